@@ -1,0 +1,1 @@
+"""Generates opus.hpp from YAML tables, and runs kernels on it."""
