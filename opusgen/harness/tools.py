@@ -1,0 +1,66 @@
+"""Finds and runs the LLVM programs that the harness needs."""
+
+import functools
+import os
+import re
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from opusgen.errors import OpusgenError
+
+_CHECKOUT_TOOLS = Path(__file__).resolve().parents[2] / ".toolchain" / "bin"
+
+
+def search_folders() -> tuple[Path, ...]:
+    """Where programs are looked for, in order: PATH, the checkout's own toolchain, ROCm."""
+    rocm = Path(os.environ.get("ROCM_PATH", "/opt/rocm"))
+    return (*map(Path, filter(None, os.get_exec_path())), _CHECKOUT_TOOLS, rocm / "bin", rocm / "llvm" / "bin")
+
+
+def installed(name: str, folders: Sequence[Path]) -> list[Path]:
+    """Every program called `name` or `name-<version>` in `folders`, each once."""
+    spelling = re.compile(re.escape(name) + r"(-\d+)?")
+    found: dict[Path, Path] = {}
+    for folder in folders:
+        for path in sorted(folder.glob(f"{name}*"), reverse=True):
+            if spelling.fullmatch(path.name) and path.is_file() and os.access(path, os.X_OK):
+                found.setdefault(path.resolve(), path)
+    return list(found.values())
+
+
+def run_tool(
+    command: Sequence[str | Path], *, stdin: str = "", env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Run a program to its end. `env` adds to this process's environment."""
+    try:
+        return subprocess.run(
+            command, input=stdin, capture_output=True, errors="replace", env={**os.environ, **(env or {})}
+        )
+    except (OSError, ValueError) as error:
+        raise OpusgenError(f"cannot run {command[0]}: {error}") from None
+
+
+def tool_output(command: Sequence[str | Path], *, stdin: str = "") -> str:
+    result = run_tool(command, stdin=stdin)
+    if result.returncode:
+        raise OpusgenError(f"{command[0]} failed:\n{result.stderr.strip()}")
+    return result.stdout
+
+
+def llvm_tool(name: str) -> Path:
+    """The newest installed `name`, such as llvm-objdump: a newer one reads all that an older one does."""
+    return _newest(name, search_folders())
+
+
+@functools.cache
+def _newest(name: str, folders: tuple[Path, ...]) -> Path:
+    candidates = installed(name, folders)
+    if not candidates:
+        raise OpusgenError(f"found no {name}; install LLVM and LLD 22 (Debian: llvm-22 lld-22), or put ROCm on PATH")
+    return candidates[0] if len(candidates) == 1 else max(candidates, key=_major_version)
+
+
+def _major_version(program: Path) -> int:
+    version = re.search(r"-(\d+)$", program.name) or re.search(r"(\d+)\.\d+", run_tool([program, "--version"]).stdout)
+    return int(version[1]) if version else 0
