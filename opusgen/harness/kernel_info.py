@@ -43,6 +43,11 @@ class KernelMetadata(_Note, frozen=True):
     reqd_workgroup_size: tuple[int, int, int] | None = None
     cluster_dims: tuple[int, int, int] | None = None
 
+    @property
+    def parameters(self) -> list[Parameter]:
+        """The arguments that the caller supplies."""
+        return [parameter for parameter in self.args if not parameter.is_hidden]
+
 
 @dataclass(frozen=True)
 class KernelDescriptor:

@@ -18,15 +18,16 @@ def search_folders() -> tuple[Path, ...]:
     return (*map(Path, filter(None, os.get_exec_path())), _CHECKOUT_TOOLS, rocm / "bin", rocm / "llvm" / "bin")
 
 
-def installed(name: str, folders: Sequence[Path]) -> list[Path]:
-    """Every program called `name` or `name-<version>` in `folders`, each once."""
+@functools.cache
+def installed(name: str, folders: tuple[Path, ...]) -> list[Path]:
+    """Every program called `name` or `name-<version>` in `folders`, each once, newest first."""
     spelling = re.compile(re.escape(name) + r"(-\d+)?")
     found: dict[Path, Path] = {}
     for folder in folders:
         for path in sorted(folder.glob(f"{name}*"), reverse=True):
             if spelling.fullmatch(path.name) and path.is_file() and os.access(path, os.X_OK):
                 found.setdefault(path.resolve(), path)
-    return list(found.values())
+    return sorted(found.values(), key=_major_version, reverse=True) if len(found) > 1 else list(found.values())
 
 
 def run_tool(
@@ -50,15 +51,10 @@ def tool_output(command: Sequence[str | Path], *, stdin: str = "") -> str:
 
 def llvm_tool(name: str) -> Path:
     """The newest installed `name`, such as llvm-objdump: a newer one reads all that an older one does."""
-    return _newest(name, search_folders())
-
-
-@functools.cache
-def _newest(name: str, folders: tuple[Path, ...]) -> Path:
-    candidates = installed(name, folders)
+    candidates = installed(name, search_folders())
     if not candidates:
         raise OpusgenError(f"found no {name}; install LLVM and LLD 22 (Debian: llvm-22 lld-22), or put ROCm on PATH")
-    return candidates[0] if len(candidates) == 1 else max(candidates, key=_major_version)
+    return candidates[0]
 
 
 def _major_version(program: Path) -> int:

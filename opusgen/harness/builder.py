@@ -1,0 +1,70 @@
+"""`build`: from a HIP source to a module whose kernels can be launched."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from opusgen.errors import OpusgenError
+from opusgen.harness.cache import store
+from opusgen.harness.code_object import CodeObject
+from opusgen.harness.compiler import compile_file
+from opusgen.harness.headers import header_folder, model_with
+from opusgen.harness.module import Module
+from opusgen.harness.toolchain import find_toolchain
+
+
+class BuildOptions(TypedDict, total=False):
+    """The keyword arguments of `build`."""
+
+    flags: Sequence[str]
+    wave_size: int | None
+    cxx: str | Path | None
+    specs: str | Path | Sequence[str | Path]
+    include: str | Path | None
+
+
+def build(
+    source: str | Path,
+    arch: str,
+    *,
+    flags: Sequence[str] = (),
+    wave_size: int | None = None,
+    cxx: str | Path | None = None,
+    specs: str | Path | Sequence[str | Path] = (),
+    include: str | Path | None = None,
+) -> Module:
+    """Compile the file `source` for `arch`, against headers generated from the tables.
+
+    `flags` follow `-O3 -std=c++17`, so they win. `cxx` names a hipcc or clang++. `specs` names tables to lay over
+    the built-in ones. `include` names a folder whose opus/ is used in place of the generated one.
+    """
+    if isinstance(flags, str) or not all(isinstance(flag, str) for flag in flags):
+        raise OpusgenError(f"flags must be a list of strings, such as ['-DTILE=128'], not {flags!r}")
+    path = _source_file(source)
+    model = model_with([Path(spec).absolute() for spec in ([specs] if isinstance(specs, str | Path) else specs)])
+    wave_sizes = model.arch(arch).wave_sizes
+    if wave_size not in (None, *wave_sizes):
+        raise OpusgenError(f"{arch} has no wave size {wave_size}; it has {' and '.join(map(str, wave_sizes))}")
+    if include is not None and not Path(include, "opus").is_dir():
+        raise OpusgenError(f"{include} has no folder called opus; name the folder that holds opus/opus.hpp")
+
+    toolchain = find_toolchain(arch, cxx)
+    headers = header_folder(model, arch) if include is None else Path(include).absolute()
+    wave_flags = ["-mwavefrontsize64"] if wave_size == 64 and len(wave_sizes) > 1 else []
+    compilation = compile_file(toolchain, path, [f"-I{headers}", *wave_flags, *flags])
+    return Module(CodeObject(Path(compilation.code_object)), model, arch, toolchain, compilation)
+
+
+def build_source(text: str, arch: str, **options: Unpack[BuildOptions]) -> Module:
+    """Like `build`, for source text. The text is kept in the cache, so that faults can name its lines."""
+    return build(store("sources", text.encode(), ".hip"), arch, **options)
+
+
+def _source_file(source: str | Path) -> Path:
+    if "\n" in str(source):
+        raise OpusgenError("build takes the name of a file; build_source takes source text")
+    try:
+        Path(source).open("rb").close()
+    except (OSError, ValueError) as error:
+        raise OpusgenError(f"cannot read the source file: {error}") from None
+    return Path(source).absolute()

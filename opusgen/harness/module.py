@@ -1,0 +1,175 @@
+"""A built module and its kernels: what they cost, and how to launch them."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opusgen.errors import OpusgenError, unknown
+from opusgen.harness.arguments import Argument, pack_arguments
+from opusgen.harness.backends import run_launch
+from opusgen.harness.code_object import CodeObject, Instruction
+from opusgen.harness.compiler import Compilation
+from opusgen.harness.kernel_info import KernelInfo
+from opusgen.harness.launch import IMAGE_BASE, Dim3, Launch, LaunchResult
+from opusgen.harness.toolchain import Toolchain
+from opusgen.harness.tools import llvm_tool, tool_output
+from opusgen.model import Model
+
+Extent = int | Sequence[int]
+
+_MAX_WORK_ITEMS_ALONG_AXIS = 2**32 - 1
+
+
+class Module:
+    """What `build` returns. Its `__device__` variables keep their values from one launch to the next."""
+
+    def __init__(
+        self, code: CodeObject, model: Model, arch: str, toolchain: Toolchain, compilation: Compilation
+    ) -> None:
+        self.code = code
+        self.model = model
+        self.arch = arch
+        self.toolchain = toolchain
+        self.compilation = compilation
+
+    @property
+    def warnings(self) -> str:
+        return self.compilation.warnings
+
+    @property
+    def kernels(self) -> list["Kernel"]:
+        return [Kernel(self, info) for info in self.code.kernels.values()]
+
+    def kernel(self, name: str) -> "Kernel":
+        """The kernel with this linker name or C++ name. Namespaces and template arguments may be left out."""
+        if name in self.code.kernels:
+            return Kernel(self, self.code.kernels[name])
+        if not self.code.kernels:
+            raise OpusgenError(f"no kernel '{name}': the source has no __global__ function for {self.arch}")
+        spelling = re.compile(rf"([^<]*::)?{re.escape(name.replace(' ', ''))}(<.*>)?")
+        matches = [symbol for symbol, cxx in self._cxx_names.items() if spelling.fullmatch(cxx.replace(" ", ""))]
+        exact = [symbol for symbol in matches if self._cxx_names[symbol] == name]
+        if len(exact or matches) == 1:
+            return Kernel(self, self.code.kernels[(exact or matches)[0]])
+        if matches:
+            choices = ", ".join(f"{self._cxx_names[symbol]} ({symbol})" for symbol in matches)
+            raise OpusgenError(f"several kernels are called '{name}'; choose from {choices}")
+        raise OpusgenError(unknown("kernel", name, self._cxx_names.values()))
+
+    @cached_property
+    def image(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.code.image(IMAGE_BASE), np.uint8)
+
+    @cached_property
+    def _cxx_names(self) -> dict[str, str]:
+        names = tool_output([llvm_tool("llvm-cxxfilt"), "--no-params"], stdin="\n".join(self.code.kernels) + "\n")
+        return dict(zip(self.code.kernels, names.splitlines(), strict=True))
+
+
+class Kernel:
+    """One entry point. `vgprs` includes `agprs` where they share a file; `scratch_bytes` is for one lane."""
+
+    def __init__(self, module: Module, info: KernelInfo) -> None:
+        self.module = module
+        self.info = info
+        self.name = info.name
+        self.wave_size = info.wave_size
+        self.vgprs = info.metadata.vgpr_count
+        self.agprs = info.metadata.agpr_count
+        self.sgprs = info.metadata.sgpr_count
+        self.vgpr_spills = info.metadata.vgpr_spill_count
+        self.sgpr_spills = info.metadata.sgpr_spill_count
+        self.lds_bytes = info.metadata.group_segment_fixed_size
+        self.scratch_bytes = info.metadata.private_segment_fixed_size
+
+    @property
+    def spills(self) -> int:
+        return self.vgpr_spills + self.sgpr_spills
+
+    @property
+    def occupancy(self) -> int | None:
+        """Waves for each SIMD, as the compiler counts them: without dynamic LDS. None if it gave no number."""
+        return self.module.compilation.occupancy.get(self.name)
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        return self.module.code.instructions_of(self.info)
+
+    @property
+    def assembly(self) -> str:
+        return "".join(f"{instruction.text}\n" for instruction in self.instructions)
+
+    def launch(
+        self,
+        grid: Extent,
+        block: Extent,
+        args: Sequence[Argument] = (),
+        *,
+        dynamic_lds: int = 0,
+        backend: str | None = None,
+        check: bool = True,
+        statistics: bool = False,
+        max_steps: int | None = None,
+    ) -> LaunchResult:
+        """Run `grid` workgroups of `block` threads, and wait for them. Arrays in `args` are updated in place.
+
+        `check`, `statistics` and `max_steps` are the emulator's; see docs/harness.md.
+        """
+        grid, block = _three_axes("grid", grid), _three_axes("block", block)
+        self._check_shape(grid, block)
+        self._check_lds(dynamic_lds)
+        if max_steps is not None and not (_is_integer(max_steps) and max_steps > 0):
+            raise OpusgenError(f"max_steps must be a positive integer, not {max_steps!r}")
+        launch = Launch(
+            model=self.module.model,
+            arch=self.module.arch,
+            code=self.module.code,
+            kernel=self.info,
+            image=self.module.image,
+            grid=grid,
+            block=block,
+            arguments=pack_arguments(self.info.metadata, args, grid, block, int(dynamic_lds)),
+            dynamic_lds=int(dynamic_lds),
+            check=check,
+            statistics=statistics,
+            max_steps=max_steps,
+        )
+        return run_launch(launch, backend)
+
+    def _check_shape(self, grid: Dim3, block: Dim3) -> None:
+        metadata = self.info.metadata
+        if math.prod(block) > metadata.max_flat_workgroup_size:
+            limit = metadata.max_flat_workgroup_size
+            raise OpusgenError(f"block {block} has {math.prod(block)} threads; {self.name} allows at most {limit}")
+        if metadata.reqd_workgroup_size not in (None, block):
+            raise OpusgenError(f"{self.name} requires block {metadata.reqd_workgroup_size}, not {block}")
+        if any(count * size > _MAX_WORK_ITEMS_ALONG_AXIS for count, size in zip(grid, block, strict=True)):
+            raise OpusgenError(f"grid {grid} of block {block} has 2**32 threads or more along one axis")
+        if any(size and count % size for count, size in zip(grid, metadata.cluster_dims or (), strict=False)):
+            raise OpusgenError(f"grid {grid} is not a whole number of {self.name}'s {metadata.cluster_dims} clusters")
+
+    def _check_lds(self, dynamic_lds: int) -> None:
+        if not _is_integer(dynamic_lds) or dynamic_lds < 0:
+            raise OpusgenError(f"dynamic_lds must be a number of bytes, not {dynamic_lds!r}")
+        limit = self.module.model.arch(self.module.arch).lds_bytes
+        if self.lds_bytes + int(dynamic_lds) > limit:
+            raise OpusgenError(
+                f"{self.name} needs {self.lds_bytes} bytes of static and {dynamic_lds} of dynamic LDS; "
+                f"{self.module.arch} has {limit}"
+            )
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def _three_axes(name: str, extent: Extent) -> Dim3:
+    sizes = list(extent) if isinstance(extent, tuple | list) else [extent]
+    if not 1 <= len(sizes) <= 3 or not all(_is_integer(size) and size > 0 for size in sizes):
+        raise OpusgenError(f"{name} must be one to three positive integers, not {extent!r}")
+    x, y, z = (*map(int, sizes), 1, 1)[:3]
+    return x, y, z
