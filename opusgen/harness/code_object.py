@@ -136,9 +136,10 @@ class CodeObject:
     def instructions(self) -> dict[int, Instruction]:
         """All code by address, in order, device functions included."""
         # The wave size decides whether a lane mask prints as one register or as a pair.
-        wave_sizes = {kernel.wave_size for kernel in self.kernels.values()}
-        attributes = [f"--mattr=+wavefrontsize{size}" for size in wave_sizes]
-        listing = tool_output([llvm_tool("llvm-objdump"), "-d", "-z", *attributes, self.path.absolute()])
+        # Without real-true16, the halves of a register (v1.l, v1.h) are lost on the archs that have them.
+        attributes = {"+real-true16", *(f"+wavefrontsize{kernel.wave_size}" for kernel in self.kernels.values())}
+        options = ["--disassemble", "--disassemble-zeroes", f"--mattr={','.join(sorted(attributes))}"]
+        listing = tool_output([llvm_tool("llvm-objdump"), *options, self.path.absolute()])
         instructions = (
             Instruction(int(address, 16), mnemonic, operands.strip(), tuple(int(word, 16) for word in words.split()))
             for mnemonic, operands, address, words in _LISTING_LINE.findall(listing)
