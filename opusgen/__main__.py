@@ -1,0 +1,3 @@
+from opusgen.cli import main
+
+main(prog_name="opusgen")

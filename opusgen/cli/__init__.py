@@ -1,0 +1,42 @@
+"""The `opusgen` command."""
+
+import importlib
+from typing import Any
+
+import click
+
+from opusgen import discovery
+from opusgen.errors import OpusgenError
+
+_COMMANDS = "opusgen.cli.commands"
+
+
+class _LazyCommands(click.Group):
+    """Imports only the command that runs, and turns the user's mistakes into messages."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name.rstrip("_") for name in discovery.module_names(_COMMANDS)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        modules = {name.rstrip("_"): name for name in discovery.module_names(_COMMANDS)}  # import_.py is `import`
+        if cmd_name not in modules:
+            return None
+        command: click.Command = importlib.import_module(f"{_COMMANDS}.{modules[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OpusgenError as error:
+            click.echo(error, err=True)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            click.echo(f"{error.filename2 or error.filename or 'opusgen'}: {error.strerror or error}", err=True)
+        raise click.exceptions.Exit(1)
+
+
+@click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="opusgen")
+def main() -> None:
+    """Generate opus.hpp for AMD GPUs from YAML tables, and run kernels on it."""

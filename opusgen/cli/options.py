@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from opusgen.model import Arch, Model, load_model
+
+specs_option = click.option(
+    "--specs",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(exists=True, path_type=Path),
+    help="Lay the tables in DIR over the built-in ones. May be repeated.",
+)
+
+
+def with_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--specs`, and pass it the loaded `model` instead."""
+
+    @specs_option
+    @functools.wraps(command)
+    def run(specs: tuple[Path, ...], **options: Any) -> None:
+        command(model=load_model(specs), **options)
+
+    return run
+
+
+def archs_option(help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A repeatable `--arch`, passed as `arch_names`."""
+    return click.option("--arch", "arch_names", multiple=True, metavar="ARCH", help=help_text)
+
+
+def named_archs(model: Model, names: Iterable[str]) -> list[Arch]:
+    """The archs that `--arch` names, once each and in table order. Commas separate names too."""
+    wanted = {model.arch(name).name for group in names for name in group.split(",")}
+    return [arch for arch in model.archs.values() if arch.name in wanted]

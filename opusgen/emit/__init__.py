@@ -1,0 +1,5 @@
+"""The model in, header text out."""
+
+from opusgen.emit.headers import render_headers
+
+__all__ = ["render_headers"]

@@ -1,0 +1,60 @@
+"""The compile target: which arch it is, and what that arch has."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from opusgen.emit.conditions import clang_range
+from opusgen.model import Arch, Model
+from opusgen.spec.records.archs import FeatureRow
+
+_LINE_WIDTH = 110
+_LISTED_ARCHS = 7
+
+
+class Feature(NamedTuple):
+    macro: str
+    about: str
+    condition: str
+    needs: str
+
+
+class HostFact(NamedTuple):
+    """A fact that host code knows only if the header's archs agree on it."""
+
+    macro: str
+    agreed: bool
+    value: int
+
+
+def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    features = model.tables.rows("features", FeatureRow).values()
+    return {
+        "archs": archs,
+        "every_arch": list(model.archs.values()),
+        "covered": ", ".join(arch.name for arch in archs) if len(archs) < len(model.archs) else "the archs in specs/",
+        "features": [_feature(model, archs, row.name, row.record.about) for row in features],
+        "gates": [(gate, clang_range(gate.since, gate.before)) for gate in model.compiler_gates.values()],
+        # Where they disagree, constant expressions keep the values that AMD's header gives the host pass.
+        "host_facts": [
+            _host_fact("WAVE_SIZE", {arch.wave_size for arch in archs}, otherwise=64),
+            _host_fact("LDS_BYTES", {arch.lds_bytes for arch in archs}, otherwise=65536),
+            _host_fact("FP8_FNUZ", {int(arch.has("fp8_fnuz")) for arch in archs}, otherwise=0),
+        ],
+    }
+
+
+def _feature(model: Model, archs: Sequence[Arch], name: str, about: str) -> Feature:
+    tests = " || ".join(f"defined(__{arch.identifier}__)" for arch in archs if arch.has(name))
+    condition = " \\\n    ".join(textwrap.wrap(tests, _LINE_WIDTH))
+    holders = model.archs_with([name])
+    if len(holders) > _LISTED_ARCHS:
+        named = [arch.name for arch in holders if arch.first_class] or [holders[0].name]
+        listed = f"{', '.join(named)} and their kin"
+    else:
+        listed = ", ".join(arch.name for arch in holders) or "no arch"
+    return Feature(name.upper(), about, condition, f"{name} ({listed})")
+
+
+def _host_fact(macro: str, values: set[int], otherwise: int) -> HostFact:
+    return HostFact(macro, len(values) == 1, min(values) if len(values) == 1 else otherwise)

@@ -1,0 +1,110 @@
+"""Archs, with inheritance resolved."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from opusgen.spec.records.archs import ArchRow, FeatureRow
+from opusgen.spec.types import Row
+
+if TYPE_CHECKING:
+    from opusgen.model.model import Model
+
+
+class Arch(msgspec.Struct, frozen=True, kw_only=True):
+    """A compile target. specs/archs.yaml explains the figures."""
+
+    name: str
+    parent: str | None
+    features: frozenset[str]
+    first_class: bool
+    family: str
+    generation: int
+    since_clang: int
+    wave_sizes: tuple[int, ...]
+    lds_bytes: int
+    lds_banks: int
+    vgprs: int
+    vgprs_per_simd: int
+    vgpr_granule: int
+    waves_per_simd: int
+    simds_per_lds: int
+    lds_pool_factor: int
+
+    @property
+    def wave_size(self) -> int:
+        """The wave size that clang uses unless told otherwise."""
+        return self.wave_sizes[0]
+
+    @property
+    def identifier(self) -> str:
+        return self.name.replace("-", "_")
+
+    def has(self, *features: str) -> bool:
+        return self.features.issuperset(features)
+
+
+_INHERITED = [f for f in Arch.__struct_fields__ if f not in ("name", "parent", "features", "first_class")]
+
+
+def resolve(model: Model) -> dict[str, Arch]:
+    rows = model.tables.rows("archs", ArchRow)
+    slots = defaultdict(set)
+    for feature in model.tables.rows("features", FeatureRow).values():
+        if feature.record.slot:
+            slots[feature.record.slot].add(feature.name)
+    resolved: dict[str, Arch | None] = {}
+    for row in rows.values():
+        for ancestor in reversed(_unresolved_lineage(model, row, rows, resolved)):
+            resolved[ancestor.name] = _derive(model, ancestor, resolved, slots)
+    return {name: arch for name in rows if (arch := resolved[name])}
+
+
+def _unresolved_lineage(
+    model: Model, row: Row[ArchRow], rows: dict[str, Row[ArchRow]], resolved: dict[str, Arch | None]
+) -> list[Row[ArchRow]]:
+    """The row and its ancestors, as far as the first that is already resolved."""
+    lineage: dict[str, Row[ArchRow]] = {}
+    while row.name not in resolved:
+        lineage[row.name] = row
+        parent = row.record.extends
+        if parent is None or not model.refers("archs", parent, row.at("extends")):
+            break
+        if parent in lineage:
+            model.problems.add(
+                row.at("extends"), f"{row.name} extends {parent}, which leads back to it; break the loop"
+            )
+            break
+        row = rows[parent]
+    return list(lineage.values())
+
+
+def _derive(
+    model: Model, row: Row[ArchRow], resolved: dict[str, Arch | None], slots: dict[str, set[str]]
+) -> Arch | None:
+    record = row.record
+    added, removed = model.features(row, "add"), model.features(row, "remove")
+    parent = resolved.get(record.extends) if record.extends else None
+    if record.extends and parent is None:
+        return None
+    figures: dict[str, Any] = {field: getattr(record, field) or getattr(parent, field, None) for field in _INHERITED}
+    if missing := [field for field, value in figures.items() if value is None]:
+        model.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}; state them, or add 'extends:'")
+        return None
+    inherited = parent.features if parent else frozenset()
+    for name in added & inherited:
+        at = row.at("add", record.add.index(name))
+        model.problems.add(at, f"{record.extends} already has '{name}'; drop it from 'add'")
+    for name in (removed - inherited).intersection(model.tables.names("features")):
+        at = row.at("remove", record.remove.index(name))
+        model.problems.add(at, f"{row.name} does not inherit '{name}'; drop it from 'remove'")
+    features = (inherited | added) - removed
+    for slot, members in slots.items():
+        if len(held := features & members) != 1 and (parent is None or (added | removed) & members):
+            found = " and ".join(sorted(held)) or "nothing"
+            message = f"{row.name} has {found} as its {slot}; it needs exactly one of {', '.join(sorted(members))}"
+            model.problems.add(row.at("add"), message)
+    return Arch(name=row.name, parent=record.extends, features=features, first_class=record.first_class, **figures)

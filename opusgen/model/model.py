@@ -1,0 +1,122 @@
+"""The one object through which everything else reads the tables."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from opusgen import discovery
+from opusgen.errors import OpusgenError, unknown
+from opusgen.spec.problems import Location, Problems
+from opusgen.spec.tables import Layer, Tables, builtin_folder, read_layer, sections
+from opusgen.spec.types import Row
+
+if TYPE_CHECKING:
+    from opusgen.model.archs import Arch
+    from opusgen.model.compilers import CompilerGate
+
+
+class Model:
+    """Resolves each domain on first use, so that a quick command pays only for what it reads."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self.layers = layers
+        self.problems = Problems()
+        self.tables = Tables(layers, self.problems)
+        self._domains: dict[str, Any] = {}
+        self._gathering = False
+
+    @property
+    def archs(self) -> dict[str, Arch]:
+        return cast("dict[str, Arch]", self.domain("archs"))
+
+    @property
+    def compiler_gates(self) -> dict[str, CompilerGate]:
+        return cast("dict[str, CompilerGate]", self.domain("compilers"))
+
+    @property
+    def dtypes(self) -> Any:
+        return self.domain("dtypes")
+
+    @property
+    def conversions(self) -> Any:
+        return self.domain("conversions")
+
+    @property
+    def matrix(self) -> Any:
+        return self.domain("matrix")
+
+    @property
+    def waits(self) -> Any:
+        return self.domain("waits")
+
+    @property
+    def descriptors(self) -> Any:
+        return self.domain("descriptors")
+
+    @property
+    def memory(self) -> Any:
+        return self.domain("memory")
+
+    def arch(self, name: str) -> Arch:
+        """Look up a target as people type it: in any case, with or without settings such as `:xnack-`."""
+        bare = name.strip().lower().partition(":")[0].replace("_", "-")
+        if bare not in self.archs:
+            raise OpusgenError(unknown("arch", name, self.archs))
+        return self.archs[bare]
+
+    def archs_with(self, features: Iterable[str]) -> list[Arch]:
+        wanted = frozenset(features)
+        return [arch for arch in self.archs.values() if wanted <= arch.features]
+
+    def domain(self, name: str) -> Any:
+        """What `resolve` of the module `opusgen.model.<name>` returns."""
+        if name not in self._domains:
+            outermost, self._gathering = not self._gathering, True
+            try:
+                resolved = importlib.import_module(f"opusgen.model.{name}").resolve(self)
+            finally:
+                self._gathering = not outermost
+            if outermost:
+                self.problems.raise_if_any()
+            self._domains[name] = resolved
+        return self._domains[name]
+
+    def check(self) -> None:
+        """Raise a TableError that lists every mistake in every table."""
+        for section, row_type in sections().items():
+            self.tables.rows(section, row_type)
+        self._gathering = True
+        try:
+            for module in discovery.modules("opusgen.model"):
+                if hasattr(module, "resolve"):
+                    self.domain(module.__name__.rpartition(".")[2])
+        finally:
+            self._gathering = False
+        self.problems.raise_if_any()
+
+    def refers(self, section: str, name: str, at: Location) -> bool:
+        """Whether `name` is a well-formed row of `section`. Reports it, unless that row's own fault is known."""
+        if name in self.tables.rows(section, sections()[section]):
+            return True
+        if self.tables.complete and name not in self.tables.names(section):
+            kind = section.removesuffix("s").replace("_", " ")
+            self.problems.add(at, unknown(kind, name, self.tables.names(section)))
+        return False
+
+    def features(self, row: Row[Any], field: str = "needs") -> frozenset[str]:
+        """The features that a row's field lists. Reports the unknown ones."""
+        names: tuple[str, ...] = getattr(row.record, field)
+        for index, name in enumerate(names):
+            self.refers("features", name, row.at(field, index))
+        return frozenset(names)
+
+
+def load_model(overlays: Sequence[Path] = (), base: Path | None = None) -> Model:
+    """Read the built-in tables, or those in `base`, with each of `overlays` laid over them."""
+    model = Model([read_layer(Path(folder)) for folder in (base or builtin_folder(), *overlays)])
+    if overlays or base:
+        model.check()  # a user's mistake must show whichever command they run
+    return model

@@ -1,0 +1,1 @@
+"""YAML tables in, located and typed records out."""

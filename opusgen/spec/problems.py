@@ -1,0 +1,44 @@
+"""Where something stands in a table, and what is wrong with it."""
+
+from typing import NamedTuple
+
+from opusgen.errors import OpusgenError
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class Problem(NamedTuple):
+    at: Location
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.at}: {self.message}"
+
+
+class TableError(OpusgenError):
+    """One or more bad rows, a line each."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+class Problems:
+    """Gathers mistakes, so that one run reports them all."""
+
+    def __init__(self) -> None:
+        self._found: set[Problem] = set()  # a group's bad field is met once for each of its rows
+
+    def add(self, at: Location, message: str) -> None:
+        self._found.add(Problem(at, message))
+
+    def raise_if_any(self) -> None:
+        if self._found:
+            raise TableError(sorted(self._found))

@@ -1,0 +1,44 @@
+"""Rows of `features` and `archs`."""
+
+from typing import Annotated, ClassVar, Literal
+
+import msgspec
+
+from opusgen.spec.types import Count, Identifier, Record
+
+
+class FeatureRow(Record, frozen=True, kw_only=True):
+    """Something that an arch has or lacks. Every other table names features, never chips."""
+
+    name_pattern: ClassVar[str] = r"^[a-z][a-z0-9_]{0,63}$"
+
+    about: str
+    slot: Annotated[
+        Identifier | None, msgspec.Meta(description="each arch has exactly one of the features that share a slot")
+    ] = None
+
+
+class ArchRow(Record, frozen=True, kw_only=True):
+    """A compile target: its parent plus a difference. An arch without a parent states every figure."""
+
+    name_pattern: ClassVar[str] = r"^gfx[0-9a-z]{1,12}(-[0-9a-z]{1,12}){0,3}$"
+
+    extends: str | None = None
+    add: tuple[Identifier, ...] = ()
+    remove: tuple[Identifier, ...] = ()
+    first_class: bool = False
+    family: str | None = None
+    generation: Count | None = None
+    since_clang: Count | None = None
+    wave_sizes: Annotated[tuple[Literal[32, 64], ...], msgspec.Meta(min_length=1)] | None = None
+    lds_bytes: Count | None = None
+    lds_banks: Count | None = None
+    vgprs: Count | None = None
+    vgprs_per_simd: Count | None = None
+    vgpr_granule: Count | None = None
+    waves_per_simd: Count | None = None
+    simds_per_lds: Count | None = None
+    lds_pool_factor: Count | None = None
+
+
+SECTIONS = {"features": FeatureRow, "archs": ArchRow}

@@ -1,0 +1,130 @@
+"""Gathers the rows of every file, with each later folder laid over the earlier ones."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from opusgen import discovery
+from opusgen.errors import OpusgenError, unknown
+from opusgen.spec import nodes
+from opusgen.spec.decode import INVALID, decoder, describe, entries
+from opusgen.spec.nodes import Node
+from opusgen.spec.problems import Problems
+from opusgen.spec.types import R, Record, Row
+
+FORMAT = 1
+
+Layer = Mapping[str, bytes]
+"""A folder of tables: each file's name, as messages show it, and its content."""
+
+
+@functools.cache
+def sections() -> dict[str, type[Record]]:
+    return {name: row for module in discovery.modules("opusgen.spec.records") for name, row in module.SECTIONS.items()}
+
+
+def builtin_folder() -> Path:
+    package = Path(__file__).resolve().parents[1]
+    # An editable install keeps a stale copy inside the package, so a checkout's own tables come first.
+    in_checkout = (package.parent / "pyproject.toml").is_file() and (package.parent / "specs").is_dir()
+    return (package.parent if in_checkout else package) / "specs"
+
+
+def is_table(path: Path) -> bool:
+    """Whether a path, relative to its folder, is a table and not a hidden file such as an editor's."""
+    return path.suffix.lower() in (".yaml", ".yml") and not any(part.startswith(".") for part in path.parts)
+
+
+def read_layer(source: Path) -> Layer:
+    """Read one file, or every table below a folder."""
+    paths = [source] if source.is_file() else [p for p in source.rglob("*") if is_table(p.relative_to(source))]
+    if not paths:
+        raise OpusgenError(f"{source} holds no .yaml table; name a folder that does")
+    here = Path.cwd()
+    layer = {}
+    for path in sorted(paths):
+        with path.open("rb") as file:
+            shown = path.relative_to(here) if path.is_relative_to(here) else path
+            layer[str(shown)] = file.read(nodes.MAX_FILE_BYTES + 1)
+    return layer
+
+
+class Tables:
+    """Every section's rows by name. A section is decoded when it is first asked for."""
+
+    def __init__(self, layers: Sequence[Layer], problems: Problems) -> None:
+        self._problems = problems
+        self._nodes: dict[str, dict[str, Node]] = {section: {} for section in sections()}
+        self._rows: dict[str, dict[str, Row[Any]]] = {}
+        self.complete = True
+        """False if a file could not be read: its names are then missing, and no reference to them can be judged."""
+        for layer in layers:
+            self._lay_over(layer)
+
+    def names(self, section: str) -> Iterable[str]:
+        """Every row's name, bad rows included."""
+        return self._nodes[section].keys()
+
+    def rows(self, section: str, row_type: type[R]) -> dict[str, Row[R]]:
+        """The rows that are well formed, in table order."""
+        if section not in self._rows:
+            decode = decoder(row_type)
+            decoded = (Row(name, decode(node, self._problems), node) for name, node in self._nodes[section].items())
+            self._rows[section] = {row.name: row for row in decoded if row.record is not INVALID}
+        return self._rows[section]
+
+    def _lay_over(self, layer: Layer) -> None:
+        seen: dict[tuple[str, str], Node] = {}
+        for file, content in layer.items():
+            for section, body in self._sections_of(file, content).items():
+                name_pattern = re.compile(sections()[section].name_pattern)
+                for name, node in self._rows_of(body):
+                    if not name_pattern.fullmatch(name):
+                        self._problems.add(node.key_at, f"bad name {name!r}; it must match {name_pattern.pattern}")
+                    elif (first := seen.setdefault((section, name), node)) is not node:
+                        self._problems.add(node.key_at, f"'{name}' also stands at {first.key_at}; keep one")
+                    else:
+                        self._nodes[section][name] = _over(self._nodes[section].get(name), node)
+
+    def _sections_of(self, file: str, content: bytes) -> dict[str, Node]:
+        document = nodes.parse(content, file, self._problems)
+        found = None if document is None else entries(document, self._problems)
+        if document is None or found is None or not self._format_is_known(document, found.get("format")):
+            self.complete = False
+            return {}
+        for name in found.keys() - sections().keys() - {"format"}:
+            self._problems.add(found[name].key_at, unknown("section", name, sections()))
+        return {name: body for name, body in found.items() if name in sections()}
+
+    def _format_is_known(self, document: Node, stated: Node | None) -> bool:
+        if stated is None:
+            self._problems.add(document.at, f"the file states no format; start it with 'format: {FORMAT}'")
+        elif stated.value != str(FORMAT):
+            message = (
+                f"unknown format {describe(stated)}; this opusgen reads 'format: {FORMAT}', a newer one may read more"
+            )
+            self._problems.add(stated.at, message)
+            return False
+        return True
+
+    def _rows_of(self, body: Node) -> Iterator[tuple[str, Node]]:
+        """A section is rows by name, or a list of groups, whose other fields are shared by their `rows`."""
+        if not isinstance(body.value, list):
+            yield from (entries(body, self._problems) or {}).items()
+            return
+        for group in body.value:
+            shared = dict(entries(group, self._problems) or {})
+            if "rows" not in shared:
+                self._problems.add(group.at, "a group needs 'rows:'; to list rows by name, drop the dashes")
+                continue
+            for name, row in (entries(shared.pop("rows"), self._problems) or {}).items():
+                yield name, _over(group._replace(value=shared), row)
+
+
+def _over(below: Node | None, above: Node) -> Node:
+    """Fields that `above` states replace those of `below`; the others stay."""
+    if below is None or not isinstance(below.value, dict) or not isinstance(above.value, dict | None):
+        return above
+    return above._replace(value=below.value | (above.value or {}))

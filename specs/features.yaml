@@ -1,0 +1,87 @@
+# What an arch may have. Each becomes the macro OPUS_HAS_<NAME>, which is 0 or 1.
+format: 1
+features:
+  # Each arch has exactly one feature of each slot.
+  - slot: fp8_flavour
+    rows:
+      fp8_ocp:  {about: fp8_t and bf8_t are OCP e4m3fn and e5m2}
+      fp8_fnuz: {about: fp8_t and bf8_t are e4m3fnuz and e5m2fnuz}
+  - slot: buffer_format
+    rows:
+      buffer_gfx9:    {about: buffer resource with numeric and data formats}
+      buffer_gfx10:   {about: buffer resource with one format and a resource level}
+      buffer_gfx11:   {about: buffer resource with one format and a bounds mode}
+      buffer_gfx12:   {about: buffer resource with a stride scale}
+      buffer_gfx1250: {about: buffer resource with a 57-bit base and a 45-bit size}
+  - slot: wait_encoding
+    rows:
+      wait_gfx9:    {about: s_waitcnt whose vmcnt counts loads and stores}
+      wait_gfx10:   {about: s_waitcnt with a 6-bit lgkmcnt and a store counter}
+      wait_gfx11:   {about: s_waitcnt with rearranged fields and a store counter}
+      wait_gfx12:   {about: one wait instruction for each counter}
+      wait_gfx1250: {about: "one wait instruction for each counter, with async and tensor counters"}
+
+  # Matrix cores
+  - rows:
+      mfma:            {about: MFMA in f32 and f16 and multi-block int8}
+      mfma_bf16_short: {about: first-generation bf16 MFMA with half the K of f16}
+      mfma_i8_short:   {about: first-generation int8 MFMA with the K of f16}
+      mfma_bf16:       {about: bf16 MFMA with the K of f16}
+      mfma_f64:        {about: f64 MFMA}
+      mfma_i8:         {about: int8 MFMA with twice the K of f16}
+      mfma_xf32:       {about: MFMA on fp32 cut to 10 mantissa bits}
+      mfma_fp8:        {about: fp8 and bf8 MFMA}
+      mfma_sparse:     {about: SMFMAC on a 2:4 sparse A}
+      mfma_wide_k:     {about: MFMA and SMFMAC with doubled K}
+      mfma_scale:      {about: f8f6f4 MFMA with block scales}
+      mfma_cdna3_names: {about: MFMA mnemonics count their blocks and set off their input type}
+      agprs:           {about: accumulation registers}
+      unified_agprs:   {about: "accumulation and vector registers share one file, and MFMA writes either"}
+      wmma_rdna3:      {about: 16x16x16 WMMA whose A and B repeat in every 16 lanes}
+      wmma_rdna4:      {about: WMMA and SWMMAC on 128-bit operands}
+      wmma_wide_k:     {about: WMMA and SWMMAC on 256-bit and 512-bit operands}
+      wmma_scale:      {about: f8f6f4 WMMA with block scales}
+
+  # Conversions and arithmetic
+  - rows:
+      cvt_fp8:        {about: converts between fp32 and fp8 or bf8}
+      cvt_fp8_f16:    {about: converts between fp16 and fp8 or bf8}
+      cvt_pk_bf16:    {about: packed rounding converts from fp32 to bf16 and fp16}
+      cvt_scale_pk:   {about: scaled converts of 2 fp8 or fp4 values or of 32 fp6 values}
+      cvt_scale_pk8:  {about: scaled converts of 8 fp8 or fp4 values or of 16 fp6 values}
+      bf16_default_always_rounds: {about: OPUS_FP32_to_BF16_DEFAULT has no effect}
+      packed_fp32:    {about: add and multiply and FMA on fp32 pairs}
+      packed_bf16:    {about: add and multiply and FMA on bf16 pairs}
+
+  # Memory
+  - rows:
+      buffer_load_lds:      {about: buffer loads straight into LDS of up to 4 bytes a lane}
+      buffer_load_lds_wide: {about: buffer loads straight into LDS of 12 and 16 bytes a lane}
+      async_load_lds:       {about: asynchronous global loads into LDS at an address for each lane}
+      tdm:                  {about: tensor DMA between global memory and LDS}
+      ds_read_tr:           {about: transposing LDS reads across a wave of 64}
+      ds_load_tr:           {about: transposing LDS loads across a wave of 32}
+      global_load_tr:       {about: transposing global loads}
+      atomic_add_f32:       {about: buffer atomic add of fp32 that returns the old value}
+      atomic_add_f16x2:     {about: buffer atomic add of an fp16 pair that returns the old value}
+      atomic_add_bf16x2:    {about: buffer atomic add of a bf16 pair that returns the old value}
+      atomic_minmax_f32:    {about: buffer atomic minimum and maximum of fp32}
+      cache_scope_bits:     {about: memory instructions carry a temporal hint and a scope}
+      cache_sc_bits:        {about: memory instructions carry sc0 and sc1 and nt}
+
+  # Lanes, waves and workgroups
+  - rows:
+      dpp_row_bcast:   {about: DPP broadcasts between rows and shifts across the wave}
+      dpp_row_share:   {about: DPP row_share and row_xmask and DPP8}
+      permlane16:      {about: v_permlane16 and v_permlanex16}
+      permlane16_var:  {about: v_permlane16_var and v_permlanex16_var}
+      permlane64:      {about: v_permlane64}
+      permlane16_swap: {about: v_permlane16_swap}
+      permlane32_swap: {about: v_permlane32_swap}
+      bpermute_halves: {about: in a wave of 64 ds_bpermute stays within each half}
+      split_barrier:   {about: barriers signal and wait apart}
+      named_barrier:   {about: named barriers for part of a workgroup}
+      clusters:        {about: clusters of workgroups}
+      packed_thread_ids: {about: the three thread ids arrive in one register}
+      ids_in_ttmp:     {about: workgroup and wave ids arrive in trap registers}
+      architected_scratch: {about: hardware sets up the scratch base}
