@@ -1,1 +1,18 @@
 """Builds HIP kernels and runs them, on an AMD GPU or in the emulator."""
+
+from opusgen.harness.builder import build, build_source
+from opusgen.harness.compiler import CompileError
+from opusgen.harness.launch import KernelFault, LaunchResult, Statistics, UnsupportedInstruction
+from opusgen.harness.module import Kernel, Module
+
+__all__ = [
+    "CompileError",
+    "Kernel",
+    "KernelFault",
+    "LaunchResult",
+    "Module",
+    "Statistics",
+    "UnsupportedInstruction",
+    "build",
+    "build_source",
+]

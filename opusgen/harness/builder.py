@@ -36,7 +36,7 @@ def build(
     """Compile the file `source` for `arch`, against headers generated from the tables.
 
     `flags` follow `-O3 -std=c++17`, so they win. `cxx` names a hipcc or clang++. `specs` names tables to lay over
-    the built-in ones. `include` names a folder whose opus/ is used in place of the generated one.
+    the built-in ones. `include` names a folder whose headers come before the generated ones.
     """
     if isinstance(flags, str) or not all(isinstance(flag, str) for flag in flags):
         raise OpusgenError(f"flags must be a list of strings, such as ['-DTILE=128'], not {flags!r}")
@@ -49,9 +49,9 @@ def build(
         raise OpusgenError(f"{include} has no folder called opus; name the folder that holds opus/opus.hpp")
 
     toolchain = find_toolchain(arch, cxx)
-    headers = header_folder(model, arch) if include is None else Path(include).absolute()
+    folders = [*([] if include is None else [Path(include).absolute()]), header_folder(model, arch)]
     wave_flags = ["-mwavefrontsize64"] if wave_size == 64 and len(wave_sizes) > 1 else []
-    compilation = compile_file(toolchain, path, [f"-I{headers}", *wave_flags, *flags])
+    compilation = compile_file(toolchain, path, [*(f"-I{folder}" for folder in folders), *wave_flags, *flags])
     return Module(CodeObject(Path(compilation.code_object)), model, arch, toolchain, compilation)
 
 

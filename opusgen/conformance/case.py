@@ -1,0 +1,29 @@
+"""What a table contributes to the conformance suite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from opusgen.harness.module import Kernel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One row on one arch. Making a case should be cheap: data belongs inside `check`.
+
+    name       Unique for its table and arch.
+    source     Defines `KERNEL(float* out, ...) { ... }` and any helpers. It gets a namespace of its own, with
+               `namespace opus` open, in a file that it shares with other cases.
+    expect     Regular expressions. Each must match the start of an instruction, as llvm-objdump prints it.
+    check      Launches the kernel, and raises AssertionError for a wrong result, as numpy.testing does.
+    headers    Opt-in headers, such as "opus/matrix.hpp".
+    skip       Why the row cannot be tested here, such as a compiler that is too old.
+    """
+
+    name: str
+    source: str
+    expect: tuple[str, ...]
+    check: Callable[[Kernel], None]
+    headers: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    wave_size: int | None = None
+    skip: str = ""

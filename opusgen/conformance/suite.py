@@ -1,0 +1,62 @@
+"""Collects the tables' cases into batches, each of which is one translation unit."""
+
+import importlib
+import pkgutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from opusgen.conformance import tables
+from opusgen.conformance.case import Case
+from opusgen.errors import OpusgenError
+from opusgen.harness.headers import model_with
+from opusgen.harness.toolchain import find_toolchain
+
+_BATCH_SIZE = 48
+
+
+@dataclass(frozen=True)
+class Settings:
+    specs: tuple[Path, ...] = ()
+    cxx: str | None = None
+    backend: str | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Cases go by name, since their checks cannot be sent to another process."""
+
+    table: str
+    arch: str
+    names: tuple[str, ...]
+    settings: Settings
+
+
+def table_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(tables.__path__) if not module.name.startswith("_")]
+
+
+def cases_of(table: str, arch: str, settings: Settings) -> dict[str, Case]:
+    model = model_with(settings.specs)
+    provider = importlib.import_module(f"{tables.__name__}.{table}")
+    cases: dict[str, Case] = {}
+    for case in provider.cases(model, model.arch(arch), find_toolchain(arch, settings.cxx).clang_version):
+        if cases.setdefault(case.name, case) is not case:
+            raise OpusgenError(f"two {table} cases for {arch} are called {case.name}")
+    return cases
+
+
+def collect(
+    archs: Sequence[str], settings: Settings, keywords: Sequence[str] = (), only_tables: Sequence[str] = ()
+) -> Iterator[Batch]:
+    """Batches of the cases whose `arch/table/name` contains one of `keywords`, or of all if there is none."""
+    for arch in archs:
+        for table in only_tables or table_names():
+            alike: defaultdict[object, list[str]] = defaultdict(list)
+            for name, case in cases_of(table, arch, settings).items():
+                if not keywords or any(word.lower() in f"{arch}/{table}/{name}".lower() for word in keywords):
+                    alike[case.headers, case.flags, case.wave_size].append(name)
+            for names in alike.values():
+                for start in range(0, len(names), _BATCH_SIZE):
+                    yield Batch(table, arch, tuple(names[start : start + _BATCH_SIZE]), settings)

@@ -1,0 +1,22 @@
+import os
+
+import pytest
+
+from tests.support.kernels import ARCHS, CLANGS
+
+pytest_plugins = ["pytester"]
+
+# Many tests expect the emulator's checks. `OPUSGEN_BACKEND=gpu pytest ...` overrides this.
+os.environ.setdefault("OPUSGEN_BACKEND", "emulator")
+
+
+@pytest.fixture(params=ARCHS)
+def arch(request):
+    """Each first-class arch."""
+    return request.param
+
+
+@pytest.fixture(params=CLANGS, ids="clang{}".format)
+def cxx(request):
+    """Each supported clang++ that is installed."""
+    return CLANGS[request.param] or pytest.skip(f"clang {request.param} is not installed")
