@@ -1,12 +1,12 @@
 """Collects the tables' cases into batches, each of which is one translation unit."""
 
 import importlib
-import pkgutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from opusgen import discovery
 from opusgen.conformance import tables
 from opusgen.conformance.case import Case
 from opusgen.errors import OpusgenError
@@ -33,10 +33,6 @@ class Batch:
     settings: Settings
 
 
-def table_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(tables.__path__) if not module.name.startswith("_")]
-
-
 def cases_of(table: str, arch: str, settings: Settings) -> dict[str, Case]:
     model = model_with(settings.specs)
     provider = importlib.import_module(f"{tables.__name__}.{table}")
@@ -52,7 +48,7 @@ def collect(
 ) -> Iterator[Batch]:
     """Batches of the cases whose `arch/table/name` contains one of `keywords`, or of all if there is none."""
     for arch in archs:
-        for table in only_tables or table_names():
+        for table in only_tables or discovery.module_names(tables.__name__):
             alike: defaultdict[object, list[str]] = defaultdict(list)
             for name, case in cases_of(table, arch, settings).items():
                 if not keywords or any(word.lower() in f"{arch}/{table}/{name}".lower() for word in keywords):

@@ -5,22 +5,38 @@ import os
 from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import gpu
 from opusgen.harness.launch import Launch, LaunchResult
+from opusgen.model import Model
 
 BACKENDS = ("auto", "emulator", "gpu")
 
 
 def run_launch(launch: Launch, backend: str | None) -> LaunchResult:
     """`backend`, else OPUSGEN_BACKEND, else "auto": a matching GPU, unless only the emulator can do what is asked."""
-    choice = backend or os.environ.get("OPUSGEN_BACKEND") or "auto"
-    if choice not in BACKENDS:
-        raise OpusgenError(unknown("back end", choice, BACKENDS))
+    choice = _choice(backend)
     if choice == "gpu" and launch.statistics:
         raise OpusgenError("only the emulator collects statistics, but the GPU back end was asked for")
     needs_emulator = launch.statistics or launch.max_steps is not None
-    if choice == "gpu" or (choice == "auto" and not needs_emulator and gpu.has_device(launch.arch)):
+    if choice == "gpu" or (choice == "auto" and not needs_emulator and launch.arch in gpu.device_archs()):
         gpu.run(launch)
         return LaunchResult("gpu")
 
     from opusgen.harness import emulator  # slow to import, and of no use to a mere build
 
     return LaunchResult("emulator", emulator.run(launch))
+
+
+def default_archs(model: Model, backend: str | None) -> list[str]:
+    """What to test when no arch is named: the first-class archs and this machine's GPUs, as the back end allows."""
+    choice = _choice(backend)
+    present = () if choice == "emulator" else gpu.device_archs()
+    names = [name for name, arch in model.archs.items() if name in present or (arch.first_class and choice != "gpu")]
+    if not names:
+        raise OpusgenError(f"found no GPU that the tables know: {gpu.describe_devices()}")
+    return names
+
+
+def _choice(backend: str | None) -> str:
+    choice = backend or os.environ.get("OPUSGEN_BACKEND") or "auto"
+    if choice not in BACKENDS:
+        raise OpusgenError(unknown("back end", choice, BACKENDS))
+    return choice

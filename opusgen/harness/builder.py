@@ -42,17 +42,19 @@ def build(
         raise OpusgenError(f"flags must be a list of strings, such as ['-DTILE=128'], not {flags!r}")
     path = _source_file(source)
     model = model_with([Path(spec).absolute() for spec in ([specs] if isinstance(specs, str | Path) else specs)])
-    wave_sizes = model.arch(arch).wave_sizes
+    target = model.arch(arch)
+    wave_sizes = target.wave_sizes
     if wave_size not in (None, *wave_sizes):
         raise OpusgenError(f"{arch} has no wave size {wave_size}; it has {' and '.join(map(str, wave_sizes))}")
     if include is not None and not Path(include, "opus").is_dir():
         raise OpusgenError(f"{include} has no folder called opus; name the folder that holds opus/opus.hpp")
 
-    toolchain = find_toolchain(arch, cxx)
-    folders = [*([] if include is None else [Path(include).absolute()]), header_folder(model, arch)]
+    _, colon, modes = arch.strip().partition(":")  # as in gfx942:xnack-
+    toolchain = find_toolchain(target.name + colon + modes, cxx)
+    folders = [*([] if include is None else [Path(include).absolute()]), header_folder(model, target.name)]
     wave_flags = ["-mwavefrontsize64"] if wave_size == 64 and len(wave_sizes) > 1 else []
     compilation = compile_file(toolchain, path, [*(f"-I{folder}" for folder in folders), *wave_flags, *flags])
-    return Module(CodeObject(Path(compilation.code_object)), model, arch, toolchain, compilation)
+    return Module(CodeObject(Path(compilation.code_object)), model, target.name, toolchain, compilation)
 
 
 def build_source(text: str, arch: str, **options: Unpack[BuildOptions]) -> Module:

@@ -35,15 +35,19 @@ def cache_folder() -> Path:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A temporary folder on the cache's file system, from which a rename into the cache is atomic."""
-    root = cache_folder()
+def writing_cache() -> Iterator[None]:
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=root) as folder:
-            yield Path(folder)
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        yield
     except OSError as error:
         raise OpusgenError(f"cannot write the build cache: {error}; OPUSGEN_CACHE names another folder") from None
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder on the cache's file system, from which a rename into the cache is atomic."""
+    with writing_cache(), tempfile.TemporaryDirectory(prefix="scratch-", dir=cache_folder()) as folder:
+        yield Path(folder)
 
 
 def store(kind: str, data: bytes, suffix: str) -> Path:

@@ -41,16 +41,19 @@ def _runtime() -> _Runtime:
     return _Runtime(hip, tuple(name.partition(":")[0] for name in names))
 
 
-def has_device(arch: str) -> bool:
-    return arch in _runtime().archs
+def device_archs() -> tuple[str, ...]:
+    return _runtime().archs
+
+
+def describe_devices() -> str:
+    return f"this machine has {', '.join(device_archs())}" if device_archs() else _runtime().absence
 
 
 def run(launch: Launch) -> None:
     """Copy the arguments in, run the kernel and copy them back. After a failure the arrays are as they were."""
     runtime = _runtime()
     if launch.arch not in runtime.archs:
-        reason = f"this machine has {', '.join(runtime.archs)}" if runtime.archs else runtime.absence
-        raise OpusgenError(f"cannot run on a {launch.arch} GPU: {reason}")
+        raise OpusgenError(f"cannot run on a {launch.arch} GPU: {describe_devices()}")
     hip = runtime.hip
     with ExitStack() as cleanup:
         cleanup.callback(hip.hipSetDevice, _checked(hip.hipGetDevice))

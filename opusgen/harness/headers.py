@@ -6,14 +6,14 @@ from pathlib import Path
 
 from opusgen.emit import render_headers
 from opusgen.emit.output import write_files
-from opusgen.harness.cache import cache_folder, digest
+from opusgen.harness.cache import cache_folder, digest, writing_cache
 from opusgen.model import Model, load_model
+from opusgen.spec.tables import read_layer
 
 
 def model_with(overlays: Sequence[Path]) -> Model:
     """The tables with `overlays` on top. They are read again only when an overlay has changed."""
-    files = [file for overlay in overlays for file in (overlay, *sorted(overlay.rglob("*.yaml"))) if file.is_file()]
-    return _load(tuple(overlays), tuple((file, digest(file.read_bytes())) for file in files))
+    return _load(tuple(overlays), tuple(tuple(read_layer(overlay).items()) for overlay in overlays))
 
 
 @functools.lru_cache(maxsize=8)
@@ -25,7 +25,7 @@ def header_folder(model: Model, arch: str) -> Path:
     """A folder that holds opus/opus.hpp and the other headers for `arch`."""
     name, files = _render(model, arch)
     folder = cache_folder() / "headers" / name
-    if not all((folder / file).is_file() for file in files):
+    with writing_cache():
         write_files(folder, files)
     return folder
 

@@ -96,6 +96,14 @@ class Kernel:
         return self.module.compilation.occupancy.get(self.name)
 
     @property
+    def resources(self) -> str:
+        """The figures above, as one line."""
+        return (
+            f"{self.vgprs} VGPRs, {self.sgprs} SGPRs, {self.lds_bytes} bytes of LDS, "
+            f"{self.scratch_bytes} of scratch, {self.spills} spills, occupancy {self.occupancy or 'unknown'}"
+        )
+
+    @property
     def instructions(self) -> list[Instruction]:
         return self.module.code.instructions_of(self.info)
 

@@ -1,0 +1,114 @@
+"""`opusgen run`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import numpy as np
+
+from opusgen.cli.harness_options import backend_option, cxx_option
+from opusgen.cli.kernel_arguments import KernelArguments, NamedArray
+from opusgen.cli.options import specs_option
+from opusgen.errors import OpusgenError
+from opusgen.harness import Kernel, Module, Statistics, build
+
+
+def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d{1,10}([,x]\d{1,10}){0,2}", text):
+        raise click.BadParameter("write one to three numbers, as in 256 or 4,2")
+    return tuple(map(int, re.split("[,x]", text)))
+
+
+@click.command("run")
+@click.argument("source", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("words", nargs=-1, metavar="[ARGUMENT]...")
+@click.option("--arch", required=True, metavar="ARCH", help="The arch to build for.")
+@click.option("--kernel", "name", metavar="NAME", help="The entry point.  [default: the only one]")
+@click.option("--grid", required=True, metavar="X[,Y[,Z]]", callback=_extent, help="Workgroups.")
+@click.option("--block", required=True, metavar="X[,Y[,Z]]", callback=_extent, help="Threads in a workgroup.")
+@click.option("--lds", type=click.IntRange(min=0), default=0, metavar="BYTES", help="Dynamic LDS.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="results",
+    show_default=True,
+    help="Where the arrays are saved afterwards.",
+)
+@click.option("--flag", "flags", multiple=True, metavar="FLAG", help="A compiler flag, as in --flag=-DTILE=128.")
+@click.option("--wave-size", type=int, metavar="N", help="32 or 64, where the arch has both.")
+@click.option("--stats", is_flag=True, help="Report instructions, bytes moved and LDS bank conflicts.")
+@click.option("--check/--no-check", default=True, help="Look for missing waits and races.  [default: check]")
+@click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Instructions that one wave may execute.")
+@backend_option
+@cxx_option
+@specs_option
+def command(
+    source: Path,
+    words: tuple[str, ...],
+    arch: str,
+    name: str | None,
+    grid: tuple[int, ...],
+    block: tuple[int, ...],
+    lds: int,
+    out: Path,
+    flags: tuple[str, ...],
+    wave_size: int | None,
+    stats: bool,
+    check: bool,
+    max_steps: int | None,
+    backend: str | None,
+    cxx: str | None,
+    specs: tuple[Path, ...],
+) -> None:
+    """Build SOURCE, launch one kernel and save its arrays.
+
+    \b
+    An ARGUMENT is one of:
+      x.npy                 an array; the file is only read
+      zeros:float32:64x64   a new array
+      int32:5  float32:0.5  a scalar, with a type of NumPy or ml_dtypes
+      null                  a null pointer
+      { x.npy int32:5 }     a struct
+    """
+    arguments = KernelArguments(words)
+    targets = {out / f"{named.name}.npy": named for named in arguments.arrays}
+    inputs = [named.file for named in arguments.arrays if named.file]
+    for target in targets:
+        if target.exists() and any(map(target.samefile, inputs)):
+            raise OpusgenError(f"saving would overwrite the input {target}; choose another folder with --out")
+
+    module = build(source, arch, flags=flags, wave_size=wave_size, cxx=cxx, specs=specs)
+    click.echo(module.warnings, err=True, nl=False)
+    kernel = _only_kernel(module) if name is None else module.kernel(name)
+    result = kernel.launch(
+        grid, block, arguments.values, dynamic_lds=lds, backend=backend, check=check, statistics=stats, max_steps=max_steps
+    )
+    click.echo(f"{kernel.name} ran for {module.arch} on the {result.backend}: {kernel.resources}")
+    for target, named in targets.items():
+        _save(named, target)
+        click.echo(f"{target}: {named.array.dtype} {named.array.shape}")
+    if result.statistics:
+        click.echo("\n".join(_statistics_lines(result.statistics)))
+
+
+def _only_kernel(module: Module) -> Kernel:
+    if len(module.kernels) != 1:
+        names = ", ".join(kernel.name for kernel in module.kernels)
+        raise OpusgenError(f"choose one of {names} with --kernel" if names else "the source has no __global__ function")
+    return module.kernels[0]
+
+
+def _save(named: NamedArray, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # The format has no names for ml_dtypes' types, so they go as raw elements, to be read back with `view`.
+    is_foreign = named.array.dtype.type.__module__ != "numpy"
+    np.save(target, named.array.view(f"V{named.array.itemsize}") if is_foreign else named.array)
+
+
+def _statistics_lines(statistics: Statistics) -> Iterator[str]:
+    conflicts = {str(line or "unknown line"): count for line, count in statistics.bank_conflicts.items()}
+    sections = {"instructions": statistics.instructions, "bytes moved": statistics.bytes_moved}
+    for title, counts in (sections | {"LDS bank conflicts": conflicts}).items():
+        yield f"{title}: {sum(counts.values()):,}"
+        yield from (f"{count:>14,}  {label}" for label, count in sorted(counts.items(), key=lambda item: -item[1]))

@@ -1,0 +1,56 @@
+"""`opusgen test`."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from opusgen.cli.harness_options import backend_option, cxx_option
+from opusgen.cli.options import archs_option, named_archs, specs_option
+from opusgen.conformance.report import junit_report, text_report
+from opusgen.conformance.runner import run_batches
+from opusgen.conformance.suite import Settings, collect
+from opusgen.errors import OpusgenError
+from opusgen.harness.backends import default_archs
+from opusgen.harness.headers import model_with
+
+
+@click.command("test")
+@archs_option("Test this arch. May be repeated.  [default: the first-class archs, and this machine's GPUs]")
+@click.option("-k", "keywords", multiple=True, metavar="TEXT", help="Only rows whose ARCH/TABLE/NAME contains TEXT.")
+@click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one for each core]")
+@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file.")
+@backend_option
+@cxx_option
+@specs_option
+def command(
+    arch_names: tuple[str, ...],
+    keywords: tuple[str, ...],
+    jobs: int | None,
+    junit: Path | None,
+    backend: str | None,
+    cxx: str | None,
+    specs: tuple[Path, ...],
+) -> None:
+    """Compile and run a kernel for every row of the tables."""
+    model = model_with(specs)
+    archs = named_archs(model, arch_names or default_archs(model, backend))
+    batches = list(collect([arch.name for arch in archs], Settings(specs, cxx, backend), keywords))
+    if not batches:
+        raise OpusgenError(f"no row's ARCH/TABLE/NAME contains {' or '.join(map(repr, keywords))}")
+    if junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+    with click.progressbar(
+        run_batches(batches, jobs or os.cpu_count() or 1),
+        length=sum(len(batch.names) for batch in batches),
+        show_pos=True,
+        item_show_func=lambda outcome: outcome and f"{outcome.arch}/{outcome.table}",
+        file=sys.stderr,
+        hidden=not sys.stderr.isatty(),
+    ) as progress:
+        outcomes = list(progress)
+    click.echo("\n".join(text_report(outcomes)))
+    if junit:
+        junit.write_bytes(junit_report(outcomes))
+    sys.exit(1 if any(outcome.failure for outcome in outcomes) else 0)

@@ -1,0 +1,105 @@
+"""Turns the words after `opusgen run FILE` into kernel arguments."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from opusgen.errors import OpusgenError, unknown
+from opusgen.harness.arguments import MAX_STRUCT_DEPTH, Argument
+
+_NUMPY_TYPES = ["bool", "float16", "float32", "float64", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64))]
+_TYPES = {name: np.dtype(name) for name in _NUMPY_TYPES} | {
+    name: np.dtype(getattr(ml_dtypes, name)) for name in dir(ml_dtypes) if name.startswith(("bfloat", "float8"))
+}
+_ZEROS = re.compile(r"zeros:(\w+):(\d{1,18}(?:x\d{1,18})*)")
+
+
+@dataclass(frozen=True)
+class NamedArray:
+    """`name` gives the place: arg2, or arg0_3 for a member of a struct. `file` is where it was read from."""
+
+    name: str
+    array: NDArray[Any]
+    file: Path | None = None
+
+
+class KernelArguments:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.arrays: list[NamedArray] = []
+        self._loaded: dict[Path, NDArray[Any]] = {}
+        self.values = self._members(iter(words), "arg", depth=0)
+
+    def _members(self, words: Iterator[str], prefix: str, depth: int) -> tuple[Argument, ...]:
+        if depth > MAX_STRUCT_DEPTH:
+            raise OpusgenError(f"structs nest more than {MAX_STRUCT_DEPTH} deep")
+        members: list[Argument] = []
+        for word in words:
+            if word == "}":
+                if not depth:
+                    raise OpusgenError("a '}' closes no struct")
+                return tuple(members)
+            name = f"{prefix}{len(members)}"
+            members.append(self._members(words, f"{name}_", depth + 1) if word == "{" else self._value(word, name))
+        if depth:
+            raise OpusgenError("a struct lacks its '}', which must be a word of its own")
+        return tuple(members)
+
+    def _value(self, word: str, name: str) -> Argument:
+        if word == "null":
+            return None
+        if word.endswith(".npy"):
+            file = Path(word).resolve()
+            # A file that is named twice is one buffer, as for a kernel that works in place.
+            if file not in self._loaded:
+                self._loaded[file] = _load(Path(word))
+            self.arrays.append(NamedArray(name, self._loaded[file], file))
+        elif zeros := _ZEROS.fullmatch(word):
+            self.arrays.append(NamedArray(name, _zeros(_dtype(zeros[1]), zeros[2])))
+        elif word.count(":") == 1 and not word.startswith("zeros:"):
+            return _scalar(*word.split(":"))
+        else:
+            raise OpusgenError(f"cannot read argument '{word}'; write x.npy, int32:5, zeros:float32:64x64 or null")
+        return self.arrays[-1].array
+
+
+def _dtype(name: str) -> np.dtype[Any]:
+    if name not in _TYPES:
+        raise OpusgenError(unknown("type", name, _TYPES))
+    return _TYPES[name]
+
+
+def _load(file: Path) -> NDArray[Any]:
+    try:
+        # Mapping the file first refuses a header that promises more than the file holds.
+        array = np.lib.format.open_memmap(file, mode="r")
+    except (ValueError, OverflowError) as error:
+        raise OpusgenError(f"{file} is not a .npy file of numbers: {error}") from None
+    return np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
+
+
+def _zeros(dtype: np.dtype[Any], shape: str) -> NDArray[Any]:
+    try:
+        return np.zeros([int(size) for size in shape.split("x")], dtype)
+    except (MemoryError, ValueError) as error:
+        raise OpusgenError(f"cannot make an array of {shape}: {error}") from None
+
+
+def _scalar(type_name: str, text: str) -> np.generic:
+    dtype = _dtype(type_name)
+    try:
+        if dtype.kind == "b":
+            return np.bool_({"0": False, "false": False, "1": True, "true": True}[text.lower()])
+        number = int(text, 0) if dtype.kind in "iu" else float(text)
+        with np.errstate(over="ignore"):
+            value: np.generic = dtype.type(number)
+        if isinstance(number, int) or np.isfinite(value) == np.isfinite(number):
+            return value
+    except (KeyError, ValueError, OverflowError):
+        pass
+    raise OpusgenError(f"'{text}' is not a value of {type_name}")
