@@ -20,3 +20,7 @@ def arch(request):
 def cxx(request):
     """Each supported clang++ that is installed."""
     return CLANGS[request.param] or pytest.skip(f"clang {request.param} is not installed")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "kernel_file(name): the file in benchmarks/kernels that a test runs")

@@ -65,7 +65,9 @@ def pack_arguments(
         if parameter.is_pointer and isinstance(value, np.generic | bytes):
             raise OpusgenError(f"{name} is a scalar, but {kernel.name} takes a pointer there; pass an array or None")
         if len(packed.data) != parameter.size:
-            given = "an array, which goes as a pointer" if isinstance(value, np.ndarray) else f"{len(packed.data)} bytes"
+            given = (
+                "an array, which goes as a pointer" if isinstance(value, np.ndarray) else f"{len(packed.data)} bytes"
+            )
             raise OpusgenError(f"{name} is {given}, but {kernel.name} takes {_describe(parameter)} there")
         segment.place(parameter.offset, packed)
 

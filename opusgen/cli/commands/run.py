@@ -82,7 +82,14 @@ def command(
     click.echo(module.warnings, err=True, nl=False)
     kernel = _only_kernel(module) if name is None else module.kernel(name)
     result = kernel.launch(
-        grid, block, arguments.values, dynamic_lds=lds, backend=backend, check=check, statistics=stats, max_steps=max_steps
+        grid,
+        block,
+        arguments.values,
+        dynamic_lds=lds,
+        backend=backend,
+        check=check,
+        statistics=stats,
+        max_steps=max_steps,
     )
     click.echo(f"{kernel.name} ran for {module.arch} on the {result.backend}: {kernel.resources}")
     for target, named in targets.items():

@@ -1,0 +1,57 @@
+import re
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from opusgen.harness import build
+from tests.support.kernels import REFERENCE
+from tests.support.paths import ROOT, needs_shared
+
+KERNELS = ROOT / "benchmarks" / "kernels"
+
+
+def pytest_generate_tests(metafunc):
+    """A test marked with a kernel file gets it as `module`, for each arch that it lists and for both headers."""
+    if marker := metafunc.definition.get_closest_marker("kernel_file"):
+        source = KERNELS / marker.args[0]
+        archs = re.match(r"// arch: (.*)", source.read_text())[1].split()
+        builds = [pytest.param((source, arch, None), id=f"{arch}-ours") for arch in archs]
+        builds += [
+            pytest.param((source, arch, REFERENCE), id=f"{arch}-reference", marks=needs_shared) for arch in archs
+        ]
+        metafunc.parametrize("module", builds, indirect=True)
+
+
+@pytest.fixture
+def module(request):
+    source, arch, include = request.param
+    return build(source, arch, include=include, flags=[] if include else ["-DNO_TDM_SHIM"])
+
+
+@pytest.fixture
+def on_reference(request):
+    return request.node.callspec.params["module"][2] is not None
+
+
+@pytest.fixture
+def fp8(module):
+    return ml_dtypes.float8_e4m3fnuz if module.arch == "gfx942" else ml_dtypes.float8_e4m3fn
+
+
+@pytest.fixture
+def to_bf16(module, on_reference):
+    """The default cast. On gfx942 the reference truncates, which is a known fault of its."""
+
+    def truncate(values):
+        return (np.asarray(values, np.float32).view(np.uint32) >> 16).astype(np.uint16).view(ml_dtypes.bfloat16)
+
+    def round_to_nearest(values):
+        return np.asarray(values, np.float32).astype(ml_dtypes.bfloat16)
+
+    return truncate if on_reference and module.arch == "gfx942" else round_to_nearest
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
