@@ -1,0 +1,160 @@
+"""Number types and their formats."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from opusgen.spec.records.dtypes import DtypeRow, FlavouredDtypeRow, Kind, Specials
+from opusgen.spec.types import Row
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from opusgen.model.archs import Arch
+    from opusgen.model.model import Model
+
+# The software converts go through fp32, which must hold every value of a coded float.
+_FP32_BIAS = 127
+
+
+class Dtype(msgspec.Struct, frozen=True, kw_only=True):
+    """A number type. fp8 and bf8 carry their OCP figures here; `on(arch)` gives the format that an arch uses."""
+
+    name: str
+    kind: Kind
+    bits: int
+    signed: bool
+    exponent: int
+    bias: int
+    specials: Specials
+    numpy_name: str | None
+    stem: str
+    spellings: tuple[str, ...]
+    gate: str | None
+    ocp: Dtype | None = None
+    fnuz: Dtype | None = None
+
+    @property
+    def mantissa(self) -> int:
+        return self.bits - self.exponent - self.signed
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind == "float"
+
+    @property
+    def cxx(self) -> str:
+        """The type's name in namespace opus."""
+        return f"{self.stem}_t"
+
+    @property
+    def numpy(self) -> np.dtype[Any]:
+        import ml_dtypes  # slow to import, and only running kernels needs it
+        import numpy as np
+
+        if self.numpy_name is None:
+            raise LookupError(f"NumPy and ml_dtypes have no {self.name}")
+        return np.dtype(getattr(ml_dtypes, self.numpy_name, self.numpy_name))
+
+    def on(self, arch: Arch) -> Dtype:
+        return (self.fnuz if arch.has("fp8_fnuz") else self.ocp) or self
+
+    @property
+    def max_code(self) -> int:
+        """The code of the largest finite value."""
+        reserved = {"ieee": 1 << self.mantissa, "nan": 1}.get(self.specials, 0)
+        return (1 << (self.bits - self.signed)) - 1 - reserved
+
+    def magnitude(self, code: int) -> float:
+        """The value of a finite code whose sign is clear."""
+        if not self.is_float:
+            return code
+        field, fraction = divmod(code, 1 << self.mantissa)
+        normal = field > 0 or self.mantissa == 0
+        return (normal + fraction / (1 << self.mantissa)) * 2.0 ** (field + (not normal) - self.bias)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def resolve(model: Model) -> dict[str, Dtype]:
+    rows = model.tables.rows("dtypes", DtypeRow)
+    dtypes = {name: dtype for name, row in rows.items() if (dtype := _plain(model, row))}
+    flavoured = model.tables.rows("flavoured_dtypes", FlavouredDtypeRow)
+    dtypes |= {name: dtype for name, row in flavoured.items() if (dtype := _flavoured(model, row, dtypes))}
+    stems: dict[str, str] = {}
+    for name, dtype in dtypes.items():
+        if (first := stems.setdefault(dtype.stem, name)) != name:
+            at = (flavoured.get(name) or rows[name]).at("stem")
+            model.problems.add(at, f"{name} and {first} are both spelled {dtype.cxx}; give one another 'stem'")
+    return dtypes
+
+
+def _plain(model: Model, row: Row[DtypeRow]) -> Dtype | None:
+    record = row.record
+    dtype = Dtype(
+        name=row.name,
+        kind=record.kind,
+        bits=record.bits,
+        signed=record.signed,
+        exponent=record.exponent,
+        bias=record.bias or max((1 << record.exponent) // 2 - 1, 0),
+        specials=record.specials,
+        numpy_name=record.numpy,
+        stem=record.stem or row.name,
+        spellings=record.cxx,
+        gate=record.gate,
+    )
+    if record.gate:
+        model.refers("compiler_gates", record.gate, row.at("gate"))
+    if mistake := _mistake(dtype):
+        model.problems.add(row.at(mistake[0]), f"{row.name} {mistake[1]}")
+        return None
+    return dtype
+
+
+def _mistake(dtype: Dtype) -> tuple[str, str] | None:
+    """The first field that cannot be right, and why."""
+    if (len(dtype.spellings) == 2) != bool(dtype.gate):
+        return "cxx", "needs both a 'gate' and two spellings in 'cxx', or neither"
+    if dtype.bits > 8 and not dtype.spellings:
+        return "bits", f"has {dtype.bits} bits, but a type without 'cxx' holds at most 8"
+    if not dtype.is_float:
+        has_float_fields = dtype.exponent or dtype.bias or dtype.specials != "none"
+        return ("kind", "is an int; drop 'exponent', 'bias' and 'specials'") if has_float_fields else None
+    if dtype.exponent < 2 or dtype.mantissa < 0:
+        return "exponent", f"has {dtype.exponent} exponent bits; give it 2 to {dtype.bits - dtype.signed}"
+    if dtype.specials == "fnuz" and not dtype.signed:
+        return "specials", "is unsigned, but fnuz puts NaN in the place of -0; write 'specials: nan'"
+    if dtype.mantissa == 0 and (dtype.exponent, dtype.bias, dtype.specials) != (8, _FP32_BIAS, "nan"):
+        return "exponent", "has no mantissa, which only e8m0's format may lack; give it fewer exponent bits"
+    top = (dtype.max_code >> dtype.mantissa) - dtype.bias
+    if dtype.bits <= 8 and dtype.mantissa and max(top, dtype.bias + dtype.mantissa) > _FP32_BIAS - 24:
+        return "bias", f"reaches past 2^±{_FP32_BIAS - 24}, the range of the software converts; change its 'bias'"
+    return None
+
+
+def _flavoured(model: Model, row: Row[FlavouredDtypeRow], dtypes: dict[str, Dtype]) -> Dtype | None:
+    record = row.record
+    if row.name in dtypes:
+        model.problems.add(row.at(), f"'{row.name}' also stands in dtypes; keep one")
+        return None
+    model.refers("dtypes", record.ocp, row.at("ocp"))
+    model.refers("dtypes", record.fnuz, row.at("fnuz"))
+    ocp, fnuz = dtypes.get(record.ocp), dtypes.get(record.fnuz)
+    if ocp is None or fnuz is None:
+        return None
+    if ocp.bits != fnuz.bits:
+        model.problems.add(row.at("fnuz"), f"{fnuz} and {ocp} differ in width; name two formats of one width")
+        return None
+    return msgspec.structs.replace(ocp, name=row.name, stem=row.name, spellings=record.cxx, ocp=ocp, fnuz=fnuz)
+
+
+def dtype_at(model: Model, row: Row[Any], name: str, *path: str | int) -> Dtype | None:
+    """The dtype that a field of another table's row names. Reports an unknown one."""
+    if name not in model.dtypes and name not in model.tables.names("flavoured_dtypes"):
+        model.refers("dtypes", name, row.at(*path))
+    found: Dtype | None = model.dtypes.get(name)
+    return found
