@@ -1,0 +1,101 @@
+"""Descriptors: bit fields over consecutive registers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from opusgen.errors import OpusgenError, unknown
+from opusgen.model.archs import Arch
+from opusgen.model.bit_ranges import PlacedRange, check_ranges
+from opusgen.model.coverage import check_coverage
+from opusgen.spec.records.descriptors import DescriptorRow
+from opusgen.spec.types import Row
+
+if TYPE_CHECKING:
+    from opusgen.model.model import Model
+
+DWORD_BITS = 32
+MAX_FIELD_BITS = 64
+BUFFER = "buffer"
+_BUFFER_FIELDS = ("base", "stride", "num_records")
+
+
+class Field(msgspec.Struct, frozen=True):
+    name: str
+    lsb: int
+    width: int
+    default: int
+
+    @property
+    def limit(self) -> int:
+        return (1 << self.width) - 1
+
+    def read(self, dwords: Any) -> Any:
+        """The field's value. `dwords[i]` is register i: an int, or a uint64 array to read many at once."""
+        first, shift = divmod(self.lsb, DWORD_BITS)
+        value = dwords[first] >> shift
+        for done in range(DWORD_BITS - shift, self.width, DWORD_BITS):
+            value = value | dwords[(self.lsb + done) // DWORD_BITS] << done
+        return value & self.limit
+
+
+class Descriptor(msgspec.Struct, frozen=True):
+    name: str
+    role: str
+    needs: frozenset[str]
+    dwords: int
+    fields: dict[str, Field]
+
+    def pack(self, **values: int) -> tuple[int, ...]:
+        """The registers, with the default in each field that is left out."""
+        for name, value in values.items():
+            if name not in self.fields:
+                raise OpusgenError(unknown(f"{self.name} field", name, self.fields))
+            if not 0 <= value <= self.fields[name].limit:
+                raise OpusgenError(f"{self.name}.{name} holds 0 to {self.fields[name].limit}, not {value}")
+        bits = sum(values.get(name, field.default) << field.lsb for name, field in self.fields.items())
+        return tuple((bits >> DWORD_BITS * index) & 0xFFFF_FFFF for index in range(self.dwords))
+
+    def unpack(self, dwords: Iterable[int]) -> dict[str, int]:
+        registers = [int(dword) for dword in dwords]
+        return {name: field.read(registers) for name, field in self.fields.items()}
+
+
+class Descriptors(msgspec.Struct, frozen=True):
+    by_name: dict[str, Descriptor]
+
+    def of(self, arch: Arch) -> dict[str, Descriptor]:
+        """The arch's descriptors by role: "buffer" always, "tdm_group0" and so on where it has them."""
+        return {found.role: found for found in self.by_name.values() if arch.has(*found.needs)}
+
+
+def resolve(model: Model) -> Descriptors:
+    by_name = {}
+    by_role = defaultdict[str, list[Row[DescriptorRow]]](list, {BUFFER: []})
+    for name, row in model.tables.rows("descriptors", DescriptorRow).items():
+        by_name[name] = _descriptor(model, row)
+        by_role[by_name[name].role].append(row)
+    for role, rows in by_role.items():
+        check_coverage(model, "descriptors", f"{role} descriptor", rows, required=role == BUFFER)
+    return Descriptors(by_name)
+
+
+def _descriptor(model: Model, row: Row[DescriptorRow]) -> Descriptor:
+    record = row.record
+    placed = (PlacedRange(name, field.bits, row.at("fields", name)) for name, field in record.fields.items())
+    check_ranges(placed, record.dwords * DWORD_BITS, model.problems)
+    fields = {name: Field(name, one.bits.lsb, one.bits.width, one.default) for name, one in record.fields.items()}
+    for name, field in fields.items():
+        if field.width > MAX_FIELD_BITS:
+            message = f"{name} has {field.width} bits; split it into fields of at most {MAX_FIELD_BITS}"
+            model.problems.add(row.at("fields", name, "bits"), message)
+        if field.default > field.limit:
+            message = f"default {field.default} does not fit {name}, which holds 0 to {field.limit}"
+            model.problems.add(row.at("fields", name, "default"), message)
+    if record.role == BUFFER and (missing := [name for name in _BUFFER_FIELDS if name not in fields]):
+        model.problems.add(row.at("fields"), f"{row.name} lacks {', '.join(missing)}, which every buffer has; add it")
+    return Descriptor(row.name, record.role or row.name, model.features(row), record.dwords, fields)

@@ -1,0 +1,117 @@
+"""Wait counters: what each counts, and how a wait on it is encoded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, get_args
+
+import msgspec
+
+from opusgen.errors import unknown
+from opusgen.model.archs import Arch
+from opusgen.model.bit_ranges import PlacedRange, check_ranges
+from opusgen.model.coverage import check_coverage
+from opusgen.spec.records.waits import Event, WaitFamilyRow
+from opusgen.spec.types import BitRange, Row
+
+if TYPE_CHECKING:
+    from opusgen.model.model import Model
+
+IMMEDIATE_BITS = 16
+EVENTS: tuple[Event, ...] = get_args(Event)
+_ALWAYS_COUNTED: tuple[Event, ...] = ("load", "store", "lds", "scalar")
+
+
+class WaitInstruction(msgspec.Struct, frozen=True):
+    mnemonic: str
+    fields: dict[str, tuple[BitRange, ...]]
+    """Each counter's pieces of the immediate, low part first."""
+
+    def encode(self, thresholds: Mapping[str, int]) -> int:
+        """The immediate. Counters left out are not waited for."""
+        immediate = 0
+        for counter, pieces in self.fields.items():
+            rest = thresholds.get(counter, -1)
+            for piece in pieces:
+                immediate |= (rest & ((1 << piece.width) - 1)) << piece.lsb
+                rest >>= piece.width
+        return immediate
+
+    def decode(self, immediate: int) -> dict[str, int]:
+        thresholds = dict.fromkeys(self.fields, 0)
+        for counter, pieces in self.fields.items():
+            for piece in reversed(pieces):
+                part = (immediate >> piece.lsb) & ((1 << piece.width) - 1)
+                thresholds[counter] = thresholds[counter] << piece.width | part
+        return thresholds
+
+
+class Counter(msgspec.Struct, frozen=True):
+    name: str
+    counts: tuple[Event, ...]
+    bits: int
+    instruction: WaitInstruction
+    """The first that waits on it."""
+
+    @property
+    def limit(self) -> int:
+        """The most that it holds; waiting for this many waits for nothing."""
+        return (1 << self.bits) - 1
+
+
+class WaitFamily(msgspec.Struct, frozen=True):
+    name: str
+    needs: frozenset[str]
+    counters: dict[str, Counter]
+    instructions: dict[str, WaitInstruction]
+
+    def counter_of(self, event: Event) -> Counter | None:
+        return next((counter for counter in self.counters.values() if event in counter.counts), None)
+
+
+class Waits(msgspec.Struct, frozen=True):
+    families: dict[str, WaitFamily]
+
+    def of(self, arch: Arch) -> WaitFamily:
+        return next(family for family in self.families.values() if arch.has(*family.needs))
+
+
+def resolve(model: Model) -> Waits:
+    rows = model.tables.rows("wait_families", WaitFamilyRow)
+    families = {name: _family(model, row) for name, row in rows.items()}
+    check_coverage(model, "wait_families", "wait family", list(rows.values()), required=True)
+    return Waits(families)
+
+
+def _family(model: Model, row: Row[WaitFamilyRow]) -> WaitFamily:
+    instructions = {mnemonic: _instruction(model, row, mnemonic) for mnemonic in row.record.instructions}
+    counters: dict[str, Counter] = {}
+    for instruction in instructions.values():
+        for name, pieces in instruction.fields.items():
+            at, bits = row.at("instructions", instruction.mnemonic, name), sum(piece.width for piece in pieces)
+            if name not in row.record.counters:
+                model.problems.add(at, unknown("counter", name, row.record.counters))
+                continue
+            first = counters.setdefault(name, Counter(name, row.record.counters[name], bits, instruction))
+            if first.bits != bits:
+                other = f"{first.bits} in {first.instruction.mnemonic}"
+                model.problems.add(at, f"{name} has {bits} bits here but {other}; make them agree")
+    for name in row.record.counters.keys() - counters.keys():
+        model.problems.add(row.at("counters", name), f"nothing waits on {name}; add it to an instruction")
+    for event in EVENTS:
+        holders = [name for name, events in row.record.counters.items() if event in events]
+        if len(holders) > 1 or (not holders and event in _ALWAYS_COUNTED):
+            found = " and ".join(holders) or "nothing"
+            model.problems.add(row.at("counters"), f"{found} counts '{event}'; list it under exactly one counter")
+    return WaitFamily(row.name, model.features(row), counters, instructions)
+
+
+def _instruction(model: Model, row: Row[WaitFamilyRow], mnemonic: str) -> WaitInstruction:
+    fields = row.record.instructions[mnemonic]
+    placed = (
+        PlacedRange(name, piece, row.at("instructions", mnemonic, name, index))
+        for name, pieces in fields.items()
+        for index, piece in enumerate(pieces)
+    )
+    check_ranges(placed, IMMEDIATE_BITS, model.problems)
+    return WaitInstruction(mnemonic, fields)
