@@ -1,0 +1,212 @@
+"""One matrix builtin: its operands, its figures and how it is called."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from opusgen.model.matrix_layout import REGISTER_BITS, Layout
+from opusgen.spec.records.matrix import C_ELEMENT_BITS, ChangeRow, CTypeSpec
+
+BUILTIN_PREFIX = "__builtin_amdgcn_"
+
+CONFIRMATIONS = {
+    "calculator": "the ISA guide and AMD's matrix instruction calculator give this layout",
+    "sources": "the ISA guide and at least one library or emulator give this layout",
+    "guide": "only the ISA guide gives this layout",
+    "disputed": "sources conflict; this is the best supported reading",
+}
+
+
+class Operand(msgspec.Struct, frozen=True):
+    """A matrix, its scales or its sparse indices. A dtype's position is its code in the argument that picks it."""
+
+    name: str
+    type: str
+    dtypes: tuple[str, ...]
+    layouts: tuple[Layout, ...]
+    c_type: CTypeSpec
+    mantissa: int | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return self.layouts[0]
+
+    @property
+    def registers(self) -> int:
+        """For the widest dtype."""
+        return max(layout.registers for layout in self.layouts)
+
+    def layout_of(self, dtype: str) -> Layout:
+        return self.layouts[self.dtypes.index(dtype)]
+
+
+class CType(msgspec.Struct, frozen=True):
+    element: str
+    count: int  # 1 is a scalar
+
+    @property
+    def bits(self) -> int:
+        return C_ELEMENT_BITS[self.element] * self.count
+
+    def __str__(self) -> str:
+        return f"{self.element} x{self.count}" if self.count > 1 else self.element
+
+
+class Argument(NamedTuple):
+    role: str
+    type: CType
+    constant: bool
+    variadic: bool
+
+
+class Signature(NamedTuple):
+    result: CType
+    arguments: tuple[Argument, ...]
+
+
+class Parameter(NamedTuple):
+    """An argument before its operand is known. Only controls have a type of their own."""
+
+    role: str
+    c_type: CTypeSpec | None
+    means: str
+    variadic: bool
+
+
+class Call(msgspec.Struct, frozen=True):
+    family: str
+    since: int
+    parameters: tuple[Parameter, ...]
+    c_types: dict[str, CTypeSpec]
+    c_types_before: dict[int, dict[str, CTypeSpec]]
+
+    @property
+    def roles(self) -> list[str]:
+        return [parameter.role for parameter in self.parameters]
+
+    def c_type(self, operand: Operand, clang_major: int) -> CType:
+        stated = dict(self.c_types)
+        for version in sorted(self.c_types_before, reverse=True):
+            if clang_major < version:
+                stated |= self.c_types_before[version]
+        spec = stated.get(operand.name) or stated.get(operand.type) or operand.c_type
+        return CType(spec.element, spec.count or -(-operand.registers * REGISTER_BITS // C_ELEMENT_BITS[spec.element]))
+
+
+class Change(msgspec.Struct, frozen=True):
+    """What is different where `needs` hold. None keeps the earlier value."""
+
+    needs: frozenset[str]
+    mnemonic: str | None
+    opcode: int | None
+    cycles: int | None
+    valu_delay: int | None
+    modifiers: frozenset[str] | None
+
+
+class Instruction(msgspec.Struct, frozen=True, kw_only=True):
+    """D = A * B + C in each of `blocks` independent blocks. `k` is the dense depth, also where A is sparse."""
+
+    name: str
+    mnemonic: str
+    unscaled_mnemonic: str | None
+    needs: frozenset[str]
+    call: Call
+    since: int
+    wave: int
+    m: int
+    n: int
+    k: int
+    blocks: int
+    a: Operand
+    b: Operand
+    c: Operand
+    d: Operand
+    index: Operand | None
+    scale_a: Operand | None
+    scale_b: Operand | None
+    scale_block: int
+    opcode: int | None
+    cycles: int | None
+    narrow_cycles: int | None
+    valu_delay: int | None
+    modifiers: frozenset[str]
+    tied: bool
+    double_rate: bool
+    confirmed: str
+    doubt: str
+    changes: tuple[Change, ...]
+
+    @property
+    def builtin(self) -> str:
+        return BUILTIN_PREFIX + self.name
+
+    @property
+    def family(self) -> str:
+        return self.call.family
+
+    @property
+    def shape(self) -> str:
+        return f"{self.m}x{self.n}x{self.k}"
+
+    @property
+    def sparse(self) -> bool:
+        return self.index is not None
+
+    @property
+    def scaled(self) -> bool:
+        return self.scale_a is not None
+
+    @property
+    def operands(self) -> dict[str, Operand]:
+        every = (self.a, self.b, self.c, self.d, self.index, self.scale_a, self.scale_b)
+        return {operand.name: operand for operand in every if operand}
+
+    @property
+    def operations(self) -> int:
+        """Multiplications and additions, with the zeros of a sparse A counted."""
+        return 2 * self.m * self.n * self.k * self.blocks
+
+    def cycles_with(self, a: Layout, b: Layout) -> int | None:
+        """The cycles when A and B have these of their layouts."""
+        return self.narrow_cycles if self.narrow_cycles and max(a.bits, b.bits) < 8 else self.cycles
+
+    def signature(self, clang_major: int) -> Signature:
+        operands = self.operands
+        arguments = tuple(
+            Argument(role, CType(control.element, control.count or 1), True, variadic)
+            if control
+            else Argument(role, self.call.c_type(operands[role], clang_major), False, variadic)
+            for role, control, _, variadic in self.call.parameters
+        )
+        # A sparse instruction accumulates in place, so its builtin returns the type that it was given.
+        return Signature(self.call.c_type(self.c if self.sparse else self.d, clang_major), arguments)
+
+    @property
+    def signatures(self) -> dict[int, Signature]:
+        """Each distinct signature, by the first clang that has it."""
+        found = {self.since: (latest := self.signature(self.since))}
+        for version in sorted(self.call.c_types_before):
+            if version > self.since and (signature := self.signature(version)) != latest:
+                found[version] = latest = signature
+        return found
+
+    def where(self, features: Iterable[str]) -> "Instruction":
+        """This instruction as an arch with these features has it."""
+        if not self.changes:
+            return self
+        stated = {
+            field: value
+            for change in self.changes
+            if change.needs.issubset(features)
+            for field in ChangeRow.__struct_fields__
+            if (value := getattr(change, field)) is not None
+        }
+        return msgspec.structs.replace(self, changes=(), **stated)
+
+    def without_scales(self) -> "Instruction":
+        """What the compiler emits when both scales are a constant zero. Needs an `unscaled_mnemonic`."""
+        return msgspec.structs.replace(
+            self, mnemonic=self.unscaled_mnemonic, unscaled_mnemonic=None, scale_a=None, scale_b=None, scale_block=0
+        )

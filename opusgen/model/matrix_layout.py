@@ -1,0 +1,126 @@
+"""Which coordinate bit each lane bit and slot bit of a matrix operand carries."""
+
+import functools
+from typing import NamedTuple
+
+import msgspec
+
+from opusgen.spec.records.matrix import Recipe
+
+REGISTER_BITS = 32
+
+Coordinates = tuple[int, int, int]
+"""Block, row and column."""
+
+
+class Bit(msgspec.Struct, frozen=True):
+    """Bit `index` of `axis`: m, n, k or block, or one of the three that are no coordinate.
+
+    `copy`: the data repeats. `unused`: there is data only where the bit is 0. `set`: a modifier gives the bit.
+    """
+
+    axis: str
+    index: int
+
+    def __str__(self) -> str:
+        return f"{self.axis}{self.index}"
+
+
+class Place(NamedTuple):
+    lane: int
+    slot: int
+
+
+class Layout(msgspec.Struct, frozen=True, cache_hash=True):
+    """Slot `s` of a lane is bits `s * bits` upwards of its registers, lowest register first."""
+
+    lanes: tuple[Bit, ...]
+    slots: tuple[Bit, ...]
+    bits: int
+    axes: tuple[str, str, str]
+    shape: Coordinates
+
+    @property
+    def wave(self) -> int:
+        return 1 << len(self.lanes)
+
+    @property
+    def elements(self) -> int:
+        return 1 << len(self.slots)
+
+    @property
+    def registers(self) -> int:
+        return -(-self.elements * self.bits // REGISTER_BITS)
+
+    @property
+    def sets(self) -> int:
+        return 1 << sum(bit.axis == "set" for bit in self.lanes + self.slots)
+
+    def at(self, lane: int, slot: int, set: int = 0) -> Coordinates | None:
+        """The element that a slot holds, or None if it holds none of this set."""
+        value = dict.fromkeys((*self.axes, "copy", "unused", "set"), 0)
+        for number, bits in ((lane, self.lanes), (slot, self.slots)):
+            for shift, bit in enumerate(bits):
+                value[bit.axis] |= (number >> shift & 1) << bit.index
+        if value["unused"] or value["set"] != set:
+            return None
+        block, row, column = self.axes
+        return value[block], value[row], value[column]
+
+    def map(self, set: int = 0) -> list[list[Coordinates | None]]:
+        """`at` for every lane and slot."""
+        return [[self.at(lane, slot, set) for slot in range(self.elements)] for lane in range(self.wave)]
+
+    def places(self, block: int, row: int, column: int, set: int = 0) -> list[Place]:
+        """Where an element lives: one place, or one for each copy."""
+        value = dict(zip(self.axes, (block, row, column), strict=True), unused=0, set=set)
+
+        def number(bits: tuple[Bit, ...], copy: int) -> int:
+            return sum((value.get(bit.axis, copy) >> bit.index & 1) << shift for shift, bit in enumerate(bits))
+
+        copies = 1 << sum(bit.axis == "copy" for bit in self.lanes + self.slots)
+        return [Place(number(self.lanes, copy), number(self.slots, copy)) for copy in range(copies)]
+
+    def with_sets(self, bits: int) -> "Layout":
+        """The same places for narrower elements, repeated as sets until they fill a register."""
+        spare = range(_log2(REGISTER_BITS // bits) - len(self.slots))
+        return msgspec.structs.replace(self, bits=bits, slots=self.slots + tuple(Bit("set", i) for i in spare))
+
+
+def _log2(value: int) -> int:
+    return max(value.bit_length() - 1, 0)
+
+
+@functools.lru_cache(maxsize=1024)
+def expand(recipe: Recipe, axes: tuple[str, str, str], shape: Coordinates, bits: int, wave: int) -> Layout:
+    """Follow a recipe for one operand. Raises ValueError unless it gives every element a place and every lane a use."""
+    left = {axis: _log2(extent) for axis, extent in zip(axes, shape, strict=True)}
+    dealt = dict.fromkeys((*axes, "copy", "unused", "set"), 0)
+    lane_bits, register_slots = _log2(wave), _log2(REGISTER_BITS // bits)
+    # A lane holds its even share of the elements, or a whole register if that is more.
+    share = max(sum(left.values()) - lane_bits, register_slots)
+    lanes: list[Bit] = []
+    slots: list[Bit] = []
+    for number, term in enumerate(recipe.terms):
+        axis = "n" if term.axis == "m" and "m" not in axes else term.axis
+        if axis not in dealt:
+            raise ValueError(f"it has no axis {axis}")
+        if term.place == "lane":
+            room = lane_bits - len(lanes)
+        elif axis not in left:
+            room = register_slots - len(slots)
+        elif any(later[:2] == ("lane", term.axis) for later in recipe.terms[number:]):
+            room = share - len(slots)
+        else:
+            room = left[axis]
+        count = max(min(room, left.get(axis, room), _log2(term.limit) if term.limit else room), 0)
+        taken = [Bit(axis, dealt[axis] + offset) for offset in range(count)]
+        (lanes if term.place == "lane" else slots).extend(reversed(taken) if term.reverse else taken)
+        dealt[axis] += count
+        if axis in left:
+            left[axis] -= count
+    if unplaced := [axis for axis, count in left.items() if count]:
+        raise ValueError(f"part of {unplaced[0]} has no place; end the recipe with slot.{unplaced[0]}")
+    if len(lanes) < lane_bits:
+        raise ValueError(f"it fills {1 << len(lanes)} of {wave} lanes; end the recipe with lane.copy or lane.unused")
+    return Layout(tuple(lanes), tuple(slots), bits, axes, shape)

@@ -1,0 +1,226 @@
+"""Checks the rows of the matrix tables against each other, and turns them into instructions."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from opusgen.errors import unknown
+from opusgen.model.dtypes import dtype_at
+from opusgen.model.matrix_instruction import BUILTIN_PREFIX, Call, Change, Instruction, Operand, Parameter
+from opusgen.model.matrix_layout import Coordinates, Layout, expand
+from opusgen.spec.records.matrix import CallRow, ControlRow, CTypeSpec, LayoutRow, MatrixRow, MatrixTypeRow
+from opusgen.spec.types import Row
+
+if TYPE_CHECKING:
+    from opusgen.model.model import Model
+
+INDEX_BITS = 2
+MAX_REGISTERS = 256
+
+_ARGUMENT_OPERANDS = ("a", "b", "c", "index", "scale_a", "scale_b")
+_A_AXES, _B_AXES, _C_AXES = ("block", "m", "k"), ("block", "k", "n"), ("block", "m", "n")
+# For each operand: its axes, the recipes that may describe it, best first, and the controls that may pick its dtype.
+_OPERANDS = {
+    "a": (_A_AXES, ("a", "ab"), ("format_a", "sign_a")),
+    "b": (_B_AXES, ("b", "ab"), ("format_b", "sign_b")),
+    "c": (_C_AXES, ("c",), ()),
+    "d": (_C_AXES, ("c",), ()),
+    "index": (_A_AXES, ("index",), ()),
+    "scale_a": (_A_AXES, ("scale",), ("scale_format_a",)),
+    "scale_b": (_B_AXES, ("scale",), ("scale_format_b",)),
+}
+
+
+class _BadRow(Exception):
+    """The row's fault has been reported."""
+
+
+class RowReader:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._layouts = model.tables.rows("layouts", LayoutRow)
+        self._controls = model.tables.rows("matrix_controls", ControlRow)
+        types = model.tables.rows("matrix_types", MatrixTypeRow)
+        self.types = {name: row.record for name, row in types.items() if self._type_is_sound(row)}
+        calls = model.tables.rows("matrix_calls", CallRow)
+        self._calls = {name: call for name, row in calls.items() if (call := self._call(row))}
+        self._operands: dict[tuple[object, ...], Operand] = {}
+
+    def _type_is_sound(self, row: Row[MatrixTypeRow]) -> bool:
+        dtypes = [dtype_at(self._model, row, name, "dtypes", at) for at, name in enumerate(row.record.dtypes)]
+        return None not in dtypes
+
+    def _call(self, row: Row[CallRow]) -> Call | None:
+        record, words = row.record, row.record.arguments.split()
+        roles = [word.removesuffix("?") for word in words]
+        known = [*_ARGUMENT_OPERANDS, *self._model.tables.names("matrix_controls")]
+        faults = [unknown("argument", role, known) for role in roles if role not in known]
+        wanted = _ARGUMENT_OPERANDS[:3] + (_ARGUMENT_OPERANDS[4:] if {"scale_a", "scale_b"} & set(roles) else ())
+        faults += [f"the arguments must name '{role}' once" for role in wanted if roles.count(role) != 1]
+        for fault in faults:
+            self._model.problems.add(row.at("arguments"), fault)
+        keys = [*_OPERANDS, *self._model.tables.names("matrix_types")]
+        stated = {("c_types",): record.c_types} | {
+            ("c_types_before", str(v)): t for v, t in record.c_types_before.items()
+        }
+        for path, c_types in stated.items():
+            for key in c_types.keys() - keys:
+                self._model.problems.add(row.at(*path, key), unknown("operand or matrix type", key, keys))
+        if faults or not all(role in _ARGUMENT_OPERANDS or role in self._controls for role in roles):
+            return None
+        parameters = []
+        for role, word in zip(roles, words, strict=True):
+            control = None if role in _ARGUMENT_OPERANDS else self._controls[role].record
+            c_type, means = (control.c_type, control.means) if control else (None, "")
+            parameters.append(Parameter(role, c_type, means, variadic=word != role))
+        return Call(record.family, record.since, tuple(parameters), record.c_types, record.c_types_before)
+
+    def instruction(self, row: Row[MatrixRow]) -> Instruction | None:
+        """The row's instruction, or None after reporting each of its faults."""
+        record = row.record
+        needs, changes = self._model.features(row), self._changes(row)
+        mnemonic = self._mnemonic(row)
+        if not self._references_hold(row):
+            return None
+        assert record.call and record.layout and record.wave
+        call, layout = self._calls[record.call], self._layouts[record.layout].record
+        try:
+            operands = self._all_operands(row, call)
+        except _BadRow:
+            return None
+        modifiers = frozenset(record.modifiers)
+        return Instruction(
+            name=row.name,
+            mnemonic=mnemonic,
+            unscaled_mnemonic=record.unscaled,
+            needs=needs,
+            call=call,
+            since=record.since or call.since,
+            wave=record.wave,
+            m=record.shape.m,
+            n=record.shape.n,
+            k=record.shape.k,
+            blocks=record.blocks,
+            a=operands["a"],
+            b=operands["b"],
+            c=operands["c"],
+            d=operands["d"],
+            index=operands.get("index"),
+            scale_a=operands.get("scale_a"),
+            scale_b=operands.get("scale_b"),
+            scale_block=record.scale_block or 0,
+            opcode=record.opcode,
+            cycles=record.cycles,
+            narrow_cycles=record.narrow_cycles,
+            valu_delay=record.valu_delay,
+            modifiers=modifiers if record.blocks > 1 else modifiers - {"cbsz"},
+            tied=record.tied,
+            double_rate=record.double_rate,
+            confirmed=record.confirmed or layout.confirmed,
+            doubt=f"{layout.doubt} {record.doubt}".strip(),
+            changes=changes,
+        )
+
+    def _mnemonic(self, row: Row[MatrixRow]) -> str:
+        record, report = row.record, self._model.problems.add
+        if row.name.startswith(BUILTIN_PREFIX):
+            report(row.at(), f"name the row without '{BUILTIN_PREFIX}'")
+        named = re.search(r"\d+x\d+x\d+", row.name)
+        if named and named[0] != str(record.shape):
+            report(row.at("shape"), f"the shape {record.shape} is not the {named[0]} in the name; correct one")
+        suffix = record.suffix.replace("{wave}", str(record.wave))
+        if not row.name.endswith(suffix):
+            report(row.at(), f"{row.name} does not end in its suffix {suffix!r}; correct 'wave' or 'suffix'")
+        return record.mnemonic or f"v_{row.name.removesuffix(suffix)}"
+
+    def _changes(self, row: Row[MatrixRow]) -> tuple[Change, ...]:
+        changes = []
+        for field in ("group_changes", "changes"):
+            for feature, new in getattr(row.record, field).items():
+                self._model.refers("features", feature, row.at(field, feature))
+                modifiers = None if new.modifiers is None else frozenset(new.modifiers)
+                needs = frozenset([feature])
+                changes.append(Change(needs, new.mnemonic, new.opcode, new.cycles, new.valu_delay, modifiers))
+        return tuple(changes)
+
+    def _references_hold(self, row: Row[MatrixRow]) -> bool:
+        record, report = row.record, self._model.problems.add
+        required = ["wave", "call", "layout", "c", *(["a", "b"] if record.a or record.b else ["ab"])]
+        call = self._calls.get(record.call or "")
+        if call and "scale_a" in call.roles:
+            required += ["scale", "scale_block"]
+        elif call and (record.scale or record.scale_block or record.unscaled):
+            report(row.at("call"), f"the call '{record.call}' passes no scales; name one that does")
+            return False
+        if missing := [field for field in required if getattr(record, field) is None]:
+            report(row.at(), f"{row.name} lacks {', '.join(missing)}; add that, or 'draft: true' until it is known")
+        if record.ab and record.a and record.b:
+            report(row.at("ab"), "'a' and 'b' leave nothing for 'ab' to say; drop it")
+        sound = not missing
+        for field, section, usable in (
+            ("call", "matrix_calls", self._calls),
+            ("layout", "layouts", self._layouts),
+            *((field, "matrix_types", self.types) for field in ("ab", "a", "b", "c", "d", "scale")),
+        ):
+            if (name := getattr(record, field)) and name not in usable:
+                self._model.refers(section, name, row.at(field))
+                sound = False
+        return sound
+
+    def _all_operands(self, row: Row[MatrixRow], call: Call) -> dict[str, Operand]:
+        record, roles = row.record, call.roles
+        m, n, k, blocks = record.shape.m, record.shape.n, record.shape.k, record.blocks
+        sparse = "index" in roles
+        if k < (least := max(4 if sparse else 1, record.scale_block or 1)):
+            self._model.problems.add(
+                row.at("shape"), f"K is {k}, less than one group of {least} sparse or scaled values"
+            )
+            raise _BadRow
+        a_shape = (blocks, m, k // 2 if sparse else k)
+        wanted = {
+            "a": (record.a or record.ab, a_shape),
+            "b": (record.b or record.ab, (blocks, k, n)),
+            "c": (record.c, (blocks, m, n)),
+            "d": (record.d or record.c, (blocks, m, n)),
+        }
+        if record.scale_block:
+            wanted["scale_a"] = (record.scale, (blocks, m, k // record.scale_block))
+            wanted["scale_b"] = (record.scale, (blocks, k // record.scale_block, n))
+        operands = {name: self._operand(row, name, str(kind), shape) for name, (kind, shape) in wanted.items()}
+        for name, operand in operands.items():
+            if len(operand.dtypes) > 1 and not any(control in roles for control in _OPERANDS[name][2]):
+                message = f"{name} is '{operand.type}', but no argument of '{record.call}' picks among its dtypes"
+                self._model.problems.add(row.at("call"), message)
+                raise _BadRow
+        if sparse:
+            stated = "index" in self._layouts[str(record.layout)].record.recipes
+            places = self._layout(row, "index", a_shape, INDEX_BITS) if stated else operands["a"].layout
+            operands["index"] = Operand("index", "index", (), (places.with_sets(INDEX_BITS),), CTypeSpec("int"))
+        return operands
+
+    def _operand(self, row: Row[MatrixRow], name: str, type_name: str, shape: Coordinates) -> Operand:
+        key = (name, type_name, shape, row.record.layout, row.record.wave)
+        if key not in self._operands:
+            kind = self.types[type_name]
+            layouts = tuple(self._layout(row, name, shape, self._model.dtypes[dtype].bits) for dtype in kind.dtypes)
+            self._operands[key] = Operand(name, type_name, kind.dtypes, layouts, kind.c_type, kind.mantissa)
+        return self._operands[key]
+
+    def _layout(self, row: Row[MatrixRow], name: str, shape: Coordinates, bits: int) -> Layout:
+        source = self._layouts[str(row.record.layout)]
+        axes, keys, _ = _OPERANDS[name]
+        recipes = source.record.recipes
+        key = next((key for plain in keys for key in (f"{plain}.{bits}", plain) if key in recipes), None)
+        try:
+            if key is None:
+                raise ValueError(f"it has no recipe '{keys[-1]}'; add one")
+            layout = expand(recipes[key], axes, shape, bits, row.record.wave)
+            if layout.registers > MAX_REGISTERS:
+                raise ValueError(f"it takes {layout.registers} registers, and an operand has at most {MAX_REGISTERS}")
+        except ValueError as error:
+            where = source.at("recipes", key or "")
+            message = f"the layout '{source.name}' ({where}) does not fit {name} of {row.name}: {error}"
+            self._model.problems.add(row.at(), message)
+            raise _BadRow from None
+        return layout
