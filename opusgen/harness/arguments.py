@@ -158,6 +158,6 @@ def _buffer(group: list[_Reference]) -> Buffer:
     start = group[0].start
     memory = (ctypes.c_uint8 * (max(reference.end for reference in group) - start)).from_address(start)
     memory.owners = group  # type: ignore[attr-defined]  # keeps the arrays alive as long as the view
-    data = np.frombuffer(memory, np.uint8)
+    data = np.frombuffer(memoryview(memory), np.uint8)
     data.flags.writeable = any(reference.array.flags.writeable for reference in group)
     return Buffer(" and ".join(reference.name for reference in sorted(group, key=lambda r: r.position)), data)

@@ -35,6 +35,8 @@ def _runtime() -> _Runtime:
         status, count = hip.hipGetDeviceCount()
         devices = range(count if status == hip.hipError_t.hipSuccess else 0)
         names = [_checked(hip.hipGetDeviceProperties, device).gcnArchName for device in devices]
+    except TypeError:
+        return _Runtime(None, absence="HIP's Python bindings are too old; install opusgen[gpu]")
     except (RuntimeError, OpusgenError) as error:  # the bindings load the runtime library at their first call
         return _Runtime(None, absence=f"the HIP runtime does not work: {error}")
     # A name comes with the device's modes, as in gfx942:sramecc+:xnack-.

@@ -111,7 +111,11 @@ class KernelFault(OpusgenError):
         self.kind = kind
         self.problem = problem
         self.site = site
-        self.workgroup, self.wave, self.lane, self.instruction, self.source = site or (None,) * 5
+        self.workgroup = site.workgroup if site else None
+        self.wave = site.wave if site else None
+        self.lane = site.lane if site else None
+        self.instruction = site.instruction if site else None
+        self.source = site.source if site else None
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.problem}" + (f"\n{self.site}" if self.site else "")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -176,7 +177,7 @@ def _is_integer(value: object) -> bool:
 
 
 def _three_axes(name: str, extent: Extent) -> Dim3:
-    sizes = list(extent) if isinstance(extent, tuple | list) else [extent]
+    sizes: list[Any] = list(extent) if isinstance(extent, tuple | list) else [extent]
     if not 1 <= len(sizes) <= 3 or not all(_is_integer(size) and size > 0 for size in sizes):
         raise OpusgenError(f"{name} must be one to three positive integers, not {extent!r}")
     x, y, z = (*map(int, sizes), 1, 1)[:3]
