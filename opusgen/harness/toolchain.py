@@ -20,9 +20,8 @@ COMPILER_ENVIRONMENT = {"HIP_PLATFORM": "amd"}
 
 _SETTINGS = ("HIP", "ROCM", "CPATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "DEVICE_LIB_PATH")
 
-# ROCm's wrapper header defines these keywords. A build without ROCm gets them from the command line.
-_KEYWORDS = [f"-D__{name}__=__attribute__(({name}))" for name in ("host", "device", "global", "shared", "constant")]
-_WITHOUT_ROCM = ("-nogpulib", "-nogpuinc", "-D__HIPCC_RTC__", *_KEYWORDS)
+_PRELUDE = Path(__file__).resolve().with_name("without_rocm.hpp")
+_WITHOUT_ROCM = ("-nogpulib", "-nogpuinc", "-D__HIPCC_RTC__", "-include", str(_PRELUDE))
 
 
 class Toolchain(msgspec.Struct, frozen=True):
@@ -60,8 +59,9 @@ def find_toolchain(arch: str, cxx: str | Path | None = None) -> Toolchain:
 def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> Toolchain:
     objections = []
     for program in [_locate(cxx, folders)] if cxx else _candidates(folders):
+        key = (program, arch, folders, settings, _WITHOUT_ROCM)
         try:
-            verdict = remember((program, arch, folders, settings), _Verdict, functools.partial(_try, program, arch))
+            verdict = remember(key, _Verdict, functools.partial(_try, program, arch))
         except OpusgenError as error:  # not remembered, since a failed build may be a passing accident
             verdict = _Verdict(objection=str(error))
         if verdict.toolchain:

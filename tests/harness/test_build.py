@@ -118,6 +118,11 @@ def test_each_compiler_builds_each_wave_size(cxx, wave_size):
     assert stored(module) == wave_size + module.toolchain.clang_version
 
 
+def test_standard_headers_work_without_rocm(cxx):
+    source = "#include <algorithm>\n#include <cstdlib>\n__global__ void store(int* out) { *out = std::max(*out, 6); }"
+    assert stored(build_source(source, "gfx942", cxx=cxx)) == 6
+
+
 def test_arch_is_read_as_people_type_it():
     module = build_source('extern "C" __global__ void store(int* out) { *out = 5; }', "GFX942:xnack-")
     assert (module.arch, module.code.arch, stored(module)) == ("gfx942", "gfx942", 5)
