@@ -102,6 +102,7 @@ class Change(msgspec.Struct, frozen=True):
     opcode: int | None
     cycles: int | None
     valu_delay: int | None
+    flushes_denormals: bool | None
     modifiers: frozenset[str] | None
 
 
@@ -132,6 +133,7 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True):
     narrow_cycles: int | None
     valu_delay: int | None
     modifiers: frozenset[str]
+    flushes_denormals: bool
     tied: bool
     double_rate: bool
     confirmed: str

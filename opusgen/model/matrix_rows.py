@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Container
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import asdict
 
 from opusgen.errors import unknown
 from opusgen.model.dtypes import dtype_at
@@ -115,6 +118,7 @@ class RowReader:
             narrow_cycles=record.narrow_cycles,
             valu_delay=record.valu_delay,
             modifiers=modifiers if record.blocks > 1 else modifiers - {"cbsz"},
+            flushes_denormals=record.flushes_denormals,
             tied=record.tied,
             double_rate=record.double_rate,
             confirmed=record.confirmed or layout.confirmed,
@@ -140,8 +144,8 @@ class RowReader:
             for feature, new in getattr(row.record, field).items():
                 self._model.refers("features", feature, row.at(field, feature))
                 modifiers = None if new.modifiers is None else frozenset(new.modifiers)
-                needs = frozenset([feature])
-                changes.append(Change(needs, new.mnemonic, new.opcode, new.cycles, new.valu_delay, modifiers))
+                stated: dict[str, Any] = asdict(new) | {"modifiers": modifiers}
+                changes.append(Change(frozenset([feature]), **stated))
         return tuple(changes)
 
     def _references_hold(self, row: Row[MatrixRow]) -> bool:
@@ -158,11 +162,12 @@ class RowReader:
         if record.ab and record.a and record.b:
             report(row.at("ab"), "'a' and 'b' leave nothing for 'ab' to say; drop it")
         sound = not missing
-        for field, section, usable in (
+        references: tuple[tuple[str, str, Container[str]], ...] = (
             ("call", "matrix_calls", self._calls),
             ("layout", "layouts", self._layouts),
             *((field, "matrix_types", self.types) for field in ("ab", "a", "b", "c", "d", "scale")),
-        ):
+        )
+        for field, section, usable in references:
             if (name := getattr(record, field)) and name not in usable:
                 self._model.refers(section, name, row.at(field))
                 sound = False

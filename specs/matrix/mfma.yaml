@@ -8,7 +8,9 @@ matrix:
     wave: 64
     modifiers: [cbsz, blgp]
     valu_delay: 8
-    group_changes: {unified_agprs: {valu_delay: 4}, mfma_cdna3_names: {valu_delay: 0}}
+    group_changes:
+      unified_agprs: {valu_delay: 4}
+      mfma_cdna3_names: {valu_delay: 0}
     rows:
       mfma_f32_32x32x1f32: {shape: 32x32x1, blocks: 2,  ab: fp32, c: fp32, cycles: 64, opcode: 64, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x1_2b_f32}}}
       mfma_f32_16x16x1f32: {shape: 16x16x1, blocks: 4,  ab: fp32, c: fp32, cycles: 32, opcode: 65, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x1_4b_f32}}}
@@ -22,14 +24,27 @@ matrix:
     wave: 64
     modifiers: [cbsz, blgp]
     valu_delay: 8
-    group_changes: {unified_agprs: {valu_delay: 4}}
+    group_changes:
+      unified_agprs: {valu_delay: 4}
+    rows:
+      mfma_i32_32x32x4i8: {shape: 32x32x4, blocks: 2,  ab: i8, c: i32, cycles: 64, opcode: 80, changes: {mfma_cdna3_names: {mnemonic: v_mfma_i32_32x32x4_2b_i8}}}
+      mfma_i32_16x16x4i8: {shape: 16x16x4, blocks: 4,  ab: i8, c: i32, cycles: 32, opcode: 81, changes: {mfma_cdna3_names: {mnemonic: v_mfma_i32_16x16x4_4b_i8}}}
+      mfma_i32_4x4x4i8:   {shape: 4x4x4,   blocks: 16, ab: i8, c: i32, cycles: 8,  opcode: 82, changes: {mfma_cdna3_names: {mnemonic: v_mfma_i32_4x4x4_16b_i8}}}
+
+  # CDNA2 alone flushes denormals in its fp16 and bf16 forms.
+  - needs: [mfma]
+    call: mfma
+    layout: mfma
+    wave: 64
+    modifiers: [cbsz, blgp]
+    valu_delay: 8
+    group_changes:
+      unified_agprs: {valu_delay: 4, flushes_denormals: true}
+      mfma_cdna3_names: {flushes_denormals: false}
     rows:
       mfma_f32_32x32x4f16: {shape: 32x32x4, blocks: 2,  ab: fp16, c: fp32, cycles: 64, opcode: 72, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x4_2b_f16}}}
       mfma_f32_16x16x4f16: {shape: 16x16x4, blocks: 4,  ab: fp16, c: fp32, cycles: 32, opcode: 73, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x4_4b_f16}}}
       mfma_f32_4x4x4f16:   {shape: 4x4x4,   blocks: 16, ab: fp16, c: fp32, cycles: 8,  opcode: 74, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_4x4x4_16b_f16}}}
-      mfma_i32_32x32x4i8:  {shape: 32x32x4, blocks: 2,  ab: i8,   c: i32,  cycles: 64, opcode: 80, changes: {mfma_cdna3_names: {mnemonic: v_mfma_i32_32x32x4_2b_i8}}}
-      mfma_i32_16x16x4i8:  {shape: 16x16x4, blocks: 4,  ab: i8,   c: i32,  cycles: 32, opcode: 81, changes: {mfma_cdna3_names: {mnemonic: v_mfma_i32_16x16x4_4b_i8}}}
-      mfma_i32_4x4x4i8:    {shape: 4x4x4,   blocks: 16, ab: i8,   c: i32,  cycles: 8,  opcode: 82, changes: {mfma_cdna3_names: {mnemonic: v_mfma_i32_4x4x4_16b_i8}}}
 
   - needs: [mfma]
     call: mfma
@@ -37,7 +52,9 @@ matrix:
     wave: 64
     modifiers: [blgp]
     valu_delay: 8
-    group_changes: {unified_agprs: {valu_delay: 4}, mfma_cdna3_names: {modifiers: []}}
+    group_changes:
+      unified_agprs: {valu_delay: 4, flushes_denormals: true}
+      mfma_cdna3_names: {modifiers: [], flushes_denormals: false}
     rows:
       mfma_f32_32x32x8f16:  {shape: 32x32x8,  ab: fp16, c: fp32, cycles: 64, opcode: 76, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x8_f16, cycles: 32}}}
       mfma_f32_16x16x16f16: {shape: 16x16x16, ab: fp16, c: fp32, cycles: 32, opcode: 77, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x16_f16, cycles: 16}}}
@@ -48,7 +65,8 @@ matrix:
     wave: 64
     modifiers: [cbsz, blgp]
     valu_delay: 8
-    group_changes: {unified_agprs: {valu_delay: 4}}
+    group_changes:
+      unified_agprs: {valu_delay: 4, flushes_denormals: true}
     rows:
       mfma_f32_32x32x2bf16: {shape: 32x32x2, blocks: 2,  ab: bf16, c: fp32, cycles: 64, opcode: 104}
       mfma_f32_16x16x2bf16: {shape: 16x16x2, blocks: 4,  ab: bf16, c: fp32, cycles: 32, opcode: 105}
@@ -62,7 +80,8 @@ matrix:
     wave: 64
     modifiers: [blgp]
     valu_delay: 8
-    group_changes: {unified_agprs: {valu_delay: 4}}
+    group_changes:
+      unified_agprs: {valu_delay: 4}
     rows:
       mfma_i32_32x32x8i8:  {shape: 32x32x8,  ab: i8, c: i32, cycles: 64, opcode: 84}
       mfma_i32_16x16x16i8: {shape: 16x16x16, ab: i8, c: i32, cycles: 32, opcode: 85}
@@ -71,8 +90,11 @@ matrix:
     call: mfma
     layout: mfma
     wave: 64
+    flushes_denormals: true
     modifiers: [cbsz, blgp]
     valu_delay: 4
+    group_changes:
+      mfma_cdna3_names: {flushes_denormals: false}
     rows:
       mfma_f32_32x32x4bf16_1k: {shape: 32x32x4, blocks: 2,  ab: bf16, c: fp32, cycles: 64, opcode: 99,  changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x4_2b_bf16, opcode: 93}}}
       mfma_f32_16x16x4bf16_1k: {shape: 16x16x4, blocks: 4,  ab: bf16, c: fp32, cycles: 32, opcode: 100, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x4_4b_bf16, opcode: 94}}}
@@ -82,9 +104,11 @@ matrix:
     call: mfma
     layout: mfma
     wave: 64
+    flushes_denormals: true
     modifiers: [blgp]
     valu_delay: 4
-    group_changes: {mfma_cdna3_names: {modifiers: []}}
+    group_changes:
+      mfma_cdna3_names: {modifiers: [], flushes_denormals: false}
     rows:
       mfma_f32_32x32x8bf16_1k:  {shape: 32x32x8,  ab: bf16, c: fp32, cycles: 64, opcode: 102, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x8_bf16, cycles: 32, opcode: 96}}}
       mfma_f32_16x16x16bf16_1k: {shape: 16x16x16, ab: bf16, c: fp32, cycles: 32, opcode: 103, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x16_bf16, cycles: 16, opcode: 97}}}
@@ -95,7 +119,8 @@ matrix:
     layout: mfma_f64
     wave: 64
     valu_delay: 0
-    group_changes: {mfma_cdna3_names: {modifiers: [blgp_neg]}}
+    group_changes:
+      mfma_cdna3_names: {modifiers: [blgp_neg]}
     rows:
       mfma_f64_16x16x4f64: {shape: 16x16x4,            ab: fp64, c: fp64, cycles: 32, opcode: 110, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f64_16x16x4_f64}, mfma_wide_k: {cycles: 64}}}
       mfma_f64_4x4x4f64:   {shape: 4x4x4,   blocks: 4, ab: fp64, c: fp64, cycles: 16, opcode: 111, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f64_4x4x4_4b_f64}, mfma_wide_k: {cycles: 32}}}

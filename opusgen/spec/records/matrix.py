@@ -147,6 +147,7 @@ class ChangeRow(Record, frozen=True, kw_only=True):
     opcode: Small | None = None
     cycles: Count | None = None
     valu_delay: Small | None = None
+    flushes_denormals: bool | None = None
     modifiers: tuple[Modifier, ...] | None = None
 
 
@@ -178,6 +179,7 @@ class MatrixRow(Record, frozen=True, kw_only=True):
     narrow_cycles: Count | None = None
     valu_delay: Small | None = None
     modifiers: tuple[Modifier, ...] = ()
+    flushes_denormals: bool = False
     tied: bool = False
     double_rate: bool = False
     group_changes: dict[Identifier, ChangeRow] = msgspec.field(default_factory=dict)
