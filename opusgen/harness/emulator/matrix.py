@@ -29,7 +29,7 @@ def decode(d: Decoder) -> Step | None:
     source = d.operands[0 if row.sparse else 3]
     c, result = d.model.dtypes[row.c.dtypes[0]], d.model.dtypes[row.d.dtypes[0]]
     adjusted = controls.negate_product or controls.negate_c or controls.absolute_c or controls.clamp
-    if c == result and c.bits == 32 and not adjusted and not row.flushes_denormals:
+    if c == result and c.bits == 32 and not adjusted:
         return _plain_step(d, row, product, source, target, c)
     return _general_step(d, row, product, controls, source, target)
 
@@ -61,7 +61,7 @@ def _general_step(
 
     def step(w: Waves) -> None:
         total = read_c(w) + (-product(w) if controls.negate_product else product(w))
-        values = scatter(_round(w, total, result, clamp=controls.clamp, flush=row.flushes_denormals))
+        values = scatter(_round(w, total, result, clamp=controls.clamp))
         if layout.sets > 1:  # the other halves of the destination keep their bits
             merged = unpack(w.v[run, w.rows], layout.bits).view(values.dtype)
             merged[:, chosen_slots] = values
@@ -93,12 +93,10 @@ def _accumulator(d: Decoder, row: Instruction, product: Product, controls: Contr
     return read
 
 
-def _round(w: Waves, total: Array, dtype: Dtype, *, clamp: bool, flush: bool) -> Array:
+def _round(w: Waves, total: Array, dtype: Dtype, *, clamp: bool) -> Array:
     if not dtype.is_float:
         limits = np.iinfo(dtype.numpy)
         return (total.clip(limits.min, limits.max) if clamp else total).astype(np.int64).astype(dtype.numpy)
-    if flush:
-        total = np.where(np.abs(total) < 2.0 ** (1 - dtype.bias), 0, total)
     rounded = total.astype(dtype.numpy)
     if dtype.bits == 16 and (w.s[MODE, w.rows] & _FP16_OVFL).any() and np.isinf(rounded).any():
         raise Refusal("a 16-bit matrix result that overflows while MODE.FP16_OVFL is set")

@@ -11,17 +11,18 @@ from opusgen.harness.emulator.matrix_controls import Controls, Input
 from opusgen.harness.emulator.matrix_values import (
     Order,
     arranger,
-    check_copies,
     counting_order,
     stored_order,
     unpack,
     value_reader,
+    without_copies,
 )
 from opusgen.harness.emulator.state import Array, Waves
 from opusgen.model.dtypes import Dtype
 from opusgen.model.matrix import Instruction, Layout, Operand
 
 _FP32_EXACT_BITS = 24
+_MILD_SCALE = 2.0**32
 _SPARSE_GROUP = 4
 
 
@@ -62,10 +63,10 @@ class Product:
         return dtype
 
     def _compute_type(self, controls: Controls) -> Any:
-        """fp32 where it is exact enough. One scale can overflow it, though the other brings the product back."""
+        """fp32 where it is exact enough."""
         a, b = self._dtype(controls.a.dtype), self._dtype(controls.b.dtype)
         inexact = not a.is_float and a.bits + b.bits + self._row.k.bit_length() - 1 > _FP32_EXACT_BITS
-        return np.float64 if inexact or self._row.scaled or a.bits > 32 else np.float32
+        return np.float64 if inexact or a.bits > 32 else np.float32
 
     def _input(self, registers: Registers, operand: Operand, settings: Input, order: Order) -> Reader:
         layout = operand.layout_of(settings.dtype)
@@ -73,15 +74,15 @@ class Product:
             self._d.refuse(f"'{registers.text}' as {operand.name} of {self._d.opcode}")
         dtype, flush = self._dtype(settings.dtype), self._row.flushes_denormals
         read = value_reader(dtype, self._type, mantissa=operand.mantissa, flush=flush)
-        arrange = arranger(layout, order)
+        distinct, cut = without_copies(layout, operand.name.upper())
+        arrange = arranger(distinct, order)
         lanes, flip = settings.lanes, settings.flip
-        repeats = any(bit.axis == "copy" for bit in layout.lanes)
 
         def convert(words: Array) -> Array:
-            if repeats:
-                check_copies(layout, words, operand.name.upper())
             if lanes:
                 words = words.take(lanes, axis=2)
+            if cut:
+                words = cut(words)
             return arrange(read(words ^ np.uint32(flip) if flip else words))
 
         key = repr((layout, order, dtype.name, self._type, operand.mantissa, flush, lanes, flip))  # text hashes once
@@ -103,6 +104,8 @@ class Product:
                 scales = arrange(read(words(w)))[:, :, :, None]
             else:
                 scales = read(words(w)[:1] >> np.uint32(shift))[:, :1, :, None, None]
+            if not 1 / _MILD_SCALE <= scales.min() <= scales.max() <= _MILD_SCALE:
+                scales = scales.astype(np.float64)  # one scale can overflow fp32, though the other would undo it
             waves, blocks, _, width = values.shape
             scaled: Array = values.reshape(waves, blocks, groups, -1, width) * scales
             return scaled.reshape(values.shape)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from opusgen.harness.emulator.faults import Fault, first
 from opusgen.harness.emulator.state import Array
@@ -138,14 +139,26 @@ def arranger(layout: Layout, order: Order, chosen_set: int = 0) -> Convert:
     return arrange
 
 
-def check_copies(layout: Layout, words: Array, name: str) -> None:
-    """Lanes that repeat an operand must agree: the guide does not say which of them the hardware reads."""
+def without_copies(layout: Layout, name: str) -> tuple[Layout, Convert | None]:
+    """The layout of an operand's first copy, and what cuts its registers down to that.
+
+    Lanes that repeat an operand must agree: the guide does not say which of them the hardware reads.
+    """
     copy_bits = sum(1 << shift for shift, bit in enumerate(layout.lanes) if bit.axis == "copy")
-    differs = words != words[:, :, np.arange(layout.wave) & ~copy_bits]
-    if differs.any():
-        _, wave, lane = first(differs)
-        problem = f"matrix {name} differs between lanes {lane & ~copy_bits} and {lane}, which must hold the same values"
-        raise Fault("matrix-operand", problem, wave, lane)
+    if not copy_bits:
+        return layout, None
+    originals = np.arange(layout.wave) & ~copy_bits
+    distinct = np.unique(originals)
+
+    def cut(words: Array) -> Array:
+        differs = words != words.take(originals, axis=2, mode="wrap")
+        if differs.any():
+            _, wave, lane = first(differs)
+            problem = f"matrix {name} differs between lanes {originals[lane]} and {lane}, which must be copies"
+            raise Fault("matrix-operand", problem, wave, lane)
+        return words.take(distinct, axis=2, mode="wrap")
+
+    return replace(layout, lanes=tuple(bit for bit in layout.lanes if bit.axis != "copy")), cut
 
 
 def scatterer(layout: Layout, order: Order) -> Convert:
