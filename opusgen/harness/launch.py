@@ -82,6 +82,8 @@ class Statistics:
     instructions: dict[str, int] = field(default_factory=dict)
     bytes_moved: dict[str, int] = field(default_factory=dict)
     bank_conflicts: dict[SourceLine | None, int] = field(default_factory=dict)
+    instructions_by_line: dict[SourceLine | None, int] = field(default_factory=dict)
+    instructions_by_address: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

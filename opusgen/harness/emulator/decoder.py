@@ -26,13 +26,15 @@ Reader = Callable[[Waves], Array]
 Writer = Callable[[Waves, Array], None]
 T = TypeVar("T")
 
-# Where LDS and scratch appear in the flat address space; each window is 4 GiB.
-SHARED_BASE, PRIVATE_BASE = 1 << 48, 2 << 48
+# Where LDS and scratch appear in the flat address space.
+SHARED_BASE, PRIVATE_BASE = 1 << 48, 1 << 58
 _NAMED_CONSTANTS = {
     "null": 0,
     "src_shared_base": SHARED_BASE,
     "src_shared_limit": SHARED_BASE + 0xFFFFFFFF,
     "src_private_base": PRIVATE_BASE,
+    "src_flat_scratch_base_lo": PRIVATE_BASE,
+    "src_flat_scratch_base_hi": PRIVATE_BASE >> 32,
     "src_private_limit": PRIVATE_BASE + 0xFFFFFFFF,
 }
 

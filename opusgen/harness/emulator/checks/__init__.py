@@ -1,0 +1,1 @@
+"""What finds the bugs that hardware hides: missing waits and races."""

@@ -1,0 +1,154 @@
+"""Chooses which waves of a batch run, and runs them.
+
+The waves at the lowest PC go first, so those that a branch has parted meet again. A loop that goes on for long, or that
+polls memory, rests until the others have had their turn.
+"""
+
+import zlib
+from enum import Enum, auto
+
+import numpy as np
+
+from opusgen.harness.emulator.batch import Batch
+from opusgen.harness.emulator.context import ENDED
+from opusgen.harness.emulator.decoder import Refusal
+from opusgen.harness.emulator.faults import Fault
+from opusgen.harness.emulator.program import Program
+from opusgen.harness.emulator.state import Array
+from opusgen.harness.launch import FaultSite, KernelFault, UnsupportedInstruction
+
+_TURN_STEPS = 4096
+_POLLING_TURN_STEPS = 48
+_PATIENT_ROUNDS = 3
+_NOWHERE = np.iinfo(np.int64).max
+
+
+class Outcome(Enum):
+    FINISHED = auto()
+    WAITING = auto()  # it does nothing but poll global memory
+    STUCK = auto()  # it will do nothing else until that memory changes
+
+
+class Scheduler:
+    def __init__(self, batch: Batch, program: Program) -> None:
+        self.batch = batch
+        self._program = program
+        self._pcs = np.full(batch.total, batch.plan.launch.kernel.entry, np.int64)
+        self._steps = np.zeros(batch.total, np.int64)
+        self._resting = np.zeros(batch.total, np.bool_)
+        self._turn = 0  # steps since a loop last rested
+        self._polls = 0
+        self._last_branch = 0
+        self._scalar_state = self._whole_state = -1
+
+    def run(self) -> Outcome:
+        """Run until the batch ends, or until only other batches can help it on."""
+        memory, idle_rounds = self.batch.memory, 0
+        while True:
+            changes, polls, fresh_reads = memory.changes, memory.polls, memory.fresh_reads
+            self._run_round()
+            if not self._resting.any():
+                return Outcome.FINISHED
+            self._resting[:] = False
+            if memory.changes != changes:
+                idle_rounds = 0
+                continue
+            if self._repeats_itself():
+                if memory.polls == polls:
+                    raise self.runaway("it repeats with nothing changing")
+                return Outcome.STUCK
+            idle_rounds = idle_rounds + 1 if memory.polls != polls and memory.fresh_reads == fresh_reads else 0
+            if idle_rounds > _PATIENT_ROUNDS:
+                return Outcome.WAITING
+
+    def _run_round(self) -> None:
+        """Run until every wave has ended, rests or is parked."""
+        b = self.batch
+        self._polls = b.memory.polls
+        while True:
+            ready = np.where(self._resting | b.barriers.parked, _NOWHERE, self._pcs)
+            pc = int(ready.min())
+            if pc >= ENDED:
+                break
+            chosen = ready == pc
+            indices = np.flatnonzero(chosen)
+            if len(indices) != b.count or not np.array_equal(indices, b.indices):
+                b.select(indices)
+            ready[chosen] = _NOWHERE
+            self._run_waves(pc, int(ready.min()))
+        if b.barriers.parked.any() and not self._resting.any():
+            wave = int(b.barriers.parked.argmax())
+            problem = f"no wave can go on: this one waits for {b.barriers.describe(wave)}"
+            raise KernelFault("barrier-deadlock", problem, self._site(wave, None, int(self._pcs[wave]) - 4))
+
+    def _run_waves(self, pc: int, others: int) -> None:
+        """Run the selected waves until they part, park, rest, or reach `others`, the lowest PC of any other."""
+        b, operations, steps = self.batch, self._program.operations, 0
+        counters, tally = b.counters, b.tally
+        target: int | Array | None = None
+        try:
+            while True:
+                operation = operations.get(pc) or self._program.decode(pc)
+                if operation.registers & counters.busy:
+                    counters.check(operation.reads, operation.writes, operation.streams)
+                target = operation.step(b)
+                if operation.writes & b.memo_registers:
+                    b.forget(operation.writes)
+                if tally:
+                    tally.executed[pc] += b.count
+                steps += 1
+                if target is None:
+                    target = operation.next
+                elif not isinstance(target, int) or (target <= pc and self._turn_is_over(steps)):
+                    break
+                if target >= others:
+                    break
+                pc = target
+        except Fault as fault:
+            other = "" if fault.other is None else self._program.describe(fault.other)
+            site = self._site(int(b.indices[fault.wave]), fault.lane, pc)
+            raise KernelFault(fault.kind, fault.problem.replace("{other}", other), site) from None
+        except Refusal as refusal:
+            message = f"the emulator lacks {refusal}, needed on {b.plan.launch.arch} by {self._program.describe(pc)}"
+            raise UnsupportedInstruction(message) from None
+        self._pcs[b.rows] = target
+        self._steps[b.rows] += steps
+        self._turn += steps
+        if self._turn_is_over(0) and (looping := self._pcs[b.rows] <= pc).any():
+            self._rest(b.indices[looping], pc)
+
+    def _turn_is_over(self, steps: int) -> bool:
+        limit = _TURN_STEPS if self.batch.memory.polls == self._polls else _POLLING_TURN_STEPS
+        return self._turn + steps >= min(limit, self.batch.plan.max_steps)
+
+    def _rest(self, waves: Array, branch: int) -> None:
+        self._resting[waves] = True
+        self._turn, self._polls = 0, self.batch.memory.polls
+        self._looping_wave, self._last_branch = int(waves[self._steps[waves].argmax()]), branch
+        if self._steps[self._looping_wave] > (most := self.batch.plan.max_steps):
+            raise self.runaway(f"it has run more than {most} instructions; if that is meant, raise max_steps")
+
+    def _repeats_itself(self) -> bool:
+        """Whether the batch is as it was a round ago. The bulk of its state is read only once the rest agrees."""
+        b = self.batch
+        scalar_state = zlib.crc32(b.s.data, zlib.crc32(self._pcs.data))
+        if scalar_state != self._scalar_state:
+            self._scalar_state, self._whole_state = scalar_state, -1
+            return False
+        bulk = [*(b.v[rows] for rows in b.plan.used_rows), b.lds.bytes.data, b.scratch.bytes.data]
+        earlier, self._whole_state = self._whole_state, hash(tuple(part.tobytes() for part in bulk))
+        return earlier == self._whole_state
+
+    def runaway(self, reason: str) -> KernelFault:
+        return KernelFault(
+            "runaway-loop", f"a loop does not end: {reason}", self._site(self._looping_wave, None, self._last_branch)
+        )
+
+    def _site(self, wave: int, lane: int | None, address: int) -> FaultSite:
+        b, code = self.batch, self._program.code
+        place, workgroup = divmod(wave, b.workgroups)
+        x, y, z = b.workgroup_ids[workgroup].tolist()
+        if lane is None or lane >= b.lanes:  # the whole wave is at fault, so name its first active lane
+            b.select(np.array([wave]))
+            lane = int(b.active.argmax())
+        return FaultSite((x, y, z), place, lane, code.instructions[address].text, code.source_line(address))

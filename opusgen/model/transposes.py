@@ -1,0 +1,53 @@
+"""Loads that transpose across lanes: where each element of the result comes from."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from opusgen.spec.records.transposes import TransposeRow
+
+if TYPE_CHECKING:
+    from opusgen.model.model import Model
+
+
+class Transpose(msgspec.Struct, frozen=True):
+    name: str
+    needs: frozenset[str]
+    bits: int
+    ignores_exec: bool
+    element_bits: tuple[str, ...]
+    lane_bits: tuple[str, ...]
+
+    @property
+    def lanes(self) -> int:
+        return 1 << len(self.lane_bits)
+
+    @property
+    def elements(self) -> int:
+        return 1 << len(self.element_bits)
+
+    @property
+    def sources(self) -> list[list[tuple[int, int]]]:
+        """`sources[lane][element]` is the lane that gave the address, and the element's place from that address."""
+
+        def number(bits: tuple[str, ...], lane: int, element: int) -> int:
+            return sum(((lane if bit[0] == "l" else element) >> int(bit[1:]) & 1) << at for at, bit in enumerate(bits))
+
+        return [
+            [(number(self.lane_bits, lane, e), number(self.element_bits, lane, e)) for e in range(self.elements)]
+            for lane in range(self.lanes)
+        ]
+
+
+def resolve(model: Model) -> dict[str, Transpose]:
+    transposes = {}
+    for name, row in model.tables.rows("transposes", TransposeRow).items():
+        record, needs = row.record, model.features(row)
+        expected = [f"l{bit}" for bit in range(len(record.lane))] + [f"e{bit}" for bit in range(len(record.element))]
+        if sorted(record.element + record.lane) == sorted(expected):
+            transposes[name] = Transpose(name, needs, record.bits, record.ignores_exec, record.element, record.lane)
+        else:
+            model.problems.add(row.at("lane"), f"{name} loses elements; use each of {', '.join(expected)} once")
+    return transposes
