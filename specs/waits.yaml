@@ -5,6 +5,7 @@
 #                    copy          a load that goes straight into LDS
 #                    lds, scalar, tensor, export, sample, bvh, translation
 #   instructions   where each counter's threshold stands in the immediate, low part first; this gives its width
+#   as_assembly    instructions that LLVM has no intrinsic for, with the register that precedes the immediate
 format: 1
 wait_families:
   gfx9:
@@ -15,10 +16,11 @@ wait_families:
 
   gfx10:
     needs: [wait_gfx10]
-    counters: {vmcnt: [load, copy], vscnt: [store], lgkmcnt: [lds, scalar], expcnt: [export]}
+    counters: {vmcnt: [load], vscnt: [store], lgkmcnt: [lds, scalar], expcnt: [export]}
     instructions:
       s_waitcnt:       {vmcnt: [3..0, 15..14], lgkmcnt: [13..8], expcnt: [6..4]}
       s_waitcnt_vscnt: {vscnt: [5..0]}
+    as_assembly: {s_waitcnt_vscnt: "null"}
 
   gfx11:
     needs: [wait_gfx11]
@@ -26,6 +28,7 @@ wait_families:
     instructions:
       s_waitcnt:       {vmcnt: [15..10], lgkmcnt: [9..4], expcnt: [2..0]}
       s_waitcnt_vscnt: {vscnt: [5..0]}
+    as_assembly: {s_waitcnt_vscnt: "null"}
 
   gfx12:
     needs: [wait_gfx12]

@@ -49,6 +49,8 @@ class Descriptor(msgspec.Struct, frozen=True):
     needs: frozenset[str]
     dwords: int
     fields: dict[str, Field]
+    config: Field | None
+    """The bits of a buffer that make_buffer_rsrc takes from its last argument."""
 
     def pack(self, **values: int) -> tuple[int, ...]:
         """The registers, with the default in each field that is left out."""
@@ -85,9 +87,9 @@ def resolve(model: Model) -> Descriptors:
 
 
 def _descriptor(model: Model, row: Row[DescriptorRow]) -> Descriptor:
-    record = row.record
+    record, bits = row.record, row.record.dwords * DWORD_BITS
     placed = (PlacedRange(name, field.bits, row.at("fields", name)) for name, field in record.fields.items())
-    check_ranges(placed, record.dwords * DWORD_BITS, model.problems)
+    check_ranges(placed, bits, model.problems)
     fields = {name: Field(name, one.bits.lsb, one.bits.width, one.default) for name, one in record.fields.items()}
     for name, field in fields.items():
         if field.width > MAX_FIELD_BITS:
@@ -96,6 +98,11 @@ def _descriptor(model: Model, row: Row[DescriptorRow]) -> Descriptor:
         if field.default > field.limit:
             message = f"default {field.default} does not fit {name}, which holds 0 to {field.limit}"
             model.problems.add(row.at("fields", name, "default"), message)
-    if record.role == BUFFER and (missing := [name for name in _BUFFER_FIELDS if name not in fields]):
-        model.problems.add(row.at("fields"), f"{row.name} lacks {', '.join(missing)}, which every buffer has; add it")
-    return Descriptor(row.name, record.role or row.name, model.features(row), record.dwords, fields)
+    role, config = record.role or row.name, None
+    if record.config:
+        config = Field("config", record.config.lsb, record.config.width, 0)
+        check_ranges([PlacedRange("config", record.config, row.at("config"))], bits, model.problems)
+    missing = [name for name in _BUFFER_FIELDS if name not in fields] + ["config"] * (config is None)
+    if role == BUFFER and missing:
+        model.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}, which every buffer has; add it")
+    return Descriptor(row.name, role, model.features(row), record.dwords, fields, config)

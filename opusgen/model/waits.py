@@ -26,6 +26,8 @@ class WaitInstruction(msgspec.Struct, frozen=True):
     mnemonic: str
     fields: dict[str, tuple[BitRange, ...]]
     """Each counter's pieces of the immediate, low part first."""
+    register: str | None
+    """What precedes the immediate in assembly, if LLVM has no intrinsic for the instruction."""
 
     def encode(self, thresholds: Mapping[str, int]) -> int:
         """The immediate. Counters left out are not waited for."""
@@ -98,6 +100,8 @@ def _family(model: Model, row: Row[WaitFamilyRow]) -> WaitFamily:
                 model.problems.add(at, f"{name} has {bits} bits here but {other}; make them agree")
     for name in row.record.counters.keys() - counters.keys():
         model.problems.add(row.at("counters", name), f"nothing waits on {name}; add it to an instruction")
+    for mnemonic in row.record.as_assembly.keys() - instructions.keys():
+        model.problems.add(row.at("as_assembly", mnemonic), unknown("instruction", mnemonic, instructions))
     for event in EVENTS:
         holders = [name for name, events in row.record.counters.items() if event in events]
         if len(holders) > 1 or (not holders and event in _ALWAYS_COUNTED):
@@ -114,4 +118,4 @@ def _instruction(model: Model, row: Row[WaitFamilyRow], mnemonic: str) -> WaitIn
         for index, piece in enumerate(pieces)
     )
     check_ranges(placed, IMMEDIATE_BITS, model.problems)
-    return WaitInstruction(mnemonic, fields)
+    return WaitInstruction(mnemonic, fields, row.record.as_assembly.get(mnemonic))

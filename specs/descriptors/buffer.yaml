@@ -4,6 +4,7 @@ format: 1
 descriptors:
   - role: buffer
     dwords: 4
+    config: 127..96  # the bits that make_buffer_rsrc takes from its last argument
     rows:
       buffer_gfx9:
         needs: [buffer_gfx9]
@@ -71,6 +72,7 @@ descriptors:
 
       buffer_gfx1250:
         needs: [buffer_gfx1250]
+        config: 127..124
         fields:
           base:           {bits: 56..0}
           num_records:    {bits: 101..57}

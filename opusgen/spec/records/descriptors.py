@@ -20,6 +20,9 @@ class DescriptorRow(Record, frozen=True, kw_only=True):
         Identifier | None, msgspec.Meta(description="what it is for, if not its name; an arch has one for each role")
     ] = None
     dwords: Annotated[int, msgspec.Meta(ge=1, le=16)]
+    config: Annotated[
+        BitRange | None, msgspec.Meta(description="the bits of a buffer that make_buffer_rsrc takes as its config")
+    ] = None
     fields: dict[Identifier, FieldRecord]
 
 

@@ -16,6 +16,7 @@ class WaitFamilyRow(Record, frozen=True, kw_only=True):
     needs: tuple[Identifier, ...]
     counters: dict[Identifier, tuple[Event, ...]]
     instructions: dict[Identifier, dict[Identifier, Pieces]]
+    as_assembly: dict[Identifier, Identifier] = {}
 
 
 SECTIONS = {"wait_families": WaitFamilyRow}

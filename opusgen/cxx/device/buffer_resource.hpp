@@ -1,0 +1,34 @@
+// The descriptor that buffer instructions take, and the cache policy of their atomics.
+#pragma once
+#include "core/target.hpp"
+#include "device/bit_field.hpp"
+#include "device/refusal.hpp"
+#include "tables/buffer.hpp"
+
+namespace opus {
+
+// A raw buffer: addressed in bytes, reading zeros and dropping writes past its size.
+OPUS_H_D constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
+
+// Offsets have 32 bits, so a larger size means all that they reach.
+template <typename Size = unsigned>
+OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Size bytes = ~0u,
+                                                           unsigned config = OPUS_RAW_BUFFER_CONFIG) {
+    unsigned reach = static_cast<unsigned>(bytes);
+    if constexpr (sizeof(Size) > sizeof(reach)) reach = static_cast<unsigned long long>(bytes) >> 32 ? ~0u : reach;
+    return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, reach, config);
+}
+
+// Who must see an atomic: the compute unit, the shader engine, the device or the system.
+enum class atomic_scope : unsigned char { cu, se, dev, sys };
+
+template <typename Lazy = void>
+OPUS_H_D constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true,
+                                        bool non_temporal = false, bool cascade = false) {
+    OPUS_REQUIRE(OPUS_HAS_CACHE_SCOPE_BITS || impl::never<Lazy>, OPUS_LACKS("make_atomic_cpol", CACHE_SCOPE_BITS));
+    namespace field = impl::atomic_policy;
+    return int(scope) << field::scope::lsb | returning << field::returning::lsb |
+           non_temporal << field::non_temporal::lsb | cascade << field::cascade::lsb;
+}
+
+}  // namespace opus

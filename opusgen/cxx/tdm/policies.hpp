@@ -1,0 +1,126 @@
+// The tags that configure a tdm window. They may come in any order, at most one of each kind.
+#pragma once
+#include "core/packed.hpp"
+#include "device/bit_field.hpp"
+#include "device/ids.hpp"
+#include "tables/tdm.hpp"
+
+namespace opus {
+namespace impl {
+
+enum class tdm_policy { none, padding, multicast, gather, cache };
+
+// What a tag does not decide is 0, so that a window can OR its tags together.
+template <tdm_policy Kind> struct tdm_tag {
+    static constexpr tdm_policy kind = Kind;
+    static constexpr unsigned encoded_interval = 0, encoded_amount = 0, bits = 0, index_bits = 0, cache_policy = 0;
+};
+
+// The descriptor counts whole bytes, so packed values come as the group that fills one: array<fp4_t, 2>.
+template <typename T, typename Value = typename traits_of<T>::element>
+inline constexpr bool is_tdm_element = !packed_width<Value> || packed_width<Value> * traits_of<T>::length == 8;
+
+inline constexpr int most_peers = __builtin_popcountll(tdm_group1::workgroup_mask::limit);
+
+}  // namespace impl
+
+namespace tdm_traits {
+
+enum class load_temporal_hint : unsigned char {
+    regular,
+    non_temporal,
+    high_temporal,
+    last_use,
+    non_temporal_regular,
+    regular_non_temporal,
+    non_temporal_high_temporal,
+};
+enum class store_temporal_hint : unsigned char {
+    regular,
+    non_temporal,
+    high_temporal,
+    write_back,
+    non_temporal_regular,
+    regular_non_temporal,
+    non_temporal_high_temporal,
+    non_temporal_write_back,
+};
+enum class scope : unsigned char { cu, se, dev, sys };
+
+OPUS_H_D constexpr int make_cache_policy(store_temporal_hint hint, scope reach = scope::dev,
+                                         bool non_volatile = false) {
+    namespace field = impl::cache_policy;
+    return int(hint) << field::temporal_hint::lsb | int(reach) << field::scope::lsb |
+           non_volatile << field::non_volatile::lsb;
+}
+OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope reach = scope::dev,
+                                         bool non_volatile = false) {
+    return make_cache_policy(store_temporal_hint(hint), reach, non_volatile);
+}
+inline constexpr int default_cache_policy = make_cache_policy();
+
+template <int Policy> struct cache : impl::tdm_tag<impl::tdm_policy::cache> {
+    static_assert(Policy >= 0 &&
+                      Policy <= make_cache_policy(store_temporal_hint::non_temporal_write_back, scope::sys, true),
+                  "tdm_traits::cache takes what make_cache_policy returns");
+    static constexpr int cache_policy = Policy;
+};
+
+// A load skips `Amount` elements of LDS after each `Interval` that it writes. padding<> is none.
+template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0>
+struct padding : impl::tdm_tag<impl::tdm_policy::padding> {
+    static constexpr bool enabled = Interval || Amount;
+    static constexpr index_t interval_bytes = Interval * index_t(sizeof(T)), amount_bytes = Amount * index_t(sizeof(T));
+    static constexpr index_t pitch_elements = Interval + Amount;
+    static constexpr unsigned encoded_interval = Interval ? __builtin_ctz(interval_bytes) - 3 : 0;
+    static constexpr unsigned encoded_amount = enabled ? amount_bytes / 4 - 1 : 0;
+
+    static_assert(impl::is_tdm_element<T>, "tdm_traits::padding: name packed values by the byte, as array<fp4_t, 2>");
+    static_assert(!enabled || (__builtin_popcount(interval_bytes) == 1 &&
+                               encoded_interval <= impl::tdm_group1::pad_interval::limit),
+                  "tdm_traits::padding: the interval must be a power of two from 8 to 1024 bytes");
+    static_assert(amount_bytes % 4 == 0 && encoded_amount <= impl::tdm_group1::pad_amount::limit,
+                  "tdm_traits::padding: the amount must be a multiple of 4 from 4 to 512 bytes");
+    static_assert(!enabled || encoded_interval || encoded_amount,
+                  "tdm_traits::padding: the hardware cannot pad 4 bytes after each 8; raise either");
+};
+
+// One read's width after each row, which puts the rows in different banks.
+template <typename T, index_t RowElements, index_t ReadBytes = 16>
+using padding_auto = padding<T, RowElements, ReadBytes / index_t(sizeof(T))>;
+
+// The workgroups of a cluster that all get a load's tile, by flat id. multicast<> is none.
+template <index_t... Peers> struct multicast : impl::tdm_tag<impl::tdm_policy::multicast> {
+    static_assert(((Peers >= 0 && Peers < impl::most_peers) && ...), "tdm_traits::multicast: peers are 0 to 15");
+    static constexpr unsigned short bits = (0 | ... | (1 << Peers));
+    static_assert(__builtin_popcount(bits) == sizeof...(Peers), "tdm_traits::multicast: a peer is named twice");
+    static_assert(sizeof...(Peers) != 1, "tdm_traits::multicast: one peer can hang the GPU; use multicast<>");
+};
+
+// Peers that are known only at run time. It is 0 for a workgroup alone, which must not ask for a multicast.
+struct mask {
+    unsigned short bits;
+};
+
+// The workgroups in the caller's row, or column, of a cluster of X by Y.
+template <index_t X, index_t Y> OPUS_D mask peers_along_x() {
+    static_assert(X <= 1 || X * Y <= impl::most_peers, "peers_along_x: a cluster has at most 16 workgroups");
+    if constexpr (X <= 1) return {};
+    else return {static_cast<unsigned short>(((1 << X) - 1) << cluster_workgroup_id_y() * X)};
+}
+template <index_t X, index_t Y> OPUS_D mask peers_along_y() {
+    static_assert(Y <= 1 || X * Y <= impl::most_peers, "peers_along_y: a cluster has at most 16 workgroups");
+    if constexpr (Y <= 1) return {};
+    else return {static_cast<unsigned short>(((1 << X * Y) - 1) / ((1 << X) - 1) << cluster_workgroup_id_x())};
+}
+
+// The rows come from a list of indices of this width, given by set_indices. gather<> is none.
+template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_policy::gather> {
+    static_assert(IndexBits == 0 || IndexBits == 16 || IndexBits == 32,
+                  "tdm_traits::gather: indices have 16 or 32 bits");
+    static constexpr bool enabled = IndexBits != 0;
+    static constexpr unsigned index_bits = IndexBits, index_size = IndexBits == 32;
+};
+
+}  // namespace tdm_traits
+}  // namespace opus

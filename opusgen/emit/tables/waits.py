@@ -1,0 +1,86 @@
+"""One function for each family, which turns a threshold for each kind of event into wait instructions."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from opusgen.emit.conditions import has_features
+from opusgen.model import Arch, Model
+from opusgen.model.waits import Counter, WaitFamily, WaitInstruction
+from opusgen.spec.records.waits import Event
+
+# The template parameters of impl::wait_for, in order.
+_PARAMETERS: dict[Event, str] = {
+    "load": "Loads",
+    "store": "Stores",
+    "copy": "Copies",
+    "lds": "Lds",
+    "scalar": "Scalars",
+    "tensor": "Tensors",
+    "export": "Exports",
+}
+_BUILTIN = "s_waitcnt"
+
+
+class Step(NamedTuple):
+    condition: str
+    statement: str
+
+
+class Family(NamedTuple):
+    condition: str
+    intrinsics: list[tuple[str, str]]
+    thresholds: list[tuple[Counter, str]]
+    steps: list[Step]
+    load_limit: int
+    apart: dict[str, bool]
+
+
+def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    families = {family.name: family for family in map(model.waits.of, archs)}
+    return {"parameters": _PARAMETERS.values(), "families": [_family(family) for family in families.values()]}
+
+
+def _family(family: WaitFamily) -> Family:
+    thresholds = []
+    by_instruction = defaultdict(list)
+    for counter in family.counters.values():
+        if sources := [_PARAMETERS[event] for event in counter.counts if event in _PARAMETERS]:
+            thresholds.append((counter, ", ".join(sources)))
+            by_instruction[counter.instruction.mnemonic].append(counter)
+    instructions = [family.instructions[mnemonic] for mnemonic in by_instruction]
+    return Family(
+        condition=has_features(family.needs),
+        intrinsics=[
+            (f"llvm_{one.mnemonic}", f"llvm.amdgcn.{one.mnemonic.replace('_', '.')}")
+            for one in instructions
+            if not one.register and one.mnemonic != _BUILTIN
+        ],
+        thresholds=thresholds,
+        steps=[_step(one, by_instruction[one.mnemonic]) for one in instructions],
+        load_limit=next(counter.limit for counter in family.counters.values() if "load" in counter.counts),
+        apart={
+            "stores": family.counter_of("store") is not family.counter_of("load"),
+            "copies": family.counter_of("copy") is not family.counter_of("load"),
+        },
+    )
+
+
+def _step(instruction: WaitInstruction, counters: Sequence[Counter]) -> Step:
+    terms = []
+    for counter in counters:
+        done = 0
+        for piece in instruction.fields[counter.name]:
+            term = f"({counter.name} >> {done})" if done else counter.name
+            done += piece.width
+            term = f"({term} & {(1 << piece.width) - 1})" if done < counter.bits else term
+            terms.append(f"{term} << {piece.lsb}" if piece.lsb else term)
+    if idle := instruction.encode({counter.name: 0 for counter in counters}):
+        terms.append(hex(idle))
+    immediate = " | ".join(terms)
+    if instruction.register:
+        statement = f'asm volatile("{instruction.mnemonic} {instruction.register}, %0" : : "n"({immediate}) : "memory")'
+    else:
+        prefix = "__builtin_amdgcn" if instruction.mnemonic == _BUILTIN else "llvm"
+        statement = f"{prefix}_{instruction.mnemonic}({immediate})"
+    return Step(" || ".join(f"{counter.name} < {counter.limit}" for counter in counters), statement)
