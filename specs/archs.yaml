@@ -4,8 +4,6 @@
 #   wave_sizes       the default comes first
 #   lds_bytes        for one workgroup;  lds_banks: 4 bytes each
 #   vgprs            the most that one wave can hold, accumulation registers included
-#   vgprs_per_simd   the register file, handed out in blocks of vgpr_granule; both at the default wave size
-#   simds_per_lds    SIMDs that share one LDS, whose size is lds_pool_factor times lds_bytes
 #   first_class      tested by running; not inherited
 format: 1
 archs:
@@ -17,12 +15,7 @@ archs:
     lds_bytes: 65536
     lds_banks: 32
     vgprs: 256
-    vgprs_per_simd: 256
-    vgpr_granule: 4
-    waves_per_simd: 10
-    simds_per_lds: 4
-    lds_pool_factor: 1
-    add: [fp8_ocp, buffer_gfx9, wait_gfx9, buffer_load_lds, dpp_row_bcast]
+    add: [fp8_ocp, buffer_gfx9, wait_gfx9, buffer_load_lds, dpp_row_bcast, alu16_zeroes_high, ieee_mode, gpr_index_mode]
   gfx900: {extends: gfx9-generic}
   gfx902: {extends: gfx9-generic}
   gfx904: {extends: gfx9-generic}
@@ -40,10 +33,8 @@ archs:
     extends: gfx908
     family: CDNA2
     first_class: true
-    vgprs_per_simd: 512
-    vgpr_granule: 8
-    waves_per_simd: 8
-    add: [mfma_bf16, mfma_f64, unified_agprs, packed_fp32, atomic_add_f32, atomic_add_f16x2, packed_thread_ids]
+    add: [mfma_bf16, mfma_f64, unified_agprs, packed_fp32, atomic_add_f32, atomic_add_f16x2, packed_thread_ids,
+          dpp_row_newbcast, dot2_flushes]
   gfx9-4-generic:
     extends: gfx90a
     family: CDNA3
@@ -63,7 +54,7 @@ archs:
     since_clang: 20
     lds_bytes: 163840
     lds_banks: 64
-    add: [fp8_ocp, mfma_wide_k, mfma_scale, cvt_pk_bf16, cvt_scale_pk, bf16_default_always_rounds,
+    add: [fp8_ocp, mfma_wide_k, mfma_scale, mfma_f64_half_rate, cvt_pk_bf16, cvt_scale_pk, bf16_default_always_rounds,
           buffer_load_lds_wide, ds_read_tr, atomic_add_bf16x2, permlane16_swap, permlane32_swap]
     remove: [fp8_fnuz, mfma_xf32]
 
@@ -75,12 +66,7 @@ archs:
     lds_bytes: 65536
     lds_banks: 64
     vgprs: 256
-    vgprs_per_simd: 1024
-    vgpr_granule: 16
-    waves_per_simd: 16
-    simds_per_lds: 4
-    lds_pool_factor: 2
-    add: [fp8_ocp, buffer_gfx10, wait_gfx10, atomic_minmax_f32, dpp_row_share, permlane16, bpermute_halves]
+    add: [fp8_ocp, buffer_gfx10, wait_gfx10, atomic_minmax_f32, dpp_row_share, permlane16, bpermute_halves, ieee_mode]
   gfx1030: {extends: gfx10-3-generic}
   gfx1031: {extends: gfx10-3-generic}
   gfx1032: {extends: gfx10-3-generic}
@@ -95,22 +81,22 @@ archs:
     generation: 11
     add: [buffer_gfx11, wait_gfx11, wmma_rdna3, atomic_add_f32, permlane64, packed_thread_ids, architected_scratch]
     remove: [buffer_gfx10, wait_gfx10]
-  gfx1100: {extends: gfx11-generic, vgprs_per_simd: 1536, vgpr_granule: 24, first_class: true}
-  gfx1101: {extends: gfx1100}
+  gfx1100: {extends: gfx11-generic, first_class: true}
+  gfx1101: {extends: gfx11-generic}
   gfx1102: {extends: gfx11-generic}
   gfx1103: {extends: gfx11-generic}
   gfx1150: {extends: gfx11-generic, family: RDNA3.5}
-  gfx1151: {extends: gfx1100, family: RDNA3.5}
+  gfx1151: {extends: gfx1150}
   gfx1152: {extends: gfx1150}
   gfx1153: {extends: gfx1150, since_clang: 20}
 
   gfx12-generic:
-    extends: gfx1100
+    extends: gfx11-generic
     family: RDNA4
     generation: 12
     add: [buffer_gfx12, wait_gfx12, wmma_rdna4, cvt_fp8, global_load_tr, atomic_add_f16x2, atomic_add_bf16x2,
           cache_scope_bits, permlane16_var, split_barrier, ids_in_ttmp]
-    remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves]
+    remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves, ieee_mode]
   gfx1200: {extends: gfx12-generic, add: [bf16_default_always_rounds]}
   gfx1201: {extends: gfx1200, first_class: true}
 
@@ -121,11 +107,9 @@ archs:
     since_clang: 22
     wave_sizes: [32]
     lds_bytes: 327680
-    lds_pool_factor: 1
     vgprs: 1024
-    vgprs_per_simd: 1024
-    vgpr_granule: 16
     add: [buffer_gfx1250, wait_gfx1250, wmma_wide_k, wmma_scale, cvt_fp8_f16, cvt_pk_bf16, cvt_scale_pk8,
-          packed_fp32, packed_bf16, async_load_lds, tdm, ds_load_tr, permlane16_swap, named_barrier, clusters]
+          packed_fp32, packed_bf16, async_load_lds, tdm, ds_load_tr, permlane16_swap, named_barrier, clusters,
+          signed_global_offset]
     remove: [buffer_gfx12, wait_gfx12, wmma_rdna4, permlane64]
   gfx1251: {extends: gfx1250}

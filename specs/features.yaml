@@ -35,6 +35,7 @@ features:
       mfma_wide_k:     {about: MFMA and SMFMAC with doubled K}
       mfma_scale:      {about: f8f6f4 MFMA with block scales}
       mfma_cdna3_names: {about: MFMA mnemonics count their blocks and set off their input type}
+      mfma_f64_half_rate: {about: f64 MFMA takes twice the cycles}
       agprs:           {about: accumulation registers}
       unified_agprs:   {about: "accumulation and vector registers share one file, and MFMA writes either"}
       wmma_rdna3:      {about: 16x16x16 WMMA whose A and B repeat in every 16 lanes}
@@ -50,6 +51,10 @@ features:
       cvt_scale_pk:   {about: scaled converts of 2 fp8 or fp4 values or of 32 fp6 values}
       cvt_scale_pk8:  {about: scaled converts of 8 fp8 or fp4 values or of 16 fp6 values}
       bf16_default_always_rounds: {about: OPUS_FP32_to_BF16_DEFAULT has no effect}
+      alu16_zeroes_high: {about: 16-bit VOP1 and VOP2 results clear the upper half of their register}
+      ieee_mode:      {about: MODE has the IEEE and DX10_CLAMP bits}
+      dot2_flushes:   {about: two-element float dot products flush denormals}
+      gpr_index_mode: {about: s_set_gpr_idx_on makes vector instructions index their registers}
       packed_fp32:    {about: add and multiply and FMA on fp32 pairs}
       packed_bf16:    {about: add and multiply and FMA on bf16 pairs}
 
@@ -66,12 +71,14 @@ features:
       atomic_add_f16x2:     {about: buffer atomic add of an fp16 pair that returns the old value}
       atomic_add_bf16x2:    {about: buffer atomic add of a bf16 pair that returns the old value}
       atomic_minmax_f32:    {about: buffer atomic minimum and maximum of fp32}
+      signed_global_offset: {about: the 32-bit vector offset of a global access is signed}
       cache_scope_bits:     {about: memory instructions carry a temporal hint and a scope}
       cache_sc_bits:        {about: memory instructions carry sc0 and sc1 and nt}
 
   # Lanes, waves and workgroups
   - rows:
       dpp_row_bcast:   {about: DPP broadcasts between rows and shifts across the wave}
+      dpp_row_newbcast: {about: DPP broadcasts of one lane to its row}
       dpp_row_share:   {about: DPP row_share and row_xmask and DPP8}
       permlane16:      {about: v_permlane16 and v_permlanex16}
       permlane16_var:  {about: v_permlane16_var and v_permlanex16_var}

@@ -2,3 +2,18 @@
 #pragma once
 
 #include "core/target.hpp"
+#include "core/slice.hpp"
+#include "layout/issues.hpp"
+
+// For a function body.
+#define OPUS_USING_COMMON_TYPES \
+    using opus::operator""_I;   \
+    using p_dim = opus::p_dim;  \
+    using y_dim = opus::y_dim;
+
+// For namespace scope.
+#define OPUS_USING_COMMON_TYPES_ALL                                           \
+    OPUS_USING_COMMON_TYPES                                                   \
+    template <opus::index_t... Values> using seq = opus::seq<Values...>;      \
+    template <typename... Elements> using tup = opus::tuple<Elements...>;     \
+    template <opus::index_t Value> using num = opus::number<Value>;

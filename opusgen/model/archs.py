@@ -28,11 +28,6 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
     lds_bytes: int
     lds_banks: int
     vgprs: int
-    vgprs_per_simd: int
-    vgpr_granule: int
-    waves_per_simd: int
-    simds_per_lds: int
-    lds_pool_factor: int
 
     @property
     def wave_size(self) -> int:

@@ -24,6 +24,13 @@
 #define OPUS_D inline OPUS_D_EXTERN
 #define OPUS_H_D inline OPUS_H_D_EXTERN
 
+// For functions that only pass values along: LLVM then does not optimise each on its own first. Forcing it on larger
+// ones changes the order of optimisation, and with it the spills.
+#define OPUS_INLINE __attribute__((always_inline))
+
+// Loops over registers must unroll whatever their length: an index that is not constant would send them to memory.
+#define OPUS_UNROLL _Pragma("unroll")
+
 // What a layout's load returns. 0: one flat vector. 1: an array with a vector for each issue.
 #ifndef OPUS_TILE_CONTAINER
 #define OPUS_TILE_CONTAINER 0

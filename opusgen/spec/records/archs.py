@@ -34,11 +34,6 @@ class ArchRow(Record, frozen=True, kw_only=True):
     lds_bytes: Count | None = None
     lds_banks: Count | None = None
     vgprs: Count | None = None
-    vgprs_per_simd: Count | None = None
-    vgpr_granule: Count | None = None
-    waves_per_simd: Count | None = None
-    simds_per_lds: Count | None = None
-    lds_pool_factor: Count | None = None
 
 
 SECTIONS = {"features": FeatureRow, "archs": ArchRow}

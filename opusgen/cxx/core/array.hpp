@@ -1,0 +1,98 @@
+// array: a fixed number of values of one type, zeroed unless given.
+#pragma once
+#include "core/packed.hpp"
+
+namespace opus {
+
+template <typename T, index_t N> struct array {
+    using value_type = __remove_cvref(T);
+    using type = array<value_type, N>;
+    static constexpr bool is_packed = impl::packed_width<value_type> != 0;
+    using storage = impl::choose<is_packed, unsigned char, value_type>;
+    static constexpr index_t nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
+    using reference = impl::choose<is_packed, impl::packed_reference<value_type, storage>, value_type&>;
+    using const_reference = impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
+
+    array() = default;
+    template <typename... U, std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+    OPUS_H_D constexpr array(U&&... elements) {
+        index_t position = 0;
+        (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
+    }
+
+    OPUS_INLINE OPUS_H_D constexpr reference operator[](index_t position) {
+        if constexpr (is_packed) return reference(content, position);
+        else return content[position];
+    }
+    OPUS_INLINE OPUS_H_D constexpr const_reference operator[](index_t position) const {
+        if constexpr (is_packed) return const_reference(content, position);
+        else return content[position];
+    }
+
+    OPUS_H_D static constexpr index_t size() { return N; }
+    OPUS_H_D static constexpr bool empty() { return N == 0; }
+    OPUS_H_D constexpr void fill(const value_type& element) {
+        for (index_t position = 0; position < N; ++position) (*this)[position] = element;
+    }
+    OPUS_H_D constexpr void clear() {
+        for (storage& unit : content) unit = storage{};
+    }
+
+    storage content[nstore]{};
+};
+
+namespace impl {
+template <typename T, index_t N> struct traits<array<T, N>> : traits_are<kind::array, N, T> {};
+
+// The element type that make_array and make_vector give: the one asked for, else the arguments' common one.
+template <typename Wanted, typename... T> struct element_for {
+    using type = Wanted;
+};
+template <typename First, typename... Rest> struct element_for<void, First, Rest...> {
+    using type = typename choose<(__is_same(First, Rest) && ...), remove_cvref<First>, std::common_type<First, Rest...>>::type;
+};
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
+template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
+
+template <typename Element = void, typename... T> OPUS_H_D constexpr auto make_array(T... elements) {
+    return array<typename impl::element_for<Element, T...>::type, sizeof...(T)>(elements...);
+}
+
+// A packed element comes back by value, any other by reference.
+#define OPUS_ARRAY_GET(constness)                                                           \
+    template <index_t I, typename T, index_t N>                                             \
+    OPUS_INLINE OPUS_H_D constexpr decltype(auto) get(constness array<T, N>& elements) {    \
+        static_assert(I >= 0 && I < N, "get: the index is out of range for this array");    \
+        if constexpr (array<T, N>::is_packed) return elements[I].get();                     \
+        else return (elements.content[I]);                                                  \
+    }
+OPUS_ARRAY_GET(const)
+OPUS_ARRAY_GET()
+#undef OPUS_ARRAY_GET
+
+template <typename T, index_t N> OPUS_H_D constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
+    index_t same = 0;
+    while (same < left.nstore && left.content[same] == right.content[same]) ++same;
+    return same == left.nstore;
+}
+
+template <typename T, index_t N> OPUS_H_D constexpr void clear(array<T, N>& elements) { elements.clear(); }
+template <typename T, index_t N>
+OPUS_H_D constexpr void fill(array<T, N>& elements, const typename array<T, N>::value_type& element) {
+    elements.fill(element);
+}
+
+template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_array(const First& first, const Rest&... rest) {
+    using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
+    array<element, (First::size() + ... + Rest::size())> joined;
+    index_t filled = 0;
+    const auto append = [&](const auto& part) {
+        for (index_t i = 0; i < part.size(); ++i) joined[filled++] = static_cast<element>(part[i]);
+    };
+    (append(first), ..., append(rest));
+    return joined;
+}
+
+}  // namespace opus

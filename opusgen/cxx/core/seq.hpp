@@ -1,0 +1,92 @@
+// seq: a list of compile-time integers.
+#pragma once
+#include "core/number.hpp"
+
+namespace opus {
+
+template <index_t... Values> class seq {
+    static constexpr index_t values[] = {Values..., 0};
+
+public:
+    using value_type = index_t;
+    OPUS_H_D static constexpr index_t size() { return sizeof...(Values); }
+    OPUS_H_D static constexpr index_t at(index_t position) { return values[position]; }
+    template <index_t I> OPUS_H_D static constexpr index_t at(number<I> = {}) {
+        static_assert(I >= 0 && I < index_t(sizeof...(Values)), "seq::at: the index is out of range");
+        return values[I];
+    }
+    OPUS_H_D constexpr index_t operator[](index_t position) const { return values[position]; }
+};
+
+namespace impl {
+
+template <index_t... Values>
+struct traits<seq<Values...>> : traits_are<kind::seq, sizeof...(Values), seq<Values...>> {};
+
+// [end], [start, end] or [start, end, step], as loops and slices take them.
+template <index_t Start, index_t End, index_t Step> struct stepped_range {
+    static_assert(Step != 0, "a range's step must not be 0");
+    static_assert(Step > 0 ? Start <= End : Start >= End, "a range must not end before it starts");
+    static constexpr index_t start = Start, step = Step;
+    static constexpr index_t count = (End - Start + Step - (Step > 0 ? 1 : -1)) / Step;
+};
+template <index_t... Bounds> struct range {
+    static_assert(never<range>, "a range is [end], [start, end] or [start, end, step]");
+};
+template <index_t End> struct range<End> : stepped_range<0, End, 1> {};
+template <index_t Start, index_t End> struct range<Start, End> : stepped_range<Start, End, 1> {};
+template <index_t Start, index_t End, index_t Step> struct range<Start, End, Step> : stepped_range<Start, End, Step> {};
+
+template <index_t Start, index_t Step, typename Positions> struct progression;
+template <index_t Start, index_t Step, index_t... I> struct progression<Start, Step, indices<index_t, I...>> {
+    using type = seq<(Start + I * Step)...>;
+};
+template <typename Range> using seq_of = typename progression<Range::start, Range::step, iota<Range::count>>::type;
+
+template <typename Op> OPUS_H_D constexpr index_t reduce_values(const index_t* values, index_t count) {
+    index_t result = values[0];
+    for (index_t i = 1; i < count; ++i) result = Op{}(result, values[i]);
+    return result;
+}
+
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_seq_v = impl::traits_of<T>::is == impl::kind::seq;
+template <typename T> struct is_seq : bool_constant<is_seq_v<T>> {};
+
+// make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
+template <index_t... Bounds> using make_index_seq = impl::seq_of<impl::range<Bounds...>>;
+template <index_t Value, index_t Count>
+using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>>::type;
+
+template <index_t I, index_t... Values> OPUS_INLINE OPUS_H_D constexpr index_t get(const seq<Values...>&) {
+    static_assert(I >= 0 && I < index_t(sizeof...(Values)), "get: the index is out of range for this seq");
+    constexpr index_t values[] = {Values..., 0}, value = values[I];
+    return value;
+}
+
+template <index_t First, index_t... Rest> OPUS_H_D constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) {
+    return {};
+}
+template <index_t... Left, index_t... Right>
+OPUS_H_D constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
+    return {};
+}
+
+// The result is a seq of one value, or of none if the input has none.
+template <typename Op, index_t... Values> OPUS_H_D constexpr auto reduce_seq(seq<Values...> all) {
+    if constexpr (sizeof...(Values) == 0) {
+        return all;
+    } else {
+        constexpr index_t values[] = {Values...};
+        return seq<impl::reduce_values<Op>(values, sizeof...(Values))>{};
+    }
+}
+template <index_t... Values> OPUS_H_D constexpr auto reduce_seq_sum(seq<Values...>) {
+    return impl::choose<sizeof...(Values) == 0, seq<>, seq<(0 + ... + Values)>>{};
+}
+template <index_t... Values> OPUS_H_D constexpr auto reduce_seq_mul(seq<Values...>) {
+    return impl::choose<sizeof...(Values) == 0, seq<>, seq<(1 * ... * Values)>>{};
+}
+
+}  // namespace opus

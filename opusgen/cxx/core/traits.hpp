@@ -1,0 +1,103 @@
+// Compile-time integers, and what kind of thing a type is.
+#pragma once
+#include <type_traits>
+#include <utility>
+
+#include "core/config.hpp"
+
+namespace opus {
+
+using index_t = int;
+using long_index_t = long long;
+
+using std::is_same;
+using std::is_same_v;
+using std::remove_cv;
+using std::remove_cv_t;
+using std::remove_reference;
+using std::remove_reference_t;
+template <typename T> using remove_cvref_t = __remove_cvref(T);
+template <typename T> struct remove_cvref {
+    using type = __remove_cvref(T);
+};
+
+template <typename T, typename... Choices> inline constexpr bool is_any_of_v = (__is_same(T, Choices) || ...);
+template <typename T, typename... Choices> constexpr bool is_any_of() noexcept { return is_any_of_v<T, Choices...>; }
+
+template <index_t N> struct number : std::integral_constant<index_t, N> {};
+template <bool B> struct bool_constant : std::bool_constant<B> {};
+using true_type = bool_constant<true>;
+using false_type = bool_constant<false>;
+
+// A coordinate that is left open.
+struct underscore {};
+inline constexpr underscore _{};
+template <typename T> inline constexpr bool is_underscore_v = __is_same(T, underscore);
+template <typename T> struct is_underscore : bool_constant<is_underscore_v<T>> {};
+
+namespace impl {
+
+enum class kind { other, seq, tuple, array, vector, layout };
+
+// One instantiation answers every question about a type. Each container specialises it.
+template <typename T> struct traits {
+    static constexpr kind is = kind::other;
+    static constexpr index_t length = 1;
+    using element = T;
+};
+template <kind Kind, index_t Length, typename Element> struct traits_are {
+    static constexpr kind is = Kind;
+    static constexpr index_t length = Length;
+    using element = Element;
+};
+template <typename T> using traits_of = traits<__remove_cvref(T)>;
+
+template <typename T> inline constexpr bool is_constant = false;
+template <index_t N> inline constexpr bool is_constant<number<N>> = true;
+template <bool B> inline constexpr bool is_constant<bool_constant<B>> = true;
+template <typename T, T V> inline constexpr bool is_constant<std::integral_constant<T, V>> = true;
+
+// A constant's value without a call to its conversion operator, and 0 for any other type.
+template <typename T> inline constexpr index_t constant_value = 0;
+template <index_t N> inline constexpr index_t constant_value<number<N>> = N;
+template <bool B> inline constexpr index_t constant_value<bool_constant<B>> = B;
+template <typename T, T V> inline constexpr T constant_value<std::integral_constant<T, V>> = V;
+
+// `value`, of type T, as a built-in integer.
+#define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), ::opus::impl::constant_value<T>, value)
+
+// iota<3> is indices<index_t, 0, 1, 2>. It is cheaper to instantiate than a seq.
+template <typename, index_t...> struct indices {};
+template <index_t N> using iota = __make_integer_seq<indices, index_t, N>;
+
+template <bool condition, typename Then, typename Else> using choose = __type_pack_element<condition, Else, Then>;
+
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_constant_v = impl::is_constant<__remove_cvref(T)>;
+template <typename T> struct is_constant : bool_constant<impl::is_constant<T>> {};
+
+// The number types specialise this.
+template <typename T> struct is_dtype : false_type {};
+template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref(T)>::value;
+
+// A scalar counts as one element of its own type.
+template <typename T> struct vector_traits {
+    using dtype = typename impl::traits_of<T>::element;
+    OPUS_H_D static constexpr index_t size() { return impl::traits_of<T>::length; }
+};
+template <typename T, typename = void> struct get_value_type {
+    using type = typename impl::traits_of<T>::element;
+};
+template <typename T, typename R = void> using get_value_t = typename get_value_type<T, R>::type;
+
+namespace impl {
+template <typename T, kind is = traits_of<T>::is>
+using if_container = std::enable_if_t<is != kind::other && is != kind::layout, index_t>;
+}
+template <typename C> OPUS_INLINE OPUS_H_D constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
+template <typename C> OPUS_INLINE OPUS_H_D constexpr impl::if_container<C> size(C&&) {
+    return impl::traits_of<C>::length;
+}
+
+}  // namespace opus

@@ -1,0 +1,122 @@
+// tuple: values of mixed types, of which the empty ones, such as number<N>, take no room.
+#pragma once
+#include "core/seq.hpp"
+
+namespace opus {
+
+template <typename... T> struct tuple;
+
+namespace impl {
+
+// Every empty element is stored as `nothing`, so tuples that differ only in their constants share their bases.
+struct nothing {};
+template <typename T> using stored = choose<__is_empty(T), nothing, T>;
+
+template <index_t I, typename Stored> struct leaf {
+    Stored value{};
+};
+template <index_t I> struct leaf<I, nothing> {
+    [[no_unique_address]] nothing value;
+};
+
+// An aggregate, so that filling it instantiates no function.
+template <typename Positions, typename... Stored> struct leaves;
+template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {};
+template <typename... T> using storage_for = leaves<iota<sizeof...(T)>, stored<T>...>;
+
+// Position I of tuple `t`, whose type there is T: as stored, as a T, and as a built-in integer. Layout code reads
+// elements this way because get<I> would instantiate a function for each.
+#define OPUS_LEAF(t, I, T) static_cast<const ::opus::impl::leaf<I, ::opus::impl::stored<T>>&>(t).value
+#define OPUS_ELEMENT(t, I, T) __builtin_choose_expr(__is_empty(T), T{}, OPUS_LEAF(t, I, T))
+#define OPUS_INTEGER_AT(t, I, T) OPUS_INTEGER(T, OPUS_LEAF(t, I, T))
+// What a tuple stores for `value`, of type T.
+#define OPUS_STORED(T, value) __builtin_choose_expr(__is_empty(T), ::opus::impl::nothing{}, value)
+
+template <typename... T> struct traits<tuple<T...>> {
+    static constexpr kind is = kind::tuple;
+    static constexpr index_t length = sizeof...(T);
+    using element = __type_pack_element<0, T..., void>;
+};
+
+// Keeps the constructor that takes the elements from standing in for the copy constructor.
+template <typename Tuple, index_t length, typename... Arguments>
+using if_elements =
+    std::enable_if_t<sizeof...(Arguments) == length && !(__is_same(__remove_cvref(Arguments), Tuple) || ...), bool>;
+
+}  // namespace impl
+
+template <typename... T> struct tuple : impl::storage_for<T...> {
+    using base = impl::storage_for<T...>;
+
+    tuple() = default;
+    template <typename... U, impl::if_elements<tuple, sizeof...(T), U...> = true>
+    OPUS_INLINE OPUS_H_D constexpr tuple([[maybe_unused]] U&&... elements)
+        : base{{static_cast<impl::stored<T>>(OPUS_STORED(T, static_cast<U&&>(elements)))}...} {}
+
+    OPUS_H_D static constexpr index_t size() { return sizeof...(T); }
+};
+template <typename... T> tuple(T...) -> tuple<T...>;
+
+template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> make_tuple([[maybe_unused]] T... elements) {
+    if constexpr ((__is_empty(T) && ...)) {
+        return {};
+    } else if constexpr (((__is_empty(T) || __is_integral(T)) && ...)) {
+        return __builtin_bit_cast(tuple<T...>, (impl::storage_for<T...>{{OPUS_STORED(T, elements)}...}));
+    } else {
+        return tuple<T...>(static_cast<T&&>(elements)...);
+    }
+}
+
+template <typename T> inline constexpr bool is_tuple_v = impl::traits_of<T>::is == impl::kind::tuple;
+template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
+
+namespace impl {
+template <typename T> inline constexpr bool is_static = is_constant<T> || __is_same(T, underscore);
+template <typename... T> inline constexpr bool is_static<tuple<T...>> = (is_static<T> && ...);
+
+// The type at position I, or a stand-in that lets the caller reach its own static_assert.
+template <index_t I, typename... T>
+using element_at = __type_pack_element<unsigned(I) < sizeof...(T) ? I : sizeof...(T), T..., nothing>;
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_static_tuple_v = impl::is_static<__remove_cvref(T)>;
+template <typename T> struct is_static_tuple : bool_constant<is_static_tuple_v<T>> {};
+
+template <index_t I, typename Tuple> struct tuple_element;
+template <index_t I, typename... T> struct tuple_element<I, tuple<T...>> {
+    using type = __type_pack_element<I, T...>;
+};
+template <index_t I, typename Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
+
+// An empty element comes back by value, any other by reference.
+#define OPUS_TUPLE_GET(constness, reference)                                                               \
+    template <index_t I, typename... T>                                                                    \
+    OPUS_INLINE OPUS_H_D constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
+        static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");        \
+        using element = impl::element_at<I, T...>;                                                         \
+        if constexpr (__is_empty(element)) return element{};                                               \
+        else return static_cast<constness element reference>(static_cast<constness impl::leaf<I, element>&>(t).value); \
+    }
+OPUS_TUPLE_GET(const, &)
+OPUS_TUPLE_GET(, &)
+OPUS_TUPLE_GET(, &&)
+#undef OPUS_TUPLE_GET
+
+// get<1, 2>(t) is get<2>(get<1>(t)).
+template <index_t Outer, index_t Inner, index_t... Deeper, typename C>
+OPUS_INLINE OPUS_H_D constexpr decltype(auto) get(C&& container) {
+    if constexpr (__is_reference(decltype(get<Outer>(static_cast<C&&>(container))))) {
+        return get<Inner, Deeper...>(get<Outer>(static_cast<C&&>(container)));
+    } else {
+        auto copy = get<Inner, Deeper...>(get<Outer>(container));  // a reference would outlive its temporary
+        return copy;
+    }
+}
+
+}  // namespace opus
+
+// Structured bindings.
+template <typename... T> struct std::tuple_size<opus::tuple<T...>> : std::integral_constant<size_t, sizeof...(T)> {};
+template <std::size_t I, typename... T> struct std::tuple_element<I, opus::tuple<T...>> {
+    using type = __type_pack_element<I, T...>;
+};

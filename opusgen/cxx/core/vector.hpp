@@ -1,0 +1,138 @@
+// vector_t: clang's own vector type, which lives in registers. Packed elements get an array in its place.
+#pragma once
+#include "core/array.hpp"
+
+namespace opus {
+namespace impl {
+
+template <typename T, index_t N> struct packed_vector : array<T, N> {
+    using array<T, N>::array;
+};
+
+template <typename T, index_t N, bool packed = packed_width<T> != 0> struct vector_of {
+    using type = T __attribute__((ext_vector_type(N)));
+};
+template <typename T, index_t N> struct vector_of<T, N, true> {
+    using type = packed_vector<T, N>;
+};
+
+template <typename T, index_t N> struct traits<T __attribute__((ext_vector_type(N)))> {
+    static constexpr kind is = kind::vector;
+    static constexpr index_t length = N;
+    using element = T;
+};
+template <typename T, index_t N> struct traits<packed_vector<T, N>> : traits_are<kind::vector, N, T> {};
+
+template <typename T> inline constexpr bool is_native_vector = traits<T>::is == kind::vector && !__is_class(T);
+template <typename V> using if_vector = std::enable_if_t<traits<V>::is == kind::vector>;
+
+// An array of vectors, or of arrays, seen as one row of scalars.
+template <typename T, kind is = traits<T>::is> struct flat {
+    using scalar = T;
+    static constexpr index_t length = 1;
+};
+template <typename T> struct flat<T, kind::vector> {
+    using scalar = typename traits<T>::element;
+    static constexpr index_t length = traits<T>::length;
+};
+template <typename T> struct flat<T, kind::array> {
+    using scalar = typename flat<typename traits<T>::element>::scalar;
+    static constexpr index_t length = traits<T>::length * flat<typename traits<T>::element>::length;
+};
+
+// Copies the scalars of `from` to `to`, starting at position `at`.
+template <typename To, typename From> OPUS_H_D constexpr void copy_flat(To& to, index_t at, const From& from) {
+    using element = typename traits<From>::element;
+    OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
+        if constexpr (traits<element>::is == kind::other || traits<element>::is == kind::tuple) {
+            to[at + i] = static_cast<element>(from[i]);
+        } else {
+            impl::copy_flat(to, at + i * flat<element>::length, from[i]);
+        }
+    }
+}
+
+template <typename V, typename A, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr V elements_as(const A& from, indices<index_t, I...>) {
+    return V{static_cast<typename traits<V>::element>(from[I])...};
+}
+
+template <typename R, typename V, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr R join_halves(const V& low, const V& high, indices<index_t, I...>) {
+    return __builtin_shufflevector(low, high, I...);
+}
+
+}  // namespace impl
+
+template <typename T, index_t N> using vector_t = typename impl::vector_of<__remove_cvref(T), N>::type;
+template <typename T, index_t Length> struct vector {
+    using value_type = __remove_cvref(T);
+    using type = vector_t<T, Length>;
+    static constexpr index_t N = Length;
+};
+
+template <typename T> inline constexpr bool is_vector_v = impl::traits_of<T>::is == impl::kind::vector;
+template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
+
+template <typename Element = void, typename... T> OPUS_INLINE OPUS_H_D constexpr auto make_vector(const T&... elements) {
+    using element = typename impl::element_for<Element, T...>::type;
+    return vector_t<element, sizeof...(T)>{static_cast<element>(elements)...};
+}
+
+template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
+    if constexpr (impl::packed_width<T> != 0) {
+        vector_t<T, N> repeated;
+        repeated.fill(element);
+        return repeated;
+    } else {
+        return vector_t<T, N>(element);
+    }
+}
+
+// No reference can bind to an element of a vector.
+template <index_t I, typename T, index_t N>
+OPUS_INLINE OPUS_H_D constexpr auto get(const T __attribute__((ext_vector_type(N))) & elements) {
+    static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
+    return static_cast<T>(elements[I]);
+}
+
+template <typename V> OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
+template <typename V>
+OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> fill(V& elements, const typename impl::traits<V>::element& element) {
+    elements = opus::make_repeated_vector<impl::traits<V>::length>(element);
+}
+
+template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_vector(const First& first, const Rest&... rest) {
+    using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
+    constexpr index_t length = (impl::traits<First>::length + ... + impl::traits<Rest>::length);
+    using joined_t = vector_t<element, length>;
+    if constexpr (sizeof...(Rest) == 1 && (__is_same(First, Rest) && ...) && impl::is_native_vector<First>) {
+        return impl::join_halves<joined_t>(first, rest..., impl::iota<length>{});
+    } else {
+        joined_t joined{};
+        index_t filled = impl::traits<First>::length;
+        impl::copy_flat(joined, 0, first);
+        ((impl::copy_flat(joined, filled, rest), filled += impl::traits<Rest>::length), ...);
+        return joined;
+    }
+}
+
+// Both flatten: an array of vectors gives all their scalars in order.
+template <typename C> OPUS_H_D constexpr auto to_array(const C& container) {
+    array<typename impl::flat<C>::scalar, impl::flat<C>::length> flattened;
+    impl::copy_flat(flattened, 0, container);
+    return flattened;
+}
+template <typename C> OPUS_H_D constexpr auto to_vector(const C& container) {
+    constexpr index_t length = impl::flat<C>::length;
+    using flattened_t = vector_t<typename impl::flat<C>::scalar, length>;
+    if constexpr (__is_same(typename impl::traits<C>::element, typename impl::flat<C>::scalar)) {
+        return impl::elements_as<flattened_t>(container, impl::iota<length>{});
+    } else {
+        flattened_t flattened{};
+        impl::copy_flat(flattened, 0, container);
+        return flattened;
+    }
+}
+
+}  // namespace opus

@@ -1,0 +1,161 @@
+// A thread reaches its elements of a layout in issues of `vec` neighbours along the last open axis.
+#pragma once
+#include "layout/layout.hpp"
+
+namespace opus {
+namespace impl {
+
+// The extents of the open axes. A layout that has none, or has no coordinate, is a single element.
+template <typename Layout, typename Geometry = geometry_for<typename Layout::Shape, typename Layout::Stride, typename Layout::Coord>,
+          bool single = __is_same(typename Layout::Coord, false_type) || Geometry::open_rank == 0>
+struct issue_space_of {
+    using type = typename Geometry::open_shape;
+};
+template <typename Layout, typename Geometry> struct issue_space_of<Layout, Geometry, true> {
+    using type = tuple_array<number<1>, traits<typename Layout::Shape>::length>;
+};
+
+template <index_t vec, typename Space, typename = iota<traits<Space>::length>> struct issues;
+template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<N...>, indices<index_t, Axis...>> {
+    static_assert((is_constant<N> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
+    static constexpr index_t last = sizeof...(N) - 1, row = constant_value<__type_pack_element<last, N...>>;
+    static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
+    static constexpr index_t count = (1 * ... * constant_value<N>) / vec;
+    using space = tuple<number<constant_value<N> / (Axis == last ? vec : 1)>...>;
+    using points = box<constant_value<N> / (Axis == last ? vec : 1)...>;
+
+    template <index_t Issue, typename Predicate> OPUS_INLINE OPUS_H_D static constexpr bool test(const Predicate& predicate) {
+        if constexpr (row == vec) {
+            return predicate(number<Issue / points::strides[Axis] % points::extents[Axis]>{}...);
+        } else {
+            return predicate(choose<Axis == last, issue_index<Issue % (row / vec), vec>,
+                                    number<Issue / points::strides[Axis] % points::extents[Axis]>>{}...);
+        }
+    }
+    template <typename Predicate, index_t... Issue>
+    OPUS_INLINE OPUS_H_D static constexpr void test_all(const Predicate& predicate, bool* passed, indices<index_t, Issue...>) {
+        (static_cast<void>(passed[Issue] = test<Issue>(predicate)), ...);
+    }
+};
+template <index_t vec, typename Layout> using issues_of = issues<vec, typename issue_space_of<Layout>::type>;
+
+}  // namespace impl
+
+template <typename Layout> OPUS_H_D constexpr auto layout_to_issue_space() {
+    return typename impl::issue_space_of<__remove_cvref(Layout)>::type{};
+}
+template <typename Space, int vec = 1> OPUS_H_D constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
+    return typename impl::issues<vec, Space>::space{};
+}
+template <index_t vec, typename Layout> OPUS_H_D constexpr auto layout_to_vectorized_issue_space() {
+    return typename impl::issues_of<vec, __remove_cvref(Layout)>::space{};
+}
+
+template <typename Layout, index_t vec = 1> struct layout_load_traits {
+    static constexpr typename impl::issue_space_of<__remove_cvref(Layout)>::type issue_space{};
+    static constexpr typename impl::issues_of<vec, __remove_cvref(Layout)>::space issue_space_vec{};
+    static constexpr number<impl::issues_of<vec, __remove_cvref(Layout)>::count> r_elem{};
+};
+
+// The coordinates of point `flat` of a box whose last axis runs fastest.
+template <index_t... Axis, index_t... Extent>
+OPUS_H_D constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
+    return opus::make_tuple(flat / number<impl::box<Extent...>::strides[Axis]>::value % Extent...);
+}
+
+namespace impl {
+
+// Each issue's offset. Where offsets count bytes and elements are narrower, Bits is their width.
+template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
+OPUS_H_D constexpr void issue_offsets(const Layout& u, Offset* offsets) {
+    using all = issues_of<vec, Layout>;
+    if constexpr (traits<Layout>::is != kind::layout) {  // the user's own kind of layout
+        for (index_t i = 0; i < all::count; ++i) {
+            offsets[i] = u(opus::flat_to_coords(i * vec, make_index_seq<all::last + 1>{}, typename issue_space_of<Layout>::type{}));
+        }
+    } else if constexpr (traits<Layout>::caching > 0) {
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            offsets[i] = u.template element_offset<Bits>(i * vec) + traits<Layout>::shift;
+        }
+    } else {
+        Offset origin = u.origin() + traits<Layout>::shift;
+        if constexpr (traits<Layout>::caching == 0) origin += u.linear_offset;
+        if constexpr (all::count == 1) {
+            offsets[0] = origin;
+        } else {
+            OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+                offsets[i] = origin + Layout::geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(u, Layout), i * vec);
+            }
+        }
+    }
+}
+
+}  // namespace impl
+
+template <index_t vec, typename Layout> OPUS_INLINE OPUS_H_D constexpr auto layout_to_offsets(const Layout& u) {
+    array<index_t, impl::issues_of<vec, Layout>::count> offsets;
+    impl::issue_offsets<vec>(u, offsets.content);
+    return offsets;
+}
+
+// The offsets with every run-time value taken as 0.
+template <typename Layout, index_t vec>
+inline constexpr auto layout_imm_offsets_v = opus::layout_to_offsets<vec>(Layout({}, {}, {}));
+
+// A layout that keeps each issue's offset, where the user may change it, to swizzle for one.
+template <index_t Vec, typename Layout> struct layout_cached : __remove_cvref(Layout) {
+    using base = __remove_cvref(Layout);
+    static constexpr index_t cached_vec = Vec, num_issues = impl::issues_of<Vec, base>::count;
+    static constexpr typename impl::issues_of<Vec, base>::space issue_space_vec{};
+
+    OPUS_INLINE OPUS_H_D constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
+        impl::issue_offsets<Vec>(u, offsets.content);
+    }
+    OPUS_H_D constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+        : layout_cached(base(shape, stride, coord)) {}
+
+    // The last coordinate counts issues, not elements.
+    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr index_t operator()([[maybe_unused]] Y... y) const {
+        constexpr index_t width = (0 + ... + impl::issue_width<Y>), last = (0, ..., impl::constant_value<Y>);
+        if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
+            return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
+        } else if constexpr (!base::has_coord || !impl::coordinates<typename base::geometry, sizeof...(Y)>::count) {
+            static_assert(base::has_coord || impl::never<Y...>, "a cached layout needs a coord whose underscores mark what to cache");
+            return offsets.content[0];
+        } else {
+            static_assert(last * (width ? width : Vec) < impl::issues_of<Vec, base>::row,
+                          "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
+            return element_offset(base::geometry::template element_at<(width ? width : Vec)>(OPUS_INTEGER(Y, y)...));
+        }
+    }
+
+    // The offset of any one element, from that of the cached issue which holds it.
+    template <index_t Bits = 8> OPUS_INLINE OPUS_H_D constexpr index_t element_offset(unsigned element) const {
+        using geometry = typename base::geometry;
+        if constexpr (!base::has_coord) {
+            return offsets.content[0];
+        } else if constexpr (Bits == 8) {
+            return offsets.content[element / Vec] + index_t(element % Vec) * geometry::displacement_of(OPUS_STRIDE_OF(*this, base), Vec > 1);
+        } else {
+            return offsets.content[element / Vec] + geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(*this, base), element) -
+                   geometry::displacement_of(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
+        }
+    }
+
+    OPUS_H_D constexpr void inc(index_t offset) {
+        OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
+    }
+    OPUS_INLINE OPUS_H_D constexpr layout_cached& operator+=(index_t offset) {
+        inc(offset);
+        return *this;
+    }
+    OPUS_INLINE OPUS_H_D constexpr layout_cached operator+(index_t offset) const {
+        layout_cached moved = *this;
+        moved.inc(offset);
+        return moved;
+    }
+
+    array<index_t, num_issues> offsets;
+};
+
+}  // namespace opus
