@@ -4,8 +4,6 @@ format: 1
 compiler_gates:
   native_bf16:         {since: 20,  about: bf16_t is __bf16 and not unsigned short}
   fp16_is_storage:     {since: 20, before: 24, about: "fp16_t is __fp16, whose arithmetic is done in fp32"}
-  buffer_load_lds:     {since: 20,  about: there is a builtin for buffer loads into LDS}
   named_barriers:      {since: 22,  about: the named barrier type and the cluster builtins exist}
   tdm_fifth_group:     {since: 23,  about: the tensor DMA builtins take a fifth descriptor group}
-  tdm_unsigned_group0: {since: 24,  about: the tensor DMA builtins take group 0 as unsigned}
   sinks_store_offset:  {before: 23, about: "with a 57-bit buffer base, part of a wide store's offset may escape the bounds check"}

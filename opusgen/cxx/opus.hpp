@@ -4,6 +4,8 @@
 #include "core/target.hpp"
 #include "core/slice.hpp"
 #include "layout/issues.hpp"
+#include "device/device.hpp"
+#include "tdm/tdm.hpp"
 
 // For a function body.
 #define OPUS_USING_COMMON_TYPES \

@@ -32,6 +32,13 @@
 #define OPUS_D inline OPUS_D_EXTERN
 #define OPUS_H_D inline OPUS_H_D_EXTERN
 
+// For functions that only pass values along: LLVM then does not optimise each on its own first. Forcing it on larger
+// ones changes the order of optimisation, and with it the spills.
+#define OPUS_INLINE __attribute__((always_inline))
+
+// Loops over registers must unroll whatever their length: an index that is not constant would send them to memory.
+#define OPUS_UNROLL _Pragma("unroll")
+
 // What a layout's load returns. 0: one flat vector. 1: an array with a vector for each issue.
 #ifndef OPUS_TILE_CONTAINER
 #define OPUS_TILE_CONTAINER 0
@@ -393,6 +400,14 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #endif
 #define OPUS_NEEDS_MFMA_CDNA3_NAMES "mfma_cdna3_names (gfx9-4-generic, gfx942, gfx950)"
 
+// f64 MFMA takes twice the cycles
+#if defined(__gfx950__)
+#define OPUS_HAS_MFMA_F64_HALF_RATE 1
+#else
+#define OPUS_HAS_MFMA_F64_HALF_RATE 0
+#endif
+#define OPUS_NEEDS_MFMA_F64_HALF_RATE "mfma_f64_half_rate (gfx950)"
+
 // accumulation registers
 #if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || \
     defined(__gfx950__)
@@ -493,6 +508,49 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS 0
 #endif
 #define OPUS_NEEDS_BF16_DEFAULT_ALWAYS_ROUNDS "bf16_default_always_rounds (gfx950, gfx1200, gfx1201, gfx1250, gfx1251)"
+
+// 16-bit VOP1 and VOP2 results clear the upper half of their register
+#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
+    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
+    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
+#define OPUS_HAS_ALU16_ZEROES_HIGH 1
+#else
+#define OPUS_HAS_ALU16_ZEROES_HIGH 0
+#endif
+#define OPUS_NEEDS_ALU16_ZEROES_HIGH "alu16_zeroes_high (gfx908, gfx90a, gfx942, gfx950 and their kin)"
+
+// MODE has the IEEE and DX10_CLAMP bits
+#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
+    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
+    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
+    defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
+    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
+    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
+    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
+    defined(__gfx1153__)
+#define OPUS_HAS_IEEE_MODE 1
+#else
+#define OPUS_HAS_IEEE_MODE 0
+#endif
+#define OPUS_NEEDS_IEEE_MODE "ieee_mode (gfx908, gfx90a, gfx942, gfx950, gfx1100 and their kin)"
+
+// two-element float dot products flush denormals
+#if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
+#define OPUS_HAS_DOT2_FLUSHES 1
+#else
+#define OPUS_HAS_DOT2_FLUSHES 0
+#endif
+#define OPUS_NEEDS_DOT2_FLUSHES "dot2_flushes (gfx90a, gfx9-4-generic, gfx942, gfx950)"
+
+// s_set_gpr_idx_on makes vector instructions index their registers
+#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
+    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
+    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
+#define OPUS_HAS_GPR_INDEX_MODE 1
+#else
+#define OPUS_HAS_GPR_INDEX_MODE 0
+#endif
+#define OPUS_NEEDS_GPR_INDEX_MODE "gpr_index_mode (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // add and multiply and FMA on fp32 pairs
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
@@ -614,6 +672,14 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #endif
 #define OPUS_NEEDS_ATOMIC_MINMAX_F32 "atomic_minmax_f32 (gfx1100, gfx1201, gfx1250 and their kin)"
 
+// the 32-bit vector offset of a global access is signed
+#if defined(__gfx1250__) || defined(__gfx1251__)
+#define OPUS_HAS_SIGNED_GLOBAL_OFFSET 1
+#else
+#define OPUS_HAS_SIGNED_GLOBAL_OFFSET 0
+#endif
+#define OPUS_NEEDS_SIGNED_GLOBAL_OFFSET "signed_global_offset (gfx1250, gfx1251)"
+
 // memory instructions carry a temporal hint and a scope
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
     defined(__gfx1251__)
@@ -640,6 +706,14 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_HAS_DPP_ROW_BCAST 0
 #endif
 #define OPUS_NEEDS_DPP_ROW_BCAST "dpp_row_bcast (gfx908, gfx90a, gfx942, gfx950 and their kin)"
+
+// DPP broadcasts of one lane to its row
+#if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
+#define OPUS_HAS_DPP_ROW_NEWBCAST 1
+#else
+#define OPUS_HAS_DPP_ROW_NEWBCAST 0
+#endif
+#define OPUS_NEEDS_DPP_ROW_NEWBCAST "dpp_row_newbcast (gfx90a, gfx9-4-generic, gfx942, gfx950)"
 
 // DPP row_share and row_xmask and DPP8
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
@@ -778,17 +852,11 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // fp16_t is __fp16, whose arithmetic is done in fp32
 #define OPUS_CLANG_FP16_IS_STORAGE (__clang_major__ >= 20 && __clang_major__ < 24)
 
-// there is a builtin for buffer loads into LDS
-#define OPUS_CLANG_BUFFER_LOAD_LDS (__clang_major__ >= 20)
-
 // the named barrier type and the cluster builtins exist
 #define OPUS_CLANG_NAMED_BARRIERS (__clang_major__ >= 22)
 
 // the tensor DMA builtins take a fifth descriptor group
 #define OPUS_CLANG_TDM_FIFTH_GROUP (__clang_major__ >= 23)
-
-// the tensor DMA builtins take group 0 as unsigned
-#define OPUS_CLANG_TDM_UNSIGNED_GROUP0 (__clang_major__ >= 24)
 
 // with a 57-bit buffer base, part of a wide store's offset may escape the bounds check
 #define OPUS_CLANG_SINKS_STORE_OFFSET (__clang_major__ < 23)
@@ -912,3 +980,2794 @@ OPUS_H_D constexpr int get_smem_size() {
 }
 
 }  // namespace opus
+
+// ==== core/slice.hpp ====
+// Reading and writing part of a vector, an array or a tuple. Bounds are [end], [start, end] or [start, end, step].
+
+// ==== core/tuple_algebra.hpp ====
+// Joining, flattening, mapping and reducing tuples. Where a result is all constants, only its type is computed.
+
+// ==== core/loops.hpp ====
+// Loops whose index is a compile-time constant.
+
+// ==== core/tuple.hpp ====
+// tuple: values of mixed types, of which the empty ones, such as number<N>, take no room.
+
+// ==== core/seq.hpp ====
+// seq: a list of compile-time integers.
+
+// ==== core/number.hpp ====
+// Arithmetic on compile-time integers.
+
+// ==== core/traits.hpp ====
+// Compile-time integers, and what kind of thing a type is.
+#include <type_traits>
+#include <utility>
+
+namespace opus {
+
+using index_t = int;
+using long_index_t = long long;
+
+using std::is_same;
+using std::is_same_v;
+using std::remove_cv;
+using std::remove_cv_t;
+using std::remove_reference;
+using std::remove_reference_t;
+template <typename T> using remove_cvref_t = __remove_cvref(T);
+template <typename T> struct remove_cvref {
+    using type = __remove_cvref(T);
+};
+
+template <typename T, typename... Choices> inline constexpr bool is_any_of_v = (__is_same(T, Choices) || ...);
+template <typename T, typename... Choices> constexpr bool is_any_of() noexcept { return is_any_of_v<T, Choices...>; }
+
+template <index_t N> struct number : std::integral_constant<index_t, N> {};
+template <bool B> struct bool_constant : std::bool_constant<B> {};
+using true_type = bool_constant<true>;
+using false_type = bool_constant<false>;
+
+// A coordinate that is left open.
+struct underscore {};
+inline constexpr underscore _{};
+template <typename T> inline constexpr bool is_underscore_v = __is_same(T, underscore);
+template <typename T> struct is_underscore : bool_constant<is_underscore_v<T>> {};
+
+namespace impl {
+
+enum class kind { other, seq, tuple, array, vector, layout };
+
+// One instantiation answers every question about a type. Each container specialises it.
+template <typename T> struct traits {
+    static constexpr kind is = kind::other;
+    static constexpr index_t length = 1;
+    using element = T;
+};
+template <kind Kind, index_t Length, typename Element> struct traits_are {
+    static constexpr kind is = Kind;
+    static constexpr index_t length = Length;
+    using element = Element;
+};
+template <typename T> using traits_of = traits<__remove_cvref(T)>;
+
+template <typename T> inline constexpr bool is_constant = false;
+template <index_t N> inline constexpr bool is_constant<number<N>> = true;
+template <bool B> inline constexpr bool is_constant<bool_constant<B>> = true;
+template <typename T, T V> inline constexpr bool is_constant<std::integral_constant<T, V>> = true;
+
+// A constant's value without a call to its conversion operator, and 0 for any other type.
+template <typename T> inline constexpr index_t constant_value = 0;
+template <index_t N> inline constexpr index_t constant_value<number<N>> = N;
+template <bool B> inline constexpr index_t constant_value<bool_constant<B>> = B;
+template <typename T, T V> inline constexpr T constant_value<std::integral_constant<T, V>> = V;
+
+// `value`, of type T, as a built-in integer. The plus sign matters: where the first choice names a constexpr
+// variable, clang reads that variable whatever the condition.
+#define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), +::opus::impl::constant_value<T>, value)
+
+// iota<3> is indices<index_t, 0, 1, 2>. It is cheaper to instantiate than a seq.
+template <typename, index_t...> struct indices {};
+template <index_t N> using iota = __make_integer_seq<indices, index_t, N>;
+
+template <bool condition, typename Then, typename Else> using choose = __type_pack_element<condition, Else, Then>;
+
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_constant_v = impl::is_constant<__remove_cvref(T)>;
+template <typename T> struct is_constant : bool_constant<impl::is_constant<T>> {};
+
+// The number types specialise this.
+template <typename T> struct is_dtype : false_type {};
+template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref(T)>::value;
+
+// A scalar counts as one element of its own type.
+template <typename T> struct vector_traits {
+    using dtype = typename impl::traits_of<T>::element;
+    OPUS_H_D static constexpr index_t size() { return impl::traits_of<T>::length; }
+};
+template <typename T, typename = void> struct get_value_type {
+    using type = typename impl::traits_of<T>::element;
+};
+template <typename T, typename R = void> using get_value_t = typename get_value_type<T, R>::type;
+
+namespace impl {
+template <typename T, kind is = traits_of<T>::is>
+using if_container = std::enable_if_t<is != kind::other && is != kind::layout, index_t>;
+}
+template <typename C> OPUS_INLINE OPUS_H_D constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
+template <typename C> OPUS_INLINE OPUS_H_D constexpr impl::if_container<C> size(C&&) {
+    return impl::traits_of<C>::length;
+}
+
+}  // namespace opus
+
+namespace opus {
+namespace impl {
+
+// The value of an integer literal in any of C++'s bases, or -1 if the text is none or does not fit index_t.
+constexpr long_index_t parse_literal(const char* text) {
+    int base = 10;
+    if (text[0] == '0' && text[1]) {
+        const int letter = text[1] | 0x20;
+        base = letter == 'x' ? 16 : letter == 'b' ? 2 : 8;
+        text += base == 8 ? 1 : 2;
+    }
+    long_index_t value = 0;
+    for (; *text; ++text) {
+        if (*text == '\'') continue;
+        const int digit = *text <= '9' ? *text - '0' : (*text | 0x20) - 'a' + 10;
+        value = value * base + digit;
+        if (digit < 0 || digit >= base || value > __INT_MAX__) return -1;
+    }
+    return value;
+}
+
+}  // namespace impl
+
+// 3_I is number<3>{}.
+template <char... Digits> OPUS_INLINE OPUS_H_D constexpr auto operator""_I() {
+    constexpr char text[] = {Digits..., '\0'};
+    constexpr long_index_t value = impl::parse_literal(text);
+    static_assert(value >= 0, "an _I literal must be a whole number that fits in an int");
+    return number<value>{};
+}
+
+#define OPUS_UNARY(op) \
+    template <index_t X> OPUS_INLINE OPUS_H_D constexpr number<(op X)> operator op(number<X>) { return {}; }
+#define OPUS_BINARY(op)                                                                \
+    template <index_t X, index_t Y>                                                    \
+    OPUS_INLINE OPUS_H_D constexpr auto operator op(number<X>, number<Y>) { \
+        return number<(X op Y)>{};                                                     \
+    }
+// clang-format off
+OPUS_UNARY(!) OPUS_UNARY(~) OPUS_UNARY(-) OPUS_UNARY(+)
+OPUS_BINARY(*) OPUS_BINARY(/) OPUS_BINARY(%) OPUS_BINARY(+) OPUS_BINARY(-) OPUS_BINARY(<<) OPUS_BINARY(>>)
+OPUS_BINARY(<) OPUS_BINARY(<=) OPUS_BINARY(>) OPUS_BINARY(>=) OPUS_BINARY(==) OPUS_BINARY(!=)
+OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
+// clang-format on
+#undef OPUS_UNARY
+#undef OPUS_BINARY
+
+#define OPUS_FUNCTOR(name, op)                                                       \
+    struct name {                                                                    \
+        template <typename X, typename Y = X>                                        \
+        OPUS_INLINE OPUS_H_D constexpr auto operator()(X left, Y right) const {      \
+            return left op right;                                                    \
+        }                                                                            \
+    }
+OPUS_FUNCTOR(plus, +);
+OPUS_FUNCTOR(minus, -);
+OPUS_FUNCTOR(multiplies, *);
+OPUS_FUNCTOR(divides, /);
+#undef OPUS_FUNCTOR
+
+}  // namespace opus
+
+namespace opus {
+
+template <index_t... Values> class seq {
+    static constexpr index_t values[] = {Values..., 0};
+
+public:
+    using value_type = index_t;
+    OPUS_H_D static constexpr index_t size() { return sizeof...(Values); }
+    OPUS_H_D static constexpr index_t at(index_t position) { return values[position]; }
+    template <index_t I> OPUS_H_D static constexpr index_t at(number<I> = {}) {
+        static_assert(I >= 0 && I < index_t(sizeof...(Values)), "seq::at: the index is out of range");
+        return values[I];
+    }
+    OPUS_H_D constexpr index_t operator[](index_t position) const { return values[position]; }
+};
+
+namespace impl {
+
+template <index_t... Values>
+struct traits<seq<Values...>> : traits_are<kind::seq, sizeof...(Values), seq<Values...>> {};
+
+// [end], [start, end] or [start, end, step], as loops and slices take them.
+template <index_t Start, index_t End, index_t Step> struct stepped_range {
+    static_assert(Step != 0, "a range's step must not be 0");
+    static_assert(Step > 0 ? Start <= End : Start >= End, "a range must not end before it starts");
+    static constexpr index_t start = Start, step = Step;
+    static constexpr index_t count = (End - Start + Step - (Step > 0 ? 1 : -1)) / Step;
+};
+template <index_t... Bounds> struct range {
+    static_assert(never<range>, "a range is [end], [start, end] or [start, end, step]");
+};
+template <index_t End> struct range<End> : stepped_range<0, End, 1> {};
+template <index_t Start, index_t End> struct range<Start, End> : stepped_range<Start, End, 1> {};
+template <index_t Start, index_t End, index_t Step> struct range<Start, End, Step> : stepped_range<Start, End, Step> {};
+
+template <index_t Start, index_t Step, typename Positions> struct progression;
+template <index_t Start, index_t Step, index_t... I> struct progression<Start, Step, indices<index_t, I...>> {
+    using type = seq<(Start + I * Step)...>;
+};
+template <typename Range> using seq_of = typename progression<Range::start, Range::step, iota<Range::count>>::type;
+
+template <typename Op> OPUS_H_D constexpr index_t reduce_values(const index_t* values, index_t count) {
+    index_t result = values[0];
+    for (index_t i = 1; i < count; ++i) result = Op{}(result, values[i]);
+    return result;
+}
+
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_seq_v = impl::traits_of<T>::is == impl::kind::seq;
+template <typename T> struct is_seq : bool_constant<is_seq_v<T>> {};
+
+// make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
+template <index_t... Bounds> using make_index_seq = impl::seq_of<impl::range<Bounds...>>;
+template <index_t Value, index_t Count>
+using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>>::type;
+
+template <index_t I, index_t... Values> OPUS_INLINE OPUS_H_D constexpr index_t get(const seq<Values...>&) {
+    static_assert(I >= 0 && I < index_t(sizeof...(Values)), "get: the index is out of range for this seq");
+    constexpr index_t values[] = {Values..., 0}, value = values[I];
+    return value;
+}
+
+template <index_t First, index_t... Rest> OPUS_H_D constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) {
+    return {};
+}
+template <index_t... Left, index_t... Right>
+OPUS_H_D constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
+    return {};
+}
+
+// The result is a seq of one value, or of none if the input has none.
+template <typename Op, index_t... Values> OPUS_H_D constexpr auto reduce_seq(seq<Values...> all) {
+    if constexpr (sizeof...(Values) == 0) {
+        return all;
+    } else {
+        constexpr index_t values[] = {Values...};
+        return seq<impl::reduce_values<Op>(values, sizeof...(Values))>{};
+    }
+}
+template <index_t... Values> OPUS_H_D constexpr auto reduce_seq_sum(seq<Values...>) {
+    return impl::choose<sizeof...(Values) == 0, seq<>, seq<(0 + ... + Values)>>{};
+}
+template <index_t... Values> OPUS_H_D constexpr auto reduce_seq_mul(seq<Values...>) {
+    return impl::choose<sizeof...(Values) == 0, seq<>, seq<(1 * ... * Values)>>{};
+}
+
+}  // namespace opus
+
+namespace opus {
+
+template <typename... T> struct tuple;
+
+namespace impl {
+
+// Every empty element is stored as `nothing`, so tuples that differ only in their constants share their bases.
+struct nothing {};
+template <typename T> using stored = choose<__is_empty(T), nothing, T>;
+
+template <index_t I, typename Stored> struct leaf {
+    Stored value{};
+};
+template <index_t I> struct leaf<I, nothing> {
+    [[no_unique_address]] nothing value;
+};
+
+// An aggregate, so that filling it instantiates no function.
+template <typename Positions, typename... Stored> struct leaves;
+template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {};
+template <typename... T> using storage_for = leaves<iota<sizeof...(T)>, stored<T>...>;
+
+// Position I of tuple `t`, whose type there is T: as stored, as a T, and as a built-in integer. Layout code reads
+// elements this way because get<I> would instantiate a function for each.
+#define OPUS_LEAF(t, I, T) static_cast<const ::opus::impl::leaf<I, ::opus::impl::stored<T>>&>(t).value
+#define OPUS_ELEMENT(t, I, T) __builtin_choose_expr(__is_empty(T), T{}, OPUS_LEAF(t, I, T))
+#define OPUS_INTEGER_AT(t, I, T) OPUS_INTEGER(T, OPUS_LEAF(t, I, T))
+// What a tuple stores for `value`, of type T.
+#define OPUS_STORED(T, value) __builtin_choose_expr(__is_empty(T), ::opus::impl::nothing{}, value)
+
+template <typename... T> struct traits<tuple<T...>> {
+    static constexpr kind is = kind::tuple;
+    static constexpr index_t length = sizeof...(T);
+    using element = __type_pack_element<0, T..., void>;
+};
+
+// Keeps the constructor that takes the elements from standing in for the copy constructor.
+template <typename Tuple, index_t length, typename... Arguments>
+using if_elements =
+    std::enable_if_t<sizeof...(Arguments) == length && !(__is_same(__remove_cvref(Arguments), Tuple) || ...), bool>;
+
+}  // namespace impl
+
+template <typename... T> struct tuple : impl::storage_for<T...> {
+    using base = impl::storage_for<T...>;
+
+    tuple() = default;
+    template <typename... U, impl::if_elements<tuple, sizeof...(T), U...> = true>
+    OPUS_INLINE OPUS_H_D constexpr tuple([[maybe_unused]] U&&... elements)
+        : base{{static_cast<impl::stored<T>>(OPUS_STORED(T, static_cast<U&&>(elements)))}...} {}
+
+    OPUS_H_D static constexpr index_t size() { return sizeof...(T); }
+};
+template <typename... T> tuple(T...) -> tuple<T...>;
+
+template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> make_tuple([[maybe_unused]] T... elements) {
+    if constexpr ((__is_empty(T) && ...)) {
+        return {};
+    } else if constexpr (((__is_empty(T) || __is_integral(T)) && ...)) {
+        return __builtin_bit_cast(tuple<T...>, (impl::storage_for<T...>{{OPUS_STORED(T, elements)}...}));
+    } else {
+        return tuple<T...>(static_cast<T&&>(elements)...);
+    }
+}
+
+template <typename T> inline constexpr bool is_tuple_v = impl::traits_of<T>::is == impl::kind::tuple;
+template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
+
+namespace impl {
+template <typename T> inline constexpr bool is_static = is_constant<T> || __is_same(T, underscore);
+template <typename... T> inline constexpr bool is_static<tuple<T...>> = (is_static<T> && ...);
+
+// The type at position I, or a stand-in that lets the caller reach its own static_assert.
+template <index_t I, typename... T>
+using element_at = __type_pack_element<unsigned(I) < sizeof...(T) ? I : sizeof...(T), T..., nothing>;
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_static_tuple_v = impl::is_static<__remove_cvref(T)>;
+template <typename T> struct is_static_tuple : bool_constant<is_static_tuple_v<T>> {};
+
+template <index_t I, typename Tuple> struct tuple_element;
+template <index_t I, typename... T> struct tuple_element<I, tuple<T...>> {
+    using type = __type_pack_element<I, T...>;
+};
+template <index_t I, typename Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
+
+// An empty element comes back by value, any other by reference.
+#define OPUS_TUPLE_GET(constness, reference)                                                               \
+    template <index_t I, typename... T>                                                                    \
+    OPUS_INLINE OPUS_H_D constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
+        static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");        \
+        using element = impl::element_at<I, T...>;                                                         \
+        if constexpr (__is_empty(element)) return element{};                                               \
+        else return static_cast<constness element reference>(static_cast<constness impl::leaf<I, element>&>(t).value); \
+    }
+OPUS_TUPLE_GET(const, &)
+OPUS_TUPLE_GET(, &)
+OPUS_TUPLE_GET(, &&)
+#undef OPUS_TUPLE_GET
+
+// get<1, 2>(t) is get<2>(get<1>(t)).
+template <index_t Outer, index_t Inner, index_t... Deeper, typename C>
+OPUS_INLINE OPUS_H_D constexpr decltype(auto) get(C&& container) {
+    if constexpr (__is_reference(decltype(get<Outer>(static_cast<C&&>(container))))) {
+        return get<Inner, Deeper...>(get<Outer>(static_cast<C&&>(container)));
+    } else {
+        auto copy = get<Inner, Deeper...>(get<Outer>(container));  // a reference would outlive its temporary
+        return copy;
+    }
+}
+
+}  // namespace opus
+
+// Structured bindings.
+template <typename... T> struct std::tuple_size<opus::tuple<T...>> : std::integral_constant<size_t, sizeof...(T)> {};
+template <std::size_t I, typename... T> struct std::tuple_element<I, opus::tuple<T...>> {
+    using type = __type_pack_element<I, T...>;
+};
+
+namespace opus {
+namespace impl {
+
+constexpr index_t product(const index_t* values, index_t from, index_t to) {
+    index_t result = 1;
+    while (from < to) result *= values[from++];
+    return result;
+}
+
+template <index_t Start, index_t Step, typename F, index_t... I>
+OPUS_H_D constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
+    (static_cast<void>(body(number<Start + I * Step>{})), ...);
+}
+
+// The points of a box, numbered with the last axis running fastest.
+template <typename Axes, index_t... Extent> struct box_points;
+template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t, Axis...>, Extent...> {
+    static constexpr index_t rank = sizeof...(Extent), count = (1 * ... * Extent);
+    static constexpr index_t extents[] = {Extent..., 1};
+    static constexpr index_t strides[] = {product(extents, Axis + 1, rank)..., 1};
+
+    template <index_t Point, typename F> OPUS_INLINE OPUS_H_D static constexpr void visit(F& body) {
+        body(number<Point / strides[Axis] % Extent>{}...);
+    }
+    template <typename F, index_t... P>
+    OPUS_H_D static constexpr void visit_all([[maybe_unused]] F& body, indices<index_t, P...>) {
+        // Two axes are the common case, and need no function for each point.
+        if constexpr (rank == 2) (static_cast<void>(body(number<P / extents[1]>{}, number<P % extents[1]>{})), ...);
+        else (visit<P>(body), ...);
+    }
+};
+template <index_t... Extent> using box = box_points<iota<sizeof...(Extent)>, Extent...>;
+
+}  // namespace impl
+
+// Calls body(number<0>{}) to body(number<Count - 1>{}).
+template <index_t Count, typename F> OPUS_INLINE OPUS_H_D constexpr void static_for(F body) {
+    static_assert(Count >= 0, "static_for: the count must not be negative");
+    impl::unroll<0, 1>(body, impl::iota<(Count < 0 ? 0 : Count)>{});
+}
+
+// The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
+template <typename F, typename First, typename... Rest> OPUS_H_D constexpr void static_for(F body, First first, Rest... rest) {
+    if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
+        using bounds = impl::range<First::value, Rest::value...>;
+        impl::unroll<bounds::start, bounds::step>(body, impl::iota<bounds::count>{});
+    } else {
+        constexpr index_t given = 1 + sizeof...(Rest);
+        static_assert(given <= 3, "static_for: the bounds are [end], [start, end] or [start, end, step]");
+        const index_t bounds[] = {0, static_cast<index_t>(first), static_cast<index_t>(rest)..., 1};
+        const index_t *from = bounds + (given > 1), end = from[1], step = from[2];
+        for (index_t i = from[0]; step > 0 ? i < end : i > end; i += step) body(i);
+    }
+}
+
+// Nested static_for: calls body(i, j, ...) with the last index running fastest.
+template <index_t... Extent, typename F> OPUS_INLINE OPUS_H_D constexpr void static_ford(F body) {
+    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+}
+template <index_t... Extent, typename F> OPUS_INLINE OPUS_H_D constexpr void static_ford(seq<Extent...>, F body) {
+    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+}
+template <index_t... Extent, typename F>
+OPUS_INLINE OPUS_H_D constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
+    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+}
+
+}  // namespace opus
+
+// ==== core/vector.hpp ====
+// vector_t: clang's own vector type, which lives in registers. Packed elements get an array in its place.
+
+// ==== core/array.hpp ====
+// array: a fixed number of values of one type, zeroed unless given.
+
+// ==== core/packed.hpp ====
+// Elements narrower than a byte. One takes a byte on its own; an array or a vector packs them, lowest bits first.
+
+namespace opus {
+namespace impl {
+
+// The base of fp4_t, int4_t and their kin.
+template <unsigned Bits, bool Signed> struct packed_bits {
+    using storage = unsigned char;
+    static constexpr unsigned bits = Bits, mask = (1u << Bits) - 1, num_packs = 8 / Bits;
+    static constexpr bool is_signed = Signed;
+    storage value;
+};
+
+// 0 for a type that is not packed.
+template <typename T, typename = const unsigned> inline constexpr int packed_width = 0;
+template <typename T> inline constexpr int packed_width<T, decltype(T::num_packs)> = T::bits;
+
+template <typename T> inline constexpr int bits_of = packed_width<T> ? packed_width<T> : int(8 * sizeof(T));
+template <> inline constexpr int bits_of<void> = 0;
+
+// Stands for one element of a packed array. A 6-bit one may lie across two bytes.
+template <typename T, typename Byte> struct packed_reference {
+    static constexpr bool may_straddle = 8 % T::bits != 0;
+    Byte* byte;
+    unsigned shift;
+
+    OPUS_H_D constexpr packed_reference(Byte* bytes, unsigned position)
+        : byte(bytes + position * T::bits / 8), shift(position * T::bits % 8) {}
+    packed_reference(const packed_reference&) = default;
+
+    OPUS_H_D constexpr T get() const {
+        unsigned window = byte[0];
+        if (may_straddle && shift + T::bits > 8) window |= unsigned(byte[1]) << 8;
+        T element{};
+        element.value = window >> shift & T::mask;
+        return element;
+    }
+    OPUS_H_D constexpr operator T() const { return get(); }
+
+    OPUS_H_D constexpr const packed_reference& operator=(const T& element) const {
+        const unsigned keep = ~(T::mask << shift), put = (element.value & T::mask) << shift;
+        byte[0] = (byte[0] & keep) | put;
+        if (may_straddle && shift + T::bits > 8) byte[1] = (byte[1] & keep >> 8) | put >> 8;
+        return *this;
+    }
+    OPUS_H_D constexpr const packed_reference& operator=(const packed_reference& other) const {
+        return *this = other.get();
+    }
+};
+
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_packs_v = impl::packed_width<__remove_cvref(T)> != 0;
+template <typename T> struct is_packs : bool_constant<is_packs_v<T>> {};
+
+template <typename T> inline constexpr int sizeof_bits_v = impl::bits_of<__remove_cvref(T)>;
+template <typename T> struct sizeof_bits {
+    static constexpr int value = sizeof_bits_v<T>;
+};
+
+// How many whole elements a byte holds; 1 for a type that is not packed.
+template <typename T> inline constexpr int num_packs_v = is_packs_v<T> ? 8 / sizeof_bits_v<T> : 1;
+template <typename T, typename = void> struct num_packs {
+    static constexpr int value = num_packs_v<T>;
+};
+
+template <typename T, index_t Count> inline constexpr index_t packed_bytes_v = (sizeof_bits_v<T> * Count + 7) / 8;
+
+}  // namespace opus
+
+namespace opus {
+
+template <typename T, index_t N> struct array {
+    using value_type = __remove_cvref(T);
+    using type = array<value_type, N>;
+    static constexpr bool is_packed = impl::packed_width<value_type> != 0;
+    using storage = impl::choose<is_packed, unsigned char, value_type>;
+    static constexpr index_t nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
+    using reference = impl::choose<is_packed, impl::packed_reference<value_type, storage>, value_type&>;
+    using const_reference = impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
+
+    array() = default;
+    template <typename... U, std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+    OPUS_H_D constexpr array(U&&... elements) {
+        index_t position = 0;
+        (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
+    }
+
+    OPUS_INLINE OPUS_H_D constexpr reference operator[](index_t position) {
+        if constexpr (is_packed) return reference(content, position);
+        else return content[position];
+    }
+    OPUS_INLINE OPUS_H_D constexpr const_reference operator[](index_t position) const {
+        if constexpr (is_packed) return const_reference(content, position);
+        else return content[position];
+    }
+
+    OPUS_H_D static constexpr index_t size() { return N; }
+    OPUS_H_D static constexpr bool empty() { return N == 0; }
+    OPUS_H_D constexpr void fill(const value_type& element) {
+        for (index_t position = 0; position < N; ++position) (*this)[position] = element;
+    }
+    OPUS_H_D constexpr void clear() {
+        for (storage& unit : content) unit = storage{};
+    }
+
+    storage content[nstore]{};
+};
+
+namespace impl {
+template <typename T, index_t N> struct traits<array<T, N>> : traits_are<kind::array, N, T> {};
+
+// The element type that make_array and make_vector give: the one asked for, else the arguments' common one.
+template <typename Wanted, typename... T> struct element_for {
+    using type = Wanted;
+};
+template <typename First, typename... Rest> struct element_for<void, First, Rest...> {
+    using type = typename choose<(__is_same(First, Rest) && ...), remove_cvref<First>, std::common_type<First, Rest...>>::type;
+};
+}  // namespace impl
+
+template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
+template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
+
+template <typename Element = void, typename... T> OPUS_H_D constexpr auto make_array(T... elements) {
+    return array<typename impl::element_for<Element, T...>::type, sizeof...(T)>(elements...);
+}
+
+// A packed element comes back by value, any other by reference.
+#define OPUS_ARRAY_GET(constness)                                                           \
+    template <index_t I, typename T, index_t N>                                             \
+    OPUS_INLINE OPUS_H_D constexpr decltype(auto) get(constness array<T, N>& elements) {    \
+        static_assert(I >= 0 && I < N, "get: the index is out of range for this array");    \
+        if constexpr (array<T, N>::is_packed) return elements[I].get();                     \
+        else return (elements.content[I]);                                                  \
+    }
+OPUS_ARRAY_GET(const)
+OPUS_ARRAY_GET()
+#undef OPUS_ARRAY_GET
+
+template <typename T, index_t N> OPUS_H_D constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
+    index_t same = 0;
+    while (same < left.nstore && left.content[same] == right.content[same]) ++same;
+    return same == left.nstore;
+}
+
+template <typename T, index_t N> OPUS_H_D constexpr void clear(array<T, N>& elements) { elements.clear(); }
+template <typename T, index_t N>
+OPUS_H_D constexpr void fill(array<T, N>& elements, const typename array<T, N>::value_type& element) {
+    elements.fill(element);
+}
+
+template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_array(const First& first, const Rest&... rest) {
+    using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
+    array<element, (First::size() + ... + Rest::size())> joined;
+    index_t filled = 0;
+    const auto append = [&](const auto& part) {
+        for (index_t i = 0; i < part.size(); ++i) joined[filled++] = static_cast<element>(part[i]);
+    };
+    (append(first), ..., append(rest));
+    return joined;
+}
+
+}  // namespace opus
+
+namespace opus {
+namespace impl {
+
+template <typename T, index_t N> struct packed_vector : array<T, N> {
+    using array<T, N>::array;
+};
+
+// Unlike vector_t, this lets T and N be deduced.
+template <typename T, index_t N> using native_vector = T __attribute__((ext_vector_type(N)));
+
+template <typename T, index_t N, bool packed = packed_width<T> != 0> struct vector_of {
+    using type = native_vector<T, N>;
+};
+template <typename T, index_t N> struct vector_of<T, N, true> {
+    using type = packed_vector<T, N>;
+};
+
+template <typename T, index_t N> struct traits<native_vector<T, N>> {
+    static constexpr kind is = kind::vector;
+    static constexpr index_t length = N;
+    using element = T;
+};
+template <typename T, index_t N> struct traits<packed_vector<T, N>> : traits_are<kind::vector, N, T> {};
+
+template <typename T> inline constexpr bool is_native_vector = traits<T>::is == kind::vector && !__is_class(T);
+template <typename V> using if_vector = std::enable_if_t<traits<V>::is == kind::vector>;
+
+// An array of vectors, or of arrays, seen as one row of scalars.
+template <typename T, kind is = traits<T>::is> struct flat {
+    using scalar = T;
+    static constexpr index_t length = 1;
+};
+template <typename T> struct flat<T, kind::vector> {
+    using scalar = typename traits<T>::element;
+    static constexpr index_t length = traits<T>::length;
+};
+template <typename T> struct flat<T, kind::array> {
+    using scalar = typename flat<typename traits<T>::element>::scalar;
+    static constexpr index_t length = traits<T>::length * flat<typename traits<T>::element>::length;
+};
+
+// Copies the scalars of `from` to `to`, starting at position `at`.
+template <typename To, typename From> OPUS_H_D constexpr void copy_flat(To& to, index_t at, const From& from) {
+    using element = typename traits<From>::element;
+    OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
+        if constexpr (traits<element>::is == kind::other || traits<element>::is == kind::tuple) {
+            to[at + i] = static_cast<element>(from[i]);
+        } else {
+            impl::copy_flat(to, at + i * flat<element>::length, from[i]);
+        }
+    }
+}
+
+template <typename V, typename A, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr V elements_as(const A& from, indices<index_t, I...>) {
+    return V{static_cast<typename traits<V>::element>(from[I])...};
+}
+
+template <typename R, typename V, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr R join_halves(const V& low, const V& high, indices<index_t, I...>) {
+    return __builtin_shufflevector(low, high, I...);
+}
+
+}  // namespace impl
+
+template <typename T, index_t N> using vector_t = typename impl::vector_of<__remove_cvref(T), N>::type;
+template <typename T, index_t Length> struct vector {
+    using value_type = __remove_cvref(T);
+    using type = vector_t<T, Length>;
+    static constexpr index_t N = Length;
+};
+
+template <typename T> inline constexpr bool is_vector_v = impl::traits_of<T>::is == impl::kind::vector;
+template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
+
+template <typename Element = void, typename... T> OPUS_INLINE OPUS_H_D constexpr auto make_vector(const T&... elements) {
+    using element = typename impl::element_for<Element, T...>::type;
+    return vector_t<element, sizeof...(T)>{static_cast<element>(elements)...};
+}
+
+template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
+    if constexpr (impl::packed_width<T> != 0) {
+        vector_t<T, N> repeated;
+        repeated.fill(element);
+        return repeated;
+    } else {
+        return vector_t<T, N>(element);
+    }
+}
+
+// No reference can bind to an element of a vector.
+template <index_t I, typename T, index_t N> OPUS_INLINE OPUS_H_D constexpr T get(const impl::native_vector<T, N>& elements) {
+    static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
+    return elements[I];
+}
+
+template <typename V> OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
+template <typename V>
+OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> fill(V& elements, const typename impl::traits<V>::element& element) {
+    elements = opus::make_repeated_vector<impl::traits<V>::length>(element);
+}
+
+template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_vector(const First& first, const Rest&... rest) {
+    using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
+    constexpr index_t length = (impl::traits<First>::length + ... + impl::traits<Rest>::length);
+    using joined_t = vector_t<element, length>;
+    if constexpr (sizeof...(Rest) == 1 && (__is_same(First, Rest) && ...) && impl::is_native_vector<First>) {
+        return impl::join_halves<joined_t>(first, rest..., impl::iota<length>{});
+    } else {
+        joined_t joined{};
+        index_t filled = impl::traits<First>::length;
+        impl::copy_flat(joined, 0, first);
+        ((impl::copy_flat(joined, filled, rest), filled += impl::traits<Rest>::length), ...);
+        return joined;
+    }
+}
+
+// Both flatten: an array of vectors gives all their scalars in order.
+template <typename C> OPUS_H_D constexpr auto to_array(const C& container) {
+    array<typename impl::flat<C>::scalar, impl::flat<C>::length> flattened;
+    impl::copy_flat(flattened, 0, container);
+    return flattened;
+}
+template <typename C> OPUS_H_D constexpr auto to_vector(const C& container) {
+    constexpr index_t length = impl::flat<C>::length;
+    using flattened_t = vector_t<typename impl::flat<C>::scalar, length>;
+    if constexpr (__is_same(typename impl::traits<C>::element, typename impl::flat<C>::scalar)) {
+        return impl::elements_as<flattened_t>(container, impl::iota<length>{});
+    } else {
+        flattened_t flattened{};
+        impl::copy_flat(flattened, 0, container);
+        return flattened;
+    }
+}
+
+}  // namespace opus
+
+namespace opus {
+namespace impl {
+
+// Joins tuple types without instantiating any of them.
+template <typename... Tuples> struct joined {
+    using type = tuple<>;
+};
+template <typename... A> struct joined<tuple<A...>> {
+    using type = tuple<A...>;
+};
+template <typename... A, typename... B> struct joined<tuple<A...>, tuple<B...>> {
+    using type = tuple<A..., B...>;
+};
+template <typename... A, typename... B, typename... C, typename... Rest>
+struct joined<tuple<A...>, tuple<B...>, tuple<C...>, Rest...> : joined<tuple<A..., B..., C...>, Rest...> {};
+
+template <typename T> struct flattened {
+    using type = tuple<T>;
+};
+template <typename... T> struct flattened<tuple<T...>> : joined<typename flattened<T>::type...> {};
+
+// Of parts of the given lengths laid end to end: the part that holds a position, where a part starts, and where the
+// part that holds a position ends.
+constexpr index_t part_holding(const index_t* lengths, index_t position) {
+    index_t part = 0;
+    while (position >= lengths[part]) position -= lengths[part++];
+    return part;
+}
+constexpr index_t part_start(const index_t* lengths, index_t part) {
+    index_t start = 0;
+    while (part > 0) start += lengths[--part];
+    return start;
+}
+constexpr index_t part_end(const index_t* lengths, index_t position) {
+    index_t end = 0;
+    while (end <= position) end += *lengths++;
+    return end;
+}
+
+template <typename... Part, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
+    [[maybe_unused]] constexpr index_t lengths[] = {traits<Part>::length...};
+    return opus::make_tuple(get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
+}
+
+// The positions of a mask's set bits. Tuples with the same pattern share the instantiation.
+using position_mask = unsigned long long;
+constexpr index_t nth_set_bit(position_mask mask, index_t n) {
+    while (n-- > 0) mask &= mask - 1;
+    return __builtin_ctzll(mask);
+}
+constexpr index_t set_bits_below(position_mask mask, index_t position) {
+    return __builtin_popcountll(mask & ((1ull << position) - 1));
+}
+template <position_mask Mask, typename = iota<__builtin_popcountll(Mask)>> struct set_bits;
+template <position_mask Mask, index_t... N> struct set_bits<Mask, indices<index_t, N...>> {
+    using type = indices<index_t, nth_set_bit(Mask, N)...>;
+};
+
+// A mask of the positions at which a tuple holds a Target.
+template <typename Target, typename Tuple, typename = iota<traits<Tuple>::length>>
+inline constexpr position_mask positions_of = 0;
+template <typename Target, typename... T, index_t... I>
+inline constexpr position_mask positions_of<Target, tuple<T...>, indices<index_t, I...>> =
+    (0ull | ... | (position_mask(__is_same(T, Target)) << I));
+
+template <typename Tuple, typename Positions> struct selection;
+template <typename... T, index_t... I> struct selection<tuple<T...>, indices<index_t, I...>> {
+    using type = tuple<__type_pack_element<I, T...>...>;
+};
+template <typename Tuple, typename Positions> using types_at = typename selection<Tuple, Positions>::type;
+
+// The elements at Start + I * Step.
+template <index_t Start = 0, index_t Step = 1, typename... T, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices<index_t, I...>) {
+    if constexpr ((__is_empty(__type_pack_element<Start + I * Step, T...>) && ...)) {
+        return tuple<__type_pack_element<Start + I * Step, T...>...>{};
+    } else {
+        return opus::make_tuple(get<Start + I * Step>(t)...);
+    }
+}
+
+template <typename T, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr auto repeat([[maybe_unused]] const T& element, indices<index_t, I...>) {
+    return opus::make_tuple((static_cast<void>(I), element)...);
+}
+
+template <bool with_index, typename F, typename C, index_t... I>
+OPUS_H_D constexpr auto transform([[maybe_unused]] F& map, [[maybe_unused]] const C& container, indices<index_t, I...>) {
+    if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
+    else return opus::make_tuple(map(get<I>(container))...);
+}
+
+template <typename Op, index_t I, typename Tuple, typename Partial>
+OPUS_INLINE OPUS_H_D constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
+    if constexpr (I == traits<Tuple>::length) return opus::make_tuple(partial);
+    else return impl::reduce_from<Op, I + 1>(t, Op{}(partial, get<I>(t)));
+}
+
+template <typename X, typename Y, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr auto dot(const X& x, const Y& y, indices<index_t, I...>) {
+    return (... + (get<I>(x) * get<I>(y)));
+}
+
+}  // namespace impl
+
+template <index_t... Values> OPUS_INLINE OPUS_H_D constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
+template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
+template <index_t... Values> OPUS_H_D constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
+
+template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
+    return impl::repeat(element, impl::iota<N>{});
+}
+template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
+
+template <typename... Part> OPUS_INLINE OPUS_H_D constexpr auto concat_tuple([[maybe_unused]] const Part&... parts) {
+    if constexpr (((impl::traits<Part>::is == impl::kind::tuple && __is_empty(Part)) && ...)) {
+        return typename impl::joined<Part...>::type{};
+    } else {
+        return impl::join(tuple<const Part&...>(parts...), impl::iota<(0 + ... + impl::traits<Part>::length)>{});
+    }
+}
+
+namespace impl {
+template <typename C, index_t... I> OPUS_H_D constexpr auto flatten(const C&, indices<index_t, I...>);
+}
+
+// Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
+template <typename T> OPUS_INLINE OPUS_H_D constexpr auto explode_tuple([[maybe_unused]] const T& t) {
+    if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
+    else if constexpr (is_tuple_v<T>) return impl::flatten(t, impl::iota<T::size()>{});
+    else return opus::make_tuple(t);
+}
+
+// As explode_tuple, but a seq, an array or a vector gives its elements.
+template <typename C> OPUS_INLINE OPUS_H_D constexpr auto flatten_tuple([[maybe_unused]] const C& container) {
+    if constexpr (is_tuple_v<C> && __is_empty(C)) return typename impl::flattened<C>::type{};
+    else return impl::flatten(container, impl::iota<impl::traits<C>::length>{});
+}
+
+template <typename C, index_t... I> OPUS_H_D constexpr auto impl::flatten(const C& container, indices<index_t, I...>) {
+    return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
+}
+
+// f(element), and f(element, number<position>{}).
+template <typename F, typename C> OPUS_INLINE OPUS_H_D constexpr auto transform_tuple(F f, const C& container) {
+    return impl::transform<false>(f, container, impl::iota<impl::traits<C>::length>{});
+}
+template <typename F, typename C> OPUS_INLINE OPUS_H_D constexpr auto transform_tuple_with_idx(F f, const C& container) {
+    return impl::transform<true>(f, container, impl::iota<impl::traits<C>::length>{});
+}
+
+// Joins group by group: ((a, b), (c)) and ((x), (y)) give ((a, b, x), (c, y)).
+template <typename... Outer, typename... Inner>
+OPUS_H_D constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inner...>& inner) {
+    static_assert(sizeof...(Outer) == sizeof...(Inner), "embed_nested_tuple: both need the same number of groups");
+    if constexpr (__is_empty(tuple<Outer...>) && __is_empty(tuple<Inner...>)) {
+        return tuple<decltype(opus::concat_tuple(Outer{}, Inner{}))...>{};
+    } else {
+        const auto join = [&](const auto& group, auto i) { return opus::concat_tuple(group, get<i.value>(inner)); };
+        return opus::transform_tuple_with_idx(join, outer);
+    }
+}
+
+template <typename Target, typename Tuple> OPUS_H_D constexpr index_t tuple_count() {
+    return __builtin_popcountll(impl::positions_of<__remove_cvref(Target), __remove_cvref(Tuple)>);
+}
+template <typename Target, typename... T> OPUS_H_D constexpr index_t tuple_count(const tuple<T...>&) {
+    return (0 + ... + __is_same(T, __remove_cvref(Target)));
+}
+
+// The result is a tuple of one value, or of none if the input has none.
+template <typename Op, typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple(const tuple<T...>& t) {
+    if constexpr (sizeof...(T) < 2) return t;
+    else return impl::reduce_from<Op, 1>(t, get<0>(t));
+}
+template <typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple_sum([[maybe_unused]] const tuple<T...>& t) {
+    if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
+    else return opus::reduce_tuple<plus>(t);
+}
+template <typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple_mul([[maybe_unused]] const tuple<T...>& t) {
+    if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... * T::value)>>{};
+    else return opus::reduce_tuple<multiplies>(t);
+}
+
+// The dot product.
+template <typename X, typename Y> OPUS_INLINE OPUS_H_D constexpr auto embed(const X& x, const Y& y) {
+    static_assert(impl::traits<X>::length == impl::traits<Y>::length, "embed: both need the same size");
+    return impl::dot(x, y, impl::iota<impl::traits<X>::length>{});
+}
+template <typename... X, typename... Y>
+OPUS_INLINE OPUS_H_D constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
+    static_assert(sizeof...(X) == sizeof...(Y), "embed: both need the same size");
+    if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...)) return number<(0 + ... + (X::value * Y::value))>{};
+    else return impl::dot(x, y, impl::iota<sizeof...(X)>{});
+}
+template <typename X, typename Y, index_t... I> OPUS_H_D constexpr auto embed(const X& x, const Y& y, seq<I...>) {
+    return impl::dot(x, y, impl::indices<index_t, I...>{});
+}
+
+// Fills the underscores in order: (1, _, 3, _) and (2, 4) give (1, 2, 3, 4).
+template <typename... T, typename Fill>
+OPUS_H_D constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, [[maybe_unused]] const Fill& fill) {
+    constexpr impl::position_mask holes = impl::positions_of<underscore, tuple<T...>>;
+    static_assert(impl::traits<Fill>::length >= __builtin_popcountll(holes),
+                  "merge_peepholed_tuple: give a coordinate for each underscore");
+    const auto merge = [&](const auto& element, [[maybe_unused]] auto i) {
+        if constexpr (holes >> i.value & 1) return get<impl::set_bits_below(holes, i.value)>(fill);
+        else return element;
+    };
+    return opus::transform_tuple_with_idx(merge, holed);
+}
+
+}  // namespace opus
+
+namespace opus {
+namespace impl {
+
+constexpr bool range_fits(index_t start, index_t step, index_t count, index_t length) {
+    return count == 0 || (unsigned(start) < unsigned(length) && unsigned(start + (count - 1) * step) < unsigned(length));
+}
+
+// A vector or an array like C, of another length.
+template <typename C, index_t N>
+using resized = typename choose<traits<C>::is == kind::array, remove_cvref<array<typename traits<C>::element, N>>,
+                                vector_of<typename traits<C>::element, N>>::type;
+
+template <index_t Start, index_t Step, typename C, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr resized<C, sizeof...(I)> extract(const C& from, indices<index_t, I...>) {
+    if constexpr (__is_class(C)) return {static_cast<typename traits<C>::element>(from[Start + I * Step])...};
+    else return __builtin_shufflevector(from, from, (Start + I * Step)...);
+}
+
+// The start is an argument, so that one instantiation serves every position.
+template <typename To, typename From, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr void insert(To& to, const From& from, index_t start, index_t step, indices<index_t, I...>) {
+    (static_cast<void>(to[start + I * step] = from[I]), ...);
+}
+
+// How many elements of a vector or an array make a dword, if it is a whole number of them; else 0.
+template <typename C, int bits = bits_of<typename traits<C>::element>>
+inline constexpr index_t elements_per_dword =
+    bits < 32 && 32 % bits == 0 && sizeof(C) % 4 == 0 && sizeof(C) * 8 == traits<C>::length * bits ? 32 / bits : 0;
+
+}  // namespace impl
+
+// With constant bounds. A scalar is its own slice.
+template <typename C, typename... Bound, std::enable_if_t<(__is_empty(Bound) && ...), bool> = true>
+OPUS_INLINE OPUS_H_D constexpr auto slice(const C& container, Bound...) {
+    using bounds = impl::range<Bound::value...>;
+    using traits = impl::traits<C>;
+    if constexpr (traits::is == impl::kind::other) {
+        return container;
+    } else if constexpr (!impl::range_fits(bounds::start, bounds::step, bounds::count, traits::length)) {
+        static_assert(impl::never<C>, "slice: the range runs past the end of the container");
+    } else if constexpr (traits::is == impl::kind::tuple) {
+        return impl::select<bounds::start, bounds::step>(container, impl::iota<bounds::count>{});
+    } else {
+        return impl::extract<bounds::start, bounds::step>(container, impl::iota<bounds::count>{});
+    }
+}
+
+// With bounds known only at run time, which must span Length elements.
+template <index_t Length, typename C, typename... Bound> OPUS_H_D constexpr auto slice(const C& container, Bound... bounds) {
+    static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
+    impl::resized<C, Length> part{};
+    index_t filled = 0;
+    const auto copy = [&](index_t i) {
+        if (OPUS_CHECKED && (filled >= Length || unsigned(i) >= unsigned(impl::traits<C>::length))) __builtin_trap();
+        part[filled++] = static_cast<typename impl::traits<C>::element>(container[i]);
+    };
+    opus::static_for(copy, static_cast<index_t>(bounds)...);
+    return part;
+}
+
+// Writes the first elements of `source` to the given positions of `target`.
+template <typename Target, typename Source, typename... Bound>
+OPUS_INLINE OPUS_H_D constexpr void set_slice(Target&& target, const Source& source, Bound...) {
+    using target_t = __remove_cvref(Target);
+    using bounds = impl::range<Bound::value...>;
+    static_assert(__is_same(typename impl::traits<target_t>::element, typename impl::traits<Source>::element),
+                  "set_slice: source and target need the same element type");
+    static_assert(impl::range_fits(bounds::start, bounds::step, bounds::count, impl::traits<target_t>::length),
+                  "set_slice: the range runs past the end of the target");
+    static_assert(bounds::count <= impl::traits<Source>::length, "set_slice: the range is longer than the source");
+    constexpr index_t per_dword = impl::elements_per_dword<Source> ? impl::elements_per_dword<target_t> : 0;
+
+    if constexpr (is_tuple_v<target_t> || is_tuple_v<Source>) {
+        static_for<bounds::count>([&](auto i) {
+            constexpr index_t position = bounds::start + i.value * bounds::step;
+            if constexpr (is_tuple_v<target_t>) get<position>(target) = get<i.value>(source);
+            else target[position] = get<i.value>(source);
+        });
+    } else if constexpr (per_dword && bounds::step == 1 && (bounds::start | bounds::count) % (per_dword + !per_dword) == 0) {
+        // Moving narrow elements one by one would leave permutes in the code.
+        auto dwords = __builtin_bit_cast(vector_t<int, sizeof(target_t) / 4>, target);
+        impl::insert(dwords, __builtin_bit_cast(vector_t<int, sizeof(Source) / 4>, source), bounds::start / per_dword, 1,
+                     impl::iota<bounds::count / per_dword>{});
+        target = __builtin_bit_cast(target_t, dwords);
+    } else {
+        impl::insert(target, source, bounds::start, bounds::step, impl::iota<bounds::count>{});
+    }
+}
+
+}  // namespace opus
+
+// ==== layout/issues.hpp ====
+// A thread reaches its elements of a layout in issues of `vec` neighbours along the last open axis.
+
+// ==== layout/layout.hpp ====
+// A layout maps coordinates to an offset. It has a shape, strides, and a coordinate whose underscores stay open.
+
+// ==== layout/dims.hpp ====
+// Splitting a tensor's axes into finer ones, each spread over threads (p_dim) or held within a thread (y_dim).
+// `dims` has a group of these tags for each axis of the tensor; `shape` has an extent for each tag.
+
+namespace opus {
+
+struct p_dim {};
+struct y_dim {};
+
+namespace impl {
+
+// A seq, an array or a vector as a tuple.
+template <typename C> OPUS_H_D constexpr auto as_tuple(const C& container) {
+    if constexpr (traits<C>::is == kind::tuple || traits<C>::is == kind::other) return container;
+    else if constexpr (traits<C>::is == kind::seq) return opus::to_tuple(container);
+    else return opus::flatten_tuple(container);
+}
+
+// A shape whose axes fall into groups of the given lengths. Within a group they are packed.
+template <typename Shape, typename Axes, index_t... Length> struct grouping;
+template <typename... N, index_t... Axis, index_t... Length>
+struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
+    static_assert(sizeof...(N) == (0 + ... + Length), "the shape needs one extent for each p_dim and y_dim");
+    static constexpr index_t lengths[] = {Length..., __INT_MAX__}, extents[] = {constant_value<N>..., 1};
+    using groups = indices<index_t, part_holding(lengths, Axis)...>;
+    using factors = indices<index_t, product(extents, Axis + 1, part_end(lengths, Axis))...>;
+
+    // For a shape with extents known only at run time.
+    template <typename X> OPUS_H_D static constexpr auto strides(const tuple<N...>& shape, const X& x_stride) {
+        return opus::make_tuple(get<0>(opus::reduce_tuple_mul(
+            opus::concat_tuple(impl::select<Axis + 1>(shape, iota<part_end(lengths, Axis) - Axis - 1>{}),
+                               opus::make_tuple(get<part_holding(lengths, Axis)>(x_stride)))))...);
+    }
+};
+
+// Fine axis by fine axis: the stride of tensor axis Group, whose type is X, times a constant Factor.
+template <typename Stride, typename Groups, typename Factors, typename = types_at<Stride, Groups>> struct scaling;
+template <typename Stride, index_t... Group, index_t... Factor, typename... X>
+struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, tuple<X...>> {
+    using type = tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
+
+    OPUS_INLINE OPUS_H_D static constexpr type of(const Stride& x_stride) {
+        return __builtin_bit_cast(type, (typename type::base{{OPUS_STORED(X, Factor * OPUS_INTEGER_AT(x_stride, Group, X))}...}));
+    }
+};
+
+// Fine axis by fine axis: a p_dim takes coordinate Source, whose type is C. A y_dim reads position 0 and drops it.
+template <position_mask Spread, typename Axes> struct spread_sources;
+template <position_mask Spread, index_t... Axis> struct spread_sources<Spread, indices<index_t, Axis...>> {
+    using type = indices<index_t, (Spread >> Axis & 1 ? set_bits_below(Spread, Axis) : 0)...>;
+};
+template <typename Coord, typename Tags, typename Sources, typename = types_at<Coord, Sources>> struct spreading;
+template <typename Coord, typename... Tag, index_t... Source, typename... C>
+struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>> {
+    using type = tuple<choose<__is_same(Tag, p_dim), C, underscore>...>;
+
+    OPUS_INLINE OPUS_H_D static constexpr type of(const Coord& coord) {
+        return __builtin_bit_cast(type, (typename type::base{{__builtin_choose_expr(__is_same(Tag, p_dim), OPUS_LEAF(coord, Source, C), nothing{})}...}));
+    }
+};
+
+template <typename Shape, typename Axes> struct packed_strides;
+template <typename... N, index_t... Axis> struct packed_strides<tuple<N...>, indices<index_t, Axis...>> {
+    static constexpr index_t extents[] = {constant_value<N>..., 1};
+    using type = tuple<number<product(extents, Axis + 1, sizeof...(N))>...>;
+};
+
+template <typename Shape, index_t... Length, index_t... Group>
+OPUS_H_D constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
+    static_assert(Shape::size() == (0 + ... + Length), "unflatten_shape: the shape needs one extent for each dim");
+    [[maybe_unused]] constexpr index_t lengths[] = {Length..., 0};
+    return opus::make_tuple(impl::select<part_start(lengths, Group)>(shape, iota<Length>{})...);
+}
+
+}  // namespace impl
+
+// The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
+template <typename Shape> OPUS_INLINE OPUS_H_D constexpr auto packed_shape_to_stride([[maybe_unused]] const Shape& shape) {
+    constexpr index_t rank = impl::traits<Shape>::length;
+    if constexpr (impl::traits<Shape>::is != impl::kind::tuple) {
+        static_assert(impl::traits<Shape>::is != impl::kind::other, "a shape must be a tuple or a seq");
+        return opus::packed_shape_to_stride(impl::as_tuple(shape));
+    } else if constexpr (__is_empty(Shape)) {
+        return typename impl::packed_strides<Shape, impl::iota<rank>>::type{};
+    } else {
+        return impl::grouping<Shape, impl::iota<rank>, rank>::strides(shape, tuple<number<1>>{});
+    }
+}
+
+// A stride for each fine axis, from a stride for each axis of the tensor.
+template <typename... Group, typename Shape, typename Stride>
+OPUS_INLINE OPUS_H_D constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape, const Stride& x_stride) {
+    static_assert(impl::traits<Stride>::length == sizeof...(Group), "unfold_x_stride: give one stride for each group of dims");
+    if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {
+        return opus::unfold_x_stride(dims, impl::as_tuple(shape), opus::explode_tuple(impl::as_tuple(x_stride)));
+    } else {
+        using axes = impl::grouping<Shape, impl::iota<impl::traits<Shape>::length>, impl::traits<Group>::length...>;
+        if constexpr (!__is_empty(Shape)) {
+            return axes::strides(shape, x_stride);
+        } else {
+            using scaled = impl::scaling<Stride, typename axes::groups, typename axes::factors>;
+            if constexpr (__is_empty(Stride)) return typename scaled::type{};
+            else return scaled::of(x_stride);
+        }
+    }
+}
+
+// Puts a thread's coordinates at the p_dims and leaves the y_dims open: ((p, y), (y, p)) and (a, b) give (a, _, _, b).
+template <typename Dims, typename Coord> OPUS_INLINE OPUS_H_D constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
+    using tags = typename impl::flattened<Dims>::type;
+    constexpr impl::position_mask spread = impl::positions_of<p_dim, tags>;
+    if constexpr (__builtin_popcountll(spread) != impl::traits<Coord>::length) {
+        static_assert(impl::never<Coord>, "unfold_p_coord: give one coordinate for each p_dim");
+    } else if constexpr (impl::traits<Coord>::is != impl::kind::tuple) {
+        return opus::unfold_p_coord(dims, opus::explode_tuple(impl::as_tuple(coord)));
+    } else if constexpr (spread == 0) {
+        return opus::make_repeated_tuple<impl::traits<tags>::length>(_);
+    } else {
+        using sources = typename impl::spread_sources<spread, impl::iota<impl::traits<tags>::length>>::type;
+        return impl::spreading<Coord, tags, sources>::of(coord);
+    }
+}
+
+// The extents whose tag is a Target.
+template <typename Shape, typename Dims, typename Target>
+OPUS_INLINE OPUS_H_D constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Target target) {
+    using tags = typename impl::flattened<Dims>::type;
+    static_assert(impl::traits<Shape>::length == impl::traits<tags>::length, "pickup_shape: the shape needs one extent for each dim");
+    if constexpr (impl::traits<Shape>::is == impl::kind::seq) return opus::pickup_shape(opus::to_tuple(shape), dims, target);
+    else return impl::select(shape, typename impl::set_bits<impl::positions_of<Target, tags>>::type{});
+}
+
+// Groups a shape as `dims` is grouped.
+template <typename Shape, typename... Group> OPUS_H_D constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
+    return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{}, impl::iota<sizeof...(Group)>{});
+}
+
+}  // namespace opus
+
+// ==== layout/geometry.hpp ====
+// The arithmetic behind every layout, as folds over its axes: one function for each question, none for each axis.
+
+namespace opus::impl {
+
+// Offsets wrap at 32 bits, as the hardware's do. The checked build widens them so that it can see that happen.
+using offset_t = choose<OPUS_CHECKED != 0, long_index_t, index_t>;
+
+// The last coordinate that a predicate gets, where a row takes several issues. Its value counts issues of Width
+// elements, and a layout called with it knows to scale it.
+template <index_t Issue, index_t Width> struct issue_index : number<Issue> {};
+template <index_t Issue, index_t Width> inline constexpr bool is_constant<issue_index<Issue, Width>> = true;
+template <index_t Issue, index_t Width> inline constexpr index_t constant_value<issue_index<Issue, Width>> = Issue;
+template <typename T> inline constexpr index_t issue_width = 0;
+template <index_t Issue, index_t Width> inline constexpr index_t issue_width<issue_index<Issue, Width>> = Width;
+
+// N, S and C are the types of each axis's extent, stride and fixed coordinate. Open lists the axes that a call gives
+// coordinates for, and OpenS their strides' types.
+template <typename Shape, typename Stride, typename Coord, typename Axes, typename OpenAxes,
+          typename = types_at<Stride, OpenAxes>>
+struct geometry;
+template <typename... N, typename... S, typename... C, index_t... Axis, index_t... Open, typename... OpenS>
+struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>, tuple<OpenS...>> {
+    using stride_t = tuple<S...>;
+    using coord_t = tuple<C...>;
+    static constexpr index_t open_rank = sizeof...(Open), last_open = 63 - __builtin_clzll((1ull | ... | (1ull << Open)));
+    // Of the last open axis. 0 if it is not a constant, or if there is no such axis.
+    static constexpr index_t last_stride = constant_value<__type_pack_element<open_rank, void, OpenS...>>;
+
+    template <index_t last_scale, typename... Y>
+    static constexpr index_t constant_offset = (0 + ... + (constant_value<S> * constant_value<C>)) +
+        (0 + ... + (constant_value<OpenS> * constant_value<Y> * (Open == last_open ? last_scale : 1)));
+
+    OPUS_INLINE OPUS_H_D static constexpr auto origin([[maybe_unused]] const stride_t& stride, [[maybe_unused]] const coord_t& coord) {
+        return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
+    }
+
+    template <index_t last_scale, typename... Y>
+    OPUS_INLINE OPUS_H_D static constexpr auto displacement([[maybe_unused]] const stride_t& stride, Y... y) {
+        return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) * (y * (Open == last_open ? last_scale : 1))));
+    }
+
+    // A thread's elements are numbered along the open axes, the last running fastest. These give their extents, and
+    // how far apart neighbours along each are in that numbering.
+    static constexpr index_t extents[] = {(__is_same(C, underscore) ? constant_value<N> : 1)..., 1};
+    template <index_t axis> static constexpr index_t extent = extents[axis];
+    template <index_t axis> static constexpr index_t span = product(extents, axis + 1, sizeof...(N));
+    using open_shape = tuple<__type_pack_element<Open, N...>...>;
+
+    template <index_t last_scale, typename... Y> OPUS_INLINE OPUS_H_D static constexpr index_t element_at(Y... y) {
+        return (0 + ... + (index_t(y) * (Open == last_open ? last_scale : span<Open>)));
+    }
+
+    // How far element `element` lies from the origin. Along the last axis, offsets count Bits / 8 for each element.
+    template <index_t Bits = 8>
+    OPUS_INLINE OPUS_H_D static constexpr auto displacement_of([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
+        return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) *
+                           index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)));
+    }
+};
+
+// A layout without a coordinate leaves every axis open.
+template <typename Shape, typename Coord> struct full_coord {
+    using type = Coord;
+};
+template <typename... N> struct full_coord<tuple<N...>, false_type> {
+    using type = tuple<choose<true, underscore, N>...>;
+};
+
+template <typename Shape, typename Stride, typename Coord, typename Full = typename full_coord<Shape, Coord>::type>
+using geometry_for = geometry<Shape, Stride, Full, iota<traits<Shape>::length>,
+                              typename set_bits<positions_of<underscore, Full>>::type>;
+
+}  // namespace opus::impl
+
+namespace opus {
+
+// The strides and the coordinate of layout `u`, of type L, without instantiating a function.
+#define OPUS_STRIDE_OF(u, L) OPUS_ELEMENT(u, 1, typename L::Stride)
+#define OPUS_COORD_OF(u, L) \
+    __builtin_choose_expr(__is_empty(typename L::Coord), typename L::geometry::coord_t{}, OPUS_LEAF(u, 2, typename L::Coord))
+
+namespace impl {
+template <typename Layout, typename... Y, index_t... I>
+OPUS_INLINE OPUS_H_D constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y, indices<index_t, I...>) {
+    return u(OPUS_ELEMENT(y, I, Y)...);
+}
+
+// A layout with no open axis takes any coordinates and ignores them: a predicate passes it zeros.
+template <typename Geometry, index_t given> struct coordinates {
+    static_assert(Geometry::open_rank == 0 || given == Geometry::open_rank,
+                  "a layout takes one coordinate for each open dimension: each underscore, or each axis if it has no coord");
+    static constexpr bool apply = Geometry::open_rank != 0 && given == Geometry::open_rank;
+};
+}  // namespace impl
+
+template <typename Shape_, typename Stride_, typename Coord_ = false_type>
+struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_cvref(Coord_)> {
+    using Shape = __remove_cvref(Shape_);
+    using Stride = __remove_cvref(Stride_);
+    using Coord = __remove_cvref(Coord_);
+    using base = tuple<Shape, Stride, Coord>;
+    static constexpr bool has_coord = !__is_same(Coord, false_type);
+    static constexpr index_t rank = impl::traits<Shape>::length;
+    static_assert(impl::traits<Stride>::length == rank, "a layout needs one stride for each extent of its shape");
+    static_assert(!has_coord || impl::traits<Coord>::length == rank, "a layout's coord needs one entry for each extent of its shape");
+    using geometry = impl::geometry_for<Shape, Stride, Coord>;
+    static constexpr index_t coord_rank = has_coord ? rank - geometry::open_rank : rank;
+
+    OPUS_INLINE OPUS_H_D constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) : base(shape, stride, coord) {}
+
+    // shape() is the whole tuple, and shape<I>() one extent.
+    template <int... I> OPUS_H_D constexpr decltype(auto) shape() { return get<0, I...>(static_cast<base&>(*this)); }
+    template <int... I> OPUS_H_D constexpr decltype(auto) stride() { return get<1, I...>(static_cast<base&>(*this)); }
+    template <int... I> OPUS_H_D constexpr decltype(auto) coord() { return get<2, I...>(static_cast<base&>(*this)); }
+    template <int... I> OPUS_H_D constexpr decltype(auto) shape() const { return get<0, I...>(static_cast<const base&>(*this)); }
+    template <int... I> OPUS_H_D constexpr decltype(auto) stride() const { return get<1, I...>(static_cast<const base&>(*this)); }
+    template <int... I> OPUS_H_D constexpr decltype(auto) coord() const { return get<2, I...>(static_cast<const base&>(*this)); }
+
+    // The offset at these open coordinates: a number<> if everything is constant.
+    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()([[maybe_unused]] Y... y) const {
+        constexpr index_t width = has_coord ? (0 + ... + impl::issue_width<Y>) : 0, scale = width ? width : 1;
+        constexpr bool is_fixed = __is_empty(Stride) && __is_empty(Coord);
+        if constexpr ((false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
+            return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
+        } else if constexpr (!impl::coordinates<geometry, sizeof...(Y)>::apply) {
+            if constexpr (is_fixed) return number<geometry::origin({}, {})>{};
+            else return origin();
+        } else if constexpr (is_fixed && (__is_empty(Y) && ...)) {
+            return number<geometry::template constant_offset<scale, Y...>>{};
+        } else {
+            return offset_at<scale>(OPUS_INTEGER(Y, y)...);
+        }
+    }
+
+    OPUS_INLINE OPUS_H_D constexpr auto origin() const { return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout)); }
+    template <index_t last_scale, typename... Y> OPUS_INLINE OPUS_H_D constexpr auto offset_at(Y... y) const {
+        return origin() + geometry::template displacement<last_scale>(OPUS_STRIDE_OF(*this, layout), y...);
+    }
+};
+
+// A layout plus an offset that can move at run time.
+template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
+    using base = __remove_cvref(Layout);
+
+    OPUS_INLINE OPUS_H_D constexpr explicit layout_linear(const base& u) : base(u) {}
+    OPUS_H_D constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+        : base(shape, stride, coord) {}
+
+    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()([[maybe_unused]] Y... y) const {
+        // The first branch is the second's common case, without a further instantiation for each call.
+        if constexpr (sizeof...(Y) == base::geometry::open_rank && ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
+            return linear_offset + base::template offset_at<1>(impl::constant_value<Y>...);
+        } else {
+            const auto offset = base::operator()(y...);
+            return linear_offset + OPUS_INTEGER(__remove_cv(decltype(offset)), offset);
+        }
+    }
+
+    OPUS_INLINE OPUS_H_D constexpr void inc(index_t offset) { linear_offset += offset; }
+    OPUS_INLINE OPUS_H_D constexpr layout_linear& operator+=(index_t offset) {
+        linear_offset += offset;
+        return *this;
+    }
+    OPUS_INLINE OPUS_H_D constexpr layout_linear operator+(index_t offset) const {
+        layout_linear moved = *this;
+        moved.linear_offset += offset;
+        return moved;
+    }
+
+    index_t linear_offset = 0;
+};
+
+// What `layout + number<N>{}` gives. With the offset in the type, tr_load can make it an instruction's immediate.
+template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Layout> {
+    using base = __remove_cvref(Layout);
+
+    OPUS_INLINE OPUS_H_D constexpr layout_shifted(const base& u) : base(u) {}
+    OPUS_H_D constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+        : base(shape, stride, coord) {}
+
+    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
+
+    OPUS_INLINE OPUS_H_D constexpr layout_shifted& operator+=(index_t offset) {
+        base::inc(offset);
+        return *this;
+    }
+    OPUS_INLINE OPUS_H_D constexpr layout_shifted operator+(index_t offset) const { return base::operator+(offset); }
+};
+
+template <index_t cached_vec, typename Layout> struct layout_cached;
+
+namespace impl {
+// `caching` is make_layout's cached_vec.
+template <typename Unshifted, index_t Caching, index_t Shift> struct layout_traits {
+    static constexpr kind is = kind::layout;
+    static constexpr index_t length = 1, caching = Caching, shift = Shift;
+    using element = Unshifted;
+};
+template <typename N, typename S, typename C> struct traits<layout<N, S, C>> : layout_traits<layout<N, S, C>, -1, 0> {};
+template <typename L> struct traits<layout_linear<L>> : layout_traits<layout_linear<L>, 0, 0> {};
+template <index_t vec, typename L> struct traits<layout_cached<vec, L>> : layout_traits<layout_cached<vec, L>, vec, 0> {};
+template <typename L, index_t N> struct traits<layout_shifted<L, N>> : layout_traits<__remove_cvref(L), traits_of<L>::caching, N> {};
+}  // namespace impl
+
+template <typename T> struct is_layout : bool_constant<impl::traits<T>::is == impl::kind::layout> {};
+template <typename T> inline constexpr bool is_layout_v = is_layout<__remove_cvref(T)>::value;
+
+template <typename Layout> struct layout_shift_traits {
+    using base = typename impl::traits<Layout>::element;
+    static constexpr index_t value = impl::traits<Layout>::shift;
+};
+
+template <typename Layout, index_t N, index_t shift = impl::traits<Layout>::shift>
+OPUS_INLINE OPUS_H_D constexpr auto operator+(const Layout& u, number<N>) {
+    using unshifted = typename impl::traits<Layout>::element;
+    if constexpr (N == 0) return u;
+    else return layout_shifted<unshifted, shift + N>(static_cast<const unshifted&>(u));
+}
+
+// cached_vec picks the kind: below 0 a plain layout, 0 a layout_linear, above 0 a layout_cached for that width.
+template <index_t cached_vec = 0, typename Shape, typename Stride, typename Coord = false_type,
+          std::enable_if_t<impl::traits<Shape>::is != impl::kind::other, bool> = true>
+OPUS_INLINE OPUS_H_D constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
+    using impl::kind, impl::traits;
+    static_assert(traits<Stride>::is != kind::other && (traits<Coord>::is != kind::other || __is_same(Coord, false_type)),
+                  "make_layout: the strides and the coord must be tuples");
+    if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple && traits<Stride>::is != kind::seq &&
+                  (traits<Coord>::is == kind::tuple || traits<Coord>::is == kind::other)) {
+        using plain = layout<Shape, Stride, Coord>;
+        const auto u = __builtin_bit_cast(plain, (impl::storage_for<Shape, Stride, Coord>{
+            {OPUS_STORED(Shape, shape)}, {OPUS_STORED(Stride, stride)}, {OPUS_STORED(Coord, coord)}}));
+        if constexpr (cached_vec < 0) return u;
+        else if constexpr (cached_vec == 0) return layout_linear<plain>(u);
+        else return layout_cached<cached_vec, plain>(u);
+    } else {
+        return opus::make_layout<cached_vec>(impl::as_tuple(shape), impl::as_tuple(stride), impl::as_tuple(coord));
+    }
+}
+
+// A dense layout, with or without a coordinate.
+template <index_t cached_vec = 0, typename Shape, typename Coord = false_type>
+OPUS_INLINE OPUS_H_D constexpr auto make_layout_packed(const Shape& shape, const Coord& coord = {}) {
+    return opus::make_layout<cached_vec>(shape, opus::packed_shape_to_stride(shape), coord);
+}
+
+// A dense layout, from its shape or from the extents one by one.
+template <index_t cached_vec = 0, typename First, typename... Rest,
+          std::enable_if_t<sizeof...(Rest) == 0 || impl::traits<First>::is == impl::kind::other, bool> = true>
+OPUS_H_D constexpr auto make_layout(const First& first, const Rest&... rest) {
+    if constexpr (impl::traits<First>::is == impl::kind::other) return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
+    else return opus::make_layout_packed<cached_vec>(first);
+}
+
+// One thread's part of a tensor whose layout is `whole`.
+template <index_t cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
+OPUS_H_D constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
+    return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()), opus::unfold_p_coord(dims, p_coord));
+}
+
+template <typename Layout, typename Coord> OPUS_H_D constexpr auto coord_to_linear(const Layout& u, const Coord& coord) {
+    return opus::embed(u.stride(), coord);
+}
+
+}  // namespace opus
+
+namespace opus {
+namespace impl {
+
+// The extents of the open axes. A layout that has none, or has no coordinate, is a single element.
+template <typename Layout, typename Geometry = geometry_for<typename Layout::Shape, typename Layout::Stride, typename Layout::Coord>,
+          bool single = __is_same(typename Layout::Coord, false_type) || Geometry::open_rank == 0>
+struct issue_space_of {
+    using type = typename Geometry::open_shape;
+};
+template <typename Layout, typename Geometry> struct issue_space_of<Layout, Geometry, true> {
+    using type = tuple_array<number<1>, traits<typename Layout::Shape>::length>;
+};
+
+template <index_t vec, typename Space, typename = iota<traits<Space>::length>> struct issues;
+template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<N...>, indices<index_t, Axis...>> {
+    static_assert((is_constant<N> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
+    static constexpr index_t last = sizeof...(N) - 1, row = constant_value<__type_pack_element<last, N...>>;
+    static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
+    static constexpr index_t count = (1 * ... * constant_value<N>) / vec;
+    using space = tuple<number<constant_value<N> / (Axis == last ? vec : 1)>...>;
+    using points = box<constant_value<N> / (Axis == last ? vec : 1)...>;
+
+    template <index_t Issue, typename Predicate> OPUS_INLINE OPUS_H_D static constexpr bool test(const Predicate& predicate) {
+        if constexpr (row == vec) {
+            return predicate(number<Issue / points::strides[Axis] % points::extents[Axis]>{}...);
+        } else {
+            return predicate(choose<Axis == last, issue_index<Issue % (row / vec), vec>,
+                                    number<Issue / points::strides[Axis] % points::extents[Axis]>>{}...);
+        }
+    }
+    template <typename Predicate, index_t... Issue>
+    OPUS_INLINE OPUS_H_D static constexpr void test_all(const Predicate& predicate, bool* passed, indices<index_t, Issue...>) {
+        (static_cast<void>(passed[Issue] = test<Issue>(predicate)), ...);
+    }
+};
+template <index_t vec, typename Layout> using issues_of = issues<vec, typename issue_space_of<Layout>::type>;
+
+}  // namespace impl
+
+template <typename Layout> OPUS_H_D constexpr auto layout_to_issue_space() {
+    return typename impl::issue_space_of<__remove_cvref(Layout)>::type{};
+}
+template <typename Space, int vec = 1> OPUS_H_D constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
+    return typename impl::issues<vec, Space>::space{};
+}
+template <index_t vec, typename Layout> OPUS_H_D constexpr auto layout_to_vectorized_issue_space() {
+    return typename impl::issues_of<vec, __remove_cvref(Layout)>::space{};
+}
+
+template <typename Layout, index_t vec = 1> struct layout_load_traits {
+    static constexpr typename impl::issue_space_of<__remove_cvref(Layout)>::type issue_space{};
+    static constexpr typename impl::issues_of<vec, __remove_cvref(Layout)>::space issue_space_vec{};
+    static constexpr number<impl::issues_of<vec, __remove_cvref(Layout)>::count> r_elem{};
+};
+
+// The coordinates of point `flat` of a box whose last axis runs fastest.
+template <index_t... Axis, index_t... Extent>
+OPUS_H_D constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
+    return opus::make_tuple(flat / number<impl::box<Extent...>::strides[Axis]>::value % Extent...);
+}
+
+namespace impl {
+
+// Each issue's offset. Where offsets count bytes and elements are narrower, Bits is their width.
+template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
+OPUS_H_D constexpr void issue_offsets(const Layout& u, Offset* offsets) {
+    using all = issues_of<vec, Layout>;
+    if constexpr (traits<Layout>::is != kind::layout) {  // the user's own kind of layout
+        for (index_t i = 0; i < all::count; ++i) {
+            offsets[i] = u(opus::flat_to_coords(i * vec, make_index_seq<all::last + 1>{}, typename issue_space_of<Layout>::type{}));
+        }
+    } else if constexpr (traits<Layout>::caching > 0) {
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            offsets[i] = u.template element_offset<Bits>(i * vec) + traits<Layout>::shift;
+        }
+    } else {
+        Offset origin = u.origin() + traits<Layout>::shift;
+        if constexpr (traits<Layout>::caching == 0) origin += u.linear_offset;
+        if constexpr (all::count == 1) {
+            offsets[0] = origin;
+        } else {
+            OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+                offsets[i] = origin + Layout::geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(u, Layout), i * vec);
+            }
+        }
+    }
+}
+
+}  // namespace impl
+
+template <index_t vec, typename Layout> OPUS_INLINE OPUS_H_D constexpr auto layout_to_offsets(const Layout& u) {
+    array<index_t, impl::issues_of<vec, Layout>::count> offsets;
+    impl::issue_offsets<vec>(u, offsets.content);
+    return offsets;
+}
+
+// The offsets with every run-time value taken as 0.
+template <typename Layout, index_t vec>
+inline constexpr auto layout_imm_offsets_v = opus::layout_to_offsets<vec>(Layout({}, {}, {}));
+
+// A layout that keeps each issue's offset, where the user may change it, to swizzle for one.
+template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<Layout> {
+    using base = __remove_cvref(Layout);
+    static constexpr index_t cached_vec = Vec, num_issues = impl::issues_of<Vec, base>::count;
+    static constexpr typename impl::issues_of<Vec, base>::space issue_space_vec{};
+
+    OPUS_INLINE OPUS_H_D constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
+        impl::issue_offsets<Vec>(u, offsets.content);
+    }
+    OPUS_H_D constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+        : layout_cached(base(shape, stride, coord)) {}
+
+    // The last coordinate counts issues, not elements.
+    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr index_t operator()([[maybe_unused]] Y... y) const {
+        constexpr index_t width = (0 + ... + impl::issue_width<Y>), last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
+        if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
+            return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
+        } else if constexpr (!base::has_coord || !impl::coordinates<typename base::geometry, sizeof...(Y)>::apply) {
+            static_assert(base::has_coord || impl::never<Y...>, "a cached layout needs a coord whose underscores mark what to cache");
+            return offsets.content[0];
+        } else {
+            static_assert(last * (width ? width : Vec) < impl::issues_of<Vec, base>::row,
+                          "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
+            return element_offset(base::geometry::template element_at<(width ? width : Vec)>(OPUS_INTEGER(Y, y)...));
+        }
+    }
+
+    // The offset of any one element, from that of the cached issue which holds it.
+    template <index_t Bits = 8> OPUS_INLINE OPUS_H_D constexpr index_t element_offset(unsigned element) const {
+        using geometry = typename base::geometry;
+        if constexpr (!base::has_coord) {
+            return offsets.content[0];
+        } else if constexpr (Bits == 8) {
+            return offsets.content[element / Vec] + index_t(element % Vec) * geometry::displacement_of(OPUS_STRIDE_OF(*this, base), Vec > 1);
+        } else {
+            return offsets.content[element / Vec] + geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(*this, base), element) -
+                   geometry::displacement_of(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
+        }
+    }
+
+    OPUS_H_D constexpr void inc(index_t offset) {
+        OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
+    }
+    OPUS_INLINE OPUS_H_D constexpr layout_cached& operator+=(index_t offset) {
+        inc(offset);
+        return *this;
+    }
+    OPUS_INLINE OPUS_H_D constexpr layout_cached operator+(index_t offset) const {
+        layout_cached moved = *this;
+        moved.inc(offset);
+        return moved;
+    }
+
+    array<index_t, num_issues> offsets;
+};
+
+}  // namespace opus
+
+// ==== device/device.hpp ====
+// What a thread knows about itself, and how it meets the others.
+
+// ==== device/mdiv.hpp ====
+// Division by a value that is fixed for a whole launch, as a multiplication.
+
+namespace opus {
+
+// Make it on the host and pass it to the kernel. Exact for every 32-bit dividend and every divisor but 0.
+struct mdiv {
+    unsigned divisor = 0, multiplier = 0, shift = 0;
+
+    mdiv() = default;
+    // 2^32 + multiplier is the first integer above 2^(32 + shift) / divisor.
+    OPUS_H_D constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
+        if (by) multiplier = unsigned((((1ull << shift) - by) << 32) / by + 1);
+    }
+
+    OPUS_H_D constexpr unsigned get() const { return divisor; }
+    OPUS_H_D constexpr unsigned div(unsigned dividend) const {
+        if (OPUS_CHECKED && !divisor) __builtin_trap();
+        const unsigned long long wide = dividend;  // the sum takes 33 bits
+        return unsigned(((wide * multiplier >> 32) + wide) >> shift);
+    }
+    OPUS_H_D constexpr void divmod(unsigned dividend, unsigned& quotient, unsigned& remainder) const {
+        quotient = div(dividend);
+        remainder = dividend - quotient * divisor;
+    }
+};
+
+}  // namespace opus
+
+#if OPUS_HIP
+
+// ==== device/ids.hpp ====
+// A thread's place in its wave, workgroup, cluster and grid.
+
+// ==== device/refusal.hpp ====
+// Stand-ins for functions that the target or the compiler lacks.
+
+// The message for an operation that needs OPUS_HAS_<FEATURE>.
+#define OPUS_LACKS(operation, FEATURE) operation ": " OPUS_ARCH_NAME " lacks it; it needs " OPUS_NEEDS_##FEATURE
+
+// Defines `name` for any arguments. Only a call is an error.
+#define OPUS_REFUSED(name, message)                        \
+    template <typename... Args> OPUS_D int name(Args...) { \
+        OPUS_REQUIRE(impl::never<Args...>, message);       \
+        return 0;                                          \
+    }
+
+namespace opus {
+
+#define OPUS_XYZ(name, builtin)                                            \
+    OPUS_D index_t name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
+    OPUS_D index_t name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
+    OPUS_D index_t name##_z() { return __builtin_amdgcn_##builtin##_z(); }
+OPUS_XYZ(thread_id, workitem_id)
+OPUS_XYZ(block_id, workgroup_id)
+OPUS_XYZ(block_size, workgroup_size)
+OPUS_XYZ(grid_size, grid_size)  // in threads, unlike HIP's gridDim
+
+#if OPUS_CLANG_NAMED_BARRIERS && (OPUS_HAS_CLUSTERS || !OPUS_DEVICE_PASS)
+OPUS_XYZ(cluster_id, cluster_id)
+OPUS_XYZ(cluster_workgroup_id, cluster_workgroup_id)
+OPUS_D index_t cluster_workgroup_flat_id() { return __builtin_amdgcn_cluster_workgroup_flat_id(); }
+#else
+// Without clusters, each workgroup is a cluster of its own.
+OPUS_XYZ(cluster_id, workgroup_id)
+OPUS_D index_t cluster_workgroup_id_x() { return 0; }
+OPUS_D index_t cluster_workgroup_id_y() { return 0; }
+OPUS_D index_t cluster_workgroup_id_z() { return 0; }
+OPUS_D index_t cluster_workgroup_flat_id() { return 0; }
+#endif
+#undef OPUS_XYZ
+
+OPUS_D unsigned lane_id() {
+#if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32
+    return __builtin_amdgcn_mbcnt_lo(~0u, 0);
+#else
+    return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
+#endif
+}
+
+namespace impl {
+OPUS_D unsigned flat_thread_id() {
+    return (thread_id_z() * block_size_y() + thread_id_y()) * block_size_x() + thread_id_x();
+}
+#if OPUS_HAS_IDS_IN_TTMP
+OPUS_D_EXTERN unsigned llvm_wave_id() __asm("llvm.amdgcn.wave.id");
+#endif
+}  // namespace impl
+
+// The same in all lanes, and held in a scalar register.
+OPUS_D unsigned waveid_in_workgroup() {
+#if OPUS_HAS_IDS_IN_TTMP
+    return impl::llvm_wave_id();
+#else
+    return __builtin_amdgcn_readfirstlane(impl::flat_thread_id() / impl::target_wave_size.value);
+#endif
+}
+
+}  // namespace opus
+
+// ==== device/lanes.hpp ====
+// Moving values between the lanes of a wave. opus/wave.hpp builds on this.
+
+// From specs/lanes.yaml. Edit that file, then run `make generate`.
+namespace opus::impl::dpp {
+
+enum : int {
+    quad_perm = 0x000,
+    row_shl = 0x100,
+    row_shr = 0x110,
+    row_ror = 0x120,
+    row_mirror = 0x140,
+    row_half_mirror = 0x141,
+    wave_shl1 = 0x130,
+    wave_rol1 = 0x134,
+    wave_shr1 = 0x138,
+    wave_ror1 = 0x13c,
+    row_bcast15 = 0x142,
+    row_bcast31 = 0x143,
+    row_share = 0x150,
+    row_xmask = 0x160,
+};
+
+constexpr bool exists([[maybe_unused]] int value) {
+#if 1
+    if (value >= 0x000 && value <= 0x0ff) return true;
+    if (value >= 0x101 && value <= 0x10f) return true;
+    if (value >= 0x111 && value <= 0x11f) return true;
+    if (value >= 0x121 && value <= 0x12f) return true;
+    if (value == 0x140) return true;
+    if (value == 0x141) return true;
+#endif
+#if OPUS_HAS_DPP_ROW_BCAST
+    if (value == 0x130) return true;
+    if (value == 0x134) return true;
+    if (value == 0x138) return true;
+    if (value == 0x13c) return true;
+    if (value == 0x142) return true;
+    if (value == 0x143) return true;
+#endif
+#if OPUS_HAS_DPP_ROW_SHARE
+    if (value >= 0x150 && value <= 0x15f) return true;
+    if (value >= 0x160 && value <= 0x16f) return true;
+#endif
+    return false;
+}
+
+}  // namespace opus::impl::dpp
+
+#if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32
+#define OPUS_BALLOT __builtin_amdgcn_ballot_w32
+#else
+#define OPUS_BALLOT __builtin_amdgcn_ballot_w64
+#endif
+
+namespace opus {
+namespace impl {
+
+#if OPUS_HAS_BPERMUTE_HALVES && OPUS_WAVE_SIZE == 64
+#if OPUS_HAS_PERMLANE64
+OPUS_D_EXTERN int llvm_set_inactive(int, int) __asm("llvm.amdgcn.set.inactive.i32");
+OPUS_D_EXTERN int llvm_whole_wave(int) __asm("llvm.amdgcn.strict.wwm.i32");
+
+// The value passes through the lane opposite its source, which may be inactive, so all lanes take part.
+OPUS_D int from_other_half(int word, int lane, bool) {
+    const int swapped = __builtin_amdgcn_permlane64(llvm_set_inactive(word, 0));
+    return llvm_whole_wave(__builtin_amdgcn_ds_bpermute(llvm_set_inactive(lane << 2, 0), swapped));
+}
+#else
+// Only a scalar register spans both halves, so this takes a turn for each source lane.
+OPUS_D int from_other_half(int word, int lane, bool wanted) {
+    int result = 0;
+    for (unsigned long long waiting = OPUS_BALLOT(wanted); waiting;) {
+        const int source = __builtin_amdgcn_readlane(lane, __builtin_ctzll(waiting));
+        const int found = __builtin_amdgcn_readlane(word, source);
+        result = lane == source ? found : result;
+        waiting &= ~OPUS_BALLOT(lane == source);
+    }
+    return result;
+}
+#endif
+
+OPUS_D int from_lane(int word, int lane, int width) {
+    const int near = __builtin_amdgcn_ds_bpermute(lane << 2, word);
+    if (width <= 32) return near;
+    const bool crosses = (lane ^ lane_id()) & 32;
+    const int far = from_other_half(word, lane, crosses);
+    return crosses ? far : near;
+}
+#else
+// `lane` lies in the caller's group of `width` lanes.
+OPUS_INLINE OPUS_D int from_lane(int word, int lane, int) { return __builtin_amdgcn_ds_bpermute(lane << 2, word); }
+#endif
+
+// Applies Move(register, args...) to each register of a value.
+template <auto Move, typename T, typename... Args> OPUS_INLINE OPUS_D T each_word(T value, Args... args) {
+    static_assert(__is_trivially_copyable(T), "only a trivially copyable value can move between lanes");
+    if constexpr (sizeof(T) == 4) {
+        return __builtin_bit_cast(T, Move(__builtin_bit_cast(int, value), args...));
+    } else {
+        int words[(sizeof(T) + 3) / 4] = {};
+        __builtin_memcpy(words, &value, sizeof(T));
+        _Pragma("unroll") for (int& word : words) word = Move(word, args...);
+        __builtin_memcpy(static_cast<void*>(&value), words, sizeof(T));
+        return value;
+    }
+}
+
+}  // namespace impl
+
+// The value that lane `source` of the caller's group holds. `width` is a power of two.
+template <typename T> OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
+    if (OPUS_CHECKED && (width < 1 || width > impl::target_wave_size.value || width & (width - 1))) __builtin_trap();
+    const int group = width < impl::target_wave_size.value ? lane_id() & -width : 0;
+    return impl::each_word<impl::from_lane>(value, group | (source & (width - 1)), width);
+}
+
+OPUS_D int warp_all(int predicate) { return OPUS_BALLOT(!predicate) == 0; }
+
+#define OPUS_REQUIRE_DPP(name)                                                                         \
+    static_assert(sizeof(T) == 4, name " moves 4 bytes; the shuffles of opus/wave.hpp take any size"); \
+    OPUS_REQUIRE(impl::dpp::exists(Control), name ": " OPUS_ARCH_NAME                                  \
+                                                  " has no such DPP control; the shuffles of "         \
+                                                  "opus/wave.hpp work on every arch")
+
+template <typename T, int Control, int Rows = 0xf, int Banks = 0xf, bool ZeroIfAbsent = true>
+OPUS_D T mov_dpp(T value, number<Control>, number<Rows> = {}, number<Banks> = {}, bool_constant<ZeroIfAbsent> = {}) {
+    OPUS_REQUIRE_DPP("mov_dpp");
+    const int word = __builtin_bit_cast(int, value);
+    return __builtin_bit_cast(T, __builtin_amdgcn_mov_dpp(word, Control, Rows, Banks, ZeroIfAbsent));
+}
+
+// Lanes that the masks leave out get `old`.
+template <typename Old, typename T, int Control, int Rows = 0xf, int Banks = 0xf, bool ZeroIfAbsent = true>
+OPUS_D T upd_dpp(const Old& old, T value, number<Control>, number<Rows> = {}, number<Banks> = {},
+                 bool_constant<ZeroIfAbsent> = {}) {
+    OPUS_REQUIRE_DPP("upd_dpp");
+    const int kept = __builtin_bit_cast(int, old), word = __builtin_bit_cast(int, value);
+    return __builtin_bit_cast(T, __builtin_amdgcn_update_dpp(kept, word, Control, Rows, Banks, ZeroIfAbsent));
+}
+#undef OPUS_REQUIRE_DPP
+
+}  // namespace opus
+
+// ==== device/waits.hpp ====
+// Waiting until no more than a given number of operations are in flight. Every spelling works on every arch.
+
+namespace opus::impl {
+
+inline constexpr int any_number = -1;
+
+// The strictest of the counts that share a counter. The counter's limit stands for no wait, so a larger count
+// becomes the loosest real one.
+constexpr int wait_threshold(int limit, int first, int second = any_number, int third = any_number) {
+    const unsigned a = first, b = second, c = third, least = a < b ? (a < c ? a : c) : (b < c ? b : c);
+    return int(least) < 0 ? limit : int(least) > limit ? limit - 1 : int(least);
+}
+
+}  // namespace opus::impl
+
+// From specs/waits.yaml. Edit that file, then run `make generate`.
+// wait_for waits until no more than the given number of each kind of operation is in flight.
+#if OPUS_HAS_WAIT_GFX9
+namespace opus::impl {
+inline constexpr int load_counter_limit = 63;
+inline constexpr bool stores_counted_apart = false;
+inline constexpr bool copies_counted_apart = false;
+template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+OPUS_D void wait_for() {
+    constexpr int vmcnt = wait_threshold(63, Loads, Stores, Copies);
+    constexpr int lgkmcnt = wait_threshold(15, Lds, Scalars);
+    constexpr int expcnt = wait_threshold(7, Exports);
+    if constexpr (vmcnt < 63 || lgkmcnt < 15 || expcnt < 7) __builtin_amdgcn_s_waitcnt((vmcnt & 15) | (vmcnt >> 4) << 14 | lgkmcnt << 8 | expcnt << 4);
+}
+}  // namespace opus::impl
+#elif OPUS_HAS_WAIT_GFX10
+namespace opus::impl {
+inline constexpr int load_counter_limit = 63;
+inline constexpr bool stores_counted_apart = true;
+inline constexpr bool copies_counted_apart = true;
+template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+OPUS_D void wait_for() {
+    constexpr int vmcnt = wait_threshold(63, Loads);
+    constexpr int lgkmcnt = wait_threshold(63, Lds, Scalars);
+    constexpr int expcnt = wait_threshold(7, Exports);
+    constexpr int vscnt = wait_threshold(63, Stores);
+    if constexpr (vmcnt < 63 || lgkmcnt < 63 || expcnt < 7) __builtin_amdgcn_s_waitcnt((vmcnt & 15) | (vmcnt >> 4) << 14 | lgkmcnt << 8 | expcnt << 4);
+    if constexpr (vscnt < 63) asm volatile("s_waitcnt_vscnt null, %0" : : "n"(vscnt) : "memory");
+}
+}  // namespace opus::impl
+#elif OPUS_HAS_WAIT_GFX11
+namespace opus::impl {
+inline constexpr int load_counter_limit = 63;
+inline constexpr bool stores_counted_apart = true;
+inline constexpr bool copies_counted_apart = true;
+template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+OPUS_D void wait_for() {
+    constexpr int vmcnt = wait_threshold(63, Loads);
+    constexpr int lgkmcnt = wait_threshold(63, Lds, Scalars);
+    constexpr int expcnt = wait_threshold(7, Exports);
+    constexpr int vscnt = wait_threshold(63, Stores);
+    if constexpr (vmcnt < 63 || lgkmcnt < 63 || expcnt < 7) __builtin_amdgcn_s_waitcnt(vmcnt << 10 | lgkmcnt << 4 | expcnt);
+    if constexpr (vscnt < 63) asm volatile("s_waitcnt_vscnt null, %0" : : "n"(vscnt) : "memory");
+}
+}  // namespace opus::impl
+#elif OPUS_HAS_WAIT_GFX12
+namespace opus {
+OPUS_D_EXTERN void llvm_s_wait_loadcnt(short) __asm("llvm.amdgcn.s.wait.loadcnt");
+OPUS_D_EXTERN void llvm_s_wait_storecnt(short) __asm("llvm.amdgcn.s.wait.storecnt");
+OPUS_D_EXTERN void llvm_s_wait_dscnt(short) __asm("llvm.amdgcn.s.wait.dscnt");
+OPUS_D_EXTERN void llvm_s_wait_kmcnt(short) __asm("llvm.amdgcn.s.wait.kmcnt");
+OPUS_D_EXTERN void llvm_s_wait_expcnt(short) __asm("llvm.amdgcn.s.wait.expcnt");
+}  // namespace opus
+namespace opus::impl {
+inline constexpr int load_counter_limit = 63;
+inline constexpr bool stores_counted_apart = true;
+inline constexpr bool copies_counted_apart = true;
+template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+OPUS_D void wait_for() {
+    constexpr int loadcnt = wait_threshold(63, Loads);
+    constexpr int storecnt = wait_threshold(63, Stores);
+    constexpr int dscnt = wait_threshold(63, Lds);
+    constexpr int kmcnt = wait_threshold(31, Scalars);
+    constexpr int expcnt = wait_threshold(7, Exports);
+    if constexpr (loadcnt < 63) llvm_s_wait_loadcnt(loadcnt);
+    if constexpr (storecnt < 63) llvm_s_wait_storecnt(storecnt);
+    if constexpr (dscnt < 63) llvm_s_wait_dscnt(dscnt);
+    if constexpr (kmcnt < 31) llvm_s_wait_kmcnt(kmcnt);
+    if constexpr (expcnt < 7) llvm_s_wait_expcnt(expcnt);
+}
+}  // namespace opus::impl
+#elif OPUS_HAS_WAIT_GFX1250
+namespace opus {
+OPUS_D_EXTERN void llvm_s_wait_loadcnt(short) __asm("llvm.amdgcn.s.wait.loadcnt");
+OPUS_D_EXTERN void llvm_s_wait_storecnt(short) __asm("llvm.amdgcn.s.wait.storecnt");
+OPUS_D_EXTERN void llvm_s_wait_dscnt(short) __asm("llvm.amdgcn.s.wait.dscnt");
+OPUS_D_EXTERN void llvm_s_wait_kmcnt(short) __asm("llvm.amdgcn.s.wait.kmcnt");
+OPUS_D_EXTERN void llvm_s_wait_asynccnt(short) __asm("llvm.amdgcn.s.wait.asynccnt");
+OPUS_D_EXTERN void llvm_s_wait_tensorcnt(short) __asm("llvm.amdgcn.s.wait.tensorcnt");
+}  // namespace opus
+namespace opus::impl {
+inline constexpr int load_counter_limit = 63;
+inline constexpr bool stores_counted_apart = true;
+inline constexpr bool copies_counted_apart = true;
+template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+OPUS_D void wait_for() {
+    constexpr int loadcnt = wait_threshold(63, Loads);
+    constexpr int storecnt = wait_threshold(63, Stores);
+    constexpr int dscnt = wait_threshold(63, Lds);
+    constexpr int kmcnt = wait_threshold(31, Scalars);
+    constexpr int asynccnt = wait_threshold(63, Copies);
+    constexpr int tensorcnt = wait_threshold(63, Tensors);
+    if constexpr (loadcnt < 63) llvm_s_wait_loadcnt(loadcnt);
+    if constexpr (storecnt < 63) llvm_s_wait_storecnt(storecnt);
+    if constexpr (dscnt < 63) llvm_s_wait_dscnt(dscnt);
+    if constexpr (kmcnt < 31) llvm_s_wait_kmcnt(kmcnt);
+    if constexpr (asynccnt < 63) llvm_s_wait_asynccnt(asynccnt);
+    if constexpr (tensorcnt < 63) llvm_s_wait_tensorcnt(tensorcnt);
+}
+}  // namespace opus::impl
+#else
+namespace opus::impl {
+inline constexpr int load_counter_limit = 0;
+inline constexpr bool stores_counted_apart = false, copies_counted_apart = false;
+template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+OPUS_D void wait_for() {}
+}  // namespace opus::impl
+#endif
+
+namespace opus {
+
+// Each waits for one kind of operation. Where kinds share a counter, it also waits for the others.
+#define OPUS_WAIT(name, ...) \
+    template <index_t N> OPUS_INLINE OPUS_D void name(number<N> = {}) { impl::wait_for<__VA_ARGS__>(); }
+OPUS_WAIT(s_wait_loadcnt, N, -1, -1, -1, -1, -1, -1)
+OPUS_WAIT(s_wait_storecnt, -1, N, -1, -1, -1, -1, -1)
+OPUS_WAIT(s_wait_asynccnt, -1, -1, N, -1, -1, -1, -1)
+OPUS_WAIT(s_wait_dscnt, -1, -1, -1, N, -1, -1, -1)
+OPUS_WAIT(s_wait_kmcnt, -1, -1, -1, -1, N, -1, -1)
+OPUS_WAIT(s_wait_tensorcnt, -1, -1, -1, -1, -1, N, -1)
+#undef OPUS_WAIT
+
+// These promise what they do on gfx9, where vmcnt counts loads, stores and copies to LDS in one sequence. A kind that
+// is counted apart has no place in that sequence, so all of it must finish. Scalar loads return in any order, so only
+// an lgkmcnt of 0 says anything about them.
+#define OPUS_WAIT_AS_GFX9(vm, lgkm, exports)                                                                       \
+    constexpr bool waits = vm >= 0 && vm != impl::load_counter_limit;                                              \
+    impl::wait_for<vm, waits && impl::stores_counted_apart ? 0 : -1, waits && impl::copies_counted_apart ? 0 : -1, \
+                   lgkm, lgkm == 0 ? 0 : -1, -1, exports>()
+
+template <index_t Vm, index_t Lgkm, index_t Exports = impl::any_number>
+OPUS_INLINE OPUS_D void s_waitcnt(number<Vm>, number<Lgkm>, number<Exports> = {}) {
+    OPUS_WAIT_AS_GFX9(Vm, Lgkm, Exports);
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) { OPUS_WAIT_AS_GFX9(N, -1, -1); }
+template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) { OPUS_WAIT_AS_GFX9(-1, N, -1); }
+#undef OPUS_WAIT_AS_GFX9
+
+}  // namespace opus
+
+// ==== device/barriers.hpp ====
+// Barriers within a workgroup, within a cluster and between workgroups.
+
+namespace opus {
+
+// The barrier alone, for kernels that count their own waits. It makes no write visible.
+OPUS_D void sync_threads_unfenced() { __builtin_amdgcn_s_barrier(); }
+
+// __syncthreads: every thread then sees what the workgroup wrote before. Async copies need their own wait first.
+OPUS_D void sync_threads() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+OPUS_D void sync_workgroup() { sync_threads(); }
+
+// Every wave of the cluster must call it.
+OPUS_D void sync_cluster() {
+#if OPUS_HAS_CLUSTERS
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "cluster");
+    __builtin_amdgcn_s_cluster_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "cluster");
+#else
+    sync_threads();
+#endif
+}
+
+#if OPUS_CLANG_NAMED_BARRIERS && (OPUS_HAS_NAMED_BARRIER || !OPUS_DEVICE_PASS)
+#define OPUS_NAMED_BARRIER(id) __attribute__((shared)) __amdgpu_named_workgroup_barrier_t __nbar_##id;
+OPUS_D void s_barrier_init_ptr(__amdgpu_named_workgroup_barrier_t* barrier, unsigned waves) {
+    __builtin_amdgcn_s_barrier_init(barrier, waves);
+}
+OPUS_D void s_barrier_join_ptr(__amdgpu_named_workgroup_barrier_t* barrier) {
+    __builtin_amdgcn_s_barrier_join(barrier);
+}
+#else
+#define OPUS_NAMED_BARRIER(id) [[maybe_unused]] __attribute__((shared)) char __nbar_##id;
+OPUS_REFUSED(s_barrier_init_ptr, OPUS_LACKS("s_barrier_init_ptr", NAMED_BARRIER) "; sync_threads works everywhere")
+OPUS_REFUSED(s_barrier_join_ptr, OPUS_LACKS("s_barrier_join_ptr", NAMED_BARRIER) "; sync_threads works everywhere")
+#endif
+
+// Declares __nbar_1 to __nbar_15.
+// clang-format off
+#define DECLARE_NAMED_BARRIERS()                                                                                  \
+    OPUS_NAMED_BARRIER(1) OPUS_NAMED_BARRIER(2) OPUS_NAMED_BARRIER(3) OPUS_NAMED_BARRIER(4) OPUS_NAMED_BARRIER(5) \
+    OPUS_NAMED_BARRIER(6) OPUS_NAMED_BARRIER(7) OPUS_NAMED_BARRIER(8) OPUS_NAMED_BARRIER(9) OPUS_NAMED_BARRIER(10) \
+    OPUS_NAMED_BARRIER(11) OPUS_NAMED_BARRIER(12) OPUS_NAMED_BARRIER(13) OPUS_NAMED_BARRIER(14) OPUS_NAMED_BARRIER(15)
+// clang-format on
+
+// Counters in global memory, by which workgroups wait for each other. All threads of a workgroup make each call.
+// What a workgroup wrote before inc() is visible to one that has waited for that increment.
+struct workgroup_barrier {
+    unsigned* base_ptr;
+
+    OPUS_D workgroup_barrier(unsigned* counters) : base_ptr(counters) {}
+    OPUS_D unsigned ld(unsigned which = 0) const { return __atomic_load_n(base_ptr + which, __ATOMIC_RELAXED); }
+
+    OPUS_D void wait_eq(unsigned count, unsigned which = 0) const { wait_within(count, count, which); }
+    // Waits as long as the counter is less than `count`.
+    OPUS_D void wait_lt(unsigned count, unsigned which = 0) const { wait_within(count, ~0u, which); }
+
+    OPUS_D void inc(unsigned which = 0) const {
+        sync_threads();
+        if (leads()) __atomic_fetch_add(base_ptr + which, 1u, __ATOMIC_RELEASE);
+    }
+
+private:
+    OPUS_D static bool leads() { return (thread_id_x() | thread_id_y() | thread_id_z()) == 0; }
+
+    OPUS_D void wait_within(unsigned lowest, unsigned highest, unsigned which) const {
+        if (leads()) {
+            while (ld(which) - lowest > highest - lowest) continue;
+            __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        }
+        sync_threads();
+    }
+};
+
+}  // namespace opus
+
+// ==== device/buffer_resource.hpp ====
+// The descriptor that buffer instructions take, and the cache policy of their atomics.
+
+// ==== device/bit_field.hpp ====
+// A field of a descriptor, which may lie across registers.
+
+namespace opus::impl {
+
+template <int Lsb, int Width> struct bit_field {
+    static constexpr int lsb = Lsb;
+    static constexpr unsigned long long limit = ~0ull >> (64 - Width);
+
+    // Replaces the field by the low bits of `value`.
+    template <typename Registers> OPUS_INLINE OPUS_H_D static void set(Registers& dwords, unsigned long long value) {
+        constexpr int first = Lsb / 32, shift = Lsb % 32;
+        value &= limit;
+        dwords[first] = (dwords[first] & ~int(limit << shift)) | int(value << shift);
+        if constexpr (shift + Width > 32)
+            dwords[first + 1] = (dwords[first + 1] & ~int(limit >> (32 - shift))) | int(value >> (32 - shift));
+        if constexpr (shift + Width > 64)
+            dwords[first + 2] = (dwords[first + 2] & ~int(limit >> (64 - shift))) | int(value >> (64 - shift));
+    }
+};
+
+}  // namespace opus::impl
+
+// From specs/descriptors/buffer.yaml and cache_policy.yaml. Edit those, then run `make generate`.
+#if OPUS_HAS_BUFFER_GFX9
+#define OPUS_RAW_BUFFER_CONFIG 0x00020000u
+#elif OPUS_HAS_BUFFER_GFX10
+#define OPUS_RAW_BUFFER_CONFIG 0x31014000u
+#elif OPUS_HAS_BUFFER_GFX11
+#define OPUS_RAW_BUFFER_CONFIG 0x31004000u
+#elif OPUS_HAS_BUFFER_GFX12
+#define OPUS_RAW_BUFFER_CONFIG 0x31004000u
+#elif OPUS_HAS_BUFFER_GFX1250
+#define OPUS_RAW_BUFFER_CONFIG 0x00000000u
+#else
+#define OPUS_RAW_BUFFER_CONFIG 0xffffffffu
+#endif
+
+namespace opus::impl::atomic_policy {
+using returning = bit_field<0, 1>;
+using non_temporal = bit_field<1, 1>;
+using cascade = bit_field<2, 1>;
+using scope = bit_field<3, 2>;
+}  // namespace opus::impl::atomic_policy
+
+namespace opus {
+
+// A raw buffer: addressed in bytes, reading zeros and dropping writes past its size.
+OPUS_H_D constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
+
+// Offsets have 32 bits, so a larger size means all that they reach.
+template <typename Size = unsigned>
+OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Size bytes = ~0u,
+                                                           unsigned config = OPUS_RAW_BUFFER_CONFIG) {
+    unsigned reach = static_cast<unsigned>(bytes);
+    if constexpr (sizeof(Size) > sizeof(reach)) reach = static_cast<unsigned long long>(bytes) >> 32 ? ~0u : reach;
+    return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, reach, config);
+}
+
+// Who must see an atomic: the compute unit, the shader engine, the device or the system.
+enum class atomic_scope : unsigned char { cu, se, dev, sys };
+
+template <typename Lazy = void>
+OPUS_H_D constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true,
+                                        bool non_temporal = false, bool cascade = false) {
+    OPUS_REQUIRE(OPUS_HAS_CACHE_SCOPE_BITS || impl::never<Lazy>, OPUS_LACKS("make_atomic_cpol", CACHE_SCOPE_BITS));
+    namespace field = impl::atomic_policy;
+    return int(scope) << field::scope::lsb | returning << field::returning::lsb |
+           non_temporal << field::non_temporal::lsb | cascade << field::cascade::lsb;
+}
+
+}  // namespace opus
+
+#endif
+
+// ==== device/queries.hpp ====
+// What the HIP runtime says about the current device. Each gives 0 if the runtime reports an error.
+
+#if OPUS_ENABLE_RUNTIME_QUERY
+#include <hip/hip_runtime_api.h>
+
+namespace opus {
+namespace impl {
+OPUS_H index_t query(hipDeviceAttribute_t attribute) {
+    int device = 0, value = 0;
+    const bool known =
+        hipGetDevice(&device) == hipSuccess && hipDeviceGetAttribute(&value, attribute, device) == hipSuccess;
+    return known ? value : 0;
+}
+}  // namespace impl
+
+OPUS_H index_t query_warp_size() { return impl::query(hipDeviceAttributeWarpSize); }
+OPUS_H index_t query_smem_size() { return impl::query(hipDeviceAttributeMaxSharedMemoryPerBlock); }
+OPUS_H index_t query_num_cu() { return impl::query(hipDeviceAttributeMultiprocessorCount); }
+
+}  // namespace opus
+#endif
+
+// ==== tdm/tdm.hpp ====
+// Tensor DMA: copies of whole tiles between global memory and LDS, by one instruction of one wave.
+
+#if OPUS_HIP
+namespace opus {
+template <typename Element, typename TileShape, typename... Policies> struct tdm;
+
+template <typename T> struct is_tdm : false_type {};
+template <typename Element, typename TileShape, typename... Policies>
+struct is_tdm<tdm<Element, TileShape, Policies...>> : true_type {};
+template <typename T> inline constexpr bool is_tdm_v = is_tdm<__remove_cvref(T)>::value;
+}  // namespace opus
+
+#define OPUS_LACKS_TDM OPUS_LACKS("tdm", TDM) "; gmem::async_load works everywhere"
+#if OPUS_HAS_TDM || !OPUS_DEVICE_PASS || OPUS_TRAP_UNSUPPORTED
+
+// ==== tdm/window.hpp ====
+// A tile's place in a tensor, and the copies of it.
+
+// ==== tdm/descriptor.hpp ====
+// The tensor DMA descriptor, held as the instruction's own operands.
+
+// ==== tdm/policies.hpp ====
+// The tags that configure a tdm window. They may come in any order, at most one of each kind.
+
+// From specs/descriptors/tdm.yaml and cache_policy.yaml. Edit those, then run `make generate`.
+
+namespace opus::impl::tdm_group0 {
+using registers = int __attribute__((ext_vector_type(4)));
+#define OPUS_TDM_GROUP0_DEFAULTS int(0x1), 0, 0, int(0x80000000)
+using count = bit_field<0, 2>;
+using gather_index_32bit = bit_field<30, 1>;
+using gather_enable = bit_field<31, 1>;
+using lds_addr = bit_field<32, 32>;
+using global_addr = bit_field<64, 57>;
+using type = bit_field<126, 2>;
+}  // namespace opus::impl::tdm_group0
+
+namespace opus::impl::tdm_group1 {
+using registers = int __attribute__((ext_vector_type(8)));
+#define OPUS_TDM_GROUP1_DEFAULTS 0, 0, 0, 0, 0, 0, 0, 0
+using workgroup_mask = bit_field<0, 16>;
+using data_size = bit_field<16, 2>;
+using atomic_barrier_enable = bit_field<18, 1>;
+using iterate_enable = bit_field<19, 1>;
+using pad_enable = bit_field<20, 1>;
+using early_timeout = bit_field<21, 1>;
+using pad_interval = bit_field<22, 3>;
+using pad_amount = bit_field<25, 7>;
+using atomic_barrier_address = bit_field<32, 16>;
+using tensor_dim0 = bit_field<48, 32>;
+using tensor_dim1 = bit_field<80, 32>;
+using tile_dim0 = bit_field<112, 16>;
+using tile_dim1 = bit_field<128, 16>;
+using tile_dim2 = bit_field<144, 16>;
+using tensor_dim0_stride = bit_field<160, 48>;
+using tensor_dim1_stride = bit_field<208, 48>;
+}  // namespace opus::impl::tdm_group1
+
+namespace opus::impl::tdm_group2 {
+using registers = int __attribute__((ext_vector_type(4)));
+#define OPUS_TDM_GROUP2_DEFAULTS 0, 0, 0, 0
+using tensor_dim2 = bit_field<0, 32>;
+using tensor_dim3 = bit_field<32, 32>;
+using tensor_dim2_stride = bit_field<64, 48>;
+using tile_dim3 = bit_field<112, 16>;
+}  // namespace opus::impl::tdm_group2
+
+namespace opus::impl::tdm_group3 {
+using registers = int __attribute__((ext_vector_type(4)));
+#define OPUS_TDM_GROUP3_DEFAULTS 0, 0, 0, 0
+using tensor_dim3_stride = bit_field<0, 48>;
+using tensor_dim4 = bit_field<48, 32>;
+using tile_dim4 = bit_field<80, 16>;
+}  // namespace opus::impl::tdm_group3
+
+namespace opus::impl::cache_policy {
+using temporal_hint = bit_field<0, 3>;
+using scope = bit_field<3, 2>;
+using non_volatile = bit_field<5, 1>;
+}  // namespace opus::impl::cache_policy
+
+namespace opus {
+namespace impl {
+
+enum class tdm_policy { none, padding, multicast, gather, cache };
+
+// What a tag does not decide is 0, so that a window can OR its tags together.
+template <tdm_policy Kind> struct tdm_tag {
+    static constexpr tdm_policy kind = Kind;
+    static constexpr unsigned encoded_interval = 0, encoded_amount = 0, bits = 0, index_bits = 0, cache_policy = 0;
+};
+
+// The descriptor counts whole bytes, so packed values come as the group that fills one: array<fp4_t, 2>.
+template <typename T, typename Value = typename traits_of<T>::element>
+inline constexpr bool is_tdm_element = !packed_width<Value> || packed_width<Value> * traits_of<T>::length == 8;
+
+inline constexpr int most_peers = __builtin_popcountll(tdm_group1::workgroup_mask::limit);
+
+}  // namespace impl
+
+namespace tdm_traits {
+
+enum class load_temporal_hint : unsigned char {
+    regular,
+    non_temporal,
+    high_temporal,
+    last_use,
+    non_temporal_regular,
+    regular_non_temporal,
+    non_temporal_high_temporal,
+};
+enum class store_temporal_hint : unsigned char {
+    regular,
+    non_temporal,
+    high_temporal,
+    write_back,
+    non_temporal_regular,
+    regular_non_temporal,
+    non_temporal_high_temporal,
+    non_temporal_write_back,
+};
+enum class scope : unsigned char { cu, se, dev, sys };
+
+OPUS_H_D constexpr int make_cache_policy(store_temporal_hint hint, scope reach = scope::dev,
+                                         bool non_volatile = false) {
+    namespace field = impl::cache_policy;
+    return int(hint) << field::temporal_hint::lsb | int(reach) << field::scope::lsb |
+           non_volatile << field::non_volatile::lsb;
+}
+OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope reach = scope::dev,
+                                         bool non_volatile = false) {
+    return make_cache_policy(store_temporal_hint(hint), reach, non_volatile);
+}
+inline constexpr int default_cache_policy = make_cache_policy();
+
+template <int Policy> struct cache : impl::tdm_tag<impl::tdm_policy::cache> {
+    static_assert(Policy >= 0 &&
+                      Policy <= make_cache_policy(store_temporal_hint::non_temporal_write_back, scope::sys, true),
+                  "tdm_traits::cache takes what make_cache_policy returns");
+    static constexpr int cache_policy = Policy;
+};
+
+// A load skips `Amount` elements of LDS after each `Interval` that it writes. padding<> is none.
+template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0>
+struct padding : impl::tdm_tag<impl::tdm_policy::padding> {
+    static constexpr bool enabled = Interval || Amount;
+    static constexpr index_t interval_bytes = Interval * index_t(sizeof(T)), amount_bytes = Amount * index_t(sizeof(T));
+    static constexpr index_t pitch_elements = Interval + Amount;
+    static constexpr unsigned encoded_interval = Interval ? __builtin_ctz(interval_bytes) - 3 : 0;
+    static constexpr unsigned encoded_amount = enabled ? amount_bytes / 4 - 1 : 0;
+
+    static_assert(impl::is_tdm_element<T>, "tdm_traits::padding: name packed values by the byte, as array<fp4_t, 2>");
+    static_assert(!enabled || (__builtin_popcount(interval_bytes) == 1 &&
+                               encoded_interval <= impl::tdm_group1::pad_interval::limit),
+                  "tdm_traits::padding: the interval must be a power of two from 8 to 1024 bytes");
+    static_assert(amount_bytes % 4 == 0 && encoded_amount <= impl::tdm_group1::pad_amount::limit,
+                  "tdm_traits::padding: the amount must be a multiple of 4 from 4 to 512 bytes");
+    static_assert(!enabled || encoded_interval || encoded_amount,
+                  "tdm_traits::padding: the hardware cannot pad 4 bytes after each 8; raise either");
+};
+
+// One read's width after each row, which puts the rows in different banks.
+template <typename T, index_t RowElements, index_t ReadBytes = 16>
+using padding_auto = padding<T, RowElements, ReadBytes / index_t(sizeof(T))>;
+
+// The workgroups of a cluster that all get a load's tile, by flat id. multicast<> is none.
+template <index_t... Peers> struct multicast : impl::tdm_tag<impl::tdm_policy::multicast> {
+    static_assert(((Peers >= 0 && Peers < impl::most_peers) && ...), "tdm_traits::multicast: peers are 0 to 15");
+    static constexpr unsigned short bits = (0 | ... | (1 << Peers));
+    static_assert(__builtin_popcount(bits) == sizeof...(Peers), "tdm_traits::multicast: a peer is named twice");
+    static_assert(sizeof...(Peers) != 1, "tdm_traits::multicast: one peer can hang the GPU; use multicast<>");
+};
+
+// Peers that are known only at run time. It is 0 for a workgroup alone, which must not ask for a multicast.
+struct mask {
+    unsigned short bits;
+};
+
+// The workgroups in the caller's row, or column, of a cluster of X by Y.
+template <index_t X, index_t Y> OPUS_D mask peers_along_x() {
+    static_assert(X <= 1 || X * Y <= impl::most_peers, "peers_along_x: a cluster has at most 16 workgroups");
+    if constexpr (X <= 1) return {};
+    else return {static_cast<unsigned short>(((1 << X) - 1) << cluster_workgroup_id_y() * X)};
+}
+template <index_t X, index_t Y> OPUS_D mask peers_along_y() {
+    static_assert(Y <= 1 || X * Y <= impl::most_peers, "peers_along_y: a cluster has at most 16 workgroups");
+    if constexpr (Y <= 1) return {};
+    else return {static_cast<unsigned short>(((1 << X * Y) - 1) / ((1 << X) - 1) << cluster_workgroup_id_x())};
+}
+
+// The rows come from a list of indices of this width, given by set_indices. gather<> is none.
+template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_policy::gather> {
+    static_assert(IndexBits == 0 || IndexBits == 16 || IndexBits == 32,
+                  "tdm_traits::gather: indices have 16 or 32 bits");
+    static constexpr bool enabled = IndexBits != 0;
+    static constexpr unsigned index_bits = IndexBits, index_size = IndexBits == 32;
+};
+
+}  // namespace tdm_traits
+}  // namespace opus
+
+namespace opus::impl {
+
+// Only a tile of more than two dimensions, or a gather, has groups 2 and 3.
+template <bool Present> struct tdm_upper_groups {};
+template <> struct tdm_upper_groups<true> {
+    tdm_group2::registers group2{OPUS_TDM_GROUP2_DEFAULTS};
+    tdm_group3::registers group3{OPUS_TDM_GROUP3_DEFAULTS};
+};
+
+template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
+    static constexpr int group0_defaults[] = {OPUS_TDM_GROUP0_DEFAULTS};
+    static constexpr unsigned group0_dword0_const = group0_defaults[0] |
+                                                    unsigned(IndexBits != 0) << tdm_group0::gather_enable::lsb |
+                                                    unsigned(IndexBits == 32) << tdm_group0::gather_index_32bit::lsb;
+
+    tdm_group0::registers group0{OPUS_TDM_GROUP0_DEFAULTS};
+    tdm_group1::registers group1{OPUS_TDM_GROUP1_DEFAULTS};
+    [[no_unique_address]] tdm_upper_groups<HasUpperGroups> groups23;
+
+#define OPUS_SETTER(registers, group, field) \
+    OPUS_H_D void set_##field(unsigned long long value) { group::field::set(registers, value); }
+    OPUS_SETTER(group0, tdm_group0, lds_addr)
+    OPUS_SETTER(group0, tdm_group0, global_addr)
+    OPUS_SETTER(group1, tdm_group1, workgroup_mask)
+    OPUS_SETTER(group1, tdm_group1, tensor_dim0)
+    OPUS_SETTER(group1, tdm_group1, tensor_dim1)
+    OPUS_SETTER(group1, tdm_group1, tile_dim1)
+#undef OPUS_SETTER
+};
+
+// Window state must be uniform for the compiler too, or its arithmetic moves to vector registers.
+OPUS_INLINE OPUS_D unsigned uniform32(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
+OPUS_INLINE OPUS_D unsigned long long uniform64(unsigned long long value) {
+    return static_cast<unsigned long long>(uniform32(value >> 32)) << 32 | uniform32(value);
+}
+
+// How much of a dimension lies at or after `origin`. Clang would make a saturating subtraction a vector instruction.
+OPUS_D unsigned tdm_remaining(unsigned extent, unsigned origin) {
+    unsigned larger = extent > origin ? extent : origin;
+#if OPUS_HAS_TDM
+    if (!__builtin_constant_p(origin) || origin)
+        asm("s_max_u32 %0, %1, %2" : "=s"(larger) : "s"(extent), "s"(origin) : "scc");
+#endif
+    return larger - origin;
+}
+
+// Builds of one clang version differ on whether group 0 is signed.
+struct tdm_any_sign {
+    tdm_group0::registers bits;
+    template <typename Vector> OPUS_INLINE OPUS_D operator Vector() const { return __builtin_bit_cast(Vector, bits); }
+};
+
+// Zeros for groups 2 and 3 select the instruction's short form. Older compilers have a builtin for that.
+#if !OPUS_HAS_TDM
+#define OPUS_TDM_SHORT(builtin, d, policy) static_cast<void>(d)
+#define OPUS_TDM_LONG(builtin, d, policy) static_cast<void>(d)
+#elif OPUS_CLANG_TDM_FIFTH_GROUP
+#define OPUS_TDM_SHORT(builtin, d, policy) builtin(impl::tdm_any_sign{d.group0}, d.group1, 0, 0, 0, policy)
+#define OPUS_TDM_LONG(builtin, d, policy) \
+    builtin(impl::tdm_any_sign{d.group0}, d.group1, d.groups23.group2, d.groups23.group3, 0, policy)
+#else
+#define OPUS_TDM_SHORT(builtin, d, policy) builtin##_d2(d.group0, d.group1, policy)
+#define OPUS_TDM_LONG(builtin, d, policy) builtin(d.group0, d.group1, d.groups23.group2, d.groups23.group3, policy)
+#endif
+
+}  // namespace opus::impl
+
+namespace opus {
+
+// TileShape is a seq of 2 to 5 extents. Dimension 0 is the contiguous one, and everything but the two base addresses
+// counts elements. All lanes of a wave must give the same values.
+template <typename Element, index_t... Tile, typename... Policies> struct tdm<Element, seq<Tile...>, Policies...> {
+    using data_type = Element;
+    using tile_shape = seq<Tile...>;
+    static constexpr unsigned ndim = sizeof...(Tile);
+
+private:
+    using u64 = unsigned long long;
+    using policy = impl::tdm_policy;
+    static constexpr unsigned tile[5] = {unsigned(Tile)...};
+    static constexpr unsigned index_bits = (0 | ... | Policies::index_bits);
+    static constexpr unsigned pad_interval = (0 | ... | Policies::encoded_interval);
+    static constexpr unsigned pad_amount = (0 | ... | Policies::encoded_amount);
+    static constexpr bool padded = pad_interval || pad_amount;
+    static constexpr int cache_policy = ((Policies::kind == policy::cache) || ...) ? (0 | ... | Policies::cache_policy)
+                                                                                   : tdm_traits::default_cache_policy;
+
+    static_assert(ndim >= 2 && ndim <= 5, "tdm: a tile has 2 to 5 dimensions");
+    static_assert(((Tile >= 1 && Tile <= index_t(impl::tdm_group1::tile_dim0::limit)) && ...),
+                  "tdm: a tile's extents are 1 to 65535");
+    static_assert(sizeof(Element) == 1 || sizeof(Element) == 2 || sizeof(Element) == 4 || sizeof(Element) == 8,
+                  "tdm: an element has 1, 2, 4 or 8 bytes");
+    static_assert(impl::is_tdm_element<Element>, "tdm: name packed values by the byte, as array<fp4_t, 2>");
+    static_assert(__builtin_popcount((0 | ... | (1 << int(Policies::kind)))) == sizeof...(Policies),
+                  "tdm: two policies are of the same kind");
+    static_assert(!padded || tile[0] * sizeof(Element) % 4 == 0, "tdm: a padded row is a multiple of 4 bytes");
+    static_assert(!index_bits || ndim == 2, "tdm: a gather has 2 dimensions");
+
+public:
+    static constexpr bool is_gather = index_bits != 0, needs_groups23 = is_gather || ndim > 2;
+    using descriptor = impl::tdm_descriptor<index_bits, needs_groups23>;
+
+    unsigned extent[ndim]{}, origin[ndim]{};
+    u64 stride[ndim - 1]{};  // stride[i] steps along dimension i + 1
+
+    OPUS_D void make(unsigned lds_address, const void* tensor, unsigned extent0, unsigned extent1, u64 row_stride,
+                     unsigned origin0 = 0, unsigned origin1 = 0) {
+        static_assert(ndim == 2, "make_tdm: a tile of more than 2 dimensions takes a layout");
+        make_from_layout(lds_address, tensor, {extent0, extent1}, {row_stride}, {origin0, origin1});
+    }
+
+    OPUS_D void make_from_layout(unsigned lds_address, const void* tensor, const unsigned (&extents)[ndim],
+                                 const u64 (&strides)[ndim - 1], const unsigned (&start)[ndim]) {
+        long long offset = 0;
+        _Pragma("unroll") for (unsigned i = 0; i < ndim; ++i) {
+            extent[i] = impl::uniform32(extents[i]);
+            origin[i] = impl::uniform32(start[i]);
+            remaining[i] = impl::tdm_remaining(extent[i], origin[i]);
+            if (i) stride[i - 1] = impl::uniform64(strides[i - 1]);
+            offset += int(origin[i]) * (i ? stride[i - 1] : 1);
+        }
+        lds_base = impl::uniform32(lds_address);
+        tile_address = impl::uniform64(reinterpret_cast<u64>(tensor)) + offset * sizeof(Element);
+    }
+
+    // One step for each dimension, from dimension 0. Those left out, or given as 0_I, cost nothing.
+    template <typename... Steps> OPUS_D void move(Steps... steps) {
+        static_assert(sizeof...(Steps) <= 5, "tdm::move: more steps than dimensions");
+        constexpr bool moves[5] = {!__is_same(Steps, number<0>)...};
+        static_assert((ndim > 2 || !moves[2]) && (ndim > 3 || !moves[3]) && (ndim > 4 || !moves[4]),
+                      "tdm::move: more steps than dimensions");
+        const int by[5] = {int(steps)...};
+        _Pragma("unroll") for (unsigned i = 0; i < ndim; ++i) {
+            if (!moves[i]) continue;
+            const int step = impl::uniform32(by[i]);
+            origin[i] += step;
+            remaining[i] = impl::tdm_remaining(extent[i], origin[i]);
+            tile_address += step * (i ? stride[i - 1] : 1) * sizeof(Element);
+        }
+    }
+
+    OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
+    // Lets one window type serve tiles of different heights.
+    OPUS_H_D void set_tile_dim1(unsigned count) {
+        if (OPUS_CHECKED && count > impl::tdm_group1::tile_dim1::limit) __builtin_trap();
+        if constexpr (!is_gather) rows = count;
+    }
+
+    // The rows of a gather or scatter, counted from the origin: at most 16 of 16 bits, or 8 of 32.
+    template <typename Index> OPUS_H_D void set_indices(const Index* indices, int count) {
+        static_assert(is_gather || impl::never<Index>,
+                      "tdm::set_indices needs the policy tdm_traits::gather<16> or <32>");
+        constexpr int per_dword = index_bits == 16 ? 2 : 1, room = 8 * per_dword;
+        if (unsigned(count) > room) __builtin_trap();
+        rows = count;
+        unsigned packed[8] = {};
+        _Pragma("unroll") for (int i = 0; i < room; ++i) {
+            const unsigned index = i < count ? indices[i] : 0;
+            // An index too large for its field must stay out of range, not wrap into the tensor.
+            packed[i / per_dword] |= (per_dword == 2 && index > 0xffff ? 0xffff : index) << i % per_dword * 16;
+        }
+        __builtin_memcpy(static_cast<void*>(&row_list), packed, sizeof(row_list));
+    }
+
+    // Apart from the copy, so that other work can hide the wait between writing these registers and reading them.
+    OPUS_D descriptor make_descriptor(unsigned lds_offset = 0) const {
+        namespace g0 = impl::tdm_group0;
+        namespace g1 = impl::tdm_group1;
+        namespace g2 = impl::tdm_group2;
+        namespace g3 = impl::tdm_group3;
+#if OPUS_CHECKED
+        for (unsigned i = 0; i < ndim; ++i) {
+            if (int(origin[i]) < 0 && int(origin[i]) + int(tile[i]) > 0) __builtin_trap();
+            if (i && stride[i - 1] > g1::tensor_dim0_stride::limit) __builtin_trap();
+        }
+#endif
+        descriptor d;
+        d.group0[0] = descriptor::group0_dword0_const;
+        g0::lds_addr::set(d.group0, lds_base + lds_offset * unsigned(sizeof(Element)));
+        g0::global_addr::set(d.group0, tile_address);
+        g1::workgroup_mask::set(d.group1, peers);
+        g1::data_size::set(d.group1, __builtin_ctz(sizeof(Element)));
+        g1::tensor_dim0::set(d.group1, remaining[0]);
+        g1::tensor_dim1::set(d.group1, remaining[1]);
+        g1::tile_dim0::set(d.group1, tile[0]);
+        g1::tile_dim1::set(d.group1, rows);
+        g1::tensor_dim0_stride::set(d.group1, stride[0]);
+        if constexpr (padded) {
+            g1::pad_enable::set(d.group1, 1);
+            g1::pad_interval::set(d.group1, pad_interval);
+            g1::pad_amount::set(d.group1, pad_amount);
+        }
+        if constexpr (is_gather) d.groups23 = row_list;
+        if constexpr (ndim > 2) {
+            g1::tile_dim2::set(d.group1, tile[2]);
+            g1::tensor_dim1_stride::set(d.group1, stride[1]);
+            g2::tensor_dim2::set(d.groups23.group2, remaining[2]);
+        }
+        if constexpr (ndim > 3) {
+            g2::tile_dim3::set(d.groups23.group2, tile[3]);
+            g2::tensor_dim2_stride::set(d.groups23.group2, stride[2]);
+            g2::tensor_dim3::set(d.groups23.group2, remaining[3]);
+        }
+        if constexpr (ndim > 4) {
+            g3::tile_dim4::set(d.groups23.group3, tile[4]);
+            g3::tensor_dim3_stride::set(d.groups23.group3, stride[3]);
+            g3::tensor_dim4::set(d.groups23.group3, remaining[4]);
+        }
+        return d;
+    }
+
+    // Each is one operation for s_wait_tensorcnt, even if the tile lies wholly outside the tensor.
+    OPUS_D static void async_load(const descriptor& d) {
+        OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
+        constexpr unsigned hint =
+            cache_policy >> impl::cache_policy::temporal_hint::lsb & impl::cache_policy::temporal_hint::limit;
+        static_assert(hint != unsigned(tdm_traits::store_temporal_hint::non_temporal_write_back),
+                      "tdm::async_load: the hint non_temporal_write_back is for stores only");
+        if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_load_to_lds, d, cache_policy);
+        else OPUS_TDM_SHORT(__builtin_amdgcn_tensor_load_to_lds, d, cache_policy);
+    }
+    OPUS_D static void async_store(const descriptor& d) {
+        OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
+        static_assert(!padded || (u64(Tile) * ... * sizeof(Element)) <= 8u << pad_interval,
+                      "tdm::async_store: the hardware ignores padding in a store; store through a window without it, "
+                      "one row at a time");
+        if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_store_from_lds, d, cache_policy);
+        else OPUS_TDM_SHORT(__builtin_amdgcn_tensor_store_from_lds, d, cache_policy);
+    }
+    OPUS_INLINE OPUS_D void async_load(unsigned lds_offset = 0) const { async_load(make_descriptor(lds_offset)); }
+    OPUS_INLINE OPUS_D void async_store(unsigned lds_offset = 0) const { async_store(make_descriptor(lds_offset)); }
+
+private:
+    u64 tile_address = 0;
+    unsigned lds_base = 0, remaining[ndim]{};
+    unsigned peers = (0 | ... | Policies::bits), rows = is_gather ? 0 : tile[1];
+    impl::tdm_upper_groups<is_gather> row_list;
+};
+
+}  // namespace opus
+
+// ==== tdm/factories.hpp ====
+// Making tdm windows, and the free functions on them.
+
+namespace opus {
+namespace impl {
+
+// make_tdm takes either a window type or the window's own template arguments.
+template <typename... Arguments> struct tdm_named;
+template <typename Window> struct tdm_named<Window> {
+    using type = Window;
+};
+template <typename Element, typename TileShape, typename... Policies>
+struct tdm_named<Element, TileShape, Policies...> {
+    using type = tdm<Element, TileShape, Policies...>;
+};
+
+// A layout lists its contiguous dimension last, a window first.
+template <typename Window, typename Layout, index_t... Outer>
+OPUS_D void place_window(Window& window, unsigned lds_address, const void* tensor, const Layout& u,
+                         indices<index_t, Outer...>) {
+    constexpr index_t last = sizeof...(Outer);
+    using step_t = __remove_cvref(decltype(u.template stride<last>()));
+    static_assert(!is_constant<step_t> || constant_value<step_t> == 1, "make_tdm: the layout's last stride must be 1");
+    if constexpr (!is_constant<step_t>) {
+        if (u.template stride<last>() != 1) __builtin_trap();
+    }
+    const unsigned extents[] = {unsigned(u.template shape<last>()), unsigned(u.template shape<last - 1 - Outer>())...};
+    const unsigned long long strides[] = {static_cast<unsigned long long>(u.template stride<last - 1 - Outer>())...};
+    tensor = static_cast<const typename Window::data_type*>(tensor);
+    if constexpr (__is_same(typename Layout::Coord, false_type)) {
+        window.make_from_layout(lds_address, tensor, extents, strides, {});
+    } else {
+        static_assert(Layout::coord_rank == 0 || Layout::coord_rank == Layout::rank, "");
+        window.make_from_layout(
+            lds_address, tensor, extents, strides,
+            {unsigned(u.template coord<last>()), unsigned(u.template coord<last - 1 - Outer>())...});
+    }
+}
+
+}  // namespace impl
+
+// A window at (origin0, origin1) in a matrix of extent1 rows, each of extent0 elements.
+template <typename... Window>
+OPUS_D auto make_tdm(unsigned lds_address, const void* tensor, unsigned extent0, unsigned extent1,
+                     unsigned long long row_stride, unsigned origin0 = 0, unsigned origin1 = 0) {
+    typename impl::tdm_named<Window...>::type window;
+    window.make(lds_address, tensor, extent0, extent1, row_stride, origin0, origin1);
+    return window;
+}
+
+// A window in the tensor that a layout describes, at the layout's coordinates or else at its start.
+template <typename... Window, typename Layout>
+OPUS_D auto make_tdm(unsigned lds_address, const void* tensor, const Layout& u) {
+    typename impl::tdm_named<Window...>::type window;
+    static_assert(Layout::rank == window.ndim, "make_tdm: the layout and the tile must have the same rank");
+    impl::place_window(window, lds_address, tensor, u, impl::iota<Layout::rank - 1>{});
+    return window;
+}
+
+// `from` is an offset into LDS, or a descriptor.
+template <typename... Window, typename From = unsigned>
+OPUS_INLINE OPUS_D void async_load(const tdm<Window...>& window, const From& from = 0) {
+    window.async_load(from);
+}
+template <typename... Window, typename From = unsigned>
+OPUS_INLINE OPUS_D void async_store(const tdm<Window...>& window, const From& from = 0) {
+    window.async_store(from);
+}
+template <typename... Window>
+OPUS_INLINE OPUS_D auto make_descriptor(const tdm<Window...>& window, unsigned lds_offset = 0) {
+    return window.make_descriptor(lds_offset);
+}
+
+}  // namespace opus
+
+#else
+
+// ==== tdm/absent.hpp ====
+// Without tensor DMA, just enough of its names to refuse them clearly.
+
+namespace opus {
+
+template <typename Element, typename TileShape, typename... Policies> struct tdm {
+    static_assert(impl::never<Element>, OPUS_LACKS_TDM);
+};
+
+#define OPUS_ABSENT __attribute__((unavailable(OPUS_LACKS_TDM)))
+template <typename..., typename... Args> OPUS_ABSENT OPUS_D tdm<void, void> make_tdm(Args...);
+namespace tdm_traits {
+template <typename = void, int...> struct OPUS_ABSENT padding;
+template <typename, int...> struct OPUS_ABSENT padding_auto;
+template <int...> struct OPUS_ABSENT multicast;
+template <int...> struct OPUS_ABSENT gather;
+template <int> struct OPUS_ABSENT cache;
+enum class OPUS_ABSENT load_temporal_hint;
+enum class OPUS_ABSENT store_temporal_hint;
+OPUS_ABSENT OPUS_H_D_EXTERN int make_cache_policy(...);
+template <int...> OPUS_ABSENT OPUS_D int peers_along_x();
+template <int...> OPUS_ABSENT OPUS_D int peers_along_y();
+}  // namespace tdm_traits
+#undef OPUS_ABSENT
+
+}  // namespace opus
+
+#endif
+#endif
+
+// For a function body.
+#define OPUS_USING_COMMON_TYPES \
+    using opus::operator""_I;   \
+    using p_dim = opus::p_dim;  \
+    using y_dim = opus::y_dim;
+
+// For namespace scope.
+#define OPUS_USING_COMMON_TYPES_ALL                                           \
+    OPUS_USING_COMMON_TYPES                                                   \
+    template <opus::index_t... Values> using seq = opus::seq<Values...>;      \
+    template <typename... Elements> using tup = opus::tuple<Elements...>;     \
+    template <opus::index_t Value> using num = opus::number<Value>;

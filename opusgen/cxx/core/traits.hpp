@@ -63,8 +63,9 @@ template <index_t N> inline constexpr index_t constant_value<number<N>> = N;
 template <bool B> inline constexpr index_t constant_value<bool_constant<B>> = B;
 template <typename T, T V> inline constexpr T constant_value<std::integral_constant<T, V>> = V;
 
-// `value`, of type T, as a built-in integer.
-#define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), ::opus::impl::constant_value<T>, value)
+// `value`, of type T, as a built-in integer. The plus sign matters: where the first choice names a constexpr
+// variable, clang reads that variable whatever the condition.
+#define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), +::opus::impl::constant_value<T>, value)
 
 // iota<3> is indices<index_t, 0, 1, 2>. It is cheaper to instantiate than a seq.
 template <typename, index_t...> struct indices {};

@@ -9,14 +9,17 @@ template <typename T, index_t N> struct packed_vector : array<T, N> {
     using array<T, N>::array;
 };
 
+// Unlike vector_t, this lets T and N be deduced.
+template <typename T, index_t N> using native_vector = T __attribute__((ext_vector_type(N)));
+
 template <typename T, index_t N, bool packed = packed_width<T> != 0> struct vector_of {
-    using type = T __attribute__((ext_vector_type(N)));
+    using type = native_vector<T, N>;
 };
 template <typename T, index_t N> struct vector_of<T, N, true> {
     using type = packed_vector<T, N>;
 };
 
-template <typename T, index_t N> struct traits<T __attribute__((ext_vector_type(N)))> {
+template <typename T, index_t N> struct traits<native_vector<T, N>> {
     static constexpr kind is = kind::vector;
     static constexpr index_t length = N;
     using element = T;
@@ -90,10 +93,9 @@ template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeat
 }
 
 // No reference can bind to an element of a vector.
-template <index_t I, typename T, index_t N>
-OPUS_INLINE OPUS_H_D constexpr auto get(const T __attribute__((ext_vector_type(N))) & elements) {
+template <index_t I, typename T, index_t N> OPUS_INLINE OPUS_H_D constexpr T get(const impl::native_vector<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
-    return static_cast<T>(elements[I]);
+    return elements[I];
 }
 
 template <typename V> OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }

@@ -24,7 +24,7 @@ template <typename... N, typename... S, typename... C, index_t... Axis, index_t.
 struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>, tuple<OpenS...>> {
     using stride_t = tuple<S...>;
     using coord_t = tuple<C...>;
-    static constexpr index_t open_rank = sizeof...(Open), last_open = (0, ..., Open);
+    static constexpr index_t open_rank = sizeof...(Open), last_open = 63 - __builtin_clzll((1ull | ... | (1ull << Open)));
     // Of the last open axis. 0 if it is not a constant, or if there is no such axis.
     static constexpr index_t last_stride = constant_value<__type_pack_element<open_rank, void, OpenS...>>;
 

@@ -103,7 +103,7 @@ template <typename Layout, index_t vec>
 inline constexpr auto layout_imm_offsets_v = opus::layout_to_offsets<vec>(Layout({}, {}, {}));
 
 // A layout that keeps each issue's offset, where the user may change it, to swizzle for one.
-template <index_t Vec, typename Layout> struct layout_cached : __remove_cvref(Layout) {
+template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
     static constexpr index_t cached_vec = Vec, num_issues = impl::issues_of<Vec, base>::count;
     static constexpr typename impl::issues_of<Vec, base>::space issue_space_vec{};
@@ -116,10 +116,10 @@ template <index_t Vec, typename Layout> struct layout_cached : __remove_cvref(La
 
     // The last coordinate counts issues, not elements.
     template <typename... Y> OPUS_INLINE OPUS_H_D constexpr index_t operator()([[maybe_unused]] Y... y) const {
-        constexpr index_t width = (0 + ... + impl::issue_width<Y>), last = (0, ..., impl::constant_value<Y>);
+        constexpr index_t width = (0 + ... + impl::issue_width<Y>), last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
         if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
             return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
-        } else if constexpr (!base::has_coord || !impl::coordinates<typename base::geometry, sizeof...(Y)>::count) {
+        } else if constexpr (!base::has_coord || !impl::coordinates<typename base::geometry, sizeof...(Y)>::apply) {
             static_assert(base::has_coord || impl::never<Y...>, "a cached layout needs a coord whose underscores mark what to cache");
             return offsets.content[0];
         } else {

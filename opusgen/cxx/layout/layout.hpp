@@ -20,7 +20,7 @@ OPUS_INLINE OPUS_H_D constexpr auto call_unpacked(const Layout& u, [[maybe_unuse
 template <typename Geometry, index_t given> struct coordinates {
     static_assert(Geometry::open_rank == 0 || given == Geometry::open_rank,
                   "a layout takes one coordinate for each open dimension: each underscore, or each axis if it has no coord");
-    static constexpr bool count = Geometry::open_rank != 0 && given == Geometry::open_rank;
+    static constexpr bool apply = Geometry::open_rank != 0 && given == Geometry::open_rank;
 };
 }  // namespace impl
 
@@ -53,7 +53,7 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
         constexpr bool is_fixed = __is_empty(Stride) && __is_empty(Coord);
         if constexpr ((false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
             return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
-        } else if constexpr (!impl::coordinates<geometry, sizeof...(Y)>::count) {
+        } else if constexpr (!impl::coordinates<geometry, sizeof...(Y)>::apply) {
             if constexpr (is_fixed) return number<geometry::origin({}, {})>{};
             else return origin();
         } else if constexpr (is_fixed && (__is_empty(Y) && ...)) {
@@ -70,7 +70,7 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
 };
 
 // A layout plus an offset that can move at run time.
-template <typename Layout> struct layout_linear : __remove_cvref(Layout) {
+template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE OPUS_H_D constexpr explicit layout_linear(const base& u) : base(u) {}
@@ -102,7 +102,7 @@ template <typename Layout> struct layout_linear : __remove_cvref(Layout) {
 };
 
 // What `layout + number<N>{}` gives. With the offset in the type, tr_load can make it an instruction's immediate.
-template <typename Layout, index_t N> struct layout_shifted : __remove_cvref(Layout) {
+template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE OPUS_H_D constexpr layout_shifted(const base& u) : base(u) {}
