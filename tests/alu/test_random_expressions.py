@@ -1,0 +1,64 @@
+"""Random expression kernels give, bit for bit, what the same source gives on the host."""
+
+import ctypes
+import subprocess
+from functools import cache
+
+import numpy as np
+import pytest
+
+from opusgen.harness import build_source
+from opusgen.harness.toolchain import find_toolchain
+from tests.alu.random_programs import ROWS, ROWS_PER_GROUP, Program
+from tests.support.kernels import ARCHS, CLANGS, skip_unless_compiler_knows
+
+FLAGS = ["-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-w"]
+LEVELS = ("-O0", "-O1", "-O2", "-O3")
+TARGETS = [(arch, None) for arch in ARCHS] + [("gfx1100", 64), ("gfx1201", 64)]
+
+
+@pytest.fixture(scope="module")
+def on_host(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("host")
+    host_cxx = CLANGS[22] or find_toolchain("gfx950", None).command[0]
+
+    @cache
+    def run(seed, statements):
+        program, library = Program(seed, statements), folder / f"{seed}_{statements}.so"
+        command = [host_cxx, "-std=c++17", "-shared", "-fPIC", *FLAGS, "-xc++", "-", "-lm", "-o", library]
+        subprocess.run(command, input=program.source, text=True, check=True)
+        expected = np.zeros((statements, ROWS), np.uint64)
+        ctypes.CDLL(library).host(program.inputs.ctypes, expected.ctypes)
+        return program, expected
+
+    return run
+
+
+def check(program, expected, arch, level, **options):
+    module = build_source(program.source, arch, flags=[level, *FLAGS], **options)
+    for name, grid, block in (("divergent", ROWS // ROWS_PER_GROUP, ROWS_PER_GROUP), ("uniform", ROWS, 1)):
+        actual = np.zeros_like(expected)
+        module.kernel(name).launch(grid, block, [program.inputs, actual])
+        wrong = [
+            f"{name}, row {row}: {actual[at, row]:#x} for {expected[at, row]:#x} in {program.statements[at]}"
+            for at, row in np.argwhere(actual != expected)[:1]
+        ]
+        assert not wrong
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("arch", ARCHS)
+def test_agrees_with_the_host(on_host, arch, level):
+    wave_size = 64 if (arch, 64) in TARGETS and level == "-O2" else None
+    program, expected = on_host(LEVELS.index(level), 12 if level == "-O0" else 40)
+    check(program, expected, arch, level, wave_size=wave_size)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(("arch", "wave_size"), TARGETS)
+@pytest.mark.parametrize("seed", range(4))
+def test_agrees_with_the_host_under_every_compiler(on_host, seed, arch, wave_size, level, cxx):
+    skip_unless_compiler_knows(cxx, arch)
+    program, expected = on_host(100 + 4 * seed + LEVELS.index(level), 30 if level == "-O0" else 60)
+    check(program, expected, arch, level, wave_size=wave_size, cxx=cxx)
