@@ -14,10 +14,13 @@ from opusgen.harness.emulator.statistics import Tally
 from opusgen.harness.launch import Launch, Statistics
 
 _RESIDENT_WAVES = 8192  # about what the largest chips hold, so a kernel that needs more would hang on them too
+_LARGE_BLOCK = 30 << 20
 
 
 def run(launch: Launch) -> Statistics | None:
     """One batch is in memory at a time, unless its waves wait on workgroups that have yet to start."""
+    # Freeing one large block teaches glibc to keep the steps' temporaries rather than map fresh pages for each.
+    np.empty(_LARGE_BLOCK, np.uint8)
     program = program_for(launch)
     plan = Plan(launch, program.target, program.lds_polls)
     memory = GlobalMemory()

@@ -9,7 +9,7 @@ from opusgen.harness.emulator.control import branch_target
 from opusgen.harness.emulator.instruction import Operand, parse
 
 _REACH = 160  # bytes of code on either side
-_WORK = re.compile(r"ds_(?!read|load)|s_barrier|global_|buffer_(load|store|atomic)|scratch_|v_(s?mfma|s?wmma)")
+_WORK = re.compile(r"ds_(?!read|load)|s_barrier|(global|buffer|scratch)_(load|store|atomic)|v_(s?mfma|s?wmma)")
 
 
 def is_poll(d: Context) -> bool:
