@@ -41,15 +41,14 @@ def fp8(module):
 
 @pytest.fixture
 def to_bf16(module, on_reference):
-    """The default cast. On gfx942 the reference truncates, which is a known fault of its."""
+    """The default cast of vectors of some length. A known fault of the reference: it truncates short ones on gfx942."""
 
-    def truncate(values):
-        return (np.asarray(values, np.float32).view(np.uint32) >> 16).astype(np.uint16).view(ml_dtypes.bfloat16)
+    def cast(values, length):
+        if on_reference and module.arch == "gfx942" and length <= 16:
+            return (values.view(np.uint32) >> 16).astype(np.uint16).view(ml_dtypes.bfloat16)
+        return values.astype(ml_dtypes.bfloat16)
 
-    def round_to_nearest(values):
-        return np.asarray(values, np.float32).astype(ml_dtypes.bfloat16)
-
-    return truncate if on_reference and module.arch == "gfx942" else round_to_nearest
+    return cast
 
 
 @pytest.fixture

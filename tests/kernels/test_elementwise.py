@@ -1,5 +1,7 @@
 """The benchmark kernels without matrix instructions, against NumPy models."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
@@ -29,7 +31,7 @@ def test_vector_add(module, rng, to_bf16):
         scalars = [np.int32(n)] if name == "add_f32" else [np.float32(alpha), np.int32(n)]
         module.kernel(name).launch(2, 256, [x, y, out, *scalars])
         exact = f32(x) * np.float32(alpha) + f32(y)
-        assert_array_equal(f32(out[:n]), f32(to_bf16(exact) if dtype is bfloat16 else exact.astype(dtype)), name)
+        assert_array_equal(f32(out[:n]), f32(to_bf16(exact, 8) if dtype is bfloat16 else exact.astype(dtype)), name)
         assert (out[n:] == UNTOUCHED).all()
 
 
@@ -42,7 +44,7 @@ def test_rmsnorm(module, rng, to_bf16):
         ("add_rmsnorm_f16_8k", np.float16, 8192),
     ]
     for name, dtype, columns in variants:
-        narrow = to_bf16 if dtype is bfloat16 else np.float16
+        narrow = partial(to_bf16, length=-(-columns // 2048) * 8) if dtype is bfloat16 else np.float16
         rows, stride, eps = 3, columns + 8, 0.25
         x, residual = (rng.standard_normal((2, rows, stride)) * [[1], [2], [3]]).astype(dtype)
         gamma = rng.standard_normal(columns).astype(dtype)
@@ -63,13 +65,13 @@ QUANT_COUNT = 256 * 64 + 1280
 
 
 @pytest.mark.kernel_file("04_quant_cast.hip")
-def test_casts_to_bf16(module, rng, to_bf16):
+def test_casts_to_bf16(module, rng):
     x = f32(rng.standard_normal(QUANT_COUNT))
     x[:4] = [1 + 2**-8, 1 + 3 * 2**-8, np.inf, -0.0]  # the first two are ties
-    for name, expected in [("f32_to_bf16", to_bf16(x)), ("f32_to_bf16_rne", x.astype(bfloat16))]:
+    for name in ("f32_to_bf16", "f32_to_bf16_rne"):
         out = np.zeros(QUANT_COUNT, bfloat16)
         module.kernel(name).launch(2, 256, [x, out, np.int32(QUANT_COUNT)])
-        assert_array_equal(out.view(np.uint16), expected.view(np.uint16), name)
+        assert_array_equal(out.view(np.uint16), x.astype(bfloat16).view(np.uint16), name)
 
 
 @pytest.mark.kernel_file("04_quant_cast.hip")
@@ -87,11 +89,11 @@ def test_group_quantisation(module, rng, fp8):
 
 
 @pytest.mark.kernel_file("04_quant_cast.hip")
-def test_dequantisation(module, rng, fp8, to_bf16):
+def test_dequantisation(module, rng, fp8):
     x = (rng.standard_normal((QUANT_COUNT // 128, 128)) * 30).astype(fp8)
     scales, out = f32(rng.random(len(x))), np.zeros(x.shape, bfloat16)
     module.kernel("dequant_fp8").launch(2, 256, [x, scales, out, np.int32(QUANT_COUNT)])
-    assert_array_equal(f32(out), f32(to_bf16(f32(x) * scales[:, None])))
+    assert_array_equal(f32(out), f32((f32(x) * scales[:, None]).astype(bfloat16)))
 
 
 def magic_divider(divisor):

@@ -36,13 +36,13 @@ def test_demo_agrees_with_numpy():
 
 
 @pytest.mark.kernel_file("05_gemm_bf16.hip")
-def test_bf16_gemm(module, rng, to_bf16):
+def test_bf16_gemm(module, rng):
     m, n, k = 300, 264, 192
     a, b = integers(rng, (m, k + 8), bfloat16), integers(rng, (n, k + 16), bfloat16)
     bias = integers(rng, n, np.float32) / 8
     c = np.full((m, n + 4), UNTOUCHED, bfloat16)
     module.kernel("gemm_bf16_256x256x64").launch((2, 2), 512, [(a, b, bias, c, *ints(m, n, k, k + 8, k + 16, n + 4))])
-    assert_array_equal(f32(c[:, :n]), f32(to_bf16(f32(a[:, :k]) @ f32(b[:, :k]).T + bias)))
+    assert_array_equal(f32(c[:, :n]), f32((f32(a[:, :k]) @ f32(b[:, :k]).T + bias).astype(bfloat16)))
     assert (c[:, n:] == UNTOUCHED).all()
 
 
