@@ -37,9 +37,7 @@ class Catalog:
         return [
             instruction.where(arch.features)
             for instruction in self.instructions
-            if instruction.needs <= arch.features
-            and instruction.wave in arch.wave_sizes
-            and wave in (None, instruction.wave)
+            if instruction.runs_on(arch) and wave in (None, instruction.wave)
         ]
 
     def by_mnemonic(self, arch: Arch, wave: int) -> dict[str, Instruction]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from opusgen.model.archs import Arch
 from opusgen.model.matrix_layout import REGISTER_BITS, Layout
 from opusgen.spec.records.matrix import C_ELEMENT_BITS, ChangeRow, CTypeSpec
 
@@ -145,6 +146,12 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True):
         return BUILTIN_PREFIX + self.name
 
     @property
+    def mnemonics(self) -> list[str]:
+        """Every spelling, on any arch."""
+        spellings = (self.mnemonic, self.unscaled_mnemonic, *(change.mnemonic for change in self.changes))
+        return [spelling for spelling in spellings if spelling]
+
+    @property
     def family(self) -> str:
         return self.call.family
 
@@ -193,6 +200,9 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True):
             if version > self.since and (signature := self.signature(version)) != latest:
                 found[version] = latest = signature
         return found
+
+    def runs_on(self, arch: Arch) -> bool:
+        return self.needs <= arch.features and self.wave in arch.wave_sizes
 
     def where(self, features: Iterable[str]) -> "Instruction":
         """This instruction as an arch with these features has it."""

@@ -38,6 +38,7 @@ class Rank(NamedTuple):
     narrower_k: int
     scaled: bool
     dtype_choices: int
+    narrower_accumulator: int
     tied: bool
     smaller_tile: int
 
@@ -48,6 +49,7 @@ def rank(instruction: Instruction) -> Rank:
         narrower_k=-instruction.k,
         scaled=instruction.scaled,
         dtype_choices=len(instruction.a.dtypes),
+        narrower_accumulator=-instruction.d.layout.bits,
         tied=instruction.tied,
         smaller_tile=-instruction.m * instruction.n,
     )

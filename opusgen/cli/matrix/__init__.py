@@ -1,0 +1,1 @@
+"""What `opusgen list`, `select` and `show` say about matrix instructions."""

@@ -1,0 +1,135 @@
+"""A command describes its answer once, as blocks and as plain data, and `--format` decides which is printed and how."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+import msgspec
+
+_TEXT_WIDTH = 120
+_MARKDOWN_PUNCTUATION = r"[\\`*_\[\]<>|&#~$]"
+
+
+class Name(str):
+    """An identifier or an expression, which Markdown sets as code."""
+
+
+class Heading(msgspec.Struct):
+    text: str
+
+
+class Paragraph(msgspec.Struct):
+    text: str
+
+
+class Code(msgspec.Struct):
+    text: str
+    language: str = "cpp"
+
+
+class Table(msgspec.Struct):
+    """None is an empty cell. Columns of numbers are set flush right."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+class Facts(msgspec.Struct):
+    """Labelled values. Those that are None or empty are left out."""
+
+    values: dict[str, object]
+
+    def stated(self) -> list[tuple[str, object]]:
+        return [(label, value) for label, value in self.values.items() if value not in (None, "")]
+
+
+Block = Heading | Paragraph | Code | Table | Facts
+
+
+def format_option(*more: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """`--format`, passed as `output_format`. "csv" in `more` is handled here; any other is the command's own."""
+    choices = click.Choice(["text", "json", "markdown", *more], case_sensitive=False)
+    return click.option("--format", "output_format", type=choices, default="text", show_default=True)
+
+
+def print_answer(output_format: str, blocks: Callable[[], Iterable[Block]], data: Callable[[], Any]) -> None:
+    """Both forms come as functions, so that only the one asked for is built."""
+    if output_format == "json":
+        click.echo(msgspec.json.format(msgspec.json.encode(data(), enc_hook=str), indent=0))
+    else:
+        click.echo(render(blocks(), output_format))
+
+
+def render(blocks: Iterable[Block], output_format: str) -> str:
+    style = {"text": _text, "markdown": _markdown, "csv": _csv}[output_format]
+    return "\n\n".join(filter(None, map(style, blocks)))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else str(value)
+
+
+def _aligned(table: Table, cell: Callable[[object], str]) -> list[list[str]]:
+    """The header and the rows, each cell padded to the width of its column."""
+    columns = []
+    for title, *values in zip(table.header, *table.rows, strict=True):
+        texts = [cell(title), *map(cell, values)]
+        width = max(map(len, texts))
+        numeric = all(isinstance(value, int | float | None) for value in values)
+        columns.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _wrapped(text: str, label: str = "") -> str:
+    if len(label + text) <= _TEXT_WIDTH or isinstance(text, Name):
+        return label + text
+    return click.wrap_text(text, _TEXT_WIDTH, initial_indent=label, subsequent_indent=" " * len(label))
+
+
+def _text(block: Block) -> str:
+    match block:
+        case Heading(text) | Paragraph(text):
+            return _wrapped(text)
+        case Code(text):
+            return "\n".join(f"    {line}".rstrip() for line in text.splitlines())
+        case Table():
+            return "\n".join("  ".join(row).rstrip() for row in _aligned(block, _cell))
+        case Facts():
+            stated = block.stated()
+            width = max((len(label) for label, _ in stated), default=0) + 2
+            return "\n".join(_wrapped(v if isinstance(v, str) else str(v), label.ljust(width)) for label, v in stated)
+
+
+def _escaped(value: object) -> str:
+    if isinstance(value, Name) and value and "`" not in value:
+        return "`" + value.replace("|", r"\|") + "`"
+    return re.sub(_MARKDOWN_PUNCTUATION, r"\\\g<0>", " ".join(_cell(value).split()))
+
+
+def _markdown(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return f"## {_escaped(text)}"
+        case Paragraph(text):
+            return _escaped(text)
+        case Code(text, language):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            return f"{fence}{language}\n{text}\n{fence}"
+        case Table():
+            header, *rows = _aligned(block, _escaped)
+            rule = ["-" * max(len(title), 1) for title in header]
+            return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+        case Facts():
+            return "\n".join(f"- **{_escaped(label)}**: {_escaped(value)}" for label, value in block.stated())
+
+
+def _csv(block: Block) -> str:
+    """Tables only."""
+    import csv
+    import io
+
+    text = io.StringIO()
+    if isinstance(block, Table):
+        csv.writer(text, lineterminator="\n").writerows([block.header, *block.rows])
+    return text.getvalue().rstrip("\n")
