@@ -13,6 +13,7 @@ from tests.alu.random_programs import ROWS, ROWS_PER_GROUP, Program
 from tests.support.kernels import ARCHS, CLANGS, skip_unless_compiler_knows
 
 FLAGS = ["-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-w"]
+HOST_FLAGS = [*FLAGS, "-fexcess-precision=16", "-shared", "-fPIC"]
 LEVELS = ("-O0", "-O1", "-O2", "-O3")
 TARGETS = [(arch, None) for arch in ARCHS] + [("gfx1100", 64), ("gfx1201", 64)]
 
@@ -25,7 +26,7 @@ def on_host(tmp_path_factory):
     @cache
     def run(seed, statements):
         program, library = Program(seed, statements), folder / f"{seed}_{statements}.so"
-        command = [host_cxx, "-std=c++17", "-shared", "-fPIC", *FLAGS, "-xc++", "-", "-lm", "-o", library]
+        command = [host_cxx, "-std=c++17", *HOST_FLAGS, "-xc++", "-", "-lm", "-o", library]
         subprocess.run(command, input=program.source, text=True, check=True)
         expected = np.zeros((statements, ROWS), np.uint64)
         ctypes.CDLL(library).host(program.inputs.ctypes, expected.ctypes)
@@ -43,7 +44,7 @@ def check(program, expected, arch, level, **options):
             f"{name}, row {row}: {actual[at, row]:#x} for {expected[at, row]:#x} in {program.statements[at]}"
             for at, row in np.argwhere(actual != expected)[:1]
         ]
-        assert not wrong
+        assert not wrong, wrong[0]
 
 
 @pytest.mark.parametrize("level", LEVELS)
