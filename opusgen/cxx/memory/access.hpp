@@ -1,0 +1,137 @@
+// Loads and stores by element offset and by layout, for any memory that can do them by byte offset.
+#pragma once
+#include "layout/issues.hpp"
+#include "memory/tile_parts.hpp"
+
+namespace opus::impl {
+
+template <typename Layout> using if_layout = std::enable_if_t<is_layout<Layout>::value, bool>;
+
+// The predicate of an access that has none.
+struct every_issue {};
+
+// Whether the `vec` elements of an issue are known to be neighbours in memory.
+template <index_t vec, typename Layout> constexpr bool has_unit_stride() {
+    if constexpr (vec == 1 || traits<Layout>::is != kind::layout) return true;
+    else return Layout::geometry::last_stride == 1;
+}
+template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& u) {
+    return Layout::geometry::displacement_of(OPUS_STRIDE_OF(u, Layout), 1);
+}
+
+// Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
+// from lane to lane, and `s_os` must not. `aux` is the instruction's cache policy.
+template <typename Memory, typename Element> struct access {
+    using T = Element;
+    using scalar_type = typename traits<T>::element;
+    static constexpr index_t vector_size = traits<T>::length;
+    template <index_t vec = 1> using vector_type = vector_t<scalar_type, vec * vector_size>;
+
+    template <index_t vec = 1, index_t aux = 0>
+    OPUS_INLINE OPUS_D vector_type<vec> load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
+        return static_cast<const Memory*>(this)->template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
+    }
+
+    // A scalar fills all `vec` elements.
+    template <index_t vec = 1, typename V, index_t aux = 0>
+    OPUS_INLINE OPUS_D void store(const V& value, offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
+        static_assert(__is_same(typename traits<V>::element, scalar_type), "store: the value's element type must be the memory's; cast it first");
+        const auto& self = *static_cast<const Memory*>(this);
+        if constexpr (traits<V>::is == kind::other) {
+            self.template _store<vec, vector_type<vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value), v_os * sizeof(T), s_os * sizeof(T));
+        } else {
+            self.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
+        }
+    }
+
+    template <index_t vec = 1, typename Layout, index_t aux = 0, if_layout<Layout> = true>
+    OPUS_INLINE OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        return load_if<vec, every_issue, Layout, aux>({}, u, s_os);
+    }
+
+    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0, if_layout<Layout> = true>
+    OPUS_INLINE OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        store_if<vec, every_issue, V, Layout, aux>({}, value, u, s_os);
+    }
+
+    // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
+    template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
+    OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        using all = issues_of<vec, Layout>;
+        constexpr bool always = __is_same(Predicate, every_issue);
+        offset_t offsets[all::count];
+        [[maybe_unused]] bool passed[all::count];
+        impl::issue_offsets<vec, offset_bits>(u, offsets);
+        if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
+
+        vector_type<vec> parts[all::count];
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            if (!always && !passed[i]) {
+                parts[i] = vector_type<vec>{};
+            } else if constexpr (has_unit_stride<vec, Layout>()) {
+                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(offsets[i] * sizeof(T), s_os * sizeof(T));
+            } else {
+                parts[i] = gather<vec, aux>(offsets[i], impl::last_stride(u), s_os);
+            }
+        }
+        return impl::join_parts<tile_of<scalar_type, vec * vector_size, all::count>>(parts);
+    }
+
+    template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
+    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        using all = issues_of<vec, Layout>;
+        constexpr bool always = __is_same(Predicate, every_issue);
+        offset_t offsets[all::count];
+        [[maybe_unused]] bool passed[all::count];
+        impl::issue_offsets<vec, offset_bits>(u, offsets);
+        if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
+
+        vector_type<vec> parts[all::count];
+        impl::split_tile(value, parts);
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            if (!always && !passed[i]) continue;
+            if constexpr (has_unit_stride<vec, Layout>()) {
+                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], offsets[i] * sizeof(T), s_os * sizeof(T));
+            } else {
+                scatter<vec, aux>(parts[i], offsets[i], impl::last_stride(u), s_os);
+            }
+        }
+    }
+
+protected:
+    static constexpr index_t offset_bits = bits_of<T> < 8 ? bits_of<T> : 8;
+    template <index_t vec> static constexpr index_t bytes_of = (vec * vector_size * bits_of<scalar_type> + 7) / 8;
+
+    template <index_t vec, typename V> static constexpr bool fits() {
+        static_assert(traits<V>::length == vec * vector_size, "store: the value's size must be vec times that of the memory's element");
+        static_assert(vec * vector_size == 1 || vec * vector_size * bits_of<scalar_type> % 8 == 0,
+                      "store: these elements end within a byte, whose other bits would be lost; store whole bytes");
+        return traits<V>::length == vec * vector_size;
+    }
+
+private:
+    // An issue whose stride is not known to be 1.
+    template <index_t vec, index_t aux> OPUS_D vector_type<vec> gather(offset_t v_os, index_t stride, offset_t s_os) const {
+        if (stride == 1) return load<vec, aux>(v_os, s_os);
+        vector_type<1> elements[vec];
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] = load<1, aux>(v_os + i * stride, s_os);
+        return impl::join_parts<vector_type<vec>>(elements);
+    }
+    template <index_t vec, index_t aux> OPUS_D void scatter(const vector_type<vec>& part, offset_t v_os, index_t stride, offset_t s_os) const {
+        if (stride == 1) return store<vec>(part, v_os, s_os, number<aux>{});
+        vector_type<1> elements[vec];
+        impl::split_tile(part, elements);
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) store<1>(elements[i], v_os + i * stride, s_os, number<aux>{});
+    }
+};
+
+// For operations that move an issue as one block, and so cannot gather.
+template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
+    if constexpr (!has_unit_stride<vec, Layout>()) {
+        static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
+                      "with vec above 1, async_load, tr_load and atomic_add need stride 1 on the layout's last open dimension");
+        if (impl::last_stride(u) != 1) __builtin_trap();
+    }
+}
+
+}  // namespace opus::impl

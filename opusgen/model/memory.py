@@ -1,0 +1,50 @@
+"""Which widths each arch can load, store, copy to LDS and add atomically."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from opusgen.spec.records.memory import MemoryRow, Operation
+
+if TYPE_CHECKING:
+    from opusgen.model.archs import Arch
+    from opusgen.model.model import Model
+
+_EXTRA_FIELDS = {"load_to_lds": ("lane_stride",), "atomic_add": ("dtype", "intrinsic")}
+
+
+class MemoryInstruction(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    op: Operation
+    bytes: int
+    mnemonics: tuple[str, ...]
+    needs: frozenset[str]
+    lane_stride: int | None
+    offset_bits: int
+    dtype: str | None
+    intrinsic: str | None
+
+    @property
+    def packs_lanes(self) -> bool:
+        """Whether one lane's data can lie right behind the last one's in LDS."""
+        return self.lane_stride in (None, self.bytes)
+
+
+class Memory(msgspec.Struct, frozen=True):
+    instructions: dict[str, MemoryInstruction]
+
+    def on(self, arch: Arch, op: Operation | None = None) -> list[MemoryInstruction]:
+        return [i for i in self.instructions.values() if i.needs <= arch.features and op in (None, i.op)]
+
+
+def resolve(model: Model) -> Memory:
+    instructions = {}
+    for name, row in model.tables.rows("memory", MemoryRow).items():
+        fields = msgspec.structs.asdict(row.record) | {"needs": model.features(row)}
+        if missing := [field for field in _EXTRA_FIELDS.get(row.record.op, ()) if fields[field] is None]:
+            model.problems.add(row.at(), f"{name} is a {row.record.op} row, so it needs {' and '.join(missing)}")
+        else:
+            instructions[name] = MemoryInstruction(name=name, **fields)
+    return Memory(instructions)
