@@ -55,7 +55,7 @@ archs:
     lds_bytes: 163840
     lds_banks: 64
     add: [fp8_ocp, mfma_wide_k, mfma_scale, mfma_f64_half_rate, cvt_pk_bf16, cvt_scale_pk, bf16_default_always_rounds,
-          buffer_load_lds_wide, ds_read_tr, atomic_add_bf16x2, permlane16_swap, permlane32_swap]
+          buffer_load_lds_wide, ds_read_tr, ashr_pk, atomic_add_bf16x2, permlane16_swap, permlane32_swap]
     remove: [fp8_fnuz, mfma_xf32]
 
   gfx10-3-generic:
@@ -110,6 +110,6 @@ archs:
     vgprs: 1024
     add: [buffer_gfx1250, wait_gfx1250, wmma_wide_k, wmma_scale, cvt_fp8_f16, cvt_pk_bf16, cvt_scale_pk8,
           packed_fp32, packed_bf16, async_load_lds, tdm, ds_load_tr, permlane16_swap, named_barrier, clusters,
-          signed_global_offset]
+          signed_global_offset, ashr_pk]
     remove: [buffer_gfx12, wait_gfx12, wmma_rdna4, permlane64]
   gfx1251: {extends: gfx1250}

@@ -55,6 +55,7 @@ features:
       ieee_mode:      {about: MODE has the IEEE and DX10_CLAMP bits}
       dot2_flushes:   {about: two-element float dot products flush denormals}
       gpr_index_mode: {about: s_set_gpr_idx_on makes vector instructions index their registers}
+      ashr_pk:        {about: shifts that saturate two integers into bytes}
       packed_fp32:    {about: add and multiply and FMA on fp32 pairs}
       packed_bf16:    {about: add and multiply and FMA on bf16 pairs}
 

@@ -552,6 +552,14 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #endif
 #define OPUS_NEEDS_GPR_INDEX_MODE "gpr_index_mode (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
+// shifts that saturate two integers into bytes
+#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__)
+#define OPUS_HAS_ASHR_PK 1
+#else
+#define OPUS_HAS_ASHR_PK 0
+#endif
+#define OPUS_NEEDS_ASHR_PK "ashr_pk (gfx950, gfx1250, gfx1251)"
+
 // add and multiply and FMA on fp32 pairs
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx1250__) || defined(__gfx1251__)
