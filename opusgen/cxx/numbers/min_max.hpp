@@ -1,0 +1,34 @@
+// Minimum, maximum and median, by value.
+#pragma once
+#include "numbers/cast.hpp"
+
+namespace opus {
+namespace impl {
+// True where C++ would compare codes, or not at all. Such types are compared as fp32, which holds them exactly.
+template <typename T, typename Element = typename traits<T>::element>
+inline constexpr bool is_held_as_code = format_of<dtype_of<Element>>.exponent ? !__is_floating_point(Element)
+                                                                               : packed_width<Element> != 0;
+}  // namespace impl
+
+#define OPUS_EXTREMUM(name, fp32_builtin, other_types)                                                \
+    template <typename T> OPUS_INLINE OPUS_D T name(const T& a, const T& b) {                         \
+        if constexpr (__is_same(T, float)) {                                                          \
+            return fp32_builtin(a, b);                                                                \
+        } else if constexpr (impl::is_held_as_code<T>) {                                              \
+            const auto chosen = __builtin_elementwise_##name(impl::cast_numbers<float>(a), impl::cast_numbers<float>(b)); \
+            return __builtin_bit_cast(T, impl::cast_numbers<typename impl::traits<T>::element>(chosen)); \
+        } else {                                                                                      \
+            return other_types;                                                                       \
+        }                                                                                             \
+    }
+OPUS_EXTREMUM(max, __builtin_fmaxf, a > b ? a : b)
+OPUS_EXTREMUM(min, __builtin_fminf, a > b ? b : a)
+#undef OPUS_EXTREMUM
+
+template <typename T> OPUS_INLINE OPUS_D T med3(const T& a, const T& b, const T& c) {
+    if constexpr (__is_same(T, float)) return __builtin_amdgcn_fmed3f(a, b, c);
+    else if constexpr (impl::dtype_of<T> == impl::dtype::fp16_) return __builtin_amdgcn_fmed3h(a, b, c);
+    else return opus::min(opus::max(a, b), opus::max(opus::min(a, b), c));
+}
+
+}  // namespace opus
