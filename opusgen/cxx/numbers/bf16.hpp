@@ -18,7 +18,9 @@ inline constexpr int default_bf16_mode = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0
 template <int Mode> OPUS_H_D constexpr unsigned short round_to_bf16(float x, float, u32_t) {
     const u32_t bits = __builtin_bit_cast(u32_t, x);
     if constexpr (Mode == bf16_mode::truncate) return bits >> 16;
-    const u32_t half = Mode == bf16_mode::nearest_even ? 0x7fff + (bits >> 16 & 1) : Mode == bf16_mode::nearest_away ? 0x8000 : 0;
+    const u32_t half = Mode == bf16_mode::nearest_even   ? 0x7fff + (bits >> 16 & 1)
+                       : Mode == bf16_mode::nearest_away ? 0x8000
+                                                         : 0;
     return (__builtin_isnan(x) ? bits | 0x400000 : bits + half) >> 16;
 }
 
@@ -34,11 +36,13 @@ template <index_t N> OPUS_H_D lanes<unsigned short, N> round_pairs_to_bf16(lanes
         const u32_t kept = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x07060302);
         const u32_t dropped = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x05040100);
         // An odd result tips a tie past the half.
-        const pair excess = __builtin_elementwise_sub_sat(pair(__builtin_bit_cast(pair, dropped | (kept & 0x10001))), pair(0x8000));
+        const pair excess =
+            __builtin_elementwise_sub_sat(pair(__builtin_bit_cast(pair, dropped | (kept & 0x10001))), pair(0x8000));
         const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_min(excess, pair(1)));
         // The signed sum holds the NaN 0x7fff in place, and the unsigned maximum the NaN 0xffff.
         const signed_pair sum = __builtin_elementwise_add_sat(__builtin_bit_cast(signed_pair, kept), carry);
-        rounded[i] = __builtin_bit_cast(u32_t, __builtin_elementwise_max(__builtin_bit_cast(pair, sum), __builtin_bit_cast(pair, kept)));
+        rounded[i] = __builtin_bit_cast(
+            u32_t, __builtin_elementwise_max(__builtin_bit_cast(pair, sum), __builtin_bit_cast(pair, kept)));
     }
     return __builtin_bit_cast(lanes<unsigned short, N>, rounded);
 }

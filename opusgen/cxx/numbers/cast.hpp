@@ -45,7 +45,8 @@ template <dtype To, dtype From, typename... Option> constexpr unsigned form_of()
     constexpr bool rounds_to_bf16 = To == dtype::bf16_ && !from_small && From != To;
     constexpr bool is_exact = To == From || (to.exponent && from.exponent && to.bits >= 32 && to.bits > from.bits);
 
-    static_assert(to.bits && from.bits, "cast converts between number types; name the element type, as in cast<fp16_t>(vector)");
+    static_assert(to.bits && from.bits,
+                  "cast converts between number types; name the element type, as in cast<fp16_t>(vector)");
     static_assert(scales + draws + modes + bounds == sizeof...(Option) && scales < 2 && draws < 2 && modes < 2,
                   "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
     static_assert(!scales || to_small != from_small,
@@ -74,7 +75,8 @@ template <typename Option> OPUS_INLINE OPUS_H_D constexpr void read_option(Optio
     if constexpr (__is_same(Option, stochastic)) seed = option.seed;
     else if constexpr (__is_same(Option, e8m0_t)) scale = __builtin_bit_cast(float, u32_t(option.value) << 23);
     else if constexpr (dtype_of<Option> != dtype::unknown) {
-        scale = convert<dtype::fp32_, dtype_of<Option>, 0, form::plain>(__builtin_bit_cast(cell<dtype_of<Option>>, option), 1, 0);
+        scale = convert<dtype::fp32_, dtype_of<Option>, 0, form::plain>(
+            __builtin_bit_cast(cell<dtype_of<Option>>, option), 1, 0);
     }
 }
 
@@ -114,10 +116,13 @@ OPUS_INLINE OPUS_H_D constexpr auto cast_numbers(S source, Option... options) {
         else return __builtin_bit_cast(D, y);
     } else {
         // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
-        constexpr bool swaps = (N == 2 || N == 4 || N == 8) && (shape == kind::vector ? to == dtype::fp4_ && !__is_class(S) : from == dtype::fp4_ && !__is_class(D));
+        constexpr bool swaps =
+            (N == 2 || N == 4 || N == 8) &&
+            (shape == kind::vector ? to == dtype::fp4_ && !__is_class(S) : from == dtype::fp4_ && !__is_class(D));
         using result = choose<(shape == kind::vector) != swaps, vector_t<D, N>, array<D, N>>;
         if constexpr (!__is_class(S) && !__is_class(result)) {
-            return __builtin_bit_cast(result, convert<to, from, N, form>(__builtin_bit_cast(registers<from, N>, source), scale, seed));
+            return __builtin_bit_cast(
+                result, convert<to, from, N, form>(__builtin_bit_cast(registers<from, N>, source), scale, seed));
         } else {
             const auto x = reshape<registers<from, N>, packed_bytes_v<element, N>>(source);
             return reshape<result, packed_bytes_v<D, N>>(convert<to, from, N, form>(x, scale, seed));
@@ -131,7 +136,8 @@ OPUS_INLINE OPUS_H_D constexpr auto cast_numbers(S source, Option... options) {
 //   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
 //   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
 //   stochastic{seed}
-template <typename D, typename S, typename... Option> OPUS_INLINE OPUS_H_D constexpr auto cast(S source, Option... options) {
+template <typename D, typename S, typename... Option>
+OPUS_INLINE OPUS_H_D constexpr auto cast(S source, Option... options) {
     using shape = impl::traits<S>;
     if constexpr (shape::is == impl::kind::tuple || impl::traits<typename shape::element>::is != impl::kind::other) {
         return impl::cast_parts<D>(source, impl::iota<shape::length>{}, options...);
@@ -161,7 +167,8 @@ OPUS_INLINE OPUS_H_D constexpr auto cast_part(const Part& part, Option... option
 
 template <typename D, typename C, index_t... I, typename... Option>
 OPUS_H_D constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
-    if constexpr (traits<C>::is == kind::tuple) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
+    if constexpr (traits<C>::is == kind::tuple)
+        return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 

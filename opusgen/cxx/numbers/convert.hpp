@@ -9,11 +9,13 @@ namespace opus::impl {
 constexpr bool is_language_cast(dtype to, dtype from) {
     const format source = formats[int(from)];
     if (to == dtype::fp16_) return from == dtype::fp32_;
-    return (to == dtype::fp32_ || to == dtype::fp64_) && source.bits >= (source.exponent ? 16 : 8) && from != dtype::bf16_;
+    return (to == dtype::fp32_ || to == dtype::fp64_) && source.bits >= (source.exponent ? 16 : 8) &&
+           from != dtype::bf16_;
 }
 
 template <dtype To, dtype From, index_t N, unsigned Form>
-OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused]] float scale, [[maybe_unused]] u32_t seed) {
+OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused]] float scale,
+                                            [[maybe_unused]] u32_t seed) {
     constexpr format to = format_of<To>, from = format_of<From>;
     constexpr index_t length = N ? N : 1;
     constexpr int instruction = best_instruction(To, From, length, Form);
@@ -35,7 +37,8 @@ OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused
             // Two at a time.
             const auto halves = convert<dtype::i16_, From, N, Form>(x, scale, seed);
             const lanes<short, N> highest(short(to.max_code)), lowest(short(to.is_signed ? -128 : 0));
-            return __builtin_convertvector(__builtin_elementwise_min(__builtin_elementwise_max(halves, lowest), highest), registers<To, N>);
+            return __builtin_convertvector(
+                __builtin_elementwise_min(__builtin_elementwise_max(halves, lowest), highest), registers<To, N>);
         } else {
             return convert_each<To, From, N, resize<To, From, (Form & form::saturate) != 0>>(x, scale, seed);
         }
@@ -93,7 +96,8 @@ OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused
 
     } else if constexpr (!to.exponent) {
         if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == dtype::fp32_) {
-            if (!__builtin_is_constant_evaluated()) return convert_each<To, From, N, to_integer_in_hardware<To>>(x, scale, seed);
+            if (!__builtin_is_constant_evaluated())
+                return convert_each<To, From, N, to_integer_in_hardware<To>>(x, scale, seed);
         }
         return convert_each<To, From, N, to_integer<To, cell<From>>>(x, scale, seed);
 

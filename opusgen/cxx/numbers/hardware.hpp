@@ -66,13 +66,14 @@ OPUS_H_D Result run_instruction(Source source, float scale, u32_t seed) {
         if constexpr (written < out_bits) {
             if (part == 0) y = __builtin_bit_cast(written_t, in_unit(x[0]));
         }
-#define OPUS_CALL_PART(P)                                                                       \
-    if constexpr (P < row.parts && P < calls) {                                                 \
+#define OPUS_CALL_PART(P)                                                                             \
+    if constexpr (P < row.parts && P < calls) {                                                       \
         if (part == P) y = __builtin_bit_cast(written_t, call_convert<row.id, P>(x, y, scale, seed)); \
     }
-        OPUS_CALL_PART(0) OPUS_CALL_PART(1) OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+        OPUS_CALL_PART(0)
+        OPUS_CALL_PART(1) OPUS_CALL_PART(2) OPUS_CALL_PART(3)
 #undef OPUS_CALL_PART
-        _Pragma("unroll") for (int i = 0; i < writes; ++i) out[to + i] = y[i];
+            _Pragma("unroll") for (int i = 0; i < writes; ++i) out[to + i] = y[i];
         seed += draw_step;
     }
     return reshape<Result, (N * result_bits + 7) / 8>(out);

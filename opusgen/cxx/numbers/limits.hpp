@@ -6,7 +6,7 @@ namespace opus {
 
 // Values in the type itself. As in std::numeric_limits, one that the format lacks is zero.
 template <typename T> struct numeric_limits {
-  private:
+private:
     static constexpr impl::format format = impl::format_of<impl::dtype_of<T>>;
     static_assert(format.bits != 0, "numeric_limits needs a number type");
     using code = impl::integer<format.bits>;
@@ -17,7 +17,7 @@ template <typename T> struct numeric_limits {
         return impl::from_code<T>(bits);
     }
 
-  public:
+public:
     static constexpr bool has_infinity = format.special == impl::specials::ieee;
     static constexpr bool has_quiet_nan = format.special != impl::specials::none;
 
@@ -39,7 +39,7 @@ template <typename T> struct numeric_limits {
 
 // The figures of torch.finfo, as float (double for fp64_t).
 template <typename T> struct finfo {
-  private:
+private:
     static constexpr impl::format format = impl::format_of<impl::dtype_of<T>>;
     static_assert(format.bits != 0, "finfo needs a number type");
     using real = impl::choose<__is_same(T, double), double, float>;
@@ -49,10 +49,12 @@ template <typename T> struct finfo {
         return static_cast<real>(figure);
     }
 
-  public:
+public:
     static constexpr int bits = format.bits;
 
-    OPUS_INLINE OPUS_H_D static constexpr real eps() { return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1; }
+    OPUS_INLINE OPUS_H_D static constexpr real eps() {
+        return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1;
+    }
     OPUS_INLINE OPUS_H_D static constexpr real tiny() { return value(format.smallest_normal); }
     OPUS_INLINE OPUS_H_D static constexpr real max() { return value(format.largest); }
     OPUS_INLINE OPUS_H_D static constexpr real min() {

@@ -4,8 +4,10 @@
 
 namespace opus {
 
-#define OPUS_SCALAR_CAST(from, to) \
-    template <typename D = to##_t> OPUS_INLINE OPUS_H_D constexpr D from##_to_##to(from##_t x) { return opus::cast<D>(x); }
+#define OPUS_SCALAR_CAST(from, to)                                                               \
+    template <typename D = to##_t> OPUS_INLINE OPUS_H_D constexpr D from##_to_##to(from##_t x) { \
+        return opus::cast<D>(x);                                                                 \
+    }
 OPUS_SCALAR_CAST(fp32, fp32)
 OPUS_SCALAR_CAST(fp32, fp16)
 OPUS_SCALAR_CAST(fp32, fp8)
@@ -36,10 +38,10 @@ template <typename T, index_t N, typename S> OPUS_INLINE OPUS_H_D constexpr auto
 }
 }  // namespace impl
 
-#define OPUS_PACKED_CAST(from, to, count)                                                            \
-    template <typename S, index_t Sel = 0, typename... Option>                                       \
-    OPUS_INLINE OPUS_H_D constexpr auto from##_to_##to##_packed_x##count(S x, Option... options) {   \
-        return opus::cast<to##_t>(impl::packed_operand<from##_t, count>(x), options...);             \
+#define OPUS_PACKED_CAST(from, to, count)                                                          \
+    template <typename S, index_t Sel = 0, typename... Option>                                     \
+    OPUS_INLINE OPUS_H_D constexpr auto from##_to_##to##_packed_x##count(S x, Option... options) { \
+        return opus::cast<to##_t>(impl::packed_operand<from##_t, count>(x), options...);           \
     }
 OPUS_PACKED_CAST(fp32, fp8, 2)
 OPUS_PACKED_CAST(fp32, fp8, 4)

@@ -13,7 +13,7 @@ enum : unsigned {
     saturate = 4,
     check_sign = 8,  // the result has no sign
     stochastic = 16,
-    to_odd = 32,     // round so that a second rounding gives what a single one would
+    to_odd = 32,  // round so that a second rounding gives what a single one would
     software = 64,
     mode = 128,
 };
@@ -27,15 +27,17 @@ template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(
 
 // One value: a number where the language has such a type on every compiler, else its code.
 template <dtype T>
-using cell = __type_pack_element<(T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
-                                 integer<format_of<T>.bits, format_of<T>.is_signed && !format_of<T>.exponent &&
-                                                                format_of<T>.bits >= 8>,
-                                 _Float16, float, double>;
+using cell = __type_pack_element<
+    (T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
+    integer<format_of<T>.bits, format_of<T>.is_signed && !format_of<T>.exponent && format_of<T>.bits >= 8>, _Float16,
+    float, double>;
 
 // N values as they lie in registers. N = 0 stands for a scalar.
 template <dtype T, index_t N, int bits = format_of<T>.bits>
 using registers = choose<N == 0, cell<T>,
-                         lanes<choose<(bits < 8), u32_t, cell<T>>, (N == 0 ? 1 : bits < 8 ? (N * bits + 31) / 32 : N)>>;
+                         lanes<choose<(bits < 8), u32_t, cell<T>>, (N == 0     ? 1
+                                                                    : bits < 8 ? (N * bits + 31) / 32
+                                                                               : N)>>;
 
 // The first `Bytes` of `from` as a To, whose other bytes are zero.
 template <typename To, index_t Bytes, typename From> OPUS_INLINE OPUS_H_D constexpr To reshape(From from) {

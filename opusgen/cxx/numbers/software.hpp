@@ -105,7 +105,7 @@ template <dtype To> OPUS_H_D cell<To> to_integer_in_hardware(float x, float, u32
 // From one integer type to another. It wraps unless asked to saturate.
 template <dtype To, dtype From, bool Saturate> OPUS_H_D constexpr cell<To> resize(cell<From> x, float, u32_t) {
     constexpr format to = format_of<To>, from = format_of<From>;
-    using value_t = integer<from.bits < 32 ? 32 : from.bits, from.is_signed>;
+    using value_t = integer < from.bits<32 ? 32 : from.bits, from.is_signed>;
     value_t value = x;
     if constexpr (from.bits < 8) value = value_t(u32_t(x) << (32 - from.bits)) >> (32 - from.bits);
     if constexpr (Saturate && from.is_signed && (!to.is_signed || to.bits < from.bits)) {
