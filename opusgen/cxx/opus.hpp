@@ -4,7 +4,9 @@
 #include "core/target.hpp"
 #include "core/slice.hpp"
 #include "layout/issues.hpp"
+#include "numbers/numbers.hpp"
 #include "device/device.hpp"
+#include "memory/memory.hpp"
 #include "tdm/tdm.hpp"
 
 // For a function body.

@@ -16,6 +16,12 @@ from opusgen.spec.types import Row
 if TYPE_CHECKING:
     from opusgen.model.archs import Arch
     from opusgen.model.compilers import CompilerGate
+    from opusgen.model.conversions import Conversion
+    from opusgen.model.descriptors import Descriptors
+    from opusgen.model.dtypes import Dtype
+    from opusgen.model.matrix import Catalog
+    from opusgen.model.memory import Memory
+    from opusgen.model.waits import Waits
 
 
 class Model:
@@ -37,28 +43,28 @@ class Model:
         return cast("dict[str, CompilerGate]", self.domain("compilers"))
 
     @property
-    def dtypes(self) -> Any:
-        return self.domain("dtypes")
+    def dtypes(self) -> dict[str, Dtype]:
+        return cast("dict[str, Dtype]", self.domain("dtypes"))
 
     @property
-    def conversions(self) -> Any:
-        return self.domain("conversions")
+    def conversions(self) -> dict[str, Conversion]:
+        return cast("dict[str, Conversion]", self.domain("conversions"))
 
     @property
-    def matrix(self) -> Any:
-        return self.domain("matrix")
+    def matrix(self) -> Catalog:
+        return cast("Catalog", self.domain("matrix"))
 
     @property
-    def waits(self) -> Any:
-        return self.domain("waits")
+    def waits(self) -> Waits:
+        return cast("Waits", self.domain("waits"))
 
     @property
-    def descriptors(self) -> Any:
-        return self.domain("descriptors")
+    def descriptors(self) -> Descriptors:
+        return cast("Descriptors", self.domain("descriptors"))
 
     @property
-    def memory(self) -> Any:
-        return self.domain("memory")
+    def memory(self) -> Memory:
+        return cast("Memory", self.domain("memory"))
 
     def arch(self, name: str) -> Arch:
         """Look up a target as people type it: in any case, with or without settings such as `:xnack-`."""

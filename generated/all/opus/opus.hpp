@@ -1314,15 +1314,15 @@ template <typename... T> struct tuple : impl::storage_for<T...> {
 
     OPUS_H_D static constexpr index_t size() { return sizeof...(T); }
 };
-template <typename... T> tuple(T...) -> tuple<T...>;
+template <typename... T> tuple(const T&...) -> tuple<T...>;
 
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> make_tuple([[maybe_unused]] T... elements) {
+template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> make_tuple([[maybe_unused]] const T&... elements) {
     if constexpr ((__is_empty(T) && ...)) {
         return {};
     } else if constexpr (((__is_empty(T) || __is_integral(T)) && ...)) {
         return __builtin_bit_cast(tuple<T...>, (impl::storage_for<T...>{{OPUS_STORED(T, elements)}...}));
     } else {
-        return tuple<T...>(static_cast<T&&>(elements)...);
+        return tuple<T...>(elements...);
     }
 }
 
@@ -1580,7 +1580,7 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
 template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
 
-template <typename Element = void, typename... T> OPUS_H_D constexpr auto make_array(T... elements) {
+template <typename Element = void, typename... T> OPUS_H_D constexpr auto make_array(const T&... elements) {
     return array<typename impl::element_for<Element, T...>::type, sizeof...(T)>(elements...);
 }
 
@@ -1712,9 +1712,9 @@ template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeat
 }
 
 // No reference can bind to an element of a vector.
-template <index_t I, typename T, index_t N> OPUS_INLINE OPUS_H_D constexpr T get(const impl::native_vector<T, N>& elements) {
+template <index_t I, typename T, index_t N> OPUS_INLINE OPUS_H_D constexpr auto get(const impl::native_vector<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
-    return elements[I];
+    return static_cast<T>(elements[I]);
 }
 
 template <typename V> OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
@@ -2633,6 +2633,1204 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
 
 }  // namespace opus
 
+// ==== numbers/numbers.hpp ====
+// Number types, their limits, and conversions between them.
+
+// ==== numbers/limits.hpp ====
+// The range of each number type.
+
+// ==== numbers/dtypes.hpp ====
+// The number types, and what the header knows of each one's format.
+
+namespace opus::impl {
+
+// Which codes are not finite. ieee: the top exponent. nan: the top code. fnuz: the code of -0, which is NaN.
+enum class specials { none, ieee, nan, fnuz };
+
+struct format {
+    int bits;
+    bool is_signed;
+    int exponent;  // 0 for an integer
+    int mantissa;
+    int bias;
+    specials special;
+    unsigned long long max_code;
+    double largest;
+    double smallest_normal;
+};
+
+}  // namespace opus::impl
+
+#define OPUS_BUILT_IN_DTYPE(stem, type)                            \
+    using stem##_t = type;                                         \
+    using stem##x1_t = type __attribute__((ext_vector_type(1)));   \
+    using stem##x2_t = type __attribute__((ext_vector_type(2)));   \
+    using stem##x4_t = type __attribute__((ext_vector_type(4)));   \
+    using stem##x8_t = type __attribute__((ext_vector_type(8)));   \
+    using stem##x16_t = type __attribute__((ext_vector_type(16))); \
+    using stem##x32_t = type __attribute__((ext_vector_type(32))); \
+    using stem##x64_t = type __attribute__((ext_vector_type(64))); \
+    template <> struct is_dtype<type> : true_type {};
+#define OPUS_CODED_INT(name, bits, is_signed)            \
+    struct name : impl::packed_bits<bits, is_signed> {}; \
+    template <> struct is_dtype<name> : true_type {};
+#define OPUS_CODED_FLOAT(name, bits, is_signed, exponent, mantissa)              \
+    struct name : impl::packed_bits<bits, is_signed> {                           \
+        static constexpr unsigned exp_bits = exponent, mantissa_bits = mantissa; \
+    };                                                                           \
+    template <> struct is_dtype<name> : true_type {};
+
+// From specs/dtypes.yaml. Edit that file, then run `make generate`.
+namespace opus {
+
+OPUS_BUILT_IN_DTYPE(fp64, double)
+OPUS_BUILT_IN_DTYPE(fp32, float)
+#if OPUS_CLANG_FP16_IS_STORAGE
+OPUS_BUILT_IN_DTYPE(fp16, __fp16)
+#else
+OPUS_BUILT_IN_DTYPE(fp16, _Float16)
+#endif
+#if OPUS_CLANG_NATIVE_BF16
+OPUS_BUILT_IN_DTYPE(bf16, __bf16)
+#else
+OPUS_BUILT_IN_DTYPE(bf16, unsigned short)
+#endif
+OPUS_BUILT_IN_DTYPE(i64, long long)
+OPUS_BUILT_IN_DTYPE(i32, int)
+OPUS_BUILT_IN_DTYPE(i16, short)
+OPUS_BUILT_IN_DTYPE(i8, signed char)
+OPUS_BUILT_IN_DTYPE(u64, unsigned long long)
+OPUS_BUILT_IN_DTYPE(u32, unsigned int)
+#if OPUS_CLANG_NATIVE_BF16
+OPUS_BUILT_IN_DTYPE(u16, unsigned short)
+#else
+OPUS_BUILT_IN_DTYPE(u16, char16_t)
+#endif
+OPUS_BUILT_IN_DTYPE(u8, unsigned char)
+OPUS_BUILT_IN_DTYPE(fp8, _BitInt(8))
+OPUS_BUILT_IN_DTYPE(bf8, unsigned _BitInt(8))
+
+// Each holds one value's code, in `value`. Arguments: bits, signed, exponent bits, mantissa bits.
+OPUS_CODED_FLOAT(fp8_ocp_t, 8, true, 4, 3)
+OPUS_CODED_FLOAT(bf8_ocp_t, 8, true, 5, 2)
+OPUS_CODED_FLOAT(fp8_fnuz_t, 8, true, 4, 3)
+OPUS_CODED_FLOAT(bf8_fnuz_t, 8, true, 5, 2)
+OPUS_CODED_FLOAT(fp6_t, 6, true, 2, 3)
+OPUS_CODED_FLOAT(bf6_t, 6, true, 3, 2)
+OPUS_CODED_FLOAT(fp4_t, 4, true, 2, 1)
+OPUS_CODED_FLOAT(e8m0_t, 8, false, 8, 0)
+OPUS_CODED_FLOAT(e5m3_t, 8, false, 5, 3)
+OPUS_CODED_INT(int4_t, 4, true)
+OPUS_CODED_INT(uint4_t, 4, false)
+
+// Any arch's flavour by name, for host code: archs::fp8_t<archs::gfx942>.
+namespace archs {
+template <const facts& Arch> using fp8_t = impl::choose<Arch.fp8_fnuz, fp8_fnuz_t, fp8_ocp_t>;
+template <const facts& Arch> using bf8_t = impl::choose<Arch.fp8_fnuz, bf8_fnuz_t, bf8_ocp_t>;
+}  // namespace archs
+
+namespace impl {
+
+enum class dtype {
+    fp64_,
+    fp32_,
+    fp16_,
+    bf16_,
+    fp8_ocp_,
+    bf8_ocp_,
+    fp8_fnuz_,
+    bf8_fnuz_,
+    fp6_,
+    bf6_,
+    fp4_,
+    e8m0_,
+    e5m3_,
+    i64_,
+    i32_,
+    i16_,
+    i8_,
+    int4_,
+    u64_,
+    u32_,
+    u16_,
+    u8_,
+    uint4_,
+    unknown,
+    fp8_ = target_fp8_fnuz.value ? fp8_fnuz_ : fp8_ocp_,
+    bf8_ = target_fp8_fnuz.value ? bf8_fnuz_ : bf8_ocp_,
+};
+
+// In the order of `dtype`.
+inline constexpr format formats[] = {
+    {64, true, 11, 52, 1023, specials::ieee, 0x7fefffffffffffff, 0x1.fffffffffffffp+1023, 0x1p-1022},  // fp64
+    {32, true, 8, 23, 127, specials::ieee, 0x7f7fffff, 0x1.fffffep+127, 0x1p-126},  // fp32
+    {16, true, 5, 10, 15, specials::ieee, 0x7bff, 0x1.ffcp+15, 0x1p-14},  // fp16
+    {16, true, 8, 7, 127, specials::ieee, 0x7f7f, 0x1.fep+127, 0x1p-126},  // bf16
+    {8, true, 4, 3, 7, specials::nan, 0x7e, 0x1.cp+8, 0x1p-6},  // fp8_ocp
+    {8, true, 5, 2, 15, specials::ieee, 0x7b, 0x1.cp+15, 0x1p-14},  // bf8_ocp
+    {8, true, 4, 3, 8, specials::fnuz, 0x7f, 0x1.ep+7, 0x1p-7},  // fp8_fnuz
+    {8, true, 5, 2, 16, specials::fnuz, 0x7f, 0x1.cp+15, 0x1p-15},  // bf8_fnuz
+    {6, true, 2, 3, 1, specials::none, 0x1f, 0x1.ep+2, 0x1p+0},  // fp6
+    {6, true, 3, 2, 3, specials::none, 0x1f, 0x1.cp+4, 0x1p-2},  // bf6
+    {4, true, 2, 1, 1, specials::none, 0x7, 0x1.8p+2, 0x1p+0},  // fp4
+    {8, false, 8, 0, 127, specials::nan, 0xfe, 0x1p+127, 0x1p-127},  // e8m0
+    {8, false, 5, 3, 15, specials::nan, 0xfe, 0x1.cp+16, 0x1p-14},  // e5m3
+    {64, true, 0, 63, 0, specials::none, 0x7fffffffffffffff, 0x1p+63, 0x1p+0},  // i64
+    {32, true, 0, 31, 0, specials::none, 0x7fffffff, 0x1.fffffffcp+30, 0x1p+0},  // i32
+    {16, true, 0, 15, 0, specials::none, 0x7fff, 0x1.fffcp+14, 0x1p+0},  // i16
+    {8, true, 0, 7, 0, specials::none, 0x7f, 0x1.fcp+6, 0x1p+0},  // i8
+    {4, true, 0, 3, 0, specials::none, 0x7, 0x1.cp+2, 0x1p+0},  // i4
+    {64, false, 0, 64, 0, specials::none, 0xffffffffffffffff, 0x1p+64, 0x1p+0},  // u64
+    {32, false, 0, 32, 0, specials::none, 0xffffffff, 0x1.fffffffep+31, 0x1p+0},  // u32
+    {16, false, 0, 16, 0, specials::none, 0xffff, 0x1.fffep+15, 0x1p+0},  // u16
+    {8, false, 0, 8, 0, specials::none, 0xff, 0x1.fep+7, 0x1p+0},  // u8
+    {4, false, 0, 4, 0, specials::none, 0xf, 0x1.ep+3, 0x1p+0},  // u4
+    {},
+};
+
+template <typename T> inline constexpr dtype dtype_of = dtype::unknown;
+template <> inline constexpr dtype dtype_of<double> = dtype::fp64_;
+template <> inline constexpr dtype dtype_of<float> = dtype::fp32_;
+template <> inline constexpr dtype dtype_of<__fp16> = dtype::fp16_;
+template <> inline constexpr dtype dtype_of<_Float16> = dtype::fp16_;
+template <> inline constexpr dtype dtype_of<__bf16> = dtype::bf16_;
+#if !OPUS_CLANG_NATIVE_BF16
+template <> inline constexpr dtype dtype_of<unsigned short> = dtype::bf16_;
+#endif
+template <> inline constexpr dtype dtype_of<long long> = dtype::i64_;
+template <> inline constexpr dtype dtype_of<int> = dtype::i32_;
+template <> inline constexpr dtype dtype_of<short> = dtype::i16_;
+template <> inline constexpr dtype dtype_of<signed char> = dtype::i8_;
+template <> inline constexpr dtype dtype_of<unsigned long long> = dtype::u64_;
+template <> inline constexpr dtype dtype_of<unsigned int> = dtype::u32_;
+#if OPUS_CLANG_NATIVE_BF16
+template <> inline constexpr dtype dtype_of<unsigned short> = dtype::u16_;
+#endif
+template <> inline constexpr dtype dtype_of<char16_t> = dtype::u16_;
+template <> inline constexpr dtype dtype_of<unsigned char> = dtype::u8_;
+template <> inline constexpr dtype dtype_of<fp8_ocp_t> = dtype::fp8_ocp_;
+template <> inline constexpr dtype dtype_of<bf8_ocp_t> = dtype::bf8_ocp_;
+template <> inline constexpr dtype dtype_of<fp8_fnuz_t> = dtype::fp8_fnuz_;
+template <> inline constexpr dtype dtype_of<bf8_fnuz_t> = dtype::bf8_fnuz_;
+template <> inline constexpr dtype dtype_of<fp6_t> = dtype::fp6_;
+template <> inline constexpr dtype dtype_of<bf6_t> = dtype::bf6_;
+template <> inline constexpr dtype dtype_of<fp4_t> = dtype::fp4_;
+template <> inline constexpr dtype dtype_of<e8m0_t> = dtype::e8m0_;
+template <> inline constexpr dtype dtype_of<e5m3_t> = dtype::e5m3_;
+template <> inline constexpr dtype dtype_of<int4_t> = dtype::int4_;
+template <> inline constexpr dtype dtype_of<uint4_t> = dtype::uint4_;
+template <> inline constexpr dtype dtype_of<fp8_t> = dtype::fp8_;
+template <> inline constexpr dtype dtype_of<bf8_t> = dtype::bf8_;
+
+// False for a type whose format host code cannot know without being told the arch.
+template <typename T>
+inline constexpr bool format_is_known = target_fp8_fnuz.known || !is_any_of_v<T, fp8_t, bf8_t>;
+
+}  // namespace impl
+}  // namespace opus
+
+#undef OPUS_BUILT_IN_DTYPE
+#undef OPUS_CODED_INT
+#undef OPUS_CODED_FLOAT
+
+namespace opus::impl {
+
+// The built-in integers that no dtype is spelled as.
+template <> inline constexpr dtype dtype_of<char> = char(-1) < 0 ? dtype::i8_ : dtype::u8_;
+template <> inline constexpr dtype dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
+template <> inline constexpr dtype dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
+
+template <dtype T> inline constexpr format format_of = formats[int(T)];
+
+// The smallest built-in integer with that many bits.
+template <int Bits, bool Signed = false>
+using integer = __type_pack_element<(Bits > 8) + (Bits > 16) + (Bits > 32) + 4 * Signed, u8_t, unsigned short, u32_t,
+                                    u64_t, i8_t, i16_t, i32_t, i64_t>;
+
+// The T whose bits are `code`.
+template <typename T> OPUS_INLINE OPUS_H_D constexpr T from_code(u64_t code) {
+    if constexpr (__is_integral(T)) return static_cast<T>(code);
+    else return __builtin_bit_cast(T, static_cast<integer<8 * sizeof(T)>>(code));
+}
+
+}  // namespace opus::impl
+
+namespace opus {
+
+// Values in the type itself. As in std::numeric_limits, one that the format lacks is zero.
+template <typename T> struct numeric_limits {
+private:
+    static constexpr impl::format format = impl::format_of<impl::dtype_of<T>>;
+    static_assert(format.bits != 0, "numeric_limits needs a number type");
+    using code = impl::integer<format.bits>;
+    static constexpr code sign = format.is_signed ? 1ull << (format.bits - 1) : 0;
+
+    OPUS_INLINE OPUS_H_D static constexpr T value(code bits) {
+        if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
+        return impl::from_code<T>(bits);
+    }
+
+public:
+    static constexpr bool has_infinity = format.special == impl::specials::ieee;
+    static constexpr bool has_quiet_nan = format.special != impl::specials::none;
+
+    static constexpr code bin_max = format.max_code;
+    static constexpr code bin_lowest = format.exponent && sign ? sign | bin_max : sign;
+    static constexpr code bin_min = format.exponent && format.mantissa ? 1ull << format.mantissa : bin_lowest;
+    static constexpr code bin_inf = has_infinity ? bin_max + 1 : 0;
+    static constexpr code bin_qnan = !has_quiet_nan    ? 0
+                                     : !has_infinity   ? bin_max + 1
+                                     : format.bits > 8 ? bin_inf | bin_min / 2
+                                                       : bin_inf | (bin_min - 1);
+
+    OPUS_INLINE OPUS_H_D static constexpr T min() { return value(bin_min); }
+    OPUS_INLINE OPUS_H_D static constexpr T max() { return value(bin_max); }
+    OPUS_INLINE OPUS_H_D static constexpr T lowest() { return value(bin_lowest); }
+    OPUS_INLINE OPUS_H_D static constexpr T quiet_nan() { return value(bin_qnan); }
+    OPUS_INLINE OPUS_H_D static constexpr T infinity() { return value(bin_inf); }
+};
+
+// The figures of torch.finfo, as float (double for fp64_t).
+template <typename T> struct finfo {
+private:
+    static constexpr impl::format format = impl::format_of<impl::dtype_of<T>>;
+    static_assert(format.bits != 0, "finfo needs a number type");
+    using real = impl::choose<__is_same(T, double), double, float>;
+
+    OPUS_INLINE OPUS_H_D static constexpr real value(double figure) {
+        if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
+        return static_cast<real>(figure);
+    }
+
+public:
+    static constexpr int bits = format.bits;
+
+    OPUS_INLINE OPUS_H_D static constexpr real eps() {
+        return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1;
+    }
+    OPUS_INLINE OPUS_H_D static constexpr real tiny() { return value(format.smallest_normal); }
+    OPUS_INLINE OPUS_H_D static constexpr real max() { return value(format.largest); }
+    OPUS_INLINE OPUS_H_D static constexpr real min() {
+        if constexpr (format.is_signed) return value(-format.largest - !format.exponent);
+        else return format.mantissa ? 0 : tiny();
+    }
+};
+
+}  // namespace opus
+
+// ==== numbers/min_max.hpp ====
+// Minimum, maximum and median, by value.
+
+// ==== numbers/cast.hpp ====
+// cast: converts a number, or every number in a vector, array or tuple.
+
+// ==== numbers/convert.hpp ====
+// The way from any format to any other: one instruction if there is one, else two steps that meet in fp32.
+
+// ==== numbers/bf16.hpp ====
+// Rounding fp32 to bf16 without a convert instruction.
+
+// ==== numbers/software.hpp ====
+// Conversions of one value, derived from its format. All take a scale and a draw, so that convert_each can run any.
+
+// ==== numbers/registers.hpp ====
+// How conversions hold their values, and what they can be asked to do.
+
+namespace opus::impl {
+
+// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`.
+namespace form {
+enum : unsigned {
+    plain = 0,
+    scale_up = 1,    // multiply by the scale
+    scale_down = 2,  // divide by the scale
+    saturate = 4,
+    check_sign = 8,  // the result has no sign
+    stochastic = 16,
+    to_odd = 32,  // round so that a second rounding gives what a single one would
+    software = 64,
+    mode = 128,
+};
+}  // namespace form
+
+// Element i of a stochastic cast draws `seed + i * draw_step`. This step, 2^32 over the golden ratio, spreads the
+// draws evenly whatever the seed.
+inline constexpr u32_t draw_step = 0x9e3779b9;
+
+template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
+
+// One value: a number where the language has such a type on every compiler, else its code.
+template <dtype T>
+using cell = __type_pack_element<
+    (T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
+    integer<format_of<T>.bits, format_of<T>.is_signed && !format_of<T>.exponent && format_of<T>.bits >= 8>, _Float16,
+    float, double>;
+
+// N values as they lie in registers. N = 0 stands for a scalar.
+template <dtype T, index_t N, int bits = format_of<T>.bits>
+using registers = choose<N == 0, cell<T>,
+                         lanes<choose<(bits < 8), u32_t, cell<T>>, (N == 0     ? 1
+                                                                    : bits < 8 ? (N * bits + 31) / 32
+                                                                               : N)>>;
+
+// The first `Bytes` of `from` as a To, whose other bytes are zero.
+template <typename To, index_t Bytes, typename From> OPUS_INLINE OPUS_H_D constexpr To reshape(From from) {
+    if constexpr (sizeof(To) == Bytes && sizeof(From) == Bytes) {
+        return __builtin_bit_cast(To, from);
+    } else {
+        To to{};
+        __builtin_memcpy(static_cast<void*>(&to), &from, Bytes);
+        return to;
+    }
+}
+
+// Applies a scalar conversion to each of N values.
+template <dtype To, dtype From, index_t N, auto convert_one>
+OPUS_H_D constexpr registers<To, N> convert_each(registers<From, N> x, float scale, u32_t seed) {
+    constexpr int in = format_of<From>.bits, out = format_of<To>.bits;
+    if constexpr (N == 0) {
+        return convert_one(x, scale, seed);
+    } else {
+        registers<To, N> result{};
+        _Pragma("unroll") for (index_t i = 0; i < N; ++i) {
+            cell<From> value{};
+            if constexpr (in < 8) {
+                const int word = i * in / 32, shift = i * in % 32;
+                value = (x[word] >> shift | (shift + in > 32 ? x[word + 1] << (32 - shift) : 0)) & ((1 << in) - 1);
+            } else {
+                value = x[i];
+            }
+            const cell<To> converted = convert_one(value, scale, seed + i * draw_step);
+            if constexpr (out < 8) {
+                const int word = i * out / 32, shift = i * out % 32;
+                result[word] |= u32_t(converted) << shift;
+                if (shift + out > 32) result[word + 1] = converted >> (32 - shift);
+            } else {
+                result[i] = converted;
+            }
+        }
+        return result;
+    }
+}
+
+}  // namespace opus::impl
+
+namespace opus::impl {
+
+inline constexpr u32_t fp32_sign = 0x80000000, fp32_infinity = 0x7f800000, fp32_nan = 0x7fc00000;
+
+// A float of at most 8 bits, as fp32.
+template <dtype From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u32_t = 0) {
+    constexpr format from = format_of<From>;
+    constexpr u32_t top = (1u << (from.bits - from.is_signed)) - 1;
+    const u32_t magnitude = code & top;
+    u32_t bits = (magnitude << (23 - from.mantissa)) + ((127u - from.bias) << 23);
+    if constexpr (from.mantissa == 0) {
+        if (magnitude == 0) bits = 1u << 22;
+    } else if (magnitude < 1u << from.mantissa) {
+        bits = __builtin_bit_cast(u32_t, magnitude * float(from.smallest_normal / (1 << from.mantissa)));
+    }
+    if (from.special == specials::fnuz ? code == top + 1 : magnitude > from.max_code) bits = fp32_nan;
+    if (from.special == specials::ieee && magnitude == from.max_code + 1) bits = fp32_infinity;
+    return __builtin_bit_cast(float, from.is_signed ? bits | u32_t(code) >> (from.bits - 1) << 31 : bits);
+}
+
+// The nearest float of at most 8 bits, ties to even. Past the largest lies NaN or infinity, if the format has one.
+template <dtype To> OPUS_H_D constexpr u8_t encode(float x, float, u32_t) {
+    constexpr format to = format_of<To>;
+    constexpr int dropped = 23 - to.mantissa;
+    constexpr u32_t rebias = (127u - to.bias) << 23, overflow = to.max_code + (to.special != specials::none);
+    const u32_t bits = __builtin_bit_cast(u32_t, x), magnitude = bits & ~fp32_sign;
+    const u32_t bounded = magnitude < (overflow << dropped) + rebias ? magnitude : (overflow << dropped) + rebias;
+    if constexpr (to.mantissa == 0) {
+        return bounded <= 1u << 22 ? 0 : (bounded + (1u << 22)) >> 23;
+    } else {
+        // Adding a power of two whose last place is the format's makes the adder round, subnormals included.
+        constexpr u32_t lowest_binade = rebias + (1u << 23);
+        const u32_t binade = (bounded > lowest_binade ? bounded : lowest_binade) & fp32_infinity;
+        const float sum = __builtin_bit_cast(float, bounded) + __builtin_bit_cast(float, binade + (dropped << 23));
+        u32_t code = (__builtin_bit_cast(u32_t, sum) + ((binade - lowest_binade) >> dropped)) & 0xff;
+        if (to.special == specials::ieee && magnitude > fp32_infinity) code |= 1u << (to.mantissa - 1);
+        const bool keeps_sign = to.is_signed && (to.special != specials::fnuz || code != 0);
+        return keeps_sign ? code | bits >> 31 << (to.bits - 1) : code;
+    }
+}
+
+// Scales x, and brings it into the range of To.
+template <dtype To, unsigned Form, typename Real> OPUS_H_D constexpr Real adjust(Real x, float scale, u32_t) {
+    if constexpr (Form & (form::scale_up | form::scale_down)) {
+        // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
+        const u8_t exponent = __builtin_bit_cast(u32_t, scale) >> 23;
+        x *= decode<dtype::e8m0_>(Form & form::scale_up ? exponent : 254 - exponent);
+    }
+    if constexpr (Form & form::saturate) {
+        constexpr Real highest = format_of<To>.largest, lowest = format_of<To>.is_signed ? -highest : 0;
+        x = x > highest ? highest : x < lowest ? lowest : x;
+    }
+    if constexpr (Form & form::check_sign) {
+        const u32_t bits = __builtin_bit_cast(u32_t, x);
+        x = __builtin_bit_cast(float, bits > fp32_sign ? fp32_nan : bits & ~fp32_sign);
+    }
+    return x;
+}
+
+// One of x's two neighbours in To, as fp32. As in hardware, the draw's top bits are added below the last place.
+template <dtype To> OPUS_H_D float round_stochastically(float x, float, u32_t draw) {
+    constexpr format to = format_of<To>;
+    constexpr int dropped = to.exponent ? 23 - to.mantissa : 23, lowest = (to.mantissa != 0) - to.bias;
+    const int exponent = int(__builtin_bit_cast(u32_t, x) >> 23 & 0xff) - 127;
+    if (exponent == 128 || (!to.exponent && exponent >= 23)) return x;
+    const int last_place = to.exponent ? (exponent > lowest ? exponent : lowest) - to.mantissa : 0;
+    const float steps = __builtin_ldexpf(__builtin_fabsf(x), -last_place), whole = __builtin_floorf(steps);
+    const u32_t carry = (u32_t((steps - whole) * (1 << dropped)) + (draw >> (32 - dropped))) >> dropped;
+    return __builtin_copysignf(__builtin_ldexpf(whole + carry, last_place), x);
+}
+
+// x as fp32, cut short, with the last bit set if anything was lost.
+template <typename T> OPUS_H_D constexpr float round_to_odd(T x, float, u32_t) {
+    if constexpr (__is_same(T, double)) {
+        const float nearest = static_cast<float>(x);
+        const bool too_far = x < 0 ? nearest < x : nearest > x;
+        return __builtin_bit_cast(float, (__builtin_bit_cast(u32_t, nearest) - too_far) | (nearest != x));
+    } else {
+        using bits_t = integer<8 * sizeof(T)>;
+        const bits_t magnitude = x > 0 ? bits_t(x) : 0 - bits_t(x);
+        const bits_t lost = magnitude >> 24 ? bits_t(~0ull >> __builtin_clzll(magnitude >> 24)) : 0;
+        const float rounded = static_cast<float>((magnitude | ((magnitude & lost) + lost)) & ~lost);
+        return x > 0 || x == 0 ? rounded : -rounded;
+    }
+}
+
+// Truncates, saturates, and turns NaN into 0.
+template <dtype To, typename Real> OPUS_H_D constexpr cell<To> to_integer(Real x, float, u32_t) {
+    constexpr format to = format_of<To>;
+    constexpr Real past_highest = Real(to.max_code / 2 + 1) * 2, lowest = to.is_signed ? -past_highest : 0;
+    if (x >= past_highest) return to.max_code;
+    return static_cast<cell<To>>(x > lowest ? x : x <= lowest ? lowest : 0);
+}
+
+// The same in one instruction. C++ leaves a value out of range undefined, so the compiler must not see x.
+template <dtype To> OPUS_H_D cell<To> to_integer_in_hardware(float x, float, u32_t) {
+    asm("" : "+v"(x));
+    return static_cast<cell<To>>(x);
+}
+
+// From one integer type to another. It wraps unless asked to saturate.
+template <dtype To, dtype From, bool Saturate> OPUS_H_D constexpr cell<To> resize(cell<From> x, float, u32_t) {
+    constexpr format to = format_of<To>, from = format_of<From>;
+    using value_t = integer < from.bits<32 ? 32 : from.bits, from.is_signed>;
+    value_t value = x;
+    if constexpr (from.bits < 8) value = value_t(u32_t(x) << (32 - from.bits)) >> (32 - from.bits);
+    if constexpr (Saturate && from.is_signed && (!to.is_signed || to.bits < from.bits)) {
+        constexpr value_t lowest = to.is_signed ? -value_t(to.max_code) - 1 : 0;
+        value = value < lowest ? lowest : value;
+    }
+    if constexpr (Saturate && to.max_code < from.max_code) value = value > value_t(to.max_code) ? to.max_code : value;
+    return static_cast<cell<To>>(to.bits < 8 ? value & ((1 << to.bits % 8) - 1) : value);
+}
+
+}  // namespace opus::impl
+
+// The mode of a cast from fp32 to bf16 that names none.
+#ifndef OPUS_FP32_to_BF16_DEFAULT
+#define OPUS_FP32_to_BF16_DEFAULT 0
+#endif
+
+namespace opus::impl {
+
+namespace bf16_mode {
+enum : int { nearest_even, truncate_keeping_nan, truncate, nearest_even_too, nearest_away };
+}
+
+inline constexpr int default_bf16_mode = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0 : OPUS_FP32_to_BF16_DEFAULT;
+
+template <int Mode> OPUS_H_D constexpr unsigned short round_to_bf16(float x, float, u32_t) {
+    const u32_t bits = __builtin_bit_cast(u32_t, x);
+    if constexpr (Mode == bf16_mode::truncate) return bits >> 16;
+    const u32_t half = Mode == bf16_mode::nearest_even   ? 0x7fff + (bits >> 16 & 1)
+                       : Mode == bf16_mode::nearest_away ? 0x8000
+                                                         : 0;
+    return (__builtin_isnan(x) ? bits | 0x400000 : bits + half) >> 16;
+}
+
+#if OPUS_DEVICE_PASS
+// Rounds to nearest even two values at a time, in seven packed instructions and with no compare.
+template <index_t N> OPUS_H_D lanes<unsigned short, N> round_pairs_to_bf16(lanes<float, N> x) {
+    using pair = lanes<unsigned short, 2>;
+    using signed_pair = lanes<short, 2>;
+    // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
+    const auto bits = __builtin_bit_cast(lanes<u32_t, N>, __builtin_elementwise_canonicalize(x));
+    lanes<u32_t, N / 2> rounded{};
+    _Pragma("unroll") for (index_t i = 0; i < N / 2; ++i) {
+        const u32_t kept = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x07060302);
+        const u32_t dropped = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x05040100);
+        // An odd result tips a tie past the half.
+        const pair excess =
+            __builtin_elementwise_sub_sat(pair(__builtin_bit_cast(pair, dropped | (kept & 0x10001))), pair(0x8000));
+        const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_min(excess, pair(1)));
+        // The signed sum holds the NaN 0x7fff in place, and the unsigned maximum the NaN 0xffff.
+        const signed_pair sum = __builtin_elementwise_add_sat(__builtin_bit_cast(signed_pair, kept), carry);
+        rounded[i] = __builtin_bit_cast(
+            u32_t, __builtin_elementwise_max(__builtin_bit_cast(pair, sum), __builtin_bit_cast(pair, kept)));
+    }
+    return __builtin_bit_cast(lanes<unsigned short, N>, rounded);
+}
+#endif
+
+}  // namespace opus::impl
+
+// ==== numbers/hardware.hpp ====
+// Picks a convert instruction, and runs it over any number of values.
+
+namespace opus::impl {
+
+struct convert_instruction {
+    int id;
+    dtype result, source;
+    int count;  // values for each call
+    int parts;  // calls that share one register of the narrower type
+    unsigned form;
+};
+
+// Becomes whichever type of its size a builtin takes, as those differ between compilers.
+template <typename T> struct as_wanted {
+    T bits;
+    template <typename Wanted> OPUS_INLINE OPUS_D operator Wanted() const { return __builtin_bit_cast(Wanted, bits); }
+};
+
+}  // namespace opus::impl
+
+// From specs/conversions.yaml. Edit that file, then run `make generate`.
+namespace opus::impl {
+
+inline constexpr convert_instruction convert_instructions[] = {
+    {-1, dtype::unknown, dtype::unknown, 0, 0, form::plain},
+#if OPUS_DEVICE_PASS
+    {0, dtype::i16_, dtype::i32_, 2, 1, form::saturate},
+#endif
+#if OPUS_HAS_CVT_PK_BF16 && __clang_major__ >= 22
+    {1, dtype::i8_, dtype::i32_, 2, 1, form::saturate},
+    {2, dtype::u8_, dtype::i32_, 2, 1, form::saturate},
+#endif
+#if OPUS_HAS_CVT_FP8
+    {3, dtype::fp8_, dtype::fp32_, 2, 2, form::plain},
+    {4, dtype::bf8_, dtype::fp32_, 2, 2, form::plain},
+    {5, dtype::fp8_, dtype::fp32_, 1, 4, form::stochastic},
+    {6, dtype::bf8_, dtype::fp32_, 1, 4, form::stochastic},
+    {7, dtype::fp32_, dtype::fp8_, 2, 2, form::plain},
+    {8, dtype::fp32_, dtype::bf8_, 2, 2, form::plain},
+    {9, dtype::fp32_, dtype::fp8_, 1, 4, form::plain},
+    {10, dtype::fp32_, dtype::bf8_, 1, 4, form::plain},
+#endif
+#if OPUS_HAS_CVT_FP8_F16
+    {11, dtype::fp8_, dtype::fp16_, 2, 1, form::plain},
+    {12, dtype::bf8_, dtype::fp16_, 2, 1, form::plain},
+    {13, dtype::fp16_, dtype::fp8_, 2, 1, form::plain},
+    {14, dtype::fp16_, dtype::bf8_, 2, 1, form::plain},
+    {15, dtype::e5m3_, dtype::fp32_, 2, 2, form::plain},
+    {16, dtype::e5m3_, dtype::fp32_, 1, 4, form::stochastic},
+    {17, dtype::fp32_, dtype::e5m3_, 1, 4, form::plain},
+#endif
+#if OPUS_HAS_CVT_SCALE_PK
+    {18, dtype::fp8_, dtype::fp32_, 2, 2, form::scale_down},
+    {19, dtype::fp8_, dtype::fp16_, 2, 2, form::scale_down},
+    {20, dtype::fp8_, dtype::bf16_, 2, 2, form::scale_down},
+    {21, dtype::bf8_, dtype::fp32_, 2, 2, form::scale_down},
+    {22, dtype::bf8_, dtype::fp16_, 2, 2, form::scale_down},
+    {23, dtype::bf8_, dtype::bf16_, 2, 2, form::scale_down},
+    {24, dtype::fp4_, dtype::fp32_, 2, 4, form::scale_down},
+    {25, dtype::fp4_, dtype::fp16_, 2, 4, form::scale_down},
+    {26, dtype::fp4_, dtype::bf16_, 2, 4, form::scale_down},
+    {27, dtype::fp8_, dtype::fp32_, 1, 4, form::scale_down | form::stochastic},
+    {28, dtype::bf8_, dtype::fp32_, 1, 4, form::scale_down | form::stochastic},
+    {29, dtype::fp32_, dtype::fp8_, 2, 2, form::scale_up},
+    {30, dtype::fp16_, dtype::fp8_, 2, 2, form::scale_up},
+    {31, dtype::bf16_, dtype::fp8_, 2, 2, form::scale_up},
+    {32, dtype::fp32_, dtype::bf8_, 2, 2, form::scale_up},
+    {33, dtype::fp16_, dtype::bf8_, 2, 2, form::scale_up},
+    {34, dtype::bf16_, dtype::bf8_, 2, 2, form::scale_up},
+    {35, dtype::fp32_, dtype::fp4_, 2, 4, form::scale_up},
+    {36, dtype::fp16_, dtype::fp4_, 2, 4, form::scale_up},
+    {37, dtype::bf16_, dtype::fp4_, 2, 4, form::scale_up},
+    {38, dtype::fp6_, dtype::fp32_, 32, 1, form::scale_down},
+    {39, dtype::fp6_, dtype::fp16_, 32, 1, form::scale_down},
+    {40, dtype::fp6_, dtype::bf16_, 32, 1, form::scale_down},
+    {41, dtype::bf6_, dtype::fp32_, 32, 1, form::scale_down},
+    {42, dtype::bf6_, dtype::fp16_, 32, 1, form::scale_down},
+    {43, dtype::bf6_, dtype::bf16_, 32, 1, form::scale_down},
+    {44, dtype::fp32_, dtype::fp6_, 32, 1, form::scale_up},
+    {45, dtype::fp16_, dtype::fp6_, 32, 1, form::scale_up},
+    {46, dtype::bf16_, dtype::fp6_, 32, 1, form::scale_up},
+    {47, dtype::fp32_, dtype::bf6_, 32, 1, form::scale_up},
+    {48, dtype::fp16_, dtype::bf6_, 32, 1, form::scale_up},
+    {49, dtype::bf16_, dtype::bf6_, 32, 1, form::scale_up},
+#endif
+#if OPUS_HAS_CVT_SCALE_PK8
+    {50, dtype::fp8_, dtype::fp32_, 8, 1, form::scale_down},
+    {51, dtype::fp8_, dtype::fp16_, 8, 1, form::scale_down},
+    {52, dtype::fp8_, dtype::bf16_, 8, 1, form::scale_down},
+    {53, dtype::bf8_, dtype::fp32_, 8, 1, form::scale_down},
+    {54, dtype::bf8_, dtype::fp16_, 8, 1, form::scale_down},
+    {55, dtype::bf8_, dtype::bf16_, 8, 1, form::scale_down},
+    {56, dtype::fp4_, dtype::fp32_, 8, 1, form::scale_down},
+    {57, dtype::fp4_, dtype::fp16_, 8, 1, form::scale_down},
+    {58, dtype::fp4_, dtype::bf16_, 8, 1, form::scale_down},
+    {59, dtype::fp6_, dtype::fp32_, 16, 1, form::scale_down},
+    {60, dtype::fp6_, dtype::fp16_, 16, 1, form::scale_down},
+    {61, dtype::fp6_, dtype::bf16_, 16, 1, form::scale_down},
+    {62, dtype::bf6_, dtype::fp32_, 16, 1, form::scale_down},
+    {63, dtype::bf6_, dtype::fp16_, 16, 1, form::scale_down},
+    {64, dtype::bf6_, dtype::bf16_, 16, 1, form::scale_down},
+    {65, dtype::fp32_, dtype::fp8_, 8, 1, form::plain},
+    {66, dtype::fp16_, dtype::fp8_, 8, 1, form::plain},
+    {67, dtype::bf16_, dtype::fp8_, 8, 1, form::plain},
+    {68, dtype::fp32_, dtype::bf8_, 8, 1, form::plain},
+    {69, dtype::fp16_, dtype::bf8_, 8, 1, form::plain},
+    {70, dtype::bf16_, dtype::bf8_, 8, 1, form::plain},
+    {71, dtype::fp32_, dtype::fp4_, 8, 1, form::plain},
+    {72, dtype::fp16_, dtype::fp4_, 8, 1, form::plain},
+    {73, dtype::bf16_, dtype::fp4_, 8, 1, form::plain},
+    {74, dtype::fp32_, dtype::fp6_, 16, 1, form::plain},
+    {75, dtype::fp16_, dtype::fp6_, 16, 1, form::plain},
+    {76, dtype::bf16_, dtype::fp6_, 16, 1, form::plain},
+    {77, dtype::fp32_, dtype::bf6_, 16, 1, form::plain},
+    {78, dtype::fp16_, dtype::bf6_, 16, 1, form::plain},
+    {79, dtype::bf16_, dtype::bf6_, 16, 1, form::plain},
+#endif
+};
+
+// One call on the registers `x`. It reads or writes the byte or half `Part`, and keeps the rest of `old`.
+template <int Id, int Part, typename In, typename Old>
+OPUS_INLINE OPUS_D auto call_convert([[maybe_unused]] In x, [[maybe_unused]] Old old, [[maybe_unused]] float scale,
+                                     [[maybe_unused]] u32_t seed) {
+#if OPUS_DEVICE_PASS
+    if constexpr (Id == 0) return __builtin_amdgcn_cvt_pk_i16(x[0], x[1]);
+#endif
+#if OPUS_HAS_CVT_PK_BF16 && __clang_major__ >= 22
+    if constexpr (Id == 1) return __builtin_amdgcn_ashr_pk_i8_i32(x[0], x[1], 0);
+    if constexpr (Id == 2) return __builtin_amdgcn_ashr_pk_u8_i32(x[0], x[1], 0);
+#endif
+#if OPUS_HAS_CVT_FP8
+    if constexpr (Id == 3) return __builtin_amdgcn_cvt_pk_fp8_f32(x[0], x[1], as_wanted<Old>{old}, Part);
+    if constexpr (Id == 4) return __builtin_amdgcn_cvt_pk_bf8_f32(x[0], x[1], as_wanted<Old>{old}, Part);
+    if constexpr (Id == 5) return __builtin_amdgcn_cvt_sr_fp8_f32(x[0], seed, as_wanted<Old>{old}, Part);
+    if constexpr (Id == 6) return __builtin_amdgcn_cvt_sr_bf8_f32(x[0], seed, as_wanted<Old>{old}, Part);
+    if constexpr (Id == 7) return __builtin_amdgcn_cvt_pk_f32_fp8(x[0], Part);
+    if constexpr (Id == 8) return __builtin_amdgcn_cvt_pk_f32_bf8(x[0], Part);
+    if constexpr (Id == 9) return __builtin_amdgcn_cvt_f32_fp8(x[0], Part);
+    if constexpr (Id == 10) return __builtin_amdgcn_cvt_f32_bf8(x[0], Part);
+#endif
+#if OPUS_HAS_CVT_FP8_F16
+    if constexpr (Id == 11) return __builtin_amdgcn_cvt_pk_fp8_f16(as_wanted<In>{x});
+    if constexpr (Id == 12) return __builtin_amdgcn_cvt_pk_bf8_f16(as_wanted<In>{x});
+    if constexpr (Id == 13) return __builtin_amdgcn_cvt_pk_f16_fp8(x[0]);
+    if constexpr (Id == 14) return __builtin_amdgcn_cvt_pk_f16_bf8(x[0]);
+    if constexpr (Id == 15) return __builtin_amdgcn_cvt_pk_fp8_f32_e5m3(x[0], x[1], as_wanted<Old>{old}, Part);
+    if constexpr (Id == 16) return __builtin_amdgcn_cvt_sr_fp8_f32_e5m3(x[0], seed, as_wanted<Old>{old}, Part);
+    if constexpr (Id == 17) return __builtin_amdgcn_cvt_f32_fp8_e5m3(x[0], Part);
+#endif
+#if OPUS_HAS_CVT_SCALE_PK
+    if constexpr (Id == 18) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f32(as_wanted<Old>{old}, x[0], x[1], scale, Part);
+    if constexpr (Id == 19) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
+    if constexpr (Id == 20) return __builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
+    if constexpr (Id == 21) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f32(as_wanted<Old>{old}, x[0], x[1], scale, Part);
+    if constexpr (Id == 22) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
+    if constexpr (Id == 23) return __builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
+    if constexpr (Id == 24) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f32(as_wanted<Old>{old}, x[0], x[1], scale, Part);
+    if constexpr (Id == 25) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
+    if constexpr (Id == 26) return __builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
+    if constexpr (Id == 27) return __builtin_amdgcn_cvt_scalef32_sr_fp8_f32(as_wanted<Old>{old}, x[0], seed, scale, Part);
+    if constexpr (Id == 28) return __builtin_amdgcn_cvt_scalef32_sr_bf8_f32(as_wanted<Old>{old}, x[0], seed, scale, Part);
+    if constexpr (Id == 29) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp8(x[0], scale, Part);
+    if constexpr (Id == 30) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp8(x[0], scale, Part);
+    if constexpr (Id == 31) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(x[0], scale, Part);
+    if constexpr (Id == 32) return __builtin_amdgcn_cvt_scalef32_pk_f32_bf8(x[0], scale, Part);
+    if constexpr (Id == 33) return __builtin_amdgcn_cvt_scalef32_pk_f16_bf8(x[0], scale, Part);
+    if constexpr (Id == 34) return __builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(x[0], scale, Part);
+    if constexpr (Id == 35) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp4(x[0], scale, Part);
+    if constexpr (Id == 36) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp4(x[0], scale, Part);
+    if constexpr (Id == 37) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(x[0], scale, Part);
+    if constexpr (Id == 38) return __builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(x.even, x.odd, scale);
+    if constexpr (Id == 39) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 40) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 41) return __builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(x.even, x.odd, scale);
+    if constexpr (Id == 42) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 43) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 44) return __builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(as_wanted<In>{x}, scale);
+    if constexpr (Id == 45) return __builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(as_wanted<In>{x}, scale);
+    if constexpr (Id == 46) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(as_wanted<In>{x}, scale);
+    if constexpr (Id == 47) return __builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(as_wanted<In>{x}, scale);
+    if constexpr (Id == 48) return __builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(as_wanted<In>{x}, scale);
+    if constexpr (Id == 49) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(as_wanted<In>{x}, scale);
+#endif
+#if OPUS_HAS_CVT_SCALE_PK8
+    if constexpr (Id == 50) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(as_wanted<In>{x}, scale);
+    if constexpr (Id == 51) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 52) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 53) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(as_wanted<In>{x}, scale);
+    if constexpr (Id == 54) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 55) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 56) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(as_wanted<In>{x}, scale);
+    if constexpr (Id == 57) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 58) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 59) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(as_wanted<In>{x}, scale);
+    if constexpr (Id == 60) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 61) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 62) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(as_wanted<In>{x}, scale);
+    if constexpr (Id == 63) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 64) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(as_wanted<In>{x}, scale);
+    if constexpr (Id == 65) return __builtin_amdgcn_cvt_scale_pk8_f32_fp8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 66) return __builtin_amdgcn_cvt_scale_pk8_f16_fp8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 67) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 68) return __builtin_amdgcn_cvt_scale_pk8_f32_bf8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 69) return __builtin_amdgcn_cvt_scale_pk8_f16_bf8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 70) return __builtin_amdgcn_cvt_scale_pk8_bf16_bf8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 71) return __builtin_amdgcn_cvt_scale_pk8_f32_fp4(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 72) return __builtin_amdgcn_cvt_scale_pk8_f16_fp4(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 73) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp4(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 74) return __builtin_amdgcn_cvt_scale_pk16_f32_fp6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 75) return __builtin_amdgcn_cvt_scale_pk16_f16_fp6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 76) return __builtin_amdgcn_cvt_scale_pk16_bf16_fp6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 77) return __builtin_amdgcn_cvt_scale_pk16_f32_bf6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 78) return __builtin_amdgcn_cvt_scale_pk16_f16_bf6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+    if constexpr (Id == 79) return __builtin_amdgcn_cvt_scale_pk16_bf16_bf6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
+#endif
+}
+
+}  // namespace opus::impl
+
+namespace opus::impl {
+
+// The position of the instruction that converts `length` values in the fewest calls, or 0 if software does better.
+constexpr int best_instruction(dtype result, dtype source, index_t length, unsigned wanted) {
+    int best = 0, lowest_cost = __INT_MAX__, position = -1;
+    for (const convert_instruction& row : convert_instructions) {
+        ++position;
+        if (row.result != result || row.source != source) continue;
+        const unsigned idle_scale = row.form & ~wanted & (form::scale_up | form::scale_down);
+        const bool mostly_padding = row.count > (wanted & form::saturate ? length : 8 * length);
+        if (row.form != (wanted | idle_scale) || mostly_padding) continue;
+        // Those without a scale come first: they need no aligned runs of registers.
+        const bool takes_runs = idle_scale || row.count > 2;
+        const int cost = (takes_runs << 24) + (length + row.count - 1) / row.count * 64 + row.count;
+        if (cost < lowest_cost) best = position, lowest_cost = cost;
+    }
+    return best;
+}
+
+template <int Position, index_t N, typename Result, typename Source>
+OPUS_H_D Result run_instruction(Source source, float scale, u32_t seed) {
+    constexpr convert_instruction row = convert_instructions[Position];
+    constexpr int source_bits = format_of<row.source>.bits, result_bits = format_of<row.result>.bits;
+    constexpr int read = row.count * source_bits, written = row.count * result_bits;
+    constexpr int calls = (N + row.count - 1) / row.count;
+
+    // Both sides are seen as registers, or as halves where the builtin takes or gives a short.
+    using in_unit = choose<row.source == dtype::fp32_, float, integer<read * row.parts == 16 ? 16 : 32>>;
+    using out_unit = choose<row.result == dtype::fp32_, float, integer<written * row.parts == 16 ? 16 : 32>>;
+    constexpr int in_bits = 8 * sizeof(in_unit), reads = (read + in_bits - 1) / in_bits;
+    constexpr int out_bits = 8 * sizeof(out_unit), writes = (written + out_bits - 1) / out_bits;
+    using written_t = lanes<out_unit, writes>;
+
+    const auto in = reshape<lanes<in_unit, (calls * read + in_bits - 1) / in_bits>, (N * source_bits + 7) / 8>(source);
+    lanes<out_unit, (calls * written + out_bits - 1) / out_bits> out{};
+    _Pragma("unroll") for (int call = 0; call < calls; ++call) {
+        const int from = call * read / in_bits, to = call * written / out_bits, part = call % row.parts;
+        lanes<in_unit, reads> x{};
+        _Pragma("unroll") for (int i = 0; i < reads; ++i) x[i] = in[from + i];
+        written_t y = out[to];
+        // The first part overwrites an input: any register would do, and this one costs no instruction to set up.
+        if constexpr (written < out_bits) {
+            if (part == 0) y = __builtin_bit_cast(written_t, in_unit(x[0]));
+        }
+#define OPUS_CALL_PART(P)                                                                             \
+    if constexpr (P < row.parts && P < calls) {                                                       \
+        if (part == P) y = __builtin_bit_cast(written_t, call_convert<row.id, P>(x, y, scale, seed)); \
+    }
+        OPUS_CALL_PART(0)
+        OPUS_CALL_PART(1) OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+#undef OPUS_CALL_PART
+            _Pragma("unroll") for (int i = 0; i < writes; ++i) out[to + i] = y[i];
+        seed += draw_step;
+    }
+    return reshape<Result, (N * result_bits + 7) / 8>(out);
+}
+
+}  // namespace opus::impl
+
+namespace opus::impl {
+
+// Whether the language's own cast gives the float To, rounded once.
+constexpr bool is_language_cast(dtype to, dtype from) {
+    const format source = formats[int(from)];
+    if (to == dtype::fp16_) return from == dtype::fp32_;
+    return (to == dtype::fp32_ || to == dtype::fp64_) && source.bits >= (source.exponent ? 16 : 8) &&
+           from != dtype::bf16_;
+}
+
+template <dtype To, dtype From, index_t N, unsigned Form>
+OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused]] float scale,
+                                            [[maybe_unused]] u32_t seed) {
+    constexpr format to = format_of<To>, from = format_of<From>;
+    constexpr index_t length = N ? N : 1;
+    constexpr int instruction = best_instruction(To, From, length, Form);
+    constexpr unsigned adjustments = Form & (form::scale_up | form::scale_down | form::saturate | form::check_sign);
+    constexpr bool needs_fp64 = To == dtype::fp64_ || (From == dtype::fp64_ && !to.exponent && to.bits >= 32);
+    constexpr dtype Via = needs_fp64 ? dtype::fp64_ : dtype::fp32_;
+
+    if constexpr (instruction != 0) {
+        if constexpr (N == 0) {
+            if (__builtin_is_constant_evaluated()) return convert<To, From, 0, Form | form::software>(x, scale, seed);
+        }
+        return run_instruction<instruction, length, registers<To, N>>(x, scale, seed);
+
+    } else if constexpr (To == From && Form % form::software == 0) {
+        return x;
+
+    } else if constexpr (!to.exponent && !from.exponent) {
+        if constexpr (N > 1 && Form == form::saturate && From == dtype::i32_ && to.bits == 8) {
+            // Two at a time.
+            const auto halves = convert<dtype::i16_, From, N, Form>(x, scale, seed);
+            const lanes<short, N> highest(short(to.max_code)), lowest(short(to.is_signed ? -128 : 0));
+            return __builtin_convertvector(
+                __builtin_elementwise_min(__builtin_elementwise_max(halves, lowest), highest), registers<To, N>);
+        } else {
+            return convert_each<To, From, N, resize<To, From, (Form & form::saturate) != 0>>(x, scale, seed);
+        }
+
+    } else if constexpr (From != Via && (To != Via || adjustments)) {
+        constexpr bool rounds_twice = To != Via && !needs_fp64 && from.bits >= 32;
+        constexpr bool scales_first = (Form & form::scale_up) && best_instruction(Via, From, length, form::scale_up);
+        constexpr unsigned first = rounds_twice ? form::to_odd : scales_first ? form::scale_up : form::plain;
+        const auto wide = convert<Via, From, N, first | (Form & form::software)>(x, scale, seed);
+        return convert<To, Via, N, Form & ~first>(wide, scale, seed);
+
+    } else if constexpr (adjustments) {
+        const auto adjusted = convert_each<Via, Via, N, adjust<To, adjustments, cell<Via>>>(x, scale, seed);
+        return convert<To, Via, N, Form & ~adjustments>(adjusted, 1.0f, seed);
+
+    } else if constexpr (Form & form::stochastic) {
+        const auto exact = convert_each<Via, Via, N, round_stochastically<To>>(x, scale, seed);
+        return convert<To, Via, N, Form & ~form::stochastic>(exact, scale, seed);
+
+    } else if constexpr (Form & form::to_odd) {
+        return convert_each<To, From, N, round_to_odd<cell<From>>>(x, scale, seed);
+
+    } else if constexpr (is_language_cast(To, From)) {
+        if constexpr (N == 0) return static_cast<cell<To>>(x);
+        else return __builtin_convertvector(x, registers<To, N>);
+
+    } else if constexpr (To == dtype::fp64_) {
+        return convert<To, dtype::fp32_, N, Form>(convert<dtype::fp32_, From, N, Form>(x, scale, seed), scale, seed);
+
+    } else if constexpr (From == dtype::bf16_) {
+        if constexpr (N == 0) return __builtin_bit_cast(float, u32_t(x) << 16);
+        else return __builtin_bit_cast(registers<To, N>, __builtin_convertvector(x, lanes<u32_t, N>) << 16);
+
+    } else if constexpr (To == dtype::bf16_) {
+        constexpr int mode = Form / form::mode;
+        if constexpr (OPUS_HAS_CVT_PK_BF16 && mode == bf16_mode::nearest_even) {
+            if constexpr (N == 0) return __builtin_bit_cast(cell<To>, static_cast<__bf16>(x));
+            else return __builtin_bit_cast(registers<To, N>, __builtin_convertvector(x, lanes<__bf16, N>));
+        } else if constexpr (N != 0 && mode == bf16_mode::truncate) {
+            return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, registers<To, N>);
+#if OPUS_DEVICE_PASS
+        } else if constexpr (N != 0 && N % 2 == 0 && mode == bf16_mode::nearest_even) {
+            return round_pairs_to_bf16<N>(x);
+#endif
+        } else {
+            return convert_each<To, From, N, round_to_bf16<mode>>(x, scale, seed);
+        }
+
+    } else if constexpr (!from.exponent) {
+        return convert<To, dtype::i32_, N, Form>(convert<dtype::i32_, From, N, Form>(x, scale, seed), scale, seed);
+
+    } else if constexpr (!to.exponent && to.bits < 32) {
+        const auto whole = convert<dtype::i32_, From, N, Form>(x, scale, seed);
+        return convert<To, dtype::i32_, N, Form | form::saturate>(whole, scale, seed);
+
+    } else if constexpr (!to.exponent) {
+        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == dtype::fp32_) {
+            if (!__builtin_is_constant_evaluated())
+                return convert_each<To, From, N, to_integer_in_hardware<To>>(x, scale, seed);
+        }
+        return convert_each<To, From, N, to_integer<To, cell<From>>>(x, scale, seed);
+
+    } else if constexpr (To == dtype::fp32_) {
+        return convert_each<To, From, N, decode<From>>(x, scale, seed);
+
+    } else {
+        return convert_each<To, From, N, encode<To>>(x, scale, seed);
+    }
+}
+
+}  // namespace opus::impl
+
+namespace opus {
+
+// An option of cast: round up or down at random, so that the mean is exact. Give it fresh random bits each time.
+struct stochastic {
+    u32_t seed;
+};
+
+namespace impl {
+
+struct saturating {};
+
+// AMD's header reads a lone fp4_t as a byte of two values. This serves both that use and the scalar one.
+struct fp4_byte_values {
+    float low, high;
+    OPUS_H_D constexpr operator float() const { return low; }
+    template <typename Pair, std::enable_if_t<__is_same(Pair, fp32x2_t), bool> = true>
+    OPUS_H_D constexpr operator Pair() const {
+        return {low, high};
+    }
+    OPUS_H_D constexpr float operator[](index_t position) const { return position ? high : low; }
+};
+
+// The number that a T stands for.
+template <typename T> struct stands_for {
+    using type = choose<is_constant<T>, index_t, choose<__is_same(T, fp4_byte_values), float, T>>;
+};
+template <typename T, typename Byte> struct stands_for<packed_reference<T, Byte>> {
+    using type = T;
+};
+
+template <typename T> inline constexpr bool is_scale = __is_arithmetic(T) || __is_same(T, e8m0_t);
+
+// Checks the options of a cast, and gives the form that they ask for.
+template <dtype To, dtype From, typename... Option> constexpr unsigned form_of() {
+    constexpr format to = format_of<To>, from = format_of<From>;
+    constexpr bool to_small = to.exponent && to.bits <= 8, from_small = from.exponent && from.bits <= 8;
+    constexpr int scales = (is_scale<Option> + ... + 0), draws = (__is_same(Option, stochastic) + ... + 0);
+    constexpr int modes = (is_constant<Option> + ... + 0), bounds = (__is_same(Option, saturating) + ... + 0);
+    constexpr int given = (constant_value<Option> + ... + 0);
+    constexpr bool rounds_to_bf16 = To == dtype::bf16_ && !from_small && From != To;
+    constexpr bool is_exact = To == From || (to.exponent && from.exponent && to.bits >= 32 && to.bits > from.bits);
+
+    static_assert(to.bits && from.bits,
+                  "cast converts between number types; name the element type, as in cast<fp16_t>(vector)");
+    static_assert(scales + draws + modes + bounds == sizeof...(Option) && scales < 2 && draws < 2 && modes < 2,
+                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
+    static_assert(!scales || to_small != from_small,
+                  "a scaled cast has a float of at most 8 bits on exactly one side; multiply other types yourself");
+    static_assert(!draws || (to.bits < 32 && !(rounds_to_bf16 && modes)),
+                  "a stochastic cast needs a result narrower than 32 bits, and no other rounding mode");
+    // With small floats the number is `sel`, the place in a register, which never changes the values.
+    static_assert(given >= 0 && (rounds_to_bf16 || is_exact ? given <= bf16_mode::nearest_away
+                                 : to_small || from_small   ? given * (to_small ? to.bits : from.bits) < 16
+                                                            : given % bf16_mode::nearest_even_too == 0 && given < 4),
+                  "cast has rounding modes 0 to 4 for a bf16_t result only; sel must lie within one register");
+    static_assert(!rounds_to_bf16 || unsigned(default_bf16_mode) <= bf16_mode::nearest_away,
+                  "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
+
+    const int mode = !rounds_to_bf16 || draws ? 0 : modes ? given : From == dtype::fp32_ ? default_bf16_mode : 0;
+    const bool can_overflow = to.exponent ? to.special != specials::none : !from.exponent;
+    const bool changes = To != From || bounds;
+    return (scales ? (to_small ? form::scale_down : form::scale_up) : form::plain) |
+           (bounds && can_overflow ? form::saturate : form::plain) |
+           (changes && to.exponent && !to.is_signed ? form::check_sign : form::plain) |
+           (draws && To != From && (to.exponent || from.exponent) ? form::stochastic : form::plain) |
+           (mode == bf16_mode::nearest_even_too ? 0 : mode) * form::mode;
+}
+
+template <typename Option> OPUS_INLINE OPUS_H_D constexpr void read_option(Option option, float& scale, u32_t& seed) {
+    if constexpr (__is_same(Option, stochastic)) seed = option.seed;
+    else if constexpr (__is_same(Option, e8m0_t)) scale = __builtin_bit_cast(float, u32_t(option.value) << 23);
+    else if constexpr (dtype_of<Option> != dtype::unknown) {
+        scale = convert<dtype::fp32_, dtype_of<Option>, 0, form::plain>(
+            __builtin_bit_cast(cell<dtype_of<Option>>, option), 1, 0);
+    }
+}
+
+// The option for the part of a container that starts at element `First`.
+template <index_t First, typename Option> OPUS_INLINE OPUS_H_D constexpr Option option_from(Option option) {
+    if constexpr (__is_same(Option, stochastic)) option.seed += First * draw_step;
+    return option;
+}
+
+template <typename D, typename C, index_t... I, typename... Option>
+OPUS_H_D constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options);
+
+// A scalar, vector or array of numbers.
+template <typename D, typename S, typename... Option>
+OPUS_INLINE OPUS_H_D constexpr auto cast_numbers(S source, Option... options) {
+    using element = typename traits<S>::element;
+    constexpr kind shape = traits<S>::is;
+    constexpr dtype to = dtype_of<D>, from = dtype_of<element>;
+    constexpr unsigned form = form_of<to, from, Option...>();
+    constexpr index_t N = shape == kind::other ? 0 : traits<S>::length;
+    if constexpr (!(format_is_known<D> && format_is_known<element>)) require_known<__is_same(D, element)>();
+
+    float scale = 1.0f;
+    u32_t seed = 0;
+    (impl::read_option(options, scale, seed), ...);
+
+    if constexpr (to == dtype::unknown || from == dtype::unknown) {
+        return source;
+    } else if constexpr (N == 0) {
+        cell<from> x{};
+        if constexpr (__is_class(S)) x = source.value & S::mask;
+        else if constexpr (__is_integral(S)) x = static_cast<cell<from>>(source);
+        else x = __builtin_bit_cast(cell<from>, source);
+        const cell<to> y = convert<to, from, 0, form>(x, scale, seed);
+        if constexpr (__is_class(D)) return D{{static_cast<u8_t>(y & D::mask)}};
+        else if constexpr (__is_integral(D)) return static_cast<D>(y);
+        else return __builtin_bit_cast(D, y);
+    } else {
+        // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
+        constexpr bool swaps =
+            (N == 2 || N == 4 || N == 8) &&
+            (shape == kind::vector ? to == dtype::fp4_ && !__is_class(S) : from == dtype::fp4_ && !__is_class(D));
+        using result = choose<(shape == kind::vector) != swaps, vector_t<D, N>, array<D, N>>;
+        if constexpr (!__is_class(S) && !__is_class(result)) {
+            return __builtin_bit_cast(
+                result, convert<to, from, N, form>(__builtin_bit_cast(registers<from, N>, source), scale, seed));
+        } else {
+            const auto x = reshape<registers<from, N>, packed_bytes_v<element, N>>(source);
+            return reshape<result, packed_bytes_v<D, N>>(convert<to, from, N, form>(x, scale, seed));
+        }
+    }
+}
+
+}  // namespace impl
+
+// The values of `source` as type D, in the same kind of container. Options, in any order:
+//   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
+//   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
+//   stochastic{seed}
+template <typename D, typename S, typename... Option>
+OPUS_INLINE OPUS_H_D constexpr auto cast(S source, Option... options) {
+    using shape = impl::traits<S>;
+    if constexpr (shape::is == impl::kind::tuple || impl::traits<typename shape::element>::is != impl::kind::other) {
+        return impl::cast_parts<D>(source, impl::iota<shape::length>{}, options...);
+    } else if constexpr (__is_same(S, fp4_t) && __is_same(D, float)) {
+        const fp32x2_t both = impl::cast_numbers<D>(__builtin_bit_cast(array<S, 2>, source), options...);
+        return impl::fp4_byte_values{both[0], both[1]};
+    } else if constexpr (shape::is == impl::kind::other) {
+        return impl::cast_numbers<D, typename impl::stands_for<S>::type>(source, options...);
+    } else {
+        return impl::cast_numbers<D>(source, options...);
+    }
+}
+
+// As cast, but a value out of range, infinity included, gives the nearest finite one. NaN stays NaN.
+template <typename D, typename S, typename... Option>
+OPUS_INLINE OPUS_H_D constexpr auto saturating_cast(S source, Option... options) {
+    return opus::cast<D>(source, impl::saturating{}, options...);
+}
+
+namespace impl {
+
+template <typename D, index_t I, typename Part, typename... Option>
+OPUS_INLINE OPUS_H_D constexpr auto cast_part(const Part& part, Option... options) {
+    if constexpr (__is_same(Part, fp4_t)) return impl::cast_numbers<D>(part, option_from<I>(options)...);
+    else return opus::cast<D>(part, option_from<I * flat<Part>::length>(options)...);
+}
+
+template <typename D, typename C, index_t... I, typename... Option>
+OPUS_H_D constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
+    if constexpr (traits<C>::is == kind::tuple)
+        return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
+    else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
+}
+
+}  // namespace impl
+}  // namespace opus
+
+namespace opus {
+namespace impl {
+// True where C++ would compare codes, or not at all. Such types are compared as fp32, which holds them exactly.
+template <typename T, typename Element = typename traits<T>::element>
+inline constexpr bool is_held_as_code =
+    format_of<dtype_of<Element>>.exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
+}  // namespace impl
+
+// Among codes, as for fp32, a NaN loses to a number.
+#define OPUS_EXTREMUM(name, beats, if_greater, otherwise)                                                \
+    template <typename T> OPUS_INLINE OPUS_D T name(const T& a, const T& b) {                            \
+        if constexpr (__is_same(T, float)) {                                                             \
+            return __builtin_f##name##f(a, b);                                                           \
+        } else if constexpr (impl::is_held_as_code<T>) {                                                 \
+            const auto x = impl::cast_numbers<float>(a), y = impl::cast_numbers<float>(b);               \
+            const auto chosen = x beats y || y != y ? x : y;                                             \
+            return __builtin_bit_cast(T, impl::cast_numbers<typename impl::traits<T>::element>(chosen)); \
+        } else {                                                                                         \
+            return a > b ? if_greater : otherwise;                                                       \
+        }                                                                                                \
+    }
+OPUS_EXTREMUM(max, >, a, b)
+OPUS_EXTREMUM(min, <, b, a)
+#undef OPUS_EXTREMUM
+
+template <typename T> OPUS_INLINE OPUS_D T med3(const T& a, const T& b, const T& c) {
+    if constexpr (__is_same(T, float)) return __builtin_amdgcn_fmed3f(a, b, c);
+    else if constexpr (impl::dtype_of<T> == impl::dtype::fp16_) return __builtin_amdgcn_fmed3h(a, b, c);
+    else return opus::min(opus::max(a, b), opus::max(opus::min(a, b), c));
+}
+
+}  // namespace opus
+
+// ==== numbers/named_casts.hpp ====
+// Casts with their types in the name. Each is a template, so that it costs nothing until it is used.
+
+namespace opus {
+
+#define OPUS_SCALAR_CAST(from, to)                                                               \
+    template <typename D = to##_t> OPUS_INLINE OPUS_H_D constexpr D from##_to_##to(from##_t x) { \
+        return opus::cast<D>(x);                                                                 \
+    }
+OPUS_SCALAR_CAST(fp32, fp32)
+OPUS_SCALAR_CAST(fp32, fp16)
+OPUS_SCALAR_CAST(fp32, fp8)
+OPUS_SCALAR_CAST(fp32, i8)
+OPUS_SCALAR_CAST(fp16, fp32)
+OPUS_SCALAR_CAST(bf16, fp32)
+OPUS_SCALAR_CAST(fp8, fp32)
+OPUS_SCALAR_CAST(i8, fp32)
+#undef OPUS_SCALAR_CAST
+
+template <index_t Mode = impl::default_bf16_mode>
+OPUS_INLINE OPUS_H_D constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
+    return opus::cast<bf16_t>(x, mode);
+}
+template <index_t Mode = 0> OPUS_INLINE OPUS_H_D constexpr bf16_t fp32_to_bf16_rtn_asm(float x) {
+    return opus::fp32_to_bf16<Mode>(x);
+}
+template <index_t Mode = 0> OPUS_INLINE OPUS_H_D constexpr unsigned short fp32_to_bf16_rtn_raw(float x) {
+    return __builtin_bit_cast(unsigned short, opus::fp32_to_bf16<Mode>(x));
+}
+
+namespace impl {
+// `source` as N values of type T. A lone fp4_t is a byte of two.
+template <typename T, index_t N, typename S> OPUS_INLINE OPUS_H_D constexpr auto packed_operand(S source) {
+    static_assert(__is_same(typename traits<S>::element, T) && sizeof(S) == packed_bytes_v<T, N>,
+                  "a _packed_x cast takes the type and the number of values in its name; cast takes any");
+    return __builtin_bit_cast(choose<__is_class(T), array<T, N>, vector_t<T, N>>, source);
+}
+}  // namespace impl
+
+#define OPUS_PACKED_CAST(from, to, count)                                                          \
+    template <typename S, index_t Sel = 0, typename... Option>                                     \
+    OPUS_INLINE OPUS_H_D constexpr auto from##_to_##to##_packed_x##count(S x, Option... options) { \
+        return opus::cast<to##_t>(impl::packed_operand<from##_t, count>(x), options...);           \
+    }
+OPUS_PACKED_CAST(fp32, fp8, 2)
+OPUS_PACKED_CAST(fp32, fp8, 4)
+OPUS_PACKED_CAST(fp8, fp32, 2)
+OPUS_PACKED_CAST(fp8, fp32, 4)
+OPUS_PACKED_CAST(fp32, fp4, 2)
+OPUS_PACKED_CAST(fp32, fp4, 4)
+OPUS_PACKED_CAST(fp32, fp4, 8)
+OPUS_PACKED_CAST(fp4, fp32, 2)
+OPUS_PACKED_CAST(fp4, fp32, 4)
+OPUS_PACKED_CAST(fp4, fp32, 8)
+OPUS_PACKED_CAST(bf16, fp4, 2)
+OPUS_PACKED_CAST(fp4, bf16, 2)
+#undef OPUS_PACKED_CAST
+
+}  // namespace opus
+
 // ==== device/device.hpp ====
 // What a thread knows about itself, and how it meets the others.
 
@@ -3215,6 +4413,874 @@ OPUS_H index_t query_smem_size() { return impl::query(hipDeviceAttributeMaxShare
 OPUS_H index_t query_num_cu() { return impl::query(hipDeviceAttributeMultiprocessorCount); }
 
 }  // namespace opus
+#endif
+
+// ==== memory/memory.hpp ====
+// Global memory and LDS.
+#if OPUS_HIP
+
+// ==== memory/gmem.hpp ====
+// gmem: global memory through a buffer descriptor. Past its size, reads give zeros and writes are dropped.
+
+// ==== memory/access.hpp ====
+// Loads and stores by element offset and by layout, for any memory that can do them by byte offset.
+
+// ==== memory/tile_parts.hpp ====
+// A tile holds all of a thread's elements of a layout, and a part those of one issue.
+
+// ==== memory/instructions.hpp ====
+// Moving any number of bytes with the widths that the arch has.
+
+namespace opus::impl {
+
+// The type in which the builtins take that many bytes.
+template <index_t bytes>
+using word = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
+                                 native_vector<unsigned, (bytes + 3) / 4>>;
+
+constexpr index_t widest(unsigned widths, index_t bytes) { return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths); }
+
+// A generic pointer into LDS holds the LDS address in its low half.
+OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) { return unsigned(reinterpret_cast<__UINTPTR_TYPE__>(pointer)); }
+template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned address) {
+    return reinterpret_cast<OPUS_LDS_ADDR T*>(static_cast<__UINTPTR_TYPE__>(address));
+}
+
+// A negative offset is let through: kernels use one to fall outside a buffer on purpose.
+#if OPUS_CHECKED
+OPUS_INLINE OPUS_D void check_reach(offset_t lane_offset, offset_t wave_offset) {
+    const auto fits = [](offset_t offset) { return offset >= -(1ll << 31) && offset < 1ll << 32; };
+    if (!fits(lane_offset) || !fits(wave_offset) || !fits(lane_offset + wave_offset)) __builtin_trap();
+}
+#define OPUS_CHECK_REACH(lane_offset, wave_offset) ::opus::impl::check_reach(lane_offset, wave_offset)
+#else
+#define OPUS_CHECK_REACH(lane_offset, wave_offset) static_cast<void>(0)
+#endif
+
+}  // namespace opus::impl
+
+// Clang has builtins for few of these intrinsics, and not in every version.
+#define OPUS_BUFFER_ATOMIC(intrinsic, name, ...)                                                                      \
+    OPUS_D_EXTERN __VA_ARGS__ name(__VA_ARGS__ value, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux) \
+        __asm("llvm.amdgcn.raw.ptr.buffer.atomic." intrinsic)
+
+// From specs/memory.yaml. Edit that file, then run `make generate`.
+namespace opus::impl {
+
+// Bit N is set if one instruction moves N bytes for each lane.
+inline constexpr unsigned load_widths = 0
+    | 1 << 1
+    | 1 << 2
+    | 1 << 4
+    | 1 << 8
+    | 1 << 12
+    | 1 << 16
+    ;
+inline constexpr unsigned store_widths = 0
+    | 1 << 1
+    | 1 << 2
+    | 1 << 4
+    | 1 << 8
+    | 1 << 12
+    | 1 << 16
+    ;
+inline constexpr unsigned load_to_lds_widths = 0
+#if OPUS_HAS_BUFFER_LOAD_LDS
+    | 1 << 4
+#endif
+#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+    | 1 << 16
+#endif
+    ;
+inline constexpr unsigned async_load_widths = 0
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    | 1 << 1
+    | 1 << 4
+    | 1 << 8
+    | 1 << 16
+#endif
+    ;
+
+// The largest immediate offset of a load to LDS of N bytes.
+constexpr index_t largest_lds_copy_shift([[maybe_unused]] index_t bytes) {
+#if OPUS_HAS_BUFFER_LOAD_LDS
+    if (bytes == 4) return (1 << 12) - 1;
+#endif
+#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+    if (bytes == 16) return (1 << 12) - 1;
+#endif
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    if (bytes == 1) return (1 << 23) - 1;
+    if (bytes == 4) return (1 << 23) - 1;
+    if (bytes == 8) return (1 << 23) - 1;
+    if (bytes == 16) return (1 << 23) - 1;
+#endif
+    return 0;
+}
+
+// Bit N is set if ds_read_b64_tr transposes elements of N bits.
+inline constexpr unsigned transposed_widths = 0 | 1 << 4 | 1 << 8 | 1 << 16;
+
+template <index_t bytes, index_t aux>
+OPUS_INLINE OPUS_D auto buffer_load(__amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
+    if constexpr (bytes == 1) return __builtin_amdgcn_raw_buffer_load_b8(buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 2) return __builtin_amdgcn_raw_buffer_load_b16(buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 4) return __builtin_amdgcn_raw_buffer_load_b32(buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 8) return __builtin_amdgcn_raw_buffer_load_b64(buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 12) return __builtin_amdgcn_raw_buffer_load_b96(buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 16) return __builtin_amdgcn_raw_buffer_load_b128(buffer, lane_offset, wave_offset, aux); else
+    static_assert(bytes < 0, "load: " OPUS_ARCH_NAME " has no buffer load of this width");
+}
+
+template <index_t bytes, index_t aux>
+OPUS_INLINE OPUS_D void buffer_store(word<bytes> value, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
+    if constexpr (bytes == 1) __builtin_amdgcn_raw_buffer_store_b8(value, buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 2) __builtin_amdgcn_raw_buffer_store_b16(value, buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 4) __builtin_amdgcn_raw_buffer_store_b32(value, buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 8) __builtin_amdgcn_raw_buffer_store_b64(value, buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 12) __builtin_amdgcn_raw_buffer_store_b96(value, buffer, lane_offset, wave_offset, aux); else
+    if constexpr (bytes == 16) __builtin_amdgcn_raw_buffer_store_b128(value, buffer, lane_offset, wave_offset, aux); else
+    static_assert(bytes < 0, "store: " OPUS_ARCH_NAME " has no buffer store of this width");
+}
+
+#if OPUS_HAS_ASYNC_LOAD_LDS
+// `shift` moves both ends of the copy.
+template <index_t bytes, index_t shift, index_t aux> OPUS_INLINE OPUS_D void async_load_to_lds(const char* from, unsigned to) {
+    using unit = choose<bytes == 1, char, choose<bytes == 4, int, native_vector<int, (bytes + 3) / 4>>>;
+    auto* const source = (__attribute__((address_space(1))) unit*)from;
+    auto* const target = lds_pointer<unit>(to);
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    if constexpr (bytes == 1) __builtin_amdgcn_global_load_async_to_lds_b8(source, target, shift, aux); else
+    if constexpr (bytes == 4) __builtin_amdgcn_global_load_async_to_lds_b32(source, target, shift, aux); else
+    if constexpr (bytes == 8) __builtin_amdgcn_global_load_async_to_lds_b64(source, target, shift, aux); else
+    if constexpr (bytes == 16) __builtin_amdgcn_global_load_async_to_lds_b128(source, target, shift, aux); else
+#endif
+    static_assert(bytes < 0, "async_load: " OPUS_ARCH_NAME " has no load to LDS of this width");
+}
+#endif
+
+// One overload for each type that the arch adds in a single instruction. Each returns the old value.
+OPUS_D_EXTERN void buffer_atomic_add();
+OPUS_BUFFER_ATOMIC("add.i32", buffer_atomic_add, int);
+OPUS_BUFFER_ATOMIC("add.i64", buffer_atomic_add, long long);
+#if OPUS_HAS_ATOMIC_ADD_F32
+OPUS_BUFFER_ATOMIC("fadd.f32", buffer_atomic_add, float);
+#endif
+#if OPUS_HAS_ATOMIC_ADD_F16X2
+OPUS_BUFFER_ATOMIC("fadd.v2f16", buffer_atomic_add, native_vector<_Float16, 2>);
+#endif
+#if OPUS_HAS_ATOMIC_ADD_BF16X2
+OPUS_BUFFER_ATOMIC("fadd.v2bf16", buffer_atomic_add, native_vector<__bf16, 2>);
+#endif
+
+}  // namespace opus::impl
+
+#undef OPUS_BUFFER_ATOMIC
+
+namespace opus::impl {
+
+template <index_t bytes, index_t aux>
+OPUS_INLINE OPUS_D void load_bytes(char* to, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset, int wave_offset) {
+    constexpr index_t width = widest(load_widths, bytes), whole = bytes / width * width;
+    OPUS_UNROLL for (index_t at = 0; at < whole; at += width) {
+        const auto piece = impl::buffer_load<width, aux>(buffer, lane_offset + at, wave_offset);
+        __builtin_memcpy(to + at, &piece, width);
+    }
+    if constexpr (whole < bytes) impl::load_bytes<bytes - whole, aux>(to + whole, buffer, lane_offset + whole, wave_offset);
+}
+
+template <index_t bytes, index_t aux>
+OPUS_INLINE OPUS_D void store_word(word<bytes> value, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
+#if OPUS_HAS_BUFFER_GFX1250 && OPUS_CLANG_SINKS_STORE_OFFSET
+    if constexpr (bytes == 16) asm volatile("" : "+v"(lane_offset));  // keeps all of it under the bounds check
+#endif
+    impl::buffer_store<bytes, aux>(value, buffer, lane_offset, wave_offset);
+}
+
+template <index_t bytes, index_t aux>
+OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset, int wave_offset) {
+    constexpr index_t width = widest(store_widths, bytes), whole = bytes / width * width;
+    OPUS_UNROLL for (index_t at = 0; at < whole; at += width) {
+        word<width> piece{};
+        __builtin_memcpy(&piece, from + at, width);
+        impl::store_word<width, aux>(piece, buffer, lane_offset + at, wave_offset);
+    }
+    if constexpr (whole < bytes) impl::store_bytes<bytes - whole, aux>(from + whole, buffer, lane_offset + whole, wave_offset);
+}
+
+// A vector whose length is no power of two is padded, and the padding must not reach LDS.
+template <index_t bytes, typename V> OPUS_INLINE OPUS_D V lds_read(OPUS_LDS_ADDR const char* from) {
+    using aligned __attribute__((aligned((bytes & -bytes) < 16 ? bytes & -bytes : 16), may_alias)) = word<bytes>;
+    if constexpr ((bytes & (bytes - 1)) == 0 && sizeof(V) == bytes) {
+        return __builtin_bit_cast(V, *reinterpret_cast<OPUS_LDS_ADDR const aligned*>(from));
+    } else {
+        V value{};
+        __builtin_memcpy(&value, (const aligned*)from, bytes);
+        return value;
+    }
+}
+
+template <index_t bytes, typename V> OPUS_INLINE OPUS_D void lds_write(OPUS_LDS_ADDR char* to, const V& value) {
+    using aligned __attribute__((aligned((bytes & -bytes) < 16 ? bytes & -bytes : 16), may_alias)) = word<bytes>;
+    if constexpr ((bytes & (bytes - 1)) == 0 && sizeof(V) == bytes) {
+        *reinterpret_cast<OPUS_LDS_ADDR aligned*>(to) = __builtin_bit_cast(word<bytes>, value);
+    } else {
+        __builtin_memcpy((aligned*)to, &value, bytes);
+    }
+}
+
+}  // namespace opus::impl
+
+namespace opus::impl {
+
+#if OPUS_TILE_CONTAINER == 0
+template <typename Scalar, index_t part_length, index_t parts> using tile_of = vector_t<Scalar, part_length * parts>;
+#elif OPUS_TILE_CONTAINER == 1
+template <typename Scalar, index_t part_length, index_t parts> using tile_of = array<vector_t<Scalar, part_length>, parts>;
+#else
+#error "OPUS_TILE_CONTAINER must be 0 (one vector) or 1 (an array of vectors)"
+#endif
+
+// Whether a part is whole dwords with no padding. Moving narrow elements one by one would leave permutes in the code.
+template <typename Part, index_t bits = traits<Part>::length * bits_of<typename traits<Part>::element>>
+inline constexpr bool is_dwords = bits % 32 == 0 && bits == 8 * sizeof(Part);
+
+template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile join_parts(const Part (&parts)[count]) {
+    constexpr index_t length = traits<Part>::length, dwords = sizeof(Part) / 4;
+    if constexpr (__is_same(Tile, Part)) {
+        return parts[0];
+    } else if constexpr (sizeof(Tile) == sizeof(parts) && (OPUS_TILE_CONTAINER == 1 || is_dwords<Part>)) {
+        return __builtin_bit_cast(Tile, parts);
+    } else if constexpr (is_dwords<Part>) {
+        Tile tile{};
+        __builtin_memcpy(&tile, parts, 4 * dwords * count);
+        return tile;
+    } else {
+        Tile tile{};
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) tile[i] = static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
+        return tile;
+    }
+}
+
+// A scalar fills every part, and a tile of another element type is cast.
+template <index_t count, typename Part, typename Tile> OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
+    using scalar = typename traits<Part>::element;
+    constexpr index_t length = traits<Part>::length;
+    if constexpr (traits<Tile>::is == kind::array) {
+        impl::split_tile(opus::to_vector(tile), parts);
+    } else if constexpr (!__is_same(typename traits<Tile>::element, scalar)) {
+        impl::split_tile(opus::cast<scalar>(tile), parts);
+    } else if constexpr (traits<Tile>::is == kind::other) {
+        OPUS_UNROLL for (Part& part : parts) part = opus::make_repeated_vector<length>(tile);
+    } else if constexpr (traits<Tile>::length < length * count) {
+        static_assert(never<Tile>, "store: the value has fewer elements than the layout");
+    } else if constexpr (is_dwords<Part>) {
+        __builtin_memcpy(parts, &tile, sizeof(parts));
+    } else {
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) parts[i / length][i % length] = static_cast<scalar>(tile[i]);
+    }
+}
+
+}  // namespace opus::impl
+
+namespace opus::impl {
+
+template <typename Layout> using if_layout = std::enable_if_t<is_layout<Layout>::value, bool>;
+
+// The predicate of an access that has none.
+struct every_issue {};
+
+// Whether the `vec` elements of an issue are known to be neighbours in memory.
+template <index_t vec, typename Layout> constexpr bool has_unit_stride() {
+    if constexpr (vec == 1 || traits<Layout>::is != kind::layout) return true;
+    else return Layout::geometry::last_stride == 1;
+}
+template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& u) {
+    return Layout::geometry::displacement_of(OPUS_STRIDE_OF(u, Layout), 1);
+}
+
+// Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
+// from lane to lane, and `s_os` must not. `aux` is the instruction's cache policy.
+template <typename Memory, typename Element> struct access {
+    using T = Element;
+    using scalar_type = typename traits<T>::element;
+    static constexpr index_t vector_size = traits<T>::length;
+    template <index_t vec = 1> using vector_type = vector_t<scalar_type, vec * vector_size>;
+
+    template <index_t vec = 1, index_t aux = 0>
+    OPUS_INLINE OPUS_D vector_type<vec> load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
+        return static_cast<const Memory*>(this)->template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
+    }
+
+    // A scalar fills all `vec` elements.
+    template <index_t vec = 1, typename V, index_t aux = 0>
+    OPUS_INLINE OPUS_D void store(const V& value, offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
+        static_assert(__is_same(typename traits<V>::element, scalar_type), "store: the value's element type must be the memory's; cast it first");
+        const auto& self = *static_cast<const Memory*>(this);
+        if constexpr (traits<V>::is == kind::other) {
+            self.template _store<vec, vector_type<vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value), v_os * sizeof(T), s_os * sizeof(T));
+        } else {
+            self.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
+        }
+    }
+
+    template <index_t vec = 1, typename Layout, index_t aux = 0, if_layout<Layout> = true>
+    OPUS_INLINE OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        return load_if<vec, every_issue, Layout, aux>({}, u, s_os);
+    }
+
+    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0, if_layout<Layout> = true>
+    OPUS_INLINE OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        store_if<vec, every_issue, V, Layout, aux>({}, value, u, s_os);
+    }
+
+    // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
+    template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
+    OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        using all = issues_of<vec, Layout>;
+        constexpr bool always = __is_same(Predicate, every_issue);
+        offset_t offsets[all::count];
+        [[maybe_unused]] bool passed[all::count];
+        impl::issue_offsets<vec, offset_bits>(u, offsets);
+        if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
+
+        vector_type<vec> parts[all::count];
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            if (!always && !passed[i]) {
+                parts[i] = vector_type<vec>{};
+            } else if constexpr (has_unit_stride<vec, Layout>()) {
+                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(offsets[i] * sizeof(T), s_os * sizeof(T));
+            } else {
+                parts[i] = gather<vec, aux>(offsets[i], impl::last_stride(u), s_os);
+            }
+        }
+        return impl::join_parts<tile_of<scalar_type, vec * vector_size, all::count>>(parts);
+    }
+
+    template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
+    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        using all = issues_of<vec, Layout>;
+        constexpr bool always = __is_same(Predicate, every_issue);
+        offset_t offsets[all::count];
+        [[maybe_unused]] bool passed[all::count];
+        impl::issue_offsets<vec, offset_bits>(u, offsets);
+        if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
+
+        vector_type<vec> parts[all::count];
+        impl::split_tile(value, parts);
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            if (!always && !passed[i]) continue;
+            if constexpr (has_unit_stride<vec, Layout>()) {
+                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], offsets[i] * sizeof(T), s_os * sizeof(T));
+            } else {
+                scatter<vec, aux>(parts[i], offsets[i], impl::last_stride(u), s_os);
+            }
+        }
+    }
+
+protected:
+    static constexpr index_t offset_bits = bits_of<T> < 8 ? bits_of<T> : 8;
+    template <index_t vec> static constexpr index_t bytes_of = (vec * vector_size * bits_of<scalar_type> + 7) / 8;
+
+    template <index_t vec, typename V> static constexpr bool fits() {
+        static_assert(traits<V>::length == vec * vector_size, "store: the value's size must be vec times that of the memory's element");
+        static_assert(vec * vector_size == 1 || vec * vector_size * bits_of<scalar_type> % 8 == 0,
+                      "store: these elements end within a byte, whose other bits would be lost; store whole bytes");
+        return traits<V>::length == vec * vector_size;
+    }
+
+private:
+    // An issue whose stride is not known to be 1.
+    template <index_t vec, index_t aux> OPUS_D vector_type<vec> gather(offset_t v_os, index_t stride, offset_t s_os) const {
+        if (stride == 1) return load<vec, aux>(v_os, s_os);
+        vector_type<1> elements[vec];
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] = load<1, aux>(v_os + i * stride, s_os);
+        return impl::join_parts<vector_type<vec>>(elements);
+    }
+    template <index_t vec, index_t aux> OPUS_D void scatter(const vector_type<vec>& part, offset_t v_os, index_t stride, offset_t s_os) const {
+        if (stride == 1) return store<vec>(part, v_os, s_os, number<aux>{});
+        vector_type<1> elements[vec];
+        impl::split_tile(part, elements);
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) store<1>(elements[i], v_os + i * stride, s_os, number<aux>{});
+    }
+};
+
+// For operations that move an issue as one block, and so cannot gather.
+template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
+    if constexpr (!has_unit_stride<vec, Layout>()) {
+        static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
+                      "with vec above 1, async_load, tr_load and atomic_add need stride 1 on the layout's last open dimension");
+        if (impl::last_stride(u) != 1) __builtin_trap();
+    }
+}
+
+}  // namespace opus::impl
+
+// ==== memory/atomics.hpp ====
+// Atomic adds on a buffer: one instruction where the arch has it, else a compare-and-swap loop.
+
+#define OPUS_HAS_BUFFER_ATOMIC_FADD_F32 OPUS_HAS_ATOMIC_ADD_F32
+#define OPUS_HAS_BUFFER_ATOMIC_PK_ADD_F16 OPUS_HAS_ATOMIC_ADD_F16X2
+#define OPUS_HAS_BUFFER_ATOMIC_PK_ADD_BF16 OPUS_HAS_ATOMIC_ADD_BF16X2
+#define OPUS_HAS_BUFFER_ATOMIC_FMINMAX_F32 OPUS_HAS_ATOMIC_MINMAX_F32
+
+namespace opus {
+
+#if OPUS_HAS_ATOMIC_ADD_BF16X2
+// For kernels that hold their descriptor as four dwords.
+OPUS_D_EXTERN impl::native_vector<__bf16, 2> llvm_amdgcn_raw_buffer_atomic_fadd_v2bf16(
+    impl::native_vector<__bf16, 2>, i32x4_t, int, int, int) __asm("llvm.amdgcn.raw.buffer.atomic.fadd.v2bf16");
+#endif
+
+namespace impl {
+
+OPUS_D_EXTERN unsigned buffer_compare_swap(unsigned value, unsigned expected, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
+    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i32");
+OPUS_D_EXTERN u64_t buffer_compare_swap(u64_t value, u64_t expected, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
+    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i64");
+
+// What one atomic instruction works on: a 32-bit or 64-bit scalar, or a pair of 16-bit floats.
+template <typename Scalar>
+using atomic_operand =
+    choose<sizeof(Scalar) == 2, native_vector<choose<__is_same(Scalar, bf16_t), __bf16, _Float16>, 2>,
+           choose<__is_integral(Scalar), choose<sizeof(Scalar) == 8, long long, int>, Scalar>>;
+
+template <typename Operand> using atomic_add_function = Operand (*)(Operand, __amdgpu_buffer_rsrc_t, int, int, int);
+template <typename Operand, typename = void> inline constexpr bool has_atomic_add = false;
+template <typename Operand>
+inline constexpr bool has_atomic_add<Operand, decltype(void(static_cast<atomic_add_function<Operand>>(&buffer_atomic_add)))> = true;
+
+template <index_t aux, typename V> OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
+    using scalar = typename traits<V>::element;
+    using operand = atomic_operand<scalar>;
+    if constexpr (!OPUS_DEVICE_PASS) {
+        return addend;
+    } else if constexpr (has_atomic_add<operand>) {
+        return __builtin_bit_cast(V, impl::buffer_atomic_add(__builtin_bit_cast(operand, addend), buffer, lane_offset, wave_offset, aux));
+    } else {
+        // Comparing bits, not values, lets the loop end on NaN. Past the buffer's end both reads give 0, so it ends too.
+        using bits = choose<sizeof(V) == 8, u64_t, unsigned>;
+        bits seen = __builtin_bit_cast(bits, impl::buffer_load<sizeof(V), 0>(buffer, lane_offset, wave_offset)), expected;
+        do {
+            expected = seen;
+            V sum = __builtin_bit_cast(V, expected);
+            if constexpr (sizeof(scalar) > 2) sum += addend;
+            else if constexpr (__is_same(scalar, bf16_t)) sum = opus::cast<scalar>(opus::cast<float>(sum) + opus::cast<float>(addend), number<0>{});
+            else sum = opus::cast<scalar>(opus::cast<float>(sum) + opus::cast<float>(addend));
+            seen = impl::buffer_compare_swap(__builtin_bit_cast(bits, sum), expected, buffer, lane_offset, wave_offset, aux);
+        } while (seen != expected);
+        return __builtin_bit_cast(V, seen);
+    }
+}
+
+}  // namespace impl
+}  // namespace opus
+
+// ==== memory/lds_copy.hpp ====
+// Copies from a buffer to LDS. On every arch, lane i's bytes land right behind lane i - 1's.
+
+namespace opus::impl {
+
+OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void* to, int bytes, int lane_offset, int wave_offset,
+                                      int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
+
+// Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
+template <index_t bytes> inline constexpr bool hardware_places_lanes = bytes < 32 && (load_to_lds_widths >> (bytes & 31) & 1);
+
+// The contract: lane 0 is active, and the lanes give either one address or each its own place behind lane 0's.
+// This is what a lane must add to the address that it gave.
+template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
+    const unsigned first = __builtin_amdgcn_readfirstlane(given), place = opus::lane_id() * bytes;
+    const bool shared = __builtin_amdgcn_ballot_w64(given != first) == 0;
+    if (OPUS_CHECKED && (!(__builtin_amdgcn_ballot_w64(true) & 1) || (!shared && given != first + place))) __builtin_trap();
+    return shared ? place : 0;
+}
+
+#if OPUS_HAS_ASYNC_LOAD_LDS
+// These loads know no bounds, so a lane that is out of range reads from here. That keeps the count of loads.
+alignas(16) inline constexpr char zero_bytes[16] = {};
+
+template <index_t bytes, index_t shift, index_t aux>
+OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned offset, unsigned to) {
+    constexpr index_t width = widest(async_load_widths, bytes);
+    const unsigned start = offset + shift;
+    if (__builtin_constant_p(size) && size == ~0u) {
+        impl::async_load_to_lds<width, shift, aux>(base + offset, to);
+    } else if (const bool inside = size >= width && start <= size - width; width <= 4 || inside || start >= size) {
+        impl::async_load_to_lds<width, 0, aux>(inside ? base + start : zero_bytes, to + shift);
+    } else {
+        // The buffer ends within this piece. A buffer load would check it dword by dword.
+        _Pragma("nounroll") for (unsigned at = 0; at < width; at += 4) {
+            impl::async_load_to_lds<4, 0, aux>(size - start >= at + 4 ? base + start + at : zero_bytes, to + shift + at);
+        }
+    }
+    if constexpr (width < bytes) impl::async_copy<bytes - width, shift, aux>(base, size, offset + width, to + width);
+}
+#endif
+
+}  // namespace opus::impl
+
+namespace opus {
+
+// Members whose names start with an underscore take their offsets in bytes.
+template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_cvref(Element)> {
+    using base = impl::access<gmem, __remove_cvref(Element)>;
+    using T = __remove_cvref(Element);
+    using scalar_type = typename impl::traits<T>::element;
+    template <index_t vec = 1> using vector_type = vector_t<scalar_type, vec * impl::traits<T>::length>;
+
+    template <typename Size = unsigned>
+    OPUS_INLINE OPUS_D gmem(const void* pointer, Size bytes = ~0u, unsigned config = OPUS_RAW_BUFFER_CONFIG)
+        : cached_rsrc(opus::make_buffer_rsrc(pointer, bytes, config)) {
+#if OPUS_HAS_ASYNC_LOAD_LDS
+        raw_ptr = static_cast<const char*>(pointer);
+        raw_size = sizeof(Size) > 4 && static_cast<u64_t>(bytes) >> 32 ? ~0u : static_cast<unsigned>(bytes);
+#endif
+    }
+
+    template <index_t vec = 1, index_t aux = 0>
+    OPUS_INLINE OPUS_D vector_type<vec> _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
+        OPUS_CHECK_REACH(v_os, s_os);
+        constexpr index_t bytes = base::template bytes_of<vec>;
+        if constexpr (bytes == sizeof(vector_type<vec>) && bytes == impl::widest(impl::load_widths, bytes) && bytes != 12) {
+            return __builtin_bit_cast(vector_type<vec>, impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os));
+        } else {
+            vector_type<vec> value{};
+            impl::load_bytes<bytes, aux>(reinterpret_cast<char*>(&value), cached_rsrc, v_os, s_os);
+            return value;
+        }
+    }
+
+    template <index_t vec = 1, typename V, index_t aux = 0>
+    OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
+        OPUS_CHECK_REACH(v_os, s_os);
+        constexpr index_t bytes = base::template bytes_of<vec>;
+        if constexpr (!base::template fits<vec, V>()) {
+        } else if constexpr (bytes == sizeof(V) && bytes == impl::widest(impl::store_widths, bytes) && bytes != 12) {
+            impl::store_word<bytes, aux>(__builtin_bit_cast(impl::word<bytes>, value), cached_rsrc, v_os, s_os);
+        } else {
+            impl::store_bytes<bytes, aux>(reinterpret_cast<const char*>(&value), cached_rsrc, v_os, s_os);
+        }
+    }
+
+    // Starts a copy to LDS, which s_waitcnt_vmcnt waits for. `to` is the wave's address, or each lane's own place
+    // behind it. `i_os` counts bytes, and moves both ends.
+    template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
+    OPUS_INLINE OPUS_D void async_load(void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+        _async_load<vec, i_os, aux>(impl::lds_pointer<void>(impl::lds_address(to)), v_os * sizeof(T), s_os * sizeof(T));
+    }
+
+    template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
+    OPUS_INLINE OPUS_D void _async_load(OPUS_LDS_ADDR void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+        constexpr index_t bytes = base::template bytes_of<vec>;
+        unsigned address = reinterpret_cast<__UINTPTR_TYPE__>(to);
+        if constexpr (!impl::hardware_places_lanes<bytes>) address += impl::step_to_lane<bytes>(address);
+        else if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
+        copy_to_lds<vec, i_os, aux>(address, v_os, s_os);
+        if constexpr (copies_through_registers<vec>) opus::s_wait_dscnt<0 * vec>();
+    }
+
+    template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0, impl::if_layout<From> = true>
+    OPUS_INLINE OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+        async_load_if<vec, impl::every_issue, From, To, i_os, aux>({}, lds, from, to, s_os);
+    }
+
+    // An issue that `wanted` turns down writes zeros where its data would have gone.
+    template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
+    OPUS_D void async_load_if([[maybe_unused]] const Predicate& wanted, void* lds, const From& from, const To& to, impl::offset_t s_os = 0,
+                              number<i_os> = {}, number<aux> = {}) const {
+        using all = impl::issues_of<vec, From>;
+        static_assert(impl::issues_of<vec, To>::count >= all::count, "async_load: the LDS layout has fewer elements than the global one");
+        constexpr index_t bytes = base::template bytes_of<vec>;
+        constexpr bool always = __is_same(Predicate, impl::every_issue), placed = impl::hardware_places_lanes<bytes>;
+        if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
+        if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
+        impl::offset_t sources[all::count], targets[impl::issues_of<vec, To>::count];
+        [[maybe_unused]] bool passed[all::count];
+        impl::issue_offsets<vec, base::offset_bits>(from, sources);
+        impl::issue_offsets<vec, base::offset_bits>(to, targets);
+        if constexpr (!always) all::test_all(wanted, passed, impl::iota<all::count>{});
+
+        [[maybe_unused]] unsigned step = 0;
+        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0] * sizeof(T));
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            unsigned address = impl::lds_address(lds) + targets[i] * sizeof(T);
+            if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
+            if constexpr (placed && !always) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
+            if (always || passed[i]) {
+                copy_to_lds<vec, i_os, aux>(address + step, sources[i] * sizeof(T), s_os * sizeof(T));
+            } else if constexpr (!always) {
+                address += i_os + (placed ? opus::lane_id() * bytes : step);
+                impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
+            }
+        }
+        if constexpr (!always || copies_through_registers<vec>) opus::s_wait_dscnt<0 * vec>();
+    }
+
+    // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
+    template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
+    OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+        return _atomic_add<vec, i_os * index_t(sizeof(T)), V, aux>(addend, v_os * sizeof(T), s_os * sizeof(T));
+    }
+
+    template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
+    OPUS_D vector_type<vec> _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+        constexpr index_t length = vec * base::vector_size, together = sizeof(scalar_type) == 2 ? 2 : 1;
+        constexpr bool half = is_any_of_v<scalar_type, bf16_t, _Float16, __fp16>;
+        static_assert(__is_same(typename impl::traits<V>::element, scalar_type) && impl::traits<V>::length == length,
+                      "atomic_add: the value must be vec elements of the buffer's type");
+        constexpr bool supported = half ? length % 2 == 0 : sizeof(scalar_type) >= 4;
+        OPUS_REQUIRE(supported, "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
+        OPUS_CHECK_REACH(v_os + i_os, s_os);
+        if constexpr (supported) {
+            vector_t<scalar_type, together> parts[length / together];
+            impl::split_tile(addend, parts);
+            OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) {
+                parts[i] = impl::atomic_add<aux>(parts[i], cached_rsrc, v_os + i_os + i * sizeof(parts[i]), s_os);
+            }
+            vector_type<vec> old{};
+            __builtin_memcpy(&old, parts, sizeof(parts));
+            return old;
+        } else {
+            return {};
+        }
+    }
+
+    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0, impl::if_layout<Layout> = true>
+    OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
+        constexpr index_t count = impl::issues_of<vec, Layout>::count;
+        impl::require_unit_stride<vec>(u);
+        impl::offset_t offsets[count];
+        vector_type<vec> parts[count];
+        impl::issue_offsets<vec>(u, offsets);
+        impl::split_tile(addend, parts);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], offsets[i], s_os);
+    }
+
+    __amdgpu_buffer_rsrc_t cached_rsrc;
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    const char* raw_ptr;  // loads to LDS take an address, not the descriptor
+    unsigned raw_size;
+#endif
+
+private:
+    // Such a copy ends in an LDS write, which a wait for loads does not cover, so it waits for that itself.
+    template <index_t vec>
+    static constexpr bool copies_through_registers = !OPUS_HAS_ASYNC_LOAD_LDS && !impl::hardware_places_lanes<base::template bytes_of<vec>>;
+
+    template <index_t vec, index_t i_os, index_t aux> OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
+        constexpr index_t bytes = base::template bytes_of<vec>;
+        // What does not fit the instruction's immediate is added to both addresses.
+        [[maybe_unused]] constexpr index_t immediate = i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
+        OPUS_CHECK_REACH(v_os + i_os, s_os);
+#if OPUS_HAS_ASYNC_LOAD_LDS
+        impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + unsigned(s_os) + rest, to + rest);
+#else
+        if constexpr (impl::hardware_places_lanes<bytes>) {
+            impl::buffer_load_to_lds(cached_rsrc, impl::lds_pointer<void>(to + rest), bytes, v_os + rest, s_os, immediate, aux);
+        } else {
+            impl::lds_write<bytes>(impl::lds_pointer<char>(to + i_os), _load<vec, aux>(v_os + i_os, s_os));
+        }
+#endif
+    }
+};
+
+// `bytes` bounds every access. Offsets have 32 bits, so a buffer reaches at most 4 GiB from `pointer`.
+template <typename T, typename Size = unsigned>
+OPUS_INLINE OPUS_D gmem<T> make_gmem(const T* pointer, Size bytes = ~0u, unsigned config = OPUS_RAW_BUFFER_CONFIG) {
+    return {pointer, bytes, config};
+}
+
+}  // namespace opus
+
+// ==== memory/smem.hpp ====
+// smem: a workgroup's LDS.
+
+// ==== memory/transposed_read.hpp ====
+// LDS reads that transpose across lanes, 8 bytes for each lane.
+//
+// They are assembly, because around the builtin the compiler waits for every copy to LDS that is in flight. It does
+// not know that assembly finishes late, and might move or spill a result that has not come. So reads and their wait
+// stand in one statement.
+
+#if OPUS_HAS_DS_READ_TR
+namespace opus::impl {
+
+#ifdef OPUS_UNWAITED_TR_LOAD
+#define OPUS_TR_WAIT ""
+#define OPUS_TR_RESULT "=v"
+inline constexpr index_t transposed_batch = 1;
+#else
+#define OPUS_TR_WAIT "s_waitcnt lgkmcnt(0)"
+#define OPUS_TR_RESULT "=&v"
+inline constexpr index_t transposed_batch = 16;
+#endif
+
+#define OPUS_TR_TEXT(i) "ds_read_b64_tr_b%[bits] %[to" #i "], %[from" #i "] offset:%[shift" #i "]\n\t"
+#define OPUS_TR_OUT(i) , [to##i] OPUS_TR_RESULT(to[i])
+#define OPUS_TR_IN(i) , [from##i] "v"(from[i]), [shift##i] "i"(Shifts::of(first + i))
+#define OPUS_TR_REST_OF_1(each)
+#define OPUS_TR_REST_OF_4(each) each(1) each(2) each(3)
+#define OPUS_TR_REST_OF_16(each) \
+    OPUS_TR_REST_OF_4(each) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) each(14) each(15)
+#define OPUS_TR_READ(rest)                                           \
+    asm volatile(OPUS_TR_TEXT(0) rest(OPUS_TR_TEXT) OPUS_TR_WAIT     \
+                 : [to0] OPUS_TR_RESULT(to[0]) rest(OPUS_TR_OUT)     \
+                 : [bits] "i"(bits)OPUS_TR_IN(0) rest(OPUS_TR_IN)    \
+                 : "memory")
+
+// Read i is at from[i] + Shifts::of(first + i).
+template <index_t bits, typename Shifts, index_t first, index_t count>
+OPUS_INLINE OPUS_D void transposed_reads(word<8>* to, const unsigned* from) {
+    constexpr index_t batch = transposed_batch == 1 || count < 4 ? 1 : count < 16 ? 4 : 16;
+    if constexpr (batch == 1) OPUS_TR_READ(OPUS_TR_REST_OF_1);
+#ifndef OPUS_UNWAITED_TR_LOAD
+    else if constexpr (batch == 4) OPUS_TR_READ(OPUS_TR_REST_OF_4);
+    else OPUS_TR_READ(OPUS_TR_REST_OF_16);
+#endif
+    if constexpr (batch < count) impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
+}
+
+}  // namespace opus::impl
+#endif
+
+namespace opus {
+namespace impl {
+
+inline constexpr index_t largest_lds_shift = 0xffff;
+
+// The part of each transposed read's byte offset that is known at compile time and fits its immediate.
+template <index_t Shift> struct one_shift {
+    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_lds_shift ? Shift : 0; }
+};
+template <typename Layout, index_t vec, index_t unit, index_t offset_bits> struct layout_shifts {
+    static constexpr index_t of(index_t issue) {
+        if constexpr (traits<Layout>::is == kind::layout) {
+            const index_t shift = unit * (traits<Layout>::shift + Layout::geometry::template displacement_of<offset_bits>({}, issue * vec));
+            if (shift >= 0 && shift <= largest_lds_shift) return shift;
+        }
+        return 0;
+    }
+};
+
+}  // namespace impl
+
+// Members whose names start with an underscore take their offsets in bytes.
+template <typename Element> struct smem : impl::access<smem<Element>, __remove_cvref(Element)> {
+    using base = impl::access<smem, __remove_cvref(Element)>;
+    using T = __remove_cvref(Element);
+    using scalar_type = typename impl::traits<T>::element;
+    template <index_t vec = 1> using vector_type = vector_t<scalar_type, vec * impl::traits<T>::length>;
+
+    OPUS_INLINE OPUS_D smem(const void* pointer) : ptr(reinterpret_cast<OPUS_LDS_ADDR char*>(reinterpret_cast<__UINTPTR_TYPE__>(pointer))) {}
+
+    template <index_t vec = 1, index_t = 0> OPUS_INLINE OPUS_D vector_type<vec> _load(index_t v_os, index_t s_os = 0) const {
+        return impl::lds_read<base::template bytes_of<vec>, vector_type<vec>>(ptr + v_os + s_os);
+    }
+
+    template <index_t vec = 1, typename V, index_t = 0> OPUS_INLINE OPUS_D void _store(const V& value, index_t v_os, index_t s_os = 0) const {
+        if constexpr (base::template fits<vec, V>()) impl::lds_write<base::template bytes_of<vec>>(ptr + v_os + s_os, value);
+    }
+
+    // Transposing reads: each lane names 8 bytes, and gets one element from each of several lanes. All lanes must be
+    // active. The result is ready on return, unless OPUS_UNWAITED_TR_LOAD is defined.
+    template <index_t vec = 1> OPUS_INLINE OPUS_D vector_type<vec> tr_load(index_t v_os) const { return _tr_load<vec>(v_os * sizeof(T)); }
+
+    template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D vector_type<vec> _tr_load(index_t v_os) const {
+        vector_type<vec> part[1];
+        const index_t offset[1] = {v_os + i_os};
+        read_transposed<vec, impl::one_shift<i_os>, 1>(part, offset);
+        return part[0];
+    }
+
+    template <index_t vec = 1, typename Layout, impl::if_layout<Layout> = true> OPUS_D auto tr_load(const Layout& u) const {
+        constexpr index_t count = impl::issues_of<vec, Layout>::count;
+        if constexpr (!impl::has_unit_stride<vec, Layout>()) impl::require_unit_stride<vec>(u);
+        index_t offsets[count];
+        vector_type<vec> parts[count];
+        impl::issue_offsets<vec, base::offset_bits>(u, offsets);
+        read_transposed<vec, impl::layout_shifts<Layout, vec, sizeof(T), base::offset_bits>, sizeof(T)>(parts, offsets);
+        return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
+    }
+
+    // A lane that `wanted` turns down gets zeros. It still takes part in the read, since other lanes get its data.
+    template <index_t vec = 1, typename Predicate, typename Layout> OPUS_D auto tr_load_if(const Predicate& wanted, const Layout& u) const {
+        using all = impl::issues_of<vec, Layout>;
+        impl::require_unit_stride<vec>(u);
+        index_t offsets[all::count];
+        bool passed[all::count];
+        vector_type<vec> parts[all::count];
+        impl::issue_offsets<vec, base::offset_bits>(u, offsets);
+        all::test_all(wanted, passed, impl::iota<all::count>{});
+        opus::static_for<all::count>([&](auto i) {
+            constexpr index_t shift = impl::layout_shifts<Layout, vec, sizeof(T), base::offset_bits>::of(i.value);
+            const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);
+            parts[i] = passing ? _tr_load<vec, shift>(offsets[i] * sizeof(T) - shift) : vector_type<vec>{};
+            if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
+                opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
+                if (!passed[i]) parts[i] = vector_type<vec>{};
+            }
+        });
+        return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, all::count>>(parts);
+    }
+
+    OPUS_LDS_ADDR char* ptr;
+
+private:
+    template <index_t vec, typename Shifts, index_t unit, index_t count>
+    OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count], [[maybe_unused]] const index_t* offsets) const {
+        constexpr index_t bits = impl::bits_of<scalar_type>;
+        constexpr bool shaped = base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
+        OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || vec < 0, OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
+        OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped, "tr_load on " OPUS_ARCH_NAME " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
+#if OPUS_HAS_DS_READ_TR
+        if constexpr (shaped) {
+            unsigned addresses[count];
+            impl::word<8> words[count];
+            // For a plain layout this cancels, and leaves one address for all the reads.
+            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] * unit - Shifts::of(i));
+            impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
+            __builtin_memcpy(parts, words, sizeof(words));
+        }
+#endif
+    }
+};
+
+template <typename T> OPUS_INLINE OPUS_D smem<T> make_smem(T* pointer) { return {pointer}; }
+
+}  // namespace opus
+
+// ==== memory/free_functions.hpp ====
+// load<4>(memory, ...) for memory.template load<4>(...), and so on.
+
+namespace opus {
+
+// Specialise these for a memory type of your own, and the functions below accept it.
+template <typename> struct is_gmem : false_type {};
+template <typename> struct is_smem : false_type {};
+template <typename T> struct is_gmem<gmem<T>> : true_type {};
+template <typename T> struct is_smem<smem<T>> : true_type {};
+template <typename T> inline constexpr bool is_mem_v = is_gmem<__remove_cvref(T)>::value || is_smem<__remove_cvref(T)>::value;
+template <typename T> inline constexpr bool is_gmem_v = is_gmem<__remove_cvref(T)>::value;
+template <typename T> inline constexpr bool is_smem_v = is_smem<__remove_cvref(T)>::value;
+
+#define OPUS_FORWARD(operation, accepts)                                                                     \
+    template <index_t vec = 1, typename Memory, typename... Args, std::enable_if_t<accepts<Memory>, bool> = true> \
+    OPUS_INLINE OPUS_D auto operation(Memory&& memory, Args&&... args) {                                     \
+        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                 \
+    }
+OPUS_FORWARD(load, is_mem_v)
+OPUS_FORWARD(load_if, is_mem_v)
+OPUS_FORWARD(store, is_mem_v)
+OPUS_FORWARD(store_if, is_mem_v)
+OPUS_FORWARD(async_load, is_gmem_v)
+OPUS_FORWARD(async_load_if, is_gmem_v)
+OPUS_FORWARD(tr_load, is_smem_v)
+OPUS_FORWARD(tr_load_if, is_smem_v)
+#undef OPUS_FORWARD
+
+}  // namespace opus
+
 #endif
 
 // ==== tdm/tdm.hpp ====

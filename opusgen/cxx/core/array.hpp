@@ -56,7 +56,7 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
 template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
 
-template <typename Element = void, typename... T> OPUS_H_D constexpr auto make_array(T... elements) {
+template <typename Element = void, typename... T> OPUS_H_D constexpr auto make_array(const T&... elements) {
     return array<typename impl::element_for<Element, T...>::type, sizeof...(T)>(elements...);
 }
 

@@ -55,15 +55,15 @@ template <typename... T> struct tuple : impl::storage_for<T...> {
 
     OPUS_H_D static constexpr index_t size() { return sizeof...(T); }
 };
-template <typename... T> tuple(T...) -> tuple<T...>;
+template <typename... T> tuple(const T&...) -> tuple<T...>;
 
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> make_tuple([[maybe_unused]] T... elements) {
+template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> make_tuple([[maybe_unused]] const T&... elements) {
     if constexpr ((__is_empty(T) && ...)) {
         return {};
     } else if constexpr (((__is_empty(T) || __is_integral(T)) && ...)) {
         return __builtin_bit_cast(tuple<T...>, (impl::storage_for<T...>{{OPUS_STORED(T, elements)}...}));
     } else {
-        return tuple<T...>(static_cast<T&&>(elements)...);
+        return tuple<T...>(elements...);
     }
 }
 

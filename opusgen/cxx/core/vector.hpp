@@ -93,9 +93,9 @@ template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeat
 }
 
 // No reference can bind to an element of a vector.
-template <index_t I, typename T, index_t N> OPUS_INLINE OPUS_H_D constexpr T get(const impl::native_vector<T, N>& elements) {
+template <index_t I, typename T, index_t N> OPUS_INLINE OPUS_H_D constexpr auto get(const impl::native_vector<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
-    return elements[I];
+    return static_cast<T>(elements[I]);
 }
 
 template <typename V> OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }

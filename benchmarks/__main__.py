@@ -1,0 +1,39 @@
+"""`python -m benchmarks [NAME]...` runs benchmarks/bench_NAME.py, or all of them."""
+
+import importlib
+from pathlib import Path
+
+import click
+
+from benchmarks.options import Options
+from opusgen import discovery
+from opusgen.errors import OpusgenError
+
+_NAMES = [name.removeprefix("bench_") for name in discovery.module_names("benchmarks") if name.startswith("bench_")]
+_SHARED_REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(_NAMES))
+@click.option(
+    "--reference",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="The folder that holds AMD's opus/opus.hpp.  [default: ../shared/reference, if it is there]",
+)
+@click.option("--cxx", help="The compiler.  [default: as for the harness]")
+@click.option("--repeats", default=5, type=click.IntRange(1), show_default=True, help="Each time is the best of these.")
+@click.option("-k", "keyword", default="", help="Only inputs whose name contains this.")
+def main(names: tuple[str, ...], reference: Path | None, cxx: str | None, repeats: int, keyword: str) -> None:
+    """Measure opusgen."""
+    if reference and not (reference / "opus" / "opus.hpp").is_file():
+        raise click.BadParameter(f"{reference} holds no opus/opus.hpp", param_hint="--reference")
+    options = Options(reference or (_SHARED_REFERENCE if _SHARED_REFERENCE.is_dir() else None), cxx, repeats, keyword)
+    for name in names or _NAMES:
+        click.secho(f"\n== {name} ==", bold=True)
+        try:
+            importlib.import_module(f"benchmarks.bench_{name}").main(options)
+        except OpusgenError as error:
+            raise click.ClickException(str(error)) from error
+
+
+main()
