@@ -1,0 +1,164 @@
+// One matrix builtin, by name.
+#pragma once
+#include "matrix/catalog.hpp"
+#include "matrix/modifiers.hpp"
+#include "matrix/operand.hpp"
+
+namespace opus::impl::mma::catalog {
+
+template <typename X> inline constexpr bool is_modifier = false;
+template <controls word> inline constexpr bool is_modifier<modifier<word>> = true;
+
+// Indices or scales, as the integer that the builtin takes.
+template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
+    static_assert(contents<X>::bytes == Operand::bytes, "indices or scales of the wrong size; pass their vtype");
+    return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
+}
+
+template <int words, typename Operand, typename V> OPUS_D native<int, words> as_words(const V& v) {
+    static_assert(contents<V>::bytes == Operand::bytes && !mistyped<V, typename Operand::dtype>,
+                  "an operand has the wrong size or number type for this matrix instruction; pass its vtype");
+    native<int, words> padded{};
+    __builtin_memcpy(&padded, &v, Operand::bytes);
+    return padded;
+}
+
+// `x0` and `x1` are the indices or the scales, where they are not modifiers.
+template <typename Op, controls given, typename VA, typename VB, typename VC, typename X0 = modifier<0>,
+          typename X1 = modifier<0>, typename... Xs>
+OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
+                                 [[maybe_unused]] const VC& c, [[maybe_unused]] const X0& x0 = {},
+                                 [[maybe_unused]] const X1& x1 = {}, const Xs&...) {
+    constexpr entry e = entries[int(Op::which)];
+    constexpr bool scaled = !is_modifier<X1>, bare = is_modifier<X0> && !scaled;
+    constexpr bool complete = Op::sparse ? !is_modifier<X0> && !scaled
+                              : bare     ? !e.scale_block || e.optional_scales
+                                         : e.scale_block && scaled && !is_modifier<X0>;
+    static_assert(complete && (is_modifier<Xs> && ...),
+                  "after C, a sparse matrix instruction takes its indices and a scaled one two scales; then modifiers");
+    typename Op::d::vtype d{};
+    if constexpr (!e.available) {
+        OPUS_REQUIRE(Op::available, OPUS_ARCH_NAME
+                     " lacks this mfma or wmma instruction, at least in this wave size; "
+                     "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
+    } else if constexpr (complete) {
+        // Where the builtin has no argument for the set of indices, the compiler folds a shift into the instruction.
+        constexpr controls shifted = Op::sparse && !(e.takes & abid) ? controls(abid) : 0;
+        static_assert(!(given & ~(e.takes | shifted)) && Op::allows(given),
+                      "this matrix instruction on " OPUS_ARCH_NAME
+                      " lacks a modifier that it was given, or its value "
+                      "is out of range; `opusgen show` lists the modifiers");
+        constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
+                                  setting(format_b, code_in(e.b, Op::type_b));
+        using D = native<int, e.words_d>;
+        const auto words_a = as_words<e.words_a, typename Op::a>(a);
+        const auto words_b = as_words<e.words_b, typename Op::b>(b);
+        const auto words_c = as_words<Op::c::registers, typename Op::c>(c);
+        D result;
+        if constexpr (Op::sparse) {
+            auto indices = as_integer<typename Op::index>(x0);
+            if constexpr (given & shifted)
+                indices = int(unsigned(indices) >> field(given, abid) * 32 / Op::index::sets);
+            result = issue<Op::which, word, D>(words_a, words_b, words_c, indices, indices);
+        } else if constexpr (scaled) {
+            auto scale_a = as_integer<typename Op::scale_a>(x0), scale_b = as_integer<typename Op::scale_b>(x1);
+            if (!e.optional_scales || are_constant_zeros(scale_a, scale_b))
+                scale_a = in_vector_register(scale_a), scale_b = in_vector_register(scale_b);
+            result = issue<Op::which, word, D>(words_a, words_b, words_c, scale_a, scale_b);
+        } else {
+            result = issue<Op::which, word, D>(words_a, words_b, words_c, 0, 0);
+        }
+        __builtin_memcpy(&d, &result, Op::d::bytes);
+    }
+    return d;
+}
+
+// The C++ type of the only dtype that an operand has, and void if it has several.
+template <type choices> using only_dtype = typename dtype_named<choices>::cxx;
+
+OPUS_H_D constexpr const char* layout_for(const char* const (&layouts)[5], int code) {
+    return code > 0 && layouts[code] ? layouts[code] : layouts[0];
+}
+
+// An instruction's layouts, as values.
+template <matrix::id which, type dtype_a, type dtype_b> struct layouts_of {
+    static constexpr const entry& e = entries[int(which)];
+    static constexpr matrix::bit_layout a = read_layout(layout_for(e.layouts_a, code_in(e.a, dtype_a)));
+    static constexpr matrix::bit_layout b = read_layout(layout_for(e.layouts_b, code_in(e.b, dtype_b)));
+    static constexpr matrix::bit_layout c = read_layout(e.layout_c), d = read_layout(e.layout_d);
+    static constexpr matrix::bit_layout index = read_layout(e.layout_index);
+    static constexpr matrix::bit_layout scale_a = read_layout(e.layout_scale_a),
+                                        scale_b = read_layout(e.layout_scale_b);
+};
+
+// The operands that go with some layouts. Those along K hold `steps` instructions' worth. Absent ones are void.
+template <typename A, typename B, typename C, typename D, typename Layouts, int steps = 1> struct operands {
+private:
+    using axis = matrix::axis;
+    static constexpr int step_bits = steps > 1 ? 32 - __builtin_clz(steps - 1) : 0;
+    template <typename T, int bits, const matrix::bit_layout& layout, axis rows, axis columns>
+    using along_k = choose<layout.size == 0, void,
+                           matrix::operand<T, bits, matrix::fragment_of<layout>, rows, columns,
+                                           (steps << (layout.size - layout.lane_bits) >> step_bits)>>;
+
+public:
+    using a = along_k<element_of<A>, bits_of<element_of<A>>, Layouts::a, axis::m, axis::k>;
+    using b = along_k<element_of<B>, bits_of<element_of<B>>, Layouts::b, axis::k, axis::n>;
+    using c = matrix::operand<C, sizeof(C) * 8, matrix::fragment_of<Layouts::c>, axis::m, axis::n>;
+    using d = matrix::operand<D, sizeof(D) * 8, matrix::fragment_of<Layouts::d>, axis::m, axis::n>;
+    // A sparse A and its indices count packed columns, and scales count blocks of k.
+    using index = along_k<unsigned char, 2, Layouts::index, axis::m, axis::k>;
+    using scale_a = along_k<unsigned char, 8, Layouts::scale_a, axis::m, axis::k>;
+    using scale_b = along_k<unsigned char, 8, Layouts::scale_b, axis::k, axis::n>;
+};
+
+template <matrix::id which, typename A, typename B> struct checked_operands {
+    static constexpr const entry& e = entries[int(which)];
+    static_assert(code_in(e.a, type_of<A>) >= 0 && code_in(e.b, type_of<B>) >= 0,
+                  "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
+    using layouts = layouts_of<which, type_of<A>, type_of<B>>;
+    using result = operands<A, B, only_dtype<e.c>, only_dtype<e.d>, layouts>;
+};
+
+}  // namespace opus::impl::mma::catalog
+
+namespace opus::matrix {
+
+// The traits are there on every target and on the host. Only a call needs the instruction itself.
+template <id which_, typename A = impl::mma::catalog::only_dtype<impl::mma::catalog::entries[int(which_)].a>,
+          typename B = impl::mma::catalog::only_dtype<impl::mma::catalog::entries[int(which_)].b>>
+struct instruction : impl::mma::catalog::checked_operands<which_, A, B>::result {
+private:
+    static constexpr const impl::mma::catalog::entry& e = impl::mma::catalog::entries[int(which_)];
+    static constexpr int bits_a = instruction::a::bits, bits_b = instruction::b::bits;
+
+public:
+    static constexpr id which = which_;
+    static constexpr impl::mma::type type_a = impl::mma::type_of<A>, type_b = impl::mma::type_of<B>;
+    static constexpr const char *name = e.name, *mnemonic = e.mnemonic, *confirmed = e.confirmed;
+    static constexpr bool available = e.available, sparse = e.layout_index != nullptr;
+    static constexpr int wave = e.wave, m = e.m, n = e.n, k = e.k, blocks = e.blocks, scale_block = e.scale_block;
+    static constexpr int cycles = e.narrow_cycles && bits_a < 8 && bits_b < 8 ? e.narrow_cycles : e.cycles;
+
+    // Whether these values of the modifiers that it has make sense.
+    OPUS_H_D static constexpr bool allows(impl::mma::controls word) {
+        using impl::mma::field;
+        const int shared = 1 << field(word, impl::mma::cbsz);
+        int choices = shared;
+        if constexpr (sparse) choices = instruction::index::sets;
+        if constexpr (scale_block > 0) {
+            if (field(word, impl::mma::scale_select_a) >= instruction::scale_a::sets) return false;
+            if (field(word, impl::mma::scale_select_b) >= instruction::scale_b::sets) return false;
+        }
+        return shared <= blocks && field(word, impl::mma::abid) < choices &&
+               impl::mma::scale_types_fit(word, bits_a, bits_b);
+    }
+
+    // (a, b, c), then the indices or the two scales, then modifiers.
+    template <typename VA, typename VB, typename VC, typename... Rest>
+    OPUS_D typename instruction::d::vtype operator()(const VA& a, const VB& b, const VC& c, const Rest&... rest) const {
+        return impl::mma::catalog::run<instruction, impl::mma::word_of<Rest...>>(a, b, c, rest...);
+    }
+};
+
+}  // namespace opus::matrix

@@ -1,0 +1,132 @@
+// A layout says which coordinate bit each bit of the lane number and of the slot number carries.
+#pragma once
+
+namespace opus::matrix {
+
+// The last three are no coordinates. copy: the data repeats. unused: there is data only where the bit is 0.
+// set: a modifier gives the bit.
+enum class axis { none, m, n, k, block, copy, unused, set };
+
+namespace bits {
+#define OPUS_BITS_(name) \
+    name##0 = int(axis::name) << 4, name##1, name##2, name##3, name##4, name##5, name##6, name##7, name##8, name##9
+enum bit : unsigned char {
+    no_bit,
+    OPUS_BITS_(m),
+    OPUS_BITS_(n),
+    OPUS_BITS_(k),
+    OPUS_BITS_(block),
+    OPUS_BITS_(copy),
+    OPUS_BITS_(unused),
+    OPUS_BITS_(set),
+};
+#undef OPUS_BITS_
+}  // namespace bits
+using bits::bit;
+
+OPUS_H_D constexpr bit bit_of(axis along, int index) { return bit(int(along) << 4 | index); }
+OPUS_H_D constexpr axis axis_of(bit b) { return axis(b >> 4); }
+OPUS_H_D constexpr int index_of(bit b) { return b & 15; }
+
+// A value for each axis.
+struct coordinates {
+    int of[8];
+    OPUS_H_D constexpr int& operator[](axis along) { return of[int(along)]; }
+    OPUS_H_D constexpr int operator[](axis along) const { return of[int(along)]; }
+};
+
+struct place {
+    int lane, slot;
+};
+
+// A layout as a value, for constexpr code that derives one layout from another. The lane bits come first.
+struct bit_layout {
+    int lane_bits, size;
+    bit at[32];
+
+    OPUS_H_D constexpr int count(axis along) const {
+        int found = 0;
+        for (int i = 0; i < size; ++i) found += axis_of(at[i]) == along;
+        return found;
+    }
+
+    // Room for `times` as much along an axis, in further slots.
+    OPUS_H_D constexpr bit_layout repeated(axis along, int times) const {
+        bit_layout more = *this;
+        for (int reach = 1; reach < times; reach *= 2) {
+            const bit next = bit_of(along, more.count(along));
+            more.at[more.size++] = next;
+        }
+        return more;
+    }
+
+    // With m and n exchanged.
+    OPUS_H_D constexpr bit_layout transposed() const {
+        bit_layout other = *this;
+        for (int i = 0; i < size; ++i) {
+            const axis along = axis_of(at[i]);
+            other.at[i] = bit_of(along == axis::m ? axis::n : along == axis::n ? axis::m : along, index_of(at[i]));
+        }
+        return other;
+    }
+};
+
+// Bits of the lane number and of the slot number, lowest first.
+template <bit...> struct lanes {};
+template <bit...> struct slots {};
+
+// A layout as a type, such as fragment<lanes<n0, n1, n2, n3, n4, m2>, slots<m0, m1, m3, m4>>.
+template <typename Lanes, typename Slots> struct fragment;
+template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, slots<slot_bit...>> {
+    static constexpr int wave = 1 << sizeof...(lane_bit), elements = 1 << sizeof...(slot_bit);
+    static constexpr bit_layout value{
+        sizeof...(lane_bit), sizeof...(lane_bit) + sizeof...(slot_bit), {lane_bit..., slot_bit...}};
+
+    OPUS_H_D static constexpr coordinates at([[maybe_unused]] int lane, [[maybe_unused]] int slot) {
+        coordinates found{};
+        ((found.of[lane_bit >> 4] |= (lane & 1) << (lane_bit & 15), lane >>= 1), ...);
+        ((found.of[slot_bit >> 4] |= (slot & 1) << (slot_bit & 15), slot >>= 1), ...);
+        return found;
+    }
+
+    OPUS_H_D static constexpr place find(const coordinates& wanted) {
+        place found{};
+        [[maybe_unused]] int lane_shift = 0, slot_shift = 0;
+        ((found.lane |= (wanted.of[lane_bit >> 4] >> (lane_bit & 15) & 1) << lane_shift++), ...);
+        ((found.slot |= (wanted.of[slot_bit >> 4] >> (slot_bit & 15) & 1) << slot_shift++), ...);
+        return found;
+    }
+};
+
+}  // namespace opus::matrix
+
+namespace opus::impl::mma::catalog {
+
+template <const matrix::bit_layout& layout, index_t... lane, index_t... slot>
+auto fragment_from(seq<lane...>, seq<slot...>)
+    -> matrix::fragment<matrix::lanes<layout.at[lane]...>, matrix::slots<layout.at[layout.lane_bits + slot]...>>;
+
+// Reads "m0 m1 m2 m3 k2 k3 / k0 k1": lane bits, then slot bits, each by its axis's first letter. Text is what the
+// compiler reads fastest, and only the rows that a kernel uses are decoded.
+OPUS_H_D constexpr matrix::bit_layout read_layout(const char* text) {
+    constexpr char letters[] = "-mnkbcus";
+    matrix::bit_layout layout{};
+    for (; text && *text; ++text) {
+        if (*text == '/') layout.lane_bits = layout.size;
+        if (*text < '0' || *text > '9') continue;
+        int along = 0;
+        while (letters[along] != text[-1]) ++along;
+        layout.at[layout.size++] = matrix::bit_of(matrix::axis(along), *text - '0');
+    }
+    return layout;
+}
+
+}  // namespace opus::impl::mma::catalog
+
+namespace opus::matrix {
+
+template <const bit_layout& layout>
+using fragment_of = decltype(impl::mma::catalog::fragment_from<layout>(
+    make_index_seq<layout.lane_bits>{}, make_index_seq<layout.size - layout.lane_bits>{}));
+
+}  // namespace opus::matrix

@@ -1,0 +1,33 @@
+// Named constants for the end of a call's arguments. opus::mfma, opus::wmma and tiled mmas take them too.
+#pragma once
+
+namespace opus::matrix {
+
+// As the type of A and B: fp32, of which the instruction may drop all but 10 mantissa bits.
+using xf32_t = impl::mma::reduced_fp32;
+
+#define OPUS_MODIFIER_(control, value) \
+    inline constexpr impl::mma::modifier<impl::mma::setting(impl::mma::control, value)>
+
+template <int log2_blocks> OPUS_MODIFIER_(cbsz, log2_blocks) cbsz{};  // this many blocks share one block of A
+template <int block> OPUS_MODIFIER_(abid, block) abid{};              // the one that they share
+template <int pattern> OPUS_MODIFIER_(blgp, pattern) blgp{};          // permutes B's lanes
+template <int set> OPUS_MODIFIER_(abid, set) index_set{};
+template <int set> OPUS_MODIFIER_(scale_select_a, set) scale_set_a{};
+template <int set> OPUS_MODIFIER_(scale_select_b, set) scale_set_b{};
+template <typename T>
+OPUS_MODIFIER_(scale_format_a, impl::mma::code_in(impl::mma::scale8, impl::mma::type_of<T>))
+scale_type_a{};
+template <typename T>
+OPUS_MODIFIER_(scale_format_b, impl::mma::code_in(impl::mma::scale8, impl::mma::type_of<T>))
+scale_type_b{};
+OPUS_MODIFIER_(opsel, 1) upper_halves{};  // C and D use set 1
+OPUS_MODIFIER_(mod_c, 1) negate_c{};
+OPUS_MODIFIER_(mod_c, 2) abs_c{};
+OPUS_MODIFIER_(clamp, 1) clamp{};      // an integer sum saturates
+OPUS_MODIFIER_(reuse_a, 1) reuse_a{};  // a hint that the next instruction has the same A
+OPUS_MODIFIER_(reuse_b, 1) reuse_b{};
+
+#undef OPUS_MODIFIER_
+
+}  // namespace opus::matrix

@@ -1,0 +1,190 @@
+// Picks the target's best instruction for an M x N tile, and runs it over a pack of K.
+#pragma once
+#include "matrix/instruction.hpp"
+
+namespace opus::matrix {
+
+// To be joined by |.
+inline constexpr unsigned single_rate = 1;  // pass over instructions that double the K of an older one
+inline constexpr unsigned sparse = 2;       // A is 2:4 sparse
+inline constexpr unsigned scale_32 = 4;     // a scale for each 32 values of k
+inline constexpr unsigned scale_16 = 8;
+inline constexpr unsigned transpose_c = 16;  // a lane holds neighbours along N instead of M
+
+}  // namespace opus::matrix
+
+namespace opus::impl::mma::catalog {
+
+using matrix::axis;
+using matrix::bit_layout;
+
+inline constexpr int entry_count = sizeof(entries) / sizeof(entry);
+
+// The entries stand best first. Where the target has none that fits, as in the host pass, another arch's stands in so
+// that the types exist. -1 if no arch has one.
+OPUS_H_D constexpr int select(type a, type b, type c, int m, int n, int k, unsigned options) {
+    const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
+    int stand_in = -1;
+    for (int i = 0; i < entry_count && !(m & (m - 1)); ++i) {
+        const entry& e = entries[i];
+        if (e.tile_columns != n || !(e.tile_rows & m) || e.c != c || k % e.k) continue;
+        if (e.scale_block != scale_block && (scale_block || !e.optional_scales)) continue;
+        if (!e.layout_index != !(options & matrix::sparse) || (e.double_rate && options & matrix::single_rate))
+            continue;
+        if (code_in(e.a, a) < 0 || code_in(e.b, b) < 0) continue;
+        if (e.available) return i;
+        if (stand_in < 0 || (e.wave == target_wave_size.value && entries[stand_in].wave != e.wave)) stand_in = i;
+    }
+    return stand_in;
+}
+
+// The first `kept` bits of the block number extend an axis. The others mark lanes that are not read.
+OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int kept = 32) {
+    const int first = layout.count(along);
+    for (matrix::bit& b : layout.at) {
+        const int index = matrix::index_of(b);
+        if (matrix::axis_of(b) == axis::block)
+            b = index < kept ? matrix::bit_of(along, first + index) : matrix::bit_of(axis::unused, index - kept);
+    }
+    return layout;
+}
+
+// Renumbers k so that each lane of `guide` holds consecutive values. A product is blind to what both operands undergo.
+OPUS_H_D constexpr bit_layout with_k_in_a_row(bit_layout layout, const bit_layout& guide) {
+    int renumbered[16]{}, next = 0;
+    for (int i = 0; i < guide.size; ++i) {
+        const matrix::bit b = guide.at[(guide.lane_bits + i) % guide.size];
+        if (matrix::axis_of(b) == axis::k) renumbered[matrix::index_of(b)] = next++;
+    }
+    for (matrix::bit& b : layout.at)
+        if (matrix::axis_of(b) == axis::k) b = matrix::bit_of(axis::k, renumbered[matrix::index_of(b)]);
+    return layout;
+}
+
+template <typename A, typename B, typename C, int M, int N, int K, unsigned options> struct selection {
+    static constexpr bool swapped = options & matrix::transpose_c;
+    static constexpr bool scaled = options & (matrix::scale_32 | matrix::scale_16);
+    static_assert(!swapped || !(options & matrix::sparse), "warp_gemm: transpose_c would make B the sparse operand");
+    using First = choose<swapped, B, A>;
+    using Second = choose<swapped, A, B>;
+    static constexpr int found =
+        select(type_of<First>, type_of<Second>, type_of<C>, swapped ? N : M, swapped ? M : N, K, options);
+    static_assert(found >= 0 && K >= 0,
+                  "warp_gemm: no mfma or wmma fits these types, this shape and these options; "
+                  "`opusgen select` shows what does");
+    using op = matrix::instruction<matrix::id(found), First, Second>;
+    static constexpr int steps = K ? K / op::k : 1, issues = (swapped ? N : M) / op::m;
+
+    using own = layouts_of<op::which, op::type_a, op::type_b>;
+    OPUS_H_D static constexpr bit_layout stepped(const bit_layout& layout) {
+        return layout.size ? layout.repeated(axis::k, steps) : layout;
+    }
+    OPUS_H_D static constexpr bit_layout oriented(const bit_layout& layout) {
+        return swapped ? layout.transposed() : layout;
+    }
+    static constexpr bit_layout first = stepped(blocks_along(own::a, axis::m, __builtin_ctz(issues)));
+    static constexpr bit_layout second = stepped(blocks_along(own::b, axis::n));
+    OPUS_H_D static constexpr bit_layout input(const bit_layout& layout) {
+        const bool any_order = !scaled && !op::sparse && !(steps & (steps - 1));
+        return oriented(any_order ? with_k_in_a_row(layout, first) : layout);
+    }
+
+    static constexpr bit_layout a = input(swapped ? second : first), b = input(swapped ? first : second);
+    static constexpr bit_layout c = oriented(blocks_along(own::c, axis::n).repeated(axis::m, issues)), d = c;
+    static constexpr bit_layout index = stepped(own::index);
+    static constexpr bit_layout scale_a =
+        scaled ? oriented(stepped(swapped ? own::scale_b : own::scale_a)) : bit_layout{};
+    static constexpr bit_layout scale_b =
+        scaled ? oriented(stepped(swapped ? own::scale_a : own::scale_b)) : bit_layout{};
+};
+
+// One instruction's share of an operand that holds `count` of them.
+template <typename Operand, int count, typename V> OPUS_D typename Operand::vtype share(const V& v, int which) {
+    constexpr bool fits = contents<V>::bytes == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
+    static_assert(fits || !OPUS_DEVICE_PASS,
+                  "an operand has the wrong size or number type for this warp_gemm; pass its vtype");
+    typename Operand::vtype part{};
+    if constexpr (fits)
+        __builtin_memcpy(&part, reinterpret_cast<const char*>(&v) + which * Operand::bytes, Operand::bytes);
+    return part;
+}
+
+// All steps of K for one share of C. Operands come in the hardware's order.
+template <typename Plan, controls word, typename VA, typename VB, typename D, typename X0 = modifier<0>,
+          typename X1 = modifier<0>, typename... Xs>
+OPUS_D D run_steps(const VA& a, const VB& b, D d, [[maybe_unused]] const X0& x0 = {},
+                   [[maybe_unused]] const X1& x1 = {}, const Xs&...) {
+    using Op = typename Plan::op;
+    constexpr int steps = Plan::steps;
+    static_assert(is_modifier<X0> == !(Plan::scaled || Op::sparse) && is_modifier<X1> == !Plan::scaled &&
+                      (is_modifier<Xs> && ...),
+                  "after C, a sparse warp_gemm takes its indices and a scaled one two scales; then modifiers");
+    OPUS_UNROLL
+    for (int step = 0; step < steps; ++step) {
+        const auto part_a = share<typename Op::a, steps>(a, step);
+        const auto part_b = share<typename Op::b, steps>(b, step);
+        if constexpr (Op::sparse) d = run<Op, word>(part_a, part_b, d, share<typename Op::index, steps>(x0, step));
+        else if constexpr (Plan::scaled && Plan::swapped)
+            d = run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x1, step),
+                              share<typename Op::scale_b, steps>(x0, step));
+        else if constexpr (Plan::scaled)
+            d = run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x0, step),
+                              share<typename Op::scale_b, steps>(x1, step));
+        else d = run<Op, word>(part_a, part_b, d);
+    }
+    return d;
+}
+
+// Each issue broadcasts another block of A to all blocks of B.
+template <typename Plan, typename D, index_t... nth, typename VA, typename VB, typename VC, typename... Rest>
+OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
+    using Op = typename Plan::op;
+    constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
+    static_assert(Plan::steps == 1 || !(given & mod_c), "negate_c and abs_c need a K that is one instruction's");
+    static_assert(Op::sparse || !(given & (cbsz | abid | blgp)),
+                  "warp_gemm: cbsz, abid and blgp would change its layouts");
+    constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));
+    const typename Op::d::vtype parts[] = {
+        run_steps<Plan, word | setting(abid, nth)>(a, b, share<typename Op::c, Plan::issues>(c, nth), rest...)...};
+    return __builtin_bit_cast(D, parts);
+}
+
+}  // namespace opus::impl::mma::catalog
+
+namespace opus::matrix {
+
+// D = A * B + C for one wave, on an mfma or a wmma, whichever the target has. K = 0 is one instruction's K.
+// The operands a, b, c, index, scale_a and scale_b cover the whole M x N x K tile, as one block.
+template <typename A, typename B, typename C, int M, int N, int K = 0, unsigned options = 0>
+struct warp_gemm : impl::mma::catalog::operands<A, B, C, C, impl::mma::catalog::selection<A, B, C, M, N, K, options>,
+                                                impl::mma::catalog::selection<A, B, C, M, N, K, options>::steps> {
+private:
+    using plan = impl::mma::catalog::selection<A, B, C, M, N, K, options>;
+
+public:
+    using instruction = typename plan::op;
+    static constexpr bool available = instruction::available;
+    static constexpr int steps = plan::steps, issues = plan::issues;
+    static constexpr int wave = instruction::wave, m = M, n = N, k = steps * instruction::k;
+
+    // (a, b, c), then the indices or the two scales, then modifiers.
+    template <typename VA, typename VB, typename VC, typename... Rest>
+    OPUS_D typename warp_gemm::d::vtype operator()([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
+                                                   [[maybe_unused]] const VC& c,
+                                                   [[maybe_unused]] const Rest&... rest) const {
+        using D = typename warp_gemm::d::vtype;
+        if constexpr (!available) {
+            OPUS_REQUIRE(impl::never<VA>,
+                         "warp_gemm: " OPUS_ARCH_NAME
+                         " has no mfma or wmma for these types, this shape "
+                         "and these options; `opusgen select --arch " OPUS_ARCH_NAME "` shows what it has");
+            return D{};
+        } else if constexpr (plan::swapped) {
+            return impl::mma::catalog::run_issues<plan, D>(make_index_seq<issues>{}, b, a, c, rest...);
+        } else {
+            return impl::mma::catalog::run_issues<plan, D>(make_index_seq<issues>{}, a, b, c, rest...);
+        }
+    }
+};
+
+}  // namespace opus::matrix
