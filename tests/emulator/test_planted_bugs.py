@@ -41,6 +41,7 @@ NEAR_MISSES = [
     "staggered_barriers",
     "flag_in_lds",
     "last_one_copies",
+    "compare_and_swap_at_different_times",
 ]
 ONLY_ON = {
     "own_copy": ("gfx9", "gfx1250"),

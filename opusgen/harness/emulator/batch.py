@@ -6,7 +6,9 @@ from opusgen.harness.emulator.barriers import Barriers
 from opusgen.harness.emulator.checks.clocks import Clocks
 from opusgen.harness.emulator.checks.counters import Counters
 from opusgen.harness.emulator.checks.races import Races
-from opusgen.harness.emulator.memory.spaces import GlobalMemory, Lds, Scratch
+from opusgen.harness.emulator.memory.global_memory import GlobalMemory
+from opusgen.harness.emulator.memory.lds import Lds
+from opusgen.harness.emulator.memory.spaces import Scratch
 from opusgen.harness.emulator.plan import Plan
 from opusgen.harness.emulator.state import Array, Waves
 from opusgen.harness.emulator.statistics import Tally
@@ -24,7 +26,7 @@ class Batch(Waves):
         self.clocks = Clocks(self.counters, workgroups, plan.width)
         self.barriers = Barriers(self.clocks, workgroups, plan.width, plan.cluster_size)
         self.checked = plan.launch.check
-        self.races = Races(plan.lds_bytes, workgroups, plan.width) if self.checked else None
+        self.races = Races(plan.lds_bytes, workgroups, self.clocks, self.counters) if self.checked else None
         self.memory = memory
         self.lds = Lds(plan.lds_bytes, workgroups)
         self.scratch = Scratch(plan.scratch_bytes, total, plan.lanes)

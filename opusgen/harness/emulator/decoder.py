@@ -143,13 +143,17 @@ class Decoder:
 
     def read_memoised(self, operand: Operand, key: Hashable, convert: Callable[[Array], T]) -> Callable[[Waves], T]:
         """`convert(block)`, shared by all instructions that give the same key until one of the registers is written."""
-        block, registers = self.read_block(operand), self._bits(operand)
-        full_key = (key, operand.text)
+        block = self.read_block(operand)
+        return self.memoised(operand, key, lambda w: convert(block(w)))
+
+    def memoised(self, operand: Operand, key: Hashable, compute: Callable[[Any], T]) -> Callable[[Waves], T]:
+        """The same for any `compute(waves)` that depends on this operand alone."""
+        registers, full_key = self._bits(operand), (key, operand.text)
 
         def read(w: Waves) -> T:
             entry = w.memo.get(full_key)
             if entry is None:
-                entry = w.memo[full_key] = (registers, convert(block(w)))
+                entry = w.memo[full_key] = (registers, compute(w))
                 w.memo_registers |= registers
             result: T = entry[1]
             return result

@@ -6,7 +6,7 @@ import numpy as np
 
 from opusgen.harness.emulator.batch import Batch
 from opusgen.harness.emulator.entry import load_launch, start_waves
-from opusgen.harness.emulator.memory.spaces import GlobalMemory
+from opusgen.harness.emulator.memory.global_memory import GlobalMemory
 from opusgen.harness.emulator.plan import Plan
 from opusgen.harness.emulator.program import program_for
 from opusgen.harness.emulator.scheduler import Outcome, Scheduler

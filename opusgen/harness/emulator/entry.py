@@ -9,7 +9,8 @@ import numpy as np
 from opusgen.harness.emulator.batch import Batch
 from opusgen.harness.emulator.decoder import PRIVATE_BASE, SHARED_BASE
 from opusgen.harness.emulator.instruction import EXEC, MODE, SCC, TTMP
-from opusgen.harness.emulator.memory.spaces import SCRATCH_BUFFER, GlobalMemory
+from opusgen.harness.emulator.memory.global_memory import GlobalMemory
+from opusgen.harness.emulator.memory.spaces import SCRATCH_BUFFER
 from opusgen.harness.emulator.plan import Plan, coordinates
 from opusgen.harness.emulator.state import POISON, Array, pack_lanes
 from opusgen.harness.launch import IMAGE_BASE

@@ -25,9 +25,9 @@ def decode(d: Context) -> BatchStep | None:
     d.kind = "barrier"
     step, following = _BARRIERS[d.opcode](d), np.array([d.next])
 
-    def then_choose_anew(b: Batch) -> Array:
+    def then_choose_anew(b: Batch) -> Array | None:
         step(b)
-        return following
+        return None if b.count == b.total and not b.barriers.parked.any() else following
 
     return step if d.streams else then_choose_anew
 
@@ -66,6 +66,9 @@ def _named(d: Context, operand: Operand) -> Callable[[Batch], Iterator[tuple[int
 
 def _whole_barrier(d: Context) -> BatchStep:
     def step(b: Batch) -> None:
+        if b.count == b.total:
+            b.clocks.synchronise()
+            return
         b.barriers.signal(WORKGROUP, b.indices)
         b.barriers.wait(WORKGROUP, b.indices)
 

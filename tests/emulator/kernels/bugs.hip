@@ -246,3 +246,18 @@ KERNEL last_one_copies(int* in, int* out) {
     if (__hip_atomic_fetch_add(&done, 1, __ATOMIC_ACQ_REL, __HIP_MEMORY_SCOPE_WORKGROUP) == 127)
         for (int i = 0; i < 128; ++i) out[BID * 128 + i] = staged[127 - i];
 }
+
+KERNEL compare_and_swap_at_different_times(int* in, int* out) {
+    __shared__ float total;
+    if (TID == 0) total = 0;
+    sync();
+    if (WAVE == 0) __hip_atomic_fetch_max(&total, float(TID), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+    asm volatile("" : : : "memory");
+    if (WAVE == 1) {
+        float seen = __hip_atomic_load(&total, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+        while (!__hip_atomic_compare_exchange_weak(&total, &seen, seen + 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                                   __HIP_MEMORY_SCOPE_WORKGROUP)) {}
+    }
+    sync();
+    out[GID] = total >= LANES ? in[GID ^ 127] : -1;
+}

@@ -56,6 +56,16 @@ class Clocks:
         self.known[waves] = np.maximum(self.known[waves], clocks)
         self._least = None
 
+    def synchronise(self) -> None:
+        """A barrier that every wave reaches at once: each learns all that has completed in its workgroup."""
+        by_workgroup = self.known.reshape(self.width, self._workgroups, -1, self.width)
+        for stream in (Stream.LDS, *self.copy_streams):
+            completed = self._counters.completed(stream, self.now).reshape(self.width, -1).T
+            np.maximum(by_workgroup[:, :, stream], completed, out=by_workgroup[:, :, stream])
+        self.known[:, ISSUED] = self.now
+        self.known[self._waves, ISSUED, self._places] = _ALWAYS
+        self._least = None
+
     def least(self) -> Array:
         """What the wave at each place knows in every workgroup."""
         if self._least is None:

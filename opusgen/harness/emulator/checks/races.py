@@ -1,279 +1,163 @@
-"""Finds LDS accesses that nothing orders: races between waves, and data used before its wait.
-
-Each cell of LDS remembers its last write and each wave's last read. Two things keep that cheap. Cells start 16 bytes
-wide and split when a narrower access comes. And while all workgroups use the same addresses, as they mostly do, one
-workgroup's cells stand for all; they are copied out at the first difference or suspicion.
-"""
+"""Finds LDS accesses that nothing orders: races between waves, and data used before its wait."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 
-from opusgen.harness.emulator.checks.clocks import ISSUED
-from opusgen.harness.emulator.checks.counters import Stream
+from opusgen.harness.emulator.checks.clocks import ISSUED, Clocks
+from opusgen.harness.emulator.checks.counters import Counters, Stream
+from opusgen.harness.emulator.checks.shadow import Cells, Shadow
 from opusgen.harness.emulator.faults import Fault, first
+from opusgen.harness.emulator.memory.access import Access
 from opusgen.harness.emulator.state import Array
 
-if TYPE_CHECKING:
-    from opusgen.harness.emulator.batch import Batch
-
-_WIDEST_CELL = 16
 _ATOMIC = Stream.STORE  # vector stores never touch LDS, so this stream's number marks what an atomic wrote
-
-
-class Access(NamedTuple):
-    """`address` and `mask` are [wave, lane]. `stream` is the counter on which the access completes."""
-
-    address: Array
-    mask: Array | None
-    size: int
-    stream: Stream
-
-
-class _Cells(NamedTuple):
-    """An access as cells: one row for each lane that takes part."""
-
-    at: Array  # [row, cell]
-    wave: Array  # [row, 1]: the row of `known` that applies
-    place: Array  # [row, 1]: the wave's number in its workgroup
-    known: Array
-
-
-class Races:
-    def __init__(self, size: int, workgroups: int, width: int) -> None:
-        self._size = -(-size // _WIDEST_CELL) * _WIDEST_CELL
-        self._workgroups = workgroups
-        self._width = width
-        self._copies = 1
-        self._cell = _WIDEST_CELL
-        self._time: Array = np.zeros(self._size // self._cell, np.int32)
-        self._writer: Array = np.zeros(len(self._time), np.uint8)  # stream * width + place
-        self._reads: dict[int, Array] = {}  # [cell, place], by the clock column that orders them
-        self._authors: Array | None = None  # a bit for each wave that wrote a cell's present value, where several did
-        self._flags: Array | None = None  # what each workgroup's atomics have released
-
-    def read(self, b: "Batch", access: Access) -> None:
-        cells = self._cells(b, access)
-        early = self._unordered_writes(cells)
-        if early.any():
-            if self._look_closer(b, access, lambda again: self._unordered_writes(again).any()):
-                return self.read(b, access)
-            early = self._unordered_writes(cells := self._cells(b, access))
-            if self._authors is not None:
-                early &= self._authors[cells.at] >> cells.place & 1 == 0
-            if early.any():
-                self._report_write(b, access, cells, early, "read")
-        column = ISSUED if access.stream is Stream.LDS else access.stream
-        if column not in self._reads:
-            self._reads[column] = np.zeros((len(self._time), self._width), np.int32)
-        self._reads[column][cells.at, cells.place] = b.clocks.now
-        return None
-
-    def poll(self, b: "Batch", access: Access) -> None:
-        """A read that a wave spins on is how it waits for another: it acquires what came before the write."""
-        self._unfold()
-        cells = self._cells(b, access)
-        time, writer = self._time[cells.at], self._writer[cells.at]
-        waves = np.broadcast_to(cells.wave, time.shape)
-        for wave, agent, when in np.unique(np.stack([waves, writer, time]).reshape(3, -1), axis=1).T:
-            stream, place = divmod(agent, self._width)
-            if stream == _ATOMIC and self._flags is not None:
-                b.clocks.acquire(np.array([wave]), self._flags[wave % self._workgroups])
-            elif stream == Stream.LDS:
-                released = b.clocks.release(np.array([place * self._workgroups + wave % self._workgroups]))
-                released[0, Stream.LDS, place] = when
-                b.clocks.acquire(np.array([wave]), np.minimum(released, when))
-
-    def write(self, b: "Batch", access: Access, differs: Callable[[], Array], store: Callable[[], None]) -> None:
-        """`differs()` tells which lanes' data is not what LDS holds: waves may race to write one value."""
-        cells = self._cells(b, access)
-        overwrites = self._check_write(b, access, cells, differs)
-        if overwrites is None:
-            return self.write(b, access, differs, store)
-        store()
-        writer = (access.stream * self._width + cells.place).astype(np.uint8)
-        earlier = self._writer[cells.at] if overwrites.any() else None
-        if self._authors is not None:
-            self._authors[cells.at[~overwrites]] = 0
-        self._time[cells.at] = b.clocks.now
-        self._writer[cells.at] = writer
-        if earlier is not None:
-            self._share(cells, overwrites, earlier % self._width)
-        together = self._writer[cells.at] != writer
-        if together.any():
-            rival = self._writer[cells.at] % self._width
-            self._share(cells, together, rival)
-            if (lost := differs() & self._shared_lanes(b, access, cells)).any():
-                wave, lane = first(lost)
-                problem = (
-                    f"LDS address {access.address[wave, lane]:#x} is written by two waves at once, with other values"
-                )
-                raise Fault("lds-race", problem, wave, lane)
-        return None
-
-    def atomic(self, b: "Batch", access: Access, *, acquires: bool) -> None:
-        """Atomics never race with each other. One that returns a value may be a lock or a ticket, so it orders."""
-        self._unfold()
-        if self._flags is None:
-            self._flags = np.zeros((self._workgroups, *b.clocks.known.shape[1:]), np.int32)
-        waves = b.indices if access.mask is None else b.indices[access.mask.any(axis=1)]
-        released = b.clocks.release(waves)
-        released[np.arange(len(waves)), Stream.LDS, waves // self._workgroups] = b.clocks.now
-        np.maximum.at(self._flags, waves % self._workgroups, released)
-        cells = self._cells(b, access)
-        early = self._unordered_writes(cells, overwriting=Stream.LDS) & (
-            self._writer[cells.at] // self._width != _ATOMIC
-        )
-        if early.any():
-            self._report_write(b, access, cells, early, "updated")
-        self._time[cells.at] = b.clocks.now
-        self._writer[cells.at] = _ATOMIC * self._width + cells.place
-        if acquires:
-            b.clocks.acquire(waves, self._flags[waves % self._workgroups])
-
-    def _check_write(self, b: "Batch", access: Access, cells: _Cells, differs: Callable[[], Array]) -> Array | None:
-        """The cells whose unordered write has the same value, or None if the caller must start again."""
-
-        def suspect(cells: _Cells) -> bool:
-            return bool(self._unordered_writes(cells, access.stream).any()) or any(
-                self._unordered_reads(cells, column, access.stream).any() for column in self._reads
-            )
-
-        if not suspect(cells):
-            return np.zeros(cells.at.shape, np.bool_)
-        if self._look_closer(b, access, suspect):
-            return None
-        for column, reads in self._reads.items():
-            if (late := self._unordered_reads(cells, column, access.stream)).any():
-                row, cell, reader = first(late)
-                when = reads[cells.at[row, cell], reader]
-                self._report(b, access, cells, row, "overwritten", "read", column, reader, when)
-        early = self._unordered_writes(cells, access.stream)
-        changed = differs().reshape(-1, 1) if access.mask is None else differs()[access.mask][:, None]
-        if (early & changed).any():
-            self._report_write(b, access, cells, early & changed, "overwritten")
-        return early
-
-    def _look_closer(self, b: "Batch", access: Access, suspect: Callable[[_Cells], object]) -> bool:
-        """Bring the clocks up to date and, if that does not clear the access, give each workgroup its own cells.
-
-        True if the check must be made again; after False, what is still suspect is exact.
-        """
-        b.clocks.catch_up()
-        if not suspect(self._cells(b, access)):
-            return True
-        return self._unfold()
-
-    def _unordered_writes(self, cells: _Cells, overwriting: Stream | None = None) -> Array:
-        writer = self._writer[cells.at]
-        stream, place = np.divmod(writer, self._width)
-        column = (_READ_COLUMN if overwriting is None else _WRITE_COLUMN)[stream]
-        early: Array = self._time[cells.at] > cells.known[cells.wave, column, place]
-        if overwriting is not None:
-            early &= writer != overwriting * self._width + cells.place
-        return early
-
-    def _unordered_reads(self, cells: _Cells, column: int, stream: Stream) -> Array:
-        late: Array = self._reads[column][cells.at] > cells.known[cells.wave, column]
-        if column == stream:
-            late &= np.arange(self._width) != cells.place[..., None]
-        return late
-
-    def _cells(self, b: "Batch", access: Access) -> _Cells:
-        address, mask, waves = access.address, access.mask, b.indices
-        if self._copies < self._workgroups:
-            if (
-                b.whole_places
-                and _repeats(address, self._workgroups)
-                and (mask is None or _repeats(mask, self._workgroups))
-            ):
-                every = slice(None, None, self._workgroups)
-                address, mask, waves = address[every], None if mask is None else mask[every], waves[every]
-            else:
-                self._unfold()
-        wave = np.repeat(waves, address.shape[1] if mask is None else mask.sum(axis=1))[:, None]
-        offset = (address.ravel() if mask is None else address[mask]).astype(np.intp)[:, None]
-        bits = int(np.bitwise_or.reduce(offset, axis=None)) | access.size | self._cell
-        self._split(bits & -bits)
-        place, workgroup = np.divmod(wave, self._workgroups)
-        index = (offset + workgroup * self._size) // self._cell + np.arange(access.size // self._cell)
-        if self._copies < self._workgroups:
-            return _Cells(index, place, place, b.clocks.least())
-        return _Cells(index, wave, place, b.clocks.known)
-
-    def _split(self, cell: int) -> None:
-        if cell < self._cell:
-            self._reshape(lambda cells: np.repeat(cells, self._cell // cell, axis=0))
-            self._cell = cell
-
-    def _unfold(self) -> bool:
-        folded = self._copies < self._workgroups
-        if folded:
-            self._reshape(lambda cells: np.concatenate([cells] * self._workgroups))
-            self._copies = self._workgroups
-        return folded
-
-    def _reshape(self, change: Callable[[Array], Array]) -> None:
-        self._time, self._writer = change(self._time), change(self._writer)
-        self._reads = {column: change(reads) for column, reads in self._reads.items()}
-        self._authors = None if self._authors is None else change(self._authors)
-
-    def _share(self, cells: _Cells, chosen: Array, other_place: Array) -> None:
-        if self._authors is None:
-            self._authors = np.zeros(len(self._time), np.int64)
-        bits = 1 << cells.place | 1 << other_place.astype(np.int64)
-        np.bitwise_or.at(self._authors, cells.at[chosen], bits[chosen])
-
-    def _shared_lanes(self, b: "Batch", access: Access, cells: _Cells) -> Array:
-        """The lanes, as [wave, lane], that wrote a cell along with another wave."""
-        assert self._authors is not None
-        shared = self._authors[cells.at].any(axis=1)
-        step = self._workgroups // self._copies
-        mask = np.ones(access.address.shape, np.bool_) if access.mask is None else access.mask
-        lanes = np.zeros_like(mask[::step])
-        lanes[mask[::step]] = shared
-        return np.repeat(lanes, step, axis=0)
-
-    def _report_write(self, b: "Batch", access: Access, cells: _Cells, early: Array, verb: str) -> NoReturn:
-        row, cell = first(early)
-        index = cells.at[row, cell]
-        stream, place = divmod(int(self._writer[index]), self._width)
-        self._report(b, access, cells, row, verb, "write", _READ_COLUMN[stream], place, self._time[index])
-
-    def _report(
-        self,
-        b: "Batch",
-        access: Access,
-        cells: _Cells,
-        row: int,
-        verb: str,
-        noun: str,
-        column: int,
-        place: int,
-        when: int,
-    ) -> NoReturn:
-        flat = row if access.mask is None else np.flatnonzero(access.mask)[row]
-        wave, lane = divmod(int(flat), access.address.shape[1])
-        subject = f"LDS address {access.address[wave, lane]:#x} is {verb}"
-        other = b.clocks.origins[when]
-        if column != ISSUED and cells.known[cells.wave[row, 0], ISSUED, place] >= when:
-            own = place == cells.place[row, 0]
-            whose = f"its {noun}" if own else f"the {noun} by wave {place}"
-            problem = f"{subject} before a wait on {b.counters.name(Stream(column))} covers {whose}, {{other}}"
-            advice = "" if own else "; that wait must come before the barrier"
-            raise Fault("missing-wait", problem + advice, wave, lane, other)
-        raise Fault(
-            "lds-race", f"{subject} with no barrier since a {noun} by wave {place}, {{other}}", wave, lane, other
-        )
-
-
-def _repeats(values: Array, workgroups: int) -> bool:
-    by_workgroup = values.reshape(-1, workgroups, values.shape[1])
-    return bool((by_workgroup == by_workgroup[:, :1]).all())
-
 
 # The clock column that orders a later access after a write of each stream. An unwaited LDS store is reported where it
 # is read; overwriting it only has to come later.
 _READ_COLUMN = np.array([Stream.LDS if stream is _ATOMIC else stream for stream in Stream])
 _WRITE_COLUMN = np.where(_READ_COLUMN == Stream.LDS, ISSUED, _READ_COLUMN)
+
+
+class Races:
+    """Each method takes an access and the waves that make it."""
+
+    def __init__(self, size: int, workgroups: int, clocks: Clocks, counters: Counters) -> None:
+        self._clocks = clocks
+        self._counters = counters
+        self._workgroups = workgroups
+        self._width = width = clocks.width
+        self._shadow = Shadow(size, workgroups, width)
+        # From a cell's writer to its position in a wave's clock.
+        self._for_reading = (_READ_COLUMN[:, None] * width + np.arange(width)).ravel()
+        self._for_writing = (_WRITE_COLUMN[:, None] * width + np.arange(width)).ravel()
+        self._released: Array | None = None  # what each workgroup's atomics have released
+
+    def read(self, access: Access, waves: Array) -> None:
+        cells, suspect = self._examine(access, waves, lambda cells: self._unseen_writes(cells).any())
+        if suspect:
+            early = self._unseen_writes(cells)
+            if self._shadow.authors is not None:
+                early &= self._shadow.authors[cells.at] >> cells.place & 1 == 0
+            if early.any():
+                raise self._write_fault(access.unfolded(len(waves)), cells, early, "read")
+        self._shadow.note_read(cells, ISSUED if access.stream is Stream.LDS else access.stream, self._clocks.now)
+
+    def write(self, access: Access, waves: Array, store: Callable[[], None], differs: Callable[[], Array]) -> None:
+        """`differs()` tells which lanes' data is not what LDS holds: waves may race to write one value."""
+
+        def is_suspect(cells: Cells) -> bool:
+            return bool(self._unseen_writes(cells, access.stream).any()) or any(
+                self._unseen_reads(cells, column, access.stream).any() for column in self._shadow.reads
+            )
+
+        cells, suspect = self._examine(access, waves, is_suspect)
+        repeated = self._repeated_cells(access.unfolded(len(waves)), cells, differs()) if suspect else None
+        store()
+        shared = self._shadow.note_write(cells, access.stream, self._clocks.now, repeated)
+        if shared is not None:
+            whole, copies = access.unfolded(len(waves)), self._workgroups if self._shadow.is_folded else 1
+            lanes = whole.among(np.ones(whole.address.shape, np.bool_))[::copies].copy()
+            lanes[lanes.copy()] = shared
+            if (lost := differs() & np.repeat(lanes, copies, axis=0)).any():
+                wave, lane = first(lost)
+                problem = f"two waves write different values to LDS address {whole.address[wave, lane]:#x}"
+                raise Fault("lds-race", problem, wave, lane)
+
+    def atomic(self, access: Access, waves: Array, *, acquires: bool) -> None:
+        """Atomics never race with each other. One that returns a value may be a lock or a ticket, so it orders."""
+        clocks, shadow = self._clocks, self._shadow
+        cells = shadow.cells(access, waves)
+        if access.mask is not None:
+            waves = waves[access.mask.any(axis=1)]
+        places, workgroups = np.divmod(waves, self._workgroups)
+        released = clocks.release(waves)
+        early = self._unseen_writes(cells, Stream.LDS) & (shadow.writer[cells.at] // self._width != _ATOMIC)
+        if shadow.authors is not None:
+            early &= shadow.authors[cells.at] >> cells.place & 1 == 0
+        if early.any():
+            raise self._write_fault(access, cells, early, "updated")
+        shadow.time[cells.at] = clocks.now
+        shadow.writer[cells.at] = _ATOMIC * self._width + cells.place
+        if self._released is None:
+            self._released = np.zeros((self._workgroups, *released.shape[1:]), np.int32)
+        released[np.arange(len(waves)), Stream.LDS, places] = clocks.now  # LDS serves a wave in order
+        np.maximum.at(self._released, workgroups, released)
+        if acquires:
+            clocks.acquire(waves, self._released[workgroups])
+
+    def poll(self, access: Access, waves: Array) -> None:
+        """A read that a wave spins on is how it waits for another: it acquires what came before the write."""
+        cells = self._shadow.cells(access, waves)
+        seen = np.broadcast_arrays(cells.wave, self._shadow.writer[cells.at], self._shadow.time[cells.at])
+        for wave, writer, time in set(zip(*(column.ravel().tolist() for column in seen), strict=True)):
+            (stream, place), workgroup = divmod(writer, self._width), wave % self._workgroups
+            if stream == _ATOMIC and self._released is not None:
+                self._clocks.acquire(np.array([wave]), self._released[workgroup])
+            elif stream == Stream.LDS:
+                released = self._clocks.release(np.array([place * self._workgroups + workgroup]))
+                released[0, Stream.LDS, place] = time
+                self._clocks.acquire(np.array([wave]), np.minimum(released, time))
+
+    def _examine(self, access: Access, waves: Array, is_suspect: Callable[[Cells], object]) -> tuple[Cells, bool]:
+        """Stale clocks and folded cells can only raise doubts. Cells come back as suspect once neither is to blame."""
+        cells = self._shadow.cells(access, waves)
+        if not is_suspect(cells):
+            return cells, False
+        self._clocks.catch_up()
+        if not is_suspect(cells):
+            return cells, False
+        self._shadow.unfold()
+        return self._shadow.cells(access, waves), True
+
+    def _known(self) -> Array:
+        return self._clocks.least() if self._shadow.is_folded else self._clocks.known
+
+    def _unseen_writes(self, cells: Cells, overwriting: Stream | None = None) -> Array:
+        known, writer = self._known(), self._shadow.writer.take(cells.at)
+        position = (self._for_reading if overwriting is None else self._for_writing).take(writer)
+        early: Array = self._shadow.time.take(cells.at) > known.take(position + cells.wave * known[0].size)
+        if overwriting is not None and overwriting is not Stream.LDS:  # a wave's copies land in order
+            early &= writer != overwriting * self._width + cells.place
+        return early
+
+    def _unseen_reads(self, cells: Cells, column: int, stream: Stream) -> Array:
+        known = self._known()[:, column].take(cells.wave, axis=0)
+        late: Array = self._shadow.reads[column].take(cells.at, axis=0) > known
+        if column == stream:
+            late &= np.arange(self._width) != cells.place[..., None]
+        return late
+
+    def _repeated_cells(self, access: Access, cells: Cells, differs: Array) -> Array:
+        """Judge a suspect write. It passes if all that it does out of order is to write the same values again."""
+        for column, reads in self._shadow.reads.items():
+            if (late := self._unseen_reads(cells, column, access.stream)).any():
+                row, cell, reader = first(late)
+                time = reads[cells.at[row, cell], reader]
+                raise self._fault(access, cells, row, "overwritten", ("read", column, reader, time))
+        early = self._unseen_writes(cells, access.stream)
+        changed = early & (differs if access.mask is None else differs[access.mask]).reshape(-1, 1)
+        if changed.any():
+            raise self._write_fault(access, cells, changed, "overwritten")
+        return early
+
+    def _write_fault(self, access: Access, cells: Cells, early: Array, verb: str) -> Fault:
+        row, cell = first(early)
+        at = cells.at[row, cell]
+        stream, place = divmod(int(self._shadow.writer[at]), self._width)
+        return self._fault(access, cells, row, verb, ("write", _READ_COLUMN[stream], place, self._shadow.time[at]))
+
+    def _fault(self, access: Access, cells: Cells, row: int, verb: str, earlier: tuple[str, int, int, int]) -> Fault:
+        noun, column, place, time = earlier
+        flat = row if access.mask is None else np.flatnonzero(access.mask)[row]
+        wave, lane = divmod(int(flat), access.address.shape[1])
+        subject = f"LDS address {access.address[wave, lane]:#x} is {verb}"
+        other = self._clocks.origins[time]
+        if self._clocks.known[cells.wave[row, 0], ISSUED, place] < time:
+            problem = f"{subject} with no barrier since a {noun} by wave {place}, {{other}}"
+            return Fault("lds-race", problem, wave, lane, other)
+        problem = f"{subject} before a wait on {self._counters.name(Stream(column))} covers"
+        if place == cells.place[row, 0]:
+            return Fault("missing-wait", f"{problem} its {noun}, {{other}}", wave, lane, other)
+        problem += f" the {noun} by wave {place}, {{other}}; that wait must come before the barrier"
+        return Fault("missing-wait", problem, wave, lane, other)

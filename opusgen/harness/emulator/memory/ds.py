@@ -6,10 +6,10 @@ import numpy as np
 
 from opusgen.harness.emulator.batch import Batch
 from opusgen.harness.emulator.checks.counters import Stream
-from opusgen.harness.emulator.checks.races import Access
 from opusgen.harness.emulator.context import BatchStep, Context, nothing
 from opusgen.harness.emulator.instruction import Operand, parse_operand
 from opusgen.harness.emulator.memory import atomics, permutes, transfers, transposes
+from opusgen.harness.emulator.memory.access import Access, fold
 from opusgen.harness.emulator.memory.transfers import Format, Locate, Piece, parse_format, spread
 from opusgen.harness.emulator.state import Array
 
@@ -64,9 +64,14 @@ def _locator(d: Context, register: Operand | None, size: int, stride: int = 0) -
     """
     offsets = [d.modifier(name, 0) * stride for name in ("offset0", "offset1")] if stride else [d.modifier("offset", 0)]
     read = d.read(register or parse_operand("m0"))
+    # Address registers outlive many accesses, so it pays to remember that they fold.
+    folded = d.memoised(register, "folded", lambda b: fold(read(b), b.workgroups)) if register else None
 
     def locate(b: Batch, mask: Array | None) -> list[Piece]:
-        base = read(b) if register else spread(b, (read(b) & 0xFFFF) + 4 * b.lane_ids)
+        if folded is None:
+            base = spread(b, (read(b) & 0xFFFF) + 4 * b.lane_ids)
+        else:
+            base = folded(b) if mask is None and b.workgroups > 1 and b.whole_places else read(b)
         return [
             Piece(b.lds, Access(base + np.uint32(offset), mask, size, Stream.LDS), part * size // 4)
             for part, offset in enumerate(offsets)

@@ -8,10 +8,10 @@ import numpy as np
 
 from opusgen.harness.emulator.batch import Batch
 from opusgen.harness.emulator.checks.counters import Stream
-from opusgen.harness.emulator.checks.races import Access
 from opusgen.harness.emulator.context import BatchStep, Context
 from opusgen.harness.emulator.decoder import Writer
 from opusgen.harness.emulator.instruction import Operand, parse_operand
+from opusgen.harness.emulator.memory.access import Access
 from opusgen.harness.emulator.memory.spaces import Space
 from opusgen.harness.emulator.memory.storage import unit_type
 from opusgen.harness.emulator.state import Array

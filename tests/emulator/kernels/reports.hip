@@ -1,0 +1,47 @@
+#include "prelude.hpp"
+
+KERNEL strided(const int* in, int* out, int stride) {
+    __shared__ int staged[64 * 64];
+    staged[TID * stride] = in[GID];  // strided_store
+    sync();
+    out[GID] = staged[0];
+}
+
+KERNEL unknown_opcode(int* out, int reached) {
+    if (reached) asm volatile("s_sendmsghalt sendmsg(MSG_INTERRUPT)");  // unknown_opcode
+    out[TID] = 1;
+}
+
+KERNEL unknown_modifier(int* out) {
+#if defined(__gfx908__)
+    asm volatile("ds_write_b32 %0, %0 gds" : : "v"(TID));
+#endif
+}
+
+KERNEL unwritten(float* out) {
+    __shared__ float staged[64];
+    float nothing;
+    asm volatile("" : "=v"(nothing) : "v"(lds_address(staged)) : "memory");
+    out[TID] = staged[TID];
+    asm volatile("v_mov_b32 %0, v40" : "=v"(nothing) : : "v40");
+    out[64 + TID] = nothing;
+}
+
+KERNEL write_one(int* out) { out[0] = 1; }
+
+KERNEL endless(int* out) {
+    for (;;) asm volatile("s_nop 0");
+}
+
+KERNEL wild_call(void (*function)()) { function(); }
+
+KERNEL private_overflow(int* out, int index) {
+    volatile int table[8] = {};
+    out[TID] = table[index];
+}
+
+KERNEL misaligned(char* bytes) { __atomic_fetch_add((int*)(bytes + 2), 1, __ATOMIC_RELAXED); }
+
+KERNEL three_uniform_words(const vec<int, 3>* __restrict__ in, int* out) {
+    out[TID] = in->x * TID + in->y * in->z;
+}
