@@ -7,6 +7,7 @@
 #include "numbers/numbers.hpp"
 #include "device/device.hpp"
 #include "memory/memory.hpp"
+#include "mma/mma.hpp"
 #include "tdm/tdm.hpp"
 
 // For a function body.

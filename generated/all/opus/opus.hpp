@@ -5283,6 +5283,1666 @@ OPUS_FORWARD(tr_load_if, is_smem_v)
 
 #endif
 
+// ==== mma/mma.hpp ====
+// Dense matrix instructions, the layouts of their operands, and tiles of them.
+
+// ==== mma/instructions.hpp ====
+// mfma and wmma: D = A * B + C across one wave, as one instruction or as several along K.
+
+// ==== mma/plan.hpp ====
+// Finds the instruction behind a shape and its types.
+
+// ==== mma/controls.hpp ====
+// The arguments that follow a matrix instruction's operands: scales, and constants that end up in its encoding.
+
+namespace opus::impl::mma {
+
+// All constants of one call travel in one word, and these are its fields. Those of B lie 16 bits above those of A.
+using controls = unsigned long long;
+enum control : controls {
+    format_a = 0xf,
+    scale_format_a = 0x30,
+    scale_select_a = 0xc0,
+    reuse_a = 0x100,
+    format_b = format_a << 16,
+    scale_format_b = scale_format_a << 16,
+    scale_select_b = scale_select_a << 16,
+    reuse_b = reuse_a << 16,
+    cbsz = 0x7ull << 32,
+    abid = 0xfull << 36,
+    blgp = 0x7ull << 40,
+    mod_c = 0x3ull << 44,
+    opsel = 1ull << 46,
+    clamp = 1ull << 47,
+    out_of_range = 1ull << 63,  // no instruction takes this
+};
+
+OPUS_H_D constexpr int field(controls word, control which) { return int((word & which) >> __builtin_ctzll(which)); }
+
+OPUS_H_D constexpr controls setting(control which, int value) {
+    return value < 0 || value > field(which, which) ? out_of_range : controls(value) << __builtin_ctzll(which);
+}
+
+OPUS_H_D constexpr controls with_a_and_b_swapped(controls word) {
+    return word >> 32 << 32 | (word & 0xffff) << 16 | (word >> 16 & 0xffff);
+}
+
+// Only 4-bit operands may have scales other than e8m0, and two of them must agree.
+OPUS_H_D constexpr bool scale_types_fit(controls word, int bits_a, int bits_b) {
+    const int a = field(word, scale_format_a), b = field(word, scale_format_b);
+    return bits_a == 4 && bits_b == 4 ? a == b : (!a || bits_a == 4) && (!b || bits_b == 4);
+}
+
+// Hardware and compiler take two scales that are a constant zero as no scales at all.
+template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
+    return __builtin_constant_p(a | b) && !(a | b);
+}
+
+// Of a scale that is a scalar register or an inline constant, a wmma reads only the low byte, for every block of k.
+// A byte too large to be inline needs no help: the compiler moves it to a vector register.
+template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
+#if OPUS_DEVICE_PASS
+    if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
+#endif
+    return scale;
+}
+
+// A control given by name. opus/matrix.hpp has the names.
+template <controls word> struct modifier {};
+
+struct argument {
+    enum { named, positional, scale } kind;
+    controls value;  // a word, a number, or a scale's size in bytes
+};
+template <typename X> inline constexpr argument argument_of{argument::scale, sizeof(X) > 4 ? 8 : 4};
+template <index_t value> inline constexpr argument argument_of<number<value>>{argument::positional, controls(value)};
+template <controls word> inline constexpr argument argument_of<modifier<word>>{argument::named, word};
+
+template <typename... Xs>
+inline constexpr controls word_of =
+    (controls{} | ... | (argument_of<Xs>.kind == argument::named ? argument_of<Xs>.value : 0));
+
+struct call {
+    controls word;
+    int scale_bytes;  // 0 without scales, -1 if they are not two of one size
+};
+
+// Numbers are cbsz, abid and blgp, or, after two scales, the scales' selectors. `given` holds at least two.
+OPUS_H_D constexpr call read_arguments(const argument* given, int count, bool swapped) {
+    call found{0, 0};
+    const bool first = given[0].kind == argument::scale, second = given[1].kind == argument::scale;
+    if (first || second) {
+        const bool pair = first && second ? given[0].value == given[1].value : given[first].kind != argument::named;
+        found.scale_bytes = pair ? int(given[second].value) : -1;
+    }
+    const control order[] = {cbsz, abid, blgp, out_of_range, scale_select_a, scale_select_b, out_of_range};
+    int next = found.scale_bytes ? 4 : 0;
+    for (int i = found.scale_bytes ? 2 : 0; i < count; ++i) {
+        if (given[i].kind == argument::named) found.word |= given[i].value;
+        else if (given[i].kind == argument::scale || order[next] == out_of_range) found.word |= out_of_range;
+        else found.word |= setting(order[next++], int(given[i].value));
+    }
+    if (swapped) found.word = with_a_and_b_swapped(found.word);
+    return found;
+}
+
+// Whether the arguments after A and B begin with C. Scales and numbers convert to an integer, and C does not.
+template <typename... Rest> inline constexpr bool begins_with_c = false;
+template <typename First, typename... Rest>
+inline constexpr bool begins_with_c<First, Rest...> = !__is_convertible(First, long);
+template <controls word, typename... Rest> inline constexpr bool begins_with_c<modifier<word>, Rest...> = false;
+
+}  // namespace opus::impl::mma
+
+// ==== mma/operands.hpp ====
+// What a matrix instruction needs to know of the values that it is given.
+
+// From specs/matrix/ and specs/dtypes.yaml. Edit those, then run `make generate`.
+namespace opus::impl::mma {
+
+// A dtype counted from 1, or a choice of several with one in each byte.
+enum type : unsigned long long {
+    fp64 = 1 + int(dtype::fp64_),
+    fp32 = 1 + int(dtype::fp32_),
+    fp16 = 1 + int(dtype::fp16_),
+    bf16 = 1 + int(dtype::bf16_),
+    fp6 = 1 + int(dtype::fp6_),
+    bf6 = 1 + int(dtype::bf6_),
+    fp4 = 1 + int(dtype::fp4_),
+    e8m0 = 1 + int(dtype::e8m0_),
+    e5m3 = 1 + int(dtype::e5m3_),
+    i32 = 1 + int(dtype::i32_),
+    i8 = 1 + int(dtype::i8_),
+    i4 = 1 + int(dtype::int4_),
+    u8 = 1 + int(dtype::u8_),
+    u4 = 1 + int(dtype::uint4_),
+    fp8 = 1 + int(dtype::fp8_),
+    bf8 = 1 + int(dtype::bf8_),
+    f8f6f4 = fp8 << 0 | bf8 << 8 | fp6 << 16 | bf6 << 24 | fp4 << 32,
+    iu8 = u8 << 0 | i8 << 8,
+    iu4 = u4 << 0 | i4 << 8,
+    scale8 = e8m0 << 0 | e5m3 << 8 | fp8 << 16,
+    reduced = 0xff,
+    xf32 = reduced,
+};
+
+// The vectors that the builtins take.
+typedef __bf16 bf16_x8 __attribute__((ext_vector_type(8)));
+typedef __bf16 bf16_x16 __attribute__((ext_vector_type(16)));
+typedef __bf16 bf16_x32 __attribute__((ext_vector_type(32)));
+typedef double double_x4 __attribute__((ext_vector_type(4)));
+typedef float float_x2 __attribute__((ext_vector_type(2)));
+typedef float float_x4 __attribute__((ext_vector_type(4)));
+typedef float float_x8 __attribute__((ext_vector_type(8)));
+typedef float float_x16 __attribute__((ext_vector_type(16)));
+typedef float float_x32 __attribute__((ext_vector_type(32)));
+typedef _Float16 float16_x4 __attribute__((ext_vector_type(4)));
+typedef _Float16 float16_x8 __attribute__((ext_vector_type(8)));
+typedef _Float16 float16_x16 __attribute__((ext_vector_type(16)));
+typedef _Float16 float16_x32 __attribute__((ext_vector_type(32)));
+typedef __fp16 fp16_x4 __attribute__((ext_vector_type(4)));
+typedef __fp16 fp16_x8 __attribute__((ext_vector_type(8)));
+typedef __fp16 fp16_x16 __attribute__((ext_vector_type(16)));
+typedef __fp16 fp16_x32 __attribute__((ext_vector_type(32)));
+typedef int int_x2 __attribute__((ext_vector_type(2)));
+typedef int int_x4 __attribute__((ext_vector_type(4)));
+typedef int int_x8 __attribute__((ext_vector_type(8)));
+typedef int int_x16 __attribute__((ext_vector_type(16)));
+typedef int int_x32 __attribute__((ext_vector_type(32)));
+typedef short short_x2 __attribute__((ext_vector_type(2)));
+typedef short short_x4 __attribute__((ext_vector_type(4)));
+typedef short short_x8 __attribute__((ext_vector_type(8)));
+typedef short short_x16 __attribute__((ext_vector_type(16)));
+
+}  // namespace opus::impl::mma
+
+namespace opus::impl::mma {
+
+// Stands for fp32 of which an instruction may drop mantissa bits.
+struct reduced_fp32 {};
+
+template <typename T> inline constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : type(1 + int(dtype_of<T>));
+template <typename T> inline constexpr bool is_float = formats[int(dtype_of<T>)].exponent > 0;
+
+// The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
+OPUS_H_D constexpr int code_in(type choices, type one) {
+    for (unsigned long long rest = choices, code = 0; rest; rest >>= 8, ++code)
+        if ((rest & 0xff) == one) return int(code);
+    return -1;
+}
+
+template <typename T, int count> using native = T __attribute__((ext_vector_type(count)));
+
+// The bytes of data in an operand. A vector of 12 has the size of one of 16.
+template <typename V> struct contents {
+    using element = int;
+    static constexpr int bytes = sizeof(V);
+};
+template <typename T, int count> struct contents<native<T, count>> {
+    using element = T;
+    static constexpr int bytes = count * sizeof(T);
+};
+
+// Whether V holds a floating type other than T. Integers are taken as T's raw bits.
+template <typename V, typename T, typename Held = typename contents<V>::element>
+inline constexpr bool holds_other_float = is_float<Held> && dtype_of<Held> != dtype_of<T>;
+
+// Such a float may still be plain storage, unless it has T's very width.
+template <typename V, typename T>
+inline constexpr bool mistyped = holds_other_float<V, T> && sizeof(typename contents<V>::element) * 8 == bits_of<T>;
+
+}  // namespace opus::impl::mma
+
+namespace opus::impl::mma {
+
+enum trait {
+    optional_scales = 1,  // scales that are a constant zero make it the unscaled instruction
+    reversed_groups = 2,  // the bits that number a group of lanes count C's rows from the top bit down
+    spread_c = 4,         // each 16-bit element of C has a register to itself
+};
+
+struct row {
+    bool wmma;
+    type a, b, c;
+    int m, n, k;
+    int words_a, words_b;  // registers that the builtin takes, whatever the format
+    int scale_bytes;
+    int k_groups;  // groups of lanes that hold different values of k
+    int c_run;     // consecutive rows of C in one lane
+    int traits;
+    controls takes;
+};
+
+}  // namespace opus::impl::mma
+
+// From specs/matrix/ and specs/layouts.yaml. Edit those, then run `make generate`.
+namespace opus::impl::mma {
+
+enum id {
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    wmma_f32_32x16x128_f4,
+    wmma_f32_16x16x128_f8f6f4,
+    wmma_scale_f32_32x16x128_f4,
+    wmma_scale16_f32_32x16x128_f4,
+    wmma_scale_f32_16x16x128_f8f6f4,
+    wmma_scale16_f32_16x16x128_f8f6f4,
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    wmma_f32_16x16x128_fp8_fp8,
+    wmma_f32_16x16x128_fp8_bf8,
+    wmma_f32_16x16x128_bf8_fp8,
+    wmma_f32_16x16x128_bf8_bf8,
+    wmma_f16_16x16x128_fp8_fp8,
+    wmma_f16_16x16x128_fp8_bf8,
+    wmma_f16_16x16x128_bf8_fp8,
+    wmma_f16_16x16x128_bf8_bf8,
+    wmma_f32_16x16x64_fp8_fp8,
+    wmma_f32_16x16x64_fp8_bf8,
+    wmma_f32_16x16x64_bf8_fp8,
+    wmma_f32_16x16x64_bf8_bf8,
+    wmma_f16_16x16x64_fp8_fp8,
+    wmma_f16_16x16x64_fp8_bf8,
+    wmma_f16_16x16x64_bf8_fp8,
+    wmma_f16_16x16x64_bf8_bf8,
+    wmma_i32_16x16x64_iu8,
+    wmma_f32_16x16x32_f16,
+    wmma_f32_16x16x32_bf16,
+    wmma_f16_16x16x32_f16,
+    wmma_bf16_16x16x32_bf16,
+    wmma_f32_16x16x4_f32,
+#endif
+#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
+    mfma_scale_f32_16x16x128_f8f6f4,
+    mfma_scale_f32_32x32x64_f8f6f4,
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    mfma_i32_16x16x64_i8,
+    mfma_i32_32x32x32_i8,
+    mfma_f32_16x16x32_f16,
+    mfma_f32_16x16x32_bf16,
+    mfma_f32_32x32x16_f16,
+    mfma_f32_32x32x16_bf16,
+#endif
+#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
+    mfma_i32_16x16x32_i8,
+    mfma_i32_32x32x16_i8,
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x32_bf8_bf8,
+    mfma_f32_16x16x32_bf8_fp8,
+    mfma_f32_16x16x32_fp8_bf8,
+    mfma_f32_16x16x32_fp8_fp8,
+    mfma_f32_32x32x16_bf8_bf8,
+    mfma_f32_32x32x16_bf8_fp8,
+    mfma_f32_32x32x16_fp8_bf8,
+    mfma_f32_32x32x16_fp8_fp8,
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    wmma_i32_16x16x32_iu4_w32_gfx12,
+    wmma_f32_16x16x16_f16_w32_gfx12,
+    wmma_f32_16x16x16_bf16_w32_gfx12,
+    wmma_f32_16x16x16_fp8_fp8_w32_gfx12,
+    wmma_f32_16x16x16_fp8_bf8_w32_gfx12,
+    wmma_f32_16x16x16_bf8_fp8_w32_gfx12,
+    wmma_f32_16x16x16_bf8_bf8_w32_gfx12,
+    wmma_f16_16x16x16_f16_w32_gfx12,
+    wmma_bf16_16x16x16_bf16_w32_gfx12,
+    wmma_i32_16x16x16_iu8_w32_gfx12,
+    wmma_i32_16x16x16_iu4_w32_gfx12,
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    wmma_i32_16x16x32_iu4_w64_gfx12,
+    wmma_f32_16x16x16_f16_w64_gfx12,
+    wmma_f32_16x16x16_bf16_w64_gfx12,
+    wmma_f32_16x16x16_fp8_fp8_w64_gfx12,
+    wmma_f32_16x16x16_fp8_bf8_w64_gfx12,
+    wmma_f32_16x16x16_bf8_fp8_w64_gfx12,
+    wmma_f32_16x16x16_bf8_bf8_w64_gfx12,
+    wmma_f16_16x16x16_f16_w64_gfx12,
+    wmma_bf16_16x16x16_bf16_w64_gfx12,
+    wmma_i32_16x16x16_iu8_w64_gfx12,
+    wmma_i32_16x16x16_iu4_w64_gfx12,
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x16f16,
+    mfma_f32_32x32x8f16,
+    mfma_f32_16x16x4f32,
+    mfma_f32_32x32x2f32,
+#endif
+#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
+    mfma_i32_16x16x16i8,
+    mfma_i32_32x32x8i8,
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x16bf16_1k,
+    mfma_f32_32x32x8bf16_1k,
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    wmma_f32_16x16x16_f16_w32,
+    wmma_f32_16x16x16_bf16_w32,
+    wmma_f16_16x16x16_f16_w32,
+    wmma_bf16_16x16x16_bf16_w32,
+    wmma_i32_16x16x16_iu8_w32,
+    wmma_i32_16x16x16_iu4_w32,
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    wmma_f32_16x16x16_f16_w64,
+    wmma_f32_16x16x16_bf16_w64,
+    wmma_f16_16x16x16_f16_w64,
+    wmma_bf16_16x16x16_bf16_w64,
+    wmma_i32_16x16x16_iu8_w64,
+    wmma_i32_16x16x16_iu4_w64,
+#endif
+#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x8bf16,
+    mfma_f32_32x32x4bf16,
+#endif
+#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x8_xf32,
+    mfma_f32_32x32x4_xf32,
+#endif
+#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
+    mfma_f64_16x16x4f64,
+#endif
+    no_row
+};
+
+inline constexpr row rows[] = {
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    {true, fp4, fp4, fp32, 32, 16, 128, 16, 8, 0, 2, 8, 0, mod_c},  // wmma_f32_32x16x128_f4
+    {true, f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c},  // wmma_f32_16x16x128_f8f6f4
+    {true, fp4, fp4, fp32, 32, 16, 128, 16, 8, 4, 2, 8, 0, mod_c | setting(scale_select_a, 0) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b},  // wmma_scale_f32_32x16x128_f4
+    {true, fp4, fp4, fp32, 32, 16, 128, 16, 8, 8, 2, 8, 0, mod_c | setting(scale_select_a, 0) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b},  // wmma_scale16_f32_32x16x128_f4
+    {true, f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 4, 2, 8, 0, mod_c | setting(scale_select_a, 1) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b},  // wmma_scale_f32_16x16x128_f8f6f4
+    {true, f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 8, 2, 8, 0, mod_c | setting(scale_select_a, 1) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b},  // wmma_scale16_f32_16x16x128_f8f6f4
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    {true, fp8, fp8, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x128_fp8_fp8
+    {true, fp8, bf8, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x128_fp8_bf8
+    {true, bf8, fp8, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x128_bf8_fp8
+    {true, bf8, bf8, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x128_bf8_bf8
+    {true, fp8, fp8, fp16, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x128_fp8_fp8
+    {true, fp8, bf8, fp16, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x128_fp8_bf8
+    {true, bf8, fp8, fp16, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x128_bf8_fp8
+    {true, bf8, bf8, fp16, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x128_bf8_bf8
+    {true, fp8, fp8, fp32, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x64_fp8_fp8
+    {true, fp8, bf8, fp32, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x64_fp8_bf8
+    {true, bf8, fp8, fp32, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x64_bf8_fp8
+    {true, bf8, bf8, fp32, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x64_bf8_bf8
+    {true, fp8, fp8, fp16, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x64_fp8_fp8
+    {true, fp8, bf8, fp16, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x64_fp8_bf8
+    {true, bf8, fp8, fp16, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x64_bf8_fp8
+    {true, bf8, bf8, fp16, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x64_bf8_bf8
+    {true, iu8, iu8, i32, 16, 16, 64, 8, 8, 0, 2, 8, 0, reuse_a | reuse_b | clamp},  // wmma_i32_16x16x64_iu8
+    {true, fp16, fp16, fp32, 16, 16, 32, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x32_f16
+    {true, bf16, bf16, fp32, 16, 16, 32, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x32_bf16
+    {true, fp16, fp16, fp16, 16, 16, 32, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x32_f16
+    {true, bf16, bf16, bf16, 16, 16, 32, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_bf16_16x16x32_bf16
+    {true, fp32, fp32, fp32, 16, 16, 4, 2, 2, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x4_f32
+#endif
+#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
+    {false, f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 8, 4, 4, 4, optional_scales, setting(scale_select_a, 3) | setting(scale_select_b, 3)},  // mfma_scale_f32_16x16x128_f8f6f4
+    {false, f8f6f4, f8f6f4, fp32, 32, 32, 64, 8, 8, 4, 2, 4, optional_scales, setting(scale_select_a, 3) | setting(scale_select_b, 3)},  // mfma_scale_f32_32x32x64_f8f6f4
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    {false, i8, i8, i32, 16, 16, 64, 4, 4, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_i32_16x16x64_i8
+    {false, i8, i8, i32, 32, 32, 32, 4, 4, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_i32_32x32x32_i8
+    {false, fp16, fp16, fp32, 16, 16, 32, 4, 4, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_f16
+    {false, bf16, bf16, fp32, 16, 16, 32, 4, 4, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_bf16
+    {false, fp16, fp16, fp32, 32, 32, 16, 4, 4, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_f16
+    {false, bf16, bf16, fp32, 32, 32, 16, 4, 4, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_bf16
+#endif
+#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
+    {false, i8, i8, i32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_i32_16x16x32_i8
+    {false, i8, i8, i32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_i32_32x32x16_i8
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
+    {false, bf8, bf8, fp32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_bf8_bf8
+    {false, bf8, fp8, fp32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_bf8_fp8
+    {false, fp8, bf8, fp32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_fp8_bf8
+    {false, fp8, fp8, fp32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_fp8_fp8
+    {false, bf8, bf8, fp32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_bf8_bf8
+    {false, bf8, fp8, fp32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_bf8_fp8
+    {false, fp8, bf8, fp32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_fp8_bf8
+    {false, fp8, fp8, fp32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_fp8_fp8
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {true, iu4, iu4, i32, 16, 16, 32, 2, 2, 0, 2, 8, 0, clamp},  // wmma_i32_16x16x32_iu4_w32_gfx12
+    {true, fp16, fp16, fp32, 16, 16, 16, 4, 4, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_f16_w32_gfx12
+    {true, bf16, bf16, fp32, 16, 16, 16, 4, 4, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_bf16_w32_gfx12
+    {true, fp8, fp8, fp32, 16, 16, 16, 2, 2, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_fp8_fp8_w32_gfx12
+    {true, fp8, bf8, fp32, 16, 16, 16, 2, 2, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_fp8_bf8_w32_gfx12
+    {true, bf8, fp8, fp32, 16, 16, 16, 2, 2, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_bf8_fp8_w32_gfx12
+    {true, bf8, bf8, fp32, 16, 16, 16, 2, 2, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_bf8_bf8_w32_gfx12
+    {true, fp16, fp16, fp16, 16, 16, 16, 4, 4, 0, 2, 8, 0, 0},  // wmma_f16_16x16x16_f16_w32_gfx12
+    {true, bf16, bf16, bf16, 16, 16, 16, 4, 4, 0, 2, 8, 0, 0},  // wmma_bf16_16x16x16_bf16_w32_gfx12
+    {true, iu8, iu8, i32, 16, 16, 16, 2, 2, 0, 2, 8, 0, clamp},  // wmma_i32_16x16x16_iu8_w32_gfx12
+    {true, iu4, iu4, i32, 16, 16, 16, 1, 1, 0, 2, 8, 0, clamp},  // wmma_i32_16x16x16_iu4_w32_gfx12
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {true, iu4, iu4, i32, 16, 16, 32, 1, 1, 0, 4, 4, reversed_groups, clamp},  // wmma_i32_16x16x32_iu4_w64_gfx12
+    {true, fp16, fp16, fp32, 16, 16, 16, 2, 2, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_f16_w64_gfx12
+    {true, bf16, bf16, fp32, 16, 16, 16, 2, 2, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_bf16_w64_gfx12
+    {true, fp8, fp8, fp32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_fp8_fp8_w64_gfx12
+    {true, fp8, bf8, fp32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_fp8_bf8_w64_gfx12
+    {true, bf8, fp8, fp32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_bf8_fp8_w64_gfx12
+    {true, bf8, bf8, fp32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_bf8_bf8_w64_gfx12
+    {true, fp16, fp16, fp16, 16, 16, 16, 2, 2, 0, 4, 4, reversed_groups, 0},  // wmma_f16_16x16x16_f16_w64_gfx12
+    {true, bf16, bf16, bf16, 16, 16, 16, 2, 2, 0, 4, 4, reversed_groups, 0},  // wmma_bf16_16x16x16_bf16_w64_gfx12
+    {true, iu8, iu8, i32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, clamp},  // wmma_i32_16x16x16_iu8_w64_gfx12
+    {true, iu4, iu4, i32, 16, 16, 16, 1, 1, 0, 2, 4, reversed_groups, clamp},  // wmma_i32_16x16x16_iu4_w64_gfx12
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    {false, fp16, fp16, fp32, 16, 16, 16, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x16f16
+    {false, fp16, fp16, fp32, 32, 32, 8, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x8f16
+    {false, fp32, fp32, fp32, 16, 16, 4, 1, 1, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x4f32
+    {false, fp32, fp32, fp32, 32, 32, 2, 1, 1, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x2f32
+#endif
+#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
+    {false, i8, i8, i32, 16, 16, 16, 1, 1, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_i32_16x16x16i8
+    {false, i8, i8, i32, 32, 32, 8, 1, 1, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_i32_32x32x8i8
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    {false, bf16, bf16, fp32, 16, 16, 16, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x16bf16_1k
+    {false, bf16, bf16, fp32, 32, 32, 8, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x8bf16_1k
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {true, fp16, fp16, fp32, 16, 16, 16, 8, 8, 0, 1, 1, 0, 0},  // wmma_f32_16x16x16_f16_w32
+    {true, bf16, bf16, fp32, 16, 16, 16, 8, 8, 0, 1, 1, 0, 0},  // wmma_f32_16x16x16_bf16_w32
+    {true, fp16, fp16, fp16, 16, 16, 16, 8, 8, 0, 1, 1, spread_c, 0},  // wmma_f16_16x16x16_f16_w32
+    {true, bf16, bf16, bf16, 16, 16, 16, 8, 8, 0, 1, 1, spread_c, 0},  // wmma_bf16_16x16x16_bf16_w32
+    {true, iu8, iu8, i32, 16, 16, 16, 4, 4, 0, 1, 1, 0, clamp},  // wmma_i32_16x16x16_iu8_w32
+    {true, iu4, iu4, i32, 16, 16, 16, 2, 2, 0, 1, 1, 0, clamp},  // wmma_i32_16x16x16_iu4_w32
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {true, fp16, fp16, fp32, 16, 16, 16, 8, 8, 0, 1, 1, 0, 0},  // wmma_f32_16x16x16_f16_w64
+    {true, bf16, bf16, fp32, 16, 16, 16, 8, 8, 0, 1, 1, 0, 0},  // wmma_f32_16x16x16_bf16_w64
+    {true, fp16, fp16, fp16, 16, 16, 16, 8, 8, 0, 1, 1, spread_c, 0},  // wmma_f16_16x16x16_f16_w64
+    {true, bf16, bf16, bf16, 16, 16, 16, 8, 8, 0, 1, 1, spread_c, 0},  // wmma_bf16_16x16x16_bf16_w64
+    {true, iu8, iu8, i32, 16, 16, 16, 4, 4, 0, 1, 1, 0, clamp},  // wmma_i32_16x16x16_iu8_w64
+    {true, iu4, iu4, i32, 16, 16, 16, 2, 2, 0, 1, 1, 0, clamp},  // wmma_i32_16x16x16_iu4_w64
+#endif
+#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
+    {false, bf16, bf16, fp32, 16, 16, 8, 1, 1, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x8bf16
+    {false, bf16, bf16, fp32, 32, 32, 4, 1, 1, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x4bf16
+#endif
+#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
+    {false, xf32, xf32, fp32, 16, 16, 8, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x8_xf32
+    {false, xf32, xf32, fp32, 32, 32, 4, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x4_xf32
+#endif
+#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
+    {false, fp64, fp64, fp64, 16, 16, 4, 2, 2, 0, 4, 1, 0, cbsz | abid | blgp},  // mfma_f64_16x16x4f64
+#endif
+    {},
+};
+
+#define OPUS_AS_ __builtin_bit_cast
+template <id which, controls word, typename D, typename A, typename B, typename C, typename X>
+OPUS_INLINE OPUS_D D issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[maybe_unused]] C c, [[maybe_unused]] X first,
+                           [[maybe_unused]] X second) {
+    // Clang folds a constant's name into a builtin's immediate, but not a call of a constexpr function.
+    [[maybe_unused]] constexpr int mod_c = field(word, control::mod_c);
+    [[maybe_unused]] constexpr int reuse_a = field(word, control::reuse_a);
+    [[maybe_unused]] constexpr int reuse_b = field(word, control::reuse_b);
+    [[maybe_unused]] constexpr int format_a = field(word, control::format_a);
+    [[maybe_unused]] constexpr int format_b = field(word, control::format_b);
+    [[maybe_unused]] constexpr int scale_select_a = field(word, control::scale_select_a);
+    [[maybe_unused]] constexpr int scale_format_a = field(word, control::scale_format_a);
+    [[maybe_unused]] constexpr int scale_select_b = field(word, control::scale_select_b);
+    [[maybe_unused]] constexpr int scale_format_b = field(word, control::scale_format_b);
+    [[maybe_unused]] constexpr int cbsz = field(word, control::cbsz);
+    [[maybe_unused]] constexpr int abid = field(word, control::abid);
+    [[maybe_unused]] constexpr int blgp = field(word, control::blgp);
+    [[maybe_unused]] constexpr int clamp = field(word, control::clamp);
+    [[maybe_unused]] constexpr int opsel = field(word, control::opsel);
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    if constexpr (which == id::wmma_f32_32x16x128_f4)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_32x16x128_f4(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c)));
+    if constexpr (which == id::wmma_f32_16x16x128_f8f6f4)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(
+            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_scale_f32_32x16x128_f4)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c), scale_select_a, scale_format_a,
+            first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
+    if constexpr (which == id::wmma_scale16_f32_32x16x128_f4)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c), scale_select_a, scale_format_a,
+            first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
+    if constexpr (which == id::wmma_scale_f32_16x16x128_f8f6f4)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(
+            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c),
+            scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
+    if constexpr (which == id::wmma_scale16_f32_16x16x128_f8f6f4)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(
+            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c),
+            scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    if constexpr (which == id::wmma_f32_16x16x128_fp8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x128_fp8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x128_bf8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x128_bf8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x64_fp8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x64_fp8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x64_bf8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x64_bf8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_i32_16x16x64_iu8 && !clamp)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
+            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), reuse_a, reuse_b, false));
+    if constexpr (which == id::wmma_i32_16x16x64_iu8 && clamp)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
+            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), reuse_a, reuse_b, true));
+    if constexpr (which == id::wmma_f32_16x16x32_bf16)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_bf16(
+            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_bf16_16x16x32_bf16)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x32_bf16(
+            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x16, b), mod_c, OPUS_AS_(bf16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x4_f32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x4_f32(
+            false, OPUS_AS_(float_x2, a), false, OPUS_AS_(float_x2, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ < 23
+    if constexpr (which == id::wmma_f16_16x16x128_fp8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x128_fp8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x128_bf8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x128_bf8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x64_fp8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x64_fp8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x64_bf8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x64_bf8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x32_f16)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
+            false, OPUS_AS_(fp16_x16, a), false, OPUS_AS_(fp16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x32_f16)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
+            false, OPUS_AS_(fp16_x16, a), false, OPUS_AS_(fp16_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ >= 23
+    if constexpr (which == id::wmma_f16_16x16x128_fp8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x128_fp8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x128_bf8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x128_bf8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x64_fp8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x64_fp8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x64_bf8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x64_bf8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
+    if constexpr (which == id::wmma_f32_16x16x32_f16)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
+            false, OPUS_AS_(float16_x16, a), false, OPUS_AS_(float16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a,
+            reuse_b));
+    if constexpr (which == id::wmma_f16_16x16x32_f16)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
+            false, OPUS_AS_(float16_x16, a), false, OPUS_AS_(float16_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a,
+            reuse_b));
+#endif
+#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
+    if constexpr (which == id::mfma_scale_f32_16x16x128_f8f6f4)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c), format_a, format_b, scale_select_a,
+            first, scale_select_b, second));
+    if constexpr (which == id::mfma_scale_f32_32x32x64_f8f6f4)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c), format_a, format_b, scale_select_a,
+            first, scale_select_b, second));
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    if constexpr (which == id::mfma_i32_16x16x64_i8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x64_i8(
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_i32_32x32x32_i8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x32_i8(
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_16x16x32_f16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_f16(
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_16x16x32_bf16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf16(
+            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x16_f16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_f16(
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x16_bf16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf16(
+            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::mfma_i32_16x16x32_i8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x32_i8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_i32_32x32x16_i8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x16_i8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::mfma_f32_16x16x32_bf8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_16x16x32_bf8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_16x16x32_fp8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_16x16x32_fp8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x16_bf8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x16_bf8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x16_fp8_bf8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x16_fp8_fp8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == id::wmma_i32_16x16x32_iu4_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(
+            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
+    if constexpr (which == id::wmma_f32_16x16x16_bf16_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(
+            OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(
+            OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x8, c)));
+    if constexpr (which == id::wmma_i32_16x16x16_iu8_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(
+            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
+    if constexpr (which == id::wmma_i32_16x16x16_iu4_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(
+            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x8, c), clamp));
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::wmma_i32_16x16x32_iu4_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(
+            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
+    if constexpr (which == id::wmma_f32_16x16x16_bf16_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(short_x4, c)));
+    if constexpr (which == id::wmma_i32_16x16x16_iu8_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(
+            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
+    if constexpr (which == id::wmma_i32_16x16x16_iu4_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(
+            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
+    if constexpr (which == id::mfma_f32_16x16x16f16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x8f16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
+    if constexpr (which == id::mfma_f32_16x16x16f16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x8f16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::mfma_i32_16x16x16i8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x16i8(
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_i32_32x32x8i8)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x8i8(
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::mfma_f32_16x16x16bf16_1k)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x8bf16_1k)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
+    if constexpr (which == id::wmma_f32_16x16x16_f16_w32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_f16_16x16x16_f16_w32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c), opsel));
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
+    if constexpr (which == id::wmma_f32_16x16x16_f16_w32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_f16_16x16x16_f16_w32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c), opsel));
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
+    if constexpr (which == id::wmma_f32_16x16x16_f16_w64)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_f16_16x16x16_f16_w64)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c), opsel));
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
+    if constexpr (which == id::wmma_f32_16x16x16_f16_w64)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_f16_16x16x16_f16_w64)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c), opsel));
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == id::wmma_f32_16x16x16_bf16_w32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c), opsel));
+    if constexpr (which == id::wmma_i32_16x16x16_iu8_w32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(
+            format_a, OPUS_AS_(int_x4, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), clamp));
+    if constexpr (which == id::wmma_i32_16x16x16_iu4_w32)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(
+            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::wmma_f32_16x16x16_bf16_w64)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w64)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c), opsel));
+    if constexpr (which == id::wmma_i32_16x16x16_iu8_w64)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(
+            format_a, OPUS_AS_(int_x4, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), clamp));
+    if constexpr (which == id::wmma_i32_16x16x16_iu4_w64)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(
+            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), clamp));
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
+    if constexpr (which == id::wmma_f32_16x16x16_f16_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
+            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_f16_16x16x16_f16_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
+            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x8, c)));
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
+    if constexpr (which == id::wmma_f32_16x16x16_f16_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == id::wmma_f16_16x16x16_f16_w32_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float16_x8, c)));
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
+    if constexpr (which == id::wmma_f32_16x16x16_f16_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_f16_16x16x16_f16_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(fp16_x4, c)));
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
+    if constexpr (which == id::wmma_f32_16x16x16_f16_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == id::wmma_f16_16x16x16_f16_w64_gfx12)
+        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float16_x4, c)));
+#endif
+#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::mfma_f32_16x16x8bf16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8bf16(
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x4bf16)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4bf16(
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::mfma_f32_16x16x8_xf32)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8_xf32(
+            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x4_xf32)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4_xf32(
+            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::mfma_f64_16x16x4f64)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f64_16x16x4f64(
+            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double_x4, c), cbsz, abid, blgp));
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    if constexpr (which == id::mfma_f32_16x16x4f32)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f32(
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+    if constexpr (which == id::mfma_f32_32x32x2f32)
+        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x2f32(
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+#endif
+}
+#undef OPUS_AS_
+
+}  // namespace opus::impl::mma
+
+// What a refusal offers instead.
+#if !OPUS_DEVICE_PASS
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_I8 && OPUS_HAS_MFMA_SCALE && OPUS_HAS_MFMA_WIDE_K
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma bf8/fp8 to fp32 32x32x16, " \
+    "16x16x32; mfma f8f6f4 to fp32 32x32x64, 16x16x128; mfma fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 " \
+    "16x16x4; mfma i8 to i32 32x32x16, 16x16x32"
+#define OPUS_SCALED_MMA_CHOICES \
+    "it has mfma f8f6f4 to fp32 32x32x64, 16x16x128"
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_I8 && OPUS_HAS_MFMA_XF32
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma bf8/fp8 to fp32 32x32x16, " \
+    "16x16x32; mfma fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x16, 16x16x32; " \
+    "mfma xf32 to fp32 32x32x4, 16x16x8"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251"
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_BF16_SHORT && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_I8_SHORT
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16 to fp32 32x32x4, 16x16x8; mfma fp16 to fp32 32x32x8, 16x16x16; mfma " \
+    "fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x8, 16x16x16"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251"
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_I8
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma fp32 to fp32 32x32x2, 16x16x4; " \
+    "mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x16, 16x16x32"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251"
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16_SHORT && OPUS_HAS_MFMA_I8_SHORT
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16 to fp32 32x32x4, 16x16x8; mfma fp16 to fp32 32x32x8, 16x16x16; mfma " \
+    "fp32 to fp32 32x32x2, 16x16x4; mfma i8 to i32 32x32x8, 16x16x16"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251"
+#elif OPUS_HAS_WMMA_SCALE && OPUS_HAS_WMMA_WIDE_K
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, wmma bf16 to bf16 16x16x32; wmma bf16/fp16 to fp32 16x16x32; wmma bf8/fp8 to " \
+    "fp16 16x16x64; wmma bf8/fp8 to fp32 16x16x64; wmma f8f6f4 to fp32 16x16x128; wmma fp16 to fp16 16x16x32; wmma " \
+    "fp32 to fp32 16x16x4; wmma fp4 to fp32 32x16x128; wmma iu8 to i32 16x16x64"
+#define OPUS_SCALED_MMA_CHOICES \
+    "it has wmma f8f6f4 to fp32 16x16x128 with 32-bit scales, 16x16x128 with 64-bit scales; wmma fp4 to fp32 " \
+    "32x16x128 with 32-bit scales, 32x16x128 with 64-bit scales"
+#elif OPUS_HAS_WMMA_RDNA3
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/fp16 to fp32 16x16x16; wmma fp16 to fp16" \
+    " 16x16x16; wmma iu4/iu8 to i32 16x16x16"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251"
+#elif OPUS_HAS_WMMA_RDNA4
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/bf8/fp16/fp8 to fp32 16x16x16; wmma fp16" \
+    " to fp16 16x16x16; wmma iu4/iu8 to i32 16x16x16"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251"
+#else
+#define OPUS_MMA_CHOICES "it has no matrix cores, unlike gfx908, gfx90a, gfx942, gfx950, gfx1100, gfx1201, gfx1250"
+#define OPUS_SCALED_MMA_CHOICES OPUS_MMA_CHOICES
+#endif
+
+namespace opus::impl::mma {
+
+// The row with the widest K that divides `k`, or `no_row`. Scales belong to one instruction, so they never step.
+OPUS_H_D constexpr id find_row(bool wmma, type a, type b, type c, int m, int n, int k, int wave, int scale_bytes) {
+    int best = no_row;
+    for (int i = 0; i < no_row; ++i) {
+        const row& r = rows[i];
+        if (r.m != m || r.c != c || r.k <= rows[best].k || k % r.k || r.n != n) continue;
+        if (scale_bytes ? r.scale_bytes != scale_bytes || r.k != k : r.scale_bytes && !(r.traits & optional_scales))
+            continue;
+        if (r.wmma == wmma && code_in(r.a, a) >= 0 && code_in(r.b, b) >= 0) best = i;
+    }
+    return wave == target_wave_size.value && k > 0 ? id(best) : no_row;
+}
+
+}  // namespace opus::impl::mma
+
+namespace opus::impl::mma {
+
+template <typename T, bool = is_packs_v<T>> struct register_element {
+    using type = T;
+};
+template <typename T> struct register_element<T, true> {
+    using type = typename T::storage;
+};
+
+template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
+
+OPUS_H_D constexpr int at_least_one(int value) { return value > 0 ? value : 1; }
+
+// Runs `Op` on operands in the hardware's order. `swapped` says that the arguments after C are in the other order.
+template <typename Op, bool swapped, typename VA, typename VB, typename VC, typename X0 = modifier<0>,
+          typename X1 = modifier<0>, typename... Xs>
+OPUS_INLINE OPUS_D typename Op::vtype_c multiply([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
+                                                 [[maybe_unused]] const VC& c, [[maybe_unused]] X0 x0 = {},
+                                                 [[maybe_unused]] X1 x1 = {}, Xs...) {
+    using D = typename Op::vtype_c;
+    constexpr argument given[] = {argument_of<X0>, argument_of<X1>, argument_of<Xs>...};
+    constexpr call how = read_arguments(given, 2 + sizeof...(Xs), swapped);
+    static_assert(how.scale_bytes >= 0, "mfma and wmma take two scales, both of 32 bits or both of 64");
+    constexpr id which = Op::template row_with<how.scale_bytes>;
+    if constexpr (which == no_row) {
+        if constexpr (Op::warp_size != target_wave_size.value)
+            OPUS_REQUIRE(never<Op>, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
+                                    "; leave the wave size to its default, or add or drop -mwavefrontsize64");
+        else if constexpr (how.scale_bytes > 0)
+            OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME
+                         " has no mfma or wmma of this shape and these types with scales of "
+                         "this size; " OPUS_SCALED_MMA_CHOICES);
+        else if constexpr (how.scale_bytes == 0 && Op::is_wmma)
+            OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME " has no wmma of this shape and these types; " OPUS_MMA_CHOICES);
+        else if constexpr (how.scale_bytes == 0)
+            OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
+        return D{};
+    } else {
+        constexpr row r = rows[which];
+        constexpr int steps = Op::wave_k / r.k, bytes_a = contents<VA>::bytes, bytes_b = contents<VB>::bytes;
+        static_assert(steps == 1 || !(how.word & mod_c), "negate_c and abs_c need a K that is one instruction's");
+        static_assert(!(how.word & ~r.takes) &&
+                          scale_types_fit(how.word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>),
+                      "this mfma or wmma on " OPUS_ARCH_NAME
+                      " lacks a modifier that it was "
+                      "given (cbsz, abid, blgp, a scale selector or a named one), or its value is out of range");
+        static_assert((bytes_a == Op::reg_bytes_a || bytes_a == contents<typename Op::vtype_a>::bytes ||
+                       (steps == 1 && bytes_a == 4 * r.words_a)) &&
+                          (bytes_b == Op::reg_bytes_b || bytes_b == contents<typename Op::vtype_b>::bytes ||
+                           (steps == 1 && bytes_b == 4 * r.words_b)) &&
+                          sizeof(VC) == sizeof(D),
+                      "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
+                      "; pass its vtype_a, vtype_b and vtype_c");
+        static_assert(!mistyped<VA, typename Op::dtype_a> && !mistyped<VB, typename Op::dtype_b> &&
+                          !mistyped<VC, typename Op::dtype_c>,
+                      "an operand has another number type than this mfma or wmma; cast it first");
+        constexpr controls word = (how.word & r.takes) | setting(format_a, code_in(r.a, Op::type_a)) |
+                                  setting(format_b, code_in(r.b, Op::type_b));
+        choose<r.scale_bytes == 8, long, int> scale_a = 0, scale_b = 0;
+        if constexpr (how.scale_bytes > 0) {
+            (swapped ? scale_b : scale_a) = x0;
+            (swapped ? scale_a : scale_b) = x1;
+            if constexpr (!(r.traits & optional_scales)) {
+                if (!are_constant_zeros(scale_a, scale_b))
+                    scale_a = in_vector_register(scale_a), scale_b = in_vector_register(scale_b);
+            }
+        }
+        D d = __builtin_bit_cast(D, c);
+        OPUS_UNROLL
+        for (int step = 0; step < steps; ++step) {
+            constexpr int step_a = Op::reg_bytes_a / steps, step_b = Op::reg_bytes_b / steps;
+            native<int, r.words_a> part_a{};
+            native<int, r.words_b> part_b{};
+            __builtin_memcpy(&part_a, reinterpret_cast<const char*>(&a) + step * step_a, step_a);
+            __builtin_memcpy(&part_b, reinterpret_cast<const char*>(&b) + step * step_b, step_b);
+            if constexpr (r.traits & spread_c) {
+                using halves = native<unsigned short, Op::elem_c>;
+                auto wide = __builtin_convertvector(__builtin_bit_cast(halves, d), native<unsigned, Op::elem_c>);
+                wide = issue<which, word, decltype(wide)>(part_a, part_b, wide, scale_a, scale_b);
+                d = __builtin_bit_cast(D, __builtin_convertvector(wide, halves));
+            } else {
+                d = issue<which, word, D>(part_a, part_b, d, scale_a, scale_b);
+            }
+        }
+        return d;
+    }
+}
+
+// Where the target has no such instruction the members describe an even share, and only a call is refused.
+template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave> struct operation {
+    using dtype_a = element_of<A>;
+    using dtype_b = element_of<B>;
+    using dtype_c = C;
+    using transposed = operation<wmma, B, A, C, N, M, K, wave>;
+    static constexpr bool is_wmma = wmma;
+    static constexpr type type_a = type_of<A>, type_b = type_of<B>;
+    template <int scale_bytes>
+    static constexpr id row_with = find_row(wmma, type_a, type_b, type_of<C>, M, N, K, wave, scale_bytes);
+    static constexpr id plain_row = row_with<0>;
+
+    static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
+    // Lanes that hold different rows of A, and different columns of B.
+    static constexpr index_t lane_rows = at_least_one(M < N ? M : N);
+    static constexpr index_t k_groups = plain_row == no_row ? at_least_one(wave / lane_rows) : rows[plain_row].k_groups;
+    static constexpr index_t elem_a = at_least_one(M / lane_rows * K / k_groups);
+    static constexpr index_t elem_b = at_least_one(N / lane_rows * K / k_groups);
+    static constexpr index_t elem_c = at_least_one(M * N / wave);
+    static constexpr index_t reg_bytes_a = elem_a * bits_of<dtype_a> / 8;
+    static constexpr index_t reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
+    static constexpr int fmt_a = code_in(f8f6f4, type_a), fmt_b = code_in(f8f6f4, type_b);
+
+    // Packed types: a wmma takes whole registers, and an mfma a byte for each element, with the data in front.
+    static constexpr bool words_a = wmma && is_packs_v<A>, words_b = wmma && is_packs_v<B>;
+    using vtype_a = native<choose<words_a, int, typename register_element<dtype_a>::type>,
+                           words_a ? at_least_one(reg_bytes_a / 4) : elem_a>;
+    using vtype_b = native<choose<words_b, int, typename register_element<dtype_b>::type>,
+                           words_b ? at_least_one(reg_bytes_b / 4) : elem_b>;
+    using vtype_c = native<C, elem_c>;
+
+    // (a, b[, c][, cbsz, abid, blgp]) or (a, b[, c], scale_a, scale_b[, select_a, select_b]), then named modifiers.
+    template <typename VA, typename VB, typename... Rest>
+    OPUS_INLINE OPUS_D vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
+        if constexpr (begins_with_c<Rest...>) return multiply<operation, false>(a, b, rest...);
+        else return multiply<operation, false>(a, b, vtype_c{}, rest...);
+    }
+};
+
+}  // namespace opus::impl::mma
+
+namespace opus {
+
+template <typename T, index_t N> using mfma_vtype_t = vector_t<typename impl::mma::register_element<T>::type, N>;
+
+template <typename A, typename B, typename C, index_t M, index_t N, index_t K,
+          index_t wave = impl::target_wave_size.value>
+struct mfma : impl::mma::operation<false, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
+
+template <typename A, typename B, typename C, index_t M, index_t N, index_t K,
+          index_t wave = impl::target_wave_size.value>
+struct wmma : impl::mma::operation<true, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
+
+}  // namespace opus
+
+// ==== mma/aliases.hpp ====
+// Short names for common shapes. They exist on every arch, so that a call which cannot work is refused by name.
+
+namespace opus {
+
+#define OPUS_f32_ fp32_t
+#define OPUS_f16_ fp16_t
+#define OPUS_bf16_ bf16_t
+// For example mfma_f32_32x32x8_f16 and wmma_f32_16x16x64_fp8_bf8.
+#define OPUS_ALIAS_(op, c, m, k, ab) \
+    using op##_##c##_##m##x##m##x##k##_##ab = op<OPUS_##ab##_, OPUS_##ab##_, OPUS_##c##_, m, m, k>;
+#define OPUS_PAIR_(op, c, m, k, a, b) \
+    using op##_##c##_##m##x##m##x##k##_##a##_##b = op<a##_t, b##_t, OPUS_##c##_, m, m, k>;
+#define OPUS_MFMA_SHAPES_(m, k)       \
+    OPUS_ALIAS_(mfma, f32, m, k, f16) \
+    OPUS_ALIAS_(mfma, f32, m, k, bf16)
+#define OPUS_MFMA_SCALED_(m, k, ab)     \
+    OPUS_PAIR_(mfma, f32, m, k, ab, ab) \
+    using mfma_scale_f32_##m##x##m##x##k##_##ab##_##ab = mfma_f32_##m##x##m##x##k##_##ab##_##ab;
+#define OPUS_WMMA_8_BIT_(c, k)           \
+    OPUS_PAIR_(wmma, c, 16, k, fp8, fp8) \
+    OPUS_PAIR_(wmma, c, 16, k, fp8, bf8) \
+    OPUS_PAIR_(wmma, c, 16, k, bf8, fp8) \
+    OPUS_PAIR_(wmma, c, 16, k, bf8, bf8)
+#define OPUS_WMMA_WAVE_(c, k, ab, wave) \
+    using wmma_##c##_16x16x##k##_##ab##_w##wave = wmma<OPUS_##ab##_, OPUS_##ab##_, OPUS_##c##_, 16, 16, k, wave>;
+#define OPUS_WMMA_16_BIT_(c, ab)     \
+    OPUS_ALIAS_(wmma, c, 16, 16, ab) \
+    OPUS_ALIAS_(wmma, c, 16, 32, ab) \
+    OPUS_WMMA_WAVE_(c, 16, ab, 64)   \
+    OPUS_WMMA_WAVE_(c, 32, ab, 32)   \
+    OPUS_WMMA_WAVE_(c, 32, ab, 64)
+
+OPUS_ALIAS_(mfma, f32, 32, 2, f32)
+OPUS_ALIAS_(mfma, f32, 16, 4, f32)
+OPUS_MFMA_SHAPES_(32, 8)
+OPUS_MFMA_SHAPES_(32, 16)
+OPUS_MFMA_SHAPES_(16, 16)
+OPUS_MFMA_SHAPES_(16, 32)
+OPUS_PAIR_(mfma, f32, 32, 16, fp8, fp8)
+OPUS_PAIR_(mfma, f32, 32, 16, bf8, bf8)
+OPUS_PAIR_(mfma, f32, 16, 32, fp8, fp8)
+OPUS_PAIR_(mfma, f32, 16, 32, bf8, bf8)
+OPUS_MFMA_SCALED_(32, 64, fp8)
+OPUS_MFMA_SCALED_(32, 64, fp4)
+OPUS_MFMA_SCALED_(16, 128, fp8)
+OPUS_MFMA_SCALED_(16, 128, fp4)
+
+OPUS_ALIAS_(wmma, f32, 16, 4, f32)
+OPUS_WMMA_16_BIT_(f32, f16)
+OPUS_WMMA_16_BIT_(f32, bf16)
+OPUS_WMMA_16_BIT_(f16, f16)
+OPUS_WMMA_16_BIT_(bf16, bf16)
+OPUS_WMMA_8_BIT_(f32, 16)
+OPUS_WMMA_8_BIT_(f32, 64)
+OPUS_WMMA_8_BIT_(f16, 64)
+OPUS_WMMA_8_BIT_(f32, 128)
+OPUS_WMMA_8_BIT_(f16, 128)
+using wmma_scale_f32_16x16x128_fp8_fp8 = wmma_f32_16x16x128_fp8_fp8;
+using wmma_scale_f32_16x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 16, 16, 128>;
+using wmma_scale_f32_32x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 32, 16, 128>;
+
+#undef OPUS_f32_
+#undef OPUS_f16_
+#undef OPUS_bf16_
+#undef OPUS_ALIAS_
+#undef OPUS_PAIR_
+#undef OPUS_MFMA_SHAPES_
+#undef OPUS_MFMA_SCALED_
+#undef OPUS_WMMA_8_BIT_
+#undef OPUS_WMMA_WAVE_
+#undef OPUS_WMMA_16_BIT_
+
+}  // namespace opus
+
+// ==== mma/adaptors.hpp ====
+// Adaptors add the layouts of its operands to an mfma or a wmma. A is M x K, B is N x K and C is M x N.
+
+// ==== mma/fragments.hpp ====
+// How an operand is dealt out to lanes (p dims) and to the registers of a lane (y dims), and the layouts that follow.
+
+namespace opus::impl::mma {
+
+// Where a shape and its dims do not say all. Positions count the shape's dims, and -1 is none.
+//   wrapped   lanes repeat the data, so this coordinate counts modulo its extent
+//   reversed  this coordinate's bits count from the top down
+//   hoisted   in the registers this dim comes second, though the shape has it further back
+template <int wrapped_ = -1, int reversed_ = -1, int hoisted_ = -1> struct quirks {
+    static constexpr int wrapped = wrapped_, reversed = reversed_, hoisted = hoisted_;
+};
+
+template <index_t extent, typename Dim> struct part;
+template <typename... Parts> struct axis;
+
+template <typename Rows, typename Columns, typename Quirks> struct fragment;
+template <index_t... row, typename... RowDim, index_t... column, typename... ColumnDim, typename Quirks>
+struct fragment<axis<part<row, RowDim>...>, axis<part<column, ColumnDim>...>, Quirks> {
+    using shape = tuple<number<row>..., number<column>...>;
+    using dim = tuple<tuple<RowDim...>, tuple<ColumnDim...>>;
+    using quirk = Quirks;
+};
+
+// The dim of the shape that stands at `position` once `hoisted` has moved forward.
+OPUS_H_D constexpr int before_hoisting(int position, int hoisted) {
+    return position == 0 || position > hoisted ? position : position == 1 ? hoisted : position - 1;
+}
+
+template <typename Quirks, int position, index_t extent, typename X>
+OPUS_INLINE OPUS_D constexpr auto lane_coordinate(X x) {
+    if constexpr (position == Quirks::wrapped) return index_t(x) & (extent - 1);
+    else if constexpr (position == Quirks::reversed)
+        return index_t(__builtin_bitreverse32(index_t(x)) >> __builtin_clz(extent - 1));
+    else return x;
+}
+
+template <index_t cached_vec, typename Quirks, index_t... extent, typename Stride, typename Coord, index_t... position>
+OPUS_INLINE OPUS_D constexpr auto quirky_layout(tuple<number<extent>...>, const Stride& stride, const Coord& coord,
+                                                seq<position...>) {
+    constexpr index_t extents[] = {extent...}, from[] = {before_hoisting(position, Quirks::hoisted)...};
+    return opus::make_layout<cached_vec>(
+        tuple<number<extents[from[position]]>...>{}, opus::make_tuple(opus::get<from[position]>(stride)...),
+        opus::make_tuple(
+            lane_coordinate<Quirks, from[position], extents[from[position]]>(opus::get<from[position]>(coord))...));
+}
+
+template <typename Shape, typename Dim> struct packed;
+template <index_t... extent, typename... RowDim, typename ColumnDims>
+struct packed<tuple<number<extent>...>, tuple<tuple<RowDim...>, ColumnDims>> {
+    OPUS_H_D static constexpr index_t columns() {
+        index_t product = 1, position = 0;
+        return ((product *= position++ < index_t(sizeof...(RowDim)) ? 1 : extent), ...), product;
+    }
+    using stride = tuple<number<columns()>, number<1>>;
+};
+
+// With every coordinate still open.
+template <index_t cached_vec, typename Shape, typename Dim, typename Quirks,
+          typename Stride = typename packed<Shape, Dim>::stride>
+OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}) {
+    OPUS_REQUIRE(Quirks::reversed < 0, "the rows of this wmma's C on " OPUS_ARCH_NAME
+                                       " do not follow its lanes in "
+                                       "order; give layout_c or partition_layout_c the lane's coordinates");
+    return opus::make_layout<cached_vec>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride));
+}
+
+// From the strides of the rows and the columns, and a coordinate for each p dim.
+template <index_t cached_vec, typename Shape, typename Dim, typename Quirks, typename Stride, typename Coord>
+OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride, const Coord& coord) {
+    if constexpr (!is_tuple_v<Stride>)
+        return operand_layout<cached_vec, Shape, Dim, Quirks>(opus::make_tuple(stride, coord));
+    else if constexpr (__is_same(Quirks, quirks<>))
+        return opus::make_layout<cached_vec>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
+                                             opus::unfold_p_coord(Dim{}, coord));
+    else
+        return quirky_layout<cached_vec, Quirks>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
+                                                 opus::unfold_p_coord(Dim{}, coord), make_index_seq<Shape::size()>{});
+}
+
+}  // namespace opus::impl::mma
+
+#define OPUS_IMPL_LAYOUT_API(X, ...)                                                                                \
+    using quirks_##X = __VA_ARGS__;                                                                                 \
+    OPUS_INLINE OPUS_D static constexpr auto y_shape_##X() {                                                        \
+        return opus::pickup_shape(shape_##X(), dim_##X(), opus::y_dim{});                                           \
+    }                                                                                                               \
+    OPUS_INLINE OPUS_D static constexpr auto p_shape_##X() {                                                        \
+        return opus::pickup_shape(shape_##X(), dim_##X(), opus::p_dim{});                                           \
+    }                                                                                                               \
+    template <opus::index_t cached_vec = 0> OPUS_INLINE OPUS_D static constexpr auto y_layout_##X() {               \
+        return opus::make_layout<cached_vec>(y_shape_##X());                                                        \
+    }                                                                                                               \
+    template <opus::index_t cached_vec = 0, typename... Ts>                                                         \
+    OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                                       \
+        return opus::impl::mma::operand_layout<cached_vec, decltype(shape_##X()), decltype(dim_##X()), quirks_##X>( \
+            given...);                                                                                              \
+    }                                                                                                               \
+    template <opus::index_t cached_vec = 0, typename Coord>                                                         \
+    OPUS_INLINE OPUS_D static constexpr auto layout_##X##_packed(const Coord& coord) {                              \
+        using shape = decltype(shape_##X());                                                                        \
+        using dim = decltype(dim_##X());                                                                            \
+        return opus::impl::mma::operand_layout<cached_vec, shape, dim, quirks_##X>(                                 \
+            typename opus::impl::mma::packed<shape, dim>::stride{}, coord);                                         \
+    }
+#define OPUS_IMPL_SHAPE_API                                                                                  \
+    template <typename S, typename D> OPUS_INLINE OPUS_D static constexpr auto y_shape(const S&, const D&) { \
+        return opus::pickup_shape(S{}, D{}, opus::y_dim{});                                                  \
+    }                                                                                                        \
+    template <typename S, typename D> OPUS_INLINE OPUS_D static constexpr auto p_shape(const S&, const D&) { \
+        return opus::pickup_shape(S{}, D{}, opus::p_dim{});                                                  \
+    }
+
+// For an adaptor of one's own, which defines shape_a, shape_b and shape_c, and dim_a, dim_b and dim_c.
+#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X) OPUS_IMPL_LAYOUT_API(X, opus::impl::mma::quirks<>)
+#define OPUS_ADAPTOR_LAYOUT_API_DEFINE                                                              \
+    OPUS_IMPL_SHAPE_API OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(a) OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(b) \
+        OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(c)
+
+namespace opus::impl::mma {
+
+#define OPUS_OPERAND_(X)                                                                              \
+    OPUS_INLINE OPUS_D static constexpr typename Base::fragment_##X::shape shape_##X() { return {}; } \
+    OPUS_INLINE OPUS_D static constexpr typename Base::fragment_##X::dim dim_##X() { return {}; }     \
+    OPUS_IMPL_LAYOUT_API(X, typename Base::fragment_##X::quirk)
+
+template <typename Base> struct with_layouts : Base {
+    OPUS_IMPL_SHAPE_API
+    OPUS_OPERAND_(a)
+    OPUS_OPERAND_(b)
+    OPUS_OPERAND_(c)
+};
+
+#undef OPUS_OPERAND_
+
+}  // namespace opus::impl::mma
+
+namespace opus {
+
+// (mma[, strides of rows and columns[, p coordinates]]). The packed forms take the coordinates alone.
+#define OPUS_PARTITION_(name)                                                           \
+    template <index_t cached_vec = 0, typename MMA, typename... Ts>                     \
+    OPUS_INLINE OPUS_D constexpr auto partition_##name(MMA&& mma, const Ts&... given) { \
+        return mma.template name<cached_vec>(given...);                                 \
+    }
+OPUS_PARTITION_(layout_a)
+OPUS_PARTITION_(layout_b)
+OPUS_PARTITION_(layout_c)
+OPUS_PARTITION_(layout_a_packed)
+OPUS_PARTITION_(layout_b_packed)
+OPUS_PARTITION_(layout_c_packed)
+#undef OPUS_PARTITION_
+
+}  // namespace opus
+
+namespace opus::impl::mma {
+
+// Gives B to the hardware as its A, so that a lane holds neighbours along N where it would hold them along M.
+template <typename Op> struct with_swapped_operands : Op {
+    template <typename VA, typename VB, typename... Rest>
+    OPUS_INLINE OPUS_D typename Op::vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
+        if constexpr (begins_with_c<Rest...>) return multiply<typename Op::transposed, true>(b, a, rest...);
+        else return multiply<typename Op::transposed, true>(b, a, typename Op::vtype_c{}, rest...);
+    }
+};
+
+// The largest power of two that divides `count`, up to `most`.
+OPUS_H_D constexpr int pack_of(int count, int most) { return (count & -count) < most ? count & -count : most; }
+
+// An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
+template <index_t height, typename... Parts>
+using stacked = choose<(height > 1), axis<part<height, y_dim>, Parts...>, axis<Parts...>>;
+
+template <typename Op, bool swapped> struct lanes_of : choose<swapped, with_swapped_operands<Op>, Op> {
+    using mfma_type = Op;
+    using wmma_type = Op;
+
+    static constexpr index_t grpm_a = Op::lane_rows, grpn_b = Op::lane_rows, grpn_c = Op::lane_rows;
+    static constexpr index_t grpk_a = Op::k_groups, grpk_b = Op::k_groups;
+    static constexpr index_t grpm_c = at_least_one(Op::warp_size / grpn_c);
+
+    // A pack is one load: 16 bytes, or the 32 sub-byte values that share a scale.
+    static constexpr index_t max_pack_a = bits_of<typename Op::dtype_a> < 8 ? 32 : 16 / sizeof(typename Op::dtype_a);
+    static constexpr index_t max_pack_b = bits_of<typename Op::dtype_b> < 8 ? 32 : 16 / sizeof(typename Op::dtype_b);
+    static constexpr index_t max_pack_c = 16 / sizeof(typename Op::dtype_c);
+
+private:
+    static constexpr index_t stack_a = Op::wave_m / grpm_a, stack_b = Op::wave_n / grpn_b;
+    static constexpr index_t each_a = at_least_one(Op::elem_a / stack_a), each_b = at_least_one(Op::elem_b / stack_b);
+    static constexpr index_t each_c = at_least_one(Op::elem_c / (stack_a * stack_b));
+    static constexpr id which = choose<swapped, typename Op::transposed, Op>::plain_row;
+    static constexpr index_t c_run = which != no_row ? rows[which].c_run : Op::is_wmma ? each_c : max_pack_c;
+
+public:
+    static constexpr index_t pack_a = pack_of(each_a, max_pack_a), rept_a = each_a / pack_a;
+    static constexpr index_t pack_b = pack_of(each_b, max_pack_b), rept_b = each_b / pack_b;
+    static constexpr index_t pack_c = pack_of(each_c, c_run < max_pack_c ? c_run : max_pack_c),
+                             rept_c = each_c / pack_c;
+
+private:
+    template <index_t stack, index_t rept, index_t pack>
+    using input =
+        fragment<stacked<stack, part<grpm_a, p_dim>>, axis<part<rept, y_dim>, part<grpk_a, p_dim>, part<pack, y_dim>>,
+                 quirks<(grpk_a < grpm_c) ? 2 + (stack > 1) : -1>>;
+
+    // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.
+    static constexpr bool one_run = Op::is_wmma && c_run == each_c;
+    using groups = part<grpm_c, p_dim>;
+    using c_rows = choose<one_run, stacked<stack_a * stack_b, groups, part<rept_c, y_dim>, part<pack_c, y_dim>>,
+                          stacked<stack_a * stack_b, part<rept_c, y_dim>, groups, part<pack_c, y_dim>>>;
+    using c_columns = axis<part<grpn_c, p_dim>>;
+    using c_quirks =
+        quirks<-1, rows[which].traits & reversed_groups ? swapped + !one_run + (stack_a * stack_b > 1) : -1>;
+
+public:
+    using fragment_a = input<stack_a, rept_a, pack_a>;
+    using fragment_b = input<stack_b, rept_b, pack_b>;
+    using fragment_c = choose<swapped, fragment<c_columns, c_rows, c_quirks>, fragment<c_rows, c_columns, c_quirks>>;
+};
+
+template <bool swapped> struct adaptor {
+    template <typename Op>
+    OPUS_INLINE OPUS_D constexpr with_layouts<lanes_of<Op, swapped>> operator()(const Op&) const {
+        return {};
+    }
+};
+
+template <typename Sizes, int position> inline constexpr index_t size_at = opus::get<position>(Sizes{});
+template <index_t m, index_t n, index_t k, int position>
+inline constexpr index_t size_at<seq<m, n, k>, position> = position == 0   ? m
+                                                           : position == 1 ? n
+                                                                           : k;
+
+}  // namespace opus::impl::mma
+
+namespace opus {
+
+// The layouts come from the instruction, so each of these serves both mfma and wmma.
+struct mfma_adaptor : impl::mma::adaptor<false> {};
+struct wmma_adaptor : impl::mma::adaptor<false> {};
+struct mfma_adaptor_swap_ab : impl::mma::adaptor<true> {};
+struct wmma_adaptor_swap_ab : impl::mma::adaptor<true> {};
+
+#define OPUS_MAKE_(op)                                                                                              \
+    template <typename A, typename B, typename C, index_t M, index_t N, index_t K, typename Adaptor = op##_adaptor, \
+              index_t wave = impl::target_wave_size.value>                                                          \
+    OPUS_INLINE OPUS_D constexpr auto make_##op(number<M>, number<N>, number<K>, const Adaptor& = {},               \
+                                                number<wave> = {}) {                                                \
+        return Adaptor{}(op<A, B, C, M, N, K, wave>{});                                                             \
+    }                                                                                                               \
+    template <typename A, typename B, typename C, typename MNK, typename Adaptor = op##_adaptor,                    \
+              index_t wave = impl::target_wave_size.value>                                                          \
+    OPUS_INLINE OPUS_D constexpr auto make_##op(const MNK&, const Adaptor& = {}, number<wave> = {}) {               \
+        using impl::mma::size_at;                                                                                   \
+        return Adaptor{}(op<A, B, C, size_at<MNK, 0>, size_at<MNK, 1>, size_at<MNK, 2>, wave>{});                   \
+    }
+OPUS_MAKE_(mfma)
+OPUS_MAKE_(wmma)
+#undef OPUS_MAKE_
+
+}  // namespace opus
+
+// ==== mma/tiled.hpp ====
+// A tiled mma repeats one instruction: `expd` times within each wave, and over `tile` waves.
+
+namespace opus::impl::mma {
+
+// Puts a repeat and a wave coordinate in front of both axes of an instruction's operand.
+template <typename Shape, typename Dim> struct expansion;
+template <index_t... extent, typename... RowDim, typename... ColumnDim>
+struct expansion<tuple<number<extent>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>>> {
+    static constexpr int split = sizeof...(RowDim);
+    static constexpr index_t extents[] = {extent...};
+
+    template <typename Quirks, index_t expd_r, index_t tile_r, index_t expd_c, index_t tile_c, index_t... r,
+              index_t... c>
+    static auto of(seq<r...>, seq<c...>)
+        -> fragment<axis<part<expd_r, y_dim>, part<tile_r, p_dim>, part<extents[r], RowDim>...>,
+                    axis<part<expd_c, y_dim>, part<tile_c, p_dim>, part<extents[split + c], ColumnDim>...>,
+                    quirks<(Quirks::wrapped < 0 ? -1 : Quirks::wrapped + (Quirks::wrapped < split ? 2 : 4)),
+                           (Quirks::reversed < 0 ? -1 : Quirks::reversed + (Quirks::reversed < split ? 2 : 4)),
+                           // Each instruction's registers lie together, so both repeats come before its own y dims.
+                           (expd_c > 1 && ((__is_same(RowDim, y_dim) && extents[r] > 1) || ...) ? split + 2 : -1)>>;
+
+    template <typename Quirks, index_t... counts>
+    using type = decltype(of<Quirks, counts...>(make_index_seq<split>{}, make_index_seq<sizeof...(ColumnDim)>{}));
+};
+
+// The bytes from one instruction's share of V to the next, which may be packed or each a whole `Part`. 0 if neither.
+template <typename V, typename Part, int count, int bytes>
+inline constexpr int pitch_in = contents<V>::bytes == count * bytes               ? bytes
+                                : contents<V>::bytes == count * int(sizeof(Part)) ? int(sizeof(Part))
+                                                                                  : 0;
+
+// Whether V has one value for each of `count` elements, but as another floating type than T.
+template <typename V, typename T, int count>
+inline constexpr bool needs_cast = holds_other_float<V, T> && bits_of<T> >= 8 &&
+                                   contents<V>::bytes == count * int(sizeof(typename contents<V>::element));
+
+// Steps `first` to `first + steps` of K.
+template <typename Tile, int steps, typename VA, typename VB, typename VC, typename... Xs>
+OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, const VC& c, const Xs&... xs) {
+    using MMA = typename Tile::MMA;
+    using A = typename MMA::dtype_a;
+    using B = typename MMA::dtype_b;
+    using C = typename MMA::dtype_c;
+    if constexpr (needs_cast<VA, A, Tile::tile_a_len>) {
+        return multiply_tile<Tile, steps>(first, opus::cast<A>(a), b, c, xs...);
+    } else if constexpr (needs_cast<VB, B, Tile::tile_b_len>) {
+        return multiply_tile<Tile, steps>(first, a, opus::cast<B>(b), c, xs...);
+    } else if constexpr (needs_cast<VC, C, Tile::tile_c_len>) {
+        return opus::cast<typename contents<VC>::element>(
+            multiply_tile<Tile, steps>(first, a, b, opus::cast<C>(c), xs...));
+    } else {
+        constexpr int M = Tile::expd_m, N = Tile::expd_n, K = Tile::expd_k;
+        constexpr int bytes_a = MMA::elem_a * bits_of<A> / 8, bytes_b = MMA::elem_b * bits_of<B> / 8;
+        constexpr int bytes_c = MMA::elem_c * sizeof(C);
+        constexpr int pitch_a = pitch_in<VA, typename MMA::vtype_a, M * K, bytes_a>;
+        constexpr int pitch_b = pitch_in<VB, typename MMA::vtype_b, N * K, bytes_b>;
+        constexpr int pitch_c = pitch_in<VC, typename MMA::vtype_c, M * N, bytes_c>;
+        // The host pass may assume another wave size than the kernel was written for.
+        static_assert(!OPUS_DEVICE_PASS || (pitch_a && pitch_b && pitch_c),
+                      "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
+                      "; pass its vtype_a, vtype_b and vtype_c");
+        static_assert(steps == 1 || !(word_of<Xs...> & mod_c),
+                      "negate_c and abs_c would act on each step of K; use step_k");
+        VC d = c;
+        if constexpr (pitch_a && pitch_b && pitch_c) {
+            OPUS_UNROLL
+            for (int i = 0; i < steps * M * N; ++i) {
+                const int k = first + i / (M * N), m = i / N % M, n = i % N;
+                typename MMA::vtype_a part_a{};
+                typename MMA::vtype_b part_b{};
+                typename MMA::vtype_c part_c;
+                char* const at_c = reinterpret_cast<char*>(&d) + (m * N + n) * pitch_c;
+                __builtin_memcpy(&part_a, reinterpret_cast<const char*>(&a) + (m * K + k) * pitch_a, bytes_a);
+                __builtin_memcpy(&part_b, reinterpret_cast<const char*>(&b) + (n * K + k) * pitch_b, bytes_b);
+                __builtin_memcpy(&part_c, at_c, bytes_c);
+                part_c = MMA{}(part_a, part_b, part_c, xs...);
+                __builtin_memcpy(at_c, &part_c, bytes_c);
+            }
+        }
+        return d;
+    }
+}
+
+template <typename MMA_, index_t EM, index_t EN, index_t EK, index_t TM, index_t TN, index_t TK> struct tile : MMA_ {
+    static_assert(EM > 0 && EN > 0 && EK > 0 && TM > 0 && TN > 0 && TK > 0, "a tiled mma's counts must be positive");
+    using MMA = MMA_;
+    static constexpr index_t expd_m = EM, expd_n = EN, expd_k = EK, tile_m = TM, tile_n = TN, tile_k = TK;
+    static constexpr index_t mma_a_len = MMA::elem_a, tile_a_len = EM * EK * mma_a_len;
+    static constexpr index_t mma_b_len = MMA::elem_b, tile_b_len = EN * EK * mma_b_len;
+    static constexpr index_t mma_c_len = MMA::elem_c, tile_c_len = EM * EN * mma_c_len;
+#if OPUS_TILE_CONTAINER == 0
+    using vtype_a = vector_t<typename MMA::dtype_a, tile_a_len>;
+    using vtype_b = vector_t<typename MMA::dtype_b, tile_b_len>;
+    using vtype_c = vector_t<typename MMA::dtype_c, tile_c_len>;
+#else
+    using vtype_a = array<typename MMA::vtype_a, EM * EK>;
+    using vtype_b = array<typename MMA::vtype_b, EN * EK>;
+    using vtype_c = array<typename MMA::vtype_c, EM * EN>;
+#endif
+
+#define OPUS_OPERAND_(X, expd_r, tile_r, expd_c, tile_c)                                                          \
+    using fragment_##X = typename expansion<decltype(MMA::shape_##X()), decltype(MMA::dim_##X())>::template type< \
+        typename MMA::quirks_##X, expd_r, tile_r, expd_c, tile_c>;                                                \
+    OPUS_INLINE OPUS_D static constexpr tuple<number<expd_r>, number<tile_r>, number<expd_c>, number<tile_c>>     \
+    tile_shape_##X() {                                                                                            \
+        return {};                                                                                                \
+    }                                                                                                             \
+    OPUS_INLINE OPUS_D static constexpr tuple<tuple<y_dim, p_dim>, tuple<y_dim, p_dim>> tile_dim_##X() { return {}; }
+    OPUS_OPERAND_(a, EM, TM, EK, TK)
+    OPUS_OPERAND_(b, EN, TN, EK, TK)
+    OPUS_OPERAND_(c, EM, TM, EN, TN)
+#undef OPUS_OPERAND_
+
+    // Takes what the instruction takes. Every instruction of the tile gets the same scales and modifiers.
+    template <typename VA, typename VB, typename... Rest>
+    OPUS_INLINE OPUS_D auto operator()(const VA& a, const VB& b, const Rest&... rest) const {
+        if constexpr (begins_with_c<Rest...>) return multiply_tile<tile, EK>(0, a, b, rest...);
+        else return multiply_tile<tile, EK>(0, a, b, vtype_c{}, rest...);
+    }
+
+    // The same for one of the `expd_k` steps. The operands are still the whole tile's.
+    template <index_t step, typename VA, typename VB, typename... Rest>
+    OPUS_INLINE OPUS_D auto step_k(number<step>, const VA& a, const VB& b, const Rest&... rest) const {
+        static_assert(step >= 0 && step < EK, "step_k: the step must be below expd_k");
+        if constexpr (begins_with_c<Rest...>) return multiply_tile<tile, 1>(step, a, b, rest...);
+        else return multiply_tile<tile, 1>(step, a, b, vtype_c{}, rest...);
+    }
+};
+
+// The target's family of instructions. Without one, as in the host pass, the adaptor's name tells.
+template <typename Adaptor>
+inline constexpr bool tiles_wmma = no_row > 0
+                                       ? rows[0].wmma
+                                       : __is_same(Adaptor, wmma_adaptor) || __is_same(Adaptor, wmma_adaptor_swap_ab);
+
+}  // namespace opus::impl::mma
+
+namespace opus {
+
+struct tiled_mma_adaptor {
+    template <typename MMA, index_t... counts>
+    OPUS_INLINE OPUS_D constexpr impl::mma::with_layouts<impl::mma::tile<MMA, counts...>> operator()(
+        const MMA&, number<counts>...) const {
+        return {};
+    }
+};
+
+template <typename MMA, index_t EM, index_t EN, index_t EK, index_t TM, index_t TN, index_t TK,
+          typename Tiler = tiled_mma_adaptor>
+OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(const MMA& mma, number<EM> em, number<EN> en, number<EK> ek,
+                                                 number<TM> tm, number<TN> tn, number<TK> tk, const Tiler& = {}) {
+    return Tiler{}(mma, em, en, ek, tm, tn, tk);
+}
+
+#define OPUS_COUNTS_(Sizes)                                                         \
+    number<impl::mma::size_at<Sizes, 0>>{}, number<impl::mma::size_at<Sizes, 1>>{}, \
+        number<impl::mma::size_at<Sizes, 2>> {}
+
+// `Expand`, `Waves` and `MNK` are each a seq of m, n and k.
+template <typename MMA, typename Expand, typename Waves, typename Tiler = tiled_mma_adaptor>
+OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(const MMA& mma, Expand, Waves, const Tiler& = {}) {
+    return Tiler{}(mma, OPUS_COUNTS_(Expand), OPUS_COUNTS_(Waves));
+}
+
+template <typename A, typename B, typename C, typename Expand, typename Waves, typename MNK,
+          typename Adaptor = mfma_adaptor, typename Tiler = tiled_mma_adaptor,
+          index_t wave = impl::target_wave_size.value>
+OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(Expand, Waves, MNK, const Adaptor& = {}, const Tiler& = {}) {
+    constexpr index_t m = impl::mma::size_at<MNK, 0>, n = impl::mma::size_at<MNK, 1>, k = impl::mma::size_at<MNK, 2>;
+    using Op = impl::choose<impl::mma::tiles_wmma<Adaptor>, wmma<A, B, C, m, n, k, wave>, mfma<A, B, C, m, n, k, wave>>;
+    return Tiler{}(Adaptor{}(Op{}), OPUS_COUNTS_(Expand), OPUS_COUNTS_(Waves));
+}
+
+#undef OPUS_COUNTS_
+
+}  // namespace opus
+
 // ==== tdm/tdm.hpp ====
 // Tensor DMA: copies of whole tiles between global memory and LDS, by one instruction of one wave.
 
