@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from opusgen.model.matrix_instruction import Argument, Change, CType, Instruction, Operand, Signature
 from opusgen.model.matrix_layout import Bit, Layout, Place
-from opusgen.model.matrix_rows import RowReader
 from opusgen.spec.problems import Location, Problem, TableError
 from opusgen.spec.records.matrix import MatrixRow, MatrixTypeRow
 
@@ -21,7 +21,7 @@ class Catalog:
     """One instruction for each builtin, in table order. Drafts are known by name only."""
 
     def __init__(
-        self, instructions: list[Instruction], types: dict[str, MatrixTypeRow], drafts: dict[str, Location]
+        self, instructions: Sequence[Instruction], types: dict[str, MatrixTypeRow], drafts: dict[str, Location]
     ) -> None:
         self.instructions = tuple(instructions)
         self.types = types
@@ -58,6 +58,8 @@ class Catalog:
 
 
 def resolve(model: Model) -> Catalog:
+    from opusgen.model.matrix_rows import RowReader  # a catalog read from its snapshot needs none of this
+
     reader = RowReader(model)
     instructions, drafts = [], {}
     for name, row in model.tables.rows("matrix", MatrixRow).items():

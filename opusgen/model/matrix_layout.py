@@ -1,6 +1,7 @@
 """Which coordinate bit each lane bit and slot bit of a matrix operand carries."""
 
 import functools
+import operator
 from typing import NamedTuple
 
 import msgspec
@@ -31,7 +32,7 @@ class Place(NamedTuple):
     slot: int
 
 
-class Layout(msgspec.Struct, frozen=True, cache_hash=True):
+class Layout(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
     """Slot `s` of a lane is bits `s * bits` upwards of its registers, lowest register first."""
 
     lanes: tuple[Bit, ...]
@@ -58,14 +59,23 @@ class Layout(msgspec.Struct, frozen=True, cache_hash=True):
 
     def at(self, lane: int, slot: int, set: int = 0) -> Coordinates | None:
         """The element that a slot holds, or None if it holds none of this set."""
-        value = dict.fromkeys((*self.axes, "copy", "unused", "set"), 0)
-        for number, bits in ((lane, self.lanes), (slot, self.slots)):
-            for shift, bit in enumerate(bits):
-                value[bit.axis] |= (number >> shift & 1) << bit.index
-        if value["unused"] or value["set"] != set:
-            return None
-        block, row, column = self.axes
-        return value[block], value[row], value[column]
+        lanes, slots = self._shares
+        block, row, column, found_set, unused = map(operator.or_, lanes[lane], slots[slot])
+        return None if unused or found_set != set else (block, row, column)
+
+    @functools.cached_property
+    def _shares(self) -> list[list[list[int]]]:
+        """For each lane, and for each slot: the bits that it gives of block, row, column, set and unused."""
+        axes = (*self.axes, "set", "unused")
+        tables = []
+        for bits in (self.lanes, self.slots):
+            table = [[0] * len(axes)]
+            for bit in bits:
+                table += [
+                    [v | (axis == bit.axis) << bit.index for v, axis in zip(row, axes, strict=True)] for row in table
+                ]
+            tables.append(table)
+        return tables
 
     def map(self, set: int = 0) -> list[list[Coordinates | None]]:
         """`at` for every lane and slot."""

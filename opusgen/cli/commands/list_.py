@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from opusgen.cli.matrix.facts import shape_text, summary
 from opusgen.cli.matrix.lookup import arch_names, check_wave, find_types, parse_shape
 from opusgen.cli.matrix.options import wave_option
+from opusgen.cli.matrix.summary import shape_text, summary
 from opusgen.cli.options import with_model
 from opusgen.cli.render import Block, Name, Paragraph, Table, format_option, print_answer
 from opusgen.model import Model

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from opusgen.cli.matrix import cxx
-from opusgen.cli.matrix.facts import per_cycle, shape_text, summary
 from opusgen.cli.matrix.lookup import check_wave, find_types, parse_shape
 from opusgen.cli.matrix.options import operand_types, wave_option
 from opusgen.cli.matrix.reasons import nothing_fits, reasons
+from opusgen.cli.matrix.summary import per_cycle, shape_text, summary
 from opusgen.cli.options import with_model
 from opusgen.cli.render import Block, Code, Name, Paragraph, Table, format_option, print_answer
 from opusgen.errors import OpusgenError

@@ -6,35 +6,12 @@ from typing import Any
 from opusgen.cli.matrix import cxx
 from opusgen.cli.matrix.formulas import element_formulas, place_formulas
 from opusgen.cli.matrix.queries import Views
+from opusgen.cli.matrix.summary import per_cycle, summary
 from opusgen.cli.matrix.view import ENABLED_BY, OperandView
 from opusgen.cli.render import Block, Facts, Name, Table
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction
 from opusgen.model.matrix_instruction import CONFIRMATIONS
-
-_SUMMARY_FIELDS = (
-    *("family", "wave", "m", "n", "k", "blocks", "sparse", "scaled", "scale_block"),
-    *("cycles", "opcode", "confirmed", "doubt"),
-)
-
-
-def summary(row: Instruction) -> dict[str, Any]:
-    return {
-        "name": row.mnemonic,
-        "builtin": row.builtin,
-        **{field: getattr(row, field) for field in _SUMMARY_FIELDS},
-        "types": {name.upper(): getattr(row, name).type for name in "abcd"},
-        "needs": sorted(row.needs),
-        "since_clang": row.since,
-    }
-
-
-def shape_text(row: Instruction) -> str:
-    return row.shape + f" x{row.blocks}" * (row.blocks > 1)
-
-
-def per_cycle(row: Instruction, cycles: int | None) -> int | None:
-    return row.operations // cycles if cycles else None
 
 
 def _register_files(arch: Arch, row: Instruction) -> str:

@@ -4,6 +4,7 @@ Layouts count the columns of a sparse A, of indices and of scales in their own u
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 from opusgen.errors import OpusgenError
@@ -112,8 +113,18 @@ class OperandView:
 
     def indices(self, at: Coordinates, *, whole_run: bool = False) -> list[str]:
         """Row and column, after the block if there are several."""
-        axes = zip(self.layout.axes, at, strict=True)
-        return [self.span(axis, i, self.step(axis) if whole_run else 1) for axis, i in axes][self.extents[0] == 1 :]
+        return [labels[at[position]] for position, labels in self._labels[whole_run]]
+
+    @cached_property
+    def _labels(self) -> dict[bool, list[tuple[int, list[str]]]]:
+        axes = list(enumerate(zip(self.layout.axes, self.layout.shape, strict=True)))[self.extents[0] == 1 :]
+        return {
+            whole_run: [
+                (position, [self.span(axis, i, self.step(axis) if whole_run else 1) for i in range(size)])
+                for position, (axis, size) in axes
+            ]
+            for whole_run in (False, True)
+        }
 
     def element(self, at: Coordinates) -> str:
         return self.title + "".join(f"[{index}]" for index in self.indices(at))
