@@ -18,6 +18,9 @@ dpp_controls:
       wave_ror1:   {base: 0x13c}
       row_bcast15: {base: 0x142}
       row_bcast31: {base: 0x143}
+  - needs: [dpp_row_newbcast]
+    rows:
+      row_newbcast: {base: 0x150, amounts: [0, 15]}
   - needs: [dpp_row_share]
     rows:
       row_share: {base: 0x150, amounts: [0, 15]}
@@ -34,6 +37,7 @@ lane_exchanges:
   quad_perm:       {xor_masks: [1, 3], broadcast_widths: [2, 4], shift_widths: [2, 4]}
   row_xmask:       {needs: [dpp_row_share], xor_masks: [4, 15]}
   row_share:       {needs: [dpp_row_share], broadcast_widths: [16, 16]}
+  row_newbcast:    {needs: [dpp_row_newbcast], broadcast_widths: [16, 16]}
   row_half_mirror: {xor_masks: [7, 7]}
   row_ror:         {xor_masks: [8, 8]}
   row_mirror:      {xor_masks: [15, 15]}

@@ -3953,6 +3953,7 @@ enum : int {
     wave_ror1 = 0x13c,
     row_bcast15 = 0x142,
     row_bcast31 = 0x143,
+    row_newbcast = 0x150,
     row_share = 0x150,
     row_xmask = 0x160,
 };
@@ -3973,6 +3974,9 @@ constexpr bool exists([[maybe_unused]] int value) {
     if (value == 0x13c) return true;
     if (value == 0x142) return true;
     if (value == 0x143) return true;
+#endif
+#if OPUS_HAS_DPP_ROW_NEWBCAST
+    if (value >= 0x150 && value <= 0x15f) return true;
 #endif
 #if OPUS_HAS_DPP_ROW_SHARE
     if (value >= 0x150 && value <= 0x15f) return true;
@@ -7414,11 +7418,14 @@ OPUS_D void place_window(Window& window, unsigned lds_address, const void* tenso
     }
     const unsigned extents[] = {unsigned(u.template shape<last>()), unsigned(u.template shape<last - 1 - Outer>())...};
     const unsigned long long strides[] = {static_cast<unsigned long long>(u.template stride<last - 1 - Outer>())...};
-    tensor = static_cast<const typename Window::data_type*>(tensor);
+    static_assert(traits<Layout>::caching <= 0, "make_tdm takes no cached layout; use make_layout's default");
+    long long offset = traits<Layout>::shift;
+    if constexpr (traits<Layout>::caching == 0) offset += u.linear_offset;
+    tensor = static_cast<const typename Window::data_type*>(tensor) + offset;
     if constexpr (__is_same(typename Layout::Coord, false_type)) {
         window.make_from_layout(lds_address, tensor, extents, strides, {});
     } else {
-        static_assert(Layout::coord_rank == 0 || Layout::coord_rank == Layout::rank, "");
+        static_assert(Layout::coord_rank == Layout::rank, "make_tdm: the origin needs a coordinate in place of each underscore");
         window.make_from_layout(
             lds_address, tensor, extents, strides,
             {unsigned(u.template coord<last>()), unsigned(u.template coord<last - 1 - Outer>())...});

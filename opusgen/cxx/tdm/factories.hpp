@@ -1,5 +1,6 @@
 // Making tdm windows, and the free functions on them.
 #pragma once
+#include "layout/layout.hpp"
 #include "tdm/window.hpp"
 
 namespace opus {
@@ -27,11 +28,14 @@ OPUS_D void place_window(Window& window, unsigned lds_address, const void* tenso
     }
     const unsigned extents[] = {unsigned(u.template shape<last>()), unsigned(u.template shape<last - 1 - Outer>())...};
     const unsigned long long strides[] = {static_cast<unsigned long long>(u.template stride<last - 1 - Outer>())...};
-    tensor = static_cast<const typename Window::data_type*>(tensor);
+    static_assert(traits<Layout>::caching <= 0, "make_tdm takes no cached layout; use make_layout's default");
+    long long offset = traits<Layout>::shift;
+    if constexpr (traits<Layout>::caching == 0) offset += u.linear_offset;
+    tensor = static_cast<const typename Window::data_type*>(tensor) + offset;
     if constexpr (__is_same(typename Layout::Coord, false_type)) {
         window.make_from_layout(lds_address, tensor, extents, strides, {});
     } else {
-        static_assert(Layout::coord_rank == 0 || Layout::coord_rank == Layout::rank, "");
+        static_assert(Layout::coord_rank == Layout::rank, "make_tdm: the origin needs a coordinate in place of each underscore");
         window.make_from_layout(
             lds_address, tensor, extents, strides,
             {unsigned(u.template coord<last>()), unsigned(u.template coord<last - 1 - Outer>())...});
