@@ -100,7 +100,7 @@ def test_tensor_bugs():
     tensor = np.arange(64, dtype=np.uint8).reshape(4, 16)
     whole, image, size = descriptor(tensor, (4, 16)), np.zeros(64, np.uint8), np.int32(64)
     for name in ("tensor_load", "tensor_store"):
-        arguments = [whole, tensor, image, size, np.int32(0)]
+        arguments = [whole, tensor.copy(), image, size, np.int32(0)]
         assert_fault("missing-wait", "tensorcnt", name, name, 1, 32, arguments, dynamic_lds=64)
     for descriptors, source, words in [
         ([descriptor(tensor, (4, 16), kind=0)], tensor, "invalid-descriptor: .* type is not 2"),

@@ -16,6 +16,7 @@ BUGS = [
     ("overwritten_register", "missing-wait", "is overwritten"),
     ("unwaited_store", "missing-wait", "must come before the barrier"),
     ("own_copy", "missing-wait", r"LDS address .* wait on (vm|async)cnt covers its write"),
+    ("reused_buffer", "missing-wait", "covers its write"),
     ("copy_waited_after_barrier", "missing-wait", "must come before the barrier"),
     ("read_after_write", "lds-race", "is read with no barrier since a write"),
     ("write_after_read", "lds-race", "is overwritten with no barrier since a read"),
@@ -44,6 +45,7 @@ NEAR_MISSES = [
     "compare_and_swap_at_different_times",
 ]
 ONLY_ON = {
+    "reused_buffer": ("gfx9", "gfx1250"),
     "own_copy": ("gfx9", "gfx1250"),
     "copy_waited_after_barrier": ("gfx9", "gfx1250"),
     "store_after_signal": ("gfx12",),

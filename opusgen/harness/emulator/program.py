@@ -67,10 +67,10 @@ def _counted(step: BatchStep, d: Context) -> BatchStep:
     def counted(b: Batch) -> None:
         b.address = address
         time = b.clocks.tick(address) if reaches_lds else 0
-        step(b)
         if b.checked:
             for stream in streams:
                 b.counters.issue(stream, registers, address, time if holds_lds and stream is holder else 0)
+        step(b)
 
     return counted
 

@@ -182,6 +182,16 @@ PAIR(own_copy) {
     out[GID] = staged[TID];  // own_copy
 }
 
+PAIR(reused_buffer) {
+    __shared__ int staged[128];
+    copy_to_lds(in, GID, staged);
+    asm volatile(WAIT_COPIES(0) : : : "memory");
+    copy_to_lds(in, GID ^ 127, staged);
+    if (planted) asm volatile(WAIT_COPIES(1) : : : "memory");
+    else asm volatile(WAIT_COPIES(0) : : : "memory");
+    out[GID] = staged[TID];  // reused_buffer
+}
+
 PAIR(copy_waited_after_barrier) {
     __shared__ int staged[128];
     copy_to_lds(in, GID, staged);
