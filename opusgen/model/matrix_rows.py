@@ -49,6 +49,7 @@ class RowReader:
         calls = model.tables.rows("matrix_calls", CallRow)
         self._calls = {name: call for name, row in calls.items() if (call := self._call(row))}
         self._operands: dict[tuple[object, ...], Operand] = {}
+        self._by_mnemonic: dict[tuple[str, int, frozenset[str]], Instruction] = {}
 
     def _type_is_sound(self, row: Row[MatrixTypeRow]) -> bool:
         dtypes = [dtype_at(self._model, row, name, "dtypes", at) for at, name in enumerate(row.record.dtypes)]
@@ -93,7 +94,7 @@ class RowReader:
         except _BadRow:
             return None
         modifiers = frozenset(record.modifiers)
-        return Instruction(
+        instruction = Instruction(
             name=row.name,
             mnemonic=mnemonic,
             unscaled_mnemonic=record.unscaled,
@@ -125,6 +126,16 @@ class RowReader:
             doubt=f"{layout.doubt} {record.doubt}".strip(),
             changes=changes,
         )
+        self._check_namesakes(row, instruction)
+        return instruction
+
+    def _check_namesakes(self, row: Row[MatrixRow], instruction: Instruction) -> None:
+        """The emulator and `show` find an instruction by its mnemonic, so rows that share one must agree."""
+        for mnemonic in instruction.mnemonics:
+            first = self._by_mnemonic.setdefault((mnemonic, instruction.wave, instruction.needs), instruction)
+            if first is not instruction and first.operands != instruction.operands:
+                problem = f"{row.name} differs from {first.name}, which is also {mnemonic}; correct 'mnemonic'"
+                self._model.problems.add(row.at("mnemonic"), problem)
 
     def _mnemonic(self, row: Row[MatrixRow]) -> str:
         record, report = row.record, self._model.problems.add
@@ -155,7 +166,7 @@ class RowReader:
         if call and "scale_a" in call.roles:
             required += ["scale", "scale_block"]
         elif call and (record.scale or record.scale_block or record.unscaled):
-            report(row.at("call"), f"the call '{record.call}' passes no scales; name one that does")
+            report(row.at(), f"{row.name} is scaled, but its call '{record.call}' passes no scales; name one that does")
             return False
         if missing := [field for field in required if getattr(record, field) is None]:
             report(row.at(), f"{row.name} lacks {', '.join(missing)}; add that, or 'draft: true' until it is known")
@@ -192,17 +203,29 @@ class RowReader:
         if record.scale_block:
             wanted["scale_a"] = (record.scale, (blocks, m, k // record.scale_block))
             wanted["scale_b"] = (record.scale, (blocks, k // record.scale_block, n))
+        self._check_arithmetic(row, {name: str(kind) for name, (kind, _) in wanted.items()})
         operands = {name: self._operand(row, name, str(kind), shape) for name, (kind, shape) in wanted.items()}
         for name, operand in operands.items():
             if len(operand.dtypes) > 1 and not any(control in roles for control in _OPERANDS[name][2]):
                 message = f"{name} is '{operand.type}', but no argument of '{record.call}' picks among its dtypes"
-                self._model.problems.add(row.at("call"), message)
+                self._model.problems.add(row.at(), message)
                 raise _BadRow
         if sparse:
             stated = "index" in self._layouts[str(record.layout)].record.recipes
             places = self._layout(row, "index", a_shape, INDEX_BITS) if stated else operands["a"].layout
             operands["index"] = Operand("index", "index", (), (places.with_sets(INDEX_BITS),), CTypeSpec("int"))
         return operands
+
+    def _check_arithmetic(self, row: Row[MatrixRow], kinds: dict[str, str]) -> None:
+        dtypes = {name: [self._model.dtypes[dtype] for dtype in self.types[kinds[name]].dtypes] for name in "abcd"}
+        if len({dtype.is_float for choices in dtypes.values() for dtype in choices}) > 1:
+            problem = "the inputs and the accumulator must both be floats, or both integers"
+        elif any(dtype.bits < 16 for dtype in dtypes["c"] + dtypes["d"]):
+            problem = "an accumulator has 16, 32 or 64 bits"
+        else:
+            return
+        self._model.problems.add(row.at("c"), f"{problem}; {row.name} has {', '.join(kinds[name] for name in 'abcd')}")
+        raise _BadRow
 
     def _operand(self, row: Row[MatrixRow], name: str, type_name: str, shape: Coordinates) -> Operand:
         key = (name, type_name, shape, row.record.layout, row.record.wave)
@@ -223,6 +246,11 @@ class RowReader:
             layout = expand(recipes[key], axes, shape, bits, row.record.wave)
             if layout.registers > MAX_REGISTERS:
                 raise ValueError(f"it takes {layout.registers} registers, and an operand has at most {MAX_REGISTERS}")
+            spare = {bit.axis for bit in layout.lanes} | {bit.axis for bit in layout.slots if bit.axis != "set"}
+            if name == "d" and not spare <= set(axes):
+                raise ValueError(
+                    "an accumulator fills all its lanes; of copy, unused and set it may have only slot.set"
+                )
         except ValueError as error:
             where = source.at("recipes", key or "")
             message = f"the layout '{source.name}' ({where}) does not fit {name} of {row.name}: {error}"
