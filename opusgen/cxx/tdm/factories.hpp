@@ -35,7 +35,8 @@ OPUS_D void place_window(Window& window, unsigned lds_address, const void* tenso
     if constexpr (__is_same(typename Layout::Coord, false_type)) {
         window.make_from_layout(lds_address, tensor, extents, strides, {});
     } else {
-        static_assert(Layout::coord_rank == Layout::rank, "make_tdm: the origin needs a coordinate in place of each underscore");
+        static_assert(Layout::coord_rank == Layout::rank,
+                      "make_tdm: the origin needs a coordinate in place of each underscore");
         window.make_from_layout(
             lds_address, tensor, extents, strides,
             {unsigned(u.template coord<last>()), unsigned(u.template coord<last - 1 - Outer>())...});

@@ -1,0 +1,147 @@
+// Reductions and scans of any trivially copyable value within groups of a power of two lanes.
+#pragma once
+#include "wave/shuffles.hpp"
+
+namespace opus::wave {
+
+// Operations besides opus::plus and opus::multiplies. `idempotent` says that op(x, x) is x, which shortens a scan.
+#define OPUS_IDEMPOTENT(name, result)                                                            \
+    struct name {                                                                                \
+        static constexpr bool idempotent = true;                                                 \
+        template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return result; } \
+    }
+OPUS_IDEMPOTENT(maximum, opus::max(a, b));
+OPUS_IDEMPOTENT(minimum, opus::min(a, b));
+OPUS_IDEMPOTENT(bit_and, a& b);
+OPUS_IDEMPOTENT(bit_or, a | b);
+#undef OPUS_IDEMPOTENT
+struct bit_xor {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return a ^ b; }
+};
+
+}  // namespace opus::wave
+
+namespace opus::impl {
+
+template <typename Op, typename = const bool> inline constexpr bool is_idempotent = false;
+template <typename Op> inline constexpr bool is_idempotent<Op, decltype(Op::idempotent)> = Op::idempotent;
+
+template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]] Op& op, T a, T b) {
+    static_assert(!is_any_of_v<Op, plus, multiplies> || !is_any_of_v<typename traits<T>::element, fp8_t, bf8_t>,
+                  "fp8 values cannot be added or multiplied; cast them to fp32_t first");
+    if constexpr (__is_same(Op, plus)) {
+        // Fused with the caller's product, the sum would round differently in each lane.
+#pragma clang fp contract(off)
+        return static_cast<T>(a + b);
+    } else {
+        return static_cast<T>(op(a, b));
+    }
+}
+
+// One exchange for each bit of `Bits` from `Bit` up.
+template <int Bits, int Bit, typename T, typename Op> OPUS_INLINE OPUS_D T butterfly(T value, Op op) {
+    if constexpr (Bit > Bits) {
+        return value;
+    } else if constexpr (!(Bits & Bit)) {
+        return butterfly<Bits, Bit * 2>(value, op);
+    } else if constexpr (is_swap(exchange_for_xor_masks(Bit))) {
+        const T lower = each_word<side_of_swap<Bit, 0>>(value), upper = each_word<side_of_swap<Bit, 1>>(value);
+        return butterfly<Bits, Bit * 2>(impl::combine(op, lower, upper), op);
+    } else {
+        // Lanes that differ only in bits already folded hold the same, so any of them will do. A mirror is cheapest.
+        constexpr int mask = Bit == 4 && (Bits & 3) == 3 ? 7 : Bit;
+        return butterfly<Bits, Bit * 2>(impl::combine(op, each_word<xor_word<mask>>(value), value), op);
+    }
+}
+
+// Combines each value with that of an earlier lane. `Exact` says that DPP itself knows which lanes have none.
+template <int Control, int Rows, bool Exact, typename T, typename Op>
+OPUS_INLINE OPUS_D T scan_step(T value, Op op, [[maybe_unused]] bool has_earlier) {
+    constexpr bool zero_is_neutral = (__is_same(Op, plus) || __is_same(Op, wave::bit_xor)) && !__is_class(T);
+    if constexpr (Exact && zero_is_neutral) {
+        return impl::combine(op, each_word<dpp_or_zero<Control, Rows>>(value), value);
+    } else if constexpr (Exact && is_idempotent<Op>) {
+        return impl::combine(op, each_word<dpp_or_own<Control, Rows>>(value), value);
+    } else {
+        const T earlier = each_word<dpp_or_zero<Control>>(value);
+        return has_earlier ? impl::combine(op, earlier, value) : value;
+    }
+}
+
+}  // namespace opus::impl
+
+namespace opus::wave {
+
+// Combines the lanes whose ids differ only in `LaneBits`, and gives each of them the result. All of them must be
+// active, and `op` associative and commutative.
+template <int LaneBits, typename T, typename Op> OPUS_D T reduce_across(T value, Op op) {
+    static_assert(LaneBits >= 0 && LaneBits < impl::wave_lanes,
+                  "wave::reduce_across: the lane bits must be less than the wave size on " OPUS_ARCH_NAME);
+#if OPUS_CHECKED
+    const lane_mask active = active_lanes();
+    for (int bit = 1; bit <= LaneBits; bit *= 2) {
+        if (!(active >> (lane_id() ^ (LaneBits & bit)) & 1)) __builtin_trap();
+    }
+#endif
+    if constexpr (LaneBits == 63 && OPUS_HAS_DPP_ROW_BCAST) {
+        // Only the last lane's result counts, so no row needs masking.
+        value = impl::butterfly<15, 1>(value, op);
+        value = impl::combine(op, impl::each_word<impl::dpp_or_zero<impl::dpp::row_bcast15>>(value), value);
+        value = impl::combine(op, impl::each_word<impl::dpp_or_zero<impl::dpp::row_bcast31>>(value), value);
+        return wave::read_lane(value, 63);
+    } else if constexpr (LaneBits == 63 && impl::exchange_for_xor_masks(32) == impl::exchange::bpermute) {
+        value = impl::butterfly<31, 1>(value, op);
+        return impl::combine(op, wave::read_lane(value, 0), wave::read_lane(value, 32));
+    } else {
+        return impl::butterfly<LaneBits, 1>(value, op);
+    }
+}
+
+// The same over each group of `Width` neighbours.
+template <int Width = impl::wave_lanes, typename T, typename Op> OPUS_INLINE OPUS_D T reduce(T value, Op op) {
+    OPUS_REQUIRE_WIDTH("wave::reduce", Width);
+    return wave::reduce_across<(Width - 1) & (impl::wave_lanes - 1)>(value, op);
+}
+template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_sum(T value) {
+    return wave::reduce<Width>(value, plus{});
+}
+template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_max(T value) {
+    return wave::reduce<Width>(value, maximum{});
+}
+template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_min(T value) {
+    return wave::reduce<Width>(value, minimum{});
+}
+
+// Each lane gets op over its group's lanes up to its own, in order; they must be active. `op` need only be associative.
+template <int Width = impl::wave_lanes, typename T, typename Op = plus> OPUS_D T inclusive_scan(T value, Op op = {}) {
+    OPUS_REQUIRE_WIDTH("wave::inclusive_scan", Width);
+    namespace dpp = impl::dpp;
+    constexpr bool whole_rows = Width >= 16;
+    [[maybe_unused]] const unsigned lane = lane_id(), place = lane % (whole_rows ? 16 : Width);
+    if (OPUS_CHECKED && lane % Width && !(active_lanes() >> (lane - 1) & 1)) __builtin_trap();
+    if constexpr (Width > 1) value = impl::scan_step<dpp::row_shr + 1, 0xf, whole_rows>(value, op, place >= 1);
+    if constexpr (Width > 2) value = impl::scan_step<dpp::row_shr + 2, 0xf, whole_rows>(value, op, place >= 2);
+    if constexpr (Width > 4) value = impl::scan_step<dpp::row_shr + 4, 0xf, whole_rows>(value, op, place >= 4);
+    if constexpr (Width > 8) value = impl::scan_step<dpp::row_shr + 8, 0xf, whole_rows>(value, op, place >= 8);
+    if constexpr (Width > 16 && OPUS_HAS_DPP_ROW_BCAST) {
+        value = impl::scan_step<dpp::row_bcast15, 0b1010, true>(value, op, lane & 16);
+        if constexpr (Width > 32) value = impl::scan_step<dpp::row_bcast31, 0b1100, true>(value, op, lane & 32);
+    } else if constexpr (Width > 16) {
+        const T row_below = impl::each_word<impl::last_of_other_row>(value);
+        value = lane & 16 ? impl::combine(op, row_below, value) : value;
+        if constexpr (Width > 32) {
+            const T half_below = wave::read_lane(value, 31);
+            value = lane & 32 ? impl::combine(op, half_below, value) : value;
+        }
+    }
+    return value;
+}
+
+// The same without the lane's own value: op over `first` and the lanes before the caller's.
+template <int Width = impl::wave_lanes, typename T, typename First = T, typename Op = plus>
+OPUS_D T exclusive_scan(T value, First first = {}, Op op = {}) {
+    const T before = wave::shuffle_up<1, Width>(value);
+    return wave::inclusive_scan<Width>(lane_id() % Width ? before : static_cast<T>(first), op);
+}
+
+}  // namespace opus::wave

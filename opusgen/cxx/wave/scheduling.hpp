@@ -1,0 +1,97 @@
+// Steering the compiler's scheduler and register allocator, and the hardware's arbiter. None changes a result.
+#pragma once
+#include "wave/votes.hpp"
+
+namespace opus::sched {
+
+// Kinds of instruction, as LLVM numbers them. Join them with |.
+enum class kind : int {};
+inline constexpr kind none{0}, alu{0x1}, valu{0x2}, salu{0x4}, matrix{0x8}, vmem{0x10}, vmem_read{0x20},
+    vmem_write{0x40}, lds{0x80}, lds_read{0x100}, lds_write{0x200}, transcendental{0x400};
+OPUS_H_D constexpr kind operator|(kind a, kind b) { return kind(int(a) | int(b)); }
+
+// The scheduler moves no instruction across this point, except those of the given kinds.
+template <kind MayCross = none> OPUS_INLINE OPUS_D void barrier() { __builtin_amdgcn_sched_barrier(int(MayCross)); }
+
+// Asks for `Count` of the preceding instructions of a kind to come next. Groups of one `Pipeline` keep their order.
+template <kind Kind, int Count, int Pipeline = 0> OPUS_INLINE OPUS_D void group() {
+    static_assert(Count >= 0, "sched::group: the count must not be negative");
+    __builtin_amdgcn_sched_group_barrier(int(Kind), Count, Pipeline);
+}
+
+// `Times` pairs of groups: interleave<8, matrix, 1, lds_read, 2>() follows each of 8 MMAs by two LDS reads.
+template <int Times, kind First, int FirstCount, kind Second, int SecondCount, int Pipeline = 0>
+OPUS_INLINE OPUS_D void interleave() {
+    _Pragma("unroll") for (int i = 0; i < Times; ++i) {
+        group<First, FirstCount, Pipeline>();
+        group<Second, SecondCount, Pipeline>();
+    }
+}
+
+// One of LLVM's own interleaving strategies for the enclosing region, by its number.
+template <int Strategy> OPUS_INLINE OPUS_D void iglp() { __builtin_amdgcn_iglp_opt(Strategy); }
+
+// Waves of a higher priority issue first.
+template <int Level> OPUS_INLINE OPUS_D void priority() {
+    static_assert(Level >= 0 && Level <= 3, "sched::priority: the level is 0 to 3");
+    __builtin_amdgcn_s_setprio(Level);
+}
+
+template <int Cycles = 1> OPUS_INLINE OPUS_D void idle() {
+    static_assert(Cycles >= 1 && Cycles <= 16, "sched::idle: 1 to 16 cycles; sched::sleep waits longer");
+    asm volatile("s_nop %0" : : "n"(Cycles - 1));
+}
+
+// For about 64 cycles a unit.
+template <int Units> OPUS_INLINE OPUS_D void sleep() {
+    static_assert(Units >= 0 && Units <= 127, "sched::sleep: 0 to 127 units");
+    __builtin_amdgcn_s_sleep(Units);
+}
+
+// The compiler moves no memory access across this point.
+OPUS_INLINE OPUS_D void compiler_fence() { asm volatile("" : : : "memory"); }
+
+}  // namespace opus::sched
+
+namespace opus::impl {
+
+// Whether one register operand can hold the type as it is.
+template <typename T, int Dwords = traits<T>::length * sizeof(typename traits<T>::element) / 4>
+inline constexpr bool is_register_tuple = !__is_class(T) && !__is_union(T) && sizeof(typename traits<T>::element) > 1 &&
+                                          Dwords * 4 == sizeof(T) && Dwords <= 32;
+
+enum class register_file { vector, accumulator, scalar };
+
+template <register_file File, typename T> OPUS_INLINE OPUS_D T pinned(T value) {
+    if constexpr (!is_register_tuple<T> || (File == register_file::scalar && sizeof(T) > 8)) {
+        return each_word<pinned<File, int>>(value);
+    } else {
+#if OPUS_DEVICE_PASS
+        if constexpr (File == register_file::scalar) asm volatile("" : "+s"(value));
+        else if constexpr (File == register_file::accumulator && OPUS_HAS_AGPRS) asm volatile("" : "+a"(value));
+        else asm volatile("" : "+v"(value));
+#endif
+        return value;
+    }
+}
+
+}  // namespace opus::impl
+
+namespace opus::sched {
+
+// A pin makes the value exist in registers of one file at this point, and hides from the compiler where it came from.
+template <typename T> OPUS_INLINE OPUS_D void pin(T& value) {
+    value = impl::pinned<impl::register_file::vector>(value);
+}
+
+// Vector registers stand in where the arch has no accumulation registers.
+template <typename T> OPUS_INLINE OPUS_D void pin_accumulator(T& value) {
+    value = impl::pinned<impl::register_file::accumulator>(value);
+}
+
+// The value must be the same in all lanes.
+template <typename T> OPUS_INLINE OPUS_D void pin_scalar(T& value) {
+    value = impl::pinned<impl::register_file::scalar>(wave::uniform(value));
+}
+
+}  // namespace opus::sched
