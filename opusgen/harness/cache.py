@@ -1,7 +1,6 @@
 """The on-disk cache. Entries appear by rename and never change in place, so processes can share it."""
 
 import hashlib
-import os
 import stat
 import tempfile
 import time
@@ -12,6 +11,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from opusgen.cache_folder import cache_folder
 from opusgen.errors import OpusgenError
 
 T = TypeVar("T")
@@ -27,11 +27,6 @@ class _Entry(msgspec.Struct, Generic[T]):
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
-
-
-def cache_folder() -> Path:
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("OPUSGEN_CACHE") or user_cache / "opusgen").absolute()
 
 
 @contextmanager

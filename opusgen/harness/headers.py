@@ -4,9 +4,10 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
+from opusgen.cache_folder import cache_folder
 from opusgen.emit import render_headers
 from opusgen.emit.output import write_files
-from opusgen.harness.cache import cache_folder, digest, writing_cache
+from opusgen.harness.cache import digest, writing_cache
 from opusgen.model import Model, load_model
 from opusgen.spec.tables import read_layer
 

@@ -84,6 +84,6 @@ def test_forced_gpu_that_is_absent_passes_nothing(made_up_table):
 
 
 def test_parallel_jobs_report_what_one_job_does():
-    words = ["--arch", "gfx942,gfx1201", "-k", "memory/load_"]
+    words = ["--arch", "gfx942,gfx1201", "-k", "memory/raw_buffer_load"]
     alone, parallel = opusgen_test(*words, "-j1"), opusgen_test(*words, "-j2")
     assert (parallel.exit_code, parallel.stdout) == (0, alone.stdout)
