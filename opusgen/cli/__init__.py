@@ -1,5 +1,6 @@
 """The `opusgen` command."""
 
+import gc
 import importlib
 from typing import Any
 
@@ -22,6 +23,7 @@ class _LazyCommands(click.Group):
         if cmd_name not in modules:
             return None
         command: click.Command = importlib.import_module(f"{_COMMANDS}.{modules[cmd_name]}").command
+        gc.freeze()  # what is imported lives until exit, so the collector need not walk it then
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -27,12 +28,15 @@ if TYPE_CHECKING:
 class Model:
     """Resolves each domain on first use, so that a quick command pays only for what it reads."""
 
-    def __init__(self, layers: Sequence[Layer]) -> None:
+    def __init__(self, layers: Sequence[Layer], resolved: dict[str, Any] | None = None) -> None:
         self.layers = layers
         self.problems = Problems()
-        self.tables = Tables(layers, self.problems)
-        self._domains: dict[str, Any] = {}
+        self._domains: dict[str, Any] = resolved or {}
         self._gathering = False
+
+    @functools.cached_property
+    def tables(self) -> Tables:
+        return Tables(self.layers, self.problems)
 
     @property
     def archs(self) -> dict[str, Arch]:

@@ -89,7 +89,9 @@ class Tables:
                         self._nodes[section][name] = _over(self._nodes[section].get(name), node)
 
     def _sections_of(self, file: str, content: bytes) -> dict[str, Node]:
-        document = nodes.parse(content, file, self._problems)
+        from opusgen.spec.composer import parse  # imports yaml, which a model with its domains given never needs
+
+        document = parse(content, file, self._problems)
         found = None if document is None else entries(document, self._problems)
         if document is None or found is None or not self._format_is_known(document, found.get("format")):
             self.complete = False

@@ -15,6 +15,7 @@ from opusgen.cli import main
 from opusgen.cli.matrix.formulas import element_formulas, place_formulas
 from opusgen.model import load_model
 from tests.matrix.test_oracle import FAMILIES, entries
+from tests.support.kernels import build_kernels
 from tests.support.paths import ROOT, needs_shared
 
 MODEL = load_model()
@@ -308,3 +309,21 @@ def test_no_mix_of_options_gives_a_traceback():
         assert result.exit_code == 0 or (result.exit_code == 1 and result.stderr)
         answered += result.exit_code == 0
     assert answered > 80
+
+
+@pytest.mark.parametrize(
+    ("arch", "requests"),
+    [
+        ("gfx942", ["xf32", "fp16 --shape 8x64", "fp8,bf8 --sparse", "bf16 --shape 32x32x16"]),
+        ("gfx950", ["fp8", "fp4,bf6 --scaled", "i8 --single-rate", "fp16 --shape 32x32x24", "fp64"]),
+        ("gfx1100", ["fp16,fp16,fp16", "u4,i4"]),
+        ("gfx1250", ["fp4 --scale-block 16", "fp8 --single-rate", "bf16 --sparse", "fp6,fp8"]),
+    ],
+)
+def test_the_printed_cxx_compiles_and_the_selector_agrees(arch, requests):
+    checks = []
+    for request in requests:
+        best = data(f"select --arch {arch} --dtype {request}")[0]
+        checks.append(f'static_assert(__is_same({best["selector"]}::instruction, {best["cxx"]}), "{request}");')
+    body = "\n".join(checks)
+    assert build_kernels(f'#include "opus/matrix.hpp"\nKERNEL agreed() {{\n{body}\n}}', arch).kernels

@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from opusgen.cli.matrix.lookup import arch_names, check_wave, find_types, parse_shape
-from opusgen.cli.matrix.options import wave_option
+from opusgen.cli.matrix.options import wave_option, with_catalog
 from opusgen.cli.matrix.summary import shape_text, summary
-from opusgen.cli.options import with_model
 from opusgen.cli.render import Block, Name, Paragraph, Table, format_option, print_answer
 from opusgen.model import Model
 from opusgen.model.matrix import Instruction
@@ -25,7 +24,7 @@ from opusgen.model.selector import takes
 @click.option("--sparse/--dense", default=None, help="Only those with, or without, a 2:4 sparse A.")
 @click.option("--scaled/--unscaled", default=None, help="Only those with, or without, block scales.")
 @format_option("csv")
-@with_model
+@with_catalog
 def command(
     model: Model,
     text: str,

@@ -1,0 +1,61 @@
+"""The catalog's snapshot may save time, and may change nothing else."""
+
+import shutil
+
+import pytest
+
+from opusgen.model import load_model, snapshot
+from tests.support.paths import ROOT
+
+NAME = "mfma_f32_32x32x2f32"
+
+
+@pytest.fixture
+def kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPUSGEN_CACHE", str(tmp_path / "cache"))
+    snapshot.load_catalog_model()
+    return tmp_path / "cache/catalog.msgpack"
+
+
+def read_tables(model):
+    return "tables" in vars(model)
+
+
+def test_it_gives_what_the_tables_give_without_reading_them(kept):
+    quick, fresh = snapshot.load_catalog_model(), load_model()
+    assert (quick.archs, quick.dtypes) == (fresh.archs, fresh.dtypes)
+    assert (quick.matrix.instructions, quick.matrix.types) == (fresh.matrix.instructions, fresh.matrix.types)
+    assert not read_tables(quick)
+
+
+def test_an_edited_table_shows_at_once(kept, tmp_path, monkeypatch):
+    specs = shutil.copytree(ROOT / "specs", tmp_path / "specs")
+    monkeypatch.setattr("opusgen.model.model.builtin_folder", lambda: specs)
+    table = specs / "matrix/mfma.yaml"
+    table.write_text(table.read_text().replace("opcode: 68", "opcode: 67"))
+    assert snapshot.load_catalog_model().matrix[NAME].opcode == 67
+
+
+def test_changed_code_reads_the_tables_again(kept, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "opusgen/model", tmp_path / "package/model")
+    monkeypatch.setattr(snapshot, "_PACKAGE", tmp_path / "package")
+    snapshot.load_catalog_model()
+    assert not read_tables(snapshot.load_catalog_model())
+    (tmp_path / "package/model/matrix_layout.py").write_text("")
+    assert read_tables(snapshot.load_catalog_model())
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda data: data[:-9], lambda data: data.replace(b"opcode\x44", b"opcode\x43")]
+)
+def test_a_damaged_snapshot_is_replaced(kept, damage):
+    whole = kept.read_bytes()
+    assert damage(whole) != whole
+    kept.write_bytes(damage(whole))
+    assert snapshot.load_catalog_model().matrix[NAME].opcode == 68
+    assert not read_tables(snapshot.load_catalog_model())
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(kept, monkeypatch):
+    monkeypatch.setenv("OPUSGEN_CACHE", str(kept / "below-a-file"))
+    assert snapshot.load_catalog_model().matrix[NAME].opcode == 68
