@@ -23,7 +23,7 @@ from opusgen.harness.tools import llvm_tool, tool_output
 _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 _R_AMDGPU_ABS64 = 3
 _R_AMDGPU_RELATIVE64 = 13
-_LISTING_LINE = re.compile(r"^\t(\S+)([^/\n]*)// ([0-9A-F]+):((?: [0-9A-F]{8})+)", re.MULTILINE)
+_LISTING_LINE = re.compile(r"^\t([\w.]+)(.*?)// ([0-9A-F]+):((?: [0-9A-F]{8})+)", re.MULTILINE)
 
 
 class Instruction(NamedTuple):

@@ -24,7 +24,7 @@ _WIDEST_TESTED_OFFSET_BITS = 14  # a larger shift would leave LDS
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterator[Case]:
     for row in model.memory.on(arch):
         expect = f"({'|'.join(map(re.escape, row.mnemonics))}) "
-        if row.op == "atomic_add":
+        if row.op == "atomic_add" and row.dtype:
             dtype = model.dtypes[row.dtype]
             source, check = _atomic_source(row, dtype), partial(_check_atomic, row, dtype)
         elif row.op in ("load", "store"):
