@@ -9,6 +9,7 @@ from opusgen.harness.emulator import matrix
 from opusgen.harness.emulator.decoder import Decoder, Refusal
 from opusgen.harness.emulator.faults import Fault
 from opusgen.harness.emulator.instruction import EXEC, MODE, parse
+from opusgen.harness.emulator.matrix_values import value_reader
 from opusgen.model import load_model
 from tests.matrix.registers import get, numpy_type, put, registers
 from tests.support.waves import make_waves
@@ -307,3 +308,12 @@ def test_a_16_bit_result_overflows_to_infinity_and_the_saturating_mode_is_refuse
     trial.waves.s[MODE] |= 1 << 23
     with pytest.raises(Refusal, match="FP16_OVFL"):
         trial.run()
+
+
+@pytest.mark.parametrize("name", ["fp16", "bf16"])
+def test_every_16_bit_code_is_read_as_numpy_reads_it(name):
+    read = value_reader(MODEL.dtypes[name], np.float32)
+    for codes in np.arange(1 << 16, dtype=np.uint16).reshape(-1, 128):  # some hold no infinity or NaN, and some do
+        with np.errstate(invalid="ignore"):
+            expected = codes.view(numpy_type(name, MODEL.arch("gfx950"))).astype(np.float32)
+        assert_equal(read(codes.view(np.uint32).reshape(1, 1, 64))[0].T.ravel(), expected)

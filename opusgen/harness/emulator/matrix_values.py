@@ -20,6 +20,8 @@ Convert = Callable[[Array], Array]
 Order = Sequence[Sequence[Bit]]
 """For each axis of an array after the wave, its coordinate bits, highest first."""
 
+_FP32_EXPONENT, _FP32_BIAS = 8, 127
+
 WAVE = Bit("wave", 0)
 
 
@@ -73,13 +75,44 @@ def _table(dtype: Dtype, compute: Any, flush: bool) -> Array:
     return values
 
 
+def _half_reader(dtype: Dtype, look_up: Convert) -> Convert:
+    """Widens 16-bit floats by moving their fields into fp32's, which is quicker than a look-up."""
+    gap = _FP32_EXPONENT - dtype.exponent
+    fields = np.int32(-1 << 31 | 0x7FFF0000 >> gap)
+    rebias = np.float32(2.0 ** (_FP32_BIAS - dtype.bias))
+
+    def read(words: Array) -> Array:
+        if gap and (
+            words.view(np.int16).max() > dtype.max_code or words.view(np.uint16).max() > dtype.max_code | 1 << 15
+        ):
+            return look_up(words)  # infinities and NaNs would come out finite
+        registers, waves, lanes = words.shape
+        widened = np.empty((waves, registers, 2, lanes), np.int32)
+        for half, moved in enumerate((words << np.uint32(16), words)):
+            widened[:, :, half] = moved.view(np.int32).transpose(1, 0, 2)
+        if gap:
+            widened >>= gap
+        widened &= fields
+        values = widened.view(np.float32).reshape(waves, -1, lanes)
+        if gap:
+            values *= rebias
+        return values
+
+    return read
+
+
 def value_reader(dtype: Dtype, compute: Any, *, mantissa: int | None = None, flush: bool = False) -> Convert:
     """Turns registers into numbers of type `compute`, as [wave, slot, lane]."""
     bits = dtype.bits
     if bits <= 16:
         with np.errstate(invalid="ignore"):
             table = _table(dtype, compute, flush)
-        return lambda words: table.take(unpack(words, bits, np.intp), mode="wrap")  # the quickest mode; none wraps
+
+        def look_up(words: Array) -> Array:
+            return table.take(unpack(words, bits, np.intp), mode="wrap")  # the quickest mode; none wraps
+
+        shifts = bits == 16 and dtype.specials == "ieee" and dtype.signed and compute == np.float32 and not flush
+        return _half_reader(dtype, look_up) if shifts and dtype.exponent <= _FP32_EXPONENT else look_up
 
     def read(words: Array) -> Array:
         codes = unpack(words, bits)
