@@ -28,7 +28,7 @@ def archs_of(kernel: Path) -> list[str]:
 def count_work(command: Sequence[str], kernel: Path) -> Work:
     """Templates instantiated, and functions handed to LLVM, when `command` compiles `kernel`."""
     with scratch_folder() as scratch:
-        trace = [f"-ftime-trace={scratch / 'trace.json'}", "-ftime-trace-granularity=0"]
+        trace = ["-Xclang", f"-ftime-trace={scratch / 'trace.json'}", "-Xclang", "-ftime-trace-granularity=0"]
         unoptimised = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", str(scratch / "kernel.ll")]
         tool_output([*command, *trace, *unoptimised, "-x", "hip", kernel])
         functions = len(re.findall(r"^define ", (scratch / "kernel.ll").read_text(), re.MULTILINE))
