@@ -122,8 +122,8 @@ matrix:
     group_changes:
       mfma_cdna3_names: {modifiers: [blgp_neg]}
     rows:
-      mfma_f64_16x16x4f64: {shape: 16x16x4,            ab: fp64, c: fp64, cycles: 32, opcode: 110, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f64_16x16x4_f64}, mfma_wide_k: {cycles: 64}}}
-      mfma_f64_4x4x4f64:   {shape: 4x4x4,   blocks: 4, ab: fp64, c: fp64, cycles: 16, opcode: 111, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f64_4x4x4_4b_f64}, mfma_wide_k: {cycles: 32}}}
+      mfma_f64_16x16x4f64: {shape: 16x16x4,            ab: fp64, c: fp64, cycles: 32, opcode: 110, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f64_16x16x4_f64}, mfma_f64_half_rate: {cycles: 64}}}
+      mfma_f64_4x4x4f64:   {shape: 4x4x4,   blocks: 4, ab: fp64, c: fp64, cycles: 16, opcode: 111, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f64_4x4x4_4b_f64}, mfma_f64_half_rate: {cycles: 32}}}
 
   - needs: [mfma_xf32]
     call: mfma

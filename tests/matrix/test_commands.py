@@ -236,6 +236,7 @@ def test_show_states_its_doubts():
     assert "sources conflict" in output("show v_swmmac_f32_16x16x64_f16")
     assert "contradicts itself" in output("show v_swmmac_f32_16x16x64_f16 --lane 3")
     assert "sources conflict" in output("show v_swmmac_f32_16x16x64_f16 --format svg")
+    assert output("show v_swmmac_f32_16x16x128_fp8_fp8 --format markdown").count("only 32 of the 64 index bits") == 1
     assert "IREE" in data("show v_mfma_scale_f32_16x16x128_f8f6f4")["doubt"]
 
 

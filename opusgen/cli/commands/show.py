@@ -104,8 +104,8 @@ def command(
 
 def _operand_blocks(view: OperandView, grid: str, block: int | None, *, transpose: bool) -> Iterator[Block]:
     axes = view.layout.axes[view.extents[0] == 1 :]
-    unit = "" if view.extents == view.layout.shape else ", and with k counting what is stored"
-    yield Heading(f"{view.title}[{']['.join(axes)}], without modifiers{unit}")
+    unit = "" if view.extents == view.layout.shape else ", and their k counts what is stored"
+    yield Heading(f"{view.title}[{']['.join(axes)}], whose formulas ignore modifiers{unit}")
     yield formula_facts(view)
     grids = {}
     if grid == "registers":

@@ -10,7 +10,7 @@ from opusgen.cli.matrix.summary import per_cycle, summary
 from opusgen.cli.matrix.view import ENABLED_BY, OperandView
 from opusgen.cli.render import Block, Facts, Name, Table
 from opusgen.model import Arch, Model
-from opusgen.model.matrix import Instruction
+from opusgen.model.matrix import Instruction, Signature
 from opusgen.model.matrix_instruction import CONFIRMATIONS
 
 
@@ -35,6 +35,12 @@ def _valu_cycles(row: Instruction, cycles: int | None) -> int | None:
     if cycles is None or row.valu_delay is None:
         return None
     return max(cycles - row.valu_delay, 0) if row.valu_delay else 0
+
+
+def _signature_text(row: Instruction, signature: Signature) -> str:
+    passed = next((argument.type.bits for argument in signature.arguments if argument.role == "index"), 0)
+    read = row.index.layout.bits * row.index.layout.elements // row.index.layout.sets if row.index else 0
+    return cxx.declaration(signature) + f"; this passes only {passed} of the {read} index bits" * (passed < read)
 
 
 def fact_blocks(model: Model, arch: Arch, row: Instruction, views: Views) -> Iterator[Block]:
@@ -64,7 +70,7 @@ def fact_blocks(model: Model, arch: Arch, row: Instruction, views: Views) -> Ite
             "C++": Name(cxx.instruction_type(model, row, views["A"].dtype, views["B"].dtype)),
             "builtin": Name(row.builtin),
             "scales": "a constant 0 for both gives this form" if "scale_a" in row.call.roles and not row.scaled else "",
-            **{f"from clang {major}": Name(cxx.declaration(found)) for major, found in signatures.items()},
+            **{f"from clang {major}": _signature_text(row, found) for major, found in signatures.items()},
         }
     )
     unused = {role for role, modifiers in ENABLED_BY.items() if not modifiers & row.modifiers}
