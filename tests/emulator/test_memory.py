@@ -109,6 +109,31 @@ def test_a_buffer_checks_each_dword(kernel, dwords, skipped):
     np.testing.assert_array_equal(stored, np.where((skipped <= index) & (index < min(dwords, 128)), 7 + index % 2, 0))
 
 
+def test_a_structured_buffer_checks_the_index(target, kernel):
+    records, out = np.arange(1, 61, dtype=np.int32).reshape(20, 3), np.full(64, -1, np.int32)
+    in_bytes = target[0] == "gfx1250"
+    kernel("structured").launch(1, 64, [records, out, np.int32(records.nbytes if in_bytes else 20)])
+    np.testing.assert_array_equal(out, np.pad(records[:, 2], (0, 44)))
+
+
+def test_a_scalar_load_from_a_buffer_stops_at_its_end(kernel):
+    out = np.zeros(4, np.int32)
+    kernel("scalar_buffer").launch(1, 1, [np.arange(1, 8, dtype=np.int32), out])
+    assert out.tolist() == [5, 6, 7, 0]
+
+
+def test_a_buffer_atomic_out_of_range_does_nothing(kernel):
+    cells, old = np.full(8, 5, np.int32), np.full(8, -1, np.int32)
+    kernel("buffer_atomic").launch(1, 8, [cells, old])
+    assert (cells.tolist(), old.tolist()) == ([5, 6, 7, 8, 5, 5, 5, 5], [5, 5, 5, 5, 0, 0, 0, 0])
+
+
+def test_the_mode_register_and_the_clock(kernel):
+    out = np.zeros(3, np.int32)
+    kernel("hardware_registers").launch(1, 1, [out])
+    assert out.tolist() == [0xF0, 0xF3, 1]
+
+
 @pytest.mark.parametrize("space", ["global", "lds"])
 @pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "float32", "float64"])
 def test_arithmetic_atomics(kernel, rng, space, dtype):
@@ -144,6 +169,6 @@ def test_a_barrier_across_the_grid(kernel, workgroups):
 
 
 def test_each_workgroup_waits_for_a_later_one(kernel):
-    order = np.zeros(20, np.int32)
-    kernel("backward_chain").launch(20, 1024, [np.zeros(1, np.int32), order, np.int32(20)])
-    np.testing.assert_array_equal(order, np.arange(20)[::-1])
+    order = np.zeros(35, np.int32)
+    kernel("backward_chain").launch(35, 1024, [np.zeros(1, np.int32), order, np.int32(35)])
+    np.testing.assert_array_equal(order, np.arange(35)[::-1])

@@ -11,8 +11,8 @@ from opusgen.harness.emulator.state import Array
 from opusgen.harness.emulator.target import Target
 from opusgen.harness.launch import Launch
 
-_BATCH_LANES = 16384  # enough to hide Python's cost for each step, few enough for a register to stay in the cache
-_BATCH_LDS_BYTES = 8 << 20
+_BATCH_LANES = 32768  # enough to hide Python's cost for each step, few enough for a register to stay in the cache
+_BATCH_LDS_BYTES = 12 << 20
 _BATCH_SCRATCH_BYTES = 64 << 20
 _DYNAMIC_STACK_BYTES = 8192
 DEFAULT_MAX_STEPS = 2_000_000

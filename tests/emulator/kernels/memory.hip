@@ -93,6 +93,32 @@ KERNEL buffer_bounds(const int* in, vec<int, 4>* loaded, int* stored, int bytes,
     __builtin_amdgcn_raw_buffer_store_b64(vec<unsigned, 2>{7, 8}, buffer(stored, bytes), 8 * TID, skipped, 0);
 }
 
+__device__ int structured_load(__amdgpu_buffer_rsrc_t, int index, int offset, int scalar_offset, int policy)
+    __asm("llvm.amdgcn.struct.ptr.buffer.load.i32");
+KERNEL structured(int* records, int* out, int size) {
+    constexpr int flags = raw_buffer & ~0x30000000;  // where there is a bounds mode, 0 checks the index
+    out[TID] = structured_load(__builtin_amdgcn_make_buffer_rsrc(records, 12, size, flags), TID, 8, 0, 0);
+}
+
+KERNEL scalar_buffer(const int* in, vec<int, 4>* out) {
+    vec<int, 4> words;
+    asm volatile(SCALAR_BUFFER_LOAD " %0, %1, 16\n" WAIT_SCALARS(0) : "=&s"(words) : "s"(buffer(in, 28)));
+    *out = words;
+}
+
+__device__ int buffer_add(int value, __amdgpu_buffer_rsrc_t, int offset, int scalar_offset, int policy)
+    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.add.i32");
+KERNEL buffer_atomic(int* cells, int* old) { old[TID] = buffer_add(TID, buffer(cells, 16), 4 * TID, 0, 0); }
+
+KERNEL hardware_registers(int* out) {
+    constexpr int float_mode = 1 | 7 << 11, rounding = 1 | 1 << 11;
+    unsigned long start = __builtin_readsteadycounter();
+    out[0] = __builtin_amdgcn_s_getreg(float_mode);
+    __builtin_amdgcn_s_setreg(rounding, 3);
+    out[1] = __builtin_amdgcn_s_getreg(float_mode);
+    out[2] = __builtin_readsteadycounter() > start;
+}
+
 template <typename T> INLINE void update(T* cells, T value, T* ticket) {
     constexpr int order = __ATOMIC_RELAXED, scope = __HIP_MEMORY_SCOPE_AGENT;
     *ticket = __hip_atomic_fetch_add(cells + TID % 2, T(1), order, scope);

@@ -27,6 +27,7 @@ constexpr int raw_buffer = 0x31004000;
 #define DS_STORE "ds_store_b32"
 #define GLOBAL_LOAD "global_load_b32"
 #define SCALAR_LOAD "s_load_b32"
+#define SCALAR_BUFFER_LOAD "s_buffer_load_b128"
 #define WAIT_LDS(n) "s_wait_dscnt " #n "\n"
 #define WAIT_LOADS(n) "s_wait_loadcnt " #n "\n"
 #define WAIT_SCALARS(n) "s_wait_kmcnt " #n "\n"
@@ -36,6 +37,7 @@ constexpr int raw_buffer = 0x31004000;
 #define DS_STORE "ds_write_b32"
 #define GLOBAL_LOAD "global_load_dword"
 #define SCALAR_LOAD "s_load_dword"
+#define SCALAR_BUFFER_LOAD "s_buffer_load_dwordx4"
 #define WAIT_LDS(n) "s_waitcnt lgkmcnt(" #n ")\n"
 #define WAIT_LOADS(n) "s_waitcnt vmcnt(" #n ")\n"
 #define WAIT_SCALARS(n) WAIT_LDS(n)

@@ -45,3 +45,22 @@ KERNEL misaligned(char* bytes) { __atomic_fetch_add((int*)(bytes + 2), 1, __ATOM
 KERNEL three_uniform_words(const vec<int, 3>* __restrict__ in, int* out) {
     out[TID] = in->x * TID + in->y * in->z;
 }
+
+// Each wave follows its own list of steps. An access covers 64 units of 1, 4 or 16 bytes from `start` on.
+struct step { int barrier, writes, size, start; };
+KERNEL scripted(const step* __restrict__ script, int steps) {
+    __shared__ __align__(16) char staged[8192];
+    for (int i = 0; i < steps; ++i) {
+        step s = script[(i * 3 + BID) * 3 + WAVE];
+        if (s.barrier) sync();
+        unsigned at = lds_address(staged) + s.start + s.size * (TID % 64);
+        vec<int, 4> value = 0x01010101 * (1 + 3 * i + WAVE);
+#define ACCESS(store, load, registers)                                                           \
+    if (s.writes) asm volatile(store " %0, %1\n" WAIT_LDS(0) : : "v"(at), "v"(registers) : "memory"); \
+    else asm volatile(load " %0, %1\n" WAIT_LDS(0) : "=v"(registers) : "v"(at) : "memory")
+        int word = value[0];
+        if (s.size == 1) { ACCESS("ds_write_b8", "ds_read_u8", word); }
+        if (s.size == 4) { ACCESS("ds_write_b32", "ds_read_b32", word); }
+        if (s.size == 16) { ACCESS("ds_write_b128", "ds_read_b128", value); }
+    }
+}
