@@ -57,6 +57,15 @@ template <class T, class F> HELPER T truncated(F x) {
 // The sign and payload of a NaN are unspecified.
 template <class F> HELPER F number(F x) { return x == x ? x : F(0.75f); }
 
+// Keeps a conversion to 16 bits apart from the arithmetic before it. Clang joins the two wrongly: it loses the sign
+// of a zero product, narrows a bf16 factor to fp16, and reads an fp16 operand of v_fma_mixlo_bf16 as fp32.
+HELPER float unfused(float x) {
+#ifdef __HIP__
+    asm("" : "+v"(x));
+#endif
+    return x;
+}
+
 // The host's fp16 fma rounds through fp32; fp64 is wide enough to round once.
 template <class F> HELPER F fused(F a, F b, F c) {
 #ifndef __HIP__

@@ -40,7 +40,7 @@ INTEGER_FORMS = (
     "most<T>(@, -@)",
     "add_saturated<T>(@, @)",
     "subtract_saturated<T>(@, @)",
-    "product_overflows<T>(@, @)",
+    "product_overflows<decltype(+T())>(@, @)",
     "{B} ? @ : @",
     "@ + ({B})",
     "@ - ({B})",
@@ -65,27 +65,29 @@ INTEGER_FORMS = (
     "truncated<T>(f64({F}))",
     "bits(number({F}))",
 )
-FLOAT_FORMS = (
-    *(f"@ {operator} @" for operator in "+-*/"),
+# Other bf16 values are computed in fp32: see `unfused`.
+BF16_FORMS = (
+    "@ + @",
     "-@",
-    "T(@ * @) + @",
     "__builtin_elementwise_abs(@)",
     "__builtin_elementwise_copysign(@, number<T>(@))",
     "{B} ? @ : @",
     "{B} ? T(-@) : @",
-    "f32({F})",
-    "f32({I})",
-    "f32(u8({I} >> 8))",
-    "f32({F}) * f32({F})",
-    "fused<f32>({F}, {F}, {F})",
 )
-# Clang expands these for bf16 through fp32, which the forms above already cover.
-NATIVE_FLOAT_FORMS = (
+FLOAT_FORMS = (
+    *BF16_FORMS,
+    *(f"@ {operator} @" for operator in "-*/"),
+    "T(@ * @) + @",
+    "f32(u8({I} >> 8))",
+    "unfused(f32({F}) * f32({F}))",
+    "fused<f32>({F}, {F}, {F})",
     *(f"__builtin_elementwise_{name}(@)" for name in ("floor", "ceil", "trunc", "rint", "round", "sqrt")),
     "fused<T>(@, @, @)",
     "fused<T>(-@, @, __builtin_elementwise_abs(@))",
-    "{F}",
+    "f32({F})",
+    "f64({F})",
     "{I}",
+    "f32({I})",
     "scaled<T>(@, i8({I}))",
     # Which zero min and max return is unspecified; adding zero hides it.
     "__builtin_elementwise_min(@, @) + T(0)",
@@ -162,7 +164,9 @@ extern "C" void host({arguments}) {{
     def _expression(self, kind, depth):
         if depth < 0 or self._random.random() < (0.8 if depth == 0 else 0.1):
             return self._constant(kind) if self._random.random() < 0.15 else self._random.choice(self._values[kind])
-        forms = INTEGER_FORMS if kind in INTEGERS else FLOAT_FORMS + NATIVE_FLOAT_FORMS * (kind != "bf16")
+        forms = INTEGER_FORMS if kind in INTEGERS else BF16_FORMS if kind == "bf16" else FLOAT_FORMS
+        if kind == "bf16" and self._random.random() < 0.5:
+            return f"bf16(unfused({self._expression('f32', depth)}))"
         return f"{kind}({self._fill(self._random.choice(forms), kind, depth - 1, self._expression)})"
 
     def _pair(self, kind, depth):
@@ -179,7 +183,7 @@ extern "C" void host({arguments}) {{
             "@": lambda: operand(kind, depth),
             "{B}": lambda: self._condition(depth),
             "{I}": lambda: self._expression(self._random.choice(INTEGERS), depth),
-            "{F}": lambda: self._expression(self._random.choice(list(FLOATS)), depth),
+            "{F}": lambda: self._any_float(kind, depth),
             "{K}": lambda: str(self._random.randrange(int(kind[1:]))),
         }
         form = form.replace("T", kind)
@@ -187,6 +191,11 @@ extern "C" void host({arguments}) {{
             first, *rest = form.split(hole)
             form = first + "".join(fill() + part for part in rest)
         return form
+
+    def _any_float(self, user, depth):
+        kind = self._random.choice(list(FLOATS))
+        expression = self._expression(kind, depth)
+        return f"unfused({expression})" if user == "f16" and kind in ("f32", "bf16") else expression
 
     def _condition(self, depth):
         kind, shape = self._random.choice(TYPES), self._random.random()

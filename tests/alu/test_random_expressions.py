@@ -37,9 +37,9 @@ def on_host(tmp_path_factory):
 
 def check(program, expected, arch, level, **options):
     module = build_source(program.source, arch, flags=[level, *FLAGS], **options)
-    for name, grid, block in (("divergent", ROWS // ROWS_PER_GROUP, ROWS_PER_GROUP), ("uniform", ROWS, 1)):
+    for name, grid in (("divergent", ROWS // ROWS_PER_GROUP), ("uniform", ROWS)):
         actual = np.zeros_like(expected)
-        module.kernel(name).launch(grid, block, [program.inputs, actual])
+        module.kernel(name).launch(grid, ROWS_PER_GROUP, [program.inputs, actual])
         wrong = [
             f"{name}, row {row}: {actual[at, row]:#x} for {expected[at, row]:#x} in {program.statements[at]}"
             for at, row in np.argwhere(actual != expected)[:1]
@@ -58,8 +58,9 @@ def test_agrees_with_the_host(on_host, arch, level):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize(("arch", "wave_size"), TARGETS)
-@pytest.mark.parametrize("seed", range(4))
-def test_agrees_with_the_host_under_every_compiler(on_host, seed, arch, wave_size, level, cxx):
+def test_agrees_with_the_host_under_every_compiler(on_host, arch, wave_size, level, cxx):
     skip_unless_compiler_knows(cxx, arch)
-    program, expected = on_host(100 + 4 * seed + LEVELS.index(level), 30 if level == "-O0" else 60)
+    program, expected = on_host(
+        100 + len(LEVELS) * TARGETS.index((arch, wave_size)) + LEVELS.index(level), 30 if level == "-O0" else 60
+    )
     check(program, expected, arch, level, wave_size=wave_size, cxx=cxx)

@@ -159,6 +159,11 @@ def _zero_wins(a: Array, b: Array) -> Array:
     return np.where((a == 0) | (b == 0), 0, np.multiply(a, b, dtype=np.float64))
 
 
+def _lighting_product(a: Array, b: Array, c: Array) -> Array:
+    lowest = np.finfo(np.float32).min
+    return np.where((b > lowest) & (c > 0), _zero_wins(a, b), lowest)
+
+
 def _cube(on_z: Function, on_y: Function, on_x: Function) -> Operation:
     """Each function gets x, y, z, and whether the major axis is negative."""
 
@@ -187,6 +192,7 @@ def table() -> Table:
             ),
             "v_fma_legacy_f32 v_fma_dx9_zero_f32": fma_zero_wins,
             "v_fmac_legacy_f32 v_fmac_dx9_zero_f32": replace(fma_zero_wins, signature="f32 <- f32 f32 f32@dst"),
+            "v_mullit_f32": Operation(uniform("f32", 3), _lighting_product),
             "v_cubeid_f32": _cube(lambda x, y, z, n: 4.0 + n, lambda x, y, z, n: 2.0 + n, lambda x, y, z, n: 0.0 + n),
             "v_cubema_f32": _cube(lambda x, y, z, n: 2 * z, lambda x, y, z, n: 2 * y, lambda x, y, z, n: 2 * x),
             "v_cubesc_f32": _cube(
