@@ -1,0 +1,55 @@
+# Every target sets up .venv first. Those that compile also install clang if no fit one is there.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+# `make bench REFERENCE=DIR BENCH="compile -k gemm"`; DIR holds AMD's opus/opus.hpp.
+REFERENCE ?=
+BENCH ?=
+
+.PHONY: demo test lint test-exhaustive test-clang23 generate format bench compiler clean
+
+demo: compiler
+	$(BIN)/opusgen build --arch gfx950
+	$(BIN)/python examples/demo.py
+
+test: compiler lint
+	$(BIN)/pytest -n auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-exhaustive: compiler
+	$(BIN)/pytest -n auto -m exhaustive
+	$(BIN)/opusgen test
+
+test-clang23: compiler
+	sh scripts/install-clang.sh 23
+	$(BIN)/pytest -n auto -m "" -k clang23
+	OPUSGEN_CXX=clang++-23 $(BIN)/opusgen test
+
+generate: $(READY)
+	$(BIN)/opusgen build
+
+format: $(READY)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	clang-format-22 -i $$(git ls-files 'opusgen/*.hpp')
+
+bench: compiler
+	$(BIN)/python -m benchmarks $(if $(REFERENCE),--reference '$(REFERENCE)') $(BENCH)
+
+compiler: $(READY)
+	@$(BIN)/python -c "from opusgen.harness.toolchain import find_toolchain; find_toolchain('gfx1250')" 2>/dev/null \
+	  || sh scripts/install-clang.sh 22
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+clean:
+	rm -rf $(VENV) .toolchain dist .mypy_cache .ruff_cache .pytest_cache .hypothesis

@@ -1,0 +1,44 @@
+#!/bin/sh
+# Installs clang of the given major version, with lld and the LLVM tools: Debian's if apt has it and may be used,
+# else conda-forge's, into the checkout's .toolchain.
+set -eu
+version=$1
+toolchain=$(cd "$(dirname "$0")/.." && pwd)/.toolchain
+PATH=$PATH:$toolchain/bin
+
+have() { command -v "$1" >/dev/null 2>&1; }
+have_tools() { have "ld.lld-$1" && have "llvm-objdump-$1"; }
+
+# The linker and the tools of LLVM 22 serve every compiler.
+if have "clang++-$version" && have_tools 22; then exit 0; fi
+
+if [ "$(id -u)" = 0 ]; then as_root=; elif sudo -n true 2>/dev/null; then as_root=sudo; else as_root=false; fi
+if have apt-get && $as_root apt-get update -qq && apt-cache show "clang-$version" lld-22 >/dev/null 2>&1 &&
+    [ -n "$(apt-cache pkgnames "clang-$version")" ]; then
+    echo "No clang $version with LLVM's tools here: installing Debian's."
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        "clang-$version" "lld-$version" lld-22 llvm-22 >/dev/null
+    exit 0
+fi
+
+conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+    echo "Clang $version is missing. Install it with lld and llvm, or install micromamba and run this again." >&2
+    exit 1
+}
+from_conda() { # folder, packages
+    folder=$toolchain/$1
+    shift
+    echo "Installing conda-forge's $* into $folder."
+    "$conda" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >/dev/null
+}
+mkdir -p "$toolchain/bin"
+if ! have "clang++-$version"; then
+    from_conda "clang-$version" "clangxx=$version"
+    ln -sf "../clang-$version/bin/clang++" "$toolchain/bin/clang++-$version"
+fi
+if ! have_tools 22; then
+    from_conda llvm-22 lld=22 llvm-tools=22
+    for tool in ld.lld llvm-objdump llvm-symbolizer llvm-cxxfilt llvm-mc; do
+        ln -sf "../llvm-22/bin/$tool" "$toolchain/bin/$tool-22"
+    done
+fi
