@@ -106,7 +106,6 @@ def test_tensor_bugs():
         ([descriptor(tensor, (4, 16), kind=0)], tensor, "invalid-descriptor: .* type is not 2"),
         ([descriptor(tensor, (4, 16), control=3)], tensor, "invalid-descriptor: .* no clusters"),
         ([descriptor(tensor, (65535, 65535))], tensor, "invalid-descriptor: .* more than LDS"),
-        ([descriptor(tensor, (4, 16), lds=16)], tensor, "out-of-bounds: LDS address 0x40"),
         ([whole], tensor[:3], "out-of-bounds: .* offset 48"),
         ([whole, descriptor(tensor, (1, 16), (1, 0))], tensor, "lds-race"),
     ]:

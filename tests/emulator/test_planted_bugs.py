@@ -27,7 +27,7 @@ BUGS = [
     ("load_past_the_end", "out-of-bounds", r"read at offset 1536 .*\n.*workgroup \(2, 0, 0\), wave 0, lane 0"),
     ("store_before_the_start", "out-of-bounds", "written at offset -4"),
     ("oversized_buffer", "out-of-bounds", "which has 1536 bytes"),
-    ("lds_overflow", "out-of-bounds", r"LDS address 0x200 .*\n.*wave [13], lane (31|63)"),
+    ("lds_overflow", "out-of-bounds", r"LDS address 0x200 .* was lost.*\n.*wave 0, lane 0"),
     ("descriptor_type", "invalid-descriptor", "type is not 0"),
     ("unbound_descriptor", "invalid-descriptor", "unbound"),
     ("missing_signal", "barrier-deadlock", r"workgroup barrier, which has \d of its \d signals"),

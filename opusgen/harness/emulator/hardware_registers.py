@@ -14,6 +14,7 @@ from opusgen.harness.emulator.state import Array
 _NAME = re.compile(r"hwreg\((?:HW_REG_)?(?:WAVE_)?(\w+)")
 _MODE_FIELDS = {"s_round_mode": 0, "s_denorm_mode": 4}
 _TICKS_PER_READING = 1000  # a kernel that waits for time to pass gets there soon
+_WITHOUT_EFFECT = ("SCHED_MODE", "FLAT_SCR_LO", "FLAT_SCR_HI")  # timing, and where scratch lies in memory
 
 
 def decode(d: Context) -> BatchStep | None:
@@ -21,7 +22,7 @@ def decode(d: Context) -> BatchStep | None:
         return _get(d)
     if d.opcode in ("s_setreg_b32", "s_setreg_imm32_b32"):
         name, offset, width = _field(d, d.operands[0])
-        if name == "SCHED_MODE":
+        if name in _WITHOUT_EFFECT:
             return nothing
         if name != "MODE":
             d.refuse(f"writes to the hardware register {name}")

@@ -114,9 +114,10 @@ PAIR(oversized_buffer) {
 
 PAIR(lds_overflow) {
     __shared__ int staged[128];
-    staged[TID + planted] = in[GID];  // lds_overflow
+    staged[TID + planted] = in[GID];
+    staged[TID + in[0] + 1000] = 0;  // dropped, and never missed
     sync();
-    out[GID] = staged[127 - TID];
+    out[GID] = staged[127 - TID + planted];  // lds_overflow
 }
 
 PAIR(descriptor_type) {

@@ -88,7 +88,7 @@ KERNEL collatz(int* data) {
     data[GID] = steps;
 }
 
-KERNEL buffer_bounds(const int* in, vec<int, 4>* loaded, int* stored, int bytes, int skipped) {
+KERNEL buffer_bounds(const int* in, vec<unsigned, 4>* loaded, int* stored, int bytes, int skipped) {
     loaded[TID] = __builtin_amdgcn_raw_buffer_load_b128(buffer(in, bytes), 16 * TID, skipped, 0);
     __builtin_amdgcn_raw_buffer_store_b64(vec<unsigned, 2>{7, 8}, buffer(stored, bytes), 8 * TID, skipped, 0);
 }

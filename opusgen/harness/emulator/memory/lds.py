@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from opusgen.harness.emulator.checks.counters import Stream
-from opusgen.harness.emulator.faults import Fault, first
+from opusgen.harness.emulator.faults import Fault
 from opusgen.harness.emulator.memory.access import Access
 from opusgen.harness.emulator.memory.spaces import Space, Span, Update, gather, one_span, poisoned, scatter
 from opusgen.harness.emulator.memory.storage import unit_type
@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 
 class Lds(Space):
-    """Addresses are uint32. Past the workgroup's share a load gives zeros, as the guides say; a store is a fault."""
+    """Addresses are uint32.
+
+    Past the workgroup's share a load gives zeros and a store is dropped. The guides promise that and kernels in use
+    rely on it, so it is a fault only to read what was dropped.
+    """
 
     name = "LDS"
 
@@ -24,6 +28,7 @@ class Lds(Space):
         self._declared = size
         self._size = -(-size // 16) * 16
         self._workgroups = workgroups
+        self._lost: dict[int, Array] = {}  # by store: the workgroup and the address of each dropped byte
         self.bytes = poisoned(self._size * workgroups)
 
     def spans(self, b: "Batch", access: Access, verb: str) -> list[Span]:
@@ -62,13 +67,26 @@ class Lds(Space):
         if int(access.address.max()) + access.size > self._size:
             access = access.unfolded(b.count)
             outside = access.among(access.address > self._size - access.size)
-            if verb != "read" and b.checked and outside.any():
-                wave, lane = first(outside)
-                problem = f"LDS address {access.address[wave, lane]:#x} is {verb}, and the workgroup has "
-                advice = "" if b.plan.launch.dynamic_lds else "; an extern __shared__ array needs dynamic_lds"
-                raise Fault("out-of-bounds", f"{problem}{self._declared} bytes{advice}", wave, lane)
+            if b.checked and outside.any():
+                self._check_past_the_end(b, access, outside, verb)
             access = access._replace(mask=access.among(~outside))
         return access.folded(b.workgroups) if b.whole_places and len(access.address) == b.count else access
+
+    def _check_past_the_end(self, b: "Batch", access: Access, outside: Array, verb: str) -> None:
+        places = ((b.workgroup_of << 32)[:, None] + access.address)[outside][:, None] + np.arange(access.size)
+        if verb != "written":
+            for store, lost in self._lost.items():
+                missed = np.isin(places, lost).any(axis=1)
+                if missed.any():
+                    wave, lane = np.argwhere(outside)[missed.argmax()].tolist()
+                    problem = (
+                        f"LDS address {access.address[wave, lane]:#x} is {verb}, but the workgroup has {self._declared}"
+                        " bytes, so what {other} put there was lost"
+                    )
+                    advice = "" if b.plan.launch.dynamic_lds else "; an extern __shared__ array needs dynamic_lds"
+                    raise Fault("out-of-bounds", problem + advice, wave, lane, store)
+        if verb != "read":
+            self._lost[b.address] = np.union1d(self._lost.get(b.address, places[0]), places)
 
     def _columns(self, b: "Batch", access: Access) -> tuple[Array, Array] | None:
         """For a folded access of whole, aligned units: LDS as [workgroup, unit], and the unit of each lane."""
