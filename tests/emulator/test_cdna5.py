@@ -89,6 +89,13 @@ def test_a_gather_of_rows(index_type):
     np.testing.assert_array_equal(image.reshape(8, 8), np.pad(tensor, [(0, 3), (0, 0)])[rows])
 
 
+def test_dimensions_above_an_unused_one_are_ignored():
+    tensor = np.arange(64, dtype=np.uint8).reshape(4, 16)
+    fields = descriptor(tensor, (4, 16)).copy()
+    fields[16:48] = 3
+    assert load([fields], tensor, 64).tobytes() == tensor.tobytes()
+
+
 def test_waves_with_different_tiles():
     tensor = np.arange(128, dtype=np.uint8).reshape(8, 16)
     splits = [(1, 0, 0), (3, 1, 16), (2, 4, 0), (2, 6, 32)]

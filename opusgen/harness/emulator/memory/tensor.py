@@ -57,8 +57,10 @@ def decode(d: Context) -> BatchStep | None:
         live = fields["count"] != 0
         _check(b, fields, live, valid_type, loads=loads)
         indices = np.ascontiguousarray(np.concatenate(groups[2:])[..., 0].T, np.uint32)
-        for name in ("tile_dim3", "tile_dim4"):  # a gather keeps its row indices there
-            fields[name] = np.where(fields["gather_enable"], 0, fields[name])
+        used = (fields["tile_dim1"] != 0) & (fields["gather_enable"] == 0)
+        for name in ("tile_dim2", "tile_dim3", "tile_dim4"):  # the tile ends at its first extent of 0
+            used &= fields[name] != 0
+            fields[name] = fields[name] * used
         shapes = np.concatenate([fields[name] for name in _Shape._fields], axis=1)
         b.clocks.copy_streams.add(Stream.TENSOR)
         try:
