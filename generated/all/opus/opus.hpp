@@ -2644,8 +2644,13 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
 
 namespace opus::impl {
 
+// These constants are integers because each operator on an enum costs clang 0.1 ms of overload resolution.
+using dtype_id = int;
+
 // Which codes are not finite. ieee: the top exponent. nan: the top code. fnuz: the code of -0, which is NaN.
-enum class specials { none, ieee, nan, fnuz };
+namespace specials {
+inline constexpr int none = 0, ieee = 1, nan = 2, fnuz = 3;
+}
 
 struct format {
     int bits;
@@ -2653,7 +2658,7 @@ struct format {
     int exponent;  // 0 for an integer
     int mantissa;
     int bias;
-    specials special;
+    int special;
     unsigned long long max_code;
     double largest;
     double smallest_normal;
@@ -2731,36 +2736,37 @@ template <const facts& Arch> using bf8_t = impl::choose<Arch.fp8_fnuz, bf8_fnuz_
 
 namespace impl {
 
-enum class dtype {
-    fp64_,
-    fp32_,
-    fp16_,
-    bf16_,
-    fp8_ocp_,
-    bf8_ocp_,
-    fp8_fnuz_,
-    bf8_fnuz_,
-    fp6_,
-    bf6_,
-    fp4_,
-    e8m0_,
-    e5m3_,
-    i64_,
-    i32_,
-    i16_,
-    i8_,
-    int4_,
-    u64_,
-    u32_,
-    u16_,
-    u8_,
-    uint4_,
-    unknown,
+// Positions in `formats`.
+namespace dtype {
+inline constexpr dtype_id
+    fp64_ = 0,
+    fp32_ = 1,
+    fp16_ = 2,
+    bf16_ = 3,
+    fp8_ocp_ = 4,
+    bf8_ocp_ = 5,
+    fp8_fnuz_ = 6,
+    bf8_fnuz_ = 7,
+    fp6_ = 8,
+    bf6_ = 9,
+    fp4_ = 10,
+    e8m0_ = 11,
+    e5m3_ = 12,
+    i64_ = 13,
+    i32_ = 14,
+    i16_ = 15,
+    i8_ = 16,
+    int4_ = 17,
+    u64_ = 18,
+    u32_ = 19,
+    u16_ = 20,
+    u8_ = 21,
+    uint4_ = 22,
     fp8_ = target_fp8_fnuz.value ? fp8_fnuz_ : fp8_ocp_,
     bf8_ = target_fp8_fnuz.value ? bf8_fnuz_ : bf8_ocp_,
-};
+    unknown = 23;
+}  // namespace dtype
 
-// In the order of `dtype`.
 inline constexpr format formats[] = {
     {64, true, 11, 52, 1023, specials::ieee, 0x7fefffffffffffff, 0x1.fffffffffffffp+1023, 0x1p-1022},  // fp64
     {32, true, 8, 23, 127, specials::ieee, 0x7f7fffff, 0x1.fffffep+127, 0x1p-126},  // fp32
@@ -2788,39 +2794,39 @@ inline constexpr format formats[] = {
     {},
 };
 
-template <typename T> inline constexpr dtype dtype_of = dtype::unknown;
-template <> inline constexpr dtype dtype_of<double> = dtype::fp64_;
-template <> inline constexpr dtype dtype_of<float> = dtype::fp32_;
-template <> inline constexpr dtype dtype_of<__fp16> = dtype::fp16_;
-template <> inline constexpr dtype dtype_of<_Float16> = dtype::fp16_;
-template <> inline constexpr dtype dtype_of<__bf16> = dtype::bf16_;
+template <typename T> inline constexpr dtype_id dtype_of = dtype::unknown;
+template <> inline constexpr dtype_id dtype_of<double> = dtype::fp64_;
+template <> inline constexpr dtype_id dtype_of<float> = dtype::fp32_;
+template <> inline constexpr dtype_id dtype_of<__fp16> = dtype::fp16_;
+template <> inline constexpr dtype_id dtype_of<_Float16> = dtype::fp16_;
+template <> inline constexpr dtype_id dtype_of<__bf16> = dtype::bf16_;
 #if !OPUS_CLANG_NATIVE_BF16
-template <> inline constexpr dtype dtype_of<unsigned short> = dtype::bf16_;
+template <> inline constexpr dtype_id dtype_of<unsigned short> = dtype::bf16_;
 #endif
-template <> inline constexpr dtype dtype_of<long long> = dtype::i64_;
-template <> inline constexpr dtype dtype_of<int> = dtype::i32_;
-template <> inline constexpr dtype dtype_of<short> = dtype::i16_;
-template <> inline constexpr dtype dtype_of<signed char> = dtype::i8_;
-template <> inline constexpr dtype dtype_of<unsigned long long> = dtype::u64_;
-template <> inline constexpr dtype dtype_of<unsigned int> = dtype::u32_;
+template <> inline constexpr dtype_id dtype_of<long long> = dtype::i64_;
+template <> inline constexpr dtype_id dtype_of<int> = dtype::i32_;
+template <> inline constexpr dtype_id dtype_of<short> = dtype::i16_;
+template <> inline constexpr dtype_id dtype_of<signed char> = dtype::i8_;
+template <> inline constexpr dtype_id dtype_of<unsigned long long> = dtype::u64_;
+template <> inline constexpr dtype_id dtype_of<unsigned int> = dtype::u32_;
 #if OPUS_CLANG_NATIVE_BF16
-template <> inline constexpr dtype dtype_of<unsigned short> = dtype::u16_;
+template <> inline constexpr dtype_id dtype_of<unsigned short> = dtype::u16_;
 #endif
-template <> inline constexpr dtype dtype_of<char16_t> = dtype::u16_;
-template <> inline constexpr dtype dtype_of<unsigned char> = dtype::u8_;
-template <> inline constexpr dtype dtype_of<fp8_ocp_t> = dtype::fp8_ocp_;
-template <> inline constexpr dtype dtype_of<bf8_ocp_t> = dtype::bf8_ocp_;
-template <> inline constexpr dtype dtype_of<fp8_fnuz_t> = dtype::fp8_fnuz_;
-template <> inline constexpr dtype dtype_of<bf8_fnuz_t> = dtype::bf8_fnuz_;
-template <> inline constexpr dtype dtype_of<fp6_t> = dtype::fp6_;
-template <> inline constexpr dtype dtype_of<bf6_t> = dtype::bf6_;
-template <> inline constexpr dtype dtype_of<fp4_t> = dtype::fp4_;
-template <> inline constexpr dtype dtype_of<e8m0_t> = dtype::e8m0_;
-template <> inline constexpr dtype dtype_of<e5m3_t> = dtype::e5m3_;
-template <> inline constexpr dtype dtype_of<int4_t> = dtype::int4_;
-template <> inline constexpr dtype dtype_of<uint4_t> = dtype::uint4_;
-template <> inline constexpr dtype dtype_of<fp8_t> = dtype::fp8_;
-template <> inline constexpr dtype dtype_of<bf8_t> = dtype::bf8_;
+template <> inline constexpr dtype_id dtype_of<char16_t> = dtype::u16_;
+template <> inline constexpr dtype_id dtype_of<unsigned char> = dtype::u8_;
+template <> inline constexpr dtype_id dtype_of<fp8_ocp_t> = dtype::fp8_ocp_;
+template <> inline constexpr dtype_id dtype_of<bf8_ocp_t> = dtype::bf8_ocp_;
+template <> inline constexpr dtype_id dtype_of<fp8_fnuz_t> = dtype::fp8_fnuz_;
+template <> inline constexpr dtype_id dtype_of<bf8_fnuz_t> = dtype::bf8_fnuz_;
+template <> inline constexpr dtype_id dtype_of<fp6_t> = dtype::fp6_;
+template <> inline constexpr dtype_id dtype_of<bf6_t> = dtype::bf6_;
+template <> inline constexpr dtype_id dtype_of<fp4_t> = dtype::fp4_;
+template <> inline constexpr dtype_id dtype_of<e8m0_t> = dtype::e8m0_;
+template <> inline constexpr dtype_id dtype_of<e5m3_t> = dtype::e5m3_;
+template <> inline constexpr dtype_id dtype_of<int4_t> = dtype::int4_;
+template <> inline constexpr dtype_id dtype_of<uint4_t> = dtype::uint4_;
+template <> inline constexpr dtype_id dtype_of<fp8_t> = dtype::fp8_;
+template <> inline constexpr dtype_id dtype_of<bf8_t> = dtype::bf8_;
 
 // False for a type whose format host code cannot know without being told the arch.
 template <typename T>
@@ -2836,11 +2842,11 @@ inline constexpr bool format_is_known = target_fp8_fnuz.known || !is_any_of_v<T,
 namespace opus::impl {
 
 // The built-in integers that no dtype is spelled as.
-template <> inline constexpr dtype dtype_of<char> = char(-1) < 0 ? dtype::i8_ : dtype::u8_;
-template <> inline constexpr dtype dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
-template <> inline constexpr dtype dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
+template <> inline constexpr dtype_id dtype_of<char> = char(-1) < 0 ? dtype::i8_ : dtype::u8_;
+template <> inline constexpr dtype_id dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
+template <> inline constexpr dtype_id dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
 
-template <dtype T> inline constexpr format format_of = formats[int(T)];
+template <dtype_id T> inline constexpr format format_of = formats[T];
 
 // The smallest built-in integer with that many bits.
 template <int Bits, bool Signed = false>
@@ -2940,17 +2946,14 @@ namespace opus::impl {
 
 // A conversion's form is a set of these, plus a bf16 rounding mode times `mode`.
 namespace form {
-enum : unsigned {
-    plain = 0,
-    scale_up = 1,    // multiply by the scale
-    scale_down = 2,  // divide by the scale
+inline constexpr unsigned plain = 0,
+                          scale_up = 1,  // multiply by the scale
+    scale_down = 2,                      // divide by the scale
     saturate = 4,
-    check_sign = 8,  // the result has no sign
+                          check_sign = 8,  // the result has no sign
     stochastic = 16,
-    to_odd = 32,  // round so that a second rounding gives what a single one would
-    software = 64,
-    mode = 128,
-};
+                          to_odd = 32,  // round so that a second rounding gives what a single one would
+    software = 64, mode = 128;
 }  // namespace form
 
 // Element i of a stochastic cast draws `seed + i * draw_step`. This step, 2^32 over the golden ratio, spreads the
@@ -2960,14 +2963,14 @@ inline constexpr u32_t draw_step = 0x9e3779b9;
 template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
 
 // One value: a number where the language has such a type on every compiler, else its code.
-template <dtype T>
+template <dtype_id T>
 using cell = __type_pack_element<
     (T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
     integer<format_of<T>.bits, format_of<T>.is_signed && !format_of<T>.exponent && format_of<T>.bits >= 8>, _Float16,
     float, double>;
 
 // N values as they lie in registers. N = 0 stands for a scalar.
-template <dtype T, index_t N, int bits = format_of<T>.bits>
+template <dtype_id T, index_t N, int bits = format_of<T>.bits>
 using registers = choose<N == 0, cell<T>,
                          lanes<choose<(bits < 8), u32_t, cell<T>>, (N == 0     ? 1
                                                                     : bits < 8 ? (N * bits + 31) / 32
@@ -2985,7 +2988,7 @@ template <typename To, index_t Bytes, typename From> OPUS_INLINE OPUS_H_D conste
 }
 
 // Applies a scalar conversion to each of N values.
-template <dtype To, dtype From, index_t N, auto convert_one>
+template <dtype_id To, dtype_id From, index_t N, auto convert_one>
 OPUS_H_D constexpr registers<To, N> convert_each(registers<From, N> x, float scale, u32_t seed) {
     constexpr int in = format_of<From>.bits, out = format_of<To>.bits;
     if constexpr (N == 0) {
@@ -3020,7 +3023,7 @@ namespace opus::impl {
 inline constexpr u32_t fp32_sign = 0x80000000, fp32_infinity = 0x7f800000, fp32_nan = 0x7fc00000;
 
 // A float of at most 8 bits, as fp32.
-template <dtype From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u32_t = 0) {
+template <dtype_id From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u32_t = 0) {
     constexpr format from = format_of<From>;
     constexpr u32_t top = (1u << (from.bits - from.is_signed)) - 1;
     const u32_t magnitude = code & top;
@@ -3036,7 +3039,7 @@ template <dtype From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u32_
 }
 
 // The nearest float of at most 8 bits, ties to even. Past the largest lies NaN or infinity, if the format has one.
-template <dtype To> OPUS_H_D constexpr u8_t encode(float x, float, u32_t) {
+template <dtype_id To> OPUS_H_D constexpr u8_t encode(float x, float, u32_t) {
     constexpr format to = format_of<To>;
     constexpr int dropped = 23 - to.mantissa;
     constexpr u32_t rebias = (127u - to.bias) << 23, overflow = to.max_code + (to.special != specials::none);
@@ -3057,7 +3060,7 @@ template <dtype To> OPUS_H_D constexpr u8_t encode(float x, float, u32_t) {
 }
 
 // Scales x, and brings it into the range of To.
-template <dtype To, unsigned Form, typename Real> OPUS_H_D constexpr Real adjust(Real x, float scale, u32_t) {
+template <dtype_id To, unsigned Form, typename Real> OPUS_H_D constexpr Real adjust(Real x, float scale, u32_t) {
     if constexpr (Form & (form::scale_up | form::scale_down)) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, scale) >> 23;
@@ -3075,7 +3078,7 @@ template <dtype To, unsigned Form, typename Real> OPUS_H_D constexpr Real adjust
 }
 
 // One of x's two neighbours in To, as fp32. As in hardware, the draw's top bits are added below the last place.
-template <dtype To> OPUS_H_D float round_stochastically(float x, float, u32_t draw) {
+template <dtype_id To> OPUS_H_D float round_stochastically(float x, float, u32_t draw) {
     constexpr format to = format_of<To>;
     constexpr int dropped = to.exponent ? 23 - to.mantissa : 23, lowest = (to.mantissa != 0) - to.bias;
     const int exponent = int(__builtin_bit_cast(u32_t, x) >> 23 & 0xff) - 127;
@@ -3102,7 +3105,7 @@ template <typename T> OPUS_H_D constexpr float round_to_odd(T x, float, u32_t) {
 }
 
 // Truncates, saturates, and turns NaN into 0.
-template <dtype To, typename Real> OPUS_H_D constexpr cell<To> to_integer(Real x, float, u32_t) {
+template <dtype_id To, typename Real> OPUS_H_D constexpr cell<To> to_integer(Real x, float, u32_t) {
     constexpr format to = format_of<To>;
     constexpr Real past_highest = Real(to.max_code / 2 + 1) * 2, lowest = to.is_signed ? -past_highest : 0;
     if (x >= past_highest) return to.max_code;
@@ -3110,13 +3113,13 @@ template <dtype To, typename Real> OPUS_H_D constexpr cell<To> to_integer(Real x
 }
 
 // The same in one instruction. C++ leaves a value out of range undefined, so the compiler must not see x.
-template <dtype To> OPUS_H_D cell<To> to_integer_in_hardware(float x, float, u32_t) {
+template <dtype_id To> OPUS_H_D cell<To> to_integer_in_hardware(float x, float, u32_t) {
     asm("" : "+v"(x));
     return static_cast<cell<To>>(x);
 }
 
 // From one integer type to another. It wraps unless asked to saturate.
-template <dtype To, dtype From, bool Saturate> OPUS_H_D constexpr cell<To> resize(cell<From> x, float, u32_t) {
+template <dtype_id To, dtype_id From, bool Saturate> OPUS_H_D constexpr cell<To> resize(cell<From> x, float, u32_t) {
     constexpr format to = format_of<To>, from = format_of<From>;
     using value_t = integer < from.bits<32 ? 32 : from.bits, from.is_signed>;
     value_t value = x;
@@ -3139,7 +3142,7 @@ template <dtype To, dtype From, bool Saturate> OPUS_H_D constexpr cell<To> resiz
 namespace opus::impl {
 
 namespace bf16_mode {
-enum : int { nearest_even, truncate_keeping_nan, truncate, nearest_even_too, nearest_away };
+inline constexpr int nearest_even = 0, truncate = 2, nearest_even_too = 3, nearest_away = 4;
 }
 
 inline constexpr int default_bf16_mode = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0 : OPUS_FP32_to_BF16_DEFAULT;
@@ -3186,7 +3189,7 @@ namespace opus::impl {
 
 struct convert_instruction {
     int id;
-    dtype result, source;
+    dtype_id result, source;
     int count;  // values for each call
     int parts;  // calls that share one register of the narrower type
     unsigned form;
@@ -3402,7 +3405,7 @@ OPUS_INLINE OPUS_D auto call_convert([[maybe_unused]] In x, [[maybe_unused]] Old
 namespace opus::impl {
 
 // The position of the instruction that converts `length` values in the fewest calls, or 0 if software does better.
-constexpr int best_instruction(dtype result, dtype source, index_t length, unsigned wanted) {
+constexpr int best_instruction(dtype_id result, dtype_id source, index_t length, unsigned wanted) {
     int best = 0, lowest_cost = __INT_MAX__, position = -1;
     for (const convert_instruction& row : convert_instructions) {
         ++position;
@@ -3448,7 +3451,8 @@ OPUS_H_D Result run_instruction(Source source, float scale, u32_t seed) {
         if (part == P) y = __builtin_bit_cast(written_t, call_convert<row.id, P>(x, y, scale, seed)); \
     }
         OPUS_CALL_PART(0)
-        OPUS_CALL_PART(1) OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+        OPUS_CALL_PART(1)
+        OPUS_CALL_PART(2) OPUS_CALL_PART(3)
 #undef OPUS_CALL_PART
             _Pragma("unroll") for (int i = 0; i < writes; ++i) out[to + i] = y[i];
         seed += draw_step;
@@ -3461,14 +3465,14 @@ OPUS_H_D Result run_instruction(Source source, float scale, u32_t seed) {
 namespace opus::impl {
 
 // Whether the language's own cast gives the float To, rounded once.
-constexpr bool is_language_cast(dtype to, dtype from) {
-    const format source = formats[int(from)];
+constexpr bool is_language_cast(dtype_id to, dtype_id from) {
+    const format source = formats[from];
     if (to == dtype::fp16_) return from == dtype::fp32_;
     return (to == dtype::fp32_ || to == dtype::fp64_) && source.bits >= (source.exponent ? 16 : 8) &&
            from != dtype::bf16_;
 }
 
-template <dtype To, dtype From, index_t N, unsigned Form>
+template <dtype_id To, dtype_id From, index_t N, unsigned Form>
 OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused]] float scale,
                                             [[maybe_unused]] u32_t seed) {
     constexpr format to = format_of<To>, from = format_of<From>;
@@ -3476,7 +3480,7 @@ OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused
     constexpr int instruction = best_instruction(To, From, length, Form);
     constexpr unsigned adjustments = Form & (form::scale_up | form::scale_down | form::saturate | form::check_sign);
     constexpr bool needs_fp64 = To == dtype::fp64_ || (From == dtype::fp64_ && !to.exponent && to.bits >= 32);
-    constexpr dtype Via = needs_fp64 ? dtype::fp64_ : dtype::fp32_;
+    constexpr dtype_id Via = needs_fp64 ? dtype::fp64_ : dtype::fp32_;
 
     if constexpr (instruction != 0) {
         if constexpr (N == 0) {
@@ -3599,7 +3603,7 @@ template <typename T, typename Byte> struct stands_for<packed_reference<T, Byte>
 template <typename T> inline constexpr bool is_scale = __is_arithmetic(T) || __is_same(T, e8m0_t);
 
 // Checks the options of a cast, and gives the form that they ask for.
-template <dtype To, dtype From, typename... Option> constexpr unsigned form_of() {
+template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned form_of() {
     constexpr format to = format_of<To>, from = format_of<From>;
     constexpr bool to_small = to.exponent && to.bits <= 8, from_small = from.exponent && from.bits <= 8;
     constexpr int scales = (is_scale<Option> + ... + 0), draws = (__is_same(Option, stochastic) + ... + 0);
@@ -3656,8 +3660,8 @@ OPUS_H_D constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Optio
 template <typename D, typename S, typename... Option>
 OPUS_INLINE OPUS_H_D constexpr auto cast_numbers(S source, Option... options) {
     using element = typename traits<S>::element;
-    constexpr kind shape = traits<S>::is;
-    constexpr dtype to = dtype_of<D>, from = dtype_of<element>;
+    constexpr auto shape = traits<S>::is;
+    constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
     constexpr unsigned form = form_of<to, from, Option...>();
     constexpr index_t N = shape == kind::other ? 0 : traits<S>::length;
     if constexpr (!(format_is_known<D> && format_is_known<element>)) require_known<__is_same(D, element)>();
@@ -3776,9 +3780,9 @@ template <typename T> OPUS_INLINE OPUS_D T med3(const T& a, const T& b, const T&
 
 namespace opus {
 
-#define OPUS_SCALAR_CAST(from, to)                                                               \
-    template <typename D = to##_t> OPUS_INLINE OPUS_H_D constexpr D from##_to_##to(from##_t x) { \
-        return opus::cast<D>(x);                                                                 \
+#define OPUS_SCALAR_CAST(from, to)                                                                      \
+    template <typename D = to##_t> OPUS_INLINE OPUS_H_D constexpr D from##_to_##to(const from##_t& x) { \
+        return opus::cast<D>(x);                                                                        \
     }
 OPUS_SCALAR_CAST(fp32, fp32)
 OPUS_SCALAR_CAST(fp32, fp16)

@@ -10,7 +10,7 @@
 namespace opus::impl {
 
 namespace bf16_mode {
-enum : int { nearest_even, truncate_keeping_nan, truncate, nearest_even_too, nearest_away };
+inline constexpr int nearest_even = 0, truncate = 2, nearest_even_too = 3, nearest_away = 4;
 }
 
 inline constexpr int default_bf16_mode = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0 : OPUS_FP32_to_BF16_DEFAULT;

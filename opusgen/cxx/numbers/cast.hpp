@@ -36,7 +36,7 @@ template <typename T, typename Byte> struct stands_for<packed_reference<T, Byte>
 template <typename T> inline constexpr bool is_scale = __is_arithmetic(T) || __is_same(T, e8m0_t);
 
 // Checks the options of a cast, and gives the form that they ask for.
-template <dtype To, dtype From, typename... Option> constexpr unsigned form_of() {
+template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned form_of() {
     constexpr format to = format_of<To>, from = format_of<From>;
     constexpr bool to_small = to.exponent && to.bits <= 8, from_small = from.exponent && from.bits <= 8;
     constexpr int scales = (is_scale<Option> + ... + 0), draws = (__is_same(Option, stochastic) + ... + 0);
@@ -93,8 +93,8 @@ OPUS_H_D constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Optio
 template <typename D, typename S, typename... Option>
 OPUS_INLINE OPUS_H_D constexpr auto cast_numbers(S source, Option... options) {
     using element = typename traits<S>::element;
-    constexpr kind shape = traits<S>::is;
-    constexpr dtype to = dtype_of<D>, from = dtype_of<element>;
+    constexpr auto shape = traits<S>::is;
+    constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
     constexpr unsigned form = form_of<to, from, Option...>();
     constexpr index_t N = shape == kind::other ? 0 : traits<S>::length;
     if constexpr (!(format_is_known<D> && format_is_known<element>)) require_known<__is_same(D, element)>();

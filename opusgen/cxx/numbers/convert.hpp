@@ -6,14 +6,14 @@
 namespace opus::impl {
 
 // Whether the language's own cast gives the float To, rounded once.
-constexpr bool is_language_cast(dtype to, dtype from) {
-    const format source = formats[int(from)];
+constexpr bool is_language_cast(dtype_id to, dtype_id from) {
+    const format source = formats[from];
     if (to == dtype::fp16_) return from == dtype::fp32_;
     return (to == dtype::fp32_ || to == dtype::fp64_) && source.bits >= (source.exponent ? 16 : 8) &&
            from != dtype::bf16_;
 }
 
-template <dtype To, dtype From, index_t N, unsigned Form>
+template <dtype_id To, dtype_id From, index_t N, unsigned Form>
 OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused]] float scale,
                                             [[maybe_unused]] u32_t seed) {
     constexpr format to = format_of<To>, from = format_of<From>;
@@ -21,7 +21,7 @@ OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused
     constexpr int instruction = best_instruction(To, From, length, Form);
     constexpr unsigned adjustments = Form & (form::scale_up | form::scale_down | form::saturate | form::check_sign);
     constexpr bool needs_fp64 = To == dtype::fp64_ || (From == dtype::fp64_ && !to.exponent && to.bits >= 32);
-    constexpr dtype Via = needs_fp64 ? dtype::fp64_ : dtype::fp32_;
+    constexpr dtype_id Via = needs_fp64 ? dtype::fp64_ : dtype::fp32_;
 
     if constexpr (instruction != 0) {
         if constexpr (N == 0) {

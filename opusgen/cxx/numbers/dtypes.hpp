@@ -5,8 +5,13 @@
 
 namespace opus::impl {
 
+// These constants are integers because each operator on an enum costs clang 0.1 ms of overload resolution.
+using dtype_id = int;
+
 // Which codes are not finite. ieee: the top exponent. nan: the top code. fnuz: the code of -0, which is NaN.
-enum class specials { none, ieee, nan, fnuz };
+namespace specials {
+inline constexpr int none = 0, ieee = 1, nan = 2, fnuz = 3;
+}
 
 struct format {
     int bits;
@@ -14,7 +19,7 @@ struct format {
     int exponent;  // 0 for an integer
     int mantissa;
     int bias;
-    specials special;
+    int special;
     unsigned long long max_code;
     double largest;
     double smallest_normal;
@@ -48,11 +53,11 @@ struct format {
 namespace opus::impl {
 
 // The built-in integers that no dtype is spelled as.
-template <> inline constexpr dtype dtype_of<char> = char(-1) < 0 ? dtype::i8_ : dtype::u8_;
-template <> inline constexpr dtype dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
-template <> inline constexpr dtype dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
+template <> inline constexpr dtype_id dtype_of<char> = char(-1) < 0 ? dtype::i8_ : dtype::u8_;
+template <> inline constexpr dtype_id dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
+template <> inline constexpr dtype_id dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
 
-template <dtype T> inline constexpr format format_of = formats[int(T)];
+template <dtype_id T> inline constexpr format format_of = formats[T];
 
 // The smallest built-in integer with that many bits.
 template <int Bits, bool Signed = false>

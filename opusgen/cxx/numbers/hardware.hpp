@@ -6,7 +6,7 @@ namespace opus::impl {
 
 struct convert_instruction {
     int id;
-    dtype result, source;
+    dtype_id result, source;
     int count;  // values for each call
     int parts;  // calls that share one register of the narrower type
     unsigned form;
@@ -25,7 +25,7 @@ template <typename T> struct as_wanted {
 namespace opus::impl {
 
 // The position of the instruction that converts `length` values in the fewest calls, or 0 if software does better.
-constexpr int best_instruction(dtype result, dtype source, index_t length, unsigned wanted) {
+constexpr int best_instruction(dtype_id result, dtype_id source, index_t length, unsigned wanted) {
     int best = 0, lowest_cost = __INT_MAX__, position = -1;
     for (const convert_instruction& row : convert_instructions) {
         ++position;
@@ -71,7 +71,8 @@ OPUS_H_D Result run_instruction(Source source, float scale, u32_t seed) {
         if (part == P) y = __builtin_bit_cast(written_t, call_convert<row.id, P>(x, y, scale, seed)); \
     }
         OPUS_CALL_PART(0)
-        OPUS_CALL_PART(1) OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+        OPUS_CALL_PART(1)
+        OPUS_CALL_PART(2) OPUS_CALL_PART(3)
 #undef OPUS_CALL_PART
             _Pragma("unroll") for (int i = 0; i < writes; ++i) out[to + i] = y[i];
         seed += draw_step;

@@ -4,9 +4,9 @@
 
 namespace opus {
 
-#define OPUS_SCALAR_CAST(from, to)                                                               \
-    template <typename D = to##_t> OPUS_INLINE OPUS_H_D constexpr D from##_to_##to(from##_t x) { \
-        return opus::cast<D>(x);                                                                 \
+#define OPUS_SCALAR_CAST(from, to)                                                                      \
+    template <typename D = to##_t> OPUS_INLINE OPUS_H_D constexpr D from##_to_##to(const from##_t& x) { \
+        return opus::cast<D>(x);                                                                        \
     }
 OPUS_SCALAR_CAST(fp32, fp32)
 OPUS_SCALAR_CAST(fp32, fp16)

@@ -6,17 +6,14 @@ namespace opus::impl {
 
 // A conversion's form is a set of these, plus a bf16 rounding mode times `mode`.
 namespace form {
-enum : unsigned {
-    plain = 0,
-    scale_up = 1,    // multiply by the scale
-    scale_down = 2,  // divide by the scale
+inline constexpr unsigned plain = 0,
+                          scale_up = 1,  // multiply by the scale
+    scale_down = 2,                      // divide by the scale
     saturate = 4,
-    check_sign = 8,  // the result has no sign
+                          check_sign = 8,  // the result has no sign
     stochastic = 16,
-    to_odd = 32,  // round so that a second rounding gives what a single one would
-    software = 64,
-    mode = 128,
-};
+                          to_odd = 32,  // round so that a second rounding gives what a single one would
+    software = 64, mode = 128;
 }  // namespace form
 
 // Element i of a stochastic cast draws `seed + i * draw_step`. This step, 2^32 over the golden ratio, spreads the
@@ -26,14 +23,14 @@ inline constexpr u32_t draw_step = 0x9e3779b9;
 template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
 
 // One value: a number where the language has such a type on every compiler, else its code.
-template <dtype T>
+template <dtype_id T>
 using cell = __type_pack_element<
     (T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
     integer<format_of<T>.bits, format_of<T>.is_signed && !format_of<T>.exponent && format_of<T>.bits >= 8>, _Float16,
     float, double>;
 
 // N values as they lie in registers. N = 0 stands for a scalar.
-template <dtype T, index_t N, int bits = format_of<T>.bits>
+template <dtype_id T, index_t N, int bits = format_of<T>.bits>
 using registers = choose<N == 0, cell<T>,
                          lanes<choose<(bits < 8), u32_t, cell<T>>, (N == 0     ? 1
                                                                     : bits < 8 ? (N * bits + 31) / 32
@@ -51,7 +48,7 @@ template <typename To, index_t Bytes, typename From> OPUS_INLINE OPUS_H_D conste
 }
 
 // Applies a scalar conversion to each of N values.
-template <dtype To, dtype From, index_t N, auto convert_one>
+template <dtype_id To, dtype_id From, index_t N, auto convert_one>
 OPUS_H_D constexpr registers<To, N> convert_each(registers<From, N> x, float scale, u32_t seed) {
     constexpr int in = format_of<From>.bits, out = format_of<To>.bits;
     if constexpr (N == 0) {

@@ -7,7 +7,7 @@ namespace opus::impl {
 inline constexpr u32_t fp32_sign = 0x80000000, fp32_infinity = 0x7f800000, fp32_nan = 0x7fc00000;
 
 // A float of at most 8 bits, as fp32.
-template <dtype From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u32_t = 0) {
+template <dtype_id From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u32_t = 0) {
     constexpr format from = format_of<From>;
     constexpr u32_t top = (1u << (from.bits - from.is_signed)) - 1;
     const u32_t magnitude = code & top;
@@ -23,7 +23,7 @@ template <dtype From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u32_
 }
 
 // The nearest float of at most 8 bits, ties to even. Past the largest lies NaN or infinity, if the format has one.
-template <dtype To> OPUS_H_D constexpr u8_t encode(float x, float, u32_t) {
+template <dtype_id To> OPUS_H_D constexpr u8_t encode(float x, float, u32_t) {
     constexpr format to = format_of<To>;
     constexpr int dropped = 23 - to.mantissa;
     constexpr u32_t rebias = (127u - to.bias) << 23, overflow = to.max_code + (to.special != specials::none);
@@ -44,7 +44,7 @@ template <dtype To> OPUS_H_D constexpr u8_t encode(float x, float, u32_t) {
 }
 
 // Scales x, and brings it into the range of To.
-template <dtype To, unsigned Form, typename Real> OPUS_H_D constexpr Real adjust(Real x, float scale, u32_t) {
+template <dtype_id To, unsigned Form, typename Real> OPUS_H_D constexpr Real adjust(Real x, float scale, u32_t) {
     if constexpr (Form & (form::scale_up | form::scale_down)) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, scale) >> 23;
@@ -62,7 +62,7 @@ template <dtype To, unsigned Form, typename Real> OPUS_H_D constexpr Real adjust
 }
 
 // One of x's two neighbours in To, as fp32. As in hardware, the draw's top bits are added below the last place.
-template <dtype To> OPUS_H_D float round_stochastically(float x, float, u32_t draw) {
+template <dtype_id To> OPUS_H_D float round_stochastically(float x, float, u32_t draw) {
     constexpr format to = format_of<To>;
     constexpr int dropped = to.exponent ? 23 - to.mantissa : 23, lowest = (to.mantissa != 0) - to.bias;
     const int exponent = int(__builtin_bit_cast(u32_t, x) >> 23 & 0xff) - 127;
@@ -89,7 +89,7 @@ template <typename T> OPUS_H_D constexpr float round_to_odd(T x, float, u32_t) {
 }
 
 // Truncates, saturates, and turns NaN into 0.
-template <dtype To, typename Real> OPUS_H_D constexpr cell<To> to_integer(Real x, float, u32_t) {
+template <dtype_id To, typename Real> OPUS_H_D constexpr cell<To> to_integer(Real x, float, u32_t) {
     constexpr format to = format_of<To>;
     constexpr Real past_highest = Real(to.max_code / 2 + 1) * 2, lowest = to.is_signed ? -past_highest : 0;
     if (x >= past_highest) return to.max_code;
@@ -97,13 +97,13 @@ template <dtype To, typename Real> OPUS_H_D constexpr cell<To> to_integer(Real x
 }
 
 // The same in one instruction. C++ leaves a value out of range undefined, so the compiler must not see x.
-template <dtype To> OPUS_H_D cell<To> to_integer_in_hardware(float x, float, u32_t) {
+template <dtype_id To> OPUS_H_D cell<To> to_integer_in_hardware(float x, float, u32_t) {
     asm("" : "+v"(x));
     return static_cast<cell<To>>(x);
 }
 
 // From one integer type to another. It wraps unless asked to saturate.
-template <dtype To, dtype From, bool Saturate> OPUS_H_D constexpr cell<To> resize(cell<From> x, float, u32_t) {
+template <dtype_id To, dtype_id From, bool Saturate> OPUS_H_D constexpr cell<To> resize(cell<From> x, float, u32_t) {
     constexpr format to = format_of<To>, from = format_of<From>;
     using value_t = integer < from.bits<32 ? 32 : from.bits, from.is_signed>;
     value_t value = x;
