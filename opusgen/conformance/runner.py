@@ -2,9 +2,10 @@
 
 import multiprocessing
 import re
+import signal
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,12 +56,19 @@ def run_batches(batches: Sequence[Batch], jobs: int = 1) -> Iterator[Outcome]:
             yield from run_batch(batch)
         return
     # Spawned, because the HIP runtime does not survive a fork.
-    pool = ProcessPoolExecutor(min(jobs, len(batches)), multiprocessing.get_context("spawn"))
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(min(jobs, len(batches)), context, initializer=_end_quietly_on_interrupt)
     try:
         for outcomes in pool.map(run_batch, batches):
             yield from outcomes
+    except BrokenExecutor:
+        raise OpusgenError("a test process was killed, as by a GPU fault; narrow the rows down with -k") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _end_quietly_on_interrupt() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def run_batch(batch: Batch) -> list[Outcome]:

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from opusgen import discovery
 from opusgen.cli import main
 from opusgen.conformance.case import Case
+from tests.support.kernels import CLANGS
 
 STORE = "KERNEL(int* out) { *out = 7; }"
 
@@ -81,6 +82,14 @@ def test_forced_gpu_that_is_absent_passes_nothing(made_up_table):
     result = opusgen_test("--arch", "gfx900", "-k", "good", "--backend", "gpu")
     assert "cannot run on a gfx900 GPU" in result.stdout
     assert result.stdout.endswith("0 passed, 2 failed, 0 skipped\n")
+
+
+@pytest.mark.skipif(not CLANGS[19], reason="needs clang 19")
+def test_archs_that_the_compiler_lacks_are_left_out_unless_named(made_up_table):
+    words = ["-j1", "-k", "gfx942/made_up/good", "--cxx", CLANGS[19]]
+    result = opusgen_test(*words)
+    assert (result.exit_code, result.stderr.partition(":")[0]) == (0, "not testing gfx950, gfx1250")
+    assert "no compiler for gfx950" in opusgen_test(*words, "--arch", "gfx950").stderr
 
 
 def test_parallel_jobs_report_what_one_job_does():

@@ -27,7 +27,7 @@ def run(source, monkeypatch):
     np.save("x.npy", np.asfortranarray(np.array([[2, 4], [6, 8]], ">f4")))
 
     def run(words):
-        common = "run k.hip --arch gfx942 --flag=-DBIAS=100 --grid 1 --block 4"
+        common = "run k.hip --arch gfx942 -DBIAS=TEN*TEN --flag=-DTEN=10 --grid 1 --block 4"
         return CliRunner().invoke(main, f"{common} {words}".split(), catch_exceptions=False)
 
     return run

@@ -17,9 +17,9 @@ def pytest_generate_tests(metafunc):
         source = KERNELS / marker.args[0]
         archs = re.match(r"// arch: (.*)", source.read_text())[1].split()
         builds = [pytest.param((source, arch, None), id=f"{arch}-ours") for arch in archs]
-        builds += [
-            pytest.param((source, arch, REFERENCE), id=f"{arch}-reference", marks=needs_shared) for arch in archs
-        ]
+        for arch in archs:  # the reference is slow to compile, so an ordinary run takes it for one arch only
+            marks = [needs_shared] if arch == archs[0] else [needs_shared, pytest.mark.exhaustive]
+            builds.append(pytest.param((source, arch, REFERENCE), id=f"{arch}-reference", marks=marks))
         metafunc.parametrize("module", builds, indirect=True)
 
 

@@ -35,7 +35,8 @@ def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tup
     show_default=True,
     help="Where the arrays are saved afterwards.",
 )
-@click.option("--flag", "flags", multiple=True, metavar="FLAG", help="A compiler flag, as in --flag=-DTILE=128.")
+@click.option("-D", "macros", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")
+@click.option("--flag", "flags", multiple=True, metavar="FLAG", help="Any other compiler flag, as in --flag=-O1.")
 @click.option("--wave-size", type=int, metavar="N", help="32 or 64, where the arch has both.")
 @click.option("--stats", is_flag=True, help="Report instructions, bytes moved and LDS bank conflicts.")
 @click.option("--check/--no-check", default=True, help="Look for missing waits and races.  [default: check]")
@@ -52,6 +53,7 @@ def command(
     block: tuple[int, ...],
     lds: int,
     out: Path,
+    macros: tuple[str, ...],
     flags: tuple[str, ...],
     wave_size: int | None,
     stats: bool,
@@ -78,6 +80,7 @@ def command(
         if target.exists() and any(map(target.samefile, inputs)):
             raise OpusgenError(f"saving would overwrite the input {target}; choose another folder with --out")
 
+    flags += tuple(f"-D{macro}" for macro in macros)
     module = build(source, arch, flags=flags, wave_size=wave_size, cxx=cxx, specs=specs)
     click.echo(module.warnings, err=True, nl=False)
     kernel = _only_kernel(module) if name is None else module.kernel(name)

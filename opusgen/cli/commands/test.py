@@ -14,6 +14,7 @@ from opusgen.conformance.suite import Settings, collect
 from opusgen.errors import OpusgenError
 from opusgen.harness.backends import default_archs
 from opusgen.harness.headers import model_with
+from opusgen.harness.toolchain import find_toolchain
 
 
 @click.command("test")
@@ -35,7 +36,7 @@ def command(
 ) -> None:
     """Compile and run a kernel for every row of the tables."""
     model = model_with(specs)
-    archs = named_archs(model, arch_names or default_archs(model, backend))
+    archs = named_archs(model, arch_names or _buildable(default_archs(model, backend), cxx))
     batches = list(collect([arch.name for arch in archs], Settings(specs, cxx, backend), keywords))
     if not batches:
         raise OpusgenError(f"no row's ARCH/TABLE/NAME contains {' or '.join(map(repr, keywords))}")
@@ -54,3 +55,18 @@ def command(
     if junit:
         junit.write_bytes(junit_report(outcomes))
     sys.exit(1 if any(outcome.failure for outcome in outcomes) else 0)
+
+
+def _buildable(archs: list[str], cxx: str | None) -> list[str]:
+    """An older ROCm lacks the newest archs, which must not keep its own GPU from being tested."""
+    lacking = {}
+    for arch in archs:
+        try:
+            find_toolchain(arch, cxx)
+        except OpusgenError as error:
+            lacking[arch] = error
+    if len(lacking) == len(archs):
+        raise lacking[archs[0]]
+    if lacking:
+        click.echo(f"not testing {', '.join(lacking)}: no compiler here can build for that", err=True)
+    return [arch for arch in archs if arch not in lacking]
