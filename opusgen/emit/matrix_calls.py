@@ -90,7 +90,10 @@ def _calls(instruction: Instruction, signature: Signature) -> Iterable[Call]:
     flags = [argument.role for argument in signature.arguments if argument.variadic]
     for values in itertools.product((False, True), repeat=len(flags)):
         literals = dict(zip(flags, values, strict=True))
-        tests = [f"which == id::{instruction.name}", *("!" * (not on) + flag for flag, on in literals.items())]
+        tests = [
+            f"which == int(id::{instruction.name})",
+            *("!" * (not on) + f"OPUS_GET_({flag})" for flag, on in literals.items()),
+        ]
         arguments = [str(literals[a.role]).lower() if a.variadic else _argument(a) for a in signature.arguments]
         yield Call(" && ".join(tests), function, arguments)
 
@@ -135,7 +138,8 @@ def _mangled(c_type: CType) -> str:
 
 def _argument(argument: Argument) -> str:
     if argument.constant:
-        return _FIELDS.get(argument.role, argument.role) or "false"
+        field = _FIELDS.get(argument.role, argument.role)
+        return f"OPUS_GET_({field})" if field else "false"
     name = _OPERANDS[argument.role]
     if name in ("first", "second") and argument.type.count == 1:
         return name
@@ -158,15 +162,12 @@ def vector_types(instructions: Iterable[Instruction]) -> dict[str, CType]:
     return {type_name(t): t for t in sorted(types, key=lambda t: (t.element.strip("_").lower(), t.count))}
 
 
-def fields(instructions: Iterable[Instruction]) -> list[str]:
-    """The fields of `word` that these rows' calls read."""
-    roles = (parameter.role for row in instructions for parameter in row.call.parameters if parameter.c_type)
-    return list(dict.fromkeys(filter(None, (_FIELDS.get(role, role) for role in roles))))
-
-
 def settable(instruction: Instruction) -> list[str]:
-    """The fields that a caller may set, which are those that the types do not decide."""
-    return [field for field in fields([instruction]) if field not in _FROM_TYPES]
+    """The fields of `word` that a caller may set: the builtin's constants, less those that the types decide."""
+    fields = (
+        _FIELDS.get(parameter.role, parameter.role) for parameter in instruction.call.parameters if parameter.c_type
+    )
+    return [field for field in fields if field and field not in _FROM_TYPES]
 
 
 def lane_bits(operand: Operand, axis: str) -> list[int]:

@@ -221,7 +221,7 @@ struct operand {
         } else {
             // An integer is a value of an integer type, or the code of a float of at most a byte.
             constexpr bool takes_integers = !impl::mma::is_float<T> || bits <= 8;
-            static_assert(impl::dtype_of<X> == impl::dtype_of<T> || (takes_integers && !impl::mma::is_float<X>),
+            static_assert(impl::mma::type_of<X> == impl::mma::type_of<T> || (takes_integers && !impl::mma::is_float<X>),
                           "gather: the value has another number type than the operand; cast it first");
             return value_type(x);
         }
@@ -598,172 +598,172 @@ template <> struct dtype_named<reduced> { using cxx = reduced_fp32; };
 inline constexpr entry entries[] = {
     {"wmma_f32_32x16x128_f4", "v_wmma_f32_32x16x128_f4",
      "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 0,
-     0, 0, 16, 8, 16, 32, 16, true, false, controls(mod_c),
+     0, 0, 16, 8, 16, 32, 16, true, false, mod_c,
      {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, nullptr, nullptr},
     {"smfmac_i32_16x16x128_i8", "v_smfmac_i32_16x16x128_i8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, i8, i8, i32, i32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, controls(abid),
+     16, 0, 4, 8, 4, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_16x16x128_bf8_bf8", "v_smfmac_f32_16x16x128_bf8_bf8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, controls(abid),
+     16, 0, 4, 8, 4, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_16x16x128_bf8_fp8", "v_smfmac_f32_16x16x128_bf8_fp8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, controls(abid),
+     16, 0, 4, 8, 4, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_16x16x128_fp8_bf8", "v_smfmac_f32_16x16x128_fp8_bf8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, controls(abid),
+     16, 0, 4, 8, 4, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_16x16x128_fp8_fp8", "v_smfmac_f32_16x16x128_fp8_fp8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, controls(abid),
+     16, 0, 4, 8, 4, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"wmma_f32_16x16x128_fp8_fp8", "v_wmma_f32_16x16x128_fp8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x128_fp8_bf8", "v_wmma_f32_16x16x128_fp8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x128_bf8_fp8", "v_wmma_f32_16x16x128_bf8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x128_bf8_bf8", "v_wmma_f32_16x16x128_bf8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f32_16x16x128_fp8_fp8", "v_swmmac_f32_16x16x128_fp8_fp8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f32_16x16x128_fp8_bf8", "v_swmmac_f32_16x16x128_fp8_bf8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f32_16x16x128_bf8_fp8", "v_swmmac_f32_16x16x128_bf8_fp8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f32_16x16x128_bf8_bf8", "v_swmmac_f32_16x16x128_bf8_bf8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"wmma_f16_16x16x128_fp8_fp8", "v_wmma_f16_16x16x128_fp8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 16, 16, 4, 16, 16, true, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 16, 16, 4, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x128_fp8_bf8", "v_wmma_f16_16x16x128_fp8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 16, 16, 4, 16, 16, true, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 16, 16, 4, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x128_bf8_fp8", "v_wmma_f16_16x16x128_bf8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 16, 16, 4, 16, 16, true, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 16, 16, 4, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x128_bf8_bf8", "v_wmma_f16_16x16x128_bf8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 16, 16, 4, 16, 16, true, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 16, 16, 4, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f16_16x16x128_fp8_fp8", "v_swmmac_f16_16x16x128_fp8_fp8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f16_16x16x128_fp8_bf8", "v_swmmac_f16_16x16x128_fp8_bf8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f16_16x16x128_bf8_fp8", "v_swmmac_f16_16x16x128_bf8_fp8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f16_16x16x128_bf8_bf8", "v_swmmac_f16_16x16x128_bf8_bf8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_i32_16x16x128_iu8", "v_swmmac_i32_16x16x128_iu8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, iu8, iu8, i32, i32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, controls(reuse_a | reuse_b | clamp),
+     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b | clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"wmma_f32_16x16x128_f8f6f4", "v_wmma_f32_16x16x128_f8f6f4",
      "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, controls(mod_c),
+     0, 0, 16, 16, 8, 16, 16, true, false, mod_c,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_scale_f32_32x16x128_f4", "v_wmma_scale_f32_32x16x128_f4",
      "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 32,
-     0, 0, 16, 8, 16, 32, 16, true, false, controls(mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b),
+     0, 0, 16, 8, 16, 32, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, "m0 m1 m2 m3 m4 / k0 k1", "n0 n1 n2 n3 s0 / k0 k1"},
     {"wmma_scale16_f32_32x16x128_f4", "v_wmma_scale16_f32_32x16x128_f4",
      "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 16,
-     0, 0, 16, 8, 16, 32, 16, true, false, controls(mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b),
+     0, 0, 16, 8, 16, 32, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, "m0 m1 m2 m3 m4 / k0 k1 k2", "n0 n1 n2 n3 s0 / k0 k1 k2"},
     {"mfma_scale_f32_16x16x128_f8f6f4", "v_mfma_scale_f32_16x16x128_f8f6f4",
      "sources", has_mfma_scale_w64_clang22, 64, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     32, 16, 8, 8, 4, 16, 16, true, true, controls(scale_select_a | scale_select_b),
+     32, 16, 8, 8, 4, 16, 16, true, true, scale_select_a | scale_select_b,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6", "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, "m0 m1 m2 m3 k0 k1 / s0 s1", "n0 n1 n2 n3 k0 k1 / s0 s1"},
     {"wmma_scale_f32_16x16x128_f8f6f4", "v_wmma_scale_f32_16x16x128_f8f6f4",
      "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     0, 0, 16, 16, 8, 16, 16, true, false, controls(mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b),
+     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, "m0 m1 m2 m3 s0 / k0 k1", "n0 n1 n2 n3 s0 / k0 k1"},
     {"wmma_scale16_f32_16x16x128_f8f6f4", "v_wmma_scale16_f32_16x16x128_f8f6f4",
      "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 16,
-     0, 0, 16, 16, 8, 16, 16, true, false, controls(mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b),
+     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, "m0 m1 m2 m3 s0 / k0 k1 k2", "n0 n1 n2 n3 s0 / k0 k1 k2"},
     {"smfmac_i32_32x32x64_i8", "v_smfmac_i32_32x32x64_i8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, i8, i8, i32, i32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, controls(abid),
+     32, 0, 4, 8, 16, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_32x32x64_bf8_bf8", "v_smfmac_f32_32x32x64_bf8_bf8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, bf8, bf8, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, controls(abid),
+     32, 0, 4, 8, 16, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_32x32x64_bf8_fp8", "v_smfmac_f32_32x32x64_bf8_fp8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, bf8, fp8, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, controls(abid),
+     32, 0, 4, 8, 16, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_32x32x64_fp8_bf8", "v_smfmac_f32_32x32x64_fp8_bf8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, fp8, bf8, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, controls(abid),
+     32, 0, 4, 8, 16, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_32x32x64_fp8_fp8", "v_smfmac_f32_32x32x64_fp8_fp8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, fp8, fp8, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, controls(abid),
+     32, 0, 4, 8, 16, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"mfma_i32_16x16x64_i8", "v_mfma_i32_16x16x64_i8",
@@ -773,122 +773,122 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"smfmac_i32_16x16x64_i8", "v_smfmac_i32_16x16x64_i8",
      "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, i8, i8, i32, i32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, controls(abid),
+     16, 0, 2, 4, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_bf8_bf8", "v_smfmac_f32_16x16x64_bf8_bf8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, bf8, bf8, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, controls(abid),
+     16, 0, 2, 4, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_bf8_fp8", "v_smfmac_f32_16x16x64_bf8_fp8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, bf8, fp8, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, controls(abid),
+     16, 0, 2, 4, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_fp8_bf8", "v_smfmac_f32_16x16x64_fp8_bf8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, fp8, bf8, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, controls(abid),
+     16, 0, 2, 4, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_fp8_fp8", "v_smfmac_f32_16x16x64_fp8_fp8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, fp8, fp8, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, controls(abid),
+     16, 0, 2, 4, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_f16", "v_smfmac_f32_16x16x64_f16",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 64, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, controls(abid),
+     16, 0, 4, 8, 4, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2 k5"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_bf16", "v_smfmac_f32_16x16x64_bf16",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 64, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, controls(abid),
+     16, 0, 4, 8, 4, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2 k5"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"wmma_f32_16x16x64_fp8_fp8", "v_wmma_f32_16x16x64_fp8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x64_fp8_bf8", "v_wmma_f32_16x16x64_fp8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x64_bf8_fp8", "v_wmma_f32_16x16x64_bf8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x64_bf8_bf8", "v_wmma_f32_16x16x64_bf8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f32_16x16x64_f16", "v_swmmac_f32_16x16x64_f16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp16, fp16, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"swmmac_f32_16x16x64_bf16", "v_swmmac_f32_16x16x64_bf16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"wmma_f16_16x16x64_fp8_fp8", "v_wmma_f16_16x16x64_fp8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x64_fp8_bf8", "v_wmma_f16_16x16x64_fp8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x64_bf8_fp8", "v_wmma_f16_16x16x64_bf8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x64_bf8_bf8", "v_wmma_f16_16x16x64_bf8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f16_16x16x64_f16", "v_swmmac_f16_16x16x64_f16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp16, fp16, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"swmmac_bf16_16x16x64_bf16", "v_swmmac_bf16_16x16x64_bf16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, bf16, bf16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"swmmac_bf16f32_16x16x64_bf16", "v_swmmac_bf16f32_16x16x64_bf16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, fp32, bf16, 0,
-     0, 0, 8, 16, 8, 0, 0, false, false, controls(reuse_a | reuse_b),
+     0, 0, 8, 16, 8, 0, 0, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"wmma_i32_16x16x64_iu8", "v_wmma_i32_16x16x64_iu8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, iu8, iu8, i32, i32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, controls(reuse_a | reuse_b | clamp),
+     0, 0, 8, 8, 8, 16, 16, false, false, reuse_a | reuse_b | clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_i32_16x16x64_iu4_w32", "v_swmmac_i32_16x16x64_iu4",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 64, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 2, 4, 8, 16, 16, false, false, controls(clamp),
+     8, 0, 2, 4, 8, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"swmmac_i32_16x16x64_iu4_w64", "v_swmmac_i32_16x16x64_iu4",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 64, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 2, 4, 16, 16, false, false, controls(clamp),
+     8, 0, 1, 2, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k5 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"mfma_scale_f32_32x32x64_f8f6f4", "v_mfma_scale_f32_32x32x64_f8f6f4",
      "sources", has_mfma_scale_w64_clang22, 64, 32, 32, 64, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     64, 32, 8, 8, 16, 32, 32, true, true, controls(scale_select_a | scale_select_b),
+     64, 32, 8, 8, 16, 32, 32, true, true, scale_select_a | scale_select_b,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5", "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, "m0 m1 m2 m3 m4 k0 / s0 s1", "n0 n1 n2 n3 n4 k0 / s0 s1"},
     {"mfma_i32_32x32x32_i8", "v_mfma_i32_32x32x32_i8",
@@ -898,37 +898,37 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"smfmac_i32_32x32x32_i8", "v_smfmac_i32_32x32x32_i8",
      "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, i8, i8, i32, i32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, controls(abid),
+     32, 0, 2, 4, 16, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_bf8_bf8", "v_smfmac_f32_32x32x32_bf8_bf8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, bf8, bf8, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, controls(abid),
+     32, 0, 2, 4, 16, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_bf8_fp8", "v_smfmac_f32_32x32x32_bf8_fp8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, bf8, fp8, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, controls(abid),
+     32, 0, 2, 4, 16, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_fp8_bf8", "v_smfmac_f32_32x32x32_fp8_bf8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, fp8, bf8, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, controls(abid),
+     32, 0, 2, 4, 16, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_fp8_fp8", "v_smfmac_f32_32x32x32_fp8_fp8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, fp8, fp8, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, controls(abid),
+     32, 0, 2, 4, 16, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_f16", "v_smfmac_f32_32x32x32_f16",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 32, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, controls(abid),
+     32, 0, 4, 8, 16, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_bf16", "v_smfmac_f32_32x32x32_bf16",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 32, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, controls(abid),
+     32, 0, 4, 8, 16, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"mfma_i32_16x16x32_i8", "v_mfma_i32_16x16x32_i8",
@@ -968,22 +968,22 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"smfmac_f32_16x16x32_f16", "v_smfmac_f32_16x16x32_f16",
      "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, controls(abid),
+     16, 0, 2, 4, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"smfmac_f32_16x16x32_bf16", "v_smfmac_f32_16x16x32_bf16",
      "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, controls(abid),
+     16, 0, 2, 4, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"wmma_f32_16x16x32_f16", "v_wmma_f32_16x16x32_f16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x32_bf16", "v_wmma_f32_16x16x32_bf16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f32_16x16x32_f16_w32", "v_swmmac_f32_16x16x32_f16",
@@ -1048,17 +1048,17 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"wmma_f16_16x16x32_f16", "v_wmma_f16_16x16x32_f16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, fp16, fp16, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x32_bf16", "v_wmma_bf16_16x16x32_bf16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, bf16, bf16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_bf16f32_16x16x32_bf16", "v_wmma_bf16f32_16x16x32_bf16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, fp32, bf16, 0,
-     0, 0, 8, 8, 4, 0, 0, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 8, 8, 4, 0, 0, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f16_16x16x32_f16_w32", "v_swmmac_f16_16x16x32_f16",
@@ -1083,32 +1083,32 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"wmma_i32_16x16x32_iu4_w32_gfx12", "v_wmma_i32_16x16x32_iu4",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 2, 2, 8, 16, 16, false, false, controls(clamp),
+     8, 0, 2, 2, 8, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x32_iu4_w64_gfx12", "v_wmma_i32_16x16x32_iu4",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, controls(clamp),
+     8, 0, 1, 1, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"swmmac_i32_16x16x32_iu8_w32", "v_swmmac_i32_16x16x32_iu8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 2, 4, 8, 16, 16, false, false, controls(clamp),
+     8, 0, 2, 4, 8, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"swmmac_i32_16x16x32_iu8_w64", "v_swmmac_i32_16x16x32_iu8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 1, 2, 4, 16, 16, false, false, controls(clamp),
+     8, 0, 1, 2, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"swmmac_i32_16x16x32_iu4_w32", "v_swmmac_i32_16x16x32_iu4",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 2, 8, 16, 16, false, false, controls(clamp),
+     8, 0, 1, 2, 8, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"swmmac_i32_16x16x32_iu4_w64", "v_swmmac_i32_16x16x32_iu4",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, controls(clamp),
+     8, 0, 1, 1, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 u0 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 u0 / k0 k1 k2 s0", nullptr, nullptr},
     {"mfma_i32_32x32x16_i8", "v_mfma_i32_32x32x16_i8",
@@ -1148,27 +1148,27 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"smfmac_f32_32x32x16_f16", "v_smfmac_f32_32x32x16_f16",
      "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, controls(abid),
+     32, 0, 2, 4, 16, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"smfmac_f32_32x32x16_bf16", "v_smfmac_f32_32x32x16_bf16",
      "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, controls(abid),
+     32, 0, 2, 4, 16, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"mfma_f32_16x16x16f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x16_f16" : "v_mfma_f32_16x16x16f16",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 4, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : controls(blgp),
+     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 4, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_i32_16x16x16i8", "v_mfma_i32_16x16x16i8",
      "calculator", has_mfma_i8_short_w64_clang19, 64, 16, 16, 16, 1, i8, i8, i32, i32, 0,
-     32, 0, 1, 1, 4, 16, 16, false, false, controls(blgp),
+     32, 0, 1, 1, 4, 16, 16, false, false, blgp,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x16bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x16_bf16" : "v_mfma_f32_16x16x16bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 4, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : controls(blgp),
+     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 4, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_f16_w32", "v_wmma_f32_16x16x16_f16",
@@ -1253,22 +1253,22 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_w32", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, controls(opsel),
+     32, 0, 8, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_w64", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, controls(opsel),
+     32, 0, 8, 8, 4, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_w32", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, controls(opsel),
+     32, 0, 8, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_w64", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, controls(opsel),
+     32, 0, 8, 8, 4, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_w32_gfx12", "v_wmma_f16_16x16x16_f16",
@@ -1293,82 +1293,82 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_tied_w32", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, controls(opsel),
+     32, 0, 8, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_tied_w64", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, controls(opsel),
+     32, 0, 8, 8, 4, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_tied_w32", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, controls(opsel),
+     32, 0, 8, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_tied_w64", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, controls(opsel),
+     32, 0, 8, 8, 4, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu8_w32", "v_wmma_i32_16x16x16_iu8",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     32, 0, 4, 4, 8, 16, 16, false, false, controls(clamp),
+     32, 0, 4, 4, 8, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu8_w64", "v_wmma_i32_16x16x16_iu8",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     32, 0, 4, 4, 4, 16, 16, false, false, controls(clamp),
+     32, 0, 4, 4, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu4_w32", "v_wmma_i32_16x16x16_iu4",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     16, 0, 2, 2, 8, 16, 16, false, false, controls(clamp),
+     16, 0, 2, 2, 8, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu4_w64", "v_wmma_i32_16x16x16_iu4",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, controls(clamp),
+     16, 0, 2, 2, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu8_w32_gfx12", "v_wmma_i32_16x16x16_iu8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 2, 2, 8, 16, 16, false, false, controls(clamp),
+     8, 0, 2, 2, 8, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu8_w64_gfx12", "v_wmma_i32_16x16x16_iu8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, controls(clamp),
+     8, 0, 1, 1, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu4_w32_gfx12", "v_wmma_i32_16x16x16_iu4",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 8, 16, 16, false, false, controls(clamp),
+     8, 0, 1, 1, 8, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu4_w64_gfx12", "v_wmma_i32_16x16x16_iu4",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, controls(clamp),
+     8, 0, 1, 1, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 u0 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 u0 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x8f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x8_f16" : "v_mfma_f32_32x32x8f16",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 8, 1, fp16, fp16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 16, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : controls(blgp),
+     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 16, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_i32_32x32x8i8", "v_mfma_i32_32x32x8i8",
      "calculator", has_mfma_i8_short_w64_clang19, 64, 32, 32, 8, 1, i8, i8, i32, i32, 0,
-     64, 0, 1, 1, 16, 32, 32, false, false, controls(blgp),
+     64, 0, 1, 1, 16, 32, 32, false, false, blgp,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x8bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x8_bf16" : "v_mfma_f32_32x32x8bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 32, 32, 8, 1, bf16, bf16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 16, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : controls(blgp),
+     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 16, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x8bf16", "v_mfma_f32_16x16x8bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 16, 16, 8, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 1, 1, 4, 16, 16, false, false, controls(blgp),
+     32, 0, 1, 1, 4, 16, 16, false, false, blgp,
      {"m0 m1 m2 m3 k1 k2 / k0"}, {"n0 n1 n2 n3 k1 k2 / k0"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x8_xf32", "v_mfma_f32_16x16x8_xf32",
@@ -1378,12 +1378,12 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f64_16x16x4f64", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f64_16x16x4_f64" : "v_mfma_f64_16x16x4f64",
      "calculator", has_mfma_f64_w64_clang19, 64, 16, 16, 4, 1, fp64, fp64, fp64, fp64, 0,
-     OPUS_HAS_MFMA_F64_HALF_RATE ? 64 : 32, 0, 2, 2, 8, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? controls(blgp) : 0,
+     OPUS_HAS_MFMA_F64_HALF_RATE ? 64 : 32, 0, 2, 2, 8, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? blgp : 0,
      {"m0 m1 m2 m3 k0 k1 /"}, {"n0 n1 n2 n3 k0 k1 /"},
      "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x4bf16", "v_mfma_f32_32x32x4bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 32, 32, 4, 1, bf16, bf16, fp32, fp32, 0,
-     64, 0, 1, 1, 16, 32, 32, false, false, controls(blgp),
+     64, 0, 1, 1, 16, 32, 32, false, false, blgp,
      {"m0 m1 m2 m3 m4 k1 / k0"}, {"n0 n1 n2 n3 n4 k1 / k0"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x4_xf32", "v_mfma_f32_32x32x4_xf32",
@@ -1393,97 +1393,97 @@ inline constexpr entry entries[] = {
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x4f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_f32" : "v_mfma_f32_16x16x4f32",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 1, fp32, fp32, fp32, fp32, 0,
-     32, 0, 1, 1, 4, 16, 16, false, false, controls(blgp),
+     32, 0, 1, 1, 4, 16, 16, false, false, blgp,
      {"m0 m1 m2 m3 k0 k1 /"}, {"n0 n1 n2 n3 k0 k1 /"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x4_f32", "v_wmma_f32_16x16x4_f32",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 4, 1, fp32, fp32, fp32, fp32, 0,
-     0, 0, 2, 2, 8, 16, 16, false, false, controls(mod_c | reuse_a | reuse_b),
+     0, 0, 2, 2, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k1 / k0"}, {"n0 n1 n2 n3 k1 / k0"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x2f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x2_f32" : "v_mfma_f32_32x32x2f32",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 2, 1, fp32, fp32, fp32, fp32, 0,
-     64, 0, 1, 1, 16, 32, 32, false, false, controls(blgp),
+     64, 0, 1, 1, 16, 32, 32, false, false, blgp,
      {"m0 m1 m2 m3 m4 k0 /"}, {"n0 n1 n2 n3 n4 k0 /"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f64_4x4x4f64", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f64_4x4x4_4b_f64" : "v_mfma_f64_4x4x4f64",
      "calculator", has_mfma_f64_w64_clang19, 64, 4, 4, 4, 4, fp64, fp64, fp64, fp64, 0,
-     OPUS_HAS_MFMA_F64_HALF_RATE ? 32 : 16, 0, 2, 2, 2, 0, 0, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? controls(blgp) : 0,
+     OPUS_HAS_MFMA_F64_HALF_RATE ? 32 : 16, 0, 2, 2, 2, 0, 0, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? blgp : 0,
      {"m0 m1 b0 b1 k0 k1 /"}, {"n0 n1 b0 b1 k0 k1 /"},
      "n0 n1 b0 b1 m0 m1 /", "n0 n1 b0 b1 m0 m1 /", nullptr, nullptr, nullptr},
     {"mfma_i32_32x32x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_32x32x4_2b_i8" : "v_mfma_i32_32x32x4i8",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 4, 2, i8, i8, i32, i32, 0,
-     64, 0, 1, 1, 32, 96, 64, false, false, controls(cbsz | abid | blgp),
+     64, 0, 1, 1, 32, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x4_2b_f16" : "v_mfma_f32_32x32x4f16",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 4, 2, fp16, fp16, fp32, fp32, 0,
-     64, 0, 2, 2, 32, 96, 64, false, false, controls(cbsz | abid | blgp),
+     64, 0, 2, 2, 32, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x4_2b_bf16" : "v_mfma_f32_32x32x4bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 32, 32, 4, 2, bf16, bf16, fp32, fp32, 0,
-     64, 0, 2, 2, 32, 96, 64, false, false, controls(cbsz | abid | blgp),
+     64, 0, 2, 2, 32, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_i32_16x16x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_16x16x4_4b_i8" : "v_mfma_i32_16x16x4i8",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 4, i8, i8, i32, i32, 0,
-     32, 0, 1, 1, 16, 112, 64, false, false, controls(cbsz | abid | blgp),
+     32, 0, 1, 1, 16, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_4b_f16" : "v_mfma_f32_16x16x4f16",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 4, fp16, fp16, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 112, 64, false, false, controls(cbsz | abid | blgp),
+     32, 0, 2, 2, 16, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_4b_bf16" : "v_mfma_f32_16x16x4bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 16, 16, 4, 4, bf16, bf16, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 112, 64, false, false, controls(cbsz | abid | blgp),
+     32, 0, 2, 2, 16, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_i32_4x4x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_4x4x4_16b_i8" : "v_mfma_i32_4x4x4i8",
      "calculator", has_mfma_w64_clang19, 64, 4, 4, 4, 16, i8, i8, i32, i32, 0,
-     8, 0, 1, 1, 4, 124, 64, false, false, controls(cbsz | abid | blgp),
+     8, 0, 1, 1, 4, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_4x4x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x4_16b_f16" : "v_mfma_f32_4x4x4f16",
      "calculator", has_mfma_w64_clang19, 64, 4, 4, 4, 16, fp16, fp16, fp32, fp32, 0,
-     8, 0, 2, 2, 4, 124, 64, false, false, controls(cbsz | abid | blgp),
+     8, 0, 2, 2, 4, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_4x4x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x4_16b_bf16" : "v_mfma_f32_4x4x4bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 4, 4, 4, 16, bf16, bf16, fp32, fp32, 0,
-     8, 0, 2, 2, 4, 124, 64, false, false, controls(cbsz | abid | blgp),
+     8, 0, 2, 2, 4, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x2bf16", "v_mfma_f32_32x32x2bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 32, 32, 2, 2, bf16, bf16, fp32, fp32, 0,
-     64, 0, 1, 1, 32, 96, 64, false, false, controls(cbsz | abid | blgp),
+     64, 0, 1, 1, 32, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 / k0"}, {"n0 n1 n2 n3 n4 b0 / k0"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x2bf16", "v_mfma_f32_16x16x2bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 16, 16, 2, 4, bf16, bf16, fp32, fp32, 0,
-     32, 0, 1, 1, 16, 112, 64, false, false, controls(cbsz | abid | blgp),
+     32, 0, 1, 1, 16, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 / k0"}, {"n0 n1 n2 n3 b0 b1 / k0"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_f32_4x4x2bf16", "v_mfma_f32_4x4x2bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 4, 4, 2, 16, bf16, bf16, fp32, fp32, 0,
-     8, 0, 1, 1, 4, 124, 64, false, false, controls(cbsz | abid | blgp),
+     8, 0, 1, 1, 4, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 / k0"}, {"n0 n1 b0 b1 b2 b3 / k0"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x1_2b_f32" : "v_mfma_f32_32x32x1f32",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 1, 2, fp32, fp32, fp32, fp32, 0,
-     64, 0, 1, 1, 32, 96, 64, false, false, controls(cbsz | abid | blgp),
+     64, 0, 1, 1, 32, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 /"}, {"n0 n1 n2 n3 n4 b0 /"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x1_4b_f32" : "v_mfma_f32_16x16x1f32",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 1, 4, fp32, fp32, fp32, fp32, 0,
-     32, 0, 1, 1, 16, 112, 64, false, false, controls(cbsz | abid | blgp),
+     32, 0, 1, 1, 16, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 /"}, {"n0 n1 n2 n3 b0 b1 /"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_f32_4x4x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x1_16b_f32" : "v_mfma_f32_4x4x1f32",
      "calculator", has_mfma_w64_clang19, 64, 4, 4, 1, 16, fp32, fp32, fp32, fp32, 0,
-     8, 0, 1, 1, 4, 124, 64, false, false, controls(cbsz | abid | blgp),
+     8, 0, 1, 1, 4, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 /"}, {"n0 n1 b0 b1 b2 b3 /"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
 };
@@ -1531,837 +1531,1305 @@ OPUS_D_EXTERN int_x8 llvm_swmmac_i32_16x16x64_iu4_w32(bool, int_x2, bool, int_x4
 #endif
 
 #define OPUS_AS_ __builtin_bit_cast
-template <id which, controls word, typename D, typename A, typename B, typename C, typename X>
-OPUS_INLINE OPUS_D D issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[maybe_unused]] C c, [[maybe_unused]] X first,
-                           [[maybe_unused]] X second) {
-    // Clang folds a constant's name into a builtin's immediate, but not a call of a constexpr function.
-    [[maybe_unused]] constexpr int cbsz = field(word, control::cbsz);
-    [[maybe_unused]] constexpr int abid = field(word, control::abid);
-    [[maybe_unused]] constexpr int blgp = field(word, control::blgp);
-    [[maybe_unused]] constexpr int format_a = field(word, control::format_a);
-    [[maybe_unused]] constexpr int format_b = field(word, control::format_b);
-    [[maybe_unused]] constexpr int scale_select_a = field(word, control::scale_select_a);
-    [[maybe_unused]] constexpr int scale_select_b = field(word, control::scale_select_b);
-    [[maybe_unused]] constexpr int mod_c = field(word, control::mod_c);
-    [[maybe_unused]] constexpr int reuse_a = field(word, control::reuse_a);
-    [[maybe_unused]] constexpr int reuse_b = field(word, control::reuse_b);
-    [[maybe_unused]] constexpr int clamp = field(word, control::clamp);
-    [[maybe_unused]] constexpr int scale_format_a = field(word, control::scale_format_a);
-    [[maybe_unused]] constexpr int scale_format_b = field(word, control::scale_format_b);
-    [[maybe_unused]] constexpr int opsel = field(word, control::opsel);
+// As field(), which cannot stand here: clang does not fold a call into a builtin's immediate.
+#define OPUS_GET_(control) int((word & control) / (control & -control))
+template <int which, controls word, typename D, typename A, typename B, typename C, typename X>
+OPUS_INLINE OPUS_D D issue([[maybe_unused]] const A& a, [[maybe_unused]] const B& b, [[maybe_unused]] const C& c,
+                           [[maybe_unused]] X first, [[maybe_unused]] X second) {
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_32x32x1f32)
+    if constexpr (which == int(id::mfma_f32_32x32x1f32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x1f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x32, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x1f32)
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x32, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x1f32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x1f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_4x4x1f32)
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_4x4x1f32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x1f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x2f32)
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x2f32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x2f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x4f32)
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x4f32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_32x32x4i8)
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_32x32x4i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x4i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x32, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_16x16x4i8)
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x32, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_16x16x4i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x4i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_4x4x4i8)
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_4x4x4i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_4x4x4i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == id::mfma_f32_32x32x4f16)
+    if constexpr (which == int(id::mfma_f32_32x32x4f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x32, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x4f16)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x32, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x4f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_4x4x4f16)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_4x4x4f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x4f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x8f16)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x8f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x16f16)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x16f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == id::mfma_f32_32x32x4f16)
+    if constexpr (which == int(id::mfma_f32_32x32x4f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x32, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x4f16)
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x32, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x4f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_4x4x4f16)
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_4x4x4f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x4f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x8f16)
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x8f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x16f16)
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x16f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_32x32x2bf16)
+    if constexpr (which == int(id::mfma_f32_32x32x2bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x2bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x32, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x2bf16)
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x32, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x2bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x2bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_4x4x2bf16)
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_4x4x2bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x2bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x4bf16)
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x4bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x8bf16)
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x8bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_i32_32x32x8i8)
+    if constexpr (which == int(id::mfma_i32_32x32x8i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x8i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_16x16x16i8)
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_16x16x16i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x16i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_32x32x4bf16_1k)
+    if constexpr (which == int(id::mfma_f32_32x32x4bf16_1k))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x32, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x4bf16_1k)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x32, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x4bf16_1k))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_4x4x4bf16_1k)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_4x4x4bf16_1k))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x4bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x8bf16_1k)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x8bf16_1k))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x16bf16_1k)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x16bf16_1k))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f64_16x16x4f64)
+    if constexpr (which == int(id::mfma_f64_16x16x4f64))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f64_16x16x4f64(
-            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f64_4x4x4f64)
+            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f64_4x4x4f64))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f64_4x4x4f64(
-            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double, c), cbsz, abid, blgp));
+            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_32x32x4_xf32)
+    if constexpr (which == int(id::mfma_f32_32x32x4_xf32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4_xf32(
-            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x8_xf32)
+            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x8_xf32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8_xf32(
-            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_i32_32x32x16_i8)
+    if constexpr (which == int(id::mfma_i32_32x32x16_i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x16_i8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_16x16x32_i8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_16x16x32_i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x32_i8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_32x32x16_bf8_bf8)
+    if constexpr (which == int(id::mfma_f32_32x32x16_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_bf8_fp8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_fp8_bf8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_fp8_fp8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_bf8_bf8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_bf8_fp8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_fp8_bf8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_fp8_fp8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    if constexpr (which == id::mfma_f32_32x32x16_f16)
+    if constexpr (which == int(id::mfma_f32_32x32x16_f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_f16)
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_bf16)
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_bf16)
+            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_32x32x32_i8)
+            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_32x32x32_i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x32_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_16x16x64_i8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_16x16x64_i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x64_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    if constexpr (which == id::mfma_scale_f32_32x32x64_f8f6f4)
+    if constexpr (which == int(id::mfma_scale_f32_32x32x64_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c), format_a, format_b, scale_select_a,
-            first, scale_select_b, second));
-    if constexpr (which == id::mfma_scale_f32_16x16x128_f8f6f4)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(format_a), OPUS_GET_(format_b), OPUS_GET_(scale_select_a),
+            first, OPUS_GET_(scale_select_b), second));
+    else
+    if constexpr (which == int(id::mfma_scale_f32_16x16x128_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c), format_a, format_b, scale_select_a,
-            first, scale_select_b, second));
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(format_a), OPUS_GET_(format_b), OPUS_GET_(scale_select_a),
+            first, OPUS_GET_(scale_select_b), second));
+    else
 #endif
 #if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == id::smfmac_f32_32x32x16_f16)
+    if constexpr (which == int(id::smfmac_f32_32x32x16_f16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x16_f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x32_f16)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x32_f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
 #endif
 #if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == id::smfmac_f32_32x32x16_f16)
+    if constexpr (which == int(id::smfmac_f32_32x32x16_f16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x16_f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x32_f16)
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x32_f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
 #endif
 #if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::smfmac_f32_32x32x16_bf16)
+    if constexpr (which == int(id::smfmac_f32_32x32x16_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x16_bf16(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x32_bf16)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x32_bf16(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_i32_32x32x32_i8)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_i32_32x32x32_i8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_i32_32x32x32_i8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_i32_16x16x64_i8)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_i32_16x16x64_i8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_i32_16x16x64_i8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), first, cbsz, abid));
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::smfmac_f32_32x32x32_bf8_bf8)
+    if constexpr (which == int(id::smfmac_f32_32x32x32_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_32x32x32_bf8_fp8)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_32x32x32_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_32x32x32_fp8_bf8)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_32x32x32_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_32x32x32_fp8_fp8)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_32x32x32_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x64_bf8_bf8)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x64_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x64_bf8_fp8)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x64_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x64_fp8_bf8)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x64_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x64_fp8_fp8)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x64_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
 #endif
 #if OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16)
-    if constexpr (which == id::smfmac_f32_32x32x32_f16)
+    if constexpr (which == int(id::smfmac_f32_32x32x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x64_f16)
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x64_f16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_32x32x32_bf16)
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_32x32x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x16, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x64_bf16)
+            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x16, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x64_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x16, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_i32_32x32x64_i8)
+            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x16, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_i32_32x32x64_i8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_i32_32x32x64_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(int_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_i32_16x16x128_i8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(int_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_i32_16x16x128_i8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_i32_16x16x128_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(int_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_32x32x64_bf8_bf8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(int_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_32x32x64_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_32x32x64_bf8_fp8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_32x32x64_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_32x32x64_fp8_bf8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_32x32x64_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_32x32x64_fp8_fp8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_32x32x64_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
-    if constexpr (which == id::smfmac_f32_16x16x128_fp8_fp8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c), first, cbsz, abid));
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
+            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+    else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    if constexpr (which == id::wmma_f32_16x16x4_f32)
+    if constexpr (which == int(id::wmma_f32_16x16x4_f32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x4_f32(
-            false, OPUS_AS_(float_x2, a), false, OPUS_AS_(float_x2, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x32_bf16)
+            false, OPUS_AS_(float_x2, a), false,
+            OPUS_AS_(float_x2, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_bf16_16x16x32_bf16)
+            false, OPUS_AS_(bf16_x16, a), false,
+            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x16, b), mod_c, OPUS_AS_(bf16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_bf16f32_16x16x32_bf16)
+            false, OPUS_AS_(bf16_x16, a), false,
+            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(bf16_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_bf16f32_16x16x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x64_fp8_fp8)
+            false, OPUS_AS_(bf16_x16, a), false,
+            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x64_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x64_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x64_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x64_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x64_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x64_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x64_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x128_fp8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_i32_16x16x64_iu8 && !clamp)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && !OPUS_GET_(clamp))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
-            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), reuse_a, reuse_b, false));
-    if constexpr (which == id::wmma_i32_16x16x64_iu8 && clamp)
+            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), OPUS_GET_(reuse_a),
+            OPUS_GET_(reuse_b), false));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && OPUS_GET_(clamp))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
-            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), reuse_a, reuse_b, true));
-    if constexpr (which == id::swmmac_f32_16x16x64_bf16)
+            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), OPUS_GET_(reuse_a),
+            OPUS_GET_(reuse_b), true));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x64_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x64_bf16(
-            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x32, b), OPUS_AS_(float_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_bf16_16x16x64_bf16)
+            false, OPUS_AS_(bf16_x16, a), false,
+            OPUS_AS_(bf16_x32, b), OPUS_AS_(float_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_bf16_16x16x64_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x64_bf16(
-            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x32, b), OPUS_AS_(bf16_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_bf16f32_16x16x64_bf16)
+            false, OPUS_AS_(bf16_x16, a), false,
+            OPUS_AS_(bf16_x32, b), OPUS_AS_(bf16_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_bf16f32_16x16x64_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(
-            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x32, b), OPUS_AS_(float_x8, c), first, reuse_a, reuse_b));
+            false, OPUS_AS_(bf16_x16, a), false,
+            OPUS_AS_(bf16_x32, b), OPUS_AS_(float_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ < 23
-    if constexpr (which == id::wmma_f32_16x16x32_f16)
+    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
-            false, OPUS_AS_(fp16_x16, a), false, OPUS_AS_(fp16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x32_f16)
+            false, OPUS_AS_(fp16_x16, a), false,
+            OPUS_AS_(fp16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
-            false, OPUS_AS_(fp16_x16, a), false, OPUS_AS_(fp16_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_fp8_fp8)
+            false, OPUS_AS_(fp16_x16, a), false,
+            OPUS_AS_(fp16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(fp16_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_fp8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x64_f16)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x64_f16))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x64_f16(
-            false, OPUS_AS_(fp16_x16, a), false, OPUS_AS_(fp16_x32, b), OPUS_AS_(float_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x64_f16)
+            false, OPUS_AS_(fp16_x16, a), false,
+            OPUS_AS_(fp16_x32, b), OPUS_AS_(float_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x64_f16))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x64_f16(
-            false, OPUS_AS_(fp16_x16, a), false, OPUS_AS_(fp16_x32, b), OPUS_AS_(fp16_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x128_fp8_fp8)
+            false, OPUS_AS_(fp16_x16, a), false,
+            OPUS_AS_(fp16_x32, b), OPUS_AS_(fp16_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
         return OPUS_AS_(D, llvm_swmmac_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
+            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
         return OPUS_AS_(D, llvm_swmmac_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
+            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
         return OPUS_AS_(D, llvm_swmmac_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
+            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
         return OPUS_AS_(D, llvm_swmmac_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x128_fp8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
+            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
         return OPUS_AS_(D, llvm_swmmac_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c),
+            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
         return OPUS_AS_(D, llvm_swmmac_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c),
+            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
         return OPUS_AS_(D, llvm_swmmac_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c),
+            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
         return OPUS_AS_(D, llvm_swmmac_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c), first, reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_i32_16x16x128_iu8 && !clamp)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c),
+            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !OPUS_GET_(clamp))
         return OPUS_AS_(D, llvm_swmmac_i32_16x16x128_iu8(
-            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), first, reuse_a,
-            reuse_b, false));
-    if constexpr (which == id::swmmac_i32_16x16x128_iu8 && clamp)
+            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b), false));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && OPUS_GET_(clamp))
         return OPUS_AS_(D, llvm_swmmac_i32_16x16x128_iu8(
-            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), first, reuse_a,
-            reuse_b, true));
+            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b), true));
+    else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ >= 23
-    if constexpr (which == id::wmma_f32_16x16x32_f16)
+    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
-            false, OPUS_AS_(float16_x16, a), false, OPUS_AS_(float16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a,
-            reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x32_f16)
+            false, OPUS_AS_(float16_x16, a), false,
+            OPUS_AS_(float16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
-            false, OPUS_AS_(float16_x16, a), false, OPUS_AS_(float16_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a,
-            reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_fp8_fp8)
+            false, OPUS_AS_(float16_x16, a), false,
+            OPUS_AS_(float16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float16_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_fp8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x64_f16)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x64_f16))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x64_f16(
-            false, OPUS_AS_(float16_x16, a), false, OPUS_AS_(float16_x32, b), OPUS_AS_(float_x8, c), first, reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x64_f16)
+            false, OPUS_AS_(float16_x16, a), false,
+            OPUS_AS_(float16_x32, b), OPUS_AS_(float_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x64_f16))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x64_f16(
-            false, OPUS_AS_(float16_x16, a), false, OPUS_AS_(float16_x32, b), OPUS_AS_(float16_x8, c), first, reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x128_fp8_fp8)
+            false, OPUS_AS_(float16_x16, a), false,
+            OPUS_AS_(float16_x32, b), OPUS_AS_(float16_x8, c), first,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c), OPUS_AS_(int_x2, first), reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
+            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c), OPUS_AS_(int_x2, first), reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
+            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c), OPUS_AS_(int_x2, first), reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f32_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
+            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c), OPUS_AS_(int_x2, first), reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x128_fp8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
+            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c), OPUS_AS_(int_x2, first), reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c),
+            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c), OPUS_AS_(int_x2, first), reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c),
+            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c), OPUS_AS_(int_x2, first), reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_f16_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c),
+            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c), OPUS_AS_(int_x2, first), reuse_a,
-            reuse_b));
-    if constexpr (which == id::swmmac_i32_16x16x128_iu8 && !clamp)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c),
+            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !OPUS_GET_(clamp))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x128_iu8(
-            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), OPUS_AS_(int_x2,
-            first), reuse_a, reuse_b, false));
-    if constexpr (which == id::swmmac_i32_16x16x128_iu8 && clamp)
+            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), OPUS_AS_(int_x2, first),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b), false));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && OPUS_GET_(clamp))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x128_iu8(
-            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), OPUS_AS_(int_x2,
-            first), reuse_a, reuse_b, true));
+            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), OPUS_AS_(int_x2, first),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b), true));
+    else
 #endif
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    if constexpr (which == id::wmma_f32_16x16x128_f8f6f4)
+    if constexpr (which == int(id::wmma_f32_16x16x128_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(
-            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f32_32x16x128_f4)
+            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c)));
+    else
+    if constexpr (which == int(id::wmma_f32_32x16x128_f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c)));
-    if constexpr (which == id::wmma_scale_f32_16x16x128_f8f6f4)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x16, c)));
+    else
+    if constexpr (which == int(id::wmma_scale_f32_16x16x128_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(
-            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c),
-            scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
-    if constexpr (which == id::wmma_scale16_f32_16x16x128_f8f6f4)
+            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a), first,
+            OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b), second,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_scale16_f32_16x16x128_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(
-            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c),
-            scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
-    if constexpr (which == id::wmma_scale_f32_32x16x128_f4)
+            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a), first,
+            OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b), second,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_scale_f32_32x16x128_f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c), scale_select_a, scale_format_a,
-            first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
-    if constexpr (which == id::wmma_scale16_f32_32x16x128_f4)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x16, c), OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a),
+            first, OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b),
+            second, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_scale16_f32_32x16x128_f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c), scale_select_a, scale_format_a,
-            first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x16, c), OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a),
+            first, OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b),
+            second, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w32)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
             OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w32)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c), opsel));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_tied_w32)
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c), opsel));
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c),
+            OPUS_GET_(opsel)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w32)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
             OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w32)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c), opsel));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_tied_w32)
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c), opsel));
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c),
+            OPUS_GET_(opsel)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w64)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
             OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w64)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c), opsel));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_tied_w64)
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c), opsel));
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
+            OPUS_GET_(opsel)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w64)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
             OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w64)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c), opsel));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_tied_w64)
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c), opsel));
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c),
+            OPUS_GET_(opsel)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == id::wmma_f32_16x16x16_bf16_w32)
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(
             OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w32)
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c), opsel));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_tied_w32)
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_tied_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c), opsel));
-    if constexpr (which == id::wmma_i32_16x16x16_iu8_w32)
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(
-            format_a, OPUS_AS_(int_x4, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x16_iu4_w32)
+            OPUS_GET_(format_a), OPUS_AS_(int_x4, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::wmma_f32_16x16x16_bf16_w64)
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(
             OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w64)
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c), opsel));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_tied_w64)
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_tied_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c), opsel));
-    if constexpr (which == id::wmma_i32_16x16x16_iu8_w64)
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(
-            format_a, OPUS_AS_(int_x4, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x16_iu4_w64)
+            OPUS_GET_(format_a), OPUS_AS_(int_x4, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w32_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
             OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
             OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x8, c)));
-    if constexpr (which == id::swmmac_f32_16x16x32_f16_w32)
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf16_w32)
+            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f16_16x16x32_f16_w32)
+            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c), first));
-    if constexpr (which == id::swmmac_bf16_16x16x32_bf16_w32)
+            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_fp8_fp8_w32)
+            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_fp8_bf8_w32)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf8_fp8_w32)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf8_bf8_w32)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_i32_16x16x32_iu8_w32)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first, clamp));
-    if constexpr (which == id::swmmac_i32_16x16x32_iu4_w32)
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first,
+            OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), first, clamp));
-    if constexpr (which == id::swmmac_i32_16x16x64_iu4_w32)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), first,
+            OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w32))
         return OPUS_AS_(D, llvm_swmmac_i32_16x16x64_iu4_w32(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first, clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first,
+            OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w32_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
             OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
             OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float16_x8, c)));
-    if constexpr (which == id::swmmac_f32_16x16x32_f16_w32)
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf16_w32)
+            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f16_16x16x32_f16_w32)
+            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c), first));
-    if constexpr (which == id::swmmac_bf16_16x16x32_bf16_w32)
+            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_fp8_fp8_w32)
+            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_fp8_bf8_w32)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf8_fp8_w32)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf8_bf8_w32)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c), first));
-    if constexpr (which == id::swmmac_i32_16x16x32_iu8_w32)
+            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first, clamp));
-    if constexpr (which == id::swmmac_i32_16x16x32_iu4_w32)
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first,
+            OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), first, clamp));
-    if constexpr (which == id::swmmac_i32_16x16x64_iu4_w32)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), first,
+            OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w32))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first, clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first,
+            OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w64_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
             OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
             OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(fp16_x4, c)));
-    if constexpr (which == id::swmmac_f32_16x16x32_f16_w64)
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf16_w64)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f16_16x16x32_f16_w64)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x4, c), first));
-    if constexpr (which == id::swmmac_bf16_16x16x32_bf16_w64)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_fp8_fp8_w64)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_fp8_bf8_w64)
+            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf8_fp8_w64)
+            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf8_bf8_w64)
+            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_i32_16x16x32_iu8_w64)
+            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first, clamp));
-    if constexpr (which == id::swmmac_i32_16x16x32_iu4_w64)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first,
+            OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), first, clamp));
-    if constexpr (which == id::swmmac_i32_16x16x64_iu4_w64)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), first,
+            OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first, clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first,
+            OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w64_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
             OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
             OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float16_x4, c)));
-    if constexpr (which == id::swmmac_f32_16x16x32_f16_w64)
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf16_w64)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f16_16x16x32_f16_w64)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x4, c), first));
-    if constexpr (which == id::swmmac_bf16_16x16x32_bf16_w64)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_fp8_fp8_w64)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_fp8_bf8_w64)
+            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf8_fp8_w64)
+            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_f32_16x16x32_bf8_bf8_w64)
+            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c), first));
-    if constexpr (which == id::swmmac_i32_16x16x32_iu8_w64)
+            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
+            first));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first, clamp));
-    if constexpr (which == id::swmmac_i32_16x16x32_iu4_w64)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first,
+            OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), first, clamp));
-    if constexpr (which == id::swmmac_i32_16x16x64_iu4_w64)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), first,
+            OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w64))
         return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first, clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first,
+            OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == id::wmma_f32_16x16x16_bf16_w32_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(
             OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(
             OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x8, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(
             OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(
             OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(
             OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(
             OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_i32_16x16x16_iu8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x16_iu4_w32_gfx12)
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x8, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x32_iu4_w32_gfx12)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::wmma_f32_16x16x16_bf16_w64_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(
             OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(
             OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(short_x4, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(
             OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(
             OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(
             OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(
             OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_i32_16x16x16_iu8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x16_iu4_w64_gfx12)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x32_iu4_w64_gfx12)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
 #endif
+        static_assert(never<D>, "a row that is available has a call");
 }
 #undef OPUS_AS_
+#undef OPUS_GET_
 
 }  // namespace opus::impl::mma::catalog
 
@@ -2404,7 +2872,7 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                      "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
     } else if constexpr (complete) {
         // Where the builtin has no argument for the set of indices, the compiler folds a shift into the instruction.
-        constexpr controls shifted = Op::sparse && !(e.takes & abid) ? controls(abid) : 0;
+        constexpr controls shifted = Op::sparse && !(e.takes & abid) ? abid : 0;
         static_assert(!(given & ~(e.takes | shifted)) && Op::allows(given),
                       "this matrix instruction on " OPUS_ARCH_NAME
                       " lacks a modifier that it was given, or its value "
@@ -2420,14 +2888,14 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
             auto indices = as_integer<typename Op::index>(x0);
             if constexpr (given & shifted)
                 indices = int(unsigned(indices) >> field(given, abid) * 32 / Op::index::sets);
-            result = issue<Op::which, word, D>(words_a, words_b, words_c, indices, indices);
+            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, indices, indices);
         } else if constexpr (scaled) {
             auto scale_a = as_integer<typename Op::scale_a>(x0), scale_b = as_integer<typename Op::scale_b>(x1);
             if (!e.optional_scales || are_constant_zeros(scale_a, scale_b))
                 scale_a = in_vector_register(scale_a), scale_b = in_vector_register(scale_b);
-            result = issue<Op::which, word, D>(words_a, words_b, words_c, scale_a, scale_b);
+            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, scale_a, scale_b);
         } else {
-            result = issue<Op::which, word, D>(words_a, words_b, words_c, 0, 0);
+            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, 0, 0);
         }
         __builtin_memcpy(&d, &result, Op::d::bytes);
     }

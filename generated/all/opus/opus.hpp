@@ -5297,6 +5297,9 @@ OPUS_FORWARD(tr_load_if, is_smem_v)
 // ==== mma/instructions.hpp ====
 // mfma and wmma: D = A * B + C across one wave, as one instruction or as several along K.
 
+// ==== mma/multiply.hpp ====
+// Checks a call of an mfma or a wmma, and issues its instructions.
+
 // ==== mma/plan.hpp ====
 // Finds the instruction behind a shape and its types.
 
@@ -5306,28 +5309,18 @@ OPUS_FORWARD(tr_load_if, is_smem_v)
 namespace opus::impl::mma {
 
 // All constants of one call travel in one word, and these are its fields. Those of B lie 16 bits above those of A.
+// Constants here are plain integers, since each operator on an enum costs the compiler an overload resolution.
 using controls = unsigned long long;
-enum control : controls {
-    format_a = 0xf,
-    scale_format_a = 0x30,
-    scale_select_a = 0xc0,
-    reuse_a = 0x100,
-    format_b = format_a << 16,
-    scale_format_b = scale_format_a << 16,
-    scale_select_b = scale_select_a << 16,
-    reuse_b = reuse_a << 16,
-    cbsz = 0x7ull << 32,
-    abid = 0xfull << 36,
-    blgp = 0x7ull << 40,
-    mod_c = 0x3ull << 44,
-    opsel = 1ull << 46,
-    clamp = 1ull << 47,
-    out_of_range = 1ull << 63,  // no instruction takes this
-};
+inline constexpr controls format_a = 0xf, scale_format_a = 0x30, scale_select_a = 0xc0, reuse_a = 0x100;
+inline constexpr controls format_b = format_a << 16, scale_format_b = scale_format_a << 16;
+inline constexpr controls scale_select_b = scale_select_a << 16, reuse_b = reuse_a << 16;
+inline constexpr controls cbsz = 7ull << 32, abid = 15ull << 36, blgp = 7ull << 40;
+inline constexpr controls mod_c = 3ull << 44, opsel = 1ull << 46, clamp = 1ull << 47;
+inline constexpr controls out_of_range = 1ull << 63;  // no instruction takes this
 
-OPUS_H_D constexpr int field(controls word, control which) { return int((word & which) >> __builtin_ctzll(which)); }
+OPUS_H_D constexpr int field(controls word, controls which) { return int((word & which) >> __builtin_ctzll(which)); }
 
-OPUS_H_D constexpr controls setting(control which, int value) {
+OPUS_H_D constexpr controls setting(controls which, int value) {
     return value < 0 || value > field(which, which) ? out_of_range : controls(value) << __builtin_ctzll(which);
 }
 
@@ -5355,11 +5348,16 @@ template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
     return scale;
 }
 
+template <typename S> OPUS_INLINE OPUS_D void keep_scales_whole(S& a, S& b) {
+    if (!are_constant_zeros(a, b)) a = in_vector_register(a), b = in_vector_register(b);
+}
+
 // A control given by name. opus/matrix.hpp has the names.
 template <controls word> struct modifier {};
 
 struct argument {
-    enum { named, positional, scale } kind;
+    static constexpr int named = 0, positional = 1, scale = 2;
+    int kind;
     controls value;  // a word, a number, or a scale's size in bytes
 };
 template <typename X> inline constexpr argument argument_of{argument::scale, sizeof(X) > 4 ? 8 : 4};
@@ -5383,7 +5381,7 @@ OPUS_H_D constexpr call read_arguments(const argument* given, int count, bool sw
         const bool pair = first && second ? given[0].value == given[1].value : given[first].kind != argument::named;
         found.scale_bytes = pair ? int(given[second].value) : -1;
     }
-    const control order[] = {cbsz, abid, blgp, out_of_range, scale_select_a, scale_select_b, out_of_range};
+    const controls order[] = {cbsz, abid, blgp, out_of_range, scale_select_a, scale_select_b, out_of_range};
     int next = found.scale_bytes ? 4 : 0;
     for (int i = found.scale_bytes ? 2 : 0; i < count; ++i) {
         if (given[i].kind == argument::named) found.word |= given[i].value;
@@ -5393,6 +5391,10 @@ OPUS_H_D constexpr call read_arguments(const argument* given, int count, bool sw
     if (swapped) found.word = with_a_and_b_swapped(found.word);
     return found;
 }
+
+template <typename... Xs> inline constexpr argument arguments_of[] = {argument_of<Xs>...};
+template <bool swapped, typename... Xs>
+inline constexpr call call_of = read_arguments(arguments_of<Xs...>, sizeof...(Xs), swapped);
 
 // Whether the arguments after A and B begin with C. Scales and numbers convert to an integer, and C does not.
 template <typename... Rest> inline constexpr bool begins_with_c = false;
@@ -5409,30 +5411,29 @@ template <controls word, typename... Rest> inline constexpr bool begins_with_c<m
 namespace opus::impl::mma {
 
 // A dtype counted from 1, or a choice of several with one in each byte.
-enum type : unsigned long long {
-    fp64 = 1 + int(dtype::fp64_),
-    fp32 = 1 + int(dtype::fp32_),
-    fp16 = 1 + int(dtype::fp16_),
-    bf16 = 1 + int(dtype::bf16_),
-    fp6 = 1 + int(dtype::fp6_),
-    bf6 = 1 + int(dtype::bf6_),
-    fp4 = 1 + int(dtype::fp4_),
-    e8m0 = 1 + int(dtype::e8m0_),
-    e5m3 = 1 + int(dtype::e5m3_),
-    i32 = 1 + int(dtype::i32_),
-    i8 = 1 + int(dtype::i8_),
-    i4 = 1 + int(dtype::int4_),
-    u8 = 1 + int(dtype::u8_),
-    u4 = 1 + int(dtype::uint4_),
-    fp8 = 1 + int(dtype::fp8_),
-    bf8 = 1 + int(dtype::bf8_),
-    f8f6f4 = fp8 << 0 | bf8 << 8 | fp6 << 16 | bf6 << 24 | fp4 << 32,
-    iu8 = u8 << 0 | i8 << 8,
-    iu4 = u4 << 0 | i4 << 8,
-    scale8 = e8m0 << 0 | e5m3 << 8 | fp8 << 16,
-    reduced = 0xff,
-    xf32 = reduced,
-};
+using type = unsigned long long;
+inline constexpr type fp64 = 1 + int(dtype::fp64_);
+inline constexpr type fp32 = 1 + int(dtype::fp32_);
+inline constexpr type fp16 = 1 + int(dtype::fp16_);
+inline constexpr type bf16 = 1 + int(dtype::bf16_);
+inline constexpr type fp6 = 1 + int(dtype::fp6_);
+inline constexpr type bf6 = 1 + int(dtype::bf6_);
+inline constexpr type fp4 = 1 + int(dtype::fp4_);
+inline constexpr type e8m0 = 1 + int(dtype::e8m0_);
+inline constexpr type e5m3 = 1 + int(dtype::e5m3_);
+inline constexpr type i32 = 1 + int(dtype::i32_);
+inline constexpr type i8 = 1 + int(dtype::i8_);
+inline constexpr type i4 = 1 + int(dtype::int4_);
+inline constexpr type u8 = 1 + int(dtype::u8_);
+inline constexpr type u4 = 1 + int(dtype::uint4_);
+inline constexpr type fp8 = 1 + int(dtype::fp8_);
+inline constexpr type bf8 = 1 + int(dtype::bf8_);
+inline constexpr type f8f6f4 = fp8 << 0 | bf8 << 8 | fp6 << 16 | bf6 << 24 | fp4 << 32;
+inline constexpr type iu8 = u8 << 0 | i8 << 8;
+inline constexpr type iu4 = u4 << 0 | i4 << 8;
+inline constexpr type scale8 = e8m0 << 0 | e5m3 << 8 | fp8 << 16;
+inline constexpr type reduced = 0xff;
+inline constexpr type xf32 = reduced;
 
 // The vectors that the builtins take.
 typedef __bf16 bf16_x8 __attribute__((ext_vector_type(8)));
@@ -5493,7 +5494,7 @@ template <typename T, int count> struct contents<native<T, count>> {
 
 // Whether V holds a floating type other than T. Integers are taken as T's raw bits.
 template <typename V, typename T, typename Held = typename contents<V>::element>
-inline constexpr bool holds_other_float = is_float<Held> && dtype_of<Held> != dtype_of<T>;
+inline constexpr bool holds_other_float = is_float<Held> && type_of<Held> != type_of<T>;
 
 // Such a float may still be plain storage, unless it has T's very width.
 template <typename V, typename T>
@@ -5503,11 +5504,10 @@ inline constexpr bool mistyped = holds_other_float<V, T> && sizeof(typename cont
 
 namespace opus::impl::mma {
 
-enum trait {
-    optional_scales = 1,  // scales that are a constant zero make it the unscaled instruction
-    reversed_groups = 2,  // the bits that number a group of lanes count C's rows from the top bit down
-    spread_c = 4,         // each 16-bit element of C has a register to itself
-};
+// A row's traits.
+inline constexpr int optional_scales = 1;  // scales that are a constant zero make it the unscaled instruction
+inline constexpr int reversed_groups = 2;  // the bits that number a group of lanes count C's rows from the top down
+inline constexpr int spread_c = 4;         // each 16-bit element of C has a register to itself
 
 struct row {
     bool wmma;
@@ -5526,7 +5526,7 @@ struct row {
 // From specs/matrix/ and specs/layouts.yaml. Edit those, then run `make generate`.
 namespace opus::impl::mma {
 
-enum id {
+enum class id {
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
     wmma_f32_32x16x128_f4,
     wmma_f32_16x16x128_f8f6f4,
@@ -5652,8 +5652,9 @@ enum id {
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
     mfma_f64_16x16x4f64,
 #endif
-    no_row
+    end
 };
+inline constexpr int no_row = int(id::end);
 
 inline constexpr row rows[] = {
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
@@ -5785,432 +5786,636 @@ inline constexpr row rows[] = {
 };
 
 #define OPUS_AS_ __builtin_bit_cast
-template <id which, controls word, typename D, typename A, typename B, typename C, typename X>
-OPUS_INLINE OPUS_D D issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[maybe_unused]] C c, [[maybe_unused]] X first,
-                           [[maybe_unused]] X second) {
-    // Clang folds a constant's name into a builtin's immediate, but not a call of a constexpr function.
-    [[maybe_unused]] constexpr int mod_c = field(word, control::mod_c);
-    [[maybe_unused]] constexpr int reuse_a = field(word, control::reuse_a);
-    [[maybe_unused]] constexpr int reuse_b = field(word, control::reuse_b);
-    [[maybe_unused]] constexpr int format_a = field(word, control::format_a);
-    [[maybe_unused]] constexpr int format_b = field(word, control::format_b);
-    [[maybe_unused]] constexpr int scale_select_a = field(word, control::scale_select_a);
-    [[maybe_unused]] constexpr int scale_format_a = field(word, control::scale_format_a);
-    [[maybe_unused]] constexpr int scale_select_b = field(word, control::scale_select_b);
-    [[maybe_unused]] constexpr int scale_format_b = field(word, control::scale_format_b);
-    [[maybe_unused]] constexpr int cbsz = field(word, control::cbsz);
-    [[maybe_unused]] constexpr int abid = field(word, control::abid);
-    [[maybe_unused]] constexpr int blgp = field(word, control::blgp);
-    [[maybe_unused]] constexpr int clamp = field(word, control::clamp);
-    [[maybe_unused]] constexpr int opsel = field(word, control::opsel);
+// As field(), which cannot stand here: clang does not fold a call into a builtin's immediate.
+#define OPUS_GET_(control) int((word & control) / (control & -control))
+template <int which, controls word, typename D, typename A, typename B, typename C, typename X>
+OPUS_INLINE OPUS_D D issue([[maybe_unused]] const A& a, [[maybe_unused]] const B& b, [[maybe_unused]] const C& c,
+                           [[maybe_unused]] X first, [[maybe_unused]] X second) {
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    if constexpr (which == id::wmma_f32_32x16x128_f4)
+    if constexpr (which == int(id::wmma_f32_32x16x128_f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c)));
-    if constexpr (which == id::wmma_f32_16x16x128_f8f6f4)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x16, c)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x128_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(
-            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_scale_f32_32x16x128_f4)
+            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c)));
+    else
+    if constexpr (which == int(id::wmma_scale_f32_32x16x128_f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c), scale_select_a, scale_format_a,
-            first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
-    if constexpr (which == id::wmma_scale16_f32_32x16x128_f4)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x16, c), OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a),
+            first, OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b),
+            second, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_scale16_f32_32x16x128_f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x16, c), scale_select_a, scale_format_a,
-            first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
-    if constexpr (which == id::wmma_scale_f32_16x16x128_f8f6f4)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x16, c), OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a),
+            first, OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b),
+            second, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_scale_f32_16x16x128_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(
-            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c),
-            scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
-    if constexpr (which == id::wmma_scale16_f32_16x16x128_f8f6f4)
+            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a), first,
+            OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b), second,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_scale16_f32_16x16x128_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(
-            format_a, OPUS_AS_(int_x16, a), format_b, OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c),
-            scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b));
+            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a), first,
+            OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b), second,
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    if constexpr (which == id::wmma_f32_16x16x128_fp8_fp8)
+    if constexpr (which == int(id::wmma_f32_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x64_fp8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x64_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x64_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x64_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x64_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x64_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x64_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x64_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_i32_16x16x64_iu8 && !clamp)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && !OPUS_GET_(clamp))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
-            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), reuse_a, reuse_b, false));
-    if constexpr (which == id::wmma_i32_16x16x64_iu8 && clamp)
+            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), OPUS_GET_(reuse_a),
+            OPUS_GET_(reuse_b), false));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && OPUS_GET_(clamp))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
-            format_a, OPUS_AS_(int_x8, a), format_b, OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), reuse_a, reuse_b, true));
-    if constexpr (which == id::wmma_f32_16x16x32_bf16)
+            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), OPUS_GET_(reuse_a),
+            OPUS_GET_(reuse_b), true));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_bf16_16x16x32_bf16)
+            false, OPUS_AS_(bf16_x16, a), false,
+            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false, OPUS_AS_(bf16_x16, b), mod_c, OPUS_AS_(bf16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x4_f32)
+            false, OPUS_AS_(bf16_x16, a), false,
+            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(bf16_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x4_f32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x4_f32(
-            false, OPUS_AS_(float_x2, a), false, OPUS_AS_(float_x2, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
+            false, OPUS_AS_(float_x2, a), false,
+            OPUS_AS_(float_x2, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ < 23
-    if constexpr (which == id::wmma_f16_16x16x128_fp8_fp8)
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_fp8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x32_f16)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
-            false, OPUS_AS_(fp16_x16, a), false, OPUS_AS_(fp16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x32_f16)
+            false, OPUS_AS_(fp16_x16, a), false,
+            OPUS_AS_(fp16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
-            false, OPUS_AS_(fp16_x16, a), false, OPUS_AS_(fp16_x16, b), mod_c, OPUS_AS_(fp16_x8, c), reuse_a, reuse_b));
+            false, OPUS_AS_(fp16_x16, a), false,
+            OPUS_AS_(fp16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(fp16_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ >= 23
-    if constexpr (which == id::wmma_f16_16x16x128_fp8_fp8)
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_fp8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_bf8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x128_bf8_bf8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_fp8_fp8)
+            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_fp8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_bf8_fp8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x64_bf8_bf8)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a, reuse_b));
-    if constexpr (which == id::wmma_f32_16x16x32_f16)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
+            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
-            false, OPUS_AS_(float16_x16, a), false, OPUS_AS_(float16_x16, b), mod_c, OPUS_AS_(float_x8, c), reuse_a,
-            reuse_b));
-    if constexpr (which == id::wmma_f16_16x16x32_f16)
+            false, OPUS_AS_(float16_x16, a), false,
+            OPUS_AS_(float16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
-            false, OPUS_AS_(float16_x16, a), false, OPUS_AS_(float16_x16, b), mod_c, OPUS_AS_(float16_x8, c), reuse_a,
-            reuse_b));
+            false, OPUS_AS_(float16_x16, a), false,
+            OPUS_AS_(float16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float16_x8, c),
+            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+    else
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    if constexpr (which == id::mfma_scale_f32_16x16x128_f8f6f4)
+    if constexpr (which == int(id::mfma_scale_f32_16x16x128_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c), format_a, format_b, scale_select_a,
-            first, scale_select_b, second));
-    if constexpr (which == id::mfma_scale_f32_32x32x64_f8f6f4)
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(format_a), OPUS_GET_(format_b), OPUS_GET_(scale_select_a),
+            first, OPUS_GET_(scale_select_b), second));
+    else
+    if constexpr (which == int(id::mfma_scale_f32_32x32x64_f8f6f4))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c), format_a, format_b, scale_select_a,
-            first, scale_select_b, second));
+            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(format_a), OPUS_GET_(format_b), OPUS_GET_(scale_select_a),
+            first, OPUS_GET_(scale_select_b), second));
+    else
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    if constexpr (which == id::mfma_i32_16x16x64_i8)
+    if constexpr (which == int(id::mfma_i32_16x16x64_i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x64_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_32x32x32_i8)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_32x32x32_i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x32_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_f16)
+            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_bf16)
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_f16)
+            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_bf16)
+            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_i32_16x16x32_i8)
+    if constexpr (which == int(id::mfma_i32_16x16x32_i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x32_i8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_32x32x16_i8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_32x32x16_i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x16_i8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_16x16x32_bf8_bf8)
+    if constexpr (which == int(id::mfma_f32_16x16x32_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_bf8_fp8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_fp8_bf8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_16x16x32_fp8_fp8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_16x16x32_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_bf8_bf8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_bf8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_bf8_fp8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_bf8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_fp8_bf8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_fp8_bf8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x16_fp8_fp8)
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x16_fp8_fp8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == id::wmma_i32_16x16x32_iu4_w32_gfx12)
+    if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
-    if constexpr (which == id::wmma_f32_16x16x16_bf16_w32_gfx12)
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(
             OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(
             OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(
             OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(
             OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(
             OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(
             OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x8, c)));
-    if constexpr (which == id::wmma_i32_16x16x16_iu8_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x16_iu4_w32_gfx12)
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x8, c), clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::wmma_i32_16x16x32_iu4_w64_gfx12)
+    if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
-    if constexpr (which == id::wmma_f32_16x16x16_bf16_w64_gfx12)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(
             OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(
             OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(
             OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(
             OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(
             OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(
             OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(short_x4, c)));
-    if constexpr (which == id::wmma_i32_16x16x16_iu8_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x16_iu4_w64_gfx12)
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(
-            format_a, OPUS_AS_(int, a), format_b, OPUS_AS_(int, b), OPUS_AS_(int_x4, c), clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
+            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == id::mfma_f32_16x16x16f16)
+    if constexpr (which == int(id::mfma_f32_16x16x16f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x8f16)
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x8f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == id::mfma_f32_16x16x16f16)
+    if constexpr (which == int(id::mfma_f32_16x16x16f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x8f16)
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x8f16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_i32_16x16x16i8)
+    if constexpr (which == int(id::mfma_i32_16x16x16i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x16i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_i32_32x32x8i8)
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_i32_32x32x8i8))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x8i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_16x16x16bf16_1k)
+    if constexpr (which == int(id::mfma_f32_16x16x16bf16_1k))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x8bf16_1k)
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x8bf16_1k))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w32)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
             OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w32)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c), opsel));
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c),
+            OPUS_GET_(opsel)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w32)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
             OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w32)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c), opsel));
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c),
+            OPUS_GET_(opsel)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w64)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
             OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w64)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c), opsel));
+            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
+            OPUS_GET_(opsel)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w64)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
             OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w64)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c), opsel));
+            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c),
+            OPUS_GET_(opsel)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == id::wmma_f32_16x16x16_bf16_w32)
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(
             OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w32)
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c), opsel));
-    if constexpr (which == id::wmma_i32_16x16x16_iu8_w32)
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(
-            format_a, OPUS_AS_(int_x4, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x16_iu4_w32)
+            OPUS_GET_(format_a), OPUS_AS_(int_x4, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::wmma_f32_16x16x16_bf16_w64)
+    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(
             OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_bf16_16x16x16_bf16_w64)
+    else
+    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c), opsel));
-    if constexpr (which == id::wmma_i32_16x16x16_iu8_w64)
+            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
+            OPUS_GET_(opsel)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(
-            format_a, OPUS_AS_(int_x4, a), format_b, OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), clamp));
-    if constexpr (which == id::wmma_i32_16x16x16_iu4_w64)
+            OPUS_GET_(format_a), OPUS_AS_(int_x4, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(
-            format_a, OPUS_AS_(int_x2, a), format_b, OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), clamp));
+            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
+            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w32_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
             OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
             OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x8, c)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w32_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
             OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x8, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w32_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
             OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float16_x8, c)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w64_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
             OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
             OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(fp16_x4, c)));
+    else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == id::wmma_f32_16x16x16_f16_w64_gfx12)
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
             OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c)));
-    if constexpr (which == id::wmma_f16_16x16x16_f16_w64_gfx12)
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
         return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
             OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float16_x4, c)));
+    else
 #endif
 #if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_16x16x8bf16)
+    if constexpr (which == int(id::mfma_f32_16x16x8bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x4bf16)
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x4bf16))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_16x16x8_xf32)
+    if constexpr (which == int(id::mfma_f32_16x16x8_xf32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8_xf32(
-            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x4_xf32)
+            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x4_xf32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4_xf32(
-            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f64_16x16x4f64)
+    if constexpr (which == int(id::mfma_f64_16x16x4f64))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f64_16x16x4f64(
-            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double_x4, c), cbsz, abid, blgp));
+            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    if constexpr (which == id::mfma_f32_16x16x4f32)
+    if constexpr (which == int(id::mfma_f32_16x16x4f32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c), cbsz, abid, blgp));
-    if constexpr (which == id::mfma_f32_32x32x2f32)
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
+    if constexpr (which == int(id::mfma_f32_32x32x2f32))
         return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x2f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c), cbsz, abid, blgp));
+            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c),
+            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    else
 #endif
+        static_assert(never<D>, "a row that is available has a call");
 }
 #undef OPUS_AS_
+#undef OPUS_GET_
 
 }  // namespace opus::impl::mma
 
@@ -6276,7 +6481,7 @@ OPUS_INLINE OPUS_D D issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[maybe_u
 namespace opus::impl::mma {
 
 // The row with the widest K that divides `k`, or `no_row`. Scales belong to one instruction, so they never step.
-OPUS_H_D constexpr id find_row(bool wmma, type a, type b, type c, int m, int n, int k, int wave, int scale_bytes) {
+OPUS_H_D constexpr int find_row(bool wmma, type a, type b, type c, int m, int n, int k, int wave, int scale_bytes) {
     int best = no_row;
     for (int i = 0; i < no_row; ++i) {
         const row& r = rows[i];
@@ -6285,7 +6490,105 @@ OPUS_H_D constexpr id find_row(bool wmma, type a, type b, type c, int m, int n, 
             continue;
         if (r.wmma == wmma && code_in(r.a, a) >= 0 && code_in(r.b, b) >= 0) best = i;
     }
-    return wave == target_wave_size.value && k > 0 ? id(best) : no_row;
+    return wave == target_wave_size.value && k > 0 ? best : no_row;
+}
+
+}  // namespace opus::impl::mma
+
+namespace opus::impl::mma {
+
+template <typename Op, int scale_bytes> OPUS_D typename Op::vtype_c refuse() {
+    if constexpr (Op::warp_size != target_wave_size.value)
+        OPUS_REQUIRE(never<Op>, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
+                                "; leave the wave size to its default, or add or drop -mwavefrontsize64");
+    else if constexpr (scale_bytes > 0)
+        OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME
+                     " has no mfma or wmma of this shape and these types with scales of "
+                     "this size; " OPUS_SCALED_MMA_CHOICES);
+    else if constexpr (scale_bytes < 0)
+        static_assert(never<Op>, "mfma and wmma take two scales, both of 32 bits or both of 64");
+    else if constexpr (Op::is_wmma)
+        OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME " has no wmma of this shape and these types; " OPUS_MMA_CHOICES);
+    else OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
+    return {};
+}
+
+// All that does not depend on a call's modifiers, of which a kernel may use many combinations.
+template <typename Op, int which, typename VA, typename VB, typename VC> struct checked {
+    static constexpr const row& r = rows[which];
+    static constexpr int steps = Op::wave_k / r.k, bytes_a = contents<VA>::bytes, bytes_b = contents<VB>::bytes;
+    static constexpr bool whole_a = steps == 1 && bytes_a == 4 * r.words_a,
+                          whole_b = steps == 1 && bytes_b == 4 * r.words_b;
+    static_assert((whole_a || bytes_a == Op::reg_bytes_a || bytes_a == contents<typename Op::vtype_a>::bytes) &&
+                      (whole_b || bytes_b == Op::reg_bytes_b || bytes_b == contents<typename Op::vtype_b>::bytes) &&
+                      sizeof(VC) == sizeof(typename Op::vtype_c),
+                  "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
+                  "; pass its vtype_a, vtype_b and vtype_c");
+    static_assert(!mistyped<VA, typename Op::dtype_a> && !mistyped<VB, typename Op::dtype_b> &&
+                      !mistyped<VC, typename Op::dtype_c>,
+                  "an operand has another number type than this mfma or wmma; cast it first");
+
+    static constexpr bool direct = whole_a && whole_b && !(r.traits & spread_c);
+    static constexpr controls formats =
+        setting(format_a, code_in(r.a, Op::type_a)) | setting(format_b, code_in(r.b, Op::type_b));
+    using scale = choose<r.scale_bytes == 8, long, int>;
+
+    OPUS_H_D static constexpr bool takes(controls word) {
+        return !(word & ~r.takes) && (steps == 1 || !(word & mod_c)) &&
+               scale_types_fit(word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>);
+    }
+};
+
+// For operands that are not the builtin's own: they span several steps of K, or lack its padding.
+template <typename Op, int which, controls word, typename VA, typename VB, typename D, typename S>
+OPUS_INLINE OPUS_D D issue_steps(const VA& a, const VB& b, D d, S scale_a, S scale_b) {
+    constexpr int steps = Op::wave_k / rows[which].k, step_a = Op::reg_bytes_a / steps,
+                  step_b = Op::reg_bytes_b / steps;
+    OPUS_UNROLL
+    for (int step = 0; step < steps; ++step) {
+        native<int, rows[which].words_a> part_a{};
+        native<int, rows[which].words_b> part_b{};
+        __builtin_memcpy(&part_a, reinterpret_cast<const char*>(&a) + step * step_a, step_a);
+        __builtin_memcpy(&part_b, reinterpret_cast<const char*>(&b) + step * step_b, step_b);
+        if constexpr (rows[which].traits & spread_c) {
+            using halves = native<unsigned short, Op::elem_c>;
+            using words = native<unsigned, Op::elem_c>;
+            const words wide = __builtin_convertvector(__builtin_bit_cast(halves, d), words);
+            d = __builtin_bit_cast(
+                D, __builtin_convertvector((issue<which, word, words>(part_a, part_b, wide, 0, 0)), halves));
+        } else {
+            d = issue<which, word, D>(part_a, part_b, d, scale_a, scale_b);
+        }
+    }
+    return d;
+}
+
+// Runs `Op` on operands in the hardware's order. `swapped` says that the arguments after C are in the other order.
+template <typename Op, bool swapped, typename VA, typename VB, typename VC, typename X0 = modifier<0>,
+          typename X1 = modifier<0>, typename... Xs>
+OPUS_INLINE OPUS_D typename Op::vtype_c multiply([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
+                                                 [[maybe_unused]] const VC& c, [[maybe_unused]] X0 x0 = {},
+                                                 [[maybe_unused]] X1 x1 = {}, Xs...) {
+    using D = typename Op::vtype_c;
+    constexpr call how = call_of<swapped, X0, X1, Xs...>;
+    constexpr int which = Op::template row_with<how.scale_bytes>;
+    if constexpr (which == no_row) {
+        return refuse<Op, how.scale_bytes>();
+    } else {
+        using plan = checked<Op, which, VA, VB, VC>;
+        static_assert(plan::takes(how.word),
+                      "this mfma or wmma on " OPUS_ARCH_NAME
+                      " lacks a modifier that it was given "
+                      "(cbsz, abid, blgp, a scale selector or a named one), or its value is out of range");
+        constexpr controls word = how.word | plan::formats;
+        typename plan::scale scales[2] = {};
+        if constexpr (how.scale_bytes > 0) {
+            scales[swapped] = x0, scales[!swapped] = x1;
+            if constexpr (!(plan::r.traits & optional_scales)) keep_scales_whole(scales[0], scales[1]);
+        }
+        if constexpr (plan::direct) return issue<which, word, D>(a, b, c, scales[0], scales[1]);
+        else return issue_steps<Op, which, word>(a, b, __builtin_bit_cast(D, c), scales[0], scales[1]);
+    }
 }
 
 }  // namespace opus::impl::mma
@@ -6303,81 +6606,6 @@ template <typename T> using element_of = choose<__is_same(T, reduced_fp32), floa
 
 OPUS_H_D constexpr int at_least_one(int value) { return value > 0 ? value : 1; }
 
-// Runs `Op` on operands in the hardware's order. `swapped` says that the arguments after C are in the other order.
-template <typename Op, bool swapped, typename VA, typename VB, typename VC, typename X0 = modifier<0>,
-          typename X1 = modifier<0>, typename... Xs>
-OPUS_INLINE OPUS_D typename Op::vtype_c multiply([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
-                                                 [[maybe_unused]] const VC& c, [[maybe_unused]] X0 x0 = {},
-                                                 [[maybe_unused]] X1 x1 = {}, Xs...) {
-    using D = typename Op::vtype_c;
-    constexpr argument given[] = {argument_of<X0>, argument_of<X1>, argument_of<Xs>...};
-    constexpr call how = read_arguments(given, 2 + sizeof...(Xs), swapped);
-    static_assert(how.scale_bytes >= 0, "mfma and wmma take two scales, both of 32 bits or both of 64");
-    constexpr id which = Op::template row_with<how.scale_bytes>;
-    if constexpr (which == no_row) {
-        if constexpr (Op::warp_size != target_wave_size.value)
-            OPUS_REQUIRE(never<Op>, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
-                                    "; leave the wave size to its default, or add or drop -mwavefrontsize64");
-        else if constexpr (how.scale_bytes > 0)
-            OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME
-                         " has no mfma or wmma of this shape and these types with scales of "
-                         "this size; " OPUS_SCALED_MMA_CHOICES);
-        else if constexpr (how.scale_bytes == 0 && Op::is_wmma)
-            OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME " has no wmma of this shape and these types; " OPUS_MMA_CHOICES);
-        else if constexpr (how.scale_bytes == 0)
-            OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
-        return D{};
-    } else {
-        constexpr row r = rows[which];
-        constexpr int steps = Op::wave_k / r.k, bytes_a = contents<VA>::bytes, bytes_b = contents<VB>::bytes;
-        static_assert(steps == 1 || !(how.word & mod_c), "negate_c and abs_c need a K that is one instruction's");
-        static_assert(!(how.word & ~r.takes) &&
-                          scale_types_fit(how.word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>),
-                      "this mfma or wmma on " OPUS_ARCH_NAME
-                      " lacks a modifier that it was "
-                      "given (cbsz, abid, blgp, a scale selector or a named one), or its value is out of range");
-        static_assert((bytes_a == Op::reg_bytes_a || bytes_a == contents<typename Op::vtype_a>::bytes ||
-                       (steps == 1 && bytes_a == 4 * r.words_a)) &&
-                          (bytes_b == Op::reg_bytes_b || bytes_b == contents<typename Op::vtype_b>::bytes ||
-                           (steps == 1 && bytes_b == 4 * r.words_b)) &&
-                          sizeof(VC) == sizeof(D),
-                      "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
-                      "; pass its vtype_a, vtype_b and vtype_c");
-        static_assert(!mistyped<VA, typename Op::dtype_a> && !mistyped<VB, typename Op::dtype_b> &&
-                          !mistyped<VC, typename Op::dtype_c>,
-                      "an operand has another number type than this mfma or wmma; cast it first");
-        constexpr controls word = (how.word & r.takes) | setting(format_a, code_in(r.a, Op::type_a)) |
-                                  setting(format_b, code_in(r.b, Op::type_b));
-        choose<r.scale_bytes == 8, long, int> scale_a = 0, scale_b = 0;
-        if constexpr (how.scale_bytes > 0) {
-            (swapped ? scale_b : scale_a) = x0;
-            (swapped ? scale_a : scale_b) = x1;
-            if constexpr (!(r.traits & optional_scales)) {
-                if (!are_constant_zeros(scale_a, scale_b))
-                    scale_a = in_vector_register(scale_a), scale_b = in_vector_register(scale_b);
-            }
-        }
-        D d = __builtin_bit_cast(D, c);
-        OPUS_UNROLL
-        for (int step = 0; step < steps; ++step) {
-            constexpr int step_a = Op::reg_bytes_a / steps, step_b = Op::reg_bytes_b / steps;
-            native<int, r.words_a> part_a{};
-            native<int, r.words_b> part_b{};
-            __builtin_memcpy(&part_a, reinterpret_cast<const char*>(&a) + step * step_a, step_a);
-            __builtin_memcpy(&part_b, reinterpret_cast<const char*>(&b) + step * step_b, step_b);
-            if constexpr (r.traits & spread_c) {
-                using halves = native<unsigned short, Op::elem_c>;
-                auto wide = __builtin_convertvector(__builtin_bit_cast(halves, d), native<unsigned, Op::elem_c>);
-                wide = issue<which, word, decltype(wide)>(part_a, part_b, wide, scale_a, scale_b);
-                d = __builtin_bit_cast(D, __builtin_convertvector(wide, halves));
-            } else {
-                d = issue<which, word, D>(part_a, part_b, d, scale_a, scale_b);
-            }
-        }
-        return d;
-    }
-}
-
 // Where the target has no such instruction the members describe an even share, and only a call is refused.
 template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave> struct operation {
     using dtype_a = element_of<A>;
@@ -6387,8 +6615,8 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
     static constexpr bool is_wmma = wmma;
     static constexpr type type_a = type_of<A>, type_b = type_of<B>;
     template <int scale_bytes>
-    static constexpr id row_with = find_row(wmma, type_a, type_b, type_of<C>, M, N, K, wave, scale_bytes);
-    static constexpr id plain_row = row_with<0>;
+    static constexpr int row_with = find_row(wmma, type_a, type_b, type_of<C>, M, N, K, wave, scale_bytes);
+    static constexpr int plain_row = row_with<0>;
 
     static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
     // Lanes that hold different rows of A, and different columns of B.
@@ -6701,7 +6929,7 @@ private:
     static constexpr index_t stack_a = Op::wave_m / grpm_a, stack_b = Op::wave_n / grpn_b;
     static constexpr index_t each_a = at_least_one(Op::elem_a / stack_a), each_b = at_least_one(Op::elem_b / stack_b);
     static constexpr index_t each_c = at_least_one(Op::elem_c / (stack_a * stack_b));
-    static constexpr id which = choose<swapped, typename Op::transposed, Op>::plain_row;
+    static constexpr int which = choose<swapped, typename Op::transposed, Op>::plain_row;
     static constexpr index_t c_run = which != no_row ? rows[which].c_run : Op::is_wmma ? each_c : max_pack_c;
 
 public:

@@ -43,7 +43,7 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                      "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
     } else if constexpr (complete) {
         // Where the builtin has no argument for the set of indices, the compiler folds a shift into the instruction.
-        constexpr controls shifted = Op::sparse && !(e.takes & abid) ? controls(abid) : 0;
+        constexpr controls shifted = Op::sparse && !(e.takes & abid) ? abid : 0;
         static_assert(!(given & ~(e.takes | shifted)) && Op::allows(given),
                       "this matrix instruction on " OPUS_ARCH_NAME
                       " lacks a modifier that it was given, or its value "
@@ -59,14 +59,14 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
             auto indices = as_integer<typename Op::index>(x0);
             if constexpr (given & shifted)
                 indices = int(unsigned(indices) >> field(given, abid) * 32 / Op::index::sets);
-            result = issue<Op::which, word, D>(words_a, words_b, words_c, indices, indices);
+            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, indices, indices);
         } else if constexpr (scaled) {
             auto scale_a = as_integer<typename Op::scale_a>(x0), scale_b = as_integer<typename Op::scale_b>(x1);
             if (!e.optional_scales || are_constant_zeros(scale_a, scale_b))
                 scale_a = in_vector_register(scale_a), scale_b = in_vector_register(scale_b);
-            result = issue<Op::which, word, D>(words_a, words_b, words_c, scale_a, scale_b);
+            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, scale_a, scale_b);
         } else {
-            result = issue<Op::which, word, D>(words_a, words_b, words_c, 0, 0);
+            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, 0, 0);
         }
         __builtin_memcpy(&d, &result, Op::d::bytes);
     }

@@ -83,7 +83,7 @@ struct operand {
         } else {
             // An integer is a value of an integer type, or the code of a float of at most a byte.
             constexpr bool takes_integers = !impl::mma::is_float<T> || bits <= 8;
-            static_assert(impl::dtype_of<X> == impl::dtype_of<T> || (takes_integers && !impl::mma::is_float<X>),
+            static_assert(impl::mma::type_of<X> == impl::mma::type_of<T> || (takes_integers && !impl::mma::is_float<X>),
                           "gather: the value has another number type than the operand; cast it first");
             return value_type(x);
         }

@@ -38,7 +38,7 @@ private:
     static constexpr index_t stack_a = Op::wave_m / grpm_a, stack_b = Op::wave_n / grpn_b;
     static constexpr index_t each_a = at_least_one(Op::elem_a / stack_a), each_b = at_least_one(Op::elem_b / stack_b);
     static constexpr index_t each_c = at_least_one(Op::elem_c / (stack_a * stack_b));
-    static constexpr id which = choose<swapped, typename Op::transposed, Op>::plain_row;
+    static constexpr int which = choose<swapped, typename Op::transposed, Op>::plain_row;
     static constexpr index_t c_run = which != no_row ? rows[which].c_run : Op::is_wmma ? each_c : max_pack_c;
 
 public:

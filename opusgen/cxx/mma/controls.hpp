@@ -5,28 +5,18 @@
 namespace opus::impl::mma {
 
 // All constants of one call travel in one word, and these are its fields. Those of B lie 16 bits above those of A.
+// Constants here are plain integers, since each operator on an enum costs the compiler an overload resolution.
 using controls = unsigned long long;
-enum control : controls {
-    format_a = 0xf,
-    scale_format_a = 0x30,
-    scale_select_a = 0xc0,
-    reuse_a = 0x100,
-    format_b = format_a << 16,
-    scale_format_b = scale_format_a << 16,
-    scale_select_b = scale_select_a << 16,
-    reuse_b = reuse_a << 16,
-    cbsz = 0x7ull << 32,
-    abid = 0xfull << 36,
-    blgp = 0x7ull << 40,
-    mod_c = 0x3ull << 44,
-    opsel = 1ull << 46,
-    clamp = 1ull << 47,
-    out_of_range = 1ull << 63,  // no instruction takes this
-};
+inline constexpr controls format_a = 0xf, scale_format_a = 0x30, scale_select_a = 0xc0, reuse_a = 0x100;
+inline constexpr controls format_b = format_a << 16, scale_format_b = scale_format_a << 16;
+inline constexpr controls scale_select_b = scale_select_a << 16, reuse_b = reuse_a << 16;
+inline constexpr controls cbsz = 7ull << 32, abid = 15ull << 36, blgp = 7ull << 40;
+inline constexpr controls mod_c = 3ull << 44, opsel = 1ull << 46, clamp = 1ull << 47;
+inline constexpr controls out_of_range = 1ull << 63;  // no instruction takes this
 
-OPUS_H_D constexpr int field(controls word, control which) { return int((word & which) >> __builtin_ctzll(which)); }
+OPUS_H_D constexpr int field(controls word, controls which) { return int((word & which) >> __builtin_ctzll(which)); }
 
-OPUS_H_D constexpr controls setting(control which, int value) {
+OPUS_H_D constexpr controls setting(controls which, int value) {
     return value < 0 || value > field(which, which) ? out_of_range : controls(value) << __builtin_ctzll(which);
 }
 
@@ -54,11 +44,16 @@ template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
     return scale;
 }
 
+template <typename S> OPUS_INLINE OPUS_D void keep_scales_whole(S& a, S& b) {
+    if (!are_constant_zeros(a, b)) a = in_vector_register(a), b = in_vector_register(b);
+}
+
 // A control given by name. opus/matrix.hpp has the names.
 template <controls word> struct modifier {};
 
 struct argument {
-    enum { named, positional, scale } kind;
+    static constexpr int named = 0, positional = 1, scale = 2;
+    int kind;
     controls value;  // a word, a number, or a scale's size in bytes
 };
 template <typename X> inline constexpr argument argument_of{argument::scale, sizeof(X) > 4 ? 8 : 4};
@@ -82,7 +77,7 @@ OPUS_H_D constexpr call read_arguments(const argument* given, int count, bool sw
         const bool pair = first && second ? given[0].value == given[1].value : given[first].kind != argument::named;
         found.scale_bytes = pair ? int(given[second].value) : -1;
     }
-    const control order[] = {cbsz, abid, blgp, out_of_range, scale_select_a, scale_select_b, out_of_range};
+    const controls order[] = {cbsz, abid, blgp, out_of_range, scale_select_a, scale_select_b, out_of_range};
     int next = found.scale_bytes ? 4 : 0;
     for (int i = found.scale_bytes ? 2 : 0; i < count; ++i) {
         if (given[i].kind == argument::named) found.word |= given[i].value;
@@ -92,6 +87,10 @@ OPUS_H_D constexpr call read_arguments(const argument* given, int count, bool sw
     if (swapped) found.word = with_a_and_b_swapped(found.word);
     return found;
 }
+
+template <typename... Xs> inline constexpr argument arguments_of[] = {argument_of<Xs>...};
+template <bool swapped, typename... Xs>
+inline constexpr call call_of = read_arguments(arguments_of<Xs...>, sizeof...(Xs), swapped);
 
 // Whether the arguments after A and B begin with C. Scales and numbers convert to an integer, and C does not.
 template <typename... Rest> inline constexpr bool begins_with_c = false;

@@ -32,7 +32,7 @@ template <typename T, int count> struct contents<native<T, count>> {
 
 // Whether V holds a floating type other than T. Integers are taken as T's raw bits.
 template <typename V, typename T, typename Held = typename contents<V>::element>
-inline constexpr bool holds_other_float = is_float<Held> && dtype_of<Held> != dtype_of<T>;
+inline constexpr bool holds_other_float = is_float<Held> && type_of<Held> != type_of<T>;
 
 // Such a float may still be plain storage, unless it has T's very width.
 template <typename V, typename T>

@@ -5,11 +5,10 @@
 
 namespace opus::impl::mma {
 
-enum trait {
-    optional_scales = 1,  // scales that are a constant zero make it the unscaled instruction
-    reversed_groups = 2,  // the bits that number a group of lanes count C's rows from the top bit down
-    spread_c = 4,         // each 16-bit element of C has a register to itself
-};
+// A row's traits.
+inline constexpr int optional_scales = 1;  // scales that are a constant zero make it the unscaled instruction
+inline constexpr int reversed_groups = 2;  // the bits that number a group of lanes count C's rows from the top down
+inline constexpr int spread_c = 4;         // each 16-bit element of C has a register to itself
 
 struct row {
     bool wmma;
@@ -30,7 +29,7 @@ struct row {
 namespace opus::impl::mma {
 
 // The row with the widest K that divides `k`, or `no_row`. Scales belong to one instruction, so they never step.
-OPUS_H_D constexpr id find_row(bool wmma, type a, type b, type c, int m, int n, int k, int wave, int scale_bytes) {
+OPUS_H_D constexpr int find_row(bool wmma, type a, type b, type c, int m, int n, int k, int wave, int scale_bytes) {
     int best = no_row;
     for (int i = 0; i < no_row; ++i) {
         const row& r = rows[i];
@@ -39,7 +38,7 @@ OPUS_H_D constexpr id find_row(bool wmma, type a, type b, type c, int m, int n, 
             continue;
         if (r.wmma == wmma && code_in(r.a, a) >= 0 && code_in(r.b, b) >= 0) best = i;
     }
-    return wave == target_wave_size.value && k > 0 ? id(best) : no_row;
+    return wave == target_wave_size.value && k > 0 ? best : no_row;
 }
 
 }  // namespace opus::impl::mma

@@ -29,7 +29,6 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
         "entries": [_entry(row) for row in instructions],
         "dtypes": {dtype.name: dtype.cxx for dtype in matrix_calls.dtypes_of(model)} | {"reduced": "reduced_fp32"},
         "intrinsics": matrix_calls.intrinsics(callable_rows),
-        "fields": matrix_calls.fields(callable_rows),
         "calls": matrix_calls.calls(model, callable_rows),
     }
 
@@ -71,7 +70,7 @@ def _by_target(row: Instruction, spell: Callable[[Instruction], str]) -> str:
 
 def _takes(row: Instruction) -> str:
     fields = [f for f in matrix_calls.settable(row) if f not in _OBEYED_WITH or _OBEYED_WITH[f] & row.modifiers]
-    return f"controls({' | '.join(fields)})" if fields else "0"
+    return " | ".join(fields) or "0"
 
 
 def _layouts(operand: Operand) -> str:

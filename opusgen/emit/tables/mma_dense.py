@@ -38,7 +38,6 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     return {
         "groups": {condition: [_row(row) for row in rows] for condition, rows in groups.items()},
         "calls": matrix_calls.calls(model, instructions),
-        "fields": matrix_calls.fields(instructions),
         "choices": _choices(model, archs, instructions),
         "holders": holders,
     }
