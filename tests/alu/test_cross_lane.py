@@ -63,6 +63,7 @@ def test_dpp_from_an_inactive_lane(control, expected):
 def test_dpp_gives_a_disabled_lane_a_false_comparison():
     result = machine("gfx1100").run(f"v_cmp_lt_u32_e64_dpp s0, v1, v2 row_shr:4 {ALL}")
     assert result["s0"] == 0xFFF0FFF0
+    assert result.run(f"v_cmpx_lt_u32 v1, v2 row_shl:4 {ALL}")["exec_lo"] == 0x0FFF0FFF
 
 
 def test_dpp_moves_64_bits():
@@ -120,6 +121,6 @@ def test_single_lanes_ignore_exec():
 
 
 def test_table_look_up():
-    registers = {"v1": 0x01234567, "v2": 0x89ABCDEF, "v4": 0x000000F1, "v5": 0x80000000}
-    result = machine("gfx1250", **registers).run("v_perm_pk16_b4_u4 v[6:7], v1, v2, v[4:5]")
+    registers = {"v2": 0x89ABCDEF, "v4": 0x000000F1, "v5": 0x80000000}
+    result = machine("gfx1250", **registers).run("v_perm_pk16_b4_u4 v[6:7], 0x1234567, v2, v[4:5]")
     assert result["v[6:7]"][0] == 0x7FFFFFFF_FFFFFF0E

@@ -162,6 +162,7 @@ IN_MODES = [
     (ROUND_DOWN, "v_sub_f32_e32 v0, v1, v1", [1.0], -0.0),
     (ROUND_TO_ZERO, "v_mul_f32_e32 v0, v1, v1", [1e30], 0x7F7FFFFF),
     (ROUND_TO_ZERO, "v_cvt_f32_u32_e32 v0, v1", [0xFFFFFFFF], 0x4F7FFFFF),
+    (ROUND_TO_ZERO, "v_div_fixup_f32 v0, v1, v2, v3", [INF, 1e-30, 1e30], 0x7F7FFFFF),
     (ROUND_UP, "v_cvt_f16_f32_e32 v0, v1", [1e-30], 1),
     (DEFAULT_MODE | FP16_OVERFLOW, "v_cvt_f16_f32_e32 v0, v1", [-1e6], 0xFBFF),
     (DEFAULT_MODE | FP16_OVERFLOW, "v_cvt_f16_f32_e32 v0, v1", [INF], 0x7C00),

@@ -1,4 +1,4 @@
-"""Bit operations that the scalar and the vector ALU share. All take unsigned arrays of any width."""
+"""Bit operations that several families of instructions share. They take unsigned arrays unless they say otherwise."""
 
 import numpy as np
 
@@ -86,3 +86,33 @@ def fields(value: Array, width: int, signed: bool = False) -> list[Array]:
 
 def from_fields(parts: list[Array], width: int) -> Array:
     return np.asarray(sum((part.astype(np.uint64) & (1 << width) - 1) << at * width for at, part in enumerate(parts)))
+
+
+def stack(parts: list[Array]) -> Array:
+    return np.stack(np.broadcast_arrays(*parts))
+
+
+def pack_fields(codes: Array, width: int) -> Array:
+    """Lay elements of `width` bits end to end in uint32 [dword, wave, lane]."""
+    words = np.zeros((-(-len(codes) * width // 32), *codes.shape[1:]), np.uint32)
+    for element, code in enumerate(codes.astype(np.uint32)):
+        dword, offset = divmod(element * width, 32)
+        words[dword] |= code << offset
+        if offset + width > 32:
+            words[dword + 1] |= code >> 32 - offset
+    return words
+
+
+def unpack_fields(words: Array, width: int, count: int) -> Array:
+    codes = np.empty((count, *words.shape[1:]), np.uint32)
+    for element in range(count):
+        dword, offset = divmod(element * width, 32)
+        codes[element] = words[dword] >> offset
+        if offset + width > 32:
+            codes[element] |= words[dword + 1] << 32 - offset
+    return codes & (1 << width) - 1
+
+
+def next_random(state: Array) -> Array:
+    """The shift register of v_prng_b32."""
+    return np.asarray(state << 1 ^ (state >> 31) * 197)

@@ -10,7 +10,6 @@ import numpy as np
 
 from opusgen.harness.emulator.alu.formats import F16, F32, F64, Float, bits_of
 from opusgen.harness.emulator.alu.fused import fma_narrow, fma_wide
-from opusgen.harness.emulator.alu.mode import Mode
 from opusgen.harness.emulator.alu.operation import Operation, Table, uniform
 from opusgen.harness.emulator.state import Array
 
@@ -45,13 +44,14 @@ def _fused_and_rescaled(kind: Float, a: Array, b: Array, c: Array, was_scaled: A
     return fma_wide(a, b, c, scale) if kind is F64 else np.asarray(np.ldexp(fma_narrow(a, b, c), scale))
 
 
-def _fix_up(kind: Float, quotient: Array, denominator: Array, numerator: Array, mode: Mode) -> Array:
-    kind.require_nearest(mode.controls[kind.name])
+def _fix_up(kind: Float, quotient: Array, denominator: Array, numerator: Array) -> Array:
+    # For a narrower type these stay finite and nonzero, so that the rounding mode decides what they become.
+    underflow, overflow = np.float64([0, np.inf] if kind is F64 else [1e-300, 1e300])
     special = (denominator == 0) | (numerator == 0) | ~np.isfinite(denominator) | ~np.isfinite(numerator)
-    magnitude = np.where(np.isfinite(quotient), np.abs(quotient), np.inf)
+    magnitude = np.where(np.isfinite(quotient), np.abs(quotient), overflow)
     if kind is not F16:
         gap = _exponent_field(kind, numerator) - _exponent_field(kind, denominator)
-        magnitude = np.where(gap < kind.min_exponent - kind.mantissa_bits - 1, 0, magnitude)
+        magnitude = np.where(gap < kind.min_exponent - kind.mantissa_bits - 1, underflow, magnitude)
     signed = np.where(np.signbit(denominator) != np.signbit(numerator), -magnitude, magnitude)
     return np.where(special, numerator / denominator, signed)
 
@@ -82,7 +82,7 @@ def _trig_preop(value: Array, segment: Array) -> Array:
 def table() -> Table:
     rows = {"v_trig_preop_f64": Operation("f64 <- f64 u32", _trig_preop)}
     for kind in (F16, F32, F64):
-        rows[f"v_div_fixup_{kind.name}"] = Operation(uniform(kind.name, 3), partial(_fix_up, kind), takes_mode=True)
+        rows[f"v_div_fixup_{kind.name}"] = Operation(uniform(kind.name, 3), partial(_fix_up, kind))
     for kind in (F32, F64):
         sources = f"{kind.name} " * 3
         rows[f"v_div_scale_{kind.name}"] = Operation(f"{kind.name} mask <- {sources}", partial(_scale, kind))

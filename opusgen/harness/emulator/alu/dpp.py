@@ -62,7 +62,7 @@ def _source_lanes(d: Decoder) -> Array:
 
 
 def decode_dpp(d: Decoder) -> Dpp | None:
-    if not d.instruction.encoding.endswith("dpp"):
+    if not {"row_mask", "dpp8"} & d.instruction.modifiers.keys():  # v_cmpx carries no _dpp suffix
         return None
     lanes, lane = _source_lanes(d), np.arange(d.wave_size)
     unmasked = d.modifier("row_mask", 15) >> lane // 16 & d.modifier("bank_mask", 15) >> lane // 4 % 4 & 1

@@ -9,7 +9,7 @@ import numpy as np
 from opusgen.harness.emulator.alu.formats import F64, MASK, Float, Type
 from opusgen.harness.emulator.alu.mode import Controls, Mode, current_mode
 from opusgen.harness.emulator.alu.operation import Function, Operation
-from opusgen.harness.emulator.decoder import Decoder, Reader
+from opusgen.harness.emulator.decoder import Decoder, Reader, Refusal
 from opusgen.harness.emulator.state import Array, Waves
 
 # Gives the unsigned bits of the result, or a tuple if there are several.
@@ -49,8 +49,8 @@ def _float_result(d: Decoder, operation: Operation, kind: Float) -> Callable[[Ar
         controls = mode.controls[kind.name]
         if forced is not None:
             controls = Controls(controls.rounding, forced, forced, controls.saturate)
-        if kind is F64 and not operation.exact:
-            kind.require_nearest(controls)
+        if kind is F64 and controls.rounding and not operation.exact:
+            raise Refusal(f"fp64 arithmetic in the rounding mode '{controls.rounding.name.lower()}'")
         bits = kind.encode(values, controls)
         if factor != 1 and not (has_ieee_mode and (mode.ieee or not controls.flush_outputs)):
             scaled = (kind.flushed(kind.decode(bits)).astype(np.float64) + 0) * factor

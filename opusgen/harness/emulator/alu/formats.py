@@ -8,7 +8,6 @@ import ml_dtypes
 import numpy as np
 
 from opusgen.harness.emulator.alu.mode import Controls, Rounding
-from opusgen.harness.emulator.decoder import Refusal
 from opusgen.harness.emulator.state import Array
 
 
@@ -103,10 +102,6 @@ class Float(Type):
             codes = np.minimum(binade + np.where(away, np.ceil(units), np.floor(units)), self.infinity - 1 + away)
         bits = codes.astype(self.unsigned) | negative.astype(self.unsigned) << self.bits - 1
         return np.where(np.isfinite(values), bits, values.astype(self.dtype).view(self.unsigned))
-
-    def require_nearest(self, controls: Controls) -> None:
-        if controls.rounding:
-            raise Refusal(f"this {self.name} operation in the rounding mode '{controls.rounding.name.lower()}'")
 
 
 F16 = Float("f16", np.dtype(np.float16), 10, -14)

@@ -190,11 +190,6 @@ def _narrow(parts: list[Array], width: int, signed: bool) -> Array:
     return bit.from_fields([np.clip(part.astype(np.int64), low, low + (1 << width) - 1) for part in parts], width)
 
 
-def next_random(state: Array) -> Array:
-    """The shift register of v_prng_b32."""
-    return np.asarray(state << 1 ^ (state >> 31) * 197)
-
-
 def table() -> Table:
     add, subtract, ones = bit.add_with_carry, bit.subtract_with_borrow, 0xFFFFFFFF
     rows: Table = {
@@ -234,7 +229,7 @@ def table() -> Table:
         "v_alignbit_b32": Operation("u32 <- u32 u32 u16", lambda a, b, c: _align(a, b, c & 31)),
         "v_alignbyte_b32": Operation("u32 <- u32 u32 u16", lambda a, b, c: _align(a, b, (c & 3) * 8)),
         "v_perm_b32": Operation(TERNARY, _permute_bytes),
-        "v_prng_b32": Operation(UNARY, next_random),
+        "v_prng_b32": Operation(UNARY, bit.next_random),
         "v_lerp_u8": Operation(TERNARY, _average_bytes),
         "v_sad_u8": _saturable(TERNARY, _differences(8)),
         "v_sad_hi_u8": _saturable(TERNARY, _differences(8, shift=16)),

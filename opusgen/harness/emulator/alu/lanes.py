@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from opusgen.harness.emulator.alu.bit_tricks import pack_fields, stack, unpack_fields
 from opusgen.harness.emulator.alu.formats import U16, U32
-from opusgen.harness.emulator.alu.minifloat_converts import pack_fields, unpack_fields
 from opusgen.harness.emulator.alu.operands import Operands
 from opusgen.harness.emulator.decoder import Decoder, Refusal, Step
 from opusgen.harness.emulator.state import Array, Waves
@@ -126,16 +126,19 @@ def _swap(d: Decoder) -> Step:
     return step
 
 
+def _dwords(*values: Array) -> Array:
+    return stack([(value >> at).astype(np.uint32) for value in values for at in range(0, 8 * value.itemsize, 32)])
+
+
 def _look_up(d: Decoder) -> Step:
     """Sixteen 4-bit indices into a table of sixteen entries, whose low dwords are the second source."""
     width, write = int(d.opcode.removeprefix("v_perm_pk16_b")[0]), d.write_block(d.operands[0])
-    if any(operand.kind not in ("vector", "scalar") for operand in d.operands[1:]):
-        d.refuse(f"a constant operand of {d.opcode}")
-    high, low, indices = (d.read_block(operand) for operand in d.operands[1:])
+    sizes = (64 if width == 8 else 32, 32 if width == 4 else 64, 64)
+    high, low, indices = (d.read(operand, bits) for operand, bits in zip(d.operands[1:], sizes, strict=True))
 
     def step(w: Waves) -> None:
-        entries = unpack_fields(np.stack(np.broadcast_arrays(*low(w), *high(w))), width, 16)
-        write(w, pack_fields(_gather(entries, unpack_fields(indices(w), 4, 16), axis=0), width))
+        entries, picks = unpack_fields(_dwords(low(w), high(w)), width, 16), unpack_fields(_dwords(indices(w)), 4, 16)
+        write(w, pack_fields(_gather(entries, picks, axis=0), width))
 
     return step
 

@@ -5,15 +5,14 @@ The opcode says everything: v_cvt_[scalef32_|scale_][sr_][pk[count]_]<result>_<s
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from opusgen.harness.emulator.alu.bit_tricks import next_random, pack_fields, stack, unpack_fields
 from opusgen.harness.emulator.alu.formats import F32, FLOATS, U16, U32, Float, join_halves
-from opusgen.harness.emulator.alu.integer_ops import next_random
 from opusgen.harness.emulator.alu.minifloats import Minifloat, minifloat, round_stochastically
-from opusgen.harness.emulator.alu.mode import Controls, Mode, current_mode
+from opusgen.harness.emulator.alu.mode import Controls, current_mode
 from opusgen.harness.emulator.alu.operands import Operands, then
 from opusgen.harness.emulator.decoder import Decoder, Reader, Step, Writer
 from opusgen.harness.emulator.instruction import Operand
@@ -34,37 +33,12 @@ class _Form:
     source: str
 
 
-def _stack(parts: list[Array]) -> Array:
-    return np.stack(np.broadcast_arrays(*parts))
-
-
-def pack_fields(codes: Array, width: int) -> Array:
-    """Lay elements of `width` bits end to end in uint32 [dword, wave, lane]."""
-    words = np.zeros((-(-len(codes) * width // 32), *codes.shape[1:]), np.uint32)
-    for element, code in enumerate(codes.astype(np.uint32)):
-        dword, offset = divmod(element * width, 32)
-        words[dword] |= code << offset
-        if offset + width > 32:
-            words[dword + 1] |= code >> 32 - offset
-    return words
-
-
-def unpack_fields(words: Array, width: int, count: int) -> Array:
-    codes = np.empty((count, *words.shape[1:]), np.uint32)
-    for element in range(count):
-        dword, offset = divmod(element * width, 32)
-        codes[element] = words[dword] >> offset
-        if offset + width > 32:
-            codes[element] |= words[dword + 1] << 32 - offset
-    return codes & (1 << width) - 1
-
-
 def _minifloat(d: Decoder, form: _Form, name: str) -> Minifloat:
     unsigned = name == "fp8" and not form.scaling and d.modifier("clamp")
     return minifloat(d.arch, "e5m3" if unsigned else name)
 
 
-def _scale(operands: Operands, form: _Form, narrow: Minifloat) -> Reader | None:
+def _scale(operands: Operands, form: _Form, narrow_bits: int) -> Reader | None:
     """The power of two in the last operand."""
     d = operands.d
     if not form.scaling:
@@ -74,7 +48,7 @@ def _scale(operands: Operands, form: _Form, narrow: Minifloat) -> Reader | None:
     # Both halves of the wave take their scales from the half that bit 0 picks.
     select, lane = d.modifier("scale_sel", 0), np.arange(d.wave_size, dtype=np.uint32)
     second, third, upper = select >> 1 & 1, select >> 2 & 1, lane // 16
-    if narrow.bits == 8:
+    if narrow_bits == 8:
         if select >= 8:
             d.refuse(f"scale_sel:{select} of {d.opcode}, which takes blocks of 16")
         byte = 2 * second + third
@@ -96,7 +70,7 @@ def _floats(operands: Operands, form: _Form, kind: Float, sources: tuple[Operand
             for element in range(form.count // len(sources))
             for at, operand in enumerate(sources)
         ]
-    return lambda w: _stack([read(w) for read in readers])
+    return lambda w: stack([read(w) for read in readers])
 
 
 def _randoms(form: _Form, seed: Array) -> Array:
@@ -129,17 +103,8 @@ def _narrow(d: Decoder, form: _Form) -> Step:
     last = len(d.operands) - bool(form.scaling) - form.stochastic
     read = _floats(operands, form, kind, d.operands[1:last])
     seed = operands.source(None, d.operands[last], U32) if form.stochastic else None
-    encode: Callable[[Array, Array, Mode], Array]
-    if wide := FLOATS.get(form.result):
-        width, scale = wide.bits, None
-        encode = lambda values, random, mode: round_stochastically(wide, values, random, mode.fp16_overflow)  # noqa: E731
-    else:
-        narrow = _minifloat(d, form, form.result)
-        width, scale = narrow.bits, _scale(operands, form, narrow)
-        encode = lambda values, random, mode: narrow.encode(  # noqa: E731
-            values, random, saturate=mode.fp16_overflow, saturate_infinity=form.count < 8
-        )
-    write = _destination(operands, width * form.count)
+    result = FLOATS.get(form.result) or _minifloat(d, form, form.result)
+    scale, write = _scale(operands, form, result.bits), _destination(operands, result.bits * form.count)
 
     def step(w: Waves) -> None:
         mode, values = current_mode(w), read(w)
@@ -147,7 +112,12 @@ def _narrow(d: Decoder, form: _Form) -> Step:
             values = kind.flushed(values)
         if scale:
             values = values / scale(w)
-        write(w, pack_fields(encode(values, seed and _randoms(form, seed(w)), mode), width))  # type: ignore[arg-type]
+        random = _randoms(form, seed(w)) if seed else None
+        if isinstance(result, Float):
+            codes = round_stochastically(result, values, random, mode.fp16_overflow)
+        else:  # the converts of whole blocks turn an infinity into NaN when they saturate
+            codes = result.encode(values, random, saturate=mode.fp16_overflow, saturate_infinity=form.count < 8)
+        write(w, pack_fields(codes, result.bits))
 
     return step
 
@@ -168,7 +138,7 @@ def _codes(operands: Operands, bits: int) -> Reader:
 
 def _widen(d: Decoder, form: _Form) -> Step:
     operands, kind, narrow = Operands(d), FLOATS[form.result], _minifloat(d, form, form.source)
-    read, scale = _codes(operands, narrow.bits * form.count), _scale(operands, form, narrow)
+    read, scale = _codes(operands, narrow.bits * form.count), _scale(operands, form, narrow.bits)
     write = _destination(operands, kind.bits * form.count)
 
     def step(w: Waves) -> None:

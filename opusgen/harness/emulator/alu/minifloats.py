@@ -34,7 +34,7 @@ def _magnitude_codes(values: Array, mantissa_bits: int, min_exponent: int, rando
     return np.asarray(binade + np.floor(np.floor(units * resolution) / resolution + random * 2.0**-32))
 
 
-def round_stochastically(kind: Float, values: Array, random: Array, saturate: bool) -> Array:
+def round_stochastically(kind: Float, values: Array, random: Array | None, saturate: bool) -> Array:
     """The bits of an fp16 or a bf16."""
     codes = _magnitude_codes(values, kind.mantissa_bits, kind.min_exponent, random)
     bits = np.minimum(codes, kind.infinity - saturate).astype(np.uint16) | np.signbit(values).astype(np.uint16) << 15

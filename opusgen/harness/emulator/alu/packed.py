@@ -12,12 +12,12 @@ from opusgen.harness.emulator.alu.formats import BF16, F32, FLOATS, TYPES, U32, 
 from opusgen.harness.emulator.alu.fused import fma_narrow
 from opusgen.harness.emulator.alu.minifloats import minifloat
 from opusgen.harness.emulator.alu.operands import BF16_CONSTANT_IN_LOW_HALF, Operands, then
-from opusgen.harness.emulator.alu.operation import Operation, Table, saturating
+from opusgen.harness.emulator.alu.operation import Function, Operation, Table, saturating
 from opusgen.harness.emulator.decoder import Decoder, Reader
 from opusgen.harness.emulator.state import Array, Waves
 
 _MIX = re.compile(r"v_(fma|mad)_mix(lo|hi|_f32)(?:_(b?f16))?")
-_DOT = re.compile(r"v_dot(\d)(c|acc)?_([a-z]+\d+)_([a-z]+\d+)(?:_([a-z]+\d+))?")
+_DOT = re.compile(r"v_dot\d(c|acc)?_([a-z]+\d+)_([a-z]+\d+)(?:_([a-z]+\d+))?")
 
 
 def _element(operands: Operands, position: int, kind: Type, upper: bool) -> Reader:
@@ -87,27 +87,32 @@ def _mix(d: Decoder, operations: Table, stem: str, place: str, narrow_name: str 
     return Stages(evaluate(d, operation, readers), operands.field(d.operands[0], 16 * (place == "hi"), 16))
 
 
-def _integer_dot(operands: Operands, count: int, result: str, element: str) -> tuple[Operation, list[Reader]]:
-    d = operands.d
-    if count == 2:  # halves obey op_sel
-        kind = TYPES[element]
-        readers = [_element(operands, position, kind, upper) for upper in (False, True) for position in (0, 1)]
-        sources = f"{element} " * 4
+def _saturable_dot(result: str, sources: str, total: Function) -> Operation:
+    return Operation(f"{result} <- {sources} {result}", total, saturating(total, result))
 
-        def total(a: Array, b: Array, c: Array, e: Array, addend: Array) -> Array:
-            return np.asarray(a.astype(np.int64) * b + c.astype(np.int64) * e + addend)
-    else:
-        signs = [operands.flag("neg_lo", at) if element.startswith("iu") else element[0] == "i" for at in (0, 1)]
-        readers = [operands.source(position, d.operands[position + 1], U32) for position in (0, 1)]
-        sources = "u32 u32"
 
-        def total(a: Array, b: Array, addend: Array) -> Array:  # type: ignore[misc]
-            left, right = (
-                bit.fields(x.astype(np.uint32), 32 // count, signed) for x, signed in zip((a, b), signs, strict=True)
-            )
-            return np.asarray(sum((x * y for x, y in zip(left, right, strict=True)), addend))
+def _short_dot(operands: Operands, result: str, element: str) -> tuple[Operation, list[Reader]]:
+    def total(a: Array, b: Array, c: Array, e: Array, addend: Array) -> Array:
+        return np.asarray(a.astype(np.int64) * b + c.astype(np.int64) * e + addend)
 
-    return Operation(f"{result} <- {sources} {result}", total, saturating(total, result)), readers
+    readers = [_element(operands, position, TYPES[element], upper) for upper in (False, True) for position in (0, 1)]
+    return _saturable_dot(result, f"{element} " * 4, total), readers
+
+
+def _field_dot(operands: Operands, result: str, element: str) -> tuple[Operation, list[Reader]]:
+    """Bytes or nibbles. In the `iu` forms, neg_lo says which sources are signed."""
+    width = int(element[-1])
+    signs = [operands.flag("neg_lo", at) if element.startswith("iu") else element[0] == "i" for at in (0, 1)]
+
+    def total(a: Array, b: Array, addend: Array) -> Array:
+        left, right = (bit.fields(x.astype(np.uint32), width, signed) for x, signed in zip((a, b), signs, strict=True))
+        return np.asarray(sum((x * y for x, y in zip(left, right, strict=True)), addend))
+
+    return _saturable_dot(result, "u32 u32", total), _whole_factors(operands)
+
+
+def _whole_factors(operands: Operands) -> list[Reader]:
+    return [operands.source(position, operands.d.operands[position + 1], U32) for position in (0, 1)]
 
 
 def _half_dot(operands: Operands, result: str, element: str) -> tuple[Operation, list[Reader]]:
@@ -132,27 +137,25 @@ def _half_dot(operands: Operands, result: str, element: str) -> tuple[Operation,
     return operation, [factor(position, upper) for upper in (False, True) for position in (0, 1)]
 
 
-def _byte_dot(operands: Operands, *elements: str) -> tuple[Operation, list[Reader]]:
-    d = operands.d
-    first, second = (minifloat(d.arch, element).values.astype(np.float64) for element in elements)
+def _minifloat_dot(operands: Operands, *elements: str) -> tuple[Operation, list[Reader]]:
+    first, second = (minifloat(operands.d.arch, element).values.astype(np.float64) for element in elements)
 
     def total(a: Array, b: Array, addend: Array) -> Array:
         pairs = zip(bit.fields(a, 8), bit.fields(b, 8), strict=True)
         return np.asarray(sum((first[x] * second[y] for x, y in pairs), addend))
 
-    readers = [operands.source(position, d.operands[position + 1], U32) for position in (0, 1)]
-    return Operation("f32 <- u32 u32 f32", total, denormals="keep"), readers
+    return Operation("f32 <- u32 u32 f32", total, denormals="keep"), _whole_factors(operands)
 
 
-def _dot(d: Decoder, count: str, accumulates: str | None, result: str, element: str, second: str | None) -> Stages:
+def _dot(d: Decoder, accumulates: str | None, result: str, element: str, second: str | None) -> Stages:
     """Float products are summed with one rounding; the guides fix no order, and chips differ."""
     operands, kind = Operands(d), TYPES[result]
     if second:
-        operation, readers = _byte_dot(operands, element, second)
+        operation, readers = _minifloat_dot(operands, element, second)
     elif element in FLOATS:
         operation, readers = _half_dot(operands, result, element)
     else:
-        operation, readers = _integer_dot(operands, int(count), result, element)
+        operation, readers = (_short_dot if element in TYPES else _field_dot)(operands, result, element)
     if accumulates:
         addend = operands.source(None, d.operands[0], kind)
     else:
@@ -173,5 +176,5 @@ def decode_packed(d: Decoder, opcode: str, operations: Table) -> Stages | None:
     if match := _MIX.fullmatch(opcode):
         return _mix(d, operations, match[1], match[2], match[3])
     if match := _DOT.fullmatch(opcode):
-        return _dot(d, match[1], match[2], match[3], match[4], match[5])
+        return _dot(d, match[1], match[2], match[3], match[4])
     return None
