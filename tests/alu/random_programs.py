@@ -117,7 +117,7 @@ class Program:
     @property
     def source(self):
         loads = [
-            f"{kind} {kind}_{n} = element<{kind}>(in, {(at * INPUTS_PER_TYPE + n) * ROWS} + {'row' if n else 'shared'});"
+            f"auto {kind}_{n} = element<{kind}>(in, {(at * INPUTS_PER_TYPE + n) * ROWS} + {'row' if n else 'shared'});"
             for at, kind in enumerate(TYPES)
             for n in range(INPUTS_PER_TYPE)
         ]

@@ -46,7 +46,7 @@ def _fused_and_rescaled(kind: Float, a: Array, b: Array, c: Array, was_scaled: A
 
 def _fix_up(kind: Float, quotient: Array, denominator: Array, numerator: Array) -> Array:
     # For a narrower type these stay finite and nonzero, so that the rounding mode decides what they become.
-    underflow, overflow = np.float64([0, np.inf] if kind is F64 else [1e-300, 1e300])
+    underflow, overflow = np.array([0, np.inf] if kind is F64 else [1e-300, 1e300])
     special = (denominator == 0) | (numerator == 0) | ~np.isfinite(denominator) | ~np.isfinite(numerator)
     magnitude = np.where(np.isfinite(quotient), np.abs(quotient), overflow)
     if kind is not F16:
