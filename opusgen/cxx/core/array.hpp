@@ -15,26 +15,26 @@ template <typename T, index_t N> struct array {
 
     array() = default;
     template <typename... U, std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
-    OPUS_H_D constexpr array(U&&... elements) {
+    constexpr array(U&&... elements) {
         index_t position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
     }
 
-    OPUS_INLINE OPUS_H_D constexpr reference operator[](index_t position) {
+    OPUS_INLINE constexpr reference operator[](index_t position) {
         if constexpr (is_packed) return reference(content, position);
         else return content[position];
     }
-    OPUS_INLINE OPUS_H_D constexpr const_reference operator[](index_t position) const {
+    OPUS_INLINE constexpr const_reference operator[](index_t position) const {
         if constexpr (is_packed) return const_reference(content, position);
         else return content[position];
     }
 
-    OPUS_H_D static constexpr index_t size() { return N; }
-    OPUS_H_D static constexpr bool empty() { return N == 0; }
-    OPUS_H_D constexpr void fill(const value_type& element) {
+    static constexpr index_t size() { return N; }
+    static constexpr bool empty() { return N == 0; }
+    constexpr void fill(const value_type& element) {
         for (index_t position = 0; position < N; ++position) (*this)[position] = element;
     }
-    OPUS_H_D constexpr void clear() {
+    constexpr void clear() {
         for (storage& unit : content) unit = storage{};
     }
 
@@ -56,14 +56,14 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
 template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
 
-template <typename Element = void, typename... T> OPUS_H_D constexpr auto make_array(const T&... elements) {
+template <typename Element = void, typename... T> constexpr auto make_array(const T&... elements) {
     return array<typename impl::element_for<Element, T...>::type, sizeof...(T)>(elements...);
 }
 
 // A packed element comes back by value, any other by reference.
 #define OPUS_ARRAY_GET(constness)                                                           \
     template <index_t I, typename T, index_t N>                                             \
-    OPUS_INLINE OPUS_H_D constexpr decltype(auto) get(constness array<T, N>& elements) {    \
+    OPUS_INLINE constexpr decltype(auto) get(constness array<T, N>& elements) {    \
         static_assert(I >= 0 && I < N, "get: the index is out of range for this array");    \
         if constexpr (array<T, N>::is_packed) return elements[I].get();                     \
         else return (elements.content[I]);                                                  \
@@ -72,19 +72,19 @@ OPUS_ARRAY_GET(const)
 OPUS_ARRAY_GET()
 #undef OPUS_ARRAY_GET
 
-template <typename T, index_t N> OPUS_H_D constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
+template <typename T, index_t N> constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
     index_t same = 0;
     while (same < left.nstore && left.content[same] == right.content[same]) ++same;
     return same == left.nstore;
 }
 
-template <typename T, index_t N> OPUS_H_D constexpr void clear(array<T, N>& elements) { elements.clear(); }
+template <typename T, index_t N> constexpr void clear(array<T, N>& elements) { elements.clear(); }
 template <typename T, index_t N>
-OPUS_H_D constexpr void fill(array<T, N>& elements, const typename array<T, N>::value_type& element) {
+constexpr void fill(array<T, N>& elements, const typename array<T, N>::value_type& element) {
     elements.fill(element);
 }
 
-template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_array(const First& first, const Rest&... rest) {
+template <typename First, typename... Rest> constexpr auto concat_array(const First& first, const Rest&... rest) {
     using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
     array<element, (First::size() + ... + Rest::size())> joined;
     index_t filled = 0;

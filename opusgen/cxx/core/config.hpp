@@ -22,7 +22,7 @@
 #define OPUS_H inline
 #endif
 #define OPUS_D inline OPUS_D_EXTERN
-#define OPUS_H_D inline OPUS_H_D_EXTERN
+#define OPUS_H_D inline OPUS_H_D_EXTERN  // constexpr implies it
 
 // For functions that only pass values along: LLVM then does not optimise each on its own first. Forcing it on larger
 // ones changes the order of optimisation, and with it the spills.

@@ -12,7 +12,7 @@ constexpr index_t product(const index_t* values, index_t from, index_t to) {
 }
 
 template <index_t Start, index_t Step, typename F, index_t... I>
-OPUS_H_D constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
+constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
     (static_cast<void>(body(number<Start + I * Step>{})), ...);
 }
 
@@ -23,11 +23,11 @@ template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t,
     static constexpr index_t extents[] = {Extent..., 1};
     static constexpr index_t strides[] = {product(extents, Axis + 1, rank)..., 1};
 
-    template <index_t Point, typename F> OPUS_INLINE OPUS_H_D static constexpr void visit(F& body) {
+    template <index_t Point, typename F> OPUS_INLINE static constexpr void visit(F& body) {
         body(number<Point / strides[Axis] % Extent>{}...);
     }
     template <typename F, index_t... P>
-    OPUS_H_D static constexpr void visit_all([[maybe_unused]] F& body, indices<index_t, P...>) {
+    static constexpr void visit_all([[maybe_unused]] F& body, indices<index_t, P...>) {
         // Two axes are the common case, and need no function for each point.
         if constexpr (rank == 2) (static_cast<void>(body(number<P / extents[1]>{}, number<P % extents[1]>{})), ...);
         else (visit<P>(body), ...);
@@ -38,13 +38,13 @@ template <index_t... Extent> using box = box_points<iota<sizeof...(Extent)>, Ext
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> OPUS_INLINE OPUS_H_D constexpr void static_for(F body) {
+template <index_t Count, typename F> OPUS_INLINE constexpr void static_for(F body) {
     static_assert(Count >= 0, "static_for: the count must not be negative");
     impl::unroll<0, 1>(body, impl::iota<(Count < 0 ? 0 : Count)>{});
 }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
-template <typename F, typename First, typename... Rest> OPUS_H_D constexpr void static_for(F body, First first, Rest... rest) {
+template <typename F, typename First, typename... Rest> constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
         impl::unroll<bounds::start, bounds::step>(body, impl::iota<bounds::count>{});
@@ -58,14 +58,14 @@ template <typename F, typename First, typename... Rest> OPUS_H_D constexpr void 
 }
 
 // Nested static_for: calls body(i, j, ...) with the last index running fastest.
-template <index_t... Extent, typename F> OPUS_INLINE OPUS_H_D constexpr void static_ford(F body) {
+template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(F body) {
     impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
 }
-template <index_t... Extent, typename F> OPUS_INLINE OPUS_H_D constexpr void static_ford(seq<Extent...>, F body) {
+template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(seq<Extent...>, F body) {
     impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
 }
 template <index_t... Extent, typename F>
-OPUS_INLINE OPUS_H_D constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
+OPUS_INLINE constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
     impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
 }
 

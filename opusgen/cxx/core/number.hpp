@@ -26,7 +26,7 @@ constexpr long_index_t parse_literal(const char* text) {
 }  // namespace impl
 
 // 3_I is number<3>{}.
-template <char... Digits> OPUS_INLINE OPUS_H_D constexpr auto operator""_I() {
+template <char... Digits> OPUS_INLINE constexpr auto operator""_I() {
     constexpr char text[] = {Digits..., '\0'};
     constexpr long_index_t value = impl::parse_literal(text);
     static_assert(value >= 0, "an _I literal must be a whole number that fits in an int");
@@ -34,10 +34,10 @@ template <char... Digits> OPUS_INLINE OPUS_H_D constexpr auto operator""_I() {
 }
 
 #define OPUS_UNARY(op) \
-    template <index_t X> OPUS_INLINE OPUS_H_D constexpr number<(op X)> operator op(number<X>) { return {}; }
+    template <index_t X> OPUS_INLINE constexpr number<(op X)> operator op(number<X>) { return {}; }
 #define OPUS_BINARY(op)                                                                \
     template <index_t X, index_t Y>                                                    \
-    OPUS_INLINE OPUS_H_D constexpr auto operator op(number<X>, number<Y>) { \
+    OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { \
         return number<(X op Y)>{};                                                     \
     }
 // clang-format off
@@ -52,7 +52,7 @@ OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
 #define OPUS_FUNCTOR(name, op)                                                       \
     struct name {                                                                    \
         template <typename X, typename Y = X>                                        \
-        OPUS_INLINE OPUS_H_D constexpr auto operator()(X left, Y right) const {      \
+        OPUS_INLINE constexpr auto operator()(X left, Y right) const {      \
             return left op right;                                                    \
         }                                                                            \
     }

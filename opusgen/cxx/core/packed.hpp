@@ -26,26 +26,26 @@ template <typename T, typename Byte> struct packed_reference {
     Byte* byte;
     unsigned shift;
 
-    OPUS_H_D constexpr packed_reference(Byte* bytes, unsigned position)
+    constexpr packed_reference(Byte* bytes, unsigned position)
         : byte(bytes + position * T::bits / 8), shift(position * T::bits % 8) {}
     packed_reference(const packed_reference&) = default;
 
-    OPUS_H_D constexpr T get() const {
+    constexpr T get() const {
         unsigned window = byte[0];
         if (may_straddle && shift + T::bits > 8) window |= unsigned(byte[1]) << 8;
         T element{};
         element.value = window >> shift & T::mask;
         return element;
     }
-    OPUS_H_D constexpr operator T() const { return get(); }
+    constexpr operator T() const { return get(); }
 
-    OPUS_H_D constexpr const packed_reference& operator=(const T& element) const {
+    constexpr const packed_reference& operator=(const T& element) const {
         const unsigned keep = ~(T::mask << shift), put = (element.value & T::mask) << shift;
         byte[0] = (byte[0] & keep) | put;
         if (may_straddle && shift + T::bits > 8) byte[1] = (byte[1] & keep >> 8) | put >> 8;
         return *this;
     }
-    OPUS_H_D constexpr const packed_reference& operator=(const packed_reference& other) const {
+    constexpr const packed_reference& operator=(const packed_reference& other) const {
         return *this = other.get();
     }
 };

@@ -9,13 +9,13 @@ template <index_t... Values> class seq {
 
 public:
     using value_type = index_t;
-    OPUS_H_D static constexpr index_t size() { return sizeof...(Values); }
-    OPUS_H_D static constexpr index_t at(index_t position) { return values[position]; }
-    template <index_t I> OPUS_H_D static constexpr index_t at(number<I> = {}) {
+    static constexpr index_t size() { return sizeof...(Values); }
+    static constexpr index_t at(index_t position) { return values[position]; }
+    template <index_t I> static constexpr index_t at(number<I> = {}) {
         static_assert(I >= 0 && I < index_t(sizeof...(Values)), "seq::at: the index is out of range");
         return values[I];
     }
-    OPUS_H_D constexpr index_t operator[](index_t position) const { return values[position]; }
+    constexpr index_t operator[](index_t position) const { return values[position]; }
 };
 
 namespace impl {
@@ -43,7 +43,7 @@ template <index_t Start, index_t Step, index_t... I> struct progression<Start, S
 };
 template <typename Range> using seq_of = typename progression<Range::start, Range::step, iota<Range::count>>::type;
 
-template <typename Op> OPUS_H_D constexpr index_t reduce_values(const index_t* values, index_t count) {
+template <typename Op> constexpr index_t reduce_values(const index_t* values, index_t count) {
     index_t result = values[0];
     for (index_t i = 1; i < count; ++i) result = Op{}(result, values[i]);
     return result;
@@ -59,22 +59,22 @@ template <index_t... Bounds> using make_index_seq = impl::seq_of<impl::range<Bou
 template <index_t Value, index_t Count>
 using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>>::type;
 
-template <index_t I, index_t... Values> OPUS_INLINE OPUS_H_D constexpr index_t get(const seq<Values...>&) {
+template <index_t I, index_t... Values> OPUS_INLINE constexpr index_t get(const seq<Values...>&) {
     static_assert(I >= 0 && I < index_t(sizeof...(Values)), "get: the index is out of range for this seq");
     constexpr index_t values[] = {Values..., 0}, value = values[I];
     return value;
 }
 
-template <index_t First, index_t... Rest> OPUS_H_D constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) {
+template <index_t First, index_t... Rest> constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) {
     return {};
 }
 template <index_t... Left, index_t... Right>
-OPUS_H_D constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
+constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
     return {};
 }
 
 // The result is a seq of one value, or of none if the input has none.
-template <typename Op, index_t... Values> OPUS_H_D constexpr auto reduce_seq(seq<Values...> all) {
+template <typename Op, index_t... Values> constexpr auto reduce_seq(seq<Values...> all) {
     if constexpr (sizeof...(Values) == 0) {
         return all;
     } else {
@@ -82,10 +82,10 @@ template <typename Op, index_t... Values> OPUS_H_D constexpr auto reduce_seq(seq
         return seq<impl::reduce_values<Op>(values, sizeof...(Values))>{};
     }
 }
-template <index_t... Values> OPUS_H_D constexpr auto reduce_seq_sum(seq<Values...>) {
+template <index_t... Values> constexpr auto reduce_seq_sum(seq<Values...>) {
     return impl::choose<sizeof...(Values) == 0, seq<>, seq<(0 + ... + Values)>>{};
 }
-template <index_t... Values> OPUS_H_D constexpr auto reduce_seq_mul(seq<Values...>) {
+template <index_t... Values> constexpr auto reduce_seq_mul(seq<Values...>) {
     return impl::choose<sizeof...(Values) == 0, seq<>, seq<(1 * ... * Values)>>{};
 }
 

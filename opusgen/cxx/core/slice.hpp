@@ -15,14 +15,14 @@ using resized = typename choose<traits<C>::is == kind::array, remove_cvref<array
                                 vector_of<typename traits<C>::element, N>>::type;
 
 template <index_t Start, index_t Step, typename C, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr resized<C, sizeof...(I)> extract(const C& from, indices<index_t, I...>) {
+OPUS_INLINE constexpr resized<C, sizeof...(I)> extract(const C& from, indices<index_t, I...>) {
     if constexpr (__is_class(C)) return {static_cast<typename traits<C>::element>(from[Start + I * Step])...};
     else return __builtin_shufflevector(from, from, (Start + I * Step)...);
 }
 
 // The start is an argument, so that one instantiation serves every position.
 template <typename To, typename From, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr void insert(To& to, const From& from, index_t start, index_t step, indices<index_t, I...>) {
+OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, index_t step, indices<index_t, I...>) {
     (static_cast<void>(to[start + I * step] = from[I]), ...);
 }
 
@@ -35,7 +35,7 @@ inline constexpr index_t elements_per_dword =
 
 // With constant bounds. A scalar is its own slice.
 template <typename C, typename... Bound, std::enable_if_t<(__is_empty(Bound) && ...), bool> = true>
-OPUS_INLINE OPUS_H_D constexpr auto slice(const C& container, Bound...) {
+OPUS_INLINE constexpr auto slice(const C& container, Bound...) {
     using bounds = impl::range<Bound::value...>;
     using traits = impl::traits<C>;
     if constexpr (traits::is == impl::kind::other) {
@@ -50,7 +50,7 @@ OPUS_INLINE OPUS_H_D constexpr auto slice(const C& container, Bound...) {
 }
 
 // With bounds known only at run time, which must span Length elements.
-template <index_t Length, typename C, typename... Bound> OPUS_H_D constexpr auto slice(const C& container, Bound... bounds) {
+template <index_t Length, typename C, typename... Bound> constexpr auto slice(const C& container, Bound... bounds) {
     static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
     impl::resized<C, Length> part{};
     index_t filled = 0;
@@ -64,7 +64,7 @@ template <index_t Length, typename C, typename... Bound> OPUS_H_D constexpr auto
 
 // Writes the first elements of `source` to the given positions of `target`.
 template <typename Target, typename Source, typename... Bound>
-OPUS_INLINE OPUS_H_D constexpr void set_slice(Target&& target, const Source& source, Bound...) {
+OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Bound...) {
     using target_t = __remove_cvref(Target);
     using bounds = impl::range<Bound::value...>;
     static_assert(__is_same(typename impl::traits<target_t>::element, typename impl::traits<Source>::element),

@@ -48,7 +48,7 @@ __attribute__((error("the wave size, LDS size or fp8 range differs between this 
 host_code_needs_an_arch();
 
 // Makes a call at run time a compile error where the fact is a stand-in. Constant expressions pass.
-template <bool known> OPUS_H_D constexpr void require_known() {
+template <bool known> constexpr void require_known() {
     if constexpr (!known) {
         if (!__builtin_is_constant_evaluated()) host_code_needs_an_arch();
     }
@@ -58,12 +58,12 @@ template <bool known> OPUS_H_D constexpr void require_known() {
 
 namespace opus {
 
-OPUS_H_D constexpr int get_warp_size() {
+constexpr int get_warp_size() {
     impl::require_known<impl::target_wave_size.known>();
     return impl::target_wave_size.value;
 }
 
-OPUS_H_D constexpr int get_smem_size() {
+constexpr int get_smem_size() {
     impl::require_known<impl::target_lds_bytes.known>();
     return impl::target_lds_bytes.value;
 }

@@ -37,16 +37,19 @@ template <typename T> struct is_underscore : bool_constant<is_underscore_v<T>> {
 
 namespace impl {
 
-enum class kind { other, seq, tuple, array, vector, layout };
+// Not an enum: comparing enums makes clang weigh hundreds of built-in operators, at every instantiation.
+namespace kind {
+inline constexpr int other = 0, seq = 1, tuple = 2, array = 3, vector = 4, layout = 5;
+}
 
 // One instantiation answers every question about a type. Each container specialises it.
 template <typename T> struct traits {
-    static constexpr kind is = kind::other;
+    static constexpr int is = kind::other;
     static constexpr index_t length = 1;
     using element = T;
 };
-template <kind Kind, index_t Length, typename Element> struct traits_are {
-    static constexpr kind is = Kind;
+template <int Kind, index_t Length, typename Element> struct traits_are {
+    static constexpr int is = Kind;
     static constexpr index_t length = Length;
     using element = Element;
 };
@@ -85,7 +88,7 @@ template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref
 // A scalar counts as one element of its own type.
 template <typename T> struct vector_traits {
     using dtype = typename impl::traits_of<T>::element;
-    OPUS_H_D static constexpr index_t size() { return impl::traits_of<T>::length; }
+    static constexpr index_t size() { return impl::traits_of<T>::length; }
 };
 template <typename T, typename = void> struct get_value_type {
     using type = typename impl::traits_of<T>::element;
@@ -93,11 +96,11 @@ template <typename T, typename = void> struct get_value_type {
 template <typename T, typename R = void> using get_value_t = typename get_value_type<T, R>::type;
 
 namespace impl {
-template <typename T, kind is = traits_of<T>::is>
+template <typename T, int is = traits_of<T>::is>
 using if_container = std::enable_if_t<is != kind::other && is != kind::layout, index_t>;
 }
-template <typename C> OPUS_INLINE OPUS_H_D constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
-template <typename C> OPUS_INLINE OPUS_H_D constexpr impl::if_container<C> size(C&&) {
+template <typename C> OPUS_INLINE constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
+template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) {
     return impl::traits_of<C>::length;
 }
 

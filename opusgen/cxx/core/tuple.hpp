@@ -33,7 +33,7 @@ template <typename... T> using storage_for = leaves<iota<sizeof...(T)>, stored<T
 #define OPUS_STORED(T, value) __builtin_choose_expr(__is_empty(T), ::opus::impl::nothing{}, value)
 
 template <typename... T> struct traits<tuple<T...>> {
-    static constexpr kind is = kind::tuple;
+    static constexpr int is = kind::tuple;
     static constexpr index_t length = sizeof...(T);
     using element = __type_pack_element<0, T..., void>;
 };
@@ -50,14 +50,14 @@ template <typename... T> struct tuple : impl::storage_for<T...> {
 
     tuple() = default;
     template <typename... U, impl::if_elements<tuple, sizeof...(T), U...> = true>
-    OPUS_INLINE OPUS_H_D constexpr tuple([[maybe_unused]] U&&... elements)
+    OPUS_INLINE constexpr tuple([[maybe_unused]] U&&... elements)
         : base{{static_cast<impl::stored<T>>(OPUS_STORED(T, static_cast<U&&>(elements)))}...} {}
 
-    OPUS_H_D static constexpr index_t size() { return sizeof...(T); }
+    static constexpr index_t size() { return sizeof...(T); }
 };
 template <typename... T> tuple(const T&...) -> tuple<T...>;
 
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> make_tuple([[maybe_unused]] const T&... elements) {
+template <typename... T> OPUS_INLINE constexpr tuple<T...> make_tuple([[maybe_unused]] const T&... elements) {
     if constexpr ((__is_empty(T) && ...)) {
         return {};
     } else if constexpr (((__is_empty(T) || __is_integral(T)) && ...)) {
@@ -91,7 +91,7 @@ template <index_t I, typename Tuple> using tuple_element_t = typename tuple_elem
 // An empty element comes back by value, any other by reference.
 #define OPUS_TUPLE_GET(constness, reference)                                                               \
     template <index_t I, typename... T>                                                                    \
-    OPUS_INLINE OPUS_H_D constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
+    OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
         static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");        \
         using element = impl::element_at<I, T...>;                                                         \
         if constexpr (__is_empty(element)) return element{};                                               \
@@ -104,7 +104,7 @@ OPUS_TUPLE_GET(, &&)
 
 // get<1, 2>(t) is get<2>(get<1>(t)).
 template <index_t Outer, index_t Inner, index_t... Deeper, typename C>
-OPUS_INLINE OPUS_H_D constexpr decltype(auto) get(C&& container) {
+OPUS_INLINE constexpr decltype(auto) get(C&& container) {
     if constexpr (__is_reference(decltype(get<Outer>(static_cast<C&&>(container))))) {
         return get<Inner, Deeper...>(get<Outer>(static_cast<C&&>(container)));
     } else {

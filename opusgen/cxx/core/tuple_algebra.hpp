@@ -43,7 +43,7 @@ constexpr index_t part_end(const index_t* lengths, index_t position) {
 }
 
 template <typename... Part, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
     [[maybe_unused]] constexpr index_t lengths[] = {traits<Part>::length...};
     return opus::make_tuple(get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
 }
@@ -77,7 +77,7 @@ template <typename Tuple, typename Positions> using types_at = typename selectio
 
 // The elements at Start + I * Step.
 template <index_t Start = 0, index_t Step = 1, typename... T, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices<index_t, I...>) {
     if constexpr ((__is_empty(__type_pack_element<Start + I * Step, T...>) && ...)) {
         return tuple<__type_pack_element<Start + I * Step, T...>...>{};
     } else {
@@ -86,39 +86,39 @@ OPUS_INLINE OPUS_H_D constexpr auto select([[maybe_unused]] const tuple<T...>& t
 }
 
 template <typename T, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto repeat([[maybe_unused]] const T& element, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto repeat([[maybe_unused]] const T& element, indices<index_t, I...>) {
     return opus::make_tuple((static_cast<void>(I), element)...);
 }
 
 template <bool with_index, typename F, typename C, index_t... I>
-OPUS_H_D constexpr auto transform([[maybe_unused]] F& map, [[maybe_unused]] const C& container, indices<index_t, I...>) {
+constexpr auto transform([[maybe_unused]] F& map, [[maybe_unused]] const C& container, indices<index_t, I...>) {
     if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
     else return opus::make_tuple(map(get<I>(container))...);
 }
 
 template <typename Op, index_t I, typename Tuple, typename Partial>
-OPUS_INLINE OPUS_H_D constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
+OPUS_INLINE constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
     if constexpr (I == traits<Tuple>::length) return opus::make_tuple(partial);
     else return impl::reduce_from<Op, I + 1>(t, Op{}(partial, get<I>(t)));
 }
 
 template <typename X, typename Y, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto dot(const X& x, const Y& y, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto dot(const X& x, const Y& y, indices<index_t, I...>) {
     return (... + (get<I>(x) * get<I>(y)));
 }
 
 }  // namespace impl
 
-template <index_t... Values> OPUS_INLINE OPUS_H_D constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
-template <index_t... Values> OPUS_H_D constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
+template <index_t... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
+template <typename... T> OPUS_INLINE constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
+template <index_t... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
 
-template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
+template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
     return impl::repeat(element, impl::iota<N>{});
 }
 template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
 
-template <typename... Part> OPUS_INLINE OPUS_H_D constexpr auto concat_tuple([[maybe_unused]] const Part&... parts) {
+template <typename... Part> OPUS_INLINE constexpr auto concat_tuple([[maybe_unused]] const Part&... parts) {
     if constexpr (((impl::traits<Part>::is == impl::kind::tuple && __is_empty(Part)) && ...)) {
         return typename impl::joined<Part...>::type{};
     } else {
@@ -127,37 +127,37 @@ template <typename... Part> OPUS_INLINE OPUS_H_D constexpr auto concat_tuple([[m
 }
 
 namespace impl {
-template <typename C, index_t... I> OPUS_H_D constexpr auto flatten(const C&, indices<index_t, I...>);
+template <typename C, index_t... I> constexpr auto flatten(const C&, indices<index_t, I...>);
 }
 
 // Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
-template <typename T> OPUS_INLINE OPUS_H_D constexpr auto explode_tuple([[maybe_unused]] const T& t) {
+template <typename T> OPUS_INLINE constexpr auto explode_tuple([[maybe_unused]] const T& t) {
     if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
     else if constexpr (is_tuple_v<T>) return impl::flatten(t, impl::iota<T::size()>{});
     else return opus::make_tuple(t);
 }
 
 // As explode_tuple, but a seq, an array or a vector gives its elements.
-template <typename C> OPUS_INLINE OPUS_H_D constexpr auto flatten_tuple([[maybe_unused]] const C& container) {
+template <typename C> OPUS_INLINE constexpr auto flatten_tuple([[maybe_unused]] const C& container) {
     if constexpr (is_tuple_v<C> && __is_empty(C)) return typename impl::flattened<C>::type{};
     else return impl::flatten(container, impl::iota<impl::traits<C>::length>{});
 }
 
-template <typename C, index_t... I> OPUS_H_D constexpr auto impl::flatten(const C& container, indices<index_t, I...>) {
+template <typename C, index_t... I> constexpr auto impl::flatten(const C& container, indices<index_t, I...>) {
     return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
 }
 
 // f(element), and f(element, number<position>{}).
-template <typename F, typename C> OPUS_INLINE OPUS_H_D constexpr auto transform_tuple(F f, const C& container) {
+template <typename F, typename C> OPUS_INLINE constexpr auto transform_tuple(F f, const C& container) {
     return impl::transform<false>(f, container, impl::iota<impl::traits<C>::length>{});
 }
-template <typename F, typename C> OPUS_INLINE OPUS_H_D constexpr auto transform_tuple_with_idx(F f, const C& container) {
+template <typename F, typename C> OPUS_INLINE constexpr auto transform_tuple_with_idx(F f, const C& container) {
     return impl::transform<true>(f, container, impl::iota<impl::traits<C>::length>{});
 }
 
 // Joins group by group: ((a, b), (c)) and ((x), (y)) give ((a, b, x), (c, y)).
 template <typename... Outer, typename... Inner>
-OPUS_H_D constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inner...>& inner) {
+constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inner...>& inner) {
     static_assert(sizeof...(Outer) == sizeof...(Inner), "embed_nested_tuple: both need the same number of groups");
     if constexpr (__is_empty(tuple<Outer...>) && __is_empty(tuple<Inner...>)) {
         return tuple<decltype(opus::concat_tuple(Outer{}, Inner{}))...>{};
@@ -167,45 +167,45 @@ OPUS_H_D constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const t
     }
 }
 
-template <typename Target, typename Tuple> OPUS_H_D constexpr index_t tuple_count() {
+template <typename Target, typename Tuple> constexpr index_t tuple_count() {
     return __builtin_popcountll(impl::positions_of<__remove_cvref(Target), __remove_cvref(Tuple)>);
 }
-template <typename Target, typename... T> OPUS_H_D constexpr index_t tuple_count(const tuple<T...>&) {
+template <typename Target, typename... T> constexpr index_t tuple_count(const tuple<T...>&) {
     return (0 + ... + __is_same(T, __remove_cvref(Target)));
 }
 
 // The result is a tuple of one value, or of none if the input has none.
-template <typename Op, typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple(const tuple<T...>& t) {
+template <typename Op, typename... T> OPUS_INLINE constexpr auto reduce_tuple(const tuple<T...>& t) {
     if constexpr (sizeof...(T) < 2) return t;
     else return impl::reduce_from<Op, 1>(t, get<0>(t));
 }
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple_sum([[maybe_unused]] const tuple<T...>& t) {
+template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_sum([[maybe_unused]] const tuple<T...>& t) {
     if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
     else return opus::reduce_tuple<plus>(t);
 }
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple_mul([[maybe_unused]] const tuple<T...>& t) {
+template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul([[maybe_unused]] const tuple<T...>& t) {
     if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... * T::value)>>{};
     else return opus::reduce_tuple<multiplies>(t);
 }
 
 // The dot product.
-template <typename X, typename Y> OPUS_INLINE OPUS_H_D constexpr auto embed(const X& x, const Y& y) {
+template <typename X, typename Y> OPUS_INLINE constexpr auto embed(const X& x, const Y& y) {
     static_assert(impl::traits<X>::length == impl::traits<Y>::length, "embed: both need the same size");
     return impl::dot(x, y, impl::iota<impl::traits<X>::length>{});
 }
 template <typename... X, typename... Y>
-OPUS_INLINE OPUS_H_D constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
+OPUS_INLINE constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
     static_assert(sizeof...(X) == sizeof...(Y), "embed: both need the same size");
     if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...)) return number<(0 + ... + (X::value * Y::value))>{};
     else return impl::dot(x, y, impl::iota<sizeof...(X)>{});
 }
-template <typename X, typename Y, index_t... I> OPUS_H_D constexpr auto embed(const X& x, const Y& y, seq<I...>) {
+template <typename X, typename Y, index_t... I> constexpr auto embed(const X& x, const Y& y, seq<I...>) {
     return impl::dot(x, y, impl::indices<index_t, I...>{});
 }
 
 // Fills the underscores in order: (1, _, 3, _) and (2, 4) give (1, 2, 3, 4).
 template <typename... T, typename Fill>
-OPUS_H_D constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, [[maybe_unused]] const Fill& fill) {
+constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, [[maybe_unused]] const Fill& fill) {
     constexpr impl::position_mask holes = impl::positions_of<underscore, tuple<T...>>;
     static_assert(impl::traits<Fill>::length >= __builtin_popcountll(holes),
                   "merge_peepholed_tuple: give a coordinate for each underscore");

@@ -20,7 +20,7 @@ template <typename T, index_t N> struct vector_of<T, N, true> {
 };
 
 template <typename T, index_t N> struct traits<native_vector<T, N>> {
-    static constexpr kind is = kind::vector;
+    static constexpr int is = kind::vector;
     static constexpr index_t length = N;
     using element = T;
 };
@@ -30,7 +30,7 @@ template <typename T> inline constexpr bool is_native_vector = traits<T>::is == 
 template <typename V> using if_vector = std::enable_if_t<traits<V>::is == kind::vector>;
 
 // An array of vectors, or of arrays, seen as one row of scalars.
-template <typename T, kind is = traits<T>::is> struct flat {
+template <typename T, int is = traits<T>::is> struct flat {
     using scalar = T;
     static constexpr index_t length = 1;
 };
@@ -44,7 +44,7 @@ template <typename T> struct flat<T, kind::array> {
 };
 
 // Copies the scalars of `from` to `to`, starting at position `at`.
-template <typename To, typename From> OPUS_H_D constexpr void copy_flat(To& to, index_t at, const From& from) {
+template <typename To, typename From> constexpr void copy_flat(To& to, index_t at, const From& from) {
     using element = typename traits<From>::element;
     OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
         if constexpr (traits<element>::is == kind::other || traits<element>::is == kind::tuple) {
@@ -56,12 +56,12 @@ template <typename To, typename From> OPUS_H_D constexpr void copy_flat(To& to, 
 }
 
 template <typename V, typename A, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr V elements_as(const A& from, indices<index_t, I...>) {
+OPUS_INLINE constexpr V elements_as(const A& from, indices<index_t, I...>) {
     return V{static_cast<typename traits<V>::element>(from[I])...};
 }
 
 template <typename R, typename V, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr R join_halves(const V& low, const V& high, indices<index_t, I...>) {
+OPUS_INLINE constexpr R join_halves(const V& low, const V& high, indices<index_t, I...>) {
     return __builtin_shufflevector(low, high, I...);
 }
 
@@ -77,12 +77,12 @@ template <typename T, index_t Length> struct vector {
 template <typename T> inline constexpr bool is_vector_v = impl::traits_of<T>::is == impl::kind::vector;
 template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
 
-template <typename Element = void, typename... T> OPUS_INLINE OPUS_H_D constexpr auto make_vector(const T&... elements) {
+template <typename Element = void, typename... T> OPUS_INLINE constexpr auto make_vector(const T&... elements) {
     using element = typename impl::element_for<Element, T...>::type;
     return vector_t<element, sizeof...(T)>{static_cast<element>(elements)...};
 }
 
-template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
+template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
     if constexpr (impl::packed_width<T> != 0) {
         vector_t<T, N> repeated;
         repeated.fill(element);
@@ -93,18 +93,18 @@ template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeat
 }
 
 // No reference can bind to an element of a vector.
-template <index_t I, typename T, index_t N> OPUS_INLINE OPUS_H_D constexpr auto get(const impl::native_vector<T, N>& elements) {
+template <index_t I, typename T, index_t N> OPUS_INLINE constexpr auto get(const impl::native_vector<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
     return static_cast<T>(elements[I]);
 }
 
-template <typename V> OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
+template <typename V> OPUS_INLINE constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
 template <typename V>
-OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> fill(V& elements, const typename impl::traits<V>::element& element) {
+OPUS_INLINE constexpr impl::if_vector<V> fill(V& elements, const typename impl::traits<V>::element& element) {
     elements = opus::make_repeated_vector<impl::traits<V>::length>(element);
 }
 
-template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_vector(const First& first, const Rest&... rest) {
+template <typename First, typename... Rest> constexpr auto concat_vector(const First& first, const Rest&... rest) {
     using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
     constexpr index_t length = (impl::traits<First>::length + ... + impl::traits<Rest>::length);
     using joined_t = vector_t<element, length>;
@@ -120,12 +120,12 @@ template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_vecto
 }
 
 // Both flatten: an array of vectors gives all their scalars in order.
-template <typename C> OPUS_H_D constexpr auto to_array(const C& container) {
+template <typename C> constexpr auto to_array(const C& container) {
     array<typename impl::flat<C>::scalar, impl::flat<C>::length> flattened;
     impl::copy_flat(flattened, 0, container);
     return flattened;
 }
-template <typename C> OPUS_H_D constexpr auto to_vector(const C& container) {
+template <typename C> constexpr auto to_vector(const C& container) {
     constexpr index_t length = impl::flat<C>::length;
     using flattened_t = vector_t<typename impl::flat<C>::scalar, length>;
     if constexpr (__is_same(typename impl::traits<C>::element, typename impl::flat<C>::scalar)) {

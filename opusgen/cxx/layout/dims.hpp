@@ -11,7 +11,7 @@ struct y_dim {};
 namespace impl {
 
 // A seq, an array or a vector as a tuple.
-template <typename C> OPUS_H_D constexpr auto as_tuple(const C& container) {
+template <typename C> constexpr auto as_tuple(const C& container) {
     if constexpr (traits<C>::is == kind::tuple || traits<C>::is == kind::other) return container;
     else if constexpr (traits<C>::is == kind::seq) return opus::to_tuple(container);
     else return opus::flatten_tuple(container);
@@ -27,7 +27,7 @@ struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
     using factors = indices<index_t, product(extents, Axis + 1, part_end(lengths, Axis))...>;
 
     // For a shape with extents known only at run time.
-    template <typename X> OPUS_H_D static constexpr auto strides(const tuple<N...>& shape, const X& x_stride) {
+    template <typename X> static constexpr auto strides(const tuple<N...>& shape, const X& x_stride) {
         return opus::make_tuple(get<0>(opus::reduce_tuple_mul(
             opus::concat_tuple(impl::select<Axis + 1>(shape, iota<part_end(lengths, Axis) - Axis - 1>{}),
                                opus::make_tuple(get<part_holding(lengths, Axis)>(x_stride)))))...);
@@ -40,7 +40,7 @@ template <typename Stride, index_t... Group, index_t... Factor, typename... X>
 struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, tuple<X...>> {
     using type = tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
 
-    OPUS_INLINE OPUS_H_D static constexpr type of(const Stride& x_stride) {
+    OPUS_INLINE static constexpr type of(const Stride& x_stride) {
         return __builtin_bit_cast(type, (typename type::base{{OPUS_STORED(X, Factor * OPUS_INTEGER_AT(x_stride, Group, X))}...}));
     }
 };
@@ -55,7 +55,7 @@ template <typename Coord, typename... Tag, index_t... Source, typename... C>
 struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>> {
     using type = tuple<choose<__is_same(Tag, p_dim), C, underscore>...>;
 
-    OPUS_INLINE OPUS_H_D static constexpr type of(const Coord& coord) {
+    OPUS_INLINE static constexpr type of(const Coord& coord) {
         return __builtin_bit_cast(type, (typename type::base{{__builtin_choose_expr(__is_same(Tag, p_dim), OPUS_LEAF(coord, Source, C), nothing{})}...}));
     }
 };
@@ -67,7 +67,7 @@ template <typename... N, index_t... Axis> struct packed_strides<tuple<N...>, ind
 };
 
 template <typename Shape, index_t... Length, index_t... Group>
-OPUS_H_D constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
+constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
     static_assert(Shape::size() == (0 + ... + Length), "unflatten_shape: the shape needs one extent for each dim");
     [[maybe_unused]] constexpr index_t lengths[] = {Length..., 0};
     return opus::make_tuple(impl::select<part_start(lengths, Group)>(shape, iota<Length>{})...);
@@ -76,7 +76,7 @@ OPUS_H_D constexpr auto regroup(const Shape& shape, indices<index_t, Length...>,
 }  // namespace impl
 
 // The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
-template <typename Shape> OPUS_INLINE OPUS_H_D constexpr auto packed_shape_to_stride([[maybe_unused]] const Shape& shape) {
+template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride([[maybe_unused]] const Shape& shape) {
     constexpr index_t rank = impl::traits<Shape>::length;
     if constexpr (impl::traits<Shape>::is != impl::kind::tuple) {
         static_assert(impl::traits<Shape>::is != impl::kind::other, "a shape must be a tuple or a seq");
@@ -90,7 +90,7 @@ template <typename Shape> OPUS_INLINE OPUS_H_D constexpr auto packed_shape_to_st
 
 // A stride for each fine axis, from a stride for each axis of the tensor.
 template <typename... Group, typename Shape, typename Stride>
-OPUS_INLINE OPUS_H_D constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape, const Stride& x_stride) {
+OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape, const Stride& x_stride) {
     static_assert(impl::traits<Stride>::length == sizeof...(Group), "unfold_x_stride: give one stride for each group of dims");
     if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {
         return opus::unfold_x_stride(dims, impl::as_tuple(shape), opus::explode_tuple(impl::as_tuple(x_stride)));
@@ -107,7 +107,7 @@ OPUS_INLINE OPUS_H_D constexpr auto unfold_x_stride(const tuple<Group...>& dims,
 }
 
 // Puts a thread's coordinates at the p_dims and leaves the y_dims open: ((p, y), (y, p)) and (a, b) give (a, _, _, b).
-template <typename Dims, typename Coord> OPUS_INLINE OPUS_H_D constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
+template <typename Dims, typename Coord> OPUS_INLINE constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
     using tags = typename impl::flattened<Dims>::type;
     constexpr impl::position_mask spread = impl::positions_of<p_dim, tags>;
     if constexpr (__builtin_popcountll(spread) != impl::traits<Coord>::length) {
@@ -124,7 +124,7 @@ template <typename Dims, typename Coord> OPUS_INLINE OPUS_H_D constexpr auto unf
 
 // The extents whose tag is a Target.
 template <typename Shape, typename Dims, typename Target>
-OPUS_INLINE OPUS_H_D constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Target target) {
+OPUS_INLINE constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Target target) {
     using tags = typename impl::flattened<Dims>::type;
     static_assert(impl::traits<Shape>::length == impl::traits<tags>::length, "pickup_shape: the shape needs one extent for each dim");
     if constexpr (impl::traits<Shape>::is == impl::kind::seq) return opus::pickup_shape(opus::to_tuple(shape), dims, target);
@@ -132,7 +132,7 @@ OPUS_INLINE OPUS_H_D constexpr auto pickup_shape(const Shape& shape, const Dims&
 }
 
 // Groups a shape as `dims` is grouped.
-template <typename Shape, typename... Group> OPUS_H_D constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
+template <typename Shape, typename... Group> constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
     return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{}, impl::iota<sizeof...(Group)>{});
 }
 

@@ -32,12 +32,12 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
     static constexpr index_t constant_offset = (0 + ... + (constant_value<S> * constant_value<C>)) +
         (0 + ... + (constant_value<OpenS> * constant_value<Y> * (Open == last_open ? last_scale : 1)));
 
-    OPUS_INLINE OPUS_H_D static constexpr auto origin([[maybe_unused]] const stride_t& stride, [[maybe_unused]] const coord_t& coord) {
+    OPUS_INLINE static constexpr auto origin([[maybe_unused]] const stride_t& stride, [[maybe_unused]] const coord_t& coord) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
     template <index_t last_scale, typename... Y>
-    OPUS_INLINE OPUS_H_D static constexpr auto displacement([[maybe_unused]] const stride_t& stride, Y... y) {
+    OPUS_INLINE static constexpr auto displacement([[maybe_unused]] const stride_t& stride, Y... y) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) * (y * (Open == last_open ? last_scale : 1))));
     }
 
@@ -48,13 +48,13 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
     template <index_t axis> static constexpr index_t span = product(extents, axis + 1, sizeof...(N));
     using open_shape = tuple<__type_pack_element<Open, N...>...>;
 
-    template <index_t last_scale, typename... Y> OPUS_INLINE OPUS_H_D static constexpr index_t element_at(Y... y) {
+    template <index_t last_scale, typename... Y> OPUS_INLINE static constexpr index_t element_at(Y... y) {
         return (0 + ... + (index_t(y) * (Open == last_open ? last_scale : span<Open>)));
     }
 
     // How far element `element` lies from the origin. Along the last axis, offsets count Bits / 8 for each element.
     template <index_t Bits = 8>
-    OPUS_INLINE OPUS_H_D static constexpr auto displacement_of([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
+    OPUS_INLINE static constexpr auto displacement_of([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) *
                            index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)));
     }

@@ -24,7 +24,7 @@ template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<
     using space = tuple<number<constant_value<N> / (Axis == last ? vec : 1)>...>;
     using points = box<constant_value<N> / (Axis == last ? vec : 1)...>;
 
-    template <index_t Issue, typename Predicate> OPUS_INLINE OPUS_H_D static constexpr bool test(const Predicate& predicate) {
+    template <index_t Issue, typename Predicate> OPUS_INLINE static constexpr bool test(const Predicate& predicate) {
         if constexpr (row == vec) {
             return predicate(number<Issue / points::strides[Axis] % points::extents[Axis]>{}...);
         } else {
@@ -33,7 +33,7 @@ template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<
         }
     }
     template <typename Predicate, index_t... Issue>
-    OPUS_INLINE OPUS_H_D static constexpr void test_all(const Predicate& predicate, bool* passed, indices<index_t, Issue...>) {
+    OPUS_INLINE static constexpr void test_all(const Predicate& predicate, bool* passed, indices<index_t, Issue...>) {
         (static_cast<void>(passed[Issue] = test<Issue>(predicate)), ...);
     }
 };
@@ -41,13 +41,13 @@ template <index_t vec, typename Layout> using issues_of = issues<vec, typename i
 
 }  // namespace impl
 
-template <typename Layout> OPUS_H_D constexpr auto layout_to_issue_space() {
+template <typename Layout> constexpr auto layout_to_issue_space() {
     return typename impl::issue_space_of<__remove_cvref(Layout)>::type{};
 }
-template <typename Space, int vec = 1> OPUS_H_D constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
+template <typename Space, int vec = 1> constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
     return typename impl::issues<vec, Space>::space{};
 }
-template <index_t vec, typename Layout> OPUS_H_D constexpr auto layout_to_vectorized_issue_space() {
+template <index_t vec, typename Layout> constexpr auto layout_to_vectorized_issue_space() {
     return typename impl::issues_of<vec, __remove_cvref(Layout)>::space{};
 }
 
@@ -59,7 +59,7 @@ template <typename Layout, index_t vec = 1> struct layout_load_traits {
 
 // The coordinates of point `flat` of a box whose last axis runs fastest.
 template <index_t... Axis, index_t... Extent>
-OPUS_H_D constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
+constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
     return opus::make_tuple(flat / number<impl::box<Extent...>::strides[Axis]>::value % Extent...);
 }
 
@@ -67,7 +67,7 @@ namespace impl {
 
 // Each issue's offset. Where offsets count bytes and elements are narrower, Bits is their width.
 template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
-OPUS_H_D constexpr void issue_offsets(const Layout& u, Offset* offsets) {
+constexpr void issue_offsets(const Layout& u, Offset* offsets) {
     using all = issues_of<vec, Layout>;
     if constexpr (traits<Layout>::is != kind::layout) {  // the user's own kind of layout
         for (index_t i = 0; i < all::count; ++i) {
@@ -92,7 +92,7 @@ OPUS_H_D constexpr void issue_offsets(const Layout& u, Offset* offsets) {
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> OPUS_INLINE OPUS_H_D constexpr auto layout_to_offsets(const Layout& u) {
+template <index_t vec, typename Layout> OPUS_INLINE constexpr auto layout_to_offsets(const Layout& u) {
     array<index_t, impl::issues_of<vec, Layout>::count> offsets;
     impl::issue_offsets<vec>(u, offsets.content);
     return offsets;
@@ -108,14 +108,14 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     static constexpr index_t cached_vec = Vec, num_issues = impl::issues_of<Vec, base>::count;
     static constexpr typename impl::issues_of<Vec, base>::space issue_space_vec{};
 
-    OPUS_INLINE OPUS_H_D constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
+    OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
         impl::issue_offsets<Vec>(u, offsets.content);
     }
-    OPUS_H_D constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
-    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr index_t operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr index_t operator()([[maybe_unused]] Y... y) const {
         constexpr index_t width = (0 + ... + impl::issue_width<Y>), last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
         if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
             return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
@@ -130,7 +130,7 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     }
 
     // The offset of any one element, from that of the cached issue which holds it.
-    template <index_t Bits = 8> OPUS_INLINE OPUS_H_D constexpr index_t element_offset(unsigned element) const {
+    template <index_t Bits = 8> OPUS_INLINE constexpr index_t element_offset(unsigned element) const {
         using geometry = typename base::geometry;
         if constexpr (!base::has_coord) {
             return offsets.content[0];
@@ -142,14 +142,14 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         }
     }
 
-    OPUS_H_D constexpr void inc(index_t offset) {
+    constexpr void inc(index_t offset) {
         OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
     }
-    OPUS_INLINE OPUS_H_D constexpr layout_cached& operator+=(index_t offset) {
+    OPUS_INLINE constexpr layout_cached& operator+=(index_t offset) {
         inc(offset);
         return *this;
     }
-    OPUS_INLINE OPUS_H_D constexpr layout_cached operator+(index_t offset) const {
+    OPUS_INLINE constexpr layout_cached operator+(index_t offset) const {
         layout_cached moved = *this;
         moved.inc(offset);
         return moved;

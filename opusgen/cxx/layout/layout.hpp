@@ -12,7 +12,7 @@ namespace opus {
 
 namespace impl {
 template <typename Layout, typename... Y, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y, indices<index_t, I...>) {
     return u(OPUS_ELEMENT(y, I, Y)...);
 }
 
@@ -37,18 +37,18 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     using geometry = impl::geometry_for<Shape, Stride, Coord>;
     static constexpr index_t coord_rank = has_coord ? rank - geometry::open_rank : rank;
 
-    OPUS_INLINE OPUS_H_D constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) : base(shape, stride, coord) {}
+    OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) : base(shape, stride, coord) {}
 
     // shape() is the whole tuple, and shape<I>() one extent.
-    template <int... I> OPUS_H_D constexpr decltype(auto) shape() { return get<0, I...>(static_cast<base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) stride() { return get<1, I...>(static_cast<base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) coord() { return get<2, I...>(static_cast<base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) shape() const { return get<0, I...>(static_cast<const base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) stride() const { return get<1, I...>(static_cast<const base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) coord() const { return get<2, I...>(static_cast<const base&>(*this)); }
+    template <int... I> constexpr decltype(auto) shape() { return get<0, I...>(static_cast<base&>(*this)); }
+    template <int... I> constexpr decltype(auto) stride() { return get<1, I...>(static_cast<base&>(*this)); }
+    template <int... I> constexpr decltype(auto) coord() { return get<2, I...>(static_cast<base&>(*this)); }
+    template <int... I> constexpr decltype(auto) shape() const { return get<0, I...>(static_cast<const base&>(*this)); }
+    template <int... I> constexpr decltype(auto) stride() const { return get<1, I...>(static_cast<const base&>(*this)); }
+    template <int... I> constexpr decltype(auto) coord() const { return get<2, I...>(static_cast<const base&>(*this)); }
 
     // The offset at these open coordinates: a number<> if everything is constant.
-    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
         constexpr index_t width = has_coord ? (0 + ... + impl::issue_width<Y>) : 0, scale = width ? width : 1;
         constexpr bool is_fixed = __is_empty(Stride) && __is_empty(Coord);
         if constexpr ((false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
@@ -63,8 +63,8 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
         }
     }
 
-    OPUS_INLINE OPUS_H_D constexpr auto origin() const { return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout)); }
-    template <index_t last_scale, typename... Y> OPUS_INLINE OPUS_H_D constexpr auto offset_at(Y... y) const {
+    OPUS_INLINE constexpr auto origin() const { return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout)); }
+    template <index_t last_scale, typename... Y> OPUS_INLINE constexpr auto offset_at(Y... y) const {
         return origin() + geometry::template displacement<last_scale>(OPUS_STRIDE_OF(*this, layout), y...);
     }
 };
@@ -73,11 +73,11 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
 template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
-    OPUS_INLINE OPUS_H_D constexpr explicit layout_linear(const base& u) : base(u) {}
-    OPUS_H_D constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    OPUS_INLINE constexpr explicit layout_linear(const base& u) : base(u) {}
+    constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
-    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
         // The first branch is the second's common case, without a further instantiation for each call.
         if constexpr (sizeof...(Y) == base::geometry::open_rank && ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
             return linear_offset + base::template offset_at<1>(impl::constant_value<Y>...);
@@ -87,12 +87,12 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
         }
     }
 
-    OPUS_INLINE OPUS_H_D constexpr void inc(index_t offset) { linear_offset += offset; }
-    OPUS_INLINE OPUS_H_D constexpr layout_linear& operator+=(index_t offset) {
+    OPUS_INLINE constexpr void inc(index_t offset) { linear_offset += offset; }
+    OPUS_INLINE constexpr layout_linear& operator+=(index_t offset) {
         linear_offset += offset;
         return *this;
     }
-    OPUS_INLINE OPUS_H_D constexpr layout_linear operator+(index_t offset) const {
+    OPUS_INLINE constexpr layout_linear operator+(index_t offset) const {
         layout_linear moved = *this;
         moved.linear_offset += offset;
         return moved;
@@ -105,17 +105,17 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
 template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
-    OPUS_INLINE OPUS_H_D constexpr layout_shifted(const base& u) : base(u) {}
-    OPUS_H_D constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    OPUS_INLINE constexpr layout_shifted(const base& u) : base(u) {}
+    constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
-    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
+    template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
 
-    OPUS_INLINE OPUS_H_D constexpr layout_shifted& operator+=(index_t offset) {
+    OPUS_INLINE constexpr layout_shifted& operator+=(index_t offset) {
         base::inc(offset);
         return *this;
     }
-    OPUS_INLINE OPUS_H_D constexpr layout_shifted operator+(index_t offset) const { return base::operator+(offset); }
+    OPUS_INLINE constexpr layout_shifted operator+(index_t offset) const { return base::operator+(offset); }
 };
 
 template <index_t cached_vec, typename Layout> struct layout_cached;
@@ -123,7 +123,7 @@ template <index_t cached_vec, typename Layout> struct layout_cached;
 namespace impl {
 // `caching` is make_layout's cached_vec.
 template <typename Unshifted, index_t Caching, index_t Shift> struct layout_traits {
-    static constexpr kind is = kind::layout;
+    static constexpr int is = kind::layout;
     static constexpr index_t length = 1, caching = Caching, shift = Shift;
     using element = Unshifted;
 };
@@ -142,7 +142,7 @@ template <typename Layout> struct layout_shift_traits {
 };
 
 template <typename Layout, index_t N, index_t shift = impl::traits<Layout>::shift>
-OPUS_INLINE OPUS_H_D constexpr auto operator+(const Layout& u, number<N>) {
+OPUS_INLINE constexpr auto operator+(const Layout& u, number<N>) {
     using unshifted = typename impl::traits<Layout>::element;
     if constexpr (N == 0) return u;
     else return layout_shifted<unshifted, shift + N>(static_cast<const unshifted&>(u));
@@ -151,8 +151,9 @@ OPUS_INLINE OPUS_H_D constexpr auto operator+(const Layout& u, number<N>) {
 // cached_vec picks the kind: below 0 a plain layout, 0 a layout_linear, above 0 a layout_cached for that width.
 template <index_t cached_vec = 0, typename Shape, typename Stride, typename Coord = false_type,
           std::enable_if_t<impl::traits<Shape>::is != impl::kind::other, bool> = true>
-OPUS_INLINE OPUS_H_D constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
-    using impl::kind, impl::traits;
+OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
+    namespace kind = impl::kind;
+    using impl::traits;
     static_assert(traits<Stride>::is != kind::other && (traits<Coord>::is != kind::other || __is_same(Coord, false_type)),
                   "make_layout: the strides and the coord must be tuples");
     if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple && traits<Stride>::is != kind::seq &&
@@ -170,25 +171,25 @@ OPUS_INLINE OPUS_H_D constexpr auto make_layout(const Shape& shape, const Stride
 
 // A dense layout, with or without a coordinate.
 template <index_t cached_vec = 0, typename Shape, typename Coord = false_type>
-OPUS_INLINE OPUS_H_D constexpr auto make_layout_packed(const Shape& shape, const Coord& coord = {}) {
+OPUS_INLINE constexpr auto make_layout_packed(const Shape& shape, const Coord& coord = {}) {
     return opus::make_layout<cached_vec>(shape, opus::packed_shape_to_stride(shape), coord);
 }
 
 // A dense layout, from its shape or from the extents one by one.
 template <index_t cached_vec = 0, typename First, typename... Rest,
           std::enable_if_t<sizeof...(Rest) == 0 || impl::traits<First>::is == impl::kind::other, bool> = true>
-OPUS_H_D constexpr auto make_layout(const First& first, const Rest&... rest) {
+constexpr auto make_layout(const First& first, const Rest&... rest) {
     if constexpr (impl::traits<First>::is == impl::kind::other) return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
     else return opus::make_layout_packed<cached_vec>(first);
 }
 
 // One thread's part of a tensor whose layout is `whole`.
 template <index_t cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
-OPUS_H_D constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
+constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
     return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()), opus::unfold_p_coord(dims, p_coord));
 }
 
-template <typename Layout, typename Coord> OPUS_H_D constexpr auto coord_to_linear(const Layout& u, const Coord& coord) {
+template <typename Layout, typename Coord> constexpr auto coord_to_linear(const Layout& u, const Coord& coord) {
     return opus::embed(u.stride(), coord);
 }
 
