@@ -95,7 +95,11 @@ def _length(assembly: str) -> int:
 
 
 def _print_row(name: str, *cells: str) -> None:
-    print(f"{name:27}" + "".join(f"{cell:>{width}}" for cell, width in zip(cells, (18, 19, 7, 14, 9, 8, 15, 11), strict=True)), flush=True)
+    print(
+        f"{name:27}"
+        + "".join(f"{cell:>{width}}" for cell, width in zip(cells, (18, 19, 7, 14, 9, 8, 15, 11), strict=True)),
+        flush=True,
+    )
 
 
 def _print_result(result: Result) -> None:
@@ -130,4 +134,6 @@ def _print_include_cost(kernel: Path, ours: Path, reference: Path, options: Opti
         timed["nothing"] = [*commands["ours"], "-fsyntax-only", "-x", "hip", ours / "nothing.hip"]
         times = best_cpu_ms(timed, 3 * options.repeats)
         a, b = (times[side] - times["nothing"] for side in commands)
-        print(f"Including the header on {arch}, above an empty file's {times['nothing']:.0f}: {a:.0f}/{b:.0f} {b / a:.2f}x")
+        print(
+            f"Including the header on {arch}, above an empty file's {times['nothing']:.0f}: {a:.0f}/{b:.0f} {b / a:.2f}x"
+        )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -42,7 +42,7 @@ class Memory(msgspec.Struct, frozen=True):
 def resolve(model: Model) -> Memory:
     instructions = {}
     for name, row in model.tables.rows("memory", MemoryRow).items():
-        fields = msgspec.structs.asdict(row.record) | {"needs": model.features(row)}
+        fields: dict[str, Any] = msgspec.structs.asdict(row.record) | {"needs": model.features(row)}
         if missing := [field for field in _EXTRA_FIELDS.get(row.record.op, ()) if fields[field] is None]:
             model.problems.add(row.at(), f"{name} is a {row.record.op} row, so it needs {' and '.join(missing)}")
         else:

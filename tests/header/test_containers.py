@@ -72,7 +72,9 @@ def unfolding_case(rng):
     constant = rng.random() < 0.6
     shape = ", ".join(f"{n}_I" if constant else spell(rng, n) for group in groups for n in group)
     x_stride = ", ".join(spell(rng, pitch) for pitch in pitches)
-    expected = [p * math.prod(group[i + 1 :]) for group, p in zip(groups, pitches, strict=True) for i in range(len(group))]
+    expected = [
+        p * math.prod(group[i + 1 :]) for group, p in zip(groups, pitches, strict=True) for i in range(len(group))
+    ]
     return f"show(unfold_x_stride(tuple<{dims}>{{}}, make_tuple({shape}), make_tuple({x_stride})));", expected
 
 
@@ -155,6 +157,8 @@ MISUSES = {
 @pytest.mark.parametrize("expression", MISUSES)
 def test_misuse_is_a_compile_error(expression):
     source = f"#include <opus/opus.hpp>\nusing namespace opus;\nvoid f() {{ (void){expression}; }}"
-    errors = [line for line in compile_text(source, "-x", "c++", "-fsyntax-only").stderr.splitlines() if "error:" in line]
+    errors = [
+        line for line in compile_text(source, "-x", "c++", "-fsyntax-only").stderr.splitlines() if "error:" in line
+    ]
     assert errors
     assert MISUSES[expression] in errors[0]

@@ -77,7 +77,14 @@ def test_second_class_targets_build(name):
 
 @pytest.mark.parametrize("kernel", sorted(KERNELS.glob("*.hip")), ids=lambda path: path.stem)
 def test_benchmark_kernels_parse_in_the_host_pass(kernel):
-    flags = (*WITHOUT_ROCM, "--offload-host-only", f"--offload-arch={archs_of(kernel)[0]}", "-DNO_TDM_SHIM")
+    arch = archs_of(kernel)[0]
+    flags = (
+        *WITHOUT_ROCM,
+        "--offload-host-only",
+        f"--offload-arch={arch}",
+        f"-DOPUS_HOST_ARCH={arch}",
+        "-DNO_TDM_SHIM",
+    )
     assert_compiles(kernel.read_text(), *flags, "-fsyntax-only")
 
 

@@ -23,7 +23,8 @@ def header_for(folder, *names):
 
 
 @pytest.mark.parametrize(
-    ("archs", "facts"), [(["gfx942"], "64 65536 240"), (["gfx1100", "gfx1201"], "32 65536 448"), (["gfx1250"], "32 327680 448")]
+    ("archs", "facts"),
+    [(["gfx942"], "64 65536 240"), (["gfx1100", "gfx1201"], "32 65536 448"), (["gfx1250"], "32 327680 448")],
 )
 def test_archs_that_agree_need_no_macro(archs, facts, tmp_path):
     assert run_on_host(program(*FACTS), tmp_path, include=header_for(tmp_path, *archs)) == facts.split()

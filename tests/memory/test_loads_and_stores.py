@@ -32,7 +32,9 @@ def test_any_width_moves_just_its_bytes_and_stays_in_bounds(arch, level):
         data = np.random.default_rng(length).integers(1, 100, (LANES, length)).astype(TYPES[name])
         out, row = np.full_like(data, UNTOUCHED), data[0].nbytes
         module.kernel(f"copy_{name}_{length}").launch(1, LANES, [data, out, np.uint32(20 * row), np.uint32(28 * row)])
-        assert_array_equal(out, np.vstack([data[:20], 0 * data[20:28], 0 * data[28:] + UNTOUCHED]), f"{name} x {length}")
+        assert_array_equal(
+            out, np.vstack([data[:20], 0 * data[20:28], 0 * data[28:] + UNTOUCHED]), f"{name} x {length}"
+        )
 
 
 class TileCase:

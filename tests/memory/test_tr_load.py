@@ -44,7 +44,11 @@ def test_results_are_ready_on_return(level):
 
 
 def test_offsets_stay_immediates():
-    reads = [i.text for i in build_kernels(SOURCE, "gfx950", flags=["-O3"]).kernel("constant").instructions if "_tr_" in i.text]
+    reads = [
+        i.text
+        for i in build_kernels(SOURCE, "gfx950", flags=["-O3"]).kernel("constant").instructions
+        if "_tr_" in i.text
+    ]
     assert len(reads) == ISSUES
     assert len({read.split()[2] for read in reads}) == 1
 

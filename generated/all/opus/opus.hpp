@@ -30,7 +30,7 @@
 #define OPUS_H inline
 #endif
 #define OPUS_D inline OPUS_D_EXTERN
-#define OPUS_H_D inline OPUS_H_D_EXTERN
+#define OPUS_H_D inline OPUS_H_D_EXTERN  // constexpr implies it
 
 // For functions that only pass values along: LLVM then does not optimise each on its own first. Forcing it on larger
 // ones changes the order of optimisation, and with it the spills.
@@ -967,7 +967,7 @@ __attribute__((error("the wave size, LDS size or fp8 range differs between this 
 host_code_needs_an_arch();
 
 // Makes a call at run time a compile error where the fact is a stand-in. Constant expressions pass.
-template <bool known> OPUS_H_D constexpr void require_known() {
+template <bool known> constexpr void require_known() {
     if constexpr (!known) {
         if (!__builtin_is_constant_evaluated()) host_code_needs_an_arch();
     }
@@ -977,12 +977,12 @@ template <bool known> OPUS_H_D constexpr void require_known() {
 
 namespace opus {
 
-OPUS_H_D constexpr int get_warp_size() {
+constexpr int get_warp_size() {
     impl::require_known<impl::target_wave_size.known>();
     return impl::target_wave_size.value;
 }
 
-OPUS_H_D constexpr int get_smem_size() {
+constexpr int get_smem_size() {
     impl::require_known<impl::target_lds_bytes.known>();
     return impl::target_lds_bytes.value;
 }
@@ -1044,16 +1044,19 @@ template <typename T> struct is_underscore : bool_constant<is_underscore_v<T>> {
 
 namespace impl {
 
-enum class kind { other, seq, tuple, array, vector, layout };
+// Not an enum: comparing enums makes clang weigh hundreds of built-in operators, at every instantiation.
+namespace kind {
+inline constexpr int other = 0, seq = 1, tuple = 2, array = 3, vector = 4, layout = 5;
+}
 
 // One instantiation answers every question about a type. Each container specialises it.
 template <typename T> struct traits {
-    static constexpr kind is = kind::other;
+    static constexpr int is = kind::other;
     static constexpr index_t length = 1;
     using element = T;
 };
-template <kind Kind, index_t Length, typename Element> struct traits_are {
-    static constexpr kind is = Kind;
+template <int Kind, index_t Length, typename Element> struct traits_are {
+    static constexpr int is = Kind;
     static constexpr index_t length = Length;
     using element = Element;
 };
@@ -1092,7 +1095,7 @@ template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref
 // A scalar counts as one element of its own type.
 template <typename T> struct vector_traits {
     using dtype = typename impl::traits_of<T>::element;
-    OPUS_H_D static constexpr index_t size() { return impl::traits_of<T>::length; }
+    static constexpr index_t size() { return impl::traits_of<T>::length; }
 };
 template <typename T, typename = void> struct get_value_type {
     using type = typename impl::traits_of<T>::element;
@@ -1100,11 +1103,11 @@ template <typename T, typename = void> struct get_value_type {
 template <typename T, typename R = void> using get_value_t = typename get_value_type<T, R>::type;
 
 namespace impl {
-template <typename T, kind is = traits_of<T>::is>
+template <typename T, int is = traits_of<T>::is>
 using if_container = std::enable_if_t<is != kind::other && is != kind::layout, index_t>;
 }
-template <typename C> OPUS_INLINE OPUS_H_D constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
-template <typename C> OPUS_INLINE OPUS_H_D constexpr impl::if_container<C> size(C&&) {
+template <typename C> OPUS_INLINE constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
+template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) {
     return impl::traits_of<C>::length;
 }
 
@@ -1134,7 +1137,7 @@ constexpr long_index_t parse_literal(const char* text) {
 }  // namespace impl
 
 // 3_I is number<3>{}.
-template <char... Digits> OPUS_INLINE OPUS_H_D constexpr auto operator""_I() {
+template <char... Digits> OPUS_INLINE constexpr auto operator""_I() {
     constexpr char text[] = {Digits..., '\0'};
     constexpr long_index_t value = impl::parse_literal(text);
     static_assert(value >= 0, "an _I literal must be a whole number that fits in an int");
@@ -1142,10 +1145,10 @@ template <char... Digits> OPUS_INLINE OPUS_H_D constexpr auto operator""_I() {
 }
 
 #define OPUS_UNARY(op) \
-    template <index_t X> OPUS_INLINE OPUS_H_D constexpr number<(op X)> operator op(number<X>) { return {}; }
+    template <index_t X> OPUS_INLINE constexpr number<(op X)> operator op(number<X>) { return {}; }
 #define OPUS_BINARY(op)                                                                \
     template <index_t X, index_t Y>                                                    \
-    OPUS_INLINE OPUS_H_D constexpr auto operator op(number<X>, number<Y>) { \
+    OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { \
         return number<(X op Y)>{};                                                     \
     }
 // clang-format off
@@ -1160,7 +1163,7 @@ OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
 #define OPUS_FUNCTOR(name, op)                                                       \
     struct name {                                                                    \
         template <typename X, typename Y = X>                                        \
-        OPUS_INLINE OPUS_H_D constexpr auto operator()(X left, Y right) const {      \
+        OPUS_INLINE constexpr auto operator()(X left, Y right) const {      \
             return left op right;                                                    \
         }                                                                            \
     }
@@ -1179,13 +1182,13 @@ template <index_t... Values> class seq {
 
 public:
     using value_type = index_t;
-    OPUS_H_D static constexpr index_t size() { return sizeof...(Values); }
-    OPUS_H_D static constexpr index_t at(index_t position) { return values[position]; }
-    template <index_t I> OPUS_H_D static constexpr index_t at(number<I> = {}) {
+    static constexpr index_t size() { return sizeof...(Values); }
+    static constexpr index_t at(index_t position) { return values[position]; }
+    template <index_t I> static constexpr index_t at(number<I> = {}) {
         static_assert(I >= 0 && I < index_t(sizeof...(Values)), "seq::at: the index is out of range");
         return values[I];
     }
-    OPUS_H_D constexpr index_t operator[](index_t position) const { return values[position]; }
+    constexpr index_t operator[](index_t position) const { return values[position]; }
 };
 
 namespace impl {
@@ -1213,7 +1216,7 @@ template <index_t Start, index_t Step, index_t... I> struct progression<Start, S
 };
 template <typename Range> using seq_of = typename progression<Range::start, Range::step, iota<Range::count>>::type;
 
-template <typename Op> OPUS_H_D constexpr index_t reduce_values(const index_t* values, index_t count) {
+template <typename Op> constexpr index_t reduce_values(const index_t* values, index_t count) {
     index_t result = values[0];
     for (index_t i = 1; i < count; ++i) result = Op{}(result, values[i]);
     return result;
@@ -1229,22 +1232,22 @@ template <index_t... Bounds> using make_index_seq = impl::seq_of<impl::range<Bou
 template <index_t Value, index_t Count>
 using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>>::type;
 
-template <index_t I, index_t... Values> OPUS_INLINE OPUS_H_D constexpr index_t get(const seq<Values...>&) {
+template <index_t I, index_t... Values> OPUS_INLINE constexpr index_t get(const seq<Values...>&) {
     static_assert(I >= 0 && I < index_t(sizeof...(Values)), "get: the index is out of range for this seq");
     constexpr index_t values[] = {Values..., 0}, value = values[I];
     return value;
 }
 
-template <index_t First, index_t... Rest> OPUS_H_D constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) {
+template <index_t First, index_t... Rest> constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) {
     return {};
 }
 template <index_t... Left, index_t... Right>
-OPUS_H_D constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
+constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
     return {};
 }
 
 // The result is a seq of one value, or of none if the input has none.
-template <typename Op, index_t... Values> OPUS_H_D constexpr auto reduce_seq(seq<Values...> all) {
+template <typename Op, index_t... Values> constexpr auto reduce_seq(seq<Values...> all) {
     if constexpr (sizeof...(Values) == 0) {
         return all;
     } else {
@@ -1252,10 +1255,10 @@ template <typename Op, index_t... Values> OPUS_H_D constexpr auto reduce_seq(seq
         return seq<impl::reduce_values<Op>(values, sizeof...(Values))>{};
     }
 }
-template <index_t... Values> OPUS_H_D constexpr auto reduce_seq_sum(seq<Values...>) {
+template <index_t... Values> constexpr auto reduce_seq_sum(seq<Values...>) {
     return impl::choose<sizeof...(Values) == 0, seq<>, seq<(0 + ... + Values)>>{};
 }
-template <index_t... Values> OPUS_H_D constexpr auto reduce_seq_mul(seq<Values...>) {
+template <index_t... Values> constexpr auto reduce_seq_mul(seq<Values...>) {
     return impl::choose<sizeof...(Values) == 0, seq<>, seq<(1 * ... * Values)>>{};
 }
 
@@ -1292,10 +1295,13 @@ template <typename... T> using storage_for = leaves<iota<sizeof...(T)>, stored<T
 #define OPUS_STORED(T, value) __builtin_choose_expr(__is_empty(T), ::opus::impl::nothing{}, value)
 
 template <typename... T> struct traits<tuple<T...>> {
-    static constexpr kind is = kind::tuple;
+    static constexpr int is = kind::tuple;
     static constexpr index_t length = sizeof...(T);
     using element = __type_pack_element<0, T..., void>;
 };
+
+// A tuple of these can be made by a bit cast, without a constructor.
+template <typename T> inline constexpr bool is_index = __is_empty(T) || __is_integral(T);
 
 // Keeps the constructor that takes the elements from standing in for the copy constructor.
 template <typename Tuple, index_t length, typename... Arguments>
@@ -1309,22 +1315,27 @@ template <typename... T> struct tuple : impl::storage_for<T...> {
 
     tuple() = default;
     template <typename... U, impl::if_elements<tuple, sizeof...(T), U...> = true>
-    OPUS_INLINE OPUS_H_D constexpr tuple([[maybe_unused]] U&&... elements)
+    OPUS_INLINE constexpr tuple([[maybe_unused]] U&&... elements)
         : base{{static_cast<impl::stored<T>>(OPUS_STORED(T, static_cast<U&&>(elements)))}...} {}
 
-    OPUS_H_D static constexpr index_t size() { return sizeof...(T); }
+    static constexpr index_t size() { return sizeof...(T); }
 };
 template <typename... T> tuple(const T&...) -> tuple<T...>;
 
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> make_tuple([[maybe_unused]] const T&... elements) {
-    if constexpr ((__is_empty(T) && ...)) {
-        return {};
-    } else if constexpr (((__is_empty(T) || __is_integral(T)) && ...)) {
-        return __builtin_bit_cast(tuple<T...>, (impl::storage_for<T...>{{OPUS_STORED(T, elements)}...}));
+// A number<> argument brings std::make_tuple into the lookup. Naming the first element makes this the better match.
+template <typename First, typename... Rest>
+OPUS_INLINE constexpr auto make_tuple([[maybe_unused]] First&& first, [[maybe_unused]] Rest&&... rest) {
+    using first_t = __remove_cvref(First);
+    using result = tuple<first_t, __remove_cvref(Rest)...>;
+    if constexpr (__is_empty(result)) {
+        return result{};
+    } else if constexpr (impl::is_index<first_t> && (impl::is_index<__remove_cvref(Rest)> && ...)) {
+        return __builtin_bit_cast(result, (typename result::base{{OPUS_STORED(first_t, first)}, {OPUS_STORED(__remove_cvref(Rest), rest)}...}));
     } else {
-        return tuple<T...>(elements...);
+        return result(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
     }
 }
+template <typename = void> constexpr tuple<> make_tuple() { return {}; }
 
 template <typename T> inline constexpr bool is_tuple_v = impl::traits_of<T>::is == impl::kind::tuple;
 template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
@@ -1350,7 +1361,7 @@ template <index_t I, typename Tuple> using tuple_element_t = typename tuple_elem
 // An empty element comes back by value, any other by reference.
 #define OPUS_TUPLE_GET(constness, reference)                                                               \
     template <index_t I, typename... T>                                                                    \
-    OPUS_INLINE OPUS_H_D constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
+    OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
         static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");        \
         using element = impl::element_at<I, T...>;                                                         \
         if constexpr (__is_empty(element)) return element{};                                               \
@@ -1363,7 +1374,7 @@ OPUS_TUPLE_GET(, &&)
 
 // get<1, 2>(t) is get<2>(get<1>(t)).
 template <index_t Outer, index_t Inner, index_t... Deeper, typename C>
-OPUS_INLINE OPUS_H_D constexpr decltype(auto) get(C&& container) {
+OPUS_INLINE constexpr decltype(auto) get(C&& container) {
     if constexpr (__is_reference(decltype(get<Outer>(static_cast<C&&>(container))))) {
         return get<Inner, Deeper...>(get<Outer>(static_cast<C&&>(container)));
     } else {
@@ -1390,7 +1401,7 @@ constexpr index_t product(const index_t* values, index_t from, index_t to) {
 }
 
 template <index_t Start, index_t Step, typename F, index_t... I>
-OPUS_H_D constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
+constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
     (static_cast<void>(body(number<Start + I * Step>{})), ...);
 }
 
@@ -1401,11 +1412,11 @@ template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t,
     static constexpr index_t extents[] = {Extent..., 1};
     static constexpr index_t strides[] = {product(extents, Axis + 1, rank)..., 1};
 
-    template <index_t Point, typename F> OPUS_INLINE OPUS_H_D static constexpr void visit(F& body) {
+    template <index_t Point, typename F> OPUS_INLINE static constexpr void visit(F& body) {
         body(number<Point / strides[Axis] % Extent>{}...);
     }
     template <typename F, index_t... P>
-    OPUS_H_D static constexpr void visit_all([[maybe_unused]] F& body, indices<index_t, P...>) {
+    static constexpr void visit_all([[maybe_unused]] F& body, indices<index_t, P...>) {
         // Two axes are the common case, and need no function for each point.
         if constexpr (rank == 2) (static_cast<void>(body(number<P / extents[1]>{}, number<P % extents[1]>{})), ...);
         else (visit<P>(body), ...);
@@ -1416,13 +1427,13 @@ template <index_t... Extent> using box = box_points<iota<sizeof...(Extent)>, Ext
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> OPUS_INLINE OPUS_H_D constexpr void static_for(F body) {
+template <index_t Count, typename F> OPUS_INLINE constexpr void static_for(F body) {
     static_assert(Count >= 0, "static_for: the count must not be negative");
     impl::unroll<0, 1>(body, impl::iota<(Count < 0 ? 0 : Count)>{});
 }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
-template <typename F, typename First, typename... Rest> OPUS_H_D constexpr void static_for(F body, First first, Rest... rest) {
+template <typename F, typename First, typename... Rest> constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
         impl::unroll<bounds::start, bounds::step>(body, impl::iota<bounds::count>{});
@@ -1436,14 +1447,14 @@ template <typename F, typename First, typename... Rest> OPUS_H_D constexpr void 
 }
 
 // Nested static_for: calls body(i, j, ...) with the last index running fastest.
-template <index_t... Extent, typename F> OPUS_INLINE OPUS_H_D constexpr void static_ford(F body) {
+template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(F body) {
     impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
 }
-template <index_t... Extent, typename F> OPUS_INLINE OPUS_H_D constexpr void static_ford(seq<Extent...>, F body) {
+template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(seq<Extent...>, F body) {
     impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
 }
 template <index_t... Extent, typename F>
-OPUS_INLINE OPUS_H_D constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
+OPUS_INLINE constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
     impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
 }
 
@@ -1482,26 +1493,26 @@ template <typename T, typename Byte> struct packed_reference {
     Byte* byte;
     unsigned shift;
 
-    OPUS_H_D constexpr packed_reference(Byte* bytes, unsigned position)
+    constexpr packed_reference(Byte* bytes, unsigned position)
         : byte(bytes + position * T::bits / 8), shift(position * T::bits % 8) {}
     packed_reference(const packed_reference&) = default;
 
-    OPUS_H_D constexpr T get() const {
+    constexpr T get() const {
         unsigned window = byte[0];
         if (may_straddle && shift + T::bits > 8) window |= unsigned(byte[1]) << 8;
         T element{};
         element.value = window >> shift & T::mask;
         return element;
     }
-    OPUS_H_D constexpr operator T() const { return get(); }
+    constexpr operator T() const { return get(); }
 
-    OPUS_H_D constexpr const packed_reference& operator=(const T& element) const {
+    constexpr const packed_reference& operator=(const T& element) const {
         const unsigned keep = ~(T::mask << shift), put = (element.value & T::mask) << shift;
         byte[0] = (byte[0] & keep) | put;
         if (may_straddle && shift + T::bits > 8) byte[1] = (byte[1] & keep >> 8) | put >> 8;
         return *this;
     }
-    OPUS_H_D constexpr const packed_reference& operator=(const packed_reference& other) const {
+    constexpr const packed_reference& operator=(const packed_reference& other) const {
         return *this = other.get();
     }
 };
@@ -1539,26 +1550,26 @@ template <typename T, index_t N> struct array {
 
     array() = default;
     template <typename... U, std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
-    OPUS_H_D constexpr array(U&&... elements) {
+    constexpr array(U&&... elements) {
         index_t position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
     }
 
-    OPUS_INLINE OPUS_H_D constexpr reference operator[](index_t position) {
+    OPUS_INLINE constexpr reference operator[](index_t position) {
         if constexpr (is_packed) return reference(content, position);
         else return content[position];
     }
-    OPUS_INLINE OPUS_H_D constexpr const_reference operator[](index_t position) const {
+    OPUS_INLINE constexpr const_reference operator[](index_t position) const {
         if constexpr (is_packed) return const_reference(content, position);
         else return content[position];
     }
 
-    OPUS_H_D static constexpr index_t size() { return N; }
-    OPUS_H_D static constexpr bool empty() { return N == 0; }
-    OPUS_H_D constexpr void fill(const value_type& element) {
+    static constexpr index_t size() { return N; }
+    static constexpr bool empty() { return N == 0; }
+    constexpr void fill(const value_type& element) {
         for (index_t position = 0; position < N; ++position) (*this)[position] = element;
     }
-    OPUS_H_D constexpr void clear() {
+    constexpr void clear() {
         for (storage& unit : content) unit = storage{};
     }
 
@@ -1580,14 +1591,14 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
 template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
 
-template <typename Element = void, typename... T> OPUS_H_D constexpr auto make_array(const T&... elements) {
+template <typename Element = void, typename... T> constexpr auto make_array(const T&... elements) {
     return array<typename impl::element_for<Element, T...>::type, sizeof...(T)>(elements...);
 }
 
 // A packed element comes back by value, any other by reference.
 #define OPUS_ARRAY_GET(constness)                                                           \
     template <index_t I, typename T, index_t N>                                             \
-    OPUS_INLINE OPUS_H_D constexpr decltype(auto) get(constness array<T, N>& elements) {    \
+    OPUS_INLINE constexpr decltype(auto) get(constness array<T, N>& elements) {    \
         static_assert(I >= 0 && I < N, "get: the index is out of range for this array");    \
         if constexpr (array<T, N>::is_packed) return elements[I].get();                     \
         else return (elements.content[I]);                                                  \
@@ -1596,19 +1607,19 @@ OPUS_ARRAY_GET(const)
 OPUS_ARRAY_GET()
 #undef OPUS_ARRAY_GET
 
-template <typename T, index_t N> OPUS_H_D constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
+template <typename T, index_t N> constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
     index_t same = 0;
     while (same < left.nstore && left.content[same] == right.content[same]) ++same;
     return same == left.nstore;
 }
 
-template <typename T, index_t N> OPUS_H_D constexpr void clear(array<T, N>& elements) { elements.clear(); }
+template <typename T, index_t N> constexpr void clear(array<T, N>& elements) { elements.clear(); }
 template <typename T, index_t N>
-OPUS_H_D constexpr void fill(array<T, N>& elements, const typename array<T, N>::value_type& element) {
+constexpr void fill(array<T, N>& elements, const typename array<T, N>::value_type& element) {
     elements.fill(element);
 }
 
-template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_array(const First& first, const Rest&... rest) {
+template <typename First, typename... Rest> constexpr auto concat_array(const First& first, const Rest&... rest) {
     using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
     array<element, (First::size() + ... + Rest::size())> joined;
     index_t filled = 0;
@@ -1639,7 +1650,7 @@ template <typename T, index_t N> struct vector_of<T, N, true> {
 };
 
 template <typename T, index_t N> struct traits<native_vector<T, N>> {
-    static constexpr kind is = kind::vector;
+    static constexpr int is = kind::vector;
     static constexpr index_t length = N;
     using element = T;
 };
@@ -1649,7 +1660,7 @@ template <typename T> inline constexpr bool is_native_vector = traits<T>::is == 
 template <typename V> using if_vector = std::enable_if_t<traits<V>::is == kind::vector>;
 
 // An array of vectors, or of arrays, seen as one row of scalars.
-template <typename T, kind is = traits<T>::is> struct flat {
+template <typename T, int is = traits<T>::is> struct flat {
     using scalar = T;
     static constexpr index_t length = 1;
 };
@@ -1663,7 +1674,7 @@ template <typename T> struct flat<T, kind::array> {
 };
 
 // Copies the scalars of `from` to `to`, starting at position `at`.
-template <typename To, typename From> OPUS_H_D constexpr void copy_flat(To& to, index_t at, const From& from) {
+template <typename To, typename From> constexpr void copy_flat(To& to, index_t at, const From& from) {
     using element = typename traits<From>::element;
     OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
         if constexpr (traits<element>::is == kind::other || traits<element>::is == kind::tuple) {
@@ -1675,12 +1686,12 @@ template <typename To, typename From> OPUS_H_D constexpr void copy_flat(To& to, 
 }
 
 template <typename V, typename A, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr V elements_as(const A& from, indices<index_t, I...>) {
+OPUS_INLINE constexpr V elements_as(const A& from, indices<index_t, I...>) {
     return V{static_cast<typename traits<V>::element>(from[I])...};
 }
 
 template <typename R, typename V, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr R join_halves(const V& low, const V& high, indices<index_t, I...>) {
+OPUS_INLINE constexpr R join_halves(const V& low, const V& high, indices<index_t, I...>) {
     return __builtin_shufflevector(low, high, I...);
 }
 
@@ -1696,12 +1707,12 @@ template <typename T, index_t Length> struct vector {
 template <typename T> inline constexpr bool is_vector_v = impl::traits_of<T>::is == impl::kind::vector;
 template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
 
-template <typename Element = void, typename... T> OPUS_INLINE OPUS_H_D constexpr auto make_vector(const T&... elements) {
+template <typename Element = void, typename... T> OPUS_INLINE constexpr auto make_vector(const T&... elements) {
     using element = typename impl::element_for<Element, T...>::type;
     return vector_t<element, sizeof...(T)>{static_cast<element>(elements)...};
 }
 
-template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
+template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
     if constexpr (impl::packed_width<T> != 0) {
         vector_t<T, N> repeated;
         repeated.fill(element);
@@ -1712,18 +1723,18 @@ template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeat
 }
 
 // No reference can bind to an element of a vector.
-template <index_t I, typename T, index_t N> OPUS_INLINE OPUS_H_D constexpr auto get(const impl::native_vector<T, N>& elements) {
+template <index_t I, typename T, index_t N> OPUS_INLINE constexpr auto get(const impl::native_vector<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
     return static_cast<T>(elements[I]);
 }
 
-template <typename V> OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
+template <typename V> OPUS_INLINE constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
 template <typename V>
-OPUS_INLINE OPUS_H_D constexpr impl::if_vector<V> fill(V& elements, const typename impl::traits<V>::element& element) {
+OPUS_INLINE constexpr impl::if_vector<V> fill(V& elements, const typename impl::traits<V>::element& element) {
     elements = opus::make_repeated_vector<impl::traits<V>::length>(element);
 }
 
-template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_vector(const First& first, const Rest&... rest) {
+template <typename First, typename... Rest> constexpr auto concat_vector(const First& first, const Rest&... rest) {
     using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
     constexpr index_t length = (impl::traits<First>::length + ... + impl::traits<Rest>::length);
     using joined_t = vector_t<element, length>;
@@ -1739,12 +1750,12 @@ template <typename First, typename... Rest> OPUS_H_D constexpr auto concat_vecto
 }
 
 // Both flatten: an array of vectors gives all their scalars in order.
-template <typename C> OPUS_H_D constexpr auto to_array(const C& container) {
+template <typename C> constexpr auto to_array(const C& container) {
     array<typename impl::flat<C>::scalar, impl::flat<C>::length> flattened;
     impl::copy_flat(flattened, 0, container);
     return flattened;
 }
-template <typename C> OPUS_H_D constexpr auto to_vector(const C& container) {
+template <typename C> constexpr auto to_vector(const C& container) {
     constexpr index_t length = impl::flat<C>::length;
     using flattened_t = vector_t<typename impl::flat<C>::scalar, length>;
     if constexpr (__is_same(typename impl::traits<C>::element, typename impl::flat<C>::scalar)) {
@@ -1798,7 +1809,7 @@ constexpr index_t part_end(const index_t* lengths, index_t position) {
 }
 
 template <typename... Part, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
     [[maybe_unused]] constexpr index_t lengths[] = {traits<Part>::length...};
     return opus::make_tuple(get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
 }
@@ -1832,7 +1843,7 @@ template <typename Tuple, typename Positions> using types_at = typename selectio
 
 // The elements at Start + I * Step.
 template <index_t Start = 0, index_t Step = 1, typename... T, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices<index_t, I...>) {
     if constexpr ((__is_empty(__type_pack_element<Start + I * Step, T...>) && ...)) {
         return tuple<__type_pack_element<Start + I * Step, T...>...>{};
     } else {
@@ -1841,39 +1852,39 @@ OPUS_INLINE OPUS_H_D constexpr auto select([[maybe_unused]] const tuple<T...>& t
 }
 
 template <typename T, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto repeat([[maybe_unused]] const T& element, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto repeat([[maybe_unused]] const T& element, indices<index_t, I...>) {
     return opus::make_tuple((static_cast<void>(I), element)...);
 }
 
 template <bool with_index, typename F, typename C, index_t... I>
-OPUS_H_D constexpr auto transform([[maybe_unused]] F& map, [[maybe_unused]] const C& container, indices<index_t, I...>) {
+constexpr auto transform([[maybe_unused]] F& map, [[maybe_unused]] const C& container, indices<index_t, I...>) {
     if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
     else return opus::make_tuple(map(get<I>(container))...);
 }
 
 template <typename Op, index_t I, typename Tuple, typename Partial>
-OPUS_INLINE OPUS_H_D constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
+OPUS_INLINE constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
     if constexpr (I == traits<Tuple>::length) return opus::make_tuple(partial);
     else return impl::reduce_from<Op, I + 1>(t, Op{}(partial, get<I>(t)));
 }
 
 template <typename X, typename Y, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto dot(const X& x, const Y& y, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto dot(const X& x, const Y& y, indices<index_t, I...>) {
     return (... + (get<I>(x) * get<I>(y)));
 }
 
 }  // namespace impl
 
-template <index_t... Values> OPUS_INLINE OPUS_H_D constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
-template <index_t... Values> OPUS_H_D constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
+template <index_t... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
+template <typename... T> OPUS_INLINE constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
+template <index_t... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
 
-template <index_t N, typename T> OPUS_INLINE OPUS_H_D constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
+template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
     return impl::repeat(element, impl::iota<N>{});
 }
 template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
 
-template <typename... Part> OPUS_INLINE OPUS_H_D constexpr auto concat_tuple([[maybe_unused]] const Part&... parts) {
+template <typename... Part> OPUS_INLINE constexpr auto concat_tuple([[maybe_unused]] const Part&... parts) {
     if constexpr (((impl::traits<Part>::is == impl::kind::tuple && __is_empty(Part)) && ...)) {
         return typename impl::joined<Part...>::type{};
     } else {
@@ -1882,37 +1893,37 @@ template <typename... Part> OPUS_INLINE OPUS_H_D constexpr auto concat_tuple([[m
 }
 
 namespace impl {
-template <typename C, index_t... I> OPUS_H_D constexpr auto flatten(const C&, indices<index_t, I...>);
+template <typename C, index_t... I> constexpr auto flatten(const C&, indices<index_t, I...>);
 }
 
 // Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
-template <typename T> OPUS_INLINE OPUS_H_D constexpr auto explode_tuple([[maybe_unused]] const T& t) {
+template <typename T> OPUS_INLINE constexpr auto explode_tuple([[maybe_unused]] const T& t) {
     if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
     else if constexpr (is_tuple_v<T>) return impl::flatten(t, impl::iota<T::size()>{});
     else return opus::make_tuple(t);
 }
 
 // As explode_tuple, but a seq, an array or a vector gives its elements.
-template <typename C> OPUS_INLINE OPUS_H_D constexpr auto flatten_tuple([[maybe_unused]] const C& container) {
+template <typename C> OPUS_INLINE constexpr auto flatten_tuple([[maybe_unused]] const C& container) {
     if constexpr (is_tuple_v<C> && __is_empty(C)) return typename impl::flattened<C>::type{};
     else return impl::flatten(container, impl::iota<impl::traits<C>::length>{});
 }
 
-template <typename C, index_t... I> OPUS_H_D constexpr auto impl::flatten(const C& container, indices<index_t, I...>) {
+template <typename C, index_t... I> constexpr auto impl::flatten(const C& container, indices<index_t, I...>) {
     return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
 }
 
 // f(element), and f(element, number<position>{}).
-template <typename F, typename C> OPUS_INLINE OPUS_H_D constexpr auto transform_tuple(F f, const C& container) {
+template <typename F, typename C> OPUS_INLINE constexpr auto transform_tuple(F f, const C& container) {
     return impl::transform<false>(f, container, impl::iota<impl::traits<C>::length>{});
 }
-template <typename F, typename C> OPUS_INLINE OPUS_H_D constexpr auto transform_tuple_with_idx(F f, const C& container) {
+template <typename F, typename C> OPUS_INLINE constexpr auto transform_tuple_with_idx(F f, const C& container) {
     return impl::transform<true>(f, container, impl::iota<impl::traits<C>::length>{});
 }
 
 // Joins group by group: ((a, b), (c)) and ((x), (y)) give ((a, b, x), (c, y)).
 template <typename... Outer, typename... Inner>
-OPUS_H_D constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inner...>& inner) {
+constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inner...>& inner) {
     static_assert(sizeof...(Outer) == sizeof...(Inner), "embed_nested_tuple: both need the same number of groups");
     if constexpr (__is_empty(tuple<Outer...>) && __is_empty(tuple<Inner...>)) {
         return tuple<decltype(opus::concat_tuple(Outer{}, Inner{}))...>{};
@@ -1922,45 +1933,45 @@ OPUS_H_D constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const t
     }
 }
 
-template <typename Target, typename Tuple> OPUS_H_D constexpr index_t tuple_count() {
+template <typename Target, typename Tuple> constexpr index_t tuple_count() {
     return __builtin_popcountll(impl::positions_of<__remove_cvref(Target), __remove_cvref(Tuple)>);
 }
-template <typename Target, typename... T> OPUS_H_D constexpr index_t tuple_count(const tuple<T...>&) {
+template <typename Target, typename... T> constexpr index_t tuple_count(const tuple<T...>&) {
     return (0 + ... + __is_same(T, __remove_cvref(Target)));
 }
 
 // The result is a tuple of one value, or of none if the input has none.
-template <typename Op, typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple(const tuple<T...>& t) {
+template <typename Op, typename... T> OPUS_INLINE constexpr auto reduce_tuple(const tuple<T...>& t) {
     if constexpr (sizeof...(T) < 2) return t;
     else return impl::reduce_from<Op, 1>(t, get<0>(t));
 }
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple_sum([[maybe_unused]] const tuple<T...>& t) {
+template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_sum([[maybe_unused]] const tuple<T...>& t) {
     if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
     else return opus::reduce_tuple<plus>(t);
 }
-template <typename... T> OPUS_INLINE OPUS_H_D constexpr auto reduce_tuple_mul([[maybe_unused]] const tuple<T...>& t) {
+template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul([[maybe_unused]] const tuple<T...>& t) {
     if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... * T::value)>>{};
     else return opus::reduce_tuple<multiplies>(t);
 }
 
 // The dot product.
-template <typename X, typename Y> OPUS_INLINE OPUS_H_D constexpr auto embed(const X& x, const Y& y) {
+template <typename X, typename Y> OPUS_INLINE constexpr auto embed(const X& x, const Y& y) {
     static_assert(impl::traits<X>::length == impl::traits<Y>::length, "embed: both need the same size");
     return impl::dot(x, y, impl::iota<impl::traits<X>::length>{});
 }
 template <typename... X, typename... Y>
-OPUS_INLINE OPUS_H_D constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
+OPUS_INLINE constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
     static_assert(sizeof...(X) == sizeof...(Y), "embed: both need the same size");
     if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...)) return number<(0 + ... + (X::value * Y::value))>{};
     else return impl::dot(x, y, impl::iota<sizeof...(X)>{});
 }
-template <typename X, typename Y, index_t... I> OPUS_H_D constexpr auto embed(const X& x, const Y& y, seq<I...>) {
+template <typename X, typename Y, index_t... I> constexpr auto embed(const X& x, const Y& y, seq<I...>) {
     return impl::dot(x, y, impl::indices<index_t, I...>{});
 }
 
 // Fills the underscores in order: (1, _, 3, _) and (2, 4) give (1, 2, 3, 4).
 template <typename... T, typename Fill>
-OPUS_H_D constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, [[maybe_unused]] const Fill& fill) {
+constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, [[maybe_unused]] const Fill& fill) {
     constexpr impl::position_mask holes = impl::positions_of<underscore, tuple<T...>>;
     static_assert(impl::traits<Fill>::length >= __builtin_popcountll(holes),
                   "merge_peepholed_tuple: give a coordinate for each underscore");
@@ -1986,14 +1997,14 @@ using resized = typename choose<traits<C>::is == kind::array, remove_cvref<array
                                 vector_of<typename traits<C>::element, N>>::type;
 
 template <index_t Start, index_t Step, typename C, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr resized<C, sizeof...(I)> extract(const C& from, indices<index_t, I...>) {
+OPUS_INLINE constexpr resized<C, sizeof...(I)> extract(const C& from, indices<index_t, I...>) {
     if constexpr (__is_class(C)) return {static_cast<typename traits<C>::element>(from[Start + I * Step])...};
     else return __builtin_shufflevector(from, from, (Start + I * Step)...);
 }
 
 // The start is an argument, so that one instantiation serves every position.
 template <typename To, typename From, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr void insert(To& to, const From& from, index_t start, index_t step, indices<index_t, I...>) {
+OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, index_t step, indices<index_t, I...>) {
     (static_cast<void>(to[start + I * step] = from[I]), ...);
 }
 
@@ -2006,7 +2017,7 @@ inline constexpr index_t elements_per_dword =
 
 // With constant bounds. A scalar is its own slice.
 template <typename C, typename... Bound, std::enable_if_t<(__is_empty(Bound) && ...), bool> = true>
-OPUS_INLINE OPUS_H_D constexpr auto slice(const C& container, Bound...) {
+OPUS_INLINE constexpr auto slice(const C& container, Bound...) {
     using bounds = impl::range<Bound::value...>;
     using traits = impl::traits<C>;
     if constexpr (traits::is == impl::kind::other) {
@@ -2021,7 +2032,7 @@ OPUS_INLINE OPUS_H_D constexpr auto slice(const C& container, Bound...) {
 }
 
 // With bounds known only at run time, which must span Length elements.
-template <index_t Length, typename C, typename... Bound> OPUS_H_D constexpr auto slice(const C& container, Bound... bounds) {
+template <index_t Length, typename C, typename... Bound> constexpr auto slice(const C& container, Bound... bounds) {
     static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
     impl::resized<C, Length> part{};
     index_t filled = 0;
@@ -2035,7 +2046,7 @@ template <index_t Length, typename C, typename... Bound> OPUS_H_D constexpr auto
 
 // Writes the first elements of `source` to the given positions of `target`.
 template <typename Target, typename Source, typename... Bound>
-OPUS_INLINE OPUS_H_D constexpr void set_slice(Target&& target, const Source& source, Bound...) {
+OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Bound...) {
     using target_t = __remove_cvref(Target);
     using bounds = impl::range<Bound::value...>;
     static_assert(__is_same(typename impl::traits<target_t>::element, typename impl::traits<Source>::element),
@@ -2082,7 +2093,7 @@ struct y_dim {};
 namespace impl {
 
 // A seq, an array or a vector as a tuple.
-template <typename C> OPUS_H_D constexpr auto as_tuple(const C& container) {
+template <typename C> constexpr auto as_tuple(const C& container) {
     if constexpr (traits<C>::is == kind::tuple || traits<C>::is == kind::other) return container;
     else if constexpr (traits<C>::is == kind::seq) return opus::to_tuple(container);
     else return opus::flatten_tuple(container);
@@ -2098,7 +2109,7 @@ struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
     using factors = indices<index_t, product(extents, Axis + 1, part_end(lengths, Axis))...>;
 
     // For a shape with extents known only at run time.
-    template <typename X> OPUS_H_D static constexpr auto strides(const tuple<N...>& shape, const X& x_stride) {
+    template <typename X> static constexpr auto strides(const tuple<N...>& shape, const X& x_stride) {
         return opus::make_tuple(get<0>(opus::reduce_tuple_mul(
             opus::concat_tuple(impl::select<Axis + 1>(shape, iota<part_end(lengths, Axis) - Axis - 1>{}),
                                opus::make_tuple(get<part_holding(lengths, Axis)>(x_stride)))))...);
@@ -2111,7 +2122,7 @@ template <typename Stride, index_t... Group, index_t... Factor, typename... X>
 struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, tuple<X...>> {
     using type = tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
 
-    OPUS_INLINE OPUS_H_D static constexpr type of(const Stride& x_stride) {
+    OPUS_INLINE static constexpr type of(const Stride& x_stride) {
         return __builtin_bit_cast(type, (typename type::base{{OPUS_STORED(X, Factor * OPUS_INTEGER_AT(x_stride, Group, X))}...}));
     }
 };
@@ -2126,7 +2137,7 @@ template <typename Coord, typename... Tag, index_t... Source, typename... C>
 struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>> {
     using type = tuple<choose<__is_same(Tag, p_dim), C, underscore>...>;
 
-    OPUS_INLINE OPUS_H_D static constexpr type of(const Coord& coord) {
+    OPUS_INLINE static constexpr type of(const Coord& coord) {
         return __builtin_bit_cast(type, (typename type::base{{__builtin_choose_expr(__is_same(Tag, p_dim), OPUS_LEAF(coord, Source, C), nothing{})}...}));
     }
 };
@@ -2138,7 +2149,7 @@ template <typename... N, index_t... Axis> struct packed_strides<tuple<N...>, ind
 };
 
 template <typename Shape, index_t... Length, index_t... Group>
-OPUS_H_D constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
+constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
     static_assert(Shape::size() == (0 + ... + Length), "unflatten_shape: the shape needs one extent for each dim");
     [[maybe_unused]] constexpr index_t lengths[] = {Length..., 0};
     return opus::make_tuple(impl::select<part_start(lengths, Group)>(shape, iota<Length>{})...);
@@ -2147,7 +2158,7 @@ OPUS_H_D constexpr auto regroup(const Shape& shape, indices<index_t, Length...>,
 }  // namespace impl
 
 // The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
-template <typename Shape> OPUS_INLINE OPUS_H_D constexpr auto packed_shape_to_stride([[maybe_unused]] const Shape& shape) {
+template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride([[maybe_unused]] const Shape& shape) {
     constexpr index_t rank = impl::traits<Shape>::length;
     if constexpr (impl::traits<Shape>::is != impl::kind::tuple) {
         static_assert(impl::traits<Shape>::is != impl::kind::other, "a shape must be a tuple or a seq");
@@ -2161,7 +2172,7 @@ template <typename Shape> OPUS_INLINE OPUS_H_D constexpr auto packed_shape_to_st
 
 // A stride for each fine axis, from a stride for each axis of the tensor.
 template <typename... Group, typename Shape, typename Stride>
-OPUS_INLINE OPUS_H_D constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape, const Stride& x_stride) {
+OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape, const Stride& x_stride) {
     static_assert(impl::traits<Stride>::length == sizeof...(Group), "unfold_x_stride: give one stride for each group of dims");
     if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {
         return opus::unfold_x_stride(dims, impl::as_tuple(shape), opus::explode_tuple(impl::as_tuple(x_stride)));
@@ -2178,7 +2189,7 @@ OPUS_INLINE OPUS_H_D constexpr auto unfold_x_stride(const tuple<Group...>& dims,
 }
 
 // Puts a thread's coordinates at the p_dims and leaves the y_dims open: ((p, y), (y, p)) and (a, b) give (a, _, _, b).
-template <typename Dims, typename Coord> OPUS_INLINE OPUS_H_D constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
+template <typename Dims, typename Coord> OPUS_INLINE constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
     using tags = typename impl::flattened<Dims>::type;
     constexpr impl::position_mask spread = impl::positions_of<p_dim, tags>;
     if constexpr (__builtin_popcountll(spread) != impl::traits<Coord>::length) {
@@ -2195,7 +2206,7 @@ template <typename Dims, typename Coord> OPUS_INLINE OPUS_H_D constexpr auto unf
 
 // The extents whose tag is a Target.
 template <typename Shape, typename Dims, typename Target>
-OPUS_INLINE OPUS_H_D constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Target target) {
+OPUS_INLINE constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Target target) {
     using tags = typename impl::flattened<Dims>::type;
     static_assert(impl::traits<Shape>::length == impl::traits<tags>::length, "pickup_shape: the shape needs one extent for each dim");
     if constexpr (impl::traits<Shape>::is == impl::kind::seq) return opus::pickup_shape(opus::to_tuple(shape), dims, target);
@@ -2203,7 +2214,7 @@ OPUS_INLINE OPUS_H_D constexpr auto pickup_shape(const Shape& shape, const Dims&
 }
 
 // Groups a shape as `dims` is grouped.
-template <typename Shape, typename... Group> OPUS_H_D constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
+template <typename Shape, typename... Group> constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
     return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{}, impl::iota<sizeof...(Group)>{});
 }
 
@@ -2242,12 +2253,12 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
     static constexpr index_t constant_offset = (0 + ... + (constant_value<S> * constant_value<C>)) +
         (0 + ... + (constant_value<OpenS> * constant_value<Y> * (Open == last_open ? last_scale : 1)));
 
-    OPUS_INLINE OPUS_H_D static constexpr auto origin([[maybe_unused]] const stride_t& stride, [[maybe_unused]] const coord_t& coord) {
+    OPUS_INLINE static constexpr auto origin([[maybe_unused]] const stride_t& stride, [[maybe_unused]] const coord_t& coord) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
     template <index_t last_scale, typename... Y>
-    OPUS_INLINE OPUS_H_D static constexpr auto displacement([[maybe_unused]] const stride_t& stride, Y... y) {
+    OPUS_INLINE static constexpr auto displacement([[maybe_unused]] const stride_t& stride, Y... y) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) * (y * (Open == last_open ? last_scale : 1))));
     }
 
@@ -2258,13 +2269,13 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
     template <index_t axis> static constexpr index_t span = product(extents, axis + 1, sizeof...(N));
     using open_shape = tuple<__type_pack_element<Open, N...>...>;
 
-    template <index_t last_scale, typename... Y> OPUS_INLINE OPUS_H_D static constexpr index_t element_at(Y... y) {
+    template <index_t last_scale, typename... Y> OPUS_INLINE static constexpr index_t element_at(Y... y) {
         return (0 + ... + (index_t(y) * (Open == last_open ? last_scale : span<Open>)));
     }
 
     // How far element `element` lies from the origin. Along the last axis, offsets count Bits / 8 for each element.
     template <index_t Bits = 8>
-    OPUS_INLINE OPUS_H_D static constexpr auto displacement_of([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
+    OPUS_INLINE static constexpr auto displacement_of([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) *
                            index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)));
     }
@@ -2293,7 +2304,7 @@ namespace opus {
 
 namespace impl {
 template <typename Layout, typename... Y, index_t... I>
-OPUS_INLINE OPUS_H_D constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y, indices<index_t, I...>) {
     return u(OPUS_ELEMENT(y, I, Y)...);
 }
 
@@ -2318,18 +2329,19 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     using geometry = impl::geometry_for<Shape, Stride, Coord>;
     static constexpr index_t coord_rank = has_coord ? rank - geometry::open_rank : rank;
 
-    OPUS_INLINE OPUS_H_D constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) : base(shape, stride, coord) {}
+    OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) : base(shape, stride, coord) {}
 
     // shape() is the whole tuple, and shape<I>() one extent.
-    template <int... I> OPUS_H_D constexpr decltype(auto) shape() { return get<0, I...>(static_cast<base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) stride() { return get<1, I...>(static_cast<base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) coord() { return get<2, I...>(static_cast<base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) shape() const { return get<0, I...>(static_cast<const base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) stride() const { return get<1, I...>(static_cast<const base&>(*this)); }
-    template <int... I> OPUS_H_D constexpr decltype(auto) coord() const { return get<2, I...>(static_cast<const base&>(*this)); }
+#define OPUS_PART(name, position)                                                                \
+    template <int... I> constexpr decltype(auto) name() { return get<position, I...>(*this); } \
+    template <int... I> constexpr decltype(auto) name() const { return get<position, I...>(*this); }
+    OPUS_PART(shape, 0)
+    OPUS_PART(stride, 1)
+    OPUS_PART(coord, 2)
+#undef OPUS_PART
 
     // The offset at these open coordinates: a number<> if everything is constant.
-    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
         constexpr index_t width = has_coord ? (0 + ... + impl::issue_width<Y>) : 0, scale = width ? width : 1;
         constexpr bool is_fixed = __is_empty(Stride) && __is_empty(Coord);
         if constexpr ((false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
@@ -2344,8 +2356,8 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
         }
     }
 
-    OPUS_INLINE OPUS_H_D constexpr auto origin() const { return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout)); }
-    template <index_t last_scale, typename... Y> OPUS_INLINE OPUS_H_D constexpr auto offset_at(Y... y) const {
+    OPUS_INLINE constexpr auto origin() const { return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout)); }
+    template <index_t last_scale, typename... Y> OPUS_INLINE constexpr auto offset_at(Y... y) const {
         return origin() + geometry::template displacement<last_scale>(OPUS_STRIDE_OF(*this, layout), y...);
     }
 };
@@ -2354,11 +2366,11 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
 template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
-    OPUS_INLINE OPUS_H_D constexpr explicit layout_linear(const base& u) : base(u) {}
-    OPUS_H_D constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    OPUS_INLINE constexpr explicit layout_linear(const base& u) : base(u) {}
+    constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
-    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
         // The first branch is the second's common case, without a further instantiation for each call.
         if constexpr (sizeof...(Y) == base::geometry::open_rank && ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
             return linear_offset + base::template offset_at<1>(impl::constant_value<Y>...);
@@ -2368,12 +2380,12 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
         }
     }
 
-    OPUS_INLINE OPUS_H_D constexpr void inc(index_t offset) { linear_offset += offset; }
-    OPUS_INLINE OPUS_H_D constexpr layout_linear& operator+=(index_t offset) {
+    OPUS_INLINE constexpr void inc(index_t offset) { linear_offset += offset; }
+    OPUS_INLINE constexpr layout_linear& operator+=(index_t offset) {
         linear_offset += offset;
         return *this;
     }
-    OPUS_INLINE OPUS_H_D constexpr layout_linear operator+(index_t offset) const {
+    OPUS_INLINE constexpr layout_linear operator+(index_t offset) const {
         layout_linear moved = *this;
         moved.linear_offset += offset;
         return moved;
@@ -2386,17 +2398,17 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
 template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
-    OPUS_INLINE OPUS_H_D constexpr layout_shifted(const base& u) : base(u) {}
-    OPUS_H_D constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    OPUS_INLINE constexpr layout_shifted(const base& u) : base(u) {}
+    constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
-    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
+    template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
 
-    OPUS_INLINE OPUS_H_D constexpr layout_shifted& operator+=(index_t offset) {
+    OPUS_INLINE constexpr layout_shifted& operator+=(index_t offset) {
         base::inc(offset);
         return *this;
     }
-    OPUS_INLINE OPUS_H_D constexpr layout_shifted operator+(index_t offset) const { return base::operator+(offset); }
+    OPUS_INLINE constexpr layout_shifted operator+(index_t offset) const { return base::operator+(offset); }
 };
 
 template <index_t cached_vec, typename Layout> struct layout_cached;
@@ -2404,7 +2416,7 @@ template <index_t cached_vec, typename Layout> struct layout_cached;
 namespace impl {
 // `caching` is make_layout's cached_vec.
 template <typename Unshifted, index_t Caching, index_t Shift> struct layout_traits {
-    static constexpr kind is = kind::layout;
+    static constexpr int is = kind::layout;
     static constexpr index_t length = 1, caching = Caching, shift = Shift;
     using element = Unshifted;
 };
@@ -2423,7 +2435,7 @@ template <typename Layout> struct layout_shift_traits {
 };
 
 template <typename Layout, index_t N, index_t shift = impl::traits<Layout>::shift>
-OPUS_INLINE OPUS_H_D constexpr auto operator+(const Layout& u, number<N>) {
+OPUS_INLINE constexpr auto operator+(const Layout& u, number<N>) {
     using unshifted = typename impl::traits<Layout>::element;
     if constexpr (N == 0) return u;
     else return layout_shifted<unshifted, shift + N>(static_cast<const unshifted&>(u));
@@ -2432,8 +2444,9 @@ OPUS_INLINE OPUS_H_D constexpr auto operator+(const Layout& u, number<N>) {
 // cached_vec picks the kind: below 0 a plain layout, 0 a layout_linear, above 0 a layout_cached for that width.
 template <index_t cached_vec = 0, typename Shape, typename Stride, typename Coord = false_type,
           std::enable_if_t<impl::traits<Shape>::is != impl::kind::other, bool> = true>
-OPUS_INLINE OPUS_H_D constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
-    using impl::kind, impl::traits;
+OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
+    namespace kind = impl::kind;
+    using impl::traits;
     static_assert(traits<Stride>::is != kind::other && (traits<Coord>::is != kind::other || __is_same(Coord, false_type)),
                   "make_layout: the strides and the coord must be tuples");
     if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple && traits<Stride>::is != kind::seq &&
@@ -2451,25 +2464,25 @@ OPUS_INLINE OPUS_H_D constexpr auto make_layout(const Shape& shape, const Stride
 
 // A dense layout, with or without a coordinate.
 template <index_t cached_vec = 0, typename Shape, typename Coord = false_type>
-OPUS_INLINE OPUS_H_D constexpr auto make_layout_packed(const Shape& shape, const Coord& coord = {}) {
+OPUS_INLINE constexpr auto make_layout_packed(const Shape& shape, const Coord& coord = {}) {
     return opus::make_layout<cached_vec>(shape, opus::packed_shape_to_stride(shape), coord);
 }
 
 // A dense layout, from its shape or from the extents one by one.
 template <index_t cached_vec = 0, typename First, typename... Rest,
           std::enable_if_t<sizeof...(Rest) == 0 || impl::traits<First>::is == impl::kind::other, bool> = true>
-OPUS_H_D constexpr auto make_layout(const First& first, const Rest&... rest) {
+constexpr auto make_layout(const First& first, const Rest&... rest) {
     if constexpr (impl::traits<First>::is == impl::kind::other) return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
     else return opus::make_layout_packed<cached_vec>(first);
 }
 
 // One thread's part of a tensor whose layout is `whole`.
 template <index_t cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
-OPUS_H_D constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
+constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
     return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()), opus::unfold_p_coord(dims, p_coord));
 }
 
-template <typename Layout, typename Coord> OPUS_H_D constexpr auto coord_to_linear(const Layout& u, const Coord& coord) {
+template <typename Layout, typename Coord> constexpr auto coord_to_linear(const Layout& u, const Coord& coord) {
     return opus::embed(u.stride(), coord);
 }
 
@@ -2497,7 +2510,7 @@ template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<
     using space = tuple<number<constant_value<N> / (Axis == last ? vec : 1)>...>;
     using points = box<constant_value<N> / (Axis == last ? vec : 1)...>;
 
-    template <index_t Issue, typename Predicate> OPUS_INLINE OPUS_H_D static constexpr bool test(const Predicate& predicate) {
+    template <index_t Issue, typename Predicate> OPUS_INLINE static constexpr bool test(const Predicate& predicate) {
         if constexpr (row == vec) {
             return predicate(number<Issue / points::strides[Axis] % points::extents[Axis]>{}...);
         } else {
@@ -2506,7 +2519,7 @@ template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<
         }
     }
     template <typename Predicate, index_t... Issue>
-    OPUS_INLINE OPUS_H_D static constexpr void test_all(const Predicate& predicate, bool* passed, indices<index_t, Issue...>) {
+    OPUS_INLINE static constexpr void test_all(const Predicate& predicate, bool* passed, indices<index_t, Issue...>) {
         (static_cast<void>(passed[Issue] = test<Issue>(predicate)), ...);
     }
 };
@@ -2514,13 +2527,13 @@ template <index_t vec, typename Layout> using issues_of = issues<vec, typename i
 
 }  // namespace impl
 
-template <typename Layout> OPUS_H_D constexpr auto layout_to_issue_space() {
+template <typename Layout> constexpr auto layout_to_issue_space() {
     return typename impl::issue_space_of<__remove_cvref(Layout)>::type{};
 }
-template <typename Space, int vec = 1> OPUS_H_D constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
+template <typename Space, int vec = 1> constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
     return typename impl::issues<vec, Space>::space{};
 }
-template <index_t vec, typename Layout> OPUS_H_D constexpr auto layout_to_vectorized_issue_space() {
+template <index_t vec, typename Layout> constexpr auto layout_to_vectorized_issue_space() {
     return typename impl::issues_of<vec, __remove_cvref(Layout)>::space{};
 }
 
@@ -2532,7 +2545,7 @@ template <typename Layout, index_t vec = 1> struct layout_load_traits {
 
 // The coordinates of point `flat` of a box whose last axis runs fastest.
 template <index_t... Axis, index_t... Extent>
-OPUS_H_D constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
+constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
     return opus::make_tuple(flat / number<impl::box<Extent...>::strides[Axis]>::value % Extent...);
 }
 
@@ -2540,7 +2553,7 @@ namespace impl {
 
 // Each issue's offset. Where offsets count bytes and elements are narrower, Bits is their width.
 template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
-OPUS_H_D constexpr void issue_offsets(const Layout& u, Offset* offsets) {
+constexpr void issue_offsets(const Layout& u, Offset* offsets) {
     using all = issues_of<vec, Layout>;
     if constexpr (traits<Layout>::is != kind::layout) {  // the user's own kind of layout
         for (index_t i = 0; i < all::count; ++i) {
@@ -2565,7 +2578,7 @@ OPUS_H_D constexpr void issue_offsets(const Layout& u, Offset* offsets) {
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> OPUS_INLINE OPUS_H_D constexpr auto layout_to_offsets(const Layout& u) {
+template <index_t vec, typename Layout> OPUS_INLINE constexpr auto layout_to_offsets(const Layout& u) {
     array<index_t, impl::issues_of<vec, Layout>::count> offsets;
     impl::issue_offsets<vec>(u, offsets.content);
     return offsets;
@@ -2581,14 +2594,14 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     static constexpr index_t cached_vec = Vec, num_issues = impl::issues_of<Vec, base>::count;
     static constexpr typename impl::issues_of<Vec, base>::space issue_space_vec{};
 
-    OPUS_INLINE OPUS_H_D constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
+    OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
         impl::issue_offsets<Vec>(u, offsets.content);
     }
-    OPUS_H_D constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
-    template <typename... Y> OPUS_INLINE OPUS_H_D constexpr index_t operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr index_t operator()([[maybe_unused]] Y... y) const {
         constexpr index_t width = (0 + ... + impl::issue_width<Y>), last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
         if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
             return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
@@ -2603,7 +2616,7 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     }
 
     // The offset of any one element, from that of the cached issue which holds it.
-    template <index_t Bits = 8> OPUS_INLINE OPUS_H_D constexpr index_t element_offset(unsigned element) const {
+    template <index_t Bits = 8> OPUS_INLINE constexpr index_t element_offset(unsigned element) const {
         using geometry = typename base::geometry;
         if constexpr (!base::has_coord) {
             return offsets.content[0];
@@ -2615,14 +2628,14 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         }
     }
 
-    OPUS_H_D constexpr void inc(index_t offset) {
+    constexpr void inc(index_t offset) {
         OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
     }
-    OPUS_INLINE OPUS_H_D constexpr layout_cached& operator+=(index_t offset) {
+    OPUS_INLINE constexpr layout_cached& operator+=(index_t offset) {
         inc(offset);
         return *this;
     }
-    OPUS_INLINE OPUS_H_D constexpr layout_cached operator+(index_t offset) const {
+    OPUS_INLINE constexpr layout_cached operator+(index_t offset) const {
         layout_cached moved = *this;
         moved.inc(offset);
         return moved;
@@ -5238,7 +5251,7 @@ private:
     template <index_t vec, typename Shifts, index_t unit, index_t count>
     OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count], [[maybe_unused]] const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
-        constexpr bool shaped = base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
+        [[maybe_unused]] constexpr bool shaped = base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
         OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || vec < 0, OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
         OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped, "tr_load on " OPUS_ARCH_NAME " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
 #if OPUS_HAS_DS_READ_TR

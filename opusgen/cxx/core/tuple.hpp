@@ -38,6 +38,9 @@ template <typename... T> struct traits<tuple<T...>> {
     using element = __type_pack_element<0, T..., void>;
 };
 
+// A tuple of these can be made by a bit cast, without a constructor.
+template <typename T> inline constexpr bool is_index = __is_empty(T) || __is_integral(T);
+
 // Keeps the constructor that takes the elements from standing in for the copy constructor.
 template <typename Tuple, index_t length, typename... Arguments>
 using if_elements =
@@ -57,15 +60,20 @@ template <typename... T> struct tuple : impl::storage_for<T...> {
 };
 template <typename... T> tuple(const T&...) -> tuple<T...>;
 
-template <typename... T> OPUS_INLINE constexpr tuple<T...> make_tuple([[maybe_unused]] const T&... elements) {
-    if constexpr ((__is_empty(T) && ...)) {
-        return {};
-    } else if constexpr (((__is_empty(T) || __is_integral(T)) && ...)) {
-        return __builtin_bit_cast(tuple<T...>, (impl::storage_for<T...>{{OPUS_STORED(T, elements)}...}));
+// A number<> argument brings std::make_tuple into the lookup. Naming the first element makes this the better match.
+template <typename First, typename... Rest>
+OPUS_INLINE constexpr auto make_tuple([[maybe_unused]] First&& first, [[maybe_unused]] Rest&&... rest) {
+    using first_t = __remove_cvref(First);
+    using result = tuple<first_t, __remove_cvref(Rest)...>;
+    if constexpr (__is_empty(result)) {
+        return result{};
+    } else if constexpr (impl::is_index<first_t> && (impl::is_index<__remove_cvref(Rest)> && ...)) {
+        return __builtin_bit_cast(result, (typename result::base{{OPUS_STORED(first_t, first)}, {OPUS_STORED(__remove_cvref(Rest), rest)}...}));
     } else {
-        return tuple<T...>(elements...);
+        return result(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
     }
 }
+template <typename = void> constexpr tuple<> make_tuple() { return {}; }
 
 template <typename T> inline constexpr bool is_tuple_v = impl::traits_of<T>::is == impl::kind::tuple;
 template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};

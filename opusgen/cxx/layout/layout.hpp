@@ -40,12 +40,13 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) : base(shape, stride, coord) {}
 
     // shape() is the whole tuple, and shape<I>() one extent.
-    template <int... I> constexpr decltype(auto) shape() { return get<0, I...>(static_cast<base&>(*this)); }
-    template <int... I> constexpr decltype(auto) stride() { return get<1, I...>(static_cast<base&>(*this)); }
-    template <int... I> constexpr decltype(auto) coord() { return get<2, I...>(static_cast<base&>(*this)); }
-    template <int... I> constexpr decltype(auto) shape() const { return get<0, I...>(static_cast<const base&>(*this)); }
-    template <int... I> constexpr decltype(auto) stride() const { return get<1, I...>(static_cast<const base&>(*this)); }
-    template <int... I> constexpr decltype(auto) coord() const { return get<2, I...>(static_cast<const base&>(*this)); }
+#define OPUS_PART(name, position)                                                                \
+    template <int... I> constexpr decltype(auto) name() { return get<position, I...>(*this); } \
+    template <int... I> constexpr decltype(auto) name() const { return get<position, I...>(*this); }
+    OPUS_PART(shape, 0)
+    OPUS_PART(stride, 1)
+    OPUS_PART(coord, 2)
+#undef OPUS_PART
 
     // The offset at these open coordinates: a number<> if everything is constant.
     template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {

@@ -89,7 +89,7 @@ private:
     template <index_t vec, typename Shifts, index_t unit, index_t count>
     OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count], [[maybe_unused]] const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
-        constexpr bool shaped = base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
+        [[maybe_unused]] constexpr bool shaped = base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
         OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || vec < 0, OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
         OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped, "tr_load on " OPUS_ARCH_NAME " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
 #if OPUS_HAS_DS_READ_TR
