@@ -95,6 +95,17 @@ def test_a_window_moved_before_the_tensor_is_empty(module):
         assert not dump(module.kernel("plain"), place((0, 0), end))[:128].any()
 
 
+def test_extents_and_origins_take_all_32_bits():
+    body = """KERNEL k(unsigned extent, unsigned origin, int* out) {
+        const auto d = make_tdm<char, seq<8, 8>>(0, nullptr, extent, 1, 0, origin).make_descriptor();
+        out[0] = d.group0[2], out[1] = d.group0[3] & 0xffff, out[2] = unsigned(d.group1[1]) >> 16 | d.group1[2] << 16;
+    }"""
+    for origin in (5, 0x9000_0000):
+        out = np.zeros(3, np.uint32)
+        build_kernels(body, ARCH).kernel("k").launch(1, 32, [np.uint32(0xF000_0000), np.uint32(origin), out])
+        assert out.tolist() == [origin, 0, 0xF000_0000 - origin]
+
+
 def test_a_store_stops_at_the_edges(module):
     for start, (row, column) in random_places():
         tensor, expected = TENSOR.copy(), TENSOR.copy()

@@ -35,15 +35,19 @@ template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
 // Window state must be uniform for the compiler too, or its arithmetic moves to vector registers.
 OPUS_INLINE OPUS_D unsigned uniform32(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
 OPUS_INLINE OPUS_D unsigned long long uniform64(unsigned long long value) {
-    return static_cast<unsigned long long>(uniform32(value >> 32)) << 32 | uniform32(value);
+    using halves = unsigned __attribute__((ext_vector_type(2)));
+    const halves split = __builtin_bit_cast(halves, value);
+    return __builtin_bit_cast(unsigned long long, (halves{uniform32(split[0]), uniform32(split[1])}));
 }
 
 // How much of a dimension lies at or after `origin`. Clang would make a saturating subtraction a vector instruction.
 OPUS_D unsigned tdm_remaining(unsigned extent, unsigned origin) {
     unsigned larger = extent > origin ? extent : origin;
 #if OPUS_HAS_TDM
-    if (!__builtin_constant_p(origin) || origin)
+    // Not convergent, so that it can leave a loop.
+    if (!__builtin_constant_p(origin) || origin) [[clang::noconvergent]] {
         asm("s_max_u32 %0, %1, %2" : "=s"(larger) : "s"(extent), "s"(origin) : "scc");
+    }
 #endif
     return larger - origin;
 }

@@ -48,16 +48,14 @@ public:
 
     OPUS_D void make_from_layout(unsigned lds_address, const void* tensor, const unsigned (&extents)[ndim],
                                  const u64 (&strides)[ndim - 1], const unsigned (&start)[ndim]) {
-        long long offset = 0;
         _Pragma("unroll") for (unsigned i = 0; i < ndim; ++i) {
             extent[i] = impl::uniform32(extents[i]);
             origin[i] = impl::uniform32(start[i]);
-            remaining[i] = impl::tdm_remaining(extent[i], origin[i]);
             if (i) stride[i - 1] = impl::uniform64(strides[i - 1]);
-            offset += int(origin[i]) * (i ? stride[i - 1] : 1);
         }
         lds_base = impl::uniform32(lds_address);
-        tile_address = impl::uniform64(reinterpret_cast<u64>(tensor)) + offset * sizeof(Element);
+        tensor_address = impl::uniform64(reinterpret_cast<u64>(tensor));
+        locate_row();
     }
 
     // One step for each dimension, from dimension 0. Those left out, or given as 0_I, cost nothing.
@@ -68,12 +66,9 @@ public:
                       "tdm::move: more steps than dimensions");
         const int by[5] = {int(steps)...};
         _Pragma("unroll") for (unsigned i = 0; i < ndim; ++i) {
-            if (!moves[i]) continue;
-            const int step = impl::uniform32(by[i]);
-            origin[i] += step;
-            remaining[i] = impl::tdm_remaining(extent[i], origin[i]);
-            tile_address += step * (i ? stride[i - 1] : 1) * sizeof(Element);
+            if (moves[i]) origin[i] += impl::uniform32(by[i]);
         }
+        if constexpr (moves[1] || moves[2] || moves[3] || moves[4]) locate_row();
     }
 
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
@@ -107,18 +102,18 @@ public:
         namespace g3 = impl::tdm_group3;
 #if OPUS_CHECKED
         for (unsigned i = 0; i < ndim; ++i) {
-            if (int(origin[i]) < 0 && int(origin[i]) + int(tile[i]) > 0) __builtin_trap();
+            if (origin[i] >= extent[i] && int(origin[i]) < 0 && int(origin[i]) + int(tile[i]) > 0) __builtin_trap();
             if (i && stride[i - 1] > g1::tensor_dim0_stride::limit) __builtin_trap();
         }
 #endif
         descriptor d;
         d.group0[0] = descriptor::group0_dword0_const;
         g0::lds_addr::set(d.group0, lds_base + lds_offset * unsigned(sizeof(Element)));
-        g0::global_addr::set(d.group0, tile_address);
+        g0::global_addr::set(d.group0, row_address + origin[0] * sizeof(Element));
         g1::workgroup_mask::set(d.group1, peers);
         g1::data_size::set(d.group1, __builtin_ctz(sizeof(Element)));
-        g1::tensor_dim0::set(d.group1, remaining[0]);
-        g1::tensor_dim1::set(d.group1, remaining[1]);
+        g1::tensor_dim0::set(d.group1, impl::tdm_remaining(extent[0], origin[0]));
+        g1::tensor_dim1::set(d.group1, impl::tdm_remaining(extent[1], origin[1]));
         g1::tile_dim0::set(d.group1, tile[0]);
         g1::tile_dim1::set(d.group1, rows);
         g1::tensor_dim0_stride::set(d.group1, stride[0]);
@@ -131,17 +126,17 @@ public:
         if constexpr (ndim > 2) {
             g1::tile_dim2::set(d.group1, tile[2]);
             g1::tensor_dim1_stride::set(d.group1, stride[1]);
-            g2::tensor_dim2::set(d.groups23.group2, remaining[2]);
+            g2::tensor_dim2::set(d.groups23.group2, impl::tdm_remaining(extent[2], origin[2]));
         }
         if constexpr (ndim > 3) {
             g2::tile_dim3::set(d.groups23.group2, tile[3]);
             g2::tensor_dim2_stride::set(d.groups23.group2, stride[2]);
-            g2::tensor_dim3::set(d.groups23.group2, remaining[3]);
+            g2::tensor_dim3::set(d.groups23.group2, impl::tdm_remaining(extent[3], origin[3]));
         }
         if constexpr (ndim > 4) {
             g3::tile_dim4::set(d.groups23.group3, tile[4]);
             g3::tensor_dim3_stride::set(d.groups23.group3, stride[3]);
-            g3::tensor_dim4::set(d.groups23.group3, remaining[4]);
+            g3::tensor_dim4::set(d.groups23.group3, impl::tdm_remaining(extent[4], origin[4]));
         }
         return d;
     }
@@ -168,8 +163,15 @@ public:
     OPUS_INLINE OPUS_D void async_store(unsigned lds_offset = 0) const { async_store(make_descriptor(lds_offset)); }
 
 private:
-    u64 tile_address = 0;
-    unsigned lds_base = 0, remaining[ndim]{};
+    // From the origin and not by steps, so that it is right again after an origin has been negative.
+    OPUS_INLINE OPUS_D void locate_row() {
+        row_address = tensor_address;
+        _Pragma("unroll") for (unsigned i = 1; i < ndim; ++i) row_address +=
+            origin[i] * stride[i - 1] * sizeof(Element);
+    }
+
+    u64 tensor_address = 0, row_address = 0;
+    unsigned lds_base = 0;
     unsigned peers = (0 | ... | Policies::bits), rows = is_gather ? 0 : tile[1];
     impl::tdm_upper_groups<is_gather> row_list;
 };

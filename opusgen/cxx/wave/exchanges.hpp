@@ -86,8 +86,7 @@ template <int Mask> OPUS_INLINE OPUS_D int xor_word(int word) {
 #endif
         return swapped;
     } else if constexpr (is_swap(way)) {
-        const int lower = side_of_swap<Mask, 0>(word), upper = side_of_swap<Mask, 1>(word);
-        return lane_id() & Mask ? lower : upper;
+        return side_of_swap<Mask, 0>(word) ^ side_of_swap<Mask, 1>(word) ^ word;  // one side is the lane's own
     } else if constexpr (way == exchange::swizzle) {
         constexpr int pattern = swizzle_pattern(31, Mask);
         return __builtin_amdgcn_ds_swizzle(word, pattern);
