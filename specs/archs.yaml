@@ -5,6 +5,7 @@
 #   lds_bytes        for one workgroup;  lds_banks: 4 bytes each
 #   vgprs            the most that one wave can hold, accumulation registers included
 #   first_class      tested by running; not inherited
+#   products         other names for --arch; not inherited
 format: 1
 archs:
   gfx9-generic:
@@ -16,21 +17,23 @@ archs:
     lds_banks: 32
     vgprs: 256
     add: [fp8_ocp, buffer_gfx9, wait_gfx9, buffer_load_lds, dpp_row_bcast, alu16_zeroes_high, ieee_mode, gpr_index_mode]
-  gfx900: {extends: gfx9-generic}
+  gfx900: {extends: gfx9-generic, products: [MI25]}
   gfx902: {extends: gfx9-generic}
   gfx904: {extends: gfx9-generic}
-  gfx906: {extends: gfx9-generic}
+  gfx906: {extends: gfx9-generic, products: [MI50, MI60]}
   gfx909: {extends: gfx9-generic}
   gfx90c: {extends: gfx9-generic}
 
   gfx908:
     extends: gfx906
+    products: [MI100]
     family: CDNA1
     first_class: true
     vgprs: 512
     add: [mfma, mfma_bf16_short, mfma_i8_short, agprs]
   gfx90a:
     extends: gfx908
+    products: [MI210, MI250, MI250X]
     family: CDNA2
     first_class: true
     add: [mfma_bf16, mfma_f64, unified_agprs, packed_fp32, atomic_add_f32, atomic_add_f16x2, packed_thread_ids,
@@ -43,12 +46,14 @@ archs:
     remove: [mfma_bf16_short, mfma_i8_short]
   gfx942:
     extends: gfx9-4-generic
+    products: [MI300A, MI300X, MI308X, MI325X]
     first_class: true
     since_clang: 19
     add: [fp8_fnuz, cvt_fp8, mfma_fp8, mfma_xf32]
     remove: [fp8_ocp]
   gfx950:
     extends: gfx942
+    products: [MI350X, MI355X]
     family: CDNA4
     first_class: true
     since_clang: 20
@@ -67,7 +72,7 @@ archs:
     lds_banks: 64
     vgprs: 256
     add: [fp8_ocp, buffer_gfx10, wait_gfx10, atomic_minmax_f32, dpp_row_share, permlane16, bpermute_halves, ieee_mode]
-  gfx1030: {extends: gfx10-3-generic}
+  gfx1030: {extends: gfx10-3-generic, products: [RX 6800, RX 6800 XT, RX 6900 XT, PRO W6800]}
   gfx1031: {extends: gfx10-3-generic}
   gfx1032: {extends: gfx10-3-generic}
   gfx1033: {extends: gfx10-3-generic}
@@ -81,12 +86,12 @@ archs:
     generation: 11
     add: [buffer_gfx11, wait_gfx11, wmma_rdna3, atomic_add_f32, permlane64, packed_thread_ids, architected_scratch]
     remove: [buffer_gfx10, wait_gfx10]
-  gfx1100: {extends: gfx11-generic, first_class: true}
-  gfx1101: {extends: gfx11-generic}
-  gfx1102: {extends: gfx11-generic}
+  gfx1100: {extends: gfx11-generic, first_class: true, products: [RX 7900 XTX, RX 7900 XT, PRO W7900, PRO W7800]}
+  gfx1101: {extends: gfx11-generic, products: [RX 7800 XT, RX 7700 XT]}
+  gfx1102: {extends: gfx11-generic, products: [RX 7600]}
   gfx1103: {extends: gfx11-generic}
   gfx1150: {extends: gfx11-generic, family: RDNA3.5}
-  gfx1151: {extends: gfx1150}
+  gfx1151: {extends: gfx1150, products: [8060S]}
   gfx1152: {extends: gfx1150}
   gfx1153: {extends: gfx1150, since_clang: 20}
 
@@ -97,8 +102,8 @@ archs:
     add: [buffer_gfx12, wait_gfx12, wmma_rdna4, cvt_fp8, global_load_tr, atomic_add_f16x2, atomic_add_bf16x2,
           cache_scope_bits, permlane16_var, split_barrier, ids_in_ttmp]
     remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves, ieee_mode]
-  gfx1200: {extends: gfx12-generic, add: [bf16_default_always_rounds]}
-  gfx1201: {extends: gfx1200, first_class: true}
+  gfx1200: {extends: gfx12-generic, add: [bf16_default_always_rounds], products: [RX 9060 XT]}
+  gfx1201: {extends: gfx1200, first_class: true, products: [RX 9070, RX 9070 XT, AI PRO R9700]}
 
   gfx1250:
     extends: gfx1201

@@ -1,4 +1,5 @@
 # What an arch may have. Each becomes the macro OPUS_HAS_<NAME>, which is 0 or 1.
+# `silent` and `instructions` guide `opusgen diff`; docs/tables.md explains them.
 format: 1
 features:
   # Each arch has exactly one feature of each slot.
@@ -47,17 +48,17 @@ features:
   - rows:
       cvt_fp8:        {about: converts between fp32 and fp8 or bf8}
       cvt_fp8_f16:    {about: converts between fp16 and fp8 or bf8}
-      cvt_pk_bf16:    {about: packed rounding converts from fp32 to bf16 and fp16}
+      cvt_pk_bf16:    {about: packed rounding converts from fp32 to bf16 and fp16, instructions: [v_cvt_pk_bf16_f32, v_cvt_pk_f16_f32]}
       cvt_scale_pk:   {about: scaled converts of 2 fp8 or fp4 values or of 32 fp6 values}
       cvt_scale_pk8:  {about: scaled converts of 8 fp8 or fp4 values or of 16 fp6 values}
-      bf16_default_always_rounds: {about: OPUS_FP32_to_BF16_DEFAULT has no effect}
+      bf16_default_always_rounds: {about: OPUS_FP32_to_BF16_DEFAULT has no effect, silent: true}
       alu16_zeroes_high: {about: 16-bit VOP1 and VOP2 results clear the upper half of their register}
       ieee_mode:      {about: MODE has the IEEE and DX10_CLAMP bits}
-      dot2_flushes:   {about: two-element float dot products flush denormals}
+      dot2_flushes:   {about: two-element float dot products flush denormals, silent: true, instructions: [v_dot2*_f16, v_dot2*_bf16]}
       gpr_index_mode: {about: s_set_gpr_idx_on makes vector instructions index their registers}
       ashr_pk:        {about: shifts that saturate two integers into bytes}
-      packed_fp32:    {about: add and multiply and FMA on fp32 pairs}
-      packed_bf16:    {about: add and multiply and FMA on bf16 pairs}
+      packed_fp32:    {about: add and multiply and FMA on fp32 pairs, instructions: [v_pk_*_f32]}
+      packed_bf16:    {about: add and multiply and FMA on bf16 pairs, instructions: [v_pk_*_bf16]}
 
   # Memory
   - rows:
@@ -72,21 +73,21 @@ features:
       atomic_add_f16x2:     {about: buffer atomic add of an fp16 pair that returns the old value}
       atomic_add_bf16x2:    {about: buffer atomic add of a bf16 pair that returns the old value}
       atomic_minmax_f32:    {about: buffer atomic minimum and maximum of fp32}
-      signed_global_offset: {about: the 32-bit vector offset of a global access is signed}
-      cache_scope_bits:     {about: memory instructions carry a temporal hint and a scope}
-      cache_sc_bits:        {about: memory instructions carry sc0 and sc1 and nt}
+      signed_global_offset: {about: the 32-bit vector offset of a global access is signed, silent: true}
+      cache_scope_bits:     {about: memory instructions carry a temporal hint and a scope, silent: true}
+      cache_sc_bits:        {about: memory instructions carry sc0 and sc1 and nt, silent: true}
 
   # Lanes, waves and workgroups
   - rows:
       dpp_row_bcast:   {about: DPP broadcasts between rows and shifts across the wave}
       dpp_row_newbcast: {about: DPP broadcasts of one lane to its row}
       dpp_row_share:   {about: DPP row_share and row_xmask and DPP8}
-      permlane16:      {about: v_permlane16 and v_permlanex16}
+      permlane16:      {about: v_permlane16 and v_permlanex16, instructions: [v_permlane16_b32, v_permlanex16_b32]}
       permlane16_var:  {about: v_permlane16_var and v_permlanex16_var}
-      permlane64:      {about: v_permlane64}
-      permlane16_swap: {about: v_permlane16_swap}
-      permlane32_swap: {about: v_permlane32_swap}
-      bpermute_halves: {about: in a wave of 64 ds_bpermute stays within each half}
+      permlane64:      {about: v_permlane64, instructions: [v_permlane64_b32]}
+      permlane16_swap: {about: v_permlane16_swap, instructions: [v_permlane16_swap_b32]}
+      permlane32_swap: {about: v_permlane32_swap, instructions: [v_permlane32_swap_b32]}
+      bpermute_halves: {about: in a wave of 64 ds_bpermute stays within each half, silent: true, instructions: [ds_bpermute_b32]}
       split_barrier:   {about: barriers signal and wait apart}
       named_barrier:   {about: named barriers for part of a workgroup}
       clusters:        {about: clusters of workgroups}

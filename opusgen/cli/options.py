@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from opusgen.model import Arch, Model, load_model
+from opusgen.model import Arch, Model
+from opusgen.model.snapshot import load_checked_model
 
 specs_option = click.option(
     "--specs",
@@ -24,7 +25,7 @@ def with_model(command: Callable[..., None]) -> Callable[..., None]:
     @specs_option
     @functools.wraps(command)
     def run(specs: tuple[Path, ...], **options: Any) -> None:
-        command(model=load_model(specs), **options)
+        command(model=load_checked_model(specs), **options)
 
     return run
 
@@ -35,6 +36,5 @@ def archs_option(help_text: str) -> Callable[[Callable[..., None]], Callable[...
 
 
 def named_archs(model: Model, names: Iterable[str]) -> list[Arch]:
-    """The archs that `--arch` names, once each and in table order. Commas separate names too."""
-    wanted = {model.arch(name).name for group in names for name in group.split(",")}
-    return [arch for arch in model.archs.values() if arch.name in wanted]
+    """The archs that `--arch` names, once each and in table order."""
+    return model.named_archs(names)

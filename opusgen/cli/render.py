@@ -1,13 +1,15 @@
 """A command describes its answer once, as blocks and as plain data, and `--format` decides which is printed and how."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import click
 import msgspec
 
 _TEXT_WIDTH = 120
+_WIDEST_LABEL = 48
 _MARKDOWN_PUNCTUATION = r"[\\`*_\[\]<>|&#~$]"
 
 
@@ -36,7 +38,7 @@ class Table(msgspec.Struct):
 
 
 class Facts(msgspec.Struct):
-    """Labelled values. Those that are None or empty are left out."""
+    """Labelled values. Those that are None or empty are left out, and a list takes a line for each item."""
 
     values: dict[str, object]
 
@@ -84,7 +86,9 @@ def _aligned(table: Table, cell: Callable[[object], str]) -> list[list[str]]:
 def _wrapped(text: str, label: str = "") -> str:
     if len(label + text) <= _TEXT_WIDTH or isinstance(text, Name):
         return label + text
-    return click.wrap_text(text, _TEXT_WIDTH, initial_indent=label, subsequent_indent=" " * len(label))
+    return textwrap.fill(
+        text, _TEXT_WIDTH, initial_indent=label, subsequent_indent=" " * len(label), break_on_hyphens=False
+    )
 
 
 def _text(block: Block) -> str:
@@ -98,7 +102,16 @@ def _text(block: Block) -> str:
         case Facts():
             stated = block.stated()
             width = max((len(label) for label, _ in stated), default=0) + 2
-            return "\n".join(_wrapped(v if isinstance(v, str) else str(v), label.ljust(width)) for label, v in stated)
+            return "\n".join(line for label, value in stated for line in _fact_lines(label, value, width))
+
+
+def _fact_lines(label: str, value: object, width: int) -> Iterator[str]:
+    if width > _WIDEST_LABEL:
+        yield label
+        label, width = "", 4
+    for item in value if isinstance(value, list) else [value]:
+        yield _wrapped(item if isinstance(item, str) else str(item), label.ljust(width))
+        label = ""
 
 
 def _escaped(value: object) -> str:
@@ -121,7 +134,12 @@ def _markdown(block: Block) -> str:
             rule = ["-" * max(len(title), 1) for title in header]
             return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
         case Facts():
-            return "\n".join(f"- **{_escaped(label)}**: {_escaped(value)}" for label, value in block.stated())
+            return "\n".join(f"- **{_escaped(label)}**:{_markdown_value(value)}" for label, value in block.stated())
+
+
+def _markdown_value(value: object) -> str:
+    items = value if isinstance(value, list) else [value]
+    return "".join(("\n  - " if len(items) > 1 else " ") + _escaped(item) for item in items)
 
 
 def _csv(block: Block) -> str:

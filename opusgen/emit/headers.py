@@ -17,7 +17,7 @@ _PRAGMA_ONCE = "#pragma once\n"
 def render_headers(model: Model, archs: Sequence[Arch] = ()) -> dict[str, str]:
     """Each public header's text, by its path below the output folder. No archs means all of them."""
     model.check()
-    model.matrix.refuse_drafts()
+    model.refuse_drafts()
     wanted = {arch.name for arch in archs}
     covered = [arch for arch in model.archs.values() if not wanted or arch.name in wanted]
     scope = ", ".join(arch.name for arch in covered) if len(covered) < len(model.archs) else "every arch"

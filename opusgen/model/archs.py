@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
     parent: str | None
     features: frozenset[str]
     first_class: bool
+    draft: bool
+    products: tuple[str, ...]
     family: str
     generation: int
     since_clang: int
@@ -42,7 +45,13 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
         return self.features.issuperset(features)
 
 
-_INHERITED = [f for f in Arch.__struct_fields__ if f not in ("name", "parent", "features", "first_class")]
+_OWN = ("first_class", "draft", "products")
+_INHERITED = [f for f in Arch.__struct_fields__ if f not in ("name", "parent", "features", *_OWN)]
+
+
+def product_key(product: str) -> str:
+    """What is left of `AMD Instinct MI300X` or `mi-300x` once spelling is set aside."""
+    return re.sub(r"amd|instinct|radeon|ryzen|[^a-z0-9]", "", product.lower())
 
 
 def resolve(model: Model) -> dict[str, Arch]:
@@ -55,7 +64,16 @@ def resolve(model: Model) -> dict[str, Arch]:
     for row in rows.values():
         for ancestor in reversed(_unresolved_lineage(model, row, rows, resolved)):
             resolved[ancestor.name] = _derive(model, ancestor, resolved, slots)
+    _check_products(model, rows)
     return {name: arch for name in rows if (arch := resolved[name])}
+
+
+def _check_products(model: Model, rows: dict[str, Row[ArchRow]]) -> None:
+    owners: dict[str, str] = {}
+    for name, row in rows.items():
+        for index, product in enumerate(row.record.products):
+            if (first := owners.setdefault(product_key(product), name)) != name:
+                model.problems.add(row.at("products", index), f"{product} is also a {first}; keep one")
 
 
 def _unresolved_lineage(
@@ -102,4 +120,5 @@ def _derive(
             found = " and ".join(sorted(held)) or "nothing"
             message = f"{row.name} has {found} as its {slot}; it needs exactly one of {', '.join(sorted(members))}"
             model.problems.add(row.at("add"), message)
-    return Arch(name=row.name, parent=record.extends, features=features, first_class=record.first_class, **figures)
+    figures |= {field: getattr(record, field) for field in _OWN}
+    return Arch(name=row.name, parent=record.extends, features=features, **figures)

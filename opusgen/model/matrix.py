@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from opusgen.model.matrix_instruction import Argument, Change, CType, Instruction, Operand, Signature
 from opusgen.model.matrix_layout import Bit, Layout, Place
-from opusgen.spec.problems import Location, Problem, TableError
+from opusgen.spec.problems import Location
 from opusgen.spec.records.matrix import MatrixRow, MatrixTypeRow
 
 if TYPE_CHECKING:
@@ -17,17 +19,20 @@ if TYPE_CHECKING:
 __all__ = ["Argument", "Bit", "CType", "Catalog", "Change", "Instruction", "Layout", "Operand", "Place", "Signature"]
 
 
-class Catalog:
+class Catalog(msgspec.Struct, eq=False, dict=True):
     """One instruction for each builtin, in table order. Drafts are known by name only."""
 
-    def __init__(
-        self, instructions: Sequence[Instruction], types: dict[str, MatrixTypeRow], drafts: dict[str, Location]
-    ) -> None:
-        self.instructions = tuple(instructions)
-        self.types = types
-        self.drafts = drafts
-        self._by_name = {instruction.name: instruction for instruction in instructions}
-        self._by_mnemonic: dict[tuple[Arch, int], dict[str, Instruction]] = {}
+    instructions: tuple[Instruction, ...]
+    types: dict[str, MatrixTypeRow]
+    drafts: dict[str, Location]
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, Instruction]:
+        return {instruction.name: instruction for instruction in self.instructions}
+
+    @functools.cached_property
+    def _by_mnemonic(self) -> dict[tuple[Arch, int], dict[str, Instruction]]:
+        return {}
 
     def __getitem__(self, name: str) -> Instruction:
         return self._by_name[name]
@@ -50,12 +55,6 @@ class Catalog:
                     found.setdefault(instruction.unscaled_mnemonic, instruction.without_scales())
         return self._by_mnemonic[arch, wave]
 
-    def refuse_drafts(self) -> None:
-        """Stop whatever would ship a guess."""
-        advice = "give it a layout from the ISA guide and drop 'draft', or remove the row"
-        if self.drafts:
-            raise TableError([Problem(at, f"{name} is a draft; {advice}") for name, at in self.drafts.items()])
-
 
 def resolve(model: Model) -> Catalog:
     from opusgen.model.matrix_rows import RowReader  # a catalog read from its snapshot needs none of this
@@ -68,4 +67,4 @@ def resolve(model: Model) -> Catalog:
             drafts[name] = row.at()
         elif instruction := reader.instruction(row):
             instructions.append(instruction)
-    return Catalog(instructions, reader.types, drafts)
+    return Catalog(tuple(instructions), reader.types, drafts)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from opusgen import discovery
 from opusgen.errors import OpusgenError, unknown
-from opusgen.spec.problems import Location, Problems
+from opusgen.spec.problems import Location, Problem, Problems, TableError
 from opusgen.spec.tables import Layer, Tables, builtin_folder, read_layer, sections
 from opusgen.spec.types import Row
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from opusgen.model.matrix import Catalog
     from opusgen.model.memory import Memory
     from opusgen.model.waits import Waits
+    from opusgen.spec.records.archs import FeatureRow
 
 
 class Model:
@@ -31,7 +32,7 @@ class Model:
     def __init__(self, layers: Sequence[Layer], resolved: dict[str, Any] | None = None) -> None:
         self.layers = layers
         self.problems = Problems()
-        self._domains: dict[str, Any] = resolved or {}
+        self.resolved: dict[str, Any] = resolved or {}
         self._gathering = False
 
     @functools.cached_property
@@ -41,6 +42,10 @@ class Model:
     @property
     def archs(self) -> dict[str, Arch]:
         return cast("dict[str, Arch]", self.domain("archs"))
+
+    @property
+    def feature_rows(self) -> dict[str, FeatureRow]:
+        return cast("dict[str, FeatureRow]", self.domain("features"))
 
     @property
     def compiler_gates(self) -> dict[str, CompilerGate]:
@@ -71,11 +76,19 @@ class Model:
         return cast("Memory", self.domain("memory"))
 
     def arch(self, name: str) -> Arch:
-        """Look up a target as people type it: in any case, with or without settings such as `:xnack-`."""
-        bare = name.strip().lower().partition(":")[0].replace("_", "-")
-        if bare not in self.archs:
-            raise OpusgenError(unknown("arch", name, self.archs))
-        return self.archs[bare]
+        """Look up a target as people type it: in any case, with settings such as `:xnack-`, by product or `native`."""
+        if name in self.archs:
+            return self.archs[name]
+        first, *others = self.named_archs([name])
+        if others:
+            raise OpusgenError(f"'{name}' names {', '.join(arch.name for arch in (first, *others))}; choose one")
+        return first
+
+    def named_archs(self, names: Iterable[str]) -> list[Arch]:
+        """The archs that these names, or lists of names, stand for: once each and in table order."""
+        from opusgen.model.arch_names import named_archs
+
+        return named_archs(self.archs, names)
 
     def archs_with(self, features: Iterable[str]) -> list[Arch]:
         wanted = frozenset(features)
@@ -83,7 +96,7 @@ class Model:
 
     def domain(self, name: str) -> Any:
         """What `resolve` of the module `opusgen.model.<name>` returns."""
-        if name not in self._domains:
+        if name not in self.resolved:
             outermost, self._gathering = not self._gathering, True
             try:
                 resolved = importlib.import_module(f"opusgen.model.{name}").resolve(self)
@@ -91,8 +104,8 @@ class Model:
                 self._gathering = not outermost
             if outermost:
                 self.problems.raise_if_any()
-            self._domains[name] = resolved
-        return self._domains[name]
+            self.resolved[name] = resolved
+        return self.resolved[name]
 
     def check(self) -> None:
         """Raise a TableError that lists every mistake in every table."""
@@ -106,6 +119,18 @@ class Model:
         finally:
             self._gathering = False
         self.problems.raise_if_any()
+
+    def refuse_drafts(self) -> None:
+        """Stop whatever would ship a guess."""
+        advice = "from the ISA guide and drop 'draft', or remove the row"
+        drafts = [
+            Problem(at, f"{name} is a draft; give it a layout {advice}") for name, at in self.matrix.drafts.items()
+        ]
+        for name in (arch.name for arch in self.archs.values() if arch.draft):
+            at = self.tables.rows("archs", sections()["archs"])[name].at()
+            drafts.append(Problem(at, f"{name} is a draft; complete its features and figures {advice}"))
+        if drafts:
+            raise TableError(sorted(drafts))
 
     def refers(self, section: str, name: str, at: Location) -> bool:
         """Whether `name` is a well-formed row of `section`. Reports it, unless that row's own fault is known."""
@@ -124,9 +149,13 @@ class Model:
         return frozenset(names)
 
 
+def read_layers(overlays: Sequence[Path], base: Path | None = None) -> list[Layer]:
+    return [read_layer(Path(folder)) for folder in (base or builtin_folder(), *overlays)]
+
+
 def load_model(overlays: Sequence[Path] = (), base: Path | None = None) -> Model:
     """Read the built-in tables, or those in `base`, with each of `overlays` laid over them."""
-    model = Model([read_layer(Path(folder)) for folder in (base or builtin_folder(), *overlays)])
+    model = Model(read_layers(overlays, base))
     if overlays or base:
         model.check()  # a user's mistake must show whichever command they run
     return model

@@ -1,64 +1,71 @@
-"""Keeps the built-in archs, dtypes and matrix catalog on disk: their YAML takes a third of a look-up's time."""
+"""Keeps the checked model on disk: reading and checking the YAML takes longer than most commands."""
 
-import zlib
+import importlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, get_type_hints
 
 import msgspec
 
-from opusgen.cache_folder import cache_folder
-from opusgen.model.archs import Arch
-from opusgen.model.dtypes import Dtype
-from opusgen.model.matrix import Catalog, Instruction
-from opusgen.model.model import Model, load_model
-from opusgen.spec.records.matrix import MatrixTypeRow
+from opusgen.cache_folder import keep, read_kept
+from opusgen.model.model import Model, read_layers
+from opusgen.spec.tables import Layer
 
 _PACKAGE = Path(__file__).parents[1]
-_FILE = "catalog.msgpack"
-_CHECKSUM_BYTES = 4
-_NO_CACHE = (OSError, RuntimeError)  # the latter where the user has no home folder
 
 
 class _Snapshot(msgspec.Struct):
     """Valid for exactly these inputs, which are small enough to compare whole."""
 
-    inputs: list[bytes]
-    archs: dict[str, Arch]
-    dtypes: dict[str, Dtype]
-    instructions: tuple[Instruction, ...]
-    types: dict[str, MatrixTypeRow]
+    inputs: list[list[bytes]]
+    domains: dict[str, msgspec.Raw]
 
 
-def load_catalog_model() -> Model:
-    """`load_model()`, with those three domains resolved. A cache that cannot be read or written only costs time."""
-    model = load_model()
+class _KeptModel(Model):
+    """Decodes each domain on first use."""
+
+    def __init__(self, layers: Sequence[Layer], kept: dict[str, msgspec.Raw]) -> None:
+        super().__init__(layers)
+        self._kept = kept
+
+    def domain(self, name: str) -> Any:
+        if name not in self.resolved:
+            resolve = importlib.import_module(f"opusgen.model.{name}").resolve
+            declared = get_type_hints(resolve, localns={"Model": Model})["return"]
+            self.resolved[name] = msgspec.msgpack.decode(self._kept[name], type=declared, dec_hook=_as_range)
+        return self.resolved[name]
+
+    def check(self) -> None:
+        """Only a model that passed is kept."""
+
+
+def load_checked_model(overlays: Sequence[Path] = ()) -> Model:
+    """`load_model(overlays)`, checked. A cache that cannot be read or written only costs time."""
+    layers = read_layers(overlays)
     code = sorted(path for part in ("model", "spec") for path in (_PACKAGE / part).rglob("*.py"))
-    inputs = [*(table for layer in model.layers for table in layer.values()), *(path.read_bytes() for path in code)]
-    if (kept := _read()) and kept.inputs == inputs:
-        catalog = Catalog(kept.instructions, kept.types, drafts={})
-        return Model(model.layers, {"archs": kept.archs, "dtypes": kept.dtypes, "matrix": catalog})
-    catalog = model.matrix
-    if not catalog.drafts:  # their places are relative to the working folder
-        _write(_Snapshot(inputs, model.archs, model.dtypes, catalog.instructions, catalog.types))
+    inputs = [*(list(layer.values()) for layer in layers), [path.read_bytes() for path in code]]
+    file = "overlaid.msgpack" if overlays else "model.msgpack"
+    if (kept := _read(file)) and kept.inputs == inputs:
+        return _KeptModel(layers, kept.domains)
+    model = Model(layers)
+    model.check()
+    if not model.matrix.drafts:  # their places are relative to the working folder
+        encode = msgspec.msgpack.Encoder(enc_hook=_from_range).encode
+        domains = {name: msgspec.Raw(encode(value)) for name, value in model.resolved.items()}
+        keep(file, encode(_Snapshot(inputs, domains)))
     return model
 
 
-def _checksum(payload: bytes) -> bytes:
-    return zlib.crc32(payload).to_bytes(_CHECKSUM_BYTES)
+def _from_range(value: range) -> tuple[int, int, int]:
+    return value.start, value.stop, value.step
 
 
-def _read() -> _Snapshot | None:
-    with suppress(*_NO_CACHE, msgspec.DecodeError):
-        content = (cache_folder() / _FILE).read_bytes()
-        payload = content[_CHECKSUM_BYTES:]
-        if content.startswith(_checksum(payload)):
-            return msgspec.msgpack.decode(payload, type=_Snapshot)
+def _as_range(_type: type, bounds: list[int]) -> range:
+    return range(*bounds)
+
+
+def _read(file: str) -> _Snapshot | None:
+    with suppress(msgspec.DecodeError):  # nothing is kept, or another version kept it
+        return msgspec.msgpack.decode(read_kept(file) or b"", type=_Snapshot)
     return None
-
-
-def _write(snapshot: _Snapshot) -> None:
-    """In place: the checksum turns away a reader who comes in the middle."""
-    payload = msgspec.msgpack.encode(snapshot)
-    with suppress(*_NO_CACHE):
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        (cache_folder() / _FILE).write_bytes(_checksum(payload) + payload)

@@ -5,11 +5,10 @@ from typing import Any
 
 import yaml
 
-from opusgen.spec.nodes import MAX_FILE_BYTES, Node
+from opusgen.spec.nodes import MAX_FILE_BYTES, MAX_NODES, Node
 from opusgen.spec.problems import Location, Problem, Problems, TableError
 
 MAX_DEPTH = 32
-MAX_NODES = 1_000_000  # counted with aliases expanded
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 

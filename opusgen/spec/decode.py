@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import msgspec
 
 from opusgen.errors import unknown
-from opusgen.spec.nodes import Node
+from opusgen.spec.nodes import Node, items
 from opusgen.spec.problems import Location, Problems
 from opusgen.spec.types import Record, Scalar
 
@@ -20,6 +20,7 @@ INVALID: Any = object()
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SHOWN_CHARACTERS = 60
+_LONGEST_NUMBER = 80
 
 
 @functools.cache
@@ -59,6 +60,8 @@ def _text(text: str) -> str:
 
 
 def _integer(text: str) -> int:
+    if len(text) > _LONGEST_NUMBER:
+        raise ValueError("no table needs so long a number")
     try:
         return int(text, 0 if text[:2].lower() in ("0x", "0b") else 10)
     except ValueError:
@@ -134,9 +137,8 @@ def _sequence(item_type: Any) -> Decoder:
     decode_item = decoder(item_type)
 
     def decode(node: Node, problems: Problems) -> Any:
-        nodes = node.value if isinstance(node.value, list) else [] if node.value is None else [node]
-        items = tuple([decode_item(item, problems) for item in nodes])
-        return INVALID if INVALID in items else items
+        values = tuple([decode_item(item, problems) for item in items(node)])
+        return INVALID if INVALID in values else values
 
     return decode
 

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from opusgen.errors import OpusgenError
 
+MAX_PROBLEMS = 500
+_LONGEST_MESSAGE = 600
+
 
 class Location(NamedTuple):
     file: str
@@ -19,7 +22,9 @@ class Problem(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return f"{self.at}: {self.message}"
+        """One printable line, whatever the table's text holds."""
+        message = self.message[:_LONGEST_MESSAGE] + "..." * (len(self.message) > _LONGEST_MESSAGE)
+        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in f"{self.at}: {message}")
 
 
 class TableError(OpusgenError):
@@ -37,6 +42,8 @@ class Problems:
         self._found: set[Problem] = set()  # a group's bad field is met once for each of its rows
 
     def add(self, at: Location, message: str) -> None:
+        if len(self._found) == MAX_PROBLEMS:  # each suggestion searches every name
+            raise TableError([*sorted(self._found), Problem(at, f"stopped here, after {MAX_PROBLEMS} mistakes")])
         self._found.add(Problem(at, message))
 
     def raise_if_any(self) -> None:

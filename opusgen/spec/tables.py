@@ -1,6 +1,7 @@
 """Gathers the rows of every file, with each later folder laid over the earlier ones."""
 
 import functools
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -26,6 +27,8 @@ def sections() -> dict[str, type[Record]]:
 
 
 def builtin_folder() -> Path:
+    if stated := os.environ.get("OPUSGEN_TABLES"):
+        return Path(stated)
     package = Path(__file__).resolve().parents[1]
     # An editable install keeps a stale copy inside the package, so a checkout's own tables come first.
     in_checkout = (package.parent / "pyproject.toml").is_file() and (package.parent / "specs").is_dir()
@@ -39,7 +42,8 @@ def is_table(path: Path) -> bool:
 
 def read_layer(source: Path) -> Layer:
     """Read one file, or every table below a folder."""
-    paths = [source] if source.is_file() else [p for p in source.rglob("*") if is_table(p.relative_to(source))]
+    below = (path for path in source.rglob("*") if is_table(path.relative_to(source)) and not path.is_dir())
+    paths = list(below) if source.is_dir() else [source]
     if not paths:
         raise OpusgenError(f"{source} holds no .yaml table; name a folder that does")
     here = Path.cwd()
@@ -78,15 +82,17 @@ class Tables:
     def _lay_over(self, layer: Layer) -> None:
         seen: dict[tuple[str, str], Node] = {}
         for file, content in layer.items():
+            self._shared_values = 0
             for section, body in self._sections_of(file, content).items():
-                name_pattern = re.compile(sections()[section].name_pattern)
+                row_type, rows = sections()[section], self._nodes[section]
+                name_pattern = re.compile(row_type.name_pattern)
                 for name, node in self._rows_of(body):
                     if not name_pattern.fullmatch(name):
                         self._problems.add(node.key_at, f"bad name {name!r}; it must match {name_pattern.pattern}")
                     elif (first := seen.setdefault((section, name), node)) is not node:
                         self._problems.add(node.key_at, f"'{name}' also stands at {first.key_at}; keep one")
                     else:
-                        self._nodes[section][name] = _over(self._nodes[section].get(name), node)
+                        rows[name] = _over(rows.get(name), node, row_type.opposed_lists)
 
     def _sections_of(self, file: str, content: bytes) -> dict[str, Node]:
         from opusgen.spec.composer import parse  # imports yaml, which a model with its domains given never needs
@@ -121,12 +127,31 @@ class Tables:
             if "rows" not in shared:
                 self._problems.add(group.at, "a group needs 'rows:'; to list rows by name, drop the dashes")
                 continue
-            for name, row in (entries(shared.pop("rows"), self._problems) or {}).items():
+            rows = entries(shared.pop("rows"), self._problems) or {}
+            self._shared_values += len(rows) * sum(map(nodes.size, shared.values()))
+            if self._shared_values > nodes.MAX_NODES:
+                self._problems.add(group.at, f"groups hand their rows over {nodes.MAX_NODES} values; split the file")
+                self.complete = False
+                return
+            for name, row in rows.items():
                 yield name, _over(group._replace(value=shared), row)
 
 
-def _over(below: Node | None, above: Node) -> Node:
+def _over(below: Node | None, above: Node, opposed: tuple[str, ...] = ()) -> Node:
     """Fields that `above` states replace those of `below`; the others stay."""
     if below is None or not isinstance(below.value, dict) or not isinstance(above.value, dict | None):
         return above
-    return above._replace(value=below.value | (above.value or {}))
+    stated = above.value or {}
+    fields = below.value | stated
+    for field, opposite in zip(opposed, reversed(opposed), strict=True):
+        kept, added = (
+            _without(first.get(field), second.get(opposite))
+            for first, second in ((below.value, stated), (stated, below.value))
+        )
+        fields[field] = fields.get(field, above)._replace(value=kept + added)
+    return above._replace(value=fields)
+
+
+def _without(listed: Node | None, dropped: Node | None) -> list[Node]:
+    names = {item.value for item in nodes.items(dropped) if isinstance(item.value, str)}
+    return [item for item in nodes.items(listed) if not (isinstance(item.value, str) and item.value in names)]

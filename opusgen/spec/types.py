@@ -19,6 +19,8 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A row, or a part of one. Fields may be scalars, `Literal`s, tuples, dicts, records, `Scalar`s or unions."""
 
     name_pattern: ClassVar[str] = IDENTIFIER_PATTERN
+    opposed_lists: ClassVar[tuple[str, ...]] = ()
+    """Two lists that an overlay extends and does not replace. An item that it puts in one cancels that of the other."""
 
 
 class Scalar(msgspec.Struct, frozen=True):

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from opusgen.cli.destination import default_folder, out_option
+from opusgen.cli.examples import examples
 from opusgen.cli.options import archs_option, named_archs, with_model
 from opusgen.emit import render_headers
 from opusgen.emit.output import stale_files
@@ -12,13 +13,12 @@ from opusgen.errors import OpusgenError
 from opusgen.model import Model
 
 
-@click.command("check")
+@click.command("check", epilog=examples("check --arch gfx950 --out include"))
 @archs_option("The headers were built for this arch. May be repeated.  [default: all]")
 @out_option
 @with_model
 def command(model: Model, arch_names: tuple[str, ...], out: Path | None) -> None:
     """Fail if the generated headers differ from the tables."""
-    model.check()
     archs = named_archs(model, arch_names)
     folder = out or default_folder(archs)
     if stale := stale_files(folder, render_headers(model, archs)):

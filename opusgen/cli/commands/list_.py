@@ -6,15 +6,17 @@ from typing import Any
 import click
 
 from opusgen.cli.matrix.lookup import arch_names, check_wave, find_types, parse_shape
-from opusgen.cli.matrix.options import wave_option, with_catalog
+from opusgen.cli.matrix.options import wave_option
 from opusgen.cli.matrix.summary import shape_text, summary
+from opusgen.cli.examples import examples
+from opusgen.cli.options import with_model
 from opusgen.cli.render import Block, Name, Paragraph, Table, format_option, print_answer
 from opusgen.model import Model
 from opusgen.model.matrix import Instruction
 from opusgen.model.selector import takes
 
 
-@click.command("list")
+@click.command("list", epilog=examples("list --arch gfx950 --dtype fp8", "list smfmac --format csv"))
 @click.argument("text", default="")
 @click.option("--arch", "arch_name", metavar="ARCH", help="Only this arch's, spelled and timed as they are there.")
 @wave_option("Only for this wave size.")
@@ -24,7 +26,7 @@ from opusgen.model.selector import takes
 @click.option("--sparse/--dense", default=None, help="Only those with, or without, a 2:4 sparse A.")
 @click.option("--scaled/--unscaled", default=None, help="Only those with, or without, block scales.")
 @format_option("csv")
-@with_catalog
+@with_model
 def command(
     model: Model,
     text: str,

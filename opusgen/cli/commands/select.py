@@ -7,9 +7,11 @@ import click
 
 from opusgen.cli.matrix import cxx
 from opusgen.cli.matrix.lookup import check_wave, find_types, parse_shape
-from opusgen.cli.matrix.options import operand_types, wave_option, with_catalog
+from opusgen.cli.matrix.options import operand_types, wave_option
 from opusgen.cli.matrix.reasons import nothing_fits, reasons
 from opusgen.cli.matrix.summary import per_cycle, shape_text, summary
+from opusgen.cli.examples import examples
+from opusgen.cli.options import with_model
 from opusgen.cli.render import Block, Code, Name, Paragraph, Table, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
@@ -18,7 +20,7 @@ from opusgen.model.selector import Choice, Request, select
 _USUAL_SCALE_BLOCK = 32
 
 
-@click.command("select")
+@click.command("select", epilog=examples("select --arch gfx950 --dtype bf16 --shape 32x32"))
 @click.option("--arch", "arch_name", required=True, metavar="ARCH")
 @click.option("--dtype", "dtypes", required=True, multiple=True, metavar="A[,B[,C]]", help="B is like A unless given.")
 @click.option("--acc", metavar="DTYPE", help="The type of C and D.  [default: any, the widest first]")
@@ -29,7 +31,7 @@ _USUAL_SCALE_BLOCK = 32
 @click.option("--scale-block", type=click.IntRange(1), metavar="N", help="They have one for every N.")
 @click.option("--single-rate", is_flag=True, help="Leave out the forms with doubled K.")
 @format_option()
-@with_catalog
+@with_model
 def command(
     model: Model,
     arch_name: str,

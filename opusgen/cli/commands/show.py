@@ -9,8 +9,10 @@ from opusgen.cli.matrix import queries
 from opusgen.cli.matrix.facts import fact_blocks, fact_data, formula_facts
 from opusgen.cli.matrix.grids import matrix_grid, register_grid, transposed
 from opusgen.cli.matrix.lookup import find_instruction
-from opusgen.cli.matrix.options import operand_types, wave_option, with_catalog
+from opusgen.cli.matrix.options import operand_types, wave_option
 from opusgen.cli.matrix.view import OperandView, Settings, operand_views
+from opusgen.cli.examples import examples
+from opusgen.cli.options import with_model
 from opusgen.cli.render import Block, Heading, Paragraph, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.model import Model
@@ -21,7 +23,7 @@ def _number(name: str, help_text: str, most: int | None = None, **more: Any) -> 
     return click.option(name, type=click.IntRange(0, most), metavar="N", help=help_text, **more)
 
 
-@click.command("show")
+@click.command("show", epilog=examples("show v_mfma_f32_32x32x8_f16", "show mfma_f32_32x32x8f16 --operand D --lane 5"))
 @click.argument("name")
 @click.option("--arch", "arch_name", metavar="ARCH", help="[default: the first that has NAME]")
 @wave_option("[default: the builtin's, else the arch's]")
@@ -47,7 +49,7 @@ def _number(name: str, help_text: str, most: int | None = None, **more: Any) -> 
 @_number("--neg", "Negate the low halves of A (1) and B (2), and C (4). Makes integers signed.", 7, default=0)
 @_number("--neg-hi", "Negate the high halves of A (1) and B (2); take C's absolute value (4).", 7, default=0)
 @format_option("csv", "svg")
-@with_catalog
+@with_model
 def command(
     model: Model,
     name: str,

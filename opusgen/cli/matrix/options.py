@@ -1,28 +1,12 @@
 """Options that the matrix commands share."""
 
-import functools
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import click
 
 from opusgen.cli.matrix.lookup import find_types
-from opusgen.cli.options import specs_option
 from opusgen.errors import OpusgenError
-from opusgen.model import Arch, Model, load_model
-from opusgen.model.snapshot import load_catalog_model
-
-
-def with_catalog(command: Callable[..., None]) -> Callable[..., None]:
-    """Like `with_model`, but the built-in catalog comes from its snapshot."""
-
-    @specs_option
-    @functools.wraps(command)
-    def run(specs: tuple[Path, ...], **options: Any) -> None:
-        command(model=load_model(specs) if specs else load_catalog_model(), **options)
-
-    return run
+from opusgen.model import Arch, Model
 
 
 def wave_option(help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

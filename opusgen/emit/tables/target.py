@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import clang_range
 from opusgen.model import Arch, Model
-from opusgen.spec.records.archs import FeatureRow
 
 _LINE_WIDTH = 110
 _LISTED_ARCHS = 7
@@ -28,12 +27,11 @@ class HostFact(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
-    features = model.tables.rows("features", FeatureRow).values()
     return {
         "archs": archs,
         "every_arch": list(model.archs.values()),
         "covered": ", ".join(arch.name for arch in archs) if len(archs) < len(model.archs) else "the archs in specs/",
-        "features": [_feature(model, archs, row.name, row.record.about) for row in features],
+        "features": [_feature(model, archs, name, row.about) for name, row in model.feature_rows.items()],
         "gates": [(gate, clang_range(gate.since, gate.before)) for gate in model.compiler_gates.values()],
         # Where they disagree, constant expressions keep the values that AMD's header gives the host pass.
         "host_facts": [

@@ -1,0 +1,1 @@
+"""What differs between two archs, or between two versions of the tables."""
