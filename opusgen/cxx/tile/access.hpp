@@ -1,0 +1,169 @@
+// Moving a register tile to and from memory: a global matrix or window, an LDS tile or part, or one of them transposed.
+#pragma once
+#include "tile/elementwise.hpp"
+#include "tile/shared.hpp"
+
+namespace opus::tiles {
+namespace detail {
+
+template <typename Memory> inline constexpr bool is_transposed = false;
+template <typename View> inline constexpr bool is_transposed<transposed_view<View>> = true;
+
+template <typename Memory> inline constexpr bool is_read_only = false;
+template <typename T> inline constexpr bool is_read_only<global<const T>> = true;
+template <typename T, bool Fast> inline constexpr bool is_read_only<window<const T, Fast>> = true;
+
+// With the slots that hold neighbours in a row first, as far as one access reaches.
+constexpr bit_layout with_runs_first(bit_layout layout, int element_bits) {
+    for (int i = 0; element_bits << i < 8 * widest_access; ++i) {
+        int found = position(layout, column_axis + i);
+        if (found < layout.lane_bits) break;
+        for (; found > layout.lane_bits + i; --found) layout.at[found] = layout.at[found - 1];
+        layout.at[found] = bit(column_axis + i);
+    }
+    return layout;
+}
+
+// The layout of the bytes that hold pairs of columns.
+constexpr bit_layout in_pairs(const bit_layout& layout) {
+    bit_layout pairs{layout.lane_bits, 0, {}};
+    for (int i = 0; i < layout.size; ++i)
+        if (i != layout.lane_bits) append(pairs, layout.at[i] - (axis_at(layout, i) == column_axis));
+    return pairs;
+}
+
+// The order in which memory takes a tile's elements, and the layout of the cells that hold them.
+template <typename T, typename Layout, bool = storage<T>::packing == 1> struct in_memory {
+    using elements = typename derived<with_runs_first, Layout, impl::bits_of<T>>::type;
+    using cells = elements;
+};
+template <typename T, typename Layout> struct in_memory<T, Layout, false> {
+    using elements = typename derived<with_runs_first, Layout, impl::bits_of<T>>::type;
+    OPUS_TILE_ASSERT(elements::value.at[elements::value.lane_bits] == column_axis,
+                     "tiles: a thread must hold both 4-bit elements of a byte in memory");
+    using cells = typename derived<in_pairs, elements>::type;
+};
+
+enum class update { add, max, min };
+
+template <update how, typename Pointer, typename T> OPUS_TILE_D void update_at(Pointer to, T value) {
+    if constexpr (how == update::add) __hip_atomic_fetch_add(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+    else if constexpr (how == update::max)
+        __hip_atomic_fetch_max(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+    else __hip_atomic_fetch_min(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+template <update how, typename T, typename Layout, typename Shared, int Rows, int Columns>
+OPUS_TILE_D void update_each(const shared_part<Shared, Rows, Columns>& to, const tile<T, Layout>& from) {
+    OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
+        update_at<how>(impl::lds_pointer<T>(to.template address<Layout>(slot)), from.values[slot]);
+    }
+}
+
+template <update how, typename T, typename Layout, bool Fast>
+OPUS_TILE_D void update_each(const window<T, Fast>& to, const tile<T, Layout>& from) {
+    using G = geometry<Layout>;
+    const int row = G::thread_row(), column = G::thread_column();
+    const auto update_slot = [&](int slot, T value) OPUS_INLINE {
+        const int down = row + G::slot_row(slot), right = column + G::slot_column(slot);
+        if (to.has(down, right)) update_at<how>(to.address(down, right), value);
+    };
+    if constexpr (how != update::add) {
+        OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) update_slot(slot, from.values[slot]);
+    } else if (takes_runs<1, G::rows, G::columns>(to)) {
+        // Through a pointer, LLVM would turn a float's add into a compare-and-swap loop on most archs.
+        const run_buffer<G::rows, T, Fast> runs(to);
+        OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
+            const int offset = runs.offset(row + G::slot_row(slot), column + G::slot_column(slot));
+            impl::atomic_add<0>(impl::native_vector<T, 1>(from.values[slot]), runs.buffer, offset, runs.wave_offset);
+        }
+    } else {
+        for_each_slot_rolled(from, update_slot);
+    }
+}
+
+template <update how, typename Memory, typename Tile> OPUS_TILE_D void atomically(const Memory& to, const Tile& from) {
+    using T = typename Memory::element;
+    static_assert(!is_read_only<Memory>, "tiles: this matrix is const");
+    static_assert(sizeof(T) >= 4, "tiles: atomics take memory of 32-bit or 64-bit numbers; accumulate in fp32");
+    if constexpr (is_transposed<Memory>) atomically<how>(to.inner, tiles::transpose(from));
+    else if (geometry<typename Tile::layout>::is_owner()) update_each<how>(to.cells(), tiles::convert<T>(from));
+}
+
+}  // namespace detail
+
+// `As` converts the elements. Loads from LDS need all lanes of a wave.
+template <typename Layout, typename As = void, typename Memory> OPUS_TILE_D auto load(const Memory& from) {
+    using T = typename Memory::element;
+    if constexpr (!__is_same(As, void)) {
+        return tiles::convert<As>(tiles::load<Layout>(from));
+    } else if constexpr (detail::is_transposed<Memory>) {
+        return detail::relabel<tile<T, Layout>>(tiles::load<transposed<Layout>>(from.inner));
+    } else {
+        using order = detail::in_memory<T, Layout>;
+        const auto cells = detail::read<typename order::cells>(from.cells());
+        if constexpr (__is_same(typename order::cells, Layout)) return cells;
+        else return tiles::broadcast<Layout>(detail::relabel<tile<T, typename order::elements>>(cells));
+    }
+}
+
+// One wait for all LDS loads so far, in place of the compiler's wait before each first use.
+OPUS_TILE_D void finish_lds_loads() {
+    opus::s_wait_dscnt<0>();
+    sched::barrier();
+}
+
+// Converts to the memory's type.
+template <typename Memory, typename From, typename Layout>
+OPUS_TILE_D void store(const Memory& to, const tile<From, Layout>& from) {
+    using T = typename Memory::element;
+    static_assert(!detail::is_read_only<Memory>, "tiles: this matrix is const");
+    if constexpr (!__is_same(T, From)) {
+        tiles::store(to, tiles::convert<T>(from));
+    } else if constexpr (detail::is_transposed<Memory>) {
+        tiles::store(to.inner, tiles::transpose(from));
+    } else {
+        using order = detail::in_memory<T, Layout>;
+        using Cells = tile<typename detail::storage<T>::cell, typename order::cells>;
+        if constexpr (__is_same(typename order::cells, Layout)) detail::write(to.cells(), from);
+        else detail::write(to.cells(), detail::relabel<Cells>(tiles::broadcast<typename order::elements>(from)));
+    }
+}
+
+// Adds a tile to memory that no other wave is using.
+template <typename Memory, typename T, typename Layout>
+OPUS_TILE_D void accumulate(const Memory& to, const tile<T, Layout>& from) {
+    if constexpr (geometry<Layout>::copy_bits < impl::wave_lanes) {
+        tiles::store(to, tiles::load<Layout>(to) + from);
+    } else if (!(detail::thread() & geometry<Layout>::copy_bits & -impl::wave_lanes)) {
+        tiles::store(to, tiles::load<Layout>(to) + from);  // a wave that only repeats another must not even read
+    }
+}
+
+template <typename Memory, typename Tile> OPUS_TILE_D void atomic_add(const Memory& to, const Tile& from) {
+    detail::atomically<detail::update::add>(to, from);
+}
+template <typename Memory, typename Tile> OPUS_TILE_D void atomic_max(const Memory& to, const Tile& from) {
+    detail::atomically<detail::update::max>(to, from);
+}
+template <typename Memory, typename Tile> OPUS_TILE_D void atomic_min(const Memory& to, const Tile& from) {
+    detail::atomically<detail::update::min>(to, from);
+}
+
+// Asks for a block of a global matrix to be brought into the cache. An arch without such an instruction does nothing.
+template <int Rows, int Columns, int Waves = 1, typename Memory> OPUS_TILE_D void prefetch(const Memory& from) {
+    if constexpr (detail::is_transposed<Memory>) {
+        tiles::prefetch<Columns, Rows, Waves>(from.inner);
+    } else {
+        constexpr int line_bits = 1024, bits = impl::bits_of<typename Memory::element>;
+        using G = geometry<spread<Rows, detail::most(Columns * bits / line_bits, 1), Waves, 1>>;
+        const auto cells = from.cells();
+        OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
+            const int row = G::thread_row() + G::slot_row(slot);
+            const int column = (G::thread_column() + G::slot_column(slot)) * (line_bits / detail::most(bits, 8));
+            if (G::is_owner() && cells.has(row, column)) __builtin_prefetch(cells.address(row, column), 0, 2);
+        }
+    }
+}
+
+}  // namespace opus::tiles

@@ -1,0 +1,133 @@
+// How a tile reaches global memory: in runs where they are aligned and the edge cuts none, else element by element.
+#pragma once
+#include "tile/global.hpp"
+
+namespace opus::tiles::detail {
+
+// How many of a thread's first slots lie side by side in memory, up to the widest access.
+template <typename Cell, typename Layout, const bit_layout& all = Layout::value>
+inline constexpr int run_of =
+    least(1 << run_length(coordinate_map(all, all.lane_bits, all.size, column_axis), 1), widest_access / sizeof(Cell));
+
+template <int run, int Rows, typename Cell, bool Fast> OPUS_TILE_D bool is_regular(const window<Cell, Fast>& place) {
+    constexpr int alignment = least(run * sizeof(Cell), 4);
+    const bool regular = place.template has_regular_rows<Rows, alignment>();
+    return regular & (place.column * sizeof(Cell) % alignment == 0) & (place.row >= 0) & (place.column >= 0);
+}
+
+template <int run, int Rows, int Columns, typename Cell, bool Fast>
+OPUS_TILE_D bool takes_runs(const window<Cell, Fast>& place) {
+    const int left = place.columns - place.column;
+    if constexpr (Fast) {
+        if (OPUS_CHECKED && (!is_regular<run, Rows>(place) || left < Columns)) __builtin_trap();
+        return true;
+    } else {
+        const bool uncut = !((place.columns | place.column) & (run - 1)) | (unsigned(left) >= Columns);
+        return __builtin_expect(is_regular<run, Rows>(place) & uncut, true);
+    }
+}
+
+// The buffer starts at the tile's first row, so a matrix may be larger than 4 GiB, and a loop along the row changes
+// only the wave's offset.
+template <int Rows, typename Cell, bool Fast> struct run_buffer {
+    __amdgpu_buffer_rsrc_t buffer;
+    unsigned pitch;
+    int wave_offset, columns_left;
+
+    OPUS_TILE_D run_buffer(const window<Cell, Fast>& place)
+        : pitch(Rows == 1 ? 0 : place.stride * sizeof(Cell)), columns_left(place.columns - place.column) {
+        const int skipped = Rows == 1 ? 0 : Fast ? place.column : least(place.column, most(place.columns, 0));
+        const int rows_left = place.rows - place.row;
+        const unsigned bytes = rows_left <= 0 ? 0 : Rows == 1 ? outside : least(rows_left, Rows) * pitch;
+        buffer = opus::make_buffer_rsrc(place.address(0, Rows == 1 ? 0 : -place.column), bytes);
+        wave_offset = skipped * sizeof(Cell);
+    }
+    OPUS_TILE_D unsigned offset(int row, int column, bool wanted = true) const {
+        const bool inside = wanted & (Fast || column < columns_left);
+        return (inside ? column * unsigned(sizeof(Cell)) : outside) + row * pitch;
+    }
+};
+
+template <typename Cell> using bits_in = impl::integer<8 * sizeof(Cell)>;
+
+// Drops a run's first element, and appends another.
+template <typename V, typename T, index_t... i> OPUS_TILE_D V shifted(V run, T last, impl::indices<index_t, i...>) {
+    return __builtin_shufflevector(run, V(last), (i + 1)...);
+}
+
+// Moved to the thread's first element. The pins keep a rare path's addresses from being computed ahead of a loop, or
+// stepped inside it, where they would cost the common path registers and instructions.
+template <typename Layout, typename Window> OPUS_TILE_D Window thread_window(const Window& place) {
+    Window own = place.at(geometry<Layout>::thread_row(), geometry<Layout>::thread_column());
+    sched::pin(own.row), sched::pin(own.column);
+    return own;
+}
+
+// These two serve any window. The loop along a run stays rolled, to keep this rare path short.
+template <typename Layout, typename Cell, bool Fast>
+OPUS_TILE_D tile<Cell, Layout> read_cells(const window<Cell, Fast>& from) {
+    using G = geometry<Layout>;
+    constexpr int run = run_of<Cell, Layout>, count = G::slots / run;
+    const auto own = thread_window<Layout>(from);
+    impl::native_vector<bits_in<Cell>, run> runs[count] = {};
+    _Pragma("nounroll") for (int step = 0; step < run; ++step) {
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            const Cell cell = own.get(G::slot_row(i * run), G::slot_column(i * run) + step);
+            runs[i] = shifted(runs[i], __builtin_bit_cast(bits_in<Cell>, cell), impl::iota<run>{});
+        }
+    }
+    return relabel<tile<Cell, Layout>>(runs);
+}
+
+template <typename Layout, typename Cell, bool Fast>
+OPUS_TILE_D void write_cells(const window<Cell, Fast>& to, const tile<Cell, Layout>& from) {
+    using G = geometry<Layout>;
+    constexpr int run = run_of<Cell, Layout>, count = G::slots / run;
+    if (!G::is_owner()) return;
+    const auto own = thread_window<Layout>(to);
+    impl::native_vector<bits_in<Cell>, run> runs[count];
+    __builtin_memcpy(runs, &from, sizeof(runs));
+    _Pragma("nounroll") for (int step = 0; step < run; ++step) {
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            const bits_in<Cell> cell = runs[i][0];
+            own.set(G::slot_row(i * run), G::slot_column(i * run) + step, __builtin_bit_cast(Cell, cell));
+            runs[i] = shifted(runs[i], cell, impl::iota<run>{});
+        }
+    }
+}
+
+template <typename Layout, typename Cell, bool Fast>
+OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
+    using G = geometry<Layout>;
+    constexpr int run = run_of<Cell, Layout>;
+    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
+    if constexpr (!Fast) {
+        if (!in_runs) return read_cells<Layout>(from);
+    }
+    const run_buffer<G::rows, Cell, Fast> runs(from);
+    const int row = G::thread_row(), column = G::thread_column();
+    tile<Cell, Layout> to;
+    OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
+        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run));
+        set_piece(&to, i, impl::buffer_load<run * sizeof(Cell), 0>(runs.buffer, offset, runs.wave_offset));
+    }
+    return to;
+}
+
+template <typename Layout, typename Cell, bool Fast>
+OPUS_TILE_D void write(const window<Cell, Fast>& to, const tile<Cell, Layout>& from) {
+    using G = geometry<Layout>;
+    constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
+    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(to);
+    if constexpr (!Fast) {
+        if (!in_runs) return write_cells(to, from);
+    }
+    const run_buffer<G::rows, Cell, Fast> runs(to);
+    const int row = G::thread_row(), column = G::thread_column();
+    OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
+        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::is_owner());
+        impl::store_word<bytes, 0>(piece<impl::word<bytes>>(&from, i), runs.buffer, offset, runs.wave_offset);
+    }
+}
+
+}  // namespace opus::tiles::detail

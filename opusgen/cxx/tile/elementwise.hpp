@@ -1,0 +1,117 @@
+// Functions of the elements at one place. Their operands are tiles, single rows or columns, and numbers.
+#pragma once
+#include "tile/registers.hpp"
+
+namespace opus::tiles {
+namespace detail {
+
+template <typename X> struct operand {
+    using element = X;
+    using layout = void;
+    static constexpr int size = 0;
+    template <typename> OPUS_TILE_D static X at(X number, int) { return number; }
+};
+template <typename T, typename Layout> struct operand<tile<T, Layout>> {
+    using element = T;
+    using layout = Layout;
+    static constexpr int size = geometry<Layout>::rows * geometry<Layout>::columns;
+    template <typename Result> OPUS_TILE_D static T at(const tile<T, Layout>& from, int slot) {
+        static_assert(impl::bits_of<T> >= 8, "tiles::map: convert a tile of 4-bit elements first");
+        if constexpr (__is_same(Result, Layout)) {
+            return from.values[slot];
+        } else {
+            OPUS_TILE_ASSERT(serves(Layout::value, Result::value),
+                             "tiles: layout mismatch: other threads hold this operand's elements; retile it first");
+            return from.values[deposit<slot_map(Result::value, Layout::value)>(slot)];
+        }
+    }
+};
+
+template <int... size> constexpr int first_largest() {
+    const int sizes[] = {size...};
+    int best = 0;
+    for (int i = 1; i < int(sizeof...(size)); ++i) best = sizes[i] > sizes[best] ? i : best;
+    return best;
+}
+
+// The type in which an element is computed. Some narrow floats are integers to C++, so all of them widen to fp32.
+template <typename T>
+using computed =
+    impl::choose<(impl::mma::is_float<T> && sizeof(T) < 4), float, impl::choose<(impl::bits_of<T> < 8), int, T>>;
+
+template <typename X> OPUS_TILE_D auto widen(const X& x) {
+    return tiles::convert<computed<typename operand<X>::element>>(x);
+}
+
+// Bools and narrow integers become int, too.
+template <typename Tile> OPUS_TILE_D auto promote(const Tile& from) {
+    return tiles::convert<decltype(+computed<typename Tile::element>{})>(from);
+}
+
+template <typename... X> using if_any_tile = std::enable_if_t<(is_tile<X> || ...), int>;
+
+}  // namespace detail
+
+// f of the operands' elements, in the layout of the largest. Without a tile among them, it is f(operands...).
+template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... operands) {
+    using Largest = __type_pack_element<detail::first_largest<detail::operand<X>::size...>(), X...>;
+    using Layout = typename detail::operand<Largest>::layout;
+    if constexpr (__is_same(Layout, void)) {
+        return f(operands...);
+    } else {
+        tile<decltype(f(typename detail::operand<X>::element{}...)), Layout> result;
+        OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
+            result.values[slot] = f(detail::operand<X>::template at<Layout>(operands, slot)...);
+        }
+        return result;
+    }
+}
+
+#define OPUS_TILE_BINARY(name, result, ...)                                                           \
+    template <typename A, typename B, ##__VA_ARGS__> OPUS_TILE_D auto name(const A& x, const B& y) {  \
+        return tiles::map([](auto a, auto b) { return result; }, detail::widen(x), detail::widen(y)); \
+    }
+#define OPUS_TILE_OPERATOR(op) OPUS_TILE_BINARY(operator op, a op b, detail::if_any_tile<A, B> = 0)
+#define OPUS_TILE_UPDATE(op)                                                                                       \
+    OPUS_TILE_OPERATOR(op)                                                                                         \
+    template <typename T, typename L, typename X> OPUS_TILE_D void operator op## = (tile<T, L> & to, const X& x) { \
+        tiles::assign(to, to op x);                                                                                \
+    }
+#define OPUS_TILE_UNARY(name, result, ...)                                   \
+    template <typename A, ##__VA_ARGS__> OPUS_TILE_D auto name(const A& x) { \
+        return tiles::map([](auto a) { return result; }, detail::widen(x));  \
+    }
+// clang-format off
+OPUS_TILE_UPDATE(+) OPUS_TILE_UPDATE(-) OPUS_TILE_UPDATE(*) OPUS_TILE_UPDATE(/)
+OPUS_TILE_OPERATOR(%) OPUS_TILE_OPERATOR(<<) OPUS_TILE_OPERATOR(>>)
+OPUS_TILE_OPERATOR(&) OPUS_TILE_OPERATOR(|) OPUS_TILE_OPERATOR(^) OPUS_TILE_OPERATOR(&&) OPUS_TILE_OPERATOR(||)
+OPUS_TILE_OPERATOR(<) OPUS_TILE_OPERATOR(<=) OPUS_TILE_OPERATOR(>) OPUS_TILE_OPERATOR(>=)
+OPUS_TILE_OPERATOR(==) OPUS_TILE_OPERATOR(!=)
+OPUS_TILE_UNARY(operator-, -a, detail::if_any_tile<A> = 0)
+OPUS_TILE_UNARY(operator!, !a, detail::if_any_tile<A> = 0)
+OPUS_TILE_UNARY(operator~, ~a, detail::if_any_tile<A> = 0)
+
+OPUS_TILE_BINARY(max, opus::max<decltype(a + b)>(a, b))
+OPUS_TILE_BINARY(min, opus::min<decltype(a + b)>(a, b))
+// Integer division that rounds down, as Python's does, and its remainder.
+OPUS_TILE_BINARY(floor_div, a / b - (a % b != 0 && (a < 0) != (b < 0)))
+OPUS_TILE_BINARY(floor_mod, a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0))
+OPUS_TILE_UNARY(abs, __builtin_elementwise_abs(+a))
+// The approximations of opus::fast, in fp32.
+OPUS_TILE_UNARY(exp, fast::exp(a)) OPUS_TILE_UNARY(exp2, fast::exp2<float>(a))
+OPUS_TILE_UNARY(log, fast::log(a)) OPUS_TILE_UNARY(log2, fast::log2<float>(a))
+OPUS_TILE_UNARY(sqrt, fast::sqrt<float>(a)) OPUS_TILE_UNARY(rsqrt, fast::rsqrt<float>(a))
+OPUS_TILE_UNARY(rcp, fast::rcp<float>(a))
+// clang-format on
+#undef OPUS_TILE_BINARY
+#undef OPUS_TILE_OPERATOR
+#undef OPUS_TILE_UPDATE
+#undef OPUS_TILE_UNARY
+
+                template <typename Mask, typename A, typename B>
+                OPUS_TILE_D auto where(const Mask& mask, const A& yes, const B& no) {
+    const auto choice = [](bool chosen, auto a, auto b) { return chosen ? a : b; };
+    return tiles::map(choice, detail::widen(mask), detail::widen(yes), detail::widen(no));
+}
+
+}  // namespace opus::tiles

@@ -1,0 +1,111 @@
+// A tile's layout says which row bit (m0, m1, ...) or column bit (n0, ...) each bit of the thread number and of the
+// slot number carries. Threads that differ only in a bit marked copy0 hold the same elements.
+#pragma once
+#include "tile/bit_maps.hpp"
+
+namespace opus::tiles {
+
+namespace bits = matrix::bits;
+using matrix::slots;
+template <matrix::bit... thread_bit> using threads = matrix::lanes<thread_bit...>;
+template <typename Threads, typename Slots> using layout = matrix::fragment<Threads, Slots>;
+
+// An element's row is thread_row() + slot_row(slot), and its column likewise.
+template <typename Layout> struct geometry {
+private:
+    static constexpr const matrix::bit_layout& all = Layout::value;
+    OPUS_TILE_ASSERT(detail::is_valid(all),
+                     "tiles: a layout names each row bit and column bit once, copy0 only among its threads, and at "
+                     "least a whole wave of " OPUS_ARCH_NAME);
+    static_assert(Layout::wave <= 1024 && Layout::elements <= 1024,
+                  "tiles: a layout has at most 1024 threads, and 1024 elements in each; use a smaller tile");
+    static constexpr int split = all.lane_bits;
+
+public:
+    static constexpr unsigned row_bits = detail::positions(all, detail::row_axis);
+    static constexpr unsigned column_bits = detail::positions(all, detail::column_axis);
+    static constexpr int rows = 1 << __builtin_popcount(row_bits), columns = 1 << __builtin_popcount(column_bits);
+    static constexpr int threads = Layout::wave, slots = Layout::elements;
+    static constexpr unsigned copy_bits = (threads - 1) & ~(row_bits | column_bits);
+
+    OPUS_TILE_D static int thread_row() {
+        return detail::deposit<detail::coordinate_map(all, 0, split, detail::row_axis)>(detail::thread());
+    }
+    OPUS_TILE_D static int thread_column() {
+        return detail::deposit<detail::coordinate_map(all, 0, split, detail::column_axis)>(detail::thread());
+    }
+    OPUS_TILE_D static int slot_row(int slot) {
+        return detail::deposit<detail::coordinate_map(all, split, all.size, detail::row_axis)>(slot);
+    }
+    OPUS_TILE_D static int slot_column(int slot) {
+        return detail::deposit<detail::coordinate_map(all, split, all.size, detail::column_axis)>(slot);
+    }
+    // True in one of the threads that hold the same elements.
+    OPUS_TILE_D static bool is_owner() { return !copy_bits || !(detail::thread() & copy_bits); }
+};
+
+namespace detail {
+
+// The layout that `make` gives for some numbers, or for a layout and some numbers.
+template <auto make, int... numbers> struct made {
+    static constexpr bit_layout value = make(numbers...);
+    using type = matrix::fragment_of<value>;
+};
+template <auto make, typename Layout, int... numbers> struct derived {
+    static constexpr bit_layout value = make(Layout::value, numbers...);
+    using type = matrix::fragment_of<value>;
+};
+
+constexpr bit_layout exchange_axes(bit_layout layout) {
+    for (int i = 0; i < layout.size; ++i)
+        if (layout.at[i] != copy) layout.at[i] = bit(layout.at[i] ^ row_axis ^ column_axis);
+    return layout;
+}
+
+constexpr bit_layout cut_to(const bit_layout& layout, int rows, int columns) {
+    bit_layout cut{layout.lane_bits, 0, {}};
+    for (int i = 0; i < layout.size; ++i) {
+        const bool stays = 1 << (layout.at[i] & 15) < (axis_at(layout, i) == row_axis ? rows : columns);
+        if (stays || i < layout.lane_bits) append(cut, stays ? layout.at[i] : copy);
+    }
+    return cut;
+}
+
+// Lanes go along a row. Waves take rows first, so that a reduction along a row stays within a wave where it can.
+constexpr bit_layout spread_over(int rows, int columns, int waves, int run) {
+    const int row_end = row_axis + log2(rows), column_end = column_axis + log2(columns);
+    const int run_end = column_axis + log2(least(run, columns));
+    int row = row_axis, column = run_end;
+    bit_layout layout{lane_bits + log2(waves), 0, {}};
+    while (layout.size < lane_bits) append(layout, column < column_end ? column++ : row < row_end ? row++ : copy);
+    while (layout.size < layout.lane_bits)
+        append(layout, row < row_end ? row++ : column < column_end ? column++ : copy);
+    for (int b = column_axis; b < run_end; ++b) append(layout, b);
+    while (column < column_end) append(layout, column++);
+    while (row < row_end) append(layout, row++);
+    return layout;
+}
+
+template <int Rows, int Columns, int Waves, int Run>
+struct checked_spread : made<spread_over, Rows, Columns, Waves, Run> {
+    static_assert(is_extent(Rows) && is_extent(Columns) && is_power_of_two(Waves) && is_power_of_two(Run),
+                  "tiles::spread: rows, columns, waves and the run are powers of two, up to 32768");
+};
+
+}  // namespace detail
+
+// The layout that suits row-major memory: each thread holds runs of `Run` neighbours in a row.
+template <int Rows, int Columns, int Waves = 1, int Run = 8>
+using spread = typename detail::checked_spread<Rows, Columns, Waves, Run>::type;
+
+template <typename Layout> using transposed = typename detail::derived<detail::exchange_axes, Layout>::type;
+
+// The layout of a slice.
+template <typename Layout, int Rows, int Columns>
+using sliced = typename detail::derived<detail::cut_to, Layout, Rows, Columns>::type;
+
+// One value for each row, or for each column, held by every thread that has a part of it.
+template <typename Layout> using per_row = sliced<Layout, geometry<Layout>::rows, 1>;
+template <typename Layout> using per_column = sliced<Layout, 1, geometry<Layout>::columns>;
+
+}  // namespace opus::tiles

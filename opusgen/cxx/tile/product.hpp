@@ -1,0 +1,163 @@
+// Matrix products of tiles. The selector's instruction gives the layouts their low bits; slots and waves add the rest.
+#pragma once
+#include "tile/registers.hpp"
+
+namespace opus::tiles {
+
+// Options of a product, to be joined by |.
+using matrix::scale_16;
+using matrix::scale_32;
+using matrix::single_rate;
+inline constexpr unsigned chained = 1 << 8;  // orders k so that an accumulator retiles into A where it lies
+
+namespace detail {
+
+inline constexpr int k_axis = matrix::bits::k0;
+
+// A new index for each bit of one axis. A product is blind to an order that both of its sides share.
+struct renumbering {
+    int index[16];
+};
+
+// The accumulator's slots come first, so that a thread holds neighbours in a row.
+constexpr renumbering n_order(const bit_layout& c) {
+    renumbering order{};
+    for (int i = 0, next = 0; i < c.size; ++i) {
+        const int b = c.at[(c.lane_bits + i) % c.size];
+        if ((b & ~15) == column_axis) order.index[b & 15] = next++;
+    }
+    return order;
+}
+
+// Lanes take the bits of k above one access, or those that they have in an accumulator. Slots take the others.
+constexpr renumbering k_order(const bit_layout& a, const bit_layout& c, int run_bits, bool keep, bool chain) {
+    renumbering order{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+    if (keep) return order;
+    const unsigned in_a = positions(a, k_axis), in_lanes = in_a & ((1 << a.lane_bits) - 1);
+    chain = chain && !(in_lanes & ~positions(c, column_axis));
+    unsigned taken = 0;
+    for (int i = 0, next = least(run_bits, __builtin_popcount(in_a - in_lanes)); i < a.size; ++i) {
+        if (!(in_a >> i & 1)) continue;
+        const int index = i >= a.lane_bits ? __builtin_ctz(~taken) : chain ? n_order(c).index[c.at[i] & 15] : next++;
+        taken |= 1 << (order.index[a.at[i] & 15] = index);
+    }
+    return order;
+}
+
+struct product_shape {
+    int side, m, n, waves_m, waves_n;
+    renumbering n_bits, k_bits;
+};
+
+// An operand of one instruction, extended over the workgroup. Its rows are m or k, and its columns k or n.
+constexpr bit_layout extended(const bit_layout& own, const product_shape& shape, bool has_m, bool has_n) {
+    const auto renamed = [&](int b) {
+        if ((b & ~15) == column_axis) return column_axis + shape.n_bits.index[b & 15];
+        if ((b & ~15) == k_axis) return (has_m ? column_axis : row_axis) + shape.k_bits.index[b & 15];
+        return (b & ~15) == row_axis ? b : copy;
+    };
+    const int low = log2(shape.side), m_end = log2(shape.m / shape.waves_m), n_end = log2(shape.n / shape.waves_n);
+    bit_layout layout{own.lane_bits + log2(shape.waves_m * shape.waves_n), 0, {}};
+    for (int i = 0; i < own.lane_bits; ++i) append(layout, renamed(own.at[i]));
+    for (int i = n_end; i < log2(shape.n); ++i) append(layout, has_n ? column_axis + i : copy);
+    for (int i = m_end; i < log2(shape.m); ++i) append(layout, has_m ? row_axis + i : copy);
+    for (int i = own.lane_bits; i < own.size; ++i)
+        if (const int b = renamed(own.at[i]); b != copy) append(layout, b);
+    for (int i = low; has_n && i < n_end; ++i) append(layout, column_axis + i);
+    for (int i = low; has_m && i < m_end; ++i) append(layout, row_axis + i);
+    return layout;
+}
+
+// The scales of one instruction after another. Slots that a modifier could pick are left zero.
+template <typename Operand, int repeats, typename Tile> OPUS_TILE_D auto scales_of(const Tile& scales, int repeat) {
+    constexpr int held = Tile::slots / repeats, gap = Operand::elements / held;
+    typename Operand::vtype bytes{};
+    OPUS_UNROLL for (int i = 0; i < held; ++i) bytes[i * gap] = piece<unsigned char>(&scales, repeat * held + i);
+    return bytes;
+}
+
+}  // namespace detail
+
+// C (M x N) += A (M x K) * B (K x N), shared among WavesM x WavesN waves, on instructions of Side x Side results.
+// a, b and c are the layouts of the three tiles.
+template <typename A, typename B, typename C, int M, int N, int K, int WavesM = 1, int WavesN = 1, unsigned Options = 0,
+          int Side = 16>
+struct product {
+private:
+    static_assert(detail::is_extent(M) && detail::is_extent(N) && detail::is_extent(K) &&
+                      detail::is_power_of_two(WavesM) && detail::is_power_of_two(WavesN),
+                  "tiles::product: extents and wave counts are powers of two");
+    static_assert(M >= Side * WavesM && N >= Side * WavesN,
+                  "tiles::product: each wave needs at least Side x Side results");
+    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained)), "tiles::product: no such option");
+
+    using unit = matrix::warp_gemm<A, B, C, Side, Side, K, (Options & ~chained) | matrix::transpose_c>;
+    using ElementA = typename unit::a::dtype;
+    using ElementB = typename unit::b::dtype;
+    static constexpr bool scaled = Options & (scale_16 | scale_32);
+    static constexpr int down = M / WavesM / Side, across = N / WavesN / Side;
+    static constexpr const matrix::bit_layout &own_a = unit::a::layout::value, &own_c = unit::c::layout::value;
+    static constexpr detail::product_shape shape{
+        Side,
+        M,
+        N,
+        WavesM,
+        WavesN,
+        detail::n_order(own_c),
+        detail::k_order(own_a, own_c, detail::log2(8 * detail::widest_access / unit::a::bits), scaled,
+                        (Options & chained) && K >= Side)};
+
+    template <typename Operand, bool has_m, bool has_n> struct operand {
+        static constexpr matrix::bit_layout value = detail::extended(Operand::layout::value, shape, has_m, has_n);
+        using type = matrix::fragment_of<value>;
+    };
+
+    template <typename Layout, typename T, typename U, typename Given>
+    OPUS_TILE_D static tile<T, Layout> checked(const tile<U, Given>& given) {
+        static_assert(__is_same(T, U), "tiles::product: an operand has another number type; convert it first");
+        static_assert(
+            geometry<Given>::rows == geometry<Layout>::rows && geometry<Given>::columns == geometry<Layout>::columns,
+            "tiles::product: an operand has the wrong shape; A is M x K and B is K x N");
+        return tiles::broadcast<Layout>(given);
+    }
+
+public:
+    using instruction = typename unit::instruction;
+    static constexpr bool available = unit::available;
+    static constexpr int waves = WavesM * WavesN;
+
+    using a = typename operand<typename unit::a, true, false>::type;
+    using b = typename operand<typename unit::b, false, true>::type;
+    using c = typename operand<typename unit::c, true, true>::type;
+    // With a scale option: tiles of e8m0_t, which have one column of A or row of B for each block of k.
+    using scale_a = typename operand<impl::choose<scaled, typename unit::scale_a, typename unit::a>, true, false>::type;
+    using scale_b = typename operand<impl::choose<scaled, typename unit::scale_b, typename unit::b>, false, true>::type;
+
+    // All lanes must be active.
+    template <typename Sum, typename TileA, typename TileB, typename... Scales>
+    OPUS_TILE_D static void mma(Sum& sum, const TileA& left, const TileB& right, const Scales&... scales) {
+        OPUS_TILE_ASSERT(__is_same(Sum, tile<C, c>),
+                         "tiles::product: layout mismatch: the sum must be a tile<C, product::c>");
+        static_assert(sizeof...(Scales) == (scaled ? 2 : 0),
+                      "tiles::product: a scale option goes with two tiles of scales");
+        const auto all_a = checked<a, ElementA>(left);
+        const auto all_b = checked<b, ElementB>(right);
+        OPUS_UNROLL for (int i = 0; i < down * across; ++i) {
+            const auto x = detail::piece<typename unit::a::vtype>(&all_a, i / across);
+            const auto y = detail::piece<typename unit::b::vtype>(&all_b, i % across);
+            const auto z = detail::piece<typename unit::c::vtype>(&sum, i);
+            if constexpr (scaled) detail::set_piece(&sum, i, scaled_step(x, y, z, i, scales...));
+            else detail::set_piece(&sum, i, unit{}(x, y, z));
+        }
+    }
+
+private:
+    template <typename X, typename Y, typename Z, typename OfA, typename OfB>
+    OPUS_TILE_D static Z scaled_step(X x, Y y, Z z, int i, const OfA& of_a, const OfB& of_b) {
+        return unit{}(x, y, z,
+                      detail::scales_of<typename unit::scale_a, down>(checked<scale_a, e8m0_t>(of_a), i / across),
+                      detail::scales_of<typename unit::scale_b, across>(checked<scale_b, e8m0_t>(of_b), i % across));
+    }
+};
+
+}  // namespace opus::tiles

@@ -1,0 +1,150 @@
+// Tiles in LDS.
+#pragma once
+#include "tile/buffers.hpp"
+#include "tables/transposes.hpp"
+
+namespace opus::tiles {
+
+// Two ways to put the same column of neighbouring rows into different banks. `Bytes` is how much of one row the lanes
+// read at a time: 16 for the operands of a product, and 32 for those that are read transposed.
+template <int Bytes = 16> struct swizzled {  // permutes each row's pieces of that size
+    static_assert(detail::is_power_of_two(Bytes) && Bytes >= 16, "tiles::swizzled: a power of two, at least 16 bytes");
+    static constexpr int piece = Bytes, padding = 0;
+};
+template <int Bytes = 16> struct padded {  // leaves that gap after each row
+    static_assert(Bytes >= 0 && Bytes % 16 == 0, "tiles::padded: a multiple of 16 bytes");
+    static constexpr int piece = 0, padding = Bytes;
+};
+
+// The way that the arch's copies into LDS can produce.
+template <int Bytes = 16> using conflict_free = impl::choose<OPUS_HAS_TDM, padded<Bytes>, swizzled<Bytes>>;
+
+// An aligned block of an LDS tile.
+template <typename Shared, int Rows, int Columns> struct shared_part {
+    using element = typename Shared::element;
+    unsigned base;
+    int row, column;
+
+    // Block (i, j) of those of this size.
+    template <int PartRows, int PartColumns>
+    OPUS_TILE_D shared_part<Shared, PartRows, PartColumns> part(int i, int j) const {
+        static_assert(
+            detail::is_extent(PartRows) && detail::is_extent(PartColumns) && PartRows <= Rows && PartColumns <= Columns,
+            "tiles: a part's extents are powers of two, and no larger than the whole");
+        if (OPUS_CHECKED && (unsigned(i) >= Rows / PartRows || unsigned(j) >= Columns / PartColumns)) __builtin_trap();
+        return {base, row + i * PartRows, column + j * PartColumns};
+    }
+    OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
+    OPUS_TILE_D shared_part cells() const { return *this; }
+
+    // The LDS address of a slot's cell. A swizzle is linear, so the thread's share and the slot's are found apart;
+    // what the slot adds outside the swizzled bits becomes the instruction's offset.
+    template <typename Layout> OPUS_TILE_D unsigned address(int slot) const {
+        using G = geometry<Layout>;
+        constexpr int packing = detail::storage<element>::packing;
+        OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns,
+                         "tiles: the register tile and the LDS tile differ in shape; take a part<Rows, Columns>(i, j)");
+        const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
+        const unsigned fixed = Shared::offset(row + G::slot_row(slot), column / packing + G::slot_column(slot));
+        return base + (own ^ (fixed & Shared::swizzled_bits)) + (fixed & ~Shared::swizzled_bits);
+    }
+};
+
+// Declare it __shared__, alone or in an array.
+template <typename T, int Rows, int Columns, typename Arrangement = conflict_free<>> struct shared {
+    static_assert(detail::is_extent(Rows) && detail::is_extent(Columns), "tiles::shared: extents are powers of two");
+    using element = T;
+    using cell = typename detail::storage<T>::cell;
+    static constexpr int rows = Rows, columns = Columns, row_bytes = Columns * impl::bits_of<T> / 8;
+    static constexpr int padding = Rows > 1 && row_bytes > Arrangement::padding ? Arrangement::padding : 0;
+    static constexpr int pitch = row_bytes + padding;
+
+private:
+#if defined(OPUS_ARCH)
+    static constexpr int all_banks = 4 * archs::OPUS_ARCH.lds_banks;
+#else
+    static constexpr int all_banks = 128;
+#endif
+    // Rows that share one pass over the banks differ already, so they take the same permutation.
+    static constexpr int row_shift = detail::log2(detail::most(all_banks / row_bytes, 1));
+
+public:
+    static constexpr unsigned swizzled_bits = (detail::least(all_banks, row_bytes) - 1) & -Arrangement::piece;
+    OPUS_TILE_D static unsigned swizzle(unsigned row) {
+        return (row >> row_shift) * Arrangement::piece & swizzled_bits;
+    }
+    OPUS_TILE_D static unsigned offset(unsigned row, unsigned column) {
+        return row * pitch + (column * unsigned(sizeof(cell)) ^ swizzle(row));
+    }
+
+    OPUS_TILE_D shared_part<shared, Rows, Columns> cells() const { return {impl::lds_address(bytes), 0, 0}; }
+    OPUS_TILE_D auto transposed() const { return cells().transposed(); }
+    template <int PartRows, int PartColumns> OPUS_TILE_D auto part(int i, int j) const {
+        return cells().template part<PartRows, PartColumns>(i, j);
+    }
+
+    alignas(16) unsigned char bytes[Rows * pitch];
+};
+
+namespace detail {
+
+// Whether a transposing load fills a layout: the lanes among which it deals a run must be neighbours in a row.
+constexpr bool is_dealt_by(const bit_layout& layout, const impl::transposing_load& load) {
+    for (int i = 0; i < load.element_bits; ++i)
+        if (layout.at[load.element[i]] != column_axis + i) return false;
+    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits;
+}
+
+// The layout by which lanes must address their runs for that.
+constexpr bit_layout addressing(const bit_layout& layout, int bits) {
+    const impl::transposing_load load = impl::transposing_lds_load(bits);
+    bit_layout sources = layout;
+    for (int i = 0; i < load.lane_bits; ++i) {
+        const int from = load.lane[i];
+        sources.at[i] = layout.at[from < load.lane_bits ? from : layout.lane_bits + from - load.lane_bits];
+    }
+    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = bit(column_axis + i);
+    return sources;
+}
+
+// LLVM makes a read wait for every copy into LDS unless the read has an alias scope, which __restrict__ gives it.
+template <int bytes> OPUS_TILE_D impl::word<bytes> read_word(OPUS_LDS_ADDR const char* __restrict__ from) {
+    using word [[gnu::may_alias]] = impl::word<bytes>;
+    return *reinterpret_cast<OPUS_LDS_ADDR const word*>(from);
+}
+
+template <typename Layout, typename Shared, int Rows, int Columns>
+OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
+    using Cell = typename Shared::cell;
+    constexpr int bits = 8 * sizeof(Cell);
+    constexpr impl::transposing_load load = impl::transposing_lds_load(bits);
+    tile<Cell, Layout> to;
+    if constexpr (is_dealt_by(Layout::value, load)) {
+        using Sources = typename derived<addressing, Layout, bits>::type;
+        constexpr int run = 1 << load.element_bits;
+        OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+            set_piece(&to, i,
+                      impl::load_transposed<bits>(impl::lds_pointer<char>(from.template address<Sources>(i * run))));
+        }
+    } else {
+        constexpr int run = run_of<Cell, Layout>;
+        OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+            set_piece(&to, i,
+                      read_word<run * sizeof(Cell)>(impl::lds_pointer<char>(from.template address<Layout>(i * run))));
+        }
+    }
+    return to;
+}
+
+template <typename Layout, typename Shared, int Rows, int Columns>
+OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<typename Shared::cell, Layout>& from) {
+    constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
+    if (!geometry<Layout>::is_owner()) return;
+    OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+        impl::lds_write<bytes>(impl::lds_pointer<char>(to.template address<Layout>(i * run)),
+                               piece<impl::word<bytes>>(&from, i));
+    }
+}
+
+}  // namespace detail
+}  // namespace opus::tiles
