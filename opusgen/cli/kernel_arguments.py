@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import ml_dtypes
@@ -78,7 +79,7 @@ def _load(file: Path) -> NDArray[Any]:
     try:
         # Mapping the file first refuses a header that promises more than the file holds.
         array = np.lib.format.open_memmap(file, mode="r")
-    except (ValueError, OverflowError) as error:
+    except (ValueError, OverflowError, TypeError, SyntaxError, TokenError) as error:  # the header is a Python literal
         raise OpusgenError(f"{file} is not a .npy file of numbers: {error}") from None
     return np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
 

@@ -1,9 +1,13 @@
+import random
+
 import ml_dtypes
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from opusgen.cli import main
+from opusgen.cli.kernel_arguments import KernelArguments
+from opusgen.errors import OpusgenError
 
 SOURCE = """
 #define THREAD __builtin_amdgcn_workitem_id_x()
@@ -65,6 +69,22 @@ def test_an_input_is_never_overwritten(run):
     np.save("arg0.npy", np.arange(4, dtype=np.int16))
     assert "would overwrite the input" in run("--kernel copy zeros:int16:4 arg0.npy --out .").output
     assert np.load("arg0.npy").tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_files_are_refused_or_read_within_their_size(tmp_path):
+    file, rng, refused = tmp_path / "damaged.npy", random.Random(1), 0
+    np.save(file, np.zeros((2, 3), np.float32))
+    whole = file.read_bytes()
+    for _ in range(500):
+        damaged = bytearray(whole)
+        damaged[rng.randrange(75)] = rng.choice(b"(){}[]',:-09 \n\0\xffb")
+        file.write_bytes(damaged)
+        try:
+            assert KernelArguments([str(file)]).values[0].nbytes <= len(whole)
+        except OpusgenError:
+            refused += 1
+    assert refused > 400
 
 
 @pytest.mark.parametrize(
