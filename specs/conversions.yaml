@@ -7,7 +7,7 @@ conversions:
     rows:
       cvt_pk_i16: {result: i16, source: i32, count: 2, call: [x0, x1], mnemonic: v_cvt_pk_i16_i32}
 
-  - needs: [cvt_pk_bf16]
+  - needs: [ashr_pk]
     since: 22
     saturates: true
     rows:

@@ -2859,15 +2859,13 @@ template <> inline constexpr dtype_id dtype_of<char> = char(-1) < 0 ? dtype::i8_
 template <> inline constexpr dtype_id dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
 template <> inline constexpr dtype_id dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
 
-template <dtype_id T> inline constexpr format format_of = formats[T];
-
 // The smallest built-in integer with that many bits.
 template <int Bits, bool Signed = false>
 using integer = __type_pack_element<(Bits > 8) + (Bits > 16) + (Bits > 32) + 4 * Signed, u8_t, unsigned short, u32_t,
                                     u64_t, i8_t, i16_t, i32_t, i64_t>;
 
 // The T whose bits are `code`.
-template <typename T> OPUS_INLINE OPUS_H_D constexpr T from_code(u64_t code) {
+template <typename T> OPUS_INLINE constexpr T from_code(u64_t code) {
     if constexpr (__is_integral(T)) return static_cast<T>(code);
     else return __builtin_bit_cast(T, static_cast<integer<8 * sizeof(T)>>(code));
 }
@@ -2879,12 +2877,12 @@ namespace opus {
 // Values in the type itself. As in std::numeric_limits, one that the format lacks is zero.
 template <typename T> struct numeric_limits {
 private:
-    static constexpr impl::format format = impl::format_of<impl::dtype_of<T>>;
+    static constexpr impl::format format = impl::formats[impl::dtype_of<T>];
     static_assert(format.bits != 0, "numeric_limits needs a number type");
     using code = impl::integer<format.bits>;
     static constexpr code sign = format.is_signed ? 1ull << (format.bits - 1) : 0;
 
-    OPUS_INLINE OPUS_H_D static constexpr T value(code bits) {
+    OPUS_INLINE static constexpr T value(code bits) {
         if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
         return impl::from_code<T>(bits);
     }
@@ -2902,21 +2900,21 @@ public:
                                      : format.bits > 8 ? bin_inf | bin_min / 2
                                                        : bin_inf | (bin_min - 1);
 
-    OPUS_INLINE OPUS_H_D static constexpr T min() { return value(bin_min); }
-    OPUS_INLINE OPUS_H_D static constexpr T max() { return value(bin_max); }
-    OPUS_INLINE OPUS_H_D static constexpr T lowest() { return value(bin_lowest); }
-    OPUS_INLINE OPUS_H_D static constexpr T quiet_nan() { return value(bin_qnan); }
-    OPUS_INLINE OPUS_H_D static constexpr T infinity() { return value(bin_inf); }
+    OPUS_INLINE static constexpr T min() { return value(bin_min); }
+    OPUS_INLINE static constexpr T max() { return value(bin_max); }
+    OPUS_INLINE static constexpr T lowest() { return value(bin_lowest); }
+    OPUS_INLINE static constexpr T quiet_nan() { return value(bin_qnan); }
+    OPUS_INLINE static constexpr T infinity() { return value(bin_inf); }
 };
 
 // The figures of torch.finfo, as float (double for fp64_t).
 template <typename T> struct finfo {
 private:
-    static constexpr impl::format format = impl::format_of<impl::dtype_of<T>>;
+    static constexpr impl::format format = impl::formats[impl::dtype_of<T>];
     static_assert(format.bits != 0, "finfo needs a number type");
     using real = impl::choose<__is_same(T, double), double, float>;
 
-    OPUS_INLINE OPUS_H_D static constexpr real value(double figure) {
+    OPUS_INLINE static constexpr real value(double figure) {
         if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
         return static_cast<real>(figure);
     }
@@ -2924,12 +2922,10 @@ private:
 public:
     static constexpr int bits = format.bits;
 
-    OPUS_INLINE OPUS_H_D static constexpr real eps() {
-        return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1;
-    }
-    OPUS_INLINE OPUS_H_D static constexpr real tiny() { return value(format.smallest_normal); }
-    OPUS_INLINE OPUS_H_D static constexpr real max() { return value(format.largest); }
-    OPUS_INLINE OPUS_H_D static constexpr real min() {
+    OPUS_INLINE static constexpr real eps() { return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1; }
+    OPUS_INLINE static constexpr real tiny() { return value(format.smallest_normal); }
+    OPUS_INLINE static constexpr real max() { return value(format.largest); }
+    OPUS_INLINE static constexpr real min() {
         if constexpr (format.is_signed) return value(-format.largest - !format.exponent);
         else return format.mantissa ? 0 : tiny();
     }
@@ -2943,14 +2939,17 @@ public:
 // ==== numbers/cast.hpp ====
 // cast: converts a number, or every number in a vector, array or tuple.
 
+// ==== numbers/options.hpp ====
+// What may follow the value in a cast.
+
 // ==== numbers/convert.hpp ====
-// The way from any format to any other: one instruction if there is one, else two steps that meet in fp32.
+// The way from any format to any other: one instruction if there is one, else steps that meet in fp32.
 
 // ==== numbers/bf16.hpp ====
 // Rounding fp32 to bf16 without a convert instruction.
 
 // ==== numbers/software.hpp ====
-// Conversions of one value, derived from its format. All take a scale and a draw, so that convert_each can run any.
+// Conversions of one value, derived from its format. All take `settings`, so that convert_each can run any.
 
 // ==== numbers/registers.hpp ====
 // How conversions hold their values, and what they can be asked to do.
@@ -2959,15 +2958,19 @@ namespace opus::impl {
 
 // A conversion's form is a set of these, plus a bf16 rounding mode times `mode`.
 namespace form {
-inline constexpr unsigned plain = 0,
-                          scale_up = 1,  // multiply by the scale
-    scale_down = 2,                      // divide by the scale
-    saturate = 4,
-                          check_sign = 8,  // the result has no sign
-    stochastic = 16,
-                          to_odd = 32,  // round so that a second rounding gives what a single one would
-    software = 64, mode = 128;
+inline constexpr unsigned scale_up = 1;    // multiply by the scale
+inline constexpr unsigned scale_down = 2;  // divide by it
+inline constexpr unsigned saturate = 4, stochastic = 8;
+inline constexpr unsigned check_sign = 16;  // the result has no sign
+inline constexpr unsigned to_odd = 32;      // round so that a second rounding gives what a single one would
+inline constexpr unsigned software = 64, mode = 128;
 }  // namespace form
+
+// What a conversion learns at run time.
+struct settings {
+    float scale;
+    u32_t seed;
+};
 
 // Element i of a stochastic cast draws `seed + i * draw_step`. This step, 2^32 over the golden ratio, spreads the
 // draws evenly whatever the seed.
@@ -2975,22 +2978,19 @@ inline constexpr u32_t draw_step = 0x9e3779b9;
 
 template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
 
-// One value: a number where the language has such a type on every compiler, else its code.
-template <dtype_id T>
-using cell = __type_pack_element<
-    (T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
-    integer<format_of<T>.bits, format_of<T>.is_signed && !format_of<T>.exponent && format_of<T>.bits >= 8>, _Float16,
-    float, double>;
-
-// N values as they lie in registers. N = 0 stands for a scalar.
-template <dtype_id T, index_t N, int bits = format_of<T>.bits>
-using registers = choose<N == 0, cell<T>,
-                         lanes<choose<(bits < 8), u32_t, cell<T>>, (N == 0     ? 1
-                                                                    : bits < 8 ? (N * bits + 31) / 32
-                                                                               : N)>>;
+// N values as they lie in registers; N = 0 stands for a scalar. Each is a number where the language has such a type
+// on every compiler, else its code.
+template <dtype_id T, index_t N, int bits = formats[T].bits> struct held {
+    using type = choose<(bits < 8), lanes<u32_t, (N * bits + 31) / 32>, lanes<typename held<T, 0>::type, N>>;
+};
+template <dtype_id T, int bits> struct held<T, 0, bits> {
+    using type = __type_pack_element<(T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
+                                     integer<bits, formats[T].is_signed && !formats[T].exponent && bits >= 8>, _Float16,
+                                     float, double>;
+};
 
 // The first `Bytes` of `from` as a To, whose other bytes are zero.
-template <typename To, index_t Bytes, typename From> OPUS_INLINE OPUS_H_D constexpr To reshape(From from) {
+template <typename To, index_t Bytes, typename From> OPUS_INLINE constexpr To reshape(From from) {
     if constexpr (sizeof(To) == Bytes && sizeof(From) == Bytes) {
         return __builtin_bit_cast(To, from);
     } else {
@@ -3000,29 +3000,28 @@ template <typename To, index_t Bytes, typename From> OPUS_INLINE OPUS_H_D conste
     }
 }
 
-// Applies a scalar conversion to each of N values.
-template <dtype_id To, dtype_id From, index_t N, auto convert_one>
-OPUS_H_D constexpr registers<To, N> convert_each(registers<From, N> x, float scale, u32_t seed) {
-    constexpr int in = format_of<From>.bits, out = format_of<To>.bits;
+// Applies `convert_one`, from a value of `InBits` to one of `OutBits`, to each of N.
+template <typename Out, int OutBits, int InBits, index_t N, auto convert_one, typename In>
+constexpr Out convert_each(In x, settings with) {
     if constexpr (N == 0) {
-        return convert_one(x, scale, seed);
+        return convert_one(x, with);
     } else {
-        registers<To, N> result{};
-        _Pragma("unroll") for (index_t i = 0; i < N; ++i) {
-            cell<From> value{};
-            if constexpr (in < 8) {
-                const int word = i * in / 32, shift = i * in % 32;
-                value = (x[word] >> shift | (shift + in > 32 ? x[word + 1] << (32 - shift) : 0)) & ((1 << in) - 1);
-            } else {
-                value = x[i];
+        Out result{};
+#pragma unroll
+        for (index_t i = 0; i < N; ++i, with.seed += draw_step) {
+            const int from = InBits < 8 ? i * InBits / 32 : i, to = OutBits < 8 ? i * OutBits / 32 : i;
+            auto value = x[from];
+            if constexpr (InBits < 8) {
+                const int shift = i * InBits % 32;
+                value = (value >> shift | (shift + InBits > 32 ? x[from + 1] << (32 - shift) : 0)) % (1 << InBits);
             }
-            const cell<To> converted = convert_one(value, scale, seed + i * draw_step);
-            if constexpr (out < 8) {
-                const int word = i * out / 32, shift = i * out % 32;
-                result[word] |= u32_t(converted) << shift;
-                if (shift + out > 32) result[word + 1] = converted >> (32 - shift);
+            const auto converted = convert_one(value, with);
+            if constexpr (OutBits < 8) {
+                const int shift = i * OutBits % 32;
+                result[to] |= u32_t(converted) << shift;
+                if (shift + OutBits > 32) result[to + 1] = converted >> (32 - shift);
             } else {
-                result[i] = converted;
+                result[to] = converted;
             }
         }
         return result;
@@ -3036,15 +3035,13 @@ namespace opus::impl {
 inline constexpr u32_t fp32_sign = 0x80000000, fp32_infinity = 0x7f800000, fp32_nan = 0x7fc00000;
 
 // A float of at most 8 bits, as fp32.
-template <dtype_id From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u32_t = 0) {
-    constexpr format from = format_of<From>;
-    constexpr u32_t top = (1u << (from.bits - from.is_signed)) - 1;
-    const u32_t magnitude = code & top;
+template <dtype_id From> constexpr float decode(u8_t code, settings) {
+    constexpr format from = formats[From];
+    const u32_t top = (1u << (from.bits - from.is_signed)) - 1, magnitude = code & top;
     u32_t bits = (magnitude << (23 - from.mantissa)) + ((127u - from.bias) << 23);
-    if constexpr (from.mantissa == 0) {
-        if (magnitude == 0) bits = 1u << 22;
-    } else if (magnitude < 1u << from.mantissa) {
-        bits = __builtin_bit_cast(u32_t, magnitude * float(from.smallest_normal / (1 << from.mantissa)));
+    if (magnitude < 1u << from.mantissa) {
+        constexpr float step = from.smallest_normal / (1 << from.mantissa);
+        bits = __builtin_bit_cast(u32_t, from.mantissa ? magnitude * step : step);
     }
     if (from.special == specials::fnuz ? code == top + 1 : magnitude > from.max_code) bits = fp32_nan;
     if (from.special == specials::ieee && magnitude == from.max_code + 1) bits = fp32_infinity;
@@ -3052,35 +3049,30 @@ template <dtype_id From> OPUS_H_D constexpr float decode(u8_t code, float = 0, u
 }
 
 // The nearest float of at most 8 bits, ties to even. Past the largest lies NaN or infinity, if the format has one.
-template <dtype_id To> OPUS_H_D constexpr u8_t encode(float x, float, u32_t) {
-    constexpr format to = format_of<To>;
-    constexpr int dropped = 23 - to.mantissa;
-    constexpr u32_t rebias = (127u - to.bias) << 23, overflow = to.max_code + (to.special != specials::none);
+template <dtype_id To> constexpr u8_t encode(float x, settings) {
+    constexpr format to = formats[To];
+    constexpr u32_t dropped = 23 - to.mantissa, rebias = (127u - to.bias) << 23, lowest_binade = rebias + (1 << 23);
+    constexpr u32_t overflow = ((to.max_code + (to.special != specials::none)) << dropped) + rebias;
     const u32_t bits = __builtin_bit_cast(u32_t, x), magnitude = bits & ~fp32_sign;
-    const u32_t bounded = magnitude < (overflow << dropped) + rebias ? magnitude : (overflow << dropped) + rebias;
-    if constexpr (to.mantissa == 0) {
-        return bounded <= 1u << 22 ? 0 : (bounded + (1u << 22)) >> 23;
-    } else {
-        // Adding a power of two whose last place is the format's makes the adder round, subnormals included.
-        constexpr u32_t lowest_binade = rebias + (1u << 23);
-        const u32_t binade = (bounded > lowest_binade ? bounded : lowest_binade) & fp32_infinity;
-        const float sum = __builtin_bit_cast(float, bounded) + __builtin_bit_cast(float, binade + (dropped << 23));
-        u32_t code = (__builtin_bit_cast(u32_t, sum) + ((binade - lowest_binade) >> dropped)) & 0xff;
-        if (to.special == specials::ieee && magnitude > fp32_infinity) code |= 1u << (to.mantissa - 1);
-        const bool keeps_sign = to.is_signed && (to.special != specials::fnuz || code != 0);
-        return keeps_sign ? code | bits >> 31 << (to.bits - 1) : code;
-    }
+    const u32_t bounded = magnitude < overflow ? magnitude : overflow;
+    if constexpr (to.mantissa == 0) return bounded <= 1 << 22 ? 0 : (bounded + (1 << 22)) >> 23;
+    // Adding a power of two whose last place is the format's makes the adder round, subnormals included.
+    const u32_t binade = (bounded > lowest_binade ? bounded : lowest_binade) & fp32_infinity;
+    const float sum = __builtin_bit_cast(float, bounded) + __builtin_bit_cast(float, binade + (dropped << 23));
+    u32_t code = (__builtin_bit_cast(u32_t, sum) + ((binade - lowest_binade) >> dropped)) & 0xff;
+    if (to.special == specials::ieee && magnitude > fp32_infinity) code |= 1u << to.mantissa >> 1;
+    return to.is_signed && (to.special != specials::fnuz || code) ? code | bits >> 31 << (to.bits - 1) : code;
 }
 
 // Scales x, and brings it into the range of To.
-template <dtype_id To, unsigned Form, typename Real> OPUS_H_D constexpr Real adjust(Real x, float scale, u32_t) {
+template <dtype_id To, unsigned Form, typename Real> constexpr Real adjust(Real x, [[maybe_unused]] settings with) {
     if constexpr (Form & (form::scale_up | form::scale_down)) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
-        const u8_t exponent = __builtin_bit_cast(u32_t, scale) >> 23;
-        x *= decode<dtype::e8m0_>(Form & form::scale_up ? exponent : 254 - exponent);
+        const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
+        x *= decode<dtype::e8m0_>(Form & form::scale_up ? exponent : 254 - exponent, with);
     }
     if constexpr (Form & form::saturate) {
-        constexpr Real highest = format_of<To>.largest, lowest = format_of<To>.is_signed ? -highest : 0;
+        constexpr Real highest = formats[To].largest, lowest = formats[To].is_signed ? -highest : 0;
         x = x > highest ? highest : x < lowest ? lowest : x;
     }
     if constexpr (Form & form::check_sign) {
@@ -3090,59 +3082,50 @@ template <dtype_id To, unsigned Form, typename Real> OPUS_H_D constexpr Real adj
     return x;
 }
 
-// One of x's two neighbours in To, as fp32. As in hardware, the draw's top bits are added below the last place.
-template <dtype_id To> OPUS_H_D float round_stochastically(float x, float, u32_t draw) {
-    constexpr format to = format_of<To>;
-    constexpr int dropped = to.exponent ? 23 - to.mantissa : 23, lowest = (to.mantissa != 0) - to.bias;
-    const int exponent = int(__builtin_bit_cast(u32_t, x) >> 23 & 0xff) - 127;
-    if (exponent == 128 || (!to.exponent && exponent >= 23)) return x;
-    const int last_place = to.exponent ? (exponent > lowest ? exponent : lowest) - to.mantissa : 0;
-    const float steps = __builtin_ldexpf(__builtin_fabsf(x), -last_place), whole = __builtin_floorf(steps);
-    const u32_t carry = (u32_t((steps - whole) * (1 << dropped)) + (draw >> (32 - dropped))) >> dropped;
-    return __builtin_copysignf(__builtin_ldexpf(whole + carry, last_place), x);
-}
+// opus/convert.hpp defines it.
+template <dtype_id To> OPUS_H_D float round_stochastically(float x, settings with);
 
 // x as fp32, cut short, with the last bit set if anything was lost.
-template <typename T> OPUS_H_D constexpr float round_to_odd(T x, float, u32_t) {
-    if constexpr (__is_same(T, double)) {
-        const float nearest = static_cast<float>(x);
+template <typename T> constexpr float round_to_odd(T x, settings) {
+    if constexpr (__is_integral(T)) {
+        using bits_t = integer<8 * sizeof(T)>;
+        const bits_t magnitude = x > 0 ? x : 0 - bits_t(x);
+        const bits_t lost = magnitude >> 24 ? ~0ull >> __builtin_clzll(magnitude >> 24) : 0;
+        const float rounded = (magnitude | ((magnitude & lost) + lost)) & ~lost;
+        return x > 0 || !x ? rounded : -rounded;
+    } else {
+        const float nearest = x;
         const bool too_far = x < 0 ? nearest < x : nearest > x;
         return __builtin_bit_cast(float, (__builtin_bit_cast(u32_t, nearest) - too_far) | (nearest != x));
-    } else {
-        using bits_t = integer<8 * sizeof(T)>;
-        const bits_t magnitude = x > 0 ? bits_t(x) : 0 - bits_t(x);
-        const bits_t lost = magnitude >> 24 ? bits_t(~0ull >> __builtin_clzll(magnitude >> 24)) : 0;
-        const float rounded = static_cast<float>((magnitude | ((magnitude & lost) + lost)) & ~lost);
-        return x > 0 || x == 0 ? rounded : -rounded;
     }
 }
 
 // Truncates, saturates, and turns NaN into 0.
-template <dtype_id To, typename Real> OPUS_H_D constexpr cell<To> to_integer(Real x, float, u32_t) {
-    constexpr format to = format_of<To>;
-    constexpr Real past_highest = Real(to.max_code / 2 + 1) * 2, lowest = to.is_signed ? -past_highest : 0;
-    if (x >= past_highest) return to.max_code;
-    return static_cast<cell<To>>(x > lowest ? x : x <= lowest ? lowest : 0);
+template <typename Int, typename Real> constexpr Int to_integer(Real x, settings) {
+    constexpr bool is_signed = Int(-1) < 0;
+    constexpr Int highest = ~0ull >> (64 - 8 * sizeof(Int) + is_signed);
+    constexpr Real past_highest = Real(highest / 2 + 1) * 2, lowest = is_signed ? -past_highest : 0;
+    return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
 }
 
-// The same in one instruction. C++ leaves a value out of range undefined, so the compiler must not see x.
-template <dtype_id To> OPUS_H_D cell<To> to_integer_in_hardware(float x, float, u32_t) {
+// The language's cast of a value that the compiler cannot see, and so can neither fold nor fuse with its maker.
+template <typename To> OPUS_H_D To cast_unseen(float x, settings) {
     asm("" : "+v"(x));
-    return static_cast<cell<To>>(x);
+    return static_cast<To>(x);
 }
 
 // From one integer type to another. It wraps unless asked to saturate.
-template <dtype_id To, dtype_id From, bool Saturate> OPUS_H_D constexpr cell<To> resize(cell<From> x, float, u32_t) {
-    constexpr format to = format_of<To>, from = format_of<From>;
-    using value_t = integer < from.bits<32 ? 32 : from.bits, from.is_signed>;
+template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr auto resize(T x, settings) {
+    constexpr format to = formats[To], from = formats[From];
+    using value_t = integer<(from.bits > 32 ? 64 : 32), from.is_signed>;
     value_t value = x;
     if constexpr (from.bits < 8) value = value_t(u32_t(x) << (32 - from.bits)) >> (32 - from.bits);
     if constexpr (Saturate && from.is_signed && (!to.is_signed || to.bits < from.bits)) {
-        constexpr value_t lowest = to.is_signed ? -value_t(to.max_code) - 1 : 0;
+        constexpr value_t lowest = value_t(to.is_signed ? ~to.max_code : 0);
         value = value < lowest ? lowest : value;
     }
     if constexpr (Saturate && to.max_code < from.max_code) value = value > value_t(to.max_code) ? to.max_code : value;
-    return static_cast<cell<To>>(to.bits < 8 ? value & ((1 << to.bits % 8) - 1) : value);
+    return to.bits < 8 ? value & ((1 << to.bits % 8) - 1) : value;
 }
 
 }  // namespace opus::impl
@@ -3154,42 +3137,42 @@ template <dtype_id To, dtype_id From, bool Saturate> OPUS_H_D constexpr cell<To>
 
 namespace opus::impl {
 
+// Mode 1 truncates but keeps NaN.
 namespace bf16_mode {
 inline constexpr int nearest_even = 0, truncate = 2, nearest_even_too = 3, nearest_away = 4;
-}
+inline constexpr int unnamed = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? nearest_even : OPUS_FP32_to_BF16_DEFAULT;
+static_assert(unsigned(unnamed) <= nearest_away, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
+}  // namespace bf16_mode
 
-inline constexpr int default_bf16_mode = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0 : OPUS_FP32_to_BF16_DEFAULT;
-
-template <int Mode> OPUS_H_D constexpr unsigned short round_to_bf16(float x, float, u32_t) {
+template <int Mode> constexpr unsigned short round_to_bf16(float x, settings) {
     const u32_t bits = __builtin_bit_cast(u32_t, x);
-    if constexpr (Mode == bf16_mode::truncate) return bits >> 16;
-    const u32_t half = Mode == bf16_mode::nearest_even   ? 0x7fff + (bits >> 16 & 1)
-                       : Mode == bf16_mode::nearest_away ? 0x8000
-                                                         : 0;
-    return (__builtin_isnan(x) ? bits | 0x400000 : bits + half) >> 16;
+    const u32_t half =
+        Mode == bf16_mode::nearest_even ? 0x7fff + (bits >> 16 & 1) : (Mode == bf16_mode::nearest_away) << 15;
+    return (Mode != bf16_mode::truncate && __builtin_isnan(x) ? bits | 0x400000 : bits + half) >> 16;
 }
 
-#if OPUS_DEVICE_PASS
+#if OPUS_DEVICE_PASS && !OPUS_HAS_CVT_PK_BF16
 // Rounds to nearest even two values at a time, in seven packed instructions and with no compare.
-template <index_t N> OPUS_H_D lanes<unsigned short, N> round_pairs_to_bf16(lanes<float, N> x) {
+template <typename Out, index_t N> OPUS_H_D Out round_pairs_to_bf16(lanes<float, N> x) {
     using pair = lanes<unsigned short, 2>;
     using signed_pair = lanes<short, 2>;
     // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
     const auto bits = __builtin_bit_cast(lanes<u32_t, N>, __builtin_elementwise_canonicalize(x));
     lanes<u32_t, N / 2> rounded{};
-    _Pragma("unroll") for (index_t i = 0; i < N / 2; ++i) {
+#pragma unroll
+    for (index_t i = 0; i < N / 2; ++i) {
         const u32_t kept = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x07060302);
         const u32_t dropped = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x05040100);
         // An odd result tips a tie past the half.
         const pair excess =
-            __builtin_elementwise_sub_sat(pair(__builtin_bit_cast(pair, dropped | (kept & 0x10001))), pair(0x8000));
+            __builtin_elementwise_sub_sat(__builtin_bit_cast(pair, dropped | (kept & 0x10001)), pair(0x8000));
         const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_min(excess, pair(1)));
         // The signed sum holds the NaN 0x7fff in place, and the unsigned maximum the NaN 0xffff.
-        const signed_pair sum = __builtin_elementwise_add_sat(__builtin_bit_cast(signed_pair, kept), carry);
-        rounded[i] = __builtin_bit_cast(
-            u32_t, __builtin_elementwise_max(__builtin_bit_cast(pair, sum), __builtin_bit_cast(pair, kept)));
+        const auto sum =
+            __builtin_bit_cast(pair, __builtin_elementwise_add_sat(__builtin_bit_cast(signed_pair, kept), carry));
+        rounded[i] = __builtin_bit_cast(u32_t, __builtin_elementwise_max(sum, __builtin_bit_cast(pair, kept)));
     }
-    return __builtin_bit_cast(lanes<unsigned short, N>, rounded);
+    return __builtin_bit_cast(Out, rounded);
 }
 #endif
 
@@ -3198,557 +3181,472 @@ template <index_t N> OPUS_H_D lanes<unsigned short, N> round_pairs_to_bf16(lanes
 // ==== numbers/hardware.hpp ====
 // Picks a convert instruction, and runs it over any number of values.
 
+// From specs/conversions.yaml. Edit that file, then run `make generate`.
 namespace opus::impl {
 
-struct convert_instruction {
-    int id;
-    dtype_id result, source;
-    int count;  // values for each call
-    int parts;  // calls that share one register of the narrower type
-    unsigned form;
-};
+// The instructions of this arch. A key is result'source'count'parts'form: two dtypes, the values for each call, the
+// calls that share a register of the narrower type, and a set of `form` flags.
+inline constexpr u32_t convert_keys[] = {
+#if OPUS_DEVICE_PASS
+    0x0f'0e'02'1'4,
+#endif
+#if OPUS_HAS_ASHR_PK && __clang_major__ >= 22
+    0x10'0e'02'1'4, 0x15'0e'02'1'4,
+#endif
+#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_OCP
+    0x04'01'02'2'0, 0x05'01'02'2'0, 0x04'01'01'4'8, 0x05'01'01'4'8, 0x01'04'02'2'0, 0x01'05'02'2'0,
+    0x01'04'01'4'0, 0x01'05'01'4'0,
+#endif
+#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_FNUZ
+    0x06'01'02'2'0, 0x07'01'02'2'0, 0x06'01'01'4'8, 0x07'01'01'4'8, 0x01'06'02'2'0, 0x01'07'02'2'0,
+    0x01'06'01'4'0, 0x01'07'01'4'0,
+#endif
+#if OPUS_HAS_CVT_FP8_F16
+    0x04'02'02'1'0, 0x05'02'02'1'0, 0x02'04'02'1'0, 0x02'05'02'1'0, 0x0c'01'02'2'0, 0x0c'01'01'4'8,
+    0x01'0c'01'4'0,
+#endif
+#if OPUS_HAS_CVT_SCALE_PK
+    0x04'01'02'2'2, 0x04'02'02'2'2, 0x04'03'02'2'2, 0x05'01'02'2'2, 0x05'02'02'2'2, 0x05'03'02'2'2,
+    0x0a'01'02'4'2, 0x0a'02'02'4'2, 0x0a'03'02'4'2, 0x04'01'01'4'a, 0x05'01'01'4'a, 0x01'04'02'2'1,
+    0x02'04'02'2'1, 0x03'04'02'2'1, 0x01'05'02'2'1, 0x02'05'02'2'1, 0x03'05'02'2'1, 0x01'0a'02'4'1,
+    0x02'0a'02'4'1, 0x03'0a'02'4'1, 0x08'01'20'1'2, 0x08'02'20'1'2, 0x08'03'20'1'2, 0x09'01'20'1'2,
+    0x09'02'20'1'2, 0x09'03'20'1'2, 0x01'08'20'1'1, 0x02'08'20'1'1, 0x03'08'20'1'1, 0x01'09'20'1'1,
+    0x02'09'20'1'1, 0x03'09'20'1'1,
+#endif
+#if OPUS_HAS_CVT_SCALE_PK8
+    0x04'01'08'1'2, 0x04'02'08'1'2, 0x04'03'08'1'2, 0x05'01'08'1'2, 0x05'02'08'1'2, 0x05'03'08'1'2,
+    0x0a'01'08'1'2, 0x0a'02'08'1'2, 0x0a'03'08'1'2, 0x08'01'10'1'2, 0x08'02'10'1'2, 0x08'03'10'1'2,
+    0x09'01'10'1'2, 0x09'02'10'1'2, 0x09'03'10'1'2, 0x01'04'08'1'0, 0x02'04'08'1'0, 0x03'04'08'1'0,
+    0x01'05'08'1'0, 0x02'05'08'1'0, 0x03'05'08'1'0, 0x01'0a'08'1'0, 0x02'0a'08'1'0, 0x03'0a'08'1'0,
+    0x01'08'10'1'0, 0x02'08'10'1'0, 0x03'08'10'1'0, 0x01'09'10'1'0, 0x02'09'10'1'0, 0x03'09'10'1'0,
+#endif
+    0};
+
+// One call on the registers `x`, which `whole` also stands for. It reads or writes the byte or half `Part`.
+template <u32_t Key, int Part, typename In, typename Whole, typename Old>
+OPUS_INLINE OPUS_D auto call_convert(In x, Whole whole, Old old, float scale, u32_t seed) {
+    (void)x, (void)whole, (void)old, (void)scale, (void)seed;
+#if OPUS_DEVICE_PASS
+    if constexpr (Key == 0x0f'0e'02'1'4) return __builtin_amdgcn_cvt_pk_i16(x[0], x[1]);
+#endif
+#if OPUS_HAS_ASHR_PK && __clang_major__ >= 22
+    if constexpr (Key == 0x10'0e'02'1'4) return __builtin_amdgcn_ashr_pk_i8_i32(x[0], x[1], 0);
+    if constexpr (Key == 0x15'0e'02'1'4) return __builtin_amdgcn_ashr_pk_u8_i32(x[0], x[1], 0);
+#endif
+#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_OCP
+    if constexpr (Key == 0x04'01'02'2'0) return __builtin_amdgcn_cvt_pk_fp8_f32(x[0], x[1], old, Part);
+    if constexpr (Key == 0x05'01'02'2'0) return __builtin_amdgcn_cvt_pk_bf8_f32(x[0], x[1], old, Part);
+    if constexpr (Key == 0x04'01'01'4'8) return __builtin_amdgcn_cvt_sr_fp8_f32(x[0], seed, old, Part);
+    if constexpr (Key == 0x05'01'01'4'8) return __builtin_amdgcn_cvt_sr_bf8_f32(x[0], seed, old, Part);
+    if constexpr (Key == 0x01'04'02'2'0) return __builtin_amdgcn_cvt_pk_f32_fp8(x[0], Part);
+    if constexpr (Key == 0x01'05'02'2'0) return __builtin_amdgcn_cvt_pk_f32_bf8(x[0], Part);
+    if constexpr (Key == 0x01'04'01'4'0) return __builtin_amdgcn_cvt_f32_fp8(x[0], Part);
+    if constexpr (Key == 0x01'05'01'4'0) return __builtin_amdgcn_cvt_f32_bf8(x[0], Part);
+#endif
+#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_FNUZ
+    if constexpr (Key == 0x06'01'02'2'0) return __builtin_amdgcn_cvt_pk_fp8_f32(x[0], x[1], old, Part);
+    if constexpr (Key == 0x07'01'02'2'0) return __builtin_amdgcn_cvt_pk_bf8_f32(x[0], x[1], old, Part);
+    if constexpr (Key == 0x06'01'01'4'8) return __builtin_amdgcn_cvt_sr_fp8_f32(x[0], seed, old, Part);
+    if constexpr (Key == 0x07'01'01'4'8) return __builtin_amdgcn_cvt_sr_bf8_f32(x[0], seed, old, Part);
+    if constexpr (Key == 0x01'06'02'2'0) return __builtin_amdgcn_cvt_pk_f32_fp8(x[0], Part);
+    if constexpr (Key == 0x01'07'02'2'0) return __builtin_amdgcn_cvt_pk_f32_bf8(x[0], Part);
+    if constexpr (Key == 0x01'06'01'4'0) return __builtin_amdgcn_cvt_f32_fp8(x[0], Part);
+    if constexpr (Key == 0x01'07'01'4'0) return __builtin_amdgcn_cvt_f32_bf8(x[0], Part);
+#endif
+#if OPUS_HAS_CVT_FP8_F16
+    if constexpr (Key == 0x04'02'02'1'0) return __builtin_amdgcn_cvt_pk_fp8_f16(whole);
+    if constexpr (Key == 0x05'02'02'1'0) return __builtin_amdgcn_cvt_pk_bf8_f16(whole);
+    if constexpr (Key == 0x02'04'02'1'0) return __builtin_amdgcn_cvt_pk_f16_fp8(x[0]);
+    if constexpr (Key == 0x02'05'02'1'0) return __builtin_amdgcn_cvt_pk_f16_bf8(x[0]);
+    if constexpr (Key == 0x0c'01'02'2'0) return __builtin_amdgcn_cvt_pk_fp8_f32_e5m3(x[0], x[1], old, Part);
+    if constexpr (Key == 0x0c'01'01'4'8) return __builtin_amdgcn_cvt_sr_fp8_f32_e5m3(x[0], seed, old, Part);
+    if constexpr (Key == 0x01'0c'01'4'0) return __builtin_amdgcn_cvt_f32_fp8_e5m3(x[0], Part);
+#endif
+#if OPUS_HAS_CVT_SCALE_PK
+    if constexpr (Key == 0x04'01'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f32(old, x[0], x[1], scale, Part);
+    if constexpr (Key == 0x04'02'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f16(old, whole, scale, Part);
+    if constexpr (Key == 0x04'03'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(old, whole, scale, Part);
+    if constexpr (Key == 0x05'01'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f32(old, x[0], x[1], scale, Part);
+    if constexpr (Key == 0x05'02'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f16(old, whole, scale, Part);
+    if constexpr (Key == 0x05'03'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(old, whole, scale, Part);
+    if constexpr (Key == 0x0a'01'02'4'2) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f32(old, x[0], x[1], scale, Part);
+    if constexpr (Key == 0x0a'02'02'4'2) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f16(old, whole, scale, Part);
+    if constexpr (Key == 0x0a'03'02'4'2) return __builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(old, whole, scale, Part);
+    if constexpr (Key == 0x04'01'01'4'a) return __builtin_amdgcn_cvt_scalef32_sr_fp8_f32(old, x[0], seed, scale, Part);
+    if constexpr (Key == 0x05'01'01'4'a) return __builtin_amdgcn_cvt_scalef32_sr_bf8_f32(old, x[0], seed, scale, Part);
+    if constexpr (Key == 0x01'04'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp8(x[0], scale, Part);
+    if constexpr (Key == 0x02'04'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp8(x[0], scale, Part);
+    if constexpr (Key == 0x03'04'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(x[0], scale, Part);
+    if constexpr (Key == 0x01'05'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_f32_bf8(x[0], scale, Part);
+    if constexpr (Key == 0x02'05'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_f16_bf8(x[0], scale, Part);
+    if constexpr (Key == 0x03'05'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(x[0], scale, Part);
+    if constexpr (Key == 0x01'0a'02'4'1) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp4(x[0], scale, Part);
+    if constexpr (Key == 0x02'0a'02'4'1) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp4(x[0], scale, Part);
+    if constexpr (Key == 0x03'0a'02'4'1) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(x[0], scale, Part);
+    if constexpr (Key == 0x08'01'20'1'2) return __builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(x.even, x.odd, scale);
+    if constexpr (Key == 0x08'02'20'1'2) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(whole, scale);
+    if constexpr (Key == 0x08'03'20'1'2) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(whole, scale);
+    if constexpr (Key == 0x09'01'20'1'2) return __builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(x.even, x.odd, scale);
+    if constexpr (Key == 0x09'02'20'1'2) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(whole, scale);
+    if constexpr (Key == 0x09'03'20'1'2) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(whole, scale);
+    if constexpr (Key == 0x01'08'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(whole, scale);
+    if constexpr (Key == 0x02'08'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(whole, scale);
+    if constexpr (Key == 0x03'08'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(whole, scale);
+    if constexpr (Key == 0x01'09'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(whole, scale);
+    if constexpr (Key == 0x02'09'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(whole, scale);
+    if constexpr (Key == 0x03'09'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(whole, scale);
+#endif
+#if OPUS_HAS_CVT_SCALE_PK8
+    if constexpr (Key == 0x04'01'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(whole, scale);
+    if constexpr (Key == 0x04'02'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(whole, scale);
+    if constexpr (Key == 0x04'03'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(whole, scale);
+    if constexpr (Key == 0x05'01'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(whole, scale);
+    if constexpr (Key == 0x05'02'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(whole, scale);
+    if constexpr (Key == 0x05'03'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(whole, scale);
+    if constexpr (Key == 0x0a'01'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(whole, scale);
+    if constexpr (Key == 0x0a'02'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(whole, scale);
+    if constexpr (Key == 0x0a'03'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(whole, scale);
+    if constexpr (Key == 0x08'01'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(whole, scale);
+    if constexpr (Key == 0x08'02'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(whole, scale);
+    if constexpr (Key == 0x08'03'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(whole, scale);
+    if constexpr (Key == 0x09'01'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(whole, scale);
+    if constexpr (Key == 0x09'02'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(whole, scale);
+    if constexpr (Key == 0x09'03'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(whole, scale);
+    if constexpr (Key == 0x01'04'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f32_fp8(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x02'04'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f16_fp8(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x03'04'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp8(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x01'05'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f32_bf8(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x02'05'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f16_bf8(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x03'05'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_bf16_bf8(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x01'0a'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f32_fp4(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x02'0a'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f16_fp4(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x03'0a'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp4(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x01'08'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_f32_fp6(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x02'08'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_f16_fp6(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x03'08'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_bf16_fp6(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x01'09'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_f32_bf6(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x02'09'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_f16_bf6(whole, 0x7f7f7f7f, 0);
+    if constexpr (Key == 0x03'09'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_bf16_bf6(whole, 0x7f7f7f7f, 0);
+#endif
+}
+
+}  // namespace opus::impl
+
+namespace opus::impl {
 
 // Becomes whichever type of its size a builtin takes, as those differ between compilers.
 template <typename T> struct as_wanted {
     T bits;
-    template <typename Wanted> OPUS_INLINE OPUS_D operator Wanted() const { return __builtin_bit_cast(Wanted, bits); }
+    template <typename Wanted> OPUS_INLINE constexpr operator Wanted() const {
+        return __builtin_bit_cast(Wanted, bits);
+    }
 };
 
-}  // namespace opus::impl
-
-// From specs/conversions.yaml. Edit that file, then run `make generate`.
-namespace opus::impl {
-
-inline constexpr convert_instruction convert_instructions[] = {
-    {-1, dtype::unknown, dtype::unknown, 0, 0, form::plain},
-#if OPUS_DEVICE_PASS
-    {0, dtype::i16_, dtype::i32_, 2, 1, form::saturate},
-#endif
-#if OPUS_HAS_CVT_PK_BF16 && __clang_major__ >= 22
-    {1, dtype::i8_, dtype::i32_, 2, 1, form::saturate},
-    {2, dtype::u8_, dtype::i32_, 2, 1, form::saturate},
-#endif
-#if OPUS_HAS_CVT_FP8
-    {3, dtype::fp8_, dtype::fp32_, 2, 2, form::plain},
-    {4, dtype::bf8_, dtype::fp32_, 2, 2, form::plain},
-    {5, dtype::fp8_, dtype::fp32_, 1, 4, form::stochastic},
-    {6, dtype::bf8_, dtype::fp32_, 1, 4, form::stochastic},
-    {7, dtype::fp32_, dtype::fp8_, 2, 2, form::plain},
-    {8, dtype::fp32_, dtype::bf8_, 2, 2, form::plain},
-    {9, dtype::fp32_, dtype::fp8_, 1, 4, form::plain},
-    {10, dtype::fp32_, dtype::bf8_, 1, 4, form::plain},
-#endif
-#if OPUS_HAS_CVT_FP8_F16
-    {11, dtype::fp8_, dtype::fp16_, 2, 1, form::plain},
-    {12, dtype::bf8_, dtype::fp16_, 2, 1, form::plain},
-    {13, dtype::fp16_, dtype::fp8_, 2, 1, form::plain},
-    {14, dtype::fp16_, dtype::bf8_, 2, 1, form::plain},
-    {15, dtype::e5m3_, dtype::fp32_, 2, 2, form::plain},
-    {16, dtype::e5m3_, dtype::fp32_, 1, 4, form::stochastic},
-    {17, dtype::fp32_, dtype::e5m3_, 1, 4, form::plain},
-#endif
-#if OPUS_HAS_CVT_SCALE_PK
-    {18, dtype::fp8_, dtype::fp32_, 2, 2, form::scale_down},
-    {19, dtype::fp8_, dtype::fp16_, 2, 2, form::scale_down},
-    {20, dtype::fp8_, dtype::bf16_, 2, 2, form::scale_down},
-    {21, dtype::bf8_, dtype::fp32_, 2, 2, form::scale_down},
-    {22, dtype::bf8_, dtype::fp16_, 2, 2, form::scale_down},
-    {23, dtype::bf8_, dtype::bf16_, 2, 2, form::scale_down},
-    {24, dtype::fp4_, dtype::fp32_, 2, 4, form::scale_down},
-    {25, dtype::fp4_, dtype::fp16_, 2, 4, form::scale_down},
-    {26, dtype::fp4_, dtype::bf16_, 2, 4, form::scale_down},
-    {27, dtype::fp8_, dtype::fp32_, 1, 4, form::scale_down | form::stochastic},
-    {28, dtype::bf8_, dtype::fp32_, 1, 4, form::scale_down | form::stochastic},
-    {29, dtype::fp32_, dtype::fp8_, 2, 2, form::scale_up},
-    {30, dtype::fp16_, dtype::fp8_, 2, 2, form::scale_up},
-    {31, dtype::bf16_, dtype::fp8_, 2, 2, form::scale_up},
-    {32, dtype::fp32_, dtype::bf8_, 2, 2, form::scale_up},
-    {33, dtype::fp16_, dtype::bf8_, 2, 2, form::scale_up},
-    {34, dtype::bf16_, dtype::bf8_, 2, 2, form::scale_up},
-    {35, dtype::fp32_, dtype::fp4_, 2, 4, form::scale_up},
-    {36, dtype::fp16_, dtype::fp4_, 2, 4, form::scale_up},
-    {37, dtype::bf16_, dtype::fp4_, 2, 4, form::scale_up},
-    {38, dtype::fp6_, dtype::fp32_, 32, 1, form::scale_down},
-    {39, dtype::fp6_, dtype::fp16_, 32, 1, form::scale_down},
-    {40, dtype::fp6_, dtype::bf16_, 32, 1, form::scale_down},
-    {41, dtype::bf6_, dtype::fp32_, 32, 1, form::scale_down},
-    {42, dtype::bf6_, dtype::fp16_, 32, 1, form::scale_down},
-    {43, dtype::bf6_, dtype::bf16_, 32, 1, form::scale_down},
-    {44, dtype::fp32_, dtype::fp6_, 32, 1, form::scale_up},
-    {45, dtype::fp16_, dtype::fp6_, 32, 1, form::scale_up},
-    {46, dtype::bf16_, dtype::fp6_, 32, 1, form::scale_up},
-    {47, dtype::fp32_, dtype::bf6_, 32, 1, form::scale_up},
-    {48, dtype::fp16_, dtype::bf6_, 32, 1, form::scale_up},
-    {49, dtype::bf16_, dtype::bf6_, 32, 1, form::scale_up},
-#endif
-#if OPUS_HAS_CVT_SCALE_PK8
-    {50, dtype::fp8_, dtype::fp32_, 8, 1, form::scale_down},
-    {51, dtype::fp8_, dtype::fp16_, 8, 1, form::scale_down},
-    {52, dtype::fp8_, dtype::bf16_, 8, 1, form::scale_down},
-    {53, dtype::bf8_, dtype::fp32_, 8, 1, form::scale_down},
-    {54, dtype::bf8_, dtype::fp16_, 8, 1, form::scale_down},
-    {55, dtype::bf8_, dtype::bf16_, 8, 1, form::scale_down},
-    {56, dtype::fp4_, dtype::fp32_, 8, 1, form::scale_down},
-    {57, dtype::fp4_, dtype::fp16_, 8, 1, form::scale_down},
-    {58, dtype::fp4_, dtype::bf16_, 8, 1, form::scale_down},
-    {59, dtype::fp6_, dtype::fp32_, 16, 1, form::scale_down},
-    {60, dtype::fp6_, dtype::fp16_, 16, 1, form::scale_down},
-    {61, dtype::fp6_, dtype::bf16_, 16, 1, form::scale_down},
-    {62, dtype::bf6_, dtype::fp32_, 16, 1, form::scale_down},
-    {63, dtype::bf6_, dtype::fp16_, 16, 1, form::scale_down},
-    {64, dtype::bf6_, dtype::bf16_, 16, 1, form::scale_down},
-    {65, dtype::fp32_, dtype::fp8_, 8, 1, form::plain},
-    {66, dtype::fp16_, dtype::fp8_, 8, 1, form::plain},
-    {67, dtype::bf16_, dtype::fp8_, 8, 1, form::plain},
-    {68, dtype::fp32_, dtype::bf8_, 8, 1, form::plain},
-    {69, dtype::fp16_, dtype::bf8_, 8, 1, form::plain},
-    {70, dtype::bf16_, dtype::bf8_, 8, 1, form::plain},
-    {71, dtype::fp32_, dtype::fp4_, 8, 1, form::plain},
-    {72, dtype::fp16_, dtype::fp4_, 8, 1, form::plain},
-    {73, dtype::bf16_, dtype::fp4_, 8, 1, form::plain},
-    {74, dtype::fp32_, dtype::fp6_, 16, 1, form::plain},
-    {75, dtype::fp16_, dtype::fp6_, 16, 1, form::plain},
-    {76, dtype::bf16_, dtype::fp6_, 16, 1, form::plain},
-    {77, dtype::fp32_, dtype::bf6_, 16, 1, form::plain},
-    {78, dtype::fp16_, dtype::bf6_, 16, 1, form::plain},
-    {79, dtype::bf16_, dtype::bf6_, 16, 1, form::plain},
-#endif
-};
-
-// One call on the registers `x`. It reads or writes the byte or half `Part`, and keeps the rest of `old`.
-template <int Id, int Part, typename In, typename Old>
-OPUS_INLINE OPUS_D auto call_convert([[maybe_unused]] In x, [[maybe_unused]] Old old, [[maybe_unused]] float scale,
-                                     [[maybe_unused]] u32_t seed) {
-#if OPUS_DEVICE_PASS
-    if constexpr (Id == 0) return __builtin_amdgcn_cvt_pk_i16(x[0], x[1]);
-#endif
-#if OPUS_HAS_CVT_PK_BF16 && __clang_major__ >= 22
-    if constexpr (Id == 1) return __builtin_amdgcn_ashr_pk_i8_i32(x[0], x[1], 0);
-    if constexpr (Id == 2) return __builtin_amdgcn_ashr_pk_u8_i32(x[0], x[1], 0);
-#endif
-#if OPUS_HAS_CVT_FP8
-    if constexpr (Id == 3) return __builtin_amdgcn_cvt_pk_fp8_f32(x[0], x[1], as_wanted<Old>{old}, Part);
-    if constexpr (Id == 4) return __builtin_amdgcn_cvt_pk_bf8_f32(x[0], x[1], as_wanted<Old>{old}, Part);
-    if constexpr (Id == 5) return __builtin_amdgcn_cvt_sr_fp8_f32(x[0], seed, as_wanted<Old>{old}, Part);
-    if constexpr (Id == 6) return __builtin_amdgcn_cvt_sr_bf8_f32(x[0], seed, as_wanted<Old>{old}, Part);
-    if constexpr (Id == 7) return __builtin_amdgcn_cvt_pk_f32_fp8(x[0], Part);
-    if constexpr (Id == 8) return __builtin_amdgcn_cvt_pk_f32_bf8(x[0], Part);
-    if constexpr (Id == 9) return __builtin_amdgcn_cvt_f32_fp8(x[0], Part);
-    if constexpr (Id == 10) return __builtin_amdgcn_cvt_f32_bf8(x[0], Part);
-#endif
-#if OPUS_HAS_CVT_FP8_F16
-    if constexpr (Id == 11) return __builtin_amdgcn_cvt_pk_fp8_f16(as_wanted<In>{x});
-    if constexpr (Id == 12) return __builtin_amdgcn_cvt_pk_bf8_f16(as_wanted<In>{x});
-    if constexpr (Id == 13) return __builtin_amdgcn_cvt_pk_f16_fp8(x[0]);
-    if constexpr (Id == 14) return __builtin_amdgcn_cvt_pk_f16_bf8(x[0]);
-    if constexpr (Id == 15) return __builtin_amdgcn_cvt_pk_fp8_f32_e5m3(x[0], x[1], as_wanted<Old>{old}, Part);
-    if constexpr (Id == 16) return __builtin_amdgcn_cvt_sr_fp8_f32_e5m3(x[0], seed, as_wanted<Old>{old}, Part);
-    if constexpr (Id == 17) return __builtin_amdgcn_cvt_f32_fp8_e5m3(x[0], Part);
-#endif
-#if OPUS_HAS_CVT_SCALE_PK
-    if constexpr (Id == 18) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f32(as_wanted<Old>{old}, x[0], x[1], scale, Part);
-    if constexpr (Id == 19) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
-    if constexpr (Id == 20) return __builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
-    if constexpr (Id == 21) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f32(as_wanted<Old>{old}, x[0], x[1], scale, Part);
-    if constexpr (Id == 22) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
-    if constexpr (Id == 23) return __builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
-    if constexpr (Id == 24) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f32(as_wanted<Old>{old}, x[0], x[1], scale, Part);
-    if constexpr (Id == 25) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
-    if constexpr (Id == 26) return __builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(as_wanted<Old>{old}, as_wanted<In>{x}, scale, Part);
-    if constexpr (Id == 27) return __builtin_amdgcn_cvt_scalef32_sr_fp8_f32(as_wanted<Old>{old}, x[0], seed, scale, Part);
-    if constexpr (Id == 28) return __builtin_amdgcn_cvt_scalef32_sr_bf8_f32(as_wanted<Old>{old}, x[0], seed, scale, Part);
-    if constexpr (Id == 29) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp8(x[0], scale, Part);
-    if constexpr (Id == 30) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp8(x[0], scale, Part);
-    if constexpr (Id == 31) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(x[0], scale, Part);
-    if constexpr (Id == 32) return __builtin_amdgcn_cvt_scalef32_pk_f32_bf8(x[0], scale, Part);
-    if constexpr (Id == 33) return __builtin_amdgcn_cvt_scalef32_pk_f16_bf8(x[0], scale, Part);
-    if constexpr (Id == 34) return __builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(x[0], scale, Part);
-    if constexpr (Id == 35) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp4(x[0], scale, Part);
-    if constexpr (Id == 36) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp4(x[0], scale, Part);
-    if constexpr (Id == 37) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(x[0], scale, Part);
-    if constexpr (Id == 38) return __builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(x.even, x.odd, scale);
-    if constexpr (Id == 39) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 40) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 41) return __builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(x.even, x.odd, scale);
-    if constexpr (Id == 42) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 43) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 44) return __builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(as_wanted<In>{x}, scale);
-    if constexpr (Id == 45) return __builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(as_wanted<In>{x}, scale);
-    if constexpr (Id == 46) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(as_wanted<In>{x}, scale);
-    if constexpr (Id == 47) return __builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(as_wanted<In>{x}, scale);
-    if constexpr (Id == 48) return __builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(as_wanted<In>{x}, scale);
-    if constexpr (Id == 49) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(as_wanted<In>{x}, scale);
-#endif
-#if OPUS_HAS_CVT_SCALE_PK8
-    if constexpr (Id == 50) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(as_wanted<In>{x}, scale);
-    if constexpr (Id == 51) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 52) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 53) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(as_wanted<In>{x}, scale);
-    if constexpr (Id == 54) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 55) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 56) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(as_wanted<In>{x}, scale);
-    if constexpr (Id == 57) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 58) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 59) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(as_wanted<In>{x}, scale);
-    if constexpr (Id == 60) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 61) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 62) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(as_wanted<In>{x}, scale);
-    if constexpr (Id == 63) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 64) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(as_wanted<In>{x}, scale);
-    if constexpr (Id == 65) return __builtin_amdgcn_cvt_scale_pk8_f32_fp8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 66) return __builtin_amdgcn_cvt_scale_pk8_f16_fp8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 67) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 68) return __builtin_amdgcn_cvt_scale_pk8_f32_bf8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 69) return __builtin_amdgcn_cvt_scale_pk8_f16_bf8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 70) return __builtin_amdgcn_cvt_scale_pk8_bf16_bf8(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 71) return __builtin_amdgcn_cvt_scale_pk8_f32_fp4(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 72) return __builtin_amdgcn_cvt_scale_pk8_f16_fp4(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 73) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp4(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 74) return __builtin_amdgcn_cvt_scale_pk16_f32_fp6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 75) return __builtin_amdgcn_cvt_scale_pk16_f16_fp6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 76) return __builtin_amdgcn_cvt_scale_pk16_bf16_fp6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 77) return __builtin_amdgcn_cvt_scale_pk16_f32_bf6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 78) return __builtin_amdgcn_cvt_scale_pk16_f16_bf6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-    if constexpr (Id == 79) return __builtin_amdgcn_cvt_scale_pk16_bf16_bf6(as_wanted<In>{x}, 0x7f7f7f7f, 0);
-#endif
-}
-
-}  // namespace opus::impl
-
-namespace opus::impl {
-
-// The position of the instruction that converts `length` values in the fewest calls, or 0 if software does better.
-constexpr int best_instruction(dtype_id result, dtype_id source, index_t length, unsigned wanted) {
-    int best = 0, lowest_cost = __INT_MAX__, position = -1;
-    for (const convert_instruction& row : convert_instructions) {
-        ++position;
-        if (row.result != result || row.source != source) continue;
-        const unsigned idle_scale = row.form & ~wanted & (form::scale_up | form::scale_down);
-        const bool mostly_padding = row.count > (wanted & form::saturate ? length : 8 * length);
-        if (row.form != (wanted | idle_scale) || mostly_padding) continue;
-        // Those without a scale come first: they need no aligned runs of registers.
-        const bool takes_runs = idle_scale || row.count > 2;
-        const int cost = (takes_runs << 24) + (length + row.count - 1) / row.count * 64 + row.count;
-        if (cost < lowest_cost) best = position, lowest_cost = cost;
+// The key of the instruction that converts `length` values in the fewest calls, or 0 if software does better.
+constexpr u32_t best_instruction(u32_t result, u32_t source, u32_t length, unsigned wanted) {
+    u32_t best = 0, lowest_cost = ~0u;
+    for (const u32_t* key = convert_keys; *key; ++key) {
+        if (*key >> 16 != result * 256 + source) continue;
+        const u32_t count = *key >> 8 & 0xff, idle_scale = *key & ~wanted & (form::scale_up | form::scale_down);
+        if (*key % 16 != (wanted | idle_scale) || count > (wanted & form::saturate ? length : 8 * length)) continue;
+        // The plain ones come first: they need no aligned runs of registers.
+        const u32_t cost = ((idle_scale || count > 2) << 24) + (length + count - 1) / count * 64 + count;
+        if (cost < lowest_cost) best = *key, lowest_cost = cost;
     }
     return best;
 }
 
-template <int Position, index_t N, typename Result, typename Source>
-OPUS_H_D Result run_instruction(Source source, float scale, u32_t seed) {
-    constexpr convert_instruction row = convert_instructions[Position];
-    constexpr int source_bits = format_of<row.source>.bits, result_bits = format_of<row.result>.bits;
-    constexpr int read = row.count * source_bits, written = row.count * result_bits;
-    constexpr int calls = (N + row.count - 1) / row.count;
+template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_instruction(In source, settings with) {
+    constexpr int result_bits = formats[Key >> 24].bits, source_bits = formats[Key >> 16 & 0xff].bits;
+    constexpr int count = Key >> 8 & 0xff, parts = Key >> 4 & 0xf, calls = (N + count - 1) / count;
+    constexpr int read = count * source_bits, written = count * result_bits;
 
     // Both sides are seen as registers, or as halves where the builtin takes or gives a short.
-    using in_unit = choose<row.source == dtype::fp32_, float, integer<read * row.parts == 16 ? 16 : 32>>;
-    using out_unit = choose<row.result == dtype::fp32_, float, integer<written * row.parts == 16 ? 16 : 32>>;
-    constexpr int in_bits = 8 * sizeof(in_unit), reads = (read + in_bits - 1) / in_bits;
-    constexpr int out_bits = 8 * sizeof(out_unit), writes = (written + out_bits - 1) / out_bits;
-    using written_t = lanes<out_unit, writes>;
+    constexpr int in_bits = read * parts == 16 ? 16 : 32, out_bits = written * parts == 16 ? 16 : 32;
+    constexpr int reads = (read - 1) / in_bits + 1, writes = (written - 1) / out_bits + 1;
+    using in_unit = __type_pack_element<in_bits / 32 + ((Key >> 16 & 0xff) == dtype::fp32_), short, u32_t, float>;
+    using out_unit = __type_pack_element<out_bits / 32 + (Key >> 24 == dtype::fp32_), short, u32_t, float>;
+    using X = lanes<in_unit, reads>;
+    using Y = lanes<out_unit, writes>;
 
-    const auto in = reshape<lanes<in_unit, (calls * read + in_bits - 1) / in_bits>, (N * source_bits + 7) / 8>(source);
-    lanes<out_unit, (calls * written + out_bits - 1) / out_bits> out{};
-    _Pragma("unroll") for (int call = 0; call < calls; ++call) {
-        const int from = call * read / in_bits, to = call * written / out_bits, part = call % row.parts;
-        lanes<in_unit, reads> x{};
-        _Pragma("unroll") for (int i = 0; i < reads; ++i) x[i] = in[from + i];
-        written_t y = out[to];
+    const auto in = reshape<lanes<in_unit, (calls * read - 1) / in_bits + 1>, (N * source_bits + 7) / 8>(source);
+    lanes<out_unit, (calls * written - 1) / out_bits + 1> out{};
+#pragma unroll
+    for (int call = 0; call < calls; ++call, with.seed += draw_step) {
+        const int from = call * read / in_bits, to = call * written / out_bits, part = call % parts;
+        X x{};
+#pragma unroll
+        for (int i = 0; i < reads; ++i) x[i] = in[from + i];
+        Y y = out[to];
         // The first part overwrites an input: any register would do, and this one costs no instruction to set up.
-        if constexpr (written < out_bits) {
-            if (part == 0) y = __builtin_bit_cast(written_t, in_unit(x[0]));
-        }
-#define OPUS_CALL_PART(P)                                                                             \
-    if constexpr (P < row.parts && P < calls) {                                                       \
-        if (part == P) y = __builtin_bit_cast(written_t, call_convert<row.id, P>(x, y, scale, seed)); \
-    }
+        if constexpr (written < out_bits) y = part ? y : __builtin_bit_cast(Y, in_unit(x[0]));
+        const as_wanted<X> whole{x};
+        const as_wanted<Y> old{y};
+#define OPUS_CALL_PART(P)                 \
+    if constexpr (P < parts && P < calls) \
+        if (part == P) y = __builtin_bit_cast(Y, call_convert<Key, P>(x, whole, old, with.scale, with.seed));
         OPUS_CALL_PART(0)
-        OPUS_CALL_PART(1)
-        OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+        OPUS_CALL_PART(1) OPUS_CALL_PART(2) OPUS_CALL_PART(3)
 #undef OPUS_CALL_PART
-            _Pragma("unroll") for (int i = 0; i < writes; ++i) out[to + i] = y[i];
-        seed += draw_step;
+#pragma unroll
+            for (int i = 0; i < writes; ++i) out[to + i] = y[i];
     }
-    return reshape<Result, (N * result_bits + 7) / 8>(out);
+    return reshape<Out, (N * result_bits + 7) / 8>(out);
 }
 
 }  // namespace opus::impl
 
 namespace opus::impl {
 
-// Whether the language's own cast gives the float To, rounded once.
-constexpr bool is_language_cast(dtype_id to, dtype_id from) {
-    const format source = formats[from];
-    if (to == dtype::fp16_) return from == dtype::fp32_;
-    return (to == dtype::fp32_ || to == dtype::fp64_) && source.bits >= (source.exponent ? 16 : 8) &&
-           from != dtype::bf16_;
-}
+#define OPUS_EACH(...) convert_each<Out, to.bits, from.bits, N, __VA_ARGS__>(x, with)
 
-template <dtype_id To, dtype_id From, index_t N, unsigned Form>
-OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused]] float scale,
-                                            [[maybe_unused]] u32_t seed) {
-    constexpr format to = format_of<To>, from = format_of<From>;
+template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
+constexpr auto convert(In x, [[maybe_unused]] settings with) {
+    using Out = typename held<To, N>::type;
+    constexpr format to = formats[To], from = formats[From];
+    constexpr dtype_id fp32 = dtype::fp32_, fp64 = dtype::fp64_, i32 = dtype::i32_;
+    constexpr dtype_id Via = To == fp64 || (From == fp64 && !to.exponent && to.bits >= 32) ? fp64 : fp32;
     constexpr index_t length = N ? N : 1;
-    constexpr int instruction = best_instruction(To, From, length, Form);
+    constexpr u32_t key =
+        to.bits <= 8 || from.bits <= 8 || Form % form::mode ? best_instruction(To, From, length, Form) : 0;
     constexpr unsigned adjustments = Form & (form::scale_up | form::scale_down | form::saturate | form::check_sign);
-    constexpr bool needs_fp64 = To == dtype::fp64_ || (From == dtype::fp64_ && !to.exponent && to.bits >= 32);
-    constexpr dtype_id Via = needs_fp64 ? dtype::fp64_ : dtype::fp32_;
 
-    if constexpr (instruction != 0) {
+    if constexpr (key != 0) {
         if constexpr (N == 0) {
-            if (__builtin_is_constant_evaluated()) return convert<To, From, 0, Form | form::software>(x, scale, seed);
+            if (__builtin_is_constant_evaluated()) return convert<To, From, N, Form | form::software>(x, with);
         }
-        return run_instruction<instruction, length, registers<To, N>>(x, scale, seed);
+        return run_instruction<key, length, Out>(x, with);
 
     } else if constexpr (To == From && Form % form::software == 0) {
         return x;
 
     } else if constexpr (!to.exponent && !from.exponent) {
-        if constexpr (N > 1 && Form == form::saturate && From == dtype::i32_ && to.bits == 8) {
-            // Two at a time.
-            const auto halves = convert<dtype::i16_, From, N, Form>(x, scale, seed);
-            const lanes<short, N> highest(short(to.max_code)), lowest(short(to.is_signed ? -128 : 0));
-            return __builtin_convertvector(
-                __builtin_elementwise_min(__builtin_elementwise_max(halves, lowest), highest), registers<To, N>);
+        if constexpr (N > 1 && Form == form::saturate && From == i32 && to.bits == 8) {
+            auto halves = convert<dtype::i16_, From, N, Form>(x, with);  // clamps two at a time
+            halves = __builtin_elementwise_max(halves, decltype(halves)(short(-128 * to.is_signed)));
+            return __builtin_convertvector(__builtin_elementwise_min(halves, decltype(halves)(short(to.max_code))),
+                                           Out);
         } else {
-            return convert_each<To, From, N, resize<To, From, (Form & form::saturate) != 0>>(x, scale, seed);
+            return OPUS_EACH(resize<To, From, Form / form::saturate % 2, typename held<From, 0>::type>);
         }
 
     } else if constexpr (From != Via && (To != Via || adjustments)) {
-        constexpr bool rounds_twice = To != Via && !needs_fp64 && from.bits >= 32;
-        constexpr bool scales_first = (Form & form::scale_up) && best_instruction(Via, From, length, form::scale_up);
-        constexpr unsigned first = rounds_twice ? form::to_odd : scales_first ? form::scale_up : form::plain;
-        const auto wide = convert<Via, From, N, first | (Form & form::software)>(x, scale, seed);
-        return convert<To, Via, N, Form & ~first>(wide, scale, seed);
+        constexpr bool scales = (Form & form::scale_up) && best_instruction(Via, From, length, form::scale_up);
+        constexpr unsigned first = scales ? form::scale_up : (to.bits < 32 && from.bits >= 32) * form::to_odd;
+        return convert<To, Via, N, Form & ~first>(convert<Via, From, N, first | (Form & form::software)>(x, with),
+                                                  with);
 
-    } else if constexpr (adjustments) {
-        const auto adjusted = convert_each<Via, Via, N, adjust<To, adjustments, cell<Via>>>(x, scale, seed);
-        return convert<To, Via, N, Form & ~adjustments>(adjusted, 1.0f, seed);
-
-    } else if constexpr (Form & form::stochastic) {
-        const auto exact = convert_each<Via, Via, N, round_stochastically<To>>(x, scale, seed);
-        return convert<To, Via, N, Form & ~form::stochastic>(exact, scale, seed);
+    } else if constexpr (adjustments || (Form & form::stochastic)) {
+        using Real = typename held<Via, 0>::type;
+        constexpr unsigned done = adjustments ? adjustments : form::stochastic;
+        if constexpr (adjustments) x = convert_each<In, 32, 32, N, adjust<To, done, Real>>(x, with);
+        else x = convert_each<In, 32, 32, N, round_stochastically<To>>(x, with);
+        return convert<To, Via, N, Form & ~done>(x, {1, with.seed});
 
     } else if constexpr (Form & form::to_odd) {
-        return convert_each<To, From, N, round_to_odd<cell<From>>>(x, scale, seed);
+        return OPUS_EACH(round_to_odd<typename held<From, 0>::type>);
 
-    } else if constexpr (is_language_cast(To, From)) {
-        if constexpr (N == 0) return static_cast<cell<To>>(x);
-        else return __builtin_convertvector(x, registers<To, N>);
-
-    } else if constexpr (To == dtype::fp64_) {
-        return convert<To, dtype::fp32_, N, Form>(convert<dtype::fp32_, From, N, Form>(x, scale, seed), scale, seed);
-
-    } else if constexpr (From == dtype::bf16_) {
-        if constexpr (N == 0) return __builtin_bit_cast(float, u32_t(x) << 16);
-        else return __builtin_bit_cast(registers<To, N>, __builtin_convertvector(x, lanes<u32_t, N>) << 16);
+    } else if constexpr (From == dtype::bf16_ && To == fp32) {
+        if constexpr (N == 0) return __builtin_bit_cast(Out, u32_t(x) << 16);
+        else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<u32_t, N>) << 16);
 
     } else if constexpr (To == dtype::bf16_) {
-        constexpr int mode = Form / form::mode;
-        if constexpr (OPUS_HAS_CVT_PK_BF16 && mode == bf16_mode::nearest_even) {
-            if constexpr (N == 0) return __builtin_bit_cast(cell<To>, static_cast<__bf16>(x));
-            else return __builtin_bit_cast(registers<To, N>, __builtin_convertvector(x, lanes<__bf16, N>));
-        } else if constexpr (N != 0 && mode == bf16_mode::truncate) {
-            return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, registers<To, N>);
-#if OPUS_DEVICE_PASS
+        constexpr int mode = Form / form::mode == bf16_mode::nearest_even_too ? 0 : Form / form::mode;
+        if constexpr (N != 0 && mode == bf16_mode::truncate) {
+            return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, Out);
+#if OPUS_HAS_CVT_PK_BF16
+        } else if constexpr (N != 0 && mode == bf16_mode::nearest_even) {
+            return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
+        } else if constexpr (mode == bf16_mode::nearest_even) {
+            return __builtin_bit_cast(Out, static_cast<__bf16>(x));
+#elif OPUS_DEVICE_PASS
         } else if constexpr (N != 0 && N % 2 == 0 && mode == bf16_mode::nearest_even) {
-            return round_pairs_to_bf16<N>(x);
+            return round_pairs_to_bf16<Out, N>(x);
 #endif
         } else {
-            return convert_each<To, From, N, round_to_bf16<mode>>(x, scale, seed);
+            return OPUS_EACH(round_to_bf16<mode>);
         }
 
-    } else if constexpr (!from.exponent) {
-        return convert<To, dtype::i32_, N, Form>(convert<dtype::i32_, From, N, Form>(x, scale, seed), scale, seed);
+    } else if constexpr (to.exponent && to.bits >= 16 && From != dtype::bf16_ &&
+                         from.bits >= (from.exponent ? 16 : 8)) {
+        if constexpr (N == 0) return static_cast<Out>(x);
+        else return __builtin_convertvector(x, Out);
 
-    } else if constexpr (!to.exponent && to.bits < 32) {
-        const auto whole = convert<dtype::i32_, From, N, Form>(x, scale, seed);
-        return convert<To, dtype::i32_, N, Form | form::saturate>(whole, scale, seed);
+    } else if constexpr (To == fp64 || !from.exponent || (!to.exponent && to.bits < 32)) {
+        // No cast of the language reaches these.
+        constexpr dtype_id Step = To == fp64 ? fp32 : i32;
+        return convert<To, Step, N, Form | !to.exponent * form::saturate>(convert<Step, From, N, Form>(x, with), with);
 
     } else if constexpr (!to.exponent) {
-        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == dtype::fp32_) {
-            if (!__builtin_is_constant_evaluated())
-                return convert_each<To, From, N, to_integer_in_hardware<To>>(x, scale, seed);
+        using Int = typename held<To, 0>::type;
+        // The instruction saturates, where C++ leaves the result undefined.
+        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == fp32) {
+            if (!__builtin_is_constant_evaluated()) return OPUS_EACH(cast_unseen<Int>);
         }
-        return convert_each<To, From, N, to_integer<To, cell<From>>>(x, scale, seed);
+        return OPUS_EACH(to_integer<Int, typename held<From, 0>::type>);
 
-    } else if constexpr (To == dtype::fp32_) {
-        return convert_each<To, From, N, decode<From>>(x, scale, seed);
+    } else if constexpr (To == fp32) {
+        return OPUS_EACH(decode<From>);
 
     } else {
-        return convert_each<To, From, N, encode<To>>(x, scale, seed);
+        return OPUS_EACH(encode<To>);
+    }
+}
+
+#undef OPUS_EACH
+
+}  // namespace opus::impl
+
+namespace opus::impl {
+
+// The options of opus/convert.hpp.
+template <unsigned Form> struct request {
+    u32_t seed;
+};
+template <typename Option>
+inline constexpr unsigned requested = __is_arithmetic(Option) || __is_same(Option, e8m0_t) ? form::scale_up : 0;
+template <unsigned Form> inline constexpr unsigned requested<request<Form>> = Form;
+
+// Checks the options of a cast, and gives the form that they ask for in place of `unnamed_mode`.
+template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned form_of(unsigned unnamed_mode) {
+    constexpr format to = formats[To], from = formats[From];
+    constexpr bool to_small = to.exponent && to.bits <= 8, from_small = from.exponent && from.bits <= 8;
+    constexpr bool has_modes = To == dtype::bf16_ && !from_small && From != To;
+    constexpr bool is_exact = To == From || (to.exponent && from.exponent && to.bits >= 32 && to.bits > from.bits);
+    constexpr unsigned asked = (requested<Option> | ...), modes = (is_constant<Option> + ...),
+                       mode = (constant_value<Option> + ...);
+    constexpr bool scales = asked & form::scale_up, draws = asked & form::stochastic;
+
+    static_assert(__builtin_popcount(asked) + modes == sizeof...(Option) && modes < 2,
+                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
+    static_assert(!scales || to_small != from_small,
+                  "a scaled cast has a float of at most 8 bits on exactly one side; multiply other types yourself");
+    static_assert(!draws || (to.bits < 32 && !(has_modes && modes)),
+                  "a stochastic cast needs a result narrower than 32 bits, and no other rounding mode");
+    // With small floats the number is `sel`, a place in a register, which never changes the values.
+    static_assert(has_modes || is_exact    ? mode <= bf16_mode::nearest_away
+                  : to_small || from_small ? mode < 16u / (to_small ? to.bits : from.bits)
+                                           : !mode || mode == bf16_mode::nearest_even_too,
+                  "cast has rounding modes 0 to 4, for a bf16_t result only; sel must lie within one register");
+
+    const bool can_overflow = to.exponent ? to.special != specials::none : !from.exponent;
+    return scales * (to_small ? form::scale_down : form::scale_up) | can_overflow * (asked & form::saturate) |
+           (draws && To != From && (to.exponent || from.exponent)) * form::stochastic |
+           (!has_modes || draws ? 0
+            : modes             ? mode
+                                : unnamed_mode) *
+               form::mode;
+}
+
+template <dtype_id To, dtype_id From, unsigned UnnamedMode, typename... Option>
+inline constexpr unsigned asked_form = form_of<To, From, Option...>(UnnamedMode);
+template <dtype_id To, dtype_id From, unsigned UnnamedMode>
+inline constexpr unsigned asked_form<To, From, UnnamedMode> = UnnamedMode * form::mode;
+
+template <typename Option> OPUS_INLINE constexpr void read_option([[maybe_unused]] Option option, settings& with) {
+    constexpr dtype_id type = dtype_of<Option>;
+    if constexpr (requested<Option> == form::stochastic) with.seed = option.seed;
+    else if constexpr (type == dtype::e8m0_) with.scale = __builtin_bit_cast(float, u32_t(option.value) << 23);
+    else if constexpr (type == dtype::fp32_) with.scale = option;
+    else if constexpr (type != dtype::unknown) {
+        with.scale = convert<dtype::fp32_, type, 0, 0>(__builtin_bit_cast(typename held<type, 0>::type, option), with);
     }
 }
 
 }  // namespace opus::impl
 
 namespace opus {
-
-// An option of cast: round up or down at random, so that the mean is exact. Give it fresh random bits each time.
-struct stochastic {
-    u32_t seed;
-};
-
 namespace impl {
 
-struct saturating {};
-
 // AMD's header reads a lone fp4_t as a byte of two values. This serves both that use and the scalar one.
-struct fp4_byte_values {
-    float low, high;
-    OPUS_H_D constexpr operator float() const { return low; }
-    template <typename Pair, std::enable_if_t<__is_same(Pair, fp32x2_t), bool> = true>
-    OPUS_H_D constexpr operator Pair() const {
-        return {low, high};
+template <typename Pair> struct fp4_byte_values {
+    Pair values;
+    constexpr float get() const { return values[0]; }
+    constexpr operator float() const { return values[0]; }
+    template <typename T, typename = std::enable_if_t<__is_same(T, Pair)>> constexpr operator T() const {
+        return values;
     }
-    OPUS_H_D constexpr float operator[](index_t position) const { return position ? high : low; }
+    constexpr float operator[](index_t position) const { return values[position]; }
 };
 
-// The number that a T stands for.
-template <typename T> struct stands_for {
-    using type = choose<is_constant<T>, index_t, choose<__is_same(T, fp4_byte_values), float, T>>;
-};
-template <typename T, typename Byte> struct stands_for<packed_reference<T, Byte>> {
-    using type = T;
-};
-
-template <typename T> inline constexpr bool is_scale = __is_arithmetic(T) || __is_same(T, e8m0_t);
-
-// Checks the options of a cast, and gives the form that they ask for.
-template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned form_of() {
-    constexpr format to = format_of<To>, from = format_of<From>;
-    constexpr bool to_small = to.exponent && to.bits <= 8, from_small = from.exponent && from.bits <= 8;
-    constexpr int scales = (is_scale<Option> + ... + 0), draws = (__is_same(Option, stochastic) + ... + 0);
-    constexpr int modes = (is_constant<Option> + ... + 0), bounds = (__is_same(Option, saturating) + ... + 0);
-    constexpr int given = (constant_value<Option> + ... + 0);
-    constexpr bool rounds_to_bf16 = To == dtype::bf16_ && !from_small && From != To;
-    constexpr bool is_exact = To == From || (to.exponent && from.exponent && to.bits >= 32 && to.bits > from.bits);
-
-    static_assert(to.bits && from.bits,
-                  "cast converts between number types; name the element type, as in cast<fp16_t>(vector)");
-    static_assert(scales + draws + modes + bounds == sizeof...(Option) && scales < 2 && draws < 2 && modes < 2,
-                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
-    static_assert(!scales || to_small != from_small,
-                  "a scaled cast has a float of at most 8 bits on exactly one side; multiply other types yourself");
-    static_assert(!draws || (to.bits < 32 && !(rounds_to_bf16 && modes)),
-                  "a stochastic cast needs a result narrower than 32 bits, and no other rounding mode");
-    // With small floats the number is `sel`, the place in a register, which never changes the values.
-    static_assert(given >= 0 && (rounds_to_bf16 || is_exact ? given <= bf16_mode::nearest_away
-                                 : to_small || from_small   ? given * (to_small ? to.bits : from.bits) < 16
-                                                            : given % bf16_mode::nearest_even_too == 0 && given < 4),
-                  "cast has rounding modes 0 to 4 for a bf16_t result only; sel must lie within one register");
-    static_assert(!rounds_to_bf16 || unsigned(default_bf16_mode) <= bf16_mode::nearest_away,
-                  "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
-
-    const int mode = !rounds_to_bf16 || draws ? 0 : modes ? given : From == dtype::fp32_ ? default_bf16_mode : 0;
-    const bool can_overflow = to.exponent ? to.special != specials::none : !from.exponent;
-    const bool changes = To != From || bounds;
-    return (scales ? (to_small ? form::scale_down : form::scale_up) : form::plain) |
-           (bounds && can_overflow ? form::saturate : form::plain) |
-           (changes && to.exponent && !to.is_signed ? form::check_sign : form::plain) |
-           (draws && To != From && (to.exponent || from.exponent) ? form::stochastic : form::plain) |
-           (mode == bf16_mode::nearest_even_too ? 0 : mode) * form::mode;
-}
-
-template <typename Option> OPUS_INLINE OPUS_H_D constexpr void read_option(Option option, float& scale, u32_t& seed) {
-    if constexpr (__is_same(Option, stochastic)) seed = option.seed;
-    else if constexpr (__is_same(Option, e8m0_t)) scale = __builtin_bit_cast(float, u32_t(option.value) << 23);
-    else if constexpr (dtype_of<Option> != dtype::unknown) {
-        scale = convert<dtype::fp32_, dtype_of<Option>, 0, form::plain>(
-            __builtin_bit_cast(cell<dtype_of<Option>>, option), 1, 0);
-    }
-}
-
-// The option for the part of a container that starts at element `First`.
-template <index_t First, typename Option> OPUS_INLINE OPUS_H_D constexpr Option option_from(Option option) {
-    if constexpr (__is_same(Option, stochastic)) option.seed += First * draw_step;
-    return option;
-}
+template <typename T> inline constexpr bool stands_for_number = false;
+template <typename Pair> inline constexpr bool stands_for_number<fp4_byte_values<Pair>> = true;
+template <typename T, typename Byte> inline constexpr bool stands_for_number<packed_reference<T, Byte>> = true;
 
 template <typename D, typename C, index_t... I, typename... Option>
-OPUS_H_D constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options);
-
-// A scalar, vector or array of numbers.
-template <typename D, typename S, typename... Option>
-OPUS_INLINE OPUS_H_D constexpr auto cast_numbers(S source, Option... options) {
-    using element = typename traits<S>::element;
-    constexpr auto shape = traits<S>::is;
-    constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
-    constexpr unsigned form = form_of<to, from, Option...>();
-    constexpr index_t N = shape == kind::other ? 0 : traits<S>::length;
-    if constexpr (!(format_is_known<D> && format_is_known<element>)) require_known<__is_same(D, element)>();
-
-    float scale = 1.0f;
-    u32_t seed = 0;
-    (impl::read_option(options, scale, seed), ...);
-
-    if constexpr (to == dtype::unknown || from == dtype::unknown) {
-        return source;
-    } else if constexpr (N == 0) {
-        cell<from> x{};
-        if constexpr (__is_class(S)) x = source.value & S::mask;
-        else if constexpr (__is_integral(S)) x = static_cast<cell<from>>(source);
-        else x = __builtin_bit_cast(cell<from>, source);
-        const cell<to> y = convert<to, from, 0, form>(x, scale, seed);
-        if constexpr (__is_class(D)) return D{{static_cast<u8_t>(y & D::mask)}};
-        else if constexpr (__is_integral(D)) return static_cast<D>(y);
-        else return __builtin_bit_cast(D, y);
-    } else {
-        // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
-        constexpr bool swaps =
-            (N == 2 || N == 4 || N == 8) &&
-            (shape == kind::vector ? to == dtype::fp4_ && !__is_class(S) : from == dtype::fp4_ && !__is_class(D));
-        using result = choose<(shape == kind::vector) != swaps, vector_t<D, N>, array<D, N>>;
-        if constexpr (!__is_class(S) && !__is_class(result)) {
-            return __builtin_bit_cast(
-                result, convert<to, from, N, form>(__builtin_bit_cast(registers<from, N>, source), scale, seed));
-        } else {
-            const auto x = reshape<registers<from, N>, packed_bytes_v<element, N>>(source);
-            return reshape<result, packed_bytes_v<D, N>>(convert<to, from, N, form>(x, scale, seed));
-        }
-    }
-}
+constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options);
 
 }  // namespace impl
 
 // The values of `source` as type D, in the same kind of container. Options, in any order:
 //   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
 //   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
-//   stochastic{seed}
-template <typename D, typename S, typename... Option>
-OPUS_INLINE OPUS_H_D constexpr auto cast(S source, Option... options) {
-    using shape = impl::traits<S>;
-    if constexpr (shape::is == impl::kind::tuple || impl::traits<typename shape::element>::is != impl::kind::other) {
-        return impl::cast_parts<D>(source, impl::iota<shape::length>{}, options...);
-    } else if constexpr (__is_same(S, fp4_t) && __is_same(D, float)) {
-        const fp32x2_t both = impl::cast_numbers<D>(__builtin_bit_cast(array<S, 2>, source), options...);
-        return impl::fp4_byte_values{both[0], both[1]};
-    } else if constexpr (shape::is == impl::kind::other) {
-        return impl::cast_numbers<D, typename impl::stands_for<S>::type>(source, options...);
-    } else {
-        return impl::cast_numbers<D>(source, options...);
-    }
-}
+//   stochastic{seed}   from opus/convert.hpp
+template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast(S source, Option... options) {
+    using namespace impl;
+    using element = typename traits<S>::element;
+    constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
+    constexpr index_t N = __is_same(element, S) ? 0 : traits<S>::length;
+    constexpr bool is_number = N == 0 && from != dtype::unknown;
+    static_assert(to != dtype::unknown, "cast converts to a number type; name the element, as in cast<fp16_t>(vector)");
 
-// As cast, but a value out of range, infinity included, gives the nearest finite one. NaN stays NaN.
-template <typename D, typename S, typename... Option>
-OPUS_INLINE OPUS_H_D constexpr auto saturating_cast(S source, Option... options) {
-    return opus::cast<D>(source, impl::saturating{}, options...);
+    if constexpr (N == 0 && !is_number) {
+        static_assert(stands_for_number<S>, "cast converts a number, or a vector, array or tuple of numbers");
+        return static_cast<D>(opus::cast<D>(source.get(), options...));
+    } else if constexpr (from == dtype::unknown || (__is_class(S) && is_tuple_v<S>)) {
+        return impl::cast_parts<D>(source, iota<N>{}, options...);
+    } else if constexpr (is_number && from == dtype::fp4_ && to == dtype::fp32_) {
+        return fp4_byte_values<lanes<D, 2>>{opus::cast<D>(__builtin_bit_cast(array<S, 2>, source), options...)};
+    } else if constexpr (to != dtype::unknown) {
+        if constexpr (!target_fp8_fnuz.known && to != from)
+            require_known<format_is_known<D> && format_is_known<element>>();
+        constexpr unsigned unnamed_mode = to == dtype::bf16_ && from == dtype::fp32_ ? bf16_mode::unnamed : 0;
+        constexpr unsigned form = asked_form<to, from, unnamed_mode, Option...> |
+                                  (!formats[to].is_signed && formats[to].exponent && to != from) * form::check_sign;
+        settings with{1, 0};
+        (impl::read_option(options, with), ...);
+        using In = typename held<from, N>::type;
+
+        if constexpr (is_number) {
+            In x{};
+            if constexpr (__is_class(S)) x = source.value & S::mask;
+            else if constexpr (__is_integral(S)) x = source;
+            else x = __builtin_bit_cast(In, source);
+            const auto y = convert<to, from, 0, form>(x, with);
+            if constexpr (__is_class(D)) return D{{y}};
+            else if constexpr (__is_integral(D)) return static_cast<D>(y);
+            else return __builtin_bit_cast(D, y);
+        } else if constexpr (!__is_class(S) && !__is_class(D)) {
+            return __builtin_bit_cast(lanes<D, N>, convert<to, from, N, form>(__builtin_bit_cast(In, source), with));
+        } else {
+            // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
+            constexpr bool swaps =
+                (N == 2 || N == 4 || N == 8) &&
+                (is_vector_v<S> ? to == dtype::fp4_ && !__is_class(S) : from == dtype::fp4_ && !__is_class(D));
+            using Out = choose<is_vector_v<S> != swaps, vector_t<D, N>, array<D, N>>;
+            return reshape<Out, packed_bytes_v<D, N>>(
+                convert<to, from, N, form>(reshape<In, packed_bytes_v<element, N>>(source), with));
+        }
+    }
 }
 
 namespace impl {
 
+// Casts the part at position I. Its draws follow those of the parts before it.
 template <typename D, index_t I, typename Part, typename... Option>
-OPUS_INLINE OPUS_H_D constexpr auto cast_part(const Part& part, Option... options) {
-    if constexpr (__is_same(Part, fp4_t)) return impl::cast_numbers<D>(part, option_from<I>(options)...);
-    else return opus::cast<D>(part, option_from<I * flat<Part>::length>(options)...);
+OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
+    (
+        [&] {
+            if constexpr (requested<Option> == form::stochastic) options.seed += I * flat<Part>::length * draw_step;
+        }(),
+        ...);
+    if constexpr (dtype_of<Part> != dtype::unknown) return static_cast<D>(opus::cast<D>(part, options...));
+    else return opus::cast<D>(part, options...);
 }
 
 template <typename D, typename C, index_t... I, typename... Option>
-OPUS_H_D constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
-    if constexpr (traits<C>::is == kind::tuple)
-        return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
+constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
+    if constexpr (is_tuple_v<C>) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 
@@ -3760,21 +3658,21 @@ namespace impl {
 // True where C++ would compare codes, or not at all. Such types are compared as fp32, which holds them exactly.
 template <typename T, typename Element = typename traits<T>::element>
 inline constexpr bool is_held_as_code =
-    format_of<dtype_of<Element>>.exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
+    formats[dtype_of<Element>].exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
 }  // namespace impl
 
 // Among codes, as for fp32, a NaN loses to a number.
-#define OPUS_EXTREMUM(name, beats, if_greater, otherwise)                                                \
-    template <typename T> OPUS_INLINE OPUS_D T name(const T& a, const T& b) {                            \
-        if constexpr (__is_same(T, float)) {                                                             \
-            return __builtin_f##name##f(a, b);                                                           \
-        } else if constexpr (impl::is_held_as_code<T>) {                                                 \
-            const auto x = impl::cast_numbers<float>(a), y = impl::cast_numbers<float>(b);               \
-            const auto chosen = x beats y || y != y ? x : y;                                             \
-            return __builtin_bit_cast(T, impl::cast_numbers<typename impl::traits<T>::element>(chosen)); \
-        } else {                                                                                         \
-            return a > b ? if_greater : otherwise;                                                       \
-        }                                                                                                \
+#define OPUS_EXTREMUM(name, beats, if_greater, otherwise)                                        \
+    template <typename T> OPUS_INLINE OPUS_D T name(const T& a, const T& b) {                    \
+        if constexpr (__is_same(T, float)) {                                                     \
+            return __builtin_f##name##f(a, b);                                                   \
+        } else if constexpr (impl::is_held_as_code<T>) {                                         \
+            const auto x = +opus::cast<float>(a), y = +opus::cast<float>(b);                     \
+            const auto chosen = x beats y || y != y ? x : y;                                     \
+            return __builtin_bit_cast(T, opus::cast<typename impl::traits<T>::element>(chosen)); \
+        } else {                                                                                 \
+            return a > b ? if_greater : otherwise;                                               \
+        }                                                                                        \
     }
 OPUS_EXTREMUM(max, >, a, b)
 OPUS_EXTREMUM(min, <, b, a)
@@ -3789,14 +3687,12 @@ template <typename T> OPUS_INLINE OPUS_D T med3(const T& a, const T& b, const T&
 }  // namespace opus
 
 // ==== numbers/named_casts.hpp ====
-// Casts with their types in the name. Each is a template, so that it costs nothing until it is used.
+// Casts with their types in the name. Each is a template, so that it costs little until it is used.
 
 namespace opus {
 
-#define OPUS_SCALAR_CAST(from, to)                                                                      \
-    template <typename D = to##_t> OPUS_INLINE OPUS_H_D constexpr D from##_to_##to(const from##_t& x) { \
-        return opus::cast<D>(x);                                                                        \
-    }
+#define OPUS_SCALAR_CAST(from, to) \
+    template <typename D = to##_t> constexpr D from##_to_##to(const from##_t& x) { return cast<D>(x); }
 OPUS_SCALAR_CAST(fp32, fp32)
 OPUS_SCALAR_CAST(fp32, fp16)
 OPUS_SCALAR_CAST(fp32, fp8)
@@ -3807,30 +3703,29 @@ OPUS_SCALAR_CAST(fp8, fp32)
 OPUS_SCALAR_CAST(i8, fp32)
 #undef OPUS_SCALAR_CAST
 
-template <index_t Mode = impl::default_bf16_mode>
-OPUS_INLINE OPUS_H_D constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
-    return opus::cast<bf16_t>(x, mode);
+template <index_t Mode = impl::bf16_mode::unnamed> constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
+    return cast<bf16_t>(x, mode);
 }
-template <index_t Mode = 0> OPUS_INLINE OPUS_H_D constexpr bf16_t fp32_to_bf16_rtn_asm(float x) {
-    return opus::fp32_to_bf16<Mode>(x);
-}
-template <index_t Mode = 0> OPUS_INLINE OPUS_H_D constexpr unsigned short fp32_to_bf16_rtn_raw(float x) {
-    return __builtin_bit_cast(unsigned short, opus::fp32_to_bf16<Mode>(x));
+template <index_t Mode = 0> constexpr bf16_t fp32_to_bf16_rtn_asm(float x) { return fp32_to_bf16<Mode>(x); }
+template <index_t Mode = 0> constexpr unsigned short fp32_to_bf16_rtn_raw(float x) {
+    return __builtin_bit_cast(unsigned short, fp32_to_bf16<Mode>(x));
 }
 
 namespace impl {
-// `source` as N values of type T. A lone fp4_t is a byte of two.
-template <typename T, index_t N, typename S> OPUS_INLINE OPUS_H_D constexpr auto packed_operand(S source) {
+// Casts N values of type T. A lone fp4_t is a byte of two.
+template <typename D, typename T, index_t N, typename S, typename... Option>
+OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
     static_assert(__is_same(typename traits<S>::element, T) && sizeof(S) == packed_bytes_v<T, N>,
                   "a _packed_x cast takes the type and the number of values in its name; cast takes any");
-    return __builtin_bit_cast(choose<__is_class(T), array<T, N>, vector_t<T, N>>, source);
+    return opus::cast<D>(__builtin_bit_cast(vector_t<T, N>, source), options...);
 }
 }  // namespace impl
 
-#define OPUS_PACKED_CAST(from, to, count)                                                          \
-    template <typename S, index_t Sel = 0, typename... Option>                                     \
-    OPUS_INLINE OPUS_H_D constexpr auto from##_to_##to##_packed_x##count(S x, Option... options) { \
-        return opus::cast<to##_t>(impl::packed_operand<from##_t, count>(x), options...);           \
+// The second template parameter is `sel`, which never changes the values.
+#define OPUS_PACKED_CAST(from, to, count)                                     \
+    template <typename S, int = 0, typename... Option>                        \
+    constexpr auto from##_to_##to##_packed_x##count(S x, Option... options) { \
+        return impl::cast_packed<to##_t, from##_t, count>(x, options...);     \
     }
 OPUS_PACKED_CAST(fp32, fp8, 2)
 OPUS_PACKED_CAST(fp32, fp8, 4)

@@ -1,112 +1,105 @@
-// The way from any format to any other: one instruction if there is one, else two steps that meet in fp32.
+// The way from any format to any other: one instruction if there is one, else steps that meet in fp32.
 #pragma once
 #include "numbers/bf16.hpp"
 #include "numbers/hardware.hpp"
 
 namespace opus::impl {
 
-// Whether the language's own cast gives the float To, rounded once.
-constexpr bool is_language_cast(dtype_id to, dtype_id from) {
-    const format source = formats[from];
-    if (to == dtype::fp16_) return from == dtype::fp32_;
-    return (to == dtype::fp32_ || to == dtype::fp64_) && source.bits >= (source.exponent ? 16 : 8) &&
-           from != dtype::bf16_;
-}
+#define OPUS_EACH(...) convert_each<Out, to.bits, from.bits, N, __VA_ARGS__>(x, with)
 
-template <dtype_id To, dtype_id From, index_t N, unsigned Form>
-OPUS_H_D constexpr registers<To, N> convert(registers<From, N> x, [[maybe_unused]] float scale,
-                                            [[maybe_unused]] u32_t seed) {
-    constexpr format to = format_of<To>, from = format_of<From>;
+template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
+constexpr auto convert(In x, [[maybe_unused]] settings with) {
+    using Out = typename held<To, N>::type;
+    constexpr format to = formats[To], from = formats[From];
+    constexpr dtype_id fp32 = dtype::fp32_, fp64 = dtype::fp64_, i32 = dtype::i32_;
+    constexpr dtype_id Via = To == fp64 || (From == fp64 && !to.exponent && to.bits >= 32) ? fp64 : fp32;
     constexpr index_t length = N ? N : 1;
-    constexpr int instruction = best_instruction(To, From, length, Form);
+    constexpr u32_t key =
+        to.bits <= 8 || from.bits <= 8 || Form % form::mode ? best_instruction(To, From, length, Form) : 0;
     constexpr unsigned adjustments = Form & (form::scale_up | form::scale_down | form::saturate | form::check_sign);
-    constexpr bool needs_fp64 = To == dtype::fp64_ || (From == dtype::fp64_ && !to.exponent && to.bits >= 32);
-    constexpr dtype_id Via = needs_fp64 ? dtype::fp64_ : dtype::fp32_;
 
-    if constexpr (instruction != 0) {
+    if constexpr (key != 0) {
         if constexpr (N == 0) {
-            if (__builtin_is_constant_evaluated()) return convert<To, From, 0, Form | form::software>(x, scale, seed);
+            if (__builtin_is_constant_evaluated()) return convert<To, From, N, Form | form::software>(x, with);
         }
-        return run_instruction<instruction, length, registers<To, N>>(x, scale, seed);
+        return run_instruction<key, length, Out>(x, with);
 
     } else if constexpr (To == From && Form % form::software == 0) {
         return x;
 
     } else if constexpr (!to.exponent && !from.exponent) {
-        if constexpr (N > 1 && Form == form::saturate && From == dtype::i32_ && to.bits == 8) {
-            // Two at a time.
-            const auto halves = convert<dtype::i16_, From, N, Form>(x, scale, seed);
-            const lanes<short, N> highest(short(to.max_code)), lowest(short(to.is_signed ? -128 : 0));
-            return __builtin_convertvector(
-                __builtin_elementwise_min(__builtin_elementwise_max(halves, lowest), highest), registers<To, N>);
+        if constexpr (N > 1 && Form == form::saturate && From == i32 && to.bits == 8) {
+            auto halves = convert<dtype::i16_, From, N, Form>(x, with);  // clamps two at a time
+            halves = __builtin_elementwise_max(halves, decltype(halves)(short(-128 * to.is_signed)));
+            return __builtin_convertvector(__builtin_elementwise_min(halves, decltype(halves)(short(to.max_code))),
+                                           Out);
         } else {
-            return convert_each<To, From, N, resize<To, From, (Form & form::saturate) != 0>>(x, scale, seed);
+            return OPUS_EACH(resize<To, From, Form / form::saturate % 2, typename held<From, 0>::type>);
         }
 
     } else if constexpr (From != Via && (To != Via || adjustments)) {
-        constexpr bool rounds_twice = To != Via && !needs_fp64 && from.bits >= 32;
-        constexpr bool scales_first = (Form & form::scale_up) && best_instruction(Via, From, length, form::scale_up);
-        constexpr unsigned first = rounds_twice ? form::to_odd : scales_first ? form::scale_up : form::plain;
-        const auto wide = convert<Via, From, N, first | (Form & form::software)>(x, scale, seed);
-        return convert<To, Via, N, Form & ~first>(wide, scale, seed);
+        constexpr bool scales = (Form & form::scale_up) && best_instruction(Via, From, length, form::scale_up);
+        constexpr unsigned first = scales ? form::scale_up : (to.bits < 32 && from.bits >= 32) * form::to_odd;
+        return convert<To, Via, N, Form & ~first>(convert<Via, From, N, first | (Form & form::software)>(x, with),
+                                                  with);
 
-    } else if constexpr (adjustments) {
-        const auto adjusted = convert_each<Via, Via, N, adjust<To, adjustments, cell<Via>>>(x, scale, seed);
-        return convert<To, Via, N, Form & ~adjustments>(adjusted, 1.0f, seed);
-
-    } else if constexpr (Form & form::stochastic) {
-        const auto exact = convert_each<Via, Via, N, round_stochastically<To>>(x, scale, seed);
-        return convert<To, Via, N, Form & ~form::stochastic>(exact, scale, seed);
+    } else if constexpr (adjustments || (Form & form::stochastic)) {
+        using Real = typename held<Via, 0>::type;
+        constexpr unsigned done = adjustments ? adjustments : form::stochastic;
+        if constexpr (adjustments) x = convert_each<In, 32, 32, N, adjust<To, done, Real>>(x, with);
+        else x = convert_each<In, 32, 32, N, round_stochastically<To>>(x, with);
+        return convert<To, Via, N, Form & ~done>(x, {1, with.seed});
 
     } else if constexpr (Form & form::to_odd) {
-        return convert_each<To, From, N, round_to_odd<cell<From>>>(x, scale, seed);
+        return OPUS_EACH(round_to_odd<typename held<From, 0>::type>);
 
-    } else if constexpr (is_language_cast(To, From)) {
-        if constexpr (N == 0) return static_cast<cell<To>>(x);
-        else return __builtin_convertvector(x, registers<To, N>);
-
-    } else if constexpr (To == dtype::fp64_) {
-        return convert<To, dtype::fp32_, N, Form>(convert<dtype::fp32_, From, N, Form>(x, scale, seed), scale, seed);
-
-    } else if constexpr (From == dtype::bf16_) {
-        if constexpr (N == 0) return __builtin_bit_cast(float, u32_t(x) << 16);
-        else return __builtin_bit_cast(registers<To, N>, __builtin_convertvector(x, lanes<u32_t, N>) << 16);
+    } else if constexpr (From == dtype::bf16_ && To == fp32) {
+        if constexpr (N == 0) return __builtin_bit_cast(Out, u32_t(x) << 16);
+        else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<u32_t, N>) << 16);
 
     } else if constexpr (To == dtype::bf16_) {
-        constexpr int mode = Form / form::mode;
-        if constexpr (OPUS_HAS_CVT_PK_BF16 && mode == bf16_mode::nearest_even) {
-            if constexpr (N == 0) return __builtin_bit_cast(cell<To>, static_cast<__bf16>(x));
-            else return __builtin_bit_cast(registers<To, N>, __builtin_convertvector(x, lanes<__bf16, N>));
-        } else if constexpr (N != 0 && mode == bf16_mode::truncate) {
-            return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, registers<To, N>);
-#if OPUS_DEVICE_PASS
+        constexpr int mode = Form / form::mode == bf16_mode::nearest_even_too ? 0 : Form / form::mode;
+        if constexpr (N != 0 && mode == bf16_mode::truncate) {
+            return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, Out);
+#if OPUS_HAS_CVT_PK_BF16
+        } else if constexpr (N != 0 && mode == bf16_mode::nearest_even) {
+            return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
+        } else if constexpr (mode == bf16_mode::nearest_even) {
+            return __builtin_bit_cast(Out, static_cast<__bf16>(x));
+#elif OPUS_DEVICE_PASS
         } else if constexpr (N != 0 && N % 2 == 0 && mode == bf16_mode::nearest_even) {
-            return round_pairs_to_bf16<N>(x);
+            return round_pairs_to_bf16<Out, N>(x);
 #endif
         } else {
-            return convert_each<To, From, N, round_to_bf16<mode>>(x, scale, seed);
+            return OPUS_EACH(round_to_bf16<mode>);
         }
 
-    } else if constexpr (!from.exponent) {
-        return convert<To, dtype::i32_, N, Form>(convert<dtype::i32_, From, N, Form>(x, scale, seed), scale, seed);
+    } else if constexpr (to.exponent && to.bits >= 16 && From != dtype::bf16_ &&
+                         from.bits >= (from.exponent ? 16 : 8)) {
+        if constexpr (N == 0) return static_cast<Out>(x);
+        else return __builtin_convertvector(x, Out);
 
-    } else if constexpr (!to.exponent && to.bits < 32) {
-        const auto whole = convert<dtype::i32_, From, N, Form>(x, scale, seed);
-        return convert<To, dtype::i32_, N, Form | form::saturate>(whole, scale, seed);
+    } else if constexpr (To == fp64 || !from.exponent || (!to.exponent && to.bits < 32)) {
+        // No cast of the language reaches these.
+        constexpr dtype_id Step = To == fp64 ? fp32 : i32;
+        return convert<To, Step, N, Form | !to.exponent * form::saturate>(convert<Step, From, N, Form>(x, with), with);
 
     } else if constexpr (!to.exponent) {
-        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == dtype::fp32_) {
-            if (!__builtin_is_constant_evaluated())
-                return convert_each<To, From, N, to_integer_in_hardware<To>>(x, scale, seed);
+        using Int = typename held<To, 0>::type;
+        // The instruction saturates, where C++ leaves the result undefined.
+        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == fp32) {
+            if (!__builtin_is_constant_evaluated()) return OPUS_EACH(cast_unseen<Int>);
         }
-        return convert_each<To, From, N, to_integer<To, cell<From>>>(x, scale, seed);
+        return OPUS_EACH(to_integer<Int, typename held<From, 0>::type>);
 
-    } else if constexpr (To == dtype::fp32_) {
-        return convert_each<To, From, N, decode<From>>(x, scale, seed);
+    } else if constexpr (To == fp32) {
+        return OPUS_EACH(decode<From>);
 
     } else {
-        return convert_each<To, From, N, encode<To>>(x, scale, seed);
+        return OPUS_EACH(encode<To>);
     }
 }
+
+#undef OPUS_EACH
 
 }  // namespace opus::impl

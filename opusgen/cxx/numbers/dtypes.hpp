@@ -57,15 +57,13 @@ template <> inline constexpr dtype_id dtype_of<char> = char(-1) < 0 ? dtype::i8_
 template <> inline constexpr dtype_id dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
 template <> inline constexpr dtype_id dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
 
-template <dtype_id T> inline constexpr format format_of = formats[T];
-
 // The smallest built-in integer with that many bits.
 template <int Bits, bool Signed = false>
 using integer = __type_pack_element<(Bits > 8) + (Bits > 16) + (Bits > 32) + 4 * Signed, u8_t, unsigned short, u32_t,
                                     u64_t, i8_t, i16_t, i32_t, i64_t>;
 
 // The T whose bits are `code`.
-template <typename T> OPUS_INLINE OPUS_H_D constexpr T from_code(u64_t code) {
+template <typename T> OPUS_INLINE constexpr T from_code(u64_t code) {
     if constexpr (__is_integral(T)) return static_cast<T>(code);
     else return __builtin_bit_cast(T, static_cast<integer<8 * sizeof(T)>>(code));
 }

@@ -7,12 +7,12 @@ namespace opus {
 // Values in the type itself. As in std::numeric_limits, one that the format lacks is zero.
 template <typename T> struct numeric_limits {
 private:
-    static constexpr impl::format format = impl::format_of<impl::dtype_of<T>>;
+    static constexpr impl::format format = impl::formats[impl::dtype_of<T>];
     static_assert(format.bits != 0, "numeric_limits needs a number type");
     using code = impl::integer<format.bits>;
     static constexpr code sign = format.is_signed ? 1ull << (format.bits - 1) : 0;
 
-    OPUS_INLINE OPUS_H_D static constexpr T value(code bits) {
+    OPUS_INLINE static constexpr T value(code bits) {
         if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
         return impl::from_code<T>(bits);
     }
@@ -30,21 +30,21 @@ public:
                                      : format.bits > 8 ? bin_inf | bin_min / 2
                                                        : bin_inf | (bin_min - 1);
 
-    OPUS_INLINE OPUS_H_D static constexpr T min() { return value(bin_min); }
-    OPUS_INLINE OPUS_H_D static constexpr T max() { return value(bin_max); }
-    OPUS_INLINE OPUS_H_D static constexpr T lowest() { return value(bin_lowest); }
-    OPUS_INLINE OPUS_H_D static constexpr T quiet_nan() { return value(bin_qnan); }
-    OPUS_INLINE OPUS_H_D static constexpr T infinity() { return value(bin_inf); }
+    OPUS_INLINE static constexpr T min() { return value(bin_min); }
+    OPUS_INLINE static constexpr T max() { return value(bin_max); }
+    OPUS_INLINE static constexpr T lowest() { return value(bin_lowest); }
+    OPUS_INLINE static constexpr T quiet_nan() { return value(bin_qnan); }
+    OPUS_INLINE static constexpr T infinity() { return value(bin_inf); }
 };
 
 // The figures of torch.finfo, as float (double for fp64_t).
 template <typename T> struct finfo {
 private:
-    static constexpr impl::format format = impl::format_of<impl::dtype_of<T>>;
+    static constexpr impl::format format = impl::formats[impl::dtype_of<T>];
     static_assert(format.bits != 0, "finfo needs a number type");
     using real = impl::choose<__is_same(T, double), double, float>;
 
-    OPUS_INLINE OPUS_H_D static constexpr real value(double figure) {
+    OPUS_INLINE static constexpr real value(double figure) {
         if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
         return static_cast<real>(figure);
     }
@@ -52,12 +52,10 @@ private:
 public:
     static constexpr int bits = format.bits;
 
-    OPUS_INLINE OPUS_H_D static constexpr real eps() {
-        return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1;
-    }
-    OPUS_INLINE OPUS_H_D static constexpr real tiny() { return value(format.smallest_normal); }
-    OPUS_INLINE OPUS_H_D static constexpr real max() { return value(format.largest); }
-    OPUS_INLINE OPUS_H_D static constexpr real min() {
+    OPUS_INLINE static constexpr real eps() { return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1; }
+    OPUS_INLINE static constexpr real tiny() { return value(format.smallest_normal); }
+    OPUS_INLINE static constexpr real max() { return value(format.largest); }
+    OPUS_INLINE static constexpr real min() {
         if constexpr (format.is_signed) return value(-format.largest - !format.exponent);
         else return format.mantissa ? 0 : tiny();
     }

@@ -7,21 +7,21 @@ namespace impl {
 // True where C++ would compare codes, or not at all. Such types are compared as fp32, which holds them exactly.
 template <typename T, typename Element = typename traits<T>::element>
 inline constexpr bool is_held_as_code =
-    format_of<dtype_of<Element>>.exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
+    formats[dtype_of<Element>].exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
 }  // namespace impl
 
 // Among codes, as for fp32, a NaN loses to a number.
-#define OPUS_EXTREMUM(name, beats, if_greater, otherwise)                                                \
-    template <typename T> OPUS_INLINE OPUS_D T name(const T& a, const T& b) {                            \
-        if constexpr (__is_same(T, float)) {                                                             \
-            return __builtin_f##name##f(a, b);                                                           \
-        } else if constexpr (impl::is_held_as_code<T>) {                                                 \
-            const auto x = impl::cast_numbers<float>(a), y = impl::cast_numbers<float>(b);               \
-            const auto chosen = x beats y || y != y ? x : y;                                             \
-            return __builtin_bit_cast(T, impl::cast_numbers<typename impl::traits<T>::element>(chosen)); \
-        } else {                                                                                         \
-            return a > b ? if_greater : otherwise;                                                       \
-        }                                                                                                \
+#define OPUS_EXTREMUM(name, beats, if_greater, otherwise)                                        \
+    template <typename T> OPUS_INLINE OPUS_D T name(const T& a, const T& b) {                    \
+        if constexpr (__is_same(T, float)) {                                                     \
+            return __builtin_f##name##f(a, b);                                                   \
+        } else if constexpr (impl::is_held_as_code<T>) {                                         \
+            const auto x = +opus::cast<float>(a), y = +opus::cast<float>(b);                     \
+            const auto chosen = x beats y || y != y ? x : y;                                     \
+            return __builtin_bit_cast(T, opus::cast<typename impl::traits<T>::element>(chosen)); \
+        } else {                                                                                 \
+            return a > b ? if_greater : otherwise;                                               \
+        }                                                                                        \
     }
 OPUS_EXTREMUM(max, >, a, b)
 OPUS_EXTREMUM(min, <, b, a)

@@ -6,15 +6,19 @@ namespace opus::impl {
 
 // A conversion's form is a set of these, plus a bf16 rounding mode times `mode`.
 namespace form {
-inline constexpr unsigned plain = 0,
-                          scale_up = 1,  // multiply by the scale
-    scale_down = 2,                      // divide by the scale
-    saturate = 4,
-                          check_sign = 8,  // the result has no sign
-    stochastic = 16,
-                          to_odd = 32,  // round so that a second rounding gives what a single one would
-    software = 64, mode = 128;
+inline constexpr unsigned scale_up = 1;    // multiply by the scale
+inline constexpr unsigned scale_down = 2;  // divide by it
+inline constexpr unsigned saturate = 4, stochastic = 8;
+inline constexpr unsigned check_sign = 16;  // the result has no sign
+inline constexpr unsigned to_odd = 32;      // round so that a second rounding gives what a single one would
+inline constexpr unsigned software = 64, mode = 128;
 }  // namespace form
+
+// What a conversion learns at run time.
+struct settings {
+    float scale;
+    u32_t seed;
+};
 
 // Element i of a stochastic cast draws `seed + i * draw_step`. This step, 2^32 over the golden ratio, spreads the
 // draws evenly whatever the seed.
@@ -22,22 +26,19 @@ inline constexpr u32_t draw_step = 0x9e3779b9;
 
 template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
 
-// One value: a number where the language has such a type on every compiler, else its code.
-template <dtype_id T>
-using cell = __type_pack_element<
-    (T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
-    integer<format_of<T>.bits, format_of<T>.is_signed && !format_of<T>.exponent && format_of<T>.bits >= 8>, _Float16,
-    float, double>;
-
-// N values as they lie in registers. N = 0 stands for a scalar.
-template <dtype_id T, index_t N, int bits = format_of<T>.bits>
-using registers = choose<N == 0, cell<T>,
-                         lanes<choose<(bits < 8), u32_t, cell<T>>, (N == 0     ? 1
-                                                                    : bits < 8 ? (N * bits + 31) / 32
-                                                                               : N)>>;
+// N values as they lie in registers; N = 0 stands for a scalar. Each is a number where the language has such a type
+// on every compiler, else its code.
+template <dtype_id T, index_t N, int bits = formats[T].bits> struct held {
+    using type = choose<(bits < 8), lanes<u32_t, (N * bits + 31) / 32>, lanes<typename held<T, 0>::type, N>>;
+};
+template <dtype_id T, int bits> struct held<T, 0, bits> {
+    using type = __type_pack_element<(T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
+                                     integer<bits, formats[T].is_signed && !formats[T].exponent && bits >= 8>, _Float16,
+                                     float, double>;
+};
 
 // The first `Bytes` of `from` as a To, whose other bytes are zero.
-template <typename To, index_t Bytes, typename From> OPUS_INLINE OPUS_H_D constexpr To reshape(From from) {
+template <typename To, index_t Bytes, typename From> OPUS_INLINE constexpr To reshape(From from) {
     if constexpr (sizeof(To) == Bytes && sizeof(From) == Bytes) {
         return __builtin_bit_cast(To, from);
     } else {
@@ -47,29 +48,28 @@ template <typename To, index_t Bytes, typename From> OPUS_INLINE OPUS_H_D conste
     }
 }
 
-// Applies a scalar conversion to each of N values.
-template <dtype_id To, dtype_id From, index_t N, auto convert_one>
-OPUS_H_D constexpr registers<To, N> convert_each(registers<From, N> x, float scale, u32_t seed) {
-    constexpr int in = format_of<From>.bits, out = format_of<To>.bits;
+// Applies `convert_one`, from a value of `InBits` to one of `OutBits`, to each of N.
+template <typename Out, int OutBits, int InBits, index_t N, auto convert_one, typename In>
+constexpr Out convert_each(In x, settings with) {
     if constexpr (N == 0) {
-        return convert_one(x, scale, seed);
+        return convert_one(x, with);
     } else {
-        registers<To, N> result{};
-        _Pragma("unroll") for (index_t i = 0; i < N; ++i) {
-            cell<From> value{};
-            if constexpr (in < 8) {
-                const int word = i * in / 32, shift = i * in % 32;
-                value = (x[word] >> shift | (shift + in > 32 ? x[word + 1] << (32 - shift) : 0)) & ((1 << in) - 1);
-            } else {
-                value = x[i];
+        Out result{};
+#pragma unroll
+        for (index_t i = 0; i < N; ++i, with.seed += draw_step) {
+            const int from = InBits < 8 ? i * InBits / 32 : i, to = OutBits < 8 ? i * OutBits / 32 : i;
+            auto value = x[from];
+            if constexpr (InBits < 8) {
+                const int shift = i * InBits % 32;
+                value = (value >> shift | (shift + InBits > 32 ? x[from + 1] << (32 - shift) : 0)) % (1 << InBits);
             }
-            const cell<To> converted = convert_one(value, scale, seed + i * draw_step);
-            if constexpr (out < 8) {
-                const int word = i * out / 32, shift = i * out % 32;
-                result[word] |= u32_t(converted) << shift;
-                if (shift + out > 32) result[word + 1] = converted >> (32 - shift);
+            const auto converted = convert_one(value, with);
+            if constexpr (OutBits < 8) {
+                const int shift = i * OutBits % 32;
+                result[to] |= u32_t(converted) << shift;
+                if (shift + OutBits > 32) result[to + 1] = converted >> (32 - shift);
             } else {
-                result[i] = converted;
+                result[to] = converted;
             }
         }
         return result;

@@ -1,7 +1,7 @@
 """The convert instructions: what each one does, and how its builtin is called."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import clang_range, has_features
@@ -9,44 +9,49 @@ from opusgen.model import Arch, Model
 from opusgen.model.conversions import Conversion
 
 _ARGUMENTS = {
-    "x": "as_wanted<In>{x}",
+    "x": "whole",
     "x0": "x[0]",
     "x1": "x[1]",
     "even": "x.even",
     "odd": "x.odd",
-    "old": "as_wanted<Old>{old}",
+    "old": "old",
     "part": "Part",
     "scale": "scale",
     "seed": "seed",
     "unit_scales": "0x7f7f7f7f",
     "zero": "0",
 }
+# As in cxx/numbers/registers.hpp.
+_SCALE_UP, _SCALE_DOWN, _SATURATE, _STOCHASTIC = 1, 2, 4, 8
 
 
 class Entry(NamedTuple):
-    conversion: Conversion
-    index: int
-    form: str
+    key: str
+    builtin: str
     arguments: str
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
-    offered = [row for row in model.conversions.values() if any(arch.has(*row.needs) for arch in archs)]
-    entries = [Entry(row, index, _form(row), _arguments(row)) for index, row in enumerate(offered)]
-    return {"groups": [(condition, list(group)) for condition, group in groupby(entries, _condition)]}
+    ids = {name: index for index, name in enumerate(name for name, dtype in model.dtypes.items() if not dtype.fnuz)}
+    groups: dict[str, dict[str, Entry]] = defaultdict(dict)
+    for row in model.conversions.values():
+        holders = [arch for arch in archs if arch.has(*row.needs)]
+        keys = {arch.has("fp8_fnuz"): _key(row, arch, ids) for arch in holders}
+        for fnuz, key in sorted(keys.items()):
+            flavour = ["fp8_fnuz" if fnuz else "fp8_ocp"] if len(set(keys.values())) > 1 else []
+            arguments = ", ".join(_ARGUMENTS[argument] for argument in row.call)
+            groups[_condition(row, flavour)][key] = Entry(key, row.builtin, arguments)
+    return {"groups": {condition: list(entries.values()) for condition, entries in groups.items()}}
 
 
-def _condition(entry: Entry) -> str:
-    row = entry.conversion
-    features = has_features(row.needs) if row.needs else "OPUS_DEVICE_PASS"
+def _condition(row: Conversion, flavour: list[str]) -> str:
+    needs = [*row.needs, *flavour]
+    features = has_features(needs) if needs else "OPUS_DEVICE_PASS"
     return f"{features} && {clang_range(row.since)}" if row.since else features
 
 
-def _form(row: Conversion) -> str:
-    scaling = "form::scale_down" if row.result.bits < row.source.bits else "form::scale_up"
-    flags = [scaling] * row.scaled + ["form::saturate"] * row.saturates + ["form::stochastic"] * row.stochastic
-    return " | ".join(flags) or "form::plain"
-
-
-def _arguments(row: Conversion) -> str:
-    return ", ".join(_ARGUMENTS[argument] for argument in row.call)
+def _key(row: Conversion, arch: Arch, ids: dict[str, int]) -> str:
+    scaling = _SCALE_DOWN if row.result.bits < row.source.bits else _SCALE_UP
+    form = scaling * row.scaled | _SATURATE * row.saturates | _STOCHASTIC * row.stochastic
+    result, source = ids[row.result.on(arch).name], ids[row.source.on(arch).name]
+    return f"0x{result:02x}'{source:02x}'{row.count:02x}'{row.parts:x}'{form:x}"
