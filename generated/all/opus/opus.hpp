@@ -3164,9 +3164,8 @@ template <typename Out, index_t N> OPUS_H_D Out round_pairs_to_bf16(lanes<float,
         const u32_t kept = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x07060302);
         const u32_t dropped = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x05040100);
         // An odd result tips a tie past the half.
-        const pair excess =
-            __builtin_elementwise_sub_sat(__builtin_bit_cast(pair, dropped | (kept & 0x10001)), pair(0x8000));
-        const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_min(excess, pair(1)));
+        const auto rest = __builtin_bit_cast(pair, dropped | (kept & 0x10001));
+        const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_sub_sat(rest, pair(1)) >> 15);
         // The signed sum holds the NaN 0x7fff in place, and the unsigned maximum the NaN 0xffff.
         const auto sum =
             __builtin_bit_cast(pair, __builtin_elementwise_add_sat(__builtin_bit_cast(signed_pair, kept), carry));
@@ -3378,8 +3377,14 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
 #pragma unroll
         for (int i = 0; i < reads; ++i) x[i] = in[from + i];
         Y y = out[to];
-        // The first part overwrites an input: any register would do, and this one costs no instruction to set up.
-        if constexpr (written < out_bits) y = part ? y : __builtin_bit_cast(Y, in_unit(x[0]));
+        // The first part may overwrite any register, so neither way spends an instruction on filling one.
+        if constexpr (written < out_bits && calls <= parts) {
+            if (part == 0) y = __builtin_bit_cast(Y, in_unit(x[0]));
+        } else if constexpr (written < out_bits) {
+            out_unit any = y[0];
+            if (part == 0) asm("" : "=v"(any) : "v"(x[0]));
+            y = any;
+        }
         const as_wanted<X> whole{x};
         const as_wanted<Y> old{y};
 #define OPUS_CALL_PART(P)                 \
@@ -3455,10 +3460,13 @@ constexpr auto convert(In x, [[maybe_unused]] settings with) {
         if constexpr (N != 0 && mode == bf16_mode::truncate) {
             return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, Out);
 #if OPUS_HAS_CVT_PK_BF16
-        } else if constexpr (N != 0 && mode == bf16_mode::nearest_even) {
-            return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
         } else if constexpr (mode == bf16_mode::nearest_even) {
-            return __builtin_bit_cast(Out, static_cast<__bf16>(x));
+#if OPUS_HAS_PACKED_BF16
+            // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
+            if (!__builtin_is_constant_evaluated()) x = convert_each<In, 32, 32, N, cast_unseen<float>>(x, with);
+#endif
+            if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
+            else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
 #elif OPUS_DEVICE_PASS
         } else if constexpr (N != 0 && N % 2 == 0 && mode == bf16_mode::nearest_even) {
             return round_pairs_to_bf16<Out, N>(x);

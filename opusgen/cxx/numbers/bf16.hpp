@@ -36,9 +36,8 @@ template <typename Out, index_t N> OPUS_H_D Out round_pairs_to_bf16(lanes<float,
         const u32_t kept = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x07060302);
         const u32_t dropped = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x05040100);
         // An odd result tips a tie past the half.
-        const pair excess =
-            __builtin_elementwise_sub_sat(__builtin_bit_cast(pair, dropped | (kept & 0x10001)), pair(0x8000));
-        const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_min(excess, pair(1)));
+        const auto rest = __builtin_bit_cast(pair, dropped | (kept & 0x10001));
+        const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_sub_sat(rest, pair(1)) >> 15);
         // The signed sum holds the NaN 0x7fff in place, and the unsigned maximum the NaN 0xffff.
         const auto sum =
             __builtin_bit_cast(pair, __builtin_elementwise_add_sat(__builtin_bit_cast(signed_pair, kept), carry));

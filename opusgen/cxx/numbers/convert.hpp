@@ -62,10 +62,13 @@ constexpr auto convert(In x, [[maybe_unused]] settings with) {
         if constexpr (N != 0 && mode == bf16_mode::truncate) {
             return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, Out);
 #if OPUS_HAS_CVT_PK_BF16
-        } else if constexpr (N != 0 && mode == bf16_mode::nearest_even) {
-            return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
         } else if constexpr (mode == bf16_mode::nearest_even) {
-            return __builtin_bit_cast(Out, static_cast<__bf16>(x));
+#if OPUS_HAS_PACKED_BF16
+            // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
+            if (!__builtin_is_constant_evaluated()) x = convert_each<In, 32, 32, N, cast_unseen<float>>(x, with);
+#endif
+            if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
+            else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
 #elif OPUS_DEVICE_PASS
         } else if constexpr (N != 0 && N % 2 == 0 && mode == bf16_mode::nearest_even) {
             return round_pairs_to_bf16<Out, N>(x);
