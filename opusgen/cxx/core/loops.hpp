@@ -20,8 +20,8 @@ constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
 template <typename Axes, index_t... Extent> struct box_points;
 template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t, Axis...>, Extent...> {
     static constexpr index_t rank = sizeof...(Extent), count = (1 * ... * Extent);
-    static constexpr index_t extents[] = {Extent..., 1};
-    static constexpr index_t strides[] = {product(extents, Axis + 1, rank)..., 1};
+    static constexpr index_t extents[rank + 1] = {Extent...};
+    static constexpr index_t strides[rank + 1] = {product(extents, Axis + 1, rank)...};
 
     template <index_t Point, typename F> OPUS_INLINE static constexpr void visit(F& body) {
         body(number<Point / strides[Axis] % Extent>{}...);

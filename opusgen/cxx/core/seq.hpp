@@ -5,7 +5,7 @@
 namespace opus {
 
 template <index_t... Values> class seq {
-    static constexpr index_t values[] = {Values..., 0};
+    static constexpr index_t values[sizeof...(Values) + 1] = {Values...};
 
 public:
     using value_type = index_t;
