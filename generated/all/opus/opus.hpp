@@ -1178,7 +1178,7 @@ OPUS_FUNCTOR(divides, /);
 namespace opus {
 
 template <index_t... Values> class seq {
-    static constexpr index_t values[] = {Values..., 0};
+    static constexpr index_t values[sizeof...(Values) + 1] = {Values...};
 
 public:
     using value_type = index_t;
@@ -1272,7 +1272,9 @@ namespace impl {
 
 // Every empty element is stored as `nothing`, so tuples that differ only in their constants share their bases.
 struct nothing {};
-template <typename T> using stored = choose<__is_empty(T), nothing, T>;
+template <typename T> struct stored {  // an alias would be worked out again at each use
+    using type = __type_pack_element<__is_empty(T), T, nothing>;
+};
 
 template <index_t I, typename Stored> struct leaf {
     Stored value{};
@@ -1283,12 +1285,14 @@ template <index_t I> struct leaf<I, nothing> {
 
 // An aggregate, so that filling it instantiates no function.
 template <typename Positions, typename... Stored> struct leaves;
-template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {};
-template <typename... T> using storage_for = leaves<iota<sizeof...(T)>, stored<T>...>;
+template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {
+    using base = leaves;
+    static constexpr index_t size() { return sizeof...(I); }
+};
 
 // Position I of tuple `t`, whose type there is T: as stored, as a T, and as a built-in integer. Layout code reads
 // elements this way because get<I> would instantiate a function for each.
-#define OPUS_LEAF(t, I, T) static_cast<const ::opus::impl::leaf<I, ::opus::impl::stored<T>>&>(t).value
+#define OPUS_LEAF(t, I, T) static_cast<const ::opus::impl::leaf<I, typename ::opus::impl::stored<T>::type>&>(t).value
 #define OPUS_ELEMENT(t, I, T) __builtin_choose_expr(__is_empty(T), T{}, OPUS_LEAF(t, I, T))
 #define OPUS_INTEGER_AT(t, I, T) OPUS_INTEGER(T, OPUS_LEAF(t, I, T))
 // What a tuple stores for `value`, of type T.
@@ -1300,27 +1304,31 @@ template <typename... T> struct traits<tuple<T...>> {
     using element = __type_pack_element<0, T..., void>;
 };
 
+template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
+    static_assert(sizeof...(T) == sizeof...(U), "a tuple takes one argument for each element");
+    return {{static_cast<typename stored<T>::type>(OPUS_STORED(T, static_cast<U&&>(elements)))}...};
+}
+
 // A tuple of these can be made by a bit cast, without a constructor.
 template <typename T> inline constexpr bool is_index = __is_empty(T) || __is_integral(T);
 
-// Keeps the constructor that takes the elements from standing in for the copy constructor.
-template <typename Tuple, index_t length, typename... Arguments>
-using if_elements =
-    std::enable_if_t<sizeof...(Arguments) == length && !(__is_same(__remove_cvref(Arguments), Tuple) || ...), bool>;
-
 }  // namespace impl
 
-template <typename... T> struct tuple : impl::storage_for<T...> {
-    using base = impl::storage_for<T...>;
-
+template <typename... T> struct tuple : impl::leaves<impl::iota<sizeof...(T)>, typename impl::stored<T>::type...> {
     tuple() = default;
-    template <typename... U, impl::if_elements<tuple, sizeof...(T), U...> = true>
-    OPUS_INLINE constexpr tuple([[maybe_unused]] U&&... elements)
-        : base{{static_cast<impl::stored<T>>(OPUS_STORED(T, static_cast<U&&>(elements)))}...} {}
-
-    static constexpr index_t size() { return sizeof...(T); }
+    // With two parameters named, a copy passes over this constructor without deducing anything.
+    template <typename A, typename B, typename... Rest>
+    OPUS_INLINE constexpr tuple(A&& a, B&& b, Rest&&... rest)
+        : tuple::leaves(impl::store_all<typename tuple::leaves, T...>(static_cast<A&&>(a), static_cast<B&&>(b), static_cast<Rest&&>(rest)...)) {}
 };
-template <typename... T> tuple(const T&...) -> tuple<T...>;
+template <typename T> struct tuple<T> : impl::leaves<impl::iota<1>, typename impl::stored<T>::type> {
+    tuple() = default;
+    template <typename U, std::enable_if_t<!__is_same(__remove_cvref(U), tuple), bool> = true>
+    OPUS_INLINE constexpr tuple(U&& element) : tuple::leaves(impl::store_all<typename tuple::leaves, T>(static_cast<U&&>(element))) {}
+};
+template <typename T> tuple(const T&) -> tuple<T>;
+template <typename A, typename B, typename... Rest>
+tuple(A&&, B&&, Rest&&...) -> tuple<__remove_cvref(A), __remove_cvref(B), __remove_cvref(Rest)...>;
 
 // A number<> argument brings std::make_tuple into the lookup. Naming the first element makes this the better match.
 template <typename First, typename... Rest>
@@ -1343,10 +1351,6 @@ template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
 namespace impl {
 template <typename T> inline constexpr bool is_static = is_constant<T> || __is_same(T, underscore);
 template <typename... T> inline constexpr bool is_static<tuple<T...>> = (is_static<T> && ...);
-
-// The type at position I, or a stand-in that lets the caller reach its own static_assert.
-template <index_t I, typename... T>
-using element_at = __type_pack_element<unsigned(I) < sizeof...(T) ? I : sizeof...(T), T..., nothing>;
 }  // namespace impl
 
 template <typename T> inline constexpr bool is_static_tuple_v = impl::is_static<__remove_cvref(T)>;
@@ -1363,7 +1367,7 @@ template <index_t I, typename Tuple> using tuple_element_t = typename tuple_elem
     template <index_t I, typename... T>                                                                    \
     OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
         static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");        \
-        using element = impl::element_at<I, T...>;                                                         \
+        using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                    \
         if constexpr (__is_empty(element)) return element{};                                               \
         else return static_cast<constness element reference>(static_cast<constness impl::leaf<I, element>&>(t).value); \
     }
@@ -1409,8 +1413,8 @@ constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
 template <typename Axes, index_t... Extent> struct box_points;
 template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t, Axis...>, Extent...> {
     static constexpr index_t rank = sizeof...(Extent), count = (1 * ... * Extent);
-    static constexpr index_t extents[] = {Extent..., 1};
-    static constexpr index_t strides[] = {product(extents, Axis + 1, rank)..., 1};
+    static constexpr index_t extents[rank + 1] = {Extent...};
+    static constexpr index_t strides[rank + 1] = {product(extents, Axis + 1, rank)...};
 
     template <index_t Point, typename F> OPUS_INLINE static constexpr void visit(F& body) {
         body(number<Point / strides[Axis] % Extent>{}...);
@@ -2452,7 +2456,7 @@ OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride,
     if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple && traits<Stride>::is != kind::seq &&
                   (traits<Coord>::is == kind::tuple || traits<Coord>::is == kind::other)) {
         using plain = layout<Shape, Stride, Coord>;
-        const auto u = __builtin_bit_cast(plain, (impl::storage_for<Shape, Stride, Coord>{
+        const auto u = __builtin_bit_cast(plain, (typename plain::leaves{
             {OPUS_STORED(Shape, shape)}, {OPUS_STORED(Stride, stride)}, {OPUS_STORED(Coord, coord)}}));
         if constexpr (cached_vec < 0) return u;
         else if constexpr (cached_vec == 0) return layout_linear<plain>(u);
@@ -2551,26 +2555,29 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 
 namespace impl {
 
-// Each issue's offset. Where offsets count bytes and elements are narrower, Bits is their width.
+// Each issue's offset. Given the Bits of an element, the offsets are in bytes.
+// Scaling the origin apart from the rest leaves each offset a sum that ends in a constant: the instruction's immediate.
 template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
 constexpr void issue_offsets(const Layout& u, Offset* offsets) {
     using all = issues_of<vec, Layout>;
-    if constexpr (traits<Layout>::is != kind::layout) {  // the user's own kind of layout
+    using known = traits<Layout>;
+    constexpr index_t narrow = Bits < 8 ? Bits : 8;
+    constexpr choose<sizeof(Offset) == 4, unsigned, unsigned long long> unit = Bits / narrow;
+    if constexpr (known::is != kind::layout) {  // the user's own kind of layout
         for (index_t i = 0; i < all::count; ++i) {
-            offsets[i] = u(opus::flat_to_coords(i * vec, make_index_seq<all::last + 1>{}, typename issue_space_of<Layout>::type{}));
+            offsets[i] = unit * u(opus::flat_to_coords(i * vec, make_index_seq<all::last + 1>{}, typename issue_space_of<Layout>::type{}));
         }
-    } else if constexpr (traits<Layout>::caching > 0) {
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            offsets[i] = u.template element_offset<Bits>(i * vec) + traits<Layout>::shift;
-        }
+    } else if constexpr (known::caching == vec && narrow == 8) {
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) offsets[i] = unit * u.offsets.content[i] + unit * known::shift;
+    } else if constexpr (known::caching > 0) {
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) offsets[i] = unit * (u.template element_offset<narrow>(i * vec) + known::shift);
     } else {
-        Offset origin = u.origin() + traits<Layout>::shift;
-        if constexpr (traits<Layout>::caching == 0) origin += u.linear_offset;
-        if constexpr (all::count == 1) {
-            offsets[0] = origin;
-        } else {
-            OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-                offsets[i] = origin + Layout::geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(u, Layout), i * vec);
+        Offset origin = u.origin();
+        if constexpr (known::caching == 0) origin += u.linear_offset;
+        offsets[0] = unit * origin + unit * known::shift;
+        if constexpr (all::count > 1) {
+            OPUS_UNROLL for (index_t i = 1; i < all::count; ++i) {
+                offsets[i] = offsets[0] + unit * Layout::geometry::template displacement_of<narrow>(OPUS_STRIDE_OF(u, Layout), i * vec);
             }
         }
     }
@@ -2620,8 +2627,6 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         using geometry = typename base::geometry;
         if constexpr (!base::has_coord) {
             return offsets.content[0];
-        } else if constexpr (Bits == 8) {
-            return offsets.content[element / Vec] + index_t(element % Vec) * geometry::displacement_of(OPUS_STRIDE_OF(*this, base), Vec > 1);
         } else {
             return offsets.content[element / Vec] + geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(*this, base), element) -
                    geometry::displacement_of(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
@@ -4665,7 +4670,7 @@ template <typename Memory, typename Element> struct access {
         constexpr bool always = __is_same(Predicate, every_issue);
         offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, offset_bits>(u, offsets);
+        impl::issue_offsets<vec, element_bits>(u, offsets);
         if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
 
         vector_type<vec> parts[all::count];
@@ -4673,7 +4678,7 @@ template <typename Memory, typename Element> struct access {
             if (!always && !passed[i]) {
                 parts[i] = vector_type<vec>{};
             } else if constexpr (has_unit_stride<vec, Layout>()) {
-                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(offsets[i] * sizeof(T), s_os * sizeof(T));
+                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(offsets[i], s_os * sizeof(T));
             } else {
                 parts[i] = gather<vec, aux>(offsets[i], impl::last_stride(u), s_os);
             }
@@ -4687,7 +4692,7 @@ template <typename Memory, typename Element> struct access {
         constexpr bool always = __is_same(Predicate, every_issue);
         offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, offset_bits>(u, offsets);
+        impl::issue_offsets<vec, element_bits>(u, offsets);
         if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
 
         vector_type<vec> parts[all::count];
@@ -4695,7 +4700,7 @@ template <typename Memory, typename Element> struct access {
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
             if (!always && !passed[i]) continue;
             if constexpr (has_unit_stride<vec, Layout>()) {
-                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], offsets[i] * sizeof(T), s_os * sizeof(T));
+                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], offsets[i], s_os * sizeof(T));
             } else {
                 scatter<vec, aux>(parts[i], offsets[i], impl::last_stride(u), s_os);
             }
@@ -4703,7 +4708,7 @@ template <typename Memory, typename Element> struct access {
     }
 
 protected:
-    static constexpr index_t offset_bits = bits_of<T> < 8 ? bits_of<T> : 8;
+    static constexpr index_t element_bits = bits_of<T>;
     template <index_t vec> static constexpr index_t bytes_of = (vec * vector_size * bits_of<scalar_type> + 7) / 8;
 
     template <index_t vec, typename V> static constexpr bool fits() {
@@ -4714,18 +4719,20 @@ protected:
     }
 
 private:
-    // An issue whose stride is not known to be 1.
-    template <index_t vec, index_t aux> OPUS_D vector_type<vec> gather(offset_t v_os, index_t stride, offset_t s_os) const {
-        if (stride == 1) return load<vec, aux>(v_os, s_os);
+    // An issue whose stride is not known to be 1. `at` counts bytes.
+    template <index_t vec, index_t aux> OPUS_D vector_type<vec> gather(offset_t at, index_t stride, offset_t s_os) const {
+        const auto& self = *static_cast<const Memory*>(this);
+        if (stride == 1) return self.template _load<vec, aux>(at, s_os * sizeof(T));
         vector_type<1> elements[vec];
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] = load<1, aux>(v_os + i * stride, s_os);
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] = self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
         return impl::join_parts<vector_type<vec>>(elements);
     }
-    template <index_t vec, index_t aux> OPUS_D void scatter(const vector_type<vec>& part, offset_t v_os, index_t stride, offset_t s_os) const {
-        if (stride == 1) return store<vec>(part, v_os, s_os, number<aux>{});
+    template <index_t vec, index_t aux> OPUS_D void scatter(const vector_type<vec>& part, offset_t at, index_t stride, offset_t s_os) const {
+        const auto& self = *static_cast<const Memory*>(this);
+        if (stride == 1) return self.template _store<vec, vector_type<vec>, aux>(part, at, s_os * sizeof(T));
         vector_type<1> elements[vec];
         impl::split_tile(part, elements);
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) store<1>(elements[i], v_os + i * stride, s_os, number<aux>{});
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
     }
 };
 
@@ -4921,18 +4928,18 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
         impl::offset_t sources[all::count], targets[impl::issues_of<vec, To>::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, base::offset_bits>(from, sources);
-        impl::issue_offsets<vec, base::offset_bits>(to, targets);
+        impl::issue_offsets<vec, base::element_bits>(from, sources);
+        impl::issue_offsets<vec, base::element_bits>(to, targets);
         if constexpr (!always) all::test_all(wanted, passed, impl::iota<all::count>{});
 
         [[maybe_unused]] unsigned step = 0;
-        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0] * sizeof(T));
+        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0]);
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            unsigned address = impl::lds_address(lds) + targets[i] * sizeof(T);
+            unsigned address = impl::lds_address(lds) + targets[i];
             if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
             if constexpr (placed && !always) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
             if (always || passed[i]) {
-                copy_to_lds<vec, i_os, aux>(address + step, sources[i] * sizeof(T), s_os * sizeof(T));
+                copy_to_lds<vec, i_os, aux>(address + step, sources[i], s_os * sizeof(T));
             } else if constexpr (!always) {
                 address += i_os + (placed ? opus::lane_id() * bytes : step);
                 impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
@@ -5077,10 +5084,11 @@ inline constexpr index_t largest_lds_shift = 0xffff;
 template <index_t Shift> struct one_shift {
     static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_lds_shift ? Shift : 0; }
 };
-template <typename Layout, index_t vec, index_t unit, index_t offset_bits> struct layout_shifts {
+template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     static constexpr index_t of(index_t issue) {
         if constexpr (traits<Layout>::is == kind::layout) {
-            const index_t shift = unit * (traits<Layout>::shift + Layout::geometry::template displacement_of<offset_bits>({}, issue * vec));
+            constexpr index_t narrow = Bits < 8 ? Bits : 8;
+            const index_t shift = Bits / narrow * (traits<Layout>::shift + Layout::geometry::template displacement_of<narrow>({}, issue * vec));
             if (shift >= 0 && shift <= largest_lds_shift) return shift;
         }
         return 0;
@@ -5113,7 +5121,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D vector_type<vec> _tr_load(index_t v_os) const {
         vector_type<vec> part[1];
         const index_t offset[1] = {v_os + i_os};
-        read_transposed<vec, impl::one_shift<i_os>, 1>(part, offset);
+        read_transposed<vec, impl::one_shift<i_os>>(part, offset);
         return part[0];
     }
 
@@ -5122,8 +5130,8 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         if constexpr (!impl::has_unit_stride<vec, Layout>()) impl::require_unit_stride<vec>(u);
         index_t offsets[count];
         vector_type<vec> parts[count];
-        impl::issue_offsets<vec, base::offset_bits>(u, offsets);
-        read_transposed<vec, impl::layout_shifts<Layout, vec, sizeof(T), base::offset_bits>, sizeof(T)>(parts, offsets);
+        impl::issue_offsets<vec, base::element_bits>(u, offsets);
+        read_transposed<vec, impl::layout_shifts<Layout, vec, base::element_bits>>(parts, offsets);
         return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
     }
 
@@ -5134,12 +5142,12 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         index_t offsets[all::count];
         bool passed[all::count];
         vector_type<vec> parts[all::count];
-        impl::issue_offsets<vec, base::offset_bits>(u, offsets);
+        impl::issue_offsets<vec, base::element_bits>(u, offsets);
         all::test_all(wanted, passed, impl::iota<all::count>{});
         opus::static_for<all::count>([&](auto i) {
-            constexpr index_t shift = impl::layout_shifts<Layout, vec, sizeof(T), base::offset_bits>::of(i.value);
+            constexpr index_t shift = impl::layout_shifts<Layout, vec, base::element_bits>::of(i.value);
             const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);
-            parts[i] = passing ? _tr_load<vec, shift>(offsets[i] * sizeof(T) - shift) : vector_type<vec>{};
+            parts[i] = passing ? _tr_load<vec, shift>(offsets[i] - shift) : vector_type<vec>{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
                 opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
                 if (!passed[i]) parts[i] = vector_type<vec>{};
@@ -5151,7 +5159,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     OPUS_LDS_ADDR char* ptr;
 
 private:
-    template <index_t vec, typename Shifts, index_t unit, index_t count>
+    template <index_t vec, typename Shifts, index_t count>
     OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count], [[maybe_unused]] const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
         [[maybe_unused]] constexpr bool shaped = base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
@@ -5162,7 +5170,7 @@ private:
             unsigned addresses[count];
             impl::word<8> words[count];
             // For a plain layout this cancels, and leaves one address for all the reads.
-            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] * unit - Shifts::of(i));
+            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
             impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
             __builtin_memcpy(parts, words, sizeof(words));
         }

@@ -10,7 +10,9 @@ namespace impl {
 
 // Every empty element is stored as `nothing`, so tuples that differ only in their constants share their bases.
 struct nothing {};
-template <typename T> using stored = choose<__is_empty(T), nothing, T>;
+template <typename T> struct stored {  // an alias would be worked out again at each use
+    using type = __type_pack_element<__is_empty(T), T, nothing>;
+};
 
 template <index_t I, typename Stored> struct leaf {
     Stored value{};
@@ -21,12 +23,14 @@ template <index_t I> struct leaf<I, nothing> {
 
 // An aggregate, so that filling it instantiates no function.
 template <typename Positions, typename... Stored> struct leaves;
-template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {};
-template <typename... T> using storage_for = leaves<iota<sizeof...(T)>, stored<T>...>;
+template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {
+    using base = leaves;
+    static constexpr index_t size() { return sizeof...(I); }
+};
 
 // Position I of tuple `t`, whose type there is T: as stored, as a T, and as a built-in integer. Layout code reads
 // elements this way because get<I> would instantiate a function for each.
-#define OPUS_LEAF(t, I, T) static_cast<const ::opus::impl::leaf<I, ::opus::impl::stored<T>>&>(t).value
+#define OPUS_LEAF(t, I, T) static_cast<const ::opus::impl::leaf<I, typename ::opus::impl::stored<T>::type>&>(t).value
 #define OPUS_ELEMENT(t, I, T) __builtin_choose_expr(__is_empty(T), T{}, OPUS_LEAF(t, I, T))
 #define OPUS_INTEGER_AT(t, I, T) OPUS_INTEGER(T, OPUS_LEAF(t, I, T))
 // What a tuple stores for `value`, of type T.
@@ -38,27 +42,31 @@ template <typename... T> struct traits<tuple<T...>> {
     using element = __type_pack_element<0, T..., void>;
 };
 
+template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
+    static_assert(sizeof...(T) == sizeof...(U), "a tuple takes one argument for each element");
+    return {{static_cast<typename stored<T>::type>(OPUS_STORED(T, static_cast<U&&>(elements)))}...};
+}
+
 // A tuple of these can be made by a bit cast, without a constructor.
 template <typename T> inline constexpr bool is_index = __is_empty(T) || __is_integral(T);
 
-// Keeps the constructor that takes the elements from standing in for the copy constructor.
-template <typename Tuple, index_t length, typename... Arguments>
-using if_elements =
-    std::enable_if_t<sizeof...(Arguments) == length && !(__is_same(__remove_cvref(Arguments), Tuple) || ...), bool>;
-
 }  // namespace impl
 
-template <typename... T> struct tuple : impl::storage_for<T...> {
-    using base = impl::storage_for<T...>;
-
+template <typename... T> struct tuple : impl::leaves<impl::iota<sizeof...(T)>, typename impl::stored<T>::type...> {
     tuple() = default;
-    template <typename... U, impl::if_elements<tuple, sizeof...(T), U...> = true>
-    OPUS_INLINE constexpr tuple([[maybe_unused]] U&&... elements)
-        : base{{static_cast<impl::stored<T>>(OPUS_STORED(T, static_cast<U&&>(elements)))}...} {}
-
-    static constexpr index_t size() { return sizeof...(T); }
+    // With two parameters named, a copy passes over this constructor without deducing anything.
+    template <typename A, typename B, typename... Rest>
+    OPUS_INLINE constexpr tuple(A&& a, B&& b, Rest&&... rest)
+        : tuple::leaves(impl::store_all<typename tuple::leaves, T...>(static_cast<A&&>(a), static_cast<B&&>(b), static_cast<Rest&&>(rest)...)) {}
 };
-template <typename... T> tuple(const T&...) -> tuple<T...>;
+template <typename T> struct tuple<T> : impl::leaves<impl::iota<1>, typename impl::stored<T>::type> {
+    tuple() = default;
+    template <typename U, std::enable_if_t<!__is_same(__remove_cvref(U), tuple), bool> = true>
+    OPUS_INLINE constexpr tuple(U&& element) : tuple::leaves(impl::store_all<typename tuple::leaves, T>(static_cast<U&&>(element))) {}
+};
+template <typename T> tuple(const T&) -> tuple<T>;
+template <typename A, typename B, typename... Rest>
+tuple(A&&, B&&, Rest&&...) -> tuple<__remove_cvref(A), __remove_cvref(B), __remove_cvref(Rest)...>;
 
 // A number<> argument brings std::make_tuple into the lookup. Naming the first element makes this the better match.
 template <typename First, typename... Rest>
@@ -81,10 +89,6 @@ template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
 namespace impl {
 template <typename T> inline constexpr bool is_static = is_constant<T> || __is_same(T, underscore);
 template <typename... T> inline constexpr bool is_static<tuple<T...>> = (is_static<T> && ...);
-
-// The type at position I, or a stand-in that lets the caller reach its own static_assert.
-template <index_t I, typename... T>
-using element_at = __type_pack_element<unsigned(I) < sizeof...(T) ? I : sizeof...(T), T..., nothing>;
 }  // namespace impl
 
 template <typename T> inline constexpr bool is_static_tuple_v = impl::is_static<__remove_cvref(T)>;
@@ -101,7 +105,7 @@ template <index_t I, typename Tuple> using tuple_element_t = typename tuple_elem
     template <index_t I, typename... T>                                                                    \
     OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
         static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");        \
-        using element = impl::element_at<I, T...>;                                                         \
+        using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                    \
         if constexpr (__is_empty(element)) return element{};                                               \
         else return static_cast<constness element reference>(static_cast<constness impl::leaf<I, element>&>(t).value); \
     }

@@ -65,26 +65,29 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 
 namespace impl {
 
-// Each issue's offset. Where offsets count bytes and elements are narrower, Bits is their width.
+// Each issue's offset. Given the Bits of an element, the offsets are in bytes.
+// Scaling the origin apart from the rest leaves each offset a sum that ends in a constant: the instruction's immediate.
 template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
 constexpr void issue_offsets(const Layout& u, Offset* offsets) {
     using all = issues_of<vec, Layout>;
-    if constexpr (traits<Layout>::is != kind::layout) {  // the user's own kind of layout
+    using known = traits<Layout>;
+    constexpr index_t narrow = Bits < 8 ? Bits : 8;
+    constexpr choose<sizeof(Offset) == 4, unsigned, unsigned long long> unit = Bits / narrow;
+    if constexpr (known::is != kind::layout) {  // the user's own kind of layout
         for (index_t i = 0; i < all::count; ++i) {
-            offsets[i] = u(opus::flat_to_coords(i * vec, make_index_seq<all::last + 1>{}, typename issue_space_of<Layout>::type{}));
+            offsets[i] = unit * u(opus::flat_to_coords(i * vec, make_index_seq<all::last + 1>{}, typename issue_space_of<Layout>::type{}));
         }
-    } else if constexpr (traits<Layout>::caching > 0) {
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            offsets[i] = u.template element_offset<Bits>(i * vec) + traits<Layout>::shift;
-        }
+    } else if constexpr (known::caching == vec && narrow == 8) {
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) offsets[i] = unit * u.offsets.content[i] + unit * known::shift;
+    } else if constexpr (known::caching > 0) {
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) offsets[i] = unit * (u.template element_offset<narrow>(i * vec) + known::shift);
     } else {
-        Offset origin = u.origin() + traits<Layout>::shift;
-        if constexpr (traits<Layout>::caching == 0) origin += u.linear_offset;
-        if constexpr (all::count == 1) {
-            offsets[0] = origin;
-        } else {
-            OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-                offsets[i] = origin + Layout::geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(u, Layout), i * vec);
+        Offset origin = u.origin();
+        if constexpr (known::caching == 0) origin += u.linear_offset;
+        offsets[0] = unit * origin + unit * known::shift;
+        if constexpr (all::count > 1) {
+            OPUS_UNROLL for (index_t i = 1; i < all::count; ++i) {
+                offsets[i] = offsets[0] + unit * Layout::geometry::template displacement_of<narrow>(OPUS_STRIDE_OF(u, Layout), i * vec);
             }
         }
     }
@@ -134,8 +137,6 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         using geometry = typename base::geometry;
         if constexpr (!base::has_coord) {
             return offsets.content[0];
-        } else if constexpr (Bits == 8) {
-            return offsets.content[element / Vec] + index_t(element % Vec) * geometry::displacement_of(OPUS_STRIDE_OF(*this, base), Vec > 1);
         } else {
             return offsets.content[element / Vec] + geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(*this, base), element) -
                    geometry::displacement_of(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);

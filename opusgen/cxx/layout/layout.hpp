@@ -160,7 +160,7 @@ OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride,
     if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple && traits<Stride>::is != kind::seq &&
                   (traits<Coord>::is == kind::tuple || traits<Coord>::is == kind::other)) {
         using plain = layout<Shape, Stride, Coord>;
-        const auto u = __builtin_bit_cast(plain, (impl::storage_for<Shape, Stride, Coord>{
+        const auto u = __builtin_bit_cast(plain, (typename plain::leaves{
             {OPUS_STORED(Shape, shape)}, {OPUS_STORED(Stride, stride)}, {OPUS_STORED(Coord, coord)}}));
         if constexpr (cached_vec < 0) return u;
         else if constexpr (cached_vec == 0) return layout_linear<plain>(u);

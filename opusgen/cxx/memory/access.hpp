@@ -61,7 +61,7 @@ template <typename Memory, typename Element> struct access {
         constexpr bool always = __is_same(Predicate, every_issue);
         offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, offset_bits>(u, offsets);
+        impl::issue_offsets<vec, element_bits>(u, offsets);
         if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
 
         vector_type<vec> parts[all::count];
@@ -69,7 +69,7 @@ template <typename Memory, typename Element> struct access {
             if (!always && !passed[i]) {
                 parts[i] = vector_type<vec>{};
             } else if constexpr (has_unit_stride<vec, Layout>()) {
-                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(offsets[i] * sizeof(T), s_os * sizeof(T));
+                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(offsets[i], s_os * sizeof(T));
             } else {
                 parts[i] = gather<vec, aux>(offsets[i], impl::last_stride(u), s_os);
             }
@@ -83,7 +83,7 @@ template <typename Memory, typename Element> struct access {
         constexpr bool always = __is_same(Predicate, every_issue);
         offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, offset_bits>(u, offsets);
+        impl::issue_offsets<vec, element_bits>(u, offsets);
         if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
 
         vector_type<vec> parts[all::count];
@@ -91,7 +91,7 @@ template <typename Memory, typename Element> struct access {
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
             if (!always && !passed[i]) continue;
             if constexpr (has_unit_stride<vec, Layout>()) {
-                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], offsets[i] * sizeof(T), s_os * sizeof(T));
+                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], offsets[i], s_os * sizeof(T));
             } else {
                 scatter<vec, aux>(parts[i], offsets[i], impl::last_stride(u), s_os);
             }
@@ -99,7 +99,7 @@ template <typename Memory, typename Element> struct access {
     }
 
 protected:
-    static constexpr index_t offset_bits = bits_of<T> < 8 ? bits_of<T> : 8;
+    static constexpr index_t element_bits = bits_of<T>;
     template <index_t vec> static constexpr index_t bytes_of = (vec * vector_size * bits_of<scalar_type> + 7) / 8;
 
     template <index_t vec, typename V> static constexpr bool fits() {
@@ -110,18 +110,20 @@ protected:
     }
 
 private:
-    // An issue whose stride is not known to be 1.
-    template <index_t vec, index_t aux> OPUS_D vector_type<vec> gather(offset_t v_os, index_t stride, offset_t s_os) const {
-        if (stride == 1) return load<vec, aux>(v_os, s_os);
+    // An issue whose stride is not known to be 1. `at` counts bytes.
+    template <index_t vec, index_t aux> OPUS_D vector_type<vec> gather(offset_t at, index_t stride, offset_t s_os) const {
+        const auto& self = *static_cast<const Memory*>(this);
+        if (stride == 1) return self.template _load<vec, aux>(at, s_os * sizeof(T));
         vector_type<1> elements[vec];
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] = load<1, aux>(v_os + i * stride, s_os);
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] = self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
         return impl::join_parts<vector_type<vec>>(elements);
     }
-    template <index_t vec, index_t aux> OPUS_D void scatter(const vector_type<vec>& part, offset_t v_os, index_t stride, offset_t s_os) const {
-        if (stride == 1) return store<vec>(part, v_os, s_os, number<aux>{});
+    template <index_t vec, index_t aux> OPUS_D void scatter(const vector_type<vec>& part, offset_t at, index_t stride, offset_t s_os) const {
+        const auto& self = *static_cast<const Memory*>(this);
+        if (stride == 1) return self.template _store<vec, vector_type<vec>, aux>(part, at, s_os * sizeof(T));
         vector_type<1> elements[vec];
         impl::split_tile(part, elements);
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) store<1>(elements[i], v_os + i * stride, s_os, number<aux>{});
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
     }
 };
 

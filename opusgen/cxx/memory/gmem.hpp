@@ -81,18 +81,18 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
         impl::offset_t sources[all::count], targets[impl::issues_of<vec, To>::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, base::offset_bits>(from, sources);
-        impl::issue_offsets<vec, base::offset_bits>(to, targets);
+        impl::issue_offsets<vec, base::element_bits>(from, sources);
+        impl::issue_offsets<vec, base::element_bits>(to, targets);
         if constexpr (!always) all::test_all(wanted, passed, impl::iota<all::count>{});
 
         [[maybe_unused]] unsigned step = 0;
-        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0] * sizeof(T));
+        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0]);
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            unsigned address = impl::lds_address(lds) + targets[i] * sizeof(T);
+            unsigned address = impl::lds_address(lds) + targets[i];
             if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
             if constexpr (placed && !always) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
             if (always || passed[i]) {
-                copy_to_lds<vec, i_os, aux>(address + step, sources[i] * sizeof(T), s_os * sizeof(T));
+                copy_to_lds<vec, i_os, aux>(address + step, sources[i], s_os * sizeof(T));
             } else if constexpr (!always) {
                 address += i_os + (placed ? opus::lane_id() * bytes : step);
                 impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});

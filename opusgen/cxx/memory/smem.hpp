@@ -12,10 +12,11 @@ inline constexpr index_t largest_lds_shift = 0xffff;
 template <index_t Shift> struct one_shift {
     static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_lds_shift ? Shift : 0; }
 };
-template <typename Layout, index_t vec, index_t unit, index_t offset_bits> struct layout_shifts {
+template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     static constexpr index_t of(index_t issue) {
         if constexpr (traits<Layout>::is == kind::layout) {
-            const index_t shift = unit * (traits<Layout>::shift + Layout::geometry::template displacement_of<offset_bits>({}, issue * vec));
+            constexpr index_t narrow = Bits < 8 ? Bits : 8;
+            const index_t shift = Bits / narrow * (traits<Layout>::shift + Layout::geometry::template displacement_of<narrow>({}, issue * vec));
             if (shift >= 0 && shift <= largest_lds_shift) return shift;
         }
         return 0;
@@ -48,7 +49,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D vector_type<vec> _tr_load(index_t v_os) const {
         vector_type<vec> part[1];
         const index_t offset[1] = {v_os + i_os};
-        read_transposed<vec, impl::one_shift<i_os>, 1>(part, offset);
+        read_transposed<vec, impl::one_shift<i_os>>(part, offset);
         return part[0];
     }
 
@@ -57,8 +58,8 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         if constexpr (!impl::has_unit_stride<vec, Layout>()) impl::require_unit_stride<vec>(u);
         index_t offsets[count];
         vector_type<vec> parts[count];
-        impl::issue_offsets<vec, base::offset_bits>(u, offsets);
-        read_transposed<vec, impl::layout_shifts<Layout, vec, sizeof(T), base::offset_bits>, sizeof(T)>(parts, offsets);
+        impl::issue_offsets<vec, base::element_bits>(u, offsets);
+        read_transposed<vec, impl::layout_shifts<Layout, vec, base::element_bits>>(parts, offsets);
         return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
     }
 
@@ -69,12 +70,12 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         index_t offsets[all::count];
         bool passed[all::count];
         vector_type<vec> parts[all::count];
-        impl::issue_offsets<vec, base::offset_bits>(u, offsets);
+        impl::issue_offsets<vec, base::element_bits>(u, offsets);
         all::test_all(wanted, passed, impl::iota<all::count>{});
         opus::static_for<all::count>([&](auto i) {
-            constexpr index_t shift = impl::layout_shifts<Layout, vec, sizeof(T), base::offset_bits>::of(i.value);
+            constexpr index_t shift = impl::layout_shifts<Layout, vec, base::element_bits>::of(i.value);
             const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);
-            parts[i] = passing ? _tr_load<vec, shift>(offsets[i] * sizeof(T) - shift) : vector_type<vec>{};
+            parts[i] = passing ? _tr_load<vec, shift>(offsets[i] - shift) : vector_type<vec>{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
                 opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
                 if (!passed[i]) parts[i] = vector_type<vec>{};
@@ -86,7 +87,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     OPUS_LDS_ADDR char* ptr;
 
 private:
-    template <index_t vec, typename Shifts, index_t unit, index_t count>
+    template <index_t vec, typename Shifts, index_t count>
     OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count], [[maybe_unused]] const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
         [[maybe_unused]] constexpr bool shaped = base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
@@ -97,7 +98,7 @@ private:
             unsigned addresses[count];
             impl::word<8> words[count];
             // For a plain layout this cancels, and leaves one address for all the reads.
-            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] * unit - Shifts::of(i));
+            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
             impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
             __builtin_memcpy(parts, words, sizeof(words));
         }
