@@ -116,9 +116,11 @@ def test_a_structured_buffer_checks_the_index(target, kernel):
     np.testing.assert_array_equal(out, np.pad(records[:, 2], (0, 44)))
 
 
-def test_a_scalar_load_from_a_buffer_stops_at_its_end(kernel):
+def test_a_scalar_load_from_a_buffer_stops_at_its_end(target):
     out = np.zeros(4, np.int32)
-    kernel("scalar_buffer").launch(1, 1, [np.arange(1, 8, dtype=np.int32), out])
+    module("memory", *target, flags=("-O3",)).kernel("scalar_buffer").launch(
+        1, 1, [np.arange(1, 8, dtype=np.int32), out]
+    )
     assert out.tolist() == [5, 6, 7, 0]
 
 

@@ -65,7 +65,7 @@ def test_what_nobody_wrote_is_not_a_number():
         ("write_one", [None], "out-of-bounds: address 0x0, which is in no argument"),
         ("write_one", [np.zeros(0, np.int32)], "out-of-bounds: .* which has 0 bytes"),
         ("write_one", [np.frombuffer(bytes(4), np.int32)], "read-only"),
-        ("endless", [None], "runaway-loop: .* nothing changing"),
+        ("endless", [np.zeros(64, np.int32)], "runaway-loop: .* nothing that its branches depend on"),
         ("wild_call", [None], "invalid-jump: .* 0x0"),
         ("private_overflow", [np.zeros(64, np.int32), np.int32(100)], "out-of-bounds: scratch address"),
         ("misaligned", [np.zeros(8, np.uint8)], "misaligned-atomic"),
@@ -73,7 +73,16 @@ def test_what_nobody_wrote_is_not_a_number():
 )
 def test_fault(name, arguments, words):
     with pytest.raises(KernelFault, match=words):
-        launch(name, arguments)
+        launch(name, arguments, max_steps=50_000)
+
+
+@pytest.mark.parametrize(
+    ("name", "result"), [("counts_in_memory", 64 * 1501), ("counts_in_lds", 2000), ("waits_for_the_clock", 1)]
+)
+def test_a_loop_that_memory_or_time_steers_is_no_runaway(name, result):
+    out = np.zeros(1, np.int32)
+    launch(name, [out])
+    assert out[0] == result
 
 
 def test_a_scalar_load_that_the_compiler_widened_is_no_fault():

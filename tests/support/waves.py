@@ -5,7 +5,7 @@ import numpy as np
 from opusgen.harness.emulator.decoder import Decoder
 from opusgen.harness.emulator.instruction import EXEC, MODE, parse
 from opusgen.harness.emulator.state import POISON, Waves
-from opusgen.model import load_model
+from opusgen.harness.headers import model_with
 
 
 def make_waves(count=1, lanes=64):
@@ -17,7 +17,7 @@ def make_waves(count=1, lanes=64):
 
 
 def execute(decode, text, waves, arch):
-    decoder = Decoder(parse(text), load_model(), arch, waves.lanes)
+    decoder = Decoder(parse(text), model_with(()), arch, waves.lanes)
     step = decode(decoder)
     assert step is not None, f"no decoder for {text}"
     decoder.finish()

@@ -32,6 +32,7 @@ def decode(d: Context) -> BatchStep | None:
     is_message = d.opcode.startswith("s_sendmsg_rtn") and "GET_REALTIME" in d.instruction.text
     if is_message or d.opcode in ("s_memtime", "s_memrealtime", "s_get_shader_cycles_u64"):
         write = d.write_scalar(d.operands[0], 32 * d.operands[0].count)
+        d.kind = "smem"
         d.streams = () if "cycles" in d.opcode else (Stream.SCALAR,)
         return lambda b: write(b, _time(b))
     return None
@@ -67,11 +68,14 @@ def _get(d: Context) -> BatchStep:
     name, offset, width = _field(d, d.operands[1])
     if name not in _READABLE:
         d.refuse(f"reads of the hardware register {name}")
+    if "CYCLES" in name:
+        d.kind = "smem"  # like a load, it gives what no register tells
     read, write = _READABLE[name], d.write_scalar(d.operands[0])
     return lambda b: write(b, read(b) >> offset & (1 << width) - 1)
 
 
 def _set_mode(d: Context, source: Operand, offset: int, width: int) -> BatchStep:
+    d.defines(Operand("scalar", "mode", MODE))
     read, field = d.read_scalar(source), np.uint32(((1 << width) - 1) << offset & 0xFFFFFFFF)
 
     def step(b: Batch) -> None:

@@ -4,12 +4,12 @@ The waves at the lowest PC go first, so those that a branch has parted meet agai
 polls memory, rests until the others have had their turn.
 """
 
-import zlib
 from enum import Enum, auto
 
 import numpy as np
 
 from opusgen.harness.emulator.batch import Batch
+from opusgen.harness.emulator.checks.loops import Repetition
 from opusgen.harness.emulator.context import ENDED
 from opusgen.harness.emulator.decoder import Refusal
 from opusgen.harness.emulator.faults import Fault
@@ -38,8 +38,9 @@ class Scheduler:
         self._resting = np.zeros(batch.total, np.bool_)
         self._turn = 0  # steps since a loop last rested
         self._polls = 0
-        self._last_branch = 0
-        self._scalar_state = self._whole_state = -1
+        self._looping_wave = self._last_branch = 0
+        self._executed: set[int] = set()
+        self._repetition = Repetition(batch, program)
 
     def run(self) -> Outcome:
         """Run until the batch ends, or until only other batches can help it on."""
@@ -50,21 +51,20 @@ class Scheduler:
             if not self._resting.any():
                 return Outcome.FINISHED
             self._resting[:] = False
-            if memory.changes != changes:
-                idle_rounds = 0
-                continue
-            if self._repeats_itself():
-                if memory.polls == polls:
-                    raise self.runaway("it repeats with nothing changing")
+            changed = memory.changes != changes
+            if self._repetition.observe(self._executed, self._pcs, memory_changed=changed):
+                if memory.polls == polls or not self._repetition.depends_on_memory:
+                    raise self.runaway("nothing that its branches depend on changes")
                 return Outcome.STUCK
-            idle_rounds = idle_rounds + 1 if memory.polls != polls and memory.fresh_reads == fresh_reads else 0
+            only_polled = not changed and memory.polls != polls and memory.fresh_reads == fresh_reads
+            idle_rounds = idle_rounds + 1 if only_polled else 0
             if idle_rounds > _PATIENT_ROUNDS:
                 return Outcome.WAITING
 
     def _run_round(self) -> None:
         """Run until every wave has ended, rests or is parked."""
         b = self.batch
-        self._polls = b.memory.polls
+        self._polls, self._executed = b.memory.polls, set()
         while True:
             ready = np.where(self._resting | b.barriers.parked, _NOWHERE, self._pcs)
             pc = int(ready.min())
@@ -84,7 +84,7 @@ class Scheduler:
     def _run_waves(self, pc: int, others: int) -> None:
         """Run the selected waves until they part, park, rest, or reach `others`, the lowest PC of any other."""
         b, operations, steps = self.batch, self._program.operations, 0
-        counters, tally = b.counters, b.tally
+        counters, tally, note = b.counters, b.tally, self._executed.add
         target: int | Array | None = None
         try:
             while True:
@@ -96,6 +96,7 @@ class Scheduler:
                     b.forget(operation.writes)
                 if tally:
                     tally.executed[pc] += b.count
+                note(pc)
                 steps += 1
                 if target is None:
                     target = operation.next
@@ -127,17 +128,6 @@ class Scheduler:
         self._looping_wave, self._last_branch = int(waves[self._steps[waves].argmax()]), branch
         if self._steps[self._looping_wave] > (most := self.batch.plan.max_steps):
             raise self.runaway(f"it has run more than {most} instructions; if that is meant, raise max_steps")
-
-    def _repeats_itself(self) -> bool:
-        """Whether the batch is as it was a round ago. The bulk of its state is read only once the rest agrees."""
-        b = self.batch
-        scalar_state = zlib.crc32(b.s.data, zlib.crc32(self._pcs.data))
-        if scalar_state != self._scalar_state:
-            self._scalar_state, self._whole_state = scalar_state, -1
-            return False
-        bulk = [*(b.v[rows] for rows in b.plan.used_rows), b.lds.bytes.data, b.scratch.bytes.data]
-        earlier, self._whole_state = self._whole_state, hash(tuple(part.tobytes() for part in bulk))
-        return earlier == self._whole_state
 
     def runaway(self, reason: str) -> KernelFault:
         return KernelFault(

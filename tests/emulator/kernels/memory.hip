@@ -101,8 +101,10 @@ KERNEL structured(int* records, int* out, int size) {
 }
 
 KERNEL scalar_buffer(const int* in, vec<int, 4>* out) {
-    vec<int, 4> words;
+    vec<int, 4> words = {};
+#ifdef __OPTIMIZE__  // unoptimised, the descriptor is not in SGPRs
     asm volatile(SCALAR_BUFFER_LOAD " %0, %1, 16\n" WAIT_SCALARS(0) : "=&s"(words) : "s"(buffer(in, 28)));
+#endif
     *out = words;
 }
 

@@ -29,8 +29,22 @@ KERNEL unwritten(float* out) {
 
 KERNEL write_one(int* out) { out[0] = 1; }
 
-KERNEL endless(int* out) {
-    for (;;) asm volatile("s_nop 0");
+KERNEL endless(volatile int* out) {
+    for (int i = 0;; ++i) out[TID] = i;
+}
+
+// Each ends, though its registers are alike from one round to the next.
+KERNEL counts_in_memory(int* count) {
+    while (__atomic_fetch_add(count, 1, __ATOMIC_RELAXED) < 64 * 1500) {}
+}
+KERNEL counts_in_lds(int* out) {
+    __shared__ volatile int count;
+    for (count = 0; count < 2000; count = count + 1) {}
+    *out = count;
+}
+KERNEL waits_for_the_clock(int* out) {
+    while (__builtin_readsteadycounter() < 5000000) {}
+    *out = 1;
 }
 
 KERNEL wild_call(void (*function)()) { function(); }

@@ -47,8 +47,9 @@ def wave_set(indices: Array, total: int) -> int:
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
 
 
-def wave_flags(waves: int, total: int) -> Array:
-    packed = np.frombuffer(waves.to_bytes(-(-total // 8), "little"), np.uint8)
+def flags(members: int, total: int) -> Array:
+    """A set held as an integer, as an array of bools."""
+    packed = np.frombuffer(members.to_bytes(-(-total // 8), "little"), np.uint8)
     return np.unpackbits(packed, count=total, bitorder="little").view(np.bool_)
 
 
@@ -131,7 +132,7 @@ class Counters:
         seen = 0
         for entry in self._queues.get(stream, ()):
             if entry.lds_time and (fresh := entry.waves & ~seen):
-                times[wave_flags(fresh, self._total)] = entry.lds_time - 1
+                times[flags(fresh, self._total)] = entry.lds_time - 1
                 seen |= fresh
         return times
 
