@@ -16,6 +16,15 @@ FLAGS = ["-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-w"]
 HOST_FLAGS = [*FLAGS, "-fexcess-precision=16", "-shared", "-fPIC"]
 LEVELS = ("-O0", "-O1", "-O2", "-O3")
 TARGETS = [(arch, None) for arch in ARCHS] + [("gfx1100", 64), ("gfx1201", 64)]
+# By seed: the versions of clang that get the program wrong, and the fault as it shows in their assembly.
+MISCOMPILED = {
+    101: ((19, 22), "drops a 24-bit mask before v_mad_u64_u32"),
+    111: ((22, 23), "adds +0 to a product in v_fma_mixlo_f16"),
+    128: ((23,), "crashes: cannot scavenge a register"),
+    129: ((22, 23), "takes the sign for an fp16 copysign from an unrelated register"),
+    134: ((19,), "takes the upper dword of x | ~zext(y) from a lane mask"),
+    135: ((23,), "never sets the upper half of a 16-bit pair"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +69,9 @@ def test_agrees_with_the_host(on_host, arch, level):
 @pytest.mark.parametrize(("arch", "wave_size"), TARGETS)
 def test_agrees_with_the_host_under_every_compiler(on_host, arch, wave_size, level, cxx):
     skip_unless_compiler_knows(cxx, arch)
-    program, expected = on_host(
-        100 + len(LEVELS) * TARGETS.index((arch, wave_size)) + LEVELS.index(level), 30 if level == "-O0" else 60
-    )
+    seed = 100 + len(LEVELS) * TARGETS.index((arch, wave_size)) + LEVELS.index(level)
+    versions, fault = MISCOMPILED.get(seed, ((), ""))
+    if cxx in [CLANGS[version] for version in versions]:
+        pytest.xfail(f"clang {fault}")
+    program, expected = on_host(seed, 30 if level == "-O0" else 60)
     check(program, expected, arch, level, wave_size=wave_size, cxx=cxx)
