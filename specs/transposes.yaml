@@ -21,4 +21,4 @@ transposes:
     rows:
       global_load_tr16_b128: {bits: 16, element: [l0, l1, l2],     lane: [e0, e1, e2, l3, l4]}
       global_load_tr_b128:   {bits: 16, element: [l0, l1, l2],     lane: [e0, e1, e2, l3, l4]}
-      global_load_tr4_b64:   {bits: 4,  element: [l0, l1, l2, l3], lane: [e0, e1, e2, l4, e3]}
+      global_load_tr4_b64:   {bits: 4,  element: [l0, l1, l2, l3], lane: [e0, e1, e2, l4, e3], needs: [global_load_tr, ds_load_tr]}

@@ -47,7 +47,7 @@ class RowReader:
         types = model.tables.rows("matrix_types", MatrixTypeRow)
         self.types = {name: row.record for name, row in types.items() if self._type_is_sound(row)}
         calls = model.tables.rows("matrix_calls", CallRow)
-        self._calls = {name: call for name, row in calls.items() if (call := self._call(row))}
+        self.calls = {name: call for name, row in calls.items() if (call := self._call(row))}
         self._operands: dict[tuple[object, ...], Operand] = {}
         self._by_mnemonic: dict[tuple[str, int, frozenset[str]], Instruction] = {}
 
@@ -88,7 +88,7 @@ class RowReader:
         if not self._references_hold(row):
             return None
         assert record.call and record.layout and record.wave
-        call, layout = self._calls[record.call], self._layouts[record.layout].record
+        call, layout = self.calls[record.call], self._layouts[record.layout].record
         try:
             operands = self._all_operands(row, call)
         except _BadRow:
@@ -162,7 +162,7 @@ class RowReader:
     def _references_hold(self, row: Row[MatrixRow]) -> bool:
         record, report = row.record, self._model.problems.add
         required = ["wave", "call", "layout", "c", *(["a", "b"] if record.a or record.b else ["ab"])]
-        call = self._calls.get(record.call or "")
+        call = self.calls.get(record.call or "")
         if call and "scale_a" in call.roles:
             required += ["scale", "scale_block"]
         elif call and (record.scale or record.scale_block or record.unscaled):
@@ -174,7 +174,7 @@ class RowReader:
             report(row.at("ab"), "'a' and 'b' leave nothing for 'ab' to say; drop it")
         sound = not missing
         references: tuple[tuple[str, str, Container[str]], ...] = (
-            ("call", "matrix_calls", self._calls),
+            ("call", "matrix_calls", self.calls),
             ("layout", "layouts", self._layouts),
             *((field, "matrix_types", self.types) for field in ("ab", "a", "b", "c", "d", "scale")),
         )

@@ -8,7 +8,7 @@ from opusgen.model import Arch, Model
 from opusgen.model.memory import MemoryInstruction
 
 # How LLVM's intrinsics take each type, whatever fp16_t and bf16_t are under this compiler.
-_LLVM_SCALARS = {
+LLVM_SCALARS = {
     "i32": ("int", 4),
     "i64": ("long long", 8),
     "fp16": ("_Float16", 2),
@@ -45,5 +45,5 @@ def _by_condition(rows: list[MemoryInstruction]) -> list[Gated]:
 
 
 def _atomic_operand(row: MemoryInstruction) -> str:
-    scalar, size = _LLVM_SCALARS[str(row.dtype)]
+    scalar, size = LLVM_SCALARS[str(row.dtype)]
     return scalar if size == row.bytes else f"native_vector<{scalar}, {row.bytes // size}>"

@@ -1,0 +1,59 @@
+"""`opusgen verify`."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from opusgen.cli.examples import examples
+from opusgen.cli.harness_options import cxx_option
+from opusgen.cli.options import archs_option, named_archs, with_model
+from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, print_answer
+from opusgen.diff.wording import grouped
+from opusgen.errors import OpusgenError
+from opusgen.model import Model
+from opusgen.verify.checks import Verification, verify
+from opusgen.verify.clang import Clang
+
+
+@click.command("verify", epilog=examples("verify", "verify --cxx clang++-23 --arch gfx1250"))
+@archs_option("Verify this arch. May be repeated.  [default: all]")
+@cxx_option
+@format_option()
+@with_model
+def command(model: Model, arch_names: tuple[str, ...], cxx: str | None, output_format: str) -> None:
+    """Hold the tables against a compiler, and list what it has that they lack.
+
+    Exits with 1 if the compiler denies something that the tables claim.
+    """
+    clang = Clang(cxx, model)
+    found = verify(model, clang, named_archs(model, arch_names) or list(model.archs.values()))
+    if not found.archs:
+        raise OpusgenError(f"clang {clang.version} does not know {', '.join(found.unknown_archs)}; name one that does")
+    print_answer(output_format, lambda: _blocks(found), lambda: found)
+    sys.exit(1 if found.failures else 0)
+
+
+def _blocks(found: Verification) -> Iterator[Block]:
+    counts = f"{found.checks - len(found.failures)} of {found.checks} checks agree"
+    yield Paragraph(f"{found.compiler} (clang {found.clang}), {len(found.archs)} arch(s): {counts}")
+    if found.failures:
+        yield Heading("The compiler disagrees")
+        alike = grouped(found.failures, lambda check: (check.name, check.objection))
+        places = {key: ", ".join(check.arch for check in checks) or "signatures" for key, checks in alike.items()}
+        yield Facts(
+            {
+                place: [
+                    f"{', '.join(name for name, _ in same)}: {objection}"
+                    for objection, same in grouped(keys, lambda key: key[1]).items()
+                ]
+                for place, keys in grouped(places, places.__getitem__).items()
+            }
+        )
+    skipped = {"unknown to this clang": found.unknown_archs, "waiting for a later clang": found.later_rows}
+    lacking = {"targets": found.missing_targets, "matrix builtins": found.missing_builtins}
+    lacking |= {f"rows that {arch} could claim": names for arch, names in found.unclaimed.items()}
+    for title, lists in (("Not checked", skipped), ("The tables lack these; `opusgen import` drafts rows", lacking)):
+        if any(lists.values()):
+            yield Heading(title)
+            yield Facts({label: ", ".join(names) for label, names in lists.items()})

@@ -1,0 +1,1 @@
+"""Drafts rows for what a compiler has and the tables lack."""

@@ -1,0 +1,1 @@
+"""Holds the tables against a real compiler."""
