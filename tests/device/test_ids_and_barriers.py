@@ -8,7 +8,9 @@ from tests.support.kernels import assert_refused, build_kernels
 from tests.support.targets import on_every_target
 
 SOURCE = """
-__device__ int flat_thread() { return (thread_id_z() * block_size_y() + thread_id_y()) * block_size_x() + thread_id_x(); }
+__device__ int flat_thread() {
+    return (thread_id_z() * block_size_y() + thread_id_y()) * block_size_x() + thread_id_x();
+}
 KERNEL ids(int* out) {
     const int threads = block_size_x() * block_size_y() * block_size_z();
     out += 11 * (((block_id_z() * 3 + block_id_y()) * 2 + block_id_x()) * threads + flat_thread());

@@ -58,12 +58,14 @@ def test_rows_conform(table, arch):
         (
             "waits",
             "gfx942",
-            "wait_families: {gfx9: {instructions: {s_waitcnt: {vmcnt: [3..0, 15..14], lgkmcnt: [12..9], expcnt: [6..4]}}}}",
+            "wait_families: {gfx9: {instructions: "
+            "{s_waitcnt: {vmcnt: [3..0, 15..14], lgkmcnt: [12..9], expcnt: [6..4]}}}}",
         ),
         (
             "descriptors",
             "gfx1250",
-            "descriptors: {buffer_gfx1250: {fields: {base: {bits: 55..0}, num_records: {bits: 100..56}, stride: {bits: 121..108}}}}",
+            "descriptors: {buffer_gfx1250: {fields: "
+            "{base: {bits: 55..0}, num_records: {bits: 100..56}, stride: {bits: 121..108}}}}",
         ),
         ("lanes", "gfx942", "lane_exchanges: {row_mirror: {xor_masks: [14, 15]}}"),
     ],

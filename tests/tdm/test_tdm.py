@@ -16,7 +16,8 @@ struct place {{ unsigned columns, rows, stride, column, row; int step0, step1; }
 __shared__ short lds[1024];
 __device__ unsigned lds_address() {{ return unsigned(reinterpret_cast<size_t>(lds)); }}
 template <typename... Policies> __device__ auto window_at(const short* tensor, place p) {{
-    auto window = make_tdm<short, seq<16, 8>, Policies...>(lds_address(), tensor, p.columns, p.rows, p.stride, p.column, p.row);
+    auto window = make_tdm<short, seq<16, 8>, Policies...>(
+        lds_address(), tensor, p.columns, p.rows, p.stride, p.column, p.row);
     window.move(p.step0, p.step1);
     return window;
 }}
@@ -42,8 +43,12 @@ template <int Bits> __device__ void gather(const short* in, place p, const int* 
     window.set_indices(rows, count);
     load_and_dump(window, out);
 }}
-KERNEL gather16(const short* in, place p, const int* rows, int count, short* out) {{ gather<16>(in, p, rows, count, out); }}
-KERNEL gather32(const short* in, place p, const int* rows, int count, short* out) {{ gather<32>(in, p, rows, count, out); }}
+KERNEL gather16(const short* in, place p, const int* rows, int count, short* out) {{
+    gather<16>(in, p, rows, count, out);
+}}
+KERNEL gather32(const short* in, place p, const int* rows, int count, short* out) {{
+    gather<32>(in, p, rows, count, out);
+}}
 KERNEL put(short* tensor, place p) {{
     for (int i = thread_id_x(); i < 128; i += 32) lds[i] = -1 - i;
     sync_threads();

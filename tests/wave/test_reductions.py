@@ -21,7 +21,9 @@ TYPES = {"float": np.float32, "double": np.float64, "_Float16": np.float16, "sho
 # Composing maps x -> scale * x + shift is associative but not commutative, so it shows the order of a scan.
 COMMON = """
 struct affine { unsigned scale, shift; };
-struct then { __device__ affine operator()(affine f, affine g) const { return {f.scale * g.scale, f.shift * g.scale + g.shift}; } };
+struct then {
+    __device__ affine operator()(affine f, affine g) const { return {f.scale * g.scale, f.shift * g.scale + g.shift}; }
+};
 struct best { float score; int lane; };
 struct better { __device__ best operator()(best a, best b) const { return a.score > b.score ? a : b; } };
 """
@@ -68,7 +70,11 @@ def wave_source(lanes):
         for index, name in enumerate(TYPES)
     )
     return f"""{COMMON}{typed}
-    KERNEL integers(const unsigned* in, unsigned* out) {{ const unsigned x = in[lane_id()]; out += lane_id(); {stores} }}
+    KERNEL integers(const unsigned* in, unsigned* out) {{
+        const unsigned x = in[lane_id()];
+        out += lane_id();
+        {stores}
+    }}
     KERNEL squares(float* p) {{ p += thread_id_x(); *p = wave::reduce_sum<4>(*p * *p); }}
     KERNEL ordered(affine* p) {{ p[lane_id()] = wave::inclusive_scan(p[lane_id()], then{{}}); }}
     KERNEL arg_max(const float* in, int* out) {{
@@ -186,7 +192,8 @@ def test_barriers_order_lds(target):
 
 
 def test_the_checked_build_traps_on_a_missing_lane_and_a_wrong_size():
-    body = "KERNEL part(int* p) { *p = wave::reduce_sum<16>(1); } KERNEL all(int* p) { *p = workgroup::reduce_sum<128>(1); }"
+    body = """KERNEL part(int* p) { *p = wave::reduce_sum<16>(1); }
+              KERNEL all(int* p) { *p = workgroup::reduce_sum<128>(1); }"""
     module, total = Target("gfx942", 64).build(body, "-DOPUS_CHECKED=1"), np.zeros(1, np.int32)
     for name, right, wrong, expected in (("part", 48, 40, 16), ("all", 128, 64, 128)):
         module.kernel(name).launch(1, right, [total])

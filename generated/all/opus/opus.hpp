@@ -3863,54 +3863,22 @@ OPUS_D unsigned waveid_in_workgroup() {
 // Moving values between the lanes of a wave. opus/wave.hpp builds on this.
 
 // From specs/lanes.yaml. Edit that file, then run `make generate`.
-namespace opus::impl::dpp {
-
-enum : int {
-    quad_perm = 0x000,
-    row_shl = 0x100,
-    row_shr = 0x110,
-    row_ror = 0x120,
-    row_mirror = 0x140,
-    row_half_mirror = 0x141,
-    wave_shl1 = 0x130,
-    wave_rol1 = 0x134,
-    wave_shr1 = 0x138,
-    wave_ror1 = 0x13c,
-    row_bcast15 = 0x142,
-    row_bcast31 = 0x143,
-    row_newbcast = 0x150,
-    row_share = 0x150,
-    row_xmask = 0x160,
-};
-
-constexpr bool exists([[maybe_unused]] int value) {
+namespace opus::impl {
+template <int N> inline constexpr bool is_dpp_control =
 #if 1
-    if (value >= 0x000 && value <= 0x0ff) return true;
-    if (value >= 0x101 && value <= 0x10f) return true;
-    if (value >= 0x111 && value <= 0x11f) return true;
-    if (value >= 0x121 && value <= 0x12f) return true;
-    if (value == 0x140) return true;
-    if (value == 0x141) return true;
+    (N >= 0x0 && N <= 0xff) || (N >= 0x101 && N <= 0x10f) || (N >= 0x111 && N <= 0x11f) || (N >= 0x121 && N <= 0x12f) || (N >= 0x140 && N <= 0x141) ||
 #endif
 #if OPUS_HAS_DPP_ROW_BCAST
-    if (value == 0x130) return true;
-    if (value == 0x134) return true;
-    if (value == 0x138) return true;
-    if (value == 0x13c) return true;
-    if (value == 0x142) return true;
-    if (value == 0x143) return true;
+    N == 0x130 || N == 0x134 || N == 0x138 || N == 0x13c || (N >= 0x142 && N <= 0x143) ||
 #endif
 #if OPUS_HAS_DPP_ROW_NEWBCAST
-    if (value >= 0x150 && value <= 0x15f) return true;
+    (N >= 0x150 && N <= 0x15f) ||
 #endif
 #if OPUS_HAS_DPP_ROW_SHARE
-    if (value >= 0x150 && value <= 0x15f) return true;
-    if (value >= 0x160 && value <= 0x16f) return true;
+    (N >= 0x150 && N <= 0x16f) ||
 #endif
-    return false;
-}
-
-}  // namespace opus::impl::dpp
+    false;
+}  // namespace opus::impl
 
 #if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32
 #define OPUS_BALLOT __builtin_amdgcn_ballot_w32
@@ -3984,9 +3952,9 @@ OPUS_D int warp_all(int predicate) { return OPUS_BALLOT(!predicate) == 0; }
 
 #define OPUS_REQUIRE_DPP(name)                                                                         \
     static_assert(sizeof(T) == 4, name " moves 4 bytes; the shuffles of opus/wave.hpp take any size"); \
-    OPUS_REQUIRE(impl::dpp::exists(Control), name ": " OPUS_ARCH_NAME                                  \
-                                                  " has no such DPP control; the shuffles of "         \
-                                                  "opus/wave.hpp work on every arch")
+    OPUS_REQUIRE(impl::is_dpp_control<Control>, name ": " OPUS_ARCH_NAME                               \
+                                                     " has no such DPP control; the shuffles of "      \
+                                                     "opus/wave.hpp work on every arch")
 
 template <typename T, int Control, int Rows = 0xf, int Banks = 0xf, bool ZeroIfAbsent = true>
 OPUS_D T mov_dpp(T value, number<Control>, number<Rows> = {}, number<Banks> = {}, bool_constant<ZeroIfAbsent> = {}) {
@@ -4012,13 +3980,12 @@ OPUS_D T upd_dpp(const Old& old, T value, number<Control>, number<Rows> = {}, nu
 
 namespace opus::impl {
 
-inline constexpr int any_number = -1;
-
-// The strictest of the counts that share a counter. The counter's limit stands for no wait, so a larger count
-// becomes the loosest real one.
-constexpr int wait_threshold(int limit, int first, int second = any_number, int third = any_number) {
-    const unsigned a = first, b = second, c = third, least = a < b ? (a < c ? a : c) : (b < c ? b : c);
-    return int(least) < 0 ? limit : int(least) > limit ? limit - 1 : int(least);
+// The strictest of the counts that share a counter. A negative count means no wait, and so does the counter's limit,
+// so a larger count becomes the loosest real one.
+constexpr int wait_threshold(unsigned limit, unsigned first, unsigned second = ~0u, unsigned third = ~0u) {
+    if (second < first) first = second;
+    if (third < first) first = third;
+    return first <= limit ? first : limit - (int(first) >= 0);
 }
 
 }  // namespace opus::impl
@@ -4153,7 +4120,7 @@ OPUS_WAIT(s_wait_tensorcnt, -1, -1, -1, -1, -1, N, -1)
     impl::wait_for<vm, waits && impl::stores_counted_apart ? 0 : -1, waits && impl::copies_counted_apart ? 0 : -1, \
                    lgkm, lgkm == 0 ? 0 : -1, -1, exports>()
 
-template <index_t Vm, index_t Lgkm, index_t Exports = impl::any_number>
+template <index_t Vm, index_t Lgkm, index_t Exports = -1>
 OPUS_INLINE OPUS_D void s_waitcnt(number<Vm>, number<Lgkm>, number<Exports> = {}) {
     OPUS_WAIT_AS_GFX9(Vm, Lgkm, Exports);
 }
@@ -7188,11 +7155,12 @@ using non_volatile = bit_field<5, 1>;
 namespace opus {
 namespace impl {
 
-enum class tdm_policy { none, padding, multicast, gather, cache };
+// One bit for each kind of tag.
+inline constexpr int tdm_padding = 1, tdm_multicast = 2, tdm_gather = 4, tdm_cache = 8;
 
 // What a tag does not decide is 0, so that a window can OR its tags together.
-template <tdm_policy Kind> struct tdm_tag {
-    static constexpr tdm_policy kind = Kind;
+template <int Kind> struct tdm_tag {
+    static constexpr int kind = Kind;
     static constexpr unsigned encoded_interval = 0, encoded_amount = 0, bits = 0, index_bits = 0, cache_policy = 0;
 };
 
@@ -7239,7 +7207,7 @@ OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope rea
 }
 inline constexpr int default_cache_policy = make_cache_policy();
 
-template <int Policy> struct cache : impl::tdm_tag<impl::tdm_policy::cache> {
+template <int Policy> struct cache : impl::tdm_tag<impl::tdm_cache> {
     static_assert(Policy >= 0 &&
                       Policy <= make_cache_policy(store_temporal_hint::non_temporal_write_back, scope::sys, true),
                   "tdm_traits::cache takes what make_cache_policy returns");
@@ -7248,7 +7216,7 @@ template <int Policy> struct cache : impl::tdm_tag<impl::tdm_policy::cache> {
 
 // A load skips `Amount` elements of LDS after each `Interval` that it writes. padding<> is none.
 template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0>
-struct padding : impl::tdm_tag<impl::tdm_policy::padding> {
+struct padding : impl::tdm_tag<impl::tdm_padding> {
     static constexpr bool enabled = Interval || Amount;
     static constexpr index_t interval_bytes = Interval * index_t(sizeof(T)), amount_bytes = Amount * index_t(sizeof(T));
     static constexpr index_t pitch_elements = Interval + Amount;
@@ -7270,7 +7238,7 @@ template <typename T, index_t RowElements, index_t ReadBytes = 16>
 using padding_auto = padding<T, RowElements, ReadBytes / index_t(sizeof(T))>;
 
 // The workgroups of a cluster that all get a load's tile, by flat id. multicast<> is none.
-template <index_t... Peers> struct multicast : impl::tdm_tag<impl::tdm_policy::multicast> {
+template <index_t... Peers> struct multicast : impl::tdm_tag<impl::tdm_multicast> {
     static_assert(((Peers >= 0 && Peers < impl::most_peers) && ...), "tdm_traits::multicast: peers are 0 to 15");
     static constexpr unsigned short bits = (0 | ... | (1 << Peers));
     static_assert(__builtin_popcount(bits) == sizeof...(Peers), "tdm_traits::multicast: a peer is named twice");
@@ -7295,7 +7263,7 @@ template <index_t X, index_t Y> OPUS_D mask peers_along_y() {
 }
 
 // The rows come from a list of indices of this width, given by set_indices. gather<> is none.
-template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_policy::gather> {
+template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_gather> {
     static_assert(IndexBits == 0 || IndexBits == 16 || IndexBits == 32,
                   "tdm_traits::gather: indices have 16 or 32 bits");
     static constexpr bool enabled = IndexBits != 0;
@@ -7315,7 +7283,7 @@ template <> struct tdm_upper_groups<true> {
 };
 
 template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
-    static constexpr int group0_defaults[] = {OPUS_TDM_GROUP0_DEFAULTS};
+    static constexpr int group0_defaults[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
     static constexpr unsigned group0_dword0_const = group0_defaults[0] |
                                                     unsigned(IndexBits != 0) << tdm_group0::gather_enable::lsb |
                                                     unsigned(IndexBits == 32) << tdm_group0::gather_index_32bit::lsb;
@@ -7387,14 +7355,14 @@ template <typename Element, index_t... Tile, typename... Policies> struct tdm<El
 
 private:
     using u64 = unsigned long long;
-    using policy = impl::tdm_policy;
     static constexpr unsigned tile[5] = {unsigned(Tile)...};
     static constexpr unsigned index_bits = (0 | ... | Policies::index_bits);
     static constexpr unsigned pad_interval = (0 | ... | Policies::encoded_interval);
     static constexpr unsigned pad_amount = (0 | ... | Policies::encoded_amount);
     static constexpr bool padded = pad_interval || pad_amount;
-    static constexpr int cache_policy = ((Policies::kind == policy::cache) || ...) ? (0 | ... | Policies::cache_policy)
-                                                                                   : tdm_traits::default_cache_policy;
+    static constexpr int kinds = (0 | ... | Policies::kind);
+    static constexpr int cache_policy =
+        kinds & impl::tdm_cache ? (0 | ... | Policies::cache_policy) : tdm_traits::default_cache_policy;
 
     static_assert(ndim >= 2 && ndim <= 5, "tdm: a tile has 2 to 5 dimensions");
     static_assert(((Tile >= 1 && Tile <= index_t(impl::tdm_group1::tile_dim0::limit)) && ...),
@@ -7402,8 +7370,7 @@ private:
     static_assert(sizeof(Element) == 1 || sizeof(Element) == 2 || sizeof(Element) == 4 || sizeof(Element) == 8,
                   "tdm: an element has 1, 2, 4 or 8 bytes");
     static_assert(impl::is_tdm_element<Element>, "tdm: name packed values by the byte, as array<fp4_t, 2>");
-    static_assert(__builtin_popcount((0 | ... | (1 << int(Policies::kind)))) == sizeof...(Policies),
-                  "tdm: two policies are of the same kind");
+    static_assert(__builtin_popcount(kinds) == sizeof...(Policies), "tdm: two policies are of the same kind");
     static_assert(!padded || tile[0] * sizeof(Element) % 4 == 0, "tdm: a padded row is a multiple of 4 bytes");
     static_assert(!index_bits || ndim == 2, "tdm: a gather has 2 dimensions");
 
@@ -7549,6 +7516,10 @@ private:
     unsigned peers = (0 | ... | Policies::bits), rows = is_gather ? 0 : tile[1];
     impl::tdm_upper_groups<is_gather> row_list;
 };
+
+// For a shape given as decltype of a constant.
+template <typename Element, typename TileShape, typename... Policies>
+struct tdm<Element, const TileShape, Policies...> : tdm<Element, TileShape, Policies...> {};
 
 }  // namespace opus
 

@@ -71,28 +71,47 @@ template <typename T> OPUS_INLINE OPUS_D T write_lane(T others, T value, int lan
 // No way passes through a third lane, so only the reader and its source need be active.
 
 // From specs/lanes.yaml. Edit that file, then run `make generate`.
+// Plain integers, because clang is slow to compile operators on enums.
 namespace opus::impl {
 
-enum class exchange {
-    quad_perm,
-    row_xmask,
-    row_share,
-    row_newbcast,
-    row_half_mirror,
-    row_ror,
-    row_mirror,
-    row_shift,
-    wave_shift,
-    permlane16,
-    permlanex16,
-    permlane64,
-    permlane16_swap,
-    permlane32_swap,
-    swizzle,
-    bpermute,
-};
+namespace dpp {
+inline constexpr int quad_perm = 0x000;
+inline constexpr int row_shl = 0x100;
+inline constexpr int row_shr = 0x110;
+inline constexpr int row_ror = 0x120;
+inline constexpr int row_mirror = 0x140;
+inline constexpr int row_half_mirror = 0x141;
+inline constexpr int wave_shl1 = 0x130;
+inline constexpr int wave_rol1 = 0x134;
+inline constexpr int wave_shr1 = 0x138;
+inline constexpr int wave_ror1 = 0x13c;
+inline constexpr int row_bcast15 = 0x142;
+inline constexpr int row_bcast31 = 0x143;
+inline constexpr int row_newbcast = 0x150;
+inline constexpr int row_share = 0x150;
+inline constexpr int row_xmask = 0x160;
+}  // namespace dpp
 
-constexpr exchange exchange_for_xor_masks(int n) {
+namespace exchange {
+inline constexpr int bpermute = 0;
+inline constexpr int quad_perm = 1;
+inline constexpr int row_xmask = 2;
+inline constexpr int row_share = 3;
+inline constexpr int row_newbcast = 4;
+inline constexpr int row_half_mirror = 5;
+inline constexpr int row_ror = 6;
+inline constexpr int row_mirror = 7;
+inline constexpr int row_shift = 8;
+inline constexpr int wave_shift = 9;
+inline constexpr int permlane16 = 10;
+inline constexpr int permlanex16 = 11;
+inline constexpr int permlane64 = 12;
+inline constexpr int permlane16_swap = 13;
+inline constexpr int permlane32_swap = 14;
+inline constexpr int swizzle = 15;
+}  // namespace exchange
+
+constexpr int exchange_for_xor_masks([[maybe_unused]] int n) {
     if (n >= 1 && n <= 3) return exchange::quad_perm;
     if (OPUS_HAS_DPP_ROW_SHARE && n >= 4 && n <= 15) return exchange::row_xmask;
     if (n == 7) return exchange::row_half_mirror;
@@ -107,7 +126,7 @@ constexpr exchange exchange_for_xor_masks(int n) {
     return exchange::bpermute;
 }
 
-constexpr exchange exchange_for_broadcast_widths(int n) {
+constexpr int exchange_for_broadcast_widths([[maybe_unused]] int n) {
     if (n >= 2 && n <= 4) return exchange::quad_perm;
     if (OPUS_HAS_DPP_ROW_SHARE && n == 16) return exchange::row_share;
     if (OPUS_HAS_DPP_ROW_NEWBCAST && n == 16) return exchange::row_newbcast;
@@ -116,13 +135,13 @@ constexpr exchange exchange_for_broadcast_widths(int n) {
     return exchange::bpermute;
 }
 
-constexpr exchange exchange_for_shift_widths(int n) {
+constexpr int exchange_for_shift_widths([[maybe_unused]] int n) {
     if (n >= 2 && n <= 4) return exchange::quad_perm;
     if (n >= 8 && n <= 16) return exchange::row_shift;
     return exchange::bpermute;
 }
 
-constexpr exchange exchange_for_step_widths(int n) {
+constexpr int exchange_for_step_widths([[maybe_unused]] int n) {
     if (OPUS_HAS_DPP_ROW_BCAST && n >= 32 && n <= 64) return exchange::wave_shift;
     return exchange::bpermute;
 }
@@ -171,7 +190,7 @@ template <int Distance, int Side> OPUS_INLINE OPUS_D int side_of_swap(int word) 
 #endif
     return word;
 }
-constexpr bool is_swap(exchange way) { return way == exchange::permlane16_swap || way == exchange::permlane32_swap; }
+constexpr bool is_swap(int way) { return way == exchange::permlane16_swap || way == exchange::permlane32_swap; }
 
 // Each lane reads lane (own & Keep) ^ Flip of the other row of its pair.
 template <int Keep, int Flip> OPUS_INLINE OPUS_D int from_other_row(int word) {
@@ -185,7 +204,7 @@ OPUS_INLINE OPUS_D int last_of_other_row(int word) {
 }
 
 template <int Mask> OPUS_INLINE OPUS_D int xor_word(int word) {
-    constexpr exchange way = exchange_for_xor_masks(Mask);
+    constexpr int way = exchange_for_xor_masks(Mask);
     if constexpr (Mask == 0) {
         return word;
     } else if constexpr (way == exchange::quad_perm) {
@@ -221,7 +240,7 @@ template <int Mask> OPUS_INLINE OPUS_D int xor_word(int word) {
 }
 
 template <int Lane, int Width> OPUS_INLINE OPUS_D int broadcast_word(int word) {
-    constexpr exchange way = exchange_for_broadcast_widths(Width);
+    constexpr int way = exchange_for_broadcast_widths(Width);
     if constexpr (Width == 1) {
         return word;
     } else if constexpr (Width == wave_lanes) {
@@ -250,9 +269,9 @@ OPUS_INLINE OPUS_D int word_at_shift(int word, int shift, int width) {
 // Each lane reads the lane `Shift` above it, or keeps its own where that is outside its group.
 template <int Shift, int Width> OPUS_INLINE OPUS_D int shifted_word(int word) {
     constexpr int distance = Shift < 0 ? -Shift : Shift;
-    constexpr exchange way = distance == 1 && exchange_for_shift_widths(Width) == exchange::bpermute
-                                 ? exchange_for_step_widths(Width)
-                                 : exchange_for_shift_widths(Width);
+    constexpr int way = distance == 1 && exchange_for_shift_widths(Width) == exchange::bpermute
+                            ? exchange_for_step_widths(Width)
+                            : exchange_for_shift_widths(Width);
     if constexpr (distance == 0 || distance >= Width) {
         return word;
     } else if constexpr (way == exchange::quad_perm) {
@@ -469,30 +488,33 @@ namespace opus::wave {
 
 // The threads that a fence orders memory for. Without clusters, a workgroup is its own cluster.
 enum class scope { wave, workgroup, cluster, device, system };
-enum class order {
-    acquire = __ATOMIC_ACQUIRE,
-    release = __ATOMIC_RELEASE,
-    acq_rel = __ATOMIC_ACQ_REL,
-    seq_cst = __ATOMIC_SEQ_CST,
-};
+enum class order { acquire, release, acq_rel, seq_cst };
 
-#define OPUS_FENCE(name)                                                                        \
-    if constexpr (Order == order::acquire) __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, name);      \
-    else if constexpr (Order == order::release) __builtin_amdgcn_fence(__ATOMIC_RELEASE, name); \
-    else if constexpr (Order == order::acq_rel) __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, name); \
-    else __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, name)
+// The builtin takes neither argument from a template parameter.
+#define OPUS_FENCE(name)                                           \
+    switch (Order) {                                               \
+        case order::acquire:                                       \
+            return __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, name); \
+        case order::release:                                       \
+            return __builtin_amdgcn_fence(__ATOMIC_RELEASE, name); \
+        case order::acq_rel:                                       \
+            return __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, name); \
+        case order::seq_cst:                                       \
+            return __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, name); \
+    }
 
 template <scope Scope, order Order = order::acq_rel> OPUS_INLINE OPUS_D void fence() {
-    if constexpr (Scope == scope::wave) {
-        OPUS_FENCE("wavefront");
-    } else if constexpr (Scope == scope::cluster && OPUS_HAS_CLUSTERS) {
-        OPUS_FENCE("cluster");
-    } else if constexpr (Scope == scope::workgroup || Scope == scope::cluster) {
-        OPUS_FENCE("workgroup");
-    } else if constexpr (Scope == scope::device) {
-        OPUS_FENCE("agent");
+    constexpr int reach = int(Scope);
+    if constexpr (reach == int(scope::wave)) {
+        OPUS_FENCE("wavefront")
+    } else if constexpr (reach == int(scope::system)) {
+        OPUS_FENCE("")
+    } else if constexpr (reach == int(scope::device)) {
+        OPUS_FENCE("agent")
+    } else if constexpr (reach == int(scope::cluster) && OPUS_HAS_CLUSTERS) {
+        OPUS_FENCE("cluster")
     } else {
-        OPUS_FENCE("");
+        OPUS_FENCE("workgroup")
     }
 }
 #undef OPUS_FENCE
@@ -684,9 +706,11 @@ template <typename T, int Dwords = traits<T>::length * sizeof(typename traits<T>
 inline constexpr bool is_register_tuple = !__is_class(T) && !__is_union(T) && sizeof(typename traits<T>::element) > 1 &&
                                           Dwords * 4 == sizeof(T) && Dwords <= 32;
 
-enum class register_file { vector, accumulator, scalar };
+namespace register_file {
+inline constexpr int vector = 0, accumulator = 1, scalar = 2;
+}
 
-template <register_file File, typename T> OPUS_INLINE OPUS_D T pinned(T value) {
+template <int File, typename T> OPUS_INLINE OPUS_D T pinned(T value) {
     if constexpr (!is_register_tuple<T> || (File == register_file::scalar && sizeof(T) > 8)) {
         return each_word<pinned<File, int>>(value);
     } else {

@@ -20,7 +20,7 @@ def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
         source="""KERNEL(const int* in, unsigned bytes, int* out, const void* probe, unsigned* dwords) {
             const int lane = thread_id_x();
             out[lane] = __builtin_amdgcn_raw_buffer_load_b32(make_buffer_rsrc(in, bytes), 4 * lane, 0, 0);
-            const __amdgpu_buffer_rsrc_t packed = make_buffer_rsrc(static_cast<const char*>(probe) + 0x123456789abc, ~bytes);
+            const auto packed = make_buffer_rsrc(static_cast<const char*>(probe) + 0x123456789abc, ~bytes);
             __builtin_memcpy(dwords, &packed, sizeof(packed));
         }""",
         expect=("buffer_load_",),

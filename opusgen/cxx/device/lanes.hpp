@@ -75,9 +75,9 @@ OPUS_D int warp_all(int predicate) { return OPUS_BALLOT(!predicate) == 0; }
 
 #define OPUS_REQUIRE_DPP(name)                                                                         \
     static_assert(sizeof(T) == 4, name " moves 4 bytes; the shuffles of opus/wave.hpp take any size"); \
-    OPUS_REQUIRE(impl::dpp::exists(Control), name ": " OPUS_ARCH_NAME                                  \
-                                                  " has no such DPP control; the shuffles of "         \
-                                                  "opus/wave.hpp work on every arch")
+    OPUS_REQUIRE(impl::is_dpp_control<Control>, name ": " OPUS_ARCH_NAME                               \
+                                                     " has no such DPP control; the shuffles of "      \
+                                                     "opus/wave.hpp work on every arch")
 
 template <typename T, int Control, int Rows = 0xf, int Banks = 0xf, bool ZeroIfAbsent = true>
 OPUS_D T mov_dpp(T value, number<Control>, number<Rows> = {}, number<Banks> = {}, bool_constant<ZeroIfAbsent> = {}) {

@@ -5,13 +5,12 @@
 
 namespace opus::impl {
 
-inline constexpr int any_number = -1;
-
-// The strictest of the counts that share a counter. The counter's limit stands for no wait, so a larger count
-// becomes the loosest real one.
-constexpr int wait_threshold(int limit, int first, int second = any_number, int third = any_number) {
-    const unsigned a = first, b = second, c = third, least = a < b ? (a < c ? a : c) : (b < c ? b : c);
-    return int(least) < 0 ? limit : int(least) > limit ? limit - 1 : int(least);
+// The strictest of the counts that share a counter. A negative count means no wait, and so does the counter's limit,
+// so a larger count becomes the loosest real one.
+constexpr int wait_threshold(unsigned limit, unsigned first, unsigned second = ~0u, unsigned third = ~0u) {
+    if (second < first) first = second;
+    if (third < first) first = third;
+    return first <= limit ? first : limit - (int(first) >= 0);
 }
 
 }  // namespace opus::impl
@@ -38,7 +37,7 @@ OPUS_WAIT(s_wait_tensorcnt, -1, -1, -1, -1, -1, N, -1)
     impl::wait_for<vm, waits && impl::stores_counted_apart ? 0 : -1, waits && impl::copies_counted_apart ? 0 : -1, \
                    lgkm, lgkm == 0 ? 0 : -1, -1, exports>()
 
-template <index_t Vm, index_t Lgkm, index_t Exports = impl::any_number>
+template <index_t Vm, index_t Lgkm, index_t Exports = -1>
 OPUS_INLINE OPUS_D void s_waitcnt(number<Vm>, number<Lgkm>, number<Exports> = {}) {
     OPUS_WAIT_AS_GFX9(Vm, Lgkm, Exports);
 }

@@ -12,7 +12,7 @@ template <> struct tdm_upper_groups<true> {
 };
 
 template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
-    static constexpr int group0_defaults[] = {OPUS_TDM_GROUP0_DEFAULTS};
+    static constexpr int group0_defaults[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
     static constexpr unsigned group0_dword0_const = group0_defaults[0] |
                                                     unsigned(IndexBits != 0) << tdm_group0::gather_enable::lsb |
                                                     unsigned(IndexBits == 32) << tdm_group0::gather_index_32bit::lsb;

@@ -8,11 +8,12 @@
 namespace opus {
 namespace impl {
 
-enum class tdm_policy { none, padding, multicast, gather, cache };
+// One bit for each kind of tag.
+inline constexpr int tdm_padding = 1, tdm_multicast = 2, tdm_gather = 4, tdm_cache = 8;
 
 // What a tag does not decide is 0, so that a window can OR its tags together.
-template <tdm_policy Kind> struct tdm_tag {
-    static constexpr tdm_policy kind = Kind;
+template <int Kind> struct tdm_tag {
+    static constexpr int kind = Kind;
     static constexpr unsigned encoded_interval = 0, encoded_amount = 0, bits = 0, index_bits = 0, cache_policy = 0;
 };
 
@@ -59,7 +60,7 @@ OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope rea
 }
 inline constexpr int default_cache_policy = make_cache_policy();
 
-template <int Policy> struct cache : impl::tdm_tag<impl::tdm_policy::cache> {
+template <int Policy> struct cache : impl::tdm_tag<impl::tdm_cache> {
     static_assert(Policy >= 0 &&
                       Policy <= make_cache_policy(store_temporal_hint::non_temporal_write_back, scope::sys, true),
                   "tdm_traits::cache takes what make_cache_policy returns");
@@ -68,7 +69,7 @@ template <int Policy> struct cache : impl::tdm_tag<impl::tdm_policy::cache> {
 
 // A load skips `Amount` elements of LDS after each `Interval` that it writes. padding<> is none.
 template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0>
-struct padding : impl::tdm_tag<impl::tdm_policy::padding> {
+struct padding : impl::tdm_tag<impl::tdm_padding> {
     static constexpr bool enabled = Interval || Amount;
     static constexpr index_t interval_bytes = Interval * index_t(sizeof(T)), amount_bytes = Amount * index_t(sizeof(T));
     static constexpr index_t pitch_elements = Interval + Amount;
@@ -90,7 +91,7 @@ template <typename T, index_t RowElements, index_t ReadBytes = 16>
 using padding_auto = padding<T, RowElements, ReadBytes / index_t(sizeof(T))>;
 
 // The workgroups of a cluster that all get a load's tile, by flat id. multicast<> is none.
-template <index_t... Peers> struct multicast : impl::tdm_tag<impl::tdm_policy::multicast> {
+template <index_t... Peers> struct multicast : impl::tdm_tag<impl::tdm_multicast> {
     static_assert(((Peers >= 0 && Peers < impl::most_peers) && ...), "tdm_traits::multicast: peers are 0 to 15");
     static constexpr unsigned short bits = (0 | ... | (1 << Peers));
     static_assert(__builtin_popcount(bits) == sizeof...(Peers), "tdm_traits::multicast: a peer is named twice");
@@ -115,7 +116,7 @@ template <index_t X, index_t Y> OPUS_D mask peers_along_y() {
 }
 
 // The rows come from a list of indices of this width, given by set_indices. gather<> is none.
-template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_policy::gather> {
+template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_gather> {
     static_assert(IndexBits == 0 || IndexBits == 16 || IndexBits == 32,
                   "tdm_traits::gather: indices have 16 or 32 bits");
     static constexpr bool enabled = IndexBits != 0;

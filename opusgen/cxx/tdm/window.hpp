@@ -13,14 +13,14 @@ template <typename Element, index_t... Tile, typename... Policies> struct tdm<El
 
 private:
     using u64 = unsigned long long;
-    using policy = impl::tdm_policy;
     static constexpr unsigned tile[5] = {unsigned(Tile)...};
     static constexpr unsigned index_bits = (0 | ... | Policies::index_bits);
     static constexpr unsigned pad_interval = (0 | ... | Policies::encoded_interval);
     static constexpr unsigned pad_amount = (0 | ... | Policies::encoded_amount);
     static constexpr bool padded = pad_interval || pad_amount;
-    static constexpr int cache_policy = ((Policies::kind == policy::cache) || ...) ? (0 | ... | Policies::cache_policy)
-                                                                                   : tdm_traits::default_cache_policy;
+    static constexpr int kinds = (0 | ... | Policies::kind);
+    static constexpr int cache_policy =
+        kinds & impl::tdm_cache ? (0 | ... | Policies::cache_policy) : tdm_traits::default_cache_policy;
 
     static_assert(ndim >= 2 && ndim <= 5, "tdm: a tile has 2 to 5 dimensions");
     static_assert(((Tile >= 1 && Tile <= index_t(impl::tdm_group1::tile_dim0::limit)) && ...),
@@ -28,8 +28,7 @@ private:
     static_assert(sizeof(Element) == 1 || sizeof(Element) == 2 || sizeof(Element) == 4 || sizeof(Element) == 8,
                   "tdm: an element has 1, 2, 4 or 8 bytes");
     static_assert(impl::is_tdm_element<Element>, "tdm: name packed values by the byte, as array<fp4_t, 2>");
-    static_assert(__builtin_popcount((0 | ... | (1 << int(Policies::kind)))) == sizeof...(Policies),
-                  "tdm: two policies are of the same kind");
+    static_assert(__builtin_popcount(kinds) == sizeof...(Policies), "tdm: two policies are of the same kind");
     static_assert(!padded || tile[0] * sizeof(Element) % 4 == 0, "tdm: a padded row is a multiple of 4 bytes");
     static_assert(!index_bits || ndim == 2, "tdm: a gather has 2 dimensions");
 
@@ -175,5 +174,9 @@ private:
     unsigned peers = (0 | ... | Policies::bits), rows = is_gather ? 0 : tile[1];
     impl::tdm_upper_groups<is_gather> row_list;
 };
+
+// For a shape given as decltype of a constant.
+template <typename Element, typename TileShape, typename... Policies>
+struct tdm<Element, const TileShape, Policies...> : tdm<Element, TileShape, Policies...> {};
 
 }  // namespace opus

@@ -46,7 +46,7 @@ template <int Distance, int Side> OPUS_INLINE OPUS_D int side_of_swap(int word) 
 #endif
     return word;
 }
-constexpr bool is_swap(exchange way) { return way == exchange::permlane16_swap || way == exchange::permlane32_swap; }
+constexpr bool is_swap(int way) { return way == exchange::permlane16_swap || way == exchange::permlane32_swap; }
 
 // Each lane reads lane (own & Keep) ^ Flip of the other row of its pair.
 template <int Keep, int Flip> OPUS_INLINE OPUS_D int from_other_row(int word) {
@@ -60,7 +60,7 @@ OPUS_INLINE OPUS_D int last_of_other_row(int word) {
 }
 
 template <int Mask> OPUS_INLINE OPUS_D int xor_word(int word) {
-    constexpr exchange way = exchange_for_xor_masks(Mask);
+    constexpr int way = exchange_for_xor_masks(Mask);
     if constexpr (Mask == 0) {
         return word;
     } else if constexpr (way == exchange::quad_perm) {
@@ -96,7 +96,7 @@ template <int Mask> OPUS_INLINE OPUS_D int xor_word(int word) {
 }
 
 template <int Lane, int Width> OPUS_INLINE OPUS_D int broadcast_word(int word) {
-    constexpr exchange way = exchange_for_broadcast_widths(Width);
+    constexpr int way = exchange_for_broadcast_widths(Width);
     if constexpr (Width == 1) {
         return word;
     } else if constexpr (Width == wave_lanes) {
@@ -125,9 +125,9 @@ OPUS_INLINE OPUS_D int word_at_shift(int word, int shift, int width) {
 // Each lane reads the lane `Shift` above it, or keeps its own where that is outside its group.
 template <int Shift, int Width> OPUS_INLINE OPUS_D int shifted_word(int word) {
     constexpr int distance = Shift < 0 ? -Shift : Shift;
-    constexpr exchange way = distance == 1 && exchange_for_shift_widths(Width) == exchange::bpermute
-                                 ? exchange_for_step_widths(Width)
-                                 : exchange_for_shift_widths(Width);
+    constexpr int way = distance == 1 && exchange_for_shift_widths(Width) == exchange::bpermute
+                            ? exchange_for_step_widths(Width)
+                            : exchange_for_shift_widths(Width);
     if constexpr (distance == 0 || distance >= Width) {
         return word;
     } else if constexpr (way == exchange::quad_perm) {

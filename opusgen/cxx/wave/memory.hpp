@@ -5,30 +5,33 @@ namespace opus::wave {
 
 // The threads that a fence orders memory for. Without clusters, a workgroup is its own cluster.
 enum class scope { wave, workgroup, cluster, device, system };
-enum class order {
-    acquire = __ATOMIC_ACQUIRE,
-    release = __ATOMIC_RELEASE,
-    acq_rel = __ATOMIC_ACQ_REL,
-    seq_cst = __ATOMIC_SEQ_CST,
-};
+enum class order { acquire, release, acq_rel, seq_cst };
 
-#define OPUS_FENCE(name)                                                                        \
-    if constexpr (Order == order::acquire) __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, name);      \
-    else if constexpr (Order == order::release) __builtin_amdgcn_fence(__ATOMIC_RELEASE, name); \
-    else if constexpr (Order == order::acq_rel) __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, name); \
-    else __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, name)
+// The builtin takes neither argument from a template parameter.
+#define OPUS_FENCE(name)                                           \
+    switch (Order) {                                               \
+        case order::acquire:                                       \
+            return __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, name); \
+        case order::release:                                       \
+            return __builtin_amdgcn_fence(__ATOMIC_RELEASE, name); \
+        case order::acq_rel:                                       \
+            return __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, name); \
+        case order::seq_cst:                                       \
+            return __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, name); \
+    }
 
 template <scope Scope, order Order = order::acq_rel> OPUS_INLINE OPUS_D void fence() {
-    if constexpr (Scope == scope::wave) {
-        OPUS_FENCE("wavefront");
-    } else if constexpr (Scope == scope::cluster && OPUS_HAS_CLUSTERS) {
-        OPUS_FENCE("cluster");
-    } else if constexpr (Scope == scope::workgroup || Scope == scope::cluster) {
-        OPUS_FENCE("workgroup");
-    } else if constexpr (Scope == scope::device) {
-        OPUS_FENCE("agent");
+    constexpr int reach = int(Scope);
+    if constexpr (reach == int(scope::wave)) {
+        OPUS_FENCE("wavefront")
+    } else if constexpr (reach == int(scope::system)) {
+        OPUS_FENCE("")
+    } else if constexpr (reach == int(scope::device)) {
+        OPUS_FENCE("agent")
+    } else if constexpr (reach == int(scope::cluster) && OPUS_HAS_CLUSTERS) {
+        OPUS_FENCE("cluster")
     } else {
-        OPUS_FENCE("");
+        OPUS_FENCE("workgroup")
     }
 }
 #undef OPUS_FENCE

@@ -60,9 +60,11 @@ template <typename T, int Dwords = traits<T>::length * sizeof(typename traits<T>
 inline constexpr bool is_register_tuple = !__is_class(T) && !__is_union(T) && sizeof(typename traits<T>::element) > 1 &&
                                           Dwords * 4 == sizeof(T) && Dwords <= 32;
 
-enum class register_file { vector, accumulator, scalar };
+namespace register_file {
+inline constexpr int vector = 0, accumulator = 1, scalar = 2;
+}
 
-template <register_file File, typename T> OPUS_INLINE OPUS_D T pinned(T value) {
+template <int File, typename T> OPUS_INLINE OPUS_D T pinned(T value) {
     if constexpr (!is_register_tuple<T> || (File == register_file::scalar && sizeof(T) > 8)) {
         return each_word<pinned<File, int>>(value);
     } else {

@@ -12,6 +12,8 @@ from opusgen.model.descriptors import BUFFER
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     buffers = (model.descriptors.of(arch)[BUFFER] for arch in archs)
     return {
-        "configs": {has_features(buffer.needs): buffer.config.read(buffer.pack()) for buffer in buffers},
+        "configs": {
+            has_features(buffer.needs): buffer.config.read(buffer.pack()) for buffer in buffers if buffer.config
+        },
         "roles": variants(model, ["atomic_policy"]),
     }

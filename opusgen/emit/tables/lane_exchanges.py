@@ -18,7 +18,7 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
         ]
         for pattern in PATTERNS
     }
-    return {"names": lanes.exchanges, "choices": choices}
+    return {"controls": lanes.dpp_controls.values(), "names": lanes.exchanges, "choices": choices}
 
 
 def _within(span: range) -> str:

@@ -16,7 +16,7 @@ class WaitFamilyRow(Record, frozen=True, kw_only=True):
     needs: tuple[Identifier, ...]
     counters: dict[Identifier, tuple[Event, ...]]
     instructions: dict[Identifier, dict[Identifier, Pieces]]
-    as_assembly: dict[Identifier, Identifier] = {}
+    as_assembly: dict[Identifier, Identifier] = msgspec.field(default_factory=dict)
 
 
 SECTIONS = {"wait_families": WaitFamilyRow}
