@@ -60,7 +60,8 @@ def encodings(arch):
 @cache
 def one_of_each(arch):
     listing = (str(list(struct.pack(f"<{len(words)}I", *words))) for words in encodings(arch))
-    lines = [line for line in llvm_mc(arch, listing, "-disassemble") if not LACKING.match(line)]
+    legal = llvm_mc(arch, dict.fromkeys(llvm_mc(arch, listing, "-disassemble")))
+    lines = [line for line in legal if not LACKING.match(line)]
     examples = {}
     for line in sorted(lines, key=lambda line: -len(re.findall(r" v[\d\[]", line))):
         examples.setdefault(parse(line).opcode, line)

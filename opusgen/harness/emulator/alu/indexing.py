@@ -48,6 +48,8 @@ def _move_vector(d: Decoder, offsets: Offsets) -> Step:
 
 def _move_scalar(d: Decoder, offsets: Offsets) -> Step:
     (target, source), read_offsets = d.operands, _offsets(d, offsets)
+    if source.kind != "scalar" and "movrels" in d.opcode:
+        d.refuse(f"a constant as the indexed source of {d.opcode}")
     bits = 32 * target.count
     plain, write = d.read_scalar(source, bits), d.write_scalar(target, bits)
     dwords = np.arange(target.count)[:, None]
