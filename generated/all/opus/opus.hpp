@@ -1404,43 +1404,75 @@ constexpr index_t product(const index_t* values, index_t from, index_t to) {
     return result;
 }
 
-template <index_t Start, index_t Step, typename F, index_t... I>
-constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
-    (static_cast<void>(body(number<Start + I * Step>{})), ...);
-}
+// One argument of a run of calls: call P gets number<Start + P / Repeat % Extent * Step>.
+template <typename... Argument> struct column;
+template <typename Calls, index_t Repeat, index_t Extent, index_t Start = 0, index_t Step = 1> struct counting;
+template <index_t... P, index_t Repeat, index_t Extent, index_t Start, index_t Step>
+struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
+    using type = column<number<Start + P / Repeat % Extent * Step>...>;
+};
 
-// The points of a box, numbered with the last axis running fastest.
-template <typename Axes, index_t... Extent> struct box_points;
-template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t, Axis...>, Extent...> {
-    static constexpr index_t rank = sizeof...(Extent), count = (1 * ... * Extent);
-    static constexpr index_t extents[rank + 1] = {Extent...};
-    static constexpr index_t strides[rank + 1] = {product(extents, Axis + 1, rank)...};
-
-    template <index_t Point, typename F> OPUS_INLINE static constexpr void visit(F& body) {
-        body(number<Point / strides[Axis] % Extent>{}...);
+// Calls a function once for each row of its columns. `test` keeps what each call returns. With the arguments worked
+// out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
+// Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
+template <typename Calls, typename... Column> struct calls;
+#define OPUS_CALLS(...)                                                                                         \
+    template <typename F> [[gnu::flatten]] static constexpr void run([[maybe_unused]] F& body) { (void(body(__VA_ARGS__)), ...); } \
+    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {                       \
+        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                                              \
     }
-    template <typename F, index_t... P>
-    static constexpr void visit_all([[maybe_unused]] F& body, indices<index_t, P...>) {
-        // Two axes are the common case, and need no function for each point.
-        if constexpr (rank == 2) (static_cast<void>(body(number<P / extents[1]>{}, number<P % extents[1]>{})), ...);
-        else (visit<P>(body), ...);
+template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
+    OPUS_CALLS(A{})
+};
+template <index_t... P, typename... A, typename... B> struct calls<indices<index_t, P...>, column<A...>, column<B...>> {
+    OPUS_CALLS(A{}, B{})
+};
+template <index_t... P, typename... A, typename... B, typename... C>
+struct calls<indices<index_t, P...>, column<A...>, column<B...>, column<C...>> {
+    OPUS_CALLS(A{}, B{}, C{})
+};
+template <index_t... P, typename... A, typename... B, typename... C, typename... D>
+struct calls<indices<index_t, P...>, column<A...>, column<B...>, column<C...>, column<D...>> {
+    OPUS_CALLS(A{}, B{}, C{}, D{})
+};
+#undef OPUS_CALLS
+
+template <index_t P, typename... Argument> __type_pack_element<P, Argument...> row_of(column<Argument...>*);
+template <index_t... P, typename... Column> struct calls<indices<index_t, P...>, Column...> {
+    template <index_t Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
+        return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
+    }
+    template <typename F> static constexpr void run([[maybe_unused]] F& body) { (void(one<P>(body)), ...); }
+    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {
+        ((passed[P] = static_cast<bool>(one<P>(body))), ...);
     }
 };
-template <index_t... Extent> using box = box_points<iota<sizeof...(Extent)>, Extent...>;
+
+template <index_t Count, index_t Start = 0, index_t Step = 1>
+using steps = calls<iota<Count>, typename counting<iota<Count>, 1, Count + 1, Start, Step>::type>;
+
+// The points of a box, with the last axis running fastest.
+template <typename Axes, index_t... Extent> struct box_points;
+template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t, Axis...>, Extent...> {
+    static constexpr index_t rank = sizeof...(Extent), extents[rank + 1] = {Extent...};
+    using points = iota<(1 * ... * Extent)>;
+    using type = calls<points, typename counting<points, product(extents, Axis + 1, rank), Extent>::type...>;
+};
+template <index_t... Extent> using box = typename box_points<iota<sizeof...(Extent)>, Extent...>::type;
 
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
 template <index_t Count, typename F> OPUS_INLINE constexpr void static_for(F body) {
     static_assert(Count >= 0, "static_for: the count must not be negative");
-    impl::unroll<0, 1>(body, impl::iota<(Count < 0 ? 0 : Count)>{});
+    impl::steps<(Count < 0 ? 0 : Count)>::run(body);
 }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
 template <typename F, typename First, typename... Rest> constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
-        impl::unroll<bounds::start, bounds::step>(body, impl::iota<bounds::count>{});
+        impl::steps<bounds::count, bounds::start, bounds::step>::run(body);
     } else {
         constexpr index_t given = 1 + sizeof...(Rest);
         static_assert(given <= 3, "static_for: the bounds are [end], [start, end] or [start, end, step]");
@@ -1452,14 +1484,14 @@ template <typename F, typename First, typename... Rest> constexpr void static_fo
 
 // Nested static_for: calls body(i, j, ...) with the last index running fastest.
 template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(F body) {
-    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+    impl::box<Extent...>::run(body);
 }
 template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(seq<Extent...>, F body) {
-    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+    impl::box<Extent...>::run(body);
 }
 template <index_t... Extent, typename F>
 OPUS_INLINE constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
-    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+    impl::box<Extent...>::run(body);
 }
 
 }  // namespace opus
@@ -2277,11 +2309,20 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
         return (0 + ... + (index_t(y) * (Open == last_open ? last_scale : span<Open>)));
     }
 
-    // How far element `element` lies from the origin. Along the last axis, offsets count Bits / 8 for each element.
+    // How far an element lies from the origin: the part that constant strides give, and the rest. Along the last axis
+    // an element counts Bits / 8.
+#define OPUS_STEPS index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)
+    static constexpr bool has_variable_stride = !(__is_empty(OpenS) && ...);
+    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t constant_distance([[maybe_unused]] unsigned element) {
+        return (0 + ... + (constant_value<OpenS> * OPUS_STEPS));
+    }
     template <index_t Bits = 8>
-    OPUS_INLINE static constexpr auto displacement_of([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
-        return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) *
-                           index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)));
+    OPUS_INLINE static constexpr auto variable_distance([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
+        return (0 + ... + __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
+    }
+#undef OPUS_STEPS
+    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t distance(const stride_t& stride, unsigned element) {
+        return variable_distance<Bits>(stride, element) + constant_distance<Bits>(element);
     }
 };
 
@@ -2512,22 +2553,24 @@ template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<
     static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
     static constexpr index_t count = (1 * ... * constant_value<N>) / vec;
     using space = tuple<number<constant_value<N> / (Axis == last ? vec : 1)>...>;
-    using points = box<constant_value<N> / (Axis == last ? vec : 1)...>;
-
-    template <index_t Issue, typename Predicate> OPUS_INLINE static constexpr bool test(const Predicate& predicate) {
-        if constexpr (row == vec) {
-            return predicate(number<Issue / points::strides[Axis] % points::extents[Axis]>{}...);
-        } else {
-            return predicate(choose<Axis == last, issue_index<Issue % (row / vec), vec>,
-                                    number<Issue / points::strides[Axis] % points::extents[Axis]>>{}...);
-        }
-    }
-    template <typename Predicate, index_t... Issue>
-    OPUS_INLINE static constexpr void test_all(const Predicate& predicate, bool* passed, indices<index_t, Issue...>) {
-        (static_cast<void>(passed[Issue] = test<Issue>(predicate)), ...);
-    }
 };
 template <index_t vec, typename Layout> using issues_of = issues<vec, typename issue_space_of<Layout>::type>;
+
+// The calls that a predicate gets, one for each issue.
+template <index_t vec, typename Column> struct widened;
+template <index_t vec, index_t... Issue> struct widened<vec, column<number<Issue>...>> {
+    using type = column<issue_index<Issue, vec>...>;
+};
+template <index_t vec, typename Space, typename = iota<traits<Space>::length>> struct predicate_calls;
+template <index_t vec, index_t... Extent, index_t... Axis>
+struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>> {
+    static constexpr index_t rank = sizeof...(Extent), extents[rank] = {Extent...};
+    using points = iota<(1 * ... * Extent)>;
+    template <typename Column, bool scaled> using argument = typename choose<scaled, widened<vec, Column>, remove_cvref<Column>>::type;
+    using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
+                                        Axis == rank - 1 && Extent != 1>...>;
+};
+template <index_t vec, typename Issues> using predicate_for = typename predicate_calls<vec, typename Issues::space>::type;
 
 }  // namespace impl
 
@@ -2550,13 +2593,14 @@ template <typename Layout, index_t vec = 1> struct layout_load_traits {
 // The coordinates of point `flat` of a box whose last axis runs fastest.
 template <index_t... Axis, index_t... Extent>
 constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
-    return opus::make_tuple(flat / number<impl::box<Extent...>::strides[Axis]>::value % Extent...);
+    constexpr index_t extents[] = {Extent...};
+    return opus::make_tuple(flat / impl::product(extents, Axis + 1, sizeof...(Extent)) % Extent...);
 }
 
 namespace impl {
 
 // Each issue's offset. Given the Bits of an element, the offsets are in bytes.
-// Scaling the origin apart from the rest leaves each offset a sum that ends in a constant: the instruction's immediate.
+// Each is a sum that ends in its constant part, which can then become the instruction's immediate.
 template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
 constexpr void issue_offsets(const Layout& u, Offset* offsets) {
     using all = issues_of<vec, Layout>;
@@ -2574,11 +2618,15 @@ constexpr void issue_offsets(const Layout& u, Offset* offsets) {
     } else {
         Offset origin = u.origin();
         if constexpr (known::caching == 0) origin += u.linear_offset;
-        offsets[0] = unit * origin + unit * known::shift;
-        if constexpr (all::count > 1) {
-            OPUS_UNROLL for (index_t i = 1; i < all::count; ++i) {
-                offsets[i] = offsets[0] + unit * Layout::geometry::template displacement_of<narrow>(OPUS_STRIDE_OF(u, Layout), i * vec);
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            Offset variable = origin;
+            index_t constant = known::shift;
+            if constexpr (all::count > 1) {
+                using geometry = typename Layout::geometry;
+                constant += geometry::template constant_distance<narrow>(i * vec);
+                if constexpr (geometry::has_variable_stride) variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), i * vec);
             }
+            offsets[i] = unit * variable + unit * constant;
         }
     }
 }
@@ -2628,8 +2676,8 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         if constexpr (!base::has_coord) {
             return offsets.content[0];
         } else {
-            return offsets.content[element / Vec] + geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(*this, base), element) -
-                   geometry::displacement_of(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
+            return offsets.content[element / Vec] + geometry::template distance<Bits>(OPUS_STRIDE_OF(*this, base), element) -
+                   geometry::distance(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
         }
     }
 
@@ -4592,7 +4640,7 @@ template <index_t vec, typename Layout> constexpr bool has_unit_stride() {
     else return Layout::geometry::last_stride == 1;
 }
 template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& u) {
-    return Layout::geometry::displacement_of(OPUS_STRIDE_OF(u, Layout), 1);
+    return Layout::geometry::distance(OPUS_STRIDE_OF(u, Layout), 1);
 }
 
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
@@ -4638,7 +4686,7 @@ template <typename Memory, typename Element> struct access {
         offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
         impl::issue_offsets<vec, element_bits>(u, offsets);
-        if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
+        if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
@@ -4660,7 +4708,7 @@ template <typename Memory, typename Element> struct access {
         offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
         impl::issue_offsets<vec, element_bits>(u, offsets);
-        if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
+        if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         impl::split_tile(value, parts);
@@ -4897,7 +4945,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         [[maybe_unused]] bool passed[all::count];
         impl::issue_offsets<vec, base::element_bits>(from, sources);
         impl::issue_offsets<vec, base::element_bits>(to, targets);
-        if constexpr (!always) all::test_all(wanted, passed, impl::iota<all::count>{});
+        if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
 
         [[maybe_unused]] unsigned step = 0;
         if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0]);
@@ -5055,7 +5103,7 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     static constexpr index_t of(index_t issue) {
         if constexpr (traits<Layout>::is == kind::layout) {
             constexpr index_t narrow = Bits < 8 ? Bits : 8;
-            const index_t shift = Bits / narrow * (traits<Layout>::shift + Layout::geometry::template displacement_of<narrow>({}, issue * vec));
+            const index_t shift = Bits / narrow * (traits<Layout>::shift + Layout::geometry::template constant_distance<narrow>(issue * vec));
             if (shift >= 0 && shift <= largest_lds_shift) return shift;
         }
         return 0;
@@ -5110,7 +5158,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         bool passed[all::count];
         vector_type<vec> parts[all::count];
         impl::issue_offsets<vec, base::element_bits>(u, offsets);
-        all::test_all(wanted, passed, impl::iota<all::count>{});
+        impl::predicate_for<vec, all>::test(wanted, passed);
         opus::static_for<all::count>([&](auto i) {
             constexpr index_t shift = impl::layout_shifts<Layout, vec, base::element_bits>::of(i.value);
             const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);

@@ -11,43 +11,75 @@ constexpr index_t product(const index_t* values, index_t from, index_t to) {
     return result;
 }
 
-template <index_t Start, index_t Step, typename F, index_t... I>
-constexpr void unroll([[maybe_unused]] F& body, indices<index_t, I...>) {
-    (static_cast<void>(body(number<Start + I * Step>{})), ...);
-}
+// One argument of a run of calls: call P gets number<Start + P / Repeat % Extent * Step>.
+template <typename... Argument> struct column;
+template <typename Calls, index_t Repeat, index_t Extent, index_t Start = 0, index_t Step = 1> struct counting;
+template <index_t... P, index_t Repeat, index_t Extent, index_t Start, index_t Step>
+struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
+    using type = column<number<Start + P / Repeat % Extent * Step>...>;
+};
 
-// The points of a box, numbered with the last axis running fastest.
-template <typename Axes, index_t... Extent> struct box_points;
-template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t, Axis...>, Extent...> {
-    static constexpr index_t rank = sizeof...(Extent), count = (1 * ... * Extent);
-    static constexpr index_t extents[rank + 1] = {Extent...};
-    static constexpr index_t strides[rank + 1] = {product(extents, Axis + 1, rank)...};
-
-    template <index_t Point, typename F> OPUS_INLINE static constexpr void visit(F& body) {
-        body(number<Point / strides[Axis] % Extent>{}...);
+// Calls a function once for each row of its columns. `test` keeps what each call returns. With the arguments worked
+// out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
+// Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
+template <typename Calls, typename... Column> struct calls;
+#define OPUS_CALLS(...)                                                                                         \
+    template <typename F> [[gnu::flatten]] static constexpr void run([[maybe_unused]] F& body) { (void(body(__VA_ARGS__)), ...); } \
+    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {                       \
+        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                                              \
     }
-    template <typename F, index_t... P>
-    static constexpr void visit_all([[maybe_unused]] F& body, indices<index_t, P...>) {
-        // Two axes are the common case, and need no function for each point.
-        if constexpr (rank == 2) (static_cast<void>(body(number<P / extents[1]>{}, number<P % extents[1]>{})), ...);
-        else (visit<P>(body), ...);
+template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
+    OPUS_CALLS(A{})
+};
+template <index_t... P, typename... A, typename... B> struct calls<indices<index_t, P...>, column<A...>, column<B...>> {
+    OPUS_CALLS(A{}, B{})
+};
+template <index_t... P, typename... A, typename... B, typename... C>
+struct calls<indices<index_t, P...>, column<A...>, column<B...>, column<C...>> {
+    OPUS_CALLS(A{}, B{}, C{})
+};
+template <index_t... P, typename... A, typename... B, typename... C, typename... D>
+struct calls<indices<index_t, P...>, column<A...>, column<B...>, column<C...>, column<D...>> {
+    OPUS_CALLS(A{}, B{}, C{}, D{})
+};
+#undef OPUS_CALLS
+
+template <index_t P, typename... Argument> __type_pack_element<P, Argument...> row_of(column<Argument...>*);
+template <index_t... P, typename... Column> struct calls<indices<index_t, P...>, Column...> {
+    template <index_t Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
+        return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
+    }
+    template <typename F> static constexpr void run([[maybe_unused]] F& body) { (void(one<P>(body)), ...); }
+    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {
+        ((passed[P] = static_cast<bool>(one<P>(body))), ...);
     }
 };
-template <index_t... Extent> using box = box_points<iota<sizeof...(Extent)>, Extent...>;
+
+template <index_t Count, index_t Start = 0, index_t Step = 1>
+using steps = calls<iota<Count>, typename counting<iota<Count>, 1, Count + 1, Start, Step>::type>;
+
+// The points of a box, with the last axis running fastest.
+template <typename Axes, index_t... Extent> struct box_points;
+template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t, Axis...>, Extent...> {
+    static constexpr index_t rank = sizeof...(Extent), extents[rank + 1] = {Extent...};
+    using points = iota<(1 * ... * Extent)>;
+    using type = calls<points, typename counting<points, product(extents, Axis + 1, rank), Extent>::type...>;
+};
+template <index_t... Extent> using box = typename box_points<iota<sizeof...(Extent)>, Extent...>::type;
 
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
 template <index_t Count, typename F> OPUS_INLINE constexpr void static_for(F body) {
     static_assert(Count >= 0, "static_for: the count must not be negative");
-    impl::unroll<0, 1>(body, impl::iota<(Count < 0 ? 0 : Count)>{});
+    impl::steps<(Count < 0 ? 0 : Count)>::run(body);
 }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
 template <typename F, typename First, typename... Rest> constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
-        impl::unroll<bounds::start, bounds::step>(body, impl::iota<bounds::count>{});
+        impl::steps<bounds::count, bounds::start, bounds::step>::run(body);
     } else {
         constexpr index_t given = 1 + sizeof...(Rest);
         static_assert(given <= 3, "static_for: the bounds are [end], [start, end] or [start, end, step]");
@@ -59,14 +91,14 @@ template <typename F, typename First, typename... Rest> constexpr void static_fo
 
 // Nested static_for: calls body(i, j, ...) with the last index running fastest.
 template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(F body) {
-    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+    impl::box<Extent...>::run(body);
 }
 template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(seq<Extent...>, F body) {
-    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+    impl::box<Extent...>::run(body);
 }
 template <index_t... Extent, typename F>
 OPUS_INLINE constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
-    impl::box<Extent...>::visit_all(body, impl::iota<(1 * ... * Extent)>{});
+    impl::box<Extent...>::run(body);
 }
 
 }  // namespace opus

@@ -52,11 +52,20 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
         return (0 + ... + (index_t(y) * (Open == last_open ? last_scale : span<Open>)));
     }
 
-    // How far element `element` lies from the origin. Along the last axis, offsets count Bits / 8 for each element.
+    // How far an element lies from the origin: the part that constant strides give, and the rest. Along the last axis
+    // an element counts Bits / 8.
+#define OPUS_STEPS index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)
+    static constexpr bool has_variable_stride = !(__is_empty(OpenS) && ...);
+    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t constant_distance([[maybe_unused]] unsigned element) {
+        return (0 + ... + (constant_value<OpenS> * OPUS_STEPS));
+    }
     template <index_t Bits = 8>
-    OPUS_INLINE static constexpr auto displacement_of([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
-        return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) *
-                           index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)));
+    OPUS_INLINE static constexpr auto variable_distance([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
+        return (0 + ... + __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
+    }
+#undef OPUS_STEPS
+    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t distance(const stride_t& stride, unsigned element) {
+        return variable_distance<Bits>(stride, element) + constant_distance<Bits>(element);
     }
 };
 

@@ -22,22 +22,24 @@ template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<
     static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
     static constexpr index_t count = (1 * ... * constant_value<N>) / vec;
     using space = tuple<number<constant_value<N> / (Axis == last ? vec : 1)>...>;
-    using points = box<constant_value<N> / (Axis == last ? vec : 1)...>;
-
-    template <index_t Issue, typename Predicate> OPUS_INLINE static constexpr bool test(const Predicate& predicate) {
-        if constexpr (row == vec) {
-            return predicate(number<Issue / points::strides[Axis] % points::extents[Axis]>{}...);
-        } else {
-            return predicate(choose<Axis == last, issue_index<Issue % (row / vec), vec>,
-                                    number<Issue / points::strides[Axis] % points::extents[Axis]>>{}...);
-        }
-    }
-    template <typename Predicate, index_t... Issue>
-    OPUS_INLINE static constexpr void test_all(const Predicate& predicate, bool* passed, indices<index_t, Issue...>) {
-        (static_cast<void>(passed[Issue] = test<Issue>(predicate)), ...);
-    }
 };
 template <index_t vec, typename Layout> using issues_of = issues<vec, typename issue_space_of<Layout>::type>;
+
+// The calls that a predicate gets, one for each issue.
+template <index_t vec, typename Column> struct widened;
+template <index_t vec, index_t... Issue> struct widened<vec, column<number<Issue>...>> {
+    using type = column<issue_index<Issue, vec>...>;
+};
+template <index_t vec, typename Space, typename = iota<traits<Space>::length>> struct predicate_calls;
+template <index_t vec, index_t... Extent, index_t... Axis>
+struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>> {
+    static constexpr index_t rank = sizeof...(Extent), extents[rank] = {Extent...};
+    using points = iota<(1 * ... * Extent)>;
+    template <typename Column, bool scaled> using argument = typename choose<scaled, widened<vec, Column>, remove_cvref<Column>>::type;
+    using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
+                                        Axis == rank - 1 && Extent != 1>...>;
+};
+template <index_t vec, typename Issues> using predicate_for = typename predicate_calls<vec, typename Issues::space>::type;
 
 }  // namespace impl
 
@@ -60,13 +62,14 @@ template <typename Layout, index_t vec = 1> struct layout_load_traits {
 // The coordinates of point `flat` of a box whose last axis runs fastest.
 template <index_t... Axis, index_t... Extent>
 constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
-    return opus::make_tuple(flat / number<impl::box<Extent...>::strides[Axis]>::value % Extent...);
+    constexpr index_t extents[] = {Extent...};
+    return opus::make_tuple(flat / impl::product(extents, Axis + 1, sizeof...(Extent)) % Extent...);
 }
 
 namespace impl {
 
 // Each issue's offset. Given the Bits of an element, the offsets are in bytes.
-// Scaling the origin apart from the rest leaves each offset a sum that ends in a constant: the instruction's immediate.
+// Each is a sum that ends in its constant part, which can then become the instruction's immediate.
 template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
 constexpr void issue_offsets(const Layout& u, Offset* offsets) {
     using all = issues_of<vec, Layout>;
@@ -84,11 +87,15 @@ constexpr void issue_offsets(const Layout& u, Offset* offsets) {
     } else {
         Offset origin = u.origin();
         if constexpr (known::caching == 0) origin += u.linear_offset;
-        offsets[0] = unit * origin + unit * known::shift;
-        if constexpr (all::count > 1) {
-            OPUS_UNROLL for (index_t i = 1; i < all::count; ++i) {
-                offsets[i] = offsets[0] + unit * Layout::geometry::template displacement_of<narrow>(OPUS_STRIDE_OF(u, Layout), i * vec);
+        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            Offset variable = origin;
+            index_t constant = known::shift;
+            if constexpr (all::count > 1) {
+                using geometry = typename Layout::geometry;
+                constant += geometry::template constant_distance<narrow>(i * vec);
+                if constexpr (geometry::has_variable_stride) variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), i * vec);
             }
+            offsets[i] = unit * variable + unit * constant;
         }
     }
 }
@@ -138,8 +145,8 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         if constexpr (!base::has_coord) {
             return offsets.content[0];
         } else {
-            return offsets.content[element / Vec] + geometry::template displacement_of<Bits>(OPUS_STRIDE_OF(*this, base), element) -
-                   geometry::displacement_of(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
+            return offsets.content[element / Vec] + geometry::template distance<Bits>(OPUS_STRIDE_OF(*this, base), element) -
+                   geometry::distance(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
         }
     }
 

@@ -16,7 +16,7 @@ template <index_t vec, typename Layout> constexpr bool has_unit_stride() {
     else return Layout::geometry::last_stride == 1;
 }
 template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& u) {
-    return Layout::geometry::displacement_of(OPUS_STRIDE_OF(u, Layout), 1);
+    return Layout::geometry::distance(OPUS_STRIDE_OF(u, Layout), 1);
 }
 
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
@@ -62,7 +62,7 @@ template <typename Memory, typename Element> struct access {
         offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
         impl::issue_offsets<vec, element_bits>(u, offsets);
-        if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
+        if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
@@ -84,7 +84,7 @@ template <typename Memory, typename Element> struct access {
         offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
         impl::issue_offsets<vec, element_bits>(u, offsets);
-        if constexpr (!always) all::test_all(wanted, passed, iota<all::count>{});
+        if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         impl::split_tile(value, parts);

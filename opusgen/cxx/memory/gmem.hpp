@@ -83,7 +83,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         [[maybe_unused]] bool passed[all::count];
         impl::issue_offsets<vec, base::element_bits>(from, sources);
         impl::issue_offsets<vec, base::element_bits>(to, targets);
-        if constexpr (!always) all::test_all(wanted, passed, impl::iota<all::count>{});
+        if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
 
         [[maybe_unused]] unsigned step = 0;
         if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0]);

@@ -16,7 +16,7 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     static constexpr index_t of(index_t issue) {
         if constexpr (traits<Layout>::is == kind::layout) {
             constexpr index_t narrow = Bits < 8 ? Bits : 8;
-            const index_t shift = Bits / narrow * (traits<Layout>::shift + Layout::geometry::template displacement_of<narrow>({}, issue * vec));
+            const index_t shift = Bits / narrow * (traits<Layout>::shift + Layout::geometry::template constant_distance<narrow>(issue * vec));
             if (shift >= 0 && shift <= largest_lds_shift) return shift;
         }
         return 0;
@@ -71,7 +71,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         bool passed[all::count];
         vector_type<vec> parts[all::count];
         impl::issue_offsets<vec, base::element_bits>(u, offsets);
-        all::test_all(wanted, passed, impl::iota<all::count>{});
+        impl::predicate_for<vec, all>::test(wanted, passed);
         opus::static_for<all::count>([&](auto i) {
             constexpr index_t shift = impl::layout_shifts<Layout, vec, base::element_bits>::of(i.value);
             const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);
