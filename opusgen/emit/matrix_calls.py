@@ -6,18 +6,19 @@ indices, and whose constants are fields of `word` (cxx/mma/controls.hpp).
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from opusgen.emit.conditions import clang_range, has_features
 from opusgen.model import Arch, Model
 from opusgen.model.dtypes import Dtype
-from opusgen.model.matrix import Argument, CType, Instruction, Operand, Signature
+from opusgen.model.matrix import Argument, CType, Instruction, Operand
 
 _T = TypeVar("_T")
 
 _OPERANDS = {"a": "a", "b": "b", "c": "c", "index": "first", "scale_a": "first", "scale_b": "second"}
 # A sign is the code of a dtype, as a format is.
 _FIELDS = {"sign_a": "format_a", "sign_b": "format_b", "reserved": None}
+_NEVER = 999  # a clang version
 _FROM_TYPES = {"format_a", "format_b"}
 
 
@@ -68,66 +69,76 @@ def grouped(items: Iterable[_T], key: Callable[[_T], str]) -> dict[str, list[_T]
     return groups
 
 
-def calls(model: Model, instructions: Iterable[Instruction]) -> dict[str, list[Call]]:
-    """Each row's call for each of its signatures, by the condition under which it stands."""
-    groups: dict[str, list[Call]] = {}
-    for instruction in instructions:
-        for (since, before), signature in _versions(instruction):
-            versions = f" && {clang_range(since, before)}" * bool(since or before)
-            groups.setdefault(condition(model, instruction) + versions, []).extend(_calls(instruction, signature))
-    return groups
+def issue_context(model: Model, instructions: Sequence[Instruction]) -> dict[str, Any]:
+    """What templates/mma_calls.hpp.j2 lists: the fields that a target reads, and each row's call."""
+    calls: dict[str, list[Call]] = {}
+    readers: dict[str, dict[str, None]] = {}
+    for row in instructions:
+        gate = condition(model, row)
+        if before := _drops_indices_before(row):
+            calls.setdefault(f"{gate} && {clang_range(None, before)}", []).extend(_calls(row, _stand_in(row), True))
+            gate += f" && {clang_range(before)}"
+        calls.setdefault(gate, []).extend(_calls(row, row.builtin, False))
+        for field in _fields(row):
+            readers.setdefault(field, {})[has_features(row.needs)] = None
+    return {"calls": calls, "fields": grouped(readers, lambda field: " || ".join(readers[field]))}
 
 
-def _versions(instruction: Instruction) -> Iterable[tuple[tuple[int | None, int | None], Signature]]:
-    """Each signature with its range of clang versions, which is open at both ends."""
-    signatures = instruction.signatures
-    return zip(itertools.pairwise([None, *list(signatures)[1:], None]), signatures.values(), strict=True)
-
-
-def _calls(instruction: Instruction, signature: Signature) -> Iterable[Call]:
+def _calls(instruction: Instruction, function: str, stands_in: bool) -> Iterable[Call]:
     """A variadic argument is checked before the template is instantiated, so each of its values gets a call."""
-    function = _stand_in(instruction) if _drops_indices(instruction, signature) else instruction.builtin
-    flags = [argument.role for argument in signature.arguments if argument.variadic]
+    given = list(instruction.signatures.values())[-1].arguments
+    flags = [argument.role for argument in given if argument.variadic]
     for values in itertools.product((False, True), repeat=len(flags)):
         literals = dict(zip(flags, values, strict=True))
-        tests = [
-            f"which == int(id::{instruction.name})",
-            *("!" * (not on) + f"OPUS_GET_({flag})" for flag, on in literals.items()),
-        ]
-        arguments = [str(literals[a.role]).lower() if a.variadic else _argument(a) for a in signature.arguments]
+        tests = [f"which == int(id::{instruction.name})", *("!" * (not on) + flag for flag, on in literals.items())]
+        arguments = [str(literals[a.role]).lower() if a.variadic else _argument(a, stands_in) for a in given]
         yield Call(" && ".join(tests), function, arguments)
+
+
+def _argument(argument: Argument, stands_in: bool) -> str:
+    if argument.constant:
+        return _FIELDS.get(argument.role, argument.role) or "false"
+    name = _OPERANDS[argument.role]
+    is_integer = name in ("first", "second")
+    return f"loose<X>{{{name}}}" if is_integer and argument.type.count > 1 and not stands_in else name
 
 
 def _stand_in(instruction: Instruction) -> str:
     return f"llvm_{instruction.name}"
 
 
-def _drops_indices(instruction: Instruction, signature: Signature) -> bool:
+def _drops_indices_before(instruction: Instruction) -> int | None:
+    """The first clang whose builtin takes all of a set of indices, if an older one does not."""
     if instruction.index is None:
-        return False
+        return None
     layout = instruction.index.layout
-    taken = next(argument.type.bits for argument in signature.arguments if argument.role == "index")
-    return taken < layout.elements // layout.sets * layout.bits
+    whole = [
+        version
+        for version, signature in instruction.signatures.items()
+        for argument in signature.arguments
+        if argument.role == "index" and argument.type.bits >= layout.elements // layout.sets * layout.bits
+    ]
+    return None if whole[:1] == [instruction.since] else min(whole, default=_NEVER)
 
 
 def intrinsics(instructions: Iterable[Instruction]) -> list[Intrinsic]:
     """Declarations of the LLVM intrinsics behind the builtins that drop indices."""
     found = []
     for row in instructions:
-        for (_, before), signature in _versions(row):
-            if row.index and _drops_indices(row, signature):
-                index = CType("long" if row.index.registers > 1 else "int", 1)
-                types = {a.role: a.type for a in signature.arguments} | {"index": index}
-                overloads = map(_mangled, (signature.result, types["a"], types["b"], index))
-                found.append(
-                    Intrinsic(
-                        condition=f"{has_features(row.needs)} && {clang_range(None, before)}",
-                        function=_stand_in(row),
-                        symbol=".".join(["llvm.amdgcn", *row.mnemonic.split("_")[1:], *overloads]),
-                        result=type_name(signature.result),
-                        parameters=[type_name(types[argument.role]) for argument in signature.arguments],
-                    )
+        if row.index and (before := _drops_indices_before(row)):
+            signature = row.signature(row.since)
+            index = CType("long" if row.index.registers > 1 else "int", 1)
+            types = {argument.role: argument.type for argument in signature.arguments} | {"index": index}
+            overloads = map(_mangled, (signature.result, types["a"], types["b"], index))
+            found.append(
+                Intrinsic(
+                    condition=f"{has_features(row.needs)} && {clang_range(None, before)}",
+                    function=_stand_in(row),
+                    symbol=".".join(["llvm.amdgcn", *row.mnemonic.split("_")[1:], *overloads]),
+                    result=_spelled(signature.result),
+                    parameters=[_spelled(types[argument.role]) for argument in signature.arguments],
                 )
+            )
     return found
 
 
@@ -136,38 +147,18 @@ def _mangled(c_type: CType) -> str:
     return f"v{c_type.count}" * (c_type.count > 1) + f"{kind}{c_type.bits // c_type.count}"
 
 
-def _argument(argument: Argument) -> str:
-    if argument.constant:
-        field = _FIELDS.get(argument.role, argument.role)
-        return f"OPUS_GET_({field})" if field else "false"
-    name = _OPERANDS[argument.role]
-    if name in ("first", "second") and argument.type.count == 1:
-        return name
-    return f"OPUS_AS_({type_name(argument.type)}, {name})"
+def _spelled(c_type: CType) -> str:
+    return f"native<{c_type.element}, {c_type.count}>" if c_type.count > 1 else c_type.element
 
 
-def type_name(c_type: CType) -> str:
-    return f"{c_type.element.strip('_').lower()}_x{c_type.count}" if c_type.count > 1 else c_type.element
-
-
-def vector_types(instructions: Iterable[Instruction]) -> dict[str, CType]:
-    """The vector types that these rows' calls name."""
-    types = {
-        argument.type
-        for instruction in instructions
-        for signature in instruction.signatures.values()
-        for argument in signature.arguments
-        if argument.type.count > 1
-    }
-    return {type_name(t): t for t in sorted(types, key=lambda t: (t.element.strip("_").lower(), t.count))}
+def _fields(instruction: Instruction) -> list[str]:
+    roles = (parameter.role for parameter in instruction.call.parameters if parameter.c_type)
+    return [field for role in roles if (field := _FIELDS.get(role, role))]
 
 
 def settable(instruction: Instruction) -> list[str]:
     """The fields of `word` that a caller may set: the builtin's constants, less those that the types decide."""
-    fields = (
-        _FIELDS.get(parameter.role, parameter.role) for parameter in instruction.call.parameters if parameter.c_type
-    )
-    return [field for field in fields if field and field not in _FROM_TYPES]
+    return [field for field in _fields(instruction) if field not in _FROM_TYPES]
 
 
 def lane_bits(operand: Operand, axis: str) -> list[int]:

@@ -56,7 +56,7 @@ def matrix_kernel(op, rest=""):
         (
             "gfx1250",
             matrix_kernel("warp_gemm<fp8_t, fp8_t, float, 16, 16, 128, scale_32>", ", 0, 0, scale_type_a<e5m3_t>"),
-            "gfx1250 lacks a modifier",
+            "only an fp4 operand",
         ),
     ],
     ids=lambda value: value if value.startswith("gfx") and " " not in value else "",

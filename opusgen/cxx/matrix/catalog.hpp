@@ -9,9 +9,9 @@ struct entry {
     int wave, m, n, k, blocks;
     type a, b, c, d;
     int scale_block;
-    int cycles, narrow_cycles;      // 0 if unknown; the second where A and B are both narrower than a byte
-    int words_a, words_b, words_d;  // registers in the builtin's signature
-    int tile_rows, tile_columns;    // what the selector may use it for: any power of two among these bits
+    int cycles, narrow_cycles;    // 0 if unknown; the second where A and B are both narrower than a byte
+    int words_a, words_b;         // registers in the builtin's signature
+    int tile_rows, tile_columns;  // what the selector may use it for: any power of two among these bits
     bool double_rate, optional_scales;
     controls takes;
     const char *layouts_a[5], *layouts_b[5];  // for each dtype, unless all have the first

@@ -6,17 +6,14 @@
 
 namespace opus::impl::mma::catalog {
 
-template <typename X> inline constexpr bool is_modifier = false;
-template <controls word> inline constexpr bool is_modifier<modifier<word>> = true;
-
 // Indices or scales, as the integer that the builtin takes.
 template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
-    static_assert(contents<X>::bytes == Operand::bytes, "indices or scales of the wrong size; pass their vtype");
+    static_assert(bytes_in<X> == Operand::bytes, "indices or scales of the wrong size; pass their vtype");
     return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
 }
 
 template <int words, typename Operand, typename V> OPUS_D native<int, words> as_words(const V& v) {
-    static_assert(contents<V>::bytes == Operand::bytes && !mistyped<V, typename Operand::dtype>,
+    static_assert(bytes_in<V> == Operand::bytes && !mistyped<V, typename Operand::dtype>,
                   "an operand has the wrong size or number type for this matrix instruction; pass its vtype");
     native<int, words> padded{};
     __builtin_memcpy(&padded, &v, Operand::bytes);
@@ -50,24 +47,22 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                       "is out of range; `opusgen show` lists the modifiers");
         constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
                                   setting(format_b, code_in(e.b, Op::type_b));
-        using D = native<int, e.words_d>;
+        modifiers_fit<given, Op::a::bits, Op::b::bits, 1>{};
         const auto words_a = as_words<e.words_a, typename Op::a>(a);
         const auto words_b = as_words<e.words_b, typename Op::b>(b);
         const auto words_c = as_words<Op::c::registers, typename Op::c>(c);
-        D result;
+        choose<Op::sparse ? sizeof(X0) == 8 : sizeof(X1) == 8, long, int> first = 0, second = 0;
         if constexpr (Op::sparse) {
-            auto indices = as_integer<typename Op::index>(x0);
-            if constexpr (given & shifted)
-                indices = int(unsigned(indices) >> field(given, abid) * 32 / Op::index::sets);
-            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, indices, indices);
+            first = as_integer<typename Op::index>(x0);
+            if constexpr (given & shifted) first = int(unsigned(first) >> field(given, abid) * 32 / Op::index::sets);
         } else if constexpr (scaled) {
-            auto scale_a = as_integer<typename Op::scale_a>(x0), scale_b = as_integer<typename Op::scale_b>(x1);
-            if (!e.optional_scales || are_constant_zeros(scale_a, scale_b))
-                scale_a = in_vector_register(scale_a), scale_b = in_vector_register(scale_b);
-            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, scale_a, scale_b);
-        } else {
-            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, 0, 0);
+            first = as_integer<typename Op::scale_a>(x0), second = as_integer<typename Op::scale_b>(x1);
+            if (!e.optional_scales || are_constant_zeros(first, second))
+                first = in_vector_register(first), second = in_vector_register(second);
         }
+        const auto result =
+            issue<int(Op::which), word>(loose<decltype(words_a)>{words_a}, loose<decltype(words_b)>{words_b},
+                                        loose<decltype(words_c)>{words_c}, first, second);
         __builtin_memcpy(&d, &result, Op::d::bytes);
     }
     return d;
@@ -150,8 +145,7 @@ public:
             if (field(word, impl::mma::scale_select_a) >= instruction::scale_a::sets) return false;
             if (field(word, impl::mma::scale_select_b) >= instruction::scale_b::sets) return false;
         }
-        return shared <= blocks && field(word, impl::mma::abid) < choices &&
-               impl::mma::scale_types_fit(word, bits_a, bits_b);
+        return shared <= blocks && field(word, impl::mma::abid) < choices;
     }
 
     // (a, b, c), then the indices or the two scales, then modifiers.

@@ -1,6 +1,21 @@
 // Named constants for the end of a call's arguments. opus::mfma, opus::wmma and tiled mmas take them too.
 #pragma once
 
+namespace opus::impl::mma {
+
+template <typename X> inline constexpr bool is_modifier = false;
+template <controls word> inline constexpr bool is_modifier<modifier<word>> = true;
+
+template <controls word, int bits_a, int bits_b, int steps> struct modifiers_fit {
+    static_assert(steps == 1 || !(word & mod_c),
+                  "negate_c and abs_c would act on each step of K; use a K of one instruction, or step_k");
+    static constexpr int a = field(word, scale_format_a), b = field(word, scale_format_b);
+    static_assert(bits_a == 4 && bits_b == 4 ? a == b : (!a || bits_a == 4) && (!b || bits_b == 4),
+                  "only an fp4 operand may have scales other than e8m0, and two fp4 operands need the same kind");
+};
+
+}  // namespace opus::impl::mma
+
 namespace opus::matrix {
 
 // As the type of A and B: fp32, of which the instruction may drop all but 10 mantissa bits.

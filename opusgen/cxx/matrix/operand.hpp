@@ -18,7 +18,7 @@ struct operand {
     static constexpr int bits = width, elements = slot_count;
     static constexpr int bytes = elements * bits / 8, registers = (bytes + 3) / 4;
     static constexpr int sets = 1 << Layout::value.count(axis::set);
-    using value_type = typename impl::mma::register_element<T>::type;
+    using value_type = impl::mma::stored_as<T>;
     using vtype = impl::mma::native<impl::choose<(bits < 8), int, value_type>, (bits < 8 ? registers : elements)>;
 
     OPUS_H_D static constexpr element at(int lane, int slot, int set = 0) {

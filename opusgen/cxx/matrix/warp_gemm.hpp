@@ -100,7 +100,7 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
 
 // One instruction's share of an operand that holds `count` of them.
 template <typename Operand, int count, typename V> OPUS_D typename Operand::vtype share(const V& v, int which) {
-    constexpr bool fits = contents<V>::bytes == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
+    constexpr bool fits = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
     static_assert(fits || !OPUS_DEVICE_PASS,
                   "an operand has the wrong size or number type for this warp_gemm; pass its vtype");
     typename Operand::vtype part{};
@@ -140,7 +140,7 @@ template <typename Plan, typename D, index_t... nth, typename VA, typename VB, t
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
     constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
-    static_assert(Plan::steps == 1 || !(given & mod_c), "negate_c and abs_c need a K that is one instruction's");
+    modifiers_fit<given, Op::a::bits, Op::b::bits, Plan::steps>{};
     static_assert(Op::sparse || !(given & (cbsz | abid | blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
     constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));

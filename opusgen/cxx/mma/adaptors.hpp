@@ -15,7 +15,9 @@ template <typename Op> struct with_swapped_operands : Op {
 };
 
 // The largest power of two that divides `count`, up to `most`.
-OPUS_H_D constexpr int pack_of(int count, int most) { return (count & -count) < most ? count & -count : most; }
+template <typename Int> constexpr int pack_of(Int count, int most) {
+    return (count & -count) < most ? count & -count : most;
+}
 
 // An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
 template <index_t height, typename... Parts>
@@ -39,7 +41,7 @@ private:
     static constexpr index_t each_a = at_least_one(Op::elem_a / stack_a), each_b = at_least_one(Op::elem_b / stack_b);
     static constexpr index_t each_c = at_least_one(Op::elem_c / (stack_a * stack_b));
     static constexpr int which = choose<swapped, typename Op::transposed, Op>::plain_row;
-    static constexpr index_t c_run = which != no_row ? rows[which].c_run : Op::is_wmma ? each_c : max_pack_c;
+    static constexpr index_t c_run = which != no_row ? Op::rows[which].c_run : Op::is_wmma ? each_c : max_pack_c;
 
 public:
     static constexpr index_t pack_a = pack_of(each_a, max_pack_a), rept_a = each_a / pack_a;
@@ -60,7 +62,7 @@ private:
                           stacked<stack_a * stack_b, part<rept_c, y_dim>, groups, part<pack_c, y_dim>>>;
     using c_columns = axis<part<grpn_c, p_dim>>;
     using c_quirks =
-        quirks<-1, rows[which].traits & reversed_groups ? swapped + !one_run + (stack_a * stack_b > 1) : -1>;
+        quirks<-1, Op::rows[which].traits & reversed_groups ? swapped + !one_run + (stack_a * stack_b > 1) : -1>;
 
 public:
     using fragment_a = input<stack_a, rept_a, pack_a>;
@@ -75,11 +77,11 @@ template <bool swapped> struct adaptor {
     }
 };
 
-template <typename Sizes, int position> inline constexpr index_t size_at = opus::get<position>(Sizes{});
+template <typename Sizes, int position> constexpr index_t size_at = opus::get<position>(Sizes{});
 template <index_t m, index_t n, index_t k, int position>
-inline constexpr index_t size_at<seq<m, n, k>, position> = position == 0   ? m
-                                                           : position == 1 ? n
-                                                                           : k;
+constexpr index_t size_at<seq<m, n, k>, position> = position == 0   ? m
+                                                    : position == 1 ? n
+                                                                    : k;
 
 }  // namespace opus::impl::mma
 

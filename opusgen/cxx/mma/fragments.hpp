@@ -24,7 +24,7 @@ struct fragment<axis<part<row, RowDim>...>, axis<part<column, ColumnDim>...>, Qu
 };
 
 // The dim of the shape that stands at `position` once `hoisted` has moved forward.
-OPUS_H_D constexpr int before_hoisting(int position, int hoisted) {
+template <typename Int> constexpr int before_hoisting(Int position, int hoisted) {
     return position == 0 || position > hoisted ? position : position == 1 ? hoisted : position - 1;
 }
 

@@ -6,36 +6,36 @@
 namespace opus::impl::mma {
 
 // Stands for fp32 of which an instruction may drop mantissa bits.
-struct reduced_fp32 {};
-
-template <typename T> inline constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : type(1 + int(dtype_of<T>));
-template <typename T> inline constexpr bool is_float = formats[int(dtype_of<T>)].exponent > 0;
+struct reduced_fp32;
+template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
+template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + int(dtype_of<T>);
+template <typename T> constexpr bool is_float = format_of<dtype_of<T>>.exponent > 0;
 
 // The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
-OPUS_H_D constexpr int code_in(type choices, type one) {
-    for (unsigned long long rest = choices, code = 0; rest; rest >>= 8, ++code)
-        if ((rest & 0xff) == one) return int(code);
-    return -1;
+template <typename Type> constexpr int code_in(Type choices, Type one, int code = 0) {
+    return !choices ? -1 : (choices & 0xff) == one ? code : code_in(choices >> 8, one, code + 1);
 }
 
 template <typename T, int count> using native = T __attribute__((ext_vector_type(count)));
+template <typename T> using stored_as = choose<packed_width<T> != 0, unsigned char, T>;
 
-// The bytes of data in an operand. A vector of 12 has the size of one of 16.
-template <typename V> struct contents {
-    using element = int;
-    static constexpr int bytes = sizeof(V);
-};
-template <typename T, int count> struct contents<native<T, count>> {
-    using element = T;
-    static constexpr int bytes = count * sizeof(T);
-};
+// The data in an operand. A vector of 12 has the size of one of 16.
+template <typename V> using scalar_in = choose<is_native_vector<V>, typename traits<V>::element, char>;
+template <typename V>
+constexpr int bytes_in = is_native_vector<V> ? traits<V>::length * sizeof(scalar_in<V>) : sizeof(V);
 
 // Whether V holds a floating type other than T. Integers are taken as T's raw bits.
-template <typename V, typename T, typename Held = typename contents<V>::element>
-inline constexpr bool holds_other_float = is_float<Held> && type_of<Held> != type_of<T>;
+template <typename V, typename T>
+constexpr bool holds_other_float = is_float<scalar_in<V>> && type_of<scalar_in<V>> != type_of<T>;
 
 // Such a float may still be plain storage, unless it has T's very width.
 template <typename V, typename T>
-inline constexpr bool mistyped = holds_other_float<V, T> && sizeof(typename contents<V>::element) * 8 == bits_of<T>;
+constexpr bool mistyped = holds_other_float<V, T> && bits_of<scalar_in<V>> == bits_of<T>;
+
+// Becomes whichever type of its size a builtin asks for. Those types differ from one clang to the next.
+template <typename V> struct loose {
+    const V& bits;
+    template <typename T> OPUS_INLINE OPUS_D operator T() const { return __builtin_bit_cast(T, bits); }
+};
 
 }  // namespace opus::impl::mma

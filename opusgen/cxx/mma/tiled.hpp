@@ -26,16 +26,27 @@ struct expansion<tuple<number<extent>...>, tuple<tuple<RowDim...>, tuple<ColumnD
     using type = decltype(of<Quirks, counts...>(make_index_seq<split>{}, make_index_seq<sizeof...(ColumnDim)>{}));
 };
 
+template <typename Shape, typename Dim, typename Quirks, index_t... counts>
+using expanded = typename expansion<Shape, Dim>::template type<Quirks, counts...>;
+
+// Objects that are called like static functions, and cost less to declare.
+template <index_t... counts> struct tile_shape {
+    constexpr tuple<number<counts>...> operator()() const { return {}; }
+};
+template <typename Y> struct tile_dim {
+    constexpr tuple<tuple<Y, p_dim>, tuple<Y, p_dim>> operator()() const { return {}; }
+};
+
 // The bytes from one instruction's share of V to the next, which may be packed or each a whole `Part`. 0 if neither.
 template <typename V, typename Part, int count, int bytes>
-inline constexpr int pitch_in = contents<V>::bytes == count * bytes               ? bytes
-                                : contents<V>::bytes == count * int(sizeof(Part)) ? int(sizeof(Part))
-                                                                                  : 0;
+constexpr int pitch_in = bytes_in<V> == count * bytes               ? bytes
+                         : bytes_in<V> == count * int(sizeof(Part)) ? int(sizeof(Part))
+                                                                    : 0;
 
 // Whether V has one value for each of `count` elements, but as another floating type than T.
 template <typename V, typename T, int count>
-inline constexpr bool needs_cast = holds_other_float<V, T> && bits_of<T> >= 8 &&
-                                   contents<V>::bytes == count * int(sizeof(typename contents<V>::element));
+constexpr bool needs_cast =
+    holds_other_float<V, T> && bits_of<T> >= 8 && bytes_in<V> == count * int(sizeof(scalar_in<V>));
 
 // Steps `first` to `first + steps` of K.
 template <typename Tile, int steps, typename VA, typename VB, typename VC, typename... Xs>
@@ -49,8 +60,7 @@ OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, co
     } else if constexpr (needs_cast<VB, B, Tile::tile_b_len>) {
         return multiply_tile<Tile, steps>(first, a, opus::cast<B>(b), c, xs...);
     } else if constexpr (needs_cast<VC, C, Tile::tile_c_len>) {
-        return opus::cast<typename contents<VC>::element>(
-            multiply_tile<Tile, steps>(first, a, b, opus::cast<C>(c), xs...));
+        return opus::cast<scalar_in<VC>>(multiply_tile<Tile, steps>(first, a, b, opus::cast<C>(c), xs...));
     } else {
         constexpr int M = Tile::expd_m, N = Tile::expd_n, K = Tile::expd_k;
         constexpr int bytes_a = MMA::elem_a * bits_of<A> / 8, bytes_b = MMA::elem_b * bits_of<B> / 8;
@@ -62,8 +72,7 @@ OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, co
         static_assert(!OPUS_DEVICE_PASS || (pitch_a && pitch_b && pitch_c),
                       "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
                       "; pass its vtype_a, vtype_b and vtype_c");
-        static_assert(steps == 1 || !(word_of<Xs...> & mod_c),
-                      "negate_c and abs_c would act on each step of K; use step_k");
+        if constexpr (word_of<Xs...> != 0) modifiers_fit<word_of<Xs...>, bits_of<A>, bits_of<B>, steps>{};
         VC d = c;
         if constexpr (pitch_a && pitch_b && pitch_c) {
             OPUS_UNROLL
@@ -101,18 +110,16 @@ template <typename MMA_, index_t EM, index_t EN, index_t EK, index_t TM, index_t
     using vtype_c = array<typename MMA::vtype_c, EM * EN>;
 #endif
 
-#define OPUS_OPERAND_(X, expd_r, tile_r, expd_c, tile_c)                                                          \
-    using fragment_##X = typename expansion<decltype(MMA::shape_##X()), decltype(MMA::dim_##X())>::template type< \
-        typename MMA::quirks_##X, expd_r, tile_r, expd_c, tile_c>;                                                \
-    OPUS_INLINE OPUS_D static constexpr tuple<number<expd_r>, number<tile_r>, number<expd_c>, number<tile_c>>     \
-    tile_shape_##X() {                                                                                            \
-        return {};                                                                                                \
-    }                                                                                                             \
-    OPUS_INLINE OPUS_D static constexpr tuple<tuple<y_dim, p_dim>, tuple<y_dim, p_dim>> tile_dim_##X() { return {}; }
-    OPUS_OPERAND_(a, EM, TM, EK, TK)
-    OPUS_OPERAND_(b, EN, TN, EK, TK)
-    OPUS_OPERAND_(c, EM, TM, EN, TN)
-#undef OPUS_OPERAND_
+    using fragment_a =
+        expanded<decltype(MMA::shape_a()), decltype(MMA::dim_a()), typename MMA::quirks_a, EM, TM, EK, TK>;
+    using fragment_b =
+        expanded<decltype(MMA::shape_b()), decltype(MMA::dim_b()), typename MMA::quirks_b, EN, TN, EK, TK>;
+    using fragment_c =
+        expanded<decltype(MMA::shape_c()), decltype(MMA::dim_c()), typename MMA::quirks_c, EM, TM, EN, TN>;
+    static constexpr tile_shape<EM, TM, EK, TK> tile_shape_a{};
+    static constexpr tile_shape<EN, TN, EK, TK> tile_shape_b{};
+    static constexpr tile_shape<EM, TM, EN, TN> tile_shape_c{};
+    static constexpr tile_dim<choose<never<MMA>, void, y_dim>> tile_dim_a{}, tile_dim_b{}, tile_dim_c{};
 
     // Takes what the instruction takes. Every instruction of the tile gets the same scales and modifiers.
     template <typename VA, typename VB, typename... Rest>
@@ -132,8 +139,7 @@ template <typename MMA_, index_t EM, index_t EN, index_t EK, index_t TM, index_t
 
 // The target's family of instructions. Without one, as in the host pass, the adaptor's name tells.
 template <typename Adaptor>
-inline constexpr bool tiles_wmma = no_row > 0
-                                       ? rows[0].wmma
+constexpr bool tiles_wmma = no_row > 0 ? rows_for<Adaptor>->traits& wmma_family
                                        : __is_same(Adaptor, wmma_adaptor) || __is_same(Adaptor, wmma_adaptor_swap_ab);
 
 }  // namespace opus::impl::mma

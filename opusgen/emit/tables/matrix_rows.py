@@ -29,7 +29,7 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
         "entries": [_entry(row) for row in instructions],
         "dtypes": {dtype.name: dtype.cxx for dtype in matrix_calls.dtypes_of(model)} | {"reduced": "reduced_fp32"},
         "intrinsics": matrix_calls.intrinsics(callable_rows),
-        "calls": matrix_calls.calls(model, callable_rows),
+        **matrix_calls.issue_context(model, callable_rows),
     }
 
 
@@ -48,7 +48,7 @@ def _entry(row: Instruction) -> Entry:
             [string_literal(row.confirmed), _gate(row), row.wave, row.m, row.n, row.k, row.blocks]
             + [row.a.type, row.b.type, row.c.type, row.d.type, row.scale_block],
             [_by_target(row, lambda r: str(r.cycles or 0)), row.narrow_cycles or 0]
-            + [bits["a"] // 32, bits["b"] // 32, signature.result.bits // 32]
+            + [bits["a"] // 32, bits["b"] // 32]
             + [sum(tile.m for tile in choices), max((tile.n for tile in choices), default=0)]
             + [str(row.double_rate).lower(), str(bool(row.unscaled_mnemonic)).lower(), _by_target(row, _takes)],
             [_layouts(row.a), _layouts(row.b)],

@@ -37,7 +37,7 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     holders = ", ".join(arch.name for arch in model.archs.values() if arch.first_class and model.matrix.on(arch))
     return {
         "groups": {condition: [_row(row) for row in rows] for condition, rows in groups.items()},
-        "calls": matrix_calls.calls(model, instructions),
+        **matrix_calls.issue_context(model, instructions),
         "choices": _choices(model, archs, instructions),
         "holders": holders,
     }
@@ -74,6 +74,7 @@ def _c_fits(instruction: Instruction) -> bool:
 def _row(instruction: Instruction) -> DenseRow:
     c_groups = matrix_calls.lane_bits(instruction.c, "m")
     traits = {
+        "wmma_family": instruction.family == "wmma",
         "optional_scales": instruction.unscaled_mnemonic,
         "reversed_groups": c_groups != sorted(c_groups),
         "spread_c": instruction.c.layout.sets > 1,
@@ -84,17 +85,17 @@ def _row(instruction: Instruction) -> DenseRow:
     for field, scales in (("scale_select_a", instruction.scale_a), ("scale_select_b", instruction.scale_b)):
         if scales and field in takes:
             takes[takes.index(field)] = f"setting({field}, {scales.layout.sets - 1})"
+    rare = [" | ".join(name for name, holds in traits.items() if holds), bits.get("scale_a", 0) // 8]
     return DenseRow(
         instruction.name,
         [
-            str(instruction.family == "wmma").lower(),
             *(instruction.a.type, instruction.b.type, instruction.c.type),
             *(instruction.m, instruction.n, instruction.k),
-            *(bits["a"] // 32, bits["b"] // 32, bits.get("scale_a", 0) // 8),
+            *(bits["a"] // 32, bits["b"] // 32),
             1 << len(matrix_calls.lane_bits(instruction.a, "k")),
             _run(instruction.c.layout, "m"),
-            " | ".join(name for name, holds in traits.items() if holds) or 0,
             " | ".join(takes) or 0,
+            *([field or 0 for field in rare] if any(rare) else []),
         ],
     )
 

@@ -17,5 +17,4 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
             for name, row in types.items()
             if name not in model.dtypes and not row.mantissa
         },
-        "vectors": matrix_calls.vector_types(matrix_calls.rows_of(model, archs)),
     }
