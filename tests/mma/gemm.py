@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 
 from opusgen.conformance.matrix_data import draw, encode
 from opusgen.model import load_model
@@ -106,3 +107,12 @@ def assert_products(gemms, arch, **options):
 
 def family_of(arch):
     return MODEL.matrix.on(MODEL.arch(arch))[0].family
+
+
+def exhaustive(*parameters):
+    return [pytest.param(*(p if isinstance(p, tuple) else [p]), marks=pytest.mark.exhaustive) for p in parameters]
+
+
+# One target of each kind by default, and the others in the exhaustive run.
+_KINDS = [("gfx950", 64), ("gfx1100", 32), ("gfx1201", 64), ("gfx1250", 32)]
+SAMPLED_TARGETS = [*_KINDS, *exhaustive(*(target for target in TARGETS if target not in _KINDS))]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.mma.gemm import MODEL, TARGETS, Gemm, assert_products, build_gemms, family_of
+from tests.mma.gemm import MODEL, SAMPLED_TARGETS, TARGETS, Gemm, assert_products, build_gemms, exhaustive, family_of
 from tests.support.kernels import REFERENCE, build_kernels, mnemonics
 from tests.support.paths import needs_shared
 
@@ -46,7 +46,7 @@ def test_every_pair_of_types_tiled_and_stepped(arch, wave, swapped):
     assert_products([swap(g) if swapped else g for g in gemms], arch, wave_size=wave)
 
 
-@pytest.mark.parametrize(("arch", "wave"), TARGETS)
+@pytest.mark.parametrize(("arch", "wave"), SAMPLED_TARGETS)
 def test_tiles_and_steps_of_k(arch, wave):
     base = Gemm(HALF, (16, 16, 32), (2, 3, 2), (2, 2), family=family_of(arch))
     steps = "c = mma.step_k(1_I, a, b, c); return mma.step_k(0_I, a, b, c);"
@@ -77,7 +77,7 @@ def test_array_container(arch):
     assert_products([base, replace(base, call=steps)], arch, flags=["-DOPUS_TILE_CONTAINER=1"])
 
 
-@pytest.mark.parametrize("arch", ["gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250"])
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1201", *exhaustive("gfx950", "gfx1100", "gfx1250")])
 def test_each_compiler(arch, cxx):
     family = family_of(arch)
     gemms = [Gemm((t, t, "fp32"), (16, 16, 32), (2, 1, 1), swapped=True, family=family) for t in ("fp16", "bf16")]
@@ -85,7 +85,7 @@ def test_each_compiler(arch, cxx):
 
 
 @needs_shared
-@pytest.mark.parametrize("arch", ["gfx942", "gfx950", "gfx1201", "gfx1250"])
+@pytest.mark.parametrize("arch", ["gfx950", *exhaustive("gfx942", "gfx1201", "gfx1250")])
 def test_the_same_kernels_run_on_the_reference(arch):
     base = Gemm(HALF, (16, 16, 32), (2, 2, 2), (2, 1), True, family=family_of(arch))
     gemms = [base, replace(base, types=("bf16", "bf16", "fp32"), expand=(2, 1, 1), swapped=False)]
@@ -108,6 +108,7 @@ template <typename T, int M, int K, typename Adaptor> __device__ void layouts(in
 
 
 @needs_shared
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("arch", "shapes"),
     [

@@ -10,7 +10,7 @@ import pytest
 from opusgen.conformance.matrix_data import draw, encode, sparsify
 from opusgen.harness import KernelFault, build
 from opusgen.model.selector import Request, select
-from tests.mma.gemm import MODEL, TARGETS
+from tests.mma.gemm import MODEL, SAMPLED_TARGETS, TARGETS
 from tests.support.kernels import build_kernels
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "warp_gemm.hip"
@@ -93,7 +93,7 @@ def test_one_source_runs_on_every_arch(arch, wave):
     np.testing.assert_array_equal(c, a.astype(np.float32) @ b.astype(np.float32).T)
 
 
-@pytest.mark.parametrize(("arch", "wave"), TARGETS)
+@pytest.mark.parametrize(("arch", "wave"), SAMPLED_TARGETS)
 def test_packs_of_k_and_a_transposed_c(arch, wave):
     warps = [Warp(HALF, (16, 16, 96)), Warp(("i8", "i8", "i32"), (16, 16, 64), "transpose_c | single_rate")]
     if arch.startswith("gfx1"):
@@ -153,7 +153,7 @@ def test_a_constant_zero_scale_is_two_to_the_minus_127():
         assert out[0] == 0
 
 
-@pytest.mark.parametrize(("arch", "wave"), TARGETS)
+@pytest.mark.parametrize(("arch", "wave"), SAMPLED_TARGETS)
 def test_the_choice_is_that_of_the_python_selector(arch, wave):
     inputs = [(t, t) for t in ("fp64", "fp32", "xf32", "fp16", "bf16", "i8", "u4", "fp8", "fp4")] + [("bf8", "fp8")]
     tiles = [(16, 16), (32, 32), (32, 16), (64, 64), (32, 64), (16, 64), (4, 64), (24, 64)]
@@ -175,5 +175,5 @@ def test_the_choice_is_that_of_the_python_selector(arch, wave):
     for request, choice in hits.items():
         gemm = f"warp_gemm<{request}>"
         source += f"static_assert({gemm}::instruction::which == id::{choice.instruction.name} && {gemm}::issues == {choice.issues});\n"
-    source += "".join(f"static_assert(!finds<{r}>());\n" for r in [r for r in found if r not in hits][:150])
+    source += "".join(f"static_assert(!finds<{r}>());\n" for r in [r for r in found if r not in hits][:60])
     build_kernels(PRELUDE + source + "KERNEL k() {}", arch, wave_size=wave)

@@ -156,7 +156,7 @@ struct operand {
     static constexpr int bits = width, elements = slot_count;
     static constexpr int bytes = elements * bits / 8, registers = (bytes + 3) / 4;
     static constexpr int sets = 1 << Layout::value.count(axis::set);
-    using value_type = typename impl::mma::register_element<T>::type;
+    using value_type = impl::mma::stored_as<T>;
     using vtype = impl::mma::native<impl::choose<(bits < 8), int, value_type>, (bits < 8 ? registers : elements)>;
 
     OPUS_H_D static constexpr element at(int lane, int slot, int set = 0) {
@@ -233,6 +233,21 @@ struct operand {
 // ==== matrix/modifiers.hpp ====
 // Named constants for the end of a call's arguments. opus::mfma, opus::wmma and tiled mmas take them too.
 
+namespace opus::impl::mma {
+
+template <typename X> inline constexpr bool is_modifier = false;
+template <controls word> inline constexpr bool is_modifier<modifier<word>> = true;
+
+template <controls word, int bits_a, int bits_b, int steps> struct modifiers_fit {
+    static_assert(steps == 1 || !(word & mod_c),
+                  "negate_c and abs_c would act on each step of K; use a K of one instruction, or step_k");
+    static constexpr int a = field(word, scale_format_a), b = field(word, scale_format_b);
+    static_assert(bits_a == 4 && bits_b == 4 ? a == b : (!a || bits_a == 4) && (!b || bits_b == 4),
+                  "only an fp4 operand may have scales other than e8m0, and two fp4 operands need the same kind");
+};
+
+}  // namespace opus::impl::mma
+
 namespace opus::matrix {
 
 // As the type of A and B: fp32, of which the instruction may drop all but 10 mantissa bits.
@@ -278,9 +293,9 @@ struct entry {
     int wave, m, n, k, blocks;
     type a, b, c, d;
     int scale_block;
-    int cycles, narrow_cycles;      // 0 if unknown; the second where A and B are both narrower than a byte
-    int words_a, words_b, words_d;  // registers in the builtin's signature
-    int tile_rows, tile_columns;    // what the selector may use it for: any power of two among these bits
+    int cycles, narrow_cycles;    // 0 if unknown; the second where A and B are both narrower than a byte
+    int words_a, words_b;         // registers in the builtin's signature
+    int tile_rows, tile_columns;  // what the selector may use it for: any power of two among these bits
     bool double_rate, optional_scales;
     controls takes;
     const char *layouts_a[5], *layouts_b[5];  // for each dtype, unless all have the first
@@ -598,2254 +613,1614 @@ template <> struct dtype_named<reduced> { using cxx = reduced_fp32; };
 inline constexpr entry entries[] = {
     {"wmma_f32_32x16x128_f4", "v_wmma_f32_32x16x128_f4",
      "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 0,
-     0, 0, 16, 8, 16, 32, 16, true, false, mod_c,
+     0, 0, 16, 8, 32, 16, true, false, mod_c,
      {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, nullptr, nullptr},
     {"smfmac_i32_16x16x128_i8", "v_smfmac_i32_16x16x128_i8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, i8, i8, i32, i32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, abid,
+     16, 0, 4, 8, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_16x16x128_bf8_bf8", "v_smfmac_f32_16x16x128_bf8_bf8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, abid,
+     16, 0, 4, 8, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_16x16x128_bf8_fp8", "v_smfmac_f32_16x16x128_bf8_fp8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, abid,
+     16, 0, 4, 8, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_16x16x128_fp8_bf8", "v_smfmac_f32_16x16x128_fp8_bf8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, abid,
+     16, 0, 4, 8, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_16x16x128_fp8_fp8", "v_smfmac_f32_16x16x128_fp8_fp8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, abid,
+     16, 0, 4, 8, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
     {"wmma_f32_16x16x128_fp8_fp8", "v_wmma_f32_16x16x128_fp8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x128_fp8_bf8", "v_wmma_f32_16x16x128_fp8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x128_bf8_fp8", "v_wmma_f32_16x16x128_bf8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x128_bf8_bf8", "v_wmma_f32_16x16x128_bf8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f32_16x16x128_fp8_fp8", "v_swmmac_f32_16x16x128_fp8_fp8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f32_16x16x128_fp8_bf8", "v_swmmac_f32_16x16x128_fp8_bf8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f32_16x16x128_bf8_fp8", "v_swmmac_f32_16x16x128_bf8_fp8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f32_16x16x128_bf8_bf8", "v_swmmac_f32_16x16x128_bf8_bf8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"wmma_f16_16x16x128_fp8_fp8", "v_wmma_f16_16x16x128_fp8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 16, 16, 4, 16, 16, true, false, mod_c | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x128_fp8_bf8", "v_wmma_f16_16x16x128_fp8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 16, 16, 4, 16, 16, true, false, mod_c | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x128_bf8_fp8", "v_wmma_f16_16x16x128_bf8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 16, 16, 4, 16, 16, true, false, mod_c | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x128_bf8_bf8", "v_wmma_f16_16x16x128_bf8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 16, 16, 4, 16, 16, true, false, mod_c | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f16_16x16x128_fp8_fp8", "v_swmmac_f16_16x16x128_fp8_fp8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f16_16x16x128_fp8_bf8", "v_swmmac_f16_16x16x128_fp8_bf8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f16_16x16x128_bf8_fp8", "v_swmmac_f16_16x16x128_bf8_fp8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_f16_16x16x128_bf8_bf8", "v_swmmac_f16_16x16x128_bf8_bf8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"swmmac_i32_16x16x128_iu8", "v_swmmac_i32_16x16x128_iu8",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, iu8, iu8, i32, i32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b | clamp,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b | clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
     {"wmma_f32_16x16x128_f8f6f4", "v_wmma_f32_16x16x128_f8f6f4",
      "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 0,
-     0, 0, 16, 16, 8, 16, 16, true, false, mod_c,
+     0, 0, 16, 16, 16, 16, true, false, mod_c,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_scale_f32_32x16x128_f4", "v_wmma_scale_f32_32x16x128_f4",
      "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 32,
-     0, 0, 16, 8, 16, 32, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
+     0, 0, 16, 8, 32, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, "m0 m1 m2 m3 m4 / k0 k1", "n0 n1 n2 n3 s0 / k0 k1"},
     {"wmma_scale16_f32_32x16x128_f4", "v_wmma_scale16_f32_32x16x128_f4",
      "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 16,
-     0, 0, 16, 8, 16, 32, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
+     0, 0, 16, 8, 32, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, "m0 m1 m2 m3 m4 / k0 k1 k2", "n0 n1 n2 n3 s0 / k0 k1 k2"},
     {"mfma_scale_f32_16x16x128_f8f6f4", "v_mfma_scale_f32_16x16x128_f8f6f4",
      "sources", has_mfma_scale_w64_clang22, 64, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     32, 16, 8, 8, 4, 16, 16, true, true, scale_select_a | scale_select_b,
+     32, 16, 8, 8, 16, 16, true, true, scale_select_a | scale_select_b,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6", "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, "m0 m1 m2 m3 k0 k1 / s0 s1", "n0 n1 n2 n3 k0 k1 / s0 s1"},
     {"wmma_scale_f32_16x16x128_f8f6f4", "v_wmma_scale_f32_16x16x128_f8f6f4",
      "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, "m0 m1 m2 m3 s0 / k0 k1", "n0 n1 n2 n3 s0 / k0 k1"},
     {"wmma_scale16_f32_16x16x128_f8f6f4", "v_wmma_scale16_f32_16x16x128_f8f6f4",
      "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 16,
-     0, 0, 16, 16, 8, 16, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
+     0, 0, 16, 16, 16, 16, true, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, "m0 m1 m2 m3 s0 / k0 k1 k2", "n0 n1 n2 n3 s0 / k0 k1 k2"},
     {"smfmac_i32_32x32x64_i8", "v_smfmac_i32_32x32x64_i8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, i8, i8, i32, i32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, abid,
+     32, 0, 4, 8, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_32x32x64_bf8_bf8", "v_smfmac_f32_32x32x64_bf8_bf8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, bf8, bf8, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, abid,
+     32, 0, 4, 8, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_32x32x64_bf8_fp8", "v_smfmac_f32_32x32x64_bf8_fp8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, bf8, fp8, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, abid,
+     32, 0, 4, 8, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_32x32x64_fp8_bf8", "v_smfmac_f32_32x32x64_fp8_bf8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, fp8, bf8, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, abid,
+     32, 0, 4, 8, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"smfmac_f32_32x32x64_fp8_fp8", "v_smfmac_f32_32x32x64_fp8_fp8",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, fp8, fp8, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, abid,
+     32, 0, 4, 8, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"mfma_i32_16x16x64_i8", "v_mfma_i32_16x16x64_i8",
      "sources", has_mfma_wide_k_w64_clang22, 64, 16, 16, 64, 1, i8, i8, i32, i32, 0,
-     16, 0, 4, 4, 4, 16, 16, true, false, 0,
+     16, 0, 4, 4, 16, 16, true, false, 0,
      {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"smfmac_i32_16x16x64_i8", "v_smfmac_i32_16x16x64_i8",
      "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, i8, i8, i32, i32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, abid,
+     16, 0, 2, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_bf8_bf8", "v_smfmac_f32_16x16x64_bf8_bf8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, bf8, bf8, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, abid,
+     16, 0, 2, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_bf8_fp8", "v_smfmac_f32_16x16x64_bf8_fp8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, bf8, fp8, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, abid,
+     16, 0, 2, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_fp8_bf8", "v_smfmac_f32_16x16x64_fp8_bf8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, fp8, bf8, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, abid,
+     16, 0, 2, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_fp8_fp8", "v_smfmac_f32_16x16x64_fp8_fp8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, fp8, fp8, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, abid,
+     16, 0, 2, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_f16", "v_smfmac_f32_16x16x64_f16",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 64, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, abid,
+     16, 0, 4, 8, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2 k5"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_16x16x64_bf16", "v_smfmac_f32_16x16x64_bf16",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 64, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 8, 4, 16, 16, true, false, abid,
+     16, 0, 4, 8, 16, 16, true, false, abid,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2 k5"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
     {"wmma_f32_16x16x64_fp8_fp8", "v_wmma_f32_16x16x64_fp8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x64_fp8_bf8", "v_wmma_f32_16x16x64_fp8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x64_bf8_fp8", "v_wmma_f32_16x16x64_bf8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x64_bf8_bf8", "v_wmma_f32_16x16x64_bf8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f32_16x16x64_f16", "v_swmmac_f32_16x16x64_f16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp16, fp16, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"swmmac_f32_16x16x64_bf16", "v_swmmac_f32_16x16x64_bf16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, fp32, fp32, 0,
-     0, 0, 8, 16, 8, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"wmma_f16_16x16x64_fp8_fp8", "v_wmma_f16_16x16x64_fp8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x64_fp8_bf8", "v_wmma_f16_16x16x64_fp8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x64_bf8_fp8", "v_wmma_f16_16x16x64_bf8_fp8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x64_bf8_bf8", "v_wmma_f16_16x16x64_bf8_bf8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f16_16x16x64_f16", "v_swmmac_f16_16x16x64_f16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp16, fp16, fp16, fp16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"swmmac_bf16_16x16x64_bf16", "v_swmmac_bf16_16x16x64_bf16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, bf16, bf16, 0,
-     0, 0, 8, 16, 4, 16, 16, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 16, 16, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"swmmac_bf16f32_16x16x64_bf16", "v_swmmac_bf16f32_16x16x64_bf16",
      "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, fp32, bf16, 0,
-     0, 0, 8, 16, 8, 0, 0, false, false, reuse_a | reuse_b,
+     0, 0, 8, 16, 0, 0, false, false, reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"wmma_i32_16x16x64_iu8", "v_wmma_i32_16x16x64_iu8",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, iu8, iu8, i32, i32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, reuse_a | reuse_b | clamp,
+     0, 0, 8, 8, 16, 16, false, false, reuse_a | reuse_b | clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_i32_16x16x64_iu4_w32", "v_swmmac_i32_16x16x64_iu4",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 64, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 2, 4, 8, 16, 16, false, false, clamp,
+     8, 0, 2, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
     {"swmmac_i32_16x16x64_iu4_w64", "v_swmmac_i32_16x16x64_iu4",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 64, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 2, 4, 16, 16, false, false, clamp,
+     8, 0, 1, 2, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k5 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"mfma_scale_f32_32x32x64_f8f6f4", "v_mfma_scale_f32_32x32x64_f8f6f4",
      "sources", has_mfma_scale_w64_clang22, 64, 32, 32, 64, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     64, 32, 8, 8, 16, 32, 32, true, true, scale_select_a | scale_select_b,
+     64, 32, 8, 8, 32, 32, true, true, scale_select_a | scale_select_b,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5", "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, "m0 m1 m2 m3 m4 k0 / s0 s1", "n0 n1 n2 n3 n4 k0 / s0 s1"},
     {"mfma_i32_32x32x32_i8", "v_mfma_i32_32x32x32_i8",
      "sources", has_mfma_wide_k_w64_clang22, 64, 32, 32, 32, 1, i8, i8, i32, i32, 0,
-     32, 0, 4, 4, 16, 32, 32, true, false, 0,
+     32, 0, 4, 4, 32, 32, true, false, 0,
      {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"smfmac_i32_32x32x32_i8", "v_smfmac_i32_32x32x32_i8",
      "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, i8, i8, i32, i32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, abid,
+     32, 0, 2, 4, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_bf8_bf8", "v_smfmac_f32_32x32x32_bf8_bf8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, bf8, bf8, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, abid,
+     32, 0, 2, 4, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_bf8_fp8", "v_smfmac_f32_32x32x32_bf8_fp8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, bf8, fp8, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, abid,
+     32, 0, 2, 4, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_fp8_bf8", "v_smfmac_f32_32x32x32_fp8_bf8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, fp8, bf8, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, abid,
+     32, 0, 2, 4, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_fp8_fp8", "v_smfmac_f32_32x32x32_fp8_fp8",
      "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, fp8, fp8, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, abid,
+     32, 0, 2, 4, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_f16", "v_smfmac_f32_32x32x32_f16",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 32, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, abid,
+     32, 0, 4, 8, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"smfmac_f32_32x32x32_bf16", "v_smfmac_f32_32x32x32_bf16",
      "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 32, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 4, 8, 16, 32, 32, true, false, abid,
+     32, 0, 4, 8, 32, 32, true, false, abid,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"mfma_i32_16x16x32_i8", "v_mfma_i32_16x16x32_i8",
      "calculator", has_mfma_i8_w64_clang19, 64, 16, 16, 32, 1, i8, i8, i32, i32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x32_bf8_bf8", "v_mfma_f32_16x16x32_bf8_bf8",
      "calculator", has_mfma_fp8_w64_clang19, 64, 16, 16, 32, 1, bf8, bf8, fp32, fp32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x32_bf8_fp8", "v_mfma_f32_16x16x32_bf8_fp8",
      "calculator", has_mfma_fp8_w64_clang19, 64, 16, 16, 32, 1, bf8, fp8, fp32, fp32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x32_fp8_bf8", "v_mfma_f32_16x16x32_fp8_bf8",
      "calculator", has_mfma_fp8_w64_clang19, 64, 16, 16, 32, 1, fp8, bf8, fp32, fp32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x32_fp8_fp8", "v_mfma_f32_16x16x32_fp8_fp8",
      "calculator", has_mfma_fp8_w64_clang19, 64, 16, 16, 32, 1, fp8, fp8, fp32, fp32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x32_f16", "v_mfma_f32_16x16x32_f16",
      "sources", has_mfma_wide_k_w64_clang22, 64, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 4, 4, 16, 16, true, false, 0,
+     16, 0, 4, 4, 16, 16, true, false, 0,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x32_bf16", "v_mfma_f32_16x16x32_bf16",
      "sources", has_mfma_wide_k_w64_clang22, 64, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 4, 4, 16, 16, true, false, 0,
+     16, 0, 4, 4, 16, 16, true, false, 0,
      {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"smfmac_f32_16x16x32_f16", "v_smfmac_f32_16x16x32_f16",
      "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, abid,
+     16, 0, 2, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"smfmac_f32_16x16x32_bf16", "v_smfmac_f32_16x16x32_bf16",
      "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, abid,
+     16, 0, 2, 4, 16, 16, false, false, abid,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"wmma_f32_16x16x32_f16", "v_wmma_f32_16x16x32_f16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x32_bf16", "v_wmma_f32_16x16x32_bf16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     0, 0, 8, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f32_16x16x32_f16_w32", "v_swmmac_f32_16x16x32_f16",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 8, 8, 16, 16, false, false, 0,
+     16, 0, 4, 8, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k2 / k0 k1 k3 s0", nullptr, nullptr},
     {"swmmac_f32_16x16x32_f16_w64", "v_swmmac_f32_16x16x32_f16",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, 0,
+     16, 0, 2, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"swmmac_f32_16x16x32_bf16_w32", "v_swmmac_f32_16x16x32_bf16",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 8, 8, 16, 16, false, false, 0,
+     16, 0, 4, 8, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k2 / k0 k1 k3 s0", nullptr, nullptr},
     {"swmmac_f32_16x16x32_bf16_w64", "v_swmmac_f32_16x16x32_bf16",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 2, 4, 4, 16, 16, false, false, 0,
+     16, 0, 2, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"swmmac_f32_16x16x32_fp8_fp8_w32", "v_swmmac_f32_16x16x32_fp8_fp8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, fp8, fp8, fp32, fp32, 0,
-     8, 0, 2, 4, 8, 16, 16, false, false, 0,
+     8, 0, 2, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"swmmac_f32_16x16x32_fp8_fp8_w64", "v_swmmac_f32_16x16x32_fp8_fp8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, fp8, fp8, fp32, fp32, 0,
-     8, 0, 1, 2, 4, 16, 16, false, false, 0,
+     8, 0, 1, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"swmmac_f32_16x16x32_fp8_bf8_w32", "v_swmmac_f32_16x16x32_fp8_bf8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, fp8, bf8, fp32, fp32, 0,
-     8, 0, 2, 4, 8, 16, 16, false, false, 0,
+     8, 0, 2, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"swmmac_f32_16x16x32_fp8_bf8_w64", "v_swmmac_f32_16x16x32_fp8_bf8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, fp8, bf8, fp32, fp32, 0,
-     8, 0, 1, 2, 4, 16, 16, false, false, 0,
+     8, 0, 1, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"swmmac_f32_16x16x32_bf8_fp8_w32", "v_swmmac_f32_16x16x32_bf8_fp8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, bf8, fp8, fp32, fp32, 0,
-     8, 0, 2, 4, 8, 16, 16, false, false, 0,
+     8, 0, 2, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"swmmac_f32_16x16x32_bf8_fp8_w64", "v_swmmac_f32_16x16x32_bf8_fp8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, bf8, fp8, fp32, fp32, 0,
-     8, 0, 1, 2, 4, 16, 16, false, false, 0,
+     8, 0, 1, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"swmmac_f32_16x16x32_bf8_bf8_w32", "v_swmmac_f32_16x16x32_bf8_bf8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, bf8, bf8, fp32, fp32, 0,
-     8, 0, 2, 4, 8, 16, 16, false, false, 0,
+     8, 0, 2, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"swmmac_f32_16x16x32_bf8_bf8_w64", "v_swmmac_f32_16x16x32_bf8_bf8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, bf8, bf8, fp32, fp32, 0,
-     8, 0, 1, 2, 4, 16, 16, false, false, 0,
+     8, 0, 1, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"wmma_f16_16x16x32_f16", "v_wmma_f16_16x16x32_f16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, fp16, fp16, fp16, fp16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x32_bf16", "v_wmma_bf16_16x16x32_bf16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, bf16, bf16, 0,
-     0, 0, 8, 8, 4, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_bf16f32_16x16x32_bf16", "v_wmma_bf16f32_16x16x32_bf16",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, fp32, bf16, 0,
-     0, 0, 8, 8, 4, 0, 0, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 8, 8, 0, 0, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"swmmac_f16_16x16x32_f16_w32", "v_swmmac_f16_16x16x32_f16",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, fp16, fp16, fp16, fp16, 0,
-     16, 0, 4, 8, 4, 16, 16, false, false, 0,
+     16, 0, 4, 8, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k2 / k0 k1 k3 s0", nullptr, nullptr},
     {"swmmac_f16_16x16x32_f16_w64", "v_swmmac_f16_16x16x32_f16",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, fp16, fp16, fp16, fp16, 0,
-     16, 0, 2, 4, 2, 16, 16, false, false, 0,
+     16, 0, 2, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"swmmac_bf16_16x16x32_bf16_w32", "v_swmmac_bf16_16x16x32_bf16",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, bf16, bf16, bf16, bf16, 0,
-     16, 0, 4, 8, 4, 16, 16, false, false, 0,
+     16, 0, 4, 8, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k2 / k0 k1 k3 s0", nullptr, nullptr},
     {"swmmac_bf16_16x16x32_bf16_w64", "v_swmmac_bf16_16x16x32_bf16",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, bf16, bf16, bf16, bf16, 0,
-     16, 0, 2, 4, 2, 16, 16, false, false, 0,
+     16, 0, 2, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
     {"wmma_i32_16x16x32_iu4_w32_gfx12", "v_wmma_i32_16x16x32_iu4",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 2, 2, 8, 16, 16, false, false, clamp,
+     8, 0, 2, 2, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x32_iu4_w64_gfx12", "v_wmma_i32_16x16x32_iu4",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, clamp,
+     8, 0, 1, 1, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"swmmac_i32_16x16x32_iu8_w32", "v_swmmac_i32_16x16x32_iu8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 2, 4, 8, 16, 16, false, false, clamp,
+     8, 0, 2, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"swmmac_i32_16x16x32_iu8_w64", "v_swmmac_i32_16x16x32_iu8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 1, 2, 4, 16, 16, false, false, clamp,
+     8, 0, 1, 2, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"swmmac_i32_16x16x32_iu4_w32", "v_swmmac_i32_16x16x32_iu4",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 2, 8, 16, 16, false, false, clamp,
+     8, 0, 1, 2, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
     {"swmmac_i32_16x16x32_iu4_w64", "v_swmmac_i32_16x16x32_iu4",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, clamp,
+     8, 0, 1, 1, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 u0 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 u0 / k0 k1 k2 s0", nullptr, nullptr},
     {"mfma_i32_32x32x16_i8", "v_mfma_i32_32x32x16_i8",
      "calculator", has_mfma_i8_w64_clang19, 64, 32, 32, 16, 1, i8, i8, i32, i32, 0,
-     32, 0, 2, 2, 16, 32, 32, false, false, 0,
+     32, 0, 2, 2, 32, 32, false, false, 0,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x16_bf8_bf8", "v_mfma_f32_32x32x16_bf8_bf8",
      "calculator", has_mfma_fp8_w64_clang19, 64, 32, 32, 16, 1, bf8, bf8, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 32, 32, false, false, 0,
+     32, 0, 2, 2, 32, 32, false, false, 0,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x16_bf8_fp8", "v_mfma_f32_32x32x16_bf8_fp8",
      "calculator", has_mfma_fp8_w64_clang19, 64, 32, 32, 16, 1, bf8, fp8, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 32, 32, false, false, 0,
+     32, 0, 2, 2, 32, 32, false, false, 0,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x16_fp8_bf8", "v_mfma_f32_32x32x16_fp8_bf8",
      "calculator", has_mfma_fp8_w64_clang19, 64, 32, 32, 16, 1, fp8, bf8, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 32, 32, false, false, 0,
+     32, 0, 2, 2, 32, 32, false, false, 0,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x16_fp8_fp8", "v_mfma_f32_32x32x16_fp8_fp8",
      "calculator", has_mfma_fp8_w64_clang19, 64, 32, 32, 16, 1, fp8, fp8, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 32, 32, false, false, 0,
+     32, 0, 2, 2, 32, 32, false, false, 0,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x16_f16", "v_mfma_f32_32x32x16_f16",
      "sources", has_mfma_wide_k_w64_clang22, 64, 32, 32, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 4, 4, 16, 32, 32, true, false, 0,
+     32, 0, 4, 4, 32, 32, true, false, 0,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x16_bf16", "v_mfma_f32_32x32x16_bf16",
      "sources", has_mfma_wide_k_w64_clang22, 64, 32, 32, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 4, 4, 16, 32, 32, true, false, 0,
+     32, 0, 4, 4, 32, 32, true, false, 0,
      {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"smfmac_f32_32x32x16_f16", "v_smfmac_f32_32x32x16_f16",
      "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, abid,
+     32, 0, 2, 4, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"smfmac_f32_32x32x16_bf16", "v_smfmac_f32_32x32x16_bf16",
      "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 2, 4, 16, 32, 32, false, false, abid,
+     32, 0, 2, 4, 32, 32, false, false, abid,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k2 / k0 k1 s0 s1", nullptr, nullptr},
     {"mfma_f32_16x16x16f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x16_f16" : "v_mfma_f32_16x16x16f16",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 4, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
+     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_i32_16x16x16i8", "v_mfma_i32_16x16x16i8",
      "calculator", has_mfma_i8_short_w64_clang19, 64, 16, 16, 16, 1, i8, i8, i32, i32, 0,
-     32, 0, 1, 1, 4, 16, 16, false, false, blgp,
+     32, 0, 1, 1, 16, 16, false, false, blgp,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x16bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x16_bf16" : "v_mfma_f32_16x16x16bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 4, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
+     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_f16_w32", "v_wmma_f32_16x16x16_f16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, 0,
+     32, 0, 8, 8, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_f16_w64", "v_wmma_f32_16x16x16_f16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, 0,
+     32, 0, 8, 8, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_bf16_w32", "v_wmma_f32_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, 0,
+     32, 0, 8, 8, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_bf16_w64", "v_wmma_f32_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, 0,
+     32, 0, 8, 8, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_f16_w32_gfx12", "v_wmma_f32_16x16x16_f16",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 4, 8, 16, 16, false, false, 0,
+     16, 0, 4, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k2 / k0 k1 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_f16_w64_gfx12", "v_wmma_f32_16x16x16_f16",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_bf16_w32_gfx12", "v_wmma_f32_16x16x16_bf16",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 4, 8, 16, 16, false, false, 0,
+     16, 0, 4, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k2 / k0 k1 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_bf16_w64_gfx12", "v_wmma_f32_16x16x16_bf16",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_fp8_fp8_w32_gfx12", "v_wmma_f32_16x16x16_fp8_fp8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, fp8, fp8, fp32, fp32, 0,
-     8, 0, 2, 2, 8, 16, 16, false, false, 0,
+     8, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_fp8_fp8_w64_gfx12", "v_wmma_f32_16x16x16_fp8_fp8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, fp8, fp8, fp32, fp32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, 0,
+     8, 0, 1, 1, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_fp8_bf8_w32_gfx12", "v_wmma_f32_16x16x16_fp8_bf8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, fp8, bf8, fp32, fp32, 0,
-     8, 0, 2, 2, 8, 16, 16, false, false, 0,
+     8, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_fp8_bf8_w64_gfx12", "v_wmma_f32_16x16x16_fp8_bf8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, fp8, bf8, fp32, fp32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, 0,
+     8, 0, 1, 1, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_bf8_fp8_w32_gfx12", "v_wmma_f32_16x16x16_bf8_fp8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, bf8, fp8, fp32, fp32, 0,
-     8, 0, 2, 2, 8, 16, 16, false, false, 0,
+     8, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_bf8_fp8_w64_gfx12", "v_wmma_f32_16x16x16_bf8_fp8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, bf8, fp8, fp32, fp32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, 0,
+     8, 0, 1, 1, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_bf8_bf8_w32_gfx12", "v_wmma_f32_16x16x16_bf8_bf8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, bf8, bf8, fp32, fp32, 0,
-     8, 0, 2, 2, 8, 16, 16, false, false, 0,
+     8, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x16_bf8_bf8_w64_gfx12", "v_wmma_f32_16x16x16_bf8_bf8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, bf8, bf8, fp32, fp32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, 0,
+     8, 0, 1, 1, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_w32", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, opsel,
+     32, 0, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_w64", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, opsel,
+     32, 0, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_w32", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, opsel,
+     32, 0, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_w64", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, opsel,
+     32, 0, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_w32_gfx12", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     16, 0, 4, 4, 4, 16, 16, false, false, 0,
+     16, 0, 4, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k2 / k0 k1 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_w64_gfx12", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     16, 0, 2, 2, 2, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_w32_gfx12", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     16, 0, 4, 4, 4, 16, 16, false, false, 0,
+     16, 0, 4, 4, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k2 / k0 k1 k3"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_w64_gfx12", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     16, 0, 2, 2, 2, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_tied_w32", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, opsel,
+     32, 0, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_f16_16x16x16_f16_tied_w64", "v_wmma_f16_16x16x16_f16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, opsel,
+     32, 0, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_tied_w32", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 8, 16, 16, false, false, opsel,
+     32, 0, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_bf16_16x16x16_bf16_tied_w64", "v_wmma_bf16_16x16x16_bf16",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 4, 16, 16, false, false, opsel,
+     32, 0, 8, 8, 16, 16, false, false, opsel,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu8_w32", "v_wmma_i32_16x16x16_iu8",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     32, 0, 4, 4, 8, 16, 16, false, false, clamp,
+     32, 0, 4, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu8_w64", "v_wmma_i32_16x16x16_iu8",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     32, 0, 4, 4, 4, 16, 16, false, false, clamp,
+     32, 0, 4, 4, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu4_w32", "v_wmma_i32_16x16x16_iu4",
      "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     16, 0, 2, 2, 8, 16, 16, false, false, clamp,
+     16, 0, 2, 2, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu4_w64", "v_wmma_i32_16x16x16_iu4",
      "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, clamp,
+     16, 0, 2, 2, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
      "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu8_w32_gfx12", "v_wmma_i32_16x16x16_iu8",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 2, 2, 8, 16, 16, false, false, clamp,
+     8, 0, 2, 2, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu8_w64_gfx12", "v_wmma_i32_16x16x16_iu8",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, clamp,
+     8, 0, 1, 1, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu4_w32_gfx12", "v_wmma_i32_16x16x16_iu4",
      "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 8, 16, 16, false, false, clamp,
+     8, 0, 1, 1, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"wmma_i32_16x16x16_iu4_w64_gfx12", "v_wmma_i32_16x16x16_iu4",
      "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 4, 16, 16, false, false, clamp,
+     8, 0, 1, 1, 16, 16, false, false, clamp,
      {"m0 m1 m2 m3 k3 u0 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 u0 / k0 k1 k2"},
      "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x8f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x8_f16" : "v_mfma_f32_32x32x8f16",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 8, 1, fp16, fp16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 16, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
+     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_i32_32x32x8i8", "v_mfma_i32_32x32x8i8",
      "calculator", has_mfma_i8_short_w64_clang19, 64, 32, 32, 8, 1, i8, i8, i32, i32, 0,
-     64, 0, 1, 1, 16, 32, 32, false, false, blgp,
+     64, 0, 1, 1, 32, 32, false, false, blgp,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x8bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x8_bf16" : "v_mfma_f32_32x32x8bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 32, 32, 8, 1, bf16, bf16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 16, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
+     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
      {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x8bf16", "v_mfma_f32_16x16x8bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 16, 16, 8, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 1, 1, 4, 16, 16, false, false, blgp,
+     32, 0, 1, 1, 16, 16, false, false, blgp,
      {"m0 m1 m2 m3 k1 k2 / k0"}, {"n0 n1 n2 n3 k1 k2 / k0"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x8_xf32", "v_mfma_f32_16x16x8_xf32",
      "calculator", has_mfma_xf32_w64_clang19, 64, 16, 16, 8, 1, xf32, xf32, fp32, fp32, 0,
-     16, 0, 2, 2, 4, 16, 16, false, false, 0,
+     16, 0, 2, 2, 16, 16, false, false, 0,
      {"m0 m1 m2 m3 k1 k2 / k0"}, {"n0 n1 n2 n3 k1 k2 / k0"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f64_16x16x4f64", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f64_16x16x4_f64" : "v_mfma_f64_16x16x4f64",
      "calculator", has_mfma_f64_w64_clang19, 64, 16, 16, 4, 1, fp64, fp64, fp64, fp64, 0,
-     OPUS_HAS_MFMA_F64_HALF_RATE ? 64 : 32, 0, 2, 2, 8, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? blgp : 0,
+     OPUS_HAS_MFMA_F64_HALF_RATE ? 64 : 32, 0, 2, 2, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? blgp : 0,
      {"m0 m1 m2 m3 k0 k1 /"}, {"n0 n1 n2 n3 k0 k1 /"},
      "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x4bf16", "v_mfma_f32_32x32x4bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 32, 32, 4, 1, bf16, bf16, fp32, fp32, 0,
-     64, 0, 1, 1, 16, 32, 32, false, false, blgp,
+     64, 0, 1, 1, 32, 32, false, false, blgp,
      {"m0 m1 m2 m3 m4 k1 / k0"}, {"n0 n1 n2 n3 n4 k1 / k0"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x4_xf32", "v_mfma_f32_32x32x4_xf32",
      "calculator", has_mfma_xf32_w64_clang19, 64, 32, 32, 4, 1, xf32, xf32, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 32, 32, false, false, 0,
+     32, 0, 2, 2, 32, 32, false, false, 0,
      {"m0 m1 m2 m3 m4 k1 / k0"}, {"n0 n1 n2 n3 n4 k1 / k0"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x4f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_f32" : "v_mfma_f32_16x16x4f32",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 1, fp32, fp32, fp32, fp32, 0,
-     32, 0, 1, 1, 4, 16, 16, false, false, blgp,
+     32, 0, 1, 1, 16, 16, false, false, blgp,
      {"m0 m1 m2 m3 k0 k1 /"}, {"n0 n1 n2 n3 k0 k1 /"},
      "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
     {"wmma_f32_16x16x4_f32", "v_wmma_f32_16x16x4_f32",
      "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 4, 1, fp32, fp32, fp32, fp32, 0,
-     0, 0, 2, 2, 8, 16, 16, false, false, mod_c | reuse_a | reuse_b,
+     0, 0, 2, 2, 16, 16, false, false, mod_c | reuse_a | reuse_b,
      {"m0 m1 m2 m3 k1 / k0"}, {"n0 n1 n2 n3 k1 / k0"},
      "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x2f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x2_f32" : "v_mfma_f32_32x32x2f32",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 2, 1, fp32, fp32, fp32, fp32, 0,
-     64, 0, 1, 1, 16, 32, 32, false, false, blgp,
+     64, 0, 1, 1, 32, 32, false, false, blgp,
      {"m0 m1 m2 m3 m4 k0 /"}, {"n0 n1 n2 n3 n4 k0 /"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
     {"mfma_f64_4x4x4f64", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f64_4x4x4_4b_f64" : "v_mfma_f64_4x4x4f64",
      "calculator", has_mfma_f64_w64_clang19, 64, 4, 4, 4, 4, fp64, fp64, fp64, fp64, 0,
-     OPUS_HAS_MFMA_F64_HALF_RATE ? 32 : 16, 0, 2, 2, 2, 0, 0, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? blgp : 0,
+     OPUS_HAS_MFMA_F64_HALF_RATE ? 32 : 16, 0, 2, 2, 0, 0, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? blgp : 0,
      {"m0 m1 b0 b1 k0 k1 /"}, {"n0 n1 b0 b1 k0 k1 /"},
      "n0 n1 b0 b1 m0 m1 /", "n0 n1 b0 b1 m0 m1 /", nullptr, nullptr, nullptr},
     {"mfma_i32_32x32x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_32x32x4_2b_i8" : "v_mfma_i32_32x32x4i8",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 4, 2, i8, i8, i32, i32, 0,
-     64, 0, 1, 1, 32, 96, 64, false, false, cbsz | abid | blgp,
+     64, 0, 1, 1, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x4_2b_f16" : "v_mfma_f32_32x32x4f16",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 4, 2, fp16, fp16, fp32, fp32, 0,
-     64, 0, 2, 2, 32, 96, 64, false, false, cbsz | abid | blgp,
+     64, 0, 2, 2, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x4_2b_bf16" : "v_mfma_f32_32x32x4bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 32, 32, 4, 2, bf16, bf16, fp32, fp32, 0,
-     64, 0, 2, 2, 32, 96, 64, false, false, cbsz | abid | blgp,
+     64, 0, 2, 2, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_i32_16x16x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_16x16x4_4b_i8" : "v_mfma_i32_16x16x4i8",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 4, i8, i8, i32, i32, 0,
-     32, 0, 1, 1, 16, 112, 64, false, false, cbsz | abid | blgp,
+     32, 0, 1, 1, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_4b_f16" : "v_mfma_f32_16x16x4f16",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 4, fp16, fp16, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 112, 64, false, false, cbsz | abid | blgp,
+     32, 0, 2, 2, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_4b_bf16" : "v_mfma_f32_16x16x4bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 16, 16, 4, 4, bf16, bf16, fp32, fp32, 0,
-     32, 0, 2, 2, 16, 112, 64, false, false, cbsz | abid | blgp,
+     32, 0, 2, 2, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_i32_4x4x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_4x4x4_16b_i8" : "v_mfma_i32_4x4x4i8",
      "calculator", has_mfma_w64_clang19, 64, 4, 4, 4, 16, i8, i8, i32, i32, 0,
-     8, 0, 1, 1, 4, 124, 64, false, false, cbsz | abid | blgp,
+     8, 0, 1, 1, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_4x4x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x4_16b_f16" : "v_mfma_f32_4x4x4f16",
      "calculator", has_mfma_w64_clang19, 64, 4, 4, 4, 16, fp16, fp16, fp32, fp32, 0,
-     8, 0, 2, 2, 4, 124, 64, false, false, cbsz | abid | blgp,
+     8, 0, 2, 2, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_4x4x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x4_16b_bf16" : "v_mfma_f32_4x4x4bf16_1k",
      "calculator", has_mfma_bf16_w64_clang19, 64, 4, 4, 4, 16, bf16, bf16, fp32, fp32, 0,
-     8, 0, 2, 2, 4, 124, 64, false, false, cbsz | abid | blgp,
+     8, 0, 2, 2, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x2bf16", "v_mfma_f32_32x32x2bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 32, 32, 2, 2, bf16, bf16, fp32, fp32, 0,
-     64, 0, 1, 1, 32, 96, 64, false, false, cbsz | abid | blgp,
+     64, 0, 1, 1, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 / k0"}, {"n0 n1 n2 n3 n4 b0 / k0"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x2bf16", "v_mfma_f32_16x16x2bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 16, 16, 2, 4, bf16, bf16, fp32, fp32, 0,
-     32, 0, 1, 1, 16, 112, 64, false, false, cbsz | abid | blgp,
+     32, 0, 1, 1, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 / k0"}, {"n0 n1 n2 n3 b0 b1 / k0"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_f32_4x4x2bf16", "v_mfma_f32_4x4x2bf16",
      "calculator", has_mfma_bf16_short_w64_clang19, 64, 4, 4, 2, 16, bf16, bf16, fp32, fp32, 0,
-     8, 0, 1, 1, 4, 124, 64, false, false, cbsz | abid | blgp,
+     8, 0, 1, 1, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 / k0"}, {"n0 n1 b0 b1 b2 b3 / k0"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
     {"mfma_f32_32x32x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x1_2b_f32" : "v_mfma_f32_32x32x1f32",
      "calculator", has_mfma_w64_clang19, 64, 32, 32, 1, 2, fp32, fp32, fp32, fp32, 0,
-     64, 0, 1, 1, 32, 96, 64, false, false, cbsz | abid | blgp,
+     64, 0, 1, 1, 96, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 m4 b0 /"}, {"n0 n1 n2 n3 n4 b0 /"},
      "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
     {"mfma_f32_16x16x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x1_4b_f32" : "v_mfma_f32_16x16x1f32",
      "calculator", has_mfma_w64_clang19, 64, 16, 16, 1, 4, fp32, fp32, fp32, fp32, 0,
-     32, 0, 1, 1, 16, 112, 64, false, false, cbsz | abid | blgp,
+     32, 0, 1, 1, 112, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 m2 m3 b0 b1 /"}, {"n0 n1 n2 n3 b0 b1 /"},
      "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
     {"mfma_f32_4x4x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x1_16b_f32" : "v_mfma_f32_4x4x1f32",
      "calculator", has_mfma_w64_clang19, 64, 4, 4, 1, 16, fp32, fp32, fp32, fp32, 0,
-     8, 0, 1, 1, 4, 124, 64, false, false, cbsz | abid | blgp,
+     8, 0, 1, 1, 124, 64, false, false, cbsz | abid | blgp,
      {"m0 m1 b0 b1 b2 b3 /"}, {"n0 n1 b0 b1 b2 b3 /"},
      "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
 };
 
 // Some compilers' builtins take fewer index bits than the instruction reads. LLVM's intrinsics take them all.
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN float_x8 llvm_swmmac_f32_16x16x128_fp8_fp8(int_x8, int_x16, float_x8, long, bool, bool)
+OPUS_D_EXTERN native<float, 8> llvm_swmmac_f32_16x16x128_fp8_fp8(native<int, 8>, native<int, 16>, native<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.fp8.v8f32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN float_x8 llvm_swmmac_f32_16x16x128_fp8_bf8(int_x8, int_x16, float_x8, long, bool, bool)
+OPUS_D_EXTERN native<float, 8> llvm_swmmac_f32_16x16x128_fp8_bf8(native<int, 8>, native<int, 16>, native<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.bf8.v8f32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN float_x8 llvm_swmmac_f32_16x16x128_bf8_fp8(int_x8, int_x16, float_x8, long, bool, bool)
+OPUS_D_EXTERN native<float, 8> llvm_swmmac_f32_16x16x128_bf8_fp8(native<int, 8>, native<int, 16>, native<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.fp8.v8f32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN float_x8 llvm_swmmac_f32_16x16x128_bf8_bf8(int_x8, int_x16, float_x8, long, bool, bool)
+OPUS_D_EXTERN native<float, 8> llvm_swmmac_f32_16x16x128_bf8_bf8(native<int, 8>, native<int, 16>, native<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.bf8.v8f32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN fp16_x8 llvm_swmmac_f16_16x16x128_fp8_fp8(int_x8, int_x16, fp16_x8, long, bool, bool)
+OPUS_D_EXTERN native<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_fp8(native<int, 8>, native<int, 16>, native<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.fp8.v8f16.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN fp16_x8 llvm_swmmac_f16_16x16x128_fp8_bf8(int_x8, int_x16, fp16_x8, long, bool, bool)
+OPUS_D_EXTERN native<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_bf8(native<int, 8>, native<int, 16>, native<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.bf8.v8f16.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN fp16_x8 llvm_swmmac_f16_16x16x128_bf8_fp8(int_x8, int_x16, fp16_x8, long, bool, bool)
+OPUS_D_EXTERN native<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_fp8(native<int, 8>, native<int, 16>, native<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.fp8.v8f16.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN fp16_x8 llvm_swmmac_f16_16x16x128_bf8_bf8(int_x8, int_x16, fp16_x8, long, bool, bool)
+OPUS_D_EXTERN native<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_bf8(native<int, 8>, native<int, 16>, native<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.bf8.v8f16.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN int_x8 llvm_swmmac_i32_16x16x128_iu8(bool, int_x8, bool, int_x16, int_x8, long, bool, bool, bool)
+OPUS_D_EXTERN native<int, 8> llvm_swmmac_i32_16x16x128_iu8(bool, native<int, 8>, bool, native<int, 16>, native<int, 8>, long, bool, bool, bool)
     __asm("llvm.amdgcn.swmmac.i32.16x16x128.iu8.v8i32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && __clang_major__ < 22
-OPUS_D_EXTERN int_x8 llvm_swmmac_i32_16x16x64_iu4_w32(bool, int_x2, bool, int_x4, int_x8, int, bool)
+OPUS_D_EXTERN native<int, 8> llvm_swmmac_i32_16x16x64_iu4_w32(bool, native<int, 2>, bool, native<int, 4>, native<int, 8>, int, bool)
     __asm("llvm.amdgcn.swmmac.i32.16x16x64.iu4.v8i32.v2i32.v4i32.i32");
 #endif
 
-#define OPUS_AS_ __builtin_bit_cast
-// As field(), which cannot stand here: clang does not fold a call into a builtin's immediate.
-#define OPUS_GET_(control) int((word & control) / (control & -control))
-template <int which, controls word, typename D, typename A, typename B, typename C, typename X>
-OPUS_INLINE OPUS_D D issue([[maybe_unused]] const A& a, [[maybe_unused]] const B& b, [[maybe_unused]] const C& c,
-                           [[maybe_unused]] X first, [[maybe_unused]] X second) {
+template <int which, controls word, typename A, typename B, typename C, typename X>
+OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[maybe_unused]] C c,
+                              [[maybe_unused]] X first, [[maybe_unused]] X second) {
+    // Clang folds a constant's name into a builtin's immediate, but not a call of a constexpr function.
+#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_SPARSE || OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE || OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K
+    [[maybe_unused]] constexpr int
+        cbsz = field(word, mma::cbsz),
+        abid = field(word, mma::abid);
+#endif
+#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_WIDE_K
+    [[maybe_unused]] constexpr int
+        blgp = field(word, mma::blgp);
+#endif
+#if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
+    [[maybe_unused]] constexpr int
+        format_a = field(word, mma::format_a),
+        format_b = field(word, mma::format_b);
+#endif
+#if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_SCALE
+    [[maybe_unused]] constexpr int
+        scale_select_a = field(word, mma::scale_select_a),
+        scale_select_b = field(word, mma::scale_select_b);
+#endif
+#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE
+    [[maybe_unused]] constexpr int
+        mod_c = field(word, mma::mod_c),
+        reuse_a = field(word, mma::reuse_a),
+        reuse_b = field(word, mma::reuse_b);
+#endif
+#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
+    [[maybe_unused]] constexpr int
+        clamp = field(word, mma::clamp);
+#endif
+#if OPUS_HAS_WMMA_SCALE
+    [[maybe_unused]] constexpr int
+        scale_format_a = field(word, mma::scale_format_a),
+        scale_format_b = field(word, mma::scale_format_b);
+#endif
+#if OPUS_HAS_WMMA_RDNA3
+    [[maybe_unused]] constexpr int
+        opsel = field(word, mma::opsel);
+#endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_32x32x1f32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x1f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x32, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x1f32(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x1f32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x1f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x1f32(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_4x4x1f32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x1f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_4x4x1f32(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x2f32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x2f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x4f32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_32x32x4i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x4i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x32, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_32x32x4i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_16x16x4i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x4i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_16x16x4i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_4x4x4i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_4x4x4i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_4x4x4i8(a, b, c, cbsz, abid, blgp);
     else
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
     if constexpr (which == int(id::mfma_f32_32x32x4f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x32, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x4f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x4f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x4f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_4x4x4f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x4f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_4x4x4f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x8f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x16f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
-    else
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == int(id::mfma_f32_32x32x4f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x32, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x4f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
-    else
-    if constexpr (which == int(id::mfma_f32_4x4x4f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x4f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x8f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x16f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_32x32x2bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x2bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x32, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x2bf16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x2bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x2bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x2bf16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_4x4x2bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x2bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_4x4x2bf16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x4bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x8bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_i32_32x32x8i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x8i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_16x16x16i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x16i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_32x32x4bf16_1k))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x32, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x4bf16_1k(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x4bf16_1k))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x4bf16_1k(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_4x4x4bf16_1k))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_4x4x4bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_4x4x4bf16_1k(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x8bf16_1k))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x16bf16_1k))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f64_16x16x4f64))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f64_16x16x4f64(
-            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f64_4x4x4f64))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f64_4x4x4f64(
-            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f64_4x4x4f64(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_32x32x4_xf32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4_xf32(
-            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x8_xf32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8_xf32(
-            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_i32_32x32x16_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x16_i8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_16x16x32_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x32_i8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_32x32x16_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
     if constexpr (which == int(id::mfma_f32_32x32x16_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_32x32x32_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x32_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_16x16x64_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x64_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
     if constexpr (which == int(id::mfma_scale_f32_32x32x64_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(format_a), OPUS_GET_(format_b), OPUS_GET_(scale_select_a),
-            first, OPUS_GET_(scale_select_b), second));
+        return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
     else
     if constexpr (which == int(id::mfma_scale_f32_16x16x128_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(format_a), OPUS_GET_(format_b), OPUS_GET_(scale_select_a),
-            first, OPUS_GET_(scale_select_b), second));
-    else
-#endif
-#if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == int(id::smfmac_f32_32x32x16_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x16_f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x32_f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
-    else
-#endif
-#if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == int(id::smfmac_f32_32x32x16_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x16_f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x32_f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
     else
 #endif
 #if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(id::smfmac_f32_32x32x16_f16))
+        return __builtin_amdgcn_smfmac_f32_32x32x16_f16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(id::smfmac_f32_16x16x32_f16))
+        return __builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, first, cbsz, abid);
+    else
     if constexpr (which == int(id::smfmac_f32_32x32x16_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x16_bf16(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x16_bf16(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x32_bf16(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x32_bf16(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_i32_32x32x32_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_i32_32x32x32_i8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_i32_32x32x32_i8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_i32_16x16x64_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_i32_16x16x64_i8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_i32_16x16x64_i8(a, b, c, first, cbsz, abid);
     else
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::smfmac_f32_32x32x32_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_32x32x32_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_32x32x32_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_32x32x32_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x64_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x64_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x64_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x64_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(a, b, c, first, cbsz, abid);
     else
 #endif
 #if OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16)
     if constexpr (which == int(id::smfmac_f32_32x32x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x32_f16(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x64_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x64_f16(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_32x32x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x32_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x16, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x32_bf16(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x64_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x64_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x16, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x64_bf16(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_i32_32x32x64_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_i32_32x32x64_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(int_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_i32_32x32x64_i8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_i32_16x16x128_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_i32_16x16x128_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(int_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_i32_16x16x128_i8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_32x32x64_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_32x32x64_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_32x32x64_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_32x32x64_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(a, b, c, first, cbsz, abid);
     else
     if constexpr (which == int(id::smfmac_f32_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
-            first, OPUS_GET_(cbsz), OPUS_GET_(abid)));
+        return __builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(a, b, c, first, cbsz, abid);
     else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
     if constexpr (which == int(id::wmma_f32_16x16x4_f32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x4_f32(
-            false, OPUS_AS_(float_x2, a), false,
-            OPUS_AS_(float_x2, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x4_f32(false, a, false, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
+        return __builtin_amdgcn_wmma_f32_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false,
-            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
+        return __builtin_amdgcn_wmma_f16_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false,
-            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(bf16_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_bf16_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_bf16f32_16x16x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false,
-            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x64_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x64_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x64_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x64_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && !OPUS_GET_(clamp))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
-            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), OPUS_GET_(reuse_a),
-            OPUS_GET_(reuse_b), false));
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && OPUS_GET_(clamp))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
-            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), OPUS_GET_(reuse_a),
-            OPUS_GET_(reuse_b), true));
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && !clamp)
+        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, false);
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && clamp)
+        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, true);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x64_f16))
+        return __builtin_amdgcn_swmmac_f32_16x16x64_f16(false, a, false, b, c, first, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_f32_16x16x64_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x64_bf16(
-            false, OPUS_AS_(bf16_x16, a), false,
-            OPUS_AS_(bf16_x32, b), OPUS_AS_(float_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_swmmac_f32_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x64_f16))
+        return __builtin_amdgcn_swmmac_f16_16x16x64_f16(false, a, false, b, c, first, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_bf16_16x16x64_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x64_bf16(
-            false, OPUS_AS_(bf16_x16, a), false,
-            OPUS_AS_(bf16_x32, b), OPUS_AS_(bf16_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_swmmac_bf16_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_bf16f32_16x16x64_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(
-            false, OPUS_AS_(bf16_x16, a), false,
-            OPUS_AS_(bf16_x32, b), OPUS_AS_(float_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ < 23
-    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
-            false, OPUS_AS_(fp16_x16, a), false,
-            OPUS_AS_(fp16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
-            false, OPUS_AS_(fp16_x16, a), false,
-            OPUS_AS_(fp16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(fp16_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x64_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x64_f16(
-            false, OPUS_AS_(fp16_x16, a), false,
-            OPUS_AS_(fp16_x32, b), OPUS_AS_(float_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x64_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x64_f16(
-            false, OPUS_AS_(fp16_x16, a), false,
-            OPUS_AS_(fp16_x32, b), OPUS_AS_(fp16_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, llvm_swmmac_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
-            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, llvm_swmmac_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
-            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, llvm_swmmac_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
-            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, llvm_swmmac_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
-            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, llvm_swmmac_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c),
-            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, llvm_swmmac_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c),
-            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, llvm_swmmac_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c),
-            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, llvm_swmmac_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(fp16_x8, c),
-            first, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !OPUS_GET_(clamp))
-        return OPUS_AS_(D, llvm_swmmac_i32_16x16x128_iu8(
-            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b), false));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && OPUS_GET_(clamp))
-        return OPUS_AS_(D, llvm_swmmac_i32_16x16x128_iu8(
-            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b), true));
-    else
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ >= 23
-    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
-            false, OPUS_AS_(float16_x16, a), false,
-            OPUS_AS_(float16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
-            false, OPUS_AS_(float16_x16, a), false,
-            OPUS_AS_(float16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float16_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x64_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x64_f16(
-            false, OPUS_AS_(float16_x16, a), false,
-            OPUS_AS_(float16_x32, b), OPUS_AS_(float_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x64_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x64_f16(
-            false, OPUS_AS_(float16_x16, a), false,
-            OPUS_AS_(float16_x32, b), OPUS_AS_(float16_x8, c), first,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
-            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
-            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
-            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float_x8, c),
-            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c),
-            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c),
-            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c),
-            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x16, b), OPUS_AS_(float16_x8, c),
-            OPUS_AS_(int_x2, first), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !OPUS_GET_(clamp))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x128_iu8(
-            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), OPUS_AS_(int_x2, first),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b), false));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && OPUS_GET_(clamp))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x128_iu8(
-            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_AS_(int_x8, c), OPUS_AS_(int_x2, first),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b), true));
+        return __builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
     else
 #endif
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
     if constexpr (which == int(id::wmma_f32_16x16x128_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(
-            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c);
     else
     if constexpr (which == int(id::wmma_f32_32x16x128_f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x16, c)));
+        return __builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, mod_c, c);
     else
     if constexpr (which == int(id::wmma_scale_f32_16x16x128_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(
-            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a), first,
-            OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b), second,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_scale16_f32_16x16x128_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(
-            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a), first,
-            OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b), second,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_scale_f32_32x16x128_f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x16, c), OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a),
-            first, OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b),
-            second, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_scale16_f32_32x16x128_f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x16, c), OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a),
-            first, OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b),
-            second, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
 #endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c)));
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ < 23
+    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
+        return llvm_swmmac_f32_16x16x128_fp8_fp8(a, b, c, first, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c),
-            OPUS_GET_(opsel)));
+    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
+        return llvm_swmmac_f32_16x16x128_fp8_bf8(a, b, c, first, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c),
-            OPUS_GET_(opsel)));
+    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
+        return llvm_swmmac_f32_16x16x128_bf8_fp8(a, b, c, first, reuse_a, reuse_b);
     else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x8, c)));
+    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
+        return llvm_swmmac_f32_16x16x128_bf8_bf8(a, b, c, first, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c),
-            OPUS_GET_(opsel)));
+    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
+        return llvm_swmmac_f16_16x16x128_fp8_fp8(a, b, c, first, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c),
-            OPUS_GET_(opsel)));
+    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
+        return llvm_swmmac_f16_16x16x128_fp8_bf8(a, b, c, first, reuse_a, reuse_b);
     else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x4, c)));
+    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
+        return llvm_swmmac_f16_16x16x128_bf8_fp8(a, b, c, first, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
-            OPUS_GET_(opsel)));
+    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
+        return llvm_swmmac_f16_16x16x128_bf8_bf8(a, b, c, first, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
-            OPUS_GET_(opsel)));
+    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !clamp)
+        return llvm_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, first, reuse_a, reuse_b, false);
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && clamp)
+        return llvm_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, first, reuse_a, reuse_b, true);
     else
 #endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x4, c)));
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ >= 23
+    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c),
-            OPUS_GET_(opsel)));
+    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c),
-            OPUS_GET_(opsel)));
+    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !clamp)
+        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, loose<X>{first}, reuse_a, reuse_b, false);
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && clamp)
+        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, loose<X>{first}, reuse_a, reuse_b, true);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c);
+    else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c),
-            OPUS_GET_(opsel)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, opsel);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w32))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_tied_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c),
-            OPUS_GET_(opsel)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int_x4, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(a, b, c);
+    else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(a, b, c);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
-            OPUS_GET_(opsel)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, opsel);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w64))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_tied_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
-            OPUS_GET_(opsel)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int_x4, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x8, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x8, c)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first,
-            OPUS_GET_(clamp)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), first,
-            OPUS_GET_(clamp)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w32))
-        return OPUS_AS_(D, llvm_swmmac_i32_16x16x64_iu4_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first,
-            OPUS_GET_(clamp)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x8, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float16_x8, c)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x4, b), OPUS_AS_(float_x8, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first,
-            OPUS_GET_(clamp)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), first,
-            OPUS_GET_(clamp)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), first,
-            OPUS_GET_(clamp)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(fp16_x4, c)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first,
-            OPUS_GET_(clamp)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), first,
-            OPUS_GET_(clamp)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first,
-            OPUS_GET_(clamp)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float16_x4, c)));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(
-            OPUS_AS_(int, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x4, c),
-            first));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first,
-            OPUS_GET_(clamp)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), first,
-            OPUS_GET_(clamp)));
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), first,
-            OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c);
+    else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x8, c)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w32))
+        return __builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w32))
+        return __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w32))
+        return __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(format_a, a, format_b, b, c, first, clamp);
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w32))
+        return __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(format_a, a, format_b, b, c, first, clamp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(a, b, c);
+    else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(short_x4, c)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w64))
+        return __builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w64))
+        return __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(a, b, c, first);
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w64))
+        return __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(format_a, a, format_b, b, c, first, clamp);
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w64))
+        return __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(format_a, a, format_b, b, c, first, clamp);
+    else
+    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w64))
+        return __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(format_a, a, format_b, b, c, first, clamp);
     else
 #endif
-        static_assert(never<D>, "a row that is available has a call");
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
+    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w32))
+        return llvm_swmmac_i32_16x16x64_iu4_w32(format_a, a, format_b, b, c, first, clamp);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
+    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w32))
+        return __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(format_a, a, format_b, b, c, first, clamp);
+    else
+#endif
+        static_assert(never<A>, "each row that is available has a call");
 }
-#undef OPUS_AS_
-#undef OPUS_GET_
 
 }  // namespace opus::impl::mma::catalog
 
 namespace opus::impl::mma::catalog {
 
-template <typename X> inline constexpr bool is_modifier = false;
-template <controls word> inline constexpr bool is_modifier<modifier<word>> = true;
-
 // Indices or scales, as the integer that the builtin takes.
 template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
-    static_assert(contents<X>::bytes == Operand::bytes, "indices or scales of the wrong size; pass their vtype");
+    static_assert(bytes_in<X> == Operand::bytes, "indices or scales of the wrong size; pass their vtype");
     return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
 }
 
 template <int words, typename Operand, typename V> OPUS_D native<int, words> as_words(const V& v) {
-    static_assert(contents<V>::bytes == Operand::bytes && !mistyped<V, typename Operand::dtype>,
+    static_assert(bytes_in<V> == Operand::bytes && !mistyped<V, typename Operand::dtype>,
                   "an operand has the wrong size or number type for this matrix instruction; pass its vtype");
     native<int, words> padded{};
     __builtin_memcpy(&padded, &v, Operand::bytes);
@@ -2879,24 +2254,22 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                       "is out of range; `opusgen show` lists the modifiers");
         constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
                                   setting(format_b, code_in(e.b, Op::type_b));
-        using D = native<int, e.words_d>;
+        modifiers_fit<given, Op::a::bits, Op::b::bits, 1>{};
         const auto words_a = as_words<e.words_a, typename Op::a>(a);
         const auto words_b = as_words<e.words_b, typename Op::b>(b);
         const auto words_c = as_words<Op::c::registers, typename Op::c>(c);
-        D result;
+        choose<Op::sparse ? sizeof(X0) == 8 : sizeof(X1) == 8, long, int> first = 0, second = 0;
         if constexpr (Op::sparse) {
-            auto indices = as_integer<typename Op::index>(x0);
-            if constexpr (given & shifted)
-                indices = int(unsigned(indices) >> field(given, abid) * 32 / Op::index::sets);
-            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, indices, indices);
+            first = as_integer<typename Op::index>(x0);
+            if constexpr (given & shifted) first = int(unsigned(first) >> field(given, abid) * 32 / Op::index::sets);
         } else if constexpr (scaled) {
-            auto scale_a = as_integer<typename Op::scale_a>(x0), scale_b = as_integer<typename Op::scale_b>(x1);
-            if (!e.optional_scales || are_constant_zeros(scale_a, scale_b))
-                scale_a = in_vector_register(scale_a), scale_b = in_vector_register(scale_b);
-            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, scale_a, scale_b);
-        } else {
-            result = issue<int(Op::which), word, D>(words_a, words_b, words_c, 0, 0);
+            first = as_integer<typename Op::scale_a>(x0), second = as_integer<typename Op::scale_b>(x1);
+            if (!e.optional_scales || are_constant_zeros(first, second))
+                first = in_vector_register(first), second = in_vector_register(second);
         }
+        const auto result =
+            catalog::issue<int(Op::which), word>(loose<decltype(words_a)>{words_a}, loose<decltype(words_b)>{words_b},
+                                                 loose<decltype(words_c)>{words_c}, first, second);
         __builtin_memcpy(&d, &result, Op::d::bytes);
     }
     return d;
@@ -2979,8 +2352,7 @@ public:
             if (field(word, impl::mma::scale_select_a) >= instruction::scale_a::sets) return false;
             if (field(word, impl::mma::scale_select_b) >= instruction::scale_b::sets) return false;
         }
-        return shared <= blocks && field(word, impl::mma::abid) < choices &&
-               impl::mma::scale_types_fit(word, bits_a, bits_b);
+        return shared <= blocks && field(word, impl::mma::abid) < choices;
     }
 
     // (a, b, c), then the indices or the two scales, then modifiers.
@@ -3093,7 +2465,7 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
 
 // One instruction's share of an operand that holds `count` of them.
 template <typename Operand, int count, typename V> OPUS_D typename Operand::vtype share(const V& v, int which) {
-    constexpr bool fits = contents<V>::bytes == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
+    constexpr bool fits = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
     static_assert(fits || !OPUS_DEVICE_PASS,
                   "an operand has the wrong size or number type for this warp_gemm; pass its vtype");
     typename Operand::vtype part{};
@@ -3116,14 +2488,15 @@ OPUS_D D run_steps(const VA& a, const VB& b, D d, [[maybe_unused]] const X0& x0 
     for (int step = 0; step < steps; ++step) {
         const auto part_a = share<typename Op::a, steps>(a, step);
         const auto part_b = share<typename Op::b, steps>(b, step);
-        if constexpr (Op::sparse) d = run<Op, word>(part_a, part_b, d, share<typename Op::index, steps>(x0, step));
+        if constexpr (Op::sparse)
+            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::index, steps>(x0, step));
         else if constexpr (Plan::scaled && Plan::swapped)
-            d = run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x1, step),
-                              share<typename Op::scale_b, steps>(x0, step));
+            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x1, step),
+                                       share<typename Op::scale_b, steps>(x0, step));
         else if constexpr (Plan::scaled)
-            d = run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x0, step),
-                              share<typename Op::scale_b, steps>(x1, step));
-        else d = run<Op, word>(part_a, part_b, d);
+            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x0, step),
+                                       share<typename Op::scale_b, steps>(x1, step));
+        else d = catalog::run<Op, word>(part_a, part_b, d);
     }
     return d;
 }
@@ -3133,7 +2506,7 @@ template <typename Plan, typename D, index_t... nth, typename VA, typename VB, t
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
     constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
-    static_assert(Plan::steps == 1 || !(given & mod_c), "negate_c and abs_c need a K that is one instruction's");
+    modifiers_fit<given, Op::a::bits, Op::b::bits, Plan::steps>{};
     static_assert(Op::sparse || !(given & (cbsz | abid | blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
     constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));

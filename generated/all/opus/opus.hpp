@@ -5248,35 +5248,60 @@ OPUS_FORWARD(tr_load_if, is_smem_v)
 namespace opus::impl::mma {
 
 // All constants of one call travel in one word, and these are its fields. Those of B lie 16 bits above those of A.
-// Constants here are plain integers, since each operator on an enum costs the compiler an overload resolution.
 using controls = unsigned long long;
-inline constexpr controls format_a = 0xf, scale_format_a = 0x30, scale_select_a = 0xc0, reuse_a = 0x100;
-inline constexpr controls format_b = format_a << 16, scale_format_b = scale_format_a << 16;
-inline constexpr controls scale_select_b = scale_select_a << 16, reuse_b = reuse_a << 16;
-inline constexpr controls cbsz = 7ull << 32, abid = 15ull << 36, blgp = 7ull << 40;
-inline constexpr controls mod_c = 3ull << 44, opsel = 1ull << 46, clamp = 1ull << 47;
-inline constexpr controls out_of_range = 1ull << 63;  // no instruction takes this
+// clang-format off
+constexpr controls
+    format_a = 0xf,     scale_format_a = 0x30,     scale_select_a = 0xc0,     reuse_a = 0x100,
+    format_b = 0xf0000, scale_format_b = 0x300000, scale_select_b = 0xc00000, reuse_b = 0x1000000,
+    cbsz = 0x7'00000000, abid = 0xf0'00000000, blgp = 0x700'00000000,
+    mod_c = 0x3000'00000000, opsel = 0x4000'00000000, clamp = 0x8000'00000000,
+    out_of_range = 0x10000'00000000;  // no instruction takes this
+// clang-format on
 
-OPUS_H_D constexpr int field(controls word, controls which) { return int((word & which) >> __builtin_ctzll(which)); }
+template <typename W> constexpr int field(W word, W which) { return int((word & which) / (which & -which)); }
 
-OPUS_H_D constexpr controls setting(controls which, int value) {
-    return value < 0 || value > field(which, which) ? out_of_range : controls(value) << __builtin_ctzll(which);
+template <typename W> constexpr W setting(W which, int value) {
+    return value < 0 || value > field(which, which) ? out_of_range : value * (which & -which);
 }
 
-OPUS_H_D constexpr controls with_a_and_b_swapped(controls word) {
+template <typename W> constexpr W with_a_and_b_swapped(W word) {
     return word >> 32 << 32 | (word & 0xffff) << 16 | (word >> 16 & 0xffff);
 }
 
-// Only 4-bit operands may have scales other than e8m0, and two of them must agree.
-OPUS_H_D constexpr bool scale_types_fit(controls word, int bits_a, int bits_b) {
-    const int a = field(word, scale_format_a), b = field(word, scale_format_b);
-    return bits_a == 4 && bits_b == 4 ? a == b : (!a || bits_a == 4) && (!b || bits_b == 4);
-}
+// A control given by name. opus/matrix.hpp has the names, and `modifiers_fit` says which go with an operation.
+template <controls word> struct modifier {};
+template <controls word, int bits_a, int bits_b, int steps> struct modifiers_fit;
 
-// Hardware and compiler take two scales that are a constant zero as no scales at all.
-template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
-    return __builtin_constant_p(a | b) && !(a | b);
-}
+template <typename X> constexpr controls word_in = 0;
+template <controls word> constexpr controls word_in<modifier<word>> = word;
+template <typename... Xs> constexpr controls word_of = (word_in<Xs> | ... | 0);
+
+// Whether the arguments after A and B begin with C. Scales and numbers convert to an integer, and C does not.
+template <typename First = int, typename...>
+constexpr bool begins_with_c = !__is_convertible(First, long) && !__is_empty(First);
+
+// Numbers are cbsz, abid and blgp, or, after two scales, the scales' selectors.
+template <bool swapped, typename X0, typename X1, typename... Xs> struct call {
+    // 0 without scales, and -1 if they are not two of one size. One of the two may be a number.
+    static constexpr int scale_bytes =
+        __is_empty(X0) && __is_empty(X1) ? 0
+        : __is_convertible(X0, long) && __is_convertible(X1, long) && (sizeof(X0) == 8) == (sizeof(X1) == 8)
+            ? sizeof(X0) == 8 ? 8 : 4
+            : -1;
+
+    template <typename... Ys> static constexpr controls read() {
+        const controls order[] = {cbsz, abid, blgp, 0, scale_select_a, scale_select_b, 0};
+        const controls* next = order + (scale_bytes ? 4 : 0);
+        controls word = word_of<Ys...>;
+        ((word |= !__is_convertible(Ys, long) && __is_empty(Ys) ? 0
+                  : is_constant<Ys> && *next                    ? setting(*next++, constant_value<Ys>)
+                                                                : out_of_range),
+         ...);
+        return swapped ? with_a_and_b_swapped(word) : word;
+    }
+    static constexpr controls word =
+        read<choose<!scale_bytes, X0, modifier<0>>, choose<!scale_bytes, X1, modifier<0>>, Xs...>();
+};
 
 // Of a scale that is a scalar register or an inline constant, a wmma reads only the low byte, for every block of k.
 // A byte too large to be inline needs no help: the compiler moves it to a vector register.
@@ -5287,59 +5312,10 @@ template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
     return scale;
 }
 
-template <typename S> OPUS_INLINE OPUS_D void keep_scales_whole(S& a, S& b) {
-    if (!are_constant_zeros(a, b)) a = in_vector_register(a), b = in_vector_register(b);
+// Hardware and compiler take two scales that are a constant zero as no scales at all.
+template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
+    return __builtin_constant_p(a | b) && !(a | b);
 }
-
-// A control given by name. opus/matrix.hpp has the names.
-template <controls word> struct modifier {};
-
-struct argument {
-    static constexpr int named = 0, positional = 1, scale = 2;
-    int kind;
-    controls value;  // a word, a number, or a scale's size in bytes
-};
-template <typename X> inline constexpr argument argument_of{argument::scale, sizeof(X) > 4 ? 8 : 4};
-template <index_t value> inline constexpr argument argument_of<number<value>>{argument::positional, controls(value)};
-template <controls word> inline constexpr argument argument_of<modifier<word>>{argument::named, word};
-
-template <typename... Xs>
-inline constexpr controls word_of =
-    (controls{} | ... | (argument_of<Xs>.kind == argument::named ? argument_of<Xs>.value : 0));
-
-struct call {
-    controls word;
-    int scale_bytes;  // 0 without scales, -1 if they are not two of one size
-};
-
-// Numbers are cbsz, abid and blgp, or, after two scales, the scales' selectors. `given` holds at least two.
-OPUS_H_D constexpr call read_arguments(const argument* given, int count, bool swapped) {
-    call found{0, 0};
-    const bool first = given[0].kind == argument::scale, second = given[1].kind == argument::scale;
-    if (first || second) {
-        const bool pair = first && second ? given[0].value == given[1].value : given[first].kind != argument::named;
-        found.scale_bytes = pair ? int(given[second].value) : -1;
-    }
-    const controls order[] = {cbsz, abid, blgp, out_of_range, scale_select_a, scale_select_b, out_of_range};
-    int next = found.scale_bytes ? 4 : 0;
-    for (int i = found.scale_bytes ? 2 : 0; i < count; ++i) {
-        if (given[i].kind == argument::named) found.word |= given[i].value;
-        else if (given[i].kind == argument::scale || order[next] == out_of_range) found.word |= out_of_range;
-        else found.word |= setting(order[next++], int(given[i].value));
-    }
-    if (swapped) found.word = with_a_and_b_swapped(found.word);
-    return found;
-}
-
-template <typename... Xs> inline constexpr argument arguments_of[] = {argument_of<Xs>...};
-template <bool swapped, typename... Xs>
-inline constexpr call call_of = read_arguments(arguments_of<Xs...>, sizeof...(Xs), swapped);
-
-// Whether the arguments after A and B begin with C. Scales and numbers convert to an integer, and C does not.
-template <typename... Rest> inline constexpr bool begins_with_c = false;
-template <typename First, typename... Rest>
-inline constexpr bool begins_with_c<First, Rest...> = !__is_convertible(First, long);
-template <controls word, typename... Rest> inline constexpr bool begins_with_c<modifier<word>, Rest...> = false;
 
 }  // namespace opus::impl::mma
 
@@ -5351,113 +5327,85 @@ namespace opus::impl::mma {
 
 // A dtype counted from 1, or a choice of several with one in each byte.
 using type = unsigned long long;
-inline constexpr type fp64 = 1 + int(dtype::fp64_);
-inline constexpr type fp32 = 1 + int(dtype::fp32_);
-inline constexpr type fp16 = 1 + int(dtype::fp16_);
-inline constexpr type bf16 = 1 + int(dtype::bf16_);
-inline constexpr type fp6 = 1 + int(dtype::fp6_);
-inline constexpr type bf6 = 1 + int(dtype::bf6_);
-inline constexpr type fp4 = 1 + int(dtype::fp4_);
-inline constexpr type e8m0 = 1 + int(dtype::e8m0_);
-inline constexpr type e5m3 = 1 + int(dtype::e5m3_);
-inline constexpr type i32 = 1 + int(dtype::i32_);
-inline constexpr type i8 = 1 + int(dtype::i8_);
-inline constexpr type i4 = 1 + int(dtype::int4_);
-inline constexpr type u8 = 1 + int(dtype::u8_);
-inline constexpr type u4 = 1 + int(dtype::uint4_);
-inline constexpr type fp8 = 1 + int(dtype::fp8_);
-inline constexpr type bf8 = 1 + int(dtype::bf8_);
-inline constexpr type f8f6f4 = fp8 << 0 | bf8 << 8 | fp6 << 16 | bf6 << 24 | fp4 << 32;
-inline constexpr type iu8 = u8 << 0 | i8 << 8;
-inline constexpr type iu4 = u4 << 0 | i4 << 8;
-inline constexpr type scale8 = e8m0 << 0 | e5m3 << 8 | fp8 << 16;
-inline constexpr type reduced = 0xff;
-inline constexpr type xf32 = reduced;
-
-// The vectors that the builtins take.
-typedef __bf16 bf16_x8 __attribute__((ext_vector_type(8)));
-typedef __bf16 bf16_x16 __attribute__((ext_vector_type(16)));
-typedef __bf16 bf16_x32 __attribute__((ext_vector_type(32)));
-typedef double double_x4 __attribute__((ext_vector_type(4)));
-typedef float float_x2 __attribute__((ext_vector_type(2)));
-typedef float float_x4 __attribute__((ext_vector_type(4)));
-typedef float float_x8 __attribute__((ext_vector_type(8)));
-typedef float float_x16 __attribute__((ext_vector_type(16)));
-typedef float float_x32 __attribute__((ext_vector_type(32)));
-typedef _Float16 float16_x4 __attribute__((ext_vector_type(4)));
-typedef _Float16 float16_x8 __attribute__((ext_vector_type(8)));
-typedef _Float16 float16_x16 __attribute__((ext_vector_type(16)));
-typedef _Float16 float16_x32 __attribute__((ext_vector_type(32)));
-typedef __fp16 fp16_x4 __attribute__((ext_vector_type(4)));
-typedef __fp16 fp16_x8 __attribute__((ext_vector_type(8)));
-typedef __fp16 fp16_x16 __attribute__((ext_vector_type(16)));
-typedef __fp16 fp16_x32 __attribute__((ext_vector_type(32)));
-typedef int int_x2 __attribute__((ext_vector_type(2)));
-typedef int int_x4 __attribute__((ext_vector_type(4)));
-typedef int int_x8 __attribute__((ext_vector_type(8)));
-typedef int int_x16 __attribute__((ext_vector_type(16)));
-typedef int int_x32 __attribute__((ext_vector_type(32)));
-typedef short short_x2 __attribute__((ext_vector_type(2)));
-typedef short short_x4 __attribute__((ext_vector_type(4)));
-typedef short short_x8 __attribute__((ext_vector_type(8)));
-typedef short short_x16 __attribute__((ext_vector_type(16)));
+constexpr type
+    fp64 = 1 + int(dtype::fp64_),
+    fp32 = 1 + int(dtype::fp32_),
+    fp16 = 1 + int(dtype::fp16_),
+    bf16 = 1 + int(dtype::bf16_),
+    fp6 = 1 + int(dtype::fp6_),
+    bf6 = 1 + int(dtype::bf6_),
+    fp4 = 1 + int(dtype::fp4_),
+    e8m0 = 1 + int(dtype::e8m0_),
+    e5m3 = 1 + int(dtype::e5m3_),
+    i32 = 1 + int(dtype::i32_),
+    i8 = 1 + int(dtype::i8_),
+    i4 = 1 + int(dtype::int4_),
+    u8 = 1 + int(dtype::u8_),
+    u4 = 1 + int(dtype::uint4_),
+    fp8 = 1 + int(dtype::fp8_),
+    bf8 = 1 + int(dtype::bf8_),
+    f8f6f4 = fp8 << 0 | bf8 << 8 | fp6 << 16 | bf6 << 24 | fp4 << 32,
+    iu8 = u8 << 0 | i8 << 8,
+    iu4 = u4 << 0 | i4 << 8,
+    scale8 = e8m0 << 0 | e5m3 << 8 | fp8 << 16,
+    xf32 = 0xff,
+    reduced = 0xff;
 
 }  // namespace opus::impl::mma
 
 namespace opus::impl::mma {
 
 // Stands for fp32 of which an instruction may drop mantissa bits.
-struct reduced_fp32 {};
-
-template <typename T> inline constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : type(1 + int(dtype_of<T>));
-template <typename T> inline constexpr bool is_float = formats[int(dtype_of<T>)].exponent > 0;
+struct reduced_fp32;
+template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
+template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + int(dtype_of<T>);
+template <typename T> constexpr bool is_float = format_of<dtype_of<T>>.exponent > 0;
 
 // The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
-OPUS_H_D constexpr int code_in(type choices, type one) {
-    for (unsigned long long rest = choices, code = 0; rest; rest >>= 8, ++code)
-        if ((rest & 0xff) == one) return int(code);
-    return -1;
+template <typename Type> constexpr int code_in(Type choices, Type one, int code = 0) {
+    return !choices ? -1 : (choices & 0xff) == one ? code : code_in(choices >> 8, one, code + 1);
 }
 
 template <typename T, int count> using native = T __attribute__((ext_vector_type(count)));
+template <typename T> using stored_as = choose<packed_width<T> != 0, unsigned char, T>;
 
-// The bytes of data in an operand. A vector of 12 has the size of one of 16.
-template <typename V> struct contents {
-    using element = int;
-    static constexpr int bytes = sizeof(V);
-};
-template <typename T, int count> struct contents<native<T, count>> {
-    using element = T;
-    static constexpr int bytes = count * sizeof(T);
-};
+// The data in an operand. A vector of 12 has the size of one of 16.
+template <typename V> using scalar_in = choose<is_native_vector<V>, typename traits<V>::element, char>;
+template <typename V>
+constexpr int bytes_in = is_native_vector<V> ? traits<V>::length * sizeof(scalar_in<V>) : sizeof(V);
 
 // Whether V holds a floating type other than T. Integers are taken as T's raw bits.
-template <typename V, typename T, typename Held = typename contents<V>::element>
-inline constexpr bool holds_other_float = is_float<Held> && type_of<Held> != type_of<T>;
+template <typename V, typename T>
+constexpr bool holds_other_float = is_float<scalar_in<V>> && type_of<scalar_in<V>> != type_of<T>;
 
 // Such a float may still be plain storage, unless it has T's very width.
 template <typename V, typename T>
-inline constexpr bool mistyped = holds_other_float<V, T> && sizeof(typename contents<V>::element) * 8 == bits_of<T>;
+constexpr bool mistyped = holds_other_float<V, T> && bits_of<scalar_in<V>> == bits_of<T>;
+
+// Becomes whichever type of its size a builtin asks for. Those types differ from one clang to the next.
+template <typename V> struct loose {
+    const V& bits;
+    template <typename T> OPUS_INLINE OPUS_D operator T() const { return __builtin_bit_cast(T, bits); }
+};
 
 }  // namespace opus::impl::mma
 
 namespace opus::impl::mma {
 
 // A row's traits.
-inline constexpr int optional_scales = 1;  // scales that are a constant zero make it the unscaled instruction
-inline constexpr int reversed_groups = 2;  // the bits that number a group of lanes count C's rows from the top down
-inline constexpr int spread_c = 4;         // each 16-bit element of C has a register to itself
+constexpr int wmma_family = 1,
+              optional_scales = 2,  // scales that are a constant zero make it the unscaled instruction
+    reversed_groups = 4,            // the bits that number a group of lanes count C's rows from the top down
+    spread_c = 8;                   // each 16-bit element of C has a register to itself
 
 struct row {
-    bool wmma;
     type a, b, c;
     int m, n, k;
     int words_a, words_b;  // registers that the builtin takes, whatever the format
-    int scale_bytes;
-    int k_groups;  // groups of lanes that hold different values of k
-    int c_run;     // consecutive rows of C in one lane
-    int traits;
+    int k_groups;          // groups of lanes that hold different values of k
+    int c_run;             // consecutive rows of C in one lane
     controls takes;
+    int traits = 0, scale_bytes = 0;
 };
 
 }  // namespace opus::impl::mma
@@ -5593,768 +5541,588 @@ enum class id {
 #endif
     end
 };
-inline constexpr int no_row = int(id::end);
+constexpr int no_row = int(id::end);
 
-inline constexpr row rows[] = {
+template <typename Row> constexpr Row table[] = {
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    {true, fp4, fp4, fp32, 32, 16, 128, 16, 8, 0, 2, 8, 0, mod_c},  // wmma_f32_32x16x128_f4
-    {true, f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c},  // wmma_f32_16x16x128_f8f6f4
-    {true, fp4, fp4, fp32, 32, 16, 128, 16, 8, 4, 2, 8, 0, mod_c | setting(scale_select_a, 0) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b},  // wmma_scale_f32_32x16x128_f4
-    {true, fp4, fp4, fp32, 32, 16, 128, 16, 8, 8, 2, 8, 0, mod_c | setting(scale_select_a, 0) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b},  // wmma_scale16_f32_32x16x128_f4
-    {true, f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 4, 2, 8, 0, mod_c | setting(scale_select_a, 1) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b},  // wmma_scale_f32_16x16x128_f8f6f4
-    {true, f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 8, 2, 8, 0, mod_c | setting(scale_select_a, 1) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b},  // wmma_scale16_f32_16x16x128_f8f6f4
+    // wmma_f32_32x16x128_f4
+    {fp4, fp4, fp32, 32, 16, 128, 16, 8, 2, 8, mod_c, wmma_family, 0},
+    // wmma_f32_16x16x128_f8f6f4
+    {f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c, wmma_family, 0},
+    // wmma_scale_f32_32x16x128_f4
+    {fp4, fp4, fp32, 32, 16, 128, 16, 8, 2, 8, mod_c | setting(scale_select_a, 0) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b, wmma_family, 4},
+    // wmma_scale16_f32_32x16x128_f4
+    {fp4, fp4, fp32, 32, 16, 128, 16, 8, 2, 8, mod_c | setting(scale_select_a, 0) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b, wmma_family, 8},
+    // wmma_scale_f32_16x16x128_f8f6f4
+    {f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | setting(scale_select_a, 1) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b, wmma_family, 4},
+    // wmma_scale16_f32_16x16x128_f8f6f4
+    {f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | setting(scale_select_a, 1) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b, wmma_family, 8},
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    {true, fp8, fp8, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x128_fp8_fp8
-    {true, fp8, bf8, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x128_fp8_bf8
-    {true, bf8, fp8, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x128_bf8_fp8
-    {true, bf8, bf8, fp32, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x128_bf8_bf8
-    {true, fp8, fp8, fp16, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x128_fp8_fp8
-    {true, fp8, bf8, fp16, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x128_fp8_bf8
-    {true, bf8, fp8, fp16, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x128_bf8_fp8
-    {true, bf8, bf8, fp16, 16, 16, 128, 16, 16, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x128_bf8_bf8
-    {true, fp8, fp8, fp32, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x64_fp8_fp8
-    {true, fp8, bf8, fp32, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x64_fp8_bf8
-    {true, bf8, fp8, fp32, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x64_bf8_fp8
-    {true, bf8, bf8, fp32, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x64_bf8_bf8
-    {true, fp8, fp8, fp16, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x64_fp8_fp8
-    {true, fp8, bf8, fp16, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x64_fp8_bf8
-    {true, bf8, fp8, fp16, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x64_bf8_fp8
-    {true, bf8, bf8, fp16, 16, 16, 64, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x64_bf8_bf8
-    {true, iu8, iu8, i32, 16, 16, 64, 8, 8, 0, 2, 8, 0, reuse_a | reuse_b | clamp},  // wmma_i32_16x16x64_iu8
-    {true, fp16, fp16, fp32, 16, 16, 32, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x32_f16
-    {true, bf16, bf16, fp32, 16, 16, 32, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x32_bf16
-    {true, fp16, fp16, fp16, 16, 16, 32, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f16_16x16x32_f16
-    {true, bf16, bf16, bf16, 16, 16, 32, 8, 8, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_bf16_16x16x32_bf16
-    {true, fp32, fp32, fp32, 16, 16, 4, 2, 2, 0, 2, 8, 0, mod_c | reuse_a | reuse_b},  // wmma_f32_16x16x4_f32
+    // wmma_f32_16x16x128_fp8_fp8
+    {fp8, fp8, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x128_fp8_bf8
+    {fp8, bf8, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x128_bf8_fp8
+    {bf8, fp8, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x128_bf8_bf8
+    {bf8, bf8, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x128_fp8_fp8
+    {fp8, fp8, fp16, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x128_fp8_bf8
+    {fp8, bf8, fp16, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x128_bf8_fp8
+    {bf8, fp8, fp16, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x128_bf8_bf8
+    {bf8, bf8, fp16, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x64_fp8_fp8
+    {fp8, fp8, fp32, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x64_fp8_bf8
+    {fp8, bf8, fp32, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x64_bf8_fp8
+    {bf8, fp8, fp32, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x64_bf8_bf8
+    {bf8, bf8, fp32, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x64_fp8_fp8
+    {fp8, fp8, fp16, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x64_fp8_bf8
+    {fp8, bf8, fp16, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x64_bf8_fp8
+    {bf8, fp8, fp16, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x64_bf8_bf8
+    {bf8, bf8, fp16, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_i32_16x16x64_iu8
+    {iu8, iu8, i32, 16, 16, 64, 8, 8, 2, 8, reuse_a | reuse_b | clamp, wmma_family, 0},
+    // wmma_f32_16x16x32_f16
+    {fp16, fp16, fp32, 16, 16, 32, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x32_bf16
+    {bf16, bf16, fp32, 16, 16, 32, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f16_16x16x32_f16
+    {fp16, fp16, fp16, 16, 16, 32, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_bf16_16x16x32_bf16
+    {bf16, bf16, bf16, 16, 16, 32, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
+    // wmma_f32_16x16x4_f32
+    {fp32, fp32, fp32, 16, 16, 4, 2, 2, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    {false, f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 8, 4, 4, 4, optional_scales, setting(scale_select_a, 3) | setting(scale_select_b, 3)},  // mfma_scale_f32_16x16x128_f8f6f4
-    {false, f8f6f4, f8f6f4, fp32, 32, 32, 64, 8, 8, 4, 2, 4, optional_scales, setting(scale_select_a, 3) | setting(scale_select_b, 3)},  // mfma_scale_f32_32x32x64_f8f6f4
+    // mfma_scale_f32_16x16x128_f8f6f4
+    {f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 8, 4, 4, setting(scale_select_a, 3) | setting(scale_select_b, 3), optional_scales, 4},
+    // mfma_scale_f32_32x32x64_f8f6f4
+    {f8f6f4, f8f6f4, fp32, 32, 32, 64, 8, 8, 2, 4, setting(scale_select_a, 3) | setting(scale_select_b, 3), optional_scales, 4},
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    {false, i8, i8, i32, 16, 16, 64, 4, 4, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_i32_16x16x64_i8
-    {false, i8, i8, i32, 32, 32, 32, 4, 4, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_i32_32x32x32_i8
-    {false, fp16, fp16, fp32, 16, 16, 32, 4, 4, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_f16
-    {false, bf16, bf16, fp32, 16, 16, 32, 4, 4, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_bf16
-    {false, fp16, fp16, fp32, 32, 32, 16, 4, 4, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_f16
-    {false, bf16, bf16, fp32, 32, 32, 16, 4, 4, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_bf16
+    // mfma_i32_16x16x64_i8
+    {i8, i8, i32, 16, 16, 64, 4, 4, 4, 4, cbsz | abid | blgp},
+    // mfma_i32_32x32x32_i8
+    {i8, i8, i32, 32, 32, 32, 4, 4, 2, 4, cbsz | abid | blgp},
+    // mfma_f32_16x16x32_f16
+    {fp16, fp16, fp32, 16, 16, 32, 4, 4, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_16x16x32_bf16
+    {bf16, bf16, fp32, 16, 16, 32, 4, 4, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x16_f16
+    {fp16, fp16, fp32, 32, 32, 16, 4, 4, 2, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x16_bf16
+    {bf16, bf16, fp32, 32, 32, 16, 4, 4, 2, 4, cbsz | abid | blgp},
 #endif
 #if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    {false, i8, i8, i32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_i32_16x16x32_i8
-    {false, i8, i8, i32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_i32_32x32x16_i8
+    // mfma_i32_16x16x32_i8
+    {i8, i8, i32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
+    // mfma_i32_32x32x16_i8
+    {i8, i8, i32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    {false, bf8, bf8, fp32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_bf8_bf8
-    {false, bf8, fp8, fp32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_bf8_fp8
-    {false, fp8, bf8, fp32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_fp8_bf8
-    {false, fp8, fp8, fp32, 16, 16, 32, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x32_fp8_fp8
-    {false, bf8, bf8, fp32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_bf8_bf8
-    {false, bf8, fp8, fp32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_bf8_fp8
-    {false, fp8, bf8, fp32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_fp8_bf8
-    {false, fp8, fp8, fp32, 32, 32, 16, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x16_fp8_fp8
+    // mfma_f32_16x16x32_bf8_bf8
+    {bf8, bf8, fp32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_16x16x32_bf8_fp8
+    {bf8, fp8, fp32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_16x16x32_fp8_bf8
+    {fp8, bf8, fp32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_16x16x32_fp8_fp8
+    {fp8, fp8, fp32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x16_bf8_bf8
+    {bf8, bf8, fp32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x16_bf8_fp8
+    {bf8, fp8, fp32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x16_fp8_bf8
+    {fp8, bf8, fp32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x16_fp8_fp8
+    {fp8, fp8, fp32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    {true, iu4, iu4, i32, 16, 16, 32, 2, 2, 0, 2, 8, 0, clamp},  // wmma_i32_16x16x32_iu4_w32_gfx12
-    {true, fp16, fp16, fp32, 16, 16, 16, 4, 4, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_f16_w32_gfx12
-    {true, bf16, bf16, fp32, 16, 16, 16, 4, 4, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_bf16_w32_gfx12
-    {true, fp8, fp8, fp32, 16, 16, 16, 2, 2, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_fp8_fp8_w32_gfx12
-    {true, fp8, bf8, fp32, 16, 16, 16, 2, 2, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_fp8_bf8_w32_gfx12
-    {true, bf8, fp8, fp32, 16, 16, 16, 2, 2, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_bf8_fp8_w32_gfx12
-    {true, bf8, bf8, fp32, 16, 16, 16, 2, 2, 0, 2, 8, 0, 0},  // wmma_f32_16x16x16_bf8_bf8_w32_gfx12
-    {true, fp16, fp16, fp16, 16, 16, 16, 4, 4, 0, 2, 8, 0, 0},  // wmma_f16_16x16x16_f16_w32_gfx12
-    {true, bf16, bf16, bf16, 16, 16, 16, 4, 4, 0, 2, 8, 0, 0},  // wmma_bf16_16x16x16_bf16_w32_gfx12
-    {true, iu8, iu8, i32, 16, 16, 16, 2, 2, 0, 2, 8, 0, clamp},  // wmma_i32_16x16x16_iu8_w32_gfx12
-    {true, iu4, iu4, i32, 16, 16, 16, 1, 1, 0, 2, 8, 0, clamp},  // wmma_i32_16x16x16_iu4_w32_gfx12
+    // wmma_i32_16x16x32_iu4_w32_gfx12
+    {iu4, iu4, i32, 16, 16, 32, 2, 2, 2, 8, clamp, wmma_family, 0},
+    // wmma_f32_16x16x16_f16_w32_gfx12
+    {fp16, fp16, fp32, 16, 16, 16, 4, 4, 2, 8, 0, wmma_family, 0},
+    // wmma_f32_16x16x16_bf16_w32_gfx12
+    {bf16, bf16, fp32, 16, 16, 16, 4, 4, 2, 8, 0, wmma_family, 0},
+    // wmma_f32_16x16x16_fp8_fp8_w32_gfx12
+    {fp8, fp8, fp32, 16, 16, 16, 2, 2, 2, 8, 0, wmma_family, 0},
+    // wmma_f32_16x16x16_fp8_bf8_w32_gfx12
+    {fp8, bf8, fp32, 16, 16, 16, 2, 2, 2, 8, 0, wmma_family, 0},
+    // wmma_f32_16x16x16_bf8_fp8_w32_gfx12
+    {bf8, fp8, fp32, 16, 16, 16, 2, 2, 2, 8, 0, wmma_family, 0},
+    // wmma_f32_16x16x16_bf8_bf8_w32_gfx12
+    {bf8, bf8, fp32, 16, 16, 16, 2, 2, 2, 8, 0, wmma_family, 0},
+    // wmma_f16_16x16x16_f16_w32_gfx12
+    {fp16, fp16, fp16, 16, 16, 16, 4, 4, 2, 8, 0, wmma_family, 0},
+    // wmma_bf16_16x16x16_bf16_w32_gfx12
+    {bf16, bf16, bf16, 16, 16, 16, 4, 4, 2, 8, 0, wmma_family, 0},
+    // wmma_i32_16x16x16_iu8_w32_gfx12
+    {iu8, iu8, i32, 16, 16, 16, 2, 2, 2, 8, clamp, wmma_family, 0},
+    // wmma_i32_16x16x16_iu4_w32_gfx12
+    {iu4, iu4, i32, 16, 16, 16, 1, 1, 2, 8, clamp, wmma_family, 0},
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    {true, iu4, iu4, i32, 16, 16, 32, 1, 1, 0, 4, 4, reversed_groups, clamp},  // wmma_i32_16x16x32_iu4_w64_gfx12
-    {true, fp16, fp16, fp32, 16, 16, 16, 2, 2, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_f16_w64_gfx12
-    {true, bf16, bf16, fp32, 16, 16, 16, 2, 2, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_bf16_w64_gfx12
-    {true, fp8, fp8, fp32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_fp8_fp8_w64_gfx12
-    {true, fp8, bf8, fp32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_fp8_bf8_w64_gfx12
-    {true, bf8, fp8, fp32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_bf8_fp8_w64_gfx12
-    {true, bf8, bf8, fp32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, 0},  // wmma_f32_16x16x16_bf8_bf8_w64_gfx12
-    {true, fp16, fp16, fp16, 16, 16, 16, 2, 2, 0, 4, 4, reversed_groups, 0},  // wmma_f16_16x16x16_f16_w64_gfx12
-    {true, bf16, bf16, bf16, 16, 16, 16, 2, 2, 0, 4, 4, reversed_groups, 0},  // wmma_bf16_16x16x16_bf16_w64_gfx12
-    {true, iu8, iu8, i32, 16, 16, 16, 1, 1, 0, 4, 4, reversed_groups, clamp},  // wmma_i32_16x16x16_iu8_w64_gfx12
-    {true, iu4, iu4, i32, 16, 16, 16, 1, 1, 0, 2, 4, reversed_groups, clamp},  // wmma_i32_16x16x16_iu4_w64_gfx12
+    // wmma_i32_16x16x32_iu4_w64_gfx12
+    {iu4, iu4, i32, 16, 16, 32, 1, 1, 4, 4, clamp, wmma_family | reversed_groups, 0},
+    // wmma_f32_16x16x16_f16_w64_gfx12
+    {fp16, fp16, fp32, 16, 16, 16, 2, 2, 4, 4, 0, wmma_family | reversed_groups, 0},
+    // wmma_f32_16x16x16_bf16_w64_gfx12
+    {bf16, bf16, fp32, 16, 16, 16, 2, 2, 4, 4, 0, wmma_family | reversed_groups, 0},
+    // wmma_f32_16x16x16_fp8_fp8_w64_gfx12
+    {fp8, fp8, fp32, 16, 16, 16, 1, 1, 4, 4, 0, wmma_family | reversed_groups, 0},
+    // wmma_f32_16x16x16_fp8_bf8_w64_gfx12
+    {fp8, bf8, fp32, 16, 16, 16, 1, 1, 4, 4, 0, wmma_family | reversed_groups, 0},
+    // wmma_f32_16x16x16_bf8_fp8_w64_gfx12
+    {bf8, fp8, fp32, 16, 16, 16, 1, 1, 4, 4, 0, wmma_family | reversed_groups, 0},
+    // wmma_f32_16x16x16_bf8_bf8_w64_gfx12
+    {bf8, bf8, fp32, 16, 16, 16, 1, 1, 4, 4, 0, wmma_family | reversed_groups, 0},
+    // wmma_f16_16x16x16_f16_w64_gfx12
+    {fp16, fp16, fp16, 16, 16, 16, 2, 2, 4, 4, 0, wmma_family | reversed_groups, 0},
+    // wmma_bf16_16x16x16_bf16_w64_gfx12
+    {bf16, bf16, bf16, 16, 16, 16, 2, 2, 4, 4, 0, wmma_family | reversed_groups, 0},
+    // wmma_i32_16x16x16_iu8_w64_gfx12
+    {iu8, iu8, i32, 16, 16, 16, 1, 1, 4, 4, clamp, wmma_family | reversed_groups, 0},
+    // wmma_i32_16x16x16_iu4_w64_gfx12
+    {iu4, iu4, i32, 16, 16, 16, 1, 1, 2, 4, clamp, wmma_family | reversed_groups, 0},
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    {false, fp16, fp16, fp32, 16, 16, 16, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x16f16
-    {false, fp16, fp16, fp32, 32, 32, 8, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x8f16
-    {false, fp32, fp32, fp32, 16, 16, 4, 1, 1, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x4f32
-    {false, fp32, fp32, fp32, 32, 32, 2, 1, 1, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x2f32
+    // mfma_f32_16x16x16f16
+    {fp16, fp16, fp32, 16, 16, 16, 2, 2, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x8f16
+    {fp16, fp16, fp32, 32, 32, 8, 2, 2, 2, 4, cbsz | abid | blgp},
+    // mfma_f32_16x16x4f32
+    {fp32, fp32, fp32, 16, 16, 4, 1, 1, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x2f32
+    {fp32, fp32, fp32, 32, 32, 2, 1, 1, 2, 4, cbsz | abid | blgp},
 #endif
 #if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    {false, i8, i8, i32, 16, 16, 16, 1, 1, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_i32_16x16x16i8
-    {false, i8, i8, i32, 32, 32, 8, 1, 1, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_i32_32x32x8i8
+    // mfma_i32_16x16x16i8
+    {i8, i8, i32, 16, 16, 16, 1, 1, 4, 4, cbsz | abid | blgp},
+    // mfma_i32_32x32x8i8
+    {i8, i8, i32, 32, 32, 8, 1, 1, 2, 4, cbsz | abid | blgp},
 #endif
 #if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    {false, bf16, bf16, fp32, 16, 16, 16, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x16bf16_1k
-    {false, bf16, bf16, fp32, 32, 32, 8, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x8bf16_1k
+    // mfma_f32_16x16x16bf16_1k
+    {bf16, bf16, fp32, 16, 16, 16, 2, 2, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x8bf16_1k
+    {bf16, bf16, fp32, 32, 32, 8, 2, 2, 2, 4, cbsz | abid | blgp},
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    {true, fp16, fp16, fp32, 16, 16, 16, 8, 8, 0, 1, 1, 0, 0},  // wmma_f32_16x16x16_f16_w32
-    {true, bf16, bf16, fp32, 16, 16, 16, 8, 8, 0, 1, 1, 0, 0},  // wmma_f32_16x16x16_bf16_w32
-    {true, fp16, fp16, fp16, 16, 16, 16, 8, 8, 0, 1, 1, spread_c, 0},  // wmma_f16_16x16x16_f16_w32
-    {true, bf16, bf16, bf16, 16, 16, 16, 8, 8, 0, 1, 1, spread_c, 0},  // wmma_bf16_16x16x16_bf16_w32
-    {true, iu8, iu8, i32, 16, 16, 16, 4, 4, 0, 1, 1, 0, clamp},  // wmma_i32_16x16x16_iu8_w32
-    {true, iu4, iu4, i32, 16, 16, 16, 2, 2, 0, 1, 1, 0, clamp},  // wmma_i32_16x16x16_iu4_w32
+    // wmma_f32_16x16x16_f16_w32
+    {fp16, fp16, fp32, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family, 0},
+    // wmma_f32_16x16x16_bf16_w32
+    {bf16, bf16, fp32, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family, 0},
+    // wmma_f16_16x16x16_f16_w32
+    {fp16, fp16, fp16, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family | spread_c, 0},
+    // wmma_bf16_16x16x16_bf16_w32
+    {bf16, bf16, bf16, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family | spread_c, 0},
+    // wmma_i32_16x16x16_iu8_w32
+    {iu8, iu8, i32, 16, 16, 16, 4, 4, 1, 1, clamp, wmma_family, 0},
+    // wmma_i32_16x16x16_iu4_w32
+    {iu4, iu4, i32, 16, 16, 16, 2, 2, 1, 1, clamp, wmma_family, 0},
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    {true, fp16, fp16, fp32, 16, 16, 16, 8, 8, 0, 1, 1, 0, 0},  // wmma_f32_16x16x16_f16_w64
-    {true, bf16, bf16, fp32, 16, 16, 16, 8, 8, 0, 1, 1, 0, 0},  // wmma_f32_16x16x16_bf16_w64
-    {true, fp16, fp16, fp16, 16, 16, 16, 8, 8, 0, 1, 1, spread_c, 0},  // wmma_f16_16x16x16_f16_w64
-    {true, bf16, bf16, bf16, 16, 16, 16, 8, 8, 0, 1, 1, spread_c, 0},  // wmma_bf16_16x16x16_bf16_w64
-    {true, iu8, iu8, i32, 16, 16, 16, 4, 4, 0, 1, 1, 0, clamp},  // wmma_i32_16x16x16_iu8_w64
-    {true, iu4, iu4, i32, 16, 16, 16, 2, 2, 0, 1, 1, 0, clamp},  // wmma_i32_16x16x16_iu4_w64
+    // wmma_f32_16x16x16_f16_w64
+    {fp16, fp16, fp32, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family, 0},
+    // wmma_f32_16x16x16_bf16_w64
+    {bf16, bf16, fp32, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family, 0},
+    // wmma_f16_16x16x16_f16_w64
+    {fp16, fp16, fp16, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family | spread_c, 0},
+    // wmma_bf16_16x16x16_bf16_w64
+    {bf16, bf16, bf16, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family | spread_c, 0},
+    // wmma_i32_16x16x16_iu8_w64
+    {iu8, iu8, i32, 16, 16, 16, 4, 4, 1, 1, clamp, wmma_family, 0},
+    // wmma_i32_16x16x16_iu4_w64
+    {iu4, iu4, i32, 16, 16, 16, 2, 2, 1, 1, clamp, wmma_family, 0},
 #endif
 #if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    {false, bf16, bf16, fp32, 16, 16, 8, 1, 1, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x8bf16
-    {false, bf16, bf16, fp32, 32, 32, 4, 1, 1, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x4bf16
+    // mfma_f32_16x16x8bf16
+    {bf16, bf16, fp32, 16, 16, 8, 1, 1, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x4bf16
+    {bf16, bf16, fp32, 32, 32, 4, 1, 1, 2, 4, cbsz | abid | blgp},
 #endif
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    {false, xf32, xf32, fp32, 16, 16, 8, 2, 2, 0, 4, 4, 0, cbsz | abid | blgp},  // mfma_f32_16x16x8_xf32
-    {false, xf32, xf32, fp32, 32, 32, 4, 2, 2, 0, 2, 4, 0, cbsz | abid | blgp},  // mfma_f32_32x32x4_xf32
+    // mfma_f32_16x16x8_xf32
+    {xf32, xf32, fp32, 16, 16, 8, 2, 2, 4, 4, cbsz | abid | blgp},
+    // mfma_f32_32x32x4_xf32
+    {xf32, xf32, fp32, 32, 32, 4, 2, 2, 2, 4, cbsz | abid | blgp},
 #endif
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    {false, fp64, fp64, fp64, 16, 16, 4, 2, 2, 0, 4, 1, 0, cbsz | abid | blgp},  // mfma_f64_16x16x4f64
+    // mfma_f64_16x16x4f64
+    {fp64, fp64, fp64, 16, 16, 4, 2, 2, 4, 1, cbsz | abid | blgp},
 #endif
     {},
 };
 
-#define OPUS_AS_ __builtin_bit_cast
-// As field(), which cannot stand here: clang does not fold a call into a builtin's immediate.
-#define OPUS_GET_(control) int((word & control) / (control & -control))
-template <int which, controls word, typename D, typename A, typename B, typename C, typename X>
-OPUS_INLINE OPUS_D D issue([[maybe_unused]] const A& a, [[maybe_unused]] const B& b, [[maybe_unused]] const C& c,
-                           [[maybe_unused]] X first, [[maybe_unused]] X second) {
+template <int which, controls word, typename A, typename B, typename C, typename X>
+OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[maybe_unused]] C c,
+                              [[maybe_unused]] X first, [[maybe_unused]] X second) {
+    // Clang folds a constant's name into a builtin's immediate, but not a call of a constexpr function.
+#if OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_WIDE_K
+    [[maybe_unused]] constexpr int
+        mod_c = field(word, mma::mod_c);
+#endif
+#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE
+    [[maybe_unused]] constexpr int
+        reuse_a = field(word, mma::reuse_a),
+        reuse_b = field(word, mma::reuse_b);
+#endif
+#if OPUS_HAS_WMMA_SCALE || OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_RDNA3
+    [[maybe_unused]] constexpr int
+        format_a = field(word, mma::format_a),
+        format_b = field(word, mma::format_b);
+#endif
+#if OPUS_HAS_WMMA_SCALE || OPUS_HAS_MFMA_SCALE
+    [[maybe_unused]] constexpr int
+        scale_select_a = field(word, mma::scale_select_a),
+        scale_select_b = field(word, mma::scale_select_b);
+#endif
+#if OPUS_HAS_WMMA_SCALE
+    [[maybe_unused]] constexpr int
+        scale_format_a = field(word, mma::scale_format_a),
+        scale_format_b = field(word, mma::scale_format_b);
+#endif
+#if OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_F64
+    [[maybe_unused]] constexpr int
+        cbsz = field(word, mma::cbsz),
+        abid = field(word, mma::abid),
+        blgp = field(word, mma::blgp);
+#endif
+#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_RDNA3
+    [[maybe_unused]] constexpr int
+        clamp = field(word, mma::clamp);
+#endif
+#if OPUS_HAS_WMMA_RDNA3
+    [[maybe_unused]] constexpr int
+        opsel = field(word, mma::opsel);
+#endif
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
     if constexpr (which == int(id::wmma_f32_32x16x128_f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x16, c)));
+        return __builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, mod_c, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x128_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(
-            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c);
     else
     if constexpr (which == int(id::wmma_scale_f32_32x16x128_f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x16, c), OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a),
-            first, OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b),
-            second, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_scale16_f32_32x16x128_f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x16, c), OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a),
-            first, OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b),
-            second, OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_scale_f32_16x16x128_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(
-            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a), first,
-            OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b), second,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_scale16_f32_16x16x128_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(
-            OPUS_GET_(format_a), OPUS_AS_(int_x16, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(scale_select_a), OPUS_GET_(scale_format_a), first,
-            OPUS_GET_(scale_select_b), OPUS_GET_(scale_format_b), second,
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
     if constexpr (which == int(id::wmma_f32_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x64_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x64_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x64_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x64_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && !OPUS_GET_(clamp))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
-            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), OPUS_GET_(reuse_a),
-            OPUS_GET_(reuse_b), false));
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && OPUS_GET_(clamp))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x64_iu8(
-            OPUS_GET_(format_a), OPUS_AS_(int_x8, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x8, b), OPUS_AS_(int_x8, c), OPUS_GET_(reuse_a),
-            OPUS_GET_(reuse_b), true));
+    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && !clamp)
+        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, false);
+    else
+    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && clamp)
+        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, true);
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
+        return __builtin_amdgcn_wmma_f32_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false,
-            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
+        return __builtin_amdgcn_wmma_f16_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x32_bf16(
-            false, OPUS_AS_(bf16_x16, a), false,
-            OPUS_AS_(bf16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(bf16_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_bf16_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::wmma_f32_16x16x4_f32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x4_f32(
-            false, OPUS_AS_(float_x2, a), false,
-            OPUS_AS_(float_x2, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ < 23
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(fp16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
-            false, OPUS_AS_(fp16_x16, a), false,
-            OPUS_AS_(fp16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
-            false, OPUS_AS_(fp16_x16, a), false,
-            OPUS_AS_(fp16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(fp16_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ >= 23
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(
-            OPUS_AS_(int_x16, a), OPUS_AS_(int_x16, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_GET_(mod_c),
-            OPUS_AS_(float16_x8, c), OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x32_f16(
-            false, OPUS_AS_(float16_x16, a), false,
-            OPUS_AS_(float16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x32_f16(
-            false, OPUS_AS_(float16_x16, a), false,
-            OPUS_AS_(float16_x16, b), OPUS_GET_(mod_c), OPUS_AS_(float16_x8, c),
-            OPUS_GET_(reuse_a), OPUS_GET_(reuse_b)));
+        return __builtin_amdgcn_wmma_f32_16x16x4_f32(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
     if constexpr (which == int(id::mfma_scale_f32_16x16x128_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(format_a), OPUS_GET_(format_b), OPUS_GET_(scale_select_a),
-            first, OPUS_GET_(scale_select_b), second));
+        return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
     else
     if constexpr (which == int(id::mfma_scale_f32_32x32x64_f8f6f4))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(
-            OPUS_AS_(int_x8, a), OPUS_AS_(int_x8, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(format_a), OPUS_GET_(format_b), OPUS_GET_(scale_select_a),
-            first, OPUS_GET_(scale_select_b), second));
+        return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
     else
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
     if constexpr (which == int(id::mfma_i32_16x16x64_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x64_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_32x32x32_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x32_i8(
-            OPUS_AS_(int_x4, a), OPUS_AS_(int_x4, b), OPUS_AS_(int_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_f16(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf16(
-            OPUS_AS_(bf16_x8, a), OPUS_AS_(bf16_x8, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_i32_16x16x32_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x32_i8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_32x32x16_i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x16_i8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(int_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_16x16x32_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_16x16x32_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_bf8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_bf8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_fp8_bf8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x16_fp8_fp8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(
-            OPUS_AS_(long long, a), OPUS_AS_(long long, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
     if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(
-            OPUS_AS_(int_x2, a), OPUS_AS_(int_x2, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(
-            OPUS_AS_(short_x8, a), OPUS_AS_(short_x8, b), OPUS_AS_(short_x8, c)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
+    else
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(short_x4, c)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(a, b, c);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(
-            OPUS_GET_(format_a), OPUS_AS_(int, a), OPUS_GET_(format_b),
-            OPUS_AS_(int, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
     else
 #endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_16x16x16f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x8f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, cbsz, abid, blgp);
     else
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == int(id::mfma_f32_16x16x16f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    if constexpr (which == int(id::mfma_f32_16x16x4f32))
+        return __builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x8f16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8f16(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+    if constexpr (which == int(id::mfma_f32_32x32x2f32))
+        return __builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_i32_16x16x16i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_16x16x16i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_i32_32x32x8i8))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_i32_32x32x8i8(
-            OPUS_AS_(int, a), OPUS_AS_(int, b), OPUS_AS_(int_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_16x16x16bf16_1k))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x8bf16_1k))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(
-            OPUS_AS_(short_x4, a), OPUS_AS_(short_x4, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x8, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x16, c),
-            OPUS_GET_(opsel)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x8, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x16, c),
-            OPUS_GET_(opsel)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(float_x4, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
-            OPUS_AS_(fp16_x16, a), OPUS_AS_(fp16_x16, b), OPUS_AS_(fp16_x8, c),
-            OPUS_GET_(opsel)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float_x4, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(
-            OPUS_AS_(float16_x16, a), OPUS_AS_(float16_x16, b), OPUS_AS_(float16_x8, c),
-            OPUS_GET_(opsel)));
+        return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c);
+    else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x8, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x16, c),
-            OPUS_GET_(opsel)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int_x4, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x4, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x8, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(a, b, c);
+    else
     if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(float_x4, c)));
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(a, b, c);
+    else
+    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(
-            OPUS_AS_(short_x16, a), OPUS_AS_(short_x16, b), OPUS_AS_(short_x8, c),
-            OPUS_GET_(opsel)));
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, opsel);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int_x4, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x4, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(format_a, a, format_b, b, c, clamp);
     else
     if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(
-            OPUS_GET_(format_a), OPUS_AS_(int_x2, a), OPUS_GET_(format_b),
-            OPUS_AS_(int_x2, b), OPUS_AS_(int_x4, c), OPUS_GET_(clamp)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(float_x8, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
-            OPUS_AS_(fp16_x8, a), OPUS_AS_(fp16_x8, b), OPUS_AS_(fp16_x8, c)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float_x8, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(
-            OPUS_AS_(float16_x8, a), OPUS_AS_(float16_x8, b), OPUS_AS_(float16_x8, c)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ < 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(float_x4, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
-            OPUS_AS_(fp16_x4, a), OPUS_AS_(fp16_x4, b), OPUS_AS_(fp16_x4, c)));
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64 && __clang_major__ >= 22
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float_x4, c)));
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
-        return OPUS_AS_(D, __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(
-            OPUS_AS_(float16_x4, a), OPUS_AS_(float16_x4, b), OPUS_AS_(float16_x4, c)));
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_16x16x8bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x4bf16))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4bf16(
-            OPUS_AS_(short_x2, a), OPUS_AS_(short_x2, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_16x16x8_xf32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x8_xf32(
-            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, cbsz, abid, blgp);
     else
     if constexpr (which == int(id::mfma_f32_32x32x4_xf32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x4_xf32(
-            OPUS_AS_(float_x2, a), OPUS_AS_(float_x2, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f64_16x16x4f64))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f64_16x16x4f64(
-            OPUS_AS_(double, a), OPUS_AS_(double, b), OPUS_AS_(double_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
+        return __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, cbsz, abid, blgp);
     else
 #endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_16x16x4f32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_16x16x4f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x4, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x2f32))
-        return OPUS_AS_(D, __builtin_amdgcn_mfma_f32_32x32x2f32(
-            OPUS_AS_(float, a), OPUS_AS_(float, b), OPUS_AS_(float_x16, c),
-            OPUS_GET_(cbsz), OPUS_GET_(abid), OPUS_GET_(blgp)));
-    else
-#endif
-        static_assert(never<D>, "a row that is available has a call");
+        static_assert(never<A>, "each row that is available has a call");
 }
-#undef OPUS_AS_
-#undef OPUS_GET_
 
 }  // namespace opus::impl::mma
 
@@ -6419,114 +6187,117 @@ OPUS_INLINE OPUS_D D issue([[maybe_unused]] const A& a, [[maybe_unused]] const B
 
 namespace opus::impl::mma {
 
-// The row with the widest K that divides `k`, or `no_row`. Scales belong to one instruction, so they never step.
-OPUS_H_D constexpr int find_row(bool wmma, type a, type b, type c, int m, int n, int k, int wave, int scale_bytes) {
+// The table, named so that only a kernel which uses it pays to have it built.
+template <typename User> constexpr const row* rows_for = table<choose<never<User>, row, row>>;
+
+// The row with the widest K that divides Op's, or `no_row`. Scales belong to one instruction, so they never step.
+template <typename Op, typename Row> constexpr int find_row(const Row* rows, int scale_bytes) {
     int best = no_row;
     for (int i = 0; i < no_row; ++i) {
-        const row& r = rows[i];
-        if (r.m != m || r.c != c || r.k <= rows[best].k || k % r.k || r.n != n) continue;
-        if (scale_bytes ? r.scale_bytes != scale_bytes || r.k != k : r.scale_bytes && !(r.traits & optional_scales))
-            continue;
-        if (r.wmma == wmma && code_in(r.a, a) >= 0 && code_in(r.b, b) >= 0) best = i;
+        const Row& r = rows[i];
+        if (r.m == Op::wave_m && r.k > rows[best].k && Op::wave_k % r.k == 0 && code_in(r.a, Op::type_a) >= 0 &&
+            code_in(r.b, Op::type_b) >= 0 && r.c == Op::type_c && r.n == Op::wave_n &&
+            (r.traits & wmma_family) == Op::is_wmma &&
+            (scale_bytes ? r.scale_bytes == scale_bytes && r.k == Op::wave_k
+                         : !r.scale_bytes || r.traits & optional_scales))
+            best = i;
     }
-    return wave == target_wave_size.value && k > 0 ? best : no_row;
+    return Op::warp_size == target_wave_size.value && Op::wave_k > 0 ? best : no_row;
 }
+
+template <typename Op, int scale_bytes = 0> constexpr int row_of = find_row<Op>(rows_for<Op>, scale_bytes);
 
 }  // namespace opus::impl::mma
 
 namespace opus::impl::mma {
 
-template <typename Op, int scale_bytes> OPUS_D typename Op::vtype_c refuse() {
-    if constexpr (Op::warp_size != target_wave_size.value)
-        OPUS_REQUIRE(never<Op>, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
-                                "; leave the wave size to its default, or add or drop -mwavefrontsize64");
-    else if constexpr (scale_bytes > 0)
-        OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME
-                     " has no mfma or wmma of this shape and these types with scales of "
-                     "this size; " OPUS_SCALED_MMA_CHOICES);
-    else if constexpr (scale_bytes < 0)
-        static_assert(never<Op>, "mfma and wmma take two scales, both of 32 bits or both of 64");
-    else if constexpr (Op::is_wmma)
-        OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME " has no wmma of this shape and these types; " OPUS_MMA_CHOICES);
-    else OPUS_REQUIRE(never<Op>, OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
-    return {};
+template <typename Op, int scale_bytes> OPUS_D void refuse() {
+    static_assert(scale_bytes >= 0, "mfma and wmma take two scales, both of 32 bits or both of 64");
+    constexpr bool other_wave = Op::warp_size != target_wave_size.value;
+    [[maybe_unused]] constexpr bool plain = !other_wave && !scale_bytes;
+    OPUS_REQUIRE(!other_wave, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
+                              "; leave the wave size to its default, or add or drop -mwavefrontsize64");
+    OPUS_REQUIRE(other_wave || scale_bytes <= 0, OPUS_ARCH_NAME
+                 " has no mfma or wmma of this shape and these types "
+                 "with scales of this size; " OPUS_SCALED_MMA_CHOICES);
+    OPUS_REQUIRE(!(plain && Op::is_wmma),
+                 OPUS_ARCH_NAME " has no wmma of this shape and these types; " OPUS_MMA_CHOICES);
+    OPUS_REQUIRE(!(plain && !Op::is_wmma),
+                 OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
 }
 
-// All that does not depend on a call's modifiers, of which a kernel may use many combinations.
-template <typename Op, int which, typename VA, typename VB, typename VC> struct checked {
-    static constexpr const row& r = rows[which];
-    static constexpr int steps = Op::wave_k / r.k, bytes_a = contents<VA>::bytes, bytes_b = contents<VB>::bytes;
-    static constexpr bool whole_a = steps == 1 && bytes_a == 4 * r.words_a,
-                          whole_b = steps == 1 && bytes_b == 4 * r.words_b;
-    static_assert((whole_a || bytes_a == Op::reg_bytes_a || bytes_a == contents<typename Op::vtype_a>::bytes) &&
-                      (whole_b || bytes_b == Op::reg_bytes_b || bytes_b == contents<typename Op::vtype_b>::bytes) &&
-                      sizeof(VC) == sizeof(typename Op::vtype_c),
+// An input's share for one step of K, as the `words` registers that the builtin takes.
+template <typename V, typename T, typename Vtype, int bytes, int steps, int words> struct input {
+    static constexpr bool whole = steps == 1 && bytes_in<V> == 4 * words;
+    static_assert(whole || bytes_in<V> == bytes || bytes_in<V> == bytes_in<Vtype>,
                   "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
                   "; pass its vtype_a, vtype_b and vtype_c");
-    static_assert(!mistyped<VA, typename Op::dtype_a> && !mistyped<VB, typename Op::dtype_b> &&
-                      !mistyped<VC, typename Op::dtype_c>,
-                  "an operand has another number type than this mfma or wmma; cast it first");
+    static_assert(!mistyped<V, T>, "an operand has another number type than this mfma or wmma; cast it first");
 
-    static constexpr bool direct = whole_a && whole_b && !(r.traits & spread_c);
-    static constexpr controls formats =
-        setting(format_a, code_in(r.a, Op::type_a)) | setting(format_b, code_in(r.b, Op::type_b));
-    using scale = choose<r.scale_bytes == 8, long, int>;
-
-    OPUS_H_D static constexpr bool takes(controls word) {
-        return !(word & ~r.takes) && (steps == 1 || !(word & mod_c)) &&
-               scale_types_fit(word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>);
+    OPUS_INLINE OPUS_D static native<int, words> share(const V& v, int step) {
+        native<int, words> part{};
+        __builtin_memcpy(&part, reinterpret_cast<const char*>(&v) + step * (bytes / steps), bytes / steps);
+        return part;
     }
 };
 
-// For operands that are not the builtin's own: they span several steps of K, or lack its padding.
-template <typename Op, int which, controls word, typename VA, typename VB, typename D, typename S>
-OPUS_INLINE OPUS_D D issue_steps(const VA& a, const VB& b, D d, S scale_a, S scale_b) {
-    constexpr int steps = Op::wave_k / rows[which].k, step_a = Op::reg_bytes_a / steps,
-                  step_b = Op::reg_bytes_b / steps;
-    OPUS_UNROLL
-    for (int step = 0; step < steps; ++step) {
-        native<int, rows[which].words_a> part_a{};
-        native<int, rows[which].words_b> part_b{};
-        __builtin_memcpy(&part_a, reinterpret_cast<const char*>(&a) + step * step_a, step_a);
-        __builtin_memcpy(&part_b, reinterpret_cast<const char*>(&b) + step * step_b, step_b);
-        if constexpr (rows[which].traits & spread_c) {
-            using halves = native<unsigned short, Op::elem_c>;
-            using words = native<unsigned, Op::elem_c>;
-            const words wide = __builtin_convertvector(__builtin_bit_cast(halves, d), words);
-            d = __builtin_bit_cast(
-                D, __builtin_convertvector((issue<which, word, words>(part_a, part_b, wide, 0, 0)), halves));
-        } else {
-            d = issue<which, word, D>(part_a, part_b, d, scale_a, scale_b);
+// All that does not depend on a call's modifiers, of which a kernel may use many combinations.
+template <typename Op, int which, typename VA, typename VB, typename VC, typename D = typename Op::vtype_c>
+struct checked {
+    static constexpr auto r = Op::rows[which];
+    static constexpr int steps = Op::wave_k / r.k;
+    using A = input<VA, typename Op::dtype_a, typename Op::vtype_a, Op::reg_bytes_a, steps, r.words_a>;
+    using B = input<VB, typename Op::dtype_b, typename Op::vtype_b, Op::reg_bytes_b, steps, r.words_b>;
+    using C = input<VC, typename Op::dtype_c, D, sizeof(D), 1, sizeof(D) / 4>;
+    static constexpr bool direct = A::whole & B::whole & C::whole && !(r.traits & spread_c);
+    static constexpr controls formats =
+        setting(format_a, code_in(r.a, Op::type_a)) | setting(format_b, code_in(r.b, Op::type_b));
+
+    // For operands that span several steps of K, or lack the builtin's padding.
+    template <controls word, typename S>
+    OPUS_INLINE OPUS_D static D stepped(const VA& a, const VB& b, D d, S first, S second) {
+        OPUS_UNROLL
+        for (int step = 0; step < steps; ++step) {
+            const auto part_a = A::share(a, step);
+            const auto part_b = B::share(b, step);
+            using Narrow = choose<r.traits & spread_c ? 1 : 0, native<unsigned short, Op::elem_c>, D>;
+            using Wide = choose<r.traits & spread_c ? 1 : 0, native<unsigned, Op::elem_c>, D>;
+            const auto c = __builtin_convertvector(__builtin_bit_cast(Narrow, d), Wide);
+            const auto sum = issue<which, word>(loose<decltype(part_a)>{part_a}, loose<decltype(part_b)>{part_b},
+                                                loose<Wide>{c}, first, second);
+            d = __builtin_bit_cast(D, __builtin_convertvector(__builtin_bit_cast(Wide, sum), Narrow));
         }
+        return d;
     }
-    return d;
-}
+};
 
 // Runs `Op` on operands in the hardware's order. `swapped` says that the arguments after C are in the other order.
 template <typename Op, bool swapped, typename VA, typename VB, typename VC, typename X0 = modifier<0>,
           typename X1 = modifier<0>, typename... Xs>
-OPUS_INLINE OPUS_D typename Op::vtype_c multiply([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
-                                                 [[maybe_unused]] const VC& c, [[maybe_unused]] X0 x0 = {},
-                                                 [[maybe_unused]] X1 x1 = {}, Xs...) {
+OPUS_INLINE OPUS_D auto multiply(const VA& a, const VB& b, const VC& c, X0 x0 = {}, X1 x1 = {}, Xs...) {
     using D = typename Op::vtype_c;
-    constexpr call how = call_of<swapped, X0, X1, Xs...>;
-    constexpr int which = Op::template row_with<how.scale_bytes>;
+    using how = call<swapped, X0, X1, Xs...>;
+    constexpr int which = row_of<Op, how::scale_bytes>;
     if constexpr (which == no_row) {
-        return refuse<Op, how.scale_bytes>();
+        return refuse<Op, how::scale_bytes>(), D{};
     } else {
         using plan = checked<Op, which, VA, VB, VC>;
-        static_assert(plan::takes(how.word),
-                      "this mfma or wmma on " OPUS_ARCH_NAME
-                      " lacks a modifier that it was given "
-                      "(cbsz, abid, blgp, a scale selector or a named one), or its value is out of range");
-        constexpr controls word = how.word | plan::formats;
-        typename plan::scale scales[2] = {};
-        if constexpr (how.scale_bytes > 0) {
-            scales[swapped] = x0, scales[!swapped] = x1;
-            if constexpr (!(plan::r.traits & optional_scales)) keep_scales_whole(scales[0], scales[1]);
+        static_assert(!(how::word & ~plan::r.takes), "this mfma or wmma on " OPUS_ARCH_NAME
+                                                     " lacks a modifier that it was given (cbsz, abid, blgp, "
+                                                     "a scale selector or a named one), or its value is out of range");
+        if constexpr (word_of<X0, X1, Xs...> != 0)
+            modifiers_fit<how::word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>, plan::steps>{};
+        constexpr controls word = how::word | plan::formats;
+        choose<how::scale_bytes == 8, long, int> first = 0, second = 0;
+        if constexpr (how::scale_bytes > 0) {
+            first = __builtin_choose_expr(swapped, x1, x0), second = __builtin_choose_expr(swapped, x0, x1);
+            if constexpr (!(plan::r.traits & optional_scales))
+                if (!are_constant_zeros(first, second))
+                    first = in_vector_register(first), second = in_vector_register(second);
         }
-        if constexpr (plan::direct) return issue<which, word, D>(a, b, c, scales[0], scales[1]);
-        else return issue_steps<Op, which, word>(a, b, __builtin_bit_cast(D, c), scales[0], scales[1]);
+        if constexpr (plan::direct)
+            return __builtin_bit_cast(D, (issue<which, word>(loose<VA>{a}, loose<VB>{b}, loose<VC>{c}, first, second)));
+        else return plan::template stepped<word>(a, b, __builtin_bit_cast(D, c), first, second);
     }
 }
 
@@ -6534,16 +6305,11 @@ OPUS_INLINE OPUS_D typename Op::vtype_c multiply([[maybe_unused]] const VA& a, [
 
 namespace opus::impl::mma {
 
-template <typename T, bool = is_packs_v<T>> struct register_element {
-    using type = T;
-};
-template <typename T> struct register_element<T, true> {
-    using type = typename T::storage;
-};
+template <typename Int> constexpr Int at_least_one(Int value) { return value > 0 ? value : 1; }
 
-template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
-
-OPUS_H_D constexpr int at_least_one(int value) { return value > 0 ? value : 1; }
+// Packed types: a wmma takes whole registers, and an mfma a byte for each element, with the data in front.
+template <typename T, int count, bool wmma, bool words = wmma && packed_width<T>>
+using registers_of = native<choose<words, int, stored_as<T>>, words ? at_least_one(count* bits_of<T> / 32) : count>;
 
 // Where the target has no such instruction the members describe an even share, and only a call is refused.
 template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave> struct operation {
@@ -6552,35 +6318,27 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
     using dtype_c = C;
     using transposed = operation<wmma, B, A, C, N, M, K, wave>;
     static constexpr bool is_wmma = wmma;
-    static constexpr type type_a = type_of<A>, type_b = type_of<B>;
-    template <int scale_bytes>
-    static constexpr int row_with = find_row(wmma, type_a, type_b, type_of<C>, M, N, K, wave, scale_bytes);
-    static constexpr int plain_row = row_with<0>;
-
+    static constexpr type type_a = type_of<A>, type_b = type_of<B>, type_c = type_of<C>;
+    static constexpr auto rows = rows_for<operation>;
     static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
+    static constexpr int plain_row = row_of<operation>;
+
     // Lanes that hold different rows of A, and different columns of B.
     static constexpr index_t lane_rows = at_least_one(M < N ? M : N);
     static constexpr index_t k_groups = plain_row == no_row ? at_least_one(wave / lane_rows) : rows[plain_row].k_groups;
-    static constexpr index_t elem_a = at_least_one(M / lane_rows * K / k_groups);
-    static constexpr index_t elem_b = at_least_one(N / lane_rows * K / k_groups);
-    static constexpr index_t elem_c = at_least_one(M * N / wave);
-    static constexpr index_t reg_bytes_a = elem_a * bits_of<dtype_a> / 8;
-    static constexpr index_t reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
+    static constexpr index_t elem_a = at_least_one(M / lane_rows * K / k_groups),
+                             elem_b = at_least_one(N / lane_rows * K / k_groups), elem_c = at_least_one(M * N / wave);
+    static constexpr index_t reg_bytes_a = elem_a * bits_of<dtype_a> / 8, reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
     static constexpr int fmt_a = code_in(f8f6f4, type_a), fmt_b = code_in(f8f6f4, type_b);
-
-    // Packed types: a wmma takes whole registers, and an mfma a byte for each element, with the data in front.
-    static constexpr bool words_a = wmma && is_packs_v<A>, words_b = wmma && is_packs_v<B>;
-    using vtype_a = native<choose<words_a, int, typename register_element<dtype_a>::type>,
-                           words_a ? at_least_one(reg_bytes_a / 4) : elem_a>;
-    using vtype_b = native<choose<words_b, int, typename register_element<dtype_b>::type>,
-                           words_b ? at_least_one(reg_bytes_b / 4) : elem_b>;
+    using vtype_a = registers_of<dtype_a, elem_a, wmma>;
+    using vtype_b = registers_of<dtype_b, elem_b, wmma>;
     using vtype_c = native<C, elem_c>;
 
     // (a, b[, c][, cbsz, abid, blgp]) or (a, b[, c], scale_a, scale_b[, select_a, select_b]), then named modifiers.
     template <typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return multiply<operation, false>(a, b, rest...);
-        else return multiply<operation, false>(a, b, vtype_c{}, rest...);
+        if constexpr (begins_with_c<Rest...>) return mma::multiply<operation, false>(a, b, rest...);
+        else return mma::multiply<operation, false>(a, b, vtype_c{}, rest...);
     }
 };
 
@@ -6588,7 +6346,7 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
 
 namespace opus {
 
-template <typename T, index_t N> using mfma_vtype_t = vector_t<typename impl::mma::register_element<T>::type, N>;
+template <typename T, index_t N> using mfma_vtype_t = impl::mma::native<impl::mma::stored_as<T>, N>;
 
 template <typename A, typename B, typename C, index_t M, index_t N, index_t K,
           index_t wave = impl::target_wave_size.value>
@@ -6703,7 +6461,7 @@ struct fragment<axis<part<row, RowDim>...>, axis<part<column, ColumnDim>...>, Qu
 };
 
 // The dim of the shape that stands at `position` once `hoisted` has moved forward.
-OPUS_H_D constexpr int before_hoisting(int position, int hoisted) {
+template <typename Int> constexpr int before_hoisting(Int position, int hoisted) {
     return position == 0 || position > hoisted ? position : position == 1 ? hoisted : position - 1;
 }
 
@@ -6749,13 +6507,14 @@ OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}) {
 template <index_t cached_vec, typename Shape, typename Dim, typename Quirks, typename Stride, typename Coord>
 OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride, const Coord& coord) {
     if constexpr (!is_tuple_v<Stride>)
-        return operand_layout<cached_vec, Shape, Dim, Quirks>(opus::make_tuple(stride, coord));
+        return mma::operand_layout<cached_vec, Shape, Dim, Quirks>(opus::make_tuple(stride, coord));
     else if constexpr (__is_same(Quirks, quirks<>))
         return opus::make_layout<cached_vec>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
                                              opus::unfold_p_coord(Dim{}, coord));
     else
-        return quirky_layout<cached_vec, Quirks>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
-                                                 opus::unfold_p_coord(Dim{}, coord), make_index_seq<Shape::size()>{});
+        return mma::quirky_layout<cached_vec, Quirks>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
+                                                      opus::unfold_p_coord(Dim{}, coord),
+                                                      make_index_seq<Shape::size()>{});
 }
 
 }  // namespace opus::impl::mma
@@ -6839,13 +6598,15 @@ namespace opus::impl::mma {
 template <typename Op> struct with_swapped_operands : Op {
     template <typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D typename Op::vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return multiply<typename Op::transposed, true>(b, a, rest...);
-        else return multiply<typename Op::transposed, true>(b, a, typename Op::vtype_c{}, rest...);
+        if constexpr (begins_with_c<Rest...>) return mma::multiply<typename Op::transposed, true>(b, a, rest...);
+        else return mma::multiply<typename Op::transposed, true>(b, a, typename Op::vtype_c{}, rest...);
     }
 };
 
 // The largest power of two that divides `count`, up to `most`.
-OPUS_H_D constexpr int pack_of(int count, int most) { return (count & -count) < most ? count & -count : most; }
+template <typename Int> constexpr int pack_of(Int count, int most) {
+    return (count & -count) < most ? count & -count : most;
+}
 
 // An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
 template <index_t height, typename... Parts>
@@ -6869,7 +6630,7 @@ private:
     static constexpr index_t each_a = at_least_one(Op::elem_a / stack_a), each_b = at_least_one(Op::elem_b / stack_b);
     static constexpr index_t each_c = at_least_one(Op::elem_c / (stack_a * stack_b));
     static constexpr int which = choose<swapped, typename Op::transposed, Op>::plain_row;
-    static constexpr index_t c_run = which != no_row ? rows[which].c_run : Op::is_wmma ? each_c : max_pack_c;
+    static constexpr index_t c_run = which != no_row ? Op::rows[which].c_run : Op::is_wmma ? each_c : max_pack_c;
 
 public:
     static constexpr index_t pack_a = pack_of(each_a, max_pack_a), rept_a = each_a / pack_a;
@@ -6890,7 +6651,7 @@ private:
                           stacked<stack_a * stack_b, part<rept_c, y_dim>, groups, part<pack_c, y_dim>>>;
     using c_columns = axis<part<grpn_c, p_dim>>;
     using c_quirks =
-        quirks<-1, rows[which].traits & reversed_groups ? swapped + !one_run + (stack_a * stack_b > 1) : -1>;
+        quirks<-1, Op::rows[which].traits & reversed_groups ? swapped + !one_run + (stack_a * stack_b > 1) : -1>;
 
 public:
     using fragment_a = input<stack_a, rept_a, pack_a>;
@@ -6905,11 +6666,11 @@ template <bool swapped> struct adaptor {
     }
 };
 
-template <typename Sizes, int position> inline constexpr index_t size_at = opus::get<position>(Sizes{});
+template <typename Sizes, int position> constexpr index_t size_at = opus::get<position>(Sizes{});
 template <index_t m, index_t n, index_t k, int position>
-inline constexpr index_t size_at<seq<m, n, k>, position> = position == 0   ? m
-                                                           : position == 1 ? n
-                                                                           : k;
+constexpr index_t size_at<seq<m, n, k>, position> = position == 0   ? m
+                                                    : position == 1 ? n
+                                                                    : k;
 
 }  // namespace opus::impl::mma
 
@@ -6966,16 +6727,27 @@ struct expansion<tuple<number<extent>...>, tuple<tuple<RowDim...>, tuple<ColumnD
     using type = decltype(of<Quirks, counts...>(make_index_seq<split>{}, make_index_seq<sizeof...(ColumnDim)>{}));
 };
 
+template <typename Shape, typename Dim, typename Quirks, index_t... counts>
+using expanded = typename expansion<Shape, Dim>::template type<Quirks, counts...>;
+
+// Objects that are called like static functions, and cost less to declare.
+template <index_t... counts> struct tile_shape {
+    constexpr tuple<number<counts>...> operator()() const { return {}; }
+};
+template <typename Y> struct tile_dim {
+    constexpr tuple<tuple<Y, p_dim>, tuple<Y, p_dim>> operator()() const { return {}; }
+};
+
 // The bytes from one instruction's share of V to the next, which may be packed or each a whole `Part`. 0 if neither.
 template <typename V, typename Part, int count, int bytes>
-inline constexpr int pitch_in = contents<V>::bytes == count * bytes               ? bytes
-                                : contents<V>::bytes == count * int(sizeof(Part)) ? int(sizeof(Part))
-                                                                                  : 0;
+constexpr int pitch_in = bytes_in<V> == count * bytes               ? bytes
+                         : bytes_in<V> == count * int(sizeof(Part)) ? int(sizeof(Part))
+                                                                    : 0;
 
 // Whether V has one value for each of `count` elements, but as another floating type than T.
 template <typename V, typename T, int count>
-inline constexpr bool needs_cast = holds_other_float<V, T> && bits_of<T> >= 8 &&
-                                   contents<V>::bytes == count * int(sizeof(typename contents<V>::element));
+constexpr bool needs_cast =
+    holds_other_float<V, T> && bits_of<T> >= 8 && bytes_in<V> == count * int(sizeof(scalar_in<V>));
 
 // Steps `first` to `first + steps` of K.
 template <typename Tile, int steps, typename VA, typename VB, typename VC, typename... Xs>
@@ -6985,12 +6757,11 @@ OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, co
     using B = typename MMA::dtype_b;
     using C = typename MMA::dtype_c;
     if constexpr (needs_cast<VA, A, Tile::tile_a_len>) {
-        return multiply_tile<Tile, steps>(first, opus::cast<A>(a), b, c, xs...);
+        return mma::multiply_tile<Tile, steps>(first, opus::cast<A>(a), b, c, xs...);
     } else if constexpr (needs_cast<VB, B, Tile::tile_b_len>) {
-        return multiply_tile<Tile, steps>(first, a, opus::cast<B>(b), c, xs...);
+        return mma::multiply_tile<Tile, steps>(first, a, opus::cast<B>(b), c, xs...);
     } else if constexpr (needs_cast<VC, C, Tile::tile_c_len>) {
-        return opus::cast<typename contents<VC>::element>(
-            multiply_tile<Tile, steps>(first, a, b, opus::cast<C>(c), xs...));
+        return opus::cast<scalar_in<VC>>(mma::multiply_tile<Tile, steps>(first, a, b, opus::cast<C>(c), xs...));
     } else {
         constexpr int M = Tile::expd_m, N = Tile::expd_n, K = Tile::expd_k;
         constexpr int bytes_a = MMA::elem_a * bits_of<A> / 8, bytes_b = MMA::elem_b * bits_of<B> / 8;
@@ -7002,8 +6773,7 @@ OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, co
         static_assert(!OPUS_DEVICE_PASS || (pitch_a && pitch_b && pitch_c),
                       "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
                       "; pass its vtype_a, vtype_b and vtype_c");
-        static_assert(steps == 1 || !(word_of<Xs...> & mod_c),
-                      "negate_c and abs_c would act on each step of K; use step_k");
+        if constexpr (word_of<Xs...> != 0) modifiers_fit<word_of<Xs...>, bits_of<A>, bits_of<B>, steps>{};
         VC d = c;
         if constexpr (pitch_a && pitch_b && pitch_c) {
             OPUS_UNROLL
@@ -7041,39 +6811,36 @@ template <typename MMA_, index_t EM, index_t EN, index_t EK, index_t TM, index_t
     using vtype_c = array<typename MMA::vtype_c, EM * EN>;
 #endif
 
-#define OPUS_OPERAND_(X, expd_r, tile_r, expd_c, tile_c)                                                          \
-    using fragment_##X = typename expansion<decltype(MMA::shape_##X()), decltype(MMA::dim_##X())>::template type< \
-        typename MMA::quirks_##X, expd_r, tile_r, expd_c, tile_c>;                                                \
-    OPUS_INLINE OPUS_D static constexpr tuple<number<expd_r>, number<tile_r>, number<expd_c>, number<tile_c>>     \
-    tile_shape_##X() {                                                                                            \
-        return {};                                                                                                \
-    }                                                                                                             \
-    OPUS_INLINE OPUS_D static constexpr tuple<tuple<y_dim, p_dim>, tuple<y_dim, p_dim>> tile_dim_##X() { return {}; }
-    OPUS_OPERAND_(a, EM, TM, EK, TK)
-    OPUS_OPERAND_(b, EN, TN, EK, TK)
-    OPUS_OPERAND_(c, EM, TM, EN, TN)
-#undef OPUS_OPERAND_
+    using fragment_a =
+        expanded<decltype(MMA::shape_a()), decltype(MMA::dim_a()), typename MMA::quirks_a, EM, TM, EK, TK>;
+    using fragment_b =
+        expanded<decltype(MMA::shape_b()), decltype(MMA::dim_b()), typename MMA::quirks_b, EN, TN, EK, TK>;
+    using fragment_c =
+        expanded<decltype(MMA::shape_c()), decltype(MMA::dim_c()), typename MMA::quirks_c, EM, TM, EN, TN>;
+    static constexpr tile_shape<EM, TM, EK, TK> tile_shape_a{};
+    static constexpr tile_shape<EN, TN, EK, TK> tile_shape_b{};
+    static constexpr tile_shape<EM, TM, EN, TN> tile_shape_c{};
+    static constexpr tile_dim<choose<never<MMA>, void, y_dim>> tile_dim_a{}, tile_dim_b{}, tile_dim_c{};
 
     // Takes what the instruction takes. Every instruction of the tile gets the same scales and modifiers.
     template <typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D auto operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return multiply_tile<tile, EK>(0, a, b, rest...);
-        else return multiply_tile<tile, EK>(0, a, b, vtype_c{}, rest...);
+        if constexpr (begins_with_c<Rest...>) return mma::multiply_tile<tile, EK>(0, a, b, rest...);
+        else return mma::multiply_tile<tile, EK>(0, a, b, vtype_c{}, rest...);
     }
 
     // The same for one of the `expd_k` steps. The operands are still the whole tile's.
     template <index_t step, typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D auto step_k(number<step>, const VA& a, const VB& b, const Rest&... rest) const {
         static_assert(step >= 0 && step < EK, "step_k: the step must be below expd_k");
-        if constexpr (begins_with_c<Rest...>) return multiply_tile<tile, 1>(step, a, b, rest...);
-        else return multiply_tile<tile, 1>(step, a, b, vtype_c{}, rest...);
+        if constexpr (begins_with_c<Rest...>) return mma::multiply_tile<tile, 1>(step, a, b, rest...);
+        else return mma::multiply_tile<tile, 1>(step, a, b, vtype_c{}, rest...);
     }
 };
 
 // The target's family of instructions. Without one, as in the host pass, the adaptor's name tells.
 template <typename Adaptor>
-inline constexpr bool tiles_wmma = no_row > 0
-                                       ? rows[0].wmma
+constexpr bool tiles_wmma = no_row > 0 ? rows_for<Adaptor>->traits& wmma_family
                                        : __is_same(Adaptor, wmma_adaptor) || __is_same(Adaptor, wmma_adaptor_swap_ab);
 
 }  // namespace opus::impl::mma

@@ -61,8 +61,8 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                 first = in_vector_register(first), second = in_vector_register(second);
         }
         const auto result =
-            issue<int(Op::which), word>(loose<decltype(words_a)>{words_a}, loose<decltype(words_b)>{words_b},
-                                        loose<decltype(words_c)>{words_c}, first, second);
+            catalog::issue<int(Op::which), word>(loose<decltype(words_a)>{words_a}, loose<decltype(words_b)>{words_b},
+                                                 loose<decltype(words_c)>{words_c}, first, second);
         __builtin_memcpy(&d, &result, Op::d::bytes);
     }
     return d;

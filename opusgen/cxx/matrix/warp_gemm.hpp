@@ -123,14 +123,15 @@ OPUS_D D run_steps(const VA& a, const VB& b, D d, [[maybe_unused]] const X0& x0 
     for (int step = 0; step < steps; ++step) {
         const auto part_a = share<typename Op::a, steps>(a, step);
         const auto part_b = share<typename Op::b, steps>(b, step);
-        if constexpr (Op::sparse) d = run<Op, word>(part_a, part_b, d, share<typename Op::index, steps>(x0, step));
+        if constexpr (Op::sparse)
+            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::index, steps>(x0, step));
         else if constexpr (Plan::scaled && Plan::swapped)
-            d = run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x1, step),
-                              share<typename Op::scale_b, steps>(x0, step));
+            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x1, step),
+                                       share<typename Op::scale_b, steps>(x0, step));
         else if constexpr (Plan::scaled)
-            d = run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x0, step),
-                              share<typename Op::scale_b, steps>(x1, step));
-        else d = run<Op, word>(part_a, part_b, d);
+            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x0, step),
+                                       share<typename Op::scale_b, steps>(x1, step));
+        else d = catalog::run<Op, word>(part_a, part_b, d);
     }
     return d;
 }

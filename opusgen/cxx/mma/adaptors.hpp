@@ -9,8 +9,8 @@ namespace opus::impl::mma {
 template <typename Op> struct with_swapped_operands : Op {
     template <typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D typename Op::vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return multiply<typename Op::transposed, true>(b, a, rest...);
-        else return multiply<typename Op::transposed, true>(b, a, typename Op::vtype_c{}, rest...);
+        if constexpr (begins_with_c<Rest...>) return mma::multiply<typename Op::transposed, true>(b, a, rest...);
+        else return mma::multiply<typename Op::transposed, true>(b, a, typename Op::vtype_c{}, rest...);
     }
 };
 

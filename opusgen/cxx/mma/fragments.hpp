@@ -70,13 +70,14 @@ OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}) {
 template <index_t cached_vec, typename Shape, typename Dim, typename Quirks, typename Stride, typename Coord>
 OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride, const Coord& coord) {
     if constexpr (!is_tuple_v<Stride>)
-        return operand_layout<cached_vec, Shape, Dim, Quirks>(opus::make_tuple(stride, coord));
+        return mma::operand_layout<cached_vec, Shape, Dim, Quirks>(opus::make_tuple(stride, coord));
     else if constexpr (__is_same(Quirks, quirks<>))
         return opus::make_layout<cached_vec>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
                                              opus::unfold_p_coord(Dim{}, coord));
     else
-        return quirky_layout<cached_vec, Quirks>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
-                                                 opus::unfold_p_coord(Dim{}, coord), make_index_seq<Shape::size()>{});
+        return mma::quirky_layout<cached_vec, Quirks>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
+                                                      opus::unfold_p_coord(Dim{}, coord),
+                                                      make_index_seq<Shape::size()>{});
 }
 
 }  // namespace opus::impl::mma

@@ -36,8 +36,8 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
     // (a, b[, c][, cbsz, abid, blgp]) or (a, b[, c], scale_a, scale_b[, select_a, select_b]), then named modifiers.
     template <typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return multiply<operation, false>(a, b, rest...);
-        else return multiply<operation, false>(a, b, vtype_c{}, rest...);
+        if constexpr (begins_with_c<Rest...>) return mma::multiply<operation, false>(a, b, rest...);
+        else return mma::multiply<operation, false>(a, b, vtype_c{}, rest...);
     }
 };
 

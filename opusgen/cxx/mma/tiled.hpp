@@ -56,11 +56,11 @@ OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, co
     using B = typename MMA::dtype_b;
     using C = typename MMA::dtype_c;
     if constexpr (needs_cast<VA, A, Tile::tile_a_len>) {
-        return multiply_tile<Tile, steps>(first, opus::cast<A>(a), b, c, xs...);
+        return mma::multiply_tile<Tile, steps>(first, opus::cast<A>(a), b, c, xs...);
     } else if constexpr (needs_cast<VB, B, Tile::tile_b_len>) {
-        return multiply_tile<Tile, steps>(first, a, opus::cast<B>(b), c, xs...);
+        return mma::multiply_tile<Tile, steps>(first, a, opus::cast<B>(b), c, xs...);
     } else if constexpr (needs_cast<VC, C, Tile::tile_c_len>) {
-        return opus::cast<scalar_in<VC>>(multiply_tile<Tile, steps>(first, a, b, opus::cast<C>(c), xs...));
+        return opus::cast<scalar_in<VC>>(mma::multiply_tile<Tile, steps>(first, a, b, opus::cast<C>(c), xs...));
     } else {
         constexpr int M = Tile::expd_m, N = Tile::expd_n, K = Tile::expd_k;
         constexpr int bytes_a = MMA::elem_a * bits_of<A> / 8, bytes_b = MMA::elem_b * bits_of<B> / 8;
@@ -124,16 +124,16 @@ template <typename MMA_, index_t EM, index_t EN, index_t EK, index_t TM, index_t
     // Takes what the instruction takes. Every instruction of the tile gets the same scales and modifiers.
     template <typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D auto operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return multiply_tile<tile, EK>(0, a, b, rest...);
-        else return multiply_tile<tile, EK>(0, a, b, vtype_c{}, rest...);
+        if constexpr (begins_with_c<Rest...>) return mma::multiply_tile<tile, EK>(0, a, b, rest...);
+        else return mma::multiply_tile<tile, EK>(0, a, b, vtype_c{}, rest...);
     }
 
     // The same for one of the `expd_k` steps. The operands are still the whole tile's.
     template <index_t step, typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D auto step_k(number<step>, const VA& a, const VB& b, const Rest&... rest) const {
         static_assert(step >= 0 && step < EK, "step_k: the step must be below expd_k");
-        if constexpr (begins_with_c<Rest...>) return multiply_tile<tile, 1>(step, a, b, rest...);
-        else return multiply_tile<tile, 1>(step, a, b, vtype_c{}, rest...);
+        if constexpr (begins_with_c<Rest...>) return mma::multiply_tile<tile, 1>(step, a, b, rest...);
+        else return mma::multiply_tile<tile, 1>(step, a, b, vtype_c{}, rest...);
     }
 };
 
