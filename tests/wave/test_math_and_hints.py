@@ -124,6 +124,21 @@ def test_hints_change_no_result(module):
     assert {"s_setprio", "s_nop", "s_sleep"} <= set(mnemonics(kernel))
 
 
+def test_any_type_can_be_pinned(cxx):
+    sizes = {"fp8_t": 1, "vector_t<float, 1>": 4, "double": 8, "vector_t<fp16_t, 64>": 128, "array<float, 64>": 256}
+    kernels = "".join(
+        f"KERNEL k{size}({name}* p) {{ auto x = p[0]; sched::pin_scalar(x), sched::pin(x), sched::pin_accumulator(x);"
+        "p[1] = x; }"
+        for name, size in sizes.items()
+    )
+    module = build_kernels(f"#include <opus/wave.hpp>\n{kernels}", "gfx942", cxx=cxx)
+    for size in sizes.values():
+        data = np.random.default_rng(size).integers(0, 256, (2, size), np.uint8)
+        expected = data[[0, 0]]
+        module.kernel(f"k{size}").launch(1, 1, [data])
+        np.testing.assert_array_equal(data, expected)
+
+
 @pytest.mark.parametrize(
     ("statement", "message"),
     [

@@ -94,8 +94,7 @@ def check_fixed_patterns(target, cxx=None):
     module = target.build(source(target.lanes), cxx=cxx)
     for active in activity(rng, target.lanes):
         out = np.zeros((len(patterns), target.lanes), np.int32)
-        # Some patterns here read inactive lanes, whose results the test leaves out.
-        module.kernel("fixed").launch(1, target.lanes, [values, active, out], check=bool(active.all()))
+        module.kernel("fixed").launch(1, target.lanes, [values, active, out])
         for found, (call, sources) in zip(out, patterns.items(), strict=True):
             assert_read(found, values, sources, active, call)
 
@@ -124,7 +123,7 @@ def test_patterns_chosen_at_run_time(target):
     for width in (width for width in WIDTHS if width <= lanes):
         for active in activity(rng, lanes):
             n, out = rng.integers(0, width + 2, lanes, np.int32), np.zeros((4, lanes), np.int32)
-            kernel.launch(1, lanes, [values, active, n, np.int32(width), out], check=bool(active.all()))
+            kernel.launch(1, lanes, [values, active, n, np.int32(width), out])
             expected = {
                 "shuffle": lane - lane % width + n % width,
                 "shuffle_xor": np.where(n < width, lane ^ n, lane),

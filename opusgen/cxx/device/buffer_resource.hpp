@@ -10,13 +10,18 @@ namespace opus {
 // A raw buffer: addressed in bytes, reading zeros and dropping writes past its size.
 OPUS_H_D constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
 
-// Offsets have 32 bits, so a larger size means all that they reach.
+namespace impl {
+// Offsets have 32 bits, so a larger size means all that they reach. Leaving bit 63 out keeps the test scalar.
+template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size bytes) {
+    if constexpr (sizeof(Size) <= 4) return bytes;
+    else return unsigned(static_cast<unsigned long long>(bytes) >> 32) & 0x7fffffff ? ~0u : unsigned(bytes);
+}
+}  // namespace impl
+
 template <typename Size = unsigned>
 OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Size bytes = ~0u,
                                                            unsigned config = OPUS_RAW_BUFFER_CONFIG) {
-    unsigned reach = static_cast<unsigned>(bytes);
-    if constexpr (sizeof(Size) > sizeof(reach)) reach = static_cast<unsigned long long>(bytes) >> 32 ? ~0u : reach;
-    return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, reach, config);
+    return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, impl::buffer_reach(bytes), config);
 }
 
 // Who must see an atomic: the compute unit, the shader engine, the device or the system.

@@ -55,25 +55,23 @@ OPUS_INLINE OPUS_D void compiler_fence() { asm volatile("" : : : "memory"); }
 
 namespace opus::impl {
 
-// Whether one register operand can hold the type as it is.
-template <typename T, int Dwords = traits<T>::length * sizeof(typename traits<T>::element) / 4>
-inline constexpr bool is_register_tuple = !__is_class(T) && !__is_union(T) && sizeof(typename traits<T>::element) > 1 &&
-                                          Dwords * 4 == sizeof(T) && Dwords <= 32;
-
 namespace register_file {
 inline constexpr int vector = 0, accumulator = 1, scalar = 2;
 }
 
+// In consecutive registers if the file has such a tuple, else register by register.
 template <int File, typename T> OPUS_INLINE OPUS_D T pinned(T value) {
-    if constexpr (!is_register_tuple<T> || (File == register_file::scalar && sizeof(T) > 8)) {
+    constexpr int most_bytes = File == register_file::scalar ? 64 : 128;
+    if constexpr (sizeof(T) < 4 || sizeof(T) > most_bytes || __builtin_popcount(sizeof(T)) != 1) {
         return each_word<pinned<File, int>>(value);
     } else {
+        auto words = __builtin_bit_cast(choose<sizeof(T) == 4, int, vector_t<int, sizeof(T) / 4>>, value);
 #if OPUS_DEVICE_PASS
-        if constexpr (File == register_file::scalar) asm volatile("" : "+s"(value));
-        else if constexpr (File == register_file::accumulator && OPUS_HAS_AGPRS) asm volatile("" : "+a"(value));
-        else asm volatile("" : "+v"(value));
+        if constexpr (File == register_file::scalar) asm volatile("" : "+s"(words));
+        else if constexpr (File == register_file::accumulator && OPUS_HAS_AGPRS) asm volatile("" : "+a"(words));
+        else asm volatile("" : "+v"(words));
 #endif
-        return value;
+        return __builtin_bit_cast(T, words);
     }
 }
 
