@@ -19,7 +19,7 @@ _KEPT = 2
 class Sparse(NamedTuple):
     dense: Array
     packed: Array
-    index: Array
+    positions: Array
 
 
 def draw(rng: np.random.Generator, dtype: Dtype, shape: tuple[int, ...], coarse: bool = False) -> Array:
@@ -34,7 +34,8 @@ def encode(values: Array, dtype: Dtype) -> Array:
     """Each value's bits, as an unsigned integer."""
     typed = values.astype(dtype.numpy)
     codes: Array = typed.view(f"u{typed.itemsize}")
-    return codes & np.array((1 << dtype.bits) - 1, codes.dtype)
+    codes &= (1 << dtype.bits) - 1
+    return codes
 
 
 def sparsify(rng: np.random.Generator, values: Array) -> Sparse:

@@ -30,11 +30,14 @@ template <typename V, int pack, typename T, typename Layout> __device__ auto fet
 
 template <bool swapped, typename MMA, typename A, typename B, typename C, typename Call>
 __device__ void gemm(MMA mma, const A* a, const B* b, C* c, int n, int k, Call call) {
-    const int lane = __builtin_amdgcn_workitem_id_x() % mma.warp_size, wave = __builtin_amdgcn_workitem_id_x() / mma.warp_size;
+    const int thread = __builtin_amdgcn_workitem_id_x(), lane = thread % mma.warp_size, wave = thread / mma.warp_size;
     const int wm = wave / mma.tile_n, wn = wave % mma.tile_n, low = lane % mma.grpn_c, high = lane / mma.grpn_c;
-    const auto u_a = partition_layout_a(mma, make_tuple(k, 1_I), make_tuple(wm, lane % mma.grpm_a, 0_I, lane / mma.grpm_a));
-    const auto u_b = partition_layout_b(mma, make_tuple(k, 1_I), make_tuple(wn, lane % mma.grpn_b, 0_I, lane / mma.grpn_b));
-    const auto u_c = partition_layout_c(mma, make_tuple(n, 1_I), make_tuple(wm, swapped ? low : high, wn, swapped ? high : low));
+    const auto u_a = partition_layout_a(mma, make_tuple(k, 1_I),
+                                        make_tuple(wm, lane % mma.grpm_a, 0_I, lane / mma.grpm_a));
+    const auto u_b = partition_layout_b(mma, make_tuple(k, 1_I),
+                                        make_tuple(wn, lane % mma.grpn_b, 0_I, lane / mma.grpn_b));
+    const auto u_c = partition_layout_c(mma, make_tuple(n, 1_I),
+                                        make_tuple(wm, swapped ? low : high, wn, swapped ? high : low));
     const auto va = fetch<typename MMA::vtype_a, MMA::pack_a>(a, u_a);
     const auto vb = fetch<typename MMA::vtype_b, MMA::pack_b>(b, u_b);
     constexpr int vec = swapped ? MMA::pack_c : 1;
@@ -68,8 +71,10 @@ class Gemm:
         _, n, k = self.extents
         return f"""
 KERNEL {name}(const {a}* pa, const {b}* pb, {c}* pc, const {self.scale_word}* sa, const {self.scale_word}* sb) {{
-    auto tiled = make_tiled_mma(make_{self.family}<{a}, {b}, {c}>(seq<{shape}>{{}}, {adaptor}{{}}), seq<{expand}>{{}}, seq<{waves}>{{}});
-    gemm<{int(self.swapped)}>(tiled, pa, pb, pc, {n}, {k}, [&](auto mma, auto a, auto b, auto c, int lane) {{ {self.call} }});
+    auto tiled = make_tiled_mma(make_{self.family}<{a}, {b}, {c}>(seq<{shape}>{{}}, {adaptor}{{}}),
+                                seq<{expand}>{{}}, seq<{waves}>{{}});
+    gemm<{int(self.swapped)}>(tiled, pa, pb, pc, {n}, {k},
+        [&](auto mma, auto a, auto b, auto c, int lane) {{ {self.call} }});
 }}"""
 
     def run(self, kernel, arch, scales=(None, None)):

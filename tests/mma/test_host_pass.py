@@ -94,7 +94,8 @@ def test_packing_on_the_host(include, tmp_path):
 @pytest.mark.parametrize("target", ["--offload-host-only", "--offload-arch=gfx1201 --offload-arch=gfx942"])
 def test_kernels_parse_without_a_warning(include, cxx, target):
     by_types = """KERNEL by_types(fp16x16_t* a, float* c) {
-        auto mma = make_tiled_mma<fp16_t, fp16_t, float>(seq<1, 1, 1>{}, seq<1, 1, 1>{}, seq<16, 16, 32>{}, wmma_adaptor_swap_ab{});
+        auto mma = make_tiled_mma<fp16_t, fp16_t, float>(seq<1, 1, 1>{}, seq<1, 1, 1>{}, seq<16, 16, 32>{},
+                                                         wmma_adaptor_swap_ab{});
         using V = typename decltype(mma)::vtype_a;
         *c = mma(*reinterpret_cast<V*>(a), *reinterpret_cast<V*>(a))[0];
     }"""

@@ -119,7 +119,9 @@ def test_clamp_saturates_an_integer_sum():
 
 
 def test_fp32_loses_mantissa_bits_only_when_asked():
-    source = """template <typename T> __device__ void f(fp32x2_t* a, fp32x4_t* c) { *c = mfma<T, T, float, 16, 16, 8>{}(a[0], a[1]); }
+    source = """template <typename T> __device__ void f(fp32x2_t* a, fp32x4_t* c) {
+        *c = mfma<T, T, float, 16, 16, 8>{}(a[0], a[1]);
+    }
     KERNEL exact(fp32x2_t* a, fp32x4_t* c) { f<float>(a, c); }
     KERNEL reduced(fp32x2_t* a, fp32x4_t* c) { f<matrix::xf32_t>(a, c); }"""
     module = build_kernels(MATRIX + source, "gfx942")

@@ -57,7 +57,8 @@ class Warp:
     def source(self, name):
         arguments = ", ".join([*map(cxx_type, self.types), *map(str, self.shape), self.options])
         return f"""using G_{name} = warp_gemm<{arguments}>;
-        KERNEL {name}(G_{name}::a::value_type* a, G_{name}::b::value_type* b, G_{name}::c::dtype* c, u8_t* sa, u8_t* sb) {{
+        KERNEL {name}(G_{name}::a::value_type* a, G_{name}::b::value_type* b, G_{name}::c::dtype* c,
+                      u8_t* sa, u8_t* sb) {{
             run<G_{name}, {self.block}>(a, b, c, sa, sb);
         }}\n"""
 
@@ -167,13 +168,15 @@ def test_the_choice_is_that_of_the_python_selector(arch, wave):
         found[f"{', '.join(map(cxx_type, (a, b, c)))}, {m}, {n}, {k}, {option}"] = choices[:1]
     hits = {request: choices[0] for request, choices in found.items() if choices}
     assert len(hits) >= 3
-    source = """template <typename A, typename B, typename C, int M, int N, int K, unsigned options> constexpr bool finds() {
+    source = """template <typename A, typename B, typename C, int M, int N, int K, unsigned options>
+    constexpr bool finds() {
         using namespace impl::mma;
         const int found = catalog::select(type_of<A>, type_of<B>, type_of<C>, M, N, K, options);
         return found >= 0 && catalog::entries[found].available;
     }\n"""
     for request, choice in hits.items():
         gemm = f"warp_gemm<{request}>"
-        source += f"static_assert({gemm}::instruction::which == id::{choice.instruction.name} && {gemm}::issues == {choice.issues});\n"
+        source += f"static_assert({gemm}::instruction::which == id::{choice.instruction.name});\n"
+        source += f"static_assert({gemm}::issues == {choice.issues});\n"
     source += "".join(f"static_assert(!finds<{r}>());\n" for r in [r for r in found if r not in hits][:60])
     build_kernels(PRELUDE + source + "KERNEL k() {}", arch, wave_size=wave)

@@ -6139,7 +6139,7 @@ OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[mayb
     "16x16x32; mfma f8f6f4 to fp32 32x32x64, 16x16x128; mfma fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 " \
     "16x16x4; mfma i8 to i32 32x32x16, 16x16x32"
 #define OPUS_SCALED_MMA_CHOICES \
-    "it has mfma f8f6f4 to fp32 32x32x64, 16x16x128"
+    "it has, with scales of 32 bits, mfma f8f6f4 to fp32 32x32x64, 16x16x128"
 #elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_I8 && OPUS_HAS_MFMA_XF32
 #define OPUS_MMA_CHOICES \
     "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma bf8/fp8 to fp32 32x32x16, " \
@@ -6171,8 +6171,7 @@ OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[mayb
     "fp16 16x16x64; wmma bf8/fp8 to fp32 16x16x64; wmma f8f6f4 to fp32 16x16x128; wmma fp16 to fp16 16x16x32; wmma " \
     "fp32 to fp32 16x16x4; wmma fp4 to fp32 32x16x128; wmma iu8 to i32 16x16x64"
 #define OPUS_SCALED_MMA_CHOICES \
-    "it has wmma f8f6f4 to fp32 16x16x128 with 32-bit scales, 16x16x128 with 64-bit scales; wmma fp4 to fp32 " \
-    "32x16x128 with 32-bit scales, 32x16x128 with 64-bit scales"
+    "it has, with scales of 32 or 64 bits, wmma f8f6f4 to fp32 16x16x128; wmma fp4 to fp32 32x16x128"
 #elif OPUS_HAS_WMMA_RDNA3
 #define OPUS_MMA_CHOICES \
     "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/fp16 to fp32 16x16x16; wmma fp16 to fp16" \

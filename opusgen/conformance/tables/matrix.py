@@ -111,7 +111,7 @@ def _check(model: Model, arch: Arch, trial: Trial, kernel: Kernel) -> None:
     stored_a = a
     if row.index:
         patterns = [sparsify(rng, a) for _ in range(row.index.layout.sets)]
-        registers["index"] = pack(row.index.layout, {number: p.index for number, p in enumerate(patterns)})
+        registers["index"] = pack(row.index.layout, {number: p.positions for number, p in enumerate(patterns)})
         a, stored_a = patterns[trial.set].dense, patterns[trial.set].packed
     registers["a"] = pack(row.a.layout_of(trial.a), {0: encode(stored_a, type_a)})
     if row.scale_a and row.scale_b:

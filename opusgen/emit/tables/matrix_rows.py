@@ -41,18 +41,21 @@ def _entry(row: Instruction) -> Entry:
     signature = row.signature(row.since)
     bits = {argument.role: argument.type.bits for argument in signature.arguments}
     choices = tiles(row) if row.c.type == row.d.type else []
+    names = [string_literal(row.name), _by_target(row, lambda r: string_literal(r.mnemonic))]
+    shape = [row.wave, row.m, row.n, row.k, row.blocks]
+    types = [row.a.type, row.b.type, row.c.type, row.d.type, row.scale_block]
+    cycles = [_by_target(row, lambda r: str(r.cycles or 0)), row.narrow_cycles or 0]
+    tile = [sum(choice.m for choice in choices), max((choice.n for choice in choices), default=0)]
+    flags = [str(flag).lower() for flag in (row.double_rate, bool(row.unscaled_mnemonic))]
+    others = (row.c, row.d, row.index, row.scale_a, row.scale_b)
     return Entry(
         row.name,
         [
-            [string_literal(row.name), _by_target(row, lambda r: string_literal(r.mnemonic))],
-            [string_literal(row.confirmed), _gate(row), row.wave, row.m, row.n, row.k, row.blocks]
-            + [row.a.type, row.b.type, row.c.type, row.d.type, row.scale_block],
-            [_by_target(row, lambda r: str(r.cycles or 0)), row.narrow_cycles or 0]
-            + [bits["a"] // 32, bits["b"] // 32]
-            + [sum(tile.m for tile in choices), max((tile.n for tile in choices), default=0)]
-            + [str(row.double_rate).lower(), str(bool(row.unscaled_mnemonic)).lower(), _by_target(row, _takes)],
+            [*names],
+            [string_literal(row.confirmed), _gate(row), *shape, *types],
+            [*cycles, bits["a"] // 32, bits["b"] // 32, *tile, *flags, _by_target(row, _takes)],
             [_layouts(row.a), _layouts(row.b)],
-            [_text(o.layout) if o else "nullptr" for o in (row.c, row.d, row.index, row.scale_a, row.scale_b)],
+            [_text(operand.layout) if operand else "nullptr" for operand in others],
         ],
     )
 

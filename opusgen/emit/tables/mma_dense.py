@@ -101,38 +101,34 @@ def _row(instruction: Instruction) -> DenseRow:
 
 
 def _choices(model: Model, archs: Sequence[Arch], instructions: list[Instruction]) -> list[Choices]:
-    """One entry for each set of features, the largest first, so that the first whose condition holds is the target's."""
+    """One for each set of features, the largest first, so that the first whose condition holds is the target's."""
     needs = {frozenset().union(*(row.needs for row in instructions if row.needs <= arch.features)) for arch in archs}
     holders = ", ".join(a.name for a in model.archs.values() if any(row.scaled for row in model.matrix.on(a)))
     found = []
     for features in sorted(filter(None, needs), key=lambda features: (-len(features), sorted(features))):
         rows = [row for row in instructions if row.needs <= features]
         plain = _offer(row for row in rows if not row.scaled or row.unscaled_mnemonic)
+        sizes = " or ".join(sorted({str(32 * row.scale_a.registers) for row in rows if row.scale_a}))
         scaled = _offer(row for row in rows if row.scaled)
         found.append(
             Choices(
                 has_features(features),
                 _lines(f"it has, with any multiple of K, {plain}"),
-                _lines(f"it has {scaled}" if scaled else f"these have scales: {holders}"),
+                _lines(f"it has, with scales of {sizes} bits, {scaled}" if scaled else f"these have scales: {holders}"),
             )
         )
     return found
 
 
 def _offer(instructions: Iterable[Instruction]) -> str:
-    """Such as `mfma of fp16, bf16 to fp32 in 32x32x8, 16x16x16`, with only the narrowest K of each shape."""
-    shapes: dict[tuple[str, str, str], dict[tuple[int, int, int], str]] = {}
+    """Such as `mfma bf16/fp16 to fp32 32x32x8, 16x16x16`, with only the narrowest K of each tile."""
+    narrowest: dict[tuple[str, str, str], dict[tuple[int, int], str]] = {}
     for row in sorted(instructions, key=lambda row: (-row.m, -row.k)):
-        scale = (
-            f" with {row.scale_a.layout.registers * 32}-bit scales" if row.scale_a and not row.unscaled_mnemonic else ""
-        )
-        shapes.setdefault((row.family, row.a.type, row.c.type), {})[row.m, row.n, len(scale) and row.scale_block] = (
-            row.shape + scale
-        )
+        narrowest.setdefault((row.family, row.a.type, row.c.type), {})[row.m, row.n] = row.shape
     inputs: dict[tuple[str, str, str], list[str]] = {}
-    for (family, a, c), by_tile in sorted(shapes.items()):
-        inputs.setdefault((family, c, ", ".join(by_tile.values())), []).append(a)
-    return "; ".join(f"{family} {'/'.join(a)} to {c} {listed}" for (family, c, listed), a in inputs.items())
+    for (family, a, c), shapes in sorted(narrowest.items()):
+        inputs.setdefault((family, c, ", ".join(shapes.values())), []).append(a)
+    return "; ".join(f"{family} {'/'.join(a)} to {c} {shapes}" for (family, c, shapes), a in inputs.items())
 
 
 def _lines(text: str) -> list[str]:
