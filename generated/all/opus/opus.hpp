@@ -5333,22 +5333,22 @@ namespace opus::impl::mma {
 // A dtype counted from 1, or a choice of several with one in each byte.
 using type = unsigned long long;
 constexpr type
-    fp64 = 1 + int(dtype::fp64_),
-    fp32 = 1 + int(dtype::fp32_),
-    fp16 = 1 + int(dtype::fp16_),
-    bf16 = 1 + int(dtype::bf16_),
-    fp6 = 1 + int(dtype::fp6_),
-    bf6 = 1 + int(dtype::bf6_),
-    fp4 = 1 + int(dtype::fp4_),
-    e8m0 = 1 + int(dtype::e8m0_),
-    e5m3 = 1 + int(dtype::e5m3_),
-    i32 = 1 + int(dtype::i32_),
-    i8 = 1 + int(dtype::i8_),
-    i4 = 1 + int(dtype::int4_),
-    u8 = 1 + int(dtype::u8_),
-    u4 = 1 + int(dtype::uint4_),
-    fp8 = 1 + int(dtype::fp8_),
-    bf8 = 1 + int(dtype::bf8_),
+    fp64 = 1 + dtype::fp64_,
+    fp32 = 1 + dtype::fp32_,
+    fp16 = 1 + dtype::fp16_,
+    bf16 = 1 + dtype::bf16_,
+    fp6 = 1 + dtype::fp6_,
+    bf6 = 1 + dtype::bf6_,
+    fp4 = 1 + dtype::fp4_,
+    e8m0 = 1 + dtype::e8m0_,
+    e5m3 = 1 + dtype::e5m3_,
+    i32 = 1 + dtype::i32_,
+    i8 = 1 + dtype::i8_,
+    i4 = 1 + dtype::int4_,
+    u8 = 1 + dtype::u8_,
+    u4 = 1 + dtype::uint4_,
+    fp8 = 1 + dtype::fp8_,
+    bf8 = 1 + dtype::bf8_,
     f8f6f4 = fp8 << 0 | bf8 << 8 | fp6 << 16 | bf6 << 24 | fp4 << 32,
     iu8 = u8 << 0 | i8 << 8,
     iu4 = u4 << 0 | i4 << 8,
@@ -5363,8 +5363,8 @@ namespace opus::impl::mma {
 // Stands for fp32 of which an instruction may drop mantissa bits.
 struct reduced_fp32;
 template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
-template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + int(dtype_of<T>);
-template <typename T> constexpr bool is_float = format_of<dtype_of<T>>.exponent > 0;
+template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + dtype_of<T>;
+template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent > 0;
 
 // The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
 template <typename Type> constexpr int code_in(Type choices, Type one, int code = 0) {

@@ -8,8 +8,8 @@ namespace opus::impl::mma {
 // Stands for fp32 of which an instruction may drop mantissa bits.
 struct reduced_fp32;
 template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
-template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + int(dtype_of<T>);
-template <typename T> constexpr bool is_float = format_of<dtype_of<T>>.exponent > 0;
+template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + dtype_of<T>;
+template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent > 0;
 
 // The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
 template <typename Type> constexpr int code_in(Type choices, Type one, int code = 0) {
