@@ -184,7 +184,7 @@ def test_compiler_that_lacks_the_arch_is_named():
         ({"wave_size": 32}, "gfx950 has no wave size 32"),
         ({"cxx": "no-such-clang"}, "no compiler called"),
         ({"include": ROOT}, "no folder called opus"),
-        ({"specs": ROOT / "absent"}, "holds no .yaml table"),
+        ({"specs": ROOT / "absent"}, "cannot read the tables"),
     ],
 )
 def test_bad_input_is_a_clear_error(options, message):
