@@ -107,11 +107,7 @@ conversions:
   - needs: [cvt_scale_pk8]
     call: [x, unit_scales, zero]
     rows:
-      cvt_scale_pk8_f32_fp8:   {result: fp32, source: fp8, count: 8}
-      cvt_scale_pk8_f16_fp8:   {result: fp16, source: fp8, count: 8}
       cvt_scale_pk8_bf16_fp8:  {result: bf16, source: fp8, count: 8}
-      cvt_scale_pk8_f32_bf8:   {result: fp32, source: bf8, count: 8}
-      cvt_scale_pk8_f16_bf8:   {result: fp16, source: bf8, count: 8}
       cvt_scale_pk8_bf16_bf8:  {result: bf16, source: bf8, count: 8}
       cvt_scale_pk8_f32_fp4:   {result: fp32, source: fp4, count: 8}
       cvt_scale_pk8_f16_fp4:   {result: fp16, source: fp4, count: 8}

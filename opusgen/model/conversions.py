@@ -93,7 +93,10 @@ def _mistake(conversion: Conversion) -> tuple[str, str] | None:
     if conversion.result.bits == conversion.source.bits:
         return "result", f"converts between two {conversion.result.bits}-bit types; one must be the narrower"
     if inputs not in _INPUTS or ("x0" in inputs and len(inputs) != registers_read):
-        return "call", f"reads {registers_read} register(s); pass them as x, one by one as x0 and x1, or as even and odd"
+        return (
+            "call",
+            f"reads {registers_read} register(s); pass them as x, one by one as x0 and x1, or as even and odd",
+        )
     if "part" in call and (bits not in (8, 16) or conversion.parts > _MOST_PARTS):
         return "call", f"takes 'part', but its narrow side has {bits} bits, not a byte or a half; check 'count'"
     if "part" not in call and bits != 16 and bits % _WORD:

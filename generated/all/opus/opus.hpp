@@ -3162,7 +3162,7 @@ template <typename Int, typename Real> constexpr Int to_integer(Real x, settings
 }
 
 // The language's cast of a value that the compiler cannot see, and so can neither fold nor fuse with its maker.
-template <typename To> OPUS_H_D To cast_unseen(float x, settings) {
+template <typename To, typename From = float> OPUS_H_D To cast_unseen(From x, settings) {
     asm("" : "+v"(x));
     return static_cast<To>(x);
 }
@@ -3209,13 +3209,14 @@ template <int Mode> constexpr unsigned short round_to_bf16(float x, settings) {
 template <typename Out, index_t N> OPUS_H_D Out round_pairs_to_bf16(lanes<float, N> x) {
     using pair = lanes<unsigned short, 2>;
     using signed_pair = lanes<short, 2>;
-    // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
-    const auto bits = __builtin_bit_cast(lanes<u32_t, N>, __builtin_elementwise_canonicalize(x));
     lanes<u32_t, N / 2> rounded{};
 #pragma unroll
     for (index_t i = 0; i < N / 2; ++i) {
-        const u32_t kept = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x07060302);
-        const u32_t dropped = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x05040100);
+        // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
+        const u32_t low = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i]));
+        const u32_t high = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i + 1]));
+        const u32_t kept = __builtin_amdgcn_perm(high, low, 0x07060302);
+        const u32_t dropped = __builtin_amdgcn_perm(high, low, 0x05040100);
         // An odd result tips a tie past the half.
         const auto rest = __builtin_bit_cast(pair, dropped | (kept & 0x10001));
         const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_sub_sat(rest, pair(1)) >> 15);
@@ -3268,9 +3269,9 @@ inline constexpr u32_t convert_keys[] = {
 #if OPUS_HAS_CVT_SCALE_PK8
     0x04'01'08'1'2, 0x04'02'08'1'2, 0x04'03'08'1'2, 0x05'01'08'1'2, 0x05'02'08'1'2, 0x05'03'08'1'2,
     0x0a'01'08'1'2, 0x0a'02'08'1'2, 0x0a'03'08'1'2, 0x08'01'10'1'2, 0x08'02'10'1'2, 0x08'03'10'1'2,
-    0x09'01'10'1'2, 0x09'02'10'1'2, 0x09'03'10'1'2, 0x01'04'08'1'0, 0x02'04'08'1'0, 0x03'04'08'1'0,
-    0x01'05'08'1'0, 0x02'05'08'1'0, 0x03'05'08'1'0, 0x01'0a'08'1'0, 0x02'0a'08'1'0, 0x03'0a'08'1'0,
-    0x01'08'10'1'0, 0x02'08'10'1'0, 0x03'08'10'1'0, 0x01'09'10'1'0, 0x02'09'10'1'0, 0x03'09'10'1'0,
+    0x09'01'10'1'2, 0x09'02'10'1'2, 0x09'03'10'1'2, 0x03'04'08'1'0, 0x03'05'08'1'0, 0x01'0a'08'1'0,
+    0x02'0a'08'1'0, 0x03'0a'08'1'0, 0x01'08'10'1'0, 0x02'08'10'1'0, 0x03'08'10'1'0, 0x01'09'10'1'0,
+    0x02'09'10'1'0, 0x03'09'10'1'0,
 #endif
     0};
 
@@ -3364,11 +3365,7 @@ OPUS_INLINE OPUS_D auto call_convert(In x, Whole whole, Old old, float scale, u3
     if constexpr (Key == 0x09'01'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(whole, scale);
     if constexpr (Key == 0x09'02'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(whole, scale);
     if constexpr (Key == 0x09'03'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(whole, scale);
-    if constexpr (Key == 0x01'04'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f32_fp8(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x02'04'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f16_fp8(whole, 0x7f7f7f7f, 0);
     if constexpr (Key == 0x03'04'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp8(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x01'05'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f32_bf8(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x02'05'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f16_bf8(whole, 0x7f7f7f7f, 0);
     if constexpr (Key == 0x03'05'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_bf16_bf8(whole, 0x7f7f7f7f, 0);
     if constexpr (Key == 0x01'0a'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f32_fp4(whole, 0x7f7f7f7f, 0);
     if constexpr (Key == 0x02'0a'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f16_fp4(whole, 0x7f7f7f7f, 0);
@@ -3430,21 +3427,16 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
 #pragma unroll
         for (int i = 0; i < reads; ++i) x[i] = in[from + i];
         Y y = out[to];
-        // The first part may overwrite any register, so neither way spends an instruction on filling one.
-        if constexpr (written < out_bits && calls <= parts) {
-            if (part == 0) y = __builtin_bit_cast(Y, in_unit(x[0]));
-        } else if constexpr (written < out_bits) {
-            out_unit any = y[0];
-            if (part == 0) asm("" : "=v"(any) : "v"(x[0]));
-            y = any;
-        }
+        // The first part overwrites an input: any register would do, and this one costs no instruction to set up.
+        if constexpr (written < out_bits) y = part ? y : __builtin_bit_cast(Y, in_unit(x[0]));
         const as_wanted<X> whole{x};
         const as_wanted<Y> old{y};
 #define OPUS_CALL_PART(P)                 \
     if constexpr (P < parts && P < calls) \
         if (part == P) y = __builtin_bit_cast(Y, call_convert<Key, P>(x, whole, old, with.scale, with.seed));
         OPUS_CALL_PART(0)
-        OPUS_CALL_PART(1) OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+        OPUS_CALL_PART(1)
+        OPUS_CALL_PART(2) OPUS_CALL_PART(3)
 #undef OPUS_CALL_PART
 #pragma unroll
             for (int i = 0; i < writes; ++i) out[to + i] = y[i];
@@ -3504,9 +3496,13 @@ constexpr auto convert(In x, [[maybe_unused]] settings with) {
     } else if constexpr (Form & form::to_odd) {
         return OPUS_EACH(round_to_odd<typename held<From, 0>::type>);
 
+    } else if constexpr (OPUS_DEVICE_PASS && (From == dtype::fp16_ || To == dtype::fp16_) && N > 4 && N % 4) {
+        // LLVM crashes when it converts such a vector whole, and it would put a plain loop back together.
+        return OPUS_EACH(cast_unseen<typename held<To, 0>::type, typename held<From, 0>::type>);
+
     } else if constexpr (From == dtype::bf16_ && To == fp32) {
         if constexpr (N == 0) return __builtin_bit_cast(Out, u32_t(x) << 16);
-        else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<u32_t, N>) << 16);
+        else return __builtin_convertvector(__builtin_bit_cast(lanes<__bf16, N>, x), Out);
 
     } else if constexpr (To == dtype::bf16_) {
         constexpr int mode = Form / form::mode == bf16_mode::nearest_even_too ? 0 : Form / form::mode;

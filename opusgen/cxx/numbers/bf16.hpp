@@ -28,13 +28,14 @@ template <int Mode> constexpr unsigned short round_to_bf16(float x, settings) {
 template <typename Out, index_t N> OPUS_H_D Out round_pairs_to_bf16(lanes<float, N> x) {
     using pair = lanes<unsigned short, 2>;
     using signed_pair = lanes<short, 2>;
-    // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
-    const auto bits = __builtin_bit_cast(lanes<u32_t, N>, __builtin_elementwise_canonicalize(x));
     lanes<u32_t, N / 2> rounded{};
 #pragma unroll
     for (index_t i = 0; i < N / 2; ++i) {
-        const u32_t kept = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x07060302);
-        const u32_t dropped = __builtin_amdgcn_perm(bits[2 * i + 1], bits[2 * i], 0x05040100);
+        // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
+        const u32_t low = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i]));
+        const u32_t high = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i + 1]));
+        const u32_t kept = __builtin_amdgcn_perm(high, low, 0x07060302);
+        const u32_t dropped = __builtin_amdgcn_perm(high, low, 0x05040100);
         // An odd result tips a tie past the half.
         const auto rest = __builtin_bit_cast(pair, dropped | (kept & 0x10001));
         const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_sub_sat(rest, pair(1)) >> 15);

@@ -53,9 +53,13 @@ constexpr auto convert(In x, [[maybe_unused]] settings with) {
     } else if constexpr (Form & form::to_odd) {
         return OPUS_EACH(round_to_odd<typename held<From, 0>::type>);
 
+    } else if constexpr (OPUS_DEVICE_PASS && (From == dtype::fp16_ || To == dtype::fp16_) && N > 4 && N % 4) {
+        // LLVM crashes when it converts such a vector whole, and it would put a plain loop back together.
+        return OPUS_EACH(cast_unseen<typename held<To, 0>::type, typename held<From, 0>::type>);
+
     } else if constexpr (From == dtype::bf16_ && To == fp32) {
         if constexpr (N == 0) return __builtin_bit_cast(Out, u32_t(x) << 16);
-        else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<u32_t, N>) << 16);
+        else return __builtin_convertvector(__builtin_bit_cast(lanes<__bf16, N>, x), Out);
 
     } else if constexpr (To == dtype::bf16_) {
         constexpr int mode = Form / form::mode == bf16_mode::nearest_even_too ? 0 : Form / form::mode;

@@ -49,21 +49,16 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
 #pragma unroll
         for (int i = 0; i < reads; ++i) x[i] = in[from + i];
         Y y = out[to];
-        // The first part may overwrite any register, so neither way spends an instruction on filling one.
-        if constexpr (written < out_bits && calls <= parts) {
-            if (part == 0) y = __builtin_bit_cast(Y, in_unit(x[0]));
-        } else if constexpr (written < out_bits) {
-            out_unit any = y[0];
-            if (part == 0) asm("" : "=v"(any) : "v"(x[0]));
-            y = any;
-        }
+        // The first part overwrites an input: any register would do, and this one costs no instruction to set up.
+        if constexpr (written < out_bits) y = part ? y : __builtin_bit_cast(Y, in_unit(x[0]));
         const as_wanted<X> whole{x};
         const as_wanted<Y> old{y};
 #define OPUS_CALL_PART(P)                 \
     if constexpr (P < parts && P < calls) \
         if (part == P) y = __builtin_bit_cast(Y, call_convert<Key, P>(x, whole, old, with.scale, with.seed));
         OPUS_CALL_PART(0)
-        OPUS_CALL_PART(1) OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+        OPUS_CALL_PART(1)
+        OPUS_CALL_PART(2) OPUS_CALL_PART(3)
 #undef OPUS_CALL_PART
 #pragma unroll
             for (int i = 0; i < writes; ++i) out[to + i] = y[i];

@@ -81,7 +81,7 @@ template <typename Int, typename Real> constexpr Int to_integer(Real x, settings
 }
 
 // The language's cast of a value that the compiler cannot see, and so can neither fold nor fuse with its maker.
-template <typename To> OPUS_H_D To cast_unseen(float x, settings) {
+template <typename To, typename From = float> OPUS_H_D To cast_unseen(From x, settings) {
     asm("" : "+v"(x));
     return static_cast<To>(x);
 }
