@@ -56,7 +56,7 @@ template <update how, typename Pointer, typename T> OPUS_TILE_D void update_at(P
 template <update how, typename T, typename Layout, typename Shared, int Rows, int Columns>
 OPUS_TILE_D void update_each(const shared_part<Shared, Rows, Columns>& to, const tile<T, Layout>& from) {
     OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
-        update_at<how>(impl::lds_pointer<T>(to.template address<Layout>(slot)), from.values[slot]);
+        update_at<how>(reinterpret_cast<OPUS_LDS_ADDR T*>(to.template address<Layout>(slot)), from.values[slot]);
     }
 }
 

@@ -39,7 +39,8 @@ template <int Rows, typename Cell, bool Fast> struct run_buffer {
         const int skipped = Rows == 1 ? 0 : Fast ? place.column : least(place.column, most(place.columns, 0));
         const int rows_left = place.rows - place.row;
         const unsigned bytes = rows_left <= 0 ? 0 : Rows == 1 ? outside : least(rows_left, Rows) * pitch;
-        buffer = opus::make_buffer_rsrc(place.address(0, Rows == 1 ? 0 : -place.column), bytes);
+        const Cell* const first_row = place.data + static_cast<long long>(place.row) * place.stride;
+        buffer = opus::make_buffer_rsrc(first_row + (Rows == 1 ? place.column : 0), bytes);
         wave_offset = skipped * sizeof(Cell);
     }
     OPUS_TILE_D unsigned offset(int row, int column, bool wanted = true) const {

@@ -53,7 +53,7 @@ OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::col
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
         const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
         const char* source = from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes;
-        impl::async_load_to_lds<widest_access, 0, 0>(source, to.template address<Layout>(slot));
+        impl::async_load_to_lds<widest_access, 0, 0>(source, reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
     }
 #else
     const run_buffer<G::rows, Cell, Fast> runs(from);

@@ -84,6 +84,10 @@ template <typename T> struct global {
     }
 };
 
+template <typename T> OPUS_TILE_D global<T> make_global(T* data, int rows, int columns, int stride) {
+    return {data, rows, columns, stride};
+}
+
 // `count` matrices that start `step` elements apart. Any other index gives an empty one.
 template <typename T> struct batch {
     T* data;

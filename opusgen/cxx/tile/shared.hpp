@@ -37,16 +37,23 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
     OPUS_TILE_D shared_part cells() const { return *this; }
 
+    // One element, for each thread its own.
+    OPUS_TILE_D OPUS_LDS_ADDR element& operator()(int down, int right) const {
+        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
+        if (OPUS_CHECKED && (unsigned(down) >= Rows || unsigned(right) >= Columns)) __builtin_trap();
+        return *impl::lds_pointer<element>(base + Shared::offset(row + down, column + right));
+    }
+
     // The LDS address of a slot's cell. A swizzle is linear, so the thread's share and the slot's are found apart;
     // what the slot adds outside the swizzled bits becomes the instruction's offset.
-    template <typename Layout> OPUS_TILE_D unsigned address(int slot) const {
+    template <typename Layout> OPUS_TILE_D OPUS_LDS_ADDR char* address(int slot) const {
         using G = geometry<Layout>;
         constexpr int packing = detail::storage<element>::packing;
         OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns,
                          "tiles: the register tile and the LDS tile differ in shape; take a part<Rows, Columns>(i, j)");
         const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
         const unsigned fixed = Shared::offset(row + G::slot_row(slot), column / packing + G::slot_column(slot));
-        return base + (own ^ (fixed & Shared::swizzled_bits)) + (fixed & ~Shared::swizzled_bits);
+        return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) + (fixed & ~Shared::swizzled_bits);
     }
 };
 
@@ -78,6 +85,7 @@ public:
     }
 
     OPUS_TILE_D shared_part<shared, Rows, Columns> cells() const { return {impl::lds_address(bytes), 0, 0}; }
+    OPUS_TILE_D auto& operator()(int row, int column) const { return cells()(row, column); }
     OPUS_TILE_D auto transposed() const { return cells().transposed(); }
     template <int PartRows, int PartColumns> OPUS_TILE_D auto part(int i, int j) const {
         return cells().template part<PartRows, PartColumns>(i, j);
@@ -124,13 +132,13 @@ OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
         constexpr int run = 1 << load.element_bits;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
             set_piece(&to, i,
-                      impl::load_transposed<bits>(impl::lds_pointer<char>(from.template address<Sources>(i * run))));
+                      impl::load_transposed<bits>(from.template address<Sources>(i * run)));
         }
     } else {
         constexpr int run = run_of<Cell, Layout>;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
             set_piece(&to, i,
-                      read_word<run * sizeof(Cell)>(impl::lds_pointer<char>(from.template address<Layout>(i * run))));
+                      read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
         }
     }
     return to;
@@ -141,7 +149,7 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
     constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
     if (!geometry<Layout>::is_owner()) return;
     OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-        impl::lds_write<bytes>(impl::lds_pointer<char>(to.template address<Layout>(i * run)),
+        impl::lds_write<bytes>(to.template address<Layout>(i * run),
                                piece<impl::word<bytes>>(&from, i));
     }
 }
