@@ -1,0 +1,79 @@
+"""A GEMM that is pipelined through LDS, for every arch with matrix cores: `python examples/gemm.py gfx950`."""
+
+import sys
+
+import numpy as np
+
+from opusgen import dsl
+
+T, R = dsl.TypeParameter("dtype", dsl.bf16), dsl.TypeParameter("result", dsl.bf16)
+
+
+def block_size(arch):
+    """The side of each workgroup's tile of C."""
+    return 4 * arch.wave_size
+
+
+@dsl.kernel
+def gemm(a: dsl.Matrix[T], b: dsl.Matrix[T], c: dsl.Matrix[R], *, waves=8):
+    """C = A * B^T, with the grid's x across the columns of C and y down its rows."""
+    block, depth = block_size(dsl.target()), 1024 // a.dtype.bits
+    step = depth // 2
+    stage_bytes = 2 * block * depth * a.dtype.bits // 8
+    stages = 2 if 2 * stage_bytes <= dsl.target().lds_bytes else 1
+    product = dsl.Product(a.dtype, block, block, step, waves=(2, waves // 2))
+    a_lds = dsl.shared(a.dtype, block, depth, count=stages)
+    b_lds = dsl.shared(a.dtype, block, depth, count=stages)
+
+    row, column = dsl.block_id(1) * block, dsl.block_id(0) * block
+    dsl.land(dsl.fetch(a_lds[0], a.at(row, 0)), dsl.fetch(b_lds[0], b.at(column, 0)))
+    dsl.barrier()
+
+    total, k = product.zeros(), dsl.var(0)
+    now = dsl.var(0) if stages == 2 else 0
+
+    def advance(at):
+        other = now ^ (stages - 1)
+        # The next stage is fetched while this one is multiplied.
+        next_a = dsl.fetch(a_lds[other], at(a, row, k + depth), through_registers=stages == 1)
+        next_b = dsl.fetch(b_lds[other], at(b, column, k + depth), through_registers=stages == 1)
+        for half in range(2):
+            left = dsl.load(a_lds[now].part(block, step, 0, half), product.a)
+            right = dsl.load(b_lds[now].part(block, step, 0, half).T, product.b)
+            dsl.finish_lds_loads()
+            product.mma(total, left, right)
+        if stages == 1:
+            dsl.barrier()
+        dsl.land(next_a, next_b)
+        dsl.barrier()
+        k.set(k + depth)
+        if stages == 2:
+            now.set(other)
+
+    # The main loop fetches whole, aligned tiles and checks nothing.
+    fast = dsl.minimum(a.fast_columns(block), b.fast_columns(block))
+    with dsl.while_(lambda: k + 2 * depth <= fast):
+        advance(dsl.Matrix.fast_at)
+
+    # This one takes the rest.
+    with dsl.while_(lambda: k < a.columns):
+        advance(dsl.Matrix.at)
+
+    dsl.store(c.at(row, column), total)
+
+
+def matmul(a, b, arch, **options):
+    """a @ b.T, and the launch's result."""
+    c = np.empty((len(a), len(b)), a.dtype if a.itemsize > 1 else dsl.bf16.numpy(arch))
+    block = block_size(dsl.target(arch))
+    return c, gemm.launch((-(-len(b) // block), -(-len(a) // block)), [a, b, c], arch=arch, **options)
+
+
+if __name__ == "__main__":
+    arch = sys.argv[1] if len(sys.argv) > 1 else "gfx950"
+    for dtype in dsl.fp16, dsl.bf16, dsl.fp8:
+        if dsl.has_product(arch, dtype):
+            a, b = (np.random.default_rng(rows).integers(-4, 5, (rows, 328)) for rows in (300, 200))
+            c, _ = matmul(a.astype(dtype.numpy(arch)), b.astype(dtype.numpy(arch)), arch)
+            np.testing.assert_array_equal(c, (a @ b.T).astype(c.dtype))
+            print(f"{dtype} on {arch} agrees with NumPy")

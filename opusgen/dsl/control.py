@@ -1,0 +1,117 @@
+"""Branches, loops and barriers that happen when the kernel runs. Python's own happen while it is traced."""
+
+from collections.abc import Callable, Iterator
+from types import TracebackType
+
+from opusgen.dsl.dtypes import boolean, i32
+from opusgen.dsl.locations import KernelError
+from opusgen.dsl.pitfalls import BlockWatch
+from opusgen.dsl.syntax import Binding, Block, Compound, Remark, Use
+from opusgen.dsl.trace import compose, current
+from opusgen.dsl.values import Literal, Value, integer, value_of
+
+
+class _Scope:
+    """A `with` statement whose body becomes a block."""
+
+    def __init__(self, start: Callable[[], Compound]) -> None:
+        self._start = start
+
+    def __enter__(self) -> None:
+        self._watch = BlockWatch()
+        self._compound = self._start()
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        if kind is None:
+            self._watch.finish(self._compound)
+
+
+def if_(condition: object) -> _Scope:
+    """`with dsl.if_(condition):`"""
+    return _Scope(lambda: current().open("if", _condition(condition).code, Block()))
+
+
+def else_() -> _Scope:
+    """`with dsl.else_():`, right after an `if_`."""
+
+    def start() -> Compound:
+        items = current().blocks[-1].items
+        if not items or not isinstance(items[-1], Compound) or items[-1].keyword != "if":
+            raise KernelError("else_ must come right after an if_")
+        compound = current().open("else", (), Block())
+        while isinstance(items[-2], Remark):
+            compound.body.items.insert(0, items.pop(-2))
+        return compound
+
+    return _Scope(start)
+
+
+def while_(condition: Callable[[], object]) -> _Scope:
+    """`with dsl.while_(lambda: condition):`"""
+    if not callable(condition):
+        raise KernelError("while_ takes a function, so that it is computed on each turn: while_(lambda: i < n)")
+
+    def start() -> Compound:
+        trace, test = current(), Block()
+        compound = trace.open("while", (), Block(is_loop=True))
+        trace.enter(test)
+        compound.header, compound.test, compound.epoch = _condition(condition()).code, test, trace.epoch
+        trace.note_uses(compound.header)
+        trace.close()
+        return compound
+
+    return _Scope(start)
+
+
+def range(start: object, stop: object = None, step: object = 1, *, unroll: int | None = None) -> Iterator[Value]:
+    """`for i in dsl.range(...):`. A traced step must be positive."""
+    start, stop = (0, start) if stop is None else (start, stop)
+    first, end, stride = (integer(bound, "a loop's bound") for bound in (start, stop, step))
+    first, end, stride = (bound if bound.dtype == i32 else bound.to(i32) for bound in (first, end, stride))
+    by = stride.number if isinstance(stride, Literal) else None
+    if by == 0:
+        raise KernelError("a loop's step cannot be zero")
+    if unroll is not None and not (isinstance(unroll, int) and 0 < unroll < 2**31):
+        raise KernelError(f"unroll must be a positive Python int, not {unroll!r}")
+    trace, body, falls = current(), Block(is_loop=True), by is not None and by < 0
+    index = Value(trace.declare("i", body), i32, natural=first.natural and not falls)
+    advance = compose("++{}", index) if by == 1 else compose("{} += {}", index, stride.frozen())
+    limit = Use(end.frozen().node, Binding.SUM)
+    header = compose("int {} = {}; {} {} {}; {}", index, first, index, ">" if falls else "<", limit, advance)
+
+    watch = BlockWatch()
+    compound = trace.open("for", header, body)
+    compound.pragma = "" if unroll is None else f"#pragma unroll {unroll}"
+    compound.epoch = -1  # the header runs on each turn, so no read may move into it
+    yield index
+    watch.finish(compound, index)
+
+
+def break_() -> None:
+    _leave_turn("break")
+
+
+def continue_() -> None:
+    _leave_turn("continue")
+
+
+def return_() -> None:
+    current().state(("return;",))
+
+
+def barrier() -> None:
+    """Every thread then sees what the workgroup wrote before. A fetch must have landed first."""
+    current().state(("opus::sync_threads();",))
+
+
+def _leave_turn(keyword: str) -> None:
+    if not any(block.is_loop for block in current().blocks):
+        raise KernelError(f"{keyword}_ is outside any dsl.range or dsl.while_")
+    current().state((f"{keyword};",))
+
+
+def _condition(given: object) -> Value:
+    value = value_of(given)
+    if value.tile_layout:
+        raise KernelError("a condition is a single value; dsl.where chooses element by element")
+    return value if value.dtype == boolean else value != 0

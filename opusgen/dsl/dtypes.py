@@ -1,0 +1,112 @@
+"""Number types, and the type in which an operation computes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opusgen.dsl.locations import KernelError
+from opusgen.dsl.trace import current, tracing
+from opusgen.errors import unknown
+from opusgen.harness.headers import model_with
+from opusgen.model import Arch, Model
+from opusgen.model.dtypes import Dtype
+
+_PLAIN_SPELLINGS = {"bool": "bool", "i32": "int", "u32": "unsigned", "fp32": "float", "fp64": "double"}
+
+
+@dataclass(frozen=True)
+class NumberType:
+    """A row of specs/dtypes.yaml, or bool."""
+
+    name: str
+
+    @property
+    def bits(self) -> int:
+        return self._facts.bits
+
+    @property
+    def is_float(self) -> bool:
+        return self._facts.is_float
+
+    @property
+    def is_signed(self) -> bool:
+        return self._facts.signed
+
+    @property
+    def largest(self) -> float:
+        """The largest finite value, on the arch that the kernel is being traced for."""
+        facts = self._facts.on(current().arch)
+        return facts.magnitude(facts.max_code)
+
+    @property
+    def cxx(self) -> str:
+        if self.name in _PLAIN_SPELLINGS:
+            return _PLAIN_SPELLINGS[self.name]
+        current().type_names.add(self._facts.cxx)
+        return self._facts.cxx
+
+    def numpy(self, arch: str | Arch) -> np.dtype[Any]:
+        """The arrays that a kernel for `arch` takes. 4-bit values come as bytes of two, the first in the low half."""
+        facts = self._facts.on(_model().arch(arch) if isinstance(arch, str) else arch)
+        if self == boolean:
+            return np.dtype(bool)
+        return facts.numpy if facts.numpy_name and facts.bits >= 8 else np.dtype(np.uint8)
+
+    @property
+    def _facts(self) -> Dtype:
+        dtypes = _model().dtypes
+        if self.name != "bool" and self.name not in dtypes:
+            raise KernelError(unknown("number type", self.name, dtypes))
+        return dtypes["u8" if self.name == "bool" else self.name]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class TypeParameter:
+    """Stands for a number type in annotations. A launch takes it from the arrays; otherwise it is a constant."""
+
+    name: str
+    default: NumberType | str
+
+
+boolean = NumberType("bool")
+fp64, fp32, fp16, bf16, fp8, bf8, fp4, e8m0 = map(
+    NumberType, ["fp64", "fp32", "fp16", "bf16", "fp8", "bf8", "fp4", "e8m0"]
+)
+i64, i32, i16, i8, u64, u32, u16, u8 = map(NumberType, ["i64", "i32", "i16", "i8", "u64", "u32", "u16", "u8"])
+
+_BY_RANK = (i32, u32, i64, u64, fp32, fp64)
+
+
+def number_type(given: object) -> NumberType:
+    """A number type, or one by its name."""
+    found = NumberType(given) if isinstance(given, str) else given
+    if not isinstance(found, NumberType):
+        raise KernelError(f"expected a number type, such as dsl.fp32 or a matrix's .dtype, not {given!r}")
+    if found.bits < 8 and found.bits != 4:
+        raise KernelError(f"tiles hold elements of 4 bits or whole bytes, and {found} has {found.bits} bits")
+    return found
+
+
+def computed(*dtypes: NumberType) -> NumberType:
+    """As in C++, but narrow floats count as fp32."""
+    wide = [dtype if dtype in _BY_RANK else fp32 if dtype.is_float else i32 for dtype in dtypes]
+    return max(wide, key=_BY_RANK.index)
+
+
+def of_array(dtype: np.dtype[Any], model: Model, arch: Arch) -> NumberType | None:
+    """The number type that a kernel sees in such an array. The arch's own flavour of fp8 is plain fp8."""
+    for facts in sorted(model.dtypes.values(), key=lambda facts: facts.ocp is None):
+        if facts.bits >= 8 and facts.on(arch).numpy_name == dtype.name:
+            return NumberType(facts.name)
+    return boolean if dtype.kind == "b" else None
+
+
+def _model() -> Model:
+    trace = tracing()
+    return trace.model if trace else model_with([])

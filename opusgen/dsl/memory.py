@@ -1,0 +1,256 @@
+"""Views of global memory and of LDS."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
+
+from opusgen.dsl.dtypes import NumberType, TypeParameter, i32, number_type
+from opusgen.dsl.layouts import Shape, extent, part_shape
+from opusgen.dsl.locations import KernelError
+from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
+from opusgen.dsl.trace import Traced, call, compose, current
+from opusgen.dsl.values import Literal, Value, block_index, integer, pair, result, value_of
+
+
+@dataclass
+class Access:
+    """Whether the kernel may write through an argument. If not, it is const."""
+
+    writes: bool = False
+
+
+class Annotation(NamedTuple):
+    kind: type[Global]
+    dtype: NumberType | TypeParameter | str
+
+
+class Memory(Traced):
+    def __init__(self, node: Node, dtype: NumberType, access: Access, *, transposed: bool = False) -> None:
+        self.node = node
+        self.dtype = dtype
+        self.access = access
+        self.transposed = transposed
+
+    @property
+    def code(self) -> Code:
+        return (Use(self.node, Binding.ATOM), ".transposed()") if self.transposed else (Use(self.node),)
+
+    def _derive(self, template: str, *parts: object, hint: str) -> Node:
+        """A view of the memory as it lies, whether or not this one is transposed."""
+        return current().define(compose(template, Use(self.node), *parts), hint=hint)
+
+    def _size(self, member: str) -> Value:
+        return result(compose("{}." + member, Use(self.node)), i32, natural=True)
+
+    def _as_stored(self, row: object, column: object) -> tuple[object, object]:
+        return (column, row) if self.transposed else (row, column)
+
+    def _read(self, code: Code) -> Value:
+        value = result(code, self.dtype)
+        value.node.role = Role.READ
+        return value
+
+    def _written(self, given: object) -> Value:
+        value = value_of(given, self.dtype)
+        if value.tile_layout:
+            raise KernelError(f"an element takes a number, not {value!r}; use dsl.store")
+        self.access.writes = True
+        return value if value.dtype == self.dtype else value.to(self.dtype)
+
+    def __iter__(self) -> NoReturn:
+        raise KernelError("memory cannot be unpacked or iterated over")
+
+    def __repr__(self) -> str:
+        return f"a dsl.{type(self).__name__} of {self.dtype}"
+
+
+class Global(Memory):
+    """What a kernel's argument can be, besides a number. `Matrix[dsl.bf16]` is its annotation."""
+
+    def __class_getitem__(cls, dtype: NumberType | TypeParameter | str) -> Annotation:
+        return Annotation(cls, dtype)
+
+
+class Matrix(Global):
+    """A row-major matrix, or a place in one. Outside the matrix, reads give zeros and writes are dropped."""
+
+    is_window = False
+
+    @property
+    def rows(self) -> Value:
+        return self._size("columns" if self.transposed else "rows")
+
+    @property
+    def columns(self) -> Value:
+        return self._size("rows" if self.transposed else "columns")
+
+    @property
+    def T(self) -> Matrix:
+        other = Matrix(self.node, self.dtype, self.access, transposed=not self.transposed)
+        other.is_window = self.is_window
+        return other
+
+    def at(self, row: object, column: object) -> Matrix:
+        """The same matrix, for a tile whose first element lies this much further on."""
+        return self._window("at", row, column)
+
+    def fast_at(self, row: object, column: object) -> Matrix:
+        """For inner loops: bounds the rows and checks nothing else. The tile must end within `fast_columns`."""
+        self._require_whole("fast_at")
+        return self._window("fast_at", row, column)
+
+    def fast_columns(self, rows: int) -> Value:
+        """All the columns, or none if the matrix is misaligned or too large for fast tiles of that many rows."""
+        self._require_whole("fast_columns")
+        return self._size(f"fast_columns<{extent(rows, 'rows')}>()")
+
+    def __getitem__(self, place: object) -> Value:
+        return self._read(compose("{}.get(0, 0)", Use(self.at(*pair(place)).node)))
+
+    def __setitem__(self, place: object, value: object) -> None:
+        current().state(compose("{}.set(0, 0, {});", Use(self.at(*pair(place)).node), self._written(value)))
+
+    def _window(self, function: str, row: object, column: object) -> Matrix:
+        place = self._as_stored(integer(row, "a row"), integer(column, "a column"))
+        node = self._derive("{}." + function + "({}, {})", *place, hint="window")
+        window = Matrix(node, self.dtype, self.access, transposed=self.transposed)
+        window.is_window = True
+        return window
+
+    def _require_whole(self, name: str) -> None:
+        if self.is_window or self.transposed:
+            raise KernelError(f"{name} works on a whole matrix, before .at and .T")
+
+
+class Batch(Global):
+    """Matrices of one shape. An index out of range gives an empty one."""
+
+    @property
+    def count(self) -> Value:
+        return self._size("count")
+
+    @property
+    def rows(self) -> Value:
+        return self._size("rows")
+
+    @property
+    def columns(self) -> Value:
+        return self._size("columns")
+
+    def __getitem__(self, index: object) -> Matrix:
+        return Matrix(self._derive("{}[{}]", integer(index, "an index"), hint="matrix"), self.dtype, self.access)
+
+
+class Pointer(Global):
+    """Global memory without bounds."""
+
+    def __add__(self, offset: object) -> Pointer:
+        code = (Use(self.node, Binding.SUM), " + ", Use(self._offset(offset).node, Binding.PRODUCT))
+        return Pointer(current().define(code, binding=Binding.SUM, hint="pointer"), self.dtype, self.access)
+
+    def __getitem__(self, index: object) -> Value:
+        return self._read(compose("{}[{}]", self, self._offset(index)))
+
+    def __setitem__(self, index: object, value: object) -> None:
+        current().state(compose("{}[{}] = {};", self, self._offset(index), self._written(value)))
+
+    def matrix(self, rows: object, columns: object, stride: object = None) -> Matrix:
+        sizes = [integer(size, "a size") for size in (rows, columns, columns if stride is None else stride)]
+        return Matrix(
+            current().define(call("tiles::make_global", self, *sizes), hint="matrix"), self.dtype, self.access
+        )
+
+    def _offset(self, given: object) -> Value:
+        offset = value_of(given)
+        if offset.tile_layout or offset.dtype.is_float:
+            raise KernelError(f"an offset must be an integer, not {given!r}")
+        if self.dtype.bits < 8:
+            raise KernelError("a 4-bit element has no address; take a .matrix and load a tile")
+        return offset
+
+
+class Shared(Memory):
+    """A tile in LDS, or an aligned block of one."""
+
+    def __init__(self, node: Node, dtype: NumberType, shape: Shape, *, whole: bool, transposed: bool = False) -> None:
+        super().__init__(node, dtype, Access(), transposed=transposed)
+        self.shape = shape
+        self.is_whole = whole
+
+    @property
+    def T(self) -> Shared:
+        shape = (self.shape[1], self.shape[0])
+        return Shared(self.node, self.dtype, shape, whole=self.is_whole, transposed=not self.transposed)
+
+    def part(self, rows: int, columns: int, i: object = 0, j: object = 0) -> Shared:
+        """Block (i, j) of those of this size."""
+        shape = part_shape(self.shape, rows, columns)
+        place = self._as_stored(*block_index(self.shape, shape, i, j))
+        if shape == self.shape:
+            return self
+        node = self._derive("{}.part<{}, {}>({}, {})", *self._as_stored(*shape), *place, hint="part")
+        return Shared(node, self.dtype, shape, whole=False, transposed=self.transposed)
+
+    def __getitem__(self, place: object) -> Value:
+        return self._read(self._element(place))
+
+    def __setitem__(self, place: object, value: object) -> None:
+        current().state(compose("{} = {};", self._element(place), self._written(value)))
+
+    def _element(self, place: object) -> Code:
+        return call((Use(self.node),), *self._as_stored(*block_index(self.shape, (1, 1), *pair(place))))
+
+
+class SharedArray(Traced):
+    """Several LDS tiles alike, such as the stages of a pipeline."""
+
+    def __init__(self, node: Node, dtype: NumberType, shape: Shape, count: int) -> None:
+        self.node = node
+        self.dtype = dtype
+        self.shape = shape
+        self.count = count
+
+    def __getitem__(self, given: object) -> Shared:
+        index = integer(given, "an index")
+        if isinstance(index, Literal) and not 0 <= index.number < self.count:
+            raise KernelError(f"index {index.number} is out of range: there are {self.count} tiles")
+        node = current().define(compose("{}[{}]", self, index), hint="stage")
+        node.declaration = "auto& {name} = {code};"
+        return Shared(node, self.dtype, self.shape, whole=True)
+
+    def __repr__(self) -> str:
+        return f"{self.count} LDS tiles of {self.dtype}; index them"
+
+
+_ARRANGEMENTS = ("conflict_free", "swizzled", "padded")
+
+
+def shared(
+    dtype: NumberType | str,
+    rows: int,
+    columns: int,
+    *,
+    count: int | None = None,
+    arrangement: str = "conflict_free",
+    piece: int = 16,
+) -> Shared | SharedArray:
+    """A tile in LDS, or `count` of them. `piece` is the bytes that are swizzled together, or that pad each row."""
+    trace, dtype, shape = current(), number_type(dtype), (extent(rows, "rows"), extent(columns, "columns"))
+    if arrangement not in _ARRANGEMENTS:
+        raise KernelError(f"the arrangement is one of {', '.join(_ARRANGEMENTS)}, not {arrangement!r}")
+    if not isinstance(piece, int) or piece < 0 or piece > trace.arch.lds_bytes:
+        raise KernelError(f"piece is a number of bytes, not {piece!r}")
+    if count is not None and not (isinstance(count, int) and count > 0):
+        raise KernelError(f"count must be a positive Python int, not {count!r}")
+    size = (count or 1) * shape[0] * shape[1] * dtype.bits // 8
+    total = size + sum(earlier for earlier, _ in trace.lds)
+    if total > trace.arch.lds_bytes:
+        raise KernelError(
+            f"too much LDS: these {size} bytes bring the kernel to {total}, and {trace.arch.name} has {trace.arch.lds_bytes}"
+        )
+    option = "" if (arrangement, piece) == ("conflict_free", 16) else f", tiles::{arrangement}<{piece}>"
+    node = trace.define((f"tiles::shared<{dtype.cxx}, {shape[0]}, {shape[1]}{option}>",), Role.TOP, hint="lds")
+    node.declaration = "__shared__ {code} {name}" + (f"[{count}];" if count else ";")
+    trace.lds.append((size, node.source))
+    return SharedArray(node, dtype, shape, count) if count else Shared(node, dtype, shape, whole=True)

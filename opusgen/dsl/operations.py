@@ -1,0 +1,112 @@
+"""Functions that make numbers and tiles, or work on each element."""
+
+from collections.abc import Callable
+
+from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, number_type
+from opusgen.dsl.layouts import Layout, Shape, layout_of
+from opusgen.dsl.locations import KernelError
+from opusgen.dsl.syntax import Role
+from opusgen.dsl.trace import call, compose, current
+from opusgen.dsl.values import Literal, Value, Variable, common_layout, result, value_of, values_of
+
+
+def block_id(axis: int = 0) -> Value:
+    """The workgroup's place in the grid."""
+    return result((f"opus::block_id_{_axis(axis)}()",), i32, natural=True)
+
+
+def grid_size(axis: int = 0) -> Value:
+    """In workgroups."""
+    threads = result((f"opus::grid_size_{_axis(axis)}()",), i32, natural=True)
+    return threads if axis else threads // (current().waves * current().wave_size)
+
+
+def thread_id() -> Value:
+    return result(("opus::thread_id_x()",), i32, natural=True)
+
+
+def wave_id() -> Value:
+    return result(("int(opus::waveid_in_workgroup())",), i32, natural=True)
+
+
+def lane_id() -> Value:
+    return result(("int(opus::lane_id())",), i32, natural=True)
+
+
+def _axis(axis: int) -> str:
+    if not isinstance(axis, int) or axis not in (0, 1, 2):
+        raise KernelError(f"the grid has axes 0, 1 and 2, not {axis!r}")
+    return "xyz"[axis]
+
+
+def fill(layout: Layout | Shape, value: object, dtype: NumberType | str | None = None) -> Value:
+    """A tile that holds one number everywhere."""
+    layout, wanted = layout_of(layout), None if dtype is None else number_type(dtype)
+    number = value_of(value, wanted)
+    if number.tile_layout:
+        raise KernelError("fill takes a number; a tile has .broadcast")
+    dtype = wanted or number.dtype
+    return result(compose("tiles::fill<{}, {}>({})", dtype.cxx, layout.code, number), dtype, layout)
+
+
+def var(initial: object, dtype: NumberType | str | None = None) -> Variable:
+    """A number or tile that `.set`, `+=` and their kin change in place."""
+    value = value_of(initial, None if dtype is None else number_type(dtype))
+    if dtype is not None and number_type(dtype) != value.dtype:
+        value = value.to(dtype)
+    node = current().define(value.code, Role.VARIABLE, hint="variable")
+    node.declaration = f"{'auto' if value.tile_layout else value.dtype.cxx} {{name}} = {{code}};"
+    return Variable(node, value.dtype, value.tile_layout)
+
+
+def row_index(layout: Layout | Shape) -> Value:
+    """A tile in which each element is its own row."""
+    return _index("row", layout_of(layout))
+
+
+def column_index(layout: Layout | Shape) -> Value:
+    return _index("column", layout_of(layout))
+
+
+def _index(axis: str, layout: Layout) -> Value:
+    return result(compose("tiles::{}_index<{}>()", axis, layout.code), i32, layout, natural=True)
+
+
+def where(mask: object, yes: object, no: object) -> Value:
+    condition, (first, second) = value_of(mask), values_of(yes, no)
+    if condition.dtype != boolean:
+        raise KernelError(f"the mask must hold bools, not {condition.dtype}; compare it with something")
+    dtype = computed(first.dtype, second.dtype)
+    if first.dtype == second.dtype and not dtype.is_float and first.dtype.bits >= 8:
+        dtype = first.dtype
+    return result(call("tiles::where", condition, first, second), dtype, common_layout(condition, first, second))
+
+
+def maximum(first: object, second: object) -> Value:
+    return _extreme("max", any, first, second)
+
+
+def minimum(first: object, second: object) -> Value:
+    return _extreme("min", all, first, second)
+
+
+def _extreme(name: str, is_natural: Callable[[list[bool]], bool], *given: object) -> Value:
+    operands = values_of(*given)
+    dtype, natural = computed(*(each.dtype for each in operands)), is_natural([each.natural for each in operands])
+    return result(call(f"tiles::{name}", *operands), dtype, common_layout(*operands), natural=natural)
+
+
+def _approximation(name: str) -> Callable[[object], Value]:
+    def function(operand: object) -> Value:
+        value = value_of(operand)
+        if value.dtype == fp64:
+            raise KernelError(f"{name} is computed in fp32; convert the fp64 with .to")
+        if isinstance(value, Literal):
+            value = value_of(float(value.number))
+        return result(call(f"tiles::{name}", value), fp32, value.tile_layout)
+
+    function.__name__, function.__doc__ = name, f"opus::fast::{name} of a number or of each element, in fp32."
+    return function
+
+
+exp, exp2, log, log2, rcp, rsqrt, sqrt = map(_approximation, ["exp", "exp2", "log", "log2", "rcp", "rsqrt", "sqrt"])

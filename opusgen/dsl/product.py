@@ -1,0 +1,124 @@
+"""Matrix products."""
+
+from opusgen.dsl.dtypes import NumberType, e8m0, fp32, fp64, i32, number_type
+from opusgen.dsl.layouts import Layout, check_fits, extent, text_of, wave_count
+from opusgen.dsl.locations import KernelError
+from opusgen.dsl.syntax import Role
+from opusgen.dsl.trace import Traced, call, compose, current
+from opusgen.dsl.values import Value, Variable
+from opusgen.harness.headers import model_with
+from opusgen.model import Arch, Model
+from opusgen.model.selector import Request, select
+
+_SCALE_BLOCKS = (0, 16, 32)
+
+
+class Product(Traced):
+    """C (m x n) += A (m x k) @ B (k x n). `a`, `b` and `c` are the layouts of the three tiles.
+
+    `dtype` is that of A and B, or a pair. `waves` says how many share the rows and the columns; by default all share
+    the rows. `chained` orders k so that an accumulator retiles into A where it lies.
+    """
+
+    def __init__(
+        self,
+        dtype: NumberType | str | tuple[NumberType | str, NumberType | str],
+        m: int,
+        n: int,
+        k: int,
+        *,
+        waves: tuple[int, int] | None = None,
+        accumulator: NumberType | str | None = None,
+        chained: bool = False,
+        scale_block: int = 0,
+        side: int = 16,
+    ) -> None:
+        trace = current()
+        self.a_dtype, self.b_dtype, self.c_dtype = _types(dtype, accumulator)
+        m, n, k, side = extent(m, "m"), extent(n, "n"), extent(k, "k"), extent(side, "side")
+        if not isinstance(waves := waves or (trace.waves, 1), tuple) or len(waves) != 2:
+            raise KernelError(f"waves is a pair, for the rows and the columns, not {waves!r}")
+        down, across = extent(waves[0], "waves"), extent(waves[1], "waves")
+        check_fits((m, n), wave_count(down * across))
+        if m < side * down or n < side * across:
+            raise KernelError(f"{down}x{across} waves need a product of at least {side * down}x{side * across}")
+        if scale_block not in _SCALE_BLOCKS:
+            raise KernelError(f"scale_block is 16 or 32, not {scale_block!r}")
+        # tile.hpp asks for the transposed product, in which a lane holds neighbours in a row.
+        names = (self.b_dtype.name, self.a_dtype.name, self.c_dtype.name)
+        request = Request(*names, side, side, k, trace.wave_size, scale_block=scale_block)
+        if not select(trace.model.matrix, trace.arch, request):
+            raise KernelError(_why_not(trace.model, trace.arch, request))
+
+        options = " | ".join(["tiles::chained"] * bool(chained) + [f"tiles::scale_{scale_block}"] * bool(scale_block))
+        rest = [options or 0, side] if side != 16 else [options] if options else []
+        arguments = [self.a_dtype.cxx, self.b_dtype.cxx, self.c_dtype.cxx, m, n, k, down, across, *rest]
+        self.node = trace.define((f"tiles::product<{', '.join(map(str, arguments))}>",), Role.TOP, hint="product")
+        self.node.declaration = "using {name} = {code};"
+        self.a, self.b, self.c = self._layout("a", m, k), self._layout("b", k, n), self._layout("c", m, n)
+        self.scale_block = scale_block
+        if scale_block:
+            self.scale_a = self._layout("scale_a", m, k // scale_block)
+            self.scale_b = self._layout("scale_b", k // scale_block, n)
+
+    def zeros(self) -> Variable:
+        """A new accumulator."""
+        node = current().define(
+            compose("tiles::tile<{}, {}>", self.c_dtype.cxx, self.c.code), Role.VARIABLE, hint="sum"
+        )
+        node.declaration = "{code} {name}{{}};"
+        return Variable(node, self.c_dtype, self.c)
+
+    def mma(self, total: Variable, a: Value, b: Value, *scales: Value) -> None:
+        """Adds a @ b to `total`. With a scale block, the scales of A and of B follow."""
+        if not isinstance(total, Variable):
+            raise KernelError("mma adds to a variable, such as product.zeros() or dsl.var(tile)")
+        wanted = [("the sum", self.c_dtype, self.c), ("A", self.a_dtype, self.a), ("B", self.b_dtype, self.b)]
+        if self.scale_block:
+            wanted += [("A's scales", e8m0, self.scale_a), ("B's scales", e8m0, self.scale_b)]
+        if len(scales) != len(wanted) - 3:
+            raise KernelError("mma takes two tiles of scales if the product has a scale_block, and otherwise none")
+        for given, (name, dtype, layout) in zip((total, a, b, *scales), wanted, strict=True):
+            if (
+                not isinstance(given, Value)
+                or not given.tile_layout
+                or (given.dtype, given.shape) != (dtype, layout.shape)
+            ):
+                raise KernelError(f"{name} must be a {text_of(layout.shape)} tile of {dtype}, not {given!r}")
+        current().state((*call(compose("{}::mma", self), total, a, b, *scales), ";"))
+
+    def _layout(self, name: str, rows: int, columns: int) -> Layout:
+        return Layout((rows, columns), "{}::" + name, self)
+
+
+def has_product(
+    arch: str | Arch,
+    dtype: NumberType | str | tuple[NumberType | str, NumberType | str],
+    *,
+    k: int | None = None,
+    scale_block: int = 0,
+) -> bool:
+    """Whether an arch can multiply these types, with the default accumulator and side."""
+    model = model_with([])
+    a, b, c = _types(dtype, None)
+    request = Request(b.name, a.name, c.name, 16, 16, k, scale_block=scale_block)
+    return bool(select(model.matrix, model.arch(arch) if isinstance(arch, str) else arch, request))
+
+
+def _types(dtype: object, accumulator: object) -> tuple[NumberType, NumberType, NumberType]:
+    a, b = map(number_type, dtype if isinstance(dtype, tuple) and len(dtype) == 2 else (dtype, dtype))
+    usual = fp64 if a == fp64 else fp32 if a.is_float else i32
+    return a, b, usual if accumulator is None else number_type(accumulator)
+
+
+def _why_not(model: Model, arch: Arch, request: Request) -> str:
+    scaled = f" with a scale for each {request.scale_block}" if request.scale_block else ""
+    missing = f"{arch.name} has no {request.m}x{request.n} matrix instruction for {request.b} x {request.a} into {request.c}{scaled}"
+    if deeper := select(model.matrix, arch, request._replace(k=None)):
+        return f"{missing} at k={request.k}; make k a multiple of {min(choice.instruction.k for choice in deeper)}"
+    anywhere = request._replace(k=None, wave=None)
+    others = [
+        other.name for other in model.archs.values() if other.first_class and select(model.matrix, other, anywhere)
+    ]
+    elsewhere = f" ({', '.join(others)} can)" if others else ""
+    return f"{missing}{elsewhere}; `opusgen list --arch {arch.name}` shows what it has"

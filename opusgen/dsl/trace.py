@@ -1,0 +1,169 @@
+"""The record of the kernel that is being traced."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from opusgen.dsl.locations import KernelError, line_of, remarks_above, user_frame
+from opusgen.dsl.syntax import Binding, Block, Code, Compound, Item, Node, Remark, Role, Statement, Use, uses_in
+from opusgen.harness.headers import model_with
+from opusgen.harness.source_lines import SourceLine
+from opusgen.model import Arch, Model
+
+if TYPE_CHECKING:
+    from opusgen.dsl.memory import Access
+
+MAX_OPERATIONS = 100_000
+MAX_NESTING = 64
+
+_current: ContextVar[Trace] = ContextVar("trace")
+
+
+class Traced:
+    """What a kernel's Python variables hold."""
+
+    node: Node
+
+    @property
+    def code(self) -> Code:
+        return (Use(self.node),)
+
+
+class Trace:
+    def __init__(self, model: Model, arch: Arch, wave_size: int, waves: int, source: SourceLine) -> None:
+        self.model = model
+        self.arch = arch
+        self.wave_size = wave_size
+        self.waves = waves
+        self.source = source
+        self.top = Block()
+        self.body = Block()
+        self.blocks = [self.body]
+        self.parameters: list[tuple[Node, str, Access | None]] = []
+        self.printout: Node | None = None
+        self.preamble: list[Statement] = []
+        self.type_names: set[str] = set()
+        self.lds: list[tuple[int, SourceLine]] = []
+        self.fetches: dict[Node, None] = {}
+        self.last_use: dict[Node, int] = {}  # by epoch
+        self.operations = 0
+        self.epoch = 0
+        self._remarked: set[tuple[Block, SourceLine]] = set()
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+            self.top.is_open = self.body.is_open = False
+
+    def define(self, code: Code, role: Role = Role.PURE, binding: Binding = Binding.ATOM, hint: str = "value") -> Node:
+        if role is Role.PURE and any(node.role is Role.VARIABLE for node in uses_in(code)):
+            role = Role.READ
+        block = self.top if role in (Role.TOP, Role.ALIAS) else self.blocks[-1]
+        node = Node(code, role, block, self._visit(code, remarks=block is not self.top), self.epoch, binding, hint)
+        block.items.append(node)
+        self.epoch += role is Role.EFFECT
+        return node
+
+    def declare(self, hint: str, block: Block) -> Node:
+        """A name that something else declares."""
+        return Node((), Role.DECLARED, block, line_of(user_frame()), self.epoch, hint=hint)
+
+    def state(self, code: Code, *, verbatim: bool = False) -> None:
+        self._add(Statement(code, self._visit(code), self.epoch, verbatim))
+
+    def open(self, keyword: str, header: Code, body: Block) -> Compound:
+        compound = Compound(keyword, header, body, self._visit(header), self.epoch)
+        self._add(compound)
+        self.enter(body)
+        return compound
+
+    def enter(self, block: Block) -> None:
+        if len(self.blocks) > MAX_NESTING:
+            raise KernelError(f"blocks are nested more than {MAX_NESTING} deep")
+        self.blocks.append(block)
+
+    def close(self) -> None:
+        self.name_locals()
+        self.blocks.pop().is_open = False
+        self.epoch += 1
+
+    def note_uses(self, code: Code) -> None:
+        for node in uses_in(code):
+            if not node.block.is_open:
+                raise KernelError(
+                    f"this uses a value from line {node.source.line}, whose block or kernel has ended; "
+                    "make a dsl.var before the block, and set it there"
+                )
+            self.last_use[node] = self.epoch
+
+    def name_locals(self) -> None:
+        """Give results the names of the Python variables that hold them now."""
+        for name, held in user_frame().f_locals.items():
+            if isinstance(held, Traced) and not held.node.python_name and name.strip("_"):
+                held.node.python_name = name
+
+    def _add(self, item: Item) -> None:
+        self.blocks[-1].items.append(item)
+        self.epoch += 1
+
+    def _visit(self, code: Code, *, remarks: bool = True) -> SourceLine:
+        self.operations += 1
+        if self.operations > MAX_OPERATIONS:
+            raise KernelError(
+                f"the kernel has over {MAX_OPERATIONS} operations; Python loops unroll, dsl.range does not"
+            )
+        self.note_uses(code)
+        self.name_locals()
+        source, block = line_of(user_frame()), self.blocks[-1]
+        if remarks and (block, source) not in self._remarked:
+            self._remarked.add((block, source))
+            block.items += map(Remark, remarks_above(source))
+        return source
+
+
+def current() -> Trace:
+    if trace := _current.get(None):
+        return trace
+    raise KernelError("this works only while a @dsl.kernel function is being traced")
+
+
+def tracing() -> Trace | None:
+    return _current.get(None)
+
+
+def target(name: str | None = None) -> Arch:
+    """The arch that the kernel is being traced for, or one by name: `.has(feature)`, `.lds_bytes` and so on."""
+    return current().arch if name is None else model_with([]).arch(name)
+
+
+def compose(template: str, *parts: object) -> Code:
+    """Fill each {} with a traced thing, a piece of code or plain text. A traced thing before . or [ binds tightly."""
+    code: list[str | Use] = []
+    first, *texts = template.split("{}")
+    code.append(first)
+    for part, text in zip(parts, texts, strict=True):
+        pieces = (
+            part.code
+            if isinstance(part, Traced)
+            else part
+            if isinstance(part, tuple) and not isinstance(part, Use)
+            else (part,)
+        )
+        for piece in pieces:
+            if isinstance(piece, Use):
+                code.append(Use(piece.node, Binding.ATOM) if text[:1] in (".", "[") else piece)
+            else:
+                code.append(str(piece))
+        code.append(text)
+    return tuple(piece for piece in code if piece != "")
+
+
+def call(function: str | Code, *arguments: object) -> Code:
+    return compose("{}(" + ", ".join(["{}"] * len(arguments)) + ")", function, *arguments)

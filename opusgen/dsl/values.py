@@ -1,0 +1,343 @@
+"""Numbers and register tiles, and the arithmetic on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+
+from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, u64
+from opusgen.dsl.layouts import Layout, Shape, layout_of, part_shape, text_of
+from opusgen.dsl.locations import KernelError, line_of, user_frame
+from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
+from opusgen.dsl.trace import Traced, call, compose, current
+
+_Method = Callable[["Value", object], "Value"]
+
+# How tightly each operator holds, and what it asks of its left and right operands. Some ask for more parentheses than
+# C++ needs, as a reader would.
+_ADDING = (Binding.SUM, Binding.SUM, Binding.PRODUCT)
+_MULTIPLYING = (Binding.PRODUCT, Binding.PRODUCT, Binding.PREFIX)
+_BINDINGS = {
+    **dict.fromkeys(["+", "-"], _ADDING),
+    **dict.fromkeys(["*", "/", "%"], _MULTIPLYING),
+    **dict.fromkeys(["<", "<=", ">", ">=", "==", "!="], (Binding.COMPARISON, Binding.SUM, Binding.SUM)),
+    **dict.fromkeys(["&", "|", "^", "<<", ">>"], (Binding.BITWISE, Binding.PREFIX, Binding.PREFIX)),
+    **dict.fromkeys(["&&", "||"], (Binding.LOGICAL, Binding.COMPARISON, Binding.COMPARISON)),
+}
+_ON_BOOLS = {"&": "&&", "|": "||", "^": "!="}
+_NEUTRAL = {"+": 0, "-": 0, "|": 0, "^": 0, "<<": 0, ">>": 0, "*": 1, "//": 1}
+
+
+def _forward(operator: str) -> _Method:
+    return lambda left, right: binary(operator, left, right)
+
+
+def _both_ways(operator: str) -> tuple[_Method, _Method]:
+    return _forward(operator), lambda right, left: binary(operator, left, right)
+
+
+class Value(Traced):
+    """A number, for each thread its own, or a register tile if it has a layout."""
+
+    __array_ufunc__ = None  # so that NumPy's scalars leave an operation to us
+
+    def __init__(self, node: Node, dtype: NumberType, layout: Layout | None = None, *, natural: bool = False) -> None:
+        self.node = node
+        self.dtype = dtype
+        self.tile_layout = layout
+        self.natural = natural or not dtype.is_signed  # known not to be negative
+
+    @property
+    def layout(self) -> Layout:
+        if not self.tile_layout:
+            raise KernelError(f"this needs a tile, not a single {self.dtype}")
+        return self.tile_layout
+
+    @property
+    def shape(self) -> Shape:
+        return self.layout.shape
+
+    @property
+    def T(self) -> Value:
+        return result(call("tiles::transpose", self), self.dtype, self.layout.T)
+
+    def to(self, dtype: NumberType | str, *, saturate: bool = False) -> Value:
+        """Converted as by opus::cast. With `saturate`, a value out of range gives the nearest finite one."""
+        dtype = number_type(dtype)
+        if dtype == self.dtype and not saturate:
+            return self.frozen()
+        function = f"tiles::{'saturate' if saturate else 'convert'}<{dtype.cxx}>"
+        return result(call(function, self), dtype, self.tile_layout)
+
+    def retile(self, layout: Layout | Shape) -> Value:
+        layout = layout_of(layout)
+        if layout.shape != self.shape:
+            raise KernelError(f"cannot retile {text_of(self.shape)} into a layout of {text_of(layout.shape)}")
+        return result(compose("tiles::retile<{}>({})", layout.code, self), self.dtype, layout)
+
+    def broadcast(self, layout: Layout) -> Value:
+        """A single row or column, repeated to fill `layout`."""
+        layout = layout_of(layout)
+        check_broadcasts(self.shape, layout.shape)
+        return result(compose("tiles::broadcast<{}>({})", layout.code, self), self.dtype, layout)
+
+    def part(self, rows: int, columns: int, i: object = 0, j: object = 0) -> Value:
+        """Block (i, j) of those of this size."""
+        layout = self.layout.part(rows, columns)
+        function = "tiles::slice<{}, {}>".format(*layout.shape)
+        return result(call(function, self, *block_index(self.shape, layout.shape, i, j)), self.dtype, layout)
+
+    def __getitem__(self, place: object) -> Value:
+        """One element, in every thread."""
+        return result(call("tiles::element", self, *block_index(self.shape, (1, 1), *pair(place))), self.dtype)
+
+    def sum(self, axis: int) -> Value:
+        """As in NumPy with keepdims: axis 1 leaves a value for each row."""
+        return self._reduce("sum", axis)
+
+    def max(self, axis: int) -> Value:
+        return self._reduce("max", axis)
+
+    def min(self, axis: int) -> Value:
+        return self._reduce("min", axis)
+
+    def _reduce(self, name: str, axis: int) -> Value:
+        if not isinstance(axis, int) or axis not in (0, 1):
+            raise KernelError(f"a tile has axes 0 and 1, not {axis!r}")
+        layout = self.layout.per_row if axis else self.layout.per_column
+        return result(call(f"tiles::{'row' if axis else 'column'}_{name}", self), computed(self.dtype), layout)
+
+    def frozen(self) -> Value:
+        """What it holds now, whatever is set later."""
+        return self
+
+    __add__, __radd__ = _both_ways("+")
+    __sub__, __rsub__ = _both_ways("-")
+    __mul__, __rmul__ = _both_ways("*")
+    __truediv__, __rtruediv__ = _both_ways("/")
+    __floordiv__, __rfloordiv__ = _both_ways("//")
+    __mod__, __rmod__ = _both_ways("%")
+    __and__, __rand__ = _both_ways("&")
+    __or__, __ror__ = _both_ways("|")
+    __xor__, __rxor__ = _both_ways("^")
+    __lshift__, __rlshift__ = _both_ways("<<")
+    __rshift__, __rrshift__ = _both_ways(">>")
+    __lt__, __le__, __gt__, __ge__ = map(_forward, ["<", "<=", ">", ">="])
+    __eq__, __ne__ = map(_forward, ["==", "!="])  # type: ignore[assignment]
+    __hash__ = object.__hash__
+
+    def __neg__(self) -> Value:
+        return self._prefixed("-", computed(self.dtype))
+
+    def __invert__(self) -> Value:
+        if self.dtype.is_float:
+            raise KernelError(f"~ takes integers or bools, not {self.dtype}")
+        return self._prefixed("!", boolean) if self.dtype == boolean else self._prefixed("~", computed(self.dtype))
+
+    def __abs__(self) -> Value:
+        dtype = computed(self.dtype)
+        return result(call("tiles::abs", self), dtype, self.tile_layout) if dtype.is_signed else self.frozen()
+
+    def _prefixed(self, operator: str, dtype: NumberType) -> Value:
+        code = (operator, Use(_widened(self).node, Binding.ATOM))
+        return result(code, dtype, self.tile_layout, Binding.PREFIX)
+
+    def __bool__(self) -> NoReturn:
+        raise KernelError(
+            "Python cannot know this value while tracing; use dsl.if_, dsl.while_ or dsl.where for a choice, "
+            "& | ~ for and, or and not, and dsl.minimum or dsl.maximum"
+        )
+
+    def __index__(self) -> NoReturn:
+        raise KernelError("Python cannot know this value while tracing; loop with dsl.range, and convert with .to")
+
+    def __iter__(self) -> NoReturn:
+        raise KernelError("a traced value cannot be unpacked or iterated over")
+
+    def __repr__(self) -> str:
+        return f"a {text_of(self.shape)} tile of {self.dtype}" if self.tile_layout else f"a traced {self.dtype}"
+
+
+class Literal(Value):
+    """A Python number."""
+
+    def __init__(self, number: float, dtype: NumberType) -> None:
+        text = _spell(number, dtype)
+        binding = Binding.PREFIX if text[0] == "-" else Binding.ATOM
+        node = Node((text,), Role.PURE, current().top, line_of(user_frame()), 0, binding)
+        super().__init__(node, dtype, natural=number >= 0)
+        self.number = number
+
+
+def _updating(operator: str) -> Callable[[Variable, object], Variable]:
+    def update(variable: Variable, operand: object) -> Variable:
+        variable.set(binary(operator, variable, operand))
+        return variable
+
+    return update
+
+
+class Variable(Value):
+    """A number or tile that can change, and so carries a result out of a block or round a loop."""
+
+    def set(self, value: object) -> None:
+        new = self._suited(value, self.tile_layout)
+        if new.tile_layout == self.tile_layout and new.dtype == self.dtype:
+            current().state(compose("{} = {};", self, new))
+        elif self.tile_layout:
+            current().state(compose("tiles::assign({}, {});", self, new))
+        else:
+            current().state(compose("{} = {};", self, new.to(self.dtype)))
+
+    def set_part(self, rows: int, columns: int, i: object, j: object, value: object) -> None:
+        layout = self.layout.part(rows, columns)
+        function = "tiles::set_slice<{}, {}>".format(*part_shape(self.shape, rows, columns))
+        place = block_index(self.shape, layout.shape, i, j)
+        current().state((*call(function, self, *place, self._suited(value, layout)), ";"))
+
+    def __setitem__(self, place: object, value: object) -> None:
+        self.set_part(1, 1, *pair(place), value)
+
+    def frozen(self) -> Value:
+        return result(self.code, self.dtype, self.tile_layout)
+
+    def _suited(self, value: object, layout: Layout | None) -> Value:
+        new = value_of(value, self.dtype)
+        if new.dtype.is_float and not self.dtype.is_float:
+            raise KernelError(
+                f"this variable holds {self.dtype}; convert the {new.dtype} with .to, or start from a float"
+            )
+        if new.tile_layout:
+            if not layout:
+                raise KernelError(f"this variable holds a number, not {new!r}")
+            check_broadcasts(new.shape, layout.shape)
+        return new
+
+    __iadd__, __isub__, __imul__, __itruediv__, __ifloordiv__, __imod__ = map(
+        _updating, ["+", "-", "*", "/", "//", "%"]
+    )
+    __iand__, __ior__, __ixor__, __ilshift__, __irshift__ = map(_updating, ["&", "|", "^", "<<", ">>"])
+
+
+def result(
+    code: Code,
+    dtype: NumberType,
+    layout: Layout | None = None,
+    binding: Binding = Binding.ATOM,
+    *,
+    natural: bool = False,
+) -> Value:
+    node = current().define(code, Role.PURE, binding, "tile" if layout else "value")
+    if not layout:
+        node.declaration = f"const {dtype.cxx} {{name}} = {{code}};"
+    return Value(node, dtype, layout, natural=natural)
+
+
+def value_of(given: object, beside: NumberType | None = None) -> Value:
+    """A Python number becomes a literal: an int, or a float as precise as the type that it stands `beside`."""
+    if isinstance(given, Value):
+        return given
+    if isinstance(given, bool | np.bool_):
+        return Literal(bool(given), boolean)
+    if isinstance(given, int | np.integer):
+        for dtype, lowest, end in (i32, -(2**31), 2**31), (i64, -(2**63), 2**63), (u64, 0, 2**64):
+            if lowest <= int(given) < end:
+                return Literal(int(given), dtype)
+        raise KernelError("this integer does not fit in 64 bits")
+    if isinstance(given, float | np.floating):
+        return Literal(float(given), fp64 if beside == fp64 else fp32)
+    raise KernelError(f"expected a number or a register tile, not {given!r}")
+
+
+def values_of(*given: object) -> list[Value]:
+    beside = fp64 if any(isinstance(each, Value) and each.dtype == fp64 for each in given) else None
+    return [value_of(each, beside) for each in given]
+
+
+def integer(given: object, what: str) -> Value:
+    value = value_of(given)
+    if value.tile_layout or value.dtype.is_float or value.dtype.bits > 32:
+        raise KernelError(f"{what} must be an integer of at most 32 bits, not {given!r}")
+    return value
+
+
+def pair(place: object) -> tuple[object, object]:
+    if not isinstance(place, tuple) or len(place) != 2 or any(isinstance(each, slice) for each in place):
+        raise KernelError("index an element as [row, column]; .part and .at give blocks")
+    return place[0], place[1]
+
+
+def block_index(whole: Shape, part: Shape, i: object, j: object) -> list[Value]:
+    place = [integer(i, "an index"), integer(j, "an index")]
+    for index, count in zip(place, (whole[0] // part[0], whole[1] // part[1]), strict=True):
+        if isinstance(index, Literal) and not 0 <= index.number < count:
+            raise KernelError(
+                f"index {index.number} is out of range: {text_of(whole)} has {count} of {text_of(part)} that way"
+            )
+    return place
+
+
+def check_broadcasts(shape: Shape, to: Shape) -> None:
+    if any(own not in (1, wanted) for own, wanted in zip(shape, to, strict=True)):
+        raise KernelError(f"a tile of {text_of(shape)} does not broadcast to {text_of(to)}")
+
+
+def common_layout(*values: Value) -> Layout | None:
+    """That of the first of the largest operands, as in tiles::map."""
+    layouts = [value.tile_layout for value in values if value.tile_layout]
+    largest = max(layouts, key=lambda layout: math.prod(layout.shape), default=None)
+    for layout in layouts:
+        check_broadcasts(layout.shape, (largest or layout).shape)
+    return largest
+
+
+def binary(operator: str, first: object, second: object) -> Value:
+    left, right = values_of(first, second)
+    layout, dtype = common_layout(left, right), computed(left.dtype, right.dtype)
+    natural = left.natural and right.natural
+    constant = right.number if isinstance(right, Literal) else None
+    if dtype.is_float and (operator in ("//", "%") or _BINDINGS[operator][0] is Binding.BITWISE):
+        raise KernelError(f"{operator} takes integers, not {dtype}")
+    if operator in ("//", "%") and constant == 0:
+        raise KernelError("division by zero")
+    if operator in ("<<", ">>"):
+        dtype = computed(left.dtype)
+        if constant is not None and not 0 <= constant < dtype.bits:
+            raise KernelError(f"cannot shift {dtype} by {constant} bits")
+    if not dtype.is_float and dtype == left.dtype and constant is not None and constant == _NEUTRAL.get(operator):
+        return left.frozen()
+
+    if operator == "/" and not dtype.is_float:
+        dtype, right = fp32, right.to(fp32) if constant is None else value_of(float(constant))
+    elif operator in ("//", "%") and not natural:
+        return result(call(f"tiles::floor_{'div' if operator == '//' else 'mod'}", left, right), dtype, layout)
+    elif left.dtype == right.dtype == boolean and operator in _ON_BOOLS:
+        operator, dtype = _ON_BOOLS[operator], boolean
+    operator = "/" if operator == "//" else operator
+    binding, of_left, of_right = _BINDINGS[operator]
+    code = (Use(_widened(left).node, of_left), f" {operator} ", Use(_widened(right).node, of_right))
+    dtype = boolean if binding is Binding.COMPARISON else dtype
+    return result(code, dtype, layout, binding, natural=natural and operator not in ("-", "<<"))
+
+
+def _widened(value: Value) -> Value:
+    """tile.hpp widens tiles itself, but C++ would take a lone fp8 for an integer."""
+    is_narrow = value.dtype.bits < (32 if value.dtype.is_float else 8)
+    return value.to(computed(value.dtype)) if is_narrow and not value.tile_layout else value
+
+
+def _spell(number: float, dtype: NumberType) -> str:
+    if dtype == boolean:
+        return str(number).lower()
+    if not dtype.is_float:
+        suffix = {i32: "", i64: "ll", u64: "ull"}[dtype]
+        return f"({number + 1}{suffix} - 1)" if number == -(2 ** (dtype.bits - 1)) else f"{number}{suffix}"
+    suffix = "f" if dtype == fp32 else ""
+    with np.errstate(over="ignore"):
+        rounded = np.float32(number) if dtype == fp32 else np.float64(number)
+    if math.isnan(rounded):
+        return f'__builtin_nan{suffix}("")'
+    return f"{'-' * (number < 0)}__builtin_inf{suffix}()" if math.isinf(rounded) else f"{rounded!s}{suffix}"
