@@ -17,7 +17,7 @@ def attention(
 ):
     """softmax(scale * Q K^T) V, where no query sees a later key. The grid's x goes over queries and y over heads."""
     qk = dsl.Product(q.dtype, QUERIES, KEYS, dim)
-    pv = dsl.Product(q.dtype, QUERIES, dim, KEYS, chained=True)
+    pv = dsl.Product(q.dtype, QUERIES, dim, KEYS, chained=True, row_major_b=True)
     k_lds, v_lds = dsl.shared(q.dtype, KEYS, dim), dsl.shared(q.dtype, KEYS, dim, piece=32)
 
     head, first = dsl.block_id(1), dsl.block_id(0) * QUERIES

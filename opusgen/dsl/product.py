@@ -17,7 +17,8 @@ class Product(Traced):
     """C (m x n) += A (m x k) @ B (k x n). `a`, `b` and `c` are the layouts of the three tiles.
 
     `dtype` is that of A and B, or a pair. `waves` says how many share the rows and the columns; by default all share
-    the rows. `chained` orders k so that an accumulator retiles into A where it lies.
+    the rows. `chained` orders k so that an accumulator retiles into A where it lies. `row_major_b` suits the
+    layouts to a B that comes from memory in which n runs fastest.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Product(Traced):
         waves: tuple[int, int] | None = None,
         accumulator: NumberType | str | None = None,
         chained: bool = False,
+        row_major_b: bool = False,
         scale_block: int = 0,
         side: int = 16,
     ) -> None:
@@ -50,7 +52,8 @@ class Product(Traced):
         if not select(trace.model.matrix, trace.arch, request):
             raise KernelError(_why_not(trace.model, trace.arch, request))
 
-        options = " | ".join(["tiles::chained"] * bool(chained) + [f"tiles::scale_{scale_block}"] * bool(scale_block))
+        flags = {"chained": chained, "row_major_b": row_major_b, f"scale_{scale_block}": scale_block}
+        options = " | ".join(f"tiles::{name}" for name, wanted in flags.items() if wanted)
         rest = [options or 0, side] if side != 16 else [options] if options else []
         arguments = [self.a_dtype.cxx, self.b_dtype.cxx, self.c_dtype.cxx, m, n, k, down, across, *rest]
         self.node = trace.define((f"tiles::product<{', '.join(map(str, arguments))}>",), Role.TOP, hint="product")

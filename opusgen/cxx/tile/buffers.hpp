@@ -1,6 +1,7 @@
 // How a tile reaches global memory: in runs where they are aligned and the edge cuts none, else element by element.
 #pragma once
 #include "tile/global.hpp"
+#include "tables/transposes.hpp"
 
 namespace opus::tiles::detail {
 
@@ -8,6 +9,25 @@ namespace opus::tiles::detail {
 template <typename Cell, typename Layout, const bit_layout& all = Layout::value>
 inline constexpr int run_of =
     least(1 << run_length(coordinate_map(all, all.lane_bits, all.size, column_axis), 1), widest_access / sizeof(Cell));
+
+// Whether a transposing load fills a layout: the lanes among which it deals a run must be neighbours in a row.
+constexpr bool is_dealt_by(const bit_layout& layout, const impl::transposing_load& load) {
+    for (int i = 0; i < load.element_bits; ++i)
+        if (layout.at[load.element[i]] != column_axis + i) return false;
+    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits;
+}
+
+// The layout by which lanes must address their runs for that.
+constexpr bit_layout addressing(const bit_layout& layout, int bits, int in_lds) {
+    const impl::transposing_load load = in_lds ? impl::transposing_lds_load(bits) : impl::transposing_global_load(bits);
+    bit_layout sources = layout;
+    for (int i = 0; i < load.lane_bits; ++i) {
+        const int from = load.lane[i];
+        sources.at[i] = layout.at[from < load.lane_bits ? from : layout.lane_bits + from - load.lane_bits];
+    }
+    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = bit(column_axis + i);
+    return sources;
+}
 
 template <int run, int Rows, typename Cell, bool Fast> OPUS_TILE_D bool is_regular(const window<Cell, Fast>& place) {
     constexpr int alignment = least(run * sizeof(Cell), 4);
@@ -101,6 +121,21 @@ template <typename Layout, typename Cell, bool Fast>
 OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     using G = geometry<Layout>;
     constexpr int run = run_of<Cell, Layout>;
+    constexpr int bits = 8 * sizeof(Cell);
+    constexpr impl::transposing_load load = impl::transposing_global_load(bits);
+    if constexpr (is_dealt_by(Layout::value, load)) {
+        // It knows no bounds, so it serves only a tile that lies wholly inside.
+        using Sources = geometry<typename derived<addressing, Layout, bits, false>::type>;
+        constexpr int dealt = 1 << load.element_bits;
+        if (is_regular<dealt, G::rows>(from) && from.has(G::rows - 1, G::columns - 1)) {
+            const auto own = from.at(Sources::thread_row(), Sources::thread_column());
+            tile<Cell, Layout> to;
+            OPUS_UNROLL for (int i = 0; i < G::slots; i += dealt) {
+                set_piece(&to, i / dealt, impl::load_global_transposed<bits>(own.address(Sources::slot_row(i), Sources::slot_column(i))));
+            }
+            return to;
+        }
+    }
     [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
     if constexpr (!Fast) {
         if (!in_runs) return read_cells<Layout>(from);

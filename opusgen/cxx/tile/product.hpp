@@ -1,6 +1,6 @@
 // Matrix products of tiles. The selector's instruction gives the layouts their low bits; slots and waves add the rest.
 #pragma once
-#include "tile/registers.hpp"
+#include "tile/buffers.hpp"
 
 namespace opus::tiles {
 
@@ -8,6 +8,7 @@ namespace opus::tiles {
 using matrix::scale_16;
 using matrix::scale_32;
 using matrix::single_rate;
+inline constexpr unsigned row_major_b = 1 << 9;  // B comes from memory in which n runs fastest
 inline constexpr unsigned chained = 1 << 8;  // orders k so that an accumulator retiles into A where it lies
 
 namespace detail {
@@ -19,10 +20,14 @@ struct renumbering {
     int index[16];
 };
 
-// The accumulator's slots come first, so that a thread holds neighbours in a row.
-constexpr renumbering n_order(const bit_layout& c) {
-    renumbering order{};
-    for (int i = 0, next = 0; i < c.size; ++i) {
+inline constexpr renumbering unchanged{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+
+// The accumulator's slots come first, so that a thread holds neighbours in a row of C. To hold neighbours in a row of
+// B too, some bits that count instructions go before them.
+constexpr renumbering n_order(const bit_layout& c, int repeat_bits = 0) {
+    renumbering order = unchanged;
+    for (int i = 0; i < repeat_bits; ++i) order.index[__builtin_popcount(positions(c, column_axis)) + i] = i;
+    for (int i = 0, next = repeat_bits; i < c.size; ++i) {
         const int b = c.at[(c.lane_bits + i) % c.size];
         if ((b & ~15) == column_axis) order.index[b & 15] = next++;
     }
@@ -31,7 +36,7 @@ constexpr renumbering n_order(const bit_layout& c) {
 
 // Lanes take the bits of k above one access, or those that they have in an accumulator. Slots take the others.
 constexpr renumbering k_order(const bit_layout& a, const bit_layout& c, int run_bits, bool keep, bool chain) {
-    renumbering order{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+    renumbering order = unchanged;
     if (keep) return order;
     const unsigned in_a = positions(a, k_axis), in_lanes = in_a & ((1 << a.lane_bits) - 1);
     chain = chain && !(in_lanes & ~positions(c, column_axis));
@@ -63,7 +68,7 @@ constexpr bit_layout extended(const bit_layout& own, const product_shape& shape,
     for (int i = m_end; i < log2(shape.m); ++i) append(layout, has_m ? row_axis + i : copy);
     for (int i = own.lane_bits; i < own.size; ++i)
         if (const int b = renamed(own.at[i]); b != copy) append(layout, b);
-    for (int i = low; has_n && i < n_end; ++i) append(layout, column_axis + i);
+    for (int i = low; has_n && i < n_end; ++i) append(layout, renamed(column_axis + i));
     for (int i = low; has_m && i < m_end; ++i) append(layout, row_axis + i);
     return layout;
 }
@@ -89,21 +94,23 @@ private:
                   "tiles::product: extents and wave counts are powers of two");
     static_assert(M >= Side * WavesM && N >= Side * WavesN,
                   "tiles::product: each wave needs at least Side x Side results");
-    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained)), "tiles::product: no such option");
+    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b)), "tiles::product: no such option");
 
-    using unit = matrix::warp_gemm<A, B, C, Side, Side, K, (Options & ~chained) | matrix::transpose_c>;
+    using unit = matrix::warp_gemm<A, B, C, Side, Side, K, (Options & ~(chained | row_major_b)) | matrix::transpose_c>;
     using ElementA = typename unit::a::dtype;
     using ElementB = typename unit::b::dtype;
     static constexpr bool scaled = Options & (scale_16 | scale_32);
     static constexpr int down = M / WavesM / Side, across = N / WavesN / Side;
     static constexpr const matrix::bit_layout &own_a = unit::a::layout::value, &own_c = unit::c::layout::value;
+    static constexpr bool b_needs_runs = (Options & row_major_b) && !impl::transposing_lds_load(unit::b::bits).element_bits;
+    static constexpr int b_run = b_needs_runs ? detail::least(across, 8 * detail::widest_access / unit::b::bits) : 1;
     static constexpr detail::product_shape shape{
         Side,
         M,
         N,
         WavesM,
         WavesN,
-        detail::n_order(own_c),
+        detail::n_order(own_c, detail::log2(b_run)),
         detail::k_order(own_a, own_c, detail::log2(8 * detail::widest_access / unit::a::bits), scaled,
                         (Options & chained) && K >= Side)};
 

@@ -1,7 +1,6 @@
 // Tiles in LDS.
 #pragma once
 #include "tile/buffers.hpp"
-#include "tables/transposes.hpp"
 
 namespace opus::tiles {
 
@@ -96,25 +95,6 @@ public:
 
 namespace detail {
 
-// Whether a transposing load fills a layout: the lanes among which it deals a run must be neighbours in a row.
-constexpr bool is_dealt_by(const bit_layout& layout, const impl::transposing_load& load) {
-    for (int i = 0; i < load.element_bits; ++i)
-        if (layout.at[load.element[i]] != column_axis + i) return false;
-    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits;
-}
-
-// The layout by which lanes must address their runs for that.
-constexpr bit_layout addressing(const bit_layout& layout, int bits) {
-    const impl::transposing_load load = impl::transposing_lds_load(bits);
-    bit_layout sources = layout;
-    for (int i = 0; i < load.lane_bits; ++i) {
-        const int from = load.lane[i];
-        sources.at[i] = layout.at[from < load.lane_bits ? from : layout.lane_bits + from - load.lane_bits];
-    }
-    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = bit(column_axis + i);
-    return sources;
-}
-
 // LLVM makes a read wait for every copy into LDS unless the read has an alias scope, which __restrict__ gives it.
 template <int bytes> OPUS_TILE_D impl::word<bytes> read_word(OPUS_LDS_ADDR const char* __restrict__ from) {
     using word [[gnu::may_alias]] = impl::word<bytes>;
@@ -128,11 +108,11 @@ OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
     constexpr impl::transposing_load load = impl::transposing_lds_load(bits);
     tile<Cell, Layout> to;
     if constexpr (is_dealt_by(Layout::value, load)) {
-        using Sources = typename derived<addressing, Layout, bits>::type;
+        using Sources = typename derived<addressing, Layout, bits, true>::type;
         constexpr int run = 1 << load.element_bits;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
             set_piece(&to, i,
-                      impl::load_transposed<bits>(from.template address<Sources>(i * run)));
+                      impl::load_lds_transposed<bits>(from.template address<Sources>(i * run)));
         }
     } else {
         constexpr int run = run_of<Cell, Layout>;

@@ -1,5 +1,6 @@
-"""The LDS loads that transpose across lanes, for tile.hpp."""
+"""The loads that transpose across lanes, for tile.hpp."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,22 +20,23 @@ class Load(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
-    groups: dict[str, list[Load]] = {}
+    spaces: dict[str, dict[str, dict[int, Load]]] = {"lds": {}, "global": {}}
     for row in model.domain("transposes").values():
-        # Tiles move 4-bit elements in pairs.
-        if row.name.startswith("ds_") and row.bits >= 8 and any(row.needs <= arch.features for arch in archs):
-            groups.setdefault(has_features(row.needs), []).append(_load(row))
-    return {"groups": groups}
+        # Tiles move 4-bit elements in pairs. Of two names for one load, the later is the one that all archs know.
+        if row.bits >= 8 and any(row.needs <= arch.features for arch in archs):
+            groups = spaces["lds" if row.name.startswith("ds_") else "global"]
+            groups.setdefault(has_features(row.needs), {})[row.bits] = _load(row)
+    return {"spaces": spaces}
 
 
 def _load(row: Transpose) -> Load:
     def numbered(names: tuple[str, ...]) -> list[int]:
         return [int(name[1:]) + len(row.lane_bits) * (name[0] == "e") for name in names]
 
-    # Clang names these by one rule, whichever way round the mnemonic has its widths: ds_read_tr16_b64_v4i16.
+    # Clang names the element's width first, and appends the type: ds_read_b64_tr_b16 is ds_read_tr16_b64_v4i16.
     total = row.bits * row.elements
     scalar, width = ("short", 16) if row.bits == 16 else ("int", 32)
-    family = "_".join(row.name.split("_")[:2])
-    builtin = f"{family}_tr{row.bits}_b{total}_v{total // width}i{width}"
+    stem = re.sub(r"_(b\d+)_tr_b(\d+)$", r"_tr\2_\1", row.name)
+    builtin = f"{stem}_v{total // width}i{width}"
     operand = f"native_vector<{scalar}, {total // width}>"
     return Load(row.bits, numbered(row.element_bits), numbered(row.lane_bits), builtin, operand)
