@@ -1,5 +1,6 @@
 // Matrices held in a workgroup's registers or LDS, and operations on them that work on every arch.
 #pragma once
+#include "convert.hpp"
 #include "matrix.hpp"
 #include "wave.hpp"
 

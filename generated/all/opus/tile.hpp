@@ -2,6 +2,7 @@
 // SPDX-License-Identifier: MIT
 // Matrices held in a workgroup's registers or LDS, and operations on them that work on every arch.
 #pragma once
+#include "convert.hpp"
 #include "matrix.hpp"
 #include "wave.hpp"
 
@@ -349,7 +350,7 @@ template <typename To, typename X, typename... Option> OPUS_TILE_D auto convert(
 
 // As convert, but a value out of range gives the nearest finite one.
 template <typename To, typename X, typename... Option> OPUS_TILE_D auto saturate(const X& from, Option... options) {
-    return tiles::convert<To>(from, impl::saturating{}, options...);
+    return tiles::convert<To>(from, impl::request<impl::form::saturate>{}, options...);
 }
 
 template <typename T, typename Layout, typename X> OPUS_TILE_D tile<T, Layout> fill(X value) {
@@ -584,6 +585,10 @@ template <typename T> struct global {
     }
 };
 
+template <typename T> OPUS_TILE_D global<T> make_global(T* data, int rows, int columns, int stride) {
+    return {data, rows, columns, stride};
+}
+
 // `count` matrices that start `step` elements apart. Any other index gives an empty one.
 template <typename T> struct batch {
     T* data;
@@ -605,12 +610,85 @@ template <typename T> struct batch {
 // ==== tile/buffers.hpp ====
 // How a tile reaches global memory: in runs where they are aligned and the edge cuts none, else element by element.
 
+// From specs/transposes.yaml. Edit that file, then run `make generate`.
+namespace opus::impl {
+
+// Each lane addresses a run of elements, and the load deals them out. The lists say which bit of the receiver makes
+// each bit of the source's element and lane. The receiver's lane bits count from 0, and its element bits follow.
+struct transposing_load {
+    int element_bits, lane_bits, element[6], lane[6];
+};
+
+// All zeros if the arch has none for elements of this width.
+constexpr transposing_load transposing_lds_load([[maybe_unused]] int bits) {
+#if OPUS_HAS_DS_READ_TR
+    if (bits == 16) return {2, 6, {0, 1}, {2, 3, 6, 7, 4, 5}};
+    if (bits == 8) return {3, 6, {0, 1, 2}, {3, 6, 7, 8, 4, 5}};
+#endif
+#if OPUS_HAS_DS_LOAD_TR
+    if (bits == 16) return {3, 5, {0, 1, 2}, {5, 6, 7, 3, 4}};
+    if (bits == 8) return {3, 5, {0, 1, 2}, {5, 6, 3, 7, 4}};
+#endif
+    return {};
+}
+
+template <int bits> OPUS_INLINE OPUS_D auto load_lds_transposed([[maybe_unused]] OPUS_LDS_ADDR void* __restrict__ from) {
+#if OPUS_HAS_DS_READ_TR
+    if constexpr (bits == 16)
+        return __builtin_amdgcn_ds_read_tr16_b64_v4i16((OPUS_LDS_ADDR native_vector<short, 4>*)from);
+    if constexpr (bits == 8)
+        return __builtin_amdgcn_ds_read_tr8_b64_v2i32((OPUS_LDS_ADDR native_vector<int, 2>*)from);
+#endif
+#if OPUS_HAS_DS_LOAD_TR
+    if constexpr (bits == 16)
+        return __builtin_amdgcn_ds_load_tr16_b128_v8i16((OPUS_LDS_ADDR native_vector<short, 8>*)from);
+    if constexpr (bits == 8)
+        return __builtin_amdgcn_ds_load_tr8_b64_v2i32((OPUS_LDS_ADDR native_vector<int, 2>*)from);
+#endif
+}
+
+// All zeros if the arch has none for elements of this width.
+constexpr transposing_load transposing_global_load([[maybe_unused]] int bits) {
+#if OPUS_HAS_GLOBAL_LOAD_TR
+    if (bits == 16) return {3, 5, {0, 1, 2}, {5, 6, 7, 3, 4}};
+#endif
+    return {};
+}
+
+template <int bits> OPUS_INLINE OPUS_D auto load_global_transposed([[maybe_unused]] void* __restrict__ from) {
+#if OPUS_HAS_GLOBAL_LOAD_TR
+    if constexpr (bits == 16)
+        return __builtin_amdgcn_global_load_tr_b128_v8i16((__attribute__((address_space(1))) native_vector<short, 8>*)from);
+#endif
+}
+
+}  // namespace opus::impl
+
 namespace opus::tiles::detail {
 
 // How many of a thread's first slots lie side by side in memory, up to the widest access.
 template <typename Cell, typename Layout, const bit_layout& all = Layout::value>
 inline constexpr int run_of =
     least(1 << run_length(coordinate_map(all, all.lane_bits, all.size, column_axis), 1), widest_access / sizeof(Cell));
+
+// Whether a transposing load fills a layout: the lanes among which it deals a run must be neighbours in a row.
+constexpr bool is_dealt_by(const bit_layout& layout, const impl::transposing_load& load) {
+    for (int i = 0; i < load.element_bits; ++i)
+        if (layout.at[load.element[i]] != column_axis + i) return false;
+    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits;
+}
+
+// The layout by which lanes must address their runs for that.
+constexpr bit_layout addressing(const bit_layout& layout, int bits, int in_lds) {
+    const impl::transposing_load load = in_lds ? impl::transposing_lds_load(bits) : impl::transposing_global_load(bits);
+    bit_layout sources = layout;
+    for (int i = 0; i < load.lane_bits; ++i) {
+        const int from = load.lane[i];
+        sources.at[i] = layout.at[from < load.lane_bits ? from : layout.lane_bits + from - load.lane_bits];
+    }
+    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = bit(column_axis + i);
+    return sources;
+}
 
 template <int run, int Rows, typename Cell, bool Fast> OPUS_TILE_D bool is_regular(const window<Cell, Fast>& place) {
     constexpr int alignment = least(run * sizeof(Cell), 4);
@@ -642,7 +720,8 @@ template <int Rows, typename Cell, bool Fast> struct run_buffer {
         const int skipped = Rows == 1 ? 0 : Fast ? place.column : least(place.column, most(place.columns, 0));
         const int rows_left = place.rows - place.row;
         const unsigned bytes = rows_left <= 0 ? 0 : Rows == 1 ? outside : least(rows_left, Rows) * pitch;
-        buffer = opus::make_buffer_rsrc(place.address(0, Rows == 1 ? 0 : -place.column), bytes);
+        const Cell* const first_row = place.data + static_cast<long long>(place.row) * place.stride;
+        buffer = opus::make_buffer_rsrc(first_row + (Rows == 1 ? place.column : 0), bytes);
         wave_offset = skipped * sizeof(Cell);
     }
     OPUS_TILE_D unsigned offset(int row, int column, bool wanted = true) const {
@@ -703,6 +782,21 @@ template <typename Layout, typename Cell, bool Fast>
 OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     using G = geometry<Layout>;
     constexpr int run = run_of<Cell, Layout>;
+    constexpr int bits = 8 * sizeof(Cell);
+    constexpr impl::transposing_load load = impl::transposing_global_load(bits);
+    if constexpr (is_dealt_by(Layout::value, load)) {
+        // It knows no bounds, so it serves only a tile that lies wholly inside.
+        using Sources = geometry<typename derived<addressing, Layout, bits, false>::type>;
+        constexpr int dealt = 1 << load.element_bits;
+        if (is_regular<dealt, G::rows>(from) && from.has(G::rows - 1, G::columns - 1)) {
+            const auto own = from.at(Sources::thread_row(), Sources::thread_column());
+            tile<Cell, Layout> to;
+            OPUS_UNROLL for (int i = 0; i < G::slots; i += dealt) {
+                set_piece(&to, i / dealt, impl::load_global_transposed<bits>(own.address(Sources::slot_row(i), Sources::slot_column(i))));
+            }
+            return to;
+        }
+    }
     [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
     if constexpr (!Fast) {
         if (!in_runs) return read_cells<Layout>(from);
@@ -734,46 +828,6 @@ OPUS_TILE_D void write(const window<Cell, Fast>& to, const tile<Cell, Layout>& f
 }
 
 }  // namespace opus::tiles::detail
-
-// From specs/transposes.yaml. Edit that file, then run `make generate`.
-namespace opus::impl {
-
-// Each lane addresses a run of elements, and the load deals them out. The lists say which bit of the receiver makes
-// each bit of the source's element and lane. The receiver's lane bits count from 0, and its element bits follow.
-struct transposing_load {
-    int element_bits, lane_bits, element[6], lane[6];
-};
-
-// All zeros if the arch has none for elements of this width.
-constexpr transposing_load transposing_lds_load([[maybe_unused]] int bits) {
-#if OPUS_HAS_DS_READ_TR
-    if (bits == 16) return {2, 6, {0, 1}, {2, 3, 6, 7, 4, 5}};
-    if (bits == 8) return {3, 6, {0, 1, 2}, {3, 6, 7, 8, 4, 5}};
-#endif
-#if OPUS_HAS_DS_LOAD_TR
-    if (bits == 16) return {3, 5, {0, 1, 2}, {5, 6, 7, 3, 4}};
-    if (bits == 8) return {3, 5, {0, 1, 2}, {5, 6, 3, 7, 4}};
-#endif
-    return {};
-}
-
-// __restrict__ keeps the load from waiting for copies into LDS that are still in flight.
-template <int bits> OPUS_INLINE OPUS_D auto load_transposed([[maybe_unused]] OPUS_LDS_ADDR char* __restrict__ from) {
-#if OPUS_HAS_DS_READ_TR
-    if constexpr (bits == 16)
-        return __builtin_amdgcn_ds_read_tr16_b64_v4i16((OPUS_LDS_ADDR native_vector<short, 4>*)from);
-    if constexpr (bits == 8)
-        return __builtin_amdgcn_ds_read_tr8_b64_v2i32((OPUS_LDS_ADDR native_vector<int, 2>*)from);
-#endif
-#if OPUS_HAS_DS_LOAD_TR
-    if constexpr (bits == 16)
-        return __builtin_amdgcn_ds_load_tr16_b128_v8i16((OPUS_LDS_ADDR native_vector<short, 8>*)from);
-    if constexpr (bits == 8)
-        return __builtin_amdgcn_ds_load_tr8_b64_v2i32((OPUS_LDS_ADDR native_vector<int, 2>*)from);
-#endif
-}
-
-}  // namespace opus::impl
 
 namespace opus::tiles {
 
@@ -809,16 +863,23 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
     OPUS_TILE_D shared_part cells() const { return *this; }
 
+    // One element, for each thread its own.
+    OPUS_TILE_D OPUS_LDS_ADDR element& operator()(int down, int right) const {
+        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
+        if (OPUS_CHECKED && (unsigned(down) >= Rows || unsigned(right) >= Columns)) __builtin_trap();
+        return *impl::lds_pointer<element>(base + Shared::offset(row + down, column + right));
+    }
+
     // The LDS address of a slot's cell. A swizzle is linear, so the thread's share and the slot's are found apart;
     // what the slot adds outside the swizzled bits becomes the instruction's offset.
-    template <typename Layout> OPUS_TILE_D unsigned address(int slot) const {
+    template <typename Layout> OPUS_TILE_D OPUS_LDS_ADDR char* address(int slot) const {
         using G = geometry<Layout>;
         constexpr int packing = detail::storage<element>::packing;
         OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns,
                          "tiles: the register tile and the LDS tile differ in shape; take a part<Rows, Columns>(i, j)");
         const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
         const unsigned fixed = Shared::offset(row + G::slot_row(slot), column / packing + G::slot_column(slot));
-        return base + (own ^ (fixed & Shared::swizzled_bits)) + (fixed & ~Shared::swizzled_bits);
+        return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) + (fixed & ~Shared::swizzled_bits);
     }
 };
 
@@ -850,6 +911,7 @@ public:
     }
 
     OPUS_TILE_D shared_part<shared, Rows, Columns> cells() const { return {impl::lds_address(bytes), 0, 0}; }
+    OPUS_TILE_D auto& operator()(int row, int column) const { return cells()(row, column); }
     OPUS_TILE_D auto transposed() const { return cells().transposed(); }
     template <int PartRows, int PartColumns> OPUS_TILE_D auto part(int i, int j) const {
         return cells().template part<PartRows, PartColumns>(i, j);
@@ -859,25 +921,6 @@ public:
 };
 
 namespace detail {
-
-// Whether a transposing load fills a layout: the lanes among which it deals a run must be neighbours in a row.
-constexpr bool is_dealt_by(const bit_layout& layout, const impl::transposing_load& load) {
-    for (int i = 0; i < load.element_bits; ++i)
-        if (layout.at[load.element[i]] != column_axis + i) return false;
-    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits;
-}
-
-// The layout by which lanes must address their runs for that.
-constexpr bit_layout addressing(const bit_layout& layout, int bits) {
-    const impl::transposing_load load = impl::transposing_lds_load(bits);
-    bit_layout sources = layout;
-    for (int i = 0; i < load.lane_bits; ++i) {
-        const int from = load.lane[i];
-        sources.at[i] = layout.at[from < load.lane_bits ? from : layout.lane_bits + from - load.lane_bits];
-    }
-    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = bit(column_axis + i);
-    return sources;
-}
 
 // LLVM makes a read wait for every copy into LDS unless the read has an alias scope, which __restrict__ gives it.
 template <int bytes> OPUS_TILE_D impl::word<bytes> read_word(OPUS_LDS_ADDR const char* __restrict__ from) {
@@ -892,17 +935,17 @@ OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
     constexpr impl::transposing_load load = impl::transposing_lds_load(bits);
     tile<Cell, Layout> to;
     if constexpr (is_dealt_by(Layout::value, load)) {
-        using Sources = typename derived<addressing, Layout, bits>::type;
+        using Sources = typename derived<addressing, Layout, bits, true>::type;
         constexpr int run = 1 << load.element_bits;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
             set_piece(&to, i,
-                      impl::load_transposed<bits>(impl::lds_pointer<char>(from.template address<Sources>(i * run))));
+                      impl::load_lds_transposed<bits>(from.template address<Sources>(i * run)));
         }
     } else {
         constexpr int run = run_of<Cell, Layout>;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
             set_piece(&to, i,
-                      read_word<run * sizeof(Cell)>(impl::lds_pointer<char>(from.template address<Layout>(i * run))));
+                      read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
         }
     }
     return to;
@@ -913,7 +956,7 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
     constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
     if (!geometry<Layout>::is_owner()) return;
     OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-        impl::lds_write<bytes>(impl::lds_pointer<char>(to.template address<Layout>(i * run)),
+        impl::lds_write<bytes>(to.template address<Layout>(i * run),
                                piece<impl::word<bytes>>(&from, i));
     }
 }
@@ -977,7 +1020,7 @@ template <update how, typename Pointer, typename T> OPUS_TILE_D void update_at(P
 template <update how, typename T, typename Layout, typename Shared, int Rows, int Columns>
 OPUS_TILE_D void update_each(const shared_part<Shared, Rows, Columns>& to, const tile<T, Layout>& from) {
     OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
-        update_at<how>(impl::lds_pointer<T>(to.template address<Layout>(slot)), from.values[slot]);
+        update_at<how>(reinterpret_cast<OPUS_LDS_ADDR T*>(to.template address<Layout>(slot)), from.values[slot]);
     }
 }
 
@@ -1143,7 +1186,7 @@ OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::col
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
         const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
         const char* source = from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes;
-        impl::async_load_to_lds<widest_access, 0, 0>(source, to.template address<Layout>(slot));
+        impl::async_load_to_lds<widest_access, 0, 0>(source, reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
     }
 #else
     const run_buffer<G::rows, Cell, Fast> runs(from);
@@ -1533,6 +1576,7 @@ namespace opus::tiles {
 using matrix::scale_16;
 using matrix::scale_32;
 using matrix::single_rate;
+inline constexpr unsigned row_major_b = 1 << 9;  // B comes from memory in which n runs fastest
 inline constexpr unsigned chained = 1 << 8;  // orders k so that an accumulator retiles into A where it lies
 
 namespace detail {
@@ -1544,10 +1588,14 @@ struct renumbering {
     int index[16];
 };
 
-// The accumulator's slots come first, so that a thread holds neighbours in a row.
-constexpr renumbering n_order(const bit_layout& c) {
-    renumbering order{};
-    for (int i = 0, next = 0; i < c.size; ++i) {
+inline constexpr renumbering unchanged{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+
+// The accumulator's slots come first, so that a thread holds neighbours in a row of C. To hold neighbours in a row of
+// B too, some bits that count instructions go before them.
+constexpr renumbering n_order(const bit_layout& c, int repeat_bits = 0) {
+    renumbering order = unchanged;
+    for (int i = 0; i < repeat_bits; ++i) order.index[__builtin_popcount(positions(c, column_axis)) + i] = i;
+    for (int i = 0, next = repeat_bits; i < c.size; ++i) {
         const int b = c.at[(c.lane_bits + i) % c.size];
         if ((b & ~15) == column_axis) order.index[b & 15] = next++;
     }
@@ -1556,7 +1604,7 @@ constexpr renumbering n_order(const bit_layout& c) {
 
 // Lanes take the bits of k above one access, or those that they have in an accumulator. Slots take the others.
 constexpr renumbering k_order(const bit_layout& a, const bit_layout& c, int run_bits, bool keep, bool chain) {
-    renumbering order{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+    renumbering order = unchanged;
     if (keep) return order;
     const unsigned in_a = positions(a, k_axis), in_lanes = in_a & ((1 << a.lane_bits) - 1);
     chain = chain && !(in_lanes & ~positions(c, column_axis));
@@ -1588,7 +1636,7 @@ constexpr bit_layout extended(const bit_layout& own, const product_shape& shape,
     for (int i = m_end; i < log2(shape.m); ++i) append(layout, has_m ? row_axis + i : copy);
     for (int i = own.lane_bits; i < own.size; ++i)
         if (const int b = renamed(own.at[i]); b != copy) append(layout, b);
-    for (int i = low; has_n && i < n_end; ++i) append(layout, column_axis + i);
+    for (int i = low; has_n && i < n_end; ++i) append(layout, renamed(column_axis + i));
     for (int i = low; has_m && i < m_end; ++i) append(layout, row_axis + i);
     return layout;
 }
@@ -1614,21 +1662,23 @@ private:
                   "tiles::product: extents and wave counts are powers of two");
     static_assert(M >= Side * WavesM && N >= Side * WavesN,
                   "tiles::product: each wave needs at least Side x Side results");
-    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained)), "tiles::product: no such option");
+    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b)), "tiles::product: no such option");
 
-    using unit = matrix::warp_gemm<A, B, C, Side, Side, K, (Options & ~chained) | matrix::transpose_c>;
+    using unit = matrix::warp_gemm<A, B, C, Side, Side, K, (Options & ~(chained | row_major_b)) | matrix::transpose_c>;
     using ElementA = typename unit::a::dtype;
     using ElementB = typename unit::b::dtype;
     static constexpr bool scaled = Options & (scale_16 | scale_32);
     static constexpr int down = M / WavesM / Side, across = N / WavesN / Side;
     static constexpr const matrix::bit_layout &own_a = unit::a::layout::value, &own_c = unit::c::layout::value;
+    static constexpr bool b_needs_runs = (Options & row_major_b) && !impl::transposing_lds_load(unit::b::bits).element_bits;
+    static constexpr int b_run = b_needs_runs ? detail::least(across, 8 * detail::widest_access / unit::b::bits) : 1;
     static constexpr detail::product_shape shape{
         Side,
         M,
         N,
         WavesM,
         WavesN,
-        detail::n_order(own_c),
+        detail::n_order(own_c, detail::log2(b_run)),
         detail::k_order(own_a, own_c, detail::log2(8 * detail::widest_access / unit::a::bits), scaled,
                         (Options & chained) && K >= Side)};
 

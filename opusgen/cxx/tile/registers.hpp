@@ -110,7 +110,7 @@ template <typename To, typename X, typename... Option> OPUS_TILE_D auto convert(
 
 // As convert, but a value out of range gives the nearest finite one.
 template <typename To, typename X, typename... Option> OPUS_TILE_D auto saturate(const X& from, Option... options) {
-    return tiles::convert<To>(from, impl::saturating{}, options...);
+    return tiles::convert<To>(from, impl::request<impl::form::saturate>{}, options...);
 }
 
 template <typename T, typename Layout, typename X> OPUS_TILE_D tile<T, Layout> fill(X value) {
