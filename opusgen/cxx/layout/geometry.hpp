@@ -6,6 +6,7 @@ namespace opus::impl {
 
 // Offsets wrap at 32 bits, as the hardware's do. The checked build widens them so that it can see that happen.
 using offset_t = choose<OPUS_CHECKED != 0, long_index_t, index_t>;
+using wrapping_offset_t = choose<OPUS_CHECKED != 0, unsigned long long, unsigned>;
 
 // The last coordinate that a predicate gets, where a row takes several issues. Its value counts issues of Width
 // elements, and a layout called with it knows to scale it.

@@ -68,36 +68,34 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 
 namespace impl {
 
-// Each issue's offset. Given the Bits of an element, the offsets are in bytes.
-// Each is a sum that ends in its constant part, which can then become the instruction's immediate.
-template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
-constexpr void issue_offsets(const Layout& u, Offset* offsets) {
-    using all = issues_of<vec, Layout>;
+// An issue's offset; given the Bits of an element, in bytes. It is a sum that ends in its constant part, which can
+// then become the instruction's immediate.
+template <index_t vec, index_t Bits = 8, typename Layout>
+OPUS_INLINE constexpr offset_t issue_offset(const Layout& u, [[maybe_unused]] index_t issue) {
     using known = traits<Layout>;
     constexpr index_t narrow = Bits < 8 ? Bits : 8;
-    constexpr choose<sizeof(Offset) == 4, unsigned, unsigned long long> unit = Bits / narrow;
+    constexpr wrapping_offset_t unit = Bits / narrow;
     if constexpr (known::is != kind::layout) {  // the user's own kind of layout
-        for (index_t i = 0; i < all::count; ++i) {
-            offsets[i] = unit * u(opus::flat_to_coords(i * vec, make_index_seq<all::last + 1>{}, typename issue_space_of<Layout>::type{}));
-        }
+        using space = typename issue_space_of<Layout>::type;
+        return unit * u(opus::flat_to_coords(issue * vec, make_index_seq<space::size()>{}, space{}));
     } else if constexpr (known::caching == vec && narrow == 8) {
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) offsets[i] = unit * u.offsets.content[i] + unit * known::shift;
+        return unit * u.offsets.content[issue] + unit * known::shift;
     } else if constexpr (known::caching > 0) {
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) offsets[i] = unit * (u.template element_offset<narrow>(i * vec) + known::shift);
+        return unit * u.template element_offset<narrow>(issue * vec) + unit * known::shift;
     } else {
-        Offset origin = u.origin();
-        if constexpr (known::caching == 0) origin += u.linear_offset;
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            Offset variable = origin;
-            index_t constant = known::shift;
-            if constexpr (all::count > 1) {
-                using geometry = typename Layout::geometry;
-                constant += geometry::template constant_distance<narrow>(i * vec);
-                if constexpr (geometry::has_variable_stride) variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), i * vec);
-            }
-            offsets[i] = unit * variable + unit * constant;
+        using geometry = typename Layout::geometry;
+        offset_t variable = u.origin(), constant = known::shift;
+        if constexpr (known::caching == 0) variable += u.linear_offset;
+        if constexpr (Layout::has_coord) {
+            constant += geometry::template constant_distance<narrow>(issue * vec);
+            if constexpr (geometry::has_variable_stride) variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), issue * vec);
         }
+        return unit * variable + unit * constant;
     }
+}
+
+template <index_t vec, index_t count, typename Layout> constexpr void issue_offsets(const Layout& u, index_t (&offsets)[count]) {
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec>(u, i);
 }
 
 }  // namespace impl

@@ -59,19 +59,18 @@ template <typename Memory, typename Element> struct access {
     OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
-        offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, element_bits>(u, offsets);
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            const offset_t at = impl::issue_offset<vec, element_bits>(u, i);
             if (!always && !passed[i]) {
                 parts[i] = vector_type<vec>{};
             } else if constexpr (has_unit_stride<vec, Layout>()) {
-                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(offsets[i], s_os * sizeof(T));
+                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(at, s_os * sizeof(T));
             } else {
-                parts[i] = gather<vec, aux>(offsets[i], impl::last_stride(u), s_os);
+                parts[i] = gather<vec, aux>(at, impl::last_stride(u), s_os);
             }
         }
         return impl::join_parts<tile_of<scalar_type, vec * vector_size, all::count>>(parts);
@@ -81,19 +80,18 @@ template <typename Memory, typename Element> struct access {
     OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
-        offset_t offsets[all::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, element_bits>(u, offsets);
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         impl::split_tile(value, parts);
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
+            const offset_t at = impl::issue_offset<vec, element_bits>(u, i);
             if (!always && !passed[i]) continue;
             if constexpr (has_unit_stride<vec, Layout>()) {
-                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], offsets[i], s_os * sizeof(T));
+                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], at, s_os * sizeof(T));
             } else {
-                scatter<vec, aux>(parts[i], offsets[i], impl::last_stride(u), s_os);
+                scatter<vec, aux>(parts[i], at, impl::last_stride(u), s_os);
             }
         }
     }

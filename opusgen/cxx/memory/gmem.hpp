@@ -18,7 +18,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         : cached_rsrc(opus::make_buffer_rsrc(pointer, bytes, config)) {
 #if OPUS_HAS_ASYNC_LOAD_LDS
         raw_ptr = static_cast<const char*>(pointer);
-        raw_size = sizeof(Size) > 4 && static_cast<u64_t>(bytes) >> 32 ? ~0u : static_cast<unsigned>(bytes);
+        raw_size = impl::buffer_reach(bytes);
 #endif
     }
 
@@ -75,24 +75,21 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
                               number<i_os> = {}, number<aux> = {}) const {
         using all = impl::issues_of<vec, From>;
         static_assert(impl::issues_of<vec, To>::count >= all::count, "async_load: the LDS layout has fewer elements than the global one");
-        constexpr index_t bytes = base::template bytes_of<vec>;
+        constexpr index_t bytes = base::template bytes_of<vec>, bits = base::element_bits;
         constexpr bool always = __is_same(Predicate, impl::every_issue), placed = impl::hardware_places_lanes<bytes>;
         if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
-        impl::offset_t sources[all::count], targets[impl::issues_of<vec, To>::count];
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, base::element_bits>(from, sources);
-        impl::issue_offsets<vec, base::element_bits>(to, targets);
         if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
 
         [[maybe_unused]] unsigned step = 0;
-        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0]);
+        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, 0));
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            unsigned address = impl::lds_address(lds) + targets[i];
+            unsigned address = impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, i);
             if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
             if constexpr (placed && !always) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
             if (always || passed[i]) {
-                copy_to_lds<vec, i_os, aux>(address + step, sources[i], s_os * sizeof(T));
+                copy_to_lds<vec, i_os, aux>(address + step, impl::issue_offset<vec, bits>(from, i), s_os * sizeof(T));
             } else if constexpr (!always) {
                 address += i_os + (placed ? opus::lane_id() * bytes : step);
                 impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
@@ -134,11 +131,9 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
         constexpr index_t count = impl::issues_of<vec, Layout>::count;
         impl::require_unit_stride<vec>(u);
-        impl::offset_t offsets[count];
         vector_type<vec> parts[count];
-        impl::issue_offsets<vec>(u, offsets);
         impl::split_tile(addend, parts);
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], offsets[i], s_os);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], impl::issue_offset<vec>(u, i), s_os);
     }
 
     __amdgpu_buffer_rsrc_t cached_rsrc;

@@ -58,7 +58,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         if constexpr (!impl::has_unit_stride<vec, Layout>()) impl::require_unit_stride<vec>(u);
         index_t offsets[count];
         vector_type<vec> parts[count];
-        impl::issue_offsets<vec, base::element_bits>(u, offsets);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec, base::element_bits>(u, i);
         read_transposed<vec, impl::layout_shifts<Layout, vec, base::element_bits>>(parts, offsets);
         return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
     }
@@ -67,15 +67,13 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     template <index_t vec = 1, typename Predicate, typename Layout> OPUS_D auto tr_load_if(const Predicate& wanted, const Layout& u) const {
         using all = impl::issues_of<vec, Layout>;
         impl::require_unit_stride<vec>(u);
-        index_t offsets[all::count];
         bool passed[all::count];
         vector_type<vec> parts[all::count];
-        impl::issue_offsets<vec, base::element_bits>(u, offsets);
         impl::predicate_for<vec, all>::test(wanted, passed);
         opus::static_for<all::count>([&](auto i) {
             constexpr index_t shift = impl::layout_shifts<Layout, vec, base::element_bits>::of(i.value);
             const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);
-            parts[i] = passing ? _tr_load<vec, shift>(offsets[i] - shift) : vector_type<vec>{};
+            parts[i] = passing ? _tr_load<vec, shift>(impl::issue_offset<vec, base::element_bits>(u, i) - shift) : vector_type<vec>{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
                 opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
                 if (!passed[i]) parts[i] = vector_type<vec>{};
