@@ -81,8 +81,7 @@ template <bool condition, typename Then, typename Else> using choose = __type_pa
 template <typename T> inline constexpr bool is_constant_v = impl::is_constant<__remove_cvref(T)>;
 template <typename T> struct is_constant : bool_constant<impl::is_constant<T>> {};
 
-// The number types specialise this.
-template <typename T> struct is_dtype : false_type {};
+template <typename T> struct is_dtype;  // defined with the number types
 template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref(T)>::value;
 
 // A scalar counts as one element of its own type.

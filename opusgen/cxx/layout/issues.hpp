@@ -68,10 +68,18 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 
 namespace impl {
 
+// What all issues of a layout share. Worked out once, it keeps LLVM from mixing each issue's part into its products.
+template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin([[maybe_unused]] const Layout& u) {
+    if constexpr (traits<Layout>::is != kind::layout) return 0;
+    else if constexpr (traits<Layout>::caching > 0) return 0;
+    else if constexpr (traits<Layout>::caching == 0) return u.origin() + offset_t(u.linear_offset);
+    else return u.origin();
+}
+
 // An issue's offset; given the Bits of an element, in bytes. It is a sum that ends in its constant part, which can
 // then become the instruction's immediate.
 template <index_t vec, index_t Bits = 8, typename Layout>
-OPUS_INLINE constexpr offset_t issue_offset(const Layout& u, [[maybe_unused]] index_t issue) {
+OPUS_INLINE constexpr offset_t issue_offset([[maybe_unused]] const Layout& u, [[maybe_unused]] offset_t origin, [[maybe_unused]] index_t issue) {
     using known = traits<Layout>;
     constexpr index_t narrow = Bits < 8 ? Bits : 8;
     constexpr wrapping_offset_t unit = Bits / narrow;
@@ -84,8 +92,7 @@ OPUS_INLINE constexpr offset_t issue_offset(const Layout& u, [[maybe_unused]] in
         return unit * u.template element_offset<narrow>(issue * vec) + unit * known::shift;
     } else {
         using geometry = typename Layout::geometry;
-        offset_t variable = u.origin(), constant = known::shift;
-        if constexpr (known::caching == 0) variable += u.linear_offset;
+        offset_t variable = origin, constant = known::shift;
         if constexpr (Layout::has_coord) {
             constant += geometry::template constant_distance<narrow>(issue * vec);
             if constexpr (geometry::has_variable_stride) variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), issue * vec);
@@ -95,7 +102,8 @@ OPUS_INLINE constexpr offset_t issue_offset(const Layout& u, [[maybe_unused]] in
 }
 
 template <index_t vec, index_t count, typename Layout> constexpr void issue_offsets(const Layout& u, index_t (&offsets)[count]) {
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec>(u, i);
+    const offset_t origin = impl::issue_origin(u);
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec>(u, origin, i);
 }
 
 }  // namespace impl

@@ -55,17 +55,19 @@ template <typename Memory, typename Element> struct access {
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
+    // Expecting issues to pass keeps them in line, under the EXEC mask, with no branch around each.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
     OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
+        const offset_t origin = impl::issue_origin(u);
         [[maybe_unused]] bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            const offset_t at = impl::issue_offset<vec, element_bits>(u, i);
-            if (!always && !passed[i]) {
+            const offset_t at = impl::issue_offset<vec, element_bits>(u, origin, i);
+            if (!always && __builtin_expect(!passed[i], 0)) {
                 parts[i] = vector_type<vec>{};
             } else if constexpr (has_unit_stride<vec, Layout>()) {
                 parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(at, s_os * sizeof(T));
@@ -80,14 +82,15 @@ template <typename Memory, typename Element> struct access {
     OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
+        const offset_t origin = impl::issue_origin(u);
         [[maybe_unused]] bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         impl::split_tile(value, parts);
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            const offset_t at = impl::issue_offset<vec, element_bits>(u, i);
-            if (!always && !passed[i]) continue;
+            const offset_t at = impl::issue_offset<vec, element_bits>(u, origin, i);
+            if (!always && __builtin_expect(!passed[i], 0)) continue;
             if constexpr (has_unit_stride<vec, Layout>()) {
                 static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], at, s_os * sizeof(T));
             } else {

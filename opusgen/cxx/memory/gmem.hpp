@@ -79,17 +79,18 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         constexpr bool always = __is_same(Predicate, impl::every_issue), placed = impl::hardware_places_lanes<bytes>;
         if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
+        const impl::offset_t from_origin = impl::issue_origin(from), to_origin = impl::issue_origin(to);
         [[maybe_unused]] bool passed[all::count];
         if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
 
         [[maybe_unused]] unsigned step = 0;
-        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, 0));
+        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, 0));
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            unsigned address = impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, i);
+            unsigned address = impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, i);
             if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
             if constexpr (placed && !always) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
-            if (always || passed[i]) {
-                copy_to_lds<vec, i_os, aux>(address + step, impl::issue_offset<vec, bits>(from, i), s_os * sizeof(T));
+            if (always || __builtin_expect(passed[i], 1)) {
+                copy_to_lds<vec, i_os, aux>(address + step, impl::issue_offset<vec, bits>(from, from_origin, i), s_os * sizeof(T));
             } else if constexpr (!always) {
                 address += i_os + (placed ? opus::lane_id() * bytes : step);
                 impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
@@ -131,9 +132,10 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
         constexpr index_t count = impl::issues_of<vec, Layout>::count;
         impl::require_unit_stride<vec>(u);
+        const impl::offset_t origin = impl::issue_origin(u);
         vector_type<vec> parts[count];
         impl::split_tile(addend, parts);
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], impl::issue_offset<vec>(u, i), s_os);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], impl::issue_offset<vec>(u, origin, i), s_os);
     }
 
     __amdgpu_buffer_rsrc_t cached_rsrc;

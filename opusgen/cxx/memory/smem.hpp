@@ -56,9 +56,10 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     template <index_t vec = 1, typename Layout, impl::if_layout<Layout> = true> OPUS_D auto tr_load(const Layout& u) const {
         constexpr index_t count = impl::issues_of<vec, Layout>::count;
         if constexpr (!impl::has_unit_stride<vec, Layout>()) impl::require_unit_stride<vec>(u);
+        const impl::offset_t origin = impl::issue_origin(u);
         index_t offsets[count];
         vector_type<vec> parts[count];
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec, base::element_bits>(u, i);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec, base::element_bits>(u, origin, i);
         read_transposed<vec, impl::layout_shifts<Layout, vec, base::element_bits>>(parts, offsets);
         return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
     }
@@ -67,13 +68,14 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     template <index_t vec = 1, typename Predicate, typename Layout> OPUS_D auto tr_load_if(const Predicate& wanted, const Layout& u) const {
         using all = impl::issues_of<vec, Layout>;
         impl::require_unit_stride<vec>(u);
+        const impl::offset_t origin = impl::issue_origin(u);
         bool passed[all::count];
         vector_type<vec> parts[all::count];
         impl::predicate_for<vec, all>::test(wanted, passed);
         opus::static_for<all::count>([&](auto i) {
             constexpr index_t shift = impl::layout_shifts<Layout, vec, base::element_bits>::of(i.value);
             const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);
-            parts[i] = passing ? _tr_load<vec, shift>(impl::issue_offset<vec, base::element_bits>(u, i) - shift) : vector_type<vec>{};
+            parts[i] = passing ? _tr_load<vec, shift>(impl::issue_offset<vec, base::element_bits>(u, origin, i) - shift) : vector_type<vec>{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
                 opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
                 if (!passed[i]) parts[i] = vector_type<vec>{};
