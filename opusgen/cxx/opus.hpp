@@ -17,8 +17,8 @@
     using y_dim = opus::y_dim;
 
 // For namespace scope.
-#define OPUS_USING_COMMON_TYPES_ALL                                           \
-    OPUS_USING_COMMON_TYPES                                                   \
-    template <opus::index_t... Values> using seq = opus::seq<Values...>;      \
-    template <typename... Elements> using tup = opus::tuple<Elements...>;     \
+#define OPUS_USING_COMMON_TYPES_ALL                                       \
+    OPUS_USING_COMMON_TYPES                                               \
+    template <opus::index_t... Values> using seq = opus::seq<Values...>;  \
+    template <typename... Elements> using tup = opus::tuple<Elements...>; \
     template <opus::index_t Value> using num = opus::number<Value>;

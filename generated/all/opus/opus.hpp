@@ -962,9 +962,9 @@ inline constexpr target_fact target_lds_bytes{OPUS_COMMON_LDS_BYTES, OPUS_AGREED
 inline constexpr target_fact target_fp8_fnuz{OPUS_COMMON_FP8_FNUZ, OPUS_AGREED_FP8_FNUZ};
 #endif
 
-__attribute__((error("the wave size, LDS size or fp8 range differs between this header's archs, so host code must "
-                     "name one: -DOPUS_HOST_ARCH=gfx942, or opus::archs::gfx942"))) OPUS_H_D_EXTERN void
-host_code_needs_an_arch();
+__attribute__((
+    error("the wave size, LDS size or fp8 range differs between this header's archs, so host code must "
+          "name one: -DOPUS_HOST_ARCH=gfx942, or opus::archs::gfx942"))) OPUS_H_D_EXTERN void host_code_needs_an_arch();
 
 // Makes a call at run time a compile error where the fact is a stand-in. Constant expressions pass.
 template <bool known> constexpr void require_known() {
@@ -1088,8 +1088,7 @@ template <bool condition, typename Then, typename Else> using choose = __type_pa
 template <typename T> inline constexpr bool is_constant_v = impl::is_constant<__remove_cvref(T)>;
 template <typename T> struct is_constant : bool_constant<impl::is_constant<T>> {};
 
-// The number types specialise this.
-template <typename T> struct is_dtype : false_type {};
+template <typename T> struct is_dtype;  // defined with the number types
 template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref(T)>::value;
 
 // A scalar counts as one element of its own type.
@@ -1107,9 +1106,7 @@ template <typename T, int is = traits_of<T>::is>
 using if_container = std::enable_if_t<is != kind::other && is != kind::layout, index_t>;
 }
 template <typename C> OPUS_INLINE constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
-template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) {
-    return impl::traits_of<C>::length;
-}
+template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) { return impl::traits_of<C>::length; }
 
 }  // namespace opus
 
@@ -1146,10 +1143,9 @@ template <char... Digits> OPUS_INLINE constexpr auto operator""_I() {
 
 #define OPUS_UNARY(op) \
     template <index_t X> OPUS_INLINE constexpr number<(op X)> operator op(number<X>) { return {}; }
-#define OPUS_BINARY(op)                                                                \
-    template <index_t X, index_t Y>                                                    \
-    OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { \
-        return number<(X op Y)>{};                                                     \
+#define OPUS_BINARY(op)                                                                            \
+    template <index_t X, index_t Y> OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { \
+        return number<(X op Y)>{};                                                                 \
     }
 // clang-format off
 OPUS_UNARY(!) OPUS_UNARY(~) OPUS_UNARY(-) OPUS_UNARY(+)
@@ -1160,14 +1156,13 @@ OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
 #undef OPUS_UNARY
 #undef OPUS_BINARY
 
-#define OPUS_FUNCTOR(name, op)                                                       \
-    struct name {                                                                    \
-        template <typename X, typename Y = X>                                        \
-        OPUS_INLINE constexpr auto operator()(X left, Y right) const {      \
-            return left op right;                                                    \
-        }                                                                            \
+#define OPUS_FUNCTOR(name, op)                                                                               \
+    struct name {                                                                                            \
+        template <typename X, typename Y = X> OPUS_INLINE constexpr auto operator()(X left, Y right) const { \
+            return left op right;                                                                            \
+        }                                                                                                    \
     }
-OPUS_FUNCTOR(plus, +);
+            OPUS_FUNCTOR(plus, +);
 OPUS_FUNCTOR(minus, -);
 OPUS_FUNCTOR(multiplies, *);
 OPUS_FUNCTOR(divides, /);
@@ -1238,11 +1233,8 @@ template <index_t I, index_t... Values> OPUS_INLINE constexpr index_t get(const 
     return value;
 }
 
-template <index_t First, index_t... Rest> constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) {
-    return {};
-}
-template <index_t... Left, index_t... Right>
-constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
+template <index_t First, index_t... Rest> constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) { return {}; }
+template <index_t... Left, index_t... Right> constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
     return {};
 }
 
@@ -1304,7 +1296,8 @@ template <typename... T> struct traits<tuple<T...>> {
     using element = __type_pack_element<0, T..., void>;
 };
 
-template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
+template <typename Leaves, typename... T, typename... U>
+OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
     static_assert(sizeof...(T) == sizeof...(U), "a tuple takes one argument for each element");
     return {{static_cast<typename stored<T>::type>(OPUS_STORED(T, static_cast<U&&>(elements)))}...};
 }
@@ -1319,12 +1312,14 @@ template <typename... T> struct tuple : impl::leaves<impl::iota<sizeof...(T)>, t
     // With two parameters named, a copy passes over this constructor without deducing anything.
     template <typename A, typename B, typename... Rest>
     OPUS_INLINE constexpr tuple(A&& a, B&& b, Rest&&... rest)
-        : tuple::leaves(impl::store_all<typename tuple::leaves, T...>(static_cast<A&&>(a), static_cast<B&&>(b), static_cast<Rest&&>(rest)...)) {}
+        : tuple::leaves(impl::store_all<typename tuple::leaves, T...>(static_cast<A&&>(a), static_cast<B&&>(b),
+                                                                      static_cast<Rest&&>(rest)...)) {}
 };
 template <typename T> struct tuple<T> : impl::leaves<impl::iota<1>, typename impl::stored<T>::type> {
     tuple() = default;
     template <typename U, std::enable_if_t<!__is_same(__remove_cvref(U), tuple), bool> = true>
-    OPUS_INLINE constexpr tuple(U&& element) : tuple::leaves(impl::store_all<typename tuple::leaves, T>(static_cast<U&&>(element))) {}
+    OPUS_INLINE constexpr tuple(U&& element)
+        : tuple::leaves(impl::store_all<typename tuple::leaves, T>(static_cast<U&&>(element))) {}
 };
 template <typename T> tuple(const T&) -> tuple<T>;
 template <typename A, typename B, typename... Rest>
@@ -1338,7 +1333,8 @@ OPUS_INLINE constexpr auto make_tuple([[maybe_unused]] First&& first, [[maybe_un
     if constexpr (__is_empty(result)) {
         return result{};
     } else if constexpr (impl::is_index<first_t> && (impl::is_index<__remove_cvref(Rest)> && ...)) {
-        return __builtin_bit_cast(result, (typename result::base{{OPUS_STORED(first_t, first)}, {OPUS_STORED(__remove_cvref(Rest), rest)}...}));
+        return __builtin_bit_cast(result, (typename result::base{{OPUS_STORED(first_t, first)},
+                                                                 {OPUS_STORED(__remove_cvref(Rest), rest)}...}));
     } else {
         return result(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
     }
@@ -1363,12 +1359,12 @@ template <index_t I, typename... T> struct tuple_element<I, tuple<T...>> {
 template <index_t I, typename Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
 
 // An empty element comes back by value, any other by reference.
-#define OPUS_TUPLE_GET(constness, reference)                                                               \
-    template <index_t I, typename... T>                                                                    \
-    OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
-        static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");        \
-        using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                    \
-        if constexpr (__is_empty(element)) return element{};                                               \
+#define OPUS_TUPLE_GET(constness, reference)                                                                           \
+    template <index_t I, typename... T>                                                                                \
+    OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) {                     \
+        static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");                    \
+        using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                     \
+        if constexpr (__is_empty(element)) return element{};                                                           \
         else return static_cast<constness element reference>(static_cast<constness impl::leaf<I, element>&>(t).value); \
     }
 OPUS_TUPLE_GET(const, &)
@@ -1416,10 +1412,12 @@ struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
 // out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
 // Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
 template <typename Calls, typename... Column> struct calls;
-#define OPUS_CALLS(...)                                                                                         \
-    template <typename F> [[gnu::flatten]] static constexpr void run([[maybe_unused]] F& body) { (void(body(__VA_ARGS__)), ...); } \
-    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {                       \
-        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                                              \
+#define OPUS_CALLS(...)                                                                          \
+    template <typename F> [[gnu::flatten]] static constexpr void run([[maybe_unused]] F& body) { \
+        (void(body(__VA_ARGS__)), ...);                                                          \
+    }                                                                                            \
+    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {        \
+        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                               \
     }
 template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
     OPUS_CALLS(A{})
@@ -1548,9 +1546,7 @@ template <typename T, typename Byte> struct packed_reference {
         if (may_straddle && shift + T::bits > 8) byte[1] = (byte[1] & keep >> 8) | put >> 8;
         return *this;
     }
-    constexpr const packed_reference& operator=(const packed_reference& other) const {
-        return *this = other.get();
-    }
+    constexpr const packed_reference& operator=(const packed_reference& other) const { return *this = other.get(); }
 };
 
 }  // namespace impl
@@ -1582,10 +1578,12 @@ template <typename T, index_t N> struct array {
     using storage = impl::choose<is_packed, unsigned char, value_type>;
     static constexpr index_t nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
     using reference = impl::choose<is_packed, impl::packed_reference<value_type, storage>, value_type&>;
-    using const_reference = impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
+    using const_reference =
+        impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
 
     array() = default;
-    template <typename... U, std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+    template <typename... U,
+              std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
     constexpr array(U&&... elements) {
         index_t position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
@@ -1620,7 +1618,8 @@ template <typename Wanted, typename... T> struct element_for {
     using type = Wanted;
 };
 template <typename First, typename... Rest> struct element_for<void, First, Rest...> {
-    using type = typename choose<(__is_same(First, Rest) && ...), remove_cvref<First>, std::common_type<First, Rest...>>::type;
+    using type =
+        typename choose<(__is_same(First, Rest) && ...), remove_cvref<First>, std::common_type<First, Rest...>>::type;
 };
 }  // namespace impl
 
@@ -1632,12 +1631,12 @@ template <typename Element = void, typename... T> constexpr auto make_array(cons
 }
 
 // A packed element comes back by value, any other by reference.
-#define OPUS_ARRAY_GET(constness)                                                           \
-    template <index_t I, typename T, index_t N>                                             \
-    OPUS_INLINE constexpr decltype(auto) get(constness array<T, N>& elements) {    \
-        static_assert(I >= 0 && I < N, "get: the index is out of range for this array");    \
-        if constexpr (array<T, N>::is_packed) return elements[I].get();                     \
-        else return (elements.content[I]);                                                  \
+#define OPUS_ARRAY_GET(constness)                                                        \
+    template <index_t I, typename T, index_t N>                                          \
+    OPUS_INLINE constexpr decltype(auto) get(constness array<T, N>& elements) {          \
+        static_assert(I >= 0 && I < N, "get: the index is out of range for this array"); \
+        if constexpr (array<T, N>::is_packed) return elements[I].get();                  \
+        else return (elements.content[I]);                                               \
     }
 OPUS_ARRAY_GET(const)
 OPUS_ARRAY_GET()
@@ -1847,7 +1846,8 @@ constexpr index_t part_end(const index_t* lengths, index_t position) {
 template <typename... Part, index_t... I>
 OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
     [[maybe_unused]] constexpr index_t lengths[] = {traits<Part>::length...};
-    return opus::make_tuple(get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
+    return opus::make_tuple(
+        get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
 }
 
 // The positions of a mask's set bits. Tuples with the same pattern share the instantiation.
@@ -1995,10 +1995,10 @@ template <typename X, typename Y> OPUS_INLINE constexpr auto embed(const X& x, c
     static_assert(impl::traits<X>::length == impl::traits<Y>::length, "embed: both need the same size");
     return impl::dot(x, y, impl::iota<impl::traits<X>::length>{});
 }
-template <typename... X, typename... Y>
-OPUS_INLINE constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
+template <typename... X, typename... Y> OPUS_INLINE constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
     static_assert(sizeof...(X) == sizeof...(Y), "embed: both need the same size");
-    if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...)) return number<(0 + ... + (X::value * Y::value))>{};
+    if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...))
+        return number<(0 + ... + (X::value * Y::value))>{};
     else return impl::dot(x, y, impl::iota<sizeof...(X)>{});
 }
 template <typename X, typename Y, index_t... I> constexpr auto embed(const X& x, const Y& y, seq<I...>) {
@@ -2024,7 +2024,8 @@ namespace opus {
 namespace impl {
 
 constexpr bool range_fits(index_t start, index_t step, index_t count, index_t length) {
-    return count == 0 || (unsigned(start) < unsigned(length) && unsigned(start + (count - 1) * step) < unsigned(length));
+    return count == 0 ||
+           (unsigned(start) < unsigned(length) && unsigned(start + (count - 1) * step) < unsigned(length));
 }
 
 // A vector or an array like C, of another length.
@@ -2098,11 +2099,12 @@ OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Boun
             if constexpr (is_tuple_v<target_t>) get<position>(target) = get<i.value>(source);
             else target[position] = get<i.value>(source);
         });
-    } else if constexpr (per_dword && bounds::step == 1 && (bounds::start | bounds::count) % (per_dword + !per_dword) == 0) {
+    } else if constexpr (per_dword && bounds::step == 1 &&
+                         (bounds::start | bounds::count) % (per_dword + !per_dword) == 0) {
         // Moving narrow elements one by one would leave permutes in the code.
         auto dwords = __builtin_bit_cast(vector_t<int, sizeof(target_t) / 4>, target);
-        impl::insert(dwords, __builtin_bit_cast(vector_t<int, sizeof(Source) / 4>, source), bounds::start / per_dword, 1,
-                     impl::iota<bounds::count / per_dword>{});
+        impl::insert(dwords, __builtin_bit_cast(vector_t<int, sizeof(Source) / 4>, source), bounds::start / per_dword,
+                     1, impl::iota<bounds::count / per_dword>{});
         target = __builtin_bit_cast(target_t, dwords);
     } else {
         impl::insert(target, source, bounds::start, bounds::step, impl::iota<bounds::count>{});
@@ -2156,10 +2158,12 @@ struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
 template <typename Stride, typename Groups, typename Factors, typename = types_at<Stride, Groups>> struct scaling;
 template <typename Stride, index_t... Group, index_t... Factor, typename... X>
 struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, tuple<X...>> {
-    using type = tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
+    using type =
+        tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
 
     OPUS_INLINE static constexpr type of(const Stride& x_stride) {
-        return __builtin_bit_cast(type, (typename type::base{{OPUS_STORED(X, Factor * OPUS_INTEGER_AT(x_stride, Group, X))}...}));
+        return __builtin_bit_cast(
+            type, (typename type::base{{OPUS_STORED(X, Factor * OPUS_INTEGER_AT(x_stride, Group, X))}...}));
     }
 };
 
@@ -2174,7 +2178,8 @@ struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>>
     using type = tuple<choose<__is_same(Tag, p_dim), C, underscore>...>;
 
     OPUS_INLINE static constexpr type of(const Coord& coord) {
-        return __builtin_bit_cast(type, (typename type::base{{__builtin_choose_expr(__is_same(Tag, p_dim), OPUS_LEAF(coord, Source, C), nothing{})}...}));
+        return __builtin_bit_cast(type, (typename type::base{{__builtin_choose_expr(
+                                            __is_same(Tag, p_dim), OPUS_LEAF(coord, Source, C), nothing{})}...}));
     }
 };
 
@@ -2208,8 +2213,10 @@ template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride([[ma
 
 // A stride for each fine axis, from a stride for each axis of the tensor.
 template <typename... Group, typename Shape, typename Stride>
-OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape, const Stride& x_stride) {
-    static_assert(impl::traits<Stride>::length == sizeof...(Group), "unfold_x_stride: give one stride for each group of dims");
+OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape,
+                                           const Stride& x_stride) {
+    static_assert(impl::traits<Stride>::length == sizeof...(Group),
+                  "unfold_x_stride: give one stride for each group of dims");
     if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {
         return opus::unfold_x_stride(dims, impl::as_tuple(shape), opus::explode_tuple(impl::as_tuple(x_stride)));
     } else {
@@ -2225,7 +2232,8 @@ OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_
 }
 
 // Puts a thread's coordinates at the p_dims and leaves the y_dims open: ((p, y), (y, p)) and (a, b) give (a, _, _, b).
-template <typename Dims, typename Coord> OPUS_INLINE constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
+template <typename Dims, typename Coord>
+OPUS_INLINE constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
     using tags = typename impl::flattened<Dims>::type;
     constexpr impl::position_mask spread = impl::positions_of<p_dim, tags>;
     if constexpr (__builtin_popcountll(spread) != impl::traits<Coord>::length) {
@@ -2244,14 +2252,18 @@ template <typename Dims, typename Coord> OPUS_INLINE constexpr auto unfold_p_coo
 template <typename Shape, typename Dims, typename Target>
 OPUS_INLINE constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Target target) {
     using tags = typename impl::flattened<Dims>::type;
-    static_assert(impl::traits<Shape>::length == impl::traits<tags>::length, "pickup_shape: the shape needs one extent for each dim");
-    if constexpr (impl::traits<Shape>::is == impl::kind::seq) return opus::pickup_shape(opus::to_tuple(shape), dims, target);
+    static_assert(impl::traits<Shape>::length == impl::traits<tags>::length,
+                  "pickup_shape: the shape needs one extent for each dim");
+    if constexpr (impl::traits<Shape>::is == impl::kind::seq)
+        return opus::pickup_shape(opus::to_tuple(shape), dims, target);
     else return impl::select(shape, typename impl::set_bits<impl::positions_of<Target, tags>>::type{});
 }
 
 // Groups a shape as `dims` is grouped.
-template <typename Shape, typename... Group> constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
-    return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{}, impl::iota<sizeof...(Group)>{});
+template <typename Shape, typename... Group>
+constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
+    return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{},
+                         impl::iota<sizeof...(Group)>{});
 }
 
 }  // namespace opus
@@ -2263,6 +2275,7 @@ namespace opus::impl {
 
 // Offsets wrap at 32 bits, as the hardware's do. The checked build widens them so that it can see that happen.
 using offset_t = choose<OPUS_CHECKED != 0, long_index_t, index_t>;
+using wrapping_offset_t = choose<OPUS_CHECKED != 0, unsigned long long, unsigned>;
 
 // The last coordinate that a predicate gets, where a row takes several issues. Its value counts issues of Width
 // elements, and a layout called with it knows to scale it.
@@ -2278,18 +2291,22 @@ template <typename Shape, typename Stride, typename Coord, typename Axes, typena
           typename = types_at<Stride, OpenAxes>>
 struct geometry;
 template <typename... N, typename... S, typename... C, index_t... Axis, index_t... Open, typename... OpenS>
-struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>, tuple<OpenS...>> {
+struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>,
+                tuple<OpenS...>> {
     using stride_t = tuple<S...>;
     using coord_t = tuple<C...>;
-    static constexpr index_t open_rank = sizeof...(Open), last_open = 63 - __builtin_clzll((1ull | ... | (1ull << Open)));
+    static constexpr index_t open_rank = sizeof...(Open),
+                             last_open = 63 - __builtin_clzll((1ull | ... | (1ull << Open)));
     // Of the last open axis. 0 if it is not a constant, or if there is no such axis.
     static constexpr index_t last_stride = constant_value<__type_pack_element<open_rank, void, OpenS...>>;
 
     template <index_t last_scale, typename... Y>
-    static constexpr index_t constant_offset = (0 + ... + (constant_value<S> * constant_value<C>)) +
+    static constexpr index_t constant_offset =
+        (0 + ... + (constant_value<S> * constant_value<C>)) +
         (0 + ... + (constant_value<OpenS> * constant_value<Y> * (Open == last_open ? last_scale : 1)));
 
-    OPUS_INLINE static constexpr auto origin([[maybe_unused]] const stride_t& stride, [[maybe_unused]] const coord_t& coord) {
+    OPUS_INLINE static constexpr auto origin([[maybe_unused]] const stride_t& stride,
+                                             [[maybe_unused]] const coord_t& coord) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
@@ -2313,15 +2330,19 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
     // an element counts Bits / 8.
 #define OPUS_STEPS index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)
     static constexpr bool has_variable_stride = !(__is_empty(OpenS) && ...);
-    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t constant_distance([[maybe_unused]] unsigned element) {
+    template <index_t Bits = 8>
+    OPUS_INLINE static constexpr index_t constant_distance([[maybe_unused]] unsigned element) {
         return (0 + ... + (constant_value<OpenS> * OPUS_STEPS));
     }
     template <index_t Bits = 8>
-    OPUS_INLINE static constexpr auto variable_distance([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
-        return (0 + ... + __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
+    OPUS_INLINE static constexpr auto variable_distance([[maybe_unused]] const stride_t& stride,
+                                                        [[maybe_unused]] unsigned element) {
+        return (0 + ... +
+                __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
     }
 #undef OPUS_STEPS
-    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t distance(const stride_t& stride, unsigned element) {
+    template <index_t Bits = 8>
+    OPUS_INLINE static constexpr index_t distance(const stride_t& stride, unsigned element) {
         return variable_distance<Bits>(stride, element) + constant_distance<Bits>(element);
     }
 };
@@ -2335,8 +2356,8 @@ template <typename... N> struct full_coord<tuple<N...>, false_type> {
 };
 
 template <typename Shape, typename Stride, typename Coord, typename Full = typename full_coord<Shape, Coord>::type>
-using geometry_for = geometry<Shape, Stride, Full, iota<traits<Shape>::length>,
-                              typename set_bits<positions_of<underscore, Full>>::type>;
+using geometry_for =
+    geometry<Shape, Stride, Full, iota<traits<Shape>::length>, typename set_bits<positions_of<underscore, Full>>::type>;
 
 }  // namespace opus::impl
 
@@ -2344,19 +2365,22 @@ namespace opus {
 
 // The strides and the coordinate of layout `u`, of type L, without instantiating a function.
 #define OPUS_STRIDE_OF(u, L) OPUS_ELEMENT(u, 1, typename L::Stride)
-#define OPUS_COORD_OF(u, L) \
-    __builtin_choose_expr(__is_empty(typename L::Coord), typename L::geometry::coord_t{}, OPUS_LEAF(u, 2, typename L::Coord))
+#define OPUS_COORD_OF(u, L)                                                               \
+    __builtin_choose_expr(__is_empty(typename L::Coord), typename L::geometry::coord_t{}, \
+                          OPUS_LEAF(u, 2, typename L::Coord))
 
 namespace impl {
 template <typename Layout, typename... Y, index_t... I>
-OPUS_INLINE constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y,
+                                         indices<index_t, I...>) {
     return u(OPUS_ELEMENT(y, I, Y)...);
 }
 
 // A layout with no open axis takes any coordinates and ignores them: a predicate passes it zeros.
 template <typename Geometry, index_t given> struct coordinates {
-    static_assert(Geometry::open_rank == 0 || given == Geometry::open_rank,
-                  "a layout takes one coordinate for each open dimension: each underscore, or each axis if it has no coord");
+    static_assert(
+        Geometry::open_rank == 0 || given == Geometry::open_rank,
+        "a layout takes one coordinate for each open dimension: each underscore, or each axis if it has no coord");
     static constexpr bool apply = Geometry::open_rank != 0 && given == Geometry::open_rank;
 };
 }  // namespace impl
@@ -2370,14 +2394,16 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     static constexpr bool has_coord = !__is_same(Coord, false_type);
     static constexpr index_t rank = impl::traits<Shape>::length;
     static_assert(impl::traits<Stride>::length == rank, "a layout needs one stride for each extent of its shape");
-    static_assert(!has_coord || impl::traits<Coord>::length == rank, "a layout's coord needs one entry for each extent of its shape");
+    static_assert(!has_coord || impl::traits<Coord>::length == rank,
+                  "a layout's coord needs one entry for each extent of its shape");
     using geometry = impl::geometry_for<Shape, Stride, Coord>;
     static constexpr index_t coord_rank = has_coord ? rank - geometry::open_rank : rank;
 
-    OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) : base(shape, stride, coord) {}
+    OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {})
+        : base(shape, stride, coord) {}
 
     // shape() is the whole tuple, and shape<I>() one extent.
-#define OPUS_PART(name, position)                                                                \
+#define OPUS_PART(name, position)                                                              \
     template <int... I> constexpr decltype(auto) name() { return get<position, I...>(*this); } \
     template <int... I> constexpr decltype(auto) name() const { return get<position, I...>(*this); }
     OPUS_PART(shape, 0)
@@ -2401,7 +2427,9 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
         }
     }
 
-    OPUS_INLINE constexpr auto origin() const { return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout)); }
+    OPUS_INLINE constexpr auto origin() const {
+        return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout));
+    }
     template <index_t last_scale, typename... Y> OPUS_INLINE constexpr auto offset_at(Y... y) const {
         return origin() + geometry::template displacement<last_scale>(OPUS_STRIDE_OF(*this, layout), y...);
     }
@@ -2412,12 +2440,14 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE constexpr explicit layout_linear(const base& u) : base(u) {}
-    constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride,
+                            const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
         // The first branch is the second's common case, without a further instantiation for each call.
-        if constexpr (sizeof...(Y) == base::geometry::open_rank && ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
+        if constexpr (sizeof...(Y) == base::geometry::open_rank &&
+                      ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
             return linear_offset + base::template offset_at<1>(impl::constant_value<Y>...);
         } else {
             const auto offset = base::operator()(y...);
@@ -2444,7 +2474,8 @@ template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Lay
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE constexpr layout_shifted(const base& u) : base(u) {}
-    constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride,
+                             const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
@@ -2467,8 +2498,10 @@ template <typename Unshifted, index_t Caching, index_t Shift> struct layout_trai
 };
 template <typename N, typename S, typename C> struct traits<layout<N, S, C>> : layout_traits<layout<N, S, C>, -1, 0> {};
 template <typename L> struct traits<layout_linear<L>> : layout_traits<layout_linear<L>, 0, 0> {};
-template <index_t vec, typename L> struct traits<layout_cached<vec, L>> : layout_traits<layout_cached<vec, L>, vec, 0> {};
-template <typename L, index_t N> struct traits<layout_shifted<L, N>> : layout_traits<__remove_cvref(L), traits_of<L>::caching, N> {};
+template <index_t vec, typename L>
+struct traits<layout_cached<vec, L>> : layout_traits<layout_cached<vec, L>, vec, 0> {};
+template <typename L, index_t N>
+struct traits<layout_shifted<L, N>> : layout_traits<__remove_cvref(L), traits_of<L>::caching, N> {};
 }  // namespace impl
 
 template <typename T> struct is_layout : bool_constant<impl::traits<T>::is == impl::kind::layout> {};
@@ -2492,13 +2525,16 @@ template <index_t cached_vec = 0, typename Shape, typename Stride, typename Coor
 OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
     namespace kind = impl::kind;
     using impl::traits;
-    static_assert(traits<Stride>::is != kind::other && (traits<Coord>::is != kind::other || __is_same(Coord, false_type)),
-                  "make_layout: the strides and the coord must be tuples");
-    if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple && traits<Stride>::is != kind::seq &&
+    static_assert(
+        traits<Stride>::is != kind::other && (traits<Coord>::is != kind::other || __is_same(Coord, false_type)),
+        "make_layout: the strides and the coord must be tuples");
+    if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple &&
+                  traits<Stride>::is != kind::seq &&
                   (traits<Coord>::is == kind::tuple || traits<Coord>::is == kind::other)) {
         using plain = layout<Shape, Stride, Coord>;
-        const auto u = __builtin_bit_cast(plain, (typename plain::leaves{
-            {OPUS_STORED(Shape, shape)}, {OPUS_STORED(Stride, stride)}, {OPUS_STORED(Coord, coord)}}));
+        const auto u = __builtin_bit_cast(
+            plain, (typename plain::leaves{
+                       {OPUS_STORED(Shape, shape)}, {OPUS_STORED(Stride, stride)}, {OPUS_STORED(Coord, coord)}}));
         if constexpr (cached_vec < 0) return u;
         else if constexpr (cached_vec == 0) return layout_linear<plain>(u);
         else return layout_cached<cached_vec, plain>(u);
@@ -2517,14 +2553,16 @@ OPUS_INLINE constexpr auto make_layout_packed(const Shape& shape, const Coord& c
 template <index_t cached_vec = 0, typename First, typename... Rest,
           std::enable_if_t<sizeof...(Rest) == 0 || impl::traits<First>::is == impl::kind::other, bool> = true>
 constexpr auto make_layout(const First& first, const Rest&... rest) {
-    if constexpr (impl::traits<First>::is == impl::kind::other) return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
+    if constexpr (impl::traits<First>::is == impl::kind::other)
+        return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
     else return opus::make_layout_packed<cached_vec>(first);
 }
 
 // One thread's part of a tensor whose layout is `whole`.
 template <index_t cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
 constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
-    return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()), opus::unfold_p_coord(dims, p_coord));
+    return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()),
+                                         opus::unfold_p_coord(dims, p_coord));
 }
 
 template <typename Layout, typename Coord> constexpr auto coord_to_linear(const Layout& u, const Coord& coord) {
@@ -2537,7 +2575,8 @@ namespace opus {
 namespace impl {
 
 // The extents of the open axes. A layout that has none, or has no coordinate, is a single element.
-template <typename Layout, typename Geometry = geometry_for<typename Layout::Shape, typename Layout::Stride, typename Layout::Coord>,
+template <typename Layout,
+          typename Geometry = geometry_for<typename Layout::Shape, typename Layout::Stride, typename Layout::Coord>,
           bool single = __is_same(typename Layout::Coord, false_type) || Geometry::open_rank == 0>
 struct issue_space_of {
     using type = typename Geometry::open_shape;
@@ -2566,11 +2605,13 @@ template <index_t vec, index_t... Extent, index_t... Axis>
 struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>> {
     static constexpr index_t rank = sizeof...(Extent), extents[rank] = {Extent...};
     using points = iota<(1 * ... * Extent)>;
-    template <typename Column, bool scaled> using argument = typename choose<scaled, widened<vec, Column>, remove_cvref<Column>>::type;
+    template <typename Column, bool scaled>
+    using argument = typename choose<scaled, widened<vec, Column>, remove_cvref<Column>>::type;
     using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
                                         Axis == rank - 1 && Extent != 1>...>;
 };
-template <index_t vec, typename Issues> using predicate_for = typename predicate_calls<vec, typename Issues::space>::type;
+template <index_t vec, typename Issues>
+using predicate_for = typename predicate_calls<vec, typename Issues::space>::type;
 
 }  // namespace impl
 
@@ -2599,36 +2640,45 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 
 namespace impl {
 
-// Each issue's offset. Given the Bits of an element, the offsets are in bytes.
-// Each is a sum that ends in its constant part, which can then become the instruction's immediate.
-template <index_t vec, index_t Bits = 8, typename Layout, typename Offset>
-constexpr void issue_offsets(const Layout& u, Offset* offsets) {
-    using all = issues_of<vec, Layout>;
+// What all issues of a layout share. Worked out once, it keeps LLVM from mixing each issue's part into its products.
+template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin([[maybe_unused]] const Layout& u) {
+    if constexpr (traits<Layout>::is != kind::layout) return 0;
+    else if constexpr (traits<Layout>::caching > 0) return 0;
+    else if constexpr (traits<Layout>::caching == 0) return u.origin() + offset_t(u.linear_offset);
+    else return u.origin();
+}
+
+// An issue's offset; given the Bits of an element, in bytes. It is a sum that ends in its constant part, which can
+// then become the instruction's immediate.
+template <index_t vec, index_t Bits = 8, typename Layout>
+OPUS_INLINE constexpr offset_t issue_offset([[maybe_unused]] const Layout& u, [[maybe_unused]] offset_t origin,
+                                            [[maybe_unused]] index_t issue) {
     using known = traits<Layout>;
     constexpr index_t narrow = Bits < 8 ? Bits : 8;
-    constexpr choose<sizeof(Offset) == 4, unsigned, unsigned long long> unit = Bits / narrow;
+    constexpr wrapping_offset_t unit = Bits / narrow;
     if constexpr (known::is != kind::layout) {  // the user's own kind of layout
-        for (index_t i = 0; i < all::count; ++i) {
-            offsets[i] = unit * u(opus::flat_to_coords(i * vec, make_index_seq<all::last + 1>{}, typename issue_space_of<Layout>::type{}));
-        }
+        using space = typename issue_space_of<Layout>::type;
+        return unit * u(opus::flat_to_coords(issue * vec, make_index_seq<space::size()>{}, space{}));
     } else if constexpr (known::caching == vec && narrow == 8) {
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) offsets[i] = unit * u.offsets.content[i] + unit * known::shift;
+        return unit * u.offsets.content[issue] + unit * known::shift;
     } else if constexpr (known::caching > 0) {
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) offsets[i] = unit * (u.template element_offset<narrow>(i * vec) + known::shift);
+        return unit * u.template element_offset<narrow>(issue * vec) + unit * known::shift;
     } else {
-        Offset origin = u.origin();
-        if constexpr (known::caching == 0) origin += u.linear_offset;
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            Offset variable = origin;
-            index_t constant = known::shift;
-            if constexpr (all::count > 1) {
-                using geometry = typename Layout::geometry;
-                constant += geometry::template constant_distance<narrow>(i * vec);
-                if constexpr (geometry::has_variable_stride) variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), i * vec);
-            }
-            offsets[i] = unit * variable + unit * constant;
+        using geometry = typename Layout::geometry;
+        offset_t variable = origin, constant = known::shift;
+        if constexpr (Layout::has_coord) {
+            constant += geometry::template constant_distance<narrow>(issue * vec);
+            if constexpr (geometry::has_variable_stride)
+                variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), issue * vec);
         }
+        return unit * variable + unit * constant;
     }
+}
+
+template <index_t vec, index_t count, typename Layout>
+constexpr void issue_offsets(const Layout& u, index_t (&offsets)[count]) {
+    const offset_t origin = impl::issue_origin(u);
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec>(u, origin, i);
 }
 
 }  // namespace impl
@@ -2652,20 +2702,24 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
         impl::issue_offsets<Vec>(u, offsets.content);
     }
-    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride,
+                            const typename base::Coord& coord = {})
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
     template <typename... Y> OPUS_INLINE constexpr index_t operator()([[maybe_unused]] Y... y) const {
-        constexpr index_t width = (0 + ... + impl::issue_width<Y>), last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
+        constexpr index_t width = (0 + ... + impl::issue_width<Y>),
+                          last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
         if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
             return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
         } else if constexpr (!base::has_coord || !impl::coordinates<typename base::geometry, sizeof...(Y)>::apply) {
-            static_assert(base::has_coord || impl::never<Y...>, "a cached layout needs a coord whose underscores mark what to cache");
+            static_assert(base::has_coord || impl::never<Y...>,
+                          "a cached layout needs a coord whose underscores mark what to cache");
             return offsets.content[0];
         } else {
-            static_assert(last * (width ? width : Vec) < impl::issues_of<Vec, base>::row,
-                          "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
+            static_assert(
+                last * (width ? width : Vec) < impl::issues_of<Vec, base>::row,
+                "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
             return element_offset(base::geometry::template element_at<(width ? width : Vec)>(OPUS_INTEGER(Y, y)...));
         }
     }
@@ -2676,7 +2730,8 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         if constexpr (!base::has_coord) {
             return offsets.content[0];
         } else {
-            return offsets.content[element / Vec] + geometry::template distance<Bits>(OPUS_STRIDE_OF(*this, base), element) -
+            return offsets.content[element / Vec] +
+                   geometry::template distance<Bits>(OPUS_STRIDE_OF(*this, base), element) -
                    geometry::distance(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
         }
     }
@@ -2740,16 +2795,13 @@ struct format {
     using stem##x8_t = type __attribute__((ext_vector_type(8)));   \
     using stem##x16_t = type __attribute__((ext_vector_type(16))); \
     using stem##x32_t = type __attribute__((ext_vector_type(32))); \
-    using stem##x64_t = type __attribute__((ext_vector_type(64))); \
-    template <> struct is_dtype<type> : true_type {};
-#define OPUS_CODED_INT(name, bits, is_signed)            \
-    struct name : impl::packed_bits<bits, is_signed> {}; \
-    template <> struct is_dtype<name> : true_type {};
+    using stem##x64_t = type __attribute__((ext_vector_type(64)));
+#define OPUS_CODED_INT(name, bits, is_signed) \
+    struct name : impl::packed_bits<bits, is_signed> {};
 #define OPUS_CODED_FLOAT(name, bits, is_signed, exponent, mantissa)              \
     struct name : impl::packed_bits<bits, is_signed> {                           \
         static constexpr unsigned exp_bits = exponent, mantissa_bits = mantissa; \
-    };                                                                           \
-    template <> struct is_dtype<name> : true_type {};
+    };
 
 // From specs/dtypes.yaml. Edit that file, then run `make generate`.
 namespace opus {
@@ -2911,6 +2963,12 @@ namespace opus::impl {
 template <> inline constexpr dtype_id dtype_of<char> = char(-1) < 0 ? dtype::i8_ : dtype::u8_;
 template <> inline constexpr dtype_id dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
 template <> inline constexpr dtype_id dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
+
+}  // namespace opus::impl
+
+template <typename T> struct opus::is_dtype : bool_constant<impl::dtype_of<T> != impl::dtype::unknown> {};
+
+namespace opus::impl {
 
 // The smallest built-in integer with that many bits.
 template <int Bits, bool Signed = false>
@@ -4383,10 +4441,14 @@ template <index_t bytes>
 using word = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
                                  native_vector<unsigned, (bytes + 3) / 4>>;
 
-constexpr index_t widest(unsigned widths, index_t bytes) { return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths); }
+constexpr index_t widest(unsigned widths, index_t bytes) {
+    return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths);
+}
 
 // A generic pointer into LDS holds the LDS address in its low half.
-OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) { return unsigned(reinterpret_cast<__UINTPTR_TYPE__>(pointer)); }
+OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) {
+    return unsigned(reinterpret_cast<__UINTPTR_TYPE__>(pointer));
+}
 template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned address) {
     return reinterpret_cast<OPUS_LDS_ADDR T*>(static_cast<__UINTPTR_TYPE__>(address));
 }
@@ -4405,9 +4467,9 @@ OPUS_INLINE OPUS_D void check_reach(offset_t lane_offset, offset_t wave_offset) 
 }  // namespace opus::impl
 
 // Clang has builtins for few of these intrinsics, and not in every version.
-#define OPUS_BUFFER_ATOMIC(intrinsic, name, ...)                                                                      \
-    OPUS_D_EXTERN __VA_ARGS__ name(__VA_ARGS__ value, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux) \
-        __asm("llvm.amdgcn.raw.ptr.buffer.atomic." intrinsic)
+#define OPUS_BUFFER_ATOMIC(intrinsic, name, ...)                                                                \
+    OPUS_D_EXTERN __VA_ARGS__ name(__VA_ARGS__ value, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, \
+                                   int aux) __asm("llvm.amdgcn.raw.ptr.buffer.atomic." intrinsic)
 
 // From specs/memory.yaml. Edit that file, then run `make generate`.
 namespace opus::impl {
@@ -4531,7 +4593,8 @@ OPUS_INLINE OPUS_D void load_bytes(char* to, __amdgpu_buffer_rsrc_t buffer, unsi
         const auto piece = impl::buffer_load<width, aux>(buffer, lane_offset + at, wave_offset);
         __builtin_memcpy(to + at, &piece, width);
     }
-    if constexpr (whole < bytes) impl::load_bytes<bytes - whole, aux>(to + whole, buffer, lane_offset + whole, wave_offset);
+    if constexpr (whole < bytes)
+        impl::load_bytes<bytes - whole, aux>(to + whole, buffer, lane_offset + whole, wave_offset);
 }
 
 template <index_t bytes, index_t aux>
@@ -4543,14 +4606,16 @@ OPUS_INLINE OPUS_D void store_word(word<bytes> value, __amdgpu_buffer_rsrc_t buf
 }
 
 template <index_t bytes, index_t aux>
-OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset, int wave_offset) {
+OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset,
+                                    int wave_offset) {
     constexpr index_t width = widest(store_widths, bytes), whole = bytes / width * width;
     OPUS_UNROLL for (index_t at = 0; at < whole; at += width) {
         word<width> piece{};
         __builtin_memcpy(&piece, from + at, width);
         impl::store_word<width, aux>(piece, buffer, lane_offset + at, wave_offset);
     }
-    if constexpr (whole < bytes) impl::store_bytes<bytes - whole, aux>(from + whole, buffer, lane_offset + whole, wave_offset);
+    if constexpr (whole < bytes)
+        impl::store_bytes<bytes - whole, aux>(from + whole, buffer, lane_offset + whole, wave_offset);
 }
 
 // A vector whose length is no power of two is padded, and the padding must not reach LDS.
@@ -4581,7 +4646,8 @@ namespace opus::impl {
 #if OPUS_TILE_CONTAINER == 0
 template <typename Scalar, index_t part_length, index_t parts> using tile_of = vector_t<Scalar, part_length * parts>;
 #elif OPUS_TILE_CONTAINER == 1
-template <typename Scalar, index_t part_length, index_t parts> using tile_of = array<vector_t<Scalar, part_length>, parts>;
+template <typename Scalar, index_t part_length, index_t parts>
+using tile_of = array<vector_t<Scalar, part_length>, parts>;
 #else
 #error "OPUS_TILE_CONTAINER must be 0 (one vector) or 1 (an array of vectors)"
 #endif
@@ -4602,13 +4668,15 @@ template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile j
         return tile;
     } else {
         Tile tile{};
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) tile[i] = static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) tile[i] =
+            static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
         return tile;
     }
 }
 
 // A scalar fills every part, and a tile of another element type is cast.
-template <index_t count, typename Part, typename Tile> OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
+template <index_t count, typename Part, typename Tile>
+OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
     using scalar = typename traits<Part>::element;
     constexpr index_t length = traits<Part>::length;
     if constexpr (traits<Tile>::is == kind::array) {
@@ -4622,7 +4690,8 @@ template <index_t count, typename Part, typename Tile> OPUS_INLINE OPUS_D void s
     } else if constexpr (is_dwords<Part>) {
         __builtin_memcpy(parts, &tile, sizeof(parts));
     } else {
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) parts[i / length][i % length] = static_cast<scalar>(tile[i]);
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) parts[i / length][i % length] =
+            static_cast<scalar>(tile[i]);
     }
 }
 
@@ -4660,10 +4729,12 @@ template <typename Memory, typename Element> struct access {
     // A scalar fills all `vec` elements.
     template <index_t vec = 1, typename V, index_t aux = 0>
     OPUS_INLINE OPUS_D void store(const V& value, offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
-        static_assert(__is_same(typename traits<V>::element, scalar_type), "store: the value's element type must be the memory's; cast it first");
+        static_assert(__is_same(typename traits<V>::element, scalar_type),
+                      "store: the value's element type must be the memory's; cast it first");
         const auto& self = *static_cast<const Memory*>(this);
         if constexpr (traits<V>::is == kind::other) {
-            self.template _store<vec, vector_type<vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value), v_os * sizeof(T), s_os * sizeof(T));
+            self.template _store<vec, vector_type<vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value),
+                                                             v_os * sizeof(T), s_os * sizeof(T));
         } else {
             self.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         }
@@ -4680,45 +4751,49 @@ template <typename Memory, typename Element> struct access {
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
+    // Expecting issues to pass keeps them in line, under the EXEC mask, with no branch around each.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
-    OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+    OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0,
+                        number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
-        offset_t offsets[all::count];
+        const offset_t origin = impl::issue_origin(u);
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, element_bits>(u, offsets);
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            if (!always && !passed[i]) {
+            const offset_t at = impl::issue_offset<vec, element_bits>(u, origin, i);
+            if (!always && __builtin_expect(!passed[i], 0)) {
                 parts[i] = vector_type<vec>{};
             } else if constexpr (has_unit_stride<vec, Layout>()) {
-                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(offsets[i], s_os * sizeof(T));
+                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(at, s_os * sizeof(T));
             } else {
-                parts[i] = gather<vec, aux>(offsets[i], impl::last_stride(u), s_os);
+                parts[i] = gather<vec, aux>(at, impl::last_stride(u), s_os);
             }
         }
         return impl::join_parts<tile_of<scalar_type, vec * vector_size, all::count>>(parts);
     }
 
     template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
-    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
+                         number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
-        offset_t offsets[all::count];
+        const offset_t origin = impl::issue_origin(u);
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, element_bits>(u, offsets);
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
         impl::split_tile(value, parts);
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            if (!always && !passed[i]) continue;
+            const offset_t at = impl::issue_offset<vec, element_bits>(u, origin, i);
+            if (!always && __builtin_expect(!passed[i], 0)) continue;
             if constexpr (has_unit_stride<vec, Layout>()) {
-                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], offsets[i], s_os * sizeof(T));
+                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], at,
+                                                                                              s_os * sizeof(T));
             } else {
-                scatter<vec, aux>(parts[i], offsets[i], impl::last_stride(u), s_os);
+                scatter<vec, aux>(parts[i], at, impl::last_stride(u), s_os);
             }
         }
     }
@@ -4728,7 +4803,8 @@ protected:
     template <index_t vec> static constexpr index_t bytes_of = (vec * vector_size * bits_of<scalar_type> + 7) / 8;
 
     template <index_t vec, typename V> static constexpr bool fits() {
-        static_assert(traits<V>::length == vec * vector_size, "store: the value's size must be vec times that of the memory's element");
+        static_assert(traits<V>::length == vec * vector_size,
+                      "store: the value's size must be vec times that of the memory's element");
         static_assert(vec * vector_size == 1 || vec * vector_size * bits_of<scalar_type> % 8 == 0,
                       "store: these elements end within a byte, whose other bits would be lost; store whole bytes");
         return traits<V>::length == vec * vector_size;
@@ -4736,27 +4812,32 @@ protected:
 
 private:
     // An issue whose stride is not known to be 1. `at` counts bytes.
-    template <index_t vec, index_t aux> OPUS_D vector_type<vec> gather(offset_t at, index_t stride, offset_t s_os) const {
+    template <index_t vec, index_t aux>
+    OPUS_D vector_type<vec> gather(offset_t at, index_t stride, offset_t s_os) const {
         const auto& self = *static_cast<const Memory*>(this);
         if (stride == 1) return self.template _load<vec, aux>(at, s_os * sizeof(T));
         vector_type<1> elements[vec];
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] = self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] =
+            self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
         return impl::join_parts<vector_type<vec>>(elements);
     }
-    template <index_t vec, index_t aux> OPUS_D void scatter(const vector_type<vec>& part, offset_t at, index_t stride, offset_t s_os) const {
+    template <index_t vec, index_t aux>
+    OPUS_D void scatter(const vector_type<vec>& part, offset_t at, index_t stride, offset_t s_os) const {
         const auto& self = *static_cast<const Memory*>(this);
         if (stride == 1) return self.template _store<vec, vector_type<vec>, aux>(part, at, s_os * sizeof(T));
         vector_type<1> elements[vec];
         impl::split_tile(part, elements);
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i)
+            self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
     }
 };
 
 // For operations that move an issue as one block, and so cannot gather.
 template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
     if constexpr (!has_unit_stride<vec, Layout>()) {
-        static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
-                      "with vec above 1, async_load, tr_load and atomic_add need stride 1 on the layout's last open dimension");
+        static_assert(
+            !is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
+            "with vec above 1, async_load, tr_load and atomic_add need stride 1 on the layout's last open dimension");
         if (impl::last_stride(u) != 1) __builtin_trap();
     }
 }
@@ -4781,10 +4862,12 @@ OPUS_D_EXTERN impl::native_vector<__bf16, 2> llvm_amdgcn_raw_buffer_atomic_fadd_
 
 namespace impl {
 
-OPUS_D_EXTERN unsigned buffer_compare_swap(unsigned value, unsigned expected, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
-    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i32");
-OPUS_D_EXTERN u64_t buffer_compare_swap(u64_t value, u64_t expected, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
-    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i64");
+OPUS_D_EXTERN unsigned buffer_compare_swap(unsigned value, unsigned expected, __amdgpu_buffer_rsrc_t, int lane_offset,
+                                           int wave_offset,
+                                           int aux) __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i32");
+OPUS_D_EXTERN u64_t buffer_compare_swap(u64_t value, u64_t expected, __amdgpu_buffer_rsrc_t, int lane_offset,
+                                        int wave_offset,
+                                        int aux) __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i64");
 
 // What one atomic instruction works on: a 32-bit or 64-bit scalar, or a pair of 16-bit floats.
 template <typename Scalar>
@@ -4795,26 +4878,33 @@ using atomic_operand =
 template <typename Operand> using atomic_add_function = Operand (*)(Operand, __amdgpu_buffer_rsrc_t, int, int, int);
 template <typename Operand, typename = void> inline constexpr bool has_atomic_add = false;
 template <typename Operand>
-inline constexpr bool has_atomic_add<Operand, decltype(void(static_cast<atomic_add_function<Operand>>(&buffer_atomic_add)))> = true;
+inline constexpr bool
+    has_atomic_add<Operand, decltype(void(static_cast<atomic_add_function<Operand>>(&buffer_atomic_add)))> = true;
 
-template <index_t aux, typename V> OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
+template <index_t aux, typename V>
+OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
     using scalar = typename traits<V>::element;
     using operand = atomic_operand<scalar>;
     if constexpr (!OPUS_DEVICE_PASS) {
         return addend;
     } else if constexpr (has_atomic_add<operand>) {
-        return __builtin_bit_cast(V, impl::buffer_atomic_add(__builtin_bit_cast(operand, addend), buffer, lane_offset, wave_offset, aux));
+        return __builtin_bit_cast(
+            V, impl::buffer_atomic_add(__builtin_bit_cast(operand, addend), buffer, lane_offset, wave_offset, aux));
     } else {
-        // Comparing bits, not values, lets the loop end on NaN. Past the buffer's end both reads give 0, so it ends too.
+        // Comparing bits, not values, lets the loop end on NaN. Past the buffer's end both reads give 0, so it ends
+        // too.
         using bits = choose<sizeof(V) == 8, u64_t, unsigned>;
-        bits seen = __builtin_bit_cast(bits, impl::buffer_load<sizeof(V), 0>(buffer, lane_offset, wave_offset)), expected;
+        bits seen = __builtin_bit_cast(bits, impl::buffer_load<sizeof(V), 0>(buffer, lane_offset, wave_offset)),
+             expected;
         do {
             expected = seen;
             V sum = __builtin_bit_cast(V, expected);
             if constexpr (sizeof(scalar) > 2) sum += addend;
-            else if constexpr (__is_same(scalar, bf16_t)) sum = opus::cast<scalar>(opus::cast<float>(sum) + opus::cast<float>(addend), number<0>{});
+            else if constexpr (__is_same(scalar, bf16_t))
+                sum = opus::cast<scalar>(opus::cast<float>(sum) + opus::cast<float>(addend), number<0>{});
             else sum = opus::cast<scalar>(opus::cast<float>(sum) + opus::cast<float>(addend));
-            seen = impl::buffer_compare_swap(__builtin_bit_cast(bits, sum), expected, buffer, lane_offset, wave_offset, aux);
+            seen = impl::buffer_compare_swap(__builtin_bit_cast(bits, sum), expected, buffer, lane_offset, wave_offset,
+                                             aux);
         } while (seen != expected);
         return __builtin_bit_cast(V, seen);
     }
@@ -4828,18 +4918,20 @@ template <index_t aux, typename V> OPUS_D V atomic_add(V addend, __amdgpu_buffer
 
 namespace opus::impl {
 
-OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void* to, int bytes, int lane_offset, int wave_offset,
-                                      int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
+OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void* to, int bytes, int lane_offset,
+                                      int wave_offset, int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
 // Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
-template <index_t bytes> inline constexpr bool hardware_places_lanes = bytes < 32 && (load_to_lds_widths >> (bytes & 31) & 1);
+template <index_t bytes>
+inline constexpr bool hardware_places_lanes = bytes < 32 && (load_to_lds_widths >> (bytes & 31) & 1);
 
 // The contract: lane 0 is active, and the lanes give either one address or each its own place behind lane 0's.
 // This is what a lane must add to the address that it gave.
 template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
     const unsigned first = __builtin_amdgcn_readfirstlane(given), place = opus::lane_id() * bytes;
     const bool shared = __builtin_amdgcn_ballot_w64(given != first) == 0;
-    if (OPUS_CHECKED && (!(__builtin_amdgcn_ballot_w64(true) & 1) || (!shared && given != first + place))) __builtin_trap();
+    if (OPUS_CHECKED && (!(__builtin_amdgcn_ballot_w64(true) & 1) || (!shared && given != first + place)))
+        __builtin_trap();
     return shared ? place : 0;
 }
 
@@ -4858,7 +4950,8 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
     } else {
         // The buffer ends within this piece. A buffer load would check it dword by dword.
         _Pragma("nounroll") for (unsigned at = 0; at < width; at += 4) {
-            impl::async_load_to_lds<4, 0, aux>(size - start >= at + 4 ? base + start + at : zero_bytes, to + shift + at);
+            impl::async_load_to_lds<4, 0, aux>(size - start >= at + 4 ? base + start + at : zero_bytes,
+                                               to + shift + at);
         }
     }
     if constexpr (width < bytes) impl::async_copy<bytes - width, shift, aux>(base, size, offset + width, to + width);
@@ -4881,7 +4974,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         : cached_rsrc(opus::make_buffer_rsrc(pointer, bytes, config)) {
 #if OPUS_HAS_ASYNC_LOAD_LDS
         raw_ptr = static_cast<const char*>(pointer);
-        raw_size = sizeof(Size) > 4 && static_cast<u64_t>(bytes) >> 32 ? ~0u : static_cast<unsigned>(bytes);
+        raw_size = impl::buffer_reach(bytes);
 #endif
     }
 
@@ -4889,7 +4982,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     OPUS_INLINE OPUS_D vector_type<vec> _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
         OPUS_CHECK_REACH(v_os, s_os);
         constexpr index_t bytes = base::template bytes_of<vec>;
-        if constexpr (bytes == sizeof(vector_type<vec>) && bytes == impl::widest(impl::load_widths, bytes) && bytes != 12) {
+        if constexpr (bytes == sizeof(vector_type<vec>) && bytes == impl::widest(impl::load_widths, bytes) &&
+                      bytes != 12) {
             return __builtin_bit_cast(vector_type<vec>, impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os));
         } else {
             vector_type<vec> value{};
@@ -4899,7 +4993,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     }
 
     template <index_t vec = 1, typename V, index_t aux = 0>
-    OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0,
+                                   number<aux> = {}) const {
         OPUS_CHECK_REACH(v_os, s_os);
         constexpr index_t bytes = base::template bytes_of<vec>;
         if constexpr (!base::template fits<vec, V>()) {
@@ -4913,12 +5008,14 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     // Starts a copy to LDS, which s_waitcnt_vmcnt waits for. `to` is the wave's address, or each lane's own place
     // behind it. `i_os` counts bytes, and moves both ends.
     template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
-    OPUS_INLINE OPUS_D void async_load(void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D void async_load(void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
+                                       number<aux> = {}) const {
         _async_load<vec, i_os, aux>(impl::lds_pointer<void>(impl::lds_address(to)), v_os * sizeof(T), s_os * sizeof(T));
     }
 
     template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
-    OPUS_INLINE OPUS_D void _async_load(OPUS_LDS_ADDR void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D void _async_load(OPUS_LDS_ADDR void* to, impl::offset_t v_os, impl::offset_t s_os = 0,
+                                        number<i_os> = {}, number<aux> = {}) const {
         constexpr index_t bytes = base::template bytes_of<vec>;
         unsigned address = reinterpret_cast<__UINTPTR_TYPE__>(to);
         if constexpr (!impl::hardware_places_lanes<bytes>) address += impl::step_to_lane<bytes>(address);
@@ -4927,35 +5024,38 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (copies_through_registers<vec>) opus::s_wait_dscnt<0 * vec>();
     }
 
-    template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0, impl::if_layout<From> = true>
-    OPUS_INLINE OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0,
+              impl::if_layout<From> = true>
+    OPUS_INLINE OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0,
+                                       number<i_os> = {}, number<aux> = {}) const {
         async_load_if<vec, impl::every_issue, From, To, i_os, aux>({}, lds, from, to, s_os);
     }
 
     // An issue that `wanted` turns down writes zeros where its data would have gone.
     template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
-    OPUS_D void async_load_if([[maybe_unused]] const Predicate& wanted, void* lds, const From& from, const To& to, impl::offset_t s_os = 0,
-                              number<i_os> = {}, number<aux> = {}) const {
+    OPUS_D void async_load_if([[maybe_unused]] const Predicate& wanted, void* lds, const From& from, const To& to,
+                              impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
         using all = impl::issues_of<vec, From>;
-        static_assert(impl::issues_of<vec, To>::count >= all::count, "async_load: the LDS layout has fewer elements than the global one");
-        constexpr index_t bytes = base::template bytes_of<vec>;
+        static_assert(impl::issues_of<vec, To>::count >= all::count,
+                      "async_load: the LDS layout has fewer elements than the global one");
+        constexpr index_t bytes = base::template bytes_of<vec>, bits = base::element_bits;
         constexpr bool always = __is_same(Predicate, impl::every_issue), placed = impl::hardware_places_lanes<bytes>;
         if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
-        impl::offset_t sources[all::count], targets[impl::issues_of<vec, To>::count];
+        const impl::offset_t from_origin = impl::issue_origin(from), to_origin = impl::issue_origin(to);
         [[maybe_unused]] bool passed[all::count];
-        impl::issue_offsets<vec, base::element_bits>(from, sources);
-        impl::issue_offsets<vec, base::element_bits>(to, targets);
         if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
 
         [[maybe_unused]] unsigned step = 0;
-        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + targets[0]);
+        if constexpr (!placed)
+            step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, 0));
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            unsigned address = impl::lds_address(lds) + targets[i];
+            unsigned address = impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, i);
             if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
             if constexpr (placed && !always) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
-            if (always || passed[i]) {
-                copy_to_lds<vec, i_os, aux>(address + step, sources[i], s_os * sizeof(T));
+            if (always || __builtin_expect(passed[i], 1)) {
+                copy_to_lds<vec, i_os, aux>(address + step, impl::issue_offset<vec, bits>(from, from_origin, i),
+                                            s_os * sizeof(T));
             } else if constexpr (!always) {
                 address += i_os + (placed ? opus::lane_id() * bytes : step);
                 impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
@@ -4966,18 +5066,21 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
-    OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
+                                       number<aux> = {}) const {
         return _atomic_add<vec, i_os * index_t(sizeof(T)), V, aux>(addend, v_os * sizeof(T), s_os * sizeof(T));
     }
 
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
-    OPUS_D vector_type<vec> _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    OPUS_D vector_type<vec> _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
+                                        number<i_os> = {}, number<aux> = {}) const {
         constexpr index_t length = vec * base::vector_size, together = sizeof(scalar_type) == 2 ? 2 : 1;
         constexpr bool half = is_any_of_v<scalar_type, bf16_t, _Float16, __fp16>;
         static_assert(__is_same(typename impl::traits<V>::element, scalar_type) && impl::traits<V>::length == length,
                       "atomic_add: the value must be vec elements of the buffer's type");
         constexpr bool supported = half ? length % 2 == 0 : sizeof(scalar_type) >= 4;
-        OPUS_REQUIRE(supported, "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
+        OPUS_REQUIRE(supported,
+                     "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
         OPUS_CHECK_REACH(v_os + i_os, s_os);
         if constexpr (supported) {
             vector_t<scalar_type, together> parts[length / together];
@@ -4997,11 +5100,11 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
         constexpr index_t count = impl::issues_of<vec, Layout>::count;
         impl::require_unit_stride<vec>(u);
-        impl::offset_t offsets[count];
+        const impl::offset_t origin = impl::issue_origin(u);
         vector_type<vec> parts[count];
-        impl::issue_offsets<vec>(u, offsets);
         impl::split_tile(addend, parts);
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], offsets[i], s_os);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i)
+            atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], impl::issue_offset<vec>(u, origin, i), s_os);
     }
 
     __amdgpu_buffer_rsrc_t cached_rsrc;
@@ -5013,18 +5116,23 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 private:
     // Such a copy ends in an LDS write, which a wait for loads does not cover, so it waits for that itself.
     template <index_t vec>
-    static constexpr bool copies_through_registers = !OPUS_HAS_ASYNC_LOAD_LDS && !impl::hardware_places_lanes<base::template bytes_of<vec>>;
+    static constexpr bool copies_through_registers =
+        !OPUS_HAS_ASYNC_LOAD_LDS && !impl::hardware_places_lanes<base::template bytes_of<vec>>;
 
-    template <index_t vec, index_t i_os, index_t aux> OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
+    template <index_t vec, index_t i_os, index_t aux>
+    OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
         constexpr index_t bytes = base::template bytes_of<vec>;
         // What does not fit the instruction's immediate is added to both addresses.
-        [[maybe_unused]] constexpr index_t immediate = i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
+        [[maybe_unused]] constexpr index_t immediate =
+                                               i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0,
+                                           rest = i_os - immediate;
         OPUS_CHECK_REACH(v_os + i_os, s_os);
 #if OPUS_HAS_ASYNC_LOAD_LDS
         impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + unsigned(s_os) + rest, to + rest);
 #else
         if constexpr (impl::hardware_places_lanes<bytes>) {
-            impl::buffer_load_to_lds(cached_rsrc, impl::lds_pointer<void>(to + rest), bytes, v_os + rest, s_os, immediate, aux);
+            impl::buffer_load_to_lds(cached_rsrc, impl::lds_pointer<void>(to + rest), bytes, v_os + rest, s_os,
+                                     immediate, aux);
         } else {
             impl::lds_write<bytes>(impl::lds_pointer<char>(to + i_os), _load<vec, aux>(v_os + i_os, s_os));
         }
@@ -5069,11 +5177,12 @@ inline constexpr index_t transposed_batch = 16;
 #define OPUS_TR_REST_OF_1(each)
 #define OPUS_TR_REST_OF_4(each) each(1) each(2) each(3)
 #define OPUS_TR_REST_OF_16(each) \
-    OPUS_TR_REST_OF_4(each) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) each(14) each(15)
-#define OPUS_TR_READ(rest)                                           \
-    asm volatile(OPUS_TR_TEXT(0) rest(OPUS_TR_TEXT) OPUS_TR_WAIT     \
-                 : [to0] OPUS_TR_RESULT(to[0]) rest(OPUS_TR_OUT)     \
-                 : [bits] "i"(bits)OPUS_TR_IN(0) rest(OPUS_TR_IN)    \
+    OPUS_TR_REST_OF_4(each)      \
+    each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) each(14) each(15)
+#define OPUS_TR_READ(rest)                                        \
+    asm volatile(OPUS_TR_TEXT(0) rest(OPUS_TR_TEXT) OPUS_TR_WAIT  \
+                 : [to0] OPUS_TR_RESULT(to[0]) rest(OPUS_TR_OUT)  \
+                 : [bits] "i"(bits)OPUS_TR_IN(0) rest(OPUS_TR_IN) \
                  : "memory")
 
 // Read i is at from[i] + Shifts::of(first + i).
@@ -5085,7 +5194,8 @@ OPUS_INLINE OPUS_D void transposed_reads(word<8>* to, const unsigned* from) {
     else if constexpr (batch == 4) OPUS_TR_READ(OPUS_TR_REST_OF_4);
     else OPUS_TR_READ(OPUS_TR_REST_OF_16);
 #endif
-    if constexpr (batch < count) impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
+    if constexpr (batch < count)
+        impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
 }
 
 }  // namespace opus::impl
@@ -5104,7 +5214,9 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     static constexpr index_t of(index_t issue) {
         if constexpr (traits<Layout>::is == kind::layout) {
             constexpr index_t narrow = Bits < 8 ? Bits : 8;
-            const index_t shift = Bits / narrow * (traits<Layout>::shift + Layout::geometry::template constant_distance<narrow>(issue * vec));
+            const index_t shift =
+                Bits / narrow *
+                (traits<Layout>::shift + Layout::geometry::template constant_distance<narrow>(issue * vec));
             if (shift >= 0 && shift <= largest_lds_shift) return shift;
         }
         return 0;
@@ -5120,19 +5232,25 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     using scalar_type = typename impl::traits<T>::element;
     template <index_t vec = 1> using vector_type = vector_t<scalar_type, vec * impl::traits<T>::length>;
 
-    OPUS_INLINE OPUS_D smem(const void* pointer) : ptr(reinterpret_cast<OPUS_LDS_ADDR char*>(reinterpret_cast<__UINTPTR_TYPE__>(pointer))) {}
+    OPUS_INLINE OPUS_D smem(const void* pointer)
+        : ptr(reinterpret_cast<OPUS_LDS_ADDR char*>(reinterpret_cast<__UINTPTR_TYPE__>(pointer))) {}
 
-    template <index_t vec = 1, index_t = 0> OPUS_INLINE OPUS_D vector_type<vec> _load(index_t v_os, index_t s_os = 0) const {
+    template <index_t vec = 1, index_t = 0>
+    OPUS_INLINE OPUS_D vector_type<vec> _load(index_t v_os, index_t s_os = 0) const {
         return impl::lds_read<base::template bytes_of<vec>, vector_type<vec>>(ptr + v_os + s_os);
     }
 
-    template <index_t vec = 1, typename V, index_t = 0> OPUS_INLINE OPUS_D void _store(const V& value, index_t v_os, index_t s_os = 0) const {
-        if constexpr (base::template fits<vec, V>()) impl::lds_write<base::template bytes_of<vec>>(ptr + v_os + s_os, value);
+    template <index_t vec = 1, typename V, index_t = 0>
+    OPUS_INLINE OPUS_D void _store(const V& value, index_t v_os, index_t s_os = 0) const {
+        if constexpr (base::template fits<vec, V>())
+            impl::lds_write<base::template bytes_of<vec>>(ptr + v_os + s_os, value);
     }
 
     // Transposing reads: each lane names 8 bytes, and gets one element from each of several lanes. All lanes must be
     // active. The result is ready on return, unless OPUS_UNWAITED_TR_LOAD is defined.
-    template <index_t vec = 1> OPUS_INLINE OPUS_D vector_type<vec> tr_load(index_t v_os) const { return _tr_load<vec>(v_os * sizeof(T)); }
+    template <index_t vec = 1> OPUS_INLINE OPUS_D vector_type<vec> tr_load(index_t v_os) const {
+        return _tr_load<vec>(v_os * sizeof(T));
+    }
 
     template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D vector_type<vec> _tr_load(index_t v_os) const {
         vector_type<vec> part[1];
@@ -5141,29 +5259,33 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         return part[0];
     }
 
-    template <index_t vec = 1, typename Layout, impl::if_layout<Layout> = true> OPUS_D auto tr_load(const Layout& u) const {
+    template <index_t vec = 1, typename Layout, impl::if_layout<Layout> = true>
+    OPUS_D auto tr_load(const Layout& u) const {
         constexpr index_t count = impl::issues_of<vec, Layout>::count;
         if constexpr (!impl::has_unit_stride<vec, Layout>()) impl::require_unit_stride<vec>(u);
+        const impl::offset_t origin = impl::issue_origin(u);
         index_t offsets[count];
         vector_type<vec> parts[count];
-        impl::issue_offsets<vec, base::element_bits>(u, offsets);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] =
+            impl::issue_offset<vec, base::element_bits>(u, origin, i);
         read_transposed<vec, impl::layout_shifts<Layout, vec, base::element_bits>>(parts, offsets);
         return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
     }
 
     // A lane that `wanted` turns down gets zeros. It still takes part in the read, since other lanes get its data.
-    template <index_t vec = 1, typename Predicate, typename Layout> OPUS_D auto tr_load_if(const Predicate& wanted, const Layout& u) const {
+    template <index_t vec = 1, typename Predicate, typename Layout>
+    OPUS_D auto tr_load_if(const Predicate& wanted, const Layout& u) const {
         using all = impl::issues_of<vec, Layout>;
         impl::require_unit_stride<vec>(u);
-        index_t offsets[all::count];
+        const impl::offset_t origin = impl::issue_origin(u);
         bool passed[all::count];
         vector_type<vec> parts[all::count];
-        impl::issue_offsets<vec, base::element_bits>(u, offsets);
         impl::predicate_for<vec, all>::test(wanted, passed);
         opus::static_for<all::count>([&](auto i) {
             constexpr index_t shift = impl::layout_shifts<Layout, vec, base::element_bits>::of(i.value);
             const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);
-            parts[i] = passing ? _tr_load<vec, shift>(offsets[i] - shift) : vector_type<vec>{};
+            parts[i] = passing ? _tr_load<vec, shift>(impl::issue_offset<vec, base::element_bits>(u, origin, i) - shift)
+                               : vector_type<vec>{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
                 opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
                 if (!passed[i]) parts[i] = vector_type<vec>{};
@@ -5176,17 +5298,23 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
 private:
     template <index_t vec, typename Shifts, index_t count>
-    OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count], [[maybe_unused]] const index_t* offsets) const {
+    OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count],
+                                            [[maybe_unused]] const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
-        [[maybe_unused]] constexpr bool shaped = base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
-        OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || vec < 0, OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
-        OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped, "tr_load on " OPUS_ARCH_NAME " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
+        [[maybe_unused]] constexpr bool shaped =
+            base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
+        OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || vec < 0,
+                     OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
+        OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped,
+                     "tr_load on " OPUS_ARCH_NAME
+                     " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
 #if OPUS_HAS_DS_READ_TR
         if constexpr (shaped) {
             unsigned addresses[count];
             impl::word<8> words[count];
             // For a plain layout this cancels, and leaves one address for all the reads.
-            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
+            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] =
+                reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
             impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
             __builtin_memcpy(parts, words, sizeof(words));
         }
@@ -5208,14 +5336,15 @@ template <typename> struct is_gmem : false_type {};
 template <typename> struct is_smem : false_type {};
 template <typename T> struct is_gmem<gmem<T>> : true_type {};
 template <typename T> struct is_smem<smem<T>> : true_type {};
-template <typename T> inline constexpr bool is_mem_v = is_gmem<__remove_cvref(T)>::value || is_smem<__remove_cvref(T)>::value;
+template <typename T>
+inline constexpr bool is_mem_v = is_gmem<__remove_cvref(T)>::value || is_smem<__remove_cvref(T)>::value;
 template <typename T> inline constexpr bool is_gmem_v = is_gmem<__remove_cvref(T)>::value;
 template <typename T> inline constexpr bool is_smem_v = is_smem<__remove_cvref(T)>::value;
 
-#define OPUS_FORWARD(operation, accepts)                                                                     \
+#define OPUS_FORWARD(operation, accepts)                                                                          \
     template <index_t vec = 1, typename Memory, typename... Args, std::enable_if_t<accepts<Memory>, bool> = true> \
-    OPUS_INLINE OPUS_D auto operation(Memory&& memory, Args&&... args) {                                     \
-        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                 \
+    OPUS_INLINE OPUS_D auto operation(Memory&& memory, Args&&... args) {                                          \
+        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                      \
     }
 OPUS_FORWARD(load, is_mem_v)
 OPUS_FORWARD(load_if, is_mem_v)
@@ -7456,8 +7585,8 @@ template <int...> OPUS_ABSENT OPUS_D int peers_along_y();
     using y_dim = opus::y_dim;
 
 // For namespace scope.
-#define OPUS_USING_COMMON_TYPES_ALL                                           \
-    OPUS_USING_COMMON_TYPES                                                   \
-    template <opus::index_t... Values> using seq = opus::seq<Values...>;      \
-    template <typename... Elements> using tup = opus::tuple<Elements...>;     \
+#define OPUS_USING_COMMON_TYPES_ALL                                       \
+    OPUS_USING_COMMON_TYPES                                               \
+    template <opus::index_t... Values> using seq = opus::seq<Values...>;  \
+    template <typename... Elements> using tup = opus::tuple<Elements...>; \
     template <opus::index_t Value> using num = opus::number<Value>;

@@ -11,10 +11,12 @@ template <typename T, index_t N> struct array {
     using storage = impl::choose<is_packed, unsigned char, value_type>;
     static constexpr index_t nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
     using reference = impl::choose<is_packed, impl::packed_reference<value_type, storage>, value_type&>;
-    using const_reference = impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
+    using const_reference =
+        impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
 
     array() = default;
-    template <typename... U, std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+    template <typename... U,
+              std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
     constexpr array(U&&... elements) {
         index_t position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
@@ -49,7 +51,8 @@ template <typename Wanted, typename... T> struct element_for {
     using type = Wanted;
 };
 template <typename First, typename... Rest> struct element_for<void, First, Rest...> {
-    using type = typename choose<(__is_same(First, Rest) && ...), remove_cvref<First>, std::common_type<First, Rest...>>::type;
+    using type =
+        typename choose<(__is_same(First, Rest) && ...), remove_cvref<First>, std::common_type<First, Rest...>>::type;
 };
 }  // namespace impl
 
@@ -61,12 +64,12 @@ template <typename Element = void, typename... T> constexpr auto make_array(cons
 }
 
 // A packed element comes back by value, any other by reference.
-#define OPUS_ARRAY_GET(constness)                                                           \
-    template <index_t I, typename T, index_t N>                                             \
-    OPUS_INLINE constexpr decltype(auto) get(constness array<T, N>& elements) {    \
-        static_assert(I >= 0 && I < N, "get: the index is out of range for this array");    \
-        if constexpr (array<T, N>::is_packed) return elements[I].get();                     \
-        else return (elements.content[I]);                                                  \
+#define OPUS_ARRAY_GET(constness)                                                        \
+    template <index_t I, typename T, index_t N>                                          \
+    OPUS_INLINE constexpr decltype(auto) get(constness array<T, N>& elements) {          \
+        static_assert(I >= 0 && I < N, "get: the index is out of range for this array"); \
+        if constexpr (array<T, N>::is_packed) return elements[I].get();                  \
+        else return (elements.content[I]);                                               \
     }
 OPUS_ARRAY_GET(const)
 OPUS_ARRAY_GET()

@@ -35,10 +35,9 @@ template <char... Digits> OPUS_INLINE constexpr auto operator""_I() {
 
 #define OPUS_UNARY(op) \
     template <index_t X> OPUS_INLINE constexpr number<(op X)> operator op(number<X>) { return {}; }
-#define OPUS_BINARY(op)                                                                \
-    template <index_t X, index_t Y>                                                    \
-    OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { \
-        return number<(X op Y)>{};                                                     \
+#define OPUS_BINARY(op)                                                                            \
+    template <index_t X, index_t Y> OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { \
+        return number<(X op Y)>{};                                                                 \
     }
 // clang-format off
 OPUS_UNARY(!) OPUS_UNARY(~) OPUS_UNARY(-) OPUS_UNARY(+)
@@ -49,14 +48,13 @@ OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
 #undef OPUS_UNARY
 #undef OPUS_BINARY
 
-#define OPUS_FUNCTOR(name, op)                                                       \
-    struct name {                                                                    \
-        template <typename X, typename Y = X>                                        \
-        OPUS_INLINE constexpr auto operator()(X left, Y right) const {      \
-            return left op right;                                                    \
-        }                                                                            \
+#define OPUS_FUNCTOR(name, op)                                                                               \
+    struct name {                                                                                            \
+        template <typename X, typename Y = X> OPUS_INLINE constexpr auto operator()(X left, Y right) const { \
+            return left op right;                                                                            \
+        }                                                                                                    \
     }
-OPUS_FUNCTOR(plus, +);
+            OPUS_FUNCTOR(plus, +);
 OPUS_FUNCTOR(minus, -);
 OPUS_FUNCTOR(multiplies, *);
 OPUS_FUNCTOR(divides, /);

@@ -45,9 +45,7 @@ template <typename T, typename Byte> struct packed_reference {
         if (may_straddle && shift + T::bits > 8) byte[1] = (byte[1] & keep >> 8) | put >> 8;
         return *this;
     }
-    constexpr const packed_reference& operator=(const packed_reference& other) const {
-        return *this = other.get();
-    }
+    constexpr const packed_reference& operator=(const packed_reference& other) const { return *this = other.get(); }
 };
 
 }  // namespace impl

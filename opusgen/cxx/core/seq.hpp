@@ -65,11 +65,8 @@ template <index_t I, index_t... Values> OPUS_INLINE constexpr index_t get(const 
     return value;
 }
 
-template <index_t First, index_t... Rest> constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) {
-    return {};
-}
-template <index_t... Left, index_t... Right>
-constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
+template <index_t First, index_t... Rest> constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) { return {}; }
+template <index_t... Left, index_t... Right> constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
     return {};
 }
 

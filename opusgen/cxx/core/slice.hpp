@@ -6,7 +6,8 @@ namespace opus {
 namespace impl {
 
 constexpr bool range_fits(index_t start, index_t step, index_t count, index_t length) {
-    return count == 0 || (unsigned(start) < unsigned(length) && unsigned(start + (count - 1) * step) < unsigned(length));
+    return count == 0 ||
+           (unsigned(start) < unsigned(length) && unsigned(start + (count - 1) * step) < unsigned(length));
 }
 
 // A vector or an array like C, of another length.
@@ -80,11 +81,12 @@ OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Boun
             if constexpr (is_tuple_v<target_t>) get<position>(target) = get<i.value>(source);
             else target[position] = get<i.value>(source);
         });
-    } else if constexpr (per_dword && bounds::step == 1 && (bounds::start | bounds::count) % (per_dword + !per_dword) == 0) {
+    } else if constexpr (per_dword && bounds::step == 1 &&
+                         (bounds::start | bounds::count) % (per_dword + !per_dword) == 0) {
         // Moving narrow elements one by one would leave permutes in the code.
         auto dwords = __builtin_bit_cast(vector_t<int, sizeof(target_t) / 4>, target);
-        impl::insert(dwords, __builtin_bit_cast(vector_t<int, sizeof(Source) / 4>, source), bounds::start / per_dword, 1,
-                     impl::iota<bounds::count / per_dword>{});
+        impl::insert(dwords, __builtin_bit_cast(vector_t<int, sizeof(Source) / 4>, source), bounds::start / per_dword,
+                     1, impl::iota<bounds::count / per_dword>{});
         target = __builtin_bit_cast(target_t, dwords);
     } else {
         impl::insert(target, source, bounds::start, bounds::step, impl::iota<bounds::count>{});

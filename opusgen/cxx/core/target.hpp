@@ -43,9 +43,9 @@ inline constexpr target_fact target_lds_bytes{OPUS_COMMON_LDS_BYTES, OPUS_AGREED
 inline constexpr target_fact target_fp8_fnuz{OPUS_COMMON_FP8_FNUZ, OPUS_AGREED_FP8_FNUZ};
 #endif
 
-__attribute__((error("the wave size, LDS size or fp8 range differs between this header's archs, so host code must "
-                     "name one: -DOPUS_HOST_ARCH=gfx942, or opus::archs::gfx942"))) OPUS_H_D_EXTERN void
-host_code_needs_an_arch();
+__attribute__((
+    error("the wave size, LDS size or fp8 range differs between this header's archs, so host code must "
+          "name one: -DOPUS_HOST_ARCH=gfx942, or opus::archs::gfx942"))) OPUS_H_D_EXTERN void host_code_needs_an_arch();
 
 // Makes a call at run time a compile error where the fact is a stand-in. Constant expressions pass.
 template <bool known> constexpr void require_known() {

@@ -99,8 +99,6 @@ template <typename T, int is = traits_of<T>::is>
 using if_container = std::enable_if_t<is != kind::other && is != kind::layout, index_t>;
 }
 template <typename C> OPUS_INLINE constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
-template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) {
-    return impl::traits_of<C>::length;
-}
+template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) { return impl::traits_of<C>::length; }
 
 }  // namespace opus

@@ -42,7 +42,8 @@ template <typename... T> struct traits<tuple<T...>> {
     using element = __type_pack_element<0, T..., void>;
 };
 
-template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
+template <typename Leaves, typename... T, typename... U>
+OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
     static_assert(sizeof...(T) == sizeof...(U), "a tuple takes one argument for each element");
     return {{static_cast<typename stored<T>::type>(OPUS_STORED(T, static_cast<U&&>(elements)))}...};
 }
@@ -57,12 +58,14 @@ template <typename... T> struct tuple : impl::leaves<impl::iota<sizeof...(T)>, t
     // With two parameters named, a copy passes over this constructor without deducing anything.
     template <typename A, typename B, typename... Rest>
     OPUS_INLINE constexpr tuple(A&& a, B&& b, Rest&&... rest)
-        : tuple::leaves(impl::store_all<typename tuple::leaves, T...>(static_cast<A&&>(a), static_cast<B&&>(b), static_cast<Rest&&>(rest)...)) {}
+        : tuple::leaves(impl::store_all<typename tuple::leaves, T...>(static_cast<A&&>(a), static_cast<B&&>(b),
+                                                                      static_cast<Rest&&>(rest)...)) {}
 };
 template <typename T> struct tuple<T> : impl::leaves<impl::iota<1>, typename impl::stored<T>::type> {
     tuple() = default;
     template <typename U, std::enable_if_t<!__is_same(__remove_cvref(U), tuple), bool> = true>
-    OPUS_INLINE constexpr tuple(U&& element) : tuple::leaves(impl::store_all<typename tuple::leaves, T>(static_cast<U&&>(element))) {}
+    OPUS_INLINE constexpr tuple(U&& element)
+        : tuple::leaves(impl::store_all<typename tuple::leaves, T>(static_cast<U&&>(element))) {}
 };
 template <typename T> tuple(const T&) -> tuple<T>;
 template <typename A, typename B, typename... Rest>
@@ -76,7 +79,8 @@ OPUS_INLINE constexpr auto make_tuple([[maybe_unused]] First&& first, [[maybe_un
     if constexpr (__is_empty(result)) {
         return result{};
     } else if constexpr (impl::is_index<first_t> && (impl::is_index<__remove_cvref(Rest)> && ...)) {
-        return __builtin_bit_cast(result, (typename result::base{{OPUS_STORED(first_t, first)}, {OPUS_STORED(__remove_cvref(Rest), rest)}...}));
+        return __builtin_bit_cast(result, (typename result::base{{OPUS_STORED(first_t, first)},
+                                                                 {OPUS_STORED(__remove_cvref(Rest), rest)}...}));
     } else {
         return result(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
     }
@@ -101,12 +105,12 @@ template <index_t I, typename... T> struct tuple_element<I, tuple<T...>> {
 template <index_t I, typename Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
 
 // An empty element comes back by value, any other by reference.
-#define OPUS_TUPLE_GET(constness, reference)                                                               \
-    template <index_t I, typename... T>                                                                    \
-    OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) { \
-        static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");        \
-        using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                    \
-        if constexpr (__is_empty(element)) return element{};                                               \
+#define OPUS_TUPLE_GET(constness, reference)                                                                           \
+    template <index_t I, typename... T>                                                                                \
+    OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) {                     \
+        static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");                    \
+        using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                     \
+        if constexpr (__is_empty(element)) return element{};                                                           \
         else return static_cast<constness element reference>(static_cast<constness impl::leaf<I, element>&>(t).value); \
     }
 OPUS_TUPLE_GET(const, &)

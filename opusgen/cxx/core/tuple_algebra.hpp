@@ -45,7 +45,8 @@ constexpr index_t part_end(const index_t* lengths, index_t position) {
 template <typename... Part, index_t... I>
 OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
     [[maybe_unused]] constexpr index_t lengths[] = {traits<Part>::length...};
-    return opus::make_tuple(get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
+    return opus::make_tuple(
+        get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
 }
 
 // The positions of a mask's set bits. Tuples with the same pattern share the instantiation.
@@ -193,10 +194,10 @@ template <typename X, typename Y> OPUS_INLINE constexpr auto embed(const X& x, c
     static_assert(impl::traits<X>::length == impl::traits<Y>::length, "embed: both need the same size");
     return impl::dot(x, y, impl::iota<impl::traits<X>::length>{});
 }
-template <typename... X, typename... Y>
-OPUS_INLINE constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
+template <typename... X, typename... Y> OPUS_INLINE constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
     static_assert(sizeof...(X) == sizeof...(Y), "embed: both need the same size");
-    if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...)) return number<(0 + ... + (X::value * Y::value))>{};
+    if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...))
+        return number<(0 + ... + (X::value * Y::value))>{};
     else return impl::dot(x, y, impl::iota<sizeof...(X)>{});
 }
 template <typename X, typename Y, index_t... I> constexpr auto embed(const X& x, const Y& y, seq<I...>) {

@@ -38,10 +38,12 @@ struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
 template <typename Stride, typename Groups, typename Factors, typename = types_at<Stride, Groups>> struct scaling;
 template <typename Stride, index_t... Group, index_t... Factor, typename... X>
 struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, tuple<X...>> {
-    using type = tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
+    using type =
+        tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
 
     OPUS_INLINE static constexpr type of(const Stride& x_stride) {
-        return __builtin_bit_cast(type, (typename type::base{{OPUS_STORED(X, Factor * OPUS_INTEGER_AT(x_stride, Group, X))}...}));
+        return __builtin_bit_cast(
+            type, (typename type::base{{OPUS_STORED(X, Factor * OPUS_INTEGER_AT(x_stride, Group, X))}...}));
     }
 };
 
@@ -56,7 +58,8 @@ struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>>
     using type = tuple<choose<__is_same(Tag, p_dim), C, underscore>...>;
 
     OPUS_INLINE static constexpr type of(const Coord& coord) {
-        return __builtin_bit_cast(type, (typename type::base{{__builtin_choose_expr(__is_same(Tag, p_dim), OPUS_LEAF(coord, Source, C), nothing{})}...}));
+        return __builtin_bit_cast(type, (typename type::base{{__builtin_choose_expr(
+                                            __is_same(Tag, p_dim), OPUS_LEAF(coord, Source, C), nothing{})}...}));
     }
 };
 
@@ -90,8 +93,10 @@ template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride([[ma
 
 // A stride for each fine axis, from a stride for each axis of the tensor.
 template <typename... Group, typename Shape, typename Stride>
-OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape, const Stride& x_stride) {
-    static_assert(impl::traits<Stride>::length == sizeof...(Group), "unfold_x_stride: give one stride for each group of dims");
+OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape,
+                                           const Stride& x_stride) {
+    static_assert(impl::traits<Stride>::length == sizeof...(Group),
+                  "unfold_x_stride: give one stride for each group of dims");
     if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {
         return opus::unfold_x_stride(dims, impl::as_tuple(shape), opus::explode_tuple(impl::as_tuple(x_stride)));
     } else {
@@ -107,7 +112,8 @@ OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_
 }
 
 // Puts a thread's coordinates at the p_dims and leaves the y_dims open: ((p, y), (y, p)) and (a, b) give (a, _, _, b).
-template <typename Dims, typename Coord> OPUS_INLINE constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
+template <typename Dims, typename Coord>
+OPUS_INLINE constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) {
     using tags = typename impl::flattened<Dims>::type;
     constexpr impl::position_mask spread = impl::positions_of<p_dim, tags>;
     if constexpr (__builtin_popcountll(spread) != impl::traits<Coord>::length) {
@@ -126,14 +132,18 @@ template <typename Dims, typename Coord> OPUS_INLINE constexpr auto unfold_p_coo
 template <typename Shape, typename Dims, typename Target>
 OPUS_INLINE constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Target target) {
     using tags = typename impl::flattened<Dims>::type;
-    static_assert(impl::traits<Shape>::length == impl::traits<tags>::length, "pickup_shape: the shape needs one extent for each dim");
-    if constexpr (impl::traits<Shape>::is == impl::kind::seq) return opus::pickup_shape(opus::to_tuple(shape), dims, target);
+    static_assert(impl::traits<Shape>::length == impl::traits<tags>::length,
+                  "pickup_shape: the shape needs one extent for each dim");
+    if constexpr (impl::traits<Shape>::is == impl::kind::seq)
+        return opus::pickup_shape(opus::to_tuple(shape), dims, target);
     else return impl::select(shape, typename impl::set_bits<impl::positions_of<Target, tags>>::type{});
 }
 
 // Groups a shape as `dims` is grouped.
-template <typename Shape, typename... Group> constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
-    return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{}, impl::iota<sizeof...(Group)>{});
+template <typename Shape, typename... Group>
+constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
+    return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{},
+                         impl::iota<sizeof...(Group)>{});
 }
 
 }  // namespace opus

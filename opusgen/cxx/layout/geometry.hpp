@@ -22,18 +22,22 @@ template <typename Shape, typename Stride, typename Coord, typename Axes, typena
           typename = types_at<Stride, OpenAxes>>
 struct geometry;
 template <typename... N, typename... S, typename... C, index_t... Axis, index_t... Open, typename... OpenS>
-struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>, tuple<OpenS...>> {
+struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>,
+                tuple<OpenS...>> {
     using stride_t = tuple<S...>;
     using coord_t = tuple<C...>;
-    static constexpr index_t open_rank = sizeof...(Open), last_open = 63 - __builtin_clzll((1ull | ... | (1ull << Open)));
+    static constexpr index_t open_rank = sizeof...(Open),
+                             last_open = 63 - __builtin_clzll((1ull | ... | (1ull << Open)));
     // Of the last open axis. 0 if it is not a constant, or if there is no such axis.
     static constexpr index_t last_stride = constant_value<__type_pack_element<open_rank, void, OpenS...>>;
 
     template <index_t last_scale, typename... Y>
-    static constexpr index_t constant_offset = (0 + ... + (constant_value<S> * constant_value<C>)) +
+    static constexpr index_t constant_offset =
+        (0 + ... + (constant_value<S> * constant_value<C>)) +
         (0 + ... + (constant_value<OpenS> * constant_value<Y> * (Open == last_open ? last_scale : 1)));
 
-    OPUS_INLINE static constexpr auto origin([[maybe_unused]] const stride_t& stride, [[maybe_unused]] const coord_t& coord) {
+    OPUS_INLINE static constexpr auto origin([[maybe_unused]] const stride_t& stride,
+                                             [[maybe_unused]] const coord_t& coord) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
@@ -57,15 +61,19 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
     // an element counts Bits / 8.
 #define OPUS_STEPS index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)
     static constexpr bool has_variable_stride = !(__is_empty(OpenS) && ...);
-    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t constant_distance([[maybe_unused]] unsigned element) {
+    template <index_t Bits = 8>
+    OPUS_INLINE static constexpr index_t constant_distance([[maybe_unused]] unsigned element) {
         return (0 + ... + (constant_value<OpenS> * OPUS_STEPS));
     }
     template <index_t Bits = 8>
-    OPUS_INLINE static constexpr auto variable_distance([[maybe_unused]] const stride_t& stride, [[maybe_unused]] unsigned element) {
-        return (0 + ... + __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
+    OPUS_INLINE static constexpr auto variable_distance([[maybe_unused]] const stride_t& stride,
+                                                        [[maybe_unused]] unsigned element) {
+        return (0 + ... +
+                __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
     }
 #undef OPUS_STEPS
-    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t distance(const stride_t& stride, unsigned element) {
+    template <index_t Bits = 8>
+    OPUS_INLINE static constexpr index_t distance(const stride_t& stride, unsigned element) {
         return variable_distance<Bits>(stride, element) + constant_distance<Bits>(element);
     }
 };
@@ -79,7 +87,7 @@ template <typename... N> struct full_coord<tuple<N...>, false_type> {
 };
 
 template <typename Shape, typename Stride, typename Coord, typename Full = typename full_coord<Shape, Coord>::type>
-using geometry_for = geometry<Shape, Stride, Full, iota<traits<Shape>::length>,
-                              typename set_bits<positions_of<underscore, Full>>::type>;
+using geometry_for =
+    geometry<Shape, Stride, Full, iota<traits<Shape>::length>, typename set_bits<positions_of<underscore, Full>>::type>;
 
 }  // namespace opus::impl

@@ -6,7 +6,8 @@ namespace opus {
 namespace impl {
 
 // The extents of the open axes. A layout that has none, or has no coordinate, is a single element.
-template <typename Layout, typename Geometry = geometry_for<typename Layout::Shape, typename Layout::Stride, typename Layout::Coord>,
+template <typename Layout,
+          typename Geometry = geometry_for<typename Layout::Shape, typename Layout::Stride, typename Layout::Coord>,
           bool single = __is_same(typename Layout::Coord, false_type) || Geometry::open_rank == 0>
 struct issue_space_of {
     using type = typename Geometry::open_shape;
@@ -35,11 +36,13 @@ template <index_t vec, index_t... Extent, index_t... Axis>
 struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>> {
     static constexpr index_t rank = sizeof...(Extent), extents[rank] = {Extent...};
     using points = iota<(1 * ... * Extent)>;
-    template <typename Column, bool scaled> using argument = typename choose<scaled, widened<vec, Column>, remove_cvref<Column>>::type;
+    template <typename Column, bool scaled>
+    using argument = typename choose<scaled, widened<vec, Column>, remove_cvref<Column>>::type;
     using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
                                         Axis == rank - 1 && Extent != 1>...>;
 };
-template <index_t vec, typename Issues> using predicate_for = typename predicate_calls<vec, typename Issues::space>::type;
+template <index_t vec, typename Issues>
+using predicate_for = typename predicate_calls<vec, typename Issues::space>::type;
 
 }  // namespace impl
 
@@ -79,7 +82,8 @@ template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin([[maybe_u
 // An issue's offset; given the Bits of an element, in bytes. It is a sum that ends in its constant part, which can
 // then become the instruction's immediate.
 template <index_t vec, index_t Bits = 8, typename Layout>
-OPUS_INLINE constexpr offset_t issue_offset([[maybe_unused]] const Layout& u, [[maybe_unused]] offset_t origin, [[maybe_unused]] index_t issue) {
+OPUS_INLINE constexpr offset_t issue_offset([[maybe_unused]] const Layout& u, [[maybe_unused]] offset_t origin,
+                                            [[maybe_unused]] index_t issue) {
     using known = traits<Layout>;
     constexpr index_t narrow = Bits < 8 ? Bits : 8;
     constexpr wrapping_offset_t unit = Bits / narrow;
@@ -95,13 +99,15 @@ OPUS_INLINE constexpr offset_t issue_offset([[maybe_unused]] const Layout& u, [[
         offset_t variable = origin, constant = known::shift;
         if constexpr (Layout::has_coord) {
             constant += geometry::template constant_distance<narrow>(issue * vec);
-            if constexpr (geometry::has_variable_stride) variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), issue * vec);
+            if constexpr (geometry::has_variable_stride)
+                variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), issue * vec);
         }
         return unit * variable + unit * constant;
     }
 }
 
-template <index_t vec, index_t count, typename Layout> constexpr void issue_offsets(const Layout& u, index_t (&offsets)[count]) {
+template <index_t vec, index_t count, typename Layout>
+constexpr void issue_offsets(const Layout& u, index_t (&offsets)[count]) {
     const offset_t origin = impl::issue_origin(u);
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec>(u, origin, i);
 }
@@ -127,20 +133,24 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
         impl::issue_offsets<Vec>(u, offsets.content);
     }
-    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride,
+                            const typename base::Coord& coord = {})
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
     template <typename... Y> OPUS_INLINE constexpr index_t operator()([[maybe_unused]] Y... y) const {
-        constexpr index_t width = (0 + ... + impl::issue_width<Y>), last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
+        constexpr index_t width = (0 + ... + impl::issue_width<Y>),
+                          last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
         if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
             return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
         } else if constexpr (!base::has_coord || !impl::coordinates<typename base::geometry, sizeof...(Y)>::apply) {
-            static_assert(base::has_coord || impl::never<Y...>, "a cached layout needs a coord whose underscores mark what to cache");
+            static_assert(base::has_coord || impl::never<Y...>,
+                          "a cached layout needs a coord whose underscores mark what to cache");
             return offsets.content[0];
         } else {
-            static_assert(last * (width ? width : Vec) < impl::issues_of<Vec, base>::row,
-                          "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
+            static_assert(
+                last * (width ? width : Vec) < impl::issues_of<Vec, base>::row,
+                "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
             return element_offset(base::geometry::template element_at<(width ? width : Vec)>(OPUS_INTEGER(Y, y)...));
         }
     }
@@ -151,7 +161,8 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         if constexpr (!base::has_coord) {
             return offsets.content[0];
         } else {
-            return offsets.content[element / Vec] + geometry::template distance<Bits>(OPUS_STRIDE_OF(*this, base), element) -
+            return offsets.content[element / Vec] +
+                   geometry::template distance<Bits>(OPUS_STRIDE_OF(*this, base), element) -
                    geometry::distance(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
         }
     }

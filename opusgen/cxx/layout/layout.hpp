@@ -7,19 +7,22 @@ namespace opus {
 
 // The strides and the coordinate of layout `u`, of type L, without instantiating a function.
 #define OPUS_STRIDE_OF(u, L) OPUS_ELEMENT(u, 1, typename L::Stride)
-#define OPUS_COORD_OF(u, L) \
-    __builtin_choose_expr(__is_empty(typename L::Coord), typename L::geometry::coord_t{}, OPUS_LEAF(u, 2, typename L::Coord))
+#define OPUS_COORD_OF(u, L)                                                               \
+    __builtin_choose_expr(__is_empty(typename L::Coord), typename L::geometry::coord_t{}, \
+                          OPUS_LEAF(u, 2, typename L::Coord))
 
 namespace impl {
 template <typename Layout, typename... Y, index_t... I>
-OPUS_INLINE constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y,
+                                         indices<index_t, I...>) {
     return u(OPUS_ELEMENT(y, I, Y)...);
 }
 
 // A layout with no open axis takes any coordinates and ignores them: a predicate passes it zeros.
 template <typename Geometry, index_t given> struct coordinates {
-    static_assert(Geometry::open_rank == 0 || given == Geometry::open_rank,
-                  "a layout takes one coordinate for each open dimension: each underscore, or each axis if it has no coord");
+    static_assert(
+        Geometry::open_rank == 0 || given == Geometry::open_rank,
+        "a layout takes one coordinate for each open dimension: each underscore, or each axis if it has no coord");
     static constexpr bool apply = Geometry::open_rank != 0 && given == Geometry::open_rank;
 };
 }  // namespace impl
@@ -33,14 +36,16 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     static constexpr bool has_coord = !__is_same(Coord, false_type);
     static constexpr index_t rank = impl::traits<Shape>::length;
     static_assert(impl::traits<Stride>::length == rank, "a layout needs one stride for each extent of its shape");
-    static_assert(!has_coord || impl::traits<Coord>::length == rank, "a layout's coord needs one entry for each extent of its shape");
+    static_assert(!has_coord || impl::traits<Coord>::length == rank,
+                  "a layout's coord needs one entry for each extent of its shape");
     using geometry = impl::geometry_for<Shape, Stride, Coord>;
     static constexpr index_t coord_rank = has_coord ? rank - geometry::open_rank : rank;
 
-    OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) : base(shape, stride, coord) {}
+    OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {})
+        : base(shape, stride, coord) {}
 
     // shape() is the whole tuple, and shape<I>() one extent.
-#define OPUS_PART(name, position)                                                                \
+#define OPUS_PART(name, position)                                                              \
     template <int... I> constexpr decltype(auto) name() { return get<position, I...>(*this); } \
     template <int... I> constexpr decltype(auto) name() const { return get<position, I...>(*this); }
     OPUS_PART(shape, 0)
@@ -64,7 +69,9 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
         }
     }
 
-    OPUS_INLINE constexpr auto origin() const { return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout)); }
+    OPUS_INLINE constexpr auto origin() const {
+        return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout));
+    }
     template <index_t last_scale, typename... Y> OPUS_INLINE constexpr auto offset_at(Y... y) const {
         return origin() + geometry::template displacement<last_scale>(OPUS_STRIDE_OF(*this, layout), y...);
     }
@@ -75,12 +82,14 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE constexpr explicit layout_linear(const base& u) : base(u) {}
-    constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride,
+                            const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
         // The first branch is the second's common case, without a further instantiation for each call.
-        if constexpr (sizeof...(Y) == base::geometry::open_rank && ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
+        if constexpr (sizeof...(Y) == base::geometry::open_rank &&
+                      ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
             return linear_offset + base::template offset_at<1>(impl::constant_value<Y>...);
         } else {
             const auto offset = base::operator()(y...);
@@ -107,7 +116,8 @@ template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Lay
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE constexpr layout_shifted(const base& u) : base(u) {}
-    constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride, const typename base::Coord& coord = {})
+    constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride,
+                             const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
@@ -130,8 +140,10 @@ template <typename Unshifted, index_t Caching, index_t Shift> struct layout_trai
 };
 template <typename N, typename S, typename C> struct traits<layout<N, S, C>> : layout_traits<layout<N, S, C>, -1, 0> {};
 template <typename L> struct traits<layout_linear<L>> : layout_traits<layout_linear<L>, 0, 0> {};
-template <index_t vec, typename L> struct traits<layout_cached<vec, L>> : layout_traits<layout_cached<vec, L>, vec, 0> {};
-template <typename L, index_t N> struct traits<layout_shifted<L, N>> : layout_traits<__remove_cvref(L), traits_of<L>::caching, N> {};
+template <index_t vec, typename L>
+struct traits<layout_cached<vec, L>> : layout_traits<layout_cached<vec, L>, vec, 0> {};
+template <typename L, index_t N>
+struct traits<layout_shifted<L, N>> : layout_traits<__remove_cvref(L), traits_of<L>::caching, N> {};
 }  // namespace impl
 
 template <typename T> struct is_layout : bool_constant<impl::traits<T>::is == impl::kind::layout> {};
@@ -155,13 +167,16 @@ template <index_t cached_vec = 0, typename Shape, typename Stride, typename Coor
 OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
     namespace kind = impl::kind;
     using impl::traits;
-    static_assert(traits<Stride>::is != kind::other && (traits<Coord>::is != kind::other || __is_same(Coord, false_type)),
-                  "make_layout: the strides and the coord must be tuples");
-    if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple && traits<Stride>::is != kind::seq &&
+    static_assert(
+        traits<Stride>::is != kind::other && (traits<Coord>::is != kind::other || __is_same(Coord, false_type)),
+        "make_layout: the strides and the coord must be tuples");
+    if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple &&
+                  traits<Stride>::is != kind::seq &&
                   (traits<Coord>::is == kind::tuple || traits<Coord>::is == kind::other)) {
         using plain = layout<Shape, Stride, Coord>;
-        const auto u = __builtin_bit_cast(plain, (typename plain::leaves{
-            {OPUS_STORED(Shape, shape)}, {OPUS_STORED(Stride, stride)}, {OPUS_STORED(Coord, coord)}}));
+        const auto u = __builtin_bit_cast(
+            plain, (typename plain::leaves{
+                       {OPUS_STORED(Shape, shape)}, {OPUS_STORED(Stride, stride)}, {OPUS_STORED(Coord, coord)}}));
         if constexpr (cached_vec < 0) return u;
         else if constexpr (cached_vec == 0) return layout_linear<plain>(u);
         else return layout_cached<cached_vec, plain>(u);
@@ -180,14 +195,16 @@ OPUS_INLINE constexpr auto make_layout_packed(const Shape& shape, const Coord& c
 template <index_t cached_vec = 0, typename First, typename... Rest,
           std::enable_if_t<sizeof...(Rest) == 0 || impl::traits<First>::is == impl::kind::other, bool> = true>
 constexpr auto make_layout(const First& first, const Rest&... rest) {
-    if constexpr (impl::traits<First>::is == impl::kind::other) return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
+    if constexpr (impl::traits<First>::is == impl::kind::other)
+        return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
     else return opus::make_layout_packed<cached_vec>(first);
 }
 
 // One thread's part of a tensor whose layout is `whole`.
 template <index_t cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
 constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
-    return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()), opus::unfold_p_coord(dims, p_coord));
+    return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()),
+                                         opus::unfold_p_coord(dims, p_coord));
 }
 
 template <typename Layout, typename Coord> constexpr auto coord_to_linear(const Layout& u, const Coord& coord) {

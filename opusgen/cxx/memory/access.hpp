@@ -35,10 +35,12 @@ template <typename Memory, typename Element> struct access {
     // A scalar fills all `vec` elements.
     template <index_t vec = 1, typename V, index_t aux = 0>
     OPUS_INLINE OPUS_D void store(const V& value, offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
-        static_assert(__is_same(typename traits<V>::element, scalar_type), "store: the value's element type must be the memory's; cast it first");
+        static_assert(__is_same(typename traits<V>::element, scalar_type),
+                      "store: the value's element type must be the memory's; cast it first");
         const auto& self = *static_cast<const Memory*>(this);
         if constexpr (traits<V>::is == kind::other) {
-            self.template _store<vec, vector_type<vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value), v_os * sizeof(T), s_os * sizeof(T));
+            self.template _store<vec, vector_type<vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value),
+                                                             v_os * sizeof(T), s_os * sizeof(T));
         } else {
             self.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         }
@@ -57,7 +59,8 @@ template <typename Memory, typename Element> struct access {
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     // Expecting issues to pass keeps them in line, under the EXEC mask, with no branch around each.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
-    OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+    OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0,
+                        number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
         const offset_t origin = impl::issue_origin(u);
@@ -79,7 +82,8 @@ template <typename Memory, typename Element> struct access {
     }
 
     template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
-    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
+                         number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
         const offset_t origin = impl::issue_origin(u);
@@ -92,7 +96,8 @@ template <typename Memory, typename Element> struct access {
             const offset_t at = impl::issue_offset<vec, element_bits>(u, origin, i);
             if (!always && __builtin_expect(!passed[i], 0)) continue;
             if constexpr (has_unit_stride<vec, Layout>()) {
-                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], at, s_os * sizeof(T));
+                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], at,
+                                                                                              s_os * sizeof(T));
             } else {
                 scatter<vec, aux>(parts[i], at, impl::last_stride(u), s_os);
             }
@@ -104,7 +109,8 @@ protected:
     template <index_t vec> static constexpr index_t bytes_of = (vec * vector_size * bits_of<scalar_type> + 7) / 8;
 
     template <index_t vec, typename V> static constexpr bool fits() {
-        static_assert(traits<V>::length == vec * vector_size, "store: the value's size must be vec times that of the memory's element");
+        static_assert(traits<V>::length == vec * vector_size,
+                      "store: the value's size must be vec times that of the memory's element");
         static_assert(vec * vector_size == 1 || vec * vector_size * bits_of<scalar_type> % 8 == 0,
                       "store: these elements end within a byte, whose other bits would be lost; store whole bytes");
         return traits<V>::length == vec * vector_size;
@@ -112,27 +118,32 @@ protected:
 
 private:
     // An issue whose stride is not known to be 1. `at` counts bytes.
-    template <index_t vec, index_t aux> OPUS_D vector_type<vec> gather(offset_t at, index_t stride, offset_t s_os) const {
+    template <index_t vec, index_t aux>
+    OPUS_D vector_type<vec> gather(offset_t at, index_t stride, offset_t s_os) const {
         const auto& self = *static_cast<const Memory*>(this);
         if (stride == 1) return self.template _load<vec, aux>(at, s_os * sizeof(T));
         vector_type<1> elements[vec];
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] = self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] =
+            self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
         return impl::join_parts<vector_type<vec>>(elements);
     }
-    template <index_t vec, index_t aux> OPUS_D void scatter(const vector_type<vec>& part, offset_t at, index_t stride, offset_t s_os) const {
+    template <index_t vec, index_t aux>
+    OPUS_D void scatter(const vector_type<vec>& part, offset_t at, index_t stride, offset_t s_os) const {
         const auto& self = *static_cast<const Memory*>(this);
         if (stride == 1) return self.template _store<vec, vector_type<vec>, aux>(part, at, s_os * sizeof(T));
         vector_type<1> elements[vec];
         impl::split_tile(part, elements);
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i)
+            self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
     }
 };
 
 // For operations that move an issue as one block, and so cannot gather.
 template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
     if constexpr (!has_unit_stride<vec, Layout>()) {
-        static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
-                      "with vec above 1, async_load, tr_load and atomic_add need stride 1 on the layout's last open dimension");
+        static_assert(
+            !is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
+            "with vec above 1, async_load, tr_load and atomic_add need stride 1 on the layout's last open dimension");
         if (impl::last_stride(u) != 1) __builtin_trap();
     }
 }

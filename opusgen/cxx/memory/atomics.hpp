@@ -17,10 +17,12 @@ OPUS_D_EXTERN impl::native_vector<__bf16, 2> llvm_amdgcn_raw_buffer_atomic_fadd_
 
 namespace impl {
 
-OPUS_D_EXTERN unsigned buffer_compare_swap(unsigned value, unsigned expected, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
-    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i32");
-OPUS_D_EXTERN u64_t buffer_compare_swap(u64_t value, u64_t expected, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
-    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i64");
+OPUS_D_EXTERN unsigned buffer_compare_swap(unsigned value, unsigned expected, __amdgpu_buffer_rsrc_t, int lane_offset,
+                                           int wave_offset,
+                                           int aux) __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i32");
+OPUS_D_EXTERN u64_t buffer_compare_swap(u64_t value, u64_t expected, __amdgpu_buffer_rsrc_t, int lane_offset,
+                                        int wave_offset,
+                                        int aux) __asm("llvm.amdgcn.raw.ptr.buffer.atomic.cmpswap.i64");
 
 // What one atomic instruction works on: a 32-bit or 64-bit scalar, or a pair of 16-bit floats.
 template <typename Scalar>
@@ -31,26 +33,33 @@ using atomic_operand =
 template <typename Operand> using atomic_add_function = Operand (*)(Operand, __amdgpu_buffer_rsrc_t, int, int, int);
 template <typename Operand, typename = void> inline constexpr bool has_atomic_add = false;
 template <typename Operand>
-inline constexpr bool has_atomic_add<Operand, decltype(void(static_cast<atomic_add_function<Operand>>(&buffer_atomic_add)))> = true;
+inline constexpr bool
+    has_atomic_add<Operand, decltype(void(static_cast<atomic_add_function<Operand>>(&buffer_atomic_add)))> = true;
 
-template <index_t aux, typename V> OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
+template <index_t aux, typename V>
+OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
     using scalar = typename traits<V>::element;
     using operand = atomic_operand<scalar>;
     if constexpr (!OPUS_DEVICE_PASS) {
         return addend;
     } else if constexpr (has_atomic_add<operand>) {
-        return __builtin_bit_cast(V, impl::buffer_atomic_add(__builtin_bit_cast(operand, addend), buffer, lane_offset, wave_offset, aux));
+        return __builtin_bit_cast(
+            V, impl::buffer_atomic_add(__builtin_bit_cast(operand, addend), buffer, lane_offset, wave_offset, aux));
     } else {
-        // Comparing bits, not values, lets the loop end on NaN. Past the buffer's end both reads give 0, so it ends too.
+        // Comparing bits, not values, lets the loop end on NaN. Past the buffer's end both reads give 0, so it ends
+        // too.
         using bits = choose<sizeof(V) == 8, u64_t, unsigned>;
-        bits seen = __builtin_bit_cast(bits, impl::buffer_load<sizeof(V), 0>(buffer, lane_offset, wave_offset)), expected;
+        bits seen = __builtin_bit_cast(bits, impl::buffer_load<sizeof(V), 0>(buffer, lane_offset, wave_offset)),
+             expected;
         do {
             expected = seen;
             V sum = __builtin_bit_cast(V, expected);
             if constexpr (sizeof(scalar) > 2) sum += addend;
-            else if constexpr (__is_same(scalar, bf16_t)) sum = opus::cast<scalar>(opus::cast<float>(sum) + opus::cast<float>(addend), number<0>{});
+            else if constexpr (__is_same(scalar, bf16_t))
+                sum = opus::cast<scalar>(opus::cast<float>(sum) + opus::cast<float>(addend), number<0>{});
             else sum = opus::cast<scalar>(opus::cast<float>(sum) + opus::cast<float>(addend));
-            seen = impl::buffer_compare_swap(__builtin_bit_cast(bits, sum), expected, buffer, lane_offset, wave_offset, aux);
+            seen = impl::buffer_compare_swap(__builtin_bit_cast(bits, sum), expected, buffer, lane_offset, wave_offset,
+                                             aux);
         } while (seen != expected);
         return __builtin_bit_cast(V, seen);
     }

@@ -10,14 +10,15 @@ template <typename> struct is_gmem : false_type {};
 template <typename> struct is_smem : false_type {};
 template <typename T> struct is_gmem<gmem<T>> : true_type {};
 template <typename T> struct is_smem<smem<T>> : true_type {};
-template <typename T> inline constexpr bool is_mem_v = is_gmem<__remove_cvref(T)>::value || is_smem<__remove_cvref(T)>::value;
+template <typename T>
+inline constexpr bool is_mem_v = is_gmem<__remove_cvref(T)>::value || is_smem<__remove_cvref(T)>::value;
 template <typename T> inline constexpr bool is_gmem_v = is_gmem<__remove_cvref(T)>::value;
 template <typename T> inline constexpr bool is_smem_v = is_smem<__remove_cvref(T)>::value;
 
-#define OPUS_FORWARD(operation, accepts)                                                                     \
+#define OPUS_FORWARD(operation, accepts)                                                                          \
     template <index_t vec = 1, typename Memory, typename... Args, std::enable_if_t<accepts<Memory>, bool> = true> \
-    OPUS_INLINE OPUS_D auto operation(Memory&& memory, Args&&... args) {                                     \
-        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                 \
+    OPUS_INLINE OPUS_D auto operation(Memory&& memory, Args&&... args) {                                          \
+        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                      \
     }
 OPUS_FORWARD(load, is_mem_v)
 OPUS_FORWARD(load_if, is_mem_v)

@@ -26,7 +26,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     OPUS_INLINE OPUS_D vector_type<vec> _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
         OPUS_CHECK_REACH(v_os, s_os);
         constexpr index_t bytes = base::template bytes_of<vec>;
-        if constexpr (bytes == sizeof(vector_type<vec>) && bytes == impl::widest(impl::load_widths, bytes) && bytes != 12) {
+        if constexpr (bytes == sizeof(vector_type<vec>) && bytes == impl::widest(impl::load_widths, bytes) &&
+                      bytes != 12) {
             return __builtin_bit_cast(vector_type<vec>, impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os));
         } else {
             vector_type<vec> value{};
@@ -36,7 +37,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     }
 
     template <index_t vec = 1, typename V, index_t aux = 0>
-    OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0,
+                                   number<aux> = {}) const {
         OPUS_CHECK_REACH(v_os, s_os);
         constexpr index_t bytes = base::template bytes_of<vec>;
         if constexpr (!base::template fits<vec, V>()) {
@@ -50,12 +52,14 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     // Starts a copy to LDS, which s_waitcnt_vmcnt waits for. `to` is the wave's address, or each lane's own place
     // behind it. `i_os` counts bytes, and moves both ends.
     template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
-    OPUS_INLINE OPUS_D void async_load(void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D void async_load(void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
+                                       number<aux> = {}) const {
         _async_load<vec, i_os, aux>(impl::lds_pointer<void>(impl::lds_address(to)), v_os * sizeof(T), s_os * sizeof(T));
     }
 
     template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
-    OPUS_INLINE OPUS_D void _async_load(OPUS_LDS_ADDR void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D void _async_load(OPUS_LDS_ADDR void* to, impl::offset_t v_os, impl::offset_t s_os = 0,
+                                        number<i_os> = {}, number<aux> = {}) const {
         constexpr index_t bytes = base::template bytes_of<vec>;
         unsigned address = reinterpret_cast<__UINTPTR_TYPE__>(to);
         if constexpr (!impl::hardware_places_lanes<bytes>) address += impl::step_to_lane<bytes>(address);
@@ -64,17 +68,20 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (copies_through_registers<vec>) opus::s_wait_dscnt<0 * vec>();
     }
 
-    template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0, impl::if_layout<From> = true>
-    OPUS_INLINE OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0,
+              impl::if_layout<From> = true>
+    OPUS_INLINE OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0,
+                                       number<i_os> = {}, number<aux> = {}) const {
         async_load_if<vec, impl::every_issue, From, To, i_os, aux>({}, lds, from, to, s_os);
     }
 
     // An issue that `wanted` turns down writes zeros where its data would have gone.
     template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
-    OPUS_D void async_load_if([[maybe_unused]] const Predicate& wanted, void* lds, const From& from, const To& to, impl::offset_t s_os = 0,
-                              number<i_os> = {}, number<aux> = {}) const {
+    OPUS_D void async_load_if([[maybe_unused]] const Predicate& wanted, void* lds, const From& from, const To& to,
+                              impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
         using all = impl::issues_of<vec, From>;
-        static_assert(impl::issues_of<vec, To>::count >= all::count, "async_load: the LDS layout has fewer elements than the global one");
+        static_assert(impl::issues_of<vec, To>::count >= all::count,
+                      "async_load: the LDS layout has fewer elements than the global one");
         constexpr index_t bytes = base::template bytes_of<vec>, bits = base::element_bits;
         constexpr bool always = __is_same(Predicate, impl::every_issue), placed = impl::hardware_places_lanes<bytes>;
         if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
@@ -84,13 +91,15 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
 
         [[maybe_unused]] unsigned step = 0;
-        if constexpr (!placed) step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, 0));
+        if constexpr (!placed)
+            step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, 0));
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
             unsigned address = impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, i);
             if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
             if constexpr (placed && !always) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
             if (always || __builtin_expect(passed[i], 1)) {
-                copy_to_lds<vec, i_os, aux>(address + step, impl::issue_offset<vec, bits>(from, from_origin, i), s_os * sizeof(T));
+                copy_to_lds<vec, i_os, aux>(address + step, impl::issue_offset<vec, bits>(from, from_origin, i),
+                                            s_os * sizeof(T));
             } else if constexpr (!always) {
                 address += i_os + (placed ? opus::lane_id() * bytes : step);
                 impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
@@ -101,18 +110,21 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
-    OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
+                                       number<aux> = {}) const {
         return _atomic_add<vec, i_os * index_t(sizeof(T)), V, aux>(addend, v_os * sizeof(T), s_os * sizeof(T));
     }
 
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
-    OPUS_D vector_type<vec> _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+    OPUS_D vector_type<vec> _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
+                                        number<i_os> = {}, number<aux> = {}) const {
         constexpr index_t length = vec * base::vector_size, together = sizeof(scalar_type) == 2 ? 2 : 1;
         constexpr bool half = is_any_of_v<scalar_type, bf16_t, _Float16, __fp16>;
         static_assert(__is_same(typename impl::traits<V>::element, scalar_type) && impl::traits<V>::length == length,
                       "atomic_add: the value must be vec elements of the buffer's type");
         constexpr bool supported = half ? length % 2 == 0 : sizeof(scalar_type) >= 4;
-        OPUS_REQUIRE(supported, "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
+        OPUS_REQUIRE(supported,
+                     "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
         OPUS_CHECK_REACH(v_os + i_os, s_os);
         if constexpr (supported) {
             vector_t<scalar_type, together> parts[length / together];
@@ -135,7 +147,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         const impl::offset_t origin = impl::issue_origin(u);
         vector_type<vec> parts[count];
         impl::split_tile(addend, parts);
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], impl::issue_offset<vec>(u, origin, i), s_os);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i)
+            atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], impl::issue_offset<vec>(u, origin, i), s_os);
     }
 
     __amdgpu_buffer_rsrc_t cached_rsrc;
@@ -147,18 +160,23 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 private:
     // Such a copy ends in an LDS write, which a wait for loads does not cover, so it waits for that itself.
     template <index_t vec>
-    static constexpr bool copies_through_registers = !OPUS_HAS_ASYNC_LOAD_LDS && !impl::hardware_places_lanes<base::template bytes_of<vec>>;
+    static constexpr bool copies_through_registers =
+        !OPUS_HAS_ASYNC_LOAD_LDS && !impl::hardware_places_lanes<base::template bytes_of<vec>>;
 
-    template <index_t vec, index_t i_os, index_t aux> OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
+    template <index_t vec, index_t i_os, index_t aux>
+    OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
         constexpr index_t bytes = base::template bytes_of<vec>;
         // What does not fit the instruction's immediate is added to both addresses.
-        [[maybe_unused]] constexpr index_t immediate = i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
+        [[maybe_unused]] constexpr index_t immediate =
+                                               i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0,
+                                           rest = i_os - immediate;
         OPUS_CHECK_REACH(v_os + i_os, s_os);
 #if OPUS_HAS_ASYNC_LOAD_LDS
         impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + unsigned(s_os) + rest, to + rest);
 #else
         if constexpr (impl::hardware_places_lanes<bytes>) {
-            impl::buffer_load_to_lds(cached_rsrc, impl::lds_pointer<void>(to + rest), bytes, v_os + rest, s_os, immediate, aux);
+            impl::buffer_load_to_lds(cached_rsrc, impl::lds_pointer<void>(to + rest), bytes, v_os + rest, s_os,
+                                     immediate, aux);
         } else {
             impl::lds_write<bytes>(impl::lds_pointer<char>(to + i_os), _load<vec, aux>(v_os + i_os, s_os));
         }

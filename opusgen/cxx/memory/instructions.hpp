@@ -11,10 +11,14 @@ template <index_t bytes>
 using word = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
                                  native_vector<unsigned, (bytes + 3) / 4>>;
 
-constexpr index_t widest(unsigned widths, index_t bytes) { return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths); }
+constexpr index_t widest(unsigned widths, index_t bytes) {
+    return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths);
+}
 
 // A generic pointer into LDS holds the LDS address in its low half.
-OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) { return unsigned(reinterpret_cast<__UINTPTR_TYPE__>(pointer)); }
+OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) {
+    return unsigned(reinterpret_cast<__UINTPTR_TYPE__>(pointer));
+}
 template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned address) {
     return reinterpret_cast<OPUS_LDS_ADDR T*>(static_cast<__UINTPTR_TYPE__>(address));
 }
@@ -33,9 +37,9 @@ OPUS_INLINE OPUS_D void check_reach(offset_t lane_offset, offset_t wave_offset) 
 }  // namespace opus::impl
 
 // Clang has builtins for few of these intrinsics, and not in every version.
-#define OPUS_BUFFER_ATOMIC(intrinsic, name, ...)                                                                      \
-    OPUS_D_EXTERN __VA_ARGS__ name(__VA_ARGS__ value, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux) \
-        __asm("llvm.amdgcn.raw.ptr.buffer.atomic." intrinsic)
+#define OPUS_BUFFER_ATOMIC(intrinsic, name, ...)                                                                \
+    OPUS_D_EXTERN __VA_ARGS__ name(__VA_ARGS__ value, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, \
+                                   int aux) __asm("llvm.amdgcn.raw.ptr.buffer.atomic." intrinsic)
 #include "tables/memory.hpp"
 #undef OPUS_BUFFER_ATOMIC
 
@@ -48,7 +52,8 @@ OPUS_INLINE OPUS_D void load_bytes(char* to, __amdgpu_buffer_rsrc_t buffer, unsi
         const auto piece = impl::buffer_load<width, aux>(buffer, lane_offset + at, wave_offset);
         __builtin_memcpy(to + at, &piece, width);
     }
-    if constexpr (whole < bytes) impl::load_bytes<bytes - whole, aux>(to + whole, buffer, lane_offset + whole, wave_offset);
+    if constexpr (whole < bytes)
+        impl::load_bytes<bytes - whole, aux>(to + whole, buffer, lane_offset + whole, wave_offset);
 }
 
 template <index_t bytes, index_t aux>
@@ -60,14 +65,16 @@ OPUS_INLINE OPUS_D void store_word(word<bytes> value, __amdgpu_buffer_rsrc_t buf
 }
 
 template <index_t bytes, index_t aux>
-OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset, int wave_offset) {
+OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset,
+                                    int wave_offset) {
     constexpr index_t width = widest(store_widths, bytes), whole = bytes / width * width;
     OPUS_UNROLL for (index_t at = 0; at < whole; at += width) {
         word<width> piece{};
         __builtin_memcpy(&piece, from + at, width);
         impl::store_word<width, aux>(piece, buffer, lane_offset + at, wave_offset);
     }
-    if constexpr (whole < bytes) impl::store_bytes<bytes - whole, aux>(from + whole, buffer, lane_offset + whole, wave_offset);
+    if constexpr (whole < bytes)
+        impl::store_bytes<bytes - whole, aux>(from + whole, buffer, lane_offset + whole, wave_offset);
 }
 
 // A vector whose length is no power of two is padded, and the padding must not reach LDS.

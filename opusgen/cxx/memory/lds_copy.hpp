@@ -4,18 +4,20 @@
 
 namespace opus::impl {
 
-OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void* to, int bytes, int lane_offset, int wave_offset,
-                                      int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
+OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void* to, int bytes, int lane_offset,
+                                      int wave_offset, int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
 // Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
-template <index_t bytes> inline constexpr bool hardware_places_lanes = bytes < 32 && (load_to_lds_widths >> (bytes & 31) & 1);
+template <index_t bytes>
+inline constexpr bool hardware_places_lanes = bytes < 32 && (load_to_lds_widths >> (bytes & 31) & 1);
 
 // The contract: lane 0 is active, and the lanes give either one address or each its own place behind lane 0's.
 // This is what a lane must add to the address that it gave.
 template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
     const unsigned first = __builtin_amdgcn_readfirstlane(given), place = opus::lane_id() * bytes;
     const bool shared = __builtin_amdgcn_ballot_w64(given != first) == 0;
-    if (OPUS_CHECKED && (!(__builtin_amdgcn_ballot_w64(true) & 1) || (!shared && given != first + place))) __builtin_trap();
+    if (OPUS_CHECKED && (!(__builtin_amdgcn_ballot_w64(true) & 1) || (!shared && given != first + place)))
+        __builtin_trap();
     return shared ? place : 0;
 }
 
@@ -34,7 +36,8 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
     } else {
         // The buffer ends within this piece. A buffer load would check it dword by dword.
         _Pragma("nounroll") for (unsigned at = 0; at < width; at += 4) {
-            impl::async_load_to_lds<4, 0, aux>(size - start >= at + 4 ? base + start + at : zero_bytes, to + shift + at);
+            impl::async_load_to_lds<4, 0, aux>(size - start >= at + 4 ? base + start + at : zero_bytes,
+                                               to + shift + at);
         }
     }
     if constexpr (width < bytes) impl::async_copy<bytes - width, shift, aux>(base, size, offset + width, to + width);

@@ -8,7 +8,8 @@ namespace opus::impl {
 #if OPUS_TILE_CONTAINER == 0
 template <typename Scalar, index_t part_length, index_t parts> using tile_of = vector_t<Scalar, part_length * parts>;
 #elif OPUS_TILE_CONTAINER == 1
-template <typename Scalar, index_t part_length, index_t parts> using tile_of = array<vector_t<Scalar, part_length>, parts>;
+template <typename Scalar, index_t part_length, index_t parts>
+using tile_of = array<vector_t<Scalar, part_length>, parts>;
 #else
 #error "OPUS_TILE_CONTAINER must be 0 (one vector) or 1 (an array of vectors)"
 #endif
@@ -29,13 +30,15 @@ template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile j
         return tile;
     } else {
         Tile tile{};
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) tile[i] = static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) tile[i] =
+            static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
         return tile;
     }
 }
 
 // A scalar fills every part, and a tile of another element type is cast.
-template <index_t count, typename Part, typename Tile> OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
+template <index_t count, typename Part, typename Tile>
+OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
     using scalar = typename traits<Part>::element;
     constexpr index_t length = traits<Part>::length;
     if constexpr (traits<Tile>::is == kind::array) {
@@ -49,7 +52,8 @@ template <index_t count, typename Part, typename Tile> OPUS_INLINE OPUS_D void s
     } else if constexpr (is_dwords<Part>) {
         __builtin_memcpy(parts, &tile, sizeof(parts));
     } else {
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) parts[i / length][i % length] = static_cast<scalar>(tile[i]);
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) parts[i / length][i % length] =
+            static_cast<scalar>(tile[i]);
     }
 }
 

@@ -25,11 +25,12 @@ inline constexpr index_t transposed_batch = 16;
 #define OPUS_TR_REST_OF_1(each)
 #define OPUS_TR_REST_OF_4(each) each(1) each(2) each(3)
 #define OPUS_TR_REST_OF_16(each) \
-    OPUS_TR_REST_OF_4(each) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) each(14) each(15)
-#define OPUS_TR_READ(rest)                                           \
-    asm volatile(OPUS_TR_TEXT(0) rest(OPUS_TR_TEXT) OPUS_TR_WAIT     \
-                 : [to0] OPUS_TR_RESULT(to[0]) rest(OPUS_TR_OUT)     \
-                 : [bits] "i"(bits)OPUS_TR_IN(0) rest(OPUS_TR_IN)    \
+    OPUS_TR_REST_OF_4(each)      \
+    each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) each(14) each(15)
+#define OPUS_TR_READ(rest)                                        \
+    asm volatile(OPUS_TR_TEXT(0) rest(OPUS_TR_TEXT) OPUS_TR_WAIT  \
+                 : [to0] OPUS_TR_RESULT(to[0]) rest(OPUS_TR_OUT)  \
+                 : [bits] "i"(bits)OPUS_TR_IN(0) rest(OPUS_TR_IN) \
                  : "memory")
 
 // Read i is at from[i] + Shifts::of(first + i).
@@ -41,7 +42,8 @@ OPUS_INLINE OPUS_D void transposed_reads(word<8>* to, const unsigned* from) {
     else if constexpr (batch == 4) OPUS_TR_READ(OPUS_TR_REST_OF_4);
     else OPUS_TR_READ(OPUS_TR_REST_OF_16);
 #endif
-    if constexpr (batch < count) impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
+    if constexpr (batch < count)
+        impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
 }
 
 }  // namespace opus::impl

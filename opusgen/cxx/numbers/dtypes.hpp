@@ -35,16 +35,13 @@ struct format {
     using stem##x8_t = type __attribute__((ext_vector_type(8)));   \
     using stem##x16_t = type __attribute__((ext_vector_type(16))); \
     using stem##x32_t = type __attribute__((ext_vector_type(32))); \
-    using stem##x64_t = type __attribute__((ext_vector_type(64))); \
-    template <> struct is_dtype<type> : true_type {};
-#define OPUS_CODED_INT(name, bits, is_signed)            \
-    struct name : impl::packed_bits<bits, is_signed> {}; \
-    template <> struct is_dtype<name> : true_type {};
+    using stem##x64_t = type __attribute__((ext_vector_type(64)));
+#define OPUS_CODED_INT(name, bits, is_signed) \
+    struct name : impl::packed_bits<bits, is_signed> {};
 #define OPUS_CODED_FLOAT(name, bits, is_signed, exponent, mantissa)              \
     struct name : impl::packed_bits<bits, is_signed> {                           \
         static constexpr unsigned exp_bits = exponent, mantissa_bits = mantissa; \
-    };                                                                           \
-    template <> struct is_dtype<name> : true_type {};
+    };
 #include "tables/dtypes.hpp"
 #undef OPUS_BUILT_IN_DTYPE
 #undef OPUS_CODED_INT
@@ -56,6 +53,12 @@ namespace opus::impl {
 template <> inline constexpr dtype_id dtype_of<char> = char(-1) < 0 ? dtype::i8_ : dtype::u8_;
 template <> inline constexpr dtype_id dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
 template <> inline constexpr dtype_id dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
+
+}  // namespace opus::impl
+
+template <typename T> struct opus::is_dtype : bool_constant<impl::dtype_of<T> != impl::dtype::unknown> {};
+
+namespace opus::impl {
 
 // The smallest built-in integer with that many bits.
 template <int Bits, bool Signed = false>
