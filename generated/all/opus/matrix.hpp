@@ -2254,7 +2254,7 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                       "is out of range; `opusgen show` lists the modifiers");
         constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
                                   setting(format_b, code_in(e.b, Op::type_b));
-        modifiers_fit<given, Op::a::bits, Op::b::bits, 1>{};
+        void(modifiers_fit<given, Op::a::bits, Op::b::bits, 1>{});
         const auto words_a = as_words<e.words_a, typename Op::a>(a);
         const auto words_b = as_words<e.words_b, typename Op::b>(b);
         const auto words_c = as_words<Op::c::registers, typename Op::c>(c);
@@ -2506,7 +2506,7 @@ template <typename Plan, typename D, index_t... nth, typename VA, typename VB, t
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
     constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
-    modifiers_fit<given, Op::a::bits, Op::b::bits, Plan::steps>{};
+    void(modifiers_fit<given, Op::a::bits, Op::b::bits, Plan::steps>{});
     static_assert(Op::sparse || !(given & (cbsz | abid | blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
     constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));

@@ -6415,7 +6415,7 @@ OPUS_INLINE OPUS_D auto multiply(const VA& a, const VB& b, const VC& c, X0 x0 = 
                                                      " lacks a modifier that it was given (cbsz, abid, blgp, "
                                                      "a scale selector or a named one), or its value is out of range");
         if constexpr (word_of<X0, X1, Xs...> != 0)
-            modifiers_fit<how::word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>, plan::steps>{};
+            void(modifiers_fit<how::word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>, plan::steps>{});
         constexpr controls word = how::word | plan::formats;
         choose<how::scale_bytes == 8, long, int> first = 0, second = 0;
         if constexpr (how::scale_bytes > 0) {
@@ -6902,7 +6902,7 @@ OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, co
         static_assert(!OPUS_DEVICE_PASS || (pitch_a && pitch_b && pitch_c),
                       "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
                       "; pass its vtype_a, vtype_b and vtype_c");
-        if constexpr (word_of<Xs...> != 0) modifiers_fit<word_of<Xs...>, bits_of<A>, bits_of<B>, steps>{};
+        if constexpr (word_of<Xs...> != 0) void(modifiers_fit<word_of<Xs...>, bits_of<A>, bits_of<B>, steps>{});
         VC d = c;
         if constexpr (pitch_a && pitch_b && pitch_c) {
             OPUS_UNROLL

@@ -47,7 +47,7 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                       "is out of range; `opusgen show` lists the modifiers");
         constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
                                   setting(format_b, code_in(e.b, Op::type_b));
-        modifiers_fit<given, Op::a::bits, Op::b::bits, 1>{};
+        void(modifiers_fit<given, Op::a::bits, Op::b::bits, 1>{});
         const auto words_a = as_words<e.words_a, typename Op::a>(a);
         const auto words_b = as_words<e.words_b, typename Op::b>(b);
         const auto words_c = as_words<Op::c::registers, typename Op::c>(c);

@@ -79,7 +79,7 @@ OPUS_INLINE OPUS_D auto multiply(const VA& a, const VB& b, const VC& c, X0 x0 = 
                                                      " lacks a modifier that it was given (cbsz, abid, blgp, "
                                                      "a scale selector or a named one), or its value is out of range");
         if constexpr (word_of<X0, X1, Xs...> != 0)
-            modifiers_fit<how::word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>, plan::steps>{};
+            void(modifiers_fit<how::word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>, plan::steps>{});
         constexpr controls word = how::word | plan::formats;
         choose<how::scale_bytes == 8, long, int> first = 0, second = 0;
         if constexpr (how::scale_bytes > 0) {
