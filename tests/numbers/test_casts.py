@@ -18,7 +18,8 @@ LENGTHS = [0, 0, 1, 2, 3, 4, 6, 7, 8, 17]
 
 def random_trial(rng, source, result, lengths=LENGTHS):
     """A cast between two types, in any form that they allow."""
-    scalable = (source in SMALL_FLOATS) != (result in SMALL_FLOATS) and "fp64" not in (source, result)
+    small = [name for name in (source, result) if name in SMALL_FLOATS]
+    scalable = len(small) == 1 and DTYPES[small[0]].signed and source != "fp64"
     return trial(
         source,
         result,

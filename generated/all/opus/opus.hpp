@@ -3177,18 +3177,17 @@ template <dtype_id To> constexpr u8_t encode(float x, settings) {
 
 // Scales x, and brings it into the range of To.
 template <dtype_id To, unsigned Form, typename Real> constexpr Real adjust(Real x, [[maybe_unused]] settings with) {
+    if constexpr (Form & form::check_sign) {
+        x = !(x < 0) ? __builtin_fabsf(x) : Form & form::saturate ? 0 : __builtin_bit_cast(float, fp32_nan);
+    }
     if constexpr (Form & (form::scale_up | form::scale_down)) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
         x *= decode<dtype::e8m0_>(Form & form::scale_up ? exponent : 254 - exponent, with);
     }
     if constexpr (Form & form::saturate) {
-        constexpr Real highest = formats[To].largest, lowest = formats[To].is_signed ? -highest : 0;
-        x = x > highest ? highest : x < lowest ? lowest : x;
-    }
-    if constexpr (Form & form::check_sign) {
-        const u32_t bits = __builtin_bit_cast(u32_t, x);
-        x = __builtin_bit_cast(float, bits > fp32_sign ? fp32_nan : bits & ~fp32_sign);
+        constexpr Real highest = formats[To].largest;
+        x = x > highest ? highest : x < -highest ? -highest : x;
     }
     return x;
 }
@@ -3221,7 +3220,9 @@ template <typename Int, typename Real> constexpr Int to_integer(Real x, settings
 
 // The language's cast of a value that the compiler cannot see, and so can neither fold nor fuse with its maker.
 template <typename To, typename From = float> OPUS_H_D To cast_unseen(From x, settings) {
+#if OPUS_DEVICE_PASS
     asm("" : "+v"(x));
+#endif
     return static_cast<To>(x);
 }
 
@@ -3634,8 +3635,9 @@ template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned for
 
     static_assert(__builtin_popcount(asked) + modes == sizeof...(Option) && modes < 2,
                   "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
-    static_assert(!scales || to_small != from_small,
-                  "a scaled cast has a float of at most 8 bits on exactly one side; multiply other types yourself");
+    static_assert(!scales || (to_small != from_small && (to_small ? to : from).is_signed && From != dtype::fp64_),
+ "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
+ "multiply other types yourself");
     static_assert(!draws || (to.bits < 32 && !(has_modes && modes)),
                   "a stochastic cast needs a result narrower than 32 bits, and no other rounding mode");
     // With small floats the number is `sel`, a place in a register, which never changes the values.
