@@ -7,19 +7,25 @@ from typing import Any
 import click
 
 from opusgen import discovery
+from opusgen.cli.examples import examples
 from opusgen.errors import OpusgenError
 
 _COMMANDS = "opusgen.cli.commands"
+
+
+def _modules() -> dict[str, str]:
+    """By command: import_.py is `import`, and include_dir.py is `include-dir`."""
+    return {name.rstrip("_").replace("_", "-"): name for name in discovery.module_names(_COMMANDS)}
 
 
 class _LazyCommands(click.Group):
     """Imports only the command that runs, and turns the user's mistakes into messages."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name.rstrip("_") for name in discovery.module_names(_COMMANDS)]
+        return list(_modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        modules = {name.rstrip("_"): name for name in discovery.module_names(_COMMANDS)}  # import_.py is `import`
+        modules = _modules()
         if cmd_name not in modules:
             return None
         command: click.Command = importlib.import_module(f"{_COMMANDS}.{modules[cmd_name]}").command
@@ -38,7 +44,11 @@ class _LazyCommands(click.Group):
         raise click.exceptions.Exit(1)
 
 
-@click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_LazyCommands,
+    epilog=examples("build --arch gfx950", "diff gfx942 gfx950", "archs"),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="opusgen")
 def main() -> None:
     """Generate opus.hpp for AMD GPUs from YAML tables, and run kernels on it."""

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
 from opusgen.model.snapshot import load_checked_model
 
@@ -32,7 +34,16 @@ def with_model(command: Callable[..., None]) -> Callable[..., None]:
 
 def archs_option(help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """A repeatable `--arch`, passed as `arch_names`."""
-    return click.option("--arch", "arch_names", multiple=True, metavar="ARCH", help=help_text)
+    return click.option(
+        "--arch", "arch_names", multiple=True, metavar="ARCH", help=help_text, shell_complete=complete_arch
+    )
+
+
+def complete_arch(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    with suppress(OpusgenError):  # a shell is no place for a table's errors
+        archs = load_checked_model(context.params.get("specs") or ()).archs
+        return [name for name in archs if name.startswith(start.lower())]
+    return []
 
 
 def named_archs(model: Model, names: Iterable[str]) -> list[Arch]:

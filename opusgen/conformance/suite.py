@@ -11,7 +11,7 @@ from opusgen.conformance import tables
 from opusgen.conformance.case import Case
 from opusgen.errors import OpusgenError
 from opusgen.harness.headers import model_with
-from opusgen.harness.toolchain import find_toolchain
+from opusgen.harness.stand_in import toolchain_for
 
 _BATCH_SIZE = 48
 
@@ -37,7 +37,8 @@ def cases_of(table: str, arch: str, settings: Settings) -> dict[str, Case]:
     model = model_with(settings.specs)
     provider = importlib.import_module(f"{tables.__name__}.{table}")
     cases: dict[str, Case] = {}
-    for case in provider.cases(model, model.arch(arch), find_toolchain(arch, settings.cxx).clang_version):
+    toolchain, _ = toolchain_for(model, model.arch(arch), settings.cxx)
+    for case in provider.cases(model, model.arch(arch), toolchain.clang_version):
         if cases.setdefault(case.name, case) is not case:
             raise OpusgenError(f"two {table} cases for {arch} are called {case.name}")
     return cases

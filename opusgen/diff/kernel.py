@@ -35,7 +35,7 @@ _SCHEDULING = ("s_nop", "s_wait*", "s_delay*", "s_clause")
 # The header encodes these for each arch, so only a kernel that does it by hand is affected.
 _BY_HAND = {
     topics.WAITS: r"__builtin_amdgcn_s_waitcnt|\"[^\"]*\bs_waitcnt",
-    topics.DESCRIPTORS: r"__builtin_amdgcn_make_buffer_rsrc|llvm\.amdgcn\.(raw|struct)\.buffer|\"[^\"]*\bbuffer_(load|store)",
+    topics.DESCRIPTORS: r"_amdgcn_make_buffer_rsrc|llvm\.amdgcn\.(raw|struct)\.buffer|\"[^\"]*\bbuffer_(load|store)",
 }
 _DIAGNOSTIC = re.compile(r"^(?! *\d* \|)(?:(.+?):(\d+):\d+: )?.*?\b(error|note): (.*)", re.MULTILINE)
 

@@ -7,6 +7,7 @@ import msgspec
 
 from opusgen.diff.compare import Difference, compare, in_order
 from opusgen.diff.profile import Entry, profile
+from opusgen.diff.support import anonymous
 from opusgen.emit import render_headers
 from opusgen.model import Arch, Model
 from opusgen.spec.tables import sections
@@ -42,11 +43,6 @@ def diff_tables(old: Model, new: Model) -> TableDiff:
     on_archs = [msgspec.structs.replace(one, archs=tuple(archs)) for one, archs in holders.items()]
     everywhere = compare(list(_declarations(old)), list(_declarations(new)))
     return TableDiff(in_order([*everywhere, *on_archs]), list(_row_changes(old, new)), _changed_headers(old, new))
-
-
-def anonymous(arch: Arch) -> Arch:
-    """The arch less what its profile does not show, so that twins are equal."""
-    return msgspec.structs.replace(arch, name="", parent=None, family="", products=(), first_class=False)
 
 
 def _declarations(model: Model) -> Iterator[Entry]:

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+import msgspec
+
+from opusgen.emit.cached import include_dir
 from opusgen.errors import OpusgenError
 from opusgen.harness.cache import store
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import compile_file
-from opusgen.harness.headers import header_folder, model_with
+from opusgen.harness.headers import model_with
 from opusgen.harness.module import Module
-from opusgen.harness.toolchain import find_toolchain
+from opusgen.harness.stand_in import toolchain_for
 
 
 class BuildOptions(TypedDict, total=False):
@@ -53,10 +56,11 @@ def build(
         raise OpusgenError(f"{include} has no folder called opus; name the folder that holds opus/opus.hpp")
 
     _, colon, modes = arch.strip().partition(":")  # as in gfx942:xnack-
-    toolchain = find_toolchain(target.name + colon + modes, cxx)
-    folders = [*([] if include is None else [Path(include).absolute()]), header_folder(model, target.name)]
+    toolchain, note = toolchain_for(model, target, cxx, colon + modes)
+    folders = [*([] if include is None else [Path(include).absolute()]), include_dir(model, [target])]
     wave_flags = ["-mwavefrontsize64"] if wave_size == 64 and len(wave_sizes) > 1 else []
     compilation = compile_file(toolchain, path, [*(f"-I{folder}" for folder in folders), *wave_flags, *flags])
+    compilation = msgspec.structs.replace(compilation, warnings=note + compilation.warnings)
     return Module(CodeObject(Path(compilation.code_object)), model, target.name, toolchain, compilation)
 
 

@@ -1,14 +1,11 @@
-"""Generates the headers that a build needs, into the cache."""
+"""The tables that a build's headers come from."""
 
 import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from opusgen.cache_folder import cache_folder
-from opusgen.emit import render_headers
-from opusgen.emit.output import write_files
-from opusgen.harness.cache import digest, writing_cache
-from opusgen.model import Model, load_model
+from opusgen.model import Model
+from opusgen.model.snapshot import load_checked_model
 from opusgen.spec.tables import read_layer
 
 
@@ -19,19 +16,4 @@ def model_with(overlays: Sequence[Path]) -> Model:
 
 @functools.lru_cache(maxsize=8)
 def _load(overlays: tuple[Path, ...], _contents: object) -> Model:
-    return load_model(overlays)
-
-
-def header_folder(model: Model, arch: str) -> Path:
-    """A folder that holds opus/opus.hpp and the other headers for `arch`."""
-    name, files = _render(model, arch)
-    folder = cache_folder() / "headers" / name
-    with writing_cache():
-        write_files(folder, files)
-    return folder
-
-
-@functools.lru_cache(maxsize=32)
-def _render(model: Model, arch: str) -> tuple[str, dict[str, str]]:
-    files = render_headers(model, [model.arch(arch)])
-    return digest(repr(sorted(files.items())).encode()), files
+    return load_checked_model(overlays)

@@ -49,9 +49,12 @@ def read_layer(source: Path) -> Layer:
     here = Path.cwd()
     layer = {}
     for path in sorted(paths):
-        with path.open("rb") as file:
-            shown = path.relative_to(here) if path.is_relative_to(here) else path
-            layer[str(shown)] = file.read(nodes.MAX_FILE_BYTES + 1)
+        shown = path.relative_to(here) if path.is_relative_to(here) else path
+        try:
+            with path.open("rb") as file:
+                layer[str(shown)] = file.read(nodes.MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise OpusgenError(f"{shown}: {error.strerror}") from None
     return layer
 
 

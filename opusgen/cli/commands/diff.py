@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from opusgen.cli.examples import examples
-from opusgen.cli.options import specs_option
+from opusgen.cli.options import complete_arch, specs_option
 from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, print_answer
 from opusgen.diff.compare import Difference, diff_archs
 from opusgen.diff.wording import grouped, sections
@@ -32,8 +32,8 @@ _VERDICTS = {
         "diff gfx942 gfx950", "diff MI300X MI355X --source kernel.hip", "diff HEAD~1 specs", "diff --specs my-tables"
     ),
 )
-@click.argument("old", default="builtin")
-@click.argument("new", default="builtin")
+@click.argument("old", default="builtin", shell_complete=complete_arch)
+@click.argument("new", default="builtin", shell_complete=complete_arch)
 @click.option(
     "--source", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Say what this kernel meets on NEW."
 )

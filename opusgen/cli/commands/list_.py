@@ -5,20 +5,26 @@ from typing import Any
 
 import click
 
-from opusgen.cli.matrix.lookup import arch_names, check_wave, find_types, parse_shape
+from opusgen.cli.examples import examples
 from opusgen.cli.matrix.options import wave_option
 from opusgen.cli.matrix.summary import shape_text, summary
-from opusgen.cli.examples import examples
-from opusgen.cli.options import with_model
+from opusgen.cli.options import complete_arch, with_model
 from opusgen.cli.render import Block, Name, Paragraph, Table, format_option, print_answer
 from opusgen.model import Model
 from opusgen.model.matrix import Instruction
+from opusgen.model.matrix_lookup import arch_names, check_wave, find_types, parse_shape
 from opusgen.model.selector import takes
 
 
 @click.command("list", epilog=examples("list --arch gfx950 --dtype fp8", "list smfmac --format csv"))
 @click.argument("text", default="")
-@click.option("--arch", "arch_name", metavar="ARCH", help="Only this arch's, spelled and timed as they are there.")
+@click.option(
+    "--arch",
+    "arch_name",
+    metavar="ARCH",
+    shell_complete=complete_arch,
+    help="Only this arch's, spelled and timed as they are there.",
+)
 @wave_option("Only for this wave size.")
 @click.option("--dtype", "dtypes", multiple=True, metavar="DTYPE", help="A or B takes this. May be repeated.")
 @click.option("--acc", metavar="DTYPE", help="C or D has this type.")

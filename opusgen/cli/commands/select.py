@@ -5,23 +5,23 @@ from typing import Any
 
 import click
 
+from opusgen.cli.examples import examples
 from opusgen.cli.matrix import cxx
-from opusgen.cli.matrix.lookup import check_wave, find_types, parse_shape
 from opusgen.cli.matrix.options import operand_types, wave_option
 from opusgen.cli.matrix.reasons import nothing_fits, reasons
 from opusgen.cli.matrix.summary import per_cycle, shape_text, summary
-from opusgen.cli.examples import examples
-from opusgen.cli.options import with_model
+from opusgen.cli.options import complete_arch, with_model
 from opusgen.cli.render import Block, Code, Name, Paragraph, Table, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
+from opusgen.model.matrix_lookup import check_wave, find_types, parse_shape
 from opusgen.model.selector import Choice, Request, select
 
 _USUAL_SCALE_BLOCK = 32
 
 
 @click.command("select", epilog=examples("select --arch gfx950 --dtype bf16 --shape 32x32"))
-@click.option("--arch", "arch_name", required=True, metavar="ARCH")
+@click.option("--arch", "arch_name", required=True, metavar="ARCH", shell_complete=complete_arch)
 @click.option("--dtype", "dtypes", required=True, multiple=True, metavar="A[,B[,C]]", help="B is like A unless given.")
 @click.option("--acc", metavar="DTYPE", help="The type of C and D.  [default: any, the widest first]")
 @click.option("--shape", metavar="MxN[xK]", help="The wave's tile. The instruction's K must divide K.")

@@ -5,18 +5,18 @@ from typing import Any
 
 import click
 
+from opusgen.cli.examples import examples
 from opusgen.cli.matrix import queries
 from opusgen.cli.matrix.facts import fact_blocks, fact_data, formula_facts
 from opusgen.cli.matrix.grids import matrix_grid, register_grid, transposed
-from opusgen.cli.matrix.lookup import find_instruction
 from opusgen.cli.matrix.options import operand_types, wave_option
 from opusgen.cli.matrix.view import OperandView, Settings, operand_views
-from opusgen.cli.examples import examples
-from opusgen.cli.options import with_model
+from opusgen.cli.options import complete_arch, with_model
 from opusgen.cli.render import Block, Heading, Paragraph, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.model import Model
 from opusgen.model.matrix_instruction import CONFIRMATIONS
+from opusgen.model.matrix_lookup import find_instruction
 
 
 def _number(name: str, help_text: str, most: int | None = None, **more: Any) -> Callable[..., Any]:
@@ -25,7 +25,9 @@ def _number(name: str, help_text: str, most: int | None = None, **more: Any) -> 
 
 @click.command("show", epilog=examples("show v_mfma_f32_32x32x8_f16", "show mfma_f32_32x32x8f16 --operand D --lane 5"))
 @click.argument("name")
-@click.option("--arch", "arch_name", metavar="ARCH", help="[default: the first that has NAME]")
+@click.option(
+    "--arch", "arch_name", metavar="ARCH", shell_complete=complete_arch, help="[default: the first that has NAME]"
+)
 @wave_option("[default: the builtin's, else the arch's]")
 @click.option("--dtype", "dtypes", multiple=True, metavar="A[,B]", help="Where the instruction takes several.")
 @click.option("--operand", "operands", multiple=True, metavar="X", help="Only A, B, C, D, index, scale_A or scale_B.")

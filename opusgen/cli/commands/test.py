@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import backend_option, cxx_option
 from opusgen.cli.options import archs_option, named_archs, specs_option
 from opusgen.conformance.report import junit_report, text_report
@@ -14,10 +15,11 @@ from opusgen.conformance.suite import Settings, collect
 from opusgen.errors import OpusgenError
 from opusgen.harness.backends import default_archs
 from opusgen.harness.headers import model_with
+from opusgen.harness.stand_in import toolchain_for
 from opusgen.harness.toolchain import find_toolchain
 
 
-@click.command("test")
+@click.command("test", epilog=examples("test", "test --arch gfx950 -k matrix/"))
 @archs_option("Test this arch. May be repeated.  [default: the first-class archs, and this machine's GPUs]")
 @click.option("-k", "keywords", multiple=True, metavar="TEXT", help="Only rows whose ARCH/TABLE/NAME contains TEXT.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one for each core]")
@@ -37,6 +39,7 @@ def command(
     """Compile and run a kernel for every row of the tables."""
     model = model_with(specs)
     archs = named_archs(model, arch_names or _buildable(default_archs(model, backend), cxx))
+    click.echo("".join(toolchain_for(model, arch, cxx)[1] for arch in archs), err=True, nl=False)
     batches = list(collect([arch.name for arch in archs], Settings(specs, cxx, backend), keywords))
     if not batches:
         raise OpusgenError(f"no row's ARCH/TABLE/NAME contains {' or '.join(map(repr, keywords))}")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import click
 
-from opusgen.cli.matrix.lookup import find_types
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
+from opusgen.model.matrix_lookup import find_types
 
 
 def wave_option(help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

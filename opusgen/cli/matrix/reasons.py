@@ -3,8 +3,8 @@
 from itertools import pairwise
 from typing import Any
 
-from opusgen.cli.matrix.lookup import arch_names
 from opusgen.model import Arch, Model
+from opusgen.model.matrix_lookup import arch_names
 from opusgen.model.selector import Choice, Rank, Request, fits, rank, select, tiles
 
 # For each field of a rank: what speaks for the better of two instructions, and against the worse.

@@ -1,0 +1,43 @@
+"""`opusgen archs`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+import msgspec
+
+from opusgen.cli.examples import examples
+from opusgen.cli.options import archs_option, named_archs, with_model
+from opusgen.cli.render import Block, Name, Table, format_option, print_answer
+from opusgen.diff.support import HEADER, support
+from opusgen.model import Arch, Model
+
+
+@click.command("archs", epilog=examples("archs", "archs --features --arch gfx942,gfx950"))
+@archs_option("Only this arch. May be repeated.  [default: all, or with --features the first-class ones]")
+@click.option("--features", is_flag=True, help="Show which features each has.")
+@format_option("csv")
+@with_model
+def command(model: Model, arch_names: tuple[str, ...], features: bool, output_format: str) -> None:
+    """Print the support matrix: what each arch has."""
+    every = list(model.archs.values())
+    archs = named_archs(model, arch_names) or [arch for arch in every if arch.first_class or not features] or every
+
+    def blocks() -> Iterator[Block]:
+        if features:
+            yield _feature_table(model, archs)
+        else:
+            yield Table(HEADER, [[Name(arch.name), *support(model, arch).cells()] for arch in archs])
+
+    print_answer(output_format, blocks, lambda: [_data(model, arch) for arch in archs])
+
+
+def _feature_table(model: Model, archs: Sequence[Arch]) -> Table:
+    held = (name for name in model.feature_rows if any(arch.has(name) for arch in archs))
+    rows = [[Name(name), *("yes" if arch.has(name) else "-" for arch in archs)] for name in held]
+    return Table(["feature", *(arch.name for arch in archs)], rows)
+
+
+def _data(model: Model, arch: Arch) -> dict[str, Any]:
+    summary = msgspec.structs.asdict(support(model, arch))
+    return msgspec.structs.asdict(summary.pop("arch")) | {"features": sorted(arch.features)} | summary

@@ -1,0 +1,24 @@
+"""`opusgen report`."""
+
+from pathlib import Path
+
+import click
+
+from opusgen.cli.examples import examples
+from opusgen.cli.options import archs_option, named_archs, with_model
+from opusgen.emit.output import write_files
+from opusgen.model import Model
+from opusgen.report.page import render_report
+
+
+@click.command("report", epilog=examples("report", "report --arch gfx942,gfx950 --out support.html"))
+@archs_option("Only this arch. May be repeated.  [default: all]")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), default="opusgen-report.html", show_default=True
+)
+@with_model
+def command(model: Model, arch_names: tuple[str, ...], out: Path) -> None:
+    """Write the support matrix, arch diffs and layouts as one HTML page."""
+    archs = named_archs(model, arch_names) or list(model.archs.values())
+    write_files(out.parent, {out.name: render_report(model, archs)})
+    click.echo(out)
