@@ -7249,7 +7249,8 @@ template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
 #undef OPUS_SETTER
 };
 
-// Window state must be uniform for the compiler too, or its arithmetic moves to vector registers.
+// Window state must be uniform for the compiler too, or its arithmetic moves to vector registers. This also keeps
+// the optimiser from giving each half of an address its own loop counter.
 OPUS_INLINE OPUS_D unsigned uniform32(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
 OPUS_INLINE OPUS_D unsigned long long uniform64(unsigned long long value) {
     using halves = unsigned __attribute__((ext_vector_type(2)));
@@ -7259,14 +7260,15 @@ OPUS_INLINE OPUS_D unsigned long long uniform64(unsigned long long value) {
 
 // How much of a dimension lies at or after `origin`. Clang would make a saturating subtraction a vector instruction.
 OPUS_D unsigned tdm_remaining(unsigned extent, unsigned origin) {
-    unsigned larger = extent > origin ? extent : origin;
 #if OPUS_HAS_TDM
     // Not convergent, so that it can leave a loop.
     if (!__builtin_constant_p(origin) || origin) [[clang::noconvergent]] {
-        asm("s_max_u32 %0, %1, %2" : "=s"(larger) : "s"(extent), "s"(origin) : "scc");
+        asm("s_max_u32 %0, %1, %2" : "=s"(extent) : "s"(extent), "s"(origin) : "scc");
+        asm("s_sub_co_u32 %0, %1, %2" : "=s"(extent) : "s"(extent), "s"(origin) : "scc");
+        return extent;
     }
 #endif
-    return larger - origin;
+    return extent > origin ? extent - origin : 0;
 }
 
 // Builds of one clang version differ on whether group 0 is signed.
@@ -7341,8 +7343,10 @@ public:
             if (i) stride[i - 1] = impl::uniform64(strides[i - 1]);
         }
         lds_base = impl::uniform32(lds_address);
-        tensor_address = impl::uniform64(reinterpret_cast<u64>(tensor));
-        locate_row();
+        // Outside the tensor, origin 0 may be a negative one that later moves in.
+        u64 offset = origin[0] < extent[0] ? origin[0] : u64(int(origin[0]));
+        _Pragma("unroll") for (unsigned i = 1; i < ndim; ++i) offset += origin[i] * stride[i - 1];
+        tile_address = impl::uniform64(reinterpret_cast<u64>(tensor)) + offset * sizeof(Element);
     }
 
     // One step for each dimension, from dimension 0. Those left out, or given as 0_I, cost nothing.
@@ -7353,9 +7357,13 @@ public:
                       "tdm::move: more steps than dimensions");
         const int by[5] = {int(steps)...};
         _Pragma("unroll") for (unsigned i = 0; i < ndim; ++i) {
-            if (moves[i]) origin[i] += impl::uniform32(by[i]);
+            if (!moves[i]) continue;
+            const u64 before = origin[i];
+            origin[i] = impl::uniform32(origin[i] + by[i]);
+            // An outer origin counts as unsigned, so the address wraps when it does.
+            tile_address += (i ? (origin[i] - before) * stride[i - 1] : by[i]) * sizeof(Element);
+            tile_address = impl::uniform64(tile_address);
         }
-        if constexpr (moves[1] || moves[2] || moves[3] || moves[4]) locate_row();
     }
 
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
@@ -7396,7 +7404,7 @@ public:
         descriptor d;
         d.group0[0] = descriptor::group0_dword0_const;
         g0::lds_addr::set(d.group0, lds_base + lds_offset * unsigned(sizeof(Element)));
-        g0::global_addr::set(d.group0, row_address + origin[0] * sizeof(Element));
+        g0::global_addr::set(d.group0, tile_address);
         g1::workgroup_mask::set(d.group1, peers);
         g1::data_size::set(d.group1, __builtin_ctz(sizeof(Element)));
         g1::tensor_dim0::set(d.group1, impl::tdm_remaining(extent[0], origin[0]));
@@ -7450,14 +7458,7 @@ public:
     OPUS_INLINE OPUS_D void async_store(unsigned lds_offset = 0) const { async_store(make_descriptor(lds_offset)); }
 
 private:
-    // From the origin and not by steps, so that it is right again after an origin has been negative.
-    OPUS_INLINE OPUS_D void locate_row() {
-        row_address = tensor_address;
-        _Pragma("unroll") for (unsigned i = 1; i < ndim; ++i) row_address +=
-            origin[i] * stride[i - 1] * sizeof(Element);
-    }
-
-    u64 tensor_address = 0, row_address = 0;
+    u64 tile_address = 0;
     unsigned lds_base = 0;
     unsigned peers = (0 | ... | Policies::bits), rows = is_gather ? 0 : tile[1];
     impl::tdm_upper_groups<is_gather> row_list;

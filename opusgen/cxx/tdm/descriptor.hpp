@@ -32,7 +32,8 @@ template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
 #undef OPUS_SETTER
 };
 
-// Window state must be uniform for the compiler too, or its arithmetic moves to vector registers.
+// Window state must be uniform for the compiler too, or its arithmetic moves to vector registers. This also keeps
+// the optimiser from giving each half of an address its own loop counter.
 OPUS_INLINE OPUS_D unsigned uniform32(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
 OPUS_INLINE OPUS_D unsigned long long uniform64(unsigned long long value) {
     using halves = unsigned __attribute__((ext_vector_type(2)));
@@ -42,14 +43,15 @@ OPUS_INLINE OPUS_D unsigned long long uniform64(unsigned long long value) {
 
 // How much of a dimension lies at or after `origin`. Clang would make a saturating subtraction a vector instruction.
 OPUS_D unsigned tdm_remaining(unsigned extent, unsigned origin) {
-    unsigned larger = extent > origin ? extent : origin;
 #if OPUS_HAS_TDM
     // Not convergent, so that it can leave a loop.
     if (!__builtin_constant_p(origin) || origin) [[clang::noconvergent]] {
-        asm("s_max_u32 %0, %1, %2" : "=s"(larger) : "s"(extent), "s"(origin) : "scc");
+        asm("s_max_u32 %0, %1, %2" : "=s"(extent) : "s"(extent), "s"(origin) : "scc");
+        asm("s_sub_co_u32 %0, %1, %2" : "=s"(extent) : "s"(extent), "s"(origin) : "scc");
+        return extent;
     }
 #endif
-    return larger - origin;
+    return extent > origin ? extent - origin : 0;
 }
 
 // Builds of one clang version differ on whether group 0 is signed.

@@ -53,8 +53,10 @@ public:
             if (i) stride[i - 1] = impl::uniform64(strides[i - 1]);
         }
         lds_base = impl::uniform32(lds_address);
-        tensor_address = impl::uniform64(reinterpret_cast<u64>(tensor));
-        locate_row();
+        // Outside the tensor, origin 0 may be a negative one that later moves in.
+        u64 offset = origin[0] < extent[0] ? origin[0] : u64(int(origin[0]));
+        _Pragma("unroll") for (unsigned i = 1; i < ndim; ++i) offset += origin[i] * stride[i - 1];
+        tile_address = impl::uniform64(reinterpret_cast<u64>(tensor)) + offset * sizeof(Element);
     }
 
     // One step for each dimension, from dimension 0. Those left out, or given as 0_I, cost nothing.
@@ -65,9 +67,13 @@ public:
                       "tdm::move: more steps than dimensions");
         const int by[5] = {int(steps)...};
         _Pragma("unroll") for (unsigned i = 0; i < ndim; ++i) {
-            if (moves[i]) origin[i] += impl::uniform32(by[i]);
+            if (!moves[i]) continue;
+            const u64 before = origin[i];
+            origin[i] = impl::uniform32(origin[i] + by[i]);
+            // An outer origin counts as unsigned, so the address wraps when it does.
+            tile_address += (i ? (origin[i] - before) * stride[i - 1] : by[i]) * sizeof(Element);
+            tile_address = impl::uniform64(tile_address);
         }
-        if constexpr (moves[1] || moves[2] || moves[3] || moves[4]) locate_row();
     }
 
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
@@ -108,7 +114,7 @@ public:
         descriptor d;
         d.group0[0] = descriptor::group0_dword0_const;
         g0::lds_addr::set(d.group0, lds_base + lds_offset * unsigned(sizeof(Element)));
-        g0::global_addr::set(d.group0, row_address + origin[0] * sizeof(Element));
+        g0::global_addr::set(d.group0, tile_address);
         g1::workgroup_mask::set(d.group1, peers);
         g1::data_size::set(d.group1, __builtin_ctz(sizeof(Element)));
         g1::tensor_dim0::set(d.group1, impl::tdm_remaining(extent[0], origin[0]));
@@ -162,14 +168,7 @@ public:
     OPUS_INLINE OPUS_D void async_store(unsigned lds_offset = 0) const { async_store(make_descriptor(lds_offset)); }
 
 private:
-    // From the origin and not by steps, so that it is right again after an origin has been negative.
-    OPUS_INLINE OPUS_D void locate_row() {
-        row_address = tensor_address;
-        _Pragma("unroll") for (unsigned i = 1; i < ndim; ++i) row_address +=
-            origin[i] * stride[i - 1] * sizeof(Element);
-    }
-
-    u64 tensor_address = 0, row_address = 0;
+    u64 tile_address = 0;
     unsigned lds_base = 0;
     unsigned peers = (0 | ... | Policies::bits), rows = is_gather ? 0 : tile[1];
     impl::tdm_upper_groups<is_gather> row_list;
