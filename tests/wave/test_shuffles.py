@@ -27,11 +27,17 @@ def fixed_patterns(lanes):
     return patterns
 
 
+def permlanes(lanes):
+    """The patterns that some arch serves with a permlane."""
+    calls = ("shuffle<3, 8>(x)", "shuffle_xor<16>(x)", "shuffle_xor<23>(x)", "shuffle_xor<32>(x)")
+    return {call: sources for call, sources in fixed_patterns(lanes).items() if call in calls}
+
+
 def source(lanes):
     stores = "".join(f"*out = wave::{call}; out += {lanes};\n" for call in fixed_patterns(lanes))
     branches = "".join(
-        f"{{ const int y = wave::shuffle_xor<{mask}>(x); if (wanted[lane_id()]) *out = y; out += {lanes}; }}\n"
-        for mask in range(lanes // 4, lanes, lanes // 4)
+        f"{{ const int y = wave::{call}; if (wanted[lane_id()]) *out = y; out += {lanes}; }}\n"
+        for call in permlanes(lanes)
     )
     return f"""
     KERNEL fixed(const int* in, const int* active, int* out) {{
@@ -99,9 +105,10 @@ def check_fixed_patterns(target, cxx=None):
             assert_read(found, values, sources, active, call)
 
     # A shuffle must not follow its result into a branch.
-    wanted, lane, out = activity(rng, target.lanes)[1], np.arange(target.lanes), np.zeros((3, target.lanes), np.int32)
+    wanted, sources = activity(rng, target.lanes)[1], np.array(list(permlanes(target.lanes).values()))
+    out = np.zeros(sources.shape, np.int32)
     module.kernel("used_by_few").launch(1, target.lanes, [values, wanted, out])
-    np.testing.assert_array_equal(out, [wanted * values[lane ^ quarters * target.lanes // 4] for quarters in (1, 2, 3)])
+    np.testing.assert_array_equal(out, wanted * values[sources])
 
 
 @on_every_target

@@ -48,10 +48,18 @@ template <int Distance, int Side> OPUS_INLINE OPUS_D int side_of_swap(int word) 
 }
 constexpr bool is_swap(int way) { return way == exchange::permlane16_swap || way == exchange::permlane32_swap; }
 
+// LLVM would move a permlane into a branch that uses its result, where its source lane is inactive.
+OPUS_INLINE OPUS_D int anchored(int word) {
+#if OPUS_DEVICE_PASS
+    asm("" : "+v"(word));
+#endif
+    return word;
+}
+
 // Each lane reads lane (own & Keep) ^ Flip of the other row of its pair.
 template <int Keep, int Flip> OPUS_INLINE OPUS_D int from_other_row(int word) {
     constexpr unsigned low = selectors(0, 8, 4, Keep, Flip), high = selectors(8, 8, 4, Keep, Flip);
-    return __builtin_amdgcn_permlanex16(word, word, low, high, false, true);
+    return anchored(__builtin_amdgcn_permlanex16(word, word, low, high, false, true));
 }
 
 OPUS_INLINE OPUS_D int last_of_other_row(int word) {
@@ -79,12 +87,7 @@ template <int Mask> OPUS_INLINE OPUS_D int xor_word(int word) {
     } else if constexpr (way == exchange::permlanex16) {
         return from_other_row<15, Mask & 15>(word);
     } else if constexpr (way == exchange::permlane64) {
-        // LLVM would move the instruction into a branch that uses its result, where its source lane is inactive.
-        int swapped = __builtin_amdgcn_permlane64(word);
-#if OPUS_DEVICE_PASS
-        asm("" : "+v"(swapped));
-#endif
-        return swapped;
+        return anchored(__builtin_amdgcn_permlane64(word));
     } else if constexpr (is_swap(way)) {
         return side_of_swap<Mask, 0>(word) ^ side_of_swap<Mask, 1>(word) ^ word;  // one side is the lane's own
     } else if constexpr (way == exchange::swizzle) {
@@ -109,7 +112,7 @@ template <int Lane, int Width> OPUS_INLINE OPUS_D int broadcast_word(int word) {
         return dpp_or_zero<dpp::row_newbcast + Lane>(word);
     } else if constexpr (way == exchange::permlane16) {
         constexpr unsigned low = selectors(0, 8, 4, -Width, Lane), high = selectors(8, 8, 4, -Width, Lane);
-        return __builtin_amdgcn_permlane16(word, word, low, high, false, true);
+        return anchored(__builtin_amdgcn_permlane16(word, word, low, high, false, true));
     } else if constexpr (way == exchange::swizzle) {
         constexpr int pattern = swizzle_pattern(-Width, Lane);
         return __builtin_amdgcn_ds_swizzle(word, pattern);
