@@ -66,7 +66,7 @@ def test_tiles_and_steps_of_k(arch, wave):
 
 def test_stacked_rows_in_a_tile():
     gemm = Gemm(("fp4", "fp4", "fp32"), (32, 16, 128), (2, 2, 2), family="wmma")
-    assert_products([gemm, swap(gemm)], "gfx1250")
+    assert_products([gemm, swap(gemm), replace(gemm, shape=(32, 16, 256), expand=(1, 1, 1))], "gfx1250")
 
 
 @pytest.mark.parametrize("arch", ["gfx942", "gfx1100", "gfx1250"])

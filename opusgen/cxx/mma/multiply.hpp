@@ -19,8 +19,9 @@ template <typename Op, int scale_bytes> OPUS_D void refuse() {
                  OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
 }
 
-// An input's share for one step of K, as the `words` registers that the builtin takes.
-template <typename V, typename T, typename Vtype, int bytes, int steps, int words> struct input {
+// An input's share for one step of K, as the `words` registers that the builtin takes. A lane may hold a `stack` of
+// several rows, each with all its steps.
+template <typename V, typename T, typename Vtype, int bytes, int steps, int words, int stack = 1> struct input {
     static constexpr bool whole = steps == 1 && bytes_in<V> == 4 * words;
     static_assert(whole || bytes_in<V> == bytes || bytes_in<V> == bytes_in<Vtype>,
                   "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
@@ -29,7 +30,10 @@ template <typename V, typename T, typename Vtype, int bytes, int steps, int word
 
     OPUS_INLINE OPUS_D static native<int, words> share(const V& v, int step) {
         native<int, words> part{};
-        __builtin_memcpy(&part, reinterpret_cast<const char*>(&v) + step * (bytes / steps), bytes / steps);
+        constexpr int piece = bytes / steps / stack;
+        for (int i = 0; i < stack; ++i)
+            __builtin_memcpy(reinterpret_cast<char*>(&part) + i * piece,
+                             reinterpret_cast<const char*>(&v) + (i * steps + step) * piece, piece);
         return part;
     }
 };
@@ -39,8 +43,10 @@ template <typename Op, int which, typename VA, typename VB, typename VC, typenam
 struct checked {
     static constexpr auto r = Op::rows[which];
     static constexpr int steps = Op::wave_k / r.k;
-    using A = input<VA, typename Op::dtype_a, typename Op::vtype_a, Op::reg_bytes_a, steps, r.words_a>;
-    using B = input<VB, typename Op::dtype_b, typename Op::vtype_b, Op::reg_bytes_b, steps, r.words_b>;
+    using A =
+        input<VA, typename Op::dtype_a, typename Op::vtype_a, Op::reg_bytes_a, steps, r.words_a, r.m / Op::lane_rows>;
+    using B =
+        input<VB, typename Op::dtype_b, typename Op::vtype_b, Op::reg_bytes_b, steps, r.words_b, r.n / Op::lane_rows>;
     using C = input<VC, typename Op::dtype_c, D, sizeof(D), 1, sizeof(D) / 4>;
     static constexpr bool direct = A::whole & B::whole & C::whole && !(r.traits & spread_c);
     static constexpr controls formats =
