@@ -12,7 +12,7 @@ struct entry {
     int cycles, narrow_cycles;    // 0 if unknown; the second where A and B are both narrower than a byte
     int words_a, words_b;         // registers in the builtin's signature
     int tile_rows, tile_columns;  // what the selector may use it for: any power of two among these bits
-    bool double_rate, optional_scales;
+    bool double_rate, optional_scales, flushes_denormals;
     controls takes;
     const char *layouts_a[5], *layouts_b[5];  // for each dtype, unless all have the first
     const char *layout_c, *layout_d, *layout_index, *layout_scale_a, *layout_scale_b;

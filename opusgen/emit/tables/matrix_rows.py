@@ -47,6 +47,7 @@ def _entry(row: Instruction) -> Entry:
     cycles = [_by_target(row, lambda r: str(r.cycles or 0)), row.narrow_cycles or 0]
     tile = [sum(choice.m for choice in choices), max((choice.n for choice in choices), default=0)]
     flags = [str(flag).lower() for flag in (row.double_rate, bool(row.unscaled_mnemonic))]
+    flags.append(_by_target(row, lambda r: str(r.flushes_denormals).lower()))
     others = (row.c, row.d, row.index, row.scale_a, row.scale_b)
     return Entry(
         row.name,
