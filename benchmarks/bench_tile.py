@@ -67,7 +67,7 @@ def loop_of_hand_written(arch: str, reference: Path | None, cxx: str | None) -> 
 
     def launch(k: int) -> LaunchResult:
         a, c = np.zeros((256, k), ml_dtypes.bfloat16), np.zeros((256, 256), ml_dtypes.bfloat16)
-        arguments = (a, a, np.zeros(256, np.float32), c, *map(np.int32, (256, 256, k, k, k, 256)))
+        arguments: Any = (a, a, np.zeros(256, np.float32), c, *map(np.int32, (256, 256, k, k, k, 256)))
         return kernel.launch(1, 512, [arguments], statistics=True, check=False)
 
     return _loop(launch)
@@ -127,7 +127,10 @@ def _print_compile_times(arch: str, ours: Path, options: Options) -> None:
     timed: dict[str, Command] = {}
     for name, (file, include) in files.items():
         command = [*compiler, f"-I{include}", f"-I{ours}", "-x", "hip", str(file)]
-        timed |= {f"{name} front": [*command, "-fsyntax-only"], f"{name} whole": [*command, "-S", "-o", ours / "kernel.s"]}
+        timed |= {
+            f"{name} front": [*command, "-fsyntax-only"],
+            f"{name} whole": [*command, "-S", "-o", ours / "kernel.s"],
+        }
     times = best_cpu_ms(timed, options.repeats)
     for name in files:
         _row(f"{arch} {name}", f"{times[f'{name} front']:.0f}", f"{times[f'{name} whole']:.0f}")

@@ -8,7 +8,7 @@ import numpy as np
 from opusgen import dsl
 
 T = dsl.TypeParameter("dtype", dsl.bf16)
-QUERIES, KEYS = 64, 64
+QUERIES = 64
 
 
 @dsl.kernel
@@ -16,9 +16,11 @@ def attention(
     q: dsl.Batch[T], k: dsl.Batch[T], v: dsl.Batch[T], out: dsl.Batch[T], scale: dsl.fp32, *, dim=64, waves=4
 ):
     """softmax(scale * Q K^T) V, where no query sees a later key. The grid's x goes over queries and y over heads."""
-    qk = dsl.Product(q.dtype, QUERIES, KEYS, dim)
-    pv = dsl.Product(q.dtype, QUERIES, dim, KEYS, chained=True, row_major_b=True)
-    k_lds, v_lds = dsl.shared(q.dtype, KEYS, dim), dsl.shared(q.dtype, KEYS, dim, piece=32)
+    room = dsl.target().vgprs * (8 if dsl.target().has("wmma_rdna3") else 16)  # there, each operand is held twice
+    step = max(16, min(64, room // dim))  # keys at a time
+    qk = dsl.Product(q.dtype, QUERIES, step, dim)
+    pv = dsl.Product(q.dtype, QUERIES, dim, step, chained=True, row_major_b=True)
+    k_lds, v_lds = dsl.shared(q.dtype, step, dim), dsl.shared(q.dtype, step, dim, piece=32)
 
     head, first = dsl.block_id(1), dsl.block_id(0) * QUERIES
     queries = dsl.load(q[head].at(first, 0), qk.a)
@@ -28,18 +30,18 @@ def attention(
     dsl.land(dsl.fetch(k_lds, k[head].at(0, 0)))
     dsl.barrier()
 
-    for key in dsl.range(0, dsl.minimum(first + QUERIES, k.rows), KEYS):
+    for key in dsl.range(0, dsl.minimum(first + QUERIES, k.rows), step):
         # V arrives during the first product, and the next K during the second.
         next_v = dsl.fetch(v_lds, v[head].at(key, 0))
         scores = qk.zeros()
         qk.mma(scores, queries, dsl.load(k_lds.T, qk.b))
         dsl.land(next_v)
         dsl.barrier()
-        next_k = dsl.fetch(k_lds, k[head].at(key + KEYS, 0))
+        next_k = dsl.fetch(k_lds, k[head].at(key + step, 0))
 
         scores *= scale * math.log2(math.e)
         # Only a tile on the diagonal, or at the last key, needs a mask.
-        with dsl.if_(key + KEYS > dsl.minimum(first, k.rows)):
+        with dsl.if_(key + step > dsl.minimum(first, k.rows)):
             last = dsl.minimum(dsl.row_index(qk.c.per_row) + first, k.rows - 1)
             scores.set(dsl.where(dsl.column_index(qk.c) + key <= last, scores, -math.inf))
 

@@ -5,11 +5,12 @@ import sys
 import numpy as np
 
 from opusgen import dsl
+from opusgen.model import Arch
 
 T, R = dsl.TypeParameter("dtype", dsl.bf16), dsl.TypeParameter("result", dsl.bf16)
 
 
-def block_size(arch):
+def block_size(arch: Arch) -> int:
     """The side of each workgroup's tile of C."""
     return 4 * arch.wave_size
 

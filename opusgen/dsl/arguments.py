@@ -83,9 +83,9 @@ def _span(array: NDArray[Any]) -> NDArray[Any] | None:
     return as_strided(as_bytes, (reach // array.itemsize + 1,), (array.itemsize,), writeable=array.flags.writeable)
 
 
-def _number(name: str, given: object, dtype: NumberType, wanted: np.dtype[Any]) -> Argument:
+def _number(name: str, given: Any, dtype: NumberType, wanted: np.dtype[Any]) -> Argument:
     accepted = (int, np.integer, np.bool_, float, np.floating) if dtype.is_float else (int, np.integer, np.bool_)
-    if not isinstance(given, (*accepted, wanted.type)):
+    if not issubclass(type(given), (*accepted, wanted.type)):
         raise OpusgenError(f"'{name}' is a {dtype}, not {type(given).__name__}")
     try:
         number: np.generic = wanted.type(float(given) if dtype.is_float else int(given))

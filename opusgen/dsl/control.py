@@ -16,8 +16,10 @@ class _Scope:
 
     def __init__(self, start: Callable[[], Compound]) -> None:
         self._start = start
+        current().owe(self, "this block is never entered; write `with` before it")
 
     def __enter__(self) -> None:
+        current().settle(self)
         self._watch = BlockWatch()
         self._compound = self._start()
 

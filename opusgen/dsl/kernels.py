@@ -98,8 +98,8 @@ class Kernel:
         if len(trace.blocks) > 1:
             loop = next(item for item in reversed(trace.body.items) if isinstance(item, Compound))
             raise KernelError("this block was left early; use dsl.break_() or dsl.return_()", loop.source)
-        for started in trace.fetches:
-            raise KernelError("this fetch never lands; pass it to dsl.land", started.source)
+        for error in trace.debts.values():
+            raise error
         return Function(self.name, inspect.getdoc(self.function) or "", self.constants, trace)
 
     def _dtype(self, parameter: Parameter) -> NumberType:

@@ -41,6 +41,7 @@ class Layout(Traced):
         return Layout(shape, "tiles::sliced<{}, {}, {}>", self, *shape)
 
     def __eq__(self, other: object) -> bool:
+        """True only of layouts that are spelled alike."""
         return isinstance(other, Layout) and self._spelling == other._spelling
 
     def __repr__(self) -> str:

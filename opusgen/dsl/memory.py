@@ -247,7 +247,8 @@ def shared(
     total = size + sum(earlier for earlier, _ in trace.lds)
     if total > trace.arch.lds_bytes:
         raise KernelError(
-            f"too much LDS: these {size} bytes bring the kernel to {total}, and {trace.arch.name} has {trace.arch.lds_bytes}"
+            f"too much LDS: these {size} bytes bring the kernel to {total}, "
+            f"and {trace.arch.name} has {trace.arch.lds_bytes}"
         )
     option = "" if (arrangement, piece) == ("conflict_free", 16) else f", tiles::{arrangement}<{piece}>"
     node = trace.define((f"tiles::shared<{dtype.cxx}, {shape[0]}, {shape[1]}{option}>",), Role.TOP, hint="lds")

@@ -13,6 +13,7 @@ from opusgen.dsl.trace import Traced, current
 from opusgen.harness.source_lines import SourceLine
 
 _NUMBERS = (int, float, np.number)
+_LONGEST_WATCHED = 256
 
 
 class BlockWatch:
@@ -20,7 +21,7 @@ class BlockWatch:
 
     def __init__(self) -> None:
         self._frame = user_frame()
-        self._before = dict(self._frame.f_locals)
+        self._before = dict(self._held())
         self._first_epoch = current().epoch + 1
         file, line = line_of(self._frame)
         if jump := _jumps("".join(linecache.getlines(file))).get(line):
@@ -35,14 +36,22 @@ class BlockWatch:
         if trace.blocks[-1] is not compound.body:
             raise KernelError("a dsl.range in this block was left early; use dsl.break_()", compound.source)
         trace.close()
-        for name, new in self._frame.f_locals.items():
-            old = self._before.get(name, new)
+        for (name, key), new in self._held():
+            old = self._before.get((name, key), new)
             if new is not old and new is not index and self._loses(old, new, compound):
                 raise KernelError(
                     f"'{name}' is assigned in this block, which changes it only while tracing; make it a dsl.var and "
                     "use .set or +=, or give the new value another name",
                     compound.source,
                 )
+
+    def _held(self) -> Iterator[tuple[tuple[str, object], object]]:
+        """Each variable, and the entries of those that are short collections."""
+        for name, held in list(self._frame.f_locals.items()):
+            yield (name, None), held
+            if isinstance(held, list | tuple | dict) and len(held) <= _LONGEST_WATCHED:
+                entries = held.items() if isinstance(held, dict) else enumerate(held)
+                yield from (((name, (key,)), entry) for key, entry in entries)
 
     def _loses(self, old: object, new: object, compound: Compound) -> bool:
         if isinstance(old, _NUMBERS):
@@ -61,7 +70,7 @@ def _jumps(source: str) -> dict[int, ast.stmt]:
         tree = ast.parse(source)
     except SyntaxError:  # the file has changed since it was imported
         return {}
-    found = {}
+    found: dict[int, ast.stmt] = {}
     for block in ast.walk(tree):
         if isinstance(block, ast.With | ast.For):
             leaving = (ast.Return, ast.Break) if isinstance(block, ast.For) else (ast.Return, ast.Break, ast.Continue)

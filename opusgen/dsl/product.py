@@ -116,7 +116,8 @@ def _types(dtype: object, accumulator: object) -> tuple[NumberType, NumberType, 
 
 def _why_not(model: Model, arch: Arch, request: Request) -> str:
     scaled = f" with a scale for each {request.scale_block}" if request.scale_block else ""
-    missing = f"{arch.name} has no {request.m}x{request.n} matrix instruction for {request.b} x {request.a} into {request.c}{scaled}"
+    types = f"{request.b} x {request.a} into {request.c}{scaled}"
+    missing = f"{arch.name} has no {request.m}x{request.n} matrix instruction for {types}"
     if deeper := select(model.matrix, arch, request._replace(k=None)):
         return f"{missing} at k={request.k}; make k a multiple of {min(choice.instruction.k for choice in deeper)}"
     anywhere = request._replace(k=None, wave=None)

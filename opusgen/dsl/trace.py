@@ -47,7 +47,7 @@ class Trace:
         self.preamble: list[Statement] = []
         self.type_names: set[str] = set()
         self.lds: list[tuple[int, SourceLine]] = []
-        self.fetches: dict[Node, None] = {}
+        self.debts: dict[object, KernelError] = {}
         self.last_use: dict[Node, int] = {}  # by epoch
         self.operations = 0
         self.epoch = 0
@@ -102,6 +102,13 @@ class Trace:
                     "make a dsl.var before the block, and set it there"
                 )
             self.last_use[node] = self.epoch
+
+    def owe(self, key: object, problem: str) -> None:
+        """Note what is an error unless it is settled before the kernel ends."""
+        self.debts[key] = KernelError(problem)
+
+    def settle(self, key: object) -> None:
+        self.debts.pop(key, None)
 
     def name_locals(self) -> None:
         """Give results the names of the Python variables that hold them now."""

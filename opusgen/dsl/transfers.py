@@ -57,7 +57,7 @@ def fetch(destination: Shared, source: Matrix, *, through_registers: bool = Fals
     route = ", tiles::route::registers" if through_registers else ""
     code = call(f"tiles::fetch<{wave_count(waves)}{route}>", destination, source)
     started = Fetch(current().define(code, Role.EFFECT, hint="fetch"))
-    current().fetches[started.node] = None
+    current().owe(started, "this fetch never lands; pass it to dsl.land")
     return started
 
 
@@ -66,7 +66,7 @@ def land(*fetches: Fetch) -> None:
     for each in fetches:
         if not isinstance(each, Fetch):
             raise KernelError(f"land takes what fetch returns, not {each!r}")
-        current().fetches.pop(each.node, None)
+        current().settle(each)
     epochs = [each.node.epoch for each in fetches]
     if epochs == list(range(current().epoch - len(fetches), current().epoch)):
         for each in fetches:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, u64
 from opusgen.dsl.layouts import Layout, Shape, layout_of, part_shape, text_of
+from opusgen.dsl.literals import spell
 from opusgen.dsl.locations import KernelError, line_of, user_frame
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
 from opusgen.dsl.trace import Traced, call, compose, current
@@ -165,7 +165,7 @@ class Literal(Value):
     """A Python number."""
 
     def __init__(self, number: float, dtype: NumberType) -> None:
-        text = _spell(number, dtype)
+        text = spell(number, dtype)
         binding = Binding.PREFIX if text[0] == "-" else Binding.ATOM
         node = Node((text,), Role.PURE, current().top, line_of(user_frame()), 0, binding)
         super().__init__(node, dtype, natural=number >= 0)
@@ -286,12 +286,15 @@ def check_broadcasts(shape: Shape, to: Shape) -> None:
 
 
 def common_layout(*values: Value) -> Layout | None:
-    """That of the first of the largest operands, as in tiles::map."""
+    """That of tiles::map's result."""
     layouts = [value.tile_layout for value in values if value.tile_layout]
-    largest = max(layouts, key=lambda layout: math.prod(layout.shape), default=None)
+    if not layouts:
+        return None
+    tall, wide = max(layouts, key=lambda each: each.shape), max(layouts, key=lambda each: each.shape[::-1])
+    shape = (tall.shape[0], wide.shape[1])
     for layout in layouts:
-        check_broadcasts(layout.shape, (largest or layout).shape)
-    return largest
+        check_broadcasts(layout.shape, shape)
+    return tall if tall is wide else Layout(shape, "tiles::outer<{}, {}>", tall, wide)
 
 
 def binary(operator: str, first: object, second: object) -> Value:
@@ -327,17 +330,3 @@ def _widened(value: Value) -> Value:
     """tile.hpp widens tiles itself, but C++ would take a lone fp8 for an integer."""
     is_narrow = value.dtype.bits < (32 if value.dtype.is_float else 8)
     return value.to(computed(value.dtype)) if is_narrow and not value.tile_layout else value
-
-
-def _spell(number: float, dtype: NumberType) -> str:
-    if dtype == boolean:
-        return str(number).lower()
-    if not dtype.is_float:
-        suffix = {i32: "", i64: "ll", u64: "ull"}[dtype]
-        return f"({number + 1}{suffix} - 1)" if number == -(2 ** (dtype.bits - 1)) else f"{number}{suffix}"
-    suffix = "f" if dtype == fp32 else ""
-    with np.errstate(over="ignore"):
-        rounded = np.float32(number) if dtype == fp32 else np.float64(number)
-    if math.isnan(rounded):
-        return f'__builtin_nan{suffix}("")'
-    return f"{'-' * (number < 0)}__builtin_inf{suffix}()" if math.isinf(rounded) else f"{rounded!s}{suffix}"

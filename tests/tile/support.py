@@ -48,7 +48,7 @@ class RandomLayout:
         fixed = keep_waves_of or []
         count = threads.bit_length() - 1 - len(fixed)
         free = list(rng.permutation([bit for bit in bits if bit not in fixed]))
-        copies = max(int(rng.integers(0, 3)), count - len(free))
+        copies = max(min(int(rng.integers(0, 3)), 5 + count - len(free)), count - len(free))
         self.threads = [*rng.permutation(free[: count - copies] + ["copy0"] * copies), *fixed]
         self.slots = free[count - copies :]
 

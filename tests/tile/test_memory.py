@@ -63,6 +63,7 @@ TWO_WAVES update_lds(G<const float> from, G<float> sums, G<float> peaks) {
     tiles::atomic_max(lds[1], x);
     sync_threads();
     tiles::accumulate(lds[0], tiles::row_index<Both>());
+    sync_threads();
     tiles::store(sums, tiles::load<Both>(lds[0]));
     tiles::store(peaks, tiles::load<Both>(lds[1]));
 }
@@ -105,7 +106,14 @@ def test_reads_give_zeros_outside(arch, kernel):
     for name, (rows, columns, stride, skip, row, column) in VIEWS.items():
         source, seen = numbers(rows, stride), np.ones((32, 64), np.float32)
         data, *sizes = matrix(source, columns, skip)
-        run(arch, kernel, (data[: (rows - 1) * stride + columns].copy() if not skip else data, *sizes), row, column, matrix(seen))
+        run(
+            arch,
+            kernel,
+            (data[: (rows - 1) * stride + columns].copy() if not skip else data, *sizes),
+            row,
+            column,
+            matrix(seen),
+        )
         assert_array_equal(seen, padded_block(source[:, skip : skip + columns], row, column, 32, 64), name)
 
 

@@ -81,7 +81,8 @@ def test_an_accumulator_feeds_the_next_product_without_lds(arch):
 
 
 SCALED = """
-KERNEL __launch_bounds__(128) scaled(G<const {a}_t> a, G<const {b}_t> b, G<const e8m0_t> of_a, G<const e8m0_t> of_b, G<float> c) {{
+KERNEL __launch_bounds__(128) scaled(G<const {a}_t> a, G<const {b}_t> b, G<const e8m0_t> of_a,
+                                     G<const e8m0_t> of_b, G<float> c) {{
     using P = tiles::product<{a}_t, {b}_t, float, 32, 64, 256, 1, 2, tiles::scale_{block}>;
     __shared__ tiles::shared<{b}_t, 64, 256> b_lds;
     tiles::land(tiles::fetch<2>(b_lds, b));
@@ -103,7 +104,12 @@ def small_floats(values, dtype):
 
 @pytest.mark.parametrize(
     "arch, a_type, b_type, block",
-    [("gfx950", "fp8", "fp4", 32), ("gfx950", "fp4", "fp4", 32), ("gfx1250", "fp4", "fp8", 32), ("gfx1250", "fp8", "fp8", 16)],
+    [
+        ("gfx950", "fp8", "fp4", 32),
+        ("gfx950", "fp4", "fp4", 32),
+        ("gfx1250", "fp4", "fp8", 32),
+        ("gfx1250", "fp8", "fp8", 16),
+    ],
 )
 def test_scaled_products(arch, a_type, b_type, block):
     a, b, c = integers(0, (30, 256)), integers(1, (50, 256)), np.zeros((30, 50), np.float32)

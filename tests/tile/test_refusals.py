@@ -17,19 +17,23 @@ REFUSED = {
     "tiles::land(tiles::fetch<1>(lds, in.transposed()))": "neither converts nor transposes",
     "tiles::land(tiles::fetch<1, tiles::route::tensor>(lds, in))": "gfx90a cannot fill this LDS tile by that route",
     "tiles::load<tiles::spread<48, 16>>(in)": "powers of two",
-    "tiles::load<tiles::layout<tiles::threads<m0, m1, m2, n0, n1, n1>, tiles::slots<>>>(in)": "each row bit and column bit once",
+    "tiles::load<tiles::layout<tiles::threads<m0, m1, m2, n0, n1, n1>, tiles::slots<>>>(in)": "column bit once",
     "tiles::load<L, fp6_t>(in)": "4 bits or whole bytes",
-    "tiles::tile<float, P::c> c{}; P::mma(c, tiles::load<P::a, fp8_t>(in), tiles::load<P::b, fp8_t>(in))": "gfx90a has no mfma",
-    "tiles::tile<float, P::c> c{}; P::mma(c, tiles::load<P::a>(in), tiles::load<P::b>(in))": "another number type",
+    "P::mma(c, tiles::load<P::a, fp8_t>(in), tiles::load<P::b, fp8_t>(in))": "gfx90a has no mfma",
+    "P::mma(c, tiles::load<P::a>(in), tiles::load<P::b>(in))": "another number type",
 }
 
 
 def test_refusals():
     common = """using L = tiles::spread<32, 32>;
     using P = tiles::product<fp8_t, fp8_t, float, 16, 16, 32>;
+    using Sum = tiles::tile<float, P::c>;
     __shared__ tiles::shared<float, 16, 16> lds;
     """
-    kernels = [f"KERNEL k{i}(G<const float> in, G<float> out, tiles::tile<float, L> x) {{ {code}; }}\n" for i, code in enumerate(REFUSED)]
+    kernels = [
+        f"KERNEL k{i}(G<const float> in, G<float> out, tiles::tile<float, L> x, Sum c) {{ {code}; }}\n"
+        for i, code in enumerate(REFUSED)
+    ]
     assert_refused(PRELUDE + common + "".join(kernels), "gfx90a", *REFUSED.values(), flags=["-ferror-limit=0"])
 
 

@@ -16,8 +16,13 @@
 // A tile that a real call took or returned would live in scratch memory.
 #define OPUS_TILE_D OPUS_INLINE OPUS_D
 
+// Functions that assert return auto: they are then instantiated at once, and the error names the caller's line.
 // The host pass has only stand-ins for the arch's layouts, so it judges none.
-#define OPUS_TILE_ASSERT(condition, message) static_assert(!OPUS_DEVICE_PASS || (condition), message)
+#if OPUS_DEVICE_PASS
+#define OPUS_TILE_ASSERT(condition, message) static_assert(condition, message)
+#else
+#define OPUS_TILE_ASSERT(condition, message) static_assert(true || (condition))
+#endif
 
 namespace opus::tiles::detail {
 
@@ -200,6 +205,23 @@ constexpr bit_layout cut_to(const bit_layout& layout, int rows, int columns) {
     return cut;
 }
 
+constexpr bit_layout crossed(const bit_layout& tall, const bit_layout& wide) {
+    bit_layout both = wide;
+    for (int i = 0; i < tall.size; ++i) {
+        if (axis_at(tall, i) != row_axis || position(both, tall.at[i]) >= 0) continue;
+        if (i < both.lane_bits && both.at[i] == copy) both.at[i] = tall.at[i];
+        else append(both, tall.at[i]);
+    }
+    return both;
+}
+template <typename Tall, typename Wide> struct crossing {
+    static constexpr bit_layout value = crossed(Tall::value, Wide::value);
+    using type = matrix::fragment_of<value>;
+};
+template <typename Layout> struct crossing<Layout, Layout> {
+    using type = Layout;
+};
+
 // Lanes go along a row. Waves take rows first, so that a reduction along a row stays within a wave where it can.
 constexpr bit_layout spread_over(int rows, int columns, int waves, int run) {
     const int row_end = row_axis + log2(rows), column_end = column_axis + log2(columns);
@@ -236,6 +258,9 @@ using sliced = typename detail::derived<detail::cut_to, Layout, Rows, Columns>::
 // One value for each row, or for each column, held by every thread that has a part of it.
 template <typename Layout> using per_row = sliced<Layout, geometry<Layout>::rows, 1>;
 template <typename Layout> using per_column = sliced<Layout, 1, geometry<Layout>::columns>;
+
+// What a single column and a single row broadcast to together.
+template <typename Column, typename Row> using outer = typename detail::crossing<Column, Row>::type;
 
 }  // namespace opus::tiles
 
@@ -298,7 +323,7 @@ template <typename Tile, typename F> OPUS_TILE_D void for_each_slot_rolled(Tile 
 
 // The tile in a layout that asks no thread for an element that it lacks: slots may change their order, and a single
 // row or column is repeated. It moves nothing between threads; retile does.
-template <typename To, typename T, typename From> OPUS_TILE_D tile<T, To> broadcast(const tile<T, From>& from) {
+template <typename To, typename T, typename From> OPUS_TILE_D auto broadcast(const tile<T, From>& from) {
     if constexpr (__is_same(To, From)) {
         return from;
     } else {
@@ -392,14 +417,16 @@ namespace detail {
 template <typename X> struct operand {
     using element = X;
     using layout = void;
-    static constexpr int size = 0;
+    static constexpr int height = 0, width = 0;
     template <typename> OPUS_TILE_D static X at(X number, int) { return number; }
 };
 template <typename T, typename Layout> struct operand<tile<T, Layout>> {
     using element = T;
     using layout = Layout;
-    static constexpr int size = geometry<Layout>::rows * geometry<Layout>::columns;
-    template <typename Result> OPUS_TILE_D static T at(const tile<T, Layout>& from, int slot) {
+    // Of two that are equally tall the wider counts as taller, and the other way round.
+    static constexpr int rows = log2(geometry<Layout>::rows), columns = log2(geometry<Layout>::columns);
+    static constexpr int height = 1 + 16 * rows + columns, width = 1 + 16 * columns + rows;
+    template <typename Result> OPUS_TILE_D static auto at(const tile<T, Layout>& from, int slot) {
         static_assert(impl::bits_of<T> >= 8, "tiles::map: convert a tile of 4-bit elements first");
         if constexpr (__is_same(Result, Layout)) {
             return from.values[slot];
@@ -436,10 +463,12 @@ template <typename... X> using if_any_tile = std::enable_if_t<(is_tile<X> || ...
 
 }  // namespace detail
 
-// f of the operands' elements, in the layout of the largest. Without a tile among them, it is f(operands...).
+// f of the operands' elements, in the layout of the first that has the result's shape. Without a tile among them, it is
+// f(operands...).
 template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... operands) {
-    using Largest = __type_pack_element<detail::first_largest<detail::operand<X>::size...>(), X...>;
-    using Layout = typename detail::operand<Largest>::layout;
+    using Tallest = __type_pack_element<detail::first_largest<detail::operand<X>::height...>(), X...>;
+    using Widest = __type_pack_element<detail::first_largest<detail::operand<X>::width...>(), X...>;
+    using Layout = outer<typename detail::operand<Tallest>::layout, typename detail::operand<Widest>::layout>;
     if constexpr (__is_same(Layout, void)) {
         return f(operands...);
     } else {
@@ -792,7 +821,9 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
             const auto own = from.at(Sources::thread_row(), Sources::thread_column());
             tile<Cell, Layout> to;
             OPUS_UNROLL for (int i = 0; i < G::slots; i += dealt) {
-                set_piece(&to, i / dealt, impl::load_global_transposed<bits>(own.address(Sources::slot_row(i), Sources::slot_column(i))));
+                set_piece(
+                    &to, i / dealt,
+                    impl::load_global_transposed<bits>(own.address(Sources::slot_row(i), Sources::slot_column(i))));
             }
             return to;
         }
@@ -852,13 +883,12 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     int row, column;
 
     // Block (i, j) of those of this size.
-    template <int PartRows, int PartColumns>
-    OPUS_TILE_D shared_part<Shared, PartRows, PartColumns> part(int i, int j) const {
+    template <int PartRows, int PartColumns> OPUS_TILE_D auto part(int i, int j) const {
         static_assert(
             detail::is_extent(PartRows) && detail::is_extent(PartColumns) && PartRows <= Rows && PartColumns <= Columns,
             "tiles: a part's extents are powers of two, and no larger than the whole");
         if (OPUS_CHECKED && (unsigned(i) >= Rows / PartRows || unsigned(j) >= Columns / PartColumns)) __builtin_trap();
-        return {base, row + i * PartRows, column + j * PartColumns};
+        return shared_part<Shared, PartRows, PartColumns>{base, row + i * PartRows, column + j * PartColumns};
     }
     OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
     OPUS_TILE_D shared_part cells() const { return *this; }
@@ -872,14 +902,15 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
 
     // The LDS address of a slot's cell. A swizzle is linear, so the thread's share and the slot's are found apart;
     // what the slot adds outside the swizzled bits becomes the instruction's offset.
-    template <typename Layout> OPUS_TILE_D OPUS_LDS_ADDR char* address(int slot) const {
+    template <typename Layout> OPUS_TILE_D auto address(int slot) const {
         using G = geometry<Layout>;
         constexpr int packing = detail::storage<element>::packing;
         OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns,
                          "tiles: the register tile and the LDS tile differ in shape; take a part<Rows, Columns>(i, j)");
         const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
         const unsigned fixed = Shared::offset(row + G::slot_row(slot), column / packing + G::slot_column(slot));
-        return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) + (fixed & ~Shared::swizzled_bits);
+        return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) +
+               (fixed & ~Shared::swizzled_bits);
     }
 };
 
@@ -938,14 +969,12 @@ OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
         using Sources = typename derived<addressing, Layout, bits, true>::type;
         constexpr int run = 1 << load.element_bits;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-            set_piece(&to, i,
-                      impl::load_lds_transposed<bits>(from.template address<Sources>(i * run)));
+            set_piece(&to, i, impl::load_lds_transposed<bits>(from.template address<Sources>(i * run)));
         }
     } else {
         constexpr int run = run_of<Cell, Layout>;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-            set_piece(&to, i,
-                      read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
+            set_piece(&to, i, read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
         }
     }
     return to;
@@ -956,8 +985,7 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
     constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
     if (!geometry<Layout>::is_owner()) return;
     OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-        impl::lds_write<bytes>(to.template address<Layout>(i * run),
-                               piece<impl::word<bytes>>(&from, i));
+        impl::lds_write<bytes>(to.template address<Layout>(i * run), piece<impl::word<bytes>>(&from, i));
     }
 }
 
@@ -1051,6 +1079,7 @@ template <update how, typename Memory, typename Tile> OPUS_TILE_D void atomicall
     static_assert(!is_read_only<Memory>, "tiles: this matrix is const");
     static_assert(sizeof(T) >= 4, "tiles: atomics take memory of 32-bit or 64-bit numbers; accumulate in fp32");
     if constexpr (is_transposed<Memory>) atomically<how>(to.inner, tiles::transpose(from));
+    else if constexpr (sizeof(T) < 4) return;
     else if (geometry<typename Tile::layout>::is_owner()) update_each<how>(to.cells(), tiles::convert<T>(from));
 }
 
@@ -1186,7 +1215,8 @@ OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::col
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
         const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
         const char* source = from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes;
-        impl::async_load_to_lds<widest_access, 0, 0>(source, reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
+        impl::async_load_to_lds<widest_access, 0, 0>(
+            source, reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
     }
 #else
     const run_buffer<G::rows, Cell, Fast> runs(from);
@@ -1255,7 +1285,9 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
     constexpr route best = detail::best_route<Shared, Waves>(), way = Route == route::best ? best : Route;
     OPUS_TILE_ASSERT(way == best || way == route::registers,
                      "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
-    if constexpr (way == route::registers || way != best) {
+    if constexpr (detail::is_transposed<Memory>) {
+        return detail::copy_in_flight<way>{};
+    } else if constexpr (way == route::registers || way != best) {
         constexpr int cell_bytes = sizeof(typename Shared::cell);
         using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, detail::widest_access / cell_bytes>;
         using Copy = detail::copy_in_registers<decltype(to.cells()), tile<typename Shared::cell, Layout>>;
@@ -1273,6 +1305,7 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
 template <typename... Fetch> OPUS_TILE_D void land(const Fetch&... fetches) {
     sched::barrier();  // or LLVM puts the wait ahead of the work that should hide it
     (fetches.land(), ...);
+    wave::barrier();
 }
 
 }  // namespace opus::tiles
@@ -1577,7 +1610,7 @@ using matrix::scale_16;
 using matrix::scale_32;
 using matrix::single_rate;
 inline constexpr unsigned row_major_b = 1 << 9;  // B comes from memory in which n runs fastest
-inline constexpr unsigned chained = 1 << 8;  // orders k so that an accumulator retiles into A where it lies
+inline constexpr unsigned chained = 1 << 8;      // orders k so that an accumulator retiles into A where it lies
 
 namespace detail {
 
@@ -1662,7 +1695,8 @@ private:
                   "tiles::product: extents and wave counts are powers of two");
     static_assert(M >= Side * WavesM && N >= Side * WavesN,
                   "tiles::product: each wave needs at least Side x Side results");
-    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b)), "tiles::product: no such option");
+    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b)),
+                  "tiles::product: no such option");
 
     using unit = matrix::warp_gemm<A, B, C, Side, Side, K, (Options & ~(chained | row_major_b)) | matrix::transpose_c>;
     using ElementA = typename unit::a::dtype;
@@ -1670,7 +1704,8 @@ private:
     static constexpr bool scaled = Options & (scale_16 | scale_32);
     static constexpr int down = M / WavesM / Side, across = N / WavesN / Side;
     static constexpr const matrix::bit_layout &own_a = unit::a::layout::value, &own_c = unit::c::layout::value;
-    static constexpr bool b_needs_runs = (Options & row_major_b) && !impl::transposing_lds_load(unit::b::bits).element_bits;
+    static constexpr bool b_needs_runs =
+        (Options & row_major_b) && !impl::transposing_lds_load(unit::b::bits).element_bits;
     static constexpr int b_run = b_needs_runs ? detail::least(across, 8 * detail::widest_access / unit::b::bits) : 1;
     static constexpr detail::product_shape shape{
         Side,
@@ -1724,6 +1759,11 @@ public:
             if constexpr (scaled) detail::set_piece(&sum, i, scaled_step(x, y, z, i, scales...));
             else detail::set_piece(&sum, i, unit{}(x, y, z));
         }
+#if OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
+        // LLVM would sink these instructions to the sum's first use, past barriers, and keep all operands until then.
+        OPUS_UNROLL for (int i = 0; i < down * across;
+                         ++i) asm volatile("" ::"v"(detail::piece<typename unit::c::vtype>(&sum, i)));
+#endif
     }
 
 private:

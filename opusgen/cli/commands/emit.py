@@ -93,7 +93,7 @@ def _running(file: Path) -> Iterator[None]:
         raise
     except SyntaxError as error:
         raise OpusgenError(f"{error.filename or file}:{error.lineno or 1}: {error.msg}") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if Path(frame.filename).absolute().parent == Path(folder)]
         place = f"{own[-1].filename}:{own[-1].lineno}" if own else file

@@ -87,6 +87,7 @@ template <update how, typename Memory, typename Tile> OPUS_TILE_D void atomicall
     static_assert(!is_read_only<Memory>, "tiles: this matrix is const");
     static_assert(sizeof(T) >= 4, "tiles: atomics take memory of 32-bit or 64-bit numbers; accumulate in fp32");
     if constexpr (is_transposed<Memory>) atomically<how>(to.inner, tiles::transpose(from));
+    else if constexpr (sizeof(T) < 4) return;
     else if (geometry<typename Tile::layout>::is_owner()) update_each<how>(to.cells(), tiles::convert<T>(from));
 }
 

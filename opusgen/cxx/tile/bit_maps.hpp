@@ -4,8 +4,13 @@
 // A tile that a real call took or returned would live in scratch memory.
 #define OPUS_TILE_D OPUS_INLINE OPUS_D
 
+// Functions that assert return auto: they are then instantiated at once, and the error names the caller's line.
 // The host pass has only stand-ins for the arch's layouts, so it judges none.
-#define OPUS_TILE_ASSERT(condition, message) static_assert(!OPUS_DEVICE_PASS || (condition), message)
+#if OPUS_DEVICE_PASS
+#define OPUS_TILE_ASSERT(condition, message) static_assert(condition, message)
+#else
+#define OPUS_TILE_ASSERT(condition, message) static_assert(true || (condition))
+#endif
 
 namespace opus::tiles::detail {
 

@@ -131,7 +131,9 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
             const auto own = from.at(Sources::thread_row(), Sources::thread_column());
             tile<Cell, Layout> to;
             OPUS_UNROLL for (int i = 0; i < G::slots; i += dealt) {
-                set_piece(&to, i / dealt, impl::load_global_transposed<bits>(own.address(Sources::slot_row(i), Sources::slot_column(i))));
+                set_piece(
+                    &to, i / dealt,
+                    impl::load_global_transposed<bits>(own.address(Sources::slot_row(i), Sources::slot_column(i))));
             }
             return to;
         }

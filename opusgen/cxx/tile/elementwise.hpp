@@ -8,14 +8,16 @@ namespace detail {
 template <typename X> struct operand {
     using element = X;
     using layout = void;
-    static constexpr int size = 0;
+    static constexpr int height = 0, width = 0;
     template <typename> OPUS_TILE_D static X at(X number, int) { return number; }
 };
 template <typename T, typename Layout> struct operand<tile<T, Layout>> {
     using element = T;
     using layout = Layout;
-    static constexpr int size = geometry<Layout>::rows * geometry<Layout>::columns;
-    template <typename Result> OPUS_TILE_D static T at(const tile<T, Layout>& from, int slot) {
+    // Of two that are equally tall the wider counts as taller, and the other way round.
+    static constexpr int rows = log2(geometry<Layout>::rows), columns = log2(geometry<Layout>::columns);
+    static constexpr int height = 1 + 16 * rows + columns, width = 1 + 16 * columns + rows;
+    template <typename Result> OPUS_TILE_D static auto at(const tile<T, Layout>& from, int slot) {
         static_assert(impl::bits_of<T> >= 8, "tiles::map: convert a tile of 4-bit elements first");
         if constexpr (__is_same(Result, Layout)) {
             return from.values[slot];
@@ -52,10 +54,12 @@ template <typename... X> using if_any_tile = std::enable_if_t<(is_tile<X> || ...
 
 }  // namespace detail
 
-// f of the operands' elements, in the layout of the largest. Without a tile among them, it is f(operands...).
+// f of the operands' elements, in the layout of the first that has the result's shape. Without a tile among them, it is
+// f(operands...).
 template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... operands) {
-    using Largest = __type_pack_element<detail::first_largest<detail::operand<X>::size...>(), X...>;
-    using Layout = typename detail::operand<Largest>::layout;
+    using Tallest = __type_pack_element<detail::first_largest<detail::operand<X>::height...>(), X...>;
+    using Widest = __type_pack_element<detail::first_largest<detail::operand<X>::width...>(), X...>;
+    using Layout = outer<typename detail::operand<Tallest>::layout, typename detail::operand<Widest>::layout>;
     if constexpr (__is_same(Layout, void)) {
         return f(operands...);
     } else {

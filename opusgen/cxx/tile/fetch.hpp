@@ -53,7 +53,8 @@ OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::col
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
         const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
         const char* source = from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes;
-        impl::async_load_to_lds<widest_access, 0, 0>(source, reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
+        impl::async_load_to_lds<widest_access, 0, 0>(
+            source, reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
     }
 #else
     const run_buffer<G::rows, Cell, Fast> runs(from);
@@ -122,7 +123,9 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
     constexpr route best = detail::best_route<Shared, Waves>(), way = Route == route::best ? best : Route;
     OPUS_TILE_ASSERT(way == best || way == route::registers,
                      "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
-    if constexpr (way == route::registers || way != best) {
+    if constexpr (detail::is_transposed<Memory>) {
+        return detail::copy_in_flight<way>{};
+    } else if constexpr (way == route::registers || way != best) {
         constexpr int cell_bytes = sizeof(typename Shared::cell);
         using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, detail::widest_access / cell_bytes>;
         using Copy = detail::copy_in_registers<decltype(to.cells()), tile<typename Shared::cell, Layout>>;
@@ -140,6 +143,7 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
 template <typename... Fetch> OPUS_TILE_D void land(const Fetch&... fetches) {
     sched::barrier();  // or LLVM puts the wait ahead of the work that should hide it
     (fetches.land(), ...);
+    wave::barrier();
 }
 
 }  // namespace opus::tiles

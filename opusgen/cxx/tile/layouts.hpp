@@ -71,6 +71,23 @@ constexpr bit_layout cut_to(const bit_layout& layout, int rows, int columns) {
     return cut;
 }
 
+constexpr bit_layout crossed(const bit_layout& tall, const bit_layout& wide) {
+    bit_layout both = wide;
+    for (int i = 0; i < tall.size; ++i) {
+        if (axis_at(tall, i) != row_axis || position(both, tall.at[i]) >= 0) continue;
+        if (i < both.lane_bits && both.at[i] == copy) both.at[i] = tall.at[i];
+        else append(both, tall.at[i]);
+    }
+    return both;
+}
+template <typename Tall, typename Wide> struct crossing {
+    static constexpr bit_layout value = crossed(Tall::value, Wide::value);
+    using type = matrix::fragment_of<value>;
+};
+template <typename Layout> struct crossing<Layout, Layout> {
+    using type = Layout;
+};
+
 // Lanes go along a row. Waves take rows first, so that a reduction along a row stays within a wave where it can.
 constexpr bit_layout spread_over(int rows, int columns, int waves, int run) {
     const int row_end = row_axis + log2(rows), column_end = column_axis + log2(columns);
@@ -107,5 +124,8 @@ using sliced = typename detail::derived<detail::cut_to, Layout, Rows, Columns>::
 // One value for each row, or for each column, held by every thread that has a part of it.
 template <typename Layout> using per_row = sliced<Layout, geometry<Layout>::rows, 1>;
 template <typename Layout> using per_column = sliced<Layout, 1, geometry<Layout>::columns>;
+
+// What a single column and a single row broadcast to together.
+template <typename Column, typename Row> using outer = typename detail::crossing<Column, Row>::type;
 
 }  // namespace opus::tiles

@@ -9,7 +9,7 @@ using matrix::scale_16;
 using matrix::scale_32;
 using matrix::single_rate;
 inline constexpr unsigned row_major_b = 1 << 9;  // B comes from memory in which n runs fastest
-inline constexpr unsigned chained = 1 << 8;  // orders k so that an accumulator retiles into A where it lies
+inline constexpr unsigned chained = 1 << 8;      // orders k so that an accumulator retiles into A where it lies
 
 namespace detail {
 
@@ -94,7 +94,8 @@ private:
                   "tiles::product: extents and wave counts are powers of two");
     static_assert(M >= Side * WavesM && N >= Side * WavesN,
                   "tiles::product: each wave needs at least Side x Side results");
-    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b)), "tiles::product: no such option");
+    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b)),
+                  "tiles::product: no such option");
 
     using unit = matrix::warp_gemm<A, B, C, Side, Side, K, (Options & ~(chained | row_major_b)) | matrix::transpose_c>;
     using ElementA = typename unit::a::dtype;
@@ -102,7 +103,8 @@ private:
     static constexpr bool scaled = Options & (scale_16 | scale_32);
     static constexpr int down = M / WavesM / Side, across = N / WavesN / Side;
     static constexpr const matrix::bit_layout &own_a = unit::a::layout::value, &own_c = unit::c::layout::value;
-    static constexpr bool b_needs_runs = (Options & row_major_b) && !impl::transposing_lds_load(unit::b::bits).element_bits;
+    static constexpr bool b_needs_runs =
+        (Options & row_major_b) && !impl::transposing_lds_load(unit::b::bits).element_bits;
     static constexpr int b_run = b_needs_runs ? detail::least(across, 8 * detail::widest_access / unit::b::bits) : 1;
     static constexpr detail::product_shape shape{
         Side,
@@ -156,6 +158,11 @@ public:
             if constexpr (scaled) detail::set_piece(&sum, i, scaled_step(x, y, z, i, scales...));
             else detail::set_piece(&sum, i, unit{}(x, y, z));
         }
+#if OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
+        // LLVM would sink these instructions to the sum's first use, past barriers, and keep all operands until then.
+        OPUS_UNROLL for (int i = 0; i < down * across;
+                         ++i) asm volatile("" ::"v"(detail::piece<typename unit::c::vtype>(&sum, i)));
+#endif
     }
 
 private:

@@ -58,7 +58,7 @@ template <typename Tile, typename F> OPUS_TILE_D void for_each_slot_rolled(Tile 
 
 // The tile in a layout that asks no thread for an element that it lacks: slots may change their order, and a single
 // row or column is repeated. It moves nothing between threads; retile does.
-template <typename To, typename T, typename From> OPUS_TILE_D tile<T, To> broadcast(const tile<T, From>& from) {
+template <typename To, typename T, typename From> OPUS_TILE_D auto broadcast(const tile<T, From>& from) {
     if constexpr (__is_same(To, From)) {
         return from;
     } else {

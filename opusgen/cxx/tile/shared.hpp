@@ -25,13 +25,12 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     int row, column;
 
     // Block (i, j) of those of this size.
-    template <int PartRows, int PartColumns>
-    OPUS_TILE_D shared_part<Shared, PartRows, PartColumns> part(int i, int j) const {
+    template <int PartRows, int PartColumns> OPUS_TILE_D auto part(int i, int j) const {
         static_assert(
             detail::is_extent(PartRows) && detail::is_extent(PartColumns) && PartRows <= Rows && PartColumns <= Columns,
             "tiles: a part's extents are powers of two, and no larger than the whole");
         if (OPUS_CHECKED && (unsigned(i) >= Rows / PartRows || unsigned(j) >= Columns / PartColumns)) __builtin_trap();
-        return {base, row + i * PartRows, column + j * PartColumns};
+        return shared_part<Shared, PartRows, PartColumns>{base, row + i * PartRows, column + j * PartColumns};
     }
     OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
     OPUS_TILE_D shared_part cells() const { return *this; }
@@ -45,14 +44,15 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
 
     // The LDS address of a slot's cell. A swizzle is linear, so the thread's share and the slot's are found apart;
     // what the slot adds outside the swizzled bits becomes the instruction's offset.
-    template <typename Layout> OPUS_TILE_D OPUS_LDS_ADDR char* address(int slot) const {
+    template <typename Layout> OPUS_TILE_D auto address(int slot) const {
         using G = geometry<Layout>;
         constexpr int packing = detail::storage<element>::packing;
         OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns,
                          "tiles: the register tile and the LDS tile differ in shape; take a part<Rows, Columns>(i, j)");
         const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
         const unsigned fixed = Shared::offset(row + G::slot_row(slot), column / packing + G::slot_column(slot));
-        return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) + (fixed & ~Shared::swizzled_bits);
+        return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) +
+               (fixed & ~Shared::swizzled_bits);
     }
 };
 
@@ -111,14 +111,12 @@ OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
         using Sources = typename derived<addressing, Layout, bits, true>::type;
         constexpr int run = 1 << load.element_bits;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-            set_piece(&to, i,
-                      impl::load_lds_transposed<bits>(from.template address<Sources>(i * run)));
+            set_piece(&to, i, impl::load_lds_transposed<bits>(from.template address<Sources>(i * run)));
         }
     } else {
         constexpr int run = run_of<Cell, Layout>;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-            set_piece(&to, i,
-                      read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
+            set_piece(&to, i, read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
         }
     }
     return to;
@@ -129,8 +127,7 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
     constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
     if (!geometry<Layout>::is_owner()) return;
     OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-        impl::lds_write<bytes>(to.template address<Layout>(i * run),
-                               piece<impl::word<bytes>>(&from, i));
+        impl::lds_write<bytes>(to.template address<Layout>(i * run), piece<impl::word<bytes>>(&from, i));
     }
 }
 
