@@ -2,7 +2,6 @@
 
 import pytest
 
-from opusgen.harness.headers import header_folder, model_with
 from opusgen.harness.tools import run_tool
 from tests.support.kernels import assert_refused
 from tests.support.paths import ROOT
@@ -39,7 +38,7 @@ def test_refusals():
 
 @pytest.mark.parametrize("host_arch", [[], ["-DOPUS_HOST_ARCH=gfx1201"]], ids=["no arch", "wave32"])
 def test_the_host_pass_parses_a_kernel(cxx, host_arch):
-    include = header_folder(model_with([]), "gfx942")
+    include = ROOT / "generated/all"
     flags = ["-x", "hip", "--offload-host-only", "-nogpulib", "-nogpuinc", "-std=c++17", "-fsyntax-only", *host_arch]
     result = run_tool([cxx, *flags, f"-I{include}", ROOT / "examples/tile_gemm.hip"])
     assert result.returncode == 0, result.stderr
