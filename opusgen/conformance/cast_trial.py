@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from opusgen.conformance.number_values import Codes, Values, code_type, probes, rounded, values_of
 from opusgen.harness.module import Kernel
@@ -35,11 +36,12 @@ class CastTrial:
         """The kernel from its parameter list on. It needs opus/convert.hpp."""
         held = f"vector_t<{self.source.cxx}, {self.length}>" if self.length else self.source.cxx
         arguments = ", ".join(["x"] + ["scales[t]"] * self.scaled + ["stochastic{seeds[t]}"] * self.stochastic)
+        call = f"{'saturating_' * self.saturating}cast<{self.result.cxx}>({arguments})"
         return f"""(const u32_t* in, u32_t* out, const float* scales, const u32_t* seeds) {{
     const int t = block_id_x() * {_BLOCK} + thread_id_x();
     {held} x{{}};
     __builtin_memcpy(&x, in + t * {self._words(self.source)}, {self._bytes(self.source)});
-    const {"auto" if self.length else self.result.cxx} y = {"saturating_" * self.saturating}cast<{self.result.cxx}>({arguments});
+    const {"auto" if self.length else self.result.cxx} y = {call};
     __builtin_memcpy(out + t * {self._words(self.result)}, &y, {self._bytes(self.result)});
 }}
 """
@@ -72,7 +74,9 @@ class CastTrial:
                 f"({values[at]}){scale}, gave {got[at]} and not {wanted[at]}"
             )
 
-    def run(self, kernel: Kernel, codes: Codes, scales: object = None, seeds: object = None) -> Codes:
+    def run(
+        self, kernel: Kernel, codes: Codes, scales: NDArray[np.float32] | None = None, seeds: Codes | None = None
+    ) -> Codes:
         """The result's codes for a row of source codes in each thread. Rows come in whole blocks."""
         words = np.zeros((len(codes), self._words(self.source) * 4), np.uint8)
         bits = np.unpackbits(codes[..., None].view(np.uint8), axis=-1, count=self.source.bits, bitorder="little")

@@ -81,7 +81,8 @@ def _as_narrow_float(dtype: Dtype, values: Values, saturate: bool, draws: Codes 
         result[np.isnan(values)] = np.nan
     if not dtype.signed:
         return np.where(values < 0, np.nan, result)
-    return np.copysign(result, values) + 0 if dtype.specials == "fnuz" else np.copysign(result, values)
+    signed: Values = np.copysign(result, values)
+    return signed + 0 if dtype.specials == "fnuz" else signed  # adding 0 turns -0 into +0
 
 
 def probes(result: Dtype, source: Dtype, rng: np.random.Generator) -> Codes:

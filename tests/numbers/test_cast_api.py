@@ -11,7 +11,9 @@ from tests.support.paths import needs_shared
 
 def evaluate(expressions, inputs, arch, **options):
     """The bits of each expression, of up to 4 bytes, where `x[i]` is a float that the compiler cannot know."""
-    body = "".join(f"{{ auto y = {e}; __builtin_memcpy(out + {i}, &y, sizeof y); }}\n" for i, e in enumerate(expressions))
+    body = "".join(
+        f"{{ auto y = {e}; __builtin_memcpy(out + {i}, &y, sizeof y); }}\n" for i, e in enumerate(expressions)
+    )
     prelude = "" if "include" in options else CONVERT
     kernel = build_kernels(f"{prelude}KERNEL k(const float* x, u32_t* out) {{ {body} }}", arch, **options).kernel("k")
     out = np.zeros(len(expressions), np.uint32)
@@ -85,7 +87,9 @@ def test_the_users_default_bf16_mode_holds_where_it_did(arch):
 
 
 def test_rounding_to_bf16_costs_at_most_nine_instructions_a_pair():
-    kernel = "KERNEL k{0}(fp32x32_t* in, bf16x32_t* out) {{ out[thread_id_x()] = cast<bf16_t>(in[thread_id_x()], {0}_I); }}"
+    kernel = (
+        "KERNEL k{0}(fp32x32_t* in, bf16x32_t* out) {{ out[thread_id_x()] = cast<bf16_t>(in[thread_id_x()], {0}_I); }}"
+    )
     module = build_kernels(kernel.format(0) + kernel.format(2), "gfx942")
     rounding, truncating = (sum(m.startswith("v_") for m in mnemonics(module.kernel(k))) for k in ("k0", "k2"))
     assert rounding - truncating <= 16 * (9 - 1)
@@ -167,7 +171,9 @@ def test_result_types(cxx):
     checks = "".join(f"static_assert(is_same_v<decltype({text}), {name}>);\n" for text, name in types.items())
     constants = """static_assert(cast<float>(cast<fp8_t>(1.6f)) == 1.625f && cast<float>(cast<bf16_t>(257.0f)) == 256);
         static_assert(cast<u8_t>(-1.0f) == 0 && cast<float>(cast<fp16_t>(0.5f)) == 0.5f);"""
-    assert not build_kernels(f"KERNEL k() {{ {checks} {constants} }}", "gfx942", cxx=cxx, flags=["-Wall", "-Wextra"]).warnings
+    assert not build_kernels(
+        f"KERNEL k() {{ {checks} {constants} }}", "gfx942", cxx=cxx, flags=["-Wall", "-Wextra"]
+    ).warnings
 
 
 @pytest.mark.parametrize(
@@ -177,6 +183,7 @@ def test_result_types(cxx):
         ("cast<float>(nullptr)", "a number, or a vector"),
         ("cast<fp16_t>(1.0f, 2.0f)", "scaled cast"),
         ("cast<fp8_t>(fp4_t{}, 2.0f)", "scaled cast"),
+        ("cast<e8m0_t>(1.0f, 2.0f)", "scaled cast"),
         ("cast<fp8_t>(1.0f, 2.0f, 2.0f)", "at most one each"),
         ("cast<fp16_t>(1.0f, 2_I)", "bf16_t result only"),
         ("cast<bf16_t>(1.0f, 5_I)", "modes 0 to 4"),
@@ -208,7 +215,7 @@ def test_min_and_max_on_vectors_and_halves(cxx):
     expected = {
         "opus::max(cast<bf16_t>(-x[0]), cast<bf16_t>(-x[1]))": 0xBF80,
         "opus::min(cast<bf16_t>(fp32x2_t{-x[0], x[0]}), cast<bf16_t>(fp32x2_t{-x[1], x[1]}))": 0x3F80C0C0,
-        "opus::max(cast<fp8_t>(fp32x2_t{-x[0], x[0]}), cast<fp8_t>(fp32x2_t{-x[1], __builtin_nanf(\"\")}))": 0x38B8,
+        'opus::max(cast<fp8_t>(fp32x2_t{-x[0], x[0]}), cast<fp8_t>(fp32x2_t{-x[1], __builtin_nanf("")}))': 0x38B8,
         "opus::min(cast<int4_t>(-x[1]), cast<int4_t>(x[0]))": 0xA,
         "opus::max(cast<fp4_t>(-x[1]), cast<fp4_t>(x[0]))": 0x2,
         "med3(cast<fp16_t>(x[1]), cast<fp16_t>(-x[0]), cast<fp16_t>(x[0]))": 0x3C00,

@@ -66,6 +66,7 @@ def test_each_compiler_agrees(arch, cxx):
 def test_lengths_that_fill_no_instruction(arch):
     pairs = [("fp32", "fp6"), ("bf6", "bf16"), ("fp16", "fp4"), ("fp4", "fp32")]
     trials = [trial(*pair, length, scaled=True) for pair in pairs for length in (0, 9, 35)]
+    trials += [trial("fp8", result, 0, scaled=True) for result in ("fp32", "fp16", "i32", "fp64")]
     trials += [trial(*pair, 5) for pair in itertools.permutations(["fp32", "fp16", "bf16"], 2)]
     assert not failures(trials, arch)
 

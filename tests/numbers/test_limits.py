@@ -20,7 +20,8 @@ def test_limits_match_ml_dtypes(arch, cxx):
         using L = numeric_limits<T>;
         constexpr T limits[] = {{L::max(), L::lowest(), L::min(), L::quiet_nan(), L::infinity()}};
         for (int i = 0; i < 5; ++i) __builtin_memcpy(codes++, limits + i, sizeof(T));
-        constexpr double info[] = {{finfo<T>::max(), finfo<T>::min(), finfo<T>::tiny(), finfo<T>::eps(), finfo<T>::bits}};
+        using F = finfo<T>;
+        constexpr double info[] = {{F::max(), F::min(), F::tiny(), F::eps(), F::bits}};
         for (double figure : info) *figures++ = figure;
     }}
     KERNEL k(u64_t* codes, double* figures) {{ {"".join(f"ask<{dtype.cxx}>(codes, figures);" for dtype in KNOWN)} }}"""

@@ -3260,7 +3260,7 @@ template <int Mode> constexpr unsigned short round_to_bf16(float x, settings) {
     const u32_t bits = __builtin_bit_cast(u32_t, x);
     const u32_t half =
         Mode == bf16_mode::nearest_even ? 0x7fff + (bits >> 16 & 1) : (Mode == bf16_mode::nearest_away) << 15;
-    return (Mode != bf16_mode::truncate && __builtin_isnan(x) ? bits | 0x400000 : bits + half) >> 16;
+    return (Mode != bf16_mode::truncate && x != x ? bits | 0x400000 : bits + half) >> 16;
 }
 
 #if OPUS_DEVICE_PASS && !OPUS_HAS_CVT_PK_BF16
@@ -3495,10 +3495,11 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
         if (part == P) y = __builtin_bit_cast(Y, call_convert<Key, P>(x, whole, old, with.scale, with.seed));
         OPUS_CALL_PART(0)
         OPUS_CALL_PART(1)
-        OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+        OPUS_CALL_PART(2)
+        OPUS_CALL_PART(3)
 #undef OPUS_CALL_PART
 #pragma unroll
-            for (int i = 0; i < writes; ++i) out[to + i] = y[i];
+        for (int i = 0; i < writes; ++i) out[to + i] = y[i];
     }
     return reshape<Out, (N * result_bits + 7) / 8>(out);
 }
@@ -3540,7 +3541,8 @@ constexpr auto convert(In x, [[maybe_unused]] settings with) {
         }
 
     } else if constexpr (From != Via && (To != Via || adjustments)) {
-        constexpr bool scales = (Form & form::scale_up) && best_instruction(Via, From, length, form::scale_up);
+        constexpr bool scales =
+            (Form & form::scale_up) && best_instruction(Via, From, length, Form & (form::scale_up | form::software));
         constexpr unsigned first = scales ? form::scale_up : (to.bits < 32 && from.bits >= 32) * form::to_odd;
         return convert<To, Via, N, Form & ~first>(convert<Via, From, N, first | (Form & form::software)>(x, with),
                                                   with);
@@ -3636,8 +3638,8 @@ template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned for
     static_assert(__builtin_popcount(asked) + modes == sizeof...(Option) && modes < 2,
                   "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
     static_assert(!scales || (to_small != from_small && (to_small ? to : from).is_signed && From != dtype::fp64_),
- "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
- "multiply other types yourself");
+                  "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
+                  "multiply other types yourself");
     static_assert(!draws || (to.bits < 32 && !(has_modes && modes)),
                   "a stochastic cast needs a result narrower than 32 bits, and no other rounding mode");
     // With small floats the number is `sel`, a place in a register, which never changes the values.

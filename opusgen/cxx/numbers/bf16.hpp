@@ -20,7 +20,7 @@ template <int Mode> constexpr unsigned short round_to_bf16(float x, settings) {
     const u32_t bits = __builtin_bit_cast(u32_t, x);
     const u32_t half =
         Mode == bf16_mode::nearest_even ? 0x7fff + (bits >> 16 & 1) : (Mode == bf16_mode::nearest_away) << 15;
-    return (Mode != bf16_mode::truncate && __builtin_isnan(x) ? bits | 0x400000 : bits + half) >> 16;
+    return (Mode != bf16_mode::truncate && x != x ? bits | 0x400000 : bits + half) >> 16;
 }
 
 #if OPUS_DEVICE_PASS && !OPUS_HAS_CVT_PK_BF16

@@ -38,7 +38,8 @@ constexpr auto convert(In x, [[maybe_unused]] settings with) {
         }
 
     } else if constexpr (From != Via && (To != Via || adjustments)) {
-        constexpr bool scales = (Form & form::scale_up) && best_instruction(Via, From, length, form::scale_up);
+        constexpr bool scales =
+            (Form & form::scale_up) && best_instruction(Via, From, length, Form & (form::scale_up | form::software));
         constexpr unsigned first = scales ? form::scale_up : (to.bits < 32 && from.bits >= 32) * form::to_odd;
         return convert<To, Via, N, Form & ~first>(convert<Via, From, N, first | (Form & form::software)>(x, with),
                                                   with);

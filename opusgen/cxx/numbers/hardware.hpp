@@ -58,10 +58,11 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
         if (part == P) y = __builtin_bit_cast(Y, call_convert<Key, P>(x, whole, old, with.scale, with.seed));
         OPUS_CALL_PART(0)
         OPUS_CALL_PART(1)
-        OPUS_CALL_PART(2) OPUS_CALL_PART(3)
+        OPUS_CALL_PART(2)
+        OPUS_CALL_PART(3)
 #undef OPUS_CALL_PART
 #pragma unroll
-            for (int i = 0; i < writes; ++i) out[to + i] = y[i];
+        for (int i = 0; i < writes; ++i) out[to + i] = y[i];
     }
     return reshape<Out, (N * result_bits + 7) / 8>(out);
 }

@@ -25,8 +25,8 @@ template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned for
     static_assert(__builtin_popcount(asked) + modes == sizeof...(Option) && modes < 2,
                   "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
     static_assert(!scales || (to_small != from_small && (to_small ? to : from).is_signed && From != dtype::fp64_),
- "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
- "multiply other types yourself");
+                  "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
+                  "multiply other types yourself");
     static_assert(!draws || (to.bits < 32 && !(has_modes && modes)),
                   "a stochastic cast needs a result narrower than 32 bits, and no other rounding mode");
     // With small floats the number is `sel`, a place in a register, which never changes the values.
