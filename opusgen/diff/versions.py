@@ -39,7 +39,7 @@ def diff_tables(old: Model, new: Model) -> TableDiff:
         if pair not in known:
             known[pair] = list(compare(profile(old, pair[0], by_builtin=True), profile(new, pair[1], by_builtin=True)))
         for difference in known[pair]:
-            holders.setdefault(difference, []).append(name)
+            holders.setdefault(msgspec.structs.replace(difference, instructions=()), []).append(name)
     on_archs = [msgspec.structs.replace(one, archs=tuple(archs)) for one, archs in holders.items()]
     everywhere = compare(list(_declarations(old)), list(_declarations(new)))
     return TableDiff(in_order([*everywhere, *on_archs]), list(_row_changes(old, new)), _changed_headers(old, new))

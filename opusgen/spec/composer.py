@@ -1,5 +1,6 @@
 """Parses a YAML file into located nodes. Scalars stay text: their declared type reads them later."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,13 @@ from opusgen.spec.problems import Location, Problem, Problems, TableError
 
 MAX_DEPTH = 32
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep; no table needs that"
+# What pasting leaves in a file, which the parser's own words do not name.
+_CAUSES = {
+    rb"^ *\t": "indent with spaces, not tabs",
+    rb"^```": "drop the Markdown fence (```)",
+    rb"^[^#]*\xc2\xa0": "replace the no-break spaces (U+00A0) with plain ones",
+}
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
@@ -22,7 +30,7 @@ def parse(content: bytes, file: str, problems: Problems) -> Node | None:
     try:
         return _Composer(yaml.parse(content, Loader=yaml.CSafeLoader), file, problems).document()
     except yaml.MarkedYAMLError as error:
-        problems.add(*_syntax_problem(error, file))
+        problems.add(*_syntax_problem(error, file, content))
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         problems.add(Location(file, line, 1), f"{error.reason}; save the file as UTF-8")
@@ -31,15 +39,17 @@ def parse(content: bytes, file: str, problems: Problems) -> Node | None:
     return None
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, file: str) -> Problem:
+def _syntax_problem(error: yaml.MarkedYAMLError, file: str, content: bytes) -> Problem:
     mark = error.problem_mark
     at = Location(file, mark.line + 1, mark.column + 1) if mark else Location(file, 1, 1)
     message = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f", {error.context} from line {error.context_mark.line + 1}"
-    if "cannot start any token" in message or "tab character" in message:
-        message += "; indent with spaces, not tabs"
-    return Problem(at, message)
+    if "maximum nesting depth" in message:  # the parser looks ahead, so its own limit may come before ours
+        return Problem(at, _TOO_DEEP)
+    lines = content.splitlines()[: at.line]
+    causes = [advice for sign, advice in _CAUSES.items() if any(re.search(sign, line) for line in lines)]
+    return Problem(at, "; ".join([*causes[:1], message]))
 
 
 class _Composer:
@@ -71,7 +81,7 @@ class _Composer:
         elif kind is yaml.AliasEvent:
             return Node(self._alias(event.anchor, at).value, at, key_at or at)
         elif depth == MAX_DEPTH:
-            raise _fatal(at, f"nested more than {MAX_DEPTH} levels deep; no table needs that")
+            raise _fatal(at, _TOO_DEEP)
         elif kind is yaml.SequenceStartEvent:
             value = [self._node(item, depth + 1) for item in self._until(yaml.SequenceEndEvent, at)]
         else:
