@@ -28,6 +28,10 @@ TYPE_IS(embed_nested_tuple(tuple{tuple{1, 2}, make_tuple(3)}, tuple{make_tuple(4
         tuple<tuple<int, int, number<4>>, tuple<int, char>>);
 static_assert(tuple_count<underscore>(make_tuple(_, 1, _)) == 2 && is_static_tuple_v<tuple<number<1>, underscore>>);
 
+static_assert(!std::is_constructible_v<tuple<int, int>, int, int, int> && tuple<float, void>::size() == 2);
+static_assert(get<1>(make_tuple(fp8_t(1), 2)) == 2);
+static_assert(make_array(make_layout(4_I, 8_I), make_layout(4_I, 8_I) + 3)[1](1, 1) == 12);
+
 constexpr int bindings_and_writes() {
     auto t = make_tuple(1, 2_I, 3);
     get<2>(t) = 30;

@@ -1265,7 +1265,7 @@ namespace impl {
 // Every empty element is stored as `nothing`, so tuples that differ only in their constants share their bases.
 struct nothing {};
 template <typename T> struct stored {  // an alias would be worked out again at each use
-    using type = __type_pack_element<__is_empty(T), T, nothing>;
+    using type = __type_pack_element<__is_empty(T) || __is_void(T), T, nothing>;
 };
 
 template <index_t I, typename Stored> struct leaf {
@@ -1298,19 +1298,18 @@ template <typename... T> struct traits<tuple<T...>> {
 
 template <typename Leaves, typename... T, typename... U>
 OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
-    static_assert(sizeof...(T) == sizeof...(U), "a tuple takes one argument for each element");
     return {{static_cast<typename stored<T>::type>(OPUS_STORED(T, static_cast<U&&>(elements)))}...};
 }
 
-// A tuple of these can be made by a bit cast, without a constructor.
-template <typename T> inline constexpr bool is_index = __is_empty(T) || __is_integral(T);
+// A tuple of these can be made by a bit cast, without a constructor. That of a _BitInt(8) would not be constant.
+template <typename T> inline constexpr bool is_index = __is_empty(T) || (__is_integral(T) && sizeof(T) > 1);
 
 }  // namespace impl
 
 template <typename... T> struct tuple : impl::leaves<impl::iota<sizeof...(T)>, typename impl::stored<T>::type...> {
     tuple() = default;
     // With two parameters named, a copy passes over this constructor without deducing anything.
-    template <typename A, typename B, typename... Rest>
+    template <typename A, typename B, typename... Rest, typename = char[sizeof...(Rest) + 2 == sizeof...(T) ? 1 : -1]>
     OPUS_INLINE constexpr tuple(A&& a, B&& b, Rest&&... rest)
         : tuple::leaves(impl::store_all<typename tuple::leaves, T...>(static_cast<A&&>(a), static_cast<B&&>(b),
                                                                       static_cast<Rest&&>(rest)...)) {}
@@ -1530,6 +1529,8 @@ template <typename T, typename Byte> struct packed_reference {
     constexpr packed_reference(Byte* bytes, unsigned position)
         : byte(bytes + position * T::bits / 8), shift(position * T::bits % 8) {}
     packed_reference(const packed_reference&) = default;
+    template <typename Other>
+    constexpr packed_reference(const packed_reference<T, Other>& other) : byte(other.byte), shift(other.shift) {}
 
     constexpr T get() const {
         unsigned window = byte[0];
@@ -1582,8 +1583,12 @@ template <typename T, index_t N> struct array {
         impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
 
     array() = default;
+    template <
+        typename... U,
+        std::enable_if_t<!is_packed && sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+    OPUS_INLINE constexpr array(U&&... elements) : content{static_cast<value_type>(elements)...} {}
     template <typename... U,
-              std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+              std::enable_if_t<is_packed && sizeof...(U) == N && (__is_convertible(U, value_type) && ...), int> = 0>
     constexpr array(U&&... elements) {
         index_t position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
@@ -1626,8 +1631,8 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
 template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
 
-template <typename Element = void, typename... T> constexpr auto make_array(const T&... elements) {
-    return array<typename impl::element_for<Element, T...>::type, sizeof...(T)>(elements...);
+template <typename Element = void, typename... T> constexpr auto make_array(T&&... elements) {
+    return array<typename impl::element_for<Element, __decay(T)...>::type, sizeof...(T)>(elements...);
 }
 
 // A packed element comes back by value, any other by reference.
@@ -1871,6 +1876,10 @@ template <typename Target, typename... T, index_t... I>
 inline constexpr position_mask positions_of<Target, tuple<T...>, indices<index_t, I...>> =
     (0ull | ... | (position_mask(__is_same(T, Target)) << I));
 
+template <typename Target, typename Tuple> inline constexpr index_t count_of = 0;
+template <typename Target, typename... T>
+inline constexpr index_t count_of<Target, tuple<T...>> = (0 + ... + __is_same(T, Target));
+
 template <typename Tuple, typename Positions> struct selection;
 template <typename... T, index_t... I> struct selection<tuple<T...>, indices<index_t, I...>> {
     using type = tuple<__type_pack_element<I, T...>...>;
@@ -1970,10 +1979,10 @@ constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inne
 }
 
 template <typename Target, typename Tuple> constexpr index_t tuple_count() {
-    return __builtin_popcountll(impl::positions_of<__remove_cvref(Target), __remove_cvref(Tuple)>);
+    return impl::count_of<__remove_cvref(Target), __remove_cvref(Tuple)>;
 }
 template <typename Target, typename... T> constexpr index_t tuple_count(const tuple<T...>&) {
-    return (0 + ... + __is_same(T, __remove_cvref(Target)));
+    return impl::count_of<__remove_cvref(Target), tuple<T...>>;
 }
 
 // The result is a tuple of one value, or of none if the input has none.
@@ -4858,8 +4867,12 @@ template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_str
 
 namespace opus {
 
-#if OPUS_HAS_ATOMIC_ADD_BF16X2
 // For kernels that hold their descriptor as four dwords.
+OPUS_D_EXTERN int llvm_amdgcn_raw_buffer_atomic_add_i32(int, i32x4_t, int, int,
+                                                        int) __asm("llvm.amdgcn.raw.buffer.atomic.add.i32");
+OPUS_D_EXTERN int llvm_amdgcn_raw_buffer_atomic_cmpswap_i32(int, int, i32x4_t, int, int,
+                                                            int) __asm("llvm.amdgcn.raw.buffer.atomic.cmpswap.i32");
+#if OPUS_HAS_ATOMIC_ADD_BF16X2
 OPUS_D_EXTERN impl::native_vector<__bf16, 2> llvm_amdgcn_raw_buffer_atomic_fadd_v2bf16(
     impl::native_vector<__bf16, 2>, i32x4_t, int, int, int) __asm("llvm.amdgcn.raw.buffer.atomic.fadd.v2bf16");
 #endif

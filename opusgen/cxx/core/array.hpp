@@ -15,8 +15,12 @@ template <typename T, index_t N> struct array {
         impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
 
     array() = default;
+    template <
+        typename... U,
+        std::enable_if_t<!is_packed && sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+    OPUS_INLINE constexpr array(U&&... elements) : content{static_cast<value_type>(elements)...} {}
     template <typename... U,
-              std::enable_if_t<sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+              std::enable_if_t<is_packed && sizeof...(U) == N && (__is_convertible(U, value_type) && ...), int> = 0>
     constexpr array(U&&... elements) {
         index_t position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
@@ -59,8 +63,8 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
 template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
 
-template <typename Element = void, typename... T> constexpr auto make_array(const T&... elements) {
-    return array<typename impl::element_for<Element, T...>::type, sizeof...(T)>(elements...);
+template <typename Element = void, typename... T> constexpr auto make_array(T&&... elements) {
+    return array<typename impl::element_for<Element, __decay(T)...>::type, sizeof...(T)>(elements...);
 }
 
 // A packed element comes back by value, any other by reference.

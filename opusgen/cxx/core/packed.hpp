@@ -29,6 +29,8 @@ template <typename T, typename Byte> struct packed_reference {
     constexpr packed_reference(Byte* bytes, unsigned position)
         : byte(bytes + position * T::bits / 8), shift(position * T::bits % 8) {}
     packed_reference(const packed_reference&) = default;
+    template <typename Other>
+    constexpr packed_reference(const packed_reference<T, Other>& other) : byte(other.byte), shift(other.shift) {}
 
     constexpr T get() const {
         unsigned window = byte[0];

@@ -11,7 +11,7 @@ namespace impl {
 // Every empty element is stored as `nothing`, so tuples that differ only in their constants share their bases.
 struct nothing {};
 template <typename T> struct stored {  // an alias would be worked out again at each use
-    using type = __type_pack_element<__is_empty(T), T, nothing>;
+    using type = __type_pack_element<__is_empty(T) || __is_void(T), T, nothing>;
 };
 
 template <index_t I, typename Stored> struct leaf {
@@ -44,19 +44,18 @@ template <typename... T> struct traits<tuple<T...>> {
 
 template <typename Leaves, typename... T, typename... U>
 OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
-    static_assert(sizeof...(T) == sizeof...(U), "a tuple takes one argument for each element");
     return {{static_cast<typename stored<T>::type>(OPUS_STORED(T, static_cast<U&&>(elements)))}...};
 }
 
-// A tuple of these can be made by a bit cast, without a constructor.
-template <typename T> inline constexpr bool is_index = __is_empty(T) || __is_integral(T);
+// A tuple of these can be made by a bit cast, without a constructor. That of a _BitInt(8) would not be constant.
+template <typename T> inline constexpr bool is_index = __is_empty(T) || (__is_integral(T) && sizeof(T) > 1);
 
 }  // namespace impl
 
 template <typename... T> struct tuple : impl::leaves<impl::iota<sizeof...(T)>, typename impl::stored<T>::type...> {
     tuple() = default;
     // With two parameters named, a copy passes over this constructor without deducing anything.
-    template <typename A, typename B, typename... Rest>
+    template <typename A, typename B, typename... Rest, typename = char[sizeof...(Rest) + 2 == sizeof...(T) ? 1 : -1]>
     OPUS_INLINE constexpr tuple(A&& a, B&& b, Rest&&... rest)
         : tuple::leaves(impl::store_all<typename tuple::leaves, T...>(static_cast<A&&>(a), static_cast<B&&>(b),
                                                                       static_cast<Rest&&>(rest)...)) {}

@@ -70,6 +70,10 @@ template <typename Target, typename... T, index_t... I>
 inline constexpr position_mask positions_of<Target, tuple<T...>, indices<index_t, I...>> =
     (0ull | ... | (position_mask(__is_same(T, Target)) << I));
 
+template <typename Target, typename Tuple> inline constexpr index_t count_of = 0;
+template <typename Target, typename... T>
+inline constexpr index_t count_of<Target, tuple<T...>> = (0 + ... + __is_same(T, Target));
+
 template <typename Tuple, typename Positions> struct selection;
 template <typename... T, index_t... I> struct selection<tuple<T...>, indices<index_t, I...>> {
     using type = tuple<__type_pack_element<I, T...>...>;
@@ -169,10 +173,10 @@ constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inne
 }
 
 template <typename Target, typename Tuple> constexpr index_t tuple_count() {
-    return __builtin_popcountll(impl::positions_of<__remove_cvref(Target), __remove_cvref(Tuple)>);
+    return impl::count_of<__remove_cvref(Target), __remove_cvref(Tuple)>;
 }
 template <typename Target, typename... T> constexpr index_t tuple_count(const tuple<T...>&) {
-    return (0 + ... + __is_same(T, __remove_cvref(Target)));
+    return impl::count_of<__remove_cvref(Target), tuple<T...>>;
 }
 
 // The result is a tuple of one value, or of none if the input has none.

@@ -9,8 +9,12 @@
 
 namespace opus {
 
-#if OPUS_HAS_ATOMIC_ADD_BF16X2
 // For kernels that hold their descriptor as four dwords.
+OPUS_D_EXTERN int llvm_amdgcn_raw_buffer_atomic_add_i32(int, i32x4_t, int, int,
+                                                        int) __asm("llvm.amdgcn.raw.buffer.atomic.add.i32");
+OPUS_D_EXTERN int llvm_amdgcn_raw_buffer_atomic_cmpswap_i32(int, int, i32x4_t, int, int,
+                                                            int) __asm("llvm.amdgcn.raw.buffer.atomic.cmpswap.i32");
+#if OPUS_HAS_ATOMIC_ADD_BF16X2
 OPUS_D_EXTERN impl::native_vector<__bf16, 2> llvm_amdgcn_raw_buffer_atomic_fadd_v2bf16(
     impl::native_vector<__bf16, 2>, i32x4_t, int, int, int) __asm("llvm.amdgcn.raw.buffer.atomic.fadd.v2bf16");
 #endif
