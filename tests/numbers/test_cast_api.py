@@ -51,6 +51,11 @@ def test_values_from_bug_reports(arch):
     assert_values(expected, [2**-10, 3 * 2**-10, -0.0, 464, 466, 1, 1000], arch)
 
 
+def test_a_constant_out_of_range_saturates(cxx):
+    expected = {"cast<i32_t>(x[0] > 0 ? 1e10f : x[0])": 2**31 - 1, "cast<u8_t>(x[0] > 0 ? -__builtin_inff() : x[0])": 0}
+    assert_values(expected, [1], "gfx942", cxx=cxx)
+
+
 BF16_INPUTS = np.uint32([0x3F80FFFF, 0x3F808000, 0x3F818000, 0x7F800001, 0x7FFFFFFF, 0xFFFFFFFF, 0x7F7FFFFF, 0x8001])
 NAN = "NaN"
 NEAREST = [0x3F81, 0x3F80, 0x3F82, NAN, NAN, NAN, 0x7F80, 0x0001]

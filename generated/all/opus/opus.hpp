@@ -3192,7 +3192,9 @@ template <dtype_id To, unsigned Form, typename Real> constexpr Real adjust(Real 
     if constexpr (Form & (form::scale_up | form::scale_down)) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
-        x *= decode<dtype::e8m0_>(Form & form::scale_up ? exponent : 254 - exponent, with);
+        const Real scaled = x * decode<dtype::e8m0_>(Form & form::scale_up ? exponent : 254 - exponent, with);
+        // Clang turns a product that becomes fp16 into an FMA with +0, which would lose the sign of -0.
+        x = To == dtype::fp16_ ? __builtin_copysignf(scaled, x) : scaled;
     }
     if constexpr (Form & form::saturate) {
         constexpr Real highest = formats[To].largest;
