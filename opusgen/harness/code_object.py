@@ -1,7 +1,6 @@
 """Reads a linked AMDGPU code object: its memory image, kernels, instructions and source lines."""
 
 import io
-import re
 import struct
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,31 +15,13 @@ from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import NoteSection, SymbolTableSection
 
 from opusgen.errors import OpusgenError
+from opusgen.harness.disassembly import Instruction, disassemble
 from opusgen.harness.kernel_info import KernelDescriptor, KernelInfo, KernelMetadata
 from opusgen.harness.source_lines import SourceLine, find_source_lines
-from opusgen.harness.tools import llvm_tool, tool_output
 
 _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 _R_AMDGPU_ABS64 = 3
 _R_AMDGPU_RELATIVE64 = 13
-_LISTING_LINE = re.compile(r"^\t([\w.]+)(.*?)// ([0-9A-F]+):((?: [0-9A-F]{8})+)", re.MULTILINE)
-
-
-class Instruction(NamedTuple):
-    """One line of llvm-objdump's listing. `address` is relative to the start of the image."""
-
-    address: int
-    mnemonic: str
-    operands: str
-    words: tuple[int, ...]
-
-    @property
-    def size(self) -> int:
-        return 4 * len(self.words)
-
-    @property
-    def text(self) -> str:
-        return f"{self.mnemonic} {self.operands}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -135,16 +116,9 @@ class CodeObject:
     @cached_property
     def instructions(self) -> dict[int, Instruction]:
         """All code by address, in order, device functions included."""
-        # The wave size decides whether a lane mask prints as one register or as a pair.
-        # Without real-true16, the halves of a register (v1.l, v1.h) are lost on the archs that have them.
-        attributes = {"+real-true16", *(f"+wavefrontsize{kernel.wave_size}" for kernel in self.kernels.values())}
-        options = ["--disassemble", "--disassemble-zeroes", f"--mattr={','.join(sorted(attributes))}"]
-        listing = tool_output([llvm_tool("llvm-objdump"), *options, self.path.absolute()])
-        instructions = (
-            Instruction(int(address, 16), mnemonic, operands.strip(), tuple(int(word, 16) for word in words.split()))
-            for mnemonic, operands, address, words in _LISTING_LINE.findall(listing)
-        )
-        return {instruction.address: instruction for instruction in instructions}
+        wave_sizes = (kernel.wave_size for kernel in self.kernels.values())
+        listing = disassemble(self.path, wave_sizes, lambda address: next(self._elf.address_offsets(address)))
+        return {instruction.address: instruction for instruction in listing}
 
     def instructions_of(self, kernel: KernelInfo) -> list[Instruction]:
         return [self.instructions[at] for at in range(kernel.entry, kernel.end, 4) if at in self.instructions]

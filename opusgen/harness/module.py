@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from opusgen.errors import OpusgenError, unknown
 from opusgen.harness.arguments import Argument, pack_arguments
 from opusgen.harness.backends import run_launch
-from opusgen.harness.code_object import CodeObject, Instruction
+from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Compilation
+from opusgen.harness.disassembly import Instruction
 from opusgen.harness.kernel_info import KernelInfo
 from opusgen.harness.launch import IMAGE_BASE, Dim3, Launch, LaunchResult
 from opusgen.harness.toolchain import Toolchain

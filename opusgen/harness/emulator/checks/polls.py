@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opusgen.harness.code_object import Instruction
+from opusgen.harness.disassembly import Instruction
 from opusgen.harness.emulator.context import Context
 from opusgen.harness.emulator.control import branch_target
 from opusgen.harness.emulator.instruction import Operand, parse
