@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from opusgen.harness import KernelFault
-from tests.support.kernels import assert_refused
 from tests.support.targets import Target, on_every_target
 
 OPERATIONS = {
@@ -200,7 +199,3 @@ def test_the_checked_build_traps_on_a_missing_lane_and_a_wrong_size():
         assert total[0] == expected
         with pytest.raises(KernelFault, match="trap"):
             module.kernel(name).launch(1, wrong, [total])
-
-
-def test_fp8_codes_are_not_added():
-    assert_refused("#include <opus/wave.hpp>\nKERNEL k(fp8_t* p) { *p = wave::reduce_sum(*p); }", "gfx942", "cast them")

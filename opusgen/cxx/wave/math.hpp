@@ -1,5 +1,6 @@
 // The hardware's approximate functions, and arithmetic on pairs.
 #pragma once
+#include "wave/reductions.hpp"
 
 namespace opus::impl {
 template <typename T> inline constexpr bool is_half = __is_same(T, _Float16) || __is_same(T, __fp16);
@@ -28,8 +29,12 @@ OPUS_FAST(sqrt, __builtin_amdgcn_sqrtf, __builtin_amdgcn_sqrth)
 #undef OPUS_FAST
 
 // Scaling the argument adds an error of up to |x| ulps.
-OPUS_INLINE OPUS_D float exp(float x) { return __builtin_amdgcn_exp2f(x * 1.44269504f); }
-OPUS_INLINE OPUS_D float log(float x) { return __builtin_amdgcn_logf(x) * 0.693147181f; }
+template <typename T> OPUS_INLINE OPUS_D float exp(T x) {
+    return __builtin_amdgcn_exp2f(impl::with_value_of<float>(x) * 1.44269504f);
+}
+template <typename T> OPUS_INLINE OPUS_D float log(T x) {
+    return __builtin_amdgcn_logf(impl::with_value_of<float>(x)) * 0.693147181f;
+}
 
 // One instruction each, for 32-bit numbers.
 template <typename T> OPUS_INLINE OPUS_D T max3(T a, T b, T c) { return opus::max(opus::max(a, b), c); }

@@ -25,17 +25,33 @@ namespace opus::impl {
 
 template <typename Op, typename = const bool> inline constexpr bool is_idempotent = false;
 template <typename Op> inline constexpr bool is_idempotent<Op, decltype(Op::idempotent)> = Op::idempotent;
+template <typename Op> inline constexpr bool is_arithmetic_op = is_any_of_v<Op, plus, minus, multiplies, divides>;
 
 template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]] Op& op, T a, T b) {
-    static_assert(!is_any_of_v<Op, plus, multiplies> || !is_any_of_v<typename traits<T>::element, fp8_t, bf8_t>,
-                  "fp8 values cannot be added or multiplied; cast them to fp32_t first");
-    if constexpr (__is_same(Op, plus)) {
+    using element = typename traits<T>::element;
+    if constexpr (is_held_as_code<T> && is_arithmetic_op<Op>) {
+        // Rounding each step gives the bits of a compiler that has bf16 arithmetic.
+        constexpr bool is_bf16 = dtype_of<element> == dtype::bf16_;
+        static_assert(is_bf16,
+                      "a reduction or scan cannot add or multiply values of 8 bits or fewer, such as fp8; "
+                      "cast them to fp32_t first");
+        if constexpr (is_bf16) return opus::cast<element>(op(opus::cast<float>(a), opus::cast<float>(b)), number<0>{});
+        else return a;
+    } else if constexpr (__is_same(Op, plus)) {
         // Fused with the caller's product, the sum would round differently in each lane.
 #pragma clang fp contract(off)
         return static_cast<T>(a + b);
     } else {
         return static_cast<T>(op(a, b));
     }
+}
+
+// static_cast would take a number for a code, or a code for a number.
+template <typename T, typename From> OPUS_INLINE OPUS_D T with_value_of(From from) {
+    using element = typename traits<T>::element;
+    if constexpr (__is_same(T, From) || !(is_held_as_code<T> || is_held_as_code<From>)) return static_cast<T>(from);
+    else if constexpr (__is_same(element, bf16_t)) return static_cast<T>(opus::cast<element>(from, number<0>{}));
+    else return static_cast<T>(opus::cast<element>(from));
 }
 
 // One exchange for each bit of `Bits` from `Bit` up.
@@ -141,7 +157,7 @@ template <int Width = impl::wave_lanes, typename T, typename Op = plus> OPUS_D T
 template <int Width = impl::wave_lanes, typename T, typename First = T, typename Op = plus>
 OPUS_D T exclusive_scan(T value, First first = {}, Op op = {}) {
     const T before = wave::shuffle_up<1, Width>(value);
-    return wave::inclusive_scan<Width>(lane_id() % Width ? before : static_cast<T>(first), op);
+    return wave::inclusive_scan<Width>(lane_id() % Width ? before : impl::with_value_of<T>(first), op);
 }
 
 }  // namespace opus::wave
