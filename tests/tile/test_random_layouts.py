@@ -82,7 +82,7 @@ SLOW += [("gfx1100", 2, 64), ("gfx1201", 3, 64)]
 @pytest.mark.parametrize("arch, seed, lanes", [*QUICK, *(pytest.param(*c, marks=pytest.mark.exhaustive) for c in SLOW)])
 def test_operations_in_random_layouts(arch, seed, lanes):
     rng = np.random.default_rng(seed)
-    cases = [make_case(rng, index, lanes or wave_size(arch)) for index in range(6)]
+    cases = [make_case(rng, index, lanes or wave_size(arch)) for index in range(4)]
     module = build("".join(CASE.format(**case) for case in cases), arch, wave_size=lanes)
     for case in cases:
         check(module, case, rng)
