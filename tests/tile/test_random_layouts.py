@@ -45,7 +45,7 @@ def make_case(rng, index, lanes):
         "rows": rows,
         "columns": columns,
         "part_rows": rows >> int(rng.integers(0, 2)),
-        "part_columns": columns >> int(rng.integers(0, 4)),
+        "part_columns": max(columns >> int(rng.integers(0, 4)), 1),
         "threads": waves * lanes,
         "arrangement": rng.choice(["tiles::swizzled<>", "tiles::swizzled<32>", "tiles::padded<>", "tiles::padded<0>"]),
     }
