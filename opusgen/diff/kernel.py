@@ -11,8 +11,9 @@ import msgspec
 
 from opusgen.diff import profile as topics
 from opusgen.diff.compare import Difference, diff_archs
-from opusgen.diff.wording import grouped, sentence
+from opusgen.diff.wording import sentence
 from opusgen.emit.cached import include_dir
+from opusgen.grouping import grouped
 from opusgen.harness import CompileError, build
 from opusgen.model import Arch, Model
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from opusgen.diff.wording import grouped
+from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction
 

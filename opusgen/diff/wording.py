@@ -1,26 +1,16 @@
 """Groups differences into a few lines, for the terminal, Markdown and the HTML report alike."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sequence
 
 from opusgen.diff.compare import Difference
 from opusgen.diff.profile import CONVERSIONS, DESCRIPTORS
-
-T = TypeVar("T")
-K = TypeVar("K")
+from opusgen.grouping import grouped
 
 SILENT = "Results can change without an error"
 _TITLES = {"changed": "Changed", "lost": "Lost", "gained": "Gained"}
 _TOO_LONG_TO_SHOW = ("layout", "signature", "builtin")
 _LISTED_ARCHS = 6
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def sections(differences: Sequence[Difference], *, as_api: bool = False) -> dict[str, dict[str, list[str]]]:

@@ -4,16 +4,16 @@ The calls stand in a function whose operands are `a`, `b` and `c`, with `first` 
 indices, and whose constants are fields of `word` (cxx/mma/controls.hpp).
 """
 
+import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import clang_range, has_features
+from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
 from opusgen.model.dtypes import Dtype
 from opusgen.model.matrix import Argument, CType, Instruction, Operand
-
-_T = TypeVar("_T")
 
 _OPERANDS = {"a": "a", "b": "b", "c": "c", "index": "first", "scale_a": "first", "scale_b": "second"}
 # A sign is the code of a dtype, as a format is.
@@ -38,8 +38,8 @@ class Intrinsic(NamedTuple):
 
 def rows_of(model: Model, archs: Sequence[Arch]) -> list[Instruction]:
     """The rows that at least one of these archs has."""
-    names = {instruction.name for arch in archs for instruction in model.matrix.on(arch)}
-    return [instruction for instruction in model.matrix.instructions if instruction.name in names]
+    gates = {gate for gate, first in model.matrix.first_of_gate.items() if any(map(first.runs_on, archs))}
+    return [instruction for instruction in model.matrix.instructions if instruction.gate in gates]
 
 
 def dtypes_of(model: Model) -> list[Dtype]:
@@ -52,21 +52,14 @@ def condition(model: Model, instruction: Instruction) -> str:
     """The preprocessor condition under which a row's builtin can be called."""
     terms = [has_features(instruction.needs), f"OPUS_WAVE_SIZE == {instruction.wave}"]
     # Vendors' compilers get builtins ahead of upstream, so a version number would turn them away.
-    if instruction.since > min(arch.since_clang for arch in model.archs.values()):
-        peers = (i for i in model.matrix.instructions if _gate(i) == _gate(instruction))
-        terms.append(f"__has_builtin({next(peers).builtin})")
+    if instruction.since > _oldest_clang(model):
+        terms.append(f"__has_builtin({model.matrix.first_of_gate[instruction.gate].builtin})")
     return " && ".join(terms)
 
 
-def _gate(instruction: Instruction) -> tuple[frozenset[str], int, int]:
-    return instruction.needs, instruction.wave, instruction.since
-
-
-def grouped(items: Iterable[_T], key: Callable[[_T], str]) -> dict[str, list[_T]]:
-    groups: dict[str, list[_T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
+@functools.lru_cache(maxsize=1)
+def _oldest_clang(model: Model) -> int:
+    return min(arch.since_clang for arch in model.archs.values())
 
 
 def issue_context(model: Model, instructions: Sequence[Instruction]) -> dict[str, Any]:

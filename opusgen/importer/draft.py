@@ -4,8 +4,8 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from opusgen.diff.wording import grouped
 from opusgen.errors import OpusgenError, unknown
+from opusgen.grouping import grouped
 from opusgen.importer.builtins import BuiltinDraft, draft_builtins
 from opusgen.importer.signatures import CallDraft, draft_calls
 from opusgen.importer.targets import TargetDraft, draft_target

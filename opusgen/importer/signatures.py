@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from opusgen.diff.wording import grouped
+from opusgen.grouping import grouped
 from opusgen.model import Model
 from opusgen.model.matrix import Instruction
 from opusgen.model.matrix_instruction import Call

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -47,6 +48,11 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
 
 _OWN = ("first_class", "draft", "products")
 _INHERITED = [f for f in Arch.__struct_fields__ if f not in ("name", "parent", "features", *_OWN)]
+
+
+def unlike(archs: Iterable[Arch]) -> list[Arch]:
+    """One arch for each set of features. Asking only these keeps the cost from growing as rows times archs."""
+    return list({arch.features: arch for arch in archs}.values())
 
 
 def product_key(product: str) -> str:

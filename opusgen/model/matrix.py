@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from opusgen.model.matrix_instruction import Argument, Change, CType, Instruction, Operand, Signature
+from opusgen.model.matrix_instruction import Argument, Change, CType, Gate, Instruction, Operand, Signature
 from opusgen.model.matrix_layout import Bit, Layout, Place
 from opusgen.spec.problems import Location
 from opusgen.spec.records.matrix import MatrixRow, MatrixTypeRow
@@ -33,6 +33,11 @@ class Catalog(msgspec.Struct, eq=False, dict=True):
     @functools.cached_property
     def _by_mnemonic(self) -> dict[tuple[Arch, int], dict[str, Instruction]]:
         return {}
+
+    @functools.cached_property
+    def first_of_gate(self) -> dict[Gate, Instruction]:
+        """Rows of one gate run on the same archs, so these few answer for all."""
+        return {row.gate: row for row in reversed(self.instructions)}
 
     def __getitem__(self, name: str) -> Instruction:
         return self._by_name[name]

@@ -11,6 +11,9 @@ from opusgen.spec.records.matrix import C_ELEMENT_BITS, ChangeRow, CTypeSpec
 
 BUILTIN_PREFIX = "__builtin_amdgcn_"
 
+Gate = tuple[frozenset[str], int, int]
+"""The features, the wave size and the clang that a row needs."""
+
 CONFIRMATIONS = {
     "calculator": "the ISA guide and AMD's matrix instruction calculator give this layout",
     "sources": "the ISA guide and at least one library or emulator give this layout",
@@ -144,6 +147,10 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def builtin(self) -> str:
         return BUILTIN_PREFIX + self.name
+
+    @property
+    def gate(self) -> Gate:
+        return self.needs, self.wave, self.since
 
     @property
     def mnemonics(self) -> list[str]:

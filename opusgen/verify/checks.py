@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from opusgen.diff.wording import grouped
+from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction
 from opusgen.model.waits import WaitFamily

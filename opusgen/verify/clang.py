@@ -126,6 +126,8 @@ class Clang:
 
 def first_error(result: CompletedProcess[str]) -> str:
     errors = re.findall(r"(?:error|ERROR): (.*)", result.stderr)
+    if errors and "Cannot select" in errors[0]:  # what follows is a dump of LLVM's graph
+        return "the back end has no instruction for it"
     return str(errors[0]) if errors else f"exit status {result.returncode}"
 
 

@@ -64,7 +64,7 @@ descriptors:
         "t.yaml:11:40: mi-300x is also a gfx942; keep one",
         "t.yaml:12:1: unknown section 'matrx'; did you mean 'matrix'?",
         "t.yaml:14:63: high (15..7) overlaps low (7..0, line 14); move or narrow one",
-        "t.yaml:15:11: gfx1250 has both mine and rival as its mine descriptor; narrow 'needs'",
+        "t.yaml:15:18: gfx1250 has both mine and rival as its mine descriptor; narrow 'needs'",
     ]
 
 

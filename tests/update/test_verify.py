@@ -20,6 +20,7 @@ def test_the_tables_hold_on_every_arch(cxx):
 WRONG = """format: 1
 archs:
   gfx90a: {lds_bytes: 32768, wave_sizes: [64, 32], add: [permlane64, atomic_add_bf16x2], remove: [mfma_f64]}
+  gfx942: {remove: [atomic_add_bf16x2]}  # it now inherits what it adds
 wait_families:
   gfx9: {instructions: {s_waitcnt: {vmcnt: [3..0], lgkmcnt: [11..8], expcnt: [6..4]}}}
 conversions:
@@ -48,7 +49,7 @@ def test_each_kind_of_wrong_row_is_caught(tmp_path):
         "cvt_pk_i16": "becomes v_cvt_pk_i16_i32, not v_cvt_pk_u16_u32",
         "mfma_f32_4x4x1f32": "becomes v_mfma_f32_4x4x1f32, not v_mfma_other",
         "mfma_f32_4x4x4f16": "x4 where its call has long long",
-        "mfma_f32_16x16x8_xf32": "is not offered here",
+        "mfma_f32_16x16x8_xf32": "the back end has no instruction",
         "mfma_f32_16x16x4_typo": "no such builtin",
     }
     assert objections.keys() == expected.keys()

@@ -10,8 +10,9 @@ from opusgen.cli.examples import examples
 from opusgen.cli.options import complete_arch, specs_option
 from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, print_answer
 from opusgen.diff.compare import Difference, diff_archs
-from opusgen.diff.wording import grouped, sections
+from opusgen.diff.wording import sections
 from opusgen.errors import OpusgenError
+from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
 from opusgen.model.snapshot import load_checked_model
 
@@ -59,10 +60,11 @@ def command(
     A version is a folder, a git REVISION[:FOLDER] or `builtin`, which is the default. --specs lies over NEW.
     """
     try:
-        model, archs = _find_archs(old, new, specs)
+        model = load_checked_model(specs)
+        archs = _find_archs(model, old, new)
         if source and not archs:
             raise OpusgenError("--source needs two archs, as in: opusgen diff gfx942 gfx950 --source kernel.hip")
-        if not model or not archs:
+        if not archs:
             differs = _print_versions(old, new, overlays, specs, output_format)
         elif source:
             differs = _print_kernel(model, archs, source, specs, flags, cxx, output_format)
@@ -74,28 +76,24 @@ def command(
     sys.exit(_DIFFERENT if exit_code and differs else 0)
 
 
-def _find_archs(old: str, new: str, specs: Sequence[Path]) -> tuple[Model | None, list[Arch]]:
+def _find_archs(model: Model, old: str, new: str) -> list[Arch]:
     """Both archs, or none if the two are versions. An arch wins over a folder or a branch of its name."""
     archs, mistakes = [], {}
-    try:
-        model = load_checked_model(specs)
-    except OpusgenError as error:  # two whole versions need nothing of the built-in tables
-        model, mistakes = None, {old: error, new: error}
-    for name in (old, new) if model else ():
+    for name in (old, new):
         try:
-            archs += [model.arch(name)] if model else []
+            archs.append(model.arch(name))
         except OpusgenError as error:
             mistakes[name] = error
     if not mistakes:
-        return model, archs
+        return archs
     from opusgen.diff.revisions import is_version
 
     for name, mistake in mistakes.items():
         if not is_version(name):
-            raise OpusgenError(f"{mistake}\n'{name}' is no folder or git revision either" if model else str(mistake))
+            raise OpusgenError(f"{mistake}\n'{name}' is no folder or git revision either")
     if archs and not (is_version(old) and is_version(new)):
         raise OpusgenError(f"{archs[0].name} is an arch; compare it with another, as in: opusgen diff gfx942 gfx950")
-    return None, []
+    return []
 
 
 def _section_blocks(differences: Sequence[Difference], *, as_api: bool = False) -> Iterator[Block]:

@@ -9,8 +9,8 @@ from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import cxx_option
 from opusgen.cli.options import archs_option, named_archs, with_model
 from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, print_answer
-from opusgen.diff.wording import grouped
 from opusgen.errors import OpusgenError
+from opusgen.grouping import grouped
 from opusgen.model import Model
 from opusgen.verify.checks import Verification, verify
 from opusgen.verify.clang import Clang
@@ -50,10 +50,15 @@ def _blocks(found: Verification) -> Iterator[Block]:
                 for place, keys in grouped(places, places.__getitem__).items()
             }
         )
-    skipped = {"unknown to this clang": found.unknown_archs, "waiting for a later clang": found.later_rows}
-    lacking = {"targets": found.missing_targets, "matrix builtins": found.missing_builtins}
-    lacking |= {f"rows that {arch} could claim": names for arch, names in found.unclaimed.items()}
-    for title, lists in (("Not checked", skipped), ("The tables lack these; `opusgen import` drafts rows", lacking)):
+    notes = {
+        "Not checked": {"unknown to this clang": found.unknown_archs, "waiting for a later clang": found.later_rows},
+        "These rows build where an arch lacks their features": found.unclaimed,
+        "The tables lack these; `opusgen import` drafts rows": {
+            "targets": found.missing_targets,
+            "matrix builtins": found.missing_builtins,
+        },
+    }
+    for title, lists in notes.items():
         if any(lists.values()):
             yield Heading(title)
             yield Facts({label: ", ".join(names) for label, names in lists.items()})

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import clang_range, has_features
 from opusgen.model import Arch, Model
+from opusgen.model.archs import unlike
 from opusgen.model.conversions import Conversion
 
 _ARGUMENTS = {
@@ -34,8 +35,9 @@ class Entry(NamedTuple):
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     ids = {name: index for index, name in enumerate(name for name, dtype in model.dtypes.items() if not dtype.fnuz)}
     groups: dict[str, dict[str, Entry]] = defaultdict(dict)
+    kinds = unlike(archs)
     for row in model.conversions.values():
-        holders = [arch for arch in archs if arch.has(*row.needs)]
+        holders = [arch for arch in kinds if arch.has(*row.needs)]
         keys = {arch.has("fp8_fnuz"): _key(row, arch, ids) for arch in holders}
         for fnuz, key in sorted(keys.items()):
             flavour = ["fp8_fnuz" if fnuz else "fp8_ocp"] if len(set(keys.values())) > 1 else []

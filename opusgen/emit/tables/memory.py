@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
+from opusgen.model.archs import unlike
 from opusgen.model.memory import MemoryInstruction
 
 # How LLVM's intrinsics take each type, whatever fp16_t and bf16_t are under this compiler.
@@ -26,7 +27,7 @@ class Gated(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
-    present = {instruction for arch in archs for instruction in model.memory.on(arch)}
+    present = {instruction for arch in unlike(archs) for instruction in model.memory.on(arch)}
     usable = [row for row in model.memory.instructions.values() if row in present and row.packs_lanes]
     ops = ("load", "store", "load_to_lds", "async_load_to_lds", "atomic_add")
     transposes = [row for row in model.domain("transposes").values() if "ds_read_tr" in row.needs]

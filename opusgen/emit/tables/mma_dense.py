@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from opusgen.emit import matrix_calls
 from opusgen.emit.conditions import has_features
+from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction, Layout
 from opusgen.model.selector import ranked
@@ -33,14 +34,18 @@ class Choices(NamedTuple):
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     instructions = [row for row in ranked(matrix_calls.rows_of(model, archs)) if is_dense(row)]
-    groups = matrix_calls.grouped(instructions, lambda row: matrix_calls.condition(model, row))
-    holders = ", ".join(arch.name for arch in model.archs.values() if arch.first_class and model.matrix.on(arch))
+    groups = grouped(instructions, lambda row: matrix_calls.condition(model, row))
+    holders = ", ".join(arch.name for arch in model.archs.values() if arch.first_class and _has_matrix(model, arch))
     return {
         "groups": {condition: [_row(row) for row in rows] for condition, rows in groups.items()},
         **matrix_calls.issue_context(model, instructions),
         "choices": _choices(model, archs, instructions),
         "holders": holders,
     }
+
+
+def _has_matrix(model: Model, arch: Arch) -> bool:
+    return any(row.runs_on(arch) for row in model.matrix.first_of_gate.values())
 
 
 def is_dense(instruction: Instruction) -> bool:
@@ -102,8 +107,10 @@ def _row(instruction: Instruction) -> DenseRow:
 
 def _choices(model: Model, archs: Sequence[Arch], instructions: list[Instruction]) -> list[Choices]:
     """One for each set of features, the largest first, so that the first whose condition holds is the target's."""
-    needs = {frozenset().union(*(row.needs for row in instructions if row.needs <= arch.features)) for arch in archs}
-    holders = ", ".join(a.name for a in model.archs.values() if any(row.scaled for row in model.matrix.on(a)))
+    gates = {row.needs for row in instructions}
+    needs = {frozenset().union(*(gate for gate in gates if gate <= arch.features)) for arch in archs}
+    with_scales = {row.gate: row for row in model.matrix.instructions if row.scaled}.values()
+    holders = ", ".join(arch.name for arch in model.archs.values() if any(row.runs_on(arch) for row in with_scales))
     found = []
     for features in sorted(filter(None, needs), key=lambda features: (-len(features), sorted(features))):
         rows = [row for row in instructions if row.needs <= features]

@@ -27,11 +27,15 @@ class HostFact(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    covered, holders = {arch.name for arch in archs}, {name: list[Arch]() for name in model.feature_rows}
+    for arch in model.archs.values():
+        for name in arch.features:
+            holders[name].append(arch)
     return {
         "archs": archs,
         "every_arch": list(model.archs.values()),
         "covered": ", ".join(arch.name for arch in archs) if len(archs) < len(model.archs) else "the archs in specs/",
-        "features": [_feature(model, archs, name, row.about) for name, row in model.feature_rows.items()],
+        "features": [_feature(name, row.about, holders[name], covered) for name, row in model.feature_rows.items()],
         "gates": [(gate, clang_range(gate.since, gate.before)) for gate in model.compiler_gates.values()],
         # Where they disagree, constant expressions keep the values that AMD's header gives the host pass.
         "host_facts": [
@@ -42,10 +46,9 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     }
 
 
-def _feature(model: Model, archs: Sequence[Arch], name: str, about: str) -> Feature:
-    tests = " || ".join(f"defined(__{arch.identifier}__)" for arch in archs if arch.has(name))
+def _feature(name: str, about: str, holders: Sequence[Arch], covered: set[str]) -> Feature:
+    tests = " || ".join(f"defined(__{arch.identifier}__)" for arch in holders if arch.name in covered)
     condition = " \\\n    ".join(textwrap.wrap(tests, _LINE_WIDTH))
-    holders = model.archs_with([name])
     if len(holders) > _LISTED_ARCHS:
         named = [arch.name for arch in holders if arch.first_class] or [holders[0].name]
         listed = f"{', '.join(named)} and their kin"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
+from opusgen.model.archs import unlike
 from opusgen.model.transposes import Transpose
 
 
@@ -21,9 +22,10 @@ class Load(NamedTuple):
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     spaces: dict[str, dict[str, dict[int, Load]]] = {"lds": {}, "global": {}}
+    kinds = unlike(archs)
     for row in model.domain("transposes").values():
         # Tiles move 4-bit elements in pairs. Of two names for one load, the later is the one that all archs know.
-        if row.bits >= 8 and any(row.needs <= arch.features for arch in archs):
+        if row.bits >= 8 and any(row.needs <= arch.features for arch in kinds):
             groups = spaces["lds" if row.name.startswith("ds_") else "global"]
             groups.setdefault(has_features(row.needs), {})[row.bits] = _load(row)
     return {"spaces": spaces}
