@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.compile_work import KERNELS, SAME_WORK, Work, archs_of, count_work
+from benchmarks.compile_work import KERNELS, SAME_WORK, Work, archs_of, count_work, sizes_of
 from benchmarks.options import Options
 from benchmarks.timing import Command, best_cpu_ms
 from opusgen.emit import render_headers
@@ -15,6 +15,13 @@ from opusgen.harness.cache import scratch_folder
 from opusgen.harness.toolchain import find_toolchain
 from opusgen.harness.tools import tool_output
 from opusgen.model import load_model
+
+
+class Case(NamedTuple):
+    name: str
+    kernel: Path
+    arch: str
+    flags: tuple[str, ...]
 
 
 class Code(NamedTuple):
@@ -55,13 +62,23 @@ def main(options: Options) -> None:
         print("Each cell is ours / the reference's. Times are CPU milliseconds, on the header for all archs.")
         _print_row("", "front end", "whole", "floor", "instructions", "VGPRs", "spills", "instantiations", "functions")
         results = []
-        for kernel, arch in [(k, a) for k in kernels for a in archs_of(k) if options.keyword in f"{k.stem} {a}"]:
-            results.append(_compare(kernel, arch, scratch, options.reference, options))
+        for case in [case for kernel in kernels for case in _cases(kernel) if options.keyword in case.name]:
+            results.append(_compare(case, scratch, options.reference, options))
             _print_result(results[-1])
         if results:
             _print_summary(results)
         if options.keyword in empty.stem:
             _print_include_cost(empty, scratch, options.reference, options)
+
+
+def _cases(kernel: Path) -> list[Case]:
+    """A larger size is slow to measure, so it is built for the first arch only."""
+    archs = archs_of(kernel)
+    return [
+        Case(f"{kernel.stem}{suffix} {arch}", kernel, arch, flags)
+        for suffix, flags in sizes_of(kernel).items()
+        for arch in (archs[:1] if flags else archs)
+    ]
 
 
 def _commands(arch: str, ours: Path, reference: Path, options: Options) -> dict[str, list[str]]:
@@ -70,8 +87,9 @@ def _commands(arch: str, ours: Path, reference: Path, options: Options) -> dict[
     return {"ours": [*compiler, f"-I{ours}"], "theirs": [*compiler, f"-I{reference}", f"-I{ours}"]}
 
 
-def _compare(kernel: Path, arch: str, ours: Path, reference: Path, options: Options) -> Result:
-    commands = _commands(arch, ours, reference, options)
+def _compare(case: Case, ours: Path, reference: Path, options: Options) -> Result:
+    name, kernel, arch, flags = case
+    commands = {side: [*command, *flags] for side, command in _commands(arch, ours, reference, options).items()}
     optimised, output = ours / "optimised.ll", ["-S", "-o", str(ours / "kernel.s")]
     tool_output([*commands["ours"], "-S", "-emit-llvm", "-o", optimised, "-x", "hip", kernel])
     back_end = [commands["ours"][0], "--target=amdgcn-amd-amdhsa", f"-mcpu={arch}", "-nogpulib", "-O3"]
@@ -82,11 +100,11 @@ def _compare(kernel: Path, arch: str, ours: Path, reference: Path, options: Opti
     times = best_cpu_ms(timed, options.repeats)
 
     def side_of(side: str, include: Path) -> Side:
-        module = build(kernel, arch, flags=SAME_WORK, cxx=options.cxx, include=include)
+        module = build(kernel, arch, flags=[*SAME_WORK, *flags], cxx=options.cxx, include=include)
         code = {k.name: Code(_length(k.assembly), k.vgprs, k.spills) for k in module.kernels}
         return Side(times[f"{side} front"], times[f"{side} whole"], count_work(commands[side], kernel), code)
 
-    return Result(f"{kernel.stem} {arch}", side_of("ours", ours), side_of("theirs", reference), times["floor"])
+    return Result(name, side_of("ours", ours), side_of("theirs", reference), times["floor"])
 
 
 def _length(assembly: str) -> int:

@@ -25,6 +25,11 @@ def archs_of(kernel: Path) -> list[str]:
     return kernel.read_text().partition("\n")[0].removeprefix("// arch:").split()
 
 
+def sizes_of(kernel: Path) -> dict[str, tuple[str, ...]]:
+    """The flags for each size that a kernel comes in, by the suffix of its name in reports."""
+    return {"": (), " x10": ("-DTENFOLD",)} if "#ifdef TENFOLD" in kernel.read_text() else {"": ()}
+
+
 def count_work(command: Sequence[str], kernel: Path) -> Work:
     """Templates instantiated, and functions handed to LLVM, when `command` compiles `kernel`."""
     with scratch_folder() as scratch:

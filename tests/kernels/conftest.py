@@ -1,32 +1,34 @@
-import re
+from itertools import product
 
 import ml_dtypes
 import numpy as np
 import pytest
 
+from benchmarks.compile_work import KERNELS, archs_of, sizes_of
 from opusgen.harness import build
 from tests.support.kernels import REFERENCE
-from tests.support.paths import ROOT, needs_shared
-
-KERNELS = ROOT / "benchmarks" / "kernels"
+from tests.support.paths import needs_shared
 
 
 def pytest_generate_tests(metafunc):
-    """A test marked with a kernel file gets it as `module`, for each arch that it lists and for both headers."""
+    """A test marked with a kernel file gets it as `module`, for each of its archs and sizes and both headers."""
     if marker := metafunc.definition.get_closest_marker("kernel_file"):
         source = KERNELS / marker.args[0]
-        archs = re.match(r"// arch: (.*)", source.read_text())[1].split()
-        builds = [pytest.param((source, arch, None), id=f"{arch}-ours") for arch in archs]
-        for arch in archs:  # the reference is slow to compile, so an ordinary run takes it for one arch only
-            marks = [needs_shared] if arch == archs[0] else [needs_shared, pytest.mark.exhaustive]
-            builds.append(pytest.param((source, arch, REFERENCE), id=f"{arch}-reference", marks=marks))
+        archs = archs_of(source)
+        builds = []
+        for arch, (size, flags), include in product(archs, sizes_of(source).items(), (None, REFERENCE)):
+            marks = [needs_shared] if include else []
+            if flags or (include and arch != archs[0]):  # the reference and the larger sizes are slow to compile
+                marks.append(pytest.mark.exhaustive)
+            name = "-".join([arch, *size.split(), "reference" if include else "ours"])
+            builds.append(pytest.param((source, arch, include, flags), id=name, marks=marks))
         metafunc.parametrize("module", builds, indirect=True)
 
 
 @pytest.fixture
 def module(request):
-    source, arch, include = request.param
-    return build(source, arch, include=include, flags=[] if include else ["-DNO_TDM_SHIM"])
+    source, arch, include, flags = request.param
+    return build(source, arch, include=include, flags=flags if include else [*flags, "-DNO_TDM_SHIM"])
 
 
 @pytest.fixture
