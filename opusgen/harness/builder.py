@@ -44,10 +44,7 @@ def build(
     if isinstance(flags, str) or not all(isinstance(flag, str) for flag in flags):
         raise OpusgenError(f"flags must be a list of strings, such as ['-DTILE=128'], not {flags!r}")
     path = _source_file(source)
-    try:
-        model = model_with([Path(spec).absolute() for spec in ([specs] if isinstance(specs, str | Path) else specs)])
-    except OSError as error:
-        raise OpusgenError(f"cannot read the tables: {error}") from None
+    model = model_with([Path(spec).absolute() for spec in ([specs] if isinstance(specs, str | Path) else specs)])
     target = model.arch(arch)
     wave_sizes = target.wave_sizes
     if wave_size not in (None, *wave_sizes):

@@ -54,7 +54,7 @@ def read_layer(source: Path) -> Layer:
             with path.open("rb") as file:
                 layer[str(shown)] = file.read(nodes.MAX_FILE_BYTES + 1)
         except OSError as error:
-            raise OpusgenError(f"{shown}: {error.strerror}") from None
+            raise OpusgenError(f"cannot read the tables: {shown}: {error.strerror}") from None
     return layer
 
 
