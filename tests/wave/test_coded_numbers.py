@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.support.kernels import assert_refused
+from tests.support.kernels import CLANGS, assert_refused
 from tests.support.targets import Target
 
-TARGETS = [Target("gfx942", 64), Target("gfx1201", 32)]
-SOURCE = """
+TARGETS = [Target("gfx942", 64), pytest.param(Target("gfx1201", 32), marks=pytest.mark.exhaustive)]
+ARITHMETIC = """
 constexpr int W = get_warp_size();
 KERNEL arithmetic(const bf16_t* in, bf16_t* out) {
     const bf16_t x = in[lane_id()];
@@ -21,24 +21,31 @@ KERNEL arithmetic(const bf16_t* in, bf16_t* out) {
     for (int i = 0; i < 8; ++i) out[i * W + lane_id()] = results[i];
 }
 KERNEL total(bf16_t* p) { p[thread_id_x()] = workgroup::reduce_sum(p[thread_id_x()]); }
-template <typename T> __device__ void by_value(const float* in, float* out) {
+"""
+SOURCE = """
+constexpr int W = get_warp_size();
+template <typename T, typename First = float> __device__ void by_value(const float* in, float* out) {
     const T x = cast<T>(in[lane_id()]);
     const float results[] = {
         cast<float>(wave::reduce_max<4>(x)), cast<float>(wave::reduce_min<4>(x)),
-        cast<float>(wave::exclusive_scan<2>(x, -2.0f, wave::maximum{})), wave::exclusive_scan<1>(0.0f, x),
+        cast<float>(wave::exclusive_scan<2>(x, cast<First>(-2.0f), wave::maximum{})), wave::exclusive_scan<1>(0.0f, x),
         cast<float>(fast::clamp(x, cast<T>(-1.0f), cast<T>(1.5f))), fast::exp(x), fast::log(max(x, cast<T>(0.5f))),
     };
     for (int i = 0; i < 7; ++i) out[i * W + lane_id()] = results[i];
 }
-KERNEL of_bf16(const float* in, float* out) { by_value<bf16_t>(in, out); }
+KERNEL of_bf16(const float* in, float* out) { by_value<bf16_t, bf16_t>(in, out); }
 KERNEL of_fp8(const float* in, float* out) { by_value<fp8_t>(in, out); }
 KERNEL of_bf8(const float* in, float* out) { by_value<bf8_t>(in, out); }
 """
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
-def test_bf16_sums_and_products_round_as_bf16_does(target, cxx):
-    module, bf16 = target.build(SOURCE, cxx=cxx), ml_dtypes.bfloat16
+def test_bf16_sums_and_products_round_as_bf16_does_or_are_refused(target, cxx):
+    if cxx == CLANGS[19]:
+        source = f"#include <opus/wave.hpp>\n{ARITHMETIC}"
+        assert_refused(source, target.arch, "cast them to fp32_t", "the value's own type", cxx=cxx)
+        return
+    module, bf16 = target.build(ARITHMETIC, cxx=cxx), ml_dtypes.bfloat16
     x = np.random.default_rng(0).normal(size=target.lanes).astype(bf16)
     out = np.zeros((8, target.lanes), bf16)
     module.kernel("arithmetic").launch(1, target.lanes, [x, out])
