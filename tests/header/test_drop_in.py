@@ -34,7 +34,9 @@ void launch(const float* in, bf16_t* out) { hipLaunchKernelGGL(scale, dim3(2), 2
 
 
 def device_pass(*archs):
-    return (*WITHOUT_ROCM, "--offload-device-only", "-mcode-object-version=6", *(f"--offload-arch={a}" for a in archs))
+    # Generic targets need code object 6. Given to the driver of clang 19, that option draws a warning.
+    version_6 = ("-Xclang", "-mcode-object-version=6", "-mllvm", "--amdhsa-code-object-version=6")
+    return (*WITHOUT_ROCM, "--offload-device-only", *version_6, *(f"--offload-arch={a}" for a in archs))
 
 
 def version_of(cxx):
