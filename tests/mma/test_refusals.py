@@ -44,6 +44,17 @@ def matrix_kernel(op, rest=""):
         ("gfx1250", kernel(TILE, "M{}(*a, *b, *c, matrix::negate_c)"), "negate_c.*step_k"),
         ("gfx942", kernel("mfma_f32_16x16x16_f16", "M{}(fp16x8_t{}, *b, *c)"), "wrong size"),
         ("gfx942", kernel("mfma_f32_16x16x16_f16", "M{}(bf16x4_t{}, *b, *c)"), "another number type"),
+        ("gfx942", kernel("mfma_f32_16x16x16_f16", "M{}(array<bf16_t, 4>{}, bf16x4_t{}, *c)"), "another number type"),
+        ("gfx942", kernel("mfma<float, float, float, 16, 16, 4>", "M{}(1, 2, *c)"), "another number type"),
+        ("gfx942", kernel("mfma<float, float, float, 16, 16, 4>", "M{}(1.0, 2.0, *c)"), "wrong size"),
+        ("gfx942", kernel(TILE, "M{}(array<bf16x8_t, 4>{}, *b, *c)"), "another number type"),
+        ("gfx950", kernel("mfma_f32_16x16x128_fp8_fp8", "M{}(*a, *b, *c, 1.0f, 1.0f)"), "integers that hold"),
+        ("gfx950", matrix_kernel("warp_gemm<fp8_t, fp8_t, float, 16, 16, 128, scale_32>", ", 1.0f, 0"), "number type"),
+        (
+            "gfx950",
+            matrix_kernel("instruction<id::mfma_scale_f32_16x16x128_f8f6f4, fp4_t, fp4_t>", ", 1.0f, 0"),
+            "are codes",
+        ),
         ("gfx942", kernel(TILE, "M{}(*b, *b, *c)"), "wrong size for this tiled mma"),
         ("gfx942", kernel(TILE, "M{}.step_k(2_I, *a, *b, *c)"), "below expd_k"),
         ("gfx950", matrix_kernel("instruction<id::mfma_f32_16x16x8_xf32>"), "gfx950 lacks.*opusgen list --arch gfx950"),
@@ -62,7 +73,7 @@ def matrix_kernel(op, rest=""):
     ids=lambda value: value if value.startswith("gfx") and " " not in value else "",
 )
 def test_refused(arch, source, pattern):
-    assert assert_refused(source, arch, pattern).count("static assertion") == 1
+    assert len(assert_refused(source, arch, pattern).splitlines()) == 1
 
 
 def test_rows_of_c_out_of_order_need_the_lanes_coordinates():

@@ -2215,7 +2215,8 @@ namespace opus::impl::mma::catalog {
 
 // Indices or scales, as the integer that the builtin takes.
 template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
-    static_assert(bytes_in<X> == Operand::bytes, "indices or scales of the wrong size; pass their vtype");
+    static_assert(bytes_in<X> == Operand::bytes && !__is_floating_point(X),
+                  "indices and scales are codes, in an integer of the right size; pass their vtype");
     return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
 }
 
@@ -2465,7 +2466,8 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
 
 // One instruction's share of an operand that holds `count` of them.
 template <typename Operand, int count, typename V> OPUS_D typename Operand::vtype share(const V& v, int which) {
-    constexpr bool fits = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
+    constexpr bool fits = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype> &&
+                          !(__is_floating_point(V) && bits_of<typename Operand::dtype> <= 8);
     static_assert(fits || !OPUS_DEVICE_PASS,
                   "an operand has the wrong size or number type for this warp_gemm; pass its vtype");
     typename Operand::vtype part{};

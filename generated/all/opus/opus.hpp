@@ -5431,9 +5431,10 @@ constexpr bool begins_with_c = !__is_convertible(First, long) && !__is_empty(Fir
 
 // Numbers are cbsz, abid and blgp, or, after two scales, the scales' selectors.
 template <bool swapped, typename X0, typename X1, typename... Xs> struct call {
-    // 0 without scales, and -1 if they are not two of one size. One of the two may be a number.
+    // 0 without scales, and -1 if they are not two integers of one size. One of the two may be a number.
     static constexpr int scale_bytes =
-        __is_empty(X0) && __is_empty(X1) ? 0
+        __is_empty(X0) && __is_empty(X1)                     ? 0
+        : __is_floating_point(X0) || __is_floating_point(X1) ? -1
         : __is_convertible(X0, long) && __is_convertible(X1, long) && (sizeof(X0) == 8) == (sizeof(X1) == 8)
             ? sizeof(X0) == 8 ? 8 : 4
             : -1;
@@ -5527,9 +5528,9 @@ constexpr int bytes_in = is_native_vector<V> ? traits<V>::length * sizeof(scalar
 template <typename V, typename T>
 constexpr bool holds_other_float = is_float<scalar_in<V>> && type_of<scalar_in<V>> != type_of<T>;
 
-// Such a float may still be plain storage, unless it has T's very width.
-template <typename V, typename T>
-constexpr bool mistyped = holds_other_float<V, T> && bits_of<scalar_in<V>> == bits_of<T>;
+// Such a float may still be plain storage, unless it has T's very width. That goes for one in an array too.
+template <typename V, typename T, typename Number = typename flat<V>::scalar>
+constexpr bool mistyped = is_float<Number> && type_of<Number> != type_of<T> && bits_of<Number> == bits_of<T>;
 
 // Becomes whichever type of its size a builtin asks for. Those types differ from one clang to the next.
 template <typename V> struct loose {
@@ -6360,7 +6361,9 @@ template <typename Op, int scale_bytes = 0> constexpr int row_of = find_row<Op>(
 namespace opus::impl::mma {
 
 template <typename Op, int scale_bytes> OPUS_D void refuse() {
-    static_assert(scale_bytes >= 0, "mfma and wmma take two scales, both of 32 bits or both of 64");
+    static_assert(scale_bytes >= 0,
+                  "after A, B and C, mfma and wmma take numbers such as 1_I, or two scales: integers that hold the "
+                  "scales' codes, both of 32 bits or both of 64");
     constexpr bool other_wave = Op::warp_size != target_wave_size.value;
     [[maybe_unused]] constexpr bool plain = !other_wave && !scale_bytes;
     OPUS_REQUIRE(!other_wave, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
@@ -6378,10 +6381,10 @@ template <typename Op, int scale_bytes> OPUS_D void refuse() {
 // several rows, each with all its steps.
 template <typename V, typename T, typename Vtype, int bytes, int steps, int words, int stack = 1> struct input {
     static constexpr bool whole = steps == 1 && bytes_in<V> == 4 * words;
-    static_assert(whole || bytes_in<V> == bytes || bytes_in<V> == bytes_in<Vtype>,
-                  "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
-                  "; pass its vtype_a, vtype_b and vtype_c");
-    static_assert(!mistyped<V, T>, "an operand has another number type than this mfma or wmma; cast it first");
+    static constexpr bool sized = whole || bytes_in<V> == bytes || bytes_in<V> == bytes_in<Vtype>;
+    // A lone integer in place of one float is meant as a number, not as its bits.
+    static constexpr bool typed =
+        !mistyped<V, T> && !(__is_integral(V) && __is_floating_point(T) && sizeof(V) == sizeof(T));
 
     OPUS_INLINE OPUS_D static native<int, words> share(const V& v, int step) {
         native<int, words> part{};
@@ -6403,6 +6406,7 @@ struct checked {
     using B =
         input<VB, typename Op::dtype_b, typename Op::vtype_b, Op::reg_bytes_b, steps, r.words_b, r.n / Op::lane_rows>;
     using C = input<VC, typename Op::dtype_c, D, sizeof(D), 1, sizeof(D) / 4>;
+    static constexpr bool sized = A::sized & B::sized & C::sized, fits = sized & A::typed & B::typed & C::typed;
     static constexpr bool direct = A::whole & B::whole & C::whole && !(r.traits & spread_c);
     static constexpr controls formats =
         setting(format_a, code_in(r.a, Op::type_a)) | setting(format_b, code_in(r.b, Op::type_b));
@@ -6434,6 +6438,12 @@ OPUS_INLINE OPUS_D auto multiply(const VA& a, const VB& b, const VC& c, X0 x0 = 
     constexpr int which = row_of<Op, how::scale_bytes>;
     if constexpr (which == no_row) {
         return refuse<Op, how::scale_bytes>(), D{};
+    } else if constexpr (!checked<Op, which, VA, VB, VC>::fits) {
+        constexpr bool sized = checked<Op, which, VA, VB, VC>::sized;
+        static_assert(sized, "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
+                             "; pass its vtype_a, vtype_b and vtype_c");
+        static_assert(!sized, "an operand has another number type than this mfma or wmma; cast it first");
+        return D{};
     } else {
         using plan = checked<Op, which, VA, VB, VC>;
         static_assert(!(how::word & ~plan::r.takes), "this mfma or wmma on " OPUS_ARCH_NAME
@@ -6927,6 +6937,9 @@ OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, co
         static_assert(!OPUS_DEVICE_PASS || (pitch_a && pitch_b && pitch_c),
                       "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
                       "; pass its vtype_a, vtype_b and vtype_c");
+        static_assert(!OPUS_DEVICE_PASS || !(pitch_a && pitch_b && pitch_c) ||
+                          !(mistyped<VA, A> || mistyped<VB, B> || mistyped<VC, C>),
+                      "an operand has another number type than this tiled mma; cast it first");
         if constexpr (word_of<Xs...> != 0) void(modifiers_fit<word_of<Xs...>, bits_of<A>, bits_of<B>, steps>{});
         VC d = c;
         if constexpr (pitch_a && pitch_b && pitch_c) {

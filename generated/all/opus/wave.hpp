@@ -366,15 +366,12 @@ template <typename Op> inline constexpr bool is_idempotent<Op, decltype(Op::idem
 template <typename Op> inline constexpr bool is_arithmetic_op = is_any_of_v<Op, plus, minus, multiplies, divides>;
 
 template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]] Op& op, T a, T b) {
-    using element = typename traits<T>::element;
     if constexpr (is_held_as_code<T> && is_arithmetic_op<Op>) {
-        // Rounding each step gives the bits of a compiler that has bf16 arithmetic.
-        constexpr bool is_bf16 = dtype_of<element> == dtype::bf16_;
-        static_assert(is_bf16,
-                      "a reduction or scan cannot add or multiply values of 8 bits or fewer, such as fp8; "
-                      "cast them to fp32_t first");
-        if constexpr (is_bf16) return opus::cast<element>(op(opus::cast<float>(a), opus::cast<float>(b)), number<0>{});
-        else return a;
+        // Nothing tells clang 19's bf16_t from a uint16_t, so either way of adding it would be wrong for someone.
+        static_assert(never<T>,
+                      "a reduction or scan cannot add or multiply fp8 or narrower values, nor clang 19's "
+                      "bf16_t, which is unsigned short; cast them to fp32_t first, or integers to u16_t");
+        return a;
     } else if constexpr (__is_same(Op, plus)) {
         // Fused with the caller's product, the sum would round differently in each lane.
 #pragma clang fp contract(off)
@@ -387,9 +384,13 @@ template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]]
 // static_cast would take a number for a code, or a code for a number.
 template <typename T, typename From> OPUS_INLINE OPUS_D T with_value_of(From from) {
     using element = typename traits<T>::element;
-    if constexpr (__is_same(T, From) || !(is_held_as_code<T> || is_held_as_code<From>)) return static_cast<T>(from);
-    else if constexpr (__is_same(element, bf16_t)) return static_cast<T>(opus::cast<element>(from, number<0>{}));
-    else return static_cast<T>(opus::cast<element>(from));
+    if constexpr (__is_same(T, From) || !(is_held_as_code<T> || is_held_as_code<From>)) {
+        return static_cast<T>(from);
+    } else {
+        static_assert(!__is_same(element, unsigned short),
+                      "wave::exclusive_scan: clang 19's bf16_t is unsigned short; give `first` the value's own type");
+        return static_cast<T>(opus::cast<element>(from));
+    }
 }
 
 // One exchange for each bit of `Bits` from `Bit` up.

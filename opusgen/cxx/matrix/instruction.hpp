@@ -8,7 +8,8 @@ namespace opus::impl::mma::catalog {
 
 // Indices or scales, as the integer that the builtin takes.
 template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
-    static_assert(bytes_in<X> == Operand::bytes, "indices or scales of the wrong size; pass their vtype");
+    static_assert(bytes_in<X> == Operand::bytes && !__is_floating_point(X),
+                  "indices and scales are codes, in an integer of the right size; pass their vtype");
     return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
 }
 

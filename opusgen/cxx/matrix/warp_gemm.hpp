@@ -100,7 +100,8 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
 
 // One instruction's share of an operand that holds `count` of them.
 template <typename Operand, int count, typename V> OPUS_D typename Operand::vtype share(const V& v, int which) {
-    constexpr bool fits = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
+    constexpr bool fits = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype> &&
+                          !(__is_floating_point(V) && bits_of<typename Operand::dtype> <= 8);
     static_assert(fits || !OPUS_DEVICE_PASS,
                   "an operand has the wrong size or number type for this warp_gemm; pass its vtype");
     typename Operand::vtype part{};

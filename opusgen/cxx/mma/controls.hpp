@@ -39,9 +39,10 @@ constexpr bool begins_with_c = !__is_convertible(First, long) && !__is_empty(Fir
 
 // Numbers are cbsz, abid and blgp, or, after two scales, the scales' selectors.
 template <bool swapped, typename X0, typename X1, typename... Xs> struct call {
-    // 0 without scales, and -1 if they are not two of one size. One of the two may be a number.
+    // 0 without scales, and -1 if they are not two integers of one size. One of the two may be a number.
     static constexpr int scale_bytes =
-        __is_empty(X0) && __is_empty(X1) ? 0
+        __is_empty(X0) && __is_empty(X1)                     ? 0
+        : __is_floating_point(X0) || __is_floating_point(X1) ? -1
         : __is_convertible(X0, long) && __is_convertible(X1, long) && (sizeof(X0) == 8) == (sizeof(X1) == 8)
             ? sizeof(X0) == 8 ? 8 : 4
             : -1;

@@ -5,7 +5,9 @@
 namespace opus::impl::mma {
 
 template <typename Op, int scale_bytes> OPUS_D void refuse() {
-    static_assert(scale_bytes >= 0, "mfma and wmma take two scales, both of 32 bits or both of 64");
+    static_assert(scale_bytes >= 0,
+                  "after A, B and C, mfma and wmma take numbers such as 1_I, or two scales: integers that hold the "
+                  "scales' codes, both of 32 bits or both of 64");
     constexpr bool other_wave = Op::warp_size != target_wave_size.value;
     [[maybe_unused]] constexpr bool plain = !other_wave && !scale_bytes;
     OPUS_REQUIRE(!other_wave, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
@@ -23,10 +25,10 @@ template <typename Op, int scale_bytes> OPUS_D void refuse() {
 // several rows, each with all its steps.
 template <typename V, typename T, typename Vtype, int bytes, int steps, int words, int stack = 1> struct input {
     static constexpr bool whole = steps == 1 && bytes_in<V> == 4 * words;
-    static_assert(whole || bytes_in<V> == bytes || bytes_in<V> == bytes_in<Vtype>,
-                  "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
-                  "; pass its vtype_a, vtype_b and vtype_c");
-    static_assert(!mistyped<V, T>, "an operand has another number type than this mfma or wmma; cast it first");
+    static constexpr bool sized = whole || bytes_in<V> == bytes || bytes_in<V> == bytes_in<Vtype>;
+    // A lone integer in place of one float is meant as a number, not as its bits.
+    static constexpr bool typed =
+        !mistyped<V, T> && !(__is_integral(V) && __is_floating_point(T) && sizeof(V) == sizeof(T));
 
     OPUS_INLINE OPUS_D static native<int, words> share(const V& v, int step) {
         native<int, words> part{};
@@ -48,6 +50,7 @@ struct checked {
     using B =
         input<VB, typename Op::dtype_b, typename Op::vtype_b, Op::reg_bytes_b, steps, r.words_b, r.n / Op::lane_rows>;
     using C = input<VC, typename Op::dtype_c, D, sizeof(D), 1, sizeof(D) / 4>;
+    static constexpr bool sized = A::sized & B::sized & C::sized, fits = sized & A::typed & B::typed & C::typed;
     static constexpr bool direct = A::whole & B::whole & C::whole && !(r.traits & spread_c);
     static constexpr controls formats =
         setting(format_a, code_in(r.a, Op::type_a)) | setting(format_b, code_in(r.b, Op::type_b));
@@ -79,6 +82,12 @@ OPUS_INLINE OPUS_D auto multiply(const VA& a, const VB& b, const VC& c, X0 x0 = 
     constexpr int which = row_of<Op, how::scale_bytes>;
     if constexpr (which == no_row) {
         return refuse<Op, how::scale_bytes>(), D{};
+    } else if constexpr (!checked<Op, which, VA, VB, VC>::fits) {
+        constexpr bool sized = checked<Op, which, VA, VB, VC>::sized;
+        static_assert(sized, "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
+                             "; pass its vtype_a, vtype_b and vtype_c");
+        static_assert(!sized, "an operand has another number type than this mfma or wmma; cast it first");
+        return D{};
     } else {
         using plan = checked<Op, which, VA, VB, VC>;
         static_assert(!(how::word & ~plan::r.takes), "this mfma or wmma on " OPUS_ARCH_NAME

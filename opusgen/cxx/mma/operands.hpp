@@ -28,9 +28,9 @@ constexpr int bytes_in = is_native_vector<V> ? traits<V>::length * sizeof(scalar
 template <typename V, typename T>
 constexpr bool holds_other_float = is_float<scalar_in<V>> && type_of<scalar_in<V>> != type_of<T>;
 
-// Such a float may still be plain storage, unless it has T's very width.
-template <typename V, typename T>
-constexpr bool mistyped = holds_other_float<V, T> && bits_of<scalar_in<V>> == bits_of<T>;
+// Such a float may still be plain storage, unless it has T's very width. That goes for one in an array too.
+template <typename V, typename T, typename Number = typename flat<V>::scalar>
+constexpr bool mistyped = is_float<Number> && type_of<Number> != type_of<T> && bits_of<Number> == bits_of<T>;
 
 // Becomes whichever type of its size a builtin asks for. Those types differ from one clang to the next.
 template <typename V> struct loose {

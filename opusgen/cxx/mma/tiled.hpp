@@ -72,6 +72,9 @@ OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, co
         static_assert(!OPUS_DEVICE_PASS || (pitch_a && pitch_b && pitch_c),
                       "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
                       "; pass its vtype_a, vtype_b and vtype_c");
+        static_assert(!OPUS_DEVICE_PASS || !(pitch_a && pitch_b && pitch_c) ||
+                          !(mistyped<VA, A> || mistyped<VB, B> || mistyped<VC, C>),
+                      "an operand has another number type than this tiled mma; cast it first");
         if constexpr (word_of<Xs...> != 0) void(modifiers_fit<word_of<Xs...>, bits_of<A>, bits_of<B>, steps>{});
         VC d = c;
         if constexpr (pitch_a && pitch_b && pitch_c) {
