@@ -16,10 +16,10 @@ def attention(
     q: dsl.Batch[T], k: dsl.Batch[T], v: dsl.Batch[T], out: dsl.Batch[T], scale: dsl.fp32, *, dim=64, waves=4
 ):
     """softmax(scale * Q K^T) V, where no query sees a later key. The grid's x goes over queries and y over heads."""
-    room = dsl.target().vgprs * (8 if dsl.target().has("wmma_rdna3") else 16)  # there, each operand is held twice
-    step = max(16, min(64, room // dim))  # keys at a time
+    doubled = dsl.target().has("wmma_rdna3")  # its operands take twice the registers
+    step = max(16, min(64, dsl.target().vgprs * (8 if doubled else 16) // dim))  # keys at a time
     qk = dsl.Product(q.dtype, QUERIES, step, dim)
-    pv = dsl.Product(q.dtype, QUERIES, dim, step, chained=True, row_major_b=True)
+    pv = dsl.Product(q.dtype, QUERIES, dim, step, chained=True, row_major_b=not doubled)
     k_lds, v_lds = dsl.shared(q.dtype, step, dim), dsl.shared(q.dtype, step, dim, piece=32)
 
     head, first = dsl.block_id(1), dsl.block_id(0) * QUERIES

@@ -19,9 +19,10 @@ def block_size(arch: Arch) -> int:
 def gemm(a: dsl.Matrix[T], b: dsl.Matrix[T], c: dsl.Matrix[R], *, waves=8):
     """C = A * B^T, with the grid's x across the columns of C and y down its rows."""
     block, depth = block_size(dsl.target()), 1024 // a.dtype.bits
-    step = depth // 2
     stage_bytes = 2 * block * depth * a.dtype.bits // 8
     stages = 2 if 2 * stage_bytes <= dsl.target().lds_bytes else 1
+    # The fastest fp8 instructions take a whole stage at once, and need the registers that a single stage uses up.
+    step = depth if a.dtype.bits == 8 and stages == 2 else depth // 2
     product = dsl.Product(a.dtype, block, block, step, waves=(2, waves // 2))
     a_lds = dsl.shared(a.dtype, block, depth, count=stages)
     b_lds = dsl.shared(a.dtype, block, depth, count=stages)
@@ -38,9 +39,9 @@ def gemm(a: dsl.Matrix[T], b: dsl.Matrix[T], c: dsl.Matrix[R], *, waves=8):
         # The next stage is fetched while this one is multiplied.
         next_a = dsl.fetch(a_lds[other], at(a, row, k + depth), through_registers=stages == 1)
         next_b = dsl.fetch(b_lds[other], at(b, column, k + depth), through_registers=stages == 1)
-        for half in range(2):
-            left = dsl.load(a_lds[now].part(block, step, 0, half), product.a)
-            right = dsl.load(b_lds[now].part(block, step, 0, half).T, product.b)
+        for part in range(depth // step):
+            left = dsl.load(a_lds[now].part(block, step, 0, part), product.a)
+            right = dsl.load(b_lds[now].part(block, step, 0, part).T, product.b)
             dsl.finish_lds_loads()
             product.mma(total, left, right)
         if stages == 1:
