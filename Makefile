@@ -42,9 +42,12 @@ format: $(READY)
 bench: compiler
 	$(BIN)/python -m benchmarks $(if $(REFERENCE),--reference '$(REFERENCE)') $(BENCH)
 
+# A compiler is fit if the harness can build for this arch with it, and read the result.
+NEWEST_ARCH = gfx1250
+demo: NEWEST_ARCH = gfx950
 compiler: $(READY)
-	@$(BIN)/python -c "from opusgen.harness.toolchain import find_toolchain; find_toolchain('gfx1250')" 2>/dev/null \
-	  || sh scripts/install-clang.sh 22
+	@$(BIN)/python -c "from opusgen.harness import build_source as build; \
+	  build('__global__ void k() {}', '$(NEWEST_ARCH)').kernel('k').assembly" 2>/dev/null || sh scripts/install-clang.sh 22
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
