@@ -5,12 +5,18 @@ namespace opus::impl::warp {
 
 inline constexpr dtype_id e4m3 = dtype::fp8_ocp_, e5m2 = dtype::bf8_ocp_;
 
-// In packed instructions, since an mma widens dozens of values. With its fields moved to fp16's places, a value is
-// 2^8 too small. Only NaN has seven ones, which carry into the exponent's top bit.
+// Two at a time, since an mma widens dozens of values. With its fields moved to fp16's places, a value is 2^8 too
+// small. Only NaN has seven ones, which carry into the exponent's top bit.
 template <int N> OPUS_D lanes<_Float16, N> e4m3_as_fp16(lanes<u8_t, N> codes) {
-    const auto wide = __builtin_convertvector(codes, lanes<unsigned short, N>), magnitude = wide & 0x7f;
-    const auto bits = (wide & 0x80) << 8 | (magnitude | ((magnitude + 1) & 0x80)) << 7;
-    return __builtin_bit_cast(lanes<_Float16, N>, bits) * _Float16(256);
+    const auto words = reshape<lanes<unsigned, (N + 3) / 4>, N>(codes);
+    lanes<unsigned, N / 2> pairs;
+    OPUS_UNROLL
+    for (int i = 0; i < N / 2; ++i) {
+        const unsigned high_bytes = fast::pick_bytes(0, words[i / 2], i % 2 ? 0x03040204 : 0x01040004);
+        const unsigned magnitudes = high_bytes >> 1 & 0x3f803f80;
+        pairs[i] = (high_bytes & 0x80008000) | magnitudes | ((magnitudes + 0x00800080) & 0x40004000);
+    }
+    return __builtin_bit_cast(lanes<_Float16, N>, pairs) * _Float16(256);
 }
 
 // N values in format From, given by their bits, as numbers of type To.
