@@ -153,5 +153,5 @@ def _print_include_cost(kernel: Path, ours: Path, reference: Path, options: Opti
         times = best_cpu_ms(timed, 3 * options.repeats)
         a, b = (times[side] - times["nothing"] for side in commands)
         print(
-            f"Including the header on {arch}, above an empty file's {times['nothing']:.0f}: {a:.0f}/{b:.0f} {b / a:.2f}x"
+            f"Including opus.hpp on {arch}, above an empty file's {times['nothing']:.0f}: {a:.0f}/{b:.0f} {b / a:.2f}x"
         )

@@ -14,7 +14,7 @@ QUERIES = 64
 @dsl.kernel
 def attention(
     q: dsl.Batch[T], k: dsl.Batch[T], v: dsl.Batch[T], out: dsl.Batch[T], scale: dsl.fp32, *, dim=64, waves=4
-):
+) -> None:
     """softmax(scale * Q K^T) V, where no query sees a later key. The grid's x goes over queries and y over heads."""
     doubled = dsl.target().has("wmma_rdna3")  # its operands take twice the registers
     step = max(16, min(64, dsl.target().vgprs * (8 if doubled else 16) // dim))  # keys at a time
@@ -58,14 +58,14 @@ def attention(
     dsl.store(out[head].at(first, 0), total * dsl.rcp(weight))
 
 
-def attend(q, k, v, arch, **options):
+def attend(q: np.ndarray, k: np.ndarray, v: np.ndarray, arch: str, **options: object) -> tuple:
     """Attention over arrays of [head, position, feature], and the launch's result."""
     (heads, length, dim), out = q.shape, np.empty_like(q)
     kernel = attention.using(dim=max(32, 1 << (dim - 1).bit_length()))
     return out, kernel.launch((-(-length // QUERIES), heads), [q, k, v, out, dim**-0.5], arch=arch, **options)
 
 
-def reference(q, k, v):
+def reference(q: np.ndarray, k: np.ndarray, v: np.ndarray) -> np.ndarray:
     scores = q.astype(float) @ k.astype(float).swapaxes(1, 2) * q.shape[2] ** -0.5
     p = np.tril(np.exp(scores - scores.max(axis=2, keepdims=True)))
     return p / p.sum(axis=2, keepdims=True) @ v.astype(float)

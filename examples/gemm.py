@@ -1,10 +1,13 @@
 """A GEMM that is pipelined through LDS, for every arch with matrix cores: `python examples/gemm.py gfx950`."""
 
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from opusgen import dsl
+from opusgen.harness.launch import LaunchResult
 from opusgen.model import Arch
 
 T, R = dsl.TypeParameter("dtype", dsl.bf16), dsl.TypeParameter("result", dsl.bf16)
@@ -16,7 +19,7 @@ def block_size(arch: Arch) -> int:
 
 
 @dsl.kernel
-def gemm(a: dsl.Matrix[T], b: dsl.Matrix[T], c: dsl.Matrix[R], *, waves=8):
+def gemm(a: dsl.Matrix[T], b: dsl.Matrix[T], c: dsl.Matrix[R], *, waves: int = 8) -> None:
     """C = A * B^T, with the grid's x across the columns of C and y down its rows."""
     block, depth = block_size(dsl.target()), 1024 // a.dtype.bits
     stage_bytes = 2 * block * depth * a.dtype.bits // 8
@@ -34,7 +37,7 @@ def gemm(a: dsl.Matrix[T], b: dsl.Matrix[T], c: dsl.Matrix[R], *, waves=8):
     total, k = product.zeros(), dsl.var(0)
     now = dsl.var(0) if stages == 2 else 0
 
-    def advance(at):
+    def advance(at: Callable[..., dsl.Matrix]) -> None:
         other = now ^ (stages - 1)
         # The next stage is fetched while this one is multiplied.
         next_a = dsl.fetch(a_lds[other], at(a, row, k + depth), through_registers=stages == 1)
@@ -64,7 +67,7 @@ def gemm(a: dsl.Matrix[T], b: dsl.Matrix[T], c: dsl.Matrix[R], *, waves=8):
     dsl.store(c.at(row, column), total)
 
 
-def matmul(a, b, arch, **options):
+def matmul(a: np.ndarray, b: np.ndarray, arch: str, **options: Any) -> tuple[np.ndarray, LaunchResult]:
     """a @ b.T, and the launch's result."""
     c = np.empty((len(a), len(b)), a.dtype if a.itemsize > 1 else dsl.bf16.numpy(arch))
     block = block_size(dsl.target(arch))

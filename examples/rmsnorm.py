@@ -1,6 +1,7 @@
 """RMSNorm with fp8 output and a scale for each row, for every arch: `python examples/rmsnorm.py gfx950`."""
 
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,9 @@ def rmsnorm(
     scales: dsl.Matrix[dsl.fp32],
     epsilon: dsl.fp32,
     *,
-    width=2048,
-    waves=4,
-):
+    width: int = 2048,
+    waves: int = 4,
+) -> None:
     """out * scales = x / rms(x) * gain. Each workgroup takes a row, `width` columns at a time."""
     row, layout = dsl.block_id(0), dsl.spread(1, width)
     squares, peaks = dsl.var(dsl.fill(layout, 0.0)), dsl.var(dsl.fill(layout, 0.0))
@@ -38,14 +39,16 @@ def rmsnorm(
         dsl.store(out.at(row, column), (gained * per_unit).to(dsl.fp8, saturate=True))
 
 
-def normalise(x, gain, arch, epsilon=1e-6, **options):
+def normalise(
+    x: np.ndarray, gain: np.ndarray, arch: str, epsilon: float = 1e-6, **options: Any
+) -> tuple[np.ndarray, np.ndarray]:
     """The fp8 values and each row's scale."""
     out, scales = np.empty(x.shape, dsl.fp8.numpy(arch)), np.empty(len(x), np.float32)
     rmsnorm.launch(len(x), [x, gain, out, scales, epsilon], arch=arch, **options)
     return out, scales
 
 
-def reference(x, gain, epsilon=1e-6):
+def reference(x: np.ndarray, gain: np.ndarray, epsilon: float = 1e-6) -> np.ndarray:
     x = x.astype(float)
     return x / np.sqrt((x * x).mean(axis=1, keepdims=True) + epsilon) * gain.astype(float)
 

@@ -29,7 +29,9 @@ __global__ void scale(const float* in, bf16_t* out, fp8_t* narrow, float* total,
     make_gmem(narrow).store<4>(cast<fp8_t>(x), u);
     make_gmem(total).atomic_add(shfl(x[0], 0), 0);
 }
-void launch(const float* in, bf16_t* out) { hipLaunchKernelGGL(scale, dim3(2), 256, 0, 0, in, out, nullptr, nullptr, 9); }
+void launch(const float* in, bf16_t* out) {
+    hipLaunchKernelGGL(scale, dim3(2), 256, 0, 0, in, out, nullptr, nullptr, 9);
+}
 """
 
 

@@ -8,12 +8,13 @@ from opusgen.model import load_model
 from tests.support.host import WITHOUT_ROCM, compile_text, run_on_host
 
 HOST_PASS = (*WITHOUT_ROCM, "--offload-host-only", "--offload-arch=gfx942")
+PRELUDE = '#include <opus/opus.hpp>\nusing namespace opus;\nextern "C" int printf(const char*, ...);\n'
 FACTS = ["get_warp_size()", "get_smem_size()", "finfo<fp8_t>::max()"]
 
 
 def program(*expressions):
     shown = "".join(f'printf("%d\\n", int({expression}));' for expression in expressions)
-    return f'#include <opus/opus.hpp>\nusing namespace opus;\nextern "C" int printf(const char*, ...);\nint main() {{ {shown} }}'
+    return f"{PRELUDE}int main() {{ {shown} }}"
 
 
 def header_for(folder, *names):

@@ -27,7 +27,9 @@ template <typename Copy> __device__ void through_lds(u32_t* out, Copy copy) {
 }
 #define COPY(name, T, ...) KERNEL name(const T* in, u32_t* out, unsigned bytes, int n) { \\
     through_lds(out, [&](u8_t* lds, int lane) { [[maybe_unused]] auto g = make_gmem(in, bytes); __VA_ARGS__; }); }
-constexpr auto rows = [](int lane) { return make_layout_packed(make_tuple(2_I, number<W>{}, 1_I), make_tuple(_, lane, _)); };
+constexpr auto rows = [](int lane) {
+    return make_layout_packed(make_tuple(2_I, number<W>{}, 1_I), make_tuple(_, lane, _));
+};
 """
 SOURCE = FRAME + "".join(
     f"COPY(width_{size}, {t}, g.async_load<{vec}>(lds + n * lane * {size}, (W - 1 - lane) * {vec}))\n"
@@ -35,7 +37,8 @@ SOURCE = FRAME + "".join(
 )
 SOURCE += """
 COPY(pairs, fp32x2_t, g.async_load(lds, rows(lane), rows(n * lane)))
-COPY(predicated, float, g.async_load_if([&](auto row, auto) { return (lane + row) % 3 != 0; }, lds, rows(lane), rows(n * lane), 0, 64_I))
+COPY(predicated, float, g.async_load_if([&](auto row, auto) { return (lane + row) % 3 != 0; },
+                                        lds, rows(lane), rows(n * lane), 0, 64_I))
 COPY(unbounded, float, make_gmem(in).async_load<4>(lds, lane * 4, n, 16_I))
 """
 BROKEN = f"""{FRAME}
@@ -89,7 +92,10 @@ def test_the_checked_build_traps_on_a_broken_contract(target):
 
 
 def test_gfx1250_issues_one_load_whatever_the_bounds():
-    source = "KERNEL k(const float* in, unsigned n) { __shared__ float lds[64]; make_gmem(in, n).async_load(lds, lane_id()); }"
+    source = """KERNEL k(const float* in, unsigned n) {
+        __shared__ float lds[64];
+        make_gmem(in, n).async_load(lds, lane_id());
+    }"""
     assembly = build_kernels(source, "gfx1250").kernel("k").assembly
     assert assembly.count("global_load_async_to_lds") == 1
     assert "s_cbranch" not in assembly

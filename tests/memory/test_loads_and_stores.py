@@ -58,12 +58,14 @@ class TileCase:
         through_lds = """for (int i = t; i < size; i += 32) lds[i] = in[i];
             sync_threads();
             auto from = make_smem(lds);"""
-        return f"""KERNEL {self.name}(const {element}* in, {element}* out, int pitch, int step, int read_to, int write_to) {{
+        return f"""KERNEL {self.name}(const {element}* in, {element}* out, int pitch, int step,
+                int read_to, int write_to) {{
             constexpr int size = {self.size};
             [[maybe_unused]] __shared__ {element} lds[size];
             const int t = thread_id_x();
             const auto shape = make_tuple({self.rows}_I, 32_I, {self.columns}_I);
-            const auto u = make_layout<{self.caching}>(shape, make_tuple(32 * pitch, pitch, {self.step_text}), make_tuple(_, t, _));
+            const auto strides = make_tuple(32 * pitch, pitch, {self.step_text});
+            const auto u = make_layout<{self.caching}>(shape, strides, make_tuple(_, t, _));
             const auto rank = make_layout<{self.caching}>(shape, make_tuple(1_I, 1_I, 3_I), make_tuple(_, t, _));
             {through_lds if self.memory == "smem" else "auto from = make_gmem(in);"}
             const auto tile = load_if<{self.vec}>(from, [&](auto... y) {{ return rank(y...) < read_to; }}, u);

@@ -15,7 +15,9 @@ template <typename Read> __device__ void transposed(const i16_t* in, i16_t* out,
     for (int i = lane; i < (1 + {ISSUES}) * 256; i += 64) lds[i] = in[i];
     sync_threads();
     const auto shape = make_tuple(2_I, {ISSUES}_I, 64_I, 4_I);
-    const auto u = [&](auto pitch) {{ return make_layout(shape, make_tuple(128_I, pitch, 4_I, 1_I), make_tuple(1_I, _, lane, _)); }};
+    const auto u = [&](auto pitch) {{
+        return make_layout(shape, make_tuple(128_I, pitch, 4_I, 1_I), make_tuple(1_I, _, lane, _));
+    }};
     make_gmem(out).store<4>(read(make_smem(lds), u, lane), make_layout_packed(shape, make_tuple(0_I, _, lane, _)));
 }}
 #define READ(name, ...) KERNEL name(const i16_t* in, i16_t* out, int pitch) {{ \\

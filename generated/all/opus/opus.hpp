@@ -1460,7 +1460,7 @@ template <index_t... Extent> using box = typename box_points<iota<sizeof...(Exte
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> OPUS_INLINE constexpr void static_for(F body) {
+template <index_t Count, typename F> constexpr void static_for(F body) {
     static_assert(Count >= 0, "static_for: the count must not be negative");
     impl::steps<(Count < 0 ? 0 : Count)>::run(body);
 }
@@ -4776,16 +4776,22 @@ template <typename Memory, typename Element> struct access {
         [[maybe_unused]] bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
+        // Bytes leave the branch as dwords, or each load would be waited for and repacked inside it.
+        using carrier = choose<!always && bits_of<scalar_type> <= 8 && is_dwords<vector_type<vec>>,
+                               vector_t<int, (sizeof(vector_type<vec>) + 3) / 4>, vector_type<vec>>;
         vector_type<vec> parts[all::count];
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
             const offset_t at = impl::issue_offset<vec, element_bits>(u, origin, i);
-            if (!always && __builtin_expect(!passed[i], 0)) {
-                parts[i] = vector_type<vec>{};
-            } else if constexpr (has_unit_stride<vec, Layout>()) {
-                parts[i] = static_cast<const Memory*>(this)->template _load<vec, aux>(at, s_os * sizeof(T));
-            } else {
-                parts[i] = gather<vec, aux>(at, impl::last_stride(u), s_os);
+            carrier part{};
+            if (always || __builtin_expect(passed[i], 1)) {
+                if constexpr (has_unit_stride<vec, Layout>()) {
+                    const auto& self = *static_cast<const Memory*>(this);
+                    part = __builtin_bit_cast(carrier, (self.template _load<vec, aux>(at, s_os * sizeof(T))));
+                } else {
+                    part = __builtin_bit_cast(carrier, (gather<vec, aux>(at, impl::last_stride(u), s_os)));
+                }
             }
+            parts[i] = __builtin_bit_cast(vector_type<vec>, part);
         }
         return impl::join_parts<tile_of<scalar_type, vec * vector_size, all::count>>(parts);
     }

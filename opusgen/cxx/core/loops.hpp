@@ -72,7 +72,7 @@ template <index_t... Extent> using box = typename box_points<iota<sizeof...(Exte
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> OPUS_INLINE constexpr void static_for(F body) {
+template <index_t Count, typename F> constexpr void static_for(F body) {
     static_assert(Count >= 0, "static_for: the count must not be negative");
     impl::steps<(Count < 0 ? 0 : Count)>::run(body);
 }
