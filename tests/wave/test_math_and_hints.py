@@ -98,6 +98,23 @@ def test_packed_math(module, name):
     check_packed(module, name)
 
 
+@pytest.mark.parametrize("length", [1, 2, 8])
+def test_packed_bf16_math_with_constants(cxx, length):
+    source = f"""#include <opus/wave.hpp>
+    using V = vector_t<bf16_t, {length}>;
+    KERNEL constants(const V* in, V* out) {{
+        const V a = in[thread_id_x()], half = 0.5, four = 4;
+        out += {len(PACKED) + 1} * thread_id_x();
+        {stores("packed", PACKED, "a, half")} *out = packed::fma(a, four, half);
+    }}"""
+    x = (np.arange(-16 * length, 16 * length).reshape(32, length) / 8).astype(ml_dtypes.bfloat16)
+    out = np.zeros((32, len(PACKED) + 1, length), x.dtype)
+    build_kernels(source, "gfx1250", cxx=cxx).kernel("constants").launch(1, 32, [x, out])
+    a = x.astype(np.float64)
+    expected = np.stack([*(function(a, 0.5) for function in PACKED.values()), a * 4 + 0.5], 1)
+    np.testing.assert_array_equal(out.astype(np.float64), expected)
+
+
 def test_packed_math_under_each_compiler(cxx):
     """The types behind fp16_t and bf16_t differ between them."""
     for name in FLOATS:
