@@ -20,6 +20,10 @@ _FORMAT = 1
 _LARGEST_HASHED_FILE = 4 << 20
 
 
+class CacheError(OpusgenError):
+    """The cache cannot be written."""
+
+
 class _Entry(msgspec.Struct, Generic[T]):
     value: T
     fingerprints: dict[str, str | None]
@@ -35,7 +39,8 @@ def writing_cache() -> Iterator[None]:
         cache_folder().mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        raise OpusgenError(f"cannot write the build cache: {error}; OPUSGEN_CACHE names another folder") from None
+        problem = f"cannot write the build cache in {cache_folder()}: {error.strerror or error}"
+        raise CacheError(f"{problem}; set OPUSGEN_CACHE to another folder") from None
 
 
 @contextmanager

@@ -89,6 +89,11 @@ class Kernel:
         self.scratch_bytes = info.metadata.private_segment_fixed_size
 
     @property
+    def cxx_name(self) -> str:
+        """The name in the source, where `name` is the linker's."""
+        return self.module._cxx_names[self.name] if self.name.startswith("_Z") else self.name
+
+    @property
     def spills(self) -> int:
         return self.vgpr_spills + self.sgpr_spills
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from opusgen.errors import OpusgenError
-from opusgen.harness.cache import remember, scratch_folder
+from opusgen.harness.cache import CacheError, remember, scratch_folder
 from opusgen.harness.tools import installed, llvm_tool, run_tool, search_folders
 
 OLDEST_CLANG = 19
@@ -58,10 +58,12 @@ def find_toolchain(arch: str, cxx: str | Path | None = None) -> Toolchain:
 @functools.cache
 def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> Toolchain:
     objections = []
-    for program in [_locate(cxx, folders)] if cxx else _candidates(folders):
+    for program in [locate_compiler(cxx, folders)] if cxx else _candidates(folders):
         key = (program, arch, folders, settings, _WITHOUT_ROCM)
         try:
             verdict = remember(key, _Verdict, functools.partial(_try, program, arch))
+        except CacheError:
+            raise
         except OpusgenError as error:  # not remembered, since a failed build may be a passing accident
             verdict = _Verdict(objection=str(error))
         if verdict.toolchain:
@@ -73,10 +75,12 @@ def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> T
     )
 
 
-def _locate(cxx: str, folders: tuple[Path, ...]) -> Path:
+def locate_compiler(cxx: str, folders: tuple[Path, ...]) -> Path:
     program = shutil.which(cxx, path=os.pathsep.join(map(str, folders)))
     if not program:
-        raise OpusgenError(f"found no compiler called '{cxx}'")
+        raise OpusgenError(
+            f"found no compiler called '{cxx}'; name a hipcc or clang++ on PATH, or give its path"
+        )
     return Path(program).absolute()
 
 

@@ -210,6 +210,7 @@ def test_kernels_are_found_by_their_cxx_names():
         "gfx942",
     )
     assert module.kernel("store").name == module.kernel("mine::store").name == "_ZN4mine5storeEPi"
+    assert module.kernel("store").cxx_name == "mine::store"
     assert module.kernel("fill<3,int>").name == "_Z4fillILi3EiEvPT0_"
     with pytest.raises(OpusgenError, match=r"several kernels.*fill<2, int>"):
         module.kernel("fill")
@@ -254,3 +255,11 @@ def test_other_files_are_not_code_objects():
     for path in (ROOT / "LICENSE", ROOT / sys.executable):
         with pytest.raises(OpusgenError, match="code object"):
             CodeObject(path)
+
+
+def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_compilers(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("OPUSGEN_CACHE", str(tmp_path / "file/cache"))
+    monkeypatch.setenv("HIP_UNSEEN_SETTING", "1")  # a new search, not this process's earlier one
+    with pytest.raises(OpusgenError, match=r"^cannot write the build cache in .*; set OPUSGEN_CACHE to [\w ]*$"):
+        build_source("__global__ void k() {}", "gfx950")

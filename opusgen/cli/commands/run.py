@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import backend_option, cxx_option
 from opusgen.cli.kernel_arguments import KernelArguments, NamedArray
 from opusgen.cli.options import specs_option
@@ -20,7 +21,7 @@ def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tup
     return tuple(map(int, re.split("[,x]", text)))
 
 
-@click.command("run")
+@click.command("run", epilog=examples("run scale.hip --arch gfx950 --grid 1 --block 64 x.npy float32:2"))
 @click.argument("source", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("words", nargs=-1, metavar="[ARGUMENT]...")
 @click.option("--arch", required=True, metavar="ARCH", help="The arch to build for.")
@@ -94,7 +95,7 @@ def command(
         statistics=stats,
         max_steps=max_steps,
     )
-    click.echo(f"{kernel.name} ran for {module.arch} on the {result.backend}: {kernel.resources}")
+    click.echo(f"{kernel.cxx_name} ran for {module.arch} on the {result.backend}: {kernel.resources}")
     for target, named in targets.items():
         _save(named, target)
         click.echo(f"{target}: {named.array.dtype} {named.array.shape}")
@@ -104,7 +105,7 @@ def command(
 
 def _only_kernel(module: Module) -> Kernel:
     if len(module.kernels) != 1:
-        names = ", ".join(kernel.name for kernel in module.kernels)
+        names = ", ".join(kernel.cxx_name for kernel in module.kernels)
         raise OpusgenError(f"choose one of {names} with --kernel" if names else "the source has no __global__ function")
     return module.kernels[0]
 
