@@ -10,12 +10,12 @@ import pytest
 from opusgen.harness import build_source
 from opusgen.harness.toolchain import find_toolchain
 from tests.alu.random_programs import ROWS, ROWS_PER_GROUP, Program
+from tests.support.emulated import TARGETS
 from tests.support.kernels import ARCHS, CLANGS, skip_unless_compiler_knows
 
 FLAGS = ["-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-w"]
 HOST_FLAGS = [*FLAGS, "-fexcess-precision=16", "-shared", "-fPIC"]
 LEVELS = ("-O0", "-O1", "-O2", "-O3")
-TARGETS = [(arch, None) for arch in ARCHS] + [("gfx1100", 64), ("gfx1201", 64)]
 # By seed: the versions of clang that get the program wrong, and the fault as it shows in their assembly.
 MISCOMPILED = {
     101: ((19, 22), "drops a 24-bit mask before v_mad_u64_u32"),

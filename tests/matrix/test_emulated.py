@@ -12,13 +12,13 @@ from opusgen.harness.emulator.instruction import EXEC, MODE, parse
 from opusgen.harness.emulator.matrix_values import value_reader
 from opusgen.model import load_model
 from tests.matrix.registers import get, numpy_type, put, registers
+from tests.support.targets import FIRST_CLASS_TARGETS
 from tests.support.waves import make_waves
 
 MODEL = load_model()
 A, B, C, D, INDEX, SCALE_A, SCALE_B = 0, 16, 32, 64, 96, 100, 102
 WAVES = 3
 PAIRS = np.array(list(itertools.combinations(range(4), 2)), np.uint8)
-TARGETS = [(arch.name, wave) for arch in MODEL.archs.values() if arch.first_class for wave in arch.wave_sizes]
 
 
 class Trial:
@@ -90,7 +90,7 @@ def assert_equal(found, expected):
     np.testing.assert_array_equal(found, np.broadcast_to(expected, found.shape))
 
 
-@pytest.mark.parametrize(("arch", "wave"), TARGETS)
+@pytest.mark.parametrize(("arch", "wave"), FIRST_CLASS_TARGETS)
 def test_every_instruction_multiplies(arch, wave):
     rows = MODEL.matrix.by_mnemonic(MODEL.arch(arch), wave)
     assert rows

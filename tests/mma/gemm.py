@@ -7,10 +7,11 @@ import pytest
 
 from opusgen.conformance.matrix_data import draw, encode
 from opusgen.model import load_model
-from tests.support.kernels import ARCHS, build_kernels
+from tests.support.kernels import build_kernels
+from tests.support.targets import FIRST_CLASS_TARGETS
 
 MODEL = load_model()
-TARGETS = [(name, wave) for name in ARCHS for wave in MODEL.arch(name).wave_sizes]
+TARGETS = list(map(tuple, FIRST_CLASS_TARGETS))
 
 PRELUDE = """
 // gmem counts a sub-byte type's offsets in bytes, and a layout counts them in elements.

@@ -1,7 +1,6 @@
 """The host pass parses matrix kernels without a warning, and has every row's traits and maps."""
 
 import json
-import subprocess
 
 import numpy as np
 import pytest
@@ -10,10 +9,10 @@ from opusgen.emit import render_headers
 from opusgen.emit.output import write_files
 from tests.mma.gemm import MODEL, PRELUDE, Gemm
 from tests.mma.test_warp_gemm import EXAMPLE
-from tests.support.kernels import CLANGS
+from tests.support.host import STRICT, WITHOUT_ROCM, assert_compiles, run_on_host
 from tests.support.kernels import PRELUDE as INCLUDES
 
-HIP = ["-x", "hip", "-nogpulib", "-nogpuinc", "-std=c++17", "-Wall", "-Wextra", "-Wundef", "-Werror"]
+HOST_ONLY = (*WITHOUT_ROCM, *STRICT, "--offload-host-only", "-no-hip-rt")
 
 DUMP = """#include <opus/matrix.hpp>
 extern "C" int printf(const char*, ...);
@@ -48,12 +47,6 @@ def include(tmp_path_factory):
     return folder
 
 
-def run_on_host(source, include, tmp_path):
-    command = [CLANGS[22], *HIP, "--offload-host-only", "-no-hip-rt", f"-I{include}", "-", "-o", tmp_path / "program"]
-    subprocess.run(command, input=source, text=True, check=True)
-    return subprocess.run([tmp_path / "program"], capture_output=True, text=True, check=True).stdout.splitlines()
-
-
 def expected_map(layout):
     last = layout.sets - 1
     return [at and [*at, *layout.places(*at, last)[0]] for lane in layout.map(last) for at in lane]
@@ -67,7 +60,7 @@ def test_maps_are_those_of_the_tables(include, tmp_path, stride):
     for row, a, b in rows:
         types = f", {MODEL.dtypes[a].cxx}, {MODEL.dtypes[b].cxx}" * (len(row.a.dtypes) > 1)
         calls += f"row<matrix::instruction<matrix::id::{row.name}{types}>>();\n"
-    lines = run_on_host(f"{DUMP}int main() {{ {calls} }}", include, tmp_path)
+    lines = run_on_host(f"{DUMP}int main() {{ {calls} }}", tmp_path, *HOST_ONLY, include=include)
     for (row, a, b), line in zip(rows, lines, strict=True):
         layouts = {name: o.layout for name, o in row.operands.items()} | {
             "a": row.a.layout_of(a),
@@ -86,7 +79,7 @@ def test_packing_on_the_host(include, tmp_path):
         const auto p = pack_2_of_4<instruction<id::smfmac_i32_16x16x64_i8>>(0, [&](int, int, int k) { return row[k]; });
         for (int i = 0; i < 8; ++i) printf("%d %d\\n", p.a[i], p.index[0] >> 2 * i & 3);
     }"""
-    values, positions = np.loadtxt(run_on_host(source, include, tmp_path), dtype=int).T
+    values, positions = np.loadtxt(run_on_host(source, tmp_path, *HOST_ONLY, include=include), dtype=int).T
     assert values.tolist() == [5, 7, 0, 0, 0, 9, 1, 0]
     assert positions.tolist() == [1, 3, 0, 1, 0, 3, 0, 1]
 
@@ -104,6 +97,5 @@ def test_kernels_parse_without_a_warning(include, cxx, target):
     if "host" in target:
         wave32 = Gemm(("fp16", "fp16", "fp32"), (16, 16, 16), (2, 2, 1), family="wmma")
         source += f"namespace tiled {{ {PRELUDE}{wave32.source('k')} }}"
-    command = [cxx, *HIP, *target.split(), "-Wno-unused-parameter", "-fsyntax-only", f"-I{include}", "-"]
-    done = subprocess.run(command, input=source, text=True, capture_output=True)
-    assert done.returncode == 0, done.stderr
+    flags = [*WITHOUT_ROCM, *STRICT, *target.split(), "-Wno-unused-parameter", "-fsyntax-only"]
+    assert_compiles(source, *flags, cxx=cxx, include=include)

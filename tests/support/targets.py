@@ -27,7 +27,8 @@ def _build(target, body, flags, cxx):
     return build_kernels(source, target.arch, wave_size=target.lanes, flags=list(flags), cxx=cxx)
 
 
+_MODEL = load_model()
+FIRST_CLASS_TARGETS = [Target(name, lanes) for name in ARCHS for lanes in _MODEL.arch(name).wave_sizes]
 # gfx1030 alone has no instruction that crosses the halves of a wave of 64.
-TARGETS = [Target(name, lanes) for name in ARCHS for lanes in load_model().arch(name).wave_sizes]
-TARGETS.append(Target("gfx1030", 64))
+TARGETS = [*FIRST_CLASS_TARGETS, Target("gfx1030", 64)]
 on_every_target = pytest.mark.parametrize("target", TARGETS, ids=str)
