@@ -813,6 +813,9 @@ OPUS_INLINE OPUS_D unsigned pick_bytes(unsigned high, unsigned low, unsigned sel
 
 namespace opus::impl {
 
+// Clang 22 and 23 read an inline bf16 constant from the half in which the hardware has zero. A register is safe.
+OPUS_INLINE OPUS_D int not_inline(int pair) { return __builtin_constant_p(pair) ? anchored(pair) : pair; }
+
 // The vector type in which the arch computes on V.
 template <typename V, typename Element = typename traits<V>::element> struct packed_math {
     static_assert(is_native_vector<V> && (is_half<Element> || is_any_of_v<Element, float, bf16_t>),
@@ -822,6 +825,7 @@ template <typename V, typename Element = typename traits<V>::element> struct pac
 
     OPUS_INLINE OPUS_D static type in(V value) {
         if constexpr (widens) return opus::cast<float>(value);
+        else if constexpr (__is_same(Element, bf16_t)) return each_word<not_inline>(value);
         else return __builtin_bit_cast(type, value);
     }
     OPUS_INLINE OPUS_D static V out(type value) {
