@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from subprocess import CompletedProcess
 from typing import NamedTuple
 
 from opusgen.errors import OpusgenError
-from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, OLDEST_CLANG, find_toolchain
+from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, OLDEST_CLANG, find_toolchain, locate_compiler
 from opusgen.harness.tools import run_tool, search_folders, tool_output
 from opusgen.model import Model
 from opusgen.model.matrix import CType
@@ -40,8 +39,7 @@ class Clang:
         """`cxx`, or else the one that the harness would take. A hipcc stands for the clang that it runs."""
         arch = min(model.archs.values(), key=lambda arch: (not arch.first_class, arch.since_clang)).name
         cxx = cxx or os.environ.get("OPUSGEN_CXX") or str(find_toolchain(arch).program)
-        if (program := shutil.which(cxx, path=os.pathsep.join(map(str, search_folders())))) is None:
-            raise OpusgenError(f"found no compiler called '{cxx}'")
+        program = str(locate_compiler(cxx, search_folders()))
         is_hipcc = "hipcc" in Path(program).name
         banner = run_tool([program, "--version", *[f"--offload-arch={arch}"] * is_hipcc], env=COMPILER_ENVIRONMENT)
         version = re.search(r"clang version (\d+)", banner.stdout)

@@ -17,11 +17,11 @@ import numpy as np
 import pytest
 
 from opusgen.model import load_model
-from tests.docs.pages import PAGES, blocks
 from tests.support.cli import write
 from tests.support.host import DEFAULT_CXX
 from tests.support.kernels import build_kernels
 from tests.support.manual import follow
+from tests.support.pages import PAGES, blocks
 from tests.support.paths import ROOT
 
 HERE = Path(__file__).parent

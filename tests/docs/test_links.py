@@ -3,7 +3,7 @@ import re
 import pytest
 
 from opusgen.cli import main
-from tests.docs.pages import PAGES, anchors, relative_links
+from tests.support.pages import PAGES, anchors, relative_links
 from tests.support.paths import ROOT
 
 

@@ -2,53 +2,49 @@
 
 import re
 import runpy
-import shlex
 
 import numpy as np
-from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
 from opusgen import dsl
-from opusgen.cli import main
 from opusgen.harness import build_source
+from tests.support.cli import output, refusal
+from tests.support.pages import examples
 from tests.support.paths import ROOT
 from tests.tile.support import STRICT, archs, matrix, wave_size
 
-LANGUAGE = (ROOT / "docs/kernel-language.md").read_text()
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+PAGE = "kernel-language.md"
 
 
 def test_the_python_runs_and_prints_the_hip_that_is_shown(tmp_path, capsys):
-    (tmp_path / "page.py").write_text("\n\n".join(blocks(LANGUAGE, "python")))
+    (tmp_path / "page.py").write_text("\n\n".join(block.text for block in examples(PAGE, "python")))
     runpy.run_path(str(tmp_path / "page.py"))
     hip, printed = capsys.readouterr().out.split("\ncounts\n")
-    assert hip == blocks(LANGUAGE, "cpp")[0]
+    assert [hip] == [block.text for block in examples(PAGE, "cpp")]
     assert printed.split() == list("01121223")
 
 
 def test_the_commands_do_what_is_shown(monkeypatch):
     monkeypatch.chdir(ROOT)
-    result = CliRunner().invoke(main, [*shlex.split(blocks(LANGUAGE, "sh")[0])[1:], "--no-check"])
-    assert "void gemm(tiles::global<const fp8_t> a" in result.stdout
-    command, error = blocks(LANGUAGE, "text")[0].split("\n", 1)
-    assert CliRunner().invoke(main, shlex.split(command)[2:]).stderr.split() == error.split()
+    (example,) = examples(PAGE, "sh")
+    assert "void gemm(tiles::global<const fp8_t> a" in output(example.text.removeprefix("opusgen"), "--no-check")
+    command, error = examples(PAGE, "text")[0].text.split("\n", 1)
+    assert refusal(command.removeprefix("$ opusgen")).split() == error.split()
 
 
 def test_the_page_names_all_that_a_kernel_calls():
     classes = {"BuiltKernel", "Kernel", "Layout", "NumberType", "Shared", "SharedArray", "Value", "Variable"}
     names = [name for name in set(dsl.__all__) - classes if not isinstance(getattr(dsl, name), dsl.NumberType)]
-    assert [name for name in names if not re.search(rf"[`.]{name}\b", LANGUAGE)] == []
+    page = (ROOT / "docs" / PAGE).read_text()
+    assert [name for name in names if not re.search(rf"[`.]{name}\b", page)] == []
 
 
 @archs("gfx950")
 def test_the_cxx_runs(arch):
-    (source,) = blocks((ROOT / "docs/api-tile.md").read_text(), "cpp")
+    (example,) = examples("api-tile.md")
     a, b = (np.random.default_rng(rows).normal(size=(rows, 40)).astype(np.float16) for rows in (100, 50))
     out = np.zeros((100, 50), np.float32)
-    kernel = build_source(source, arch, flags=STRICT).kernel("scores")
+    kernel = build_source(example.text, arch, flags=STRICT).kernel("scores")
     kernel.launch(2, 4 * wave_size(arch), [matrix(a), matrix(b), matrix(out)])
     e = np.exp(a.astype(float) @ b.astype(float).T)
     assert_allclose(out, e / e.sum(axis=1, keepdims=True), rtol=1e-4)

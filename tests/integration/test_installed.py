@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.cli import write
 from tests.support.kernels import CLANGS
-from tests.support.manual import blocks
+from tests.support.pages import examples
 from tests.support.paths import ROOT
 
 CXX = CLANGS[22] or CLANGS[23]
@@ -87,7 +87,7 @@ def test_include_dir_serves_a_compiler_and_follows_the_tables(shell, tmp_path):
 
 
 def test_the_manuals_python_example(shell, tmp_path):
-    ((_, example),) = blocks("integrating.md", "Python")
+    (example,) = examples("integrating.md", heading="Python")
     more = """
 try:
     api.build("include", "gfx95")
@@ -97,7 +97,7 @@ again, changed = api.build("include", "gfx942;gfx950"), api.diff_tables("builtin
 import json
 print(json.dumps([flags, silent, best, refusal, again, [one.api for one in changed.differences]]))
 """
-    write(tmp_path / "example.py", example + more)
+    write(tmp_path / "example.py", example.text + more)
     write(tmp_path / "t.yaml", "format: 1\narchs: {gfx950: {lds_bytes: 4096}}")
     flags, silent, best, refusal, again, changed = json.loads(shell("python example.py"))
     assert "for gfx942, gfx950" in (tmp_path / "include/opus/opus.hpp").read_text()
@@ -110,6 +110,6 @@ print(json.dumps([flags, silent, best, refusal, again, [one.api for one in chang
     ("words", "completed"), [("di", "diff"), ("build --arch gfx95", "gfx950"), ("diff gfx942 gfx95", "gfx950")]
 )
 def test_bash_completes(shell, words, completed):
-    ((_, setup),) = blocks("integrating.md", "Shell completion")
+    (setup,) = examples("integrating.md", heading="Shell completion")
     typed = f"COMP_WORDS=(opusgen {words}); COMP_CWORD={len(words.split())}"
-    assert shell(f'{setup}{typed}; _opusgen_completion opusgen; echo "${{COMPREPLY[@]}}"') == f"{completed}\n"
+    assert shell(f'{setup.text}{typed}; _opusgen_completion opusgen; echo "${{COMPREPLY[@]}}"') == f"{completed}\n"

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from tests.support.kernels import CLANGS
+from tests.support.pages import examples
 from tests.support.paths import ROOT
 
 
@@ -20,19 +21,13 @@ def opusgen(line, folder, tables=None):
     )
 
 
-def blocks(page, heading):
-    """The language and text of each code block in a section."""
-    section = (ROOT / "docs" / page).read_text().partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-    return re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL)
-
-
 def follow(page, heading, folder, tables=None):
     """Save each YAML block under the name in its first line, and run each `$` line. Returns their exit codes.
 
     What the page shows below a command must be in its output, in that order; `...` stands for any text.
     """
     codes = []
-    for language, text in blocks(page, heading):
+    for _, _, language, text in examples(page, heading=heading):
         if language == "yaml":
             (folder / text.split()[1]).write_text(text)
             continue

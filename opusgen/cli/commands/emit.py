@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import cxx_option
 from opusgen.cli.options import specs_option
 from opusgen.errors import OpusgenError, unknown
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from opusgen.dsl import Kernel
 
 
-@click.command("emit")
+@click.command("emit", epilog=examples("emit gemm.py --arch gfx950 --set dtype=fp8"))
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--arch", required=True, metavar="ARCH", help="The arch to trace for.")
 @click.option("--kernel", "names", multiple=True, metavar="NAME", help="May be repeated.  [default: all in FILE]")

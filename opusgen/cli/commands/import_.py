@@ -23,7 +23,9 @@ from opusgen.verify.clang import Clang
 )
 @with_model
 def command(model: Model, arch_names: tuple[str, ...], cxx: str | None, out: Path | None) -> None:
-    """Draft rows for the targets, matrix builtins and signatures that a compiler has and the tables lack.
+    """Draft rows for what a compiler has and the tables lack.
+
+    That is targets, matrix builtins and changed signatures.
 
     The rows are an overlay, for --specs. `build` refuses those marked as drafts until they are completed.
     """

@@ -45,7 +45,10 @@ def command(
     scaled: bool | None,
     output_format: str,
 ) -> None:
-    """List the matrix builtins, or those whose name or mnemonic contains TEXT."""
+    """List the matrix builtins.
+
+    TEXT keeps those whose name or mnemonic contains it.
+    """
     arch = None if arch_name is None else model.arch(arch_name)
     if arch:
         check_wave(arch, wave)

@@ -18,7 +18,7 @@ from opusgen.report.page import render_report
 )
 @with_model
 def command(model: Model, arch_names: tuple[str, ...], out: Path) -> None:
-    """Write the support matrix, arch diffs and layouts as one HTML page."""
+    """Write archs, diffs and layouts as one HTML page."""
     archs = named_archs(model, arch_names) or list(model.archs.values())
     write_files(out.parent, {out.name: render_report(model, archs)})
     click.echo(out)

@@ -13,5 +13,5 @@ from opusgen.spec.schema import json_schema
 @click.command("schema", epilog=examples("schema > opusgen.schema.json"))
 @with_model
 def command(model: Model) -> None:
-    """Print a JSON Schema, with which editors complete and check tables."""
+    """Print a JSON Schema of the tables, for editors."""
     click.echo(json.dumps(json_schema(list(model.feature_rows)), indent=2))

@@ -45,7 +45,10 @@ def command(
     single_rate: bool,
     output_format: str,
 ) -> None:
-    """Rank the matrix instructions that fit, and print the C++ that picks the first."""
+    """Rank the matrix instructions that fit.
+
+    The C++ that picks the first is printed too.
+    """
     arch = model.arch(arch_name)
     check_wave(arch, wave)
     a, b, *results = operand_types(model, arch, dtypes, 3)

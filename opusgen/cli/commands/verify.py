@@ -22,7 +22,9 @@ from opusgen.verify.clang import Clang
 @format_option()
 @with_model
 def command(model: Model, arch_names: tuple[str, ...], cxx: str | None, output_format: str) -> None:
-    """Hold the tables against a compiler, and list what it has that they lack.
+    """Hold the tables against a compiler.
+
+    What it has and they lack is listed too.
 
     Exits with 1 if the compiler denies something that the tables claim.
     """

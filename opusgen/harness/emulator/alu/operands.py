@@ -16,7 +16,7 @@ _SDWA_FIELDS = {"DWORD": (0, 32), "WORD_0": (0, 16), "WORD_1": (16, 16)} | {f"BY
 
 BF16_CONSTANT_IN_LOW_HALF = (
     "a meaning for the low half of a bf16 inline constant: hardware puts the constant in the high half and reads zero"
-    " here. Some releases of clang emit this by mistake; use a newer one, or keep the constant in a register"
+    " here. Clang 22 and 23 emit this by mistake; use opus::packed, or keep the constant in a register"
 )
 
 

@@ -34,6 +34,12 @@ def blocks(page):
             yield Block(page.name, heading, found["language"], found["text"])
 
 
+def examples(page, language=None, heading=None):
+    """The blocks of a page in docs/, or those of one language or section."""
+    found = blocks(ROOT / "docs" / page)
+    return [block for block in found if language in (None, block.language) and heading in (None, block.heading)]
+
+
 def _prose(page):
     return re.sub(_FENCE, "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
 
