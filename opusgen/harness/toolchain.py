@@ -78,9 +78,7 @@ def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> T
 def locate_compiler(cxx: str, folders: tuple[Path, ...]) -> Path:
     program = shutil.which(cxx, path=os.pathsep.join(map(str, folders)))
     if not program:
-        raise OpusgenError(
-            f"found no compiler called '{cxx}'; name a hipcc or clang++ on PATH, or give its path"
-        )
+        raise OpusgenError(f"found no compiler called '{cxx}'; name a hipcc or clang++ on PATH, or give its path")
     return Path(program).absolute()
 
 
