@@ -23,6 +23,9 @@ _SETTINGS = ("HIP", "ROCM", "CPATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS
 _PRELUDE = Path(__file__).resolve().with_name("without_rocm.hpp")
 _WITHOUT_ROCM = ("-nogpulib", "-nogpuinc", "-D__HIPCC_RTC__", "-include", str(_PRELUDE))
 
+# One arch needs no bundle, and conda-forge's clang comes without the bundler.
+_UNBUNDLED = ("--offload-device-only", "--no-gpu-bundle-output")
+
 
 class Toolchain(msgspec.Struct, frozen=True):
     """A compiler that has been seen to build for one arch. `command` lacks only the files and the user's flags."""
@@ -59,7 +62,7 @@ def find_toolchain(arch: str, cxx: str | Path | None = None) -> Toolchain:
 def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> Toolchain:
     objections = []
     for program in [locate_compiler(cxx, folders)] if cxx else _candidates(folders):
-        key = (program, arch, folders, settings, _WITHOUT_ROCM)
+        key = (program, arch, folders, settings, _WITHOUT_ROCM, _UNBUNDLED)
         try:
             verdict = remember(key, _Verdict, functools.partial(_try, program, arch))
         except CacheError:
@@ -103,7 +106,7 @@ def _try(program: Path, arch: str) -> tuple[_Verdict, list[Path]]:
 
     # conda-forge ships lld apart from clang, and any recent one links these objects.
     linker = [] if any((home / "lld").exists() for home in homes) else [f"-B{llvm_tool('ld.lld').resolve().parent}"]
-    common = (str(program), "--genco" if is_hipcc else "--offload-device-only", *target, *linker, "-O3", "-std=c++17")
+    common = (str(program), *(["--genco"] if is_hipcc else _UNBUNDLED), *target, *linker, "-O3", "-std=c++17")
     identity = f"{version[0]} {[path.stat().st_mtime_ns for path in watched if path.exists()]}"
     with scratch_folder() as scratch:
         (scratch / "empty.hip").write_text("__global__ void empty() {}\n")
