@@ -8,7 +8,7 @@ import click
 
 from opusgen import discovery
 from opusgen.cli.examples import examples
-from opusgen.errors import OpusgenError
+from opusgen.errors import OpusgenError, unknown
 
 _COMMANDS = "opusgen.cli.commands"
 
@@ -27,7 +27,9 @@ class _LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         modules = _modules()
         if cmd_name not in modules:
-            return None
+            if ctx.resilient_parsing:  # the shell is completing
+                return None
+            ctx.fail(unknown("command", cmd_name, modules))
         command: click.Command = importlib.import_module(f"{_COMMANDS}.{modules[cmd_name]}").command
         gc.freeze()  # what is imported lives until exit, so the collector need not walk it then
         return command
@@ -39,6 +41,8 @@ class _LazyCommands(click.Group):
             click.echo(error, err=True)
         except BrokenPipeError:
             raise  # click ends quietly
+        except PermissionError as error:
+            click.echo(f"{error.filename}: permission denied; change its permissions, or name another path", err=True)
         except OSError as error:
             click.echo(f"{error.filename2 or error.filename or 'opusgen'}: {error.strerror or error}", err=True)
         raise click.exceptions.Exit(1)

@@ -15,9 +15,9 @@ from opusgen.model.snapshot import load_checked_model
 specs_option = click.option(
     "--specs",
     multiple=True,
-    metavar="DIR",
+    metavar="PATH",
     type=click.Path(exists=True, path_type=Path),
-    help="Lay the tables in DIR over the built-in ones. May be repeated.",
+    help="Lay the tables in this file or folder over the built-in ones. May be repeated.",
 )
 
 

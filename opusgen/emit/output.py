@@ -22,7 +22,11 @@ def write_files(folder: Path, files: Mapping[str, str]) -> list[str]:
             target = folder / name
             target.parent.mkdir(parents=True, exist_ok=True)
             staged[target] = target.with_name(f".{target.name}.{os.urandom(6).hex()}")
-            staged[target].write_bytes(files[name].encode())
+            try:
+                staged[target].write_bytes(files[name].encode())
+            except OSError as error:
+                error.filename = str(target)  # the user has never seen the name aside
+                raise
         for target, aside in staged.items():
             aside.replace(target)
     finally:

@@ -46,6 +46,7 @@ def test_the_wheel_holds_all_that_its_commands_need(shell, prefix):
     assert shell("python -c 'import opusgen; print(opusgen.__file__)'").startswith(str(prefix))
     assert "up to date" in shell(f"opusgen check --out '{ROOT / 'generated/all'}'")
     assert shell("opusgen report") == "opusgen-report.html\n"
+    assert "Agrees with NumPy" in shell(f"python '{ROOT / 'examples/demo.py'}'")
     assert "version 0." in shell("opusgen --version")
     assert "\n    opusgen diff gfx942 gfx950\n" in shell("opusgen diff --help")
 

@@ -177,3 +177,7 @@ def test_a_wrong_arch_is_told_what_would_work(tmp_path, monkeypatch, line, messa
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("opusgen.model.arch_names._TOPOLOGY", tmp_path / "nodes")
     assert message in refusal(line)
+
+
+def test_a_mistyped_command_gets_the_nearest():
+    assert "did you mean 'build'" in refusal("biuld")
