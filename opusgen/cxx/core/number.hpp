@@ -48,13 +48,19 @@ OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
 #undef OPUS_UNARY
 #undef OPUS_BINARY
 
-#define OPUS_FUNCTOR(name, op)                                                                               \
-    struct name {                                                                                            \
-        template <typename X, typename Y = X> OPUS_INLINE constexpr auto operator()(X left, Y right) const { \
-            return left op right;                                                                            \
-        }                                                                                                    \
+    // True for floats that C++ takes for integers; numbers/min_max.hpp says which.
+    namespace impl {
+    template <typename T, typename = void> inline constexpr bool adds_codes = false;
+}
+
+#define OPUS_FUNCTOR(name, op)                                                                                         \
+    struct name {                                                                                                      \
+        template <typename X, typename Y = X> OPUS_INLINE constexpr auto operator()(X left, Y right) const {           \
+            static_assert(!impl::adds_codes<X> && !impl::adds_codes<Y>, #name " would work on codes; cast to fp32_t"); \
+            return left op right;                                                                                      \
+        }                                                                                                              \
     }
-            OPUS_FUNCTOR(plus, +);
+OPUS_FUNCTOR(plus, +);
 OPUS_FUNCTOR(minus, -);
 OPUS_FUNCTOR(multiplies, *);
 OPUS_FUNCTOR(divides, /);

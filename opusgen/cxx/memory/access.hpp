@@ -19,6 +19,23 @@ template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& 
     return Layout::geometry::distance(OPUS_STRIDE_OF(u, Layout), 1);
 }
 
+// For operations that move an issue as one block, and so cannot gather.
+template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
+    if constexpr (!has_unit_stride<vec, Layout>()) {
+        static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
+                      "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need "
+                      "stride 1 on the layout's last open dimension");
+        if (impl::last_stride(u) != 1) __builtin_trap();
+    }
+}
+
+// An offset cannot point into a byte, so each issue of narrow elements must start on one.
+template <index_t vec, index_t bits, typename Layout> OPUS_INLINE OPUS_D auto require_whole_bytes(const Layout& u) {
+    static_assert(traits<Layout>::is != kind::layout || issues_of<vec, Layout>::row == vec || vec * bits % 8 == 0,
+                  "with a layout, vec elements narrower than a byte must fill whole bytes: 2 of 4 bits, or 4 of 6");
+    impl::require_unit_stride<vec>(u);
+}
+
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
 // from lane to lane, and `s_os` must not. `aux` is the instruction's cache policy.
 template <typename Memory, typename Element> struct access {
@@ -63,6 +80,7 @@ template <typename Memory, typename Element> struct access {
                         number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
+        if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
         const offset_t origin = impl::issue_origin(u);
         [[maybe_unused]] bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
@@ -92,6 +110,7 @@ template <typename Memory, typename Element> struct access {
                                      offset_t s_os = 0, number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
+        if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
         const offset_t origin = impl::issue_origin(u);
         [[maybe_unused]] bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
@@ -112,7 +131,13 @@ template <typename Memory, typename Element> struct access {
 
 protected:
     static constexpr index_t element_bits = bits_of<T>;
-    template <index_t vec> static constexpr index_t bytes_of = (vec * vector_size * bits_of<scalar_type> + 7) / 8;
+    template <index_t vec> static constexpr index_t count_bytes() {
+        static_assert(!__is_same(scalar_type, bool), "a vector of bool holds bits, not bytes; make the memory of u8_t");
+        static_assert(vec == 1 || element_bits == vector_size * bits_of<scalar_type>,
+                      "these elements are padded, as vectors of 3 are; use vec 1, or a memory of their scalars");
+        return (vec * vector_size * bits_of<scalar_type> + 7) / 8;
+    }
+    template <index_t vec> static constexpr index_t bytes_of = count_bytes<vec>();
 
     template <index_t vec, typename V> static constexpr bool fits() {
         static_assert(traits<V>::length == vec * vector_size,
@@ -143,15 +168,5 @@ private:
             self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
     }
 };
-
-// For operations that move an issue as one block, and so cannot gather.
-template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
-    if constexpr (!has_unit_stride<vec, Layout>()) {
-        static_assert(
-            !is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
-            "with vec above 1, async_load, tr_load and atomic_add need stride 1 on the layout's last open dimension");
-        if (impl::last_stride(u) != 1) __builtin_trap();
-    }
-}
 
 }  // namespace opus::impl

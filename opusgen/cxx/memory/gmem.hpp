@@ -84,6 +84,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
                       "async_load: the LDS layout has fewer elements than the global one");
         constexpr index_t bytes = base::template bytes_of<vec>, bits = base::element_bits;
         constexpr bool always = __is_same(Predicate, impl::every_issue), placed = impl::hardware_places_lanes<bytes>;
+        if constexpr (bits < 8) impl::require_whole_bytes<vec, bits>(from);
         if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
         const impl::offset_t from_origin = impl::issue_origin(from), to_origin = impl::issue_origin(to);
@@ -110,8 +111,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
-    OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
-                                       number<aux> = {}) const {
+    OPUS_INLINE OPUS_D vector_type<vec> atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
+                                                   number<i_os> = {}, number<aux> = {}) const {
         return _atomic_add<vec, i_os * index_t(sizeof(T)), V, aux>(addend, v_os * sizeof(T), s_os * sizeof(T));
     }
 
@@ -122,7 +123,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         constexpr bool half = is_any_of_v<scalar_type, bf16_t, _Float16, __fp16>;
         static_assert(__is_same(typename impl::traits<V>::element, scalar_type) && impl::traits<V>::length == length,
                       "atomic_add: the value must be vec elements of the buffer's type");
-        constexpr bool supported = half ? length % 2 == 0 : sizeof(scalar_type) >= 4;
+        constexpr bool supported = half ? length % 2 == 0 : sizeof(scalar_type) == 4 || sizeof(scalar_type) == 8;
         OPUS_REQUIRE(supported,
                      "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
         OPUS_CHECK_REACH(v_os + i_os, s_os);
@@ -133,7 +134,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
                 parts[i] = impl::atomic_add<aux>(parts[i], cached_rsrc, v_os + i_os + i * sizeof(parts[i]), s_os);
             }
             vector_type<vec> old{};
-            __builtin_memcpy(&old, parts, sizeof(parts));
+            __builtin_memcpy(&old, parts, base::template bytes_of<vec>);
             return old;
         } else {
             return {};
@@ -172,7 +173,7 @@ private:
                                            rest = i_os - immediate;
         OPUS_CHECK_REACH(v_os + i_os, s_os);
 #if OPUS_HAS_ASYNC_LOAD_LDS
-        impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + unsigned(s_os) + rest, to + rest);
+        impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + rest, s_os, to + rest);
 #else
         if constexpr (impl::hardware_places_lanes<bytes>) {
             impl::buffer_load_to_lds(cached_rsrc, impl::lds_pointer<void>(to + rest), bytes, v_os + rest, s_os,

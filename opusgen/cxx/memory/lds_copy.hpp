@@ -26,11 +26,13 @@ template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given
 alignas(16) inline constexpr char zero_bytes[16] = {};
 
 template <index_t bytes, index_t shift, index_t aux>
-OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned offset, unsigned to) {
+OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned offset, unsigned wave_offset,
+                                   unsigned to) {
     constexpr index_t width = widest(async_load_widths, bytes);
-    const unsigned start = offset + shift;
+    // As in a buffer load, `wave_offset` does not bring a lane with a negative offset back into range.
+    const unsigned start = __builtin_elementwise_add_sat(offset + shift, wave_offset);
     if (__builtin_constant_p(size) && size == ~0u) {
-        impl::async_load_to_lds<width, shift, aux>(base + offset, to);
+        impl::async_load_to_lds<width, shift, aux>(base + (offset + wave_offset), to);
     } else if (const bool inside = size >= width && start <= size - width; width <= 4 || inside || start >= size) {
         impl::async_load_to_lds<width, 0, aux>(inside ? base + start : zero_bytes, to + shift);
     } else {
@@ -40,7 +42,8 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
                                                to + shift + at);
         }
     }
-    if constexpr (width < bytes) impl::async_copy<bytes - width, shift, aux>(base, size, offset + width, to + width);
+    if constexpr (width < bytes)
+        impl::async_copy<bytes - width, shift, aux>(base, size, offset + width, wave_offset, to + width);
 }
 #endif
 

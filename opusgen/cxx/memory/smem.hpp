@@ -50,11 +50,11 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
     // Transposing reads: each lane names 8 bytes, and gets one element from each of several lanes. All lanes must be
     // active. The result is ready on return, unless OPUS_UNWAITED_TR_LOAD is defined.
-    template <index_t vec = 1> OPUS_INLINE OPUS_D vector_type<vec> tr_load(index_t v_os) const {
+    template <index_t vec = 1> OPUS_INLINE OPUS_D auto tr_load(index_t v_os) const {
         return _tr_load<vec>(v_os * sizeof(T));
     }
 
-    template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D vector_type<vec> _tr_load(index_t v_os) const {
+    template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D auto _tr_load(index_t v_os) const {
         vector_type<vec> part[1];
         const index_t offset[1] = {v_os + i_os};
         read_transposed<vec, impl::one_shift<i_os>>(part, offset);
@@ -100,7 +100,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
 private:
     template <index_t vec, typename Shifts, index_t count>
-    OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count],
+    OPUS_INLINE OPUS_D auto read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count],
                                             [[maybe_unused]] const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
         [[maybe_unused]] constexpr bool shaped =

@@ -8,6 +8,7 @@ namespace impl {
 template <typename T, typename Element = typename traits<T>::element>
 inline constexpr bool is_held_as_code =
     formats[dtype_of<Element>].exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
+template <typename T> inline constexpr bool adds_codes<T, std::enable_if_t<!__is_class(T)>> = is_held_as_code<T>;
 }  // namespace impl
 
 // Among codes, as for fp32, a NaN loses to a number.
