@@ -48,6 +48,9 @@ template <typename T, typename Byte> struct packed_reference {
         return *this;
     }
     constexpr const packed_reference& operator=(const packed_reference& other) const { return *this = other.get(); }
+    template <typename Other> constexpr const packed_reference& operator=(packed_reference<T, Other> other) const {
+        return *this = other.get();
+    }
 };
 
 }  // namespace impl

@@ -62,7 +62,8 @@ template <typename... T> struct tuple : impl::leaves<impl::iota<sizeof...(T)>, t
 };
 template <typename T> struct tuple<T> : impl::leaves<impl::iota<1>, typename impl::stored<T>::type> {
     tuple() = default;
-    template <typename U, std::enable_if_t<!__is_same(__remove_cvref(U), tuple), bool> = true>
+    // With the builtin __remove_cvref here, clang 19 lets a copy through.
+    template <typename U, std::enable_if_t<!__is_same(typename remove_cvref<U>::type, tuple), bool> = true>
     OPUS_INLINE constexpr tuple(U&& element)
         : tuple::leaves(impl::store_all<typename tuple::leaves, T>(static_cast<U&&>(element))) {}
 };
