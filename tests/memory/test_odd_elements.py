@@ -52,3 +52,20 @@ def test_a_wave_offset_does_not_bring_a_negative_lane_back(arch):
     out = np.full(4, -1, np.int32)
     build_kernels(source, arch).kernel("k").launch(1, 4, [np.arange(100, 116, dtype=np.int32), out, np.int32(4)])
     assert out.tolist() == [104, 0, 106, 0]
+
+
+def test_a_counted_wait_covers_a_copy_before_one_through_registers(arch):
+    source = """KERNEL k(const int* in, int* out) {
+        __shared__ int lds[384];
+        const int t = thread_id_x();
+        const auto from = make_gmem(in);
+        from.async_load<1>(lds + t, t);
+        from.async_load<2>(lds + 128 + 2 * t, 128 + 2 * t);
+        s_waitcnt_vmcnt(1_I);
+        sync_threads_unfenced();
+        out[t] = lds[127 - t];
+        s_waitcnt_vmcnt(0_I);
+    }"""
+    out = np.zeros(128, np.int32)
+    build_kernels(source, arch).kernel("k").launch(1, 128, [np.arange(384, dtype=np.int32), out])
+    assert out.tolist() == list(range(127, -1, -1))

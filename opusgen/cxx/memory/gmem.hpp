@@ -65,7 +65,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (!impl::hardware_places_lanes<bytes>) address += impl::step_to_lane<bytes>(address);
         else if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
         copy_to_lds<vec, i_os, aux>(address, v_os, s_os);
-        if constexpr (copies_through_registers<vec>) opus::s_wait_dscnt<0 * vec>();
+        if constexpr (copies_through_registers<vec>) finish_copies<vec>();
     }
 
     template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0,
@@ -106,7 +106,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
                 impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
             }
         }
-        if constexpr (!always || copies_through_registers<vec>) opus::s_wait_dscnt<0 * vec>();
+        if constexpr (copies_through_registers<vec>) finish_copies<vec>();
+        else if constexpr (!always) opus::s_wait_dscnt<0 * vec>();
     }
 
     // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
@@ -159,10 +160,16 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 #endif
 
 private:
-    // Such a copy ends in an LDS write, which a wait for loads does not cover, so it waits for that itself.
     template <index_t vec>
     static constexpr bool copies_through_registers =
         !OPUS_HAS_ASYNC_LOAD_LDS && !impl::hardware_places_lanes<base::template bytes_of<vec>>;
+
+    // Such a copy ends in an LDS write, which a wait for loads does not cover. And the compiler may issue its load
+    // ahead of earlier copies, so that a counted wait would miss those.
+    template <index_t vec> OPUS_INLINE OPUS_D static void finish_copies() {
+        opus::s_wait_asynccnt<0 * vec>();
+        opus::s_wait_dscnt<0 * vec>();
+    }
 
     template <index_t vec, index_t i_os, index_t aux>
     OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
