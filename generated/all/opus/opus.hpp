@@ -1156,13 +1156,19 @@ OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
 #undef OPUS_UNARY
 #undef OPUS_BINARY
 
-#define OPUS_FUNCTOR(name, op)                                                                               \
-    struct name {                                                                                            \
-        template <typename X, typename Y = X> OPUS_INLINE constexpr auto operator()(X left, Y right) const { \
-            return left op right;                                                                            \
-        }                                                                                                    \
+    // True for floats that C++ takes for integers; numbers/min_max.hpp says which.
+    namespace impl {
+    template <typename T, typename = void> inline constexpr bool adds_codes = false;
+}
+
+#define OPUS_FUNCTOR(name, op)                                                                                         \
+    struct name {                                                                                                      \
+        template <typename X, typename Y = X> OPUS_INLINE constexpr auto operator()(X left, Y right) const {           \
+            static_assert(!impl::adds_codes<X> && !impl::adds_codes<Y>, #name " would work on codes; cast to fp32_t"); \
+            return left op right;                                                                                      \
+        }                                                                                                              \
     }
-            OPUS_FUNCTOR(plus, +);
+OPUS_FUNCTOR(plus, +);
 OPUS_FUNCTOR(minus, -);
 OPUS_FUNCTOR(multiplies, *);
 OPUS_FUNCTOR(divides, /);
@@ -1316,7 +1322,8 @@ template <typename... T> struct tuple : impl::leaves<impl::iota<sizeof...(T)>, t
 };
 template <typename T> struct tuple<T> : impl::leaves<impl::iota<1>, typename impl::stored<T>::type> {
     tuple() = default;
-    template <typename U, std::enable_if_t<!__is_same(__remove_cvref(U), tuple), bool> = true>
+    // With the builtin __remove_cvref here, clang 19 lets a copy through.
+    template <typename U, std::enable_if_t<!__is_same(typename remove_cvref<U>::type, tuple), bool> = true>
     OPUS_INLINE constexpr tuple(U&& element)
         : tuple::leaves(impl::store_all<typename tuple::leaves, T>(static_cast<U&&>(element))) {}
 };
@@ -1548,6 +1555,9 @@ template <typename T, typename Byte> struct packed_reference {
         return *this;
     }
     constexpr const packed_reference& operator=(const packed_reference& other) const { return *this = other.get(); }
+    template <typename Other> constexpr const packed_reference& operator=(packed_reference<T, Other> other) const {
+        return *this = other.get();
+    }
 };
 
 }  // namespace impl
@@ -3789,6 +3799,7 @@ namespace impl {
 template <typename T, typename Element = typename traits<T>::element>
 inline constexpr bool is_held_as_code =
     formats[dtype_of<Element>].exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
+template <typename T> inline constexpr bool adds_codes<T, std::enable_if_t<!__is_class(T)>> = is_held_as_code<T>;
 }  // namespace impl
 
 // Among codes, as for fp32, a NaN loses to a number.
@@ -4728,6 +4739,23 @@ template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& 
     return Layout::geometry::distance(OPUS_STRIDE_OF(u, Layout), 1);
 }
 
+// For operations that move an issue as one block, and so cannot gather.
+template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
+    if constexpr (!has_unit_stride<vec, Layout>()) {
+        static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
+                      "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need "
+                      "stride 1 on the layout's last open dimension");
+        if (impl::last_stride(u) != 1) __builtin_trap();
+    }
+}
+
+// An offset cannot point into a byte, so each issue of narrow elements must start on one.
+template <index_t vec, index_t bits, typename Layout> OPUS_INLINE OPUS_D auto require_whole_bytes(const Layout& u) {
+    static_assert(traits<Layout>::is != kind::layout || issues_of<vec, Layout>::row == vec || vec * bits % 8 == 0,
+                  "with a layout, vec elements narrower than a byte must fill whole bytes: 2 of 4 bits, or 4 of 6");
+    impl::require_unit_stride<vec>(u);
+}
+
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
 // from lane to lane, and `s_os` must not. `aux` is the instruction's cache policy.
 template <typename Memory, typename Element> struct access {
@@ -4772,6 +4800,7 @@ template <typename Memory, typename Element> struct access {
                         number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
+        if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
         const offset_t origin = impl::issue_origin(u);
         [[maybe_unused]] bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
@@ -4801,6 +4830,7 @@ template <typename Memory, typename Element> struct access {
                                      offset_t s_os = 0, number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
+        if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
         const offset_t origin = impl::issue_origin(u);
         [[maybe_unused]] bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
@@ -4821,7 +4851,13 @@ template <typename Memory, typename Element> struct access {
 
 protected:
     static constexpr index_t element_bits = bits_of<T>;
-    template <index_t vec> static constexpr index_t bytes_of = (vec * vector_size * bits_of<scalar_type> + 7) / 8;
+    template <index_t vec> static constexpr index_t count_bytes() {
+        static_assert(!__is_same(scalar_type, bool), "a vector of bool holds bits, not bytes; make the memory of u8_t");
+        static_assert(vec == 1 || element_bits == vector_size * bits_of<scalar_type>,
+                      "these elements are padded, as vectors of 3 are; use vec 1, or a memory of their scalars");
+        return (vec * vector_size * bits_of<scalar_type> + 7) / 8;
+    }
+    template <index_t vec> static constexpr index_t bytes_of = count_bytes<vec>();
 
     template <index_t vec, typename V> static constexpr bool fits() {
         static_assert(traits<V>::length == vec * vector_size,
@@ -4852,16 +4888,6 @@ private:
             self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
     }
 };
-
-// For operations that move an issue as one block, and so cannot gather.
-template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
-    if constexpr (!has_unit_stride<vec, Layout>()) {
-        static_assert(
-            !is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
-            "with vec above 1, async_load, tr_load and atomic_add need stride 1 on the layout's last open dimension");
-        if (impl::last_stride(u) != 1) __builtin_trap();
-    }
-}
 
 }  // namespace opus::impl
 
@@ -4943,6 +4969,10 @@ OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, in
 
 namespace opus::impl {
 
+// Clang takes a declared device function as convergent, which its builtin is not, and then never merges two calls.
+#if __has_attribute(noconvergent)
+__attribute__((noconvergent))
+#endif
 OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void* to, int bytes, int lane_offset,
                                       int wave_offset, int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
@@ -4965,11 +4995,13 @@ template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given
 alignas(16) inline constexpr char zero_bytes[16] = {};
 
 template <index_t bytes, index_t shift, index_t aux>
-OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned offset, unsigned to) {
+OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned offset, unsigned wave_offset,
+                                   unsigned to) {
     constexpr index_t width = widest(async_load_widths, bytes);
-    const unsigned start = offset + shift;
+    // As in a buffer load, `wave_offset` does not bring a lane with a negative offset back into range.
+    const unsigned start = __builtin_elementwise_add_sat(offset + shift, wave_offset);
     if (__builtin_constant_p(size) && size == ~0u) {
-        impl::async_load_to_lds<width, shift, aux>(base + offset, to);
+        impl::async_load_to_lds<width, shift, aux>(base + (offset + wave_offset), to);
     } else if (const bool inside = size >= width && start <= size - width; width <= 4 || inside || start >= size) {
         impl::async_load_to_lds<width, 0, aux>(inside ? base + start : zero_bytes, to + shift);
     } else {
@@ -4979,7 +5011,8 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
                                                to + shift + at);
         }
     }
-    if constexpr (width < bytes) impl::async_copy<bytes - width, shift, aux>(base, size, offset + width, to + width);
+    if constexpr (width < bytes)
+        impl::async_copy<bytes - width, shift, aux>(base, size, offset + width, wave_offset, to + width);
 }
 #endif
 
@@ -5046,7 +5079,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (!impl::hardware_places_lanes<bytes>) address += impl::step_to_lane<bytes>(address);
         else if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
         copy_to_lds<vec, i_os, aux>(address, v_os, s_os);
-        if constexpr (copies_through_registers<vec>) opus::s_wait_dscnt<0 * vec>();
+        if constexpr (copies_through_registers<vec>) finish_copies<vec>();
     }
 
     template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0,
@@ -5065,6 +5098,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
                       "async_load: the LDS layout has fewer elements than the global one");
         constexpr index_t bytes = base::template bytes_of<vec>, bits = base::element_bits;
         constexpr bool always = __is_same(Predicate, impl::every_issue), placed = impl::hardware_places_lanes<bytes>;
+        if constexpr (bits < 8) impl::require_whole_bytes<vec, bits>(from);
         if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
         const impl::offset_t from_origin = impl::issue_origin(from), to_origin = impl::issue_origin(to);
@@ -5086,13 +5120,14 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
                 impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
             }
         }
-        if constexpr (!always || copies_through_registers<vec>) opus::s_wait_dscnt<0 * vec>();
+        if constexpr (copies_through_registers<vec>) finish_copies<vec>();
+        else if constexpr (!always) opus::s_wait_dscnt<0 * vec>();
     }
 
     // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
-    OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
-                                       number<aux> = {}) const {
+    OPUS_INLINE OPUS_D vector_type<vec> atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
+                                                   number<i_os> = {}, number<aux> = {}) const {
         return _atomic_add<vec, i_os * index_t(sizeof(T)), V, aux>(addend, v_os * sizeof(T), s_os * sizeof(T));
     }
 
@@ -5103,7 +5138,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         constexpr bool half = is_any_of_v<scalar_type, bf16_t, _Float16, __fp16>;
         static_assert(__is_same(typename impl::traits<V>::element, scalar_type) && impl::traits<V>::length == length,
                       "atomic_add: the value must be vec elements of the buffer's type");
-        constexpr bool supported = half ? length % 2 == 0 : sizeof(scalar_type) >= 4;
+        constexpr bool supported = half ? length % 2 == 0 : sizeof(scalar_type) == 4 || sizeof(scalar_type) == 8;
         OPUS_REQUIRE(supported,
                      "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
         OPUS_CHECK_REACH(v_os + i_os, s_os);
@@ -5114,7 +5149,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
                 parts[i] = impl::atomic_add<aux>(parts[i], cached_rsrc, v_os + i_os + i * sizeof(parts[i]), s_os);
             }
             vector_type<vec> old{};
-            __builtin_memcpy(&old, parts, sizeof(parts));
+            __builtin_memcpy(&old, parts, base::template bytes_of<vec>);
             return old;
         } else {
             return {};
@@ -5139,10 +5174,16 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 #endif
 
 private:
-    // Such a copy ends in an LDS write, which a wait for loads does not cover, so it waits for that itself.
     template <index_t vec>
     static constexpr bool copies_through_registers =
         !OPUS_HAS_ASYNC_LOAD_LDS && !impl::hardware_places_lanes<base::template bytes_of<vec>>;
+
+    // Such a copy ends in an LDS write, which a wait for loads does not cover. And the compiler may issue its load
+    // ahead of earlier copies, so that a counted wait would miss those.
+    template <index_t vec> OPUS_INLINE OPUS_D static void finish_copies() {
+        opus::s_wait_asynccnt<0 * vec>();
+        opus::s_wait_dscnt<0 * vec>();
+    }
 
     template <index_t vec, index_t i_os, index_t aux>
     OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
@@ -5153,7 +5194,7 @@ private:
                                            rest = i_os - immediate;
         OPUS_CHECK_REACH(v_os + i_os, s_os);
 #if OPUS_HAS_ASYNC_LOAD_LDS
-        impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + unsigned(s_os) + rest, to + rest);
+        impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + rest, s_os, to + rest);
 #else
         if constexpr (impl::hardware_places_lanes<bytes>) {
             impl::buffer_load_to_lds(cached_rsrc, impl::lds_pointer<void>(to + rest), bytes, v_os + rest, s_os,
@@ -5273,11 +5314,11 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
     // Transposing reads: each lane names 8 bytes, and gets one element from each of several lanes. All lanes must be
     // active. The result is ready on return, unless OPUS_UNWAITED_TR_LOAD is defined.
-    template <index_t vec = 1> OPUS_INLINE OPUS_D vector_type<vec> tr_load(index_t v_os) const {
+    template <index_t vec = 1> OPUS_INLINE OPUS_D auto tr_load(index_t v_os) const {
         return _tr_load<vec>(v_os * sizeof(T));
     }
 
-    template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D vector_type<vec> _tr_load(index_t v_os) const {
+    template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D auto _tr_load(index_t v_os) const {
         vector_type<vec> part[1];
         const index_t offset[1] = {v_os + i_os};
         read_transposed<vec, impl::one_shift<i_os>>(part, offset);
@@ -5323,7 +5364,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
 private:
     template <index_t vec, typename Shifts, index_t count>
-    OPUS_INLINE OPUS_D void read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count],
+    OPUS_INLINE OPUS_D auto read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count],
                                             [[maybe_unused]] const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
         [[maybe_unused]] constexpr bool shaped =
@@ -5366,19 +5407,20 @@ inline constexpr bool is_mem_v = is_gmem<__remove_cvref(T)>::value || is_smem<__
 template <typename T> inline constexpr bool is_gmem_v = is_gmem<__remove_cvref(T)>::value;
 template <typename T> inline constexpr bool is_smem_v = is_smem<__remove_cvref(T)>::value;
 
-#define OPUS_FORWARD(operation, accepts)                                                                          \
+// Below a function that returns auto, an error in one that does not would lose the line of the user's call.
+#define OPUS_FORWARD(result, operation, accepts)                                                                  \
     template <index_t vec = 1, typename Memory, typename... Args, std::enable_if_t<accepts<Memory>, bool> = true> \
-    OPUS_INLINE OPUS_D auto operation(Memory&& memory, Args&&... args) {                                          \
+    OPUS_INLINE OPUS_D result operation(Memory&& memory, Args&&... args) {                                        \
         return memory.template operation<vec>(static_cast<Args&&>(args)...);                                      \
     }
-OPUS_FORWARD(load, is_mem_v)
-OPUS_FORWARD(load_if, is_mem_v)
-OPUS_FORWARD(store, is_mem_v)
-OPUS_FORWARD(store_if, is_mem_v)
-OPUS_FORWARD(async_load, is_gmem_v)
-OPUS_FORWARD(async_load_if, is_gmem_v)
-OPUS_FORWARD(tr_load, is_smem_v)
-OPUS_FORWARD(tr_load_if, is_smem_v)
+OPUS_FORWARD(auto, load, is_mem_v)
+OPUS_FORWARD(auto, load_if, is_mem_v)
+OPUS_FORWARD(void, store, is_mem_v)
+OPUS_FORWARD(void, store_if, is_mem_v)
+OPUS_FORWARD(void, async_load, is_gmem_v)
+OPUS_FORWARD(void, async_load_if, is_gmem_v)
+OPUS_FORWARD(auto, tr_load, is_smem_v)
+OPUS_FORWARD(auto, tr_load_if, is_smem_v)
 #undef OPUS_FORWARD
 
 }  // namespace opus

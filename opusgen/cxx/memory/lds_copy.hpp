@@ -4,6 +4,10 @@
 
 namespace opus::impl {
 
+// Clang takes a declared device function as convergent, which its builtin is not, and then never merges two calls.
+#if __has_attribute(noconvergent)
+__attribute__((noconvergent))
+#endif
 OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void* to, int bytes, int lane_offset,
                                       int wave_offset, int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
