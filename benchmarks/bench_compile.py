@@ -1,5 +1,6 @@
 """Compile time and code size of benchmarks/kernels, on our header and on AMD's."""
 
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import geometric_mean
@@ -65,8 +66,8 @@ def main(options: Options) -> None:
         for case in [case for kernel in kernels for case in _cases(kernel) if options.keyword in case.name]:
             results.append(_compare(case, scratch, options.reference, options))
             _print_result(results[-1])
-        if results:
-            _print_summary(results)
+        for title, group in itertools.groupby(sorted(results, key=_set_of), _set_of):
+            _print_summary(title, list(group))
         if options.keyword in empty.stem:
             _print_include_cost(empty, scratch, options.reference, options)
 
@@ -128,12 +129,17 @@ def _print_result(result: Result) -> None:
     _print_row(result.name, *times, f"{result.floor_ms:.0f}", *code, *work)
 
 
-def _print_summary(results: list[Result]) -> None:
+def _set_of(result: Result) -> str:
+    """Kernels 11 and up were written after the header was tuned."""
+    return "Kernels 02-10" if result.name < "11" else "Kernels 11-15" + ", tenfold" * (" x10" in result.name)
+
+
+def _print_summary(title: str, results: list[Result]) -> None:
     def ratio(pairs: Iterable[tuple[float, float]]) -> str:
         return f"{geometric_mean(a / b for a, b in pairs):.2f}"
 
     entries = [(f"{r.name} {name}", code, r.theirs.code[name]) for r in results for name, code in r.ours.code.items()]
-    print(f"\nGeometric means over {len(results)} builds and their {len(entries)} entry points")
+    print(f"\n{title}: geometric means over {len(results)} builds and their {len(entries)} entry points")
     print(f"  front end      {ratio((r.theirs.front_ms, r.ours.front_ms) for r in results)} times as fast")
     print(f"  whole compile  {ratio((r.theirs.whole_ms, r.ours.whole_ms) for r in results)} times as fast,", end=" ")
     print(f"and {ratio((r.ours.whole_ms, r.floor_ms) for r in results)} times the floor")

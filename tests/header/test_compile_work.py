@@ -19,6 +19,11 @@ CEILINGS = {
     "08_wmma_gemm": Work(instantiations=770, functions=260),
     "09_tdm_wmma": Work(instantiations=610, functions=185),
     "10_layout_algebra": Work(instantiations=1350, functions=300),
+    "11_moe": Work(instantiations=725, functions=250),
+    "12_paged_decode": Work(instantiations=740, functions=330),
+    "13_convolution": Work(instantiations=915, functions=410),
+    "14_sorting": Work(instantiations=660, functions=400),
+    "15_quantisation": Work(instantiations=780, functions=305),
 }
 
 
