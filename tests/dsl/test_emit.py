@@ -74,7 +74,7 @@ def test_emit_prints_what_the_kernel_emits():
         ROOT / "examples/gemm.py", "--arch", "gfx1201", "--set", "dtype=fp8", "--set", "waves=4", "--no-check"
     )
     assert result.stdout == gemm.gemm.using(dtype=dsl.fp8, waves=4).emit("gfx1201")
-    assert "tiles::product<fp8_t, fp8_t, float, 128, 128, 64, 2, 2>" in result.stdout
+    assert "tiles::product<fp8_t, fp8_t, float, 128, 128, 128, 2, 2>" in result.stdout
 
 
 TWO_KERNELS = """\
