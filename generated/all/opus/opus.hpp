@@ -4826,8 +4826,8 @@ template <typename Memory, typename Element> struct access {
     }
 
     template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
-    OPUS_INLINE OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u,
-                                     offset_t s_os = 0, number<aux> = {}) const {
+    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
+                         number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
         if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
