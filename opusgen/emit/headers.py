@@ -1,5 +1,6 @@
 """Joins hand-written C++ and rendered tables into the public headers."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -52,5 +53,8 @@ class _Joiner:
         self._joined.add(name)
         if name.startswith("tables/"):
             return f"\n{render_table(Path(name).stem, self._model, self._archs)}\n"
-        text = (CXX / name).read_text(encoding="utf-8").replace(_PRAGMA_ONCE, "")
-        return f"\n// ==== {name} ====\n{self._expand(text)}\n"
+        description, _, code = (CXX / name).read_text(encoding="utf-8").partition(_PRAGMA_ONCE)
+        # What the part builds on goes first, so that its description stands by its own code.
+        foundations = "".join(itertools.takewhile(_PART.match, code.splitlines(keepends=True)))
+        own = code.removeprefix(foundations)
+        return f"{self._expand(foundations)}\n// ==== {name} ====\n{description}{self._expand(own)}\n"

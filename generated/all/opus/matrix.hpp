@@ -279,9 +279,6 @@ OPUS_MODIFIER_(reuse_b, 1) reuse_b{};
 
 }  // namespace opus::matrix
 
-// ==== matrix/instruction.hpp ====
-// One matrix builtin, by name.
-
 // ==== matrix/catalog.hpp ====
 // What is known of each matrix builtin.
 
@@ -2210,6 +2207,9 @@ OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[mayb
 }
 
 }  // namespace opus::impl::mma::catalog
+
+// ==== matrix/instruction.hpp ====
+// One matrix builtin, by name.
 
 namespace opus::impl::mma::catalog {
 

@@ -3,9 +3,6 @@
 // opus: containers, layouts, number types, memory access and matrix instructions for AMD GPU kernels.
 #pragma once
 
-// ==== core/target.hpp ====
-// The wave size, LDS size and fp8 flavour that this pass works with.
-
 // ==== core/config.hpp ====
 // Function qualifiers, the user's switches, and how an operation is refused.
 
@@ -922,6 +919,9 @@ inline constexpr facts gfx1250{"gfx1250", 32, 327680, 64, false};
 inline constexpr facts gfx1251{"gfx1251", 32, 327680, 64, false};
 }  // namespace opus::archs
 
+// ==== core/target.hpp ====
+// The wave size, LDS size and fp8 flavour that this pass works with.
+
 // No macro gives the wave size, but this builtin exists only in a wave32 build.
 #if OPUS_DEVICE_PASS
 #if __has_builtin(__builtin_amdgcn_ballot_w32)
@@ -988,24 +988,6 @@ constexpr int get_smem_size() {
 }
 
 }  // namespace opus
-
-// ==== core/slice.hpp ====
-// Reading and writing part of a vector, an array or a tuple. Bounds are [end], [start, end] or [start, end, step].
-
-// ==== core/tuple_algebra.hpp ====
-// Joining, flattening, mapping and reducing tuples. Where a result is all constants, only its type is computed.
-
-// ==== core/loops.hpp ====
-// Loops whose index is a compile-time constant.
-
-// ==== core/tuple.hpp ====
-// tuple: values of mixed types, of which the empty ones, such as number<N>, take no room.
-
-// ==== core/seq.hpp ====
-// seq: a list of compile-time integers.
-
-// ==== core/number.hpp ====
-// Arithmetic on compile-time integers.
 
 // ==== core/traits.hpp ====
 // Compile-time integers, and what kind of thing a type is.
@@ -1110,6 +1092,9 @@ template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) { re
 
 }  // namespace opus
 
+// ==== core/number.hpp ====
+// Arithmetic on compile-time integers.
+
 namespace opus {
 namespace impl {
 
@@ -1175,6 +1160,9 @@ OPUS_FUNCTOR(divides, /);
 #undef OPUS_FUNCTOR
 
 }  // namespace opus
+
+// ==== core/seq.hpp ====
+// seq: a list of compile-time integers.
 
 namespace opus {
 
@@ -1261,6 +1249,9 @@ template <index_t... Values> constexpr auto reduce_seq_mul(seq<Values...>) {
 }
 
 }  // namespace opus
+
+// ==== core/tuple.hpp ====
+// tuple: values of mixed types, of which the empty ones, such as number<N>, take no room.
 
 namespace opus {
 
@@ -1397,6 +1388,9 @@ template <std::size_t I, typename... T> struct std::tuple_element<I, opus::tuple
     using type = __type_pack_element<I, T...>;
 };
 
+// ==== core/loops.hpp ====
+// Loops whose index is a compile-time constant.
+
 namespace opus {
 namespace impl {
 
@@ -1500,12 +1494,6 @@ OPUS_INLINE constexpr void static_ford(const tuple<number<Extent>...>&, F body) 
 
 }  // namespace opus
 
-// ==== core/vector.hpp ====
-// vector_t: clang's own vector type, which lives in registers. Packed elements get an array in its place.
-
-// ==== core/array.hpp ====
-// array: a fixed number of values of one type, zeroed unless given.
-
 // ==== core/packed.hpp ====
 // Elements narrower than a byte. One takes a byte on its own; an array or a vector packs them, lowest bits first.
 
@@ -1579,6 +1567,9 @@ template <typename T, typename = void> struct num_packs {
 template <typename T, index_t Count> inline constexpr index_t packed_bytes_v = (sizeof_bits_v<T> * Count + 7) / 8;
 
 }  // namespace opus
+
+// ==== core/array.hpp ====
+// array: a fixed number of values of one type, zeroed unless given.
 
 namespace opus {
 
@@ -1681,6 +1672,9 @@ template <typename First, typename... Rest> constexpr auto concat_array(const Fi
 }
 
 }  // namespace opus
+
+// ==== core/vector.hpp ====
+// vector_t: clang's own vector type, which lives in registers. Packed elements get an array in its place.
 
 namespace opus {
 namespace impl {
@@ -1818,6 +1812,9 @@ template <typename C> constexpr auto to_vector(const C& container) {
 }
 
 }  // namespace opus
+
+// ==== core/tuple_algebra.hpp ====
+// Joining, flattening, mapping and reducing tuples. Where a result is all constants, only its type is computed.
 
 namespace opus {
 namespace impl {
@@ -2039,6 +2036,9 @@ constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, [[maybe_unused]] 
 
 }  // namespace opus
 
+// ==== core/slice.hpp ====
+// Reading and writing part of a vector, an array or a tuple. Bounds are [end], [start, end] or [start, end, step].
+
 namespace opus {
 namespace impl {
 
@@ -2131,12 +2131,6 @@ OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Boun
 }
 
 }  // namespace opus
-
-// ==== layout/issues.hpp ====
-// A thread reaches its elements of a layout in issues of `vec` neighbours along the last open axis.
-
-// ==== layout/layout.hpp ====
-// A layout maps coordinates to an offset. It has a shape, strides, and a coordinate whose underscores stay open.
 
 // ==== layout/dims.hpp ====
 // Splitting a tensor's axes into finer ones, each spread over threads (p_dim) or held within a thread (y_dim).
@@ -2380,6 +2374,9 @@ using geometry_for =
 
 }  // namespace opus::impl
 
+// ==== layout/layout.hpp ====
+// A layout maps coordinates to an offset. It has a shape, strides, and a coordinate whose underscores stay open.
+
 namespace opus {
 
 // The strides and the coordinate of layout `u`, of type L, without instantiating a function.
@@ -2590,6 +2587,9 @@ template <typename Layout, typename Coord> constexpr auto coord_to_linear(const 
 
 }  // namespace opus
 
+// ==== layout/issues.hpp ====
+// A thread reaches its elements of a layout in issues of `vec` neighbours along the last open axis.
+
 namespace opus {
 namespace impl {
 
@@ -2772,12 +2772,6 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
 };
 
 }  // namespace opus
-
-// ==== numbers/numbers.hpp ====
-// Number types, their limits, and conversions between them.
-
-// ==== numbers/limits.hpp ====
-// The range of each number type.
 
 // ==== numbers/dtypes.hpp ====
 // The number types, and what the header knows of each one's format.
@@ -3002,6 +2996,9 @@ template <typename T> OPUS_INLINE constexpr T from_code(u64_t code) {
 
 }  // namespace opus::impl
 
+// ==== numbers/limits.hpp ====
+// The range of each number type.
+
 namespace opus {
 
 // Values in the type itself. As in std::numeric_limits, one that the format lacks is zero.
@@ -3062,24 +3059,6 @@ public:
 };
 
 }  // namespace opus
-
-// ==== numbers/min_max.hpp ====
-// Minimum, maximum and median, by value.
-
-// ==== numbers/cast.hpp ====
-// cast: converts a number, or every number in a vector, array or tuple.
-
-// ==== numbers/options.hpp ====
-// What may follow the value in a cast.
-
-// ==== numbers/convert.hpp ====
-// The way from any format to any other: one instruction if there is one, else steps that meet in fp32.
-
-// ==== numbers/bf16.hpp ====
-// Rounding fp32 to bf16 without a convert instruction.
-
-// ==== numbers/software.hpp ====
-// Conversions of one value, derived from its format. All take `settings`, so that convert_each can run any.
 
 // ==== numbers/registers.hpp ====
 // How conversions hold their values, and what they can be asked to do.
@@ -3159,6 +3138,9 @@ constexpr Out convert_each(In x, settings with) {
 }
 
 }  // namespace opus::impl
+
+// ==== numbers/software.hpp ====
+// Conversions of one value, derived from its format. All take `settings`, so that convert_each can run any.
 
 namespace opus::impl {
 
@@ -3263,6 +3245,9 @@ template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr auto 
 
 }  // namespace opus::impl
 
+// ==== numbers/bf16.hpp ====
+// Rounding fp32 to bf16 without a convert instruction.
+
 // The mode of a cast from fp32 to bf16 that names none.
 #ifndef OPUS_FP32_to_BF16_DEFAULT
 #define OPUS_FP32_to_BF16_DEFAULT 0
@@ -3310,9 +3295,6 @@ template <typename Out, index_t N> OPUS_H_D Out round_pairs_to_bf16(lanes<float,
 #endif
 
 }  // namespace opus::impl
-
-// ==== numbers/hardware.hpp ====
-// Picks a convert instruction, and runs it over any number of values.
 
 // From specs/conversions.yaml. Edit that file, then run `make generate`.
 namespace opus::impl {
@@ -3461,6 +3443,9 @@ OPUS_INLINE OPUS_D auto call_convert(In x, Whole whole, Old old, float scale, u3
 
 }  // namespace opus::impl
 
+// ==== numbers/hardware.hpp ====
+// Picks a convert instruction, and runs it over any number of values.
+
 namespace opus::impl {
 
 // Becomes whichever type of its size a builtin takes, as those differ between compilers.
@@ -3526,6 +3511,9 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
 }
 
 }  // namespace opus::impl
+
+// ==== numbers/convert.hpp ====
+// The way from any format to any other: one instruction if there is one, else steps that meet in fp32.
 
 namespace opus::impl {
 
@@ -3636,6 +3624,9 @@ constexpr auto convert(In x, [[maybe_unused]] settings with) {
 
 }  // namespace opus::impl
 
+// ==== numbers/options.hpp ====
+// What may follow the value in a cast.
+
 namespace opus::impl {
 
 // The options of opus/convert.hpp.
@@ -3694,6 +3685,9 @@ template <typename Option> OPUS_INLINE constexpr void read_option([[maybe_unused
 }
 
 }  // namespace opus::impl
+
+// ==== numbers/cast.hpp ====
+// cast: converts a number, or every number in a vector, array or tuple.
 
 namespace opus {
 namespace impl {
@@ -3793,6 +3787,9 @@ constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... opti
 }  // namespace impl
 }  // namespace opus
 
+// ==== numbers/min_max.hpp ====
+// Minimum, maximum and median, by value.
+
 namespace opus {
 namespace impl {
 // True where C++ would compare codes, or not at all. Such types are compared as fp32, which holds them exactly.
@@ -3884,8 +3881,8 @@ OPUS_PACKED_CAST(fp4, bf16, 2)
 
 }  // namespace opus
 
-// ==== device/device.hpp ====
-// What a thread knows about itself, and how it meets the others.
+// ==== numbers/numbers.hpp ====
+// Number types, their limits, and conversions between them.
 
 // ==== device/mdiv.hpp ====
 // Division by a value that is fixed for a whole launch, as a multiplication.
@@ -3916,10 +3913,9 @@ struct mdiv {
 
 }  // namespace opus
 
+// ==== device/device.hpp ====
+// What a thread knows about itself, and how it meets the others.
 #if OPUS_HIP
-
-// ==== device/ids.hpp ====
-// A thread's place in its wave, workgroup, cluster and grid.
 
 // ==== device/refusal.hpp ====
 // Stand-ins for functions that the target or the compiler lacks.
@@ -3933,6 +3929,9 @@ struct mdiv {
         OPUS_REQUIRE(impl::never<Args...>, message);       \
         return 0;                                          \
     }
+
+// ==== device/ids.hpp ====
+// A thread's place in its wave, workgroup, cluster and grid.
 
 namespace opus {
 
@@ -3987,9 +3986,6 @@ OPUS_D unsigned waveid_in_workgroup() {
 
 }  // namespace opus
 
-// ==== device/lanes.hpp ====
-// Moving values between the lanes of a wave. opus/wave.hpp builds on this.
-
 // From specs/lanes.yaml. Edit that file, then run `make generate`.
 namespace opus::impl {
 template <int N> inline constexpr bool is_dpp_control =
@@ -4007,6 +4003,9 @@ template <int N> inline constexpr bool is_dpp_control =
 #endif
     false;
 }  // namespace opus::impl
+
+// ==== device/lanes.hpp ====
+// Moving values between the lanes of a wave. opus/wave.hpp builds on this.
 
 #if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32
 #define OPUS_BALLOT __builtin_amdgcn_ballot_w32
@@ -4338,9 +4337,6 @@ private:
 
 }  // namespace opus
 
-// ==== device/buffer_resource.hpp ====
-// The descriptor that buffer instructions take, and the cache policy of their atomics.
-
 // ==== device/bit_field.hpp ====
 // A field of a descriptor, which may lie across registers.
 
@@ -4385,6 +4381,9 @@ using non_temporal = bit_field<1, 1>;
 using cascade = bit_field<2, 1>;
 using scope = bit_field<3, 2>;
 }  // namespace opus::impl::atomic_policy
+
+// ==== device/buffer_resource.hpp ====
+// The descriptor that buffer instructions take, and the cache policy of their atomics.
 
 namespace opus {
 
@@ -4447,15 +4446,6 @@ OPUS_H index_t query_num_cu() { return impl::query(hipDeviceAttributeMultiproces
 // ==== memory/memory.hpp ====
 // Global memory and LDS.
 #if OPUS_HIP
-
-// ==== memory/gmem.hpp ====
-// gmem: global memory through a buffer descriptor. Past its size, reads give zeros and writes are dropped.
-
-// ==== memory/access.hpp ====
-// Loads and stores by element offset and by layout, for any memory that can do them by byte offset.
-
-// ==== memory/tile_parts.hpp ====
-// A tile holds all of a thread's elements of a layout, and a part those of one issue.
 
 // ==== memory/instructions.hpp ====
 // Moving any number of bytes with the widths that the arch has.
@@ -4667,6 +4657,9 @@ template <index_t bytes, typename V> OPUS_INLINE OPUS_D void lds_write(OPUS_LDS_
 
 }  // namespace opus::impl
 
+// ==== memory/tile_parts.hpp ====
+// A tile holds all of a thread's elements of a layout, and a part those of one issue.
+
 namespace opus::impl {
 
 #if OPUS_TILE_CONTAINER == 0
@@ -4694,8 +4687,9 @@ template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile j
         return tile;
     } else {
         Tile tile{};
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) tile[i] =
-            static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
+            tile[i] = static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
+        }
         return tile;
     }
 }
@@ -4716,12 +4710,16 @@ OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
     } else if constexpr (is_dwords<Part>) {
         __builtin_memcpy(parts, &tile, sizeof(parts));
     } else {
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) parts[i / length][i % length] =
-            static_cast<scalar>(tile[i]);
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
+            parts[i / length][i % length] = static_cast<scalar>(tile[i]);
+        }
     }
 }
 
 }  // namespace opus::impl
+
+// ==== memory/access.hpp ====
+// Loads and stores by element offset and by layout, for any memory that can do them by byte offset.
 
 namespace opus::impl {
 
@@ -4874,8 +4872,9 @@ private:
         const auto& self = *static_cast<const Memory*>(this);
         if (stride == 1) return self.template _load<vec, aux>(at, s_os * sizeof(T));
         vector_type<1> elements[vec];
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] =
-            self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
+            elements[i] = self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
+        }
         return impl::join_parts<vector_type<vec>>(elements);
     }
     template <index_t vec, index_t aux>
@@ -5017,6 +5016,9 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
 #endif
 
 }  // namespace opus::impl
+
+// ==== memory/gmem.hpp ====
+// gmem: global memory through a buffer descriptor. Past its size, reads give zeros and writes are dropped.
 
 namespace opus {
 
@@ -5214,9 +5216,6 @@ OPUS_INLINE OPUS_D gmem<T> make_gmem(const T* pointer, Size bytes = ~0u, unsigne
 
 }  // namespace opus
 
-// ==== memory/smem.hpp ====
-// smem: a workgroup's LDS.
-
 // ==== memory/transposed_read.hpp ====
 // LDS reads that transpose across lanes, 8 bytes for each lane.
 //
@@ -5266,6 +5265,9 @@ OPUS_INLINE OPUS_D void transposed_reads(word<8>* to, const unsigned* from) {
 
 }  // namespace opus::impl
 #endif
+
+// ==== memory/smem.hpp ====
+// smem: a workgroup's LDS.
 
 namespace opus {
 namespace impl {
@@ -5332,8 +5334,9 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         const impl::offset_t origin = impl::issue_origin(u);
         index_t offsets[count];
         vector_type<vec> parts[count];
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] =
-            impl::issue_offset<vec, base::element_bits>(u, origin, i);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+            offsets[i] = impl::issue_offset<vec, base::element_bits>(u, origin, i);
+        }
         read_transposed<vec, impl::layout_shifts<Layout, vec, base::element_bits>>(parts, offsets);
         return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
     }
@@ -5379,8 +5382,9 @@ private:
             unsigned addresses[count];
             impl::word<8> words[count];
             // For a plain layout this cancels, and leaves one address for all the reads.
-            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] =
-                reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
+            OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+                addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
+            }
             impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
             __builtin_memcpy(parts, words, sizeof(words));
         }
@@ -5426,18 +5430,6 @@ OPUS_FORWARD(auto, tr_load_if, is_smem_v)
 }  // namespace opus
 
 #endif
-
-// ==== mma/mma.hpp ====
-// Dense matrix instructions, the layouts of their operands, and tiles of them.
-
-// ==== mma/instructions.hpp ====
-// mfma and wmma: D = A * B + C across one wave, as one instruction or as several along K.
-
-// ==== mma/multiply.hpp ====
-// Checks a call of an mfma or a wmma, and issues its instructions.
-
-// ==== mma/plan.hpp ====
-// Finds the instruction behind a shape and its types.
 
 // ==== mma/controls.hpp ====
 // The arguments that follow a matrix instruction's operands: scales, and constants that end up in its encoding.
@@ -5517,9 +5509,6 @@ template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
 
 }  // namespace opus::impl::mma
 
-// ==== mma/operands.hpp ====
-// What a matrix instruction needs to know of the values that it is given.
-
 // From specs/matrix/ and specs/dtypes.yaml. Edit those, then run `make generate`.
 namespace opus::impl::mma {
 
@@ -5550,6 +5539,9 @@ constexpr type
     reduced = 0xff;
 
 }  // namespace opus::impl::mma
+
+// ==== mma/operands.hpp ====
+// What a matrix instruction needs to know of the values that it is given.
 
 namespace opus::impl::mma {
 
@@ -5587,6 +5579,9 @@ template <typename V> struct loose {
 };
 
 }  // namespace opus::impl::mma
+
+// ==== mma/plan.hpp ====
+// Finds the instruction behind a shape and its types.
 
 namespace opus::impl::mma {
 
@@ -6406,6 +6401,9 @@ template <typename Op, int scale_bytes = 0> constexpr int row_of = find_row<Op>(
 
 }  // namespace opus::impl::mma
 
+// ==== mma/multiply.hpp ====
+// Checks a call of an mfma or a wmma, and issues its instructions.
+
 namespace opus::impl::mma {
 
 template <typename Op, int scale_bytes> OPUS_D void refuse() {
@@ -6514,6 +6512,9 @@ OPUS_INLINE OPUS_D auto multiply(const VA& a, const VB& b, const VC& c, X0 x0 = 
 }
 
 }  // namespace opus::impl::mma
+
+// ==== mma/instructions.hpp ====
+// mfma and wmma: D = A * B + C across one wave, as one instruction or as several along K.
 
 namespace opus::impl::mma {
 
@@ -6644,9 +6645,6 @@ using wmma_scale_f32_32x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 32, 16, 128>;
 #undef OPUS_WMMA_16_BIT_
 
 }  // namespace opus
-
-// ==== mma/adaptors.hpp ====
-// Adaptors add the layouts of its operands to an mfma or a wmma. A is M x K, B is N x K and C is M x N.
 
 // ==== mma/fragments.hpp ====
 // How an operand is dealt out to lanes (p dims) and to the registers of a lane (y dims), and the layouts that follow.
@@ -6803,6 +6801,9 @@ OPUS_PARTITION_(layout_c_packed)
 #undef OPUS_PARTITION_
 
 }  // namespace opus
+
+// ==== mma/adaptors.hpp ====
+// Adaptors add the layouts of its operands to an mfma or a wmma. A is M x K, B is N x K and C is M x N.
 
 namespace opus::impl::mma {
 
@@ -7100,6 +7101,9 @@ OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(Expand, Waves, MNK, const Adapt
 
 }  // namespace opus
 
+// ==== mma/mma.hpp ====
+// Dense matrix instructions, the layouts of their operands, and tiles of them.
+
 // ==== tdm/tdm.hpp ====
 // Tensor DMA: copies of whole tiles between global memory and LDS, by one instruction of one wave.
 
@@ -7115,15 +7119,6 @@ template <typename T> inline constexpr bool is_tdm_v = is_tdm<__remove_cvref(T)>
 
 #define OPUS_LACKS_TDM OPUS_LACKS("tdm", TDM) "; gmem::async_load works everywhere"
 #if OPUS_HAS_TDM || !OPUS_DEVICE_PASS || OPUS_TRAP_UNSUPPORTED
-
-// ==== tdm/window.hpp ====
-// A tile's place in a tensor, and the copies of it.
-
-// ==== tdm/descriptor.hpp ====
-// The tensor DMA descriptor, held as the instruction's own operands.
-
-// ==== tdm/policies.hpp ====
-// The tags that configure a tdm window. They may come in any order, at most one of each kind.
 
 // From specs/descriptors/tdm.yaml and cache_policy.yaml. Edit those, then run `make generate`.
 
@@ -7181,6 +7176,9 @@ using temporal_hint = bit_field<0, 3>;
 using scope = bit_field<3, 2>;
 using non_volatile = bit_field<5, 1>;
 }  // namespace opus::impl::cache_policy
+
+// ==== tdm/policies.hpp ====
+// The tags that configure a tdm window. They may come in any order, at most one of each kind.
 
 namespace opus {
 namespace impl {
@@ -7303,6 +7301,9 @@ template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_gather>
 }  // namespace tdm_traits
 }  // namespace opus
 
+// ==== tdm/descriptor.hpp ====
+// The tensor DMA descriptor, held as the instruction's own operands.
+
 namespace opus::impl {
 
 // Only a tile of more than two dimensions, or a gather, has groups 2 and 3.
@@ -7375,6 +7376,9 @@ struct tdm_any_sign {
 #endif
 
 }  // namespace opus::impl
+
+// ==== tdm/window.hpp ====
+// A tile's place in a tensor, and the copies of it.
 
 namespace opus {
 

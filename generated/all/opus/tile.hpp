@@ -6,10 +6,6 @@
 #include "matrix.hpp"
 #include "wave.hpp"
 
-// ==== tile/layouts.hpp ====
-// A tile's layout says which row bit (m0, m1, ...) or column bit (n0, ...) each bit of the thread number and of the
-// slot number carries. Threads that differ only in a bit marked copy0 hold the same elements.
-
 // ==== tile/bit_maps.hpp ====
 // Reading a layout's bits: as maps that turn a thread or slot number into a coordinate, and as relations between two.
 
@@ -136,6 +132,10 @@ OPUS_TILE_D unsigned thread() {
 }
 
 }  // namespace opus::tiles::detail
+
+// ==== tile/layouts.hpp ====
+// A tile's layout says which row bit (m0, m1, ...) or column bit (n0, ...) each bit of the thread number and of the
+// slot number carries. Threads that differ only in a bit marked copy0 hold the same elements.
 
 namespace opus::tiles {
 
@@ -360,8 +360,9 @@ template <typename To, typename X, typename... Option> OPUS_TILE_D auto convert(
         using From = typename X::element;
         tile<To, typename X::layout> to;
         if constexpr (__is_same(To, bool) || __is_same(From, bool) || X::slots == 1) {
-            OPUS_UNROLL for (int i = 0; i < X::slots; ++i) to.values[i] =
-                tiles::convert<To>(from.values[i], options...);
+            OPUS_UNROLL for (int i = 0; i < X::slots; ++i) {
+                to.values[i] = tiles::convert<To>(from.values[i], options...);
+            }
         } else {
             constexpr int run = detail::least(X::slots, impl::bits_of<To> < 8 || impl::bits_of<From> < 8 ? 8 : 4);
             static_assert(!(__is_same(Option, stochastic) || ...), "tiles::convert: round stochastically in a map");
@@ -633,12 +634,6 @@ template <typename T> struct batch {
 
 }  // namespace opus::tiles
 
-// ==== tile/shared.hpp ====
-// Tiles in LDS.
-
-// ==== tile/buffers.hpp ====
-// How a tile reaches global memory: in runs where they are aligned and the edge cuts none, else element by element.
-
 // From specs/transposes.yaml. Edit that file, then run `make generate`.
 namespace opus::impl {
 
@@ -692,6 +687,9 @@ template <int bits> OPUS_INLINE OPUS_D auto load_global_transposed([[maybe_unuse
 }
 
 }  // namespace opus::impl
+
+// ==== tile/buffers.hpp ====
+// How a tile reaches global memory: in runs where they are aligned and the edge cuts none, else element by element.
 
 namespace opus::tiles::detail {
 
@@ -859,6 +857,9 @@ OPUS_TILE_D void write(const window<Cell, Fast>& to, const tile<Cell, Layout>& f
 }
 
 }  // namespace opus::tiles::detail
+
+// ==== tile/shared.hpp ====
+// Tiles in LDS.
 
 namespace opus::tiles {
 
@@ -1567,8 +1568,9 @@ template <typename T, typename Layout, typename Op> OPUS_TILE_D auto reduce_rows
             total = slot & column_slots ? T(op(total, from.values[slot])) : from.values[slot];
         }
         if constexpr (column_threads % impl::wave_lanes != 0) {
-            OPUS_UNROLL for (T& total : totals.values) total =
-                wave::reduce_across<column_threads % impl::wave_lanes>(total, op);
+            OPUS_UNROLL for (T& total : totals.values) {
+                total = wave::reduce_across<column_threads % impl::wave_lanes>(total, op);
+            }
         }
         if constexpr (column_threads < impl::wave_lanes) {
             return totals;

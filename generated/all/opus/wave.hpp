@@ -62,14 +62,6 @@ template <typename T> OPUS_INLINE OPUS_D T write_lane(T others, T value, int lan
 
 }  // namespace opus::wave
 
-// ==== wave/shuffles.hpp ====
-// Shuffles of any trivially copyable value within groups of a power of two lanes. The source lane must be active.
-// A pattern given as a template argument gets the cheapest instruction; one given at run time takes ds_bpermute.
-
-// ==== wave/exchanges.hpp ====
-// Moving one register between lanes in a fixed pattern, in the way that the table picks for the arch.
-// No way passes through a third lane, so only the reader and its source need be active.
-
 // From specs/lanes.yaml. Edit that file, then run `make generate`.
 // Plain integers, because clang is slow to compile operators on enums.
 namespace opus::impl {
@@ -147,6 +139,10 @@ constexpr int exchange_for_step_widths([[maybe_unused]] int n) {
 }
 
 }  // namespace opus::impl
+
+// ==== wave/exchanges.hpp ====
+// Moving one register between lanes in a fixed pattern, in the way that the table picks for the arch.
+// No way passes through a third lane, so only the reader and its source need be active.
 
 namespace opus::impl {
 
@@ -292,6 +288,10 @@ template <int Shift, int Width> OPUS_INLINE OPUS_D int shifted_word(int word) {
 }
 
 }  // namespace opus::impl
+
+// ==== wave/shuffles.hpp ====
+// Shuffles of any trivially copyable value within groups of a power of two lanes. The source lane must be active.
+// A pattern given as a template argument gets the cheapest instruction; one given at run time takes ds_bpermute.
 
 namespace opus::wave {
 

@@ -154,8 +154,9 @@ private:
         const auto& self = *static_cast<const Memory*>(this);
         if (stride == 1) return self.template _load<vec, aux>(at, s_os * sizeof(T));
         vector_type<1> elements[vec];
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] =
-            self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
+        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
+            elements[i] = self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
+        }
         return impl::join_parts<vector_type<vec>>(elements);
     }
     template <index_t vec, index_t aux>

@@ -68,8 +68,9 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
         const impl::offset_t origin = impl::issue_origin(u);
         index_t offsets[count];
         vector_type<vec> parts[count];
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] =
-            impl::issue_offset<vec, base::element_bits>(u, origin, i);
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+            offsets[i] = impl::issue_offset<vec, base::element_bits>(u, origin, i);
+        }
         read_transposed<vec, impl::layout_shifts<Layout, vec, base::element_bits>>(parts, offsets);
         return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
     }
@@ -115,8 +116,9 @@ private:
             unsigned addresses[count];
             impl::word<8> words[count];
             // For a plain layout this cancels, and leaves one address for all the reads.
-            OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] =
-                reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
+            OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+                addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
+            }
             impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
             __builtin_memcpy(parts, words, sizeof(words));
         }

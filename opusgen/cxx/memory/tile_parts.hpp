@@ -30,8 +30,9 @@ template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile j
         return tile;
     } else {
         Tile tile{};
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) tile[i] =
-            static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
+            tile[i] = static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
+        }
         return tile;
     }
 }
@@ -52,8 +53,9 @@ OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
     } else if constexpr (is_dwords<Part>) {
         __builtin_memcpy(parts, &tile, sizeof(parts));
     } else {
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) parts[i / length][i % length] =
-            static_cast<scalar>(tile[i]);
+        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
+            parts[i / length][i % length] = static_cast<scalar>(tile[i]);
+        }
     }
 }
 

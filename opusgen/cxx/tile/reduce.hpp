@@ -33,8 +33,9 @@ template <typename T, typename Layout, typename Op> OPUS_TILE_D auto reduce_rows
             total = slot & column_slots ? T(op(total, from.values[slot])) : from.values[slot];
         }
         if constexpr (column_threads % impl::wave_lanes != 0) {
-            OPUS_UNROLL for (T& total : totals.values) total =
-                wave::reduce_across<column_threads % impl::wave_lanes>(total, op);
+            OPUS_UNROLL for (T& total : totals.values) {
+                total = wave::reduce_across<column_threads % impl::wave_lanes>(total, op);
+            }
         }
         if constexpr (column_threads < impl::wave_lanes) {
             return totals;

@@ -95,8 +95,9 @@ template <typename To, typename X, typename... Option> OPUS_TILE_D auto convert(
         using From = typename X::element;
         tile<To, typename X::layout> to;
         if constexpr (__is_same(To, bool) || __is_same(From, bool) || X::slots == 1) {
-            OPUS_UNROLL for (int i = 0; i < X::slots; ++i) to.values[i] =
-                tiles::convert<To>(from.values[i], options...);
+            OPUS_UNROLL for (int i = 0; i < X::slots; ++i) {
+                to.values[i] = tiles::convert<To>(from.values[i], options...);
+            }
         } else {
             constexpr int run = detail::least(X::slots, impl::bits_of<To> < 8 || impl::bits_of<From> < 8 ? 8 : 4);
             static_assert(!(__is_same(Option, stochastic) || ...), "tiles::convert: round stochastically in a map");
