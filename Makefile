@@ -55,4 +55,4 @@ $(READY): pyproject.toml
 	touch $@
 
 clean:
-	rm -rf $(VENV) .toolchain dist .mypy_cache .ruff_cache .pytest_cache .hypothesis
+	rm -rf $(VENV) .toolchain dist .mypy_cache .ruff_cache .pytest_cache
