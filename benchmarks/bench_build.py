@@ -6,7 +6,7 @@ from benchmarks.options import Options
 from benchmarks.startup import OPUSGEN, print_against_baseline
 
 _LINE = "build --arch gfx950"
-_BEFORE = {"": "true", ", tables changed": "rm -f cache/model.msgpack", ", empty cache": "rm -rf cache"}
+_BEFORE = {"": "true", ", tables changed": "rm -f cache/model.snapshot", ", empty cache": "rm -rf cache"}
 
 
 def main(options: Options) -> None:

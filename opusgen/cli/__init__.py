@@ -1,12 +1,11 @@
 """The `opusgen` command."""
 
-import gc
 import importlib
 from typing import Any
 
 import click
 
-from opusgen import discovery
+from opusgen import __version__, discovery
 from opusgen.cli.examples import examples
 from opusgen.errors import OpusgenError, unknown
 
@@ -31,7 +30,6 @@ class _LazyCommands(click.Group):
                 return None
             ctx.fail(unknown("command", cmd_name, modules))
         command: click.Command = importlib.import_module(f"{_COMMANDS}.{modules[cmd_name]}").command
-        gc.freeze()  # what is imported lives until exit, so the collector need not walk it then
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -53,6 +51,6 @@ class _LazyCommands(click.Group):
     epilog=examples("build --arch gfx950", "diff gfx942 gfx950", "archs"),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-@click.version_option(package_name="opusgen")
+@click.version_option(__version__)
 def main() -> None:
     """Generate opus.hpp for AMD GPUs from YAML tables, and run kernels on it."""

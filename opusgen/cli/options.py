@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from opusgen.errors import OpusgenError
-from opusgen.model import Arch, Model
 from opusgen.model.snapshot import load_checked_model
 
 specs_option = click.option(
@@ -44,8 +43,3 @@ def complete_arch(context: click.Context, _parameter: click.Parameter, start: st
         archs = load_checked_model(context.params.get("specs") or ()).archs
         return [name for name in archs if name.startswith(start.lower())]
     return []
-
-
-def named_archs(model: Model, names: Iterable[str]) -> list[Arch]:
-    """The archs that `--arch` names, once each and in table order."""
-    return model.named_archs(names)

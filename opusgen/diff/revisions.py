@@ -60,7 +60,7 @@ def _from_git(version: str) -> Layer:
     for line in listing.decode(errors="replace").split("\0")[:-1]:
         details, _, name = line.partition("\t")
         _, kind, identifier, size = details.split()
-        if kind == "blob" and (Path(name) == folder or is_table(Path(name).relative_to(folder))):
+        if kind == "blob" and (Path(name) == folder or is_table(str(Path(name).relative_to(folder)))):
             if int(size) > MAX_FILE_BYTES:
                 raise OpusgenError(f"{revision}:{name} is larger than {MAX_FILE_BYTES >> 20} MiB; split it")
             objects[Path(name)] = identifier

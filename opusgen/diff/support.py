@@ -6,6 +6,7 @@ import msgspec
 
 from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
+from opusgen.model.archs import anonymous
 from opusgen.model.matrix import Instruction
 
 HEADER = ("arch", "family", "waves", "LDS KiB", "fp8", "matrix", "sparse", "scaled", "matrix inputs")
@@ -28,7 +29,13 @@ class Support(msgspec.Struct, kw_only=True):
         return [*figures, self.matrix or None, self.sparse or None, self.scaled or None, " ".join(self.inputs)]
 
 
-def support(model: Model, arch: Arch) -> Support:
+def supports(model: Model, archs: Sequence[Arch]) -> list[Support]:
+    """In the order of `archs`. Twins are worked out once, or the cost would grow as rows times archs."""
+    found = {twin: _support(model, twin) for twin in set(map(anonymous, archs))}
+    return [msgspec.structs.replace(found[anonymous(arch)], arch=arch) for arch in archs]
+
+
+def _support(model: Model, arch: Arch) -> Support:
     rows = model.matrix.by_mnemonic(arch, arch.wave_size).values()
     taken = dict.fromkeys(name for row in rows for name in inputs(row))
     dtypes = {name: model.dtypes.get(name) or model.dtypes[model.matrix.types[name].dtypes[0]] for name in taken}
@@ -46,11 +53,6 @@ def support(model: Model, arch: Arch) -> Support:
 def inputs(row: Instruction) -> list[str]:
     """The dtypes that A and B may have. An operand that drops mantissa bits goes by its own name."""
     return [name for operand in (row.a, row.b) for name in ([operand.type] if operand.mantissa else operand.dtypes)]
-
-
-def anonymous(arch: Arch) -> Arch:
-    """The arch less what its profile does not show, so that twins are equal."""
-    return msgspec.structs.replace(arch, name="", parent=None, family="", products=(), first_class=False)
 
 
 def twins(archs: Sequence[Arch]) -> list[list[Arch]]:

@@ -7,9 +7,9 @@ import msgspec
 
 from opusgen.diff.compare import Difference, compare, in_order
 from opusgen.diff.profile import Entry, profile
-from opusgen.diff.support import anonymous
 from opusgen.emit import render_headers
 from opusgen.model import Arch, Model
+from opusgen.model.archs import anonymous
 from opusgen.spec.tables import sections
 
 

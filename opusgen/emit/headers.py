@@ -5,16 +5,19 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from opusgen.collector import collector_paused
 from opusgen.emit.render import render_table
 from opusgen.model import Arch, Model
 
 CXX = Path(__file__).resolve().parents[1] / "cxx"
 
-_PART = re.compile(r'^#include "(\w+/[\w/]+\.hpp)"\n', re.MULTILINE)
-_BLANK_RUN = re.compile(r"\n{3,}")
+# Both start with plain text, which `re` finds many times faster than an anchor or a repeat.
+_PART = re.compile(r'#(?<!.#)include "(\w+/[\w/]+\.hpp)"\n')
+_BLANK_RUN = re.compile(r"\n\n\n+")
 _PRAGMA_ONCE = "#pragma once\n"
 
 
+@collector_paused()
 def render_headers(model: Model, archs: Sequence[Arch] = ()) -> dict[str, str]:
     """Each public header's text, by its path below the output folder. No archs means all of them."""
     model.check()

@@ -2,12 +2,12 @@
 
 import functools
 import importlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import msgspec
 from jinja2.bccache import Bucket
 
 from opusgen.cache_folder import keep, read_kept
@@ -24,7 +24,7 @@ def comment(text: object) -> str:
 
 
 def string_literal(text: object) -> str:
-    return json.dumps(comment(text), ensure_ascii=False)
+    return msgspec.json.encode(comment(text)).decode()
 
 
 class _TemplateCache(jinja2.BytecodeCache):

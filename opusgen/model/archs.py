@@ -55,6 +55,11 @@ def unlike(archs: Iterable[Arch]) -> list[Arch]:
     return list({arch.features: arch for arch in archs}.values())
 
 
+def anonymous(arch: Arch) -> Arch:
+    """The arch less its names and its rank, so that twins are equal."""
+    return msgspec.structs.replace(arch, name="", parent=None, family="", products=(), first_class=False)
+
+
 def product_key(product: str) -> str:
     """What is left of `AMD Instinct MI300X` or `mi-300x` once spelling is set aside."""
     return re.sub(r"amd|instinct|radeon|ryzen|[^a-z0-9]", "", product.lower())
@@ -117,7 +122,7 @@ def _derive(
     for name in added & inherited:
         at = row.at("add", record.add.index(name))
         model.problems.add(at, f"{record.extends} already has '{name}'; drop it from 'add'")
-    for name in (removed - inherited).intersection(model.tables.names("features")):
+    for name in model.tables.names("features") & (removed - inherited):
         at = row.at("remove", record.remove.index(name))
         model.problems.add(at, f"{row.name} does not inherit '{name}'; drop it from 'remove'")
     features = (inherited | added) - removed

@@ -1,5 +1,6 @@
 """One matrix builtin: its operands, its figures and how it is called."""
 
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ CONFIRMATIONS = {
 }
 
 
-class Operand(msgspec.Struct, frozen=True):
+class Operand(msgspec.Struct, frozen=True, dict=True):
     """A matrix, its scales or its sparse indices. A dtype's position is its code in the argument that picks it."""
 
     name: str
@@ -36,7 +37,7 @@ class Operand(msgspec.Struct, frozen=True):
     def layout(self) -> Layout:
         return self.layouts[0]
 
-    @property
+    @functools.cached_property
     def registers(self) -> int:
         """For the widest dtype."""
         return max(layout.registers for layout in self.layouts)
@@ -57,7 +58,7 @@ class CType(msgspec.Struct, frozen=True):
         return f"{self.element} x{self.count}" if self.count > 1 else self.element
 
 
-class Argument(NamedTuple):
+class Argument(msgspec.Struct, frozen=True):
     role: str
     type: CType
     constant: bool
@@ -90,10 +91,10 @@ class Call(msgspec.Struct, frozen=True):
         return [parameter.role for parameter in self.parameters]
 
     def c_type(self, operand: Operand, clang_major: int) -> CType:
-        stated = dict(self.c_types)
+        stated = self.c_types
         for version in sorted(self.c_types_before, reverse=True):
             if clang_major < version:
-                stated |= self.c_types_before[version]
+                stated = stated | self.c_types_before[version]
         spec = stated.get(operand.name) or stated.get(operand.type) or operand.c_type
         return CType(spec.element, spec.count or -(-operand.registers * REGISTER_BITS // C_ELEMENT_BITS[spec.element]))
 
@@ -110,7 +111,7 @@ class Change(msgspec.Struct, frozen=True):
     modifiers: frozenset[str] | None
 
 
-class Instruction(msgspec.Struct, frozen=True, kw_only=True):
+class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """D = A * B + C in each of `blocks` independent blocks. `k` is the dense depth, also where A is sparse."""
 
     name: str
@@ -189,6 +190,10 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True):
         return self.narrow_cycles if self.narrow_cycles and max(a.bits, b.bits) < 8 else self.cycles
 
     def signature(self, clang_major: int) -> Signature:
+        """A clang older than `since` gets the first one."""
+        return self.signatures[max((first for first in self.signatures if first <= clang_major), default=self.since)]
+
+    def _signature(self, clang_major: int) -> Signature:
         operands = self.operands
         arguments = tuple(
             Argument(role, CType(control.element, control.count or 1), True, variadic)
@@ -199,12 +204,12 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True):
         # A sparse instruction accumulates in place, so its builtin returns the type that it was given.
         return Signature(self.call.c_type(self.c if self.sparse else self.d, clang_major), arguments)
 
-    @property
+    @functools.cached_property
     def signatures(self) -> dict[int, Signature]:
         """Each distinct signature, by the first clang that has it."""
-        found = {self.since: (latest := self.signature(self.since))}
+        found = {self.since: (latest := self._signature(self.since))}
         for version in sorted(self.call.c_types_before):
-            if version > self.since and (signature := self.signature(version)) != latest:
+            if version > self.since and (signature := self._signature(version)) != latest:
                 found[version] = latest = signature
         return found
 

@@ -27,6 +27,9 @@ class Bit(msgspec.Struct, frozen=True):
         return f"{self.axis}{self.index}"
 
 
+_bit = functools.cache(Bit)  # layouts share their bits, which keeps the snapshot small
+
+
 class Place(NamedTuple):
     lane: int
     slot: int
@@ -94,7 +97,7 @@ class Layout(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
     def with_sets(self, bits: int) -> "Layout":
         """The same places for narrower elements, repeated as sets until they fill a register."""
         spare = range(_log2(REGISTER_BITS // bits) - len(self.slots))
-        return msgspec.structs.replace(self, bits=bits, slots=self.slots + tuple(Bit("set", i) for i in spare))
+        return msgspec.structs.replace(self, bits=bits, slots=self.slots + tuple(_bit("set", i) for i in spare))
 
 
 def _log2(value: int) -> int:
@@ -124,7 +127,7 @@ def expand(recipe: Recipe, axes: tuple[str, str, str], shape: Coordinates, bits:
         else:
             room = left[axis]
         count = max(min(room, left.get(axis, room), _log2(term.limit) if term.limit else room), 0)
-        taken = [Bit(axis, dealt[axis] + offset) for offset in range(count)]
+        taken = [_bit(axis, dealt[axis] + offset) for offset in range(count)]
         (lanes if term.place == "lane" else slots).extend(reversed(taken) if term.reverse else taken)
         dealt[axis] += count
         if axis in left:

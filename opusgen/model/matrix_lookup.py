@@ -60,6 +60,9 @@ def _is_spelled(rows: list[Instruction], arch: Arch, bare: str) -> bool:
 
 def find_types(model: Model, names: Iterable[str], arch: Arch | None) -> list[str]:
     """Dtypes, also as `f16`, `fp16_t` or `float16`, and matrix types such as xf32. Commas separate names too."""
+    wanted = [name.strip() for group in names for name in group.split(",")]
+    if not wanted:
+        return []  # without reading the dtypes
     known = {name: name for name in model.matrix.types}
     known |= {dtype: dtype for kind in model.matrix.types.values() for dtype in kind.dtypes}
     aliases: dict[str | None, str] = {}
@@ -68,7 +71,7 @@ def find_types(model: Model, names: Iterable[str], arch: Arch | None) -> list[st
         spellings = (dtype.cxx, re.sub(r"^fp(?=\d)", "f", dtype.name), coded.name, coded.numpy_name)
         aliases |= dict.fromkeys(spellings, dtype.name)
     found = []
-    for name in (name.strip() for group in names for name in group.split(",")):
+    for name in wanted:
         if (meant := known.get(name.lower()) or aliases.get(name.lower())) is None:
             raise OpusgenError(unknown("matrix dtype", name, known))
         found.append(meant)

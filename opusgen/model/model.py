@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from opusgen import discovery
+from opusgen.collector import collector_paused
 from opusgen.errors import OpusgenError, unknown
 from opusgen.spec.problems import Location, Problem, Problems, TableError
 from opusgen.spec.tables import Layer, Tables, builtin_folder, read_layer, sections
@@ -107,6 +108,7 @@ class Model:
             self.resolved[name] = resolved
         return self.resolved[name]
 
+    @collector_paused()
     def check(self) -> None:
         """Raise a TableError that lists every mistake in every table."""
         for section, row_type in sections().items():

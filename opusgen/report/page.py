@@ -10,7 +10,7 @@ import jinja2
 
 from opusgen.diff.compare import compare, in_order
 from opusgen.diff.profile import profile
-from opusgen.diff.support import HEADER, inputs, support, twins
+from opusgen.diff.support import HEADER, inputs, supports, twins
 from opusgen.diff.wording import SILENT, sections
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
@@ -47,7 +47,7 @@ def render_report(model: Model, archs: Sequence[Arch]) -> str:
     return environment.get_template("report.html.j2").render(
         archs=archs,
         header=HEADER,
-        groups=[(group, support(model, group[0]).cells()) for group in groups],
+        groups=[(group, one.cells()) for group, one in zip(groups, supports(model, leaders), strict=True)],
         leaders=leaders,
         features=model.feature_rows,
         dtypes=sorted({name for row in rows for name in inputs(row)}),

@@ -101,12 +101,17 @@ def _scalar(read: Callable[[str], Any]) -> Decoder:
 
 def _constrained(declared: Any, base: Any, meta: msgspec.Meta) -> Decoder:
     decode_base = decoder(base)
+    # msgspec works out the type anew at each call, and a column repeats few values.
+    check = functools.partial(msgspec.convert, type=declared)
+    check_plain = functools.lru_cache(maxsize=1024)(check)
 
     def decode(node: Node, problems: Problems) -> Any:
         value = decode_base(node, problems)
         try:
-            if value is not INVALID and not isinstance(value, Scalar | Record):
-                msgspec.convert(value, declared)
+            if isinstance(value, (str, int)):
+                check_plain(value)
+            elif value is not INVALID and not isinstance(value, Scalar | Record):
+                check(value)
         except msgspec.ValidationError as error:
             wanted = f"expected {meta.description}" if meta.pattern and meta.description else str(error).lower()
             return _refuse(problems, node.at, f"bad value {describe(node)}; {wanted}")

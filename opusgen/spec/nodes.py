@@ -1,6 +1,6 @@
 """A YAML file's values, each with its place."""
 
-from typing import NamedTuple
+import msgspec
 
 from opusgen.spec.problems import Location
 
@@ -8,12 +8,15 @@ MAX_FILE_BYTES = 8 << 20
 MAX_NODES = 1_000_000  # in one file, with aliases expanded
 
 
-class Node(NamedTuple):
+class Node(msgspec.Struct, frozen=True, gc=False):
     """A value and its place. `key_at` is the place of the key that names it, where one does."""
 
     value: "str | list[Node] | dict[str, Node] | None"
     at: Location
     key_at: Location
+
+    def holding(self, value: "list[Node] | dict[str, Node]") -> "Node":
+        return Node(value, self.at, self.key_at)
 
 
 def items(node: Node | None) -> list[Node]:

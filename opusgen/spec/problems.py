@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from opusgen.errors import OpusgenError
 
 MAX_PROBLEMS = 500
 _LONGEST_MESSAGE = 600
 
 
-class Location(NamedTuple):
+class Location(msgspec.Struct, frozen=True, order=True, gc=False):
     file: str
     line: int
     column: int

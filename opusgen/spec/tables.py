@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, KeysView, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,27 +35,34 @@ def builtin_folder() -> Path:
     return (package.parent if in_checkout else package) / "specs"
 
 
-def is_table(path: Path) -> bool:
+def is_table(path: str) -> bool:
     """Whether a path, relative to its folder, is a table and not a hidden file such as an editor's."""
-    return path.suffix.lower() in (".yaml", ".yml") and not any(part.startswith(".") for part in path.parts)
+    return path.lower().endswith((".yaml", ".yml")) and "/." not in f"/{path}"
 
 
 def read_layer(source: Path) -> Layer:
     """Read one file, or every table below a folder."""
-    below = (path for path in source.rglob("*") if is_table(path.relative_to(source)) and not path.is_dir())
-    paths = list(below) if source.is_dir() else [source]
-    if not paths:
-        raise OpusgenError(f"{source} holds no .yaml table; name a folder that does")
     here = Path.cwd()
+    shown = source.relative_to(here) if source.is_relative_to(here) else source
     layer = {}
-    for path in sorted(paths):
-        shown = path.relative_to(here) if path.is_relative_to(here) else path
-        try:
+    try:
+        for path in _tables_below(shown) if shown.is_dir() else [shown]:
             with path.open("rb") as file:
-                layer[str(shown)] = file.read(nodes.MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise OpusgenError(f"cannot read the tables: {shown}: {error.strerror}") from None
+                layer[str(path)] = file.read(nodes.MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise OpusgenError(f"cannot read the tables: {error.filename or shown}: {error.strerror}") from None
+    if not layer:
+        raise OpusgenError(f"{source} holds no .yaml table; name a folder that does")
     return layer
+
+
+def _tables_below(folder: Path) -> Iterator[Path]:
+    """Unlike `rglob`, this does not pass over a folder that it cannot read."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+            yield from _tables_below(folder / entry.name)
+        elif is_table(entry.name) and not entry.is_dir():
+            yield folder / entry.name
 
 
 class Tables:
@@ -70,7 +77,7 @@ class Tables:
         for layer in layers:
             self._lay_over(layer)
 
-    def names(self, section: str) -> Iterable[str]:
+    def names(self, section: str) -> KeysView[str]:
         """Every row's name, bad rows included."""
         return self._nodes[section].keys()
 
@@ -137,7 +144,7 @@ class Tables:
                 self.complete = False
                 return
             for name, row in rows.items():
-                yield name, _over(group._replace(value=shared), row)
+                yield name, _over(group.holding(shared), row)
 
 
 def _over(below: Node | None, above: Node, opposed: tuple[str, ...] = ()) -> Node:
@@ -151,8 +158,8 @@ def _over(below: Node | None, above: Node, opposed: tuple[str, ...] = ()) -> Nod
             _without(first.get(field), second.get(opposite))
             for first, second in ((below.value, stated), (stated, below.value))
         )
-        fields[field] = fields.get(field, above)._replace(value=kept + added)
-    return above._replace(value=fields)
+        fields[field] = fields.get(field, above).holding(kept + added)
+    return above.holding(fields)
 
 
 def _without(listed: Node | None, dropped: Node | None) -> list[Node]:

@@ -14,7 +14,7 @@ NAME = "mfma_f32_32x32x2f32"
 def kept(tmp_path, monkeypatch):
     monkeypatch.setenv("OPUSGEN_CACHE", str(tmp_path / "cache"))
     snapshot.load_checked_model()
-    return tmp_path / "cache/model.msgpack"
+    return tmp_path / "cache/model.snapshot"
 
 
 def read_tables(model):
@@ -49,7 +49,8 @@ def test_an_overlay_counts_only_while_it_is_named_and_as_it_is_now(kept, tmp_pat
 
 
 def test_changed_code_reads_the_tables_again(kept, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "opusgen/model", tmp_path / "package/model")
+    for part in ("model", "spec"):
+        shutil.copytree(ROOT / "opusgen" / part, tmp_path / "package" / part)
     monkeypatch.setattr(snapshot, "_PACKAGE", tmp_path / "package")
     snapshot.load_checked_model()
     assert not read_tables(snapshot.load_checked_model())
@@ -58,7 +59,7 @@ def test_changed_code_reads_the_tables_again(kept, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda _: b"", lambda data: data[:-9], lambda data: data.replace(b"opcode\x44", b"opcode\x43")]
+    "damage", [lambda _: b"", lambda data: data[:-9], lambda data: data.replace(b"32x32x2f32", b"32x32x3f32")]
 )
 def test_a_damaged_snapshot_is_replaced(kept, damage):
     whole = kept.read_bytes()

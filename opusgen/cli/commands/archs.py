@@ -7,9 +7,9 @@ import click
 import msgspec
 
 from opusgen.cli.examples import examples
-from opusgen.cli.options import archs_option, named_archs, with_model
+from opusgen.cli.options import archs_option, with_model
 from opusgen.cli.render import Block, Name, Table, format_option, print_answer
-from opusgen.diff.support import HEADER, support
+from opusgen.diff.support import HEADER, Support, supports
 from opusgen.model import Arch, Model
 
 
@@ -21,15 +21,15 @@ from opusgen.model import Arch, Model
 def command(model: Model, arch_names: tuple[str, ...], features: bool, output_format: str) -> None:
     """Print the support matrix: what each arch has."""
     every = list(model.archs.values())
-    archs = named_archs(model, arch_names) or [arch for arch in every if arch.first_class or not features] or every
+    archs = model.named_archs(arch_names) or [arch for arch in every if arch.first_class or not features] or every
 
     def blocks() -> Iterator[Block]:
         if features:
             yield _feature_table(model, archs)
         else:
-            yield Table(HEADER, [[Name(arch.name), *support(model, arch).cells()] for arch in archs])
+            yield Table(HEADER, [[Name(one.arch.name), *one.cells()] for one in supports(model, archs)])
 
-    print_answer(output_format, blocks, lambda: [_data(model, arch) for arch in archs])
+    print_answer(output_format, blocks, lambda: list(map(_data, supports(model, archs))))
 
 
 def _feature_table(model: Model, archs: Sequence[Arch]) -> Table:
@@ -38,6 +38,6 @@ def _feature_table(model: Model, archs: Sequence[Arch]) -> Table:
     return Table(["feature", *(arch.name for arch in archs)], rows)
 
 
-def _data(model: Model, arch: Arch) -> dict[str, Any]:
-    summary = msgspec.structs.asdict(support(model, arch))
-    return msgspec.structs.asdict(summary.pop("arch")) | {"features": sorted(arch.features)} | summary
+def _data(support: Support) -> dict[str, Any]:
+    summary = msgspec.structs.asdict(support)
+    return msgspec.structs.asdict(summary.pop("arch")) | {"features": sorted(support.arch.features)} | summary

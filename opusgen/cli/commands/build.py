@@ -6,7 +6,7 @@ import click
 
 from opusgen.cli.destination import default_folder, out_option
 from opusgen.cli.examples import examples
-from opusgen.cli.options import archs_option, named_archs, with_model
+from opusgen.cli.options import archs_option, with_model
 from opusgen.emit import render_headers
 from opusgen.emit.output import write_files
 from opusgen.model import Model
@@ -20,7 +20,7 @@ from opusgen.model import Model
 @with_model
 def command(model: Model, arch_names: tuple[str, ...], out: Path | None) -> None:
     """Write opus.hpp and its companions."""
-    archs = named_archs(model, arch_names)
+    archs = model.named_archs(arch_names)
     folder = out or default_folder(archs)
     headers = render_headers(model, archs)
     written = write_files(folder, headers)

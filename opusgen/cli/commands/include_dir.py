@@ -3,7 +3,7 @@
 import click
 
 from opusgen.cli.examples import examples
-from opusgen.cli.options import archs_option, named_archs, with_model
+from opusgen.cli.options import archs_option, with_model
 from opusgen.emit.cached import include_dir
 from opusgen.model import Model
 
@@ -13,4 +13,4 @@ from opusgen.model import Model
 @with_model
 def command(model: Model, arch_names: tuple[str, ...]) -> None:
     """Print a folder for -I, with the headers built into the cache."""
-    click.echo(include_dir(model, named_archs(model, arch_names)))
+    click.echo(include_dir(model, model.named_archs(arch_names)))

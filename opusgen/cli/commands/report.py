@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from opusgen.cli.examples import examples
-from opusgen.cli.options import archs_option, named_archs, with_model
+from opusgen.cli.options import archs_option, with_model
 from opusgen.emit.output import write_files
 from opusgen.model import Model
 from opusgen.report.page import render_report
@@ -19,6 +19,6 @@ from opusgen.report.page import render_report
 @with_model
 def command(model: Model, arch_names: tuple[str, ...], out: Path) -> None:
     """Write archs, diffs and layouts as one HTML page."""
-    archs = named_archs(model, arch_names) or list(model.archs.values())
+    archs = model.named_archs(arch_names) or list(model.archs.values())
     write_files(out.parent, {out.name: render_report(model, archs)})
     click.echo(out)

@@ -8,7 +8,7 @@ import click
 
 from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import backend_option, cxx_option
-from opusgen.cli.options import archs_option, named_archs, specs_option
+from opusgen.cli.options import archs_option, specs_option
 from opusgen.conformance.report import junit_report, text_report
 from opusgen.conformance.runner import run_batches
 from opusgen.conformance.suite import Settings, collect
@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Compile and run a kernel for every row of the tables."""
     model = model_with(specs)
-    archs = named_archs(model, arch_names or _buildable(default_archs(model, backend), cxx))
+    archs = model.named_archs(arch_names or _buildable(default_archs(model, backend), cxx))
     click.echo("".join(toolchain_for(model, arch, cxx)[1] for arch in archs), err=True, nl=False)
     batches = list(collect([arch.name for arch in archs], Settings(specs, cxx, backend), keywords))
     if not batches:

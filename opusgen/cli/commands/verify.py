@@ -7,7 +7,7 @@ import click
 
 from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import cxx_option
-from opusgen.cli.options import archs_option, named_archs, with_model
+from opusgen.cli.options import archs_option, with_model
 from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.grouping import grouped
@@ -29,7 +29,7 @@ def command(model: Model, arch_names: tuple[str, ...], cxx: str | None, output_f
     Exits with 1 if the compiler denies something that the tables claim.
     """
     clang = Clang(cxx, model)
-    found = verify(model, clang, named_archs(model, arch_names) or list(model.archs.values()))
+    found = verify(model, clang, model.named_archs(arch_names) or list(model.archs.values()))
     if not found.archs:
         raise OpusgenError(f"clang {clang.version} does not know {', '.join(found.unknown_archs)}; name one that does")
     print_answer(output_format, lambda: _blocks(found), lambda: found)

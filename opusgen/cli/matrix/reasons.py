@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from opusgen.model import Arch, Model
+from opusgen.model.archs import anonymous
 from opusgen.model.matrix_lookup import arch_names
 from opusgen.model.selector import Choice, Rank, Request, fits, rank, select, tiles
 
@@ -62,6 +63,7 @@ def nothing_fits(model: Model, arch: Arch, request: Request) -> str:
     parts += [
         f"one fits {text}" for text, new in relaxations.items() if select(model.matrix, arch, request._replace(**new))
     ]
-    if able := [other for other in model.archs.values() if select(model.matrix, other, request)]:
+    can = {twin: bool(select(model.matrix, twin, request)) for twin in set(map(anonymous, model.archs.values()))}
+    if able := [other for other in model.archs.values() if can[anonymous(other)]]:
         parts.append(f"{arch_names(able)} can do it")
     return "; ".join(parts if len(parts) > 1 else [*parts, f"see `opusgen list --arch {arch.name}`"])

@@ -1,0 +1,46 @@
+"""What the `opusgen` process does before and around a command."""
+
+import gc
+import subprocess
+import sys
+
+import pytest
+
+from opusgen import __version__
+from opusgen.errors import OpusgenError
+from opusgen.model import load_model
+from tests.support.cli import write
+from tests.support.paths import ROOT
+
+INTERRUPT_AT_IMPORT = """
+import runpy, signal, sys
+module = sys.argv.pop(1)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, args: event == "import" and args[0] == module and signal.raise_signal(signal.SIGINT))
+runpy.run_module("opusgen", run_name="__main__")
+"""
+
+
+def python(*words):
+    return subprocess.run([sys.executable, *words], cwd=ROOT, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("module", ["click", "opusgen.errors", "msgspec"])
+def test_ctrl_c_during_start_up_prints_no_traceback(module):
+    result = python("-c", INTERRUPT_AT_IMPORT, module, "list")
+    assert (result.returncode, result.stdout, result.stderr.strip()) == (1, "", "Aborted!")
+
+
+def test_the_version_needs_no_installation():
+    assert python("-m", "opusgen", "--version").stdout == f"opusgen, version {__version__}\n"
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_a_callers_collector_is_left_as_it_was_even_by_bad_tables(running, tmp_path):
+    (gc.enable if running else gc.disable)()
+    try:
+        with pytest.raises(OpusgenError):
+            load_model([write(tmp_path / "bad.yaml", "format: 1\narchs: {gfx1: {}}")])
+        assert gc.isenabled() == running
+    finally:
+        gc.enable()
