@@ -50,7 +50,7 @@ class _WatchedKernel(Kernel):
 
 
 def run_batches(batches: Sequence[Batch], jobs: int = 1) -> Iterator[Outcome]:
-    """Outcomes in the order of the cases."""
+    """Outcomes in the order of the batches."""
     if min(jobs, len(batches)) <= 1:
         for batch in batches:
             yield from run_batch(batch)
@@ -72,12 +72,12 @@ def _end_quietly_on_interrupt() -> None:
 
 
 def run_batch(batch: Batch) -> list[Outcome]:
-    known = cases_of(batch.table, batch.arch, batch.settings)
-    cases = [known[name] for name in batch.names]
-    built = _compile([case for case in cases if not case.skip], batch)
-    outcomes = [Outcome(batch.arch, batch.table, case.name, skipped=case.skip) for case in cases]
+    known = {table: cases_of(table, batch.arch, batch.settings) for table in dict(batch.rows)}
+    cases = [known[table][name] for table, name in batch.rows]
+    built = iter(_compile([case for case in cases if not case.skip], batch))
+    outcomes = [Outcome(batch.arch, table, name, skipped=known[table][name].skip) for table, name in batch.rows]
     for case, outcome in zip(cases, outcomes, strict=True):
-        kernel = built.get(case.name)
+        kernel = None if case.skip else next(built)
         if isinstance(kernel, Kernel):
             started = time.perf_counter()
             _examine(case, _WatchedKernel(kernel, batch.settings.backend), outcome)
@@ -88,7 +88,8 @@ def run_batch(batch: Batch) -> list[Outcome]:
 
 
 def _translation_unit(cases: Sequence[Case]) -> str:
-    includes = [f"#include <{name}>\n" for name in ("opus/hip_minimal.hpp", "opus/opus.hpp", *cases[0].headers)]
+    opted_in = sorted({name for case in cases for name in case.headers})
+    includes = [f"#include <{name}>\n" for name in ("opus/hip_minimal.hpp", "opus/opus.hpp", *opted_in)]
     bodies = [
         f'\n#define KERNEL extern "C" __global__ void case_{index}\n'
         f"namespace scope_{index} {{\nusing namespace opus;\n{case.source}\n}}\n#undef KERNEL\n"
@@ -97,10 +98,10 @@ def _translation_unit(cases: Sequence[Case]) -> str:
     return "".join(includes + bodies)
 
 
-def _compile(cases: Sequence[Case], batch: Batch) -> dict[str, Kernel | CompileError]:
+def _compile(cases: Sequence[Case], batch: Batch) -> list[Kernel | CompileError]:
     """Compile the cases together. If that fails, halve them until the culprits stand alone."""
     if not cases:
-        return {}
+        return []
     try:
         module = build_source(
             _translation_unit(cases),
@@ -112,10 +113,10 @@ def _compile(cases: Sequence[Case], batch: Batch) -> dict[str, Kernel | CompileE
         )
     except CompileError as error:
         if len(cases) == 1:
-            return {cases[0].name: error}
+            return [error]
         half = len(cases) // 2
-        return _compile(cases[:half], batch) | _compile(cases[half:], batch)
-    return {case.name: module.kernel(f"case_{index}") for index, case in enumerate(cases)}
+        return _compile(cases[:half], batch) + _compile(cases[half:], batch)
+    return [module.kernel(f"case_{index}") for index in range(len(cases))]
 
 
 def _examine(case: Case, kernel: _WatchedKernel, outcome: Outcome) -> None:

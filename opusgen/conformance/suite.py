@@ -1,7 +1,7 @@
 """Collects the tables' cases into batches, each of which is one translation unit."""
 
 import importlib
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +10,11 @@ from opusgen import discovery
 from opusgen.conformance import tables
 from opusgen.conformance.case import Case
 from opusgen.errors import OpusgenError
+from opusgen.grouping import grouped
 from opusgen.harness.headers import model_with
 from opusgen.harness.stand_in import toolchain_for
 
-_BATCH_SIZE = 48
+_MOST_IN_A_BATCH = 96
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,10 @@ class Settings:
 
 @dataclass(frozen=True)
 class Batch:
-    """Cases go by name, since their checks cannot be sent to another process."""
+    """Cases go by table and name, since their checks cannot be sent to another process."""
 
-    table: str
     arch: str
-    names: tuple[str, ...]
+    rows: tuple[tuple[str, str], ...]
     settings: Settings
 
 
@@ -47,13 +47,19 @@ def cases_of(table: str, arch: str, settings: Settings) -> dict[str, Case]:
 def collect(
     archs: Sequence[str], settings: Settings, keywords: Sequence[str] = (), only_tables: Sequence[str] = ()
 ) -> Iterator[Batch]:
-    """Batches of the cases whose `arch/table/name` contains one of `keywords`, or of all if there is none."""
+    """Batches of the cases whose `arch/table/name` contains one of `keywords`, or of all if there is none.
+
+    Tables share batches, since starting the compiler and reading the header cost as much as twenty cases.
+    """
     for arch in archs:
-        for table in only_tables or discovery.module_names(tables.__name__):
-            alike: defaultdict[object, list[str]] = defaultdict(list)
-            for name, case in cases_of(table, arch, settings).items():
-                if not keywords or any(word.lower() in f"{arch}/{table}/{name}".lower() for word in keywords):
-                    alike[case.headers, case.flags, case.wave_size].append(name)
-            for names in alike.values():
-                for start in range(0, len(names), _BATCH_SIZE):
-                    yield Batch(table, arch, tuple(names[start : start + _BATCH_SIZE]), settings)
+        default_wave = model_with(settings.specs).arch(arch).wave_size
+        compiled_with = {
+            (table, name): (case.flags, case.wave_size or default_wave)
+            for table in only_tables or discovery.module_names(tables.__name__)
+            for name, case in cases_of(table, arch, settings).items()
+            if not keywords or any(word.lower() in f"{arch}/{table}/{name}".lower() for word in keywords)
+        }
+        for rows in grouped(compiled_with, compiled_with.__getitem__).values():
+            size = math.ceil(len(rows) / math.ceil(len(rows) / _MOST_IN_A_BATCH))
+            for start in range(0, len(rows), size):
+                yield Batch(arch, tuple(rows[start : start + size]), settings)

@@ -3,14 +3,17 @@
 import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from opusgen.errors import OpusgenError
-from opusgen.harness.kernel_info import KernelMetadata, Parameter
+from opusgen.harness.kernel_info import Parameter
 from opusgen.harness.launch import Arguments, Buffer, Dim3, Pointer
+
+if TYPE_CHECKING:
+    from opusgen.harness.module import Kernel
 
 Argument: TypeAlias = "NDArray[Any] | np.generic | bytes | tuple[Argument, ...] | None"
 
@@ -48,31 +51,32 @@ class _Packed:
         self.data += bytes(-len(self.data) % alignment)
 
 
-def pack_arguments(
-    kernel: KernelMetadata, args: Sequence[Argument], grid: Dim3, block: Dim3, dynamic_lds: int
-) -> Arguments:
+def pack_arguments(kernel: "Kernel", args: Sequence[Argument], grid: Dim3, block: Dim3, dynamic_lds: int) -> Arguments:
     if not isinstance(args, list | tuple):
         raise OpusgenError(f"args must be a list with one value for each parameter, not a {type(args).__name__}")
-    parameters = kernel.parameters
+    metadata = kernel.info.metadata
+    parameters = metadata.parameters
     if len(args) != len(parameters):
         expected = ", ".join(map(_describe, parameters))
-        raise OpusgenError(f"{kernel.name} takes {len(parameters)} arguments ({expected}), but got {len(args)}")
+        raise OpusgenError(f"{kernel.cxx_name} takes {len(parameters)} arguments ({expected}), but got {len(args)}")
 
-    segment = _Packed(bytearray(kernel.kernarg_segment_size))
+    segment = _Packed(bytearray(metadata.kernarg_segment_size))
     for index, (parameter, value) in enumerate(zip(parameters, args, strict=True)):
         name = f"args[{index}]"
         packed = _pack(value, name, parameter.size, depth=0)
         if parameter.is_pointer and isinstance(value, np.generic | bytes):
-            raise OpusgenError(f"{name} is a scalar, but {kernel.name} takes a pointer there; pass an array or None")
+            raise OpusgenError(
+                f"{name} is a scalar, but {kernel.cxx_name} takes a pointer; pass an array or None"
+            )
         if len(packed.data) != parameter.size:
             given = (
                 "an array, which goes as a pointer" if isinstance(value, np.ndarray) else f"{len(packed.data)} bytes"
             )
-            raise OpusgenError(f"{name} is {given}, but {kernel.name} takes {_describe(parameter)} there")
+            raise OpusgenError(f"{name} is {given}, but {kernel.cxx_name} takes {_describe(parameter)} there")
         segment.place(parameter.offset, packed)
 
     hidden = _hidden_values(grid, block, dynamic_lds)
-    for parameter in kernel.args:
+    for parameter in metadata.args:
         if parameter.value_kind in hidden:
             filled = hidden[parameter.value_kind].to_bytes(parameter.size, "little")
             segment.place(parameter.offset, _Packed(bytearray(filled)))

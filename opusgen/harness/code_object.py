@@ -13,6 +13,7 @@ from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import NoteSection, SymbolTableSection
+from elftools.elf.segments import Segment as ElfSegment
 
 from opusgen.errors import OpusgenError
 from opusgen.harness.disassembly import Instruction, disassemble
@@ -81,7 +82,7 @@ class CodeObject:
     def segments(self) -> tuple[Segment, ...]:
         return tuple(
             Segment(s["p_vaddr"], s["p_memsz"], bool(s["p_flags"] & P_FLAGS.PF_W), bool(s["p_flags"] & P_FLAGS.PF_X))
-            for s in self._elf.iter_segments("PT_LOAD")
+            for s in self._loaded
         )
 
     @cached_property
@@ -102,7 +103,7 @@ class CodeObject:
     def image(self, base: int) -> bytearray:
         """A fresh copy of the memory image, relocated to run at address `base`."""
         image = bytearray(max(segment.address + segment.size for segment in self.segments))
-        for segment in self._elf.iter_segments("PT_LOAD"):
+        for segment in self._loaded:
             image[segment["p_vaddr"] : segment["p_vaddr"] + segment["p_filesz"]] = segment.data()
         relocations = self._elf.get_section_by_name(".rela.dyn")
         for relocation in relocations.iter_relocations() if isinstance(relocations, RelocationSection) else ():
@@ -126,6 +127,10 @@ class CodeObject:
     def source_line(self, address: int) -> SourceLine | None:
         """The user's line behind an instruction. The first call is slow: ask only to report something."""
         return self._source_lines.get(address)
+
+    @cached_property
+    def _loaded(self) -> list[ElfSegment]:
+        return list(self._elf.iter_segments("PT_LOAD"))
 
     @cached_property
     def _source_lines(self) -> dict[int, SourceLine]:

@@ -147,7 +147,7 @@ class Kernel:
             image=self.module.image,
             grid=grid,
             block=block,
-            arguments=pack_arguments(self.info.metadata, args, grid, block, int(dynamic_lds)),
+            arguments=pack_arguments(self, args, grid, block, int(dynamic_lds)),
             dynamic_lds=int(dynamic_lds),
             check=check,
             statistics=statistics,
@@ -159,13 +159,15 @@ class Kernel:
         metadata = self.info.metadata
         if math.prod(block) > metadata.max_flat_workgroup_size:
             limit = metadata.max_flat_workgroup_size
-            raise OpusgenError(f"block {block} has {math.prod(block)} threads; {self.name} allows at most {limit}")
+            raise OpusgenError(f"block {block} has {math.prod(block)} threads; {self.cxx_name} allows at most {limit}")
         if metadata.reqd_workgroup_size not in (None, block):
-            raise OpusgenError(f"{self.name} requires block {metadata.reqd_workgroup_size}, not {block}")
+            raise OpusgenError(f"{self.cxx_name} requires block {metadata.reqd_workgroup_size}, not {block}")
         if any(count * size > _MAX_WORK_ITEMS_ALONG_AXIS for count, size in zip(grid, block, strict=True)):
             raise OpusgenError(f"grid {grid} of block {block} has 2**32 threads or more along one axis")
         if any(size and count % size for count, size in zip(grid, metadata.cluster_dims or (), strict=False)):
-            raise OpusgenError(f"grid {grid} is not a whole number of {self.name}'s {metadata.cluster_dims} clusters")
+            raise OpusgenError(
+                f"grid {grid} is not a whole number of {self.cxx_name}'s {metadata.cluster_dims} clusters"
+            )
 
     def _check_lds(self, dynamic_lds: int) -> None:
         if not _is_integer(dynamic_lds) or dynamic_lds < 0:
@@ -173,7 +175,7 @@ class Kernel:
         limit = self.module.model.arch(self.module.arch).lds_bytes
         if self.lds_bytes + int(dynamic_lds) > limit:
             raise OpusgenError(
-                f"{self.name} needs {self.lds_bytes} bytes of static and {dynamic_lds} of dynamic LDS; "
+                f"{self.cxx_name} needs {self.lds_bytes} bytes of static and {dynamic_lds} of dynamic LDS; "
                 f"{self.module.arch} has {limit}"
             )
 

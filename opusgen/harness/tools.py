@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -34,10 +35,16 @@ def run_tool(
     command: Sequence[str | Path], *, stdin: str = "", env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
     """Run a program to its end. `env` adds to this process's environment."""
+    environment = {**os.environ, **(env or {})}
     try:
-        return subprocess.run(
-            command, input=stdin, capture_output=True, errors="replace", env={**os.environ, **(env or {})}
-        )
+        # LLVM writes its messages a few bytes at a time, and through a pipe each write would wake this process.
+        with tempfile.TemporaryFile("w+", errors="replace") as messages:
+            result = subprocess.run(
+                command, input=stdin, stdout=subprocess.PIPE, stderr=messages, errors="replace", env=environment
+            )
+            messages.seek(0)
+            result.stderr = messages.read()
+            return result
     except (OSError, ValueError) as error:
         raise OpusgenError(f"cannot run {command[0]}: {error}") from None
 

@@ -47,13 +47,14 @@ def command(
         junit.parent.mkdir(parents=True, exist_ok=True)
     with click.progressbar(
         run_batches(batches, jobs or os.cpu_count() or 1),
-        length=sum(len(batch.names) for batch in batches),
+        length=sum(len(batch.rows) for batch in batches),
         show_pos=True,
         item_show_func=lambda outcome: outcome and f"{outcome.arch}/{outcome.table}",
         file=sys.stderr,
         hidden=not sys.stderr.isatty(),
     ) as progress:
-        outcomes = list(progress)
+        places = {arch.name: place for place, arch in enumerate(archs)}
+        outcomes = sorted(progress, key=lambda outcome: (places[outcome.arch], outcome.table))
     click.echo("\n".join(text_report(outcomes)))
     if junit:
         junit.write_bytes(junit_report(outcomes))

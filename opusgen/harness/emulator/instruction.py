@@ -1,5 +1,6 @@
 """One line of llvm-objdump's text, parsed into an opcode, operands and modifiers."""
 
+import functools
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -28,7 +29,7 @@ class Operand:
 
     def bare(self) -> "Operand":
         """This operand for a caller that applies neg, abs and sext itself."""
-        return replace(self, neg=False, abs=False, sext=False)
+        return replace(self, neg=False, abs=False, sext=False) if self.neg or self.abs or self.sext else self
 
     def dword(self, position: int, count: int = 1) -> "Operand":
         """Part of a run of registers."""
@@ -60,6 +61,7 @@ _WRAPPED = re.compile(r"(neg|abs|sext|lit|lit64)\((.+)\)")
 _HIGH_VGPR = re.compile(r"v(?:\d+|\[\d+:\d+\])(?:\.[lh])? /\*(v[^*]+)\*/")
 
 
+@functools.lru_cache(maxsize=4096)
 def parse_operand(text: str) -> Operand:
     if register := _REGISTER.fullmatch(text):
         file, single, first, last, half = register.groups()
@@ -105,7 +107,7 @@ def _parse_modifier(text: str) -> tuple[str, Modifier]:
 def parse(text: str) -> Instruction:
     """Parse an instruction as llvm-objdump prints it. Commas join operands; what follows the last is modifiers."""
     first, _, second = text.partition(" :: ")
-    mnemonic, _, rest = _HIGH_VGPR.sub(r"\1", first).strip().partition(" ")
+    mnemonic, _, rest = (_HIGH_VGPR.sub(r"\1", first) if "/*" in first else first).strip().partition(" ")
     operands: list[Operand] = []
     modifiers: dict[str, Modifier] = {}
     expects_operand = True
