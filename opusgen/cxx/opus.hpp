@@ -1,6 +1,15 @@
 // opus: containers, layouts, number types, memory access and matrix instructions for AMD GPU kernels.
 #pragma once
 
+#include <type_traits>
+#include <utility>
+
+// Which parameters and variables a template uses depends on its arguments, and marking each would cost at every instantiation.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-parameter"
+#pragma clang diagnostic ignored "-Wunused-but-set-parameter"
+#pragma clang diagnostic ignored "-Wunused-variable"
+
 #include "core/target.hpp"
 #include "core/slice.hpp"
 #include "layout/issues.hpp"
@@ -9,6 +18,8 @@
 #include "memory/memory.hpp"
 #include "mma/mma.hpp"
 #include "tdm/tdm.hpp"
+
+#pragma clang diagnostic pop
 
 // For a function body.
 #define OPUS_USING_COMMON_TYPES \

@@ -3,6 +3,15 @@
 // opus: containers, layouts, number types, memory access and matrix instructions for AMD GPU kernels.
 #pragma once
 
+#include <type_traits>
+#include <utility>
+
+// Which parameters and variables a template uses depends on its arguments, and marking each would cost at every instantiation.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-parameter"
+#pragma clang diagnostic ignored "-Wunused-but-set-parameter"
+#pragma clang diagnostic ignored "-Wunused-variable"
+
 // ==== core/config.hpp ====
 // Function qualifiers, the user's switches, and how an operation is refused.
 
@@ -991,8 +1000,6 @@ constexpr int get_smem_size() {
 
 // ==== core/traits.hpp ====
 // Compile-time integers, and what kind of thing a type is.
-#include <type_traits>
-#include <utility>
 
 namespace opus {
 
@@ -1293,8 +1300,7 @@ template <typename... T> struct traits<tuple<T...>> {
     using element = __type_pack_element<0, T..., void>;
 };
 
-template <typename Leaves, typename... T, typename... U>
-OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
+template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all(U&&... elements) {
     return {{static_cast<typename stored<T>::type>(OPUS_STORED(T, static_cast<U&&>(elements)))}...};
 }
 
@@ -1323,8 +1329,7 @@ template <typename A, typename B, typename... Rest>
 tuple(A&&, B&&, Rest&&...) -> tuple<__remove_cvref(A), __remove_cvref(B), __remove_cvref(Rest)...>;
 
 // A number<> argument brings std::make_tuple into the lookup. Naming the first element makes this the better match.
-template <typename First, typename... Rest>
-OPUS_INLINE constexpr auto make_tuple([[maybe_unused]] First&& first, [[maybe_unused]] Rest&&... rest) {
+template <typename First, typename... Rest> OPUS_INLINE constexpr auto make_tuple(First&& first, Rest&&... rest) {
     using first_t = __remove_cvref(First);
     using result = tuple<first_t, __remove_cvref(Rest)...>;
     if constexpr (__is_empty(result)) {
@@ -1357,8 +1362,7 @@ template <index_t I, typename Tuple> using tuple_element_t = typename tuple_elem
 
 // An empty element comes back by value, any other by reference.
 #define OPUS_TUPLE_GET(constness, reference)                                                                           \
-    template <index_t I, typename... T>                                                                                \
-    OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) {                     \
+    template <index_t I, typename... T> OPUS_INLINE constexpr decltype(auto) get(constness tuple<T...> reference t) {  \
         static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");                    \
         using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                     \
         if constexpr (__is_empty(element)) return element{};                                                           \
@@ -1412,12 +1416,10 @@ struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
 // out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
 // Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
 template <typename Calls, typename... Column> struct calls;
-#define OPUS_CALLS(...)                                                                          \
-    template <typename F> [[gnu::flatten]] static constexpr void run([[maybe_unused]] F& body) { \
-        (void(body(__VA_ARGS__)), ...);                                                          \
-    }                                                                                            \
-    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {        \
-        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                               \
+#define OPUS_CALLS(...)                                                                                           \
+    template <typename F> [[gnu::flatten]] static constexpr void run(F& body) { (void(body(__VA_ARGS__)), ...); } \
+    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {                         \
+        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                                                \
     }
 template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
     OPUS_CALLS(A{})
@@ -1440,7 +1442,7 @@ template <index_t... P, typename... Column> struct calls<indices<index_t, P...>,
     template <index_t Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
-    template <typename F> static constexpr void run([[maybe_unused]] F& body) { (void(one<P>(body)), ...); }
+    template <typename F> static constexpr void run(F& body) { (void(one<P>(body)), ...); }
     template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {
         ((passed[P] = static_cast<bool>(one<P>(body))), ...);
     }
@@ -1857,7 +1859,7 @@ constexpr index_t part_end(const index_t* lengths, index_t position) {
 
 template <typename... Part, index_t... I>
 OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
-    [[maybe_unused]] constexpr index_t lengths[] = {traits<Part>::length...};
+    constexpr index_t lengths[] = {traits<Part>::length...};
     return opus::make_tuple(
         get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
 }
@@ -1895,7 +1897,7 @@ template <typename Tuple, typename Positions> using types_at = typename selectio
 
 // The elements at Start + I * Step.
 template <index_t Start = 0, index_t Step = 1, typename... T, index_t... I>
-OPUS_INLINE constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<index_t, I...>) {
     if constexpr ((__is_empty(__type_pack_element<Start + I * Step, T...>) && ...)) {
         return tuple<__type_pack_element<Start + I * Step, T...>...>{};
     } else {
@@ -1903,13 +1905,12 @@ OPUS_INLINE constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices
     }
 }
 
-template <typename T, index_t... I>
-OPUS_INLINE constexpr auto repeat([[maybe_unused]] const T& element, indices<index_t, I...>) {
+template <typename T, index_t... I> OPUS_INLINE constexpr auto repeat(const T& element, indices<index_t, I...>) {
     return opus::make_tuple((static_cast<void>(I), element)...);
 }
 
 template <bool with_index, typename F, typename C, index_t... I>
-constexpr auto transform([[maybe_unused]] F& map, [[maybe_unused]] const C& container, indices<index_t, I...>) {
+constexpr auto transform(F& map, const C& container, indices<index_t, I...>) {
     if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
     else return opus::make_tuple(map(get<I>(container))...);
 }
@@ -1936,7 +1937,7 @@ template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(
 }
 template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
 
-template <typename... Part> OPUS_INLINE constexpr auto concat_tuple([[maybe_unused]] const Part&... parts) {
+template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
     if constexpr (((impl::traits<Part>::is == impl::kind::tuple && __is_empty(Part)) && ...)) {
         return typename impl::joined<Part...>::type{};
     } else {
@@ -1949,14 +1950,14 @@ template <typename C, index_t... I> constexpr auto flatten(const C&, indices<ind
 }
 
 // Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
-template <typename T> OPUS_INLINE constexpr auto explode_tuple([[maybe_unused]] const T& t) {
+template <typename T> OPUS_INLINE constexpr auto explode_tuple(const T& t) {
     if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
     else if constexpr (is_tuple_v<T>) return impl::flatten(t, impl::iota<T::size()>{});
     else return opus::make_tuple(t);
 }
 
 // As explode_tuple, but a seq, an array or a vector gives its elements.
-template <typename C> OPUS_INLINE constexpr auto flatten_tuple([[maybe_unused]] const C& container) {
+template <typename C> OPUS_INLINE constexpr auto flatten_tuple(const C& container) {
     if constexpr (is_tuple_v<C> && __is_empty(C)) return typename impl::flattened<C>::type{};
     else return impl::flatten(container, impl::iota<impl::traits<C>::length>{});
 }
@@ -1997,11 +1998,11 @@ template <typename Op, typename... T> OPUS_INLINE constexpr auto reduce_tuple(co
     if constexpr (sizeof...(T) < 2) return t;
     else return impl::reduce_from<Op, 1>(t, get<0>(t));
 }
-template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_sum([[maybe_unused]] const tuple<T...>& t) {
+template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_sum(const tuple<T...>& t) {
     if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
     else return opus::reduce_tuple<plus>(t);
 }
-template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul([[maybe_unused]] const tuple<T...>& t) {
+template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul(const tuple<T...>& t) {
     if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... * T::value)>>{};
     else return opus::reduce_tuple<multiplies>(t);
 }
@@ -2023,11 +2024,11 @@ template <typename X, typename Y, index_t... I> constexpr auto embed(const X& x,
 
 // Fills the underscores in order: (1, _, 3, _) and (2, 4) give (1, 2, 3, 4).
 template <typename... T, typename Fill>
-constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, [[maybe_unused]] const Fill& fill) {
+constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, const Fill& fill) {
     constexpr impl::position_mask holes = impl::positions_of<underscore, tuple<T...>>;
     static_assert(impl::traits<Fill>::length >= __builtin_popcountll(holes),
                   "merge_peepholed_tuple: give a coordinate for each underscore");
-    const auto merge = [&](const auto& element, [[maybe_unused]] auto i) {
+    const auto merge = [&](const auto& element, auto i) {
         if constexpr (holes >> i.value & 1) return get<impl::set_bits_below(holes, i.value)>(fill);
         else return element;
     };
@@ -2205,14 +2206,14 @@ template <typename... N, index_t... Axis> struct packed_strides<tuple<N...>, ind
 template <typename Shape, index_t... Length, index_t... Group>
 constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
     static_assert(Shape::size() == (0 + ... + Length), "unflatten_shape: the shape needs one extent for each dim");
-    [[maybe_unused]] constexpr index_t lengths[] = {Length..., 0};
+    constexpr index_t lengths[] = {Length..., 0};
     return opus::make_tuple(impl::select<part_start(lengths, Group)>(shape, iota<Length>{})...);
 }
 
 }  // namespace impl
 
 // The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
-template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride([[maybe_unused]] const Shape& shape) {
+template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride(const Shape& shape) {
     constexpr index_t rank = impl::traits<Shape>::length;
     if constexpr (impl::traits<Shape>::is != impl::kind::tuple) {
         static_assert(impl::traits<Shape>::is != impl::kind::other, "a shape must be a tuple or a seq");
@@ -2226,8 +2227,7 @@ template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride([[ma
 
 // A stride for each fine axis, from a stride for each axis of the tensor.
 template <typename... Group, typename Shape, typename Stride>
-OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape,
-                                           const Stride& x_stride) {
+OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, const Shape& shape, const Stride& x_stride) {
     static_assert(impl::traits<Stride>::length == sizeof...(Group),
                   "unfold_x_stride: give one stride for each group of dims");
     if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {
@@ -2318,13 +2318,12 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
         (0 + ... + (constant_value<S> * constant_value<C>)) +
         (0 + ... + (constant_value<OpenS> * constant_value<Y> * (Open == last_open ? last_scale : 1)));
 
-    OPUS_INLINE static constexpr auto origin([[maybe_unused]] const stride_t& stride,
-                                             [[maybe_unused]] const coord_t& coord) {
+    OPUS_INLINE static constexpr auto origin(const stride_t& stride, const coord_t& coord) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
     template <index_t last_scale, typename... Y>
-    OPUS_INLINE static constexpr auto displacement([[maybe_unused]] const stride_t& stride, Y... y) {
+    OPUS_INLINE static constexpr auto displacement(const stride_t& stride, Y... y) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) * (y * (Open == last_open ? last_scale : 1))));
     }
 
@@ -2343,13 +2342,11 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
     // an element counts Bits / 8.
 #define OPUS_STEPS index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)
     static constexpr bool has_variable_stride = !(__is_empty(OpenS) && ...);
-    template <index_t Bits = 8>
-    OPUS_INLINE static constexpr index_t constant_distance([[maybe_unused]] unsigned element) {
+    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t constant_distance(unsigned element) {
         return (0 + ... + (constant_value<OpenS> * OPUS_STEPS));
     }
     template <index_t Bits = 8>
-    OPUS_INLINE static constexpr auto variable_distance([[maybe_unused]] const stride_t& stride,
-                                                        [[maybe_unused]] unsigned element) {
+    OPUS_INLINE static constexpr auto variable_distance(const stride_t& stride, unsigned element) {
         return (0 + ... +
                 __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
     }
@@ -2387,8 +2384,7 @@ namespace opus {
 
 namespace impl {
 template <typename Layout, typename... Y, index_t... I>
-OPUS_INLINE constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y,
-                                         indices<index_t, I...>) {
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const tuple<Y...>& y, indices<index_t, I...>) {
     return u(OPUS_ELEMENT(y, I, Y)...);
 }
 
@@ -2428,7 +2424,7 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
 #undef OPUS_PART
 
     // The offset at these open coordinates: a number<> if everything is constant.
-    template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
         constexpr index_t width = has_coord ? (0 + ... + impl::issue_width<Y>) : 0, scale = width ? width : 1;
         constexpr bool is_fixed = __is_empty(Stride) && __is_empty(Coord);
         if constexpr ((false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
@@ -2460,7 +2456,7 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
                             const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
-    template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
         // The first branch is the second's common case, without a further instantiation for each call.
         if constexpr (sizeof...(Y) == base::geometry::open_rank &&
                       ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
@@ -2660,7 +2656,7 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 namespace impl {
 
 // What all issues of a layout share. Worked out once, it keeps LLVM from mixing each issue's part into its products.
-template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin([[maybe_unused]] const Layout& u) {
+template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin(const Layout& u) {
     if constexpr (traits<Layout>::is != kind::layout) return 0;
     else if constexpr (traits<Layout>::caching > 0) return 0;
     else if constexpr (traits<Layout>::caching == 0) return u.origin() + offset_t(u.linear_offset);
@@ -2670,8 +2666,7 @@ template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin([[maybe_u
 // An issue's offset; given the Bits of an element, in bytes. It is a sum that ends in its constant part, which can
 // then become the instruction's immediate.
 template <index_t vec, index_t Bits = 8, typename Layout>
-OPUS_INLINE constexpr offset_t issue_offset([[maybe_unused]] const Layout& u, [[maybe_unused]] offset_t origin,
-                                            [[maybe_unused]] index_t issue) {
+OPUS_INLINE constexpr offset_t issue_offset(const Layout& u, offset_t origin, index_t issue) {
     using known = traits<Layout>;
     constexpr index_t narrow = Bits < 8 ? Bits : 8;
     constexpr wrapping_offset_t unit = Bits / narrow;
@@ -2726,7 +2721,7 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
-    template <typename... Y> OPUS_INLINE constexpr index_t operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr index_t operator()(Y... y) const {
         constexpr index_t width = (0 + ... + impl::issue_width<Y>),
                           last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
         if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
@@ -4525,7 +4520,7 @@ inline constexpr unsigned async_load_widths = 0
     ;
 
 // The largest immediate offset of a load to LDS of N bytes.
-constexpr index_t largest_lds_copy_shift([[maybe_unused]] index_t bytes) {
+constexpr index_t largest_lds_copy_shift(index_t bytes) {
 #if OPUS_HAS_BUFFER_LOAD_LDS
     if (bytes == 4) return (1 << 12) - 1;
 #endif
@@ -4738,7 +4733,7 @@ template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& 
 }
 
 // For operations that move an issue as one block, and so cannot gather.
-template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
+template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride(const Layout& u) {
     if constexpr (!has_unit_stride<vec, Layout>()) {
         static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
                       "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need "
@@ -4794,13 +4789,12 @@ template <typename Memory, typename Element> struct access {
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     // Expecting issues to pass keeps them in line, under the EXEC mask, with no branch around each.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
-    OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0,
-                        number<aux> = {}) const {
+    OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
         if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
         const offset_t origin = impl::issue_origin(u);
-        [[maybe_unused]] bool passed[all::count];
+        bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         // Bytes leave the branch as dwords, or each load would be waited for and repacked inside it.
@@ -4824,13 +4818,13 @@ template <typename Memory, typename Element> struct access {
     }
 
     template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
-    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
+    OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
         if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
         const offset_t origin = impl::issue_origin(u);
-        [[maybe_unused]] bool passed[all::count];
+        bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];
@@ -5093,7 +5087,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     // An issue that `wanted` turns down writes zeros where its data would have gone.
     template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
-    OPUS_D void async_load_if([[maybe_unused]] const Predicate& wanted, void* lds, const From& from, const To& to,
+    OPUS_D void async_load_if(const Predicate& wanted, void* lds, const From& from, const To& to,
                               impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
         using all = impl::issues_of<vec, From>;
         static_assert(impl::issues_of<vec, To>::count >= all::count,
@@ -5104,10 +5098,10 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
         const impl::offset_t from_origin = impl::issue_origin(from), to_origin = impl::issue_origin(to);
-        [[maybe_unused]] bool passed[all::count];
+        bool passed[all::count];
         if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
 
-        [[maybe_unused]] unsigned step = 0;
+        unsigned step = 0;
         if constexpr (!placed)
             step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, 0));
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
@@ -5191,9 +5185,8 @@ private:
     OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
         constexpr index_t bytes = base::template bytes_of<vec>;
         // What does not fit the instruction's immediate is added to both addresses.
-        [[maybe_unused]] constexpr index_t immediate =
-                                               i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0,
-                                           rest = i_os - immediate;
+        constexpr index_t immediate = i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0,
+                          rest = i_os - immediate;
         OPUS_CHECK_REACH(v_os + i_os, s_os);
 #if OPUS_HAS_ASYNC_LOAD_LDS
         impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + rest, s_os, to + rest);
@@ -5367,10 +5360,9 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
 private:
     template <index_t vec, typename Shifts, index_t count>
-    OPUS_INLINE OPUS_D auto read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count],
-                                            [[maybe_unused]] const index_t* offsets) const {
+    OPUS_INLINE OPUS_D auto read_transposed(vector_type<vec> (&parts)[count], const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
-        [[maybe_unused]] constexpr bool shaped =
+        constexpr bool shaped =
             base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
         OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || vec < 0,
                      OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
@@ -7668,6 +7660,8 @@ template <int...> OPUS_ABSENT OPUS_D int peers_along_y();
 
 #endif
 #endif
+
+#pragma clang diagnostic pop
 
 // For a function body.
 #define OPUS_USING_COMMON_TYPES \

@@ -23,12 +23,10 @@ struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
 // out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
 // Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
 template <typename Calls, typename... Column> struct calls;
-#define OPUS_CALLS(...)                                                                          \
-    template <typename F> [[gnu::flatten]] static constexpr void run([[maybe_unused]] F& body) { \
-        (void(body(__VA_ARGS__)), ...);                                                          \
-    }                                                                                            \
-    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {        \
-        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                               \
+#define OPUS_CALLS(...)                                                                                           \
+    template <typename F> [[gnu::flatten]] static constexpr void run(F& body) { (void(body(__VA_ARGS__)), ...); } \
+    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {                         \
+        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                                                \
     }
 template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
     OPUS_CALLS(A{})
@@ -51,7 +49,7 @@ template <index_t... P, typename... Column> struct calls<indices<index_t, P...>,
     template <index_t Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
-    template <typename F> static constexpr void run([[maybe_unused]] F& body) { (void(one<P>(body)), ...); }
+    template <typename F> static constexpr void run(F& body) { (void(one<P>(body)), ...); }
     template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {
         ((passed[P] = static_cast<bool>(one<P>(body))), ...);
     }

@@ -1,8 +1,5 @@
 // Compile-time integers, and what kind of thing a type is.
 #pragma once
-#include <type_traits>
-#include <utility>
-
 #include "core/config.hpp"
 
 namespace opus {

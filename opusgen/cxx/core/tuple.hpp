@@ -42,8 +42,7 @@ template <typename... T> struct traits<tuple<T...>> {
     using element = __type_pack_element<0, T..., void>;
 };
 
-template <typename Leaves, typename... T, typename... U>
-OPUS_INLINE constexpr Leaves store_all([[maybe_unused]] U&&... elements) {
+template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all(U&&... elements) {
     return {{static_cast<typename stored<T>::type>(OPUS_STORED(T, static_cast<U&&>(elements)))}...};
 }
 
@@ -72,8 +71,7 @@ template <typename A, typename B, typename... Rest>
 tuple(A&&, B&&, Rest&&...) -> tuple<__remove_cvref(A), __remove_cvref(B), __remove_cvref(Rest)...>;
 
 // A number<> argument brings std::make_tuple into the lookup. Naming the first element makes this the better match.
-template <typename First, typename... Rest>
-OPUS_INLINE constexpr auto make_tuple([[maybe_unused]] First&& first, [[maybe_unused]] Rest&&... rest) {
+template <typename First, typename... Rest> OPUS_INLINE constexpr auto make_tuple(First&& first, Rest&&... rest) {
     using first_t = __remove_cvref(First);
     using result = tuple<first_t, __remove_cvref(Rest)...>;
     if constexpr (__is_empty(result)) {
@@ -106,8 +104,7 @@ template <index_t I, typename Tuple> using tuple_element_t = typename tuple_elem
 
 // An empty element comes back by value, any other by reference.
 #define OPUS_TUPLE_GET(constness, reference)                                                                           \
-    template <index_t I, typename... T>                                                                                \
-    OPUS_INLINE constexpr decltype(auto) get([[maybe_unused]] constness tuple<T...> reference t) {                     \
+    template <index_t I, typename... T> OPUS_INLINE constexpr decltype(auto) get(constness tuple<T...> reference t) {  \
         static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");                    \
         using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                     \
         if constexpr (__is_empty(element)) return element{};                                                           \

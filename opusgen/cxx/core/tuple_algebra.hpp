@@ -44,7 +44,7 @@ constexpr index_t part_end(const index_t* lengths, index_t position) {
 
 template <typename... Part, index_t... I>
 OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
-    [[maybe_unused]] constexpr index_t lengths[] = {traits<Part>::length...};
+    constexpr index_t lengths[] = {traits<Part>::length...};
     return opus::make_tuple(
         get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
 }
@@ -82,7 +82,7 @@ template <typename Tuple, typename Positions> using types_at = typename selectio
 
 // The elements at Start + I * Step.
 template <index_t Start = 0, index_t Step = 1, typename... T, index_t... I>
-OPUS_INLINE constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices<index_t, I...>) {
+OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<index_t, I...>) {
     if constexpr ((__is_empty(__type_pack_element<Start + I * Step, T...>) && ...)) {
         return tuple<__type_pack_element<Start + I * Step, T...>...>{};
     } else {
@@ -90,13 +90,12 @@ OPUS_INLINE constexpr auto select([[maybe_unused]] const tuple<T...>& t, indices
     }
 }
 
-template <typename T, index_t... I>
-OPUS_INLINE constexpr auto repeat([[maybe_unused]] const T& element, indices<index_t, I...>) {
+template <typename T, index_t... I> OPUS_INLINE constexpr auto repeat(const T& element, indices<index_t, I...>) {
     return opus::make_tuple((static_cast<void>(I), element)...);
 }
 
 template <bool with_index, typename F, typename C, index_t... I>
-constexpr auto transform([[maybe_unused]] F& map, [[maybe_unused]] const C& container, indices<index_t, I...>) {
+constexpr auto transform(F& map, const C& container, indices<index_t, I...>) {
     if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
     else return opus::make_tuple(map(get<I>(container))...);
 }
@@ -123,7 +122,7 @@ template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(
 }
 template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
 
-template <typename... Part> OPUS_INLINE constexpr auto concat_tuple([[maybe_unused]] const Part&... parts) {
+template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
     if constexpr (((impl::traits<Part>::is == impl::kind::tuple && __is_empty(Part)) && ...)) {
         return typename impl::joined<Part...>::type{};
     } else {
@@ -136,14 +135,14 @@ template <typename C, index_t... I> constexpr auto flatten(const C&, indices<ind
 }
 
 // Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
-template <typename T> OPUS_INLINE constexpr auto explode_tuple([[maybe_unused]] const T& t) {
+template <typename T> OPUS_INLINE constexpr auto explode_tuple(const T& t) {
     if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
     else if constexpr (is_tuple_v<T>) return impl::flatten(t, impl::iota<T::size()>{});
     else return opus::make_tuple(t);
 }
 
 // As explode_tuple, but a seq, an array or a vector gives its elements.
-template <typename C> OPUS_INLINE constexpr auto flatten_tuple([[maybe_unused]] const C& container) {
+template <typename C> OPUS_INLINE constexpr auto flatten_tuple(const C& container) {
     if constexpr (is_tuple_v<C> && __is_empty(C)) return typename impl::flattened<C>::type{};
     else return impl::flatten(container, impl::iota<impl::traits<C>::length>{});
 }
@@ -184,11 +183,11 @@ template <typename Op, typename... T> OPUS_INLINE constexpr auto reduce_tuple(co
     if constexpr (sizeof...(T) < 2) return t;
     else return impl::reduce_from<Op, 1>(t, get<0>(t));
 }
-template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_sum([[maybe_unused]] const tuple<T...>& t) {
+template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_sum(const tuple<T...>& t) {
     if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
     else return opus::reduce_tuple<plus>(t);
 }
-template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul([[maybe_unused]] const tuple<T...>& t) {
+template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul(const tuple<T...>& t) {
     if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... * T::value)>>{};
     else return opus::reduce_tuple<multiplies>(t);
 }
@@ -210,11 +209,11 @@ template <typename X, typename Y, index_t... I> constexpr auto embed(const X& x,
 
 // Fills the underscores in order: (1, _, 3, _) and (2, 4) give (1, 2, 3, 4).
 template <typename... T, typename Fill>
-constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, [[maybe_unused]] const Fill& fill) {
+constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, const Fill& fill) {
     constexpr impl::position_mask holes = impl::positions_of<underscore, tuple<T...>>;
     static_assert(impl::traits<Fill>::length >= __builtin_popcountll(holes),
                   "merge_peepholed_tuple: give a coordinate for each underscore");
-    const auto merge = [&](const auto& element, [[maybe_unused]] auto i) {
+    const auto merge = [&](const auto& element, auto i) {
         if constexpr (holes >> i.value & 1) return get<impl::set_bits_below(holes, i.value)>(fill);
         else return element;
     };

@@ -72,14 +72,14 @@ template <typename... N, index_t... Axis> struct packed_strides<tuple<N...>, ind
 template <typename Shape, index_t... Length, index_t... Group>
 constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
     static_assert(Shape::size() == (0 + ... + Length), "unflatten_shape: the shape needs one extent for each dim");
-    [[maybe_unused]] constexpr index_t lengths[] = {Length..., 0};
+    constexpr index_t lengths[] = {Length..., 0};
     return opus::make_tuple(impl::select<part_start(lengths, Group)>(shape, iota<Length>{})...);
 }
 
 }  // namespace impl
 
 // The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
-template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride([[maybe_unused]] const Shape& shape) {
+template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride(const Shape& shape) {
     constexpr index_t rank = impl::traits<Shape>::length;
     if constexpr (impl::traits<Shape>::is != impl::kind::tuple) {
         static_assert(impl::traits<Shape>::is != impl::kind::other, "a shape must be a tuple or a seq");
@@ -93,8 +93,7 @@ template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride([[ma
 
 // A stride for each fine axis, from a stride for each axis of the tensor.
 template <typename... Group, typename Shape, typename Stride>
-OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, [[maybe_unused]] const Shape& shape,
-                                           const Stride& x_stride) {
+OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, const Shape& shape, const Stride& x_stride) {
     static_assert(impl::traits<Stride>::length == sizeof...(Group),
                   "unfold_x_stride: give one stride for each group of dims");
     if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {

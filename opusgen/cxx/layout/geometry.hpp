@@ -36,13 +36,12 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
         (0 + ... + (constant_value<S> * constant_value<C>)) +
         (0 + ... + (constant_value<OpenS> * constant_value<Y> * (Open == last_open ? last_scale : 1)));
 
-    OPUS_INLINE static constexpr auto origin([[maybe_unused]] const stride_t& stride,
-                                             [[maybe_unused]] const coord_t& coord) {
+    OPUS_INLINE static constexpr auto origin(const stride_t& stride, const coord_t& coord) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
     template <index_t last_scale, typename... Y>
-    OPUS_INLINE static constexpr auto displacement([[maybe_unused]] const stride_t& stride, Y... y) {
+    OPUS_INLINE static constexpr auto displacement(const stride_t& stride, Y... y) {
         return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) * (y * (Open == last_open ? last_scale : 1))));
     }
 
@@ -61,13 +60,11 @@ struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>
     // an element counts Bits / 8.
 #define OPUS_STEPS index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)
     static constexpr bool has_variable_stride = !(__is_empty(OpenS) && ...);
-    template <index_t Bits = 8>
-    OPUS_INLINE static constexpr index_t constant_distance([[maybe_unused]] unsigned element) {
+    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t constant_distance(unsigned element) {
         return (0 + ... + (constant_value<OpenS> * OPUS_STEPS));
     }
     template <index_t Bits = 8>
-    OPUS_INLINE static constexpr auto variable_distance([[maybe_unused]] const stride_t& stride,
-                                                        [[maybe_unused]] unsigned element) {
+    OPUS_INLINE static constexpr auto variable_distance(const stride_t& stride, unsigned element) {
         return (0 + ... +
                 __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
     }

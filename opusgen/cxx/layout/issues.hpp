@@ -72,7 +72,7 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 namespace impl {
 
 // What all issues of a layout share. Worked out once, it keeps LLVM from mixing each issue's part into its products.
-template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin([[maybe_unused]] const Layout& u) {
+template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin(const Layout& u) {
     if constexpr (traits<Layout>::is != kind::layout) return 0;
     else if constexpr (traits<Layout>::caching > 0) return 0;
     else if constexpr (traits<Layout>::caching == 0) return u.origin() + offset_t(u.linear_offset);
@@ -82,8 +82,7 @@ template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin([[maybe_u
 // An issue's offset; given the Bits of an element, in bytes. It is a sum that ends in its constant part, which can
 // then become the instruction's immediate.
 template <index_t vec, index_t Bits = 8, typename Layout>
-OPUS_INLINE constexpr offset_t issue_offset([[maybe_unused]] const Layout& u, [[maybe_unused]] offset_t origin,
-                                            [[maybe_unused]] index_t issue) {
+OPUS_INLINE constexpr offset_t issue_offset(const Layout& u, offset_t origin, index_t issue) {
     using known = traits<Layout>;
     constexpr index_t narrow = Bits < 8 ? Bits : 8;
     constexpr wrapping_offset_t unit = Bits / narrow;
@@ -138,7 +137,7 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
-    template <typename... Y> OPUS_INLINE constexpr index_t operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr index_t operator()(Y... y) const {
         constexpr index_t width = (0 + ... + impl::issue_width<Y>),
                           last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
         if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {

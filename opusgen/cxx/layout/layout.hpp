@@ -13,8 +13,7 @@ namespace opus {
 
 namespace impl {
 template <typename Layout, typename... Y, index_t... I>
-OPUS_INLINE constexpr auto call_unpacked(const Layout& u, [[maybe_unused]] const tuple<Y...>& y,
-                                         indices<index_t, I...>) {
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const tuple<Y...>& y, indices<index_t, I...>) {
     return u(OPUS_ELEMENT(y, I, Y)...);
 }
 
@@ -54,7 +53,7 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
 #undef OPUS_PART
 
     // The offset at these open coordinates: a number<> if everything is constant.
-    template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
         constexpr index_t width = has_coord ? (0 + ... + impl::issue_width<Y>) : 0, scale = width ? width : 1;
         constexpr bool is_fixed = __is_empty(Stride) && __is_empty(Coord);
         if constexpr ((false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
@@ -86,7 +85,7 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
                             const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
-    template <typename... Y> OPUS_INLINE constexpr auto operator()([[maybe_unused]] Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
         // The first branch is the second's common case, without a further instantiation for each call.
         if constexpr (sizeof...(Y) == base::geometry::open_rank &&
                       ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {

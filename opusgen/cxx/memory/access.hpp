@@ -20,7 +20,7 @@ template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& 
 }
 
 // For operations that move an issue as one block, and so cannot gather.
-template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride([[maybe_unused]] const Layout& u) {
+template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride(const Layout& u) {
     if constexpr (!has_unit_stride<vec, Layout>()) {
         static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
                       "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need "
@@ -76,13 +76,12 @@ template <typename Memory, typename Element> struct access {
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     // Expecting issues to pass keeps them in line, under the EXEC mask, with no branch around each.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
-    OPUS_D auto load_if([[maybe_unused]] const Predicate& wanted, const Layout& u, offset_t s_os = 0,
-                        number<aux> = {}) const {
+    OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
         if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
         const offset_t origin = impl::issue_origin(u);
-        [[maybe_unused]] bool passed[all::count];
+        bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         // Bytes leave the branch as dwords, or each load would be waited for and repacked inside it.
@@ -106,13 +105,13 @@ template <typename Memory, typename Element> struct access {
     }
 
     template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
-    OPUS_D void store_if([[maybe_unused]] const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
+    OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
         using all = issues_of<vec, Layout>;
         constexpr bool always = __is_same(Predicate, every_issue);
         if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
         const offset_t origin = impl::issue_origin(u);
-        [[maybe_unused]] bool passed[all::count];
+        bool passed[all::count];
         if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
 
         vector_type<vec> parts[all::count];

@@ -77,7 +77,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     // An issue that `wanted` turns down writes zeros where its data would have gone.
     template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
-    OPUS_D void async_load_if([[maybe_unused]] const Predicate& wanted, void* lds, const From& from, const To& to,
+    OPUS_D void async_load_if(const Predicate& wanted, void* lds, const From& from, const To& to,
                               impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
         using all = impl::issues_of<vec, From>;
         static_assert(impl::issues_of<vec, To>::count >= all::count,
@@ -88,10 +88,10 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
         if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
         const impl::offset_t from_origin = impl::issue_origin(from), to_origin = impl::issue_origin(to);
-        [[maybe_unused]] bool passed[all::count];
+        bool passed[all::count];
         if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
 
-        [[maybe_unused]] unsigned step = 0;
+        unsigned step = 0;
         if constexpr (!placed)
             step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, 0));
         OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
@@ -175,9 +175,8 @@ private:
     OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
         constexpr index_t bytes = base::template bytes_of<vec>;
         // What does not fit the instruction's immediate is added to both addresses.
-        [[maybe_unused]] constexpr index_t immediate =
-                                               i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0,
-                                           rest = i_os - immediate;
+        constexpr index_t immediate = i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0,
+                          rest = i_os - immediate;
         OPUS_CHECK_REACH(v_os + i_os, s_os);
 #if OPUS_HAS_ASYNC_LOAD_LDS
         impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + rest, s_os, to + rest);

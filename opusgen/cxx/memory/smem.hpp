@@ -101,10 +101,9 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
 private:
     template <index_t vec, typename Shifts, index_t count>
-    OPUS_INLINE OPUS_D auto read_transposed([[maybe_unused]] vector_type<vec> (&parts)[count],
-                                            [[maybe_unused]] const index_t* offsets) const {
+    OPUS_INLINE OPUS_D auto read_transposed(vector_type<vec> (&parts)[count], const index_t* offsets) const {
         constexpr index_t bits = impl::bits_of<scalar_type>;
-        [[maybe_unused]] constexpr bool shaped =
+        constexpr bool shaped =
             base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
         OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || vec < 0,
                      OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
