@@ -12,7 +12,7 @@
 
 #include "core/target.hpp"
 #include "core/slice.hpp"
-#include "layout/issues.hpp"
+#include "layout/cached.hpp"
 #include "numbers/numbers.hpp"
 #include "device/device.hpp"
 #include "memory/memory.hpp"

@@ -1033,21 +1033,32 @@ template <typename T> struct is_underscore : bool_constant<is_underscore_v<T>> {
 
 namespace impl {
 
-// Not an enum: comparing enums makes clang weigh hundreds of built-in operators, at every instantiation.
+// Types, not constants: clang compares those several times faster.
 namespace kind {
-inline constexpr int other = 0, seq = 1, tuple = 2, array = 3, vector = 4, layout = 5;
-}
+struct other {};
+struct container {};
+struct seq : container {};
+struct tuple : container {};
+struct array : container {};
+struct vector : container {};
+struct layout {};
+struct plain_layout : layout {};
+struct linear_layout : layout {};
+struct cached_layout : layout {};
+struct shifted_layout : layout {};
+}  // namespace kind
+#define OPUS_IS(T, what) __is_base_of(impl::kind::what, typename impl::traits<T>::is)
 
 // One instantiation answers every question about a type. Each container specialises it.
 template <typename T> struct traits {
-    static constexpr int is = kind::other;
-    static constexpr index_t length = 1;
+    using is = kind::other;
     using element = T;
+    static constexpr index_t length = 1;
 };
-template <int Kind, index_t Length, typename Element> struct traits_are {
-    static constexpr int is = Kind;
-    static constexpr index_t length = Length;
+template <typename Kind, index_t Length, typename Element> struct traits_are {
+    using is = Kind;
     using element = Element;
+    static constexpr index_t length = Length;
 };
 template <typename T> using traits_of = traits<__remove_cvref(T)>;
 
@@ -1064,11 +1075,14 @@ template <typename T, T V> inline constexpr T constant_value<std::integral_const
 
 // `value`, of type T, as a built-in integer. The plus sign matters: where the first choice names a constexpr
 // variable, clang reads that variable whatever the condition.
-#define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), +::opus::impl::constant_value<T>, value)
+#define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), +impl::constant_value<T>, value)
 
 // iota<3> is indices<index_t, 0, 1, 2>. It is cheaper to instantiate than a seq.
 template <typename, index_t...> struct indices {};
-template <index_t N> using iota = __make_integer_seq<indices, index_t, N>;
+template <index_t N> struct counted {  // the builtin would count again at each use
+    using type = __make_integer_seq<indices, index_t, N>;
+};
+template <index_t N> using iota = typename counted<N>::type;
 
 template <bool condition, typename Then, typename Else> using choose = __type_pack_element<condition, Else, Then>;
 
@@ -1090,12 +1104,12 @@ template <typename T, typename = void> struct get_value_type {
 };
 template <typename T, typename R = void> using get_value_t = typename get_value_type<T, R>::type;
 
-namespace impl {
-template <typename T, int is = traits_of<T>::is>
-using if_container = std::enable_if_t<is != kind::other && is != kind::layout, index_t>;
+template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr index_t size() {
+    return impl::traits_of<C>::length;
 }
-template <typename C> OPUS_INLINE constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
-template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) { return impl::traits_of<C>::length; }
+template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr index_t size(C&&) {
+    return impl::traits_of<C>::length;
+}
 
 }  // namespace opus
 
@@ -1192,12 +1206,20 @@ namespace impl {
 template <index_t... Values>
 struct traits<seq<Values...>> : traits_are<kind::seq, sizeof...(Values), seq<Values...>> {};
 
+// The numbers Start + I * Step.
+template <index_t Start, index_t Step, typename Positions> struct progression;
+template <index_t Start, index_t Step, index_t... I> struct progression<Start, Step, indices<index_t, I...>> {
+    using type = seq<(Start + I * Step)...>;
+};
+
 // [end], [start, end] or [start, end, step], as loops and slices take them.
-template <index_t Start, index_t End, index_t Step> struct stepped_range {
+template <index_t Start, index_t End, index_t Step,
+          index_t Count = (End - Start + Step - (Step > 0 ? 1 : -1)) / (Step + !Step)>
+struct stepped_range {
     static_assert(Step != 0, "a range's step must not be 0");
     static_assert(Step > 0 ? Start <= End : Start >= End, "a range must not end before it starts");
-    static constexpr index_t start = Start, step = Step;
-    static constexpr index_t count = (End - Start + Step - (Step > 0 ? 1 : -1)) / Step;
+    static constexpr index_t start = Start, step = Step, count = Count;
+    using type = progression<Start, Step, iota<(Count < 0 ? 0 : Count)>>;
 };
 template <index_t... Bounds> struct range {
     static_assert(never<range>, "a range is [end], [start, end] or [start, end, step]");
@@ -1205,12 +1227,6 @@ template <index_t... Bounds> struct range {
 template <index_t End> struct range<End> : stepped_range<0, End, 1> {};
 template <index_t Start, index_t End> struct range<Start, End> : stepped_range<Start, End, 1> {};
 template <index_t Start, index_t End, index_t Step> struct range<Start, End, Step> : stepped_range<Start, End, Step> {};
-
-template <index_t Start, index_t Step, typename Positions> struct progression;
-template <index_t Start, index_t Step, index_t... I> struct progression<Start, Step, indices<index_t, I...>> {
-    using type = seq<(Start + I * Step)...>;
-};
-template <typename Range> using seq_of = typename progression<Range::start, Range::step, iota<Range::count>>::type;
 
 template <typename Op> constexpr index_t reduce_values(const index_t* values, index_t count) {
     index_t result = values[0];
@@ -1220,11 +1236,11 @@ template <typename Op> constexpr index_t reduce_values(const index_t* values, in
 
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_seq_v = impl::traits_of<T>::is == impl::kind::seq;
+template <typename T> inline constexpr bool is_seq_v = OPUS_IS(__remove_cvref(T), seq);
 template <typename T> struct is_seq : bool_constant<is_seq_v<T>> {};
 
 // make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
-template <index_t... Bounds> using make_index_seq = impl::seq_of<impl::range<Bounds...>>;
+template <index_t... Bounds> using make_index_seq = typename impl::range<Bounds...>::type::type;
 template <index_t Value, index_t Count>
 using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>>::type;
 
@@ -1283,21 +1299,21 @@ template <index_t I> struct leaf<I, nothing> {
 template <typename Positions, typename... Stored> struct leaves;
 template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {
     using base = leaves;
+    using positions = indices<index_t, I...>;
     static constexpr index_t size() { return sizeof...(I); }
 };
 
-// Position I of tuple `t`, whose type there is T: as stored, as a T, and as a built-in integer. Layout code reads
-// elements this way because get<I> would instantiate a function for each.
-#define OPUS_LEAF(t, I, T) static_cast<const ::opus::impl::leaf<I, typename ::opus::impl::stored<T>::type>&>(t).value
-#define OPUS_ELEMENT(t, I, T) __builtin_choose_expr(__is_empty(T), T{}, OPUS_LEAF(t, I, T))
+// Position I of tuple `t`, whose type there is T: as stored, and as a built-in integer. Layout code reads elements this
+// way because get<I> would instantiate a function for each. An empty T is never read, so there `t` may be `nothing`.
+#define OPUS_LEAF(t, I, T) ((const impl::leaf<I, typename impl::stored<T>::type>&)(t)).value
 #define OPUS_INTEGER_AT(t, I, T) OPUS_INTEGER(T, OPUS_LEAF(t, I, T))
 // What a tuple stores for `value`, of type T.
-#define OPUS_STORED(T, value) __builtin_choose_expr(__is_empty(T), ::opus::impl::nothing{}, value)
+#define OPUS_STORED(T, value) __builtin_choose_expr(__is_empty(T), impl::nothing{}, value)
 
 template <typename... T> struct traits<tuple<T...>> {
-    static constexpr int is = kind::tuple;
-    static constexpr index_t length = sizeof...(T);
+    using is = kind::tuple;
     using element = __type_pack_element<0, T..., void>;
+    static constexpr index_t length = sizeof...(T);
 };
 
 template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all(U&&... elements) {
@@ -1343,7 +1359,7 @@ template <typename First, typename... Rest> OPUS_INLINE constexpr auto make_tupl
 }
 template <typename = void> constexpr tuple<> make_tuple() { return {}; }
 
-template <typename T> inline constexpr bool is_tuple_v = impl::traits_of<T>::is == impl::kind::tuple;
+template <typename T> inline constexpr bool is_tuple_v = OPUS_IS(__remove_cvref(T), tuple);
 template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
 
 namespace impl {
@@ -1404,6 +1420,11 @@ constexpr index_t product(const index_t* values, index_t from, index_t to) {
     return result;
 }
 
+// Which of a run of calls returned true. As bools they would be returned packed in a register.
+template <index_t count> struct verdicts {
+    int passed[count];
+};
+
 // One argument of a run of calls: call P gets number<Start + P / Repeat % Extent * Step>.
 template <typename... Argument> struct column;
 template <typename Calls, index_t Repeat, index_t Extent, index_t Start = 0, index_t Step = 1> struct counting;
@@ -1418,8 +1439,8 @@ struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
 template <typename Calls, typename... Column> struct calls;
 #define OPUS_CALLS(...)                                                                                           \
     template <typename F> [[gnu::flatten]] static constexpr void run(F& body) { (void(body(__VA_ARGS__)), ...); } \
-    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {                         \
-        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                                                \
+    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {                     \
+        return {static_cast<bool>(body(__VA_ARGS__))...};                                                         \
     }
 template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
     OPUS_CALLS(A{})
@@ -1443,13 +1464,16 @@ template <index_t... P, typename... Column> struct calls<indices<index_t, P...>,
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
     template <typename F> static constexpr void run(F& body) { (void(one<P>(body)), ...); }
-    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {
-        ((passed[P] = static_cast<bool>(one<P>(body))), ...);
+    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {
+        return {static_cast<bool>(one<P>(body))...};
     }
 };
 
-template <index_t Count, index_t Start = 0, index_t Step = 1>
-using steps = calls<iota<Count>, typename counting<iota<Count>, 1, Count + 1, Start, Step>::type>;
+template <index_t Count, index_t Start = 0, index_t Step = 1> struct steps {
+    static_assert(Count >= 0, "static_for: the count must not be negative");
+    using points = iota<(Count < 0 ? 0 : Count)>;
+    using type = calls<points, typename counting<points, 1, Count + 1, Start, Step>::type>;
+};
 
 // The points of a box, with the last axis running fastest.
 template <typename Axes, index_t... Extent> struct box_points;
@@ -1463,16 +1487,13 @@ template <index_t... Extent> using box = typename box_points<iota<sizeof...(Exte
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> constexpr void static_for(F body) {
-    static_assert(Count >= 0, "static_for: the count must not be negative");
-    impl::steps<(Count < 0 ? 0 : Count)>::run(body);
-}
+template <index_t Count, typename F> constexpr void static_for(F body) { impl::steps<Count>::type::run(body); }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
 template <typename F, typename First, typename... Rest> constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
-        impl::steps<bounds::count, bounds::start, bounds::step>::run(body);
+        impl::steps<bounds::count, bounds::start, bounds::step>::type::run(body);
     } else {
         constexpr index_t given = 1 + sizeof...(Rest);
         static_assert(given <= 3, "static_for: the bounds are [end], [start, end] or [start, end, step]");
@@ -1575,23 +1596,35 @@ template <typename T, index_t Count> inline constexpr index_t packed_bytes_v = (
 
 namespace opus {
 
+namespace impl {
+template <typename T, bool packed = packed_width<T> != 0> struct array_element {
+    using storage = T;
+    using reference = T&;
+    using const_reference = const T&;
+};
+template <typename T> struct array_element<T, true> {
+    using storage = unsigned char;
+    using reference = packed_reference<T, storage>;
+    using const_reference = packed_reference<T, const storage>;
+};
+}  // namespace impl
+
 template <typename T, index_t N> struct array {
     using value_type = __remove_cvref(T);
     using type = array<value_type, N>;
-    static constexpr bool is_packed = impl::packed_width<value_type> != 0;
-    using storage = impl::choose<is_packed, unsigned char, value_type>;
+    using kept = impl::array_element<value_type>;
+    using storage = typename kept::storage;
+    using reference = typename kept::reference;
+    using const_reference = typename kept::const_reference;
+    static constexpr bool is_packed = !__is_reference(reference);
     static constexpr index_t nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
-    using reference = impl::choose<is_packed, impl::packed_reference<value_type, storage>, value_type&>;
-    using const_reference =
-        impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
 
     array() = default;
-    template <
-        typename... U,
-        std::enable_if_t<!is_packed && sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+    template <typename... U, typename = char[sizeof...(U) == N && __is_reference(reference) ? 1 : -1],
+              typename = char[(__is_convertible(U, value_type) && ...) ? 1 : -1]>
     OPUS_INLINE constexpr array(U&&... elements) : content{static_cast<value_type>(elements)...} {}
     template <typename... U,
-              std::enable_if_t<is_packed && sizeof...(U) == N && (__is_convertible(U, value_type) && ...), int> = 0>
+              typename = char[sizeof...(U) == N && is_packed && (__is_convertible(U, value_type) && ...) ? 1 : -1]>
     constexpr array(U&&... elements) {
         index_t position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
@@ -1631,7 +1664,7 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 };
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
+template <typename T> inline constexpr bool is_array_v = OPUS_IS(__remove_cvref(T), array);
 template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
 
 template <typename Element = void, typename... T> constexpr auto make_array(T&&... elements) {
@@ -1696,17 +1729,17 @@ template <typename T, index_t N> struct vector_of<T, N, true> {
 };
 
 template <typename T, index_t N> struct traits<native_vector<T, N>> {
-    static constexpr int is = kind::vector;
+    using is = kind::vector;
     static constexpr index_t length = N;
     using element = T;
 };
 template <typename T, index_t N> struct traits<packed_vector<T, N>> : traits_are<kind::vector, N, T> {};
 
-template <typename T> inline constexpr bool is_native_vector = traits<T>::is == kind::vector && !__is_class(T);
-template <typename V> using if_vector = std::enable_if_t<traits<V>::is == kind::vector>;
+template <typename T> inline constexpr bool is_native_vector = OPUS_IS(T, vector) && !__is_class(T);
+template <typename V> using if_vector = std::enable_if_t<OPUS_IS(V, vector)>;
 
 // An array of vectors, or of arrays, seen as one row of scalars.
-template <typename T, int is = traits<T>::is> struct flat {
+template <typename T, typename = typename traits<T>::is> struct flat {
     using scalar = T;
     static constexpr index_t length = 1;
 };
@@ -1723,7 +1756,7 @@ template <typename T> struct flat<T, kind::array> {
 template <typename To, typename From> constexpr void copy_flat(To& to, index_t at, const From& from) {
     using element = typename traits<From>::element;
     OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
-        if constexpr (traits<element>::is == kind::other || traits<element>::is == kind::tuple) {
+        if constexpr (OPUS_IS(element, other) || OPUS_IS(element, tuple)) {
             to[at + i] = static_cast<element>(from[i]);
         } else {
             impl::copy_flat(to, at + i * flat<element>::length, from[i]);
@@ -1750,7 +1783,7 @@ template <typename T, index_t Length> struct vector {
     static constexpr index_t N = Length;
 };
 
-template <typename T> inline constexpr bool is_vector_v = impl::traits_of<T>::is == impl::kind::vector;
+template <typename T> inline constexpr bool is_vector_v = OPUS_IS(__remove_cvref(T), vector);
 template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
 
 template <typename Element = void, typename... T> OPUS_INLINE constexpr auto make_vector(const T&... elements) {
@@ -1938,7 +1971,7 @@ template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(
 template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
 
 template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
-    if constexpr (((impl::traits<Part>::is == impl::kind::tuple && __is_empty(Part)) && ...)) {
+    if constexpr (((OPUS_IS(Part, tuple) && __is_empty(Part)) && ...)) {
         return typename impl::joined<Part...>::type{};
     } else {
         return impl::join(tuple<const Part&...>(parts...), impl::iota<(0 + ... + impl::traits<Part>::length)>{});
@@ -2043,21 +2076,38 @@ constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, const Fill& fill)
 namespace opus {
 namespace impl {
 
-constexpr bool range_fits(index_t start, index_t step, index_t count, index_t length) {
-    return count == 0 ||
-           (unsigned(start) < unsigned(length) && unsigned(start + (count - 1) * step) < unsigned(length));
-}
+// A macro, since evaluating a call would cost a slice as much as all the rest.
+#define OPUS_RANGE_FITS(start, step, count, length)                         \
+    (count == 0 || ((step > 0 ? start : start + (count - 1) * step) >= 0 && \
+                    (step > 0 ? start + (count - 1) * step : start) < length))
 
 // A vector or an array like C, of another length.
-template <typename C, index_t N>
-using resized = typename choose<traits<C>::is == kind::array, remove_cvref<array<typename traits<C>::element, N>>,
-                                vector_of<typename traits<C>::element, N>>::type;
+template <typename C, index_t N> struct resized {
+    using type = vector_t<typename traits<C>::element, N>;
+};
+template <typename T, index_t Length, index_t N> struct resized<array<T, Length>, N> {
+    using type = array<T, N>;
+};
 
-template <index_t Start, index_t Step, typename C, index_t... I>
-OPUS_INLINE constexpr resized<C, sizeof...(I)> extract(const C& from, indices<index_t, I...>) {
-    if constexpr (__is_class(C)) return {static_cast<typename traits<C>::element>(from[Start + I * Step])...};
-    else return __builtin_shufflevector(from, from, (Start + I * Step)...);
-}
+// The elements at Start + I * Step.
+template <typename Progression> struct picks;
+template <index_t Start, index_t Step, index_t... I> struct picks<progression<Start, Step, indices<index_t, I...>>> {
+    template <typename C> OPUS_INLINE static constexpr auto from(const C& container) {
+        if constexpr (OPUS_IS(C, other)) {
+            return container;
+        } else if constexpr (!OPUS_RANGE_FITS(Start, Step, index_t(sizeof...(I)), traits<C>::length)) {
+            static_assert(never<C>, "slice: the range runs past the end of the container");
+        } else if constexpr (!__is_class(C)) {
+            return typename resized<C, sizeof...(I)>::type(
+                __builtin_shufflevector(container, container, (Start + I * Step)...));
+        } else if constexpr (OPUS_IS(C, tuple)) {
+            return impl::select<Start, Step>(container, indices<index_t, I...>{});
+        } else {
+            return typename resized<C, sizeof...(I)>::type{
+                static_cast<typename traits<C>::element>(container[Start + I * Step])...};
+        }
+    }
+};
 
 // The start is an argument, so that one instantiation serves every position.
 template <typename To, typename From, index_t... I>
@@ -2073,25 +2123,15 @@ inline constexpr index_t elements_per_dword =
 }  // namespace impl
 
 // With constant bounds. A scalar is its own slice.
-template <typename C, typename... Bound, std::enable_if_t<(__is_empty(Bound) && ...), bool> = true>
+template <typename C, typename... Bound, typename = char[(__is_empty(Bound) && ...) ? 1 : -1]>
 OPUS_INLINE constexpr auto slice(const C& container, Bound...) {
-    using bounds = impl::range<Bound::value...>;
-    using traits = impl::traits<C>;
-    if constexpr (traits::is == impl::kind::other) {
-        return container;
-    } else if constexpr (!impl::range_fits(bounds::start, bounds::step, bounds::count, traits::length)) {
-        static_assert(impl::never<C>, "slice: the range runs past the end of the container");
-    } else if constexpr (traits::is == impl::kind::tuple) {
-        return impl::select<bounds::start, bounds::step>(container, impl::iota<bounds::count>{});
-    } else {
-        return impl::extract<bounds::start, bounds::step>(container, impl::iota<bounds::count>{});
-    }
+    return impl::picks<typename impl::range<Bound::value...>::type>::from(container);
 }
 
 // With bounds known only at run time, which must span Length elements.
 template <index_t Length, typename C, typename... Bound> constexpr auto slice(const C& container, Bound... bounds) {
     static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
-    impl::resized<C, Length> part{};
+    typename impl::resized<C, Length>::type part{};
     index_t filled = 0;
     const auto copy = [&](index_t i) {
         if (OPUS_CHECKED && (filled >= Length || unsigned(i) >= unsigned(impl::traits<C>::length))) __builtin_trap();
@@ -2108,7 +2148,7 @@ OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Boun
     using bounds = impl::range<Bound::value...>;
     static_assert(__is_same(typename impl::traits<target_t>::element, typename impl::traits<Source>::element),
                   "set_slice: source and target need the same element type");
-    static_assert(impl::range_fits(bounds::start, bounds::step, bounds::count, impl::traits<target_t>::length),
+    static_assert(OPUS_RANGE_FITS(bounds::start, bounds::step, bounds::count, impl::traits<target_t>::length),
                   "set_slice: the range runs past the end of the target");
     static_assert(bounds::count <= impl::traits<Source>::length, "set_slice: the range is longer than the source");
     constexpr index_t per_dword = impl::elements_per_dword<Source> ? impl::elements_per_dword<target_t> : 0;
@@ -2130,6 +2170,7 @@ OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Boun
         impl::insert(target, source, bounds::start, bounds::step, impl::iota<bounds::count>{});
     }
 }
+#undef OPUS_RANGE_FITS
 
 }  // namespace opus
 
@@ -2146,8 +2187,8 @@ namespace impl {
 
 // A seq, an array or a vector as a tuple.
 template <typename C> constexpr auto as_tuple(const C& container) {
-    if constexpr (traits<C>::is == kind::tuple || traits<C>::is == kind::other) return container;
-    else if constexpr (traits<C>::is == kind::seq) return opus::to_tuple(container);
+    if constexpr (OPUS_IS(C, tuple) || OPUS_IS(C, other)) return container;
+    else if constexpr (OPUS_IS(C, seq)) return opus::to_tuple(container);
     else return opus::flatten_tuple(container);
 }
 
@@ -2215,8 +2256,8 @@ constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<
 // The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
 template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride(const Shape& shape) {
     constexpr index_t rank = impl::traits<Shape>::length;
-    if constexpr (impl::traits<Shape>::is != impl::kind::tuple) {
-        static_assert(impl::traits<Shape>::is != impl::kind::other, "a shape must be a tuple or a seq");
+    if constexpr (!OPUS_IS(Shape, tuple)) {
+        static_assert(!OPUS_IS(Shape, other), "a shape must be a tuple or a seq");
         return opus::packed_shape_to_stride(impl::as_tuple(shape));
     } else if constexpr (__is_empty(Shape)) {
         return typename impl::packed_strides<Shape, impl::iota<rank>>::type{};
@@ -2230,7 +2271,7 @@ template <typename... Group, typename Shape, typename Stride>
 OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, const Shape& shape, const Stride& x_stride) {
     static_assert(impl::traits<Stride>::length == sizeof...(Group),
                   "unfold_x_stride: give one stride for each group of dims");
-    if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {
+    if constexpr (OPUS_IS(Shape, seq) || !OPUS_IS(Stride, tuple)) {
         return opus::unfold_x_stride(dims, impl::as_tuple(shape), opus::explode_tuple(impl::as_tuple(x_stride)));
     } else {
         using axes = impl::grouping<Shape, impl::iota<impl::traits<Shape>::length>, impl::traits<Group>::length...>;
@@ -2251,7 +2292,7 @@ OPUS_INLINE constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) 
     constexpr impl::position_mask spread = impl::positions_of<p_dim, tags>;
     if constexpr (__builtin_popcountll(spread) != impl::traits<Coord>::length) {
         static_assert(impl::never<Coord>, "unfold_p_coord: give one coordinate for each p_dim");
-    } else if constexpr (impl::traits<Coord>::is != impl::kind::tuple) {
+    } else if constexpr (!OPUS_IS(Coord, tuple)) {
         return opus::unfold_p_coord(dims, opus::explode_tuple(impl::as_tuple(coord)));
     } else if constexpr (spread == 0) {
         return opus::make_repeated_tuple<impl::traits<tags>::length>(_);
@@ -2267,8 +2308,7 @@ OPUS_INLINE constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Ta
     using tags = typename impl::flattened<Dims>::type;
     static_assert(impl::traits<Shape>::length == impl::traits<tags>::length,
                   "pickup_shape: the shape needs one extent for each dim");
-    if constexpr (impl::traits<Shape>::is == impl::kind::seq)
-        return opus::pickup_shape(opus::to_tuple(shape), dims, target);
+    if constexpr (OPUS_IS(Shape, seq)) return opus::pickup_shape(opus::to_tuple(shape), dims, target);
     else return impl::select(shape, typename impl::set_bits<impl::positions_of<Target, tags>>::type{});
 }
 
@@ -2287,87 +2327,88 @@ constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
 namespace opus::impl {
 
 // Offsets wrap at 32 bits, as the hardware's do. The checked build widens them so that it can see that happen.
-using offset_t = choose<OPUS_CHECKED != 0, long_index_t, index_t>;
-using wrapping_offset_t = choose<OPUS_CHECKED != 0, unsigned long long, unsigned>;
+#if OPUS_CHECKED
+using offset_t = long_index_t;
+using wrapping_offset_t = unsigned long long;
+#else
+using offset_t = index_t;
+using wrapping_offset_t = unsigned;
+#endif
 
 // The last coordinate that a predicate gets, where a row takes several issues. Its value counts issues of Width
 // elements, and a layout called with it knows to scale it.
 template <index_t Issue, index_t Width> struct issue_index : number<Issue> {};
 template <index_t Issue, index_t Width> inline constexpr bool is_constant<issue_index<Issue, Width>> = true;
 template <index_t Issue, index_t Width> inline constexpr index_t constant_value<issue_index<Issue, Width>> = Issue;
-template <typename T> inline constexpr index_t issue_width = 0;
-template <index_t Issue, index_t Width> inline constexpr index_t issue_width<issue_index<Issue, Width>> = Width;
 
-// N, S and C are the types of each axis's extent, stride and fixed coordinate. Open lists the axes that a call gives
-// coordinates for, and OpenS their strides' types.
-template <typename Shape, typename Stride, typename Coord, typename Axes, typename OpenAxes,
-          typename = types_at<Stride, OpenAxes>>
+// The value of a constant coordinate. Only a layout with a coord has issues, and so scales one.
+template <typename Y, bool scaled> inline constexpr auto coordinate = constant_value<Y>;
+template <index_t Issue, index_t Width>
+inline constexpr index_t coordinate<issue_index<Issue, Width>, true> = Issue * Width;
+
+// The axes that a coordinate leaves open, and the extents of what one thread holds along them.
+template <typename Shape, typename Coord> struct opening {
+    using coord = Coord;
+    using axes = typename set_bits<positions_of<underscore, Coord>>::type;
+    using shape = types_at<Shape, axes>;
+    using held = shape;
+};
+// Without a coordinate every axis is open, but a thread holds a single element.
+template <typename... N> struct opening<tuple<N...>, false_type> {
+    using coord = tuple<__type_pack_element<0, underscore, N>...>;
+    using axes = iota<sizeof...(N)>;
+    using shape = tuple<N...>;
+    using held = tuple<>;
+};
+
+// How far an element lies from a layout's origin. Kept apart, the constant can become an instruction's immediate.
+struct distance {
+    offset_t variable, constant;
+};
+
+// Parts is the tuple that the layout is. S and C are the types of each axis's stride and fixed coordinate, and OpenN
+// and OpenS those of each open axis's extent and stride.
+template <typename Parts, typename Coord, typename Axes, typename OpenAxes, typename OpenShape, typename OpenStride>
 struct geometry;
-template <typename... N, typename... S, typename... C, index_t... Axis, index_t... Open, typename... OpenS>
-struct geometry<tuple<N...>, tuple<S...>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>,
-                tuple<OpenS...>> {
-    using stride_t = tuple<S...>;
-    using coord_t = tuple<C...>;
-    static constexpr index_t open_rank = sizeof...(Open),
-                             last_open = 63 - __builtin_clzll((1ull | ... | (1ull << Open)));
-    // Of the last open axis. 0 if it is not a constant, or if there is no such axis.
-    static constexpr index_t last_stride = constant_value<__type_pack_element<open_rank, void, OpenS...>>;
+template <typename Shape, typename... S, typename Coord, typename... C, index_t... Axis, index_t... Open,
+          typename... OpenN, typename... OpenS>
+struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>,
+                tuple<OpenN...>, tuple<OpenS...>> {
+    using Stride = tuple<S...>;
+    using Parts = tuple<Shape, Stride, Coord>;
+    using last_stride = __type_pack_element<sizeof...(Open), void, OpenS...>;
 
-    template <index_t last_scale, typename... Y>
-    static constexpr index_t constant_offset =
-        (0 + ... + (constant_value<S> * constant_value<C>)) +
-        (0 + ... + (constant_value<OpenS> * constant_value<Y> * (Open == last_open ? last_scale : 1)));
-
-    OPUS_INLINE static constexpr auto origin(const stride_t& stride, const coord_t& coord) {
+    OPUS_INLINE static constexpr auto origin(const Parts& u) {
+        const auto& stride = OPUS_LEAF(u, 1, Stride);
+        const auto& coord = OPUS_LEAF(u, 2, Coord);
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
-    template <index_t last_scale, typename... Y>
-    OPUS_INLINE static constexpr auto displacement(const stride_t& stride, Y... y) {
-        return (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) * (y * (Open == last_open ? last_scale : 1))));
+    // A layout with no open axis takes any coordinates and ignores them: a predicate passes it zeros.
+    template <typename... Y> OPUS_INLINE static constexpr auto offset(const Parts& u, Y... y) {
+        if constexpr (sizeof...(Y) == sizeof...(Open)) {
+            const auto& stride = OPUS_LEAF(u, 1, Stride);
+            return origin(u) + (0 + ... + (OPUS_INTEGER_AT(stride, Open, OpenS) * y));
+        } else {
+            static_assert(sizeof...(Open) == 0 && !never<Y...>,
+                          "a layout takes one coordinate for each open dimension: each underscore, or each axis if it "
+                          "has no coord");
+            return origin(u);
+        }
     }
 
-    // A thread's elements are numbered along the open axes, the last running fastest. These give their extents, and
-    // how far apart neighbours along each are in that numbering.
-    static constexpr index_t extents[] = {(__is_same(C, underscore) ? constant_value<N> : 1)..., 1};
-    template <index_t axis> static constexpr index_t extent = extents[axis];
-    template <index_t axis> static constexpr index_t span = product(extents, axis + 1, sizeof...(N));
-    using open_shape = tuple<__type_pack_element<Open, N...>...>;
-
-    template <index_t last_scale, typename... Y> OPUS_INLINE static constexpr index_t element_at(Y... y) {
-        return (0 + ... + (index_t(y) * (Open == last_open ? last_scale : span<Open>)));
-    }
-
-    // How far an element lies from the origin: the part that constant strides give, and the rest. Along the last axis
-    // an element counts Bits / 8.
-#define OPUS_STEPS index_t(element / span<Open> % extent<Open> * (Open == last_open ? Bits : 8) / 8)
-    static constexpr bool has_variable_stride = !(__is_empty(OpenS) && ...);
-    template <index_t Bits = 8> OPUS_INLINE static constexpr index_t constant_distance(unsigned element) {
-        return (0 + ... + (constant_value<OpenS> * OPUS_STEPS));
-    }
-    template <index_t Bits = 8>
-    OPUS_INLINE static constexpr auto variable_distance(const stride_t& stride, unsigned element) {
-        return (0 + ... +
-                __builtin_choose_expr(__is_empty(OpenS), 0, OPUS_INTEGER_AT(stride, Open, OpenS) * OPUS_STEPS));
-    }
-#undef OPUS_STEPS
-    template <index_t Bits = 8>
-    OPUS_INLINE static constexpr index_t distance(const stride_t& stride, unsigned element) {
-        return variable_distance<Bits>(stride, element) + constant_distance<Bits>(element);
+    // A thread's `count` elements are numbered along the open axes, the last running fastest.
+    OPUS_INLINE static constexpr distance distance_to(const Parts& u, unsigned element, unsigned count) {
+        const auto& stride = OPUS_LEAF(u, 1, Stride);
+        offset_t variable = 0, constant = 0;
+        unsigned extent = 0;
+        ((count /= extent = constant_value<OpenN>,
+          __builtin_choose_expr(__is_empty(OpenS), constant, variable) +=
+          OPUS_INTEGER_AT(stride, Open, OpenS) * index_t(element / count % extent)),
+         ...);
+        return {variable, constant};
     }
 };
-
-// A layout without a coordinate leaves every axis open.
-template <typename Shape, typename Coord> struct full_coord {
-    using type = Coord;
-};
-template <typename... N> struct full_coord<tuple<N...>, false_type> {
-    using type = tuple<choose<true, underscore, N>...>;
-};
-
-template <typename Shape, typename Stride, typename Coord, typename Full = typename full_coord<Shape, Coord>::type>
-using geometry_for =
-    geometry<Shape, Stride, Full, iota<traits<Shape>::length>, typename set_bits<positions_of<underscore, Full>>::type>;
 
 }  // namespace opus::impl
 
@@ -2376,26 +2417,20 @@ using geometry_for =
 
 namespace opus {
 
-// The strides and the coordinate of layout `u`, of type L, without instantiating a function.
-#define OPUS_STRIDE_OF(u, L) OPUS_ELEMENT(u, 1, typename L::Stride)
-#define OPUS_COORD_OF(u, L)                                                               \
-    __builtin_choose_expr(__is_empty(typename L::Coord), typename L::geometry::coord_t{}, \
-                          OPUS_LEAF(u, 2, typename L::Coord))
-
 namespace impl {
-template <typename Layout, typename... Y, index_t... I>
-OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const tuple<Y...>& y, indices<index_t, I...>) {
-    return u(OPUS_ELEMENT(y, I, Y)...);
+template <typename Layout, typename Tuple, index_t... I>
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const Tuple& y, indices<index_t, I...>) {
+    return u(get<I>(y)...);
 }
 
-// A layout with no open axis takes any coordinates and ignores them: a predicate passes it zeros.
-template <typename Geometry, index_t given> struct coordinates {
-    static_assert(
-        Geometry::open_rank == 0 || given == Geometry::open_rank,
-        "a layout takes one coordinate for each open dimension: each underscore, or each axis if it has no coord");
-    static constexpr bool apply = Geometry::open_rank != 0 && given == Geometry::open_rank;
+// The bytes of a layout_linear, as an aggregate: filling that instantiates no constructor.
+template <typename Leaves> struct with_offset : Leaves {
+    index_t offset;
 };
 }  // namespace impl
+
+// The coordinates `y` of a call, of types Y, as built-in integers that count elements.
+#define OPUS_COORDINATES __builtin_choose_expr(__is_empty(Y), +impl::coordinate<Y, !__is_same(Coord, false_type)>, y)...
 
 template <typename Shape_, typename Stride_, typename Coord_ = false_type>
 struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_cvref(Coord_)> {
@@ -2403,13 +2438,15 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     using Stride = __remove_cvref(Stride_);
     using Coord = __remove_cvref(Coord_);
     using base = tuple<Shape, Stride, Coord>;
-    static constexpr bool has_coord = !__is_same(Coord, false_type);
-    static constexpr index_t rank = impl::traits<Shape>::length;
-    static_assert(impl::traits<Stride>::length == rank, "a layout needs one stride for each extent of its shape");
-    static_assert(!has_coord || impl::traits<Coord>::length == rank,
+    using open = impl::opening<Shape, Coord>;
+    using axes = typename Shape::positions;
+    static_assert(__is_same(typename Stride::positions, axes),
+                  "a layout needs one stride for each extent of its shape");
+    static_assert(__is_same(typename open::coord::positions, axes),
                   "a layout's coord needs one entry for each extent of its shape");
-    using geometry = impl::geometry_for<Shape, Stride, Coord>;
-    static constexpr index_t coord_rank = has_coord ? rank - geometry::open_rank : rank;
+    using geometry = impl::geometry<base, typename open::coord, axes, typename open::axes, typename open::shape,
+                                    impl::types_at<Stride, typename open::axes>>;
+    static constexpr index_t rank = Shape::size(), coord_rank = rank - impl::count_of<underscore, Coord>;
 
     OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {})
         : base(shape, stride, coord) {}
@@ -2423,48 +2460,31 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     OPUS_PART(coord, 2)
 #undef OPUS_PART
 
-    // The offset at these open coordinates: a number<> if everything is constant.
+    // The offset at these open coordinates, or at a tuple of them: a number<> if everything is constant.
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
-        constexpr index_t width = has_coord ? (0 + ... + impl::issue_width<Y>) : 0, scale = width ? width : 1;
-        constexpr bool is_fixed = __is_empty(Stride) && __is_empty(Coord);
-        if constexpr ((false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
-            return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
-        } else if constexpr (!impl::coordinates<geometry, sizeof...(Y)>::apply) {
-            if constexpr (is_fixed) return number<geometry::origin({}, {})>{};
-            else return origin();
-        } else if constexpr (is_fixed && (__is_empty(Y) && ...)) {
-            return number<geometry::template constant_offset<scale, Y...>>{};
+        if constexpr ((OPUS_IS(Y, tuple) || ...)) {
+            return impl::call_unpacked(*this, y..., typename Y::positions{}...);
+        } else if constexpr (__is_empty(Stride) && __is_empty(Coord) && (__is_empty(Y) && ...)) {
+            return number<geometry::offset({}, impl::coordinate<Y, !__is_same(Coord, false_type)>...)>{};
         } else {
-            return offset_at<scale>(OPUS_INTEGER(Y, y)...);
+            return geometry::offset(*this, OPUS_COORDINATES);
         }
-    }
-
-    OPUS_INLINE constexpr auto origin() const {
-        return geometry::origin(OPUS_STRIDE_OF(*this, layout), OPUS_COORD_OF(*this, layout));
-    }
-    template <index_t last_scale, typename... Y> OPUS_INLINE constexpr auto offset_at(Y... y) const {
-        return origin() + geometry::template displacement<last_scale>(OPUS_STRIDE_OF(*this, layout), y...);
     }
 };
 
 // A layout plus an offset that can move at run time.
 template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
+    using Coord = typename base::Coord;
 
     OPUS_INLINE constexpr explicit layout_linear(const base& u) : base(u) {}
     constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride,
-                            const typename base::Coord& coord = {})
+                            const Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
-        // The first branch is the second's common case, without a further instantiation for each call.
-        if constexpr (sizeof...(Y) == base::geometry::open_rank &&
-                      ((impl::is_constant<Y> && !impl::issue_width<Y>) && ...)) {
-            return linear_offset + base::template offset_at<1>(impl::constant_value<Y>...);
-        } else {
-            const auto offset = base::operator()(y...);
-            return linear_offset + OPUS_INTEGER(__remove_cv(decltype(offset)), offset);
-        }
+        if constexpr ((OPUS_IS(Y, tuple) || ...)) return impl::call_unpacked(*this, y..., typename Y::positions{}...);
+        else return linear_offset + base::geometry::offset(*this, OPUS_COORDINATES);
     }
 
     OPUS_INLINE constexpr void inc(index_t offset) { linear_offset += offset; }
@@ -2472,14 +2492,16 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
         linear_offset += offset;
         return *this;
     }
+    // A bit cast is a copy that needs no copy constructor, of which each base and member would have its own.
     OPUS_INLINE constexpr layout_linear operator+(index_t offset) const {
-        layout_linear moved = *this;
+        auto moved = __builtin_bit_cast(layout_linear, *this);
         moved.linear_offset += offset;
-        return moved;
+        return __builtin_bit_cast(layout_linear, moved);
     }
 
     index_t linear_offset = 0;
 };
+#undef OPUS_COORDINATES
 
 // What `layout + number<N>{}` gives. With the offset in the type, tr_load can make it an instruction's immediate.
 template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Layout> {
@@ -2502,21 +2524,19 @@ template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Lay
 template <index_t cached_vec, typename Layout> struct layout_cached;
 
 namespace impl {
-// `caching` is make_layout's cached_vec.
-template <typename Unshifted, index_t Caching, index_t Shift> struct layout_traits {
-    static constexpr int is = kind::layout;
-    static constexpr index_t length = 1, caching = Caching, shift = Shift;
-    using element = Unshifted;
+template <typename Kind, typename Unshifted, index_t Shift = 0> struct layout_traits : traits_are<Kind, 1, Unshifted> {
+    static constexpr index_t shift = Shift;
 };
-template <typename N, typename S, typename C> struct traits<layout<N, S, C>> : layout_traits<layout<N, S, C>, -1, 0> {};
-template <typename L> struct traits<layout_linear<L>> : layout_traits<layout_linear<L>, 0, 0> {};
+template <typename N, typename S, typename C>
+struct traits<layout<N, S, C>> : layout_traits<kind::plain_layout, layout<N, S, C>> {};
+template <typename L> struct traits<layout_linear<L>> : layout_traits<kind::linear_layout, layout_linear<L>> {};
 template <index_t vec, typename L>
-struct traits<layout_cached<vec, L>> : layout_traits<layout_cached<vec, L>, vec, 0> {};
+struct traits<layout_cached<vec, L>> : layout_traits<kind::cached_layout, layout_cached<vec, L>> {};
 template <typename L, index_t N>
-struct traits<layout_shifted<L, N>> : layout_traits<__remove_cvref(L), traits_of<L>::caching, N> {};
+struct traits<layout_shifted<L, N>> : layout_traits<kind::shifted_layout, __remove_cvref(L), N> {};
 }  // namespace impl
 
-template <typename T> struct is_layout : bool_constant<impl::traits<T>::is == impl::kind::layout> {};
+template <typename T> struct is_layout : bool_constant<OPUS_IS(T, layout)> {};
 template <typename T> inline constexpr bool is_layout_v = is_layout<__remove_cvref(T)>::value;
 
 template <typename Layout> struct layout_shift_traits {
@@ -2526,32 +2546,29 @@ template <typename Layout> struct layout_shift_traits {
 
 template <typename Layout, index_t N, index_t shift = impl::traits<Layout>::shift>
 OPUS_INLINE constexpr auto operator+(const Layout& u, number<N>) {
-    using unshifted = typename impl::traits<Layout>::element;
-    if constexpr (N == 0) return u;
-    else return layout_shifted<unshifted, shift + N>(static_cast<const unshifted&>(u));
+    using shifted = layout_shifted<typename impl::traits<Layout>::element, shift + N>;
+    return __builtin_bit_cast(__type_pack_element<N == 0, shifted, Layout>, u);
 }
 
 // cached_vec picks the kind: below 0 a plain layout, 0 a layout_linear, above 0 a layout_cached for that width.
 template <index_t cached_vec = 0, typename Shape, typename Stride, typename Coord = false_type,
-          std::enable_if_t<impl::traits<Shape>::is != impl::kind::other, bool> = true>
+          typename = typename impl::traits<Shape>::is::container>
 OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
-    namespace kind = impl::kind;
-    using impl::traits;
-    static_assert(
-        traits<Stride>::is != kind::other && (traits<Coord>::is != kind::other || __is_same(Coord, false_type)),
-        "make_layout: the strides and the coord must be tuples");
-    if constexpr (traits<Shape>::is == kind::tuple && traits<Stride>::is <= kind::tuple &&
-                  traits<Stride>::is != kind::seq &&
-                  (traits<Coord>::is == kind::tuple || traits<Coord>::is == kind::other)) {
+    if constexpr (OPUS_IS(Shape, tuple) && OPUS_IS(Stride, tuple) &&
+                  (__is_same(Coord, false_type) || OPUS_IS(Coord, tuple))) {
         using plain = layout<Shape, Stride, Coord>;
-        const auto u = __builtin_bit_cast(
-            plain, (typename plain::leaves{
-                       {OPUS_STORED(Shape, shape)}, {OPUS_STORED(Stride, stride)}, {OPUS_STORED(Coord, coord)}}));
-        if constexpr (cached_vec < 0) return u;
-        else if constexpr (cached_vec == 0) return layout_linear<plain>(u);
-        else return layout_cached<cached_vec, plain>(u);
-    } else {
+        using leaves = typename plain::leaves;
+        const impl::with_offset<leaves> u{{{OPUS_STORED(Shape, shape)},
+                                           {OPUS_STORED(Stride, __builtin_bit_cast(Stride, stride))},
+                                           {OPUS_STORED(Coord, __builtin_bit_cast(Coord, coord))}},
+                                          0};
+        if constexpr (cached_vec == 0) return __builtin_bit_cast(layout_linear<plain>, u);
+        else if constexpr (cached_vec < 0) return __builtin_bit_cast(plain, static_cast<const leaves&>(u));
+        else return layout_cached<cached_vec, plain>(__builtin_bit_cast(plain, static_cast<const leaves&>(u)));
+    } else if constexpr (OPUS_IS(Stride, container) && (__is_same(Coord, false_type) || OPUS_IS(Coord, container))) {
         return opus::make_layout<cached_vec>(impl::as_tuple(shape), impl::as_tuple(stride), impl::as_tuple(coord));
+    } else {
+        static_assert(impl::never<Stride>, "make_layout: the strides and the coord must be tuples");
     }
 }
 
@@ -2563,11 +2580,10 @@ OPUS_INLINE constexpr auto make_layout_packed(const Shape& shape, const Coord& c
 
 // A dense layout, from its shape or from the extents one by one.
 template <index_t cached_vec = 0, typename First, typename... Rest,
-          std::enable_if_t<sizeof...(Rest) == 0 || impl::traits<First>::is == impl::kind::other, bool> = true>
+          typename = char[sizeof...(Rest) && OPUS_IS(First, container) ? -1 : 1]>
 constexpr auto make_layout(const First& first, const Rest&... rest) {
-    if constexpr (impl::traits<First>::is == impl::kind::other)
-        return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
-    else return opus::make_layout_packed<cached_vec>(first);
+    if constexpr (OPUS_IS(First, container)) return opus::make_layout_packed<cached_vec>(first);
+    else return opus::make_layout_packed<cached_vec>(opus::make_tuple(first, rest...));
 }
 
 // One thread's part of a tensor whose layout is `whole`.
@@ -2589,61 +2605,62 @@ template <typename Layout, typename Coord> constexpr auto coord_to_linear(const 
 namespace opus {
 namespace impl {
 
-// The extents of the open axes. A layout that has none, or has no coordinate, is a single element.
-template <typename Layout,
-          typename Geometry = geometry_for<typename Layout::Shape, typename Layout::Stride, typename Layout::Coord>,
-          bool single = __is_same(typename Layout::Coord, false_type) || Geometry::open_rank == 0>
-struct issue_space_of {
-    using type = typename Geometry::open_shape;
-};
-template <typename Layout, typename Geometry> struct issue_space_of<Layout, Geometry, true> {
-    using type = tuple_array<number<1>, traits<typename Layout::Shape>::length>;
-};
-
-template <index_t vec, typename Space, typename = iota<traits<Space>::length>> struct issues;
-template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<N...>, indices<index_t, Axis...>> {
-    static_assert((is_constant<N> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
-    static constexpr index_t last = sizeof...(N) - 1, row = constant_value<__type_pack_element<last, N...>>;
+// The issues that cover what a thread holds, given as its extents.
+template <index_t vec, typename Held> struct issues;
+template <index_t vec, typename... N> struct issues<vec, tuple<N...>> {
+    static_assert((__is_empty(N) && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
+    static constexpr index_t row = constant_value<__type_pack_element<sizeof...(N), number<1>, N...>>;
     static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
-    static constexpr index_t count = (1 * ... * constant_value<N>) / vec;
-    using space = tuple<number<constant_value<N> / (Axis == last ? vec : 1)>...>;
+    static constexpr index_t count = (1 * ... * constant_value<N>) / (vec + !vec);
 };
-template <index_t vec, typename Layout> using issues_of = issues<vec, typename issue_space_of<Layout>::type>;
+template <typename Layout> using held_in = typename opening<typename Layout::Shape, typename Layout::Coord>::held;
+
+// The same as a grid, whose last axis counts issues. That of a single element has a 1 for each axis of the layout.
+template <index_t vec, typename Held, typename Axes, typename HeldAxes = typename Held::positions> struct issue_grid;
+template <index_t vec, typename... N, typename Axes, index_t... Axis>
+struct issue_grid<vec, tuple<N...>, Axes, indices<index_t, Axis...>> {
+    static constexpr index_t row = issues<vec, tuple<N...>>::row;
+    using shape = tuple<number<(Axis + 1 == sizeof...(N) ? row / vec : constant_value<N>)>...>;
+};
+template <index_t vec, index_t... Axis> struct issue_grid<vec, tuple<>, indices<index_t, Axis...>, iota<0>> {
+    using shape = tuple<number<issues<vec, tuple<>>::count + 0 * Axis>...>;
+};
+template <index_t vec, typename Layout>
+using grid_of = typename issue_grid<vec, held_in<Layout>, typename Layout::Shape::positions>::shape;
 
 // The calls that a predicate gets, one for each issue.
 template <index_t vec, typename Column> struct widened;
 template <index_t vec, index_t... Issue> struct widened<vec, column<number<Issue>...>> {
     using type = column<issue_index<Issue, vec>...>;
 };
-template <index_t vec, typename Space, typename = iota<traits<Space>::length>> struct predicate_calls;
+template <index_t vec, typename Grid, typename = typename Grid::positions> struct predicate_calls;
 template <index_t vec, index_t... Extent, index_t... Axis>
 struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>> {
     static constexpr index_t rank = sizeof...(Extent), extents[rank] = {Extent...};
     using points = iota<(1 * ... * Extent)>;
     template <typename Column, bool scaled>
-    using argument = typename choose<scaled, widened<vec, Column>, remove_cvref<Column>>::type;
+    using argument = typename __type_pack_element<scaled, remove_cvref<Column>, widened<vec, Column>>::type;
     using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
                                         Axis == rank - 1 && Extent != 1>...>;
 };
-template <index_t vec, typename Issues>
-using predicate_for = typename predicate_calls<vec, typename Issues::space>::type;
+template <index_t vec, typename Layout> using predicate_for = typename predicate_calls<vec, grid_of<vec, Layout>>::type;
 
 }  // namespace impl
 
+template <index_t vec, typename Layout> constexpr auto layout_to_vectorized_issue_space() {
+    return impl::grid_of<vec, __remove_cvref(Layout)>{};
+}
 template <typename Layout> constexpr auto layout_to_issue_space() {
-    return typename impl::issue_space_of<__remove_cvref(Layout)>::type{};
+    return opus::layout_to_vectorized_issue_space<1, Layout>();
 }
 template <typename Space, int vec = 1> constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
-    return typename impl::issues<vec, Space>::space{};
-}
-template <index_t vec, typename Layout> constexpr auto layout_to_vectorized_issue_space() {
-    return typename impl::issues_of<vec, __remove_cvref(Layout)>::space{};
+    return typename impl::issue_grid<vec, Space, void>::shape{};
 }
 
 template <typename Layout, index_t vec = 1> struct layout_load_traits {
-    static constexpr typename impl::issue_space_of<__remove_cvref(Layout)>::type issue_space{};
-    static constexpr typename impl::issues_of<vec, __remove_cvref(Layout)>::space issue_space_vec{};
-    static constexpr number<impl::issues_of<vec, __remove_cvref(Layout)>::count> r_elem{};
+    static constexpr auto issue_space = opus::layout_to_issue_space<Layout>();
+    static constexpr auto issue_space_vec = opus::layout_to_vectorized_issue_space<vec, Layout>();
+    static constexpr number<impl::issues<vec, impl::held_in<__remove_cvref(Layout)>>::count> r_elem{};
 };
 
 // The coordinates of point `flat` of a box whose last axis runs fastest.
@@ -2655,99 +2672,151 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 
 namespace impl {
 
-// What all issues of a layout share. Worked out once, it keeps LLVM from mixing each issue's part into its products.
-template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin(const Layout& u) {
-    if constexpr (traits<Layout>::is != kind::layout) return 0;
-    else if constexpr (traits<Layout>::caching > 0) return 0;
-    else if constexpr (traits<Layout>::caching == 0) return u.origin() + offset_t(u.linear_offset);
-    else return u.origin();
-}
+// Where each issue starts. Its elements lie `step` apart, a stride of type Step; as number<1> it is left unset.
+template <index_t count, typename Step> struct places {
+    offset_t origin;
+    distance to[count];
+    index_t step;
 
-// An issue's offset; given the Bits of an element, in bytes. It is a sum that ends in its constant part, which can
-// then become the instruction's immediate.
-template <index_t vec, index_t Bits = 8, typename Layout>
-OPUS_INLINE constexpr offset_t issue_offset(const Layout& u, offset_t origin, index_t issue) {
-    using known = traits<Layout>;
-    constexpr index_t narrow = Bits < 8 ? Bits : 8;
-    constexpr wrapping_offset_t unit = Bits / narrow;
-    if constexpr (known::is != kind::layout) {  // the user's own kind of layout
-        using space = typename issue_space_of<Layout>::type;
-        return unit * u(opus::flat_to_coords(issue * vec, make_index_seq<space::size()>{}, space{}));
-    } else if constexpr (known::caching == vec && narrow == 8) {
-        return unit * u.offsets.content[issue] + unit * known::shift;
-    } else if constexpr (known::caching > 0) {
-        return unit * u.template element_offset<narrow>(issue * vec) + unit * known::shift;
+    // Summed only where it is used, so that it holds no register before then. `unit` is an element's bytes.
+    OPUS_INLINE constexpr offset_t at(index_t issue, wrapping_offset_t unit) const {
+        return unit * (origin + to[issue].variable) + unit * to[issue].constant;
+    }
+};
+
+template <index_t vec, typename Layout, bool = vec != 1 && OPUS_IS(Layout, layout)> struct step_of {
+    using type = number<1>;
+};
+template <index_t vec, typename Layout> struct step_of<vec, Layout, true> {
+    using stride = typename Layout::geometry::last_stride;
+    using type = __type_pack_element<constant_value<stride> == 1, stride, number<1>>;
+};
+
+// How far an element lies from a thread's first.
+template <typename Layout> OPUS_INLINE constexpr index_t steps_to(const Layout& u, unsigned element) {
+    if constexpr (__is_same(held_in<Layout>, tuple<>)) {
+        return 0;
     } else {
-        using geometry = typename Layout::geometry;
-        offset_t variable = origin, constant = known::shift;
-        if constexpr (Layout::has_coord) {
-            constant += geometry::template constant_distance<narrow>(issue * vec);
-            if constexpr (geometry::has_variable_stride)
-                variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), issue * vec);
-        }
-        return unit * variable + unit * constant;
+        const distance to = Layout::geometry::distance_to(u, element, issues<1, held_in<Layout>>::count);
+        return to.variable + to.constant;
     }
 }
 
-template <index_t vec, index_t count, typename Layout>
-constexpr void issue_offsets(const Layout& u, index_t (&offsets)[count]) {
-    const offset_t origin = impl::issue_origin(u);
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec>(u, origin, i);
+// A layout of the user's own kind is asked for each offset.
+template <typename Layout> OPUS_INLINE constexpr offset_t own_offset(const Layout& u, index_t element) {
+    using grid = grid_of<1, Layout>;
+    return u(opus::flat_to_coords(element, make_index_seq<grid::size()>{}, grid{}));
+}
+
+// Along the last axis, elements narrower than a byte take up this many bytes fewer than their number.
+template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr index_t bytes_saved(unsigned element) {
+    constexpr index_t row = issues<vec, held_in<Layout>>::row;
+    static_assert(row == vec || vec * Bits % 8 == 0,
+                  "with a layout, vec elements narrower than a byte must fill whole bytes: 2 of 4 bits, or 4 of 6");
+    return element % row - element % row * Bits / 8;
+}
+
+// Offsets count elements, or bytes if an element has fewer than 8 Bits. The origin is worked out once, which keeps LLVM
+// from mixing each issue's part into its products.
+template <index_t vec, index_t Bits = 8, typename Layout>
+OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
+    using is = typename traits<Layout>::is;
+    if constexpr (__is_same(is, kind::shifted_layout)) {
+        return impl::place_issues<vec, Bits>(static_cast<const typename Layout::base&>(u),
+                                             shift + traits<Layout>::shift);
+    } else {
+        constexpr index_t count = issues<vec, held_in<Layout>>::count;
+        using Step = typename step_of<vec, Layout>::type;
+        places<count, Step> all{};
+        if constexpr (__is_same(is, kind::linear_layout))
+            all.origin = Layout::geometry::origin(u) + offset_t(u.linear_offset);
+        else if constexpr (__is_same(is, kind::plain_layout)) all.origin = Layout::geometry::origin(u);
+        if constexpr (!__is_same(Step, number<1>)) all.step = impl::steps_to(u, 1);
+
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+            distance& to = all.to[i];
+            if constexpr (__is_same(is, kind::cached_layout)) to.variable = u.template issue_offset<vec>(i);
+            else if constexpr (__is_same(is, kind::other)) to.variable = impl::own_offset(u, i * vec);
+            else if constexpr (count > 1) to = Layout::geometry::distance_to(u, i * vec, count * vec);
+            if constexpr (Bits < 8 && !__is_same(is, kind::other))
+                to.constant -= bytes_saved<vec, Bits, Layout>(i * vec);
+            to.constant += shift;
+        }
+        return all;
+    }
+}
+
+template <index_t count, typename Step> OPUS_INLINE constexpr auto offsets_of(const places<count, Step>& all) {
+    array<index_t, count> offsets;
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets.content[i] = all.at(i, 1);
+    return offsets;
 }
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> OPUS_INLINE constexpr auto layout_to_offsets(const Layout& u) {
-    array<index_t, impl::issues_of<vec, Layout>::count> offsets;
-    impl::issue_offsets<vec>(u, offsets.content);
-    return offsets;
+template <index_t vec, typename Layout> constexpr auto layout_to_offsets(const Layout& u) {
+    return impl::offsets_of(impl::place_issues<vec>(u));
 }
 
 // The offsets with every run-time value taken as 0.
 template <typename Layout, index_t vec>
 inline constexpr auto layout_imm_offsets_v = opus::layout_to_offsets<vec>(Layout({}, {}, {}));
 
+}  // namespace opus
+
+// ==== layout/cached.hpp ====
 // A layout that keeps each issue's offset, where the user may change it, to swizzle for one.
+
+namespace opus {
+namespace impl {
+
+// Which of a thread's issues of `vec` lies at these coordinates, the last of which counts issues.
+template <index_t vec, typename... N, typename... Y> OPUS_INLINE constexpr index_t issue_at(tuple<N...>*, Y... y) {
+    index_t element = 0, last = 0;
+    ((element = (element + last) * constant_value<N>, last = y), ...);
+    return unsigned(element) / vec + last;
+}
+
+template <typename Y, index_t otherwise> inline constexpr index_t issue_width = otherwise;
+template <index_t Issue, index_t Width, index_t otherwise>
+inline constexpr index_t issue_width<issue_index<Issue, Width>, otherwise> = Width;
+
+}  // namespace impl
+
 template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
-    static constexpr index_t cached_vec = Vec, num_issues = impl::issues_of<Vec, base>::count;
-    static constexpr typename impl::issues_of<Vec, base>::space issue_space_vec{};
+    using held = typename base::open::held;
+    static constexpr index_t cached_vec = Vec, num_issues = impl::issues<Vec, held>::count;
+    static constexpr auto issue_space_vec = opus::layout_to_vectorized_issue_space<Vec, base>();
 
-    OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
-        impl::issue_offsets<Vec>(u, offsets.content);
-    }
+    OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets(opus::layout_to_offsets<Vec>(u)) {}
     constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride,
                             const typename base::Coord& coord = {})
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
     template <typename... Y> OPUS_INLINE constexpr index_t operator()(Y... y) const {
-        constexpr index_t width = (0 + ... + impl::issue_width<Y>),
-                          last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
-        if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
-            return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
-        } else if constexpr (!base::has_coord || !impl::coordinates<typename base::geometry, sizeof...(Y)>::apply) {
-            static_assert(base::has_coord || impl::never<Y...>,
-                          "a cached layout needs a coord whose underscores mark what to cache");
-            return offsets.content[0];
-        } else {
+        if constexpr ((OPUS_IS(Y, tuple) || ...)) {
+            return impl::call_unpacked(*this, y..., typename Y::positions{}...);
+        } else if constexpr (sizeof...(Y) && __is_same(impl::iota<sizeof...(Y)>, typename held::positions)) {
+            using Last = __type_pack_element<sizeof...(Y), void, Y...>;
+            constexpr index_t vec = impl::issue_width<Last, Vec>;
             static_assert(
-                last * (width ? width : Vec) < impl::issues_of<Vec, base>::row,
+                impl::constant_value<Last> * vec < impl::issues<Vec, held>::row,
                 "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
-            return element_offset(base::geometry::template element_at<(width ? width : Vec)>(OPUS_INTEGER(Y, y)...));
+            return issue_offset<vec>(impl::issue_at<vec>(static_cast<held*>(nullptr), OPUS_INTEGER(Y, y)...));
+        } else {
+            static_assert(!__is_same(typename base::Coord, false_type) || impl::never<Y...>,
+                          "a cached layout needs a coord whose underscores mark what to cache");
+            void(base::operator()(y...));  // refuses the wrong number of coordinates
+            return offsets.content[0];
         }
     }
 
-    // The offset of any one element, from that of the cached issue which holds it.
-    template <index_t Bits = 8> OPUS_INLINE constexpr index_t element_offset(unsigned element) const {
-        using geometry = typename base::geometry;
-        if constexpr (!base::has_coord) {
-            return offsets.content[0];
-        } else {
-            return offsets.content[element / Vec] +
-                   geometry::template distance<Bits>(OPUS_STRIDE_OF(*this, base), element) -
-                   geometry::distance(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
-        }
+    // An issue of another width is found from the cached one that holds its first element.
+    template <index_t vec> OPUS_INLINE constexpr index_t issue_offset(unsigned issue) const {
+        if constexpr (vec == Vec) return offsets.content[issue];
+        else return offsets.content[issue * vec / Vec] + impl::steps_to(*this, issue * vec % Vec);
     }
 
     constexpr void inc(index_t offset) {
@@ -2758,9 +2827,9 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         return *this;
     }
     OPUS_INLINE constexpr layout_cached operator+(index_t offset) const {
-        layout_cached moved = *this;
+        auto moved = __builtin_bit_cast(layout_cached, *this);
         moved.inc(offset);
-        return moved;
+        return __builtin_bit_cast(layout_cached, moved);
     }
 
     array<index_t, num_issues> offsets;
@@ -4448,10 +4517,14 @@ OPUS_H index_t query_num_cu() { return impl::query(hipDeviceAttributeMultiproces
 namespace opus::impl {
 
 // The type in which the builtins take that many bytes.
-template <index_t bytes>
-using word = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
-                                 native_vector<unsigned, (bytes + 3) / 4>>;
+template <index_t bytes> struct word_of {
+    using type = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
+                                     native_vector<unsigned, (bytes + 3) / 4>>;
+};
+template <index_t bytes> using word = typename word_of<bytes>::type;
 
+// Bit N of `widths` is set if one instruction moves N bytes.
+template <unsigned widths, index_t bytes> inline constexpr bool is_width = bytes < 32 && (widths >> bytes % 32 & 1);
 constexpr index_t widest(unsigned widths, index_t bytes) {
     return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths);
 }
@@ -4657,11 +4730,36 @@ template <index_t bytes, typename V> OPUS_INLINE OPUS_D void lds_write(OPUS_LDS_
 
 namespace opus::impl {
 
+// `vec` elements of a memory of T, which may itself be a vector.
+template <typename T, index_t vec> struct run {
+    using Scalar = typename traits<T>::element;
+    static constexpr bool numbers = (__is_arithmetic(Scalar) && !__is_same(Scalar, bool)) || packed_width<Scalar>;
+    static_assert(vec > 0, "vec, the number of elements that one access moves, must be at least 1");
+    static_assert(!__is_same(Scalar, bool), "a vector of bool holds bits, not bytes; make the memory of u8_t");
+    static_assert(numbers || __is_same(Scalar, bool),
+                  "a memory holds numbers or vectors of them; make it of u32_t or u8_t, and bit-cast what you move");
+    static constexpr index_t length = vec > 0 ? vec* traits<T>::length : 1;
+    using scalar = __type_pack_element<numbers, char, Scalar>;  // a refusal stays one error
+    using type = vector_t<scalar, length>;
+    static constexpr index_t bits = length * bits_of<scalar>, bytes = (bits + 7) / 8;
+    static_assert(vec < 2 || !numbers || bits == vec * bits_of<T>,
+                  "these elements are padded, as vectors of 3 are; use vec 1, or a memory of their scalars");
+};
+template <typename T, index_t vec> using run_t = typename run<T, vec>::type;
+
+// Whether V can be stored as that run.
+template <typename V, typename Run> struct stores {
+    static constexpr bool fits = traits<V>::length == Run::length;
+    static_assert(fits, "store: the value's size must be vec times that of the memory's element");
+    static_assert(Run::length == 1 || Run::bits % 8 == 0,
+                  "store: these elements end within a byte, whose other bits would be lost; store whole bytes");
+};
+
 #if OPUS_TILE_CONTAINER == 0
-template <typename Scalar, index_t part_length, index_t parts> using tile_of = vector_t<Scalar, part_length * parts>;
+template <typename T, index_t vec, index_t parts>
+using tile_of = vector_t<typename run<T, vec>::scalar, run<T, vec>::length * parts>;
 #elif OPUS_TILE_CONTAINER == 1
-template <typename Scalar, index_t part_length, index_t parts>
-using tile_of = array<vector_t<Scalar, part_length>, parts>;
+template <typename T, index_t vec, index_t parts> using tile_of = array<run_t<T, vec>, parts>;
 #else
 #error "OPUS_TILE_CONTAINER must be 0 (one vector) or 1 (an array of vectors)"
 #endif
@@ -4671,16 +4769,16 @@ template <typename Part, index_t bits = traits<Part>::length * bits_of<typename 
 inline constexpr bool is_dwords = bits % 32 == 0 && bits == 8 * sizeof(Part);
 
 template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile join_parts(const Part (&parts)[count]) {
-    constexpr index_t length = traits<Part>::length, dwords = sizeof(Part) / 4;
     if constexpr (__is_same(Tile, Part)) {
         return parts[0];
     } else if constexpr (sizeof(Tile) == sizeof(parts) && (OPUS_TILE_CONTAINER == 1 || is_dwords<Part>)) {
         return __builtin_bit_cast(Tile, parts);
     } else if constexpr (is_dwords<Part>) {
         Tile tile{};
-        __builtin_memcpy(&tile, parts, 4 * dwords * count);
+        __builtin_memcpy(&tile, parts, sizeof(parts));
         return tile;
     } else {
+        constexpr index_t length = traits<Part>::length;
         Tile tile{};
         OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
             tile[i] = static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
@@ -4694,11 +4792,11 @@ template <index_t count, typename Part, typename Tile>
 OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
     using scalar = typename traits<Part>::element;
     constexpr index_t length = traits<Part>::length;
-    if constexpr (traits<Tile>::is == kind::array) {
+    if constexpr (OPUS_IS(Tile, array)) {
         impl::split_tile(opus::to_vector(tile), parts);
     } else if constexpr (!__is_same(typename traits<Tile>::element, scalar)) {
         impl::split_tile(opus::cast<scalar>(tile), parts);
-    } else if constexpr (traits<Tile>::is == kind::other) {
+    } else if constexpr (OPUS_IS(Tile, other)) {
         OPUS_UNROLL for (Part& part : parts) part = opus::make_repeated_vector<length>(tile);
     } else if constexpr (traits<Tile>::length < length * count) {
         static_assert(never<Tile>, "store: the value has fewer elements than the layout");
@@ -4718,35 +4816,90 @@ OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
 
 namespace opus::impl {
 
-template <typename Layout> using if_layout = std::enable_if_t<is_layout<Layout>::value, bool>;
-
-// The predicate of an access that has none.
-struct every_issue {};
-
-// Whether the `vec` elements of an issue are known to be neighbours in memory.
-template <index_t vec, typename Layout> constexpr bool has_unit_stride() {
-    if constexpr (vec == 1 || traits<Layout>::is != kind::layout) return true;
-    else return Layout::geometry::last_stride == 1;
-}
-template <typename Layout> OPUS_INLINE OPUS_D index_t last_stride(const Layout& u) {
-    return Layout::geometry::distance(OPUS_STRIDE_OF(u, Layout), 1);
-}
+// Has a `type` only for a layout.
+template <typename T, bool = is_layout<T>::value> struct if_layout {};
+template <typename T> struct if_layout<T, true> {
+    using type = void;
+};
 
 // For operations that move an issue as one block, and so cannot gather.
-template <index_t vec, typename Layout> OPUS_INLINE OPUS_D void require_unit_stride(const Layout& u) {
-    if constexpr (!has_unit_stride<vec, Layout>()) {
-        static_assert(!is_constant<tuple_element_t<Layout::geometry::last_open, typename Layout::Stride>>,
-                      "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need "
-                      "stride 1 on the layout's last open dimension");
-        if (impl::last_stride(u) != 1) __builtin_trap();
-    }
+template <typename Step> OPUS_INLINE OPUS_D void require_neighbours(index_t step) {
+    static_assert(
+        !__is_empty(Step) || __is_same(Step, number<1>),
+        "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need stride 1 on "
+        "the layout's last open dimension");
+    if constexpr (!__is_empty(Step))
+        if (step != 1) __builtin_trap();
 }
 
-// An offset cannot point into a byte, so each issue of narrow elements must start on one.
-template <index_t vec, index_t bits, typename Layout> OPUS_INLINE OPUS_D auto require_whole_bytes(const Layout& u) {
-    static_assert(traits<Layout>::is != kind::layout || issues_of<vec, Layout>::row == vec || vec * bits % 8 == 0,
-                  "with a layout, vec elements narrower than a byte must fill whole bytes: 2 of 4 bits, or 4 of 6");
-    impl::require_unit_stride<vec>(u);
+// An issue whose elements are not known to be neighbours. `at` counts bytes.
+template <index_t vec, index_t aux, typename Step, typename Memory>
+OPUS_D auto gather(const Memory& memory, offset_t at, index_t step, offset_t s_os) {
+    using T = typename Memory::T;
+    if constexpr (bits_of<T> < 8) require_neighbours<Step>(step);
+    if (step == 1) return memory.template _load<vec, aux>(at, s_os);
+    run_t<T, 1> elements[vec];
+    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] =
+        memory.template _load<1, aux>(at + i * step * sizeof(T), s_os);
+    return impl::join_parts<run_t<T, vec>>(elements);
+}
+template <index_t vec, index_t aux, typename Step, typename Memory, typename Part>
+OPUS_D void scatter(const Memory& memory, const Part& part, offset_t at, index_t step, offset_t s_os) {
+    using T = typename Memory::T;
+    if constexpr (bits_of<T> < 8) require_neighbours<Step>(step);
+    if (step == 1) return memory.template _store<vec, Part, aux>(part, at, s_os);
+    run_t<T, 1> elements[vec];
+    impl::split_tile(part, elements);
+    OPUS_UNROLL for (index_t i = 0; i < vec; ++i)
+        memory.template _store<1, run_t<T, 1>, aux>(elements[i], at + i * step * sizeof(T), s_os);
+}
+
+// Bytes leave a branch as dwords, or each load would be waited for and repacked inside it.
+template <typename Part, bool branches> struct carrier {
+    using type = Part;
+};
+template <typename Part> struct carrier<Part, true> {
+    using type = __type_pack_element<bits_of<typename traits<Part>::element> <= 8 && is_dwords<Part>, Part,
+                                     native_vector<int, (sizeof(Part) + 3) / 4>>;
+};
+
+// These two know nothing of the layout, so layouts with as many issues share them. If `tested`, only the issues that
+// have `passed` are made. Expecting them to pass keeps them in line, under the EXEC mask, with no branch around each.
+template <index_t vec, index_t aux, bool tested, typename Memory, index_t count, typename Step>
+OPUS_INLINE OPUS_D auto load_issues(const Memory& memory, const places<count, Step>& all, offset_t s_os,
+                                    const int* passed = nullptr) {
+    using T = typename Memory::T;
+    using Part = run_t<T, vec>;
+    using Carrier = typename carrier<Part, tested>::type;
+    Part parts[count];
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        Carrier part{};
+        if (!tested || __builtin_expect(passed[i], 1)) {
+            if constexpr (__is_same(Step, number<1>))
+                part = __builtin_bit_cast(Carrier,
+                                          (memory.template _load<vec, aux>(all.at(i, sizeof(T)), s_os * sizeof(T))));
+            else
+                part = __builtin_bit_cast(
+                    Carrier, (gather<vec, aux, Step>(memory, all.at(i, sizeof(T)), all.step, s_os * sizeof(T))));
+        }
+        parts[i] = __builtin_bit_cast(Part, part);
+    }
+    return impl::join_parts<tile_of<T, vec, count>>(parts);
+}
+
+template <index_t vec, index_t aux, bool tested, typename Memory, typename Tile, index_t count, typename Step>
+OPUS_INLINE OPUS_D void store_issues(const Memory& memory, const Tile& tile, const places<count, Step>& all,
+                                     offset_t s_os, const int* passed = nullptr) {
+    using T = typename Memory::T;
+    using Part = run_t<T, vec>;
+    Part parts[count];
+    impl::split_tile(tile, parts);
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        if (tested && __builtin_expect(!passed[i], 0)) continue;
+        if constexpr (__is_same(Step, number<1>))
+            memory.template _store<vec, Part, aux>(parts[i], all.at(i, sizeof(T)), s_os * sizeof(T));
+        else scatter<vec, aux, Step>(memory, parts[i], all.at(i, sizeof(T)), all.step, s_os * sizeof(T));
+    }
 }
 
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
@@ -4755,11 +4908,12 @@ template <typename Memory, typename Element> struct access {
     using T = Element;
     using scalar_type = typename traits<T>::element;
     static constexpr index_t vector_size = traits<T>::length;
-    template <index_t vec = 1> using vector_type = vector_t<scalar_type, vec * vector_size>;
+    template <index_t vec = 1> using vector_type = run_t<T, vec>;
 
+#define OPUS_SELF static_cast<const Memory&>(*this)
     template <index_t vec = 1, index_t aux = 0>
-    OPUS_INLINE OPUS_D vector_type<vec> load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
-        return static_cast<const Memory*>(this)->template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
+    OPUS_INLINE OPUS_D auto load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
+        return OPUS_SELF.template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
     }
 
     // A scalar fills all `vec` elements.
@@ -4767,119 +4921,38 @@ template <typename Memory, typename Element> struct access {
     OPUS_INLINE OPUS_D void store(const V& value, offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
         static_assert(__is_same(typename traits<V>::element, scalar_type),
                       "store: the value's element type must be the memory's; cast it first");
-        const auto& self = *static_cast<const Memory*>(this);
-        if constexpr (traits<V>::is == kind::other) {
-            self.template _store<vec, vector_type<vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value),
-                                                             v_os * sizeof(T), s_os * sizeof(T));
+        if constexpr (OPUS_IS(V, container)) {
+            OPUS_SELF.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         } else {
-            self.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
+            store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value), v_os, s_os);
         }
     }
 
-    template <index_t vec = 1, typename Layout, index_t aux = 0, if_layout<Layout> = true>
-    OPUS_INLINE OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
-        return load_if<vec, every_issue, Layout, aux>({}, u, s_os);
+    template <index_t vec = 1, typename Layout, index_t aux = 0, typename = typename if_layout<Layout>::type>
+    OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        return impl::load_issues<vec, aux, false>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
-    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0, if_layout<Layout> = true>
-    OPUS_INLINE OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
-        store_if<vec, every_issue, V, Layout, aux>({}, value, u, s_os);
+    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
+              typename = typename if_layout<Layout>::type>
+    OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        impl::store_issues<vec, aux, false>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
-    // Expecting issues to pass keeps them in line, under the EXEC mask, with no branch around each.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
     OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
-        using all = issues_of<vec, Layout>;
-        constexpr bool always = __is_same(Predicate, every_issue);
-        if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
-        const offset_t origin = impl::issue_origin(u);
-        bool passed[all::count];
-        if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
-
-        // Bytes leave the branch as dwords, or each load would be waited for and repacked inside it.
-        using carrier = choose<!always && bits_of<scalar_type> <= 8 && is_dwords<vector_type<vec>>,
-                               vector_t<int, (sizeof(vector_type<vec>) + 3) / 4>, vector_type<vec>>;
-        vector_type<vec> parts[all::count];
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            const offset_t at = impl::issue_offset<vec, element_bits>(u, origin, i);
-            carrier part{};
-            if (always || __builtin_expect(passed[i], 1)) {
-                if constexpr (has_unit_stride<vec, Layout>()) {
-                    const auto& self = *static_cast<const Memory*>(this);
-                    part = __builtin_bit_cast(carrier, (self.template _load<vec, aux>(at, s_os * sizeof(T))));
-                } else {
-                    part = __builtin_bit_cast(carrier, (gather<vec, aux>(at, impl::last_stride(u), s_os)));
-                }
-            }
-            parts[i] = __builtin_bit_cast(vector_type<vec>, part);
-        }
-        return impl::join_parts<tile_of<scalar_type, vec * vector_size, all::count>>(parts);
+        return impl::load_issues<vec, aux, true>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os,
+                                                 predicate_for<vec, Layout>::test(wanted).passed);
     }
 
     template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
     OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
-        using all = issues_of<vec, Layout>;
-        constexpr bool always = __is_same(Predicate, every_issue);
-        if constexpr (element_bits < 8) impl::require_whole_bytes<vec, element_bits>(u);
-        const offset_t origin = impl::issue_origin(u);
-        bool passed[all::count];
-        if constexpr (!always) predicate_for<vec, all>::test(wanted, passed);
-
-        vector_type<vec> parts[all::count];
-        impl::split_tile(value, parts);
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            const offset_t at = impl::issue_offset<vec, element_bits>(u, origin, i);
-            if (!always && __builtin_expect(!passed[i], 0)) continue;
-            if constexpr (has_unit_stride<vec, Layout>()) {
-                static_cast<const Memory*>(this)->template _store<vec, vector_type<vec>, aux>(parts[i], at,
-                                                                                              s_os * sizeof(T));
-            } else {
-                scatter<vec, aux>(parts[i], at, impl::last_stride(u), s_os);
-            }
-        }
+        impl::store_issues<vec, aux, true>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os,
+                                           predicate_for<vec, Layout>::test(wanted).passed);
     }
-
-protected:
-    static constexpr index_t element_bits = bits_of<T>;
-    template <index_t vec> static constexpr index_t count_bytes() {
-        static_assert(!__is_same(scalar_type, bool), "a vector of bool holds bits, not bytes; make the memory of u8_t");
-        static_assert(vec == 1 || element_bits == vector_size * bits_of<scalar_type>,
-                      "these elements are padded, as vectors of 3 are; use vec 1, or a memory of their scalars");
-        return (vec * vector_size * bits_of<scalar_type> + 7) / 8;
-    }
-    template <index_t vec> static constexpr index_t bytes_of = count_bytes<vec>();
-
-    template <index_t vec, typename V> static constexpr bool fits() {
-        static_assert(traits<V>::length == vec * vector_size,
-                      "store: the value's size must be vec times that of the memory's element");
-        static_assert(vec * vector_size == 1 || vec * vector_size * bits_of<scalar_type> % 8 == 0,
-                      "store: these elements end within a byte, whose other bits would be lost; store whole bytes");
-        return traits<V>::length == vec * vector_size;
-    }
-
-private:
-    // An issue whose stride is not known to be 1. `at` counts bytes.
-    template <index_t vec, index_t aux>
-    OPUS_D vector_type<vec> gather(offset_t at, index_t stride, offset_t s_os) const {
-        const auto& self = *static_cast<const Memory*>(this);
-        if (stride == 1) return self.template _load<vec, aux>(at, s_os * sizeof(T));
-        vector_type<1> elements[vec];
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
-            elements[i] = self.template _load<1, aux>(at + i * stride * sizeof(T), s_os * sizeof(T));
-        }
-        return impl::join_parts<vector_type<vec>>(elements);
-    }
-    template <index_t vec, index_t aux>
-    OPUS_D void scatter(const vector_type<vec>& part, offset_t at, index_t stride, offset_t s_os) const {
-        const auto& self = *static_cast<const Memory*>(this);
-        if (stride == 1) return self.template _store<vec, vector_type<vec>, aux>(part, at, s_os * sizeof(T));
-        vector_type<1> elements[vec];
-        impl::split_tile(part, elements);
-        OPUS_UNROLL for (index_t i = 0; i < vec; ++i)
-            self.template _store<1, vector_type<1>, aux>(elements[i], at + i * stride * sizeof(T), s_os * sizeof(T));
-    }
+#undef OPUS_SELF
 };
 
 }  // namespace opus::impl
@@ -4954,6 +5027,37 @@ OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, in
     }
 }
 
+template <typename Run, index_t aux, typename V>
+OPUS_D auto add_run(const V& addend, __amdgpu_buffer_rsrc_t buffer, offset_t v_os, offset_t s_os) {
+    using scalar = typename Run::scalar;
+    constexpr index_t length = Run::length, together = sizeof(scalar) == 2 ? 2 : 1;
+    static_assert(__is_same(typename traits<V>::element, scalar) && traits<V>::length == length,
+                  "atomic_add: the value must be vec elements of the buffer's type");
+    constexpr bool supported =
+        is_any_of_v<scalar, bf16_t, _Float16, __fp16> ? length % 2 == 0 : sizeof(scalar) == 4 || sizeof(scalar) == 8;
+    OPUS_REQUIRE(supported,
+                 "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
+    OPUS_CHECK_REACH(v_os, s_os);
+    typename Run::type old{};
+    if constexpr (supported) {
+        native_vector<scalar, together> parts[length / together];
+        impl::split_tile(addend, parts);
+        OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) parts[i] =
+            impl::atomic_add<aux>(parts[i], buffer, v_os + i * sizeof(parts[i]), s_os);
+        __builtin_memcpy(&old, parts, Run::bytes);
+    }
+    return old;
+}
+
+template <typename Run, index_t aux, typename Tile, index_t count, typename Step>
+OPUS_INLINE OPUS_D void add_issues(const Tile& tile, __amdgpu_buffer_rsrc_t buffer, const places<count, Step>& all,
+                                   unsigned unit, offset_t s_os) {
+    impl::require_neighbours<Step>(all.step);
+    typename Run::type parts[count];
+    impl::split_tile(tile, parts);
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) impl::add_run<Run, aux>(parts[i], buffer, all.at(i, unit), s_os);
+}
+
 }  // namespace impl
 }  // namespace opus
 
@@ -4970,8 +5074,7 @@ OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void
                                       int wave_offset, int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
 // Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
-template <index_t bytes>
-inline constexpr bool hardware_places_lanes = bytes < 32 && (load_to_lds_widths >> (bytes & 31) & 1);
+template <index_t bytes> inline constexpr bool hardware_places_lanes = is_width<load_to_lds_widths, bytes>;
 
 // The contract: lane 0 is active, and the lanes give either one address or each its own place behind lane 0's.
 // This is what a lane must add to the address that it gave.
@@ -5009,6 +5112,66 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
 }
 #endif
 
+template <index_t vec, index_t i_os, index_t aux, typename Memory>
+OPUS_INLINE OPUS_D void copy_to_lds(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
+    constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
+    // What does not fit the instruction's immediate is added to both addresses.
+    constexpr index_t immediate = i_os > 0 && i_os <= largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
+    OPUS_CHECK_REACH(v_os + i_os, s_os);
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    impl::async_copy<bytes, immediate, 0>(memory.raw_ptr, memory.raw_size, unsigned(v_os) + rest, s_os, to + rest);
+#else
+    if constexpr (hardware_places_lanes<bytes>)
+        impl::buffer_load_to_lds(memory.cached_rsrc, lds_pointer<void>(to + rest), bytes, v_os + rest, s_os, immediate,
+                                 aux);
+    else impl::lds_write<bytes>(lds_pointer<char>(to + i_os), memory.template _load<vec, aux>(v_os + i_os, s_os));
+#endif
+}
+
+// A copy through registers ends in an LDS write, which a wait for loads does not cover. And the compiler may issue its
+// load ahead of earlier copies, so that a counted wait would miss those. Zeros are written the same way.
+template <bool through_registers, bool zeros> OPUS_INLINE OPUS_D void finish_copies() {
+    if constexpr (through_registers) opus::s_wait_asynccnt<0 * zeros>();
+    if constexpr (through_registers || zeros) opus::s_wait_dscnt<0 * zeros>();
+}
+
+template <index_t vec, index_t i_os, index_t aux, typename Memory>
+OPUS_INLINE OPUS_D void start_copy(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
+    constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
+    constexpr bool placed = hardware_places_lanes<bytes>;
+    if constexpr (!placed) to += step_to_lane<bytes>(to);
+    else if constexpr (OPUS_CHECKED) step_to_lane<bytes>(to);
+    impl::copy_to_lds<vec, i_os, aux>(memory, to, v_os, s_os);
+    finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, false>();
+}
+
+template <index_t vec, index_t i_os, index_t aux, bool tested, typename Memory, index_t count, typename FromStep,
+          index_t room, typename ToStep>
+OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const places<count, FromStep>& from,
+                                    const places<room, ToStep>& to, offset_t s_os, const int* passed = nullptr) {
+    static_assert(room >= count, "async_load: the LDS layout has fewer elements than the global one");
+    using T = typename Memory::T;
+    constexpr index_t bytes = run<T, vec>::bytes;
+    constexpr bool placed = hardware_places_lanes<bytes>;
+    impl::require_neighbours<FromStep>(from.step);
+    impl::require_neighbours<ToStep>(to.step);
+
+    unsigned step = 0;
+    if constexpr (!placed) step = step_to_lane<bytes>(lds_address(lds) + to.at(0, sizeof(T)));
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        unsigned address = lds_address(lds) + to.at(i, sizeof(T));
+        if constexpr (OPUS_CHECKED) step_to_lane<bytes>(address);
+        if constexpr (placed && tested) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
+        if (!tested || __builtin_expect(passed[i], 1)) {
+            impl::copy_to_lds<vec, i_os, aux>(memory, address + step, from.at(i, sizeof(T)), s_os * sizeof(T));
+        } else if constexpr (tested) {
+            address += i_os + (placed ? opus::lane_id() * bytes : step);
+            impl::lds_write<bytes>(lds_pointer<char>(address), run_t<T, vec>{});
+        }
+    }
+    finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, tested>();
+}
+
 }  // namespace opus::impl
 
 // ==== memory/gmem.hpp ====
@@ -5018,10 +5181,7 @@ namespace opus {
 
 // Members whose names start with an underscore take their offsets in bytes.
 template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_cvref(Element)> {
-    using base = impl::access<gmem, __remove_cvref(Element)>;
     using T = __remove_cvref(Element);
-    using scalar_type = typename impl::traits<T>::element;
-    template <index_t vec = 1> using vector_type = vector_t<scalar_type, vec * impl::traits<T>::length>;
 
     template <typename Size = unsigned>
     OPUS_INLINE OPUS_D gmem(const void* pointer, Size bytes = ~0u, unsigned config = OPUS_RAW_BUFFER_CONFIG)
@@ -5033,14 +5193,14 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     }
 
     template <index_t vec = 1, index_t aux = 0>
-    OPUS_INLINE OPUS_D vector_type<vec> _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
+    OPUS_INLINE OPUS_D auto _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
         OPUS_CHECK_REACH(v_os, s_os);
-        constexpr index_t bytes = base::template bytes_of<vec>;
-        if constexpr (bytes == sizeof(vector_type<vec>) && bytes == impl::widest(impl::load_widths, bytes) &&
-                      bytes != 12) {
-            return __builtin_bit_cast(vector_type<vec>, impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os));
+        using V = impl::run_t<T, vec>;
+        constexpr index_t bytes = impl::run<T, vec>::bytes;
+        if constexpr (bytes == sizeof(V) && impl::is_width<impl::load_widths, bytes>) {
+            return __builtin_bit_cast(V, (impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os)));
         } else {
-            vector_type<vec> value{};
+            V value{};
             impl::load_bytes<bytes, aux>(reinterpret_cast<char*>(&value), cached_rsrc, v_os, s_os);
             return value;
         }
@@ -5050,9 +5210,9 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0,
                                    number<aux> = {}) const {
         OPUS_CHECK_REACH(v_os, s_os);
-        constexpr index_t bytes = base::template bytes_of<vec>;
-        if constexpr (!base::template fits<vec, V>()) {
-        } else if constexpr (bytes == sizeof(V) && bytes == impl::widest(impl::store_widths, bytes) && bytes != 12) {
+        constexpr index_t bytes = impl::run<T, vec>::bytes;
+        if constexpr (!impl::stores<V, impl::run<T, vec>>::fits) {
+        } else if constexpr (bytes == sizeof(V) && impl::is_width<impl::store_widths, bytes>) {
             impl::store_word<bytes, aux>(__builtin_bit_cast(impl::word<bytes>, value), cached_rsrc, v_os, s_os);
         } else {
             impl::store_bytes<bytes, aux>(reinterpret_cast<const char*>(&value), cached_rsrc, v_os, s_os);
@@ -5070,97 +5230,44 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
     OPUS_INLINE OPUS_D void _async_load(OPUS_LDS_ADDR void* to, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
-        constexpr index_t bytes = base::template bytes_of<vec>;
-        unsigned address = reinterpret_cast<__UINTPTR_TYPE__>(to);
-        if constexpr (!impl::hardware_places_lanes<bytes>) address += impl::step_to_lane<bytes>(address);
-        else if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
-        copy_to_lds<vec, i_os, aux>(address, v_os, s_os);
-        if constexpr (copies_through_registers<vec>) finish_copies<vec>();
+        impl::start_copy<vec, i_os, aux>(*this, reinterpret_cast<__UINTPTR_TYPE__>(to), v_os, s_os);
     }
 
     template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0,
-              impl::if_layout<From> = true>
-    OPUS_INLINE OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0,
-                                       number<i_os> = {}, number<aux> = {}) const {
-        async_load_if<vec, impl::every_issue, From, To, i_os, aux>({}, lds, from, to, s_os);
+              typename = typename impl::if_layout<From>::type>
+    OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0, number<i_os> = {},
+                           number<aux> = {}) const {
+        impl::copy_issues<vec, i_os, aux, false>(*this, lds, impl::place_issues<vec, impl::bits_of<T>>(from),
+                                                 impl::place_issues<vec, impl::bits_of<T>>(to), s_os);
     }
 
     // An issue that `wanted` turns down writes zeros where its data would have gone.
     template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
     OPUS_D void async_load_if(const Predicate& wanted, void* lds, const From& from, const To& to,
                               impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
-        using all = impl::issues_of<vec, From>;
-        static_assert(impl::issues_of<vec, To>::count >= all::count,
-                      "async_load: the LDS layout has fewer elements than the global one");
-        constexpr index_t bytes = base::template bytes_of<vec>, bits = base::element_bits;
-        constexpr bool always = __is_same(Predicate, impl::every_issue), placed = impl::hardware_places_lanes<bytes>;
-        if constexpr (bits < 8) impl::require_whole_bytes<vec, bits>(from);
-        if constexpr (!impl::has_unit_stride<vec, From>()) impl::require_unit_stride<vec>(from);
-        if constexpr (!impl::has_unit_stride<vec, To>()) impl::require_unit_stride<vec>(to);
-        const impl::offset_t from_origin = impl::issue_origin(from), to_origin = impl::issue_origin(to);
-        bool passed[all::count];
-        if constexpr (!always) impl::predicate_for<vec, all>::test(wanted, passed);
-
-        unsigned step = 0;
-        if constexpr (!placed)
-            step = impl::step_to_lane<bytes>(impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, 0));
-        OPUS_UNROLL for (index_t i = 0; i < all::count; ++i) {
-            unsigned address = impl::lds_address(lds) + impl::issue_offset<vec, bits>(to, to_origin, i);
-            if constexpr (OPUS_CHECKED) impl::step_to_lane<bytes>(address);
-            if constexpr (placed && !always) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
-            if (always || __builtin_expect(passed[i], 1)) {
-                copy_to_lds<vec, i_os, aux>(address + step, impl::issue_offset<vec, bits>(from, from_origin, i),
-                                            s_os * sizeof(T));
-            } else if constexpr (!always) {
-                address += i_os + (placed ? opus::lane_id() * bytes : step);
-                impl::lds_write<bytes>(impl::lds_pointer<char>(address), vector_type<vec>{});
-            }
-        }
-        if constexpr (copies_through_registers<vec>) finish_copies<vec>();
-        else if constexpr (!always) opus::s_wait_dscnt<0 * vec>();
+        impl::copy_issues<vec, i_os, aux, true>(*this, lds, impl::place_issues<vec, impl::bits_of<T>>(from),
+                                                impl::place_issues<vec, impl::bits_of<T>>(to), s_os,
+                                                impl::predicate_for<vec, From>::test(wanted).passed);
     }
 
     // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
-    OPUS_INLINE OPUS_D vector_type<vec> atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
-                                                   number<i_os> = {}, number<aux> = {}) const {
-        return _atomic_add<vec, i_os * index_t(sizeof(T)), V, aux>(addend, v_os * sizeof(T), s_os * sizeof(T));
+    OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
+                                       number<aux> = {}) const {
+        return impl::add_run<impl::run<T, vec>, aux>(addend, cached_rsrc, (v_os + i_os) * sizeof(T), s_os * sizeof(T));
     }
 
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
-    OPUS_D vector_type<vec> _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
+    OPUS_INLINE OPUS_D auto _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
-        constexpr index_t length = vec * base::vector_size, together = sizeof(scalar_type) == 2 ? 2 : 1;
-        constexpr bool half = is_any_of_v<scalar_type, bf16_t, _Float16, __fp16>;
-        static_assert(__is_same(typename impl::traits<V>::element, scalar_type) && impl::traits<V>::length == length,
-                      "atomic_add: the value must be vec elements of the buffer's type");
-        constexpr bool supported = half ? length % 2 == 0 : sizeof(scalar_type) == 4 || sizeof(scalar_type) == 8;
-        OPUS_REQUIRE(supported,
-                     "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
-        OPUS_CHECK_REACH(v_os + i_os, s_os);
-        if constexpr (supported) {
-            vector_t<scalar_type, together> parts[length / together];
-            impl::split_tile(addend, parts);
-            OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) {
-                parts[i] = impl::atomic_add<aux>(parts[i], cached_rsrc, v_os + i_os + i * sizeof(parts[i]), s_os);
-            }
-            vector_type<vec> old{};
-            __builtin_memcpy(&old, parts, base::template bytes_of<vec>);
-            return old;
-        } else {
-            return {};
-        }
+        return impl::add_run<impl::run<T, vec>, aux>(addend, cached_rsrc, v_os + i_os, s_os);
     }
 
-    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0, impl::if_layout<Layout> = true>
+    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
+              typename = typename impl::if_layout<Layout>::type>
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
-        constexpr index_t count = impl::issues_of<vec, Layout>::count;
-        impl::require_unit_stride<vec>(u);
-        const impl::offset_t origin = impl::issue_origin(u);
-        vector_type<vec> parts[count];
-        impl::split_tile(addend, parts);
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i)
-            atomic_add<vec, 0, vector_type<vec>, aux>(parts[i], impl::issue_offset<vec>(u, origin, i), s_os);
+        impl::add_issues<impl::run<T, vec>, aux>(addend, cached_rsrc, impl::place_issues<vec>(u), sizeof(T),
+                                                 s_os * sizeof(T));
     }
 
     __amdgpu_buffer_rsrc_t cached_rsrc;
@@ -5168,37 +5275,6 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     const char* raw_ptr;  // loads to LDS take an address, not the descriptor
     unsigned raw_size;
 #endif
-
-private:
-    template <index_t vec>
-    static constexpr bool copies_through_registers =
-        !OPUS_HAS_ASYNC_LOAD_LDS && !impl::hardware_places_lanes<base::template bytes_of<vec>>;
-
-    // Such a copy ends in an LDS write, which a wait for loads does not cover. And the compiler may issue its load
-    // ahead of earlier copies, so that a counted wait would miss those.
-    template <index_t vec> OPUS_INLINE OPUS_D static void finish_copies() {
-        opus::s_wait_asynccnt<0 * vec>();
-        opus::s_wait_dscnt<0 * vec>();
-    }
-
-    template <index_t vec, index_t i_os, index_t aux>
-    OPUS_INLINE OPUS_D void copy_to_lds(unsigned to, impl::offset_t v_os, impl::offset_t s_os) const {
-        constexpr index_t bytes = base::template bytes_of<vec>;
-        // What does not fit the instruction's immediate is added to both addresses.
-        constexpr index_t immediate = i_os >= 0 && i_os <= impl::largest_lds_copy_shift(bytes) ? i_os : 0,
-                          rest = i_os - immediate;
-        OPUS_CHECK_REACH(v_os + i_os, s_os);
-#if OPUS_HAS_ASYNC_LOAD_LDS
-        impl::async_copy<bytes, immediate, 0>(raw_ptr, raw_size, unsigned(v_os) + rest, s_os, to + rest);
-#else
-        if constexpr (impl::hardware_places_lanes<bytes>) {
-            impl::buffer_load_to_lds(cached_rsrc, impl::lds_pointer<void>(to + rest), bytes, v_os + rest, s_os,
-                                     immediate, aux);
-        } else {
-            impl::lds_write<bytes>(impl::lds_pointer<char>(to + i_os), _load<vec, aux>(v_os + i_os, s_os));
-        }
-#endif
-    }
 };
 
 // `bytes` bounds every access. Offsets have 32 bits, so a buffer reaches at most 4 GiB from `pointer`.
@@ -5216,9 +5292,29 @@ OPUS_INLINE OPUS_D gmem<T> make_gmem(const T* pointer, Size bytes = ~0u, unsigne
 // not know that assembly finishes late, and might move or spill a result that has not come. So reads and their wait
 // stand in one statement.
 
-#if OPUS_HAS_DS_READ_TR
 namespace opus::impl {
 
+inline constexpr index_t largest_lds_shift = 0xffff;
+
+// The part of each read's byte offset that is known at compile time and fits its immediate.
+template <index_t Shift> struct one_shift {
+    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_lds_shift ? Shift : 0; }
+};
+template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
+    static constexpr index_t of(index_t issue) {
+        if constexpr (OPUS_IS(Layout, layout)) {
+            constexpr index_t count = issues<vec, held_in<Layout>>::count;
+            index_t shift = traits<Layout>::shift;
+            if constexpr (count > 1) shift += Layout::geometry::distance_to({}, issue * vec, count * vec).constant;
+            if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
+            shift *= (Bits + 7) / 8;
+            if (shift >= 0 && shift <= largest_lds_shift) return shift;
+        }
+        return 0;
+    }
+};
+
+#if OPUS_HAS_DS_READ_TR
 #ifdef OPUS_UNWAITED_TR_LOAD
 #define OPUS_TR_WAIT ""
 #define OPUS_TR_RESULT "=v"
@@ -5255,56 +5351,53 @@ OPUS_INLINE OPUS_D void transposed_reads(word<8>* to, const unsigned* from) {
     if constexpr (batch < count)
         impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
 }
+#endif
+
+template <typename Run, typename Shifts, index_t count, typename Step>
+OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR char* lds,
+                                        const places<count, Step>& all, unsigned unit) {
+    constexpr index_t bits = bits_of<typename Run::scalar>;
+    constexpr bool shaped = Run::bytes == 8 && is_width<transposed_widths, bits>;
+    OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || count < 0,
+                 OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
+    OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped,
+                 "tr_load on " OPUS_ARCH_NAME " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
+    impl::require_neighbours<Step>(all.step);
+#if OPUS_HAS_DS_READ_TR
+    if constexpr (shaped) {
+        unsigned addresses[count];
+        word<8> words[count];
+        // For a plain layout this cancels, and leaves one address for all the reads.
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] =
+            reinterpret_cast<__UINTPTR_TYPE__>(lds) + (index_t(all.at(i, unit)) - Shifts::of(i));
+        impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
+        __builtin_memcpy(parts, words, sizeof(words));
+    }
+#endif
+}
 
 }  // namespace opus::impl
-#endif
 
 // ==== memory/smem.hpp ====
 // smem: a workgroup's LDS.
 
 namespace opus {
-namespace impl {
-
-inline constexpr index_t largest_lds_shift = 0xffff;
-
-// The part of each transposed read's byte offset that is known at compile time and fits its immediate.
-template <index_t Shift> struct one_shift {
-    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_lds_shift ? Shift : 0; }
-};
-template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
-    static constexpr index_t of(index_t issue) {
-        if constexpr (traits<Layout>::is == kind::layout) {
-            constexpr index_t narrow = Bits < 8 ? Bits : 8;
-            const index_t shift =
-                Bits / narrow *
-                (traits<Layout>::shift + Layout::geometry::template constant_distance<narrow>(issue * vec));
-            if (shift >= 0 && shift <= largest_lds_shift) return shift;
-        }
-        return 0;
-    }
-};
-
-}  // namespace impl
 
 // Members whose names start with an underscore take their offsets in bytes.
 template <typename Element> struct smem : impl::access<smem<Element>, __remove_cvref(Element)> {
-    using base = impl::access<smem, __remove_cvref(Element)>;
     using T = __remove_cvref(Element);
-    using scalar_type = typename impl::traits<T>::element;
-    template <index_t vec = 1> using vector_type = vector_t<scalar_type, vec * impl::traits<T>::length>;
 
     OPUS_INLINE OPUS_D smem(const void* pointer)
         : ptr(reinterpret_cast<OPUS_LDS_ADDR char*>(reinterpret_cast<__UINTPTR_TYPE__>(pointer))) {}
 
-    template <index_t vec = 1, index_t = 0>
-    OPUS_INLINE OPUS_D vector_type<vec> _load(index_t v_os, index_t s_os = 0) const {
-        return impl::lds_read<base::template bytes_of<vec>, vector_type<vec>>(ptr + v_os + s_os);
+    template <index_t vec = 1, index_t = 0> OPUS_INLINE OPUS_D auto _load(index_t v_os, index_t s_os = 0) const {
+        return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(ptr + v_os + s_os);
     }
 
     template <index_t vec = 1, typename V, index_t = 0>
     OPUS_INLINE OPUS_D void _store(const V& value, index_t v_os, index_t s_os = 0) const {
-        if constexpr (base::template fits<vec, V>())
-            impl::lds_write<base::template bytes_of<vec>>(ptr + v_os + s_os, value);
+        if constexpr (impl::stores<V, impl::run<T, vec>>::fits)
+            impl::lds_write<impl::run<T, vec>::bytes>(ptr + v_os + s_os, value);
     }
 
     // Transposing reads: each lane names 8 bytes, and gets one element from each of several lanes. All lanes must be
@@ -5314,74 +5407,43 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     }
 
     template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D auto _tr_load(index_t v_os) const {
-        vector_type<vec> part[1];
-        const index_t offset[1] = {v_os + i_os};
-        read_transposed<vec, impl::one_shift<i_os>>(part, offset);
+        impl::run_t<T, vec> part[1];
+        impl::read_transposed<impl::run<T, vec>, impl::one_shift<i_os>>(
+            part, ptr, impl::places<1, number<1>>{v_os + i_os, {}, 0}, 1);
         return part[0];
     }
 
-    template <index_t vec = 1, typename Layout, impl::if_layout<Layout> = true>
+    template <index_t vec = 1, typename Layout, typename = typename impl::if_layout<Layout>::type>
     OPUS_D auto tr_load(const Layout& u) const {
-        constexpr index_t count = impl::issues_of<vec, Layout>::count;
-        if constexpr (!impl::has_unit_stride<vec, Layout>()) impl::require_unit_stride<vec>(u);
-        const impl::offset_t origin = impl::issue_origin(u);
-        index_t offsets[count];
-        vector_type<vec> parts[count];
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
-            offsets[i] = impl::issue_offset<vec, base::element_bits>(u, origin, i);
-        }
-        read_transposed<vec, impl::layout_shifts<Layout, vec, base::element_bits>>(parts, offsets);
-        return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, count>>(parts);
+        constexpr index_t count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
+        impl::run_t<T, vec> parts[count];
+        impl::read_transposed<impl::run<T, vec>, impl::layout_shifts<Layout, vec, bits>>(
+            parts, ptr, impl::place_issues<vec, bits>(u), sizeof(T));
+        return impl::join_parts<impl::tile_of<T, vec, count>>(parts);
     }
 
     // A lane that `wanted` turns down gets zeros. It still takes part in the read, since other lanes get its data.
     template <index_t vec = 1, typename Predicate, typename Layout>
     OPUS_D auto tr_load_if(const Predicate& wanted, const Layout& u) const {
-        using all = impl::issues_of<vec, Layout>;
-        impl::require_unit_stride<vec>(u);
-        const impl::offset_t origin = impl::issue_origin(u);
-        bool passed[all::count];
-        vector_type<vec> parts[all::count];
-        impl::predicate_for<vec, all>::test(wanted, passed);
-        opus::static_for<all::count>([&](auto i) {
-            constexpr index_t shift = impl::layout_shifts<Layout, vec, base::element_bits>::of(i.value);
-            const auto passing = __builtin_amdgcn_ballot_w64(passed[i]);
-            parts[i] = passing ? _tr_load<vec, shift>(impl::issue_offset<vec, base::element_bits>(u, origin, i) - shift)
-                               : vector_type<vec>{};
+        constexpr index_t count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
+        using Part = impl::run_t<T, vec>;
+        const auto all = impl::place_issues<vec, bits>(u);
+        impl::require_neighbours<typename impl::step_of<vec, Layout>::type>(all.step);
+        const auto tests = impl::predicate_for<vec, Layout>::test(wanted);
+        Part parts[count];
+        opus::static_for<count>([&](auto issue) {
+            constexpr index_t i = issue.value, shift = impl::layout_shifts<Layout, vec, bits>::of(i);
+            const auto passing = __builtin_amdgcn_ballot_w64(tests.passed[i]);
+            parts[i] = passing ? _tr_load<vec, shift>(all.at(i, sizeof(T)) - shift) : Part{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
                 opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
-                if (!passed[i]) parts[i] = vector_type<vec>{};
+                if (!tests.passed[i]) parts[i] = Part{};
             }
         });
-        return impl::join_parts<impl::tile_of<scalar_type, vec * base::vector_size, all::count>>(parts);
+        return impl::join_parts<impl::tile_of<T, vec, count>>(parts);
     }
 
     OPUS_LDS_ADDR char* ptr;
-
-private:
-    template <index_t vec, typename Shifts, index_t count>
-    OPUS_INLINE OPUS_D auto read_transposed(vector_type<vec> (&parts)[count], const index_t* offsets) const {
-        constexpr index_t bits = impl::bits_of<scalar_type>;
-        constexpr bool shaped =
-            base::template bytes_of<vec> == 8 && bits < 32 && (impl::transposed_widths >> (bits & 31) & 1);
-        OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || vec < 0,
-                     OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
-        OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped,
-                     "tr_load on " OPUS_ARCH_NAME
-                     " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
-#if OPUS_HAS_DS_READ_TR
-        if constexpr (shaped) {
-            unsigned addresses[count];
-            impl::word<8> words[count];
-            // For a plain layout this cancels, and leaves one address for all the reads.
-            OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
-                addresses[i] = reinterpret_cast<__UINTPTR_TYPE__>(ptr) + (offsets[i] - Shifts::of(i));
-            }
-            impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
-            __builtin_memcpy(parts, words, sizeof(words));
-        }
-#endif
-    }
 };
 
 template <typename T> OPUS_INLINE OPUS_D smem<T> make_smem(T* pointer) { return {pointer}; }
@@ -7578,9 +7640,10 @@ OPUS_D void place_window(Window& window, unsigned lds_address, const void* tenso
     }
     const unsigned extents[] = {unsigned(u.template shape<last>()), unsigned(u.template shape<last - 1 - Outer>())...};
     const unsigned long long strides[] = {static_cast<unsigned long long>(u.template stride<last - 1 - Outer>())...};
-    static_assert(traits<Layout>::caching <= 0, "make_tdm takes no cached layout; use make_layout's default");
+    using unshifted = typename traits<Layout>::element;
+    static_assert(!OPUS_IS(unshifted, cached_layout), "make_tdm takes no cached layout; use make_layout's default");
     long long offset = traits<Layout>::shift;
-    if constexpr (traits<Layout>::caching == 0) offset += u.linear_offset;
+    if constexpr (OPUS_IS(unshifted, linear_layout)) offset += u.linear_offset;
     tensor = static_cast<const typename Window::data_type*>(tensor) + offset;
     if constexpr (__is_same(typename Layout::Coord, false_type)) {
         window.make_from_layout(lds_address, tensor, extents, strides, {});

@@ -4,23 +4,35 @@
 
 namespace opus {
 
+namespace impl {
+template <typename T, bool packed = packed_width<T> != 0> struct array_element {
+    using storage = T;
+    using reference = T&;
+    using const_reference = const T&;
+};
+template <typename T> struct array_element<T, true> {
+    using storage = unsigned char;
+    using reference = packed_reference<T, storage>;
+    using const_reference = packed_reference<T, const storage>;
+};
+}  // namespace impl
+
 template <typename T, index_t N> struct array {
     using value_type = __remove_cvref(T);
     using type = array<value_type, N>;
-    static constexpr bool is_packed = impl::packed_width<value_type> != 0;
-    using storage = impl::choose<is_packed, unsigned char, value_type>;
+    using kept = impl::array_element<value_type>;
+    using storage = typename kept::storage;
+    using reference = typename kept::reference;
+    using const_reference = typename kept::const_reference;
+    static constexpr bool is_packed = !__is_reference(reference);
     static constexpr index_t nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
-    using reference = impl::choose<is_packed, impl::packed_reference<value_type, storage>, value_type&>;
-    using const_reference =
-        impl::choose<is_packed, impl::packed_reference<value_type, const storage>, const value_type&>;
 
     array() = default;
-    template <
-        typename... U,
-        std::enable_if_t<!is_packed && sizeof...(U) == N && (__is_convertible(U, value_type) && ...), bool> = true>
+    template <typename... U, typename = char[sizeof...(U) == N && __is_reference(reference) ? 1 : -1],
+              typename = char[(__is_convertible(U, value_type) && ...) ? 1 : -1]>
     OPUS_INLINE constexpr array(U&&... elements) : content{static_cast<value_type>(elements)...} {}
     template <typename... U,
-              std::enable_if_t<is_packed && sizeof...(U) == N && (__is_convertible(U, value_type) && ...), int> = 0>
+              typename = char[sizeof...(U) == N && is_packed && (__is_convertible(U, value_type) && ...) ? 1 : -1]>
     constexpr array(U&&... elements) {
         index_t position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
@@ -60,7 +72,7 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 };
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_array_v = impl::traits_of<T>::is == impl::kind::array;
+template <typename T> inline constexpr bool is_array_v = OPUS_IS(__remove_cvref(T), array);
 template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
 
 template <typename Element = void, typename... T> constexpr auto make_array(T&&... elements) {

@@ -11,6 +11,11 @@ constexpr index_t product(const index_t* values, index_t from, index_t to) {
     return result;
 }
 
+// Which of a run of calls returned true. As bools they would be returned packed in a register.
+template <index_t count> struct verdicts {
+    int passed[count];
+};
+
 // One argument of a run of calls: call P gets number<Start + P / Repeat % Extent * Step>.
 template <typename... Argument> struct column;
 template <typename Calls, index_t Repeat, index_t Extent, index_t Start = 0, index_t Step = 1> struct counting;
@@ -25,8 +30,8 @@ struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
 template <typename Calls, typename... Column> struct calls;
 #define OPUS_CALLS(...)                                                                                           \
     template <typename F> [[gnu::flatten]] static constexpr void run(F& body) { (void(body(__VA_ARGS__)), ...); } \
-    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {                         \
-        ((passed[P] = static_cast<bool>(body(__VA_ARGS__))), ...);                                                \
+    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {                     \
+        return {static_cast<bool>(body(__VA_ARGS__))...};                                                         \
     }
 template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
     OPUS_CALLS(A{})
@@ -50,13 +55,16 @@ template <index_t... P, typename... Column> struct calls<indices<index_t, P...>,
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
     template <typename F> static constexpr void run(F& body) { (void(one<P>(body)), ...); }
-    template <typename F> OPUS_INLINE static constexpr void test(F& body, bool* passed) {
-        ((passed[P] = static_cast<bool>(one<P>(body))), ...);
+    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {
+        return {static_cast<bool>(one<P>(body))...};
     }
 };
 
-template <index_t Count, index_t Start = 0, index_t Step = 1>
-using steps = calls<iota<Count>, typename counting<iota<Count>, 1, Count + 1, Start, Step>::type>;
+template <index_t Count, index_t Start = 0, index_t Step = 1> struct steps {
+    static_assert(Count >= 0, "static_for: the count must not be negative");
+    using points = iota<(Count < 0 ? 0 : Count)>;
+    using type = calls<points, typename counting<points, 1, Count + 1, Start, Step>::type>;
+};
 
 // The points of a box, with the last axis running fastest.
 template <typename Axes, index_t... Extent> struct box_points;
@@ -70,16 +78,13 @@ template <index_t... Extent> using box = typename box_points<iota<sizeof...(Exte
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> constexpr void static_for(F body) {
-    static_assert(Count >= 0, "static_for: the count must not be negative");
-    impl::steps<(Count < 0 ? 0 : Count)>::run(body);
-}
+template <index_t Count, typename F> constexpr void static_for(F body) { impl::steps<Count>::type::run(body); }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
 template <typename F, typename First, typename... Rest> constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
-        impl::steps<bounds::count, bounds::start, bounds::step>::run(body);
+        impl::steps<bounds::count, bounds::start, bounds::step>::type::run(body);
     } else {
         constexpr index_t given = 1 + sizeof...(Rest);
         static_assert(given <= 3, "static_for: the bounds are [end], [start, end] or [start, end, step]");

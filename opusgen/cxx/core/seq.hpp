@@ -23,12 +23,20 @@ namespace impl {
 template <index_t... Values>
 struct traits<seq<Values...>> : traits_are<kind::seq, sizeof...(Values), seq<Values...>> {};
 
+// The numbers Start + I * Step.
+template <index_t Start, index_t Step, typename Positions> struct progression;
+template <index_t Start, index_t Step, index_t... I> struct progression<Start, Step, indices<index_t, I...>> {
+    using type = seq<(Start + I * Step)...>;
+};
+
 // [end], [start, end] or [start, end, step], as loops and slices take them.
-template <index_t Start, index_t End, index_t Step> struct stepped_range {
+template <index_t Start, index_t End, index_t Step,
+          index_t Count = (End - Start + Step - (Step > 0 ? 1 : -1)) / (Step + !Step)>
+struct stepped_range {
     static_assert(Step != 0, "a range's step must not be 0");
     static_assert(Step > 0 ? Start <= End : Start >= End, "a range must not end before it starts");
-    static constexpr index_t start = Start, step = Step;
-    static constexpr index_t count = (End - Start + Step - (Step > 0 ? 1 : -1)) / Step;
+    static constexpr index_t start = Start, step = Step, count = Count;
+    using type = progression<Start, Step, iota<(Count < 0 ? 0 : Count)>>;
 };
 template <index_t... Bounds> struct range {
     static_assert(never<range>, "a range is [end], [start, end] or [start, end, step]");
@@ -36,12 +44,6 @@ template <index_t... Bounds> struct range {
 template <index_t End> struct range<End> : stepped_range<0, End, 1> {};
 template <index_t Start, index_t End> struct range<Start, End> : stepped_range<Start, End, 1> {};
 template <index_t Start, index_t End, index_t Step> struct range<Start, End, Step> : stepped_range<Start, End, Step> {};
-
-template <index_t Start, index_t Step, typename Positions> struct progression;
-template <index_t Start, index_t Step, index_t... I> struct progression<Start, Step, indices<index_t, I...>> {
-    using type = seq<(Start + I * Step)...>;
-};
-template <typename Range> using seq_of = typename progression<Range::start, Range::step, iota<Range::count>>::type;
 
 template <typename Op> constexpr index_t reduce_values(const index_t* values, index_t count) {
     index_t result = values[0];
@@ -51,11 +53,11 @@ template <typename Op> constexpr index_t reduce_values(const index_t* values, in
 
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_seq_v = impl::traits_of<T>::is == impl::kind::seq;
+template <typename T> inline constexpr bool is_seq_v = OPUS_IS(__remove_cvref(T), seq);
 template <typename T> struct is_seq : bool_constant<is_seq_v<T>> {};
 
 // make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
-template <index_t... Bounds> using make_index_seq = impl::seq_of<impl::range<Bounds...>>;
+template <index_t... Bounds> using make_index_seq = typename impl::range<Bounds...>::type::type;
 template <index_t Value, index_t Count>
 using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>>::type;
 

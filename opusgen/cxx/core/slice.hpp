@@ -5,21 +5,38 @@
 namespace opus {
 namespace impl {
 
-constexpr bool range_fits(index_t start, index_t step, index_t count, index_t length) {
-    return count == 0 ||
-           (unsigned(start) < unsigned(length) && unsigned(start + (count - 1) * step) < unsigned(length));
-}
+// A macro, since evaluating a call would cost a slice as much as all the rest.
+#define OPUS_RANGE_FITS(start, step, count, length)                         \
+    (count == 0 || ((step > 0 ? start : start + (count - 1) * step) >= 0 && \
+                    (step > 0 ? start + (count - 1) * step : start) < length))
 
 // A vector or an array like C, of another length.
-template <typename C, index_t N>
-using resized = typename choose<traits<C>::is == kind::array, remove_cvref<array<typename traits<C>::element, N>>,
-                                vector_of<typename traits<C>::element, N>>::type;
+template <typename C, index_t N> struct resized {
+    using type = vector_t<typename traits<C>::element, N>;
+};
+template <typename T, index_t Length, index_t N> struct resized<array<T, Length>, N> {
+    using type = array<T, N>;
+};
 
-template <index_t Start, index_t Step, typename C, index_t... I>
-OPUS_INLINE constexpr resized<C, sizeof...(I)> extract(const C& from, indices<index_t, I...>) {
-    if constexpr (__is_class(C)) return {static_cast<typename traits<C>::element>(from[Start + I * Step])...};
-    else return __builtin_shufflevector(from, from, (Start + I * Step)...);
-}
+// The elements at Start + I * Step.
+template <typename Progression> struct picks;
+template <index_t Start, index_t Step, index_t... I> struct picks<progression<Start, Step, indices<index_t, I...>>> {
+    template <typename C> OPUS_INLINE static constexpr auto from(const C& container) {
+        if constexpr (OPUS_IS(C, other)) {
+            return container;
+        } else if constexpr (!OPUS_RANGE_FITS(Start, Step, index_t(sizeof...(I)), traits<C>::length)) {
+            static_assert(never<C>, "slice: the range runs past the end of the container");
+        } else if constexpr (!__is_class(C)) {
+            return typename resized<C, sizeof...(I)>::type(
+                __builtin_shufflevector(container, container, (Start + I * Step)...));
+        } else if constexpr (OPUS_IS(C, tuple)) {
+            return impl::select<Start, Step>(container, indices<index_t, I...>{});
+        } else {
+            return typename resized<C, sizeof...(I)>::type{
+                static_cast<typename traits<C>::element>(container[Start + I * Step])...};
+        }
+    }
+};
 
 // The start is an argument, so that one instantiation serves every position.
 template <typename To, typename From, index_t... I>
@@ -35,25 +52,15 @@ inline constexpr index_t elements_per_dword =
 }  // namespace impl
 
 // With constant bounds. A scalar is its own slice.
-template <typename C, typename... Bound, std::enable_if_t<(__is_empty(Bound) && ...), bool> = true>
+template <typename C, typename... Bound, typename = char[(__is_empty(Bound) && ...) ? 1 : -1]>
 OPUS_INLINE constexpr auto slice(const C& container, Bound...) {
-    using bounds = impl::range<Bound::value...>;
-    using traits = impl::traits<C>;
-    if constexpr (traits::is == impl::kind::other) {
-        return container;
-    } else if constexpr (!impl::range_fits(bounds::start, bounds::step, bounds::count, traits::length)) {
-        static_assert(impl::never<C>, "slice: the range runs past the end of the container");
-    } else if constexpr (traits::is == impl::kind::tuple) {
-        return impl::select<bounds::start, bounds::step>(container, impl::iota<bounds::count>{});
-    } else {
-        return impl::extract<bounds::start, bounds::step>(container, impl::iota<bounds::count>{});
-    }
+    return impl::picks<typename impl::range<Bound::value...>::type>::from(container);
 }
 
 // With bounds known only at run time, which must span Length elements.
 template <index_t Length, typename C, typename... Bound> constexpr auto slice(const C& container, Bound... bounds) {
     static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
-    impl::resized<C, Length> part{};
+    typename impl::resized<C, Length>::type part{};
     index_t filled = 0;
     const auto copy = [&](index_t i) {
         if (OPUS_CHECKED && (filled >= Length || unsigned(i) >= unsigned(impl::traits<C>::length))) __builtin_trap();
@@ -70,7 +77,7 @@ OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Boun
     using bounds = impl::range<Bound::value...>;
     static_assert(__is_same(typename impl::traits<target_t>::element, typename impl::traits<Source>::element),
                   "set_slice: source and target need the same element type");
-    static_assert(impl::range_fits(bounds::start, bounds::step, bounds::count, impl::traits<target_t>::length),
+    static_assert(OPUS_RANGE_FITS(bounds::start, bounds::step, bounds::count, impl::traits<target_t>::length),
                   "set_slice: the range runs past the end of the target");
     static_assert(bounds::count <= impl::traits<Source>::length, "set_slice: the range is longer than the source");
     constexpr index_t per_dword = impl::elements_per_dword<Source> ? impl::elements_per_dword<target_t> : 0;
@@ -92,5 +99,6 @@ OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Boun
         impl::insert(target, source, bounds::start, bounds::step, impl::iota<bounds::count>{});
     }
 }
+#undef OPUS_RANGE_FITS
 
 }  // namespace opus

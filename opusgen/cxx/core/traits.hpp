@@ -34,21 +34,32 @@ template <typename T> struct is_underscore : bool_constant<is_underscore_v<T>> {
 
 namespace impl {
 
-// Not an enum: comparing enums makes clang weigh hundreds of built-in operators, at every instantiation.
+// Types, not constants: clang compares those several times faster.
 namespace kind {
-inline constexpr int other = 0, seq = 1, tuple = 2, array = 3, vector = 4, layout = 5;
-}
+struct other {};
+struct container {};
+struct seq : container {};
+struct tuple : container {};
+struct array : container {};
+struct vector : container {};
+struct layout {};
+struct plain_layout : layout {};
+struct linear_layout : layout {};
+struct cached_layout : layout {};
+struct shifted_layout : layout {};
+}  // namespace kind
+#define OPUS_IS(T, what) __is_base_of(impl::kind::what, typename impl::traits<T>::is)
 
 // One instantiation answers every question about a type. Each container specialises it.
 template <typename T> struct traits {
-    static constexpr int is = kind::other;
-    static constexpr index_t length = 1;
+    using is = kind::other;
     using element = T;
+    static constexpr index_t length = 1;
 };
-template <int Kind, index_t Length, typename Element> struct traits_are {
-    static constexpr int is = Kind;
-    static constexpr index_t length = Length;
+template <typename Kind, index_t Length, typename Element> struct traits_are {
+    using is = Kind;
     using element = Element;
+    static constexpr index_t length = Length;
 };
 template <typename T> using traits_of = traits<__remove_cvref(T)>;
 
@@ -65,11 +76,14 @@ template <typename T, T V> inline constexpr T constant_value<std::integral_const
 
 // `value`, of type T, as a built-in integer. The plus sign matters: where the first choice names a constexpr
 // variable, clang reads that variable whatever the condition.
-#define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), +::opus::impl::constant_value<T>, value)
+#define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), +impl::constant_value<T>, value)
 
 // iota<3> is indices<index_t, 0, 1, 2>. It is cheaper to instantiate than a seq.
 template <typename, index_t...> struct indices {};
-template <index_t N> using iota = __make_integer_seq<indices, index_t, N>;
+template <index_t N> struct counted {  // the builtin would count again at each use
+    using type = __make_integer_seq<indices, index_t, N>;
+};
+template <index_t N> using iota = typename counted<N>::type;
 
 template <bool condition, typename Then, typename Else> using choose = __type_pack_element<condition, Else, Then>;
 
@@ -91,11 +105,11 @@ template <typename T, typename = void> struct get_value_type {
 };
 template <typename T, typename R = void> using get_value_t = typename get_value_type<T, R>::type;
 
-namespace impl {
-template <typename T, int is = traits_of<T>::is>
-using if_container = std::enable_if_t<is != kind::other && is != kind::layout, index_t>;
+template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr index_t size() {
+    return impl::traits_of<C>::length;
 }
-template <typename C> OPUS_INLINE constexpr impl::if_container<C> size() { return impl::traits_of<C>::length; }
-template <typename C> OPUS_INLINE constexpr impl::if_container<C> size(C&&) { return impl::traits_of<C>::length; }
+template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr index_t size(C&&) {
+    return impl::traits_of<C>::length;
+}
 
 }  // namespace opus

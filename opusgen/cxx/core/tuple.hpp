@@ -25,21 +25,21 @@ template <index_t I> struct leaf<I, nothing> {
 template <typename Positions, typename... Stored> struct leaves;
 template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {
     using base = leaves;
+    using positions = indices<index_t, I...>;
     static constexpr index_t size() { return sizeof...(I); }
 };
 
-// Position I of tuple `t`, whose type there is T: as stored, as a T, and as a built-in integer. Layout code reads
-// elements this way because get<I> would instantiate a function for each.
-#define OPUS_LEAF(t, I, T) static_cast<const ::opus::impl::leaf<I, typename ::opus::impl::stored<T>::type>&>(t).value
-#define OPUS_ELEMENT(t, I, T) __builtin_choose_expr(__is_empty(T), T{}, OPUS_LEAF(t, I, T))
+// Position I of tuple `t`, whose type there is T: as stored, and as a built-in integer. Layout code reads elements this
+// way because get<I> would instantiate a function for each. An empty T is never read, so there `t` may be `nothing`.
+#define OPUS_LEAF(t, I, T) ((const impl::leaf<I, typename impl::stored<T>::type>&)(t)).value
 #define OPUS_INTEGER_AT(t, I, T) OPUS_INTEGER(T, OPUS_LEAF(t, I, T))
 // What a tuple stores for `value`, of type T.
-#define OPUS_STORED(T, value) __builtin_choose_expr(__is_empty(T), ::opus::impl::nothing{}, value)
+#define OPUS_STORED(T, value) __builtin_choose_expr(__is_empty(T), impl::nothing{}, value)
 
 template <typename... T> struct traits<tuple<T...>> {
-    static constexpr int is = kind::tuple;
-    static constexpr index_t length = sizeof...(T);
+    using is = kind::tuple;
     using element = __type_pack_element<0, T..., void>;
+    static constexpr index_t length = sizeof...(T);
 };
 
 template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all(U&&... elements) {
@@ -85,7 +85,7 @@ template <typename First, typename... Rest> OPUS_INLINE constexpr auto make_tupl
 }
 template <typename = void> constexpr tuple<> make_tuple() { return {}; }
 
-template <typename T> inline constexpr bool is_tuple_v = impl::traits_of<T>::is == impl::kind::tuple;
+template <typename T> inline constexpr bool is_tuple_v = OPUS_IS(__remove_cvref(T), tuple);
 template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
 
 namespace impl {

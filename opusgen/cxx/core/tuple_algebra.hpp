@@ -123,7 +123,7 @@ template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(
 template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
 
 template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
-    if constexpr (((impl::traits<Part>::is == impl::kind::tuple && __is_empty(Part)) && ...)) {
+    if constexpr (((OPUS_IS(Part, tuple) && __is_empty(Part)) && ...)) {
         return typename impl::joined<Part...>::type{};
     } else {
         return impl::join(tuple<const Part&...>(parts...), impl::iota<(0 + ... + impl::traits<Part>::length)>{});

@@ -20,17 +20,17 @@ template <typename T, index_t N> struct vector_of<T, N, true> {
 };
 
 template <typename T, index_t N> struct traits<native_vector<T, N>> {
-    static constexpr int is = kind::vector;
+    using is = kind::vector;
     static constexpr index_t length = N;
     using element = T;
 };
 template <typename T, index_t N> struct traits<packed_vector<T, N>> : traits_are<kind::vector, N, T> {};
 
-template <typename T> inline constexpr bool is_native_vector = traits<T>::is == kind::vector && !__is_class(T);
-template <typename V> using if_vector = std::enable_if_t<traits<V>::is == kind::vector>;
+template <typename T> inline constexpr bool is_native_vector = OPUS_IS(T, vector) && !__is_class(T);
+template <typename V> using if_vector = std::enable_if_t<OPUS_IS(V, vector)>;
 
 // An array of vectors, or of arrays, seen as one row of scalars.
-template <typename T, int is = traits<T>::is> struct flat {
+template <typename T, typename = typename traits<T>::is> struct flat {
     using scalar = T;
     static constexpr index_t length = 1;
 };
@@ -47,7 +47,7 @@ template <typename T> struct flat<T, kind::array> {
 template <typename To, typename From> constexpr void copy_flat(To& to, index_t at, const From& from) {
     using element = typename traits<From>::element;
     OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
-        if constexpr (traits<element>::is == kind::other || traits<element>::is == kind::tuple) {
+        if constexpr (OPUS_IS(element, other) || OPUS_IS(element, tuple)) {
             to[at + i] = static_cast<element>(from[i]);
         } else {
             impl::copy_flat(to, at + i * flat<element>::length, from[i]);
@@ -74,7 +74,7 @@ template <typename T, index_t Length> struct vector {
     static constexpr index_t N = Length;
 };
 
-template <typename T> inline constexpr bool is_vector_v = impl::traits_of<T>::is == impl::kind::vector;
+template <typename T> inline constexpr bool is_vector_v = OPUS_IS(__remove_cvref(T), vector);
 template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
 
 template <typename Element = void, typename... T> OPUS_INLINE constexpr auto make_vector(const T&... elements) {

@@ -12,8 +12,8 @@ namespace impl {
 
 // A seq, an array or a vector as a tuple.
 template <typename C> constexpr auto as_tuple(const C& container) {
-    if constexpr (traits<C>::is == kind::tuple || traits<C>::is == kind::other) return container;
-    else if constexpr (traits<C>::is == kind::seq) return opus::to_tuple(container);
+    if constexpr (OPUS_IS(C, tuple) || OPUS_IS(C, other)) return container;
+    else if constexpr (OPUS_IS(C, seq)) return opus::to_tuple(container);
     else return opus::flatten_tuple(container);
 }
 
@@ -81,8 +81,8 @@ constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<
 // The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
 template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride(const Shape& shape) {
     constexpr index_t rank = impl::traits<Shape>::length;
-    if constexpr (impl::traits<Shape>::is != impl::kind::tuple) {
-        static_assert(impl::traits<Shape>::is != impl::kind::other, "a shape must be a tuple or a seq");
+    if constexpr (!OPUS_IS(Shape, tuple)) {
+        static_assert(!OPUS_IS(Shape, other), "a shape must be a tuple or a seq");
         return opus::packed_shape_to_stride(impl::as_tuple(shape));
     } else if constexpr (__is_empty(Shape)) {
         return typename impl::packed_strides<Shape, impl::iota<rank>>::type{};
@@ -96,7 +96,7 @@ template <typename... Group, typename Shape, typename Stride>
 OPUS_INLINE constexpr auto unfold_x_stride(const tuple<Group...>& dims, const Shape& shape, const Stride& x_stride) {
     static_assert(impl::traits<Stride>::length == sizeof...(Group),
                   "unfold_x_stride: give one stride for each group of dims");
-    if constexpr (impl::traits<Shape>::is == impl::kind::seq || impl::traits<Stride>::is != impl::kind::tuple) {
+    if constexpr (OPUS_IS(Shape, seq) || !OPUS_IS(Stride, tuple)) {
         return opus::unfold_x_stride(dims, impl::as_tuple(shape), opus::explode_tuple(impl::as_tuple(x_stride)));
     } else {
         using axes = impl::grouping<Shape, impl::iota<impl::traits<Shape>::length>, impl::traits<Group>::length...>;
@@ -117,7 +117,7 @@ OPUS_INLINE constexpr auto unfold_p_coord(const Dims& dims, const Coord& coord) 
     constexpr impl::position_mask spread = impl::positions_of<p_dim, tags>;
     if constexpr (__builtin_popcountll(spread) != impl::traits<Coord>::length) {
         static_assert(impl::never<Coord>, "unfold_p_coord: give one coordinate for each p_dim");
-    } else if constexpr (impl::traits<Coord>::is != impl::kind::tuple) {
+    } else if constexpr (!OPUS_IS(Coord, tuple)) {
         return opus::unfold_p_coord(dims, opus::explode_tuple(impl::as_tuple(coord)));
     } else if constexpr (spread == 0) {
         return opus::make_repeated_tuple<impl::traits<tags>::length>(_);
@@ -133,8 +133,7 @@ OPUS_INLINE constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Ta
     using tags = typename impl::flattened<Dims>::type;
     static_assert(impl::traits<Shape>::length == impl::traits<tags>::length,
                   "pickup_shape: the shape needs one extent for each dim");
-    if constexpr (impl::traits<Shape>::is == impl::kind::seq)
-        return opus::pickup_shape(opus::to_tuple(shape), dims, target);
+    if constexpr (OPUS_IS(Shape, seq)) return opus::pickup_shape(opus::to_tuple(shape), dims, target);
     else return impl::select(shape, typename impl::set_bits<impl::positions_of<Target, tags>>::type{});
 }
 

@@ -5,61 +5,62 @@
 namespace opus {
 namespace impl {
 
-// The extents of the open axes. A layout that has none, or has no coordinate, is a single element.
-template <typename Layout,
-          typename Geometry = geometry_for<typename Layout::Shape, typename Layout::Stride, typename Layout::Coord>,
-          bool single = __is_same(typename Layout::Coord, false_type) || Geometry::open_rank == 0>
-struct issue_space_of {
-    using type = typename Geometry::open_shape;
-};
-template <typename Layout, typename Geometry> struct issue_space_of<Layout, Geometry, true> {
-    using type = tuple_array<number<1>, traits<typename Layout::Shape>::length>;
-};
-
-template <index_t vec, typename Space, typename = iota<traits<Space>::length>> struct issues;
-template <index_t vec, typename... N, index_t... Axis> struct issues<vec, tuple<N...>, indices<index_t, Axis...>> {
-    static_assert((is_constant<N> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
-    static constexpr index_t last = sizeof...(N) - 1, row = constant_value<__type_pack_element<last, N...>>;
+// The issues that cover what a thread holds, given as its extents.
+template <index_t vec, typename Held> struct issues;
+template <index_t vec, typename... N> struct issues<vec, tuple<N...>> {
+    static_assert((__is_empty(N) && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
+    static constexpr index_t row = constant_value<__type_pack_element<sizeof...(N), number<1>, N...>>;
     static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
-    static constexpr index_t count = (1 * ... * constant_value<N>) / vec;
-    using space = tuple<number<constant_value<N> / (Axis == last ? vec : 1)>...>;
+    static constexpr index_t count = (1 * ... * constant_value<N>) / (vec + !vec);
 };
-template <index_t vec, typename Layout> using issues_of = issues<vec, typename issue_space_of<Layout>::type>;
+template <typename Layout> using held_in = typename opening<typename Layout::Shape, typename Layout::Coord>::held;
+
+// The same as a grid, whose last axis counts issues. That of a single element has a 1 for each axis of the layout.
+template <index_t vec, typename Held, typename Axes, typename HeldAxes = typename Held::positions> struct issue_grid;
+template <index_t vec, typename... N, typename Axes, index_t... Axis>
+struct issue_grid<vec, tuple<N...>, Axes, indices<index_t, Axis...>> {
+    static constexpr index_t row = issues<vec, tuple<N...>>::row;
+    using shape = tuple<number<(Axis + 1 == sizeof...(N) ? row / vec : constant_value<N>)>...>;
+};
+template <index_t vec, index_t... Axis> struct issue_grid<vec, tuple<>, indices<index_t, Axis...>, iota<0>> {
+    using shape = tuple<number<issues<vec, tuple<>>::count + 0 * Axis>...>;
+};
+template <index_t vec, typename Layout>
+using grid_of = typename issue_grid<vec, held_in<Layout>, typename Layout::Shape::positions>::shape;
 
 // The calls that a predicate gets, one for each issue.
 template <index_t vec, typename Column> struct widened;
 template <index_t vec, index_t... Issue> struct widened<vec, column<number<Issue>...>> {
     using type = column<issue_index<Issue, vec>...>;
 };
-template <index_t vec, typename Space, typename = iota<traits<Space>::length>> struct predicate_calls;
+template <index_t vec, typename Grid, typename = typename Grid::positions> struct predicate_calls;
 template <index_t vec, index_t... Extent, index_t... Axis>
 struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>> {
     static constexpr index_t rank = sizeof...(Extent), extents[rank] = {Extent...};
     using points = iota<(1 * ... * Extent)>;
     template <typename Column, bool scaled>
-    using argument = typename choose<scaled, widened<vec, Column>, remove_cvref<Column>>::type;
+    using argument = typename __type_pack_element<scaled, remove_cvref<Column>, widened<vec, Column>>::type;
     using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
                                         Axis == rank - 1 && Extent != 1>...>;
 };
-template <index_t vec, typename Issues>
-using predicate_for = typename predicate_calls<vec, typename Issues::space>::type;
+template <index_t vec, typename Layout> using predicate_for = typename predicate_calls<vec, grid_of<vec, Layout>>::type;
 
 }  // namespace impl
 
+template <index_t vec, typename Layout> constexpr auto layout_to_vectorized_issue_space() {
+    return impl::grid_of<vec, __remove_cvref(Layout)>{};
+}
 template <typename Layout> constexpr auto layout_to_issue_space() {
-    return typename impl::issue_space_of<__remove_cvref(Layout)>::type{};
+    return opus::layout_to_vectorized_issue_space<1, Layout>();
 }
 template <typename Space, int vec = 1> constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
-    return typename impl::issues<vec, Space>::space{};
-}
-template <index_t vec, typename Layout> constexpr auto layout_to_vectorized_issue_space() {
-    return typename impl::issues_of<vec, __remove_cvref(Layout)>::space{};
+    return typename impl::issue_grid<vec, Space, void>::shape{};
 }
 
 template <typename Layout, index_t vec = 1> struct layout_load_traits {
-    static constexpr typename impl::issue_space_of<__remove_cvref(Layout)>::type issue_space{};
-    static constexpr typename impl::issues_of<vec, __remove_cvref(Layout)>::space issue_space_vec{};
-    static constexpr number<impl::issues_of<vec, __remove_cvref(Layout)>::count> r_elem{};
+    static constexpr auto issue_space = opus::layout_to_issue_space<Layout>();
+    static constexpr auto issue_space_vec = opus::layout_to_vectorized_issue_space<vec, Layout>();
+    static constexpr number<impl::issues<vec, impl::held_in<__remove_cvref(Layout)>>::count> r_elem{};
 };
 
 // The coordinates of point `flat` of a box whose last axis runs fastest.
@@ -71,115 +72,94 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
 
 namespace impl {
 
-// What all issues of a layout share. Worked out once, it keeps LLVM from mixing each issue's part into its products.
-template <typename Layout> OPUS_INLINE constexpr offset_t issue_origin(const Layout& u) {
-    if constexpr (traits<Layout>::is != kind::layout) return 0;
-    else if constexpr (traits<Layout>::caching > 0) return 0;
-    else if constexpr (traits<Layout>::caching == 0) return u.origin() + offset_t(u.linear_offset);
-    else return u.origin();
-}
+// Where each issue starts. Its elements lie `step` apart, a stride of type Step; as number<1> it is left unset.
+template <index_t count, typename Step> struct places {
+    offset_t origin;
+    distance to[count];
+    index_t step;
 
-// An issue's offset; given the Bits of an element, in bytes. It is a sum that ends in its constant part, which can
-// then become the instruction's immediate.
-template <index_t vec, index_t Bits = 8, typename Layout>
-OPUS_INLINE constexpr offset_t issue_offset(const Layout& u, offset_t origin, index_t issue) {
-    using known = traits<Layout>;
-    constexpr index_t narrow = Bits < 8 ? Bits : 8;
-    constexpr wrapping_offset_t unit = Bits / narrow;
-    if constexpr (known::is != kind::layout) {  // the user's own kind of layout
-        using space = typename issue_space_of<Layout>::type;
-        return unit * u(opus::flat_to_coords(issue * vec, make_index_seq<space::size()>{}, space{}));
-    } else if constexpr (known::caching == vec && narrow == 8) {
-        return unit * u.offsets.content[issue] + unit * known::shift;
-    } else if constexpr (known::caching > 0) {
-        return unit * u.template element_offset<narrow>(issue * vec) + unit * known::shift;
+    // Summed only where it is used, so that it holds no register before then. `unit` is an element's bytes.
+    OPUS_INLINE constexpr offset_t at(index_t issue, wrapping_offset_t unit) const {
+        return unit * (origin + to[issue].variable) + unit * to[issue].constant;
+    }
+};
+
+template <index_t vec, typename Layout, bool = vec != 1 && OPUS_IS(Layout, layout)> struct step_of {
+    using type = number<1>;
+};
+template <index_t vec, typename Layout> struct step_of<vec, Layout, true> {
+    using stride = typename Layout::geometry::last_stride;
+    using type = __type_pack_element<constant_value<stride> == 1, stride, number<1>>;
+};
+
+// How far an element lies from a thread's first.
+template <typename Layout> OPUS_INLINE constexpr index_t steps_to(const Layout& u, unsigned element) {
+    if constexpr (__is_same(held_in<Layout>, tuple<>)) {
+        return 0;
     } else {
-        using geometry = typename Layout::geometry;
-        offset_t variable = origin, constant = known::shift;
-        if constexpr (Layout::has_coord) {
-            constant += geometry::template constant_distance<narrow>(issue * vec);
-            if constexpr (geometry::has_variable_stride)
-                variable += geometry::template variable_distance<narrow>(OPUS_STRIDE_OF(u, Layout), issue * vec);
-        }
-        return unit * variable + unit * constant;
+        const distance to = Layout::geometry::distance_to(u, element, issues<1, held_in<Layout>>::count);
+        return to.variable + to.constant;
     }
 }
 
-template <index_t vec, index_t count, typename Layout>
-constexpr void issue_offsets(const Layout& u, index_t (&offsets)[count]) {
-    const offset_t origin = impl::issue_origin(u);
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets[i] = impl::issue_offset<vec>(u, origin, i);
+// A layout of the user's own kind is asked for each offset.
+template <typename Layout> OPUS_INLINE constexpr offset_t own_offset(const Layout& u, index_t element) {
+    using grid = grid_of<1, Layout>;
+    return u(opus::flat_to_coords(element, make_index_seq<grid::size()>{}, grid{}));
+}
+
+// Along the last axis, elements narrower than a byte take up this many bytes fewer than their number.
+template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr index_t bytes_saved(unsigned element) {
+    constexpr index_t row = issues<vec, held_in<Layout>>::row;
+    static_assert(row == vec || vec * Bits % 8 == 0,
+                  "with a layout, vec elements narrower than a byte must fill whole bytes: 2 of 4 bits, or 4 of 6");
+    return element % row - element % row * Bits / 8;
+}
+
+// Offsets count elements, or bytes if an element has fewer than 8 Bits. The origin is worked out once, which keeps LLVM
+// from mixing each issue's part into its products.
+template <index_t vec, index_t Bits = 8, typename Layout>
+OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
+    using is = typename traits<Layout>::is;
+    if constexpr (__is_same(is, kind::shifted_layout)) {
+        return impl::place_issues<vec, Bits>(static_cast<const typename Layout::base&>(u),
+                                             shift + traits<Layout>::shift);
+    } else {
+        constexpr index_t count = issues<vec, held_in<Layout>>::count;
+        using Step = typename step_of<vec, Layout>::type;
+        places<count, Step> all{};
+        if constexpr (__is_same(is, kind::linear_layout))
+            all.origin = Layout::geometry::origin(u) + offset_t(u.linear_offset);
+        else if constexpr (__is_same(is, kind::plain_layout)) all.origin = Layout::geometry::origin(u);
+        if constexpr (!__is_same(Step, number<1>)) all.step = impl::steps_to(u, 1);
+
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+            distance& to = all.to[i];
+            if constexpr (__is_same(is, kind::cached_layout)) to.variable = u.template issue_offset<vec>(i);
+            else if constexpr (__is_same(is, kind::other)) to.variable = impl::own_offset(u, i * vec);
+            else if constexpr (count > 1) to = Layout::geometry::distance_to(u, i * vec, count * vec);
+            if constexpr (Bits < 8 && !__is_same(is, kind::other))
+                to.constant -= bytes_saved<vec, Bits, Layout>(i * vec);
+            to.constant += shift;
+        }
+        return all;
+    }
+}
+
+template <index_t count, typename Step> OPUS_INLINE constexpr auto offsets_of(const places<count, Step>& all) {
+    array<index_t, count> offsets;
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets.content[i] = all.at(i, 1);
+    return offsets;
 }
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> OPUS_INLINE constexpr auto layout_to_offsets(const Layout& u) {
-    array<index_t, impl::issues_of<vec, Layout>::count> offsets;
-    impl::issue_offsets<vec>(u, offsets.content);
-    return offsets;
+template <index_t vec, typename Layout> constexpr auto layout_to_offsets(const Layout& u) {
+    return impl::offsets_of(impl::place_issues<vec>(u));
 }
 
 // The offsets with every run-time value taken as 0.
 template <typename Layout, index_t vec>
 inline constexpr auto layout_imm_offsets_v = opus::layout_to_offsets<vec>(Layout({}, {}, {}));
-
-// A layout that keeps each issue's offset, where the user may change it, to swizzle for one.
-template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<Layout> {
-    using base = __remove_cvref(Layout);
-    static constexpr index_t cached_vec = Vec, num_issues = impl::issues_of<Vec, base>::count;
-    static constexpr typename impl::issues_of<Vec, base>::space issue_space_vec{};
-
-    OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets{} {
-        impl::issue_offsets<Vec>(u, offsets.content);
-    }
-    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride,
-                            const typename base::Coord& coord = {})
-        : layout_cached(base(shape, stride, coord)) {}
-
-    // The last coordinate counts issues, not elements.
-    template <typename... Y> OPUS_INLINE constexpr index_t operator()(Y... y) const {
-        constexpr index_t width = (0 + ... + impl::issue_width<Y>),
-                          last = impl::constant_value<__type_pack_element<sizeof...(Y), void, Y...>>;
-        if constexpr (!(impl::is_constant<Y> && ...) && (false || ... || (impl::traits<Y>::is == impl::kind::tuple))) {
-            return impl::call_unpacked(*this, y..., impl::iota<impl::traits<Y>::length>{}...);
-        } else if constexpr (!base::has_coord || !impl::coordinates<typename base::geometry, sizeof...(Y)>::apply) {
-            static_assert(base::has_coord || impl::never<Y...>,
-                          "a cached layout needs a coord whose underscores mark what to cache");
-            return offsets.content[0];
-        } else {
-            static_assert(
-                last * (width ? width : Vec) < impl::issues_of<Vec, base>::row,
-                "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
-            return element_offset(base::geometry::template element_at<(width ? width : Vec)>(OPUS_INTEGER(Y, y)...));
-        }
-    }
-
-    // The offset of any one element, from that of the cached issue which holds it.
-    template <index_t Bits = 8> OPUS_INLINE constexpr index_t element_offset(unsigned element) const {
-        using geometry = typename base::geometry;
-        if constexpr (!base::has_coord) {
-            return offsets.content[0];
-        } else {
-            return offsets.content[element / Vec] +
-                   geometry::template distance<Bits>(OPUS_STRIDE_OF(*this, base), element) -
-                   geometry::distance(OPUS_STRIDE_OF(*this, base), element / Vec * Vec);
-        }
-    }
-
-    constexpr void inc(index_t offset) {
-        OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
-    }
-    OPUS_INLINE constexpr layout_cached& operator+=(index_t offset) {
-        inc(offset);
-        return *this;
-    }
-    OPUS_INLINE constexpr layout_cached operator+(index_t offset) const {
-        layout_cached moved = *this;
-        moved.inc(offset);
-        return moved;
-    }
-
-    array<index_t, num_issues> offsets;
-};
 
 }  // namespace opus

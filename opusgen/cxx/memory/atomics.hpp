@@ -1,6 +1,6 @@
 // Atomic adds on a buffer: one instruction where the arch has it, else a compare-and-swap loop.
 #pragma once
-#include "memory/tile_parts.hpp"
+#include "memory/access.hpp"
 
 #define OPUS_HAS_BUFFER_ATOMIC_FADD_F32 OPUS_HAS_ATOMIC_ADD_F32
 #define OPUS_HAS_BUFFER_ATOMIC_PK_ADD_F16 OPUS_HAS_ATOMIC_ADD_F16X2
@@ -67,6 +67,37 @@ OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, in
         } while (seen != expected);
         return __builtin_bit_cast(V, seen);
     }
+}
+
+template <typename Run, index_t aux, typename V>
+OPUS_D auto add_run(const V& addend, __amdgpu_buffer_rsrc_t buffer, offset_t v_os, offset_t s_os) {
+    using scalar = typename Run::scalar;
+    constexpr index_t length = Run::length, together = sizeof(scalar) == 2 ? 2 : 1;
+    static_assert(__is_same(typename traits<V>::element, scalar) && traits<V>::length == length,
+                  "atomic_add: the value must be vec elements of the buffer's type");
+    constexpr bool supported =
+        is_any_of_v<scalar, bf16_t, _Float16, __fp16> ? length % 2 == 0 : sizeof(scalar) == 4 || sizeof(scalar) == 8;
+    OPUS_REQUIRE(supported,
+                 "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
+    OPUS_CHECK_REACH(v_os, s_os);
+    typename Run::type old{};
+    if constexpr (supported) {
+        native_vector<scalar, together> parts[length / together];
+        impl::split_tile(addend, parts);
+        OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) parts[i] =
+            impl::atomic_add<aux>(parts[i], buffer, v_os + i * sizeof(parts[i]), s_os);
+        __builtin_memcpy(&old, parts, Run::bytes);
+    }
+    return old;
+}
+
+template <typename Run, index_t aux, typename Tile, index_t count, typename Step>
+OPUS_INLINE OPUS_D void add_issues(const Tile& tile, __amdgpu_buffer_rsrc_t buffer, const places<count, Step>& all,
+                                   unsigned unit, offset_t s_os) {
+    impl::require_neighbours<Step>(all.step);
+    typename Run::type parts[count];
+    impl::split_tile(tile, parts);
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) impl::add_run<Run, aux>(parts[i], buffer, all.at(i, unit), s_os);
 }
 
 }  // namespace impl

@@ -7,10 +7,14 @@
 namespace opus::impl {
 
 // The type in which the builtins take that many bytes.
-template <index_t bytes>
-using word = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
-                                 native_vector<unsigned, (bytes + 3) / 4>>;
+template <index_t bytes> struct word_of {
+    using type = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
+                                     native_vector<unsigned, (bytes + 3) / 4>>;
+};
+template <index_t bytes> using word = typename word_of<bytes>::type;
 
+// Bit N of `widths` is set if one instruction moves N bytes.
+template <unsigned widths, index_t bytes> inline constexpr bool is_width = bytes < 32 && (widths >> bytes % 32 & 1);
 constexpr index_t widest(unsigned widths, index_t bytes) {
     return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths);
 }

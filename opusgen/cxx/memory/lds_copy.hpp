@@ -1,6 +1,6 @@
 // Copies from a buffer to LDS. On every arch, lane i's bytes land right behind lane i - 1's.
 #pragma once
-#include "memory/instructions.hpp"
+#include "memory/access.hpp"
 
 namespace opus::impl {
 
@@ -12,8 +12,7 @@ OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void
                                       int wave_offset, int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
 // Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
-template <index_t bytes>
-inline constexpr bool hardware_places_lanes = bytes < 32 && (load_to_lds_widths >> (bytes & 31) & 1);
+template <index_t bytes> inline constexpr bool hardware_places_lanes = is_width<load_to_lds_widths, bytes>;
 
 // The contract: lane 0 is active, and the lanes give either one address or each its own place behind lane 0's.
 // This is what a lane must add to the address that it gave.
@@ -50,5 +49,65 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
         impl::async_copy<bytes - width, shift, aux>(base, size, offset + width, wave_offset, to + width);
 }
 #endif
+
+template <index_t vec, index_t i_os, index_t aux, typename Memory>
+OPUS_INLINE OPUS_D void copy_to_lds(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
+    constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
+    // What does not fit the instruction's immediate is added to both addresses.
+    constexpr index_t immediate = i_os > 0 && i_os <= largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
+    OPUS_CHECK_REACH(v_os + i_os, s_os);
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    impl::async_copy<bytes, immediate, 0>(memory.raw_ptr, memory.raw_size, unsigned(v_os) + rest, s_os, to + rest);
+#else
+    if constexpr (hardware_places_lanes<bytes>)
+        impl::buffer_load_to_lds(memory.cached_rsrc, lds_pointer<void>(to + rest), bytes, v_os + rest, s_os, immediate,
+                                 aux);
+    else impl::lds_write<bytes>(lds_pointer<char>(to + i_os), memory.template _load<vec, aux>(v_os + i_os, s_os));
+#endif
+}
+
+// A copy through registers ends in an LDS write, which a wait for loads does not cover. And the compiler may issue its
+// load ahead of earlier copies, so that a counted wait would miss those. Zeros are written the same way.
+template <bool through_registers, bool zeros> OPUS_INLINE OPUS_D void finish_copies() {
+    if constexpr (through_registers) opus::s_wait_asynccnt<0 * zeros>();
+    if constexpr (through_registers || zeros) opus::s_wait_dscnt<0 * zeros>();
+}
+
+template <index_t vec, index_t i_os, index_t aux, typename Memory>
+OPUS_INLINE OPUS_D void start_copy(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
+    constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
+    constexpr bool placed = hardware_places_lanes<bytes>;
+    if constexpr (!placed) to += step_to_lane<bytes>(to);
+    else if constexpr (OPUS_CHECKED) step_to_lane<bytes>(to);
+    impl::copy_to_lds<vec, i_os, aux>(memory, to, v_os, s_os);
+    finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, false>();
+}
+
+template <index_t vec, index_t i_os, index_t aux, bool tested, typename Memory, index_t count, typename FromStep,
+          index_t room, typename ToStep>
+OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const places<count, FromStep>& from,
+                                    const places<room, ToStep>& to, offset_t s_os, const int* passed = nullptr) {
+    static_assert(room >= count, "async_load: the LDS layout has fewer elements than the global one");
+    using T = typename Memory::T;
+    constexpr index_t bytes = run<T, vec>::bytes;
+    constexpr bool placed = hardware_places_lanes<bytes>;
+    impl::require_neighbours<FromStep>(from.step);
+    impl::require_neighbours<ToStep>(to.step);
+
+    unsigned step = 0;
+    if constexpr (!placed) step = step_to_lane<bytes>(lds_address(lds) + to.at(0, sizeof(T)));
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        unsigned address = lds_address(lds) + to.at(i, sizeof(T));
+        if constexpr (OPUS_CHECKED) step_to_lane<bytes>(address);
+        if constexpr (placed && tested) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
+        if (!tested || __builtin_expect(passed[i], 1)) {
+            impl::copy_to_lds<vec, i_os, aux>(memory, address + step, from.at(i, sizeof(T)), s_os * sizeof(T));
+        } else if constexpr (tested) {
+            address += i_os + (placed ? opus::lane_id() * bytes : step);
+            impl::lds_write<bytes>(lds_pointer<char>(address), run_t<T, vec>{});
+        }
+    }
+    finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, tested>();
+}
 
 }  // namespace opus::impl

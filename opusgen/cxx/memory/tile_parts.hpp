@@ -5,11 +5,36 @@
 
 namespace opus::impl {
 
+// `vec` elements of a memory of T, which may itself be a vector.
+template <typename T, index_t vec> struct run {
+    using Scalar = typename traits<T>::element;
+    static constexpr bool numbers = (__is_arithmetic(Scalar) && !__is_same(Scalar, bool)) || packed_width<Scalar>;
+    static_assert(vec > 0, "vec, the number of elements that one access moves, must be at least 1");
+    static_assert(!__is_same(Scalar, bool), "a vector of bool holds bits, not bytes; make the memory of u8_t");
+    static_assert(numbers || __is_same(Scalar, bool),
+                  "a memory holds numbers or vectors of them; make it of u32_t or u8_t, and bit-cast what you move");
+    static constexpr index_t length = vec > 0 ? vec* traits<T>::length : 1;
+    using scalar = __type_pack_element<numbers, char, Scalar>;  // a refusal stays one error
+    using type = vector_t<scalar, length>;
+    static constexpr index_t bits = length * bits_of<scalar>, bytes = (bits + 7) / 8;
+    static_assert(vec < 2 || !numbers || bits == vec * bits_of<T>,
+                  "these elements are padded, as vectors of 3 are; use vec 1, or a memory of their scalars");
+};
+template <typename T, index_t vec> using run_t = typename run<T, vec>::type;
+
+// Whether V can be stored as that run.
+template <typename V, typename Run> struct stores {
+    static constexpr bool fits = traits<V>::length == Run::length;
+    static_assert(fits, "store: the value's size must be vec times that of the memory's element");
+    static_assert(Run::length == 1 || Run::bits % 8 == 0,
+                  "store: these elements end within a byte, whose other bits would be lost; store whole bytes");
+};
+
 #if OPUS_TILE_CONTAINER == 0
-template <typename Scalar, index_t part_length, index_t parts> using tile_of = vector_t<Scalar, part_length * parts>;
+template <typename T, index_t vec, index_t parts>
+using tile_of = vector_t<typename run<T, vec>::scalar, run<T, vec>::length * parts>;
 #elif OPUS_TILE_CONTAINER == 1
-template <typename Scalar, index_t part_length, index_t parts>
-using tile_of = array<vector_t<Scalar, part_length>, parts>;
+template <typename T, index_t vec, index_t parts> using tile_of = array<run_t<T, vec>, parts>;
 #else
 #error "OPUS_TILE_CONTAINER must be 0 (one vector) or 1 (an array of vectors)"
 #endif
@@ -19,16 +44,16 @@ template <typename Part, index_t bits = traits<Part>::length * bits_of<typename 
 inline constexpr bool is_dwords = bits % 32 == 0 && bits == 8 * sizeof(Part);
 
 template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile join_parts(const Part (&parts)[count]) {
-    constexpr index_t length = traits<Part>::length, dwords = sizeof(Part) / 4;
     if constexpr (__is_same(Tile, Part)) {
         return parts[0];
     } else if constexpr (sizeof(Tile) == sizeof(parts) && (OPUS_TILE_CONTAINER == 1 || is_dwords<Part>)) {
         return __builtin_bit_cast(Tile, parts);
     } else if constexpr (is_dwords<Part>) {
         Tile tile{};
-        __builtin_memcpy(&tile, parts, 4 * dwords * count);
+        __builtin_memcpy(&tile, parts, sizeof(parts));
         return tile;
     } else {
+        constexpr index_t length = traits<Part>::length;
         Tile tile{};
         OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
             tile[i] = static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
@@ -42,11 +67,11 @@ template <index_t count, typename Part, typename Tile>
 OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
     using scalar = typename traits<Part>::element;
     constexpr index_t length = traits<Part>::length;
-    if constexpr (traits<Tile>::is == kind::array) {
+    if constexpr (OPUS_IS(Tile, array)) {
         impl::split_tile(opus::to_vector(tile), parts);
     } else if constexpr (!__is_same(typename traits<Tile>::element, scalar)) {
         impl::split_tile(opus::cast<scalar>(tile), parts);
-    } else if constexpr (traits<Tile>::is == kind::other) {
+    } else if constexpr (OPUS_IS(Tile, other)) {
         OPUS_UNROLL for (Part& part : parts) part = opus::make_repeated_vector<length>(tile);
     } else if constexpr (traits<Tile>::length < length * count) {
         static_assert(never<Tile>, "store: the value has fewer elements than the layout");

@@ -4,11 +4,31 @@
 // not know that assembly finishes late, and might move or spill a result that has not come. So reads and their wait
 // stand in one statement.
 #pragma once
-#include "memory/instructions.hpp"
+#include "memory/access.hpp"
 
-#if OPUS_HAS_DS_READ_TR
 namespace opus::impl {
 
+inline constexpr index_t largest_lds_shift = 0xffff;
+
+// The part of each read's byte offset that is known at compile time and fits its immediate.
+template <index_t Shift> struct one_shift {
+    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_lds_shift ? Shift : 0; }
+};
+template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
+    static constexpr index_t of(index_t issue) {
+        if constexpr (OPUS_IS(Layout, layout)) {
+            constexpr index_t count = issues<vec, held_in<Layout>>::count;
+            index_t shift = traits<Layout>::shift;
+            if constexpr (count > 1) shift += Layout::geometry::distance_to({}, issue * vec, count * vec).constant;
+            if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
+            shift *= (Bits + 7) / 8;
+            if (shift >= 0 && shift <= largest_lds_shift) return shift;
+        }
+        return 0;
+    }
+};
+
+#if OPUS_HAS_DS_READ_TR
 #ifdef OPUS_UNWAITED_TR_LOAD
 #define OPUS_TR_WAIT ""
 #define OPUS_TR_RESULT "=v"
@@ -45,6 +65,29 @@ OPUS_INLINE OPUS_D void transposed_reads(word<8>* to, const unsigned* from) {
     if constexpr (batch < count)
         impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
 }
+#endif
+
+template <typename Run, typename Shifts, index_t count, typename Step>
+OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR char* lds,
+                                        const places<count, Step>& all, unsigned unit) {
+    constexpr index_t bits = bits_of<typename Run::scalar>;
+    constexpr bool shaped = Run::bytes == 8 && is_width<transposed_widths, bits>;
+    OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || count < 0,
+                 OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
+    OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped,
+                 "tr_load on " OPUS_ARCH_NAME " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
+    impl::require_neighbours<Step>(all.step);
+#if OPUS_HAS_DS_READ_TR
+    if constexpr (shaped) {
+        unsigned addresses[count];
+        word<8> words[count];
+        // For a plain layout this cancels, and leaves one address for all the reads.
+        OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] =
+            reinterpret_cast<__UINTPTR_TYPE__>(lds) + (index_t(all.at(i, unit)) - Shifts::of(i));
+        impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
+        __builtin_memcpy(parts, words, sizeof(words));
+    }
+#endif
+}
 
 }  // namespace opus::impl
-#endif

@@ -28,9 +28,10 @@ OPUS_D void place_window(Window& window, unsigned lds_address, const void* tenso
     }
     const unsigned extents[] = {unsigned(u.template shape<last>()), unsigned(u.template shape<last - 1 - Outer>())...};
     const unsigned long long strides[] = {static_cast<unsigned long long>(u.template stride<last - 1 - Outer>())...};
-    static_assert(traits<Layout>::caching <= 0, "make_tdm takes no cached layout; use make_layout's default");
+    using unshifted = typename traits<Layout>::element;
+    static_assert(!OPUS_IS(unshifted, cached_layout), "make_tdm takes no cached layout; use make_layout's default");
     long long offset = traits<Layout>::shift;
-    if constexpr (traits<Layout>::caching == 0) offset += u.linear_offset;
+    if constexpr (OPUS_IS(unshifted, linear_layout)) offset += u.linear_offset;
     tensor = static_cast<const typename Window::data_type*>(tensor) + offset;
     if constexpr (__is_same(typename Layout::Coord, false_type)) {
         window.make_from_layout(lds_address, tensor, extents, strides, {});
