@@ -65,9 +65,7 @@ def pack_arguments(kernel: "Kernel", args: Sequence[Argument], grid: Dim3, block
         name = f"args[{index}]"
         packed = _pack(value, name, parameter.size, depth=0)
         if parameter.is_pointer and isinstance(value, np.generic | bytes):
-            raise OpusgenError(
-                f"{name} is a scalar, but {kernel.cxx_name} takes a pointer; pass an array or None"
-            )
+            raise OpusgenError(f"{name} is a scalar, but {kernel.cxx_name} takes a pointer; pass an array or None")
         if len(packed.data) != parameter.size:
             given = (
                 "an array, which goes as a pointer" if isinstance(value, np.ndarray) else f"{len(packed.data)} bytes"

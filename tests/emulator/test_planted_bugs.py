@@ -24,6 +24,10 @@ BUGS = [
     ("race_in_one_workgroup", "lds-race", r"workgroup \(2, 0, 0\)"),
     ("unfinished_histogram", "lds-race", "is read with no barrier"),
     ("store_after_signal", "lds-race", "is read with no barrier"),
+    ("global_read_after_write", "global-race", r"of args\[0\] is read with no barrier since a write by wave"),
+    ("reversed_in_place", "global-race", r"of args\[1\] is overwritten with no barrier since a read or atomic by wave"),
+    ("forgotten_workgroup", "global-race", r"offset 0 .* after a write by workgroup \(2, 0, 0\)"),
+    ("cleared_by_another_workgroup", "global-race", r"offset 512 .* updated .* a write by workgroup \(0, 0, 0\)"),
     ("load_past_the_end", "out-of-bounds", r"read at offset 1536 .*\n.*workgroup \(2, 0, 0\), wave 0, lane 0"),
     ("store_before_the_start", "out-of-bounds", "written at offset -4"),
     ("oversized_buffer", "out-of-bounds", "which has 1536 bytes"),
@@ -37,6 +41,10 @@ BUGS = [
 ]
 NEAR_MISSES = [
     "neighbouring_bytes",
+    "lone_atomic_load",
+    "all_written_by_every_wave",
+    "last_workgroup_copies",
+    "flag_in_global_memory",
     "table_written_by_every_wave",
     "early_exit",
     "staggered_barriers",

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 
 from opusgen.harness import KernelFault
 from tests.support.emulated import module
@@ -46,3 +47,35 @@ def test_random_accesses():
             assert not racing, script
         verdicts.append(len(racing))
     assert {0, 1, WORKGROUPS} <= set(verdicts)
+
+
+def races_in_global_memory(script):
+    """Each access against each: [step, workgroup, wave] are the last three axes of one side, the first of the other."""
+    _, writes, size, start = np.moveaxis(script, -1, 0)
+    step, workgroup, wave = np.indices(writes.shape)
+    epoch = script[:, 0, 0, 0].cumsum()[step]
+    overlap = np.less.outer(start, start + 64 * size) & np.greater.outer(start + 64 * size, start)
+    apart = np.not_equal.outer(workgroup, workgroup) | (np.not_equal.outer(wave, wave) & np.equal.outer(epoch, epoch))
+    return (overlap & apart & np.logical_or.outer(writes, writes)).any()
+
+
+@pytest.mark.parametrize(
+    ("spread", "least_found"), [(1, 0.95), (1 << 10, 0.8)], ids=["small", "larger than the shadow"]
+)
+def test_in_global_memory_each_report_is_a_race_and_most_races_are_reported(spread, least_found):
+    kernel, rng = module("reports", "gfx950").kernel("scripted_in_global"), np.random.default_rng(12)
+    verdicts = []
+    for _ in range(80):
+        script = random_script(rng)
+        script[..., 3] += 8192 * spread * np.arange(WORKGROUPS)[:, None]
+        if rng.random() < 0.3:  # one wave strays into the next workgroup's part
+            script[rng.integers(STEPS), 0, rng.integers(WAVES), 3] += 8192 * spread
+        try:
+            kernel.launch(WORKGROUPS, 64 * WAVES, [script, np.int32(STEPS), np.zeros(3 * 8192 * spread, np.uint8)])
+        except KernelFault as fault:
+            assert (fault.kind, races_in_global_memory(script)) == ("global-race", True), script
+            verdicts.append("found")
+        else:
+            verdicts.append("missed" if races_in_global_memory(script) else "clean")
+    found, missed, clean = map(verdicts.count, ("found", "missed", "clean"))
+    assert clean > 10 and found > max(10, least_found * (found + missed))

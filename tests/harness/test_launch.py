@@ -33,6 +33,8 @@ __device__ int counts[2] = {10, 20};
 __device__ int* cursor = counts + 1;
 KERNEL count(int* out) { *out = ++*cursor; }
 KERNEL __attribute__((amdgpu_flat_work_group_size(1, 64))) bounded() {}
+template <int N> __global__ __attribute__((amdgpu_flat_work_group_size(1, N))) void mangled(int*) {}
+template __global__ void mangled<64>(int*);
 """
 
 
@@ -136,6 +138,8 @@ def deeply_nested(depth):
         ("through_lds", {"args": [zeros(), deeply_nested(5000)]}, "nests tuples"),
         ("nested", {"args": [np.int8(1), (np.int8(1), zeros())]}, "is 16 bytes, but nested takes 40"),
         ("bounded", {"block": (8, 9)}, "72 threads; bounded allows at most 64"),
+        ("mangled", {}, "^mangled<64> takes 1 arguments"),
+        ("mangled", {"block": 65}, "; mangled<64> allows at most 64"),
         ("bounded", {"grid": 0}, "positive integers"),
         ("bounded", {"grid": 4 / 2}, "positive integers"),
         ("bounded", {"grid": (1, 1, 1, 1)}, "one to three"),

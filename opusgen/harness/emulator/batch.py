@@ -6,6 +6,7 @@ from opusgen.harness.emulator.barriers import Barriers
 from opusgen.harness.emulator.checks.clocks import Clocks
 from opusgen.harness.emulator.checks.counters import Counters
 from opusgen.harness.emulator.checks.races import Races
+from opusgen.harness.emulator.checks.stamps import Stamps
 from opusgen.harness.emulator.memory.global_memory import GlobalMemory
 from opusgen.harness.emulator.memory.lds import Lds
 from opusgen.harness.emulator.memory.spaces import Scratch
@@ -23,15 +24,17 @@ class Batch(Waves):
         self.workgroups = workgroups = len(workgroup_ids)
         total = workgroups * plan.width
         self.counters = Counters(plan.target.counters, total, has_agprs=plan.target.arch.has("agprs"))
-        self.clocks = Clocks(self.counters, workgroups, plan.width)
+        self.stamps = Stamps(plan.workgroup_numbers(workgroup_ids), plan.width)
+        self.clocks = Clocks(self.counters, self.stamps, workgroups, plan.width)
         self.barriers = Barriers(self.clocks, workgroups, plan.width, plan.cluster_size)
         self.checked = plan.launch.check
-        self.races = Races(plan.lds_bytes, workgroups, self.clocks, self.counters) if self.checked else None
+        self.races = Races(plan, workgroups, self.clocks, self.counters) if self.checked else None
         self.memory = memory
         self.lds = Lds(plan.lds_bytes, workgroups)
         self.scratch = Scratch(plan.scratch_bytes, total, plan.lanes)
         self.tally = tally
         self.address = 0  # of the memory instruction that is running
+        self.steers_caches = False  # whether that has a cache policy, as atomic and volatile accesses do
         self.ended = 0
         super().__init__(total, plan.lanes, plan.vector_rows)
 

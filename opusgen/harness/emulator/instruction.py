@@ -10,6 +10,9 @@ FLAT_SCRATCH, VCC, TTMP, M0, EXEC, SCC, MODE = 102, 106, 108, 124, 126, 128, 129
 SCALAR_ROWS = 130
 AGPR = 256  # a0 is row 256 of the vector file: no arch with AGPRs has more VGPRs than that
 
+# They steer caches, which the emulator does not have. Some also ask an atomic for its old value, as its operands show.
+CACHE_POLICIES = ("glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "th", "scope", "nv")
+
 Modifier = bool | int | str | tuple[int, ...]
 
 
@@ -44,6 +47,10 @@ class Instruction:
     operands: tuple[Operand, ...]
     modifiers: dict[str, Modifier]  # `clamp`: True, `offset:16`: 16, `op_sel:[0,1]`: (0, 1), `dst_sel:WORD_1`: "WORD_1"
     dual: "Instruction | None" = None  # the second half of a VOPD pair
+
+
+def has_cache_policy(instruction: Instruction) -> bool:
+    return not instruction.modifiers.keys().isdisjoint(CACHE_POLICIES)
 
 
 _NAMED_SCALARS = {"m0": (M0, 1), "scc": (SCC, 1), "src_scc": (SCC, 1)}

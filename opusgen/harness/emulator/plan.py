@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from opusgen.errors import OpusgenError
+from opusgen.harness.emulator.checks.atomic_accesses import AtomicAccesses
 from opusgen.harness.emulator.instruction import AGPR
 from opusgen.harness.emulator.state import Array
 from opusgen.harness.emulator.target import Target
@@ -36,6 +37,17 @@ class Plan:
         self.cluster_size = math.prod(self.cluster)
         if any(extent % side for extent, side in zip(launch.grid, self.cluster, strict=True)):
             raise OpusgenError(f"the grid {launch.grid} is not a whole number of clusters of {self.cluster} workgroups")
+        self.atomic_accesses = AtomicAccesses(launch.code, launch.kernel)
+        # A cluster's barrier orders workgroups, which the stamps cannot express.
+        waves = self.width * math.prod(launch.grid)
+        self.checks_global_races = launch.check and waves > 1 and self.cluster_size == 1
+
+    def workgroup_numbers(self, ids: Array) -> Array:
+        (x, y, z), (columns, rows, _) = ids.T, self.launch.grid
+        return np.asarray(x + columns * (y + rows * z))
+
+    def workgroup_id(self, number: int) -> tuple[int, ...]:
+        return tuple(coordinates(np.array(number), self.launch.grid).tolist())
 
     def batches(self) -> Iterator[Array]:
         """Workgroup ids as [workgroup, xyz], a batch at a time. A cluster's workgroups are neighbours."""

@@ -10,6 +10,7 @@ from opusgen.harness.emulator.checks.counters import Stream
 from opusgen.harness.emulator.checks.polls import is_poll
 from opusgen.harness.emulator.context import BatchStep, Context
 from opusgen.harness.emulator.faults import Fault
+from opusgen.harness.emulator.instruction import has_cache_policy
 from opusgen.harness.emulator.memory import buffer, ds, flat, scalar, tensor
 from opusgen.harness.emulator.state import Array
 from opusgen.harness.emulator.target import Target
@@ -64,8 +65,10 @@ def _counted(step: BatchStep, d: Context) -> BatchStep:
     # Of a flat access's two counters, only that of LDS tells when LDS is done.
     holder = Stream.LDS if Stream.LDS in streams else d.streams[0]
 
+    steers_caches = has_cache_policy(d.instruction)
+
     def counted(b: Batch) -> None:
-        b.address = address
+        b.address, b.steers_caches = address, steers_caches
         time = b.clocks.tick(address) if reaches_lds else 0
         if b.checked:
             for stream in streams:

@@ -202,7 +202,75 @@ PAIR(copy_waited_after_barrier) {
 }
 #endif
 
+PAIR(global_read_after_write) {
+    in[GID] += 1000;
+    if (planted) asm volatile("" : : : "memory");
+    else sync();
+    out[GID] = in[GID ^ 127] - 1000;  // global_read_after_write
+    sync();
+    in[GID] -= 1000;
+}
+
+PAIR(reversed_in_place) {
+    out[GID] = in[GID];
+    sync();
+    int opposite = out[GID ^ 127];
+    if (planted) asm volatile("" : "+v"(opposite) : : "memory");
+    else sync();
+    out[GID] = opposite;  // reversed_in_place
+}
+
+PAIR(forgotten_workgroup) {
+    out[planted ? TID : GID] = in[GID ^ 127];  // forgotten_workgroup
+}
+
+PAIR(cleared_by_another_workgroup) {
+    if (!planted || BID == 0) out[planted ? 128 + TID : GID] = 0;
+    sync();
+    __atomic_fetch_add(out + GID, in[GID ^ 127], __ATOMIC_RELAXED);  // cleared_by_another_workgroup
+}
+
 // Right, though each comes close to a bug above.
+
+KERNEL lone_atomic_load(int* in, int* out) {
+    __shared__ int progress;
+    if (TID == 0) progress = 0;
+    sync();
+    int before = __hip_atomic_load(&progress, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+    if (WAVE == 1) __hip_atomic_store(&progress, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+    out[GID] = before > 1;
+    int after = __hip_atomic_load(&progress, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+    out[GID] += in[GID ^ 127] + (after > 1);
+}
+
+KERNEL all_written_by_every_wave(int* in, int* out) {
+    for (int i = TID % LANES; i < 384; i += LANES) out[i] = in[i ^ 127];
+    asm volatile("" : : : "memory");
+    if (out[GID] < 0) __builtin_trap();
+}
+
+__device__ int tickets, staging[384], flags[3];
+
+KERNEL last_workgroup_copies(int* in, int* out) {
+    __shared__ int ticket;
+    staging[GID] = in[GID];
+    sync();
+    if (TID == 0) ticket = __hip_atomic_fetch_add(&tickets, 1, __ATOMIC_ACQ_REL, __HIP_MEMORY_SCOPE_AGENT);
+    sync();
+    if (ticket % 3 == 2)
+        for (int i = TID; i < 384; i += 128) out[i] = staging[i ^ 127];
+}
+
+KERNEL flag_in_global_memory(int* in, int* out) {
+    if (TID == 0) flags[BID] = 0;
+    sync();
+    if (WAVE == 1) {
+        for (int i = TID - LANES; i < 128; i += LANES) staging[BID * 128 + i] = in[BID * 128 + i];
+        __hip_atomic_store(flags + BID, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+    }
+    while (!__hip_atomic_load(flags + BID, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP)) {}
+    out[GID] = staging[GID ^ 127];
+}
 
 KERNEL neighbouring_bytes(int* in, int* out) {
     __shared__ unsigned char interleaved[128];

@@ -78,3 +78,19 @@ KERNEL scripted(const step* __restrict__ script, int steps) {
         if (s.size == 16) { ACCESS("ds_write_b128", "ds_read_b128", value); }
     }
 }
+
+KERNEL scripted_in_global(const step* __restrict__ script, int steps, char* memory) {
+    for (int i = 0; i < steps; ++i) {
+        step s = script[(i * 3 + BID) * 3 + WAVE];
+        if (s.barrier) sync();
+        char* at = memory + s.start + s.size * (TID % 64);
+        vec<int, 4> value = 0x01010101 * (1 + 9 * i + 3 * BID + WAVE);
+#define GLOBAL_ACCESS(store, load, registers)                                                          \
+    if (s.writes) asm volatile(store " %0, %1, off\n" WAIT_LOADS(0) : : "v"(at), "v"(registers) : "memory"); \
+    else asm volatile(load " %0, %1, off\n" WAIT_LOADS(0) : "=v"(registers) : "v"(at) : "memory")
+        int word = value[0];
+        if (s.size == 1) { GLOBAL_ACCESS("global_store_byte", "global_load_ubyte", word); }
+        if (s.size == 4) { GLOBAL_ACCESS("global_store_dword", "global_load_dword", word); }
+        if (s.size == 16) { GLOBAL_ACCESS("global_store_dwordx4", "global_load_dwordx4", value); }
+    }
+}

@@ -9,6 +9,7 @@ from array import array
 import numpy as np
 
 from opusgen.harness.emulator.checks.counters import Counters, Stream
+from opusgen.harness.emulator.checks.stamps import Stamps
 from opusgen.harness.emulator.state import Array
 
 # Scalar loads never touch LDS, so their column holds the time of issue. LDS serves its own instructions in order: a
@@ -18,8 +19,9 @@ _ALWAYS = np.iinfo(np.int32).max
 
 
 class Clocks:
-    def __init__(self, counters: Counters, workgroups: int, waves_per_workgroup: int) -> None:
+    def __init__(self, counters: Counters, stamps: Stamps, workgroups: int, waves_per_workgroup: int) -> None:
         self._counters = counters
+        self._stamps = stamps
         self._workgroups = workgroups
         self.width = waves_per_workgroup
         self._waves = np.arange(workgroups * waves_per_workgroup)
@@ -55,6 +57,7 @@ class Clocks:
     def acquire(self, waves: Array, clocks: Array) -> None:
         self.known[waves] = np.maximum(self.known[waves], clocks)
         self._least = None
+        self._stamps.pass_barrier(waves)
 
     def synchronise(self) -> None:
         """A barrier that every wave reaches at once: each learns all that has completed in its workgroup."""
@@ -65,6 +68,7 @@ class Clocks:
         self.known[:, ISSUED] = self.now
         self.known[self._waves, ISSUED, self._places] = _ALWAYS
         self._least = None
+        self._stamps.pass_barrier()
 
     def least(self) -> Array:
         """What the wave at each place knows in every workgroup."""

@@ -9,6 +9,7 @@ from opusgen.harness.emulator.checks.counters import Counters, Stream
 from opusgen.harness.emulator.checks.shadow import Cells, Shadow
 from opusgen.harness.emulator.faults import Fault, first
 from opusgen.harness.emulator.memory.access import Access
+from opusgen.harness.emulator.plan import Plan
 from opusgen.harness.emulator.state import Array
 
 _ATOMIC = Stream.STORE  # vector stores never touch LDS, so this stream's number marks what an atomic wrote
@@ -22,12 +23,13 @@ _WRITE_COLUMN = np.where(_READ_COLUMN == Stream.LDS, ISSUED, _READ_COLUMN)
 class Races:
     """Each method takes an access and the waves that make it."""
 
-    def __init__(self, size: int, workgroups: int, clocks: Clocks, counters: Counters) -> None:
+    def __init__(self, plan: Plan, workgroups: int, clocks: Clocks, counters: Counters) -> None:
+        self._is_atomic_load = plan.atomic_accesses.is_lds_load
         self._clocks = clocks
         self._counters = counters
         self._workgroups = workgroups
         self._width = width = clocks.width
-        self._shadow = Shadow(size, workgroups, width)
+        self._shadow = Shadow(plan.lds_bytes, workgroups, width)
         # From a cell's writer to its position in a wave's clock.
         self._for_reading = (_READ_COLUMN[:, None] * width + np.arange(width)).ravel()
         self._for_writing = (_WRITE_COLUMN[:, None] * width + np.arange(width)).ravel()
@@ -40,7 +42,10 @@ class Races:
             if self._shadow.authors is not None:
                 early &= self._shadow.authors[cells.at] >> cells.place & 1 == 0
             if early.any():
-                raise self._write_fault(access.unfolded(len(waves)), cells, early, "read")
+                if not self._is_atomic_load(self._clocks.origins[self._clocks.now]):
+                    raise self._write_fault(access.unfolded(len(waves)), cells, early, "read")
+                self.poll(access, waves)
+                return
         self._shadow.note_read(cells, ISSUED if access.stream is Stream.LDS else access.stream, self._clocks.now)
 
     def write(self, access: Access, waves: Array, store: Callable[[], None], differs: Callable[[], Array]) -> None:
@@ -131,9 +136,11 @@ class Races:
     def _repeated_cells(self, access: Access, cells: Cells, differs: Array) -> Array:
         """Judge a suspect write. It passes if all that it does out of order is to write the same values again."""
         for column, reads in self._shadow.reads.items():
-            if (late := self._unseen_reads(cells, column, access.stream)).any():
+            late, times = self._unseen_reads(cells, column, access.stream), reads.take(cells.at, axis=0)
+            atomic = [time for time in np.unique(times[late]) if self._is_atomic_load(self._clocks.origins[time])]
+            if (late := late & ~np.isin(times, atomic)).any():
                 row, cell, reader = first(late)
-                time = reads[cells.at[row, cell], reader]
+                time = times[row, cell, reader]
                 raise self._fault(access, cells, row, "overwritten", ("read", column, reader, time))
         early = self._unseen_writes(cells, access.stream)
         changed = early & (differs if access.mask is None else differs[access.mask]).reshape(-1, 1)

@@ -11,11 +11,11 @@ from opusgen.harness.emulator.checks.counters import Stream
 from opusgen.harness.emulator.context import BatchStep, Context, nothing
 from opusgen.harness.emulator.decoder import Refusal
 from opusgen.harness.emulator.faults import Fault
-from opusgen.harness.emulator.instruction import Operand
+from opusgen.harness.emulator.instruction import CACHE_POLICIES, Operand
 from opusgen.harness.emulator.memory import atomics, transfers
 from opusgen.harness.emulator.memory.access import Access
 from opusgen.harness.emulator.memory.spaces import SCRATCH_BUFFER
-from opusgen.harness.emulator.memory.transfers import CACHE_POLICIES, Locate, Piece, parse_format, spread
+from opusgen.harness.emulator.memory.transfers import Locate, Piece, parse_format, spread
 from opusgen.harness.emulator.state import Array
 from opusgen.model.descriptors import Descriptor
 

@@ -9,10 +9,10 @@ from opusgen.harness.emulator.batch import Batch
 from opusgen.harness.emulator.checks.counters import Stream
 from opusgen.harness.emulator.context import BatchStep, Context, nothing
 from opusgen.harness.emulator.decoder import PRIVATE_BASE, SHARED_BASE
-from opusgen.harness.emulator.instruction import Operand
+from opusgen.harness.emulator.instruction import CACHE_POLICIES, Operand
 from opusgen.harness.emulator.memory import atomics, transfers, transposes
 from opusgen.harness.emulator.memory.access import Access
-from opusgen.harness.emulator.memory.transfers import CACHE_POLICIES, Format, Locate, Piece, parse_format, spread
+from opusgen.harness.emulator.memory.transfers import Format, Locate, Piece, parse_format, spread
 from opusgen.harness.emulator.state import Array
 
 _OPCODE = re.compile(

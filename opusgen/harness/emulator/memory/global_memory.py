@@ -1,5 +1,6 @@
 """Global memory: separate allocations, far apart, so that an access outside them all is caught."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,9 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from opusgen.harness.code_object import Segment
+from opusgen.harness.emulator.checks.counters import Stream
+from opusgen.harness.emulator.checks.global_races import GlobalRaces
 from opusgen.harness.emulator.faults import Fault, first
 from opusgen.harness.emulator.memory.access import Access
-from opusgen.harness.emulator.memory.spaces import Space, Span
+from opusgen.harness.emulator.memory.spaces import Space, Span, gather
 from opusgen.harness.emulator.memory.storage import Storage
 from opusgen.harness.emulator.state import Array
 from opusgen.harness.launch import IMAGE_BASE
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 _SLOT_BITS = 38  # each allocation lies in the middle of its own slot, so a stray address still tells whose it was
 _FIRST_SLOT = 16
+_EXACT_SCALAR_BYTES = 8  # the compiler may round a longer scalar load up
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,9 @@ class GlobalMemory(Space):
 
     name = "global"
 
-    def __init__(self) -> None:
+    def __init__(self, *, checks_races: bool) -> None:
+        self._checks_races = checks_races
+        self._races: dict[Storage, GlobalRaces] = {}
         self._allocations: dict[int, _Allocation] = {}
         self._last_read: dict[int, tuple[int, int]] = {}
         # What tells the scheduler a wave that works from one that waits.
@@ -51,6 +57,45 @@ class GlobalMemory(Space):
 
     def _add(self, allocation: _Allocation) -> None:
         self._allocations[allocation.base >> _SLOT_BITS] = allocation
+        if self._checks_races and allocation.writable:
+            self._races[allocation.storage] = GlobalRaces(allocation.name, len(allocation.storage.data))
+
+    def load(self, b: "Batch", access: Access) -> Array:
+        self.count(b, access, "read")
+        spans = self.spans(b, access, "read")
+        if b.steers_caches and any(span.storage in self._races for span in spans):
+            b.stamps.stop_checking(b.indices)
+        else:
+            size = min(access.size, _EXACT_SCALAR_BYTES) if access.stream is Stream.SCALAR else access.size
+            self._note_use(b, spans, size, "read")
+        return gather(spans, access)
+
+    def store(self, b: "Batch", access: Access, units: Array) -> None:
+        self.count(b, access, "written")
+        for span in self.spans(b, access, "written"):
+            self._store(b, span, units if span.mask is None else units[span.mask])
+
+    def _store(self, b: "Batch", span: Span, units: Array) -> None:
+        storage, offsets, _ = span
+        store = functools.partial(storage.scatter, offsets, units)
+        if b.steers_caches or storage not in self._races:
+            return store()
+
+        def differs() -> Array:
+            return np.reshape(storage.gather(offsets, units.itemsize) != units, (-1, 1))
+
+        return self._races[storage].write(b, span, units.itemsize, store, differs)
+
+    def before_update(self, b: "Batch", spans: list[Span], size: int, *, returns: bool) -> None:
+        if returns:
+            b.stamps.stop_checking(b.indices)
+        else:
+            self._note_use(b, spans, size, "updated")
+
+    def _note_use(self, b: "Batch", spans: list[Span], size: int, verb: str) -> None:
+        for span in spans:
+            if races := self._races.get(span.storage):
+                races.read(b, span, size, verb)
 
     def room(self, address: int) -> int:
         """The bytes from an address to the end of its allocation."""

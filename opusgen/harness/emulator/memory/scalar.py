@@ -7,10 +7,10 @@ import numpy as np
 from opusgen.harness.emulator.batch import Batch
 from opusgen.harness.emulator.checks.counters import Stream
 from opusgen.harness.emulator.context import BatchStep, Context
-from opusgen.harness.emulator.instruction import EXEC
+from opusgen.harness.emulator.instruction import CACHE_POLICIES, EXEC
 from opusgen.harness.emulator.memory.access import Access
 from opusgen.harness.emulator.memory.buffer import read_resource
-from opusgen.harness.emulator.memory.transfers import CACHE_POLICIES, Piece, as_dwords, extend, fetch, parse_format
+from opusgen.harness.emulator.memory.transfers import Piece, as_dwords, extend, fetch, parse_format
 from opusgen.harness.emulator.state import Array
 
 _OPCODE = re.compile(r"s_(buffer_)?load_(\w+)")

@@ -52,9 +52,14 @@ class Space:
             raise Fault("misaligned-atomic", problem, wave, lane)
         self.count(b, access, "updated")
         old = np.zeros(access.address.shape, unit_type(access.size))
-        for storage, offsets, mask in self.spans(b, access, "updated"):
+        spans = self.spans(b, access, "updated")
+        self.before_update(b, spans, access.size, returns=returns)
+        for storage, offsets, mask in spans:
             old[mask if mask is not None else ...] = update(storage, offsets.ravel(), mask).reshape(offsets.shape)
         return old
+
+    def before_update(self, b: "Batch", spans: list[Span], size: int, *, returns: bool) -> None:
+        """Where a space may check an atomic."""
 
     def count(self, b: "Batch", access: Access, verb: str) -> None:
         if b.tally:

@@ -10,8 +10,8 @@ from opusgen.harness.emulator.checks.counters import Stream
 from opusgen.harness.emulator.context import BatchStep, Context
 from opusgen.harness.emulator.decoder import Refusal
 from opusgen.harness.emulator.faults import Fault
+from opusgen.harness.emulator.instruction import CACHE_POLICIES
 from opusgen.harness.emulator.memory.access import Access
-from opusgen.harness.emulator.memory.transfers import CACHE_POLICIES
 from opusgen.harness.emulator.state import Array
 
 _DIMENSIONS = 5

@@ -16,9 +16,6 @@ from opusgen.harness.emulator.memory.spaces import Space
 from opusgen.harness.emulator.memory.storage import unit_type
 from opusgen.harness.emulator.state import Array
 
-# They steer caches, which the emulator does not have. Some also ask an atomic for its old value, as its operands show.
-CACHE_POLICIES = ("glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "th", "scope", "nv")
-
 _OLD_NAMES = {"ubyte": "u8", "sbyte": "i8", "byte": "b8", "ushort": "u16", "sshort": "i16", "short": "b16"}
 _OLD_NAMES |= {"dword": "b32"} | {f"dwordx{n}": f"b{32 * n}" for n in (2, 3, 4, 8, 16)}
 
