@@ -3,14 +3,13 @@
 import os
 import subprocess
 import sys
-import time
 import tracemalloc
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.options import Options
+from benchmarks.timing import best_cpu_ms, cpu_ms
 from opusgen.errors import OpusgenError
 from opusgen.harness import Kernel, build
 
@@ -36,19 +35,12 @@ class _Problem:
         )
 
 
-def _cpu_ms(job: Callable[[], object]) -> float:
-    start = time.process_time()
-    job()
-    return 1000 * (time.process_time() - start)
-
-
 def _against_numpy(problem: _Problem, repeats: int) -> tuple[float, float]:
-    """The two take turns, so a busy spell hurts both alike."""
     a, b = problem.a.astype(np.float32), problem.b.astype(np.float32).T
-    ours, numpy = zip(*((_cpu_ms(problem.run), _cpu_ms(lambda: a @ b)) for _ in range(repeats)), strict=True)
+    ours, numpy = best_cpu_ms({"ours": problem.run, "NumPy": lambda: a @ b}, repeats).values()
     if not np.allclose(problem.c, a @ b, atol=1e-2):
         raise OpusgenError("the emulated GEMM differs from NumPy's")
-    return min(ours), min(numpy)
+    return ours, numpy
 
 
 def _peak_mib(problem: _Problem) -> float:
@@ -69,7 +61,7 @@ def _measure(repeats: int, cxx: str | None) -> None:
         )
     tile = _TILES[-1]
     small = _Problem(kernels[tile], tile, tile, tile, _TILE_K)
-    print(f"One workgroup, one step of K: {min(_cpu_ms(small.run) for _ in range(repeats)):.1f} ms")
+    print(f"One workgroup, one step of K: {min(cpu_ms(small.run) for _ in range(repeats)):.1f} ms")
     for workgroups in (256, 2560):
         peak = _peak_mib(_Problem(kernels[tile], tile, tile * workgroups // 16, tile * 16, _TILE_K))
         print(f"Peak memory beside the arguments, {workgroups} workgroups: {peak:.1f} MiB")

@@ -1,7 +1,6 @@
 """Kernels on tile.hpp and in the kernel language: main loops, resources and compile time."""
 
-import sys
-import time
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,8 @@ import numpy as np
 
 from benchmarks.compile_work import KERNELS, SAME_WORK
 from benchmarks.options import Options
-from benchmarks.timing import Command, best_cpu_ms
+from benchmarks.startup import OPUSGEN
+from benchmarks.timing import Command, best_cpu_ms, cpu_ms
 from examples import attention, gemm, rmsnorm
 from opusgen import dsl
 from opusgen.emit import render_headers
@@ -118,8 +118,7 @@ def _print_compile_times(arch: str, ours: Path, options: Options) -> None:
     files[f"{HAND_WRITTEN.name} on our header"] = (HAND_WRITTEN, ours)
     files[IN_CXX.name] = (IN_CXX, ours)
     texts = {f"{each.name}.py, emitted": each.emit(arch) for each in (gemm.gemm, attention.attention, rmsnorm.rmsnorm)}
-    texts |= {f"only including {name}": f"#include <opus/{name}>\n" for name in ("tile.hpp", "opus.hpp")}
-    for number, (name, text) in enumerate({**texts, "an empty file": ""}.items()):
+    for number, (name, text) in enumerate(texts.items()):
         files[name] = (ours / f"{number}.hip", ours)
         files[name][0].write_text(text)
 
@@ -137,17 +136,12 @@ def _print_compile_times(arch: str, ours: Path, options: Options) -> None:
 
 
 def _print_tracing_times(options: Options) -> None:
-    def cpu_ms(kernel: dsl.Kernel) -> float:
-        start = time.process_time()
-        kernel.emit("gfx950")
-        return 1000 * (time.process_time() - start)
-
     print("\nThe kernel language, in CPU milliseconds, for gfx950")
     _row("", "tracing", "emit", "with check")
     for kernel in gemm.gemm, attention.attention, rmsnorm.rmsnorm:
-        emit: Command = [sys.executable, "-m", "opusgen", "emit", EXAMPLES / f"{kernel.name}.py", "--arch", "gfx950"]
+        emit: Command = [*OPUSGEN, "emit", EXAMPLES / f"{kernel.name}.py", "--arch", "gfx950"]
         times = best_cpu_ms({"unchecked": [*emit, "--no-check"], "checked": emit}, max(options.repeats, 2))
-        tracing = min(cpu_ms(kernel) for _ in range(5 * options.repeats))
+        tracing = min(cpu_ms(functools.partial(kernel.emit, "gfx950")) for _ in range(5 * options.repeats))
         _row(f"{kernel.name}.py", f"{tracing:.1f}", *(f"{each:.0f}" for each in times.values()))
     print("Tracing includes writing the HIP. `opusgen emit` is a whole process, and its check finds the build cached.")
 

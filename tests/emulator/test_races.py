@@ -59,9 +59,7 @@ def races_in_global_memory(script):
     return (overlap & apart & np.logical_or.outer(writes, writes)).any()
 
 
-@pytest.mark.parametrize(
-    ("spread", "least_found"), [(1, 0.95), (1 << 10, 0.8)], ids=["small", "larger than the shadow"]
-)
+@pytest.mark.parametrize(("spread", "least_found"), [(1, 0.95), (1 << 10, 0.8)], ids=["small", "past the shadow"])
 def test_in_global_memory_each_report_is_a_race_and_most_races_are_reported(spread, least_found):
     kernel, rng = module("reports", "gfx950").kernel("scripted_in_global"), np.random.default_rng(12)
     verdicts = []
