@@ -18,6 +18,9 @@ _NUMPY_TYPES = ["bool", "float16", "float32", "float64", *(f"{u}int{n}" for u in
 _TYPES = {name: np.dtype(name) for name in _NUMPY_TYPES} | {
     name: np.dtype(getattr(ml_dtypes, name)) for name in dir(ml_dtypes) if name.startswith(("bfloat", "float8"))
 }
+_SHORT = {"fp": "float", "bf": "bfloat", "i": "int", "u": "uint"}  # as the headers and the other commands name types
+# `float` has 32 bits in a kernel and 64 in NumPy, so the nearest name would be a poor guess.
+_UNSIZED = {"float": "float32", "double": "float64", "half": "float16", "int": "int32", "unsigned": "uint32"}
 _ZEROS = re.compile(r"zeros:(\w+):(\d{1,18}(?:x\d{1,18})*)")
 
 
@@ -70,9 +73,13 @@ class KernelArguments:
 
 
 def _dtype(name: str) -> np.dtype[Any]:
-    if name not in _TYPES:
+    if name in _UNSIZED:
+        raise OpusgenError(f"give the type its width: a kernel's {name} is {_UNSIZED[name]}")
+    kind = name.rstrip("0123456789")
+    spelled = _SHORT.get(kind, kind) + name.removeprefix(kind)
+    if spelled not in _TYPES:
         raise OpusgenError(unknown("type", name, _TYPES))
-    return _TYPES[name]
+    return _TYPES[spelled]
 
 
 def _load(file: Path) -> NDArray[Any]:

@@ -63,7 +63,8 @@ from opusgen.dsl.transfers import (
     prefetch,
     store,
 )
-from opusgen.dsl.values import Value, Variable
+from opusgen.dsl.values import Value
+from opusgen.dsl.variables import Variable
 
 __all__ = [
     "Batch",

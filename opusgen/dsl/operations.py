@@ -7,7 +7,8 @@ from opusgen.dsl.layouts import Layout, Shape, layout_of
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Role
 from opusgen.dsl.trace import call, compose, current
-from opusgen.dsl.values import Literal, Value, Variable, common_layout, result, value_of, values_of
+from opusgen.dsl.values import Literal, Value, common_layout, result, value_of, values_of
+from opusgen.dsl.variables import Variable
 
 
 def block_id(axis: int = 0) -> Value:

@@ -5,7 +5,8 @@ from opusgen.dsl.layouts import Layout, check_fits, extent, text_of, wave_count
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Role
 from opusgen.dsl.trace import Traced, call, compose, current
-from opusgen.dsl.values import Value, Variable
+from opusgen.dsl.values import Value
+from opusgen.dsl.variables import Variable
 from opusgen.harness.headers import model_with
 from opusgen.model import Arch, Model
 from opusgen.model.selector import Request, select

@@ -8,7 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, u64
-from opusgen.dsl.layouts import Layout, Shape, layout_of, part_shape, text_of
+from opusgen.dsl.layouts import Layout, Shape, layout_of, text_of
 from opusgen.dsl.literals import spell
 from opusgen.dsl.locations import KernelError, line_of, user_frame
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
@@ -170,56 +170,6 @@ class Literal(Value):
         node = Node((text,), Role.PURE, current().top, line_of(user_frame()), 0, binding)
         super().__init__(node, dtype, natural=number >= 0)
         self.number = number
-
-
-def _updating(operator: str) -> Callable[[Variable, object], Variable]:
-    def update(variable: Variable, operand: object) -> Variable:
-        variable.set(binary(operator, variable, operand))
-        return variable
-
-    return update
-
-
-class Variable(Value):
-    """A number or tile that can change, and so carries a result out of a block or round a loop."""
-
-    def set(self, value: object) -> None:
-        new = self._suited(value, self.tile_layout)
-        if new.tile_layout == self.tile_layout and new.dtype == self.dtype:
-            current().state(compose("{} = {};", self, new))
-        elif self.tile_layout:
-            current().state(compose("tiles::assign({}, {});", self, new))
-        else:
-            current().state(compose("{} = {};", self, new.to(self.dtype)))
-
-    def set_part(self, rows: int, columns: int, i: object, j: object, value: object) -> None:
-        layout = self.layout.part(rows, columns)
-        function = "tiles::set_slice<{}, {}>".format(*part_shape(self.shape, rows, columns))
-        place = block_index(self.shape, layout.shape, i, j)
-        current().state((*call(function, self, *place, self._suited(value, layout)), ";"))
-
-    def __setitem__(self, place: object, value: object) -> None:
-        self.set_part(1, 1, *pair(place), value)
-
-    def frozen(self) -> Value:
-        return result(self.code, self.dtype, self.tile_layout)
-
-    def _suited(self, value: object, layout: Layout | None) -> Value:
-        new = value_of(value, self.dtype)
-        if new.dtype.is_float and not self.dtype.is_float:
-            raise KernelError(
-                f"this variable holds {self.dtype}; convert the {new.dtype} with .to, or start from a float"
-            )
-        if new.tile_layout:
-            if not layout:
-                raise KernelError(f"this variable holds a number, not {new!r}")
-            check_broadcasts(new.shape, layout.shape)
-        return new
-
-    __iadd__, __isub__, __imul__, __itruediv__, __ifloordiv__, __imod__ = map(
-        _updating, ["+", "-", "*", "/", "//", "%"]
-    )
-    __iand__, __ior__, __ixor__, __ilshift__, __irshift__ = map(_updating, ["&", "|", "^", "<<", ">>"])
 
 
 def result(

@@ -69,6 +69,8 @@ def build_source(text: str, arch: str, **options: Unpack[BuildOptions]) -> Modul
 def _source_file(source: str | Path) -> Path:
     if "\n" in str(source):
         raise OpusgenError("build takes the name of a file; build_source takes source text")
+    if Path(source).suffix == ".py":
+        raise OpusgenError(f"{source} is Python; use its kernels' launch, or make HIP of it with `opusgen emit`")
     try:
         Path(source).open("rb").close()
     except (OSError, ValueError) as error:

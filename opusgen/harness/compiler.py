@@ -23,17 +23,26 @@ _REMARK = re.compile(
 _OCCUPANCY = re.compile(r"Function Name: (\S+)|Occupancy \[waves/SIMD\]: (\d+)")
 _INCLUDE = re.compile(rb'(?:#[ \t]*include|__has_include[ \t]*\()[ \t]*[<"]([^>"\n]{1,255})')
 _INCLUDE_OPTIONS = ("-I", "-iquote", "-isystem")
+_NEEDS_ROCM = re.compile(
+    r"undeclared identifier '(threadIdx|blockIdx|blockDim|gridDim|warpSize|__syncthreads|__shfl\w*|atomic[A-Z]\w*)'"
+    r"|hip/hip_runtime\.h|math\w*\.h:.* call to __host__ function|no libcall available"
+)
+_WITHOUT_ROCM = (
+    "This build has none of ROCm's headers and device libraries. Include opus/hip_minimal.hpp for hip_runtime.h, and "
+    "write opus::thread_id_x() for threadIdx.x, opus::sync_threads() for __syncthreads(), and opus::wave and "
+    "opus::fast, of opus/wave.hpp, for shuffles and maths. With ROCm installed, name its hipcc in --cxx or OPUSGEN_CXX."
+)
 
 
 class CompileError(OpusgenError):
     """The compiler refused a source file. `diagnostics` is all that it printed."""
 
-    def __init__(self, summary: str, diagnostics: str) -> None:
-        super().__init__(summary, diagnostics)
+    def __init__(self, summary: str, diagnostics: str, advice: str = "") -> None:
+        super().__init__(summary, diagnostics, advice)
         self.diagnostics = diagnostics
 
     def __str__(self) -> str:
-        return f"{self.args[0]}:\n{self.diagnostics}".rstrip()
+        return f"{self.args[0]}:\n{self.diagnostics}\n{self.args[2]}".rstrip()
 
     @property
     def messages(self) -> list[str]:
@@ -60,7 +69,8 @@ def compile_file(toolchain: Toolchain, source: Path, flags: Sequence[str]) -> Co
             result = run_tool([*command, *outputs], env=COMPILER_ENVIRONMENT)
             diagnostics = _REMARK.sub("", result.stderr)
             if result.returncode or not output.is_file() or not rule.is_file():
-                raise CompileError(f"{toolchain.name} made no code object of {source}", diagnostics)
+                advice = _WITHOUT_ROCM if toolchain.lacks_rocm and _NEEDS_ROCM.search(diagnostics) else ""
+                raise CompileError(f"{toolchain.name} made no code object of {source}", diagnostics, advice)
             code_object = store("objects", unbundle(output.read_bytes()), ".co")
             read = _prerequisites(rule.read_text(errors="surrogateescape"))
         watched = {code_object, *read, *_rivals(read, source, flags), *(Path(f[1:]) for f in flags if f[:1] == "@")}

@@ -39,6 +39,10 @@ class Toolchain(msgspec.Struct, frozen=True):
         return Path(self.command[0])
 
     @property
+    def lacks_rocm(self) -> bool:
+        return str(_PRELUDE) in self.command
+
+    @property
     def name(self) -> str:
         return f"{self.program.name} (clang {self.clang_version})"
 

@@ -178,6 +178,7 @@ def test_compiler_that_lacks_the_arch_is_named():
         ({"source": "absent.hip"}, "cannot read the source file"),
         ({"source": ROOT}, "cannot read the source file"),
         ({"source": STORE_VALUE}, "build_source takes source text"),
+        ({"source": ROOT / "examples/gemm.py"}, "is Python; .* `opusgen emit`"),
         ({"arch": "gfx9500"}, "did you mean 'gfx950'"),
         ({"flags": "-DTILE=64"}, "list of strings"),
         ({"flags": ["-S"]}, "code object"),
@@ -190,6 +191,20 @@ def test_compiler_that_lacks_the_arch_is_named():
 def test_bad_input_is_a_clear_error(options, message):
     with pytest.raises(OpusgenError, match=message):
         build(**{"source": ROOT / "benchmarks/kernels/01_empty.hip", "arch": "gfx950", **options})
+
+
+@pytest.mark.parametrize(
+    ("source", "advised"),
+    [
+        ("__global__ void k(int* x) { x[threadIdx.x] = 1; }", True),
+        ("#include <cmath>\n__global__ void k(float* x) { *x = expf(*x); }", True),
+        ("__global__ void k(int* x) { x[misspelt] = 1; }", False),
+    ],
+)
+def test_what_only_rocm_has_is_explained(source, advised):
+    with pytest.raises(CompileError) as caught:
+        build_source(source, "gfx942", cxx=CLANGS[22])
+    assert ("none of ROCm's headers" in str(caught.value)) == advised
 
 
 def test_diagnostics_reach_the_user_without_the_harness_s_own_remarks():

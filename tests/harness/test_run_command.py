@@ -93,7 +93,9 @@ def test_damaged_files_are_refused_or_read_within_their_size(tmp_path):
         (f"{SCALE} x.npy", "takes 3 arguments"),
         (f"{SCALE} x.npy int64:1", "is 8 bytes"),
         (f"{SCALE} x.npy 1", "cannot read argument '1'"),
-        (f"{SCALE} x.npy i32:1", "did you mean 'int32'"),
+        (f"{SCALE} x.npy in32:1", "did you mean 'int32'"),
+        (f"{SCALE} x.npy float:1", "a kernel's float is float32"),
+        (f"{SCALE} x.npy fp8:1", "unknown type 'fp8'"),
         (f"{SCALE} x.npy int32:1.5", "not a value of int32"),
         (f"{SCALE} x.npy int32:4294967296", "not a value of int32"),
         (f"{SCALE} x.npy float32:1e99", "not a value of float32"),
@@ -115,3 +117,8 @@ def test_bad_arguments_are_refused(run, source, words, message):
     result = run(words)
     assert result.exit_code
     assert message in result.output
+
+
+@pytest.mark.parametrize(("short", "name"), [("fp32", "float32"), ("bf16", "bfloat16"), ("u8", "uint8")])
+def test_types_also_go_by_the_headers_names(short, name):
+    assert [value.dtype.name for value in KernelArguments([f"{short}:1", f"zeros:{short}:2"]).values] == [name, name]

@@ -1,7 +1,6 @@
 """`opusgen list`, `select` and `show`, as a user runs them."""
 
 import csv
-import json
 import random
 import re
 import subprocess
@@ -9,30 +8,15 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from click.testing import CliRunner
 
-from opusgen.cli import main
 from opusgen.cli.matrix.formulas import element_formulas, place_formulas
 from opusgen.model import load_model
 from tests.matrix.test_oracle import FAMILIES, entries
+from tests.support.cli import data, output, run
 from tests.support.kernels import build_kernels
 from tests.support.paths import ROOT, needs_shared
 
 MODEL = load_model()
-
-
-def run(line, *more):
-    return CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
-
-
-def output(line, *more):
-    result = run(line, *more)
-    assert result.exit_code == 0, result.output
-    return result.stdout
-
-
-def data(line, *more):
-    return json.loads(output(line, *more, "--format", "json"))
 
 
 def places(line):

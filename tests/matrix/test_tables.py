@@ -13,7 +13,7 @@ from opusgen.model.matrix_layout import expand
 from opusgen.spec.problems import TableError
 from opusgen.spec.records.matrix import Recipe
 from tests.matrix import test_emulated
-from tests.matrix.test_commands import output, run
+from tests.support.cli import output, run
 
 GROUP = "format: 1\nmatrix:\n  - needs: [mfma]\n    call: mfma\n    layout: mfma\n    wave: 64\n    rows:\n"
 FIRST_ROW_LINE = 8

@@ -83,7 +83,7 @@ class Lds(Space):
                         f"LDS address {access.address[wave, lane]:#x} is {verb}, but the workgroup has {self._declared}"
                         " bytes, so what {other} put there was lost"
                     )
-                    advice = "" if b.plan.launch.dynamic_lds else "; an extern __shared__ array needs dynamic_lds"
+                    advice = "" if b.plan.launch.dynamic_lds else "; an extern __shared__ array needs dynamic LDS"
                     raise Fault("out-of-bounds", problem + advice, wave, lane, store)
         if verb != "read":
             self._lost[b.address] = np.union1d(self._lost.get(b.address, places[0]), places)

@@ -1,0 +1,60 @@
+"""Values that can be set again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from opusgen.dsl.layouts import Layout, part_shape
+from opusgen.dsl.locations import KernelError
+from opusgen.dsl.trace import call, compose, current
+from opusgen.dsl.values import Value, binary, block_index, check_broadcasts, pair, result, value_of
+
+
+def _updating(operator: str) -> Callable[[Variable, object], Variable]:
+    def update(variable: Variable, operand: object) -> Variable:
+        variable.set(binary(operator, variable, operand))
+        return variable
+
+    return update
+
+
+class Variable(Value):
+    """A number or tile that can change, and so carries a result out of a block or round a loop."""
+
+    def set(self, value: object) -> None:
+        new = self._suited(value, self.tile_layout)
+        if new.tile_layout == self.tile_layout and new.dtype == self.dtype:
+            current().state(compose("{} = {};", self, new))
+        elif self.tile_layout:
+            current().state(compose("tiles::assign({}, {});", self, new))
+        else:
+            current().state(compose("{} = {};", self, new.to(self.dtype)))
+
+    def set_part(self, rows: int, columns: int, i: object, j: object, value: object) -> None:
+        layout = self.layout.part(rows, columns)
+        function = "tiles::set_slice<{}, {}>".format(*part_shape(self.shape, rows, columns))
+        place = block_index(self.shape, layout.shape, i, j)
+        current().state((*call(function, self, *place, self._suited(value, layout)), ";"))
+
+    def __setitem__(self, place: object, value: object) -> None:
+        self.set_part(1, 1, *pair(place), value)
+
+    def frozen(self) -> Value:
+        return result(self.code, self.dtype, self.tile_layout)
+
+    def _suited(self, value: object, layout: Layout | None) -> Value:
+        new = value_of(value, self.dtype)
+        if new.dtype.is_float and not self.dtype.is_float:
+            raise KernelError(
+                f"this variable holds {self.dtype}; convert the {new.dtype} with .to, or start from a float"
+            )
+        if new.tile_layout:
+            if not layout:
+                raise KernelError(f"this variable holds a number, not {new!r}")
+            check_broadcasts(new.shape, layout.shape)
+        return new
+
+    __iadd__, __isub__, __imul__, __itruediv__, __ifloordiv__, __imod__ = map(
+        _updating, ["+", "-", "*", "/", "//", "%"]
+    )
+    __iand__, __ior__, __ixor__, __ilshift__, __irshift__ = map(_updating, ["&", "|", "^", "<<", ">>"])

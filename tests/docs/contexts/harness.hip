@@ -1,0 +1,2 @@
+// archs: gfx950
+// example
