@@ -1,14 +1,13 @@
 // The descriptor that buffer instructions take, and the cache policy of their atomics.
 #pragma once
 #include "core/target.hpp"
-#include "device/bit_field.hpp"
 #include "device/refusal.hpp"
 #include "tables/buffer.hpp"
 
 namespace opus {
 
 // A raw buffer: addressed in bytes, reading zeros and dropping writes past its size.
-OPUS_H_D constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
+constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
 
 namespace impl {
 // Offsets have 32 bits, so a larger size means all that they reach. Leaving bit 63 out keeps the test scalar.
@@ -28,12 +27,11 @@ OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Siz
 enum class atomic_scope : unsigned char { cu, se, dev, sys };
 
 template <typename Lazy = void>
-OPUS_H_D constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true,
-                                        bool non_temporal = false, bool cascade = false) {
+constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true, bool non_temporal = false,
+                               bool cascade = false) {
     OPUS_REQUIRE(OPUS_HAS_CACHE_SCOPE_BITS || impl::never<Lazy>, OPUS_LACKS("make_atomic_cpol", CACHE_SCOPE_BITS));
-    namespace field = impl::atomic_policy;
-    return int(scope) << field::scope::lsb | returning << field::returning::lsb |
-           non_temporal << field::non_temporal::lsb | cascade << field::cascade::lsb;
+    return int(scope) << OPUS_ATOMIC_SCOPE_LSB | returning << OPUS_ATOMIC_RETURNING_LSB |
+           non_temporal << OPUS_ATOMIC_NON_TEMPORAL_LSB | cascade << OPUS_ATOMIC_CASCADE_LSB;
 }
 
 }  // namespace opus

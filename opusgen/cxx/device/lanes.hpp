@@ -66,7 +66,9 @@ template <auto Move, typename T, typename... Args> OPUS_INLINE OPUS_D T each_wor
 
 // The value that lane `source` of the caller's group holds. `width` is a power of two.
 template <typename T> OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
-    if (OPUS_CHECKED && (width < 1 || width > impl::target_wave_size.value || width & (width - 1))) __builtin_trap();
+#if OPUS_CHECKED
+    if (width < 1 || width > impl::target_wave_size.value || width & (width - 1)) __builtin_trap();
+#endif
     const int group = width < impl::target_wave_size.value ? lane_id() & -width : 0;
     return impl::each_word<impl::from_lane>(value, group | (source & (width - 1)), width);
 }

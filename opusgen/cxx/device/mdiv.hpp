@@ -10,17 +10,19 @@ struct mdiv {
 
     mdiv() = default;
     // 2^32 + multiplier is the first integer above 2^(32 + shift) / divisor.
-    OPUS_H_D constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
+    constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
         if (by) multiplier = unsigned((((1ull << shift) - by) << 32) / by + 1);
     }
 
-    OPUS_H_D constexpr unsigned get() const { return divisor; }
-    OPUS_H_D constexpr unsigned div(unsigned dividend) const {
-        if (OPUS_CHECKED && !divisor) __builtin_trap();
+    constexpr unsigned get() const { return divisor; }
+    constexpr unsigned div(unsigned dividend) const {
+#if OPUS_CHECKED
+        if (!divisor) __builtin_trap();
+#endif
         const unsigned long long wide = dividend;  // the sum takes 33 bits
         return unsigned(((wide * multiplier >> 32) + wide) >> shift);
     }
-    OPUS_H_D constexpr void divmod(unsigned dividend, unsigned& quotient, unsigned& remainder) const {
+    constexpr void divmod(unsigned dividend, unsigned& quotient, unsigned& remainder) const {
         quotient = div(dividend);
         remainder = dividend - quotient * divisor;
     }

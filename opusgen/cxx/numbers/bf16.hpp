@@ -1,4 +1,4 @@
-// Rounding fp32 to bf16 without a convert instruction.
+// Rounding fp32 to bf16.
 #pragma once
 #include "numbers/software.hpp"
 
@@ -9,43 +9,68 @@
 
 namespace opus::impl {
 
-// Mode 1 truncates but keeps NaN.
+// Mode 1 truncates but keeps NaN, and mode 3 is mode 0.
 namespace bf16_mode {
-inline constexpr int nearest_even = 0, truncate = 2, nearest_even_too = 3, nearest_away = 4;
-inline constexpr int unnamed = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? nearest_even : OPUS_FP32_to_BF16_DEFAULT;
-static_assert(unsigned(unnamed) <= nearest_away, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
+inline constexpr int nearest_even = 0, truncate = 2, nearest_away = 4,
+                     unnamed = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0 : OPUS_FP32_to_BF16_DEFAULT;
+static_assert(unsigned(unnamed) <= 4, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
 }  // namespace bf16_mode
-
-template <int Mode> constexpr unsigned short round_to_bf16(float x, settings) {
-    const u32_t bits = __builtin_bit_cast(u32_t, x);
-    const u32_t half =
-        Mode == bf16_mode::nearest_even ? 0x7fff + (bits >> 16 & 1) : (Mode == bf16_mode::nearest_away) << 15;
-    return (Mode != bf16_mode::truncate && x != x ? bits | 0x400000 : bits + half) >> 16;
-}
 
 #if OPUS_DEVICE_PASS && !OPUS_HAS_CVT_PK_BF16
 // Rounds to nearest even two values at a time, in seven packed instructions and with no compare.
-template <typename Out, index_t N> OPUS_H_D Out round_pairs_to_bf16(lanes<float, N> x) {
-    using pair = lanes<unsigned short, 2>;
-    using signed_pair = lanes<short, 2>;
+template <typename Out, index_t N, typename In> OPUS_H_D Out round_pairs_to_bf16(In x) {
+    using pair = unsigned short __attribute__((ext_vector_type(2)));
     lanes<u32_t, N / 2> rounded{};
 #pragma unroll
     for (index_t i = 0; i < N / 2; ++i) {
         // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
-        const u32_t low = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i]));
-        const u32_t high = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i + 1]));
+        const auto low = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i]));
+        const auto high = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i + 1]));
         const u32_t kept = __builtin_amdgcn_perm(high, low, 0x07060302);
-        const u32_t dropped = __builtin_amdgcn_perm(high, low, 0x05040100);
         // An odd result tips a tie past the half.
-        const auto rest = __builtin_bit_cast(pair, dropped | (kept & 0x10001));
-        const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_sub_sat(rest, pair(1)) >> 15);
+        const pair rest = __builtin_bit_cast(pair, __builtin_amdgcn_perm(high, low, 0x05040100) | (kept & 0x10001));
+        const pair carry = __builtin_elementwise_sub_sat(rest, pair(1)) >> 15;
         // The signed sum holds the NaN 0x7fff in place, and the unsigned maximum the NaN 0xffff.
-        const auto sum =
-            __builtin_bit_cast(pair, __builtin_elementwise_add_sat(__builtin_bit_cast(signed_pair, kept), carry));
-        rounded[i] = __builtin_bit_cast(u32_t, __builtin_elementwise_max(sum, __builtin_bit_cast(pair, kept)));
+        const i16x2_t sum =
+            __builtin_elementwise_add_sat(__builtin_bit_cast(i16x2_t, kept), __builtin_bit_cast(i16x2_t, carry));
+        rounded[i] = __builtin_bit_cast(
+            u32_t, __builtin_elementwise_max(__builtin_bit_cast(pair, sum), __builtin_bit_cast(pair, kept)));
     }
     return __builtin_bit_cast(Out, rounded);
 }
 #endif
+
+// N floats, or a scalar if N is 0, as the bf16 bits of an Out.
+template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
+    if constexpr (N != 0 && Mode == bf16_mode::truncate) {
+        return __builtin_bit_cast(
+            Out, __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, lanes<unsigned short, N>));
+#if OPUS_HAS_CVT_PK_BF16
+    } else if constexpr (Mode % 3 == bf16_mode::nearest_even) {
+#if OPUS_HAS_PACKED_BF16
+        // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
+        if (!__builtin_is_constant_evaluated()) {
+            if constexpr (N == 0) x = unseen(x);
+            else OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen(float(x[i]));
+        }
+#endif
+        if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
+        else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
+#elif OPUS_DEVICE_PASS
+    } else if constexpr (N != 0 && N % 2 == 0 && Mode % 3 == bf16_mode::nearest_even) {
+        return round_pairs_to_bf16<Out, N>(x);
+#endif
+    } else if constexpr (N == 0) {
+        const auto bits = __builtin_bit_cast(u32_t, x);
+        const u32_t half = Mode % 3 ? (Mode == bf16_mode::nearest_away) << 15 : 0x7fff + (bits >> 16 & 1);
+        const unsigned short code = (Mode != bf16_mode::truncate && x != x ? bits | 0x400000 : bits + half) >> 16;
+        return __builtin_bit_cast(Out, code);
+    } else {
+        lanes<unsigned short, N> codes{};
+#pragma unroll
+        for (index_t i = 0; i < N; ++i) codes[i] = to_bf16<unsigned short, Mode, 0>(x[i]);
+        return __builtin_bit_cast(Out, codes);
+    }
+}
 
 }  // namespace opus::impl

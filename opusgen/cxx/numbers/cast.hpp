@@ -35,45 +35,54 @@ template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto
     using element = typename traits<S>::element;
     constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
     constexpr index_t N = __is_same(element, S) ? 0 : traits<S>::length;
-    constexpr bool is_number = N == 0 && from != dtype::unknown;
-    static_assert(to != dtype::unknown, "cast converts to a number type; name the element, as in cast<fp16_t>(vector)");
+    constexpr bool plain = !sizeof...(Option) && !__is_class(S);
+    static_assert(to != unknown, "cast converts to a number type; name the element, as in cast<fp16_t>(vector)");
 
-    if constexpr (N == 0 && !is_number) {
+    // The first three branches only spare the most common casts the work of the last.
+    if constexpr (plain && __is_same(D, element)) {
+        return source;
+    } else if constexpr (plain && to == bf16_ && from == fp32_) {
+        if constexpr (N == 0) return to_bf16<D, bf16_mode::unnamed, N>(source);
+        else return to_bf16<lanes<D, N>, bf16_mode::unnamed, N>(source);
+    } else if constexpr (plain && !OPUS_AWKWARD_LENGTH(N) &&
+                         (to == fp32_ ? __is_floating_point(element) || from == i32_ || from == i8_
+                                      : to == fp16_ && from == fp32_)) {
+        if constexpr (N == 0) return D(source);
+        else return __builtin_convertvector(source, lanes<D, N>);
+    } else if constexpr (N == 0 && from == unknown) {
         static_assert(stands_for_number<S>, "cast converts a number, or a vector, array or tuple of numbers");
         return static_cast<D>(opus::cast<D>(source.get(), options...));
-    } else if constexpr (from == dtype::unknown || (__is_class(S) && is_tuple_v<S>)) {
+    } else if constexpr (from == unknown || (__is_class(S) && is_tuple_v<S>)) {
         return impl::cast_parts<D>(source, iota<N>{}, options...);
-    } else if constexpr (is_number && from == dtype::fp4_ && to == dtype::fp32_) {
+    } else if constexpr (N == 0 && from == fp4_ && to == fp32_) {
         return fp4_byte_values<lanes<D, 2>>{opus::cast<D>(__builtin_bit_cast(array<S, 2>, source), options...)};
-    } else if constexpr (to != dtype::unknown) {
-        if constexpr (!target_fp8_fnuz.known && to != from)
-            require_known<format_is_known<D> && format_is_known<element>>();
-        constexpr unsigned unnamed_mode = to == dtype::bf16_ && from == dtype::fp32_ ? bf16_mode::unnamed : 0;
-        constexpr unsigned form = asked_form<to, from, unnamed_mode, Option...> |
-                                  (!formats[to].is_signed && formats[to].exponent && to != from) * form::check_sign;
+    } else if constexpr (to != unknown) {
+        OPUS_REQUIRE_FORMAT(to != from && (OPUS_IS_FLAVOURED(D) || OPUS_IS_FLAVOURED(element)));
+        constexpr unsigned form = asked_form<to, from, Option...>;
         settings with{1, 0};
         (impl::read_option(options, with), ...);
-        using In = typename held<from, N>::type;
 
-        if constexpr (is_number) {
-            In x{};
+        if constexpr (N == 0) {
+            typename held<from, 0>::type x{};
             if constexpr (__is_class(S)) x = source.value & S::mask;
             else if constexpr (__is_integral(S)) x = source;
-            else x = __builtin_bit_cast(In, source);
+            else x = __builtin_bit_cast(decltype(x), source);
             const auto y = convert<to, from, 0, form>(x, with);
             if constexpr (__is_class(D)) return D{{y}};
-            else if constexpr (__is_integral(D)) return static_cast<D>(y);
+            else if constexpr (__is_integral(D)) return D(y);
             else return __builtin_bit_cast(D, y);
-        } else if constexpr (!__is_class(S) && !__is_class(D)) {
-            return __builtin_bit_cast(lanes<D, N>, convert<to, from, N, form>(__builtin_bit_cast(In, source), with));
         } else {
             // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
-            constexpr bool swaps =
-                (N == 2 || N == 4 || N == 8) &&
-                (is_vector_v<S> ? to == dtype::fp4_ && !__is_class(S) : from == dtype::fp4_ && !__is_class(D));
-            using Out = choose<is_vector_v<S> != swaps, vector_t<D, N>, array<D, N>>;
-            return reshape<Out, packed_bytes_v<D, N>>(
-                convert<to, from, N, form>(reshape<In, packed_bytes_v<element, N>>(source), with));
+            constexpr bool is_short = N == 2 || N == 4 || N == 8;
+            constexpr bool in_vector = is_vector_v<S> ? !(is_short && to == fp4_ && !__is_class(S))
+                                                      : is_short && from == fp4_ && !__is_class(D);
+            using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
+            if constexpr (constexpr u32_t key = best_instruction(to, from, N, form)) {
+                return run_instruction<key, N, Out>(source, with);
+            } else {
+                const auto x = reshape<typename held<from, N>::type, (formats[from].bits * N + 7) / 8>(source);
+                return reshape<Out, (formats[to].bits * N + 7) / 8>(convert<to, from, N, form>(x, with));
+            }
         }
     }
 }

@@ -5,109 +5,86 @@
 
 namespace opus::impl {
 
-#define OPUS_EACH(...) convert_each<Out, to.bits, from.bits, N, __VA_ARGS__>(x, with)
+// The last step of a conversion in software, for one value.
+template <typename Out, dtype_id To, dtype_id From, unsigned Form, typename In>
+constexpr Out convert_value(In x, settings) {
+    constexpr format to = formats[To], from = formats[From];
+    if constexpr (from.exponent && !to.exponent) {
+        // The instruction saturates, where C++ leaves the result undefined.
+        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == fp32_) {
+            if (!__builtin_is_constant_evaluated()) return unseen(x);
+        }
+        return to_integer<Out>(x);
+    } else if constexpr (Form & form::to_odd) {
+        return round_to_odd(x);
+    } else if constexpr (!from.exponent) {
+        return resize<To, From, (Form & form::saturate) != 0>(x);
+    } else if constexpr (from.bits <= 8) {
+        return decode<From>(x);
+    } else if constexpr (to.bits <= 8) {
+        return encode<To>(x);
+    } else {
+        return unseen(x);  // or LLVM would put back together the vector that it cannot convert whole
+    }
+}
+
+// LLVM crashes when it converts such a vector of fp16 whole.
+#define OPUS_AWKWARD_LENGTH(N) (N > 4 && N % 4)
 
 template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
-constexpr auto convert(In x, [[maybe_unused]] settings with) {
+constexpr auto convert(In x, settings with) {
     using Out = typename held<To, N>::type;
     constexpr format to = formats[To], from = formats[From];
-    constexpr dtype_id fp32 = dtype::fp32_, fp64 = dtype::fp64_, i32 = dtype::i32_;
-    constexpr dtype_id Via = To == fp64 || (From == fp64 && !to.exponent && to.bits >= 32) ? fp64 : fp32;
-    constexpr index_t length = N ? N : 1;
-    constexpr u32_t key =
-        to.bits <= 8 || from.bits <= 8 || Form % form::mode ? best_instruction(To, From, length, Form) : 0;
-    constexpr unsigned adjustments = Form & (form::scale_up | form::scale_down | form::saturate | form::check_sign);
+    constexpr u32_t key = best_instruction(To, From, N + !N, Form);
+    constexpr bool floats = to.exponent || from.exponent;
+    constexpr unsigned step = Form & -Form & (form::to_odd - 1);  // the first adjustment that is left
+    constexpr dtype_id Via = To == fp64_ || (From == fp64_ && !to.exponent && to.bits >= 32) ? fp64_ : fp32_;
 
     if constexpr (key != 0) {
         if constexpr (N == 0) {
             if (__builtin_is_constant_evaluated()) return convert<To, From, N, Form | form::software>(x, with);
         }
-        return run_instruction<key, length, Out>(x, with);
+        return run_instruction<key, N + !N, Out>(x, with);
 
-    } else if constexpr (To == From && Form % form::software == 0) {
+    } else if constexpr (To == From && !step) {
         return x;
 
-    } else if constexpr (!to.exponent && !from.exponent) {
-        if constexpr (N > 1 && Form == form::saturate && From == i32 && to.bits == 8) {
-            auto halves = convert<dtype::i16_, From, N, Form>(x, with);  // clamps two at a time
-            halves = __builtin_elementwise_max(halves, decltype(halves)(short(-128 * to.is_signed)));
-            return __builtin_convertvector(__builtin_elementwise_min(halves, decltype(halves)(short(to.max_code))),
-                                           Out);
-        } else {
-            return OPUS_EACH(resize<To, From, Form / form::saturate % 2, typename held<From, 0>::type>);
-        }
+    } else if constexpr (floats && From != Via && (To != Via || step)) {
+        constexpr unsigned kept = Form & form::software;
+        constexpr unsigned first = step == form::scale_up && best_instruction(Via, From, N + !N, step | kept)
+                                       ? step
+                                       : (to.bits < 32 && from.bits >= 32) * form::to_odd;
+        return convert<To, Via, N, Form & ~first>(convert<Via, From, N, first | kept>(x, with), with);
 
-    } else if constexpr (From != Via && (To != Via || adjustments)) {
-        constexpr bool scales =
-            (Form & form::scale_up) && best_instruction(Via, From, length, Form & (form::scale_up | form::software));
-        constexpr unsigned first = scales ? form::scale_up : (to.bits < 32 && from.bits >= 32) * form::to_odd;
-        return convert<To, Via, N, Form & ~first>(convert<Via, From, N, first | (Form & form::software)>(x, with),
-                                                  with);
+    } else if constexpr (floats && step) {
+        x = convert_each<In, 32, 32, N, adjust<To, step, typename held<Via, 0>::type>>(x, with);
+        return convert<To, Via, N, Form - step>(x, {1, with.seed});
 
-    } else if constexpr (adjustments || (Form & form::stochastic)) {
-        using Real = typename held<Via, 0>::type;
-        constexpr unsigned done = adjustments ? adjustments : form::stochastic;
-        if constexpr (adjustments) x = convert_each<In, 32, 32, N, adjust<To, done, Real>>(x, with);
-        else x = convert_each<In, 32, 32, N, round_stochastically<To>>(x, with);
-        return convert<To, Via, N, Form & ~done>(x, {1, with.seed});
+    } else if constexpr (To == bf16_) {
+        return to_bf16<Out, Form / form::mode, N>(x);
 
-    } else if constexpr (Form & form::to_odd) {
-        return OPUS_EACH(round_to_odd<typename held<From, 0>::type>);
-
-    } else if constexpr (OPUS_DEVICE_PASS && (From == dtype::fp16_ || To == dtype::fp16_) && N > 4 && N % 4) {
-        // LLVM crashes when it converts such a vector whole, and it would put a plain loop back together.
-        return OPUS_EACH(cast_unseen<typename held<To, 0>::type, typename held<From, 0>::type>);
-
-    } else if constexpr (From == dtype::bf16_ && To == fp32) {
-        if constexpr (N == 0) return __builtin_bit_cast(Out, u32_t(x) << 16);
+    } else if constexpr (From == bf16_) {
+        if constexpr (N == 0) return Out(__builtin_bit_cast(float, u32_t(x) << 16));
         else return __builtin_convertvector(__builtin_bit_cast(lanes<__bf16, N>, x), Out);
 
-    } else if constexpr (To == dtype::bf16_) {
-        constexpr int mode = Form / form::mode == bf16_mode::nearest_even_too ? 0 : Form / form::mode;
-        if constexpr (N != 0 && mode == bf16_mode::truncate) {
-            return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, Out);
-#if OPUS_HAS_CVT_PK_BF16
-        } else if constexpr (mode == bf16_mode::nearest_even) {
-#if OPUS_HAS_PACKED_BF16
-            // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
-            if (!__builtin_is_constant_evaluated()) x = convert_each<In, 32, 32, N, cast_unseen<float>>(x, with);
-#endif
-            if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
-            else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
-#elif OPUS_DEVICE_PASS
-        } else if constexpr (N != 0 && N % 2 == 0 && mode == bf16_mode::nearest_even) {
-            return round_pairs_to_bf16<Out, N>(x);
-#endif
-        } else {
-            return OPUS_EACH(round_to_bf16<mode>);
-        }
-
-    } else if constexpr (to.exponent && to.bits >= 16 && From != dtype::bf16_ &&
-                         from.bits >= (from.exponent ? 16 : 8)) {
-        if constexpr (N == 0) return static_cast<Out>(x);
+    } else if constexpr (to.exponent && to.bits >= 16 && from.bits >= (from.exponent ? 16 : 8) &&
+                         !(Form & form::to_odd) && !(OPUS_AWKWARD_LENGTH(N) && (To == fp16_ || From == fp16_))) {
+        if constexpr (N == 0) return Out(x);
         else return __builtin_convertvector(x, Out);
 
-    } else if constexpr (To == fp64 || !from.exponent || (!to.exponent && to.bits < 32)) {
-        // No cast of the language reaches these.
-        constexpr dtype_id Step = To == fp64 ? fp32 : i32;
-        return convert<To, Step, N, Form | !to.exponent * form::saturate>(convert<Step, From, N, Form>(x, with), with);
+    } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
+        return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
 
-    } else if constexpr (!to.exponent) {
-        using Int = typename held<To, 0>::type;
-        // The instruction saturates, where C++ leaves the result undefined.
-        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == fp32) {
-            if (!__builtin_is_constant_evaluated()) return OPUS_EACH(cast_unseen<Int>);
-        }
-        return OPUS_EACH(to_integer<Int, typename held<From, 0>::type>);
-
-    } else if constexpr (To == fp32) {
-        return OPUS_EACH(decode<From>);
+#if OPUS_CLAMPS_BYTES_BY_MAD
+    } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {
+        return clamp_to_i8<Out, N>(x);
+#endif
 
     } else {
-        return OPUS_EACH(encode<To>);
+        using one_in = typename held<From, 0>::type;
+        constexpr auto convert_one = convert_value<typename held<To, 0>::type, To, From, Form, one_in>;
+        return convert_each<Out, to.bits, from.bits, N, convert_one>(x, with);
     }
 }
-
-#undef OPUS_EACH
 
 }  // namespace opus::impl

@@ -9,32 +9,30 @@ template <typename T> struct numeric_limits {
 private:
     static constexpr impl::format format = impl::formats[impl::dtype_of<T>];
     static_assert(format.bits != 0, "numeric_limits needs a number type");
-    using code = impl::integer<format.bits>;
-    static constexpr code sign = format.is_signed ? 1ull << (format.bits - 1) : 0;
+    using code = impl::integer<8 * sizeof(T)>;
 
-    OPUS_INLINE static constexpr T value(code bits) {
-        if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
-        return impl::from_code<T>(bits);
+    static constexpr T value(code bits) {
+        OPUS_REQUIRE_FORMAT(OPUS_IS_FLAVOURED(T));
+        if constexpr (__is_integral(T)) return bits;
+        else return __builtin_bit_cast(T, bits);
     }
 
 public:
-    static constexpr bool has_infinity = format.special == impl::specials::ieee;
-    static constexpr bool has_quiet_nan = format.special != impl::specials::none;
+    static constexpr bool has_infinity = format.specials == impl::top_exponent, has_quiet_nan = format.specials != 0;
 
-    static constexpr code bin_max = format.max_code;
-    static constexpr code bin_lowest = format.exponent && sign ? sign | bin_max : sign;
-    static constexpr code bin_min = format.exponent && format.mantissa ? 1ull << format.mantissa : bin_lowest;
-    static constexpr code bin_inf = has_infinity ? bin_max + 1 : 0;
-    static constexpr code bin_qnan = !has_quiet_nan    ? 0
-                                     : !has_infinity   ? bin_max + 1
-                                     : format.bits > 8 ? bin_inf | bin_min / 2
-                                                       : bin_inf | (bin_min - 1);
+    static constexpr code bin_max = format.max_code,
+                          bin_lowest = u64_t(format.is_signed) << (format.bits - 1) |
+                                       (format.is_signed && format.exponent ? bin_max : 0),
+                          bin_min = format.mantissa ? 1ull << format.mantissa : bin_lowest,
+                          bin_inf = has_infinity ? bin_max + 1 : 0,
+                          bin_qnan = !has_infinity ? has_quiet_nan * (bin_max + 1ull)
+                                                   : bin_inf | (sizeof(T) > 1 ? bin_min / 2 : bin_min - 1);
 
-    OPUS_INLINE static constexpr T min() { return value(bin_min); }
-    OPUS_INLINE static constexpr T max() { return value(bin_max); }
-    OPUS_INLINE static constexpr T lowest() { return value(bin_lowest); }
-    OPUS_INLINE static constexpr T quiet_nan() { return value(bin_qnan); }
-    OPUS_INLINE static constexpr T infinity() { return value(bin_inf); }
+    static constexpr T min() { return value(bin_min); }
+    static constexpr T max() { return value(bin_max); }
+    static constexpr T lowest() { return value(bin_lowest); }
+    static constexpr T quiet_nan() { return value(bin_qnan); }
+    static constexpr T infinity() { return value(bin_inf); }
 };
 
 // The figures of torch.finfo, as float (double for fp64_t).
@@ -42,22 +40,22 @@ template <typename T> struct finfo {
 private:
     static constexpr impl::format format = impl::formats[impl::dtype_of<T>];
     static_assert(format.bits != 0, "finfo needs a number type");
-    using real = impl::choose<__is_same(T, double), double, float>;
+    using real = __type_pack_element<__is_same(T, double), float, double>;
 
-    OPUS_INLINE static constexpr real value(double figure) {
-        if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
-        return static_cast<real>(figure);
+    static constexpr real figure(double of_float, double of_integer) {
+        OPUS_REQUIRE_FORMAT(OPUS_IS_FLAVOURED(T));
+        return format.exponent ? of_float : of_integer;
     }
 
 public:
     static constexpr int bits = format.bits;
 
-    OPUS_INLINE static constexpr real eps() { return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1; }
-    OPUS_INLINE static constexpr real tiny() { return value(format.smallest_normal); }
-    OPUS_INLINE static constexpr real max() { return value(format.largest); }
-    OPUS_INLINE static constexpr real min() {
-        if constexpr (format.is_signed) return value(-format.largest - !format.exponent);
-        else return format.mantissa ? 0 : tiny();
+    static constexpr real eps() { return 1.0 / (1ull << format.mantissa); }
+    static constexpr real tiny() { return figure(format.smallest_normal, 1); }
+    static constexpr real max() { return figure(format.largest, format.max_code); }
+    static constexpr real min() {
+        return format.is_signed ? figure(-format.largest, -1.0 - format.max_code)
+                                : figure(format.mantissa ? 0 : format.smallest_normal, 0);
     }
 };
 

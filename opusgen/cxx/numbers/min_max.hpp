@@ -9,28 +9,29 @@ template <typename T, typename Element = typename traits<T>::element>
 inline constexpr bool is_held_as_code =
     formats[dtype_of<Element>].exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
 template <typename T> inline constexpr bool adds_codes<T, std::enable_if_t<!__is_class(T)>> = is_held_as_code<T>;
+
+// As for fp32, a NaN loses to a number.
+template <bool Largest, typename T> OPUS_INLINE OPUS_D T extreme_code(T a, T b) {
+    const auto x = +opus::cast<float>(a), y = +opus::cast<float>(b);
+    return __builtin_bit_cast(T, opus::cast<typename traits<T>::element>((Largest ? x > y : x < y) || y != y ? x : y));
+}
 }  // namespace impl
 
-// Among codes, as for fp32, a NaN loses to a number.
-#define OPUS_EXTREMUM(name, beats, if_greater, otherwise)                                        \
-    template <typename T> OPUS_INLINE OPUS_D T name(const T& a, const T& b) {                    \
-        if constexpr (__is_same(T, float)) {                                                     \
-            return __builtin_f##name##f(a, b);                                                   \
-        } else if constexpr (impl::is_held_as_code<T>) {                                         \
-            const auto x = +opus::cast<float>(a), y = +opus::cast<float>(b);                     \
-            const auto chosen = x beats y || y != y ? x : y;                                     \
-            return __builtin_bit_cast(T, opus::cast<typename impl::traits<T>::element>(chosen)); \
-        } else {                                                                                 \
-            return a > b ? if_greater : otherwise;                                               \
-        }                                                                                        \
-    }
-OPUS_EXTREMUM(max, >, a, b)
-OPUS_EXTREMUM(min, <, b, a)
-#undef OPUS_EXTREMUM
+template <typename T> OPUS_INLINE OPUS_D T max(const T& a, const T& b) {
+    if constexpr (__is_same(T, float)) return __builtin_fmaxf(a, b);
+    else if constexpr (impl::is_held_as_code<T>) return impl::extreme_code<true>(a, b);
+    else return a > b ? a : b;
+}
+
+template <typename T> OPUS_INLINE OPUS_D T min(const T& a, const T& b) {
+    if constexpr (__is_same(T, float)) return __builtin_fminf(a, b);
+    else if constexpr (impl::is_held_as_code<T>) return impl::extreme_code<false>(a, b);
+    else return a > b ? b : a;
+}
 
 template <typename T> OPUS_INLINE OPUS_D T med3(const T& a, const T& b, const T& c) {
     if constexpr (__is_same(T, float)) return __builtin_amdgcn_fmed3f(a, b, c);
-    else if constexpr (impl::dtype_of<T> == impl::dtype::fp16_) return __builtin_amdgcn_fmed3h(a, b, c);
+    else if constexpr (impl::dtype_of<T> == impl::fp16_) return __builtin_amdgcn_fmed3h(a, b, c);
     else return opus::min(opus::max(a, b), opus::max(opus::min(a, b), c));
 }
 

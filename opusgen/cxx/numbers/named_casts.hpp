@@ -4,17 +4,14 @@
 
 namespace opus {
 
-#define OPUS_SCALAR_CAST(from, to) \
-    template <typename D = to##_t> constexpr D from##_to_##to(const from##_t& x) { return cast<D>(x); }
-OPUS_SCALAR_CAST(fp32, fp32)
-OPUS_SCALAR_CAST(fp32, fp16)
-OPUS_SCALAR_CAST(fp32, fp8)
-OPUS_SCALAR_CAST(fp32, i8)
-OPUS_SCALAR_CAST(fp16, fp32)
-OPUS_SCALAR_CAST(bf16, fp32)
-OPUS_SCALAR_CAST(fp8, fp32)
-OPUS_SCALAR_CAST(i8, fp32)
-#undef OPUS_SCALAR_CAST
+template <typename D = float> constexpr D fp32_to_fp32(float x) { return cast<D>(x); }
+template <typename D = fp16_t> constexpr D fp32_to_fp16(float x) { return cast<D>(x); }
+template <typename D = fp8_t> constexpr D fp32_to_fp8(float x) { return cast<D>(x); }
+template <typename D = i8_t> constexpr D fp32_to_i8(float x) { return cast<D>(x); }
+template <typename D = float> constexpr D fp16_to_fp32(const fp16_t& x) { return cast<D>(x); }
+template <typename D = float> constexpr D bf16_to_fp32(bf16_t x) { return cast<D>(x); }
+template <typename D = float> constexpr D fp8_to_fp32(fp8_t x) { return cast<D>(x); }
+template <typename D = float> constexpr D i8_to_fp32(i8_t x) { return cast<D>(x); }
 
 template <index_t Mode = impl::bf16_mode::unnamed> constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
     return cast<bf16_t>(x, mode);
@@ -35,23 +32,22 @@ OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
 }  // namespace impl
 
 // The second template parameter is `sel`, which never changes the values.
-#define OPUS_PACKED_CAST(from, to, count)                                     \
-    template <typename S, int = 0, typename... Option>                        \
-    constexpr auto from##_to_##to##_packed_x##count(S x, Option... options) { \
-        return impl::cast_packed<to##_t, from##_t, count>(x, options...);     \
+#define OPUS_PACKED_CAST(name, from, to, count)                                                      \
+    template <typename S, int = 0, typename... Option> constexpr auto name(S x, Option... options) { \
+        return impl::cast_packed<to, from, count>(x, options...);                                    \
     }
-OPUS_PACKED_CAST(fp32, fp8, 2)
-OPUS_PACKED_CAST(fp32, fp8, 4)
-OPUS_PACKED_CAST(fp8, fp32, 2)
-OPUS_PACKED_CAST(fp8, fp32, 4)
-OPUS_PACKED_CAST(fp32, fp4, 2)
-OPUS_PACKED_CAST(fp32, fp4, 4)
-OPUS_PACKED_CAST(fp32, fp4, 8)
-OPUS_PACKED_CAST(fp4, fp32, 2)
-OPUS_PACKED_CAST(fp4, fp32, 4)
-OPUS_PACKED_CAST(fp4, fp32, 8)
-OPUS_PACKED_CAST(bf16, fp4, 2)
-OPUS_PACKED_CAST(fp4, bf16, 2)
+OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2)
+OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4)
+OPUS_PACKED_CAST(fp8_to_fp32_packed_x2, fp8_t, float, 2)
+OPUS_PACKED_CAST(fp8_to_fp32_packed_x4, fp8_t, float, 4)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x2, float, fp4_t, 2)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x4, float, fp4_t, 4)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x8, float, fp4_t, 8)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x2, fp4_t, float, 2)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x4, fp4_t, float, 4)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x8, fp4_t, float, 8)
+OPUS_PACKED_CAST(bf16_to_fp4_packed_x2, bf16_t, fp4_t, 2)
+OPUS_PACKED_CAST(fp4_to_bf16_packed_x2, fp4_t, bf16_t, 2)
 #undef OPUS_PACKED_CAST
 
 }  // namespace opus

@@ -4,14 +4,16 @@
 
 namespace opus::impl {
 
-// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`.
+// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`. Those up to `stochastic` adjust the
+// value before it is rounded, in this order.
 namespace form {
-inline constexpr unsigned scale_up = 1;    // multiply by the scale
-inline constexpr unsigned scale_down = 2;  // divide by it
-inline constexpr unsigned saturate = 4, stochastic = 8;
-inline constexpr unsigned check_sign = 16;  // the result has no sign
-inline constexpr unsigned to_odd = 32;      // round so that a second rounding gives what a single one would
-inline constexpr unsigned software = 64, mode = 128;
+inline constexpr unsigned scale_up = 1,  // multiply by the scale
+    scale_down = 2,                      // divide by it
+    saturate = 4,
+                          check_sign = 8,  // the result has no sign
+    stochastic = 16,
+                          to_odd = 32,  // round so that a second rounding gives what a single one would
+    software = 64, mode = 128;
 }  // namespace form
 
 // What a conversion learns at run time.
@@ -26,15 +28,13 @@ inline constexpr u32_t draw_step = 0x9e3779b9;
 
 template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
 
-// N values as they lie in registers; N = 0 stands for a scalar. Each is a number where the language has such a type
-// on every compiler, else its code.
-template <dtype_id T, index_t N, int bits = formats[T].bits> struct held {
-    using type = choose<(bits < 8), lanes<u32_t, (N * bits + 31) / 32>, lanes<typename held<T, 0>::type, N>>;
+// N values as they lie in registers; N = 0 stands for a scalar.
+template <dtype_id T, index_t N, int Bits = formats[T].bits> struct held {
+    typedef typename held<(Bits < 8 ? u32_ : T), 0>::type type
+        __attribute__((ext_vector_type(Bits < 8 ? (N * Bits + 31) / 32 : N)));
 };
-template <dtype_id T, int bits> struct held<T, 0, bits> {
-    using type = __type_pack_element<(T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
-                                     integer<bits, formats[T].is_signed && !formats[T].exponent && bits >= 8>, _Float16,
-                                     float, double>;
+template <dtype_id T, int Bits> struct held<T, 0, Bits> {
+    using type = __type_pack_element<T, OPUS_HELD_TYPES>;
 };
 
 // The first `Bytes` of `from` as a To, whose other bytes are zero.
@@ -57,19 +57,19 @@ constexpr Out convert_each(In x, settings with) {
         Out result{};
 #pragma unroll
         for (index_t i = 0; i < N; ++i, with.seed += draw_step) {
-            const int from = InBits < 8 ? i * InBits / 32 : i, to = OutBits < 8 ? i * OutBits / 32 : i;
-            auto value = x[from];
+            auto value = x[InBits < 8 ? i * InBits / 32 : i];
             if constexpr (InBits < 8) {
                 const int shift = i * InBits % 32;
-                value = (value >> shift | (shift + InBits > 32 ? x[from + 1] << (32 - shift) : 0)) % (1 << InBits);
+                value = (value >> shift | (shift + InBits > 32 ? x[i * InBits / 32 + 1] << (32 - shift) : 0)) %
+                        (1 << InBits);
             }
             const auto converted = convert_one(value, with);
             if constexpr (OutBits < 8) {
-                const int shift = i * OutBits % 32;
-                result[to] |= u32_t(converted) << shift;
-                if (shift + OutBits > 32) result[to + 1] = converted >> (32 - shift);
+                const int word = i * OutBits / 32, shift = i * OutBits % 32;
+                result[word] |= u32_t(converted) << shift;
+                if (shift + OutBits > 32) result[word + 1] = converted >> (32 - shift);
             } else {
-                result[to] = converted;
+                result[i] = converted;
             }
         }
         return result;

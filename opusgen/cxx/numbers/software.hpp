@@ -1,4 +1,4 @@
-// Conversions of one value, derived from its format. All take `settings`, so that convert_each can run any.
+// Conversions of one value, derived from its format. Those that take `settings` can be run by convert_each.
 #pragma once
 #include "numbers/registers.hpp"
 
@@ -7,7 +7,7 @@ namespace opus::impl {
 inline constexpr u32_t fp32_sign = 0x80000000, fp32_infinity = 0x7f800000, fp32_nan = 0x7fc00000;
 
 // A float of at most 8 bits, as fp32.
-template <dtype_id From> constexpr float decode(u8_t code, settings) {
+template <dtype_id From> constexpr float decode(u8_t code) {
     constexpr format from = formats[From];
     const u32_t top = (1u << (from.bits - from.is_signed)) - 1, magnitude = code & top;
     u32_t bits = (magnitude << (23 - from.mantissa)) + ((127u - from.bias) << 23);
@@ -15,16 +15,16 @@ template <dtype_id From> constexpr float decode(u8_t code, settings) {
         constexpr float step = from.smallest_normal / (1 << from.mantissa);
         bits = __builtin_bit_cast(u32_t, from.mantissa ? magnitude * step : step);
     }
-    if (from.special == specials::fnuz ? code == top + 1 : magnitude > from.max_code) bits = fp32_nan;
-    if (from.special == specials::ieee && magnitude == from.max_code + 1) bits = fp32_infinity;
+    if (from.specials == minus_zero ? code == top + 1 : magnitude > from.max_code) bits = fp32_nan;
+    if (from.specials == top_exponent && magnitude == from.max_code + 1) bits = fp32_infinity;
     return __builtin_bit_cast(float, from.is_signed ? bits | u32_t(code) >> (from.bits - 1) << 31 : bits);
 }
 
 // The nearest float of at most 8 bits, ties to even. Past the largest lies NaN or infinity, if the format has one.
-template <dtype_id To> constexpr u8_t encode(float x, settings) {
+template <dtype_id To> constexpr u8_t encode(float x) {
     constexpr format to = formats[To];
     constexpr u32_t dropped = 23 - to.mantissa, rebias = (127u - to.bias) << 23, lowest_binade = rebias + (1 << 23);
-    constexpr u32_t overflow = ((to.max_code + (to.special != specials::none)) << dropped) + rebias;
+    constexpr u32_t overflow = ((to.max_code + (to.specials != 0)) << dropped) + rebias;
     const u32_t bits = __builtin_bit_cast(u32_t, x), magnitude = bits & ~fp32_sign;
     const u32_t bounded = magnitude < overflow ? magnitude : overflow;
     if constexpr (to.mantissa == 0) return bounded <= 1 << 22 ? 0 : (bounded + (1 << 22)) >> 23;
@@ -32,34 +32,30 @@ template <dtype_id To> constexpr u8_t encode(float x, settings) {
     const u32_t binade = (bounded > lowest_binade ? bounded : lowest_binade) & fp32_infinity;
     const float sum = __builtin_bit_cast(float, bounded) + __builtin_bit_cast(float, binade + (dropped << 23));
     u32_t code = (__builtin_bit_cast(u32_t, sum) + ((binade - lowest_binade) >> dropped)) & 0xff;
-    if (to.special == specials::ieee && magnitude > fp32_infinity) code |= 1u << to.mantissa >> 1;
-    return to.is_signed && (to.special != specials::fnuz || code) ? code | bits >> 31 << (to.bits - 1) : code;
+    if (to.specials == top_exponent && magnitude > fp32_infinity) code |= 1u << to.mantissa >> 1;
+    return to.is_signed && (to.specials != minus_zero || code) ? code | bits >> 31 << (to.bits - 1) : code;
 }
 
-// Scales x, and brings it into the range of To.
-template <dtype_id To, unsigned Form, typename Real> constexpr Real adjust(Real x, [[maybe_unused]] settings with) {
-    if constexpr (Form & form::check_sign) {
-        x = !(x < 0) ? __builtin_fabsf(x) : Form & form::saturate ? 0 : __builtin_bit_cast(float, fp32_nan);
-    }
-    if constexpr (Form & (form::scale_up | form::scale_down)) {
+// The steps that only opus/convert.hpp asks for. It defines this.
+template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust_as_requested(Real x, settings with);
+
+// Does what one flag of a form asks, before x is rounded to To.
+template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust(Real x, settings with) {
+    if constexpr (Step <= form::scale_down) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
-        const Real scaled = x * decode<dtype::e8m0_>(Form & form::scale_up ? exponent : 254 - exponent, with);
+        const Real scaled = x * decode<e8m0_>(Step == form::scale_up ? exponent : 254 - exponent);
         // Clang turns a product that becomes fp16 into an FMA with +0, which would lose the sign of -0.
-        x = To == dtype::fp16_ ? __builtin_copysignf(scaled, x) : scaled;
+        return To == fp16_ ? __builtin_copysignf(scaled, x) : scaled;
+    } else if constexpr (Step == form::check_sign) {
+        return x < 0 ? __builtin_bit_cast(float, fp32_nan) : __builtin_fabsf(x);
+    } else {
+        return adjust_as_requested<To, Step>(x, with);
     }
-    if constexpr (Form & form::saturate) {
-        constexpr Real highest = formats[To].largest;
-        x = x > highest ? highest : x < -highest ? -highest : x;
-    }
-    return x;
 }
 
-// opus/convert.hpp defines it.
-template <dtype_id To> OPUS_H_D float round_stochastically(float x, settings with);
-
 // x as fp32, cut short, with the last bit set if anything was lost.
-template <typename T> constexpr float round_to_odd(T x, settings) {
+template <typename T> constexpr float round_to_odd(T x) {
     if constexpr (__is_integral(T)) {
         using bits_t = integer<8 * sizeof(T)>;
         const bits_t magnitude = x > 0 ? x : 0 - bits_t(x);
@@ -74,33 +70,32 @@ template <typename T> constexpr float round_to_odd(T x, settings) {
 }
 
 // Truncates, saturates, and turns NaN into 0.
-template <typename Int, typename Real> constexpr Int to_integer(Real x, settings) {
+template <typename Int, typename Real> constexpr Int to_integer(Real x) {
     constexpr bool is_signed = Int(-1) < 0;
     constexpr Int highest = ~0ull >> (64 - 8 * sizeof(Int) + is_signed);
     constexpr Real past_highest = Real(highest / 2 + 1) * 2, lowest = is_signed ? -past_highest : 0;
     return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
 }
 
-// The language's cast of a value that the compiler cannot see, and so can neither fold nor fuse with its maker.
-template <typename To, typename From = float> OPUS_H_D To cast_unseen(From x, settings) {
+// A value that the compiler cannot see, and so can neither fold nor fuse with its maker.
+template <typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
 #if OPUS_DEVICE_PASS
     asm("" : "+v"(x));
 #endif
-    return static_cast<To>(x);
+    return x;
 }
 
 // From one integer type to another. It wraps unless asked to saturate.
-template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr auto resize(T x, settings) {
+template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr long long resize(T x) {
     constexpr format to = formats[To], from = formats[From];
-    using value_t = integer<(from.bits > 32 ? 64 : 32), from.is_signed>;
-    value_t value = x;
-    if constexpr (from.bits < 8) value = value_t(u32_t(x) << (32 - from.bits)) >> (32 - from.bits);
-    if constexpr (Saturate && from.is_signed && (!to.is_signed || to.bits < from.bits)) {
-        constexpr value_t lowest = value_t(to.is_signed ? ~to.max_code : 0);
-        value = value < lowest ? lowest : value;
-    }
-    if constexpr (Saturate && to.max_code < from.max_code) value = value > value_t(to.max_code) ? to.max_code : value;
-    return to.bits < 8 ? value & ((1 << to.bits % 8) - 1) : value;
+    constexpr __int128_t sign = from.bits < 8 && from.is_signed ? from.max_code + 1 : 0, highest = to.max_code,
+                         lowest = to.is_signed ? ~highest : 0;
+    const auto value = (x ^ sign) - sign;
+    return (!Saturate         ? value
+            : value < lowest  ? lowest
+            : value > highest ? highest
+                              : value) &
+           (to.bits < 8 ? highest - lowest : -1);
 }
 
 }  // namespace opus::impl

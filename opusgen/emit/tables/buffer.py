@@ -15,5 +15,5 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
         "configs": {
             has_features(buffer.needs): buffer.config.read(buffer.pack()) for buffer in buffers if buffer.config
         },
-        "roles": variants(model, ["atomic_policy"]),
+        "policies": variants(model, ["atomic_policy"])[0],
     }

@@ -23,7 +23,7 @@ _ARGUMENTS = {
     "zero": "0",
 }
 # As in cxx/numbers/registers.hpp.
-_SCALE_UP, _SCALE_DOWN, _SATURATE, _STOCHASTIC = 1, 2, 4, 8
+_SCALE_UP, _SCALE_DOWN, _SATURATE, _STOCHASTIC = 1, 2, 4, 16
 
 
 class Entry(NamedTuple):
@@ -56,4 +56,4 @@ def _key(row: Conversion, arch: Arch, ids: dict[str, int]) -> str:
     scaling = _SCALE_DOWN if row.result.bits < row.source.bits else _SCALE_UP
     form = scaling * row.scaled | _SATURATE * row.saturates | _STOCHASTIC * row.stochastic
     result, source = ids[row.result.on(arch).name], ids[row.source.on(arch).name]
-    return f"0x{result:02x}'{source:02x}'{row.count:02x}'{row.parts:x}'{form:x}"
+    return f"{0x80 | result:02x}{source:02x}{row.count:02x}{row.parts << 5 | form:02x}"

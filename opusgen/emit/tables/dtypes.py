@@ -6,6 +6,11 @@ from typing import Any, NamedTuple
 from opusgen.model import Arch, Model
 from opusgen.model.dtypes import Dtype
 
+_ALIASED_LENGTHS = (1, 2, 4, 8, 16, 32, 64)
+_LANGUAGE_FLOATS = {"fp64": "double", "fp32": "float", "fp16": "_Float16"}
+_SPECIALS = {"none": "0", "ieee": "top_exponent", "nan": "top_code", "fnuz": "minus_zero"}
+_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long long"}
+
 
 class Spelling(NamedTuple):
     """A built-in type with a dtype's format, where `condition` holds."""
@@ -19,7 +24,9 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     dtypes: list[Dtype] = list(model.dtypes.values())
     formats = [dtype for dtype in dtypes if not dtype.fnuz]
     return {
-        "formats": [(dtype, _hex(dtype.magnitude(dtype.max_code)), _hex(_smallest_normal(dtype))) for dtype in formats],
+        "formats": [(dtype, _fields(dtype)) for dtype in formats],
+        "held": [_held(dtype) for dtype in formats],
+        "lengths": _ALIASED_LENGTHS,
         "built_in": [dtype for dtype in dtypes if dtype.spellings],
         "coded": [dtype for dtype in formats if not dtype.spellings],
         "flavoured": [dtype for dtype in dtypes if dtype.fnuz],
@@ -27,8 +34,20 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     }
 
 
-def _smallest_normal(dtype: Dtype) -> float:
-    return dtype.magnitude(1 << dtype.mantissa if dtype.mantissa else 0) if dtype.is_float else 1
+def _fields(dtype: Dtype) -> str:
+    """An `impl::format`, less the fields that only a float has."""
+    fields = [dtype.bits, str(dtype.signed).lower(), f"{dtype.max_code:#x}ull"]
+    if dtype.is_float:
+        largest, smallest = dtype.magnitude(dtype.max_code), dtype.magnitude(dtype.mantissa and 1 << dtype.mantissa)
+        fields += [dtype.exponent, dtype.mantissa, dtype.bias, _SPECIALS[dtype.specials], _hex(largest), _hex(smallest)]
+    return ", ".join(map(str, fields))
+
+
+def _held(dtype: Dtype) -> str:
+    if dtype.name in _LANGUAGE_FLOATS:
+        return _LANGUAGE_FLOATS[dtype.name]
+    is_signed = dtype.signed and not dtype.is_float and dtype.bits >= 8
+    return f"{'signed' if is_signed else 'unsigned'} {_INTEGERS[max(dtype.bits, 8)]}"
 
 
 def _hex(value: float) -> str:

@@ -12,10 +12,10 @@ from opusgen.spec.records.waits import Event
 # The template parameters of impl::wait_for, in order.
 _PARAMETERS: dict[Event, str] = {
     "load": "Loads",
-    "store": "Stores",
-    "copy": "Copies",
     "lds": "Lds",
     "scalar": "Scalars",
+    "store": "Stores",
+    "copy": "Copies",
     "tensor": "Tensors",
     "export": "Exports",
 }
@@ -32,8 +32,7 @@ class Family(NamedTuple):
     intrinsics: list[tuple[str, str]]
     thresholds: list[tuple[Counter, str]]
     steps: list[Step]
-    load_limit: int
-    apart: dict[str, bool]
+    stores_and_copies: str
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
@@ -46,9 +45,11 @@ def _family(family: WaitFamily) -> Family:
     by_instruction = defaultdict(list)
     for counter in family.counters.values():
         if sources := [_PARAMETERS[event] for event in counter.counts if event in _PARAMETERS]:
-            thresholds.append((counter, ", ".join(sources)))
+            thresholds.append((counter, " & ".join(sources)))
             by_instruction[counter.instruction.mnemonic].append(counter)
     instructions = [family.instructions[mnemonic] for mnemonic in by_instruction]
+    loads = family.counter_of("load")
+    load_limit = next(counter.limit for counter in family.counters.values() if "load" in counter.counts)
     return Family(
         condition=has_features(family.needs),
         intrinsics=[
@@ -58,11 +59,10 @@ def _family(family: WaitFamily) -> Family:
         ],
         thresholds=thresholds,
         steps=[_step(one, by_instruction[one.mnemonic]) for one in instructions],
-        load_limit=next(counter.limit for counter in family.counters.values() if "load" in counter.counts),
-        apart={
-            "stores": family.counter_of("store") is not family.counter_of("load"),
-            "copies": family.counter_of("copy") is not family.counter_of("load"),
-        },
+        stores_and_copies=", ".join(
+            "-1" if counter is loads else f"(vm < 0 || vm == {load_limit} ? -1 : 0)"
+            for counter in (family.counter_of("store"), family.counter_of("copy"))
+        ),
     )
 
 
