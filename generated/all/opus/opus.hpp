@@ -2845,95 +2845,29 @@ namespace opus::impl {
 // These constants are integers because each operator on an enum costs clang 0.1 ms of overload resolution.
 using dtype_id = int;
 
-// Which codes are not finite. ieee: the top exponent. nan: the top code. fnuz: the code of -0, which is NaN.
-namespace specials {
-inline constexpr int none = 0, ieee = 1, nan = 2, fnuz = 3;
-}
+// Where a float keeps the codes that are not finite. Only the top exponent has room for infinity beside NaN.
+inline constexpr int top_exponent = 1, top_code = 2, minus_zero = 3;
 
-struct format {
+// All 0 for an integer.
+struct float_format {
+    int exponent, mantissa, bias, specials;
+    double largest, smallest_normal;
+};
+struct format : float_format {
     int bits;
     bool is_signed;
-    int exponent;  // 0 for an integer
-    int mantissa;
-    int bias;
-    int special;
     unsigned long long max_code;
-    double largest;
-    double smallest_normal;
 };
 
 }  // namespace opus::impl
 
-#define OPUS_BUILT_IN_DTYPE(stem, type)                            \
-    using stem##_t = type;                                         \
-    using stem##x1_t = type __attribute__((ext_vector_type(1)));   \
-    using stem##x2_t = type __attribute__((ext_vector_type(2)));   \
-    using stem##x4_t = type __attribute__((ext_vector_type(4)));   \
-    using stem##x8_t = type __attribute__((ext_vector_type(8)));   \
-    using stem##x16_t = type __attribute__((ext_vector_type(16))); \
-    using stem##x32_t = type __attribute__((ext_vector_type(32))); \
-    using stem##x64_t = type __attribute__((ext_vector_type(64)));
-#define OPUS_CODED_INT(name, bits, is_signed) \
-    struct name : impl::packed_bits<bits, is_signed> {};
-#define OPUS_CODED_FLOAT(name, bits, is_signed, exponent, mantissa)              \
-    struct name : impl::packed_bits<bits, is_signed> {                           \
-        static constexpr unsigned exp_bits = exponent, mantissa_bits = mantissa; \
-    };
-
 // From specs/dtypes.yaml. Edit that file, then run `make generate`.
 namespace opus {
-
-OPUS_BUILT_IN_DTYPE(fp64, double)
-OPUS_BUILT_IN_DTYPE(fp32, float)
-#if OPUS_CLANG_FP16_IS_STORAGE
-OPUS_BUILT_IN_DTYPE(fp16, __fp16)
-#else
-OPUS_BUILT_IN_DTYPE(fp16, _Float16)
-#endif
-#if OPUS_CLANG_NATIVE_BF16
-OPUS_BUILT_IN_DTYPE(bf16, __bf16)
-#else
-OPUS_BUILT_IN_DTYPE(bf16, unsigned short)
-#endif
-OPUS_BUILT_IN_DTYPE(i64, long long)
-OPUS_BUILT_IN_DTYPE(i32, int)
-OPUS_BUILT_IN_DTYPE(i16, short)
-OPUS_BUILT_IN_DTYPE(i8, signed char)
-OPUS_BUILT_IN_DTYPE(u64, unsigned long long)
-OPUS_BUILT_IN_DTYPE(u32, unsigned int)
-#if OPUS_CLANG_NATIVE_BF16
-OPUS_BUILT_IN_DTYPE(u16, unsigned short)
-#else
-OPUS_BUILT_IN_DTYPE(u16, char16_t)
-#endif
-OPUS_BUILT_IN_DTYPE(u8, unsigned char)
-OPUS_BUILT_IN_DTYPE(fp8, _BitInt(8))
-OPUS_BUILT_IN_DTYPE(bf8, unsigned _BitInt(8))
-
-// Each holds one value's code, in `value`. Arguments: bits, signed, exponent bits, mantissa bits.
-OPUS_CODED_FLOAT(fp8_ocp_t, 8, true, 4, 3)
-OPUS_CODED_FLOAT(bf8_ocp_t, 8, true, 5, 2)
-OPUS_CODED_FLOAT(fp8_fnuz_t, 8, true, 4, 3)
-OPUS_CODED_FLOAT(bf8_fnuz_t, 8, true, 5, 2)
-OPUS_CODED_FLOAT(fp6_t, 6, true, 2, 3)
-OPUS_CODED_FLOAT(bf6_t, 6, true, 3, 2)
-OPUS_CODED_FLOAT(fp4_t, 4, true, 2, 1)
-OPUS_CODED_FLOAT(e8m0_t, 8, false, 8, 0)
-OPUS_CODED_FLOAT(e5m3_t, 8, false, 5, 3)
-OPUS_CODED_INT(int4_t, 4, true)
-OPUS_CODED_INT(uint4_t, 4, false)
-
-// Any arch's flavour by name, for host code: archs::fp8_t<archs::gfx942>.
-namespace archs {
-template <const facts& Arch> using fp8_t = impl::choose<Arch.fp8_fnuz, fp8_fnuz_t, fp8_ocp_t>;
-template <const facts& Arch> using bf8_t = impl::choose<Arch.fp8_fnuz, bf8_fnuz_t, bf8_ocp_t>;
-}  // namespace archs
-
 namespace impl {
 
 // Positions in `formats`.
-namespace dtype {
-inline constexpr dtype_id
+inline namespace dtype {
+inline constexpr int
     fp64_ = 0,
     fp32_ = 1,
     fp16_ = 2,
@@ -2963,100 +2897,254 @@ inline constexpr dtype_id
 }  // namespace dtype
 
 inline constexpr format formats[] = {
-    {64, true, 11, 52, 1023, specials::ieee, 0x7fefffffffffffff, 0x1.fffffffffffffp+1023, 0x1p-1022},  // fp64
-    {32, true, 8, 23, 127, specials::ieee, 0x7f7fffff, 0x1.fffffep+127, 0x1p-126},  // fp32
-    {16, true, 5, 10, 15, specials::ieee, 0x7bff, 0x1.ffcp+15, 0x1p-14},  // fp16
-    {16, true, 8, 7, 127, specials::ieee, 0x7f7f, 0x1.fep+127, 0x1p-126},  // bf16
-    {8, true, 4, 3, 7, specials::nan, 0x7e, 0x1.cp+8, 0x1p-6},  // fp8_ocp
-    {8, true, 5, 2, 15, specials::ieee, 0x7b, 0x1.cp+15, 0x1p-14},  // bf8_ocp
-    {8, true, 4, 3, 8, specials::fnuz, 0x7f, 0x1.ep+7, 0x1p-7},  // fp8_fnuz
-    {8, true, 5, 2, 16, specials::fnuz, 0x7f, 0x1.cp+15, 0x1p-15},  // bf8_fnuz
-    {6, true, 2, 3, 1, specials::none, 0x1f, 0x1.ep+2, 0x1p+0},  // fp6
-    {6, true, 3, 2, 3, specials::none, 0x1f, 0x1.cp+4, 0x1p-2},  // bf6
-    {4, true, 2, 1, 1, specials::none, 0x7, 0x1.8p+2, 0x1p+0},  // fp4
-    {8, false, 8, 0, 127, specials::nan, 0xfe, 0x1p+127, 0x1p-127},  // e8m0
-    {8, false, 5, 3, 15, specials::nan, 0xfe, 0x1.cp+16, 0x1p-14},  // e5m3
-    {64, true, 0, 63, 0, specials::none, 0x7fffffffffffffff, 0x1p+63, 0x1p+0},  // i64
-    {32, true, 0, 31, 0, specials::none, 0x7fffffff, 0x1.fffffffcp+30, 0x1p+0},  // i32
-    {16, true, 0, 15, 0, specials::none, 0x7fff, 0x1.fffcp+14, 0x1p+0},  // i16
-    {8, true, 0, 7, 0, specials::none, 0x7f, 0x1.fcp+6, 0x1p+0},  // i8
-    {4, true, 0, 3, 0, specials::none, 0x7, 0x1.cp+2, 0x1p+0},  // i4
-    {64, false, 0, 64, 0, specials::none, 0xffffffffffffffff, 0x1p+64, 0x1p+0},  // u64
-    {32, false, 0, 32, 0, specials::none, 0xffffffff, 0x1.fffffffep+31, 0x1p+0},  // u32
-    {16, false, 0, 16, 0, specials::none, 0xffff, 0x1.fffep+15, 0x1p+0},  // u16
-    {8, false, 0, 8, 0, specials::none, 0xff, 0x1.fep+7, 0x1p+0},  // u8
-    {4, false, 0, 4, 0, specials::none, 0xf, 0x1.ep+3, 0x1p+0},  // u4
+    {{11, 52, 1023, top_exponent, 0x1.fffffffffffffp+1023, 0x1p-1022}, 64, true, 0x7fefffffffffffffull},  // fp64
+    {{8, 23, 127, top_exponent, 0x1.fffffep+127, 0x1p-126}, 32, true, 0x7f7fffffull},  // fp32
+    {{5, 10, 15, top_exponent, 0x1.ffcp+15, 0x1p-14}, 16, true, 0x7bffull},  // fp16
+    {{8, 7, 127, top_exponent, 0x1.fep+127, 0x1p-126}, 16, true, 0x7f7full},  // bf16
+    {{4, 3, 7, top_code, 0x1.cp+8, 0x1p-6}, 8, true, 0x7eull},  // fp8_ocp
+    {{5, 2, 15, top_exponent, 0x1.cp+15, 0x1p-14}, 8, true, 0x7bull},  // bf8_ocp
+    {{4, 3, 8, minus_zero, 0x1.ep+7, 0x1p-7}, 8, true, 0x7full},  // fp8_fnuz
+    {{5, 2, 16, minus_zero, 0x1.cp+15, 0x1p-15}, 8, true, 0x7full},  // bf8_fnuz
+    {{2, 3, 1, 0, 0x1.ep+2, 0x1p+0}, 6, true, 0x1full},  // fp6
+    {{3, 2, 3, 0, 0x1.cp+4, 0x1p-2}, 6, true, 0x1full},  // bf6
+    {{2, 1, 1, 0, 0x1.8p+2, 0x1p+0}, 4, true, 0x7ull},  // fp4
+    {{8, 0, 127, top_code, 0x1p+127, 0x1p-127}, 8, false, 0xfeull},  // e8m0
+    {{5, 3, 15, top_code, 0x1.cp+16, 0x1p-14}, 8, false, 0xfeull},  // e5m3
+    {{}, 64, true, 0x7fffffffffffffffull},  // i64
+    {{}, 32, true, 0x7fffffffull},  // i32
+    {{}, 16, true, 0x7fffull},  // i16
+    {{}, 8, true, 0x7full},  // i8
+    {{}, 4, true, 0x7ull},  // i4
+    {{}, 64, false, 0xffffffffffffffffull},  // u64
+    {{}, 32, false, 0xffffffffull},  // u32
+    {{}, 16, false, 0xffffull},  // u16
+    {{}, 8, false, 0xffull},  // u8
+    {{}, 4, false, 0xfull},  // u4
     {},
 };
 
-template <typename T> inline constexpr dtype_id dtype_of = dtype::unknown;
-template <> inline constexpr dtype_id dtype_of<double> = dtype::fp64_;
-template <> inline constexpr dtype_id dtype_of<float> = dtype::fp32_;
-template <> inline constexpr dtype_id dtype_of<__fp16> = dtype::fp16_;
-template <> inline constexpr dtype_id dtype_of<_Float16> = dtype::fp16_;
-template <> inline constexpr dtype_id dtype_of<__bf16> = dtype::bf16_;
-#if !OPUS_CLANG_NATIVE_BF16
-template <> inline constexpr dtype_id dtype_of<unsigned short> = dtype::bf16_;
-#endif
-template <> inline constexpr dtype_id dtype_of<long long> = dtype::i64_;
-template <> inline constexpr dtype_id dtype_of<int> = dtype::i32_;
-template <> inline constexpr dtype_id dtype_of<short> = dtype::i16_;
-template <> inline constexpr dtype_id dtype_of<signed char> = dtype::i8_;
-template <> inline constexpr dtype_id dtype_of<unsigned long long> = dtype::u64_;
-template <> inline constexpr dtype_id dtype_of<unsigned int> = dtype::u32_;
-#if OPUS_CLANG_NATIVE_BF16
-template <> inline constexpr dtype_id dtype_of<unsigned short> = dtype::u16_;
-#endif
-template <> inline constexpr dtype_id dtype_of<char16_t> = dtype::u16_;
-template <> inline constexpr dtype_id dtype_of<unsigned char> = dtype::u8_;
-template <> inline constexpr dtype_id dtype_of<fp8_ocp_t> = dtype::fp8_ocp_;
-template <> inline constexpr dtype_id dtype_of<bf8_ocp_t> = dtype::bf8_ocp_;
-template <> inline constexpr dtype_id dtype_of<fp8_fnuz_t> = dtype::fp8_fnuz_;
-template <> inline constexpr dtype_id dtype_of<bf8_fnuz_t> = dtype::bf8_fnuz_;
-template <> inline constexpr dtype_id dtype_of<fp6_t> = dtype::fp6_;
-template <> inline constexpr dtype_id dtype_of<bf6_t> = dtype::bf6_;
-template <> inline constexpr dtype_id dtype_of<fp4_t> = dtype::fp4_;
-template <> inline constexpr dtype_id dtype_of<e8m0_t> = dtype::e8m0_;
-template <> inline constexpr dtype_id dtype_of<e5m3_t> = dtype::e5m3_;
-template <> inline constexpr dtype_id dtype_of<int4_t> = dtype::int4_;
-template <> inline constexpr dtype_id dtype_of<uint4_t> = dtype::uint4_;
-template <> inline constexpr dtype_id dtype_of<fp8_t> = dtype::fp8_;
-template <> inline constexpr dtype_id dtype_of<bf8_t> = dtype::bf8_;
+// One value's code, in `value`. `Name` only shows in messages.
+template <typename Name, dtype_id Id> struct coded_float : packed_bits<formats[Id].bits, formats[Id].is_signed> {
+    static constexpr unsigned exp_bits = formats[Id].exponent, mantissa_bits = formats[Id].mantissa;
+};
 
-// False for a type whose format host code cannot know without being told the arch.
-template <typename T>
-inline constexpr bool format_is_known = target_fp8_fnuz.known || !is_any_of_v<T, fp8_t, bf8_t>;
+}  // namespace impl
+
+using fp64_t = double;
+using fp64x1_t = double __attribute__((ext_vector_type(1)));
+using fp64x2_t = double __attribute__((ext_vector_type(2)));
+using fp64x4_t = double __attribute__((ext_vector_type(4)));
+using fp64x8_t = double __attribute__((ext_vector_type(8)));
+using fp64x16_t = double __attribute__((ext_vector_type(16)));
+using fp64x32_t = double __attribute__((ext_vector_type(32)));
+using fp64x64_t = double __attribute__((ext_vector_type(64)));
+
+using fp32_t = float;
+using fp32x1_t = float __attribute__((ext_vector_type(1)));
+using fp32x2_t = float __attribute__((ext_vector_type(2)));
+using fp32x4_t = float __attribute__((ext_vector_type(4)));
+using fp32x8_t = float __attribute__((ext_vector_type(8)));
+using fp32x16_t = float __attribute__((ext_vector_type(16)));
+using fp32x32_t = float __attribute__((ext_vector_type(32)));
+using fp32x64_t = float __attribute__((ext_vector_type(64)));
+
+#if OPUS_CLANG_FP16_IS_STORAGE
+using fp16_t = __fp16;
+#else
+using fp16_t = _Float16;
+#endif
+using fp16x1_t = fp16_t __attribute__((ext_vector_type(1)));
+using fp16x2_t = fp16_t __attribute__((ext_vector_type(2)));
+using fp16x4_t = fp16_t __attribute__((ext_vector_type(4)));
+using fp16x8_t = fp16_t __attribute__((ext_vector_type(8)));
+using fp16x16_t = fp16_t __attribute__((ext_vector_type(16)));
+using fp16x32_t = fp16_t __attribute__((ext_vector_type(32)));
+using fp16x64_t = fp16_t __attribute__((ext_vector_type(64)));
+
+#if OPUS_CLANG_NATIVE_BF16
+using bf16_t = __bf16;
+#else
+using bf16_t = unsigned short;
+#endif
+using bf16x1_t = bf16_t __attribute__((ext_vector_type(1)));
+using bf16x2_t = bf16_t __attribute__((ext_vector_type(2)));
+using bf16x4_t = bf16_t __attribute__((ext_vector_type(4)));
+using bf16x8_t = bf16_t __attribute__((ext_vector_type(8)));
+using bf16x16_t = bf16_t __attribute__((ext_vector_type(16)));
+using bf16x32_t = bf16_t __attribute__((ext_vector_type(32)));
+using bf16x64_t = bf16_t __attribute__((ext_vector_type(64)));
+
+using i64_t = long long;
+using i64x1_t = long long __attribute__((ext_vector_type(1)));
+using i64x2_t = long long __attribute__((ext_vector_type(2)));
+using i64x4_t = long long __attribute__((ext_vector_type(4)));
+using i64x8_t = long long __attribute__((ext_vector_type(8)));
+using i64x16_t = long long __attribute__((ext_vector_type(16)));
+using i64x32_t = long long __attribute__((ext_vector_type(32)));
+using i64x64_t = long long __attribute__((ext_vector_type(64)));
+
+using i32_t = int;
+using i32x1_t = int __attribute__((ext_vector_type(1)));
+using i32x2_t = int __attribute__((ext_vector_type(2)));
+using i32x4_t = int __attribute__((ext_vector_type(4)));
+using i32x8_t = int __attribute__((ext_vector_type(8)));
+using i32x16_t = int __attribute__((ext_vector_type(16)));
+using i32x32_t = int __attribute__((ext_vector_type(32)));
+using i32x64_t = int __attribute__((ext_vector_type(64)));
+
+using i16_t = short;
+using i16x1_t = short __attribute__((ext_vector_type(1)));
+using i16x2_t = short __attribute__((ext_vector_type(2)));
+using i16x4_t = short __attribute__((ext_vector_type(4)));
+using i16x8_t = short __attribute__((ext_vector_type(8)));
+using i16x16_t = short __attribute__((ext_vector_type(16)));
+using i16x32_t = short __attribute__((ext_vector_type(32)));
+using i16x64_t = short __attribute__((ext_vector_type(64)));
+
+using i8_t = signed char;
+using i8x1_t = signed char __attribute__((ext_vector_type(1)));
+using i8x2_t = signed char __attribute__((ext_vector_type(2)));
+using i8x4_t = signed char __attribute__((ext_vector_type(4)));
+using i8x8_t = signed char __attribute__((ext_vector_type(8)));
+using i8x16_t = signed char __attribute__((ext_vector_type(16)));
+using i8x32_t = signed char __attribute__((ext_vector_type(32)));
+using i8x64_t = signed char __attribute__((ext_vector_type(64)));
+
+using u64_t = unsigned long long;
+using u64x1_t = unsigned long long __attribute__((ext_vector_type(1)));
+using u64x2_t = unsigned long long __attribute__((ext_vector_type(2)));
+using u64x4_t = unsigned long long __attribute__((ext_vector_type(4)));
+using u64x8_t = unsigned long long __attribute__((ext_vector_type(8)));
+using u64x16_t = unsigned long long __attribute__((ext_vector_type(16)));
+using u64x32_t = unsigned long long __attribute__((ext_vector_type(32)));
+using u64x64_t = unsigned long long __attribute__((ext_vector_type(64)));
+
+using u32_t = unsigned int;
+using u32x1_t = unsigned int __attribute__((ext_vector_type(1)));
+using u32x2_t = unsigned int __attribute__((ext_vector_type(2)));
+using u32x4_t = unsigned int __attribute__((ext_vector_type(4)));
+using u32x8_t = unsigned int __attribute__((ext_vector_type(8)));
+using u32x16_t = unsigned int __attribute__((ext_vector_type(16)));
+using u32x32_t = unsigned int __attribute__((ext_vector_type(32)));
+using u32x64_t = unsigned int __attribute__((ext_vector_type(64)));
+
+#if OPUS_CLANG_NATIVE_BF16
+using u16_t = unsigned short;
+#else
+using u16_t = char16_t;
+#endif
+using u16x1_t = u16_t __attribute__((ext_vector_type(1)));
+using u16x2_t = u16_t __attribute__((ext_vector_type(2)));
+using u16x4_t = u16_t __attribute__((ext_vector_type(4)));
+using u16x8_t = u16_t __attribute__((ext_vector_type(8)));
+using u16x16_t = u16_t __attribute__((ext_vector_type(16)));
+using u16x32_t = u16_t __attribute__((ext_vector_type(32)));
+using u16x64_t = u16_t __attribute__((ext_vector_type(64)));
+
+using u8_t = unsigned char;
+using u8x1_t = unsigned char __attribute__((ext_vector_type(1)));
+using u8x2_t = unsigned char __attribute__((ext_vector_type(2)));
+using u8x4_t = unsigned char __attribute__((ext_vector_type(4)));
+using u8x8_t = unsigned char __attribute__((ext_vector_type(8)));
+using u8x16_t = unsigned char __attribute__((ext_vector_type(16)));
+using u8x32_t = unsigned char __attribute__((ext_vector_type(32)));
+using u8x64_t = unsigned char __attribute__((ext_vector_type(64)));
+
+using fp8_t = _BitInt(8);
+using fp8x1_t = _BitInt(8) __attribute__((ext_vector_type(1)));
+using fp8x2_t = _BitInt(8) __attribute__((ext_vector_type(2)));
+using fp8x4_t = _BitInt(8) __attribute__((ext_vector_type(4)));
+using fp8x8_t = _BitInt(8) __attribute__((ext_vector_type(8)));
+using fp8x16_t = _BitInt(8) __attribute__((ext_vector_type(16)));
+using fp8x32_t = _BitInt(8) __attribute__((ext_vector_type(32)));
+using fp8x64_t = _BitInt(8) __attribute__((ext_vector_type(64)));
+
+using bf8_t = unsigned _BitInt(8);
+using bf8x1_t = unsigned _BitInt(8) __attribute__((ext_vector_type(1)));
+using bf8x2_t = unsigned _BitInt(8) __attribute__((ext_vector_type(2)));
+using bf8x4_t = unsigned _BitInt(8) __attribute__((ext_vector_type(4)));
+using bf8x8_t = unsigned _BitInt(8) __attribute__((ext_vector_type(8)));
+using bf8x16_t = unsigned _BitInt(8) __attribute__((ext_vector_type(16)));
+using bf8x32_t = unsigned _BitInt(8) __attribute__((ext_vector_type(32)));
+using bf8x64_t = unsigned _BitInt(8) __attribute__((ext_vector_type(64)));
+
+using fp8_ocp_t = impl::coded_float<struct fp8_ocp_dtype_tag, impl::fp8_ocp_>;
+using bf8_ocp_t = impl::coded_float<struct bf8_ocp_dtype_tag, impl::bf8_ocp_>;
+using fp8_fnuz_t = impl::coded_float<struct fp8_fnuz_dtype_tag, impl::fp8_fnuz_>;
+using bf8_fnuz_t = impl::coded_float<struct bf8_fnuz_dtype_tag, impl::bf8_fnuz_>;
+using fp6_t = impl::coded_float<struct fp6_dtype_tag, impl::fp6_>;
+using bf6_t = impl::coded_float<struct bf6_dtype_tag, impl::bf6_>;
+using fp4_t = impl::coded_float<struct fp4_dtype_tag, impl::fp4_>;
+using e8m0_t = impl::coded_float<struct e8m0_dtype_tag, impl::e8m0_>;
+using e5m3_t = impl::coded_float<struct e5m3_dtype_tag, impl::e5m3_>;
+struct int4_t : impl::packed_bits<4, true> {};
+struct uint4_t : impl::packed_bits<4, false> {};
+
+// Any arch's flavour by name, for host code: archs::fp8_t<archs::gfx942>.
+namespace archs {
+template <const facts& Arch> using fp8_t = __type_pack_element<Arch.fp8_fnuz, fp8_ocp_t, fp8_fnuz_t>;
+template <const facts& Arch> using bf8_t = __type_pack_element<Arch.fp8_fnuz, bf8_ocp_t, bf8_fnuz_t>;
+}  // namespace archs
+
+namespace impl {
+
+template <typename T> inline constexpr dtype_id dtype_of = __extension__ _Generic(T,
+    double: fp64_,
+    float: fp32_,
+    __fp16: fp16_,
+    _Float16: fp16_,
+    __bf16: bf16_,
+#if !OPUS_CLANG_NATIVE_BF16
+    unsigned short: bf16_,
+#endif
+    long long: i64_,
+    int: i32_,
+    short: i16_,
+    signed char: i8_,
+    unsigned long long: u64_,
+    unsigned int: u32_,
+#if OPUS_CLANG_NATIVE_BF16
+    unsigned short: u16_,
+#endif
+    char16_t: u16_,
+    unsigned char: u8_,
+    int4_t: int4_,
+    uint4_t: uint4_,
+    _BitInt(8): fp8_,
+    unsigned _BitInt(8): bf8_,
+    char: char(-1) < 0 ? i8_ : u8_,
+    long: sizeof(long) == 8 ? i64_ : i32_,
+    unsigned long: sizeof(long) == 8 ? u64_ : u32_,
+    default: unknown);
+template <typename Name, dtype_id Id> inline constexpr dtype_id dtype_of<coded_float<Name, Id>> = Id;
+
+// What holds each dtype in a conversion: a number where the language has such a type on every compiler, else its code.
+#define OPUS_HELD_TYPES \
+    double, float, _Float16, unsigned short, unsigned char, unsigned char, \
+    unsigned char, unsigned char, unsigned char, unsigned char, unsigned char, unsigned char, \
+    unsigned char, signed long long, signed int, signed short, signed char, unsigned char, \
+    unsigned long long, unsigned int, unsigned short, unsigned char, unsigned char
+
+// Host code cannot know the format of these without being told the arch.
+#define OPUS_IS_FLAVOURED(T) (__is_same(T, fp8_t) || __is_same(T, bf8_t) || false)
 
 }  // namespace impl
 }  // namespace opus
 
-#undef OPUS_BUILT_IN_DTYPE
-#undef OPUS_CODED_INT
-#undef OPUS_CODED_FLOAT
+template <typename T> struct opus::is_dtype : bool_constant<impl::dtype_of<T> != impl::unknown> {};
+
+// Makes a call at run time a compile error if `flavoured` and host code has not been told the arch.
+#ifdef OPUS_ARCH
+#define OPUS_REQUIRE_FORMAT(flavoured)
+#else
+#define OPUS_REQUIRE_FORMAT(flavoured) impl::require_known<impl::target_fp8_fnuz.known || !(flavoured)>()
+#endif
 
 namespace opus::impl {
 
-// The built-in integers that no dtype is spelled as.
-template <> inline constexpr dtype_id dtype_of<char> = char(-1) < 0 ? dtype::i8_ : dtype::u8_;
-template <> inline constexpr dtype_id dtype_of<long> = sizeof(long) == 8 ? dtype::i64_ : dtype::i32_;
-template <> inline constexpr dtype_id dtype_of<unsigned long> = sizeof(long) == 8 ? dtype::u64_ : dtype::u32_;
-
-}  // namespace opus::impl
-
-template <typename T> struct opus::is_dtype : bool_constant<impl::dtype_of<T> != impl::dtype::unknown> {};
-
-namespace opus::impl {
-
-// The smallest built-in integer with that many bits.
-template <int Bits, bool Signed = false>
-using integer = __type_pack_element<(Bits > 8) + (Bits > 16) + (Bits > 32) + 4 * Signed, u8_t, unsigned short, u32_t,
-                                    u64_t, i8_t, i16_t, i32_t, i64_t>;
-
-// The T whose bits are `code`.
-template <typename T> OPUS_INLINE constexpr T from_code(u64_t code) {
-    if constexpr (__is_integral(T)) return static_cast<T>(code);
-    else return __builtin_bit_cast(T, static_cast<integer<8 * sizeof(T)>>(code));
-}
+// The smallest unsigned integer with that many bits.
+template <int Bits>
+using integer = __type_pack_element<(Bits > 8) + (Bits > 16) + (Bits > 32), u8_t, unsigned short, u32_t, u64_t>;
 
 }  // namespace opus::impl
 
@@ -3070,32 +3158,30 @@ template <typename T> struct numeric_limits {
 private:
     static constexpr impl::format format = impl::formats[impl::dtype_of<T>];
     static_assert(format.bits != 0, "numeric_limits needs a number type");
-    using code = impl::integer<format.bits>;
-    static constexpr code sign = format.is_signed ? 1ull << (format.bits - 1) : 0;
+    using code = impl::integer<8 * sizeof(T)>;
 
-    OPUS_INLINE static constexpr T value(code bits) {
-        if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
-        return impl::from_code<T>(bits);
+    static constexpr T value(code bits) {
+        OPUS_REQUIRE_FORMAT(OPUS_IS_FLAVOURED(T));
+        if constexpr (__is_integral(T)) return bits;
+        else return __builtin_bit_cast(T, bits);
     }
 
 public:
-    static constexpr bool has_infinity = format.special == impl::specials::ieee;
-    static constexpr bool has_quiet_nan = format.special != impl::specials::none;
+    static constexpr bool has_infinity = format.specials == impl::top_exponent, has_quiet_nan = format.specials != 0;
 
-    static constexpr code bin_max = format.max_code;
-    static constexpr code bin_lowest = format.exponent && sign ? sign | bin_max : sign;
-    static constexpr code bin_min = format.exponent && format.mantissa ? 1ull << format.mantissa : bin_lowest;
-    static constexpr code bin_inf = has_infinity ? bin_max + 1 : 0;
-    static constexpr code bin_qnan = !has_quiet_nan    ? 0
-                                     : !has_infinity   ? bin_max + 1
-                                     : format.bits > 8 ? bin_inf | bin_min / 2
-                                                       : bin_inf | (bin_min - 1);
+    static constexpr code bin_max = format.max_code,
+                          bin_lowest = u64_t(format.is_signed) << (format.bits - 1) |
+                                       (format.is_signed && format.exponent ? bin_max : 0),
+                          bin_min = format.mantissa ? 1ull << format.mantissa : bin_lowest,
+                          bin_inf = has_infinity ? bin_max + 1 : 0,
+                          bin_qnan = !has_infinity ? has_quiet_nan * (bin_max + 1ull)
+                                                   : bin_inf | (sizeof(T) > 1 ? bin_min / 2 : bin_min - 1);
 
-    OPUS_INLINE static constexpr T min() { return value(bin_min); }
-    OPUS_INLINE static constexpr T max() { return value(bin_max); }
-    OPUS_INLINE static constexpr T lowest() { return value(bin_lowest); }
-    OPUS_INLINE static constexpr T quiet_nan() { return value(bin_qnan); }
-    OPUS_INLINE static constexpr T infinity() { return value(bin_inf); }
+    static constexpr T min() { return value(bin_min); }
+    static constexpr T max() { return value(bin_max); }
+    static constexpr T lowest() { return value(bin_lowest); }
+    static constexpr T quiet_nan() { return value(bin_qnan); }
+    static constexpr T infinity() { return value(bin_inf); }
 };
 
 // The figures of torch.finfo, as float (double for fp64_t).
@@ -3103,22 +3189,22 @@ template <typename T> struct finfo {
 private:
     static constexpr impl::format format = impl::formats[impl::dtype_of<T>];
     static_assert(format.bits != 0, "finfo needs a number type");
-    using real = impl::choose<__is_same(T, double), double, float>;
+    using real = __type_pack_element<__is_same(T, double), float, double>;
 
-    OPUS_INLINE static constexpr real value(double figure) {
-        if constexpr (!impl::format_is_known<T>) impl::require_known<impl::format_is_known<T>>();
-        return static_cast<real>(figure);
+    static constexpr real figure(double of_float, double of_integer) {
+        OPUS_REQUIRE_FORMAT(OPUS_IS_FLAVOURED(T));
+        return format.exponent ? of_float : of_integer;
     }
 
 public:
     static constexpr int bits = format.bits;
 
-    OPUS_INLINE static constexpr real eps() { return format.exponent ? real(1) / (1ull << format.mantissa % 64) : 1; }
-    OPUS_INLINE static constexpr real tiny() { return value(format.smallest_normal); }
-    OPUS_INLINE static constexpr real max() { return value(format.largest); }
-    OPUS_INLINE static constexpr real min() {
-        if constexpr (format.is_signed) return value(-format.largest - !format.exponent);
-        else return format.mantissa ? 0 : tiny();
+    static constexpr real eps() { return 1.0 / (1ull << format.mantissa); }
+    static constexpr real tiny() { return figure(format.smallest_normal, 1); }
+    static constexpr real max() { return figure(format.largest, format.max_code); }
+    static constexpr real min() {
+        return format.is_signed ? figure(-format.largest, -1.0 - format.max_code)
+                                : figure(format.mantissa ? 0 : format.smallest_normal, 0);
     }
 };
 
@@ -3129,14 +3215,16 @@ public:
 
 namespace opus::impl {
 
-// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`.
+// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`. Those up to `stochastic` adjust the
+// value before it is rounded, in this order.
 namespace form {
-inline constexpr unsigned scale_up = 1;    // multiply by the scale
-inline constexpr unsigned scale_down = 2;  // divide by it
-inline constexpr unsigned saturate = 4, stochastic = 8;
-inline constexpr unsigned check_sign = 16;  // the result has no sign
-inline constexpr unsigned to_odd = 32;      // round so that a second rounding gives what a single one would
-inline constexpr unsigned software = 64, mode = 128;
+inline constexpr unsigned scale_up = 1,  // multiply by the scale
+    scale_down = 2,                      // divide by it
+    saturate = 4,
+                          check_sign = 8,  // the result has no sign
+    stochastic = 16,
+                          to_odd = 32,  // round so that a second rounding gives what a single one would
+    software = 64, mode = 128;
 }  // namespace form
 
 // What a conversion learns at run time.
@@ -3151,15 +3239,13 @@ inline constexpr u32_t draw_step = 0x9e3779b9;
 
 template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
 
-// N values as they lie in registers; N = 0 stands for a scalar. Each is a number where the language has such a type
-// on every compiler, else its code.
-template <dtype_id T, index_t N, int bits = formats[T].bits> struct held {
-    using type = choose<(bits < 8), lanes<u32_t, (N * bits + 31) / 32>, lanes<typename held<T, 0>::type, N>>;
+// N values as they lie in registers; N = 0 stands for a scalar.
+template <dtype_id T, index_t N, int Bits = formats[T].bits> struct held {
+    typedef typename held<(Bits < 8 ? u32_ : T), 0>::type type
+        __attribute__((ext_vector_type(Bits < 8 ? (N * Bits + 31) / 32 : N)));
 };
-template <dtype_id T, int bits> struct held<T, 0, bits> {
-    using type = __type_pack_element<(T == dtype::fp16_) + 2 * (T == dtype::fp32_) + 3 * (T == dtype::fp64_),
-                                     integer<bits, formats[T].is_signed && !formats[T].exponent && bits >= 8>, _Float16,
-                                     float, double>;
+template <dtype_id T, int Bits> struct held<T, 0, Bits> {
+    using type = __type_pack_element<T, OPUS_HELD_TYPES>;
 };
 
 // The first `Bytes` of `from` as a To, whose other bytes are zero.
@@ -3182,19 +3268,19 @@ constexpr Out convert_each(In x, settings with) {
         Out result{};
 #pragma unroll
         for (index_t i = 0; i < N; ++i, with.seed += draw_step) {
-            const int from = InBits < 8 ? i * InBits / 32 : i, to = OutBits < 8 ? i * OutBits / 32 : i;
-            auto value = x[from];
+            auto value = x[InBits < 8 ? i * InBits / 32 : i];
             if constexpr (InBits < 8) {
                 const int shift = i * InBits % 32;
-                value = (value >> shift | (shift + InBits > 32 ? x[from + 1] << (32 - shift) : 0)) % (1 << InBits);
+                value = (value >> shift | (shift + InBits > 32 ? x[i * InBits / 32 + 1] << (32 - shift) : 0)) %
+                        (1 << InBits);
             }
             const auto converted = convert_one(value, with);
             if constexpr (OutBits < 8) {
-                const int shift = i * OutBits % 32;
-                result[to] |= u32_t(converted) << shift;
-                if (shift + OutBits > 32) result[to + 1] = converted >> (32 - shift);
+                const int word = i * OutBits / 32, shift = i * OutBits % 32;
+                result[word] |= u32_t(converted) << shift;
+                if (shift + OutBits > 32) result[word + 1] = converted >> (32 - shift);
             } else {
-                result[to] = converted;
+                result[i] = converted;
             }
         }
         return result;
@@ -3204,14 +3290,14 @@ constexpr Out convert_each(In x, settings with) {
 }  // namespace opus::impl
 
 // ==== numbers/software.hpp ====
-// Conversions of one value, derived from its format. All take `settings`, so that convert_each can run any.
+// Conversions of one value, derived from its format. Those that take `settings` can be run by convert_each.
 
 namespace opus::impl {
 
 inline constexpr u32_t fp32_sign = 0x80000000, fp32_infinity = 0x7f800000, fp32_nan = 0x7fc00000;
 
 // A float of at most 8 bits, as fp32.
-template <dtype_id From> constexpr float decode(u8_t code, settings) {
+template <dtype_id From> constexpr float decode(u8_t code) {
     constexpr format from = formats[From];
     const u32_t top = (1u << (from.bits - from.is_signed)) - 1, magnitude = code & top;
     u32_t bits = (magnitude << (23 - from.mantissa)) + ((127u - from.bias) << 23);
@@ -3219,16 +3305,16 @@ template <dtype_id From> constexpr float decode(u8_t code, settings) {
         constexpr float step = from.smallest_normal / (1 << from.mantissa);
         bits = __builtin_bit_cast(u32_t, from.mantissa ? magnitude * step : step);
     }
-    if (from.special == specials::fnuz ? code == top + 1 : magnitude > from.max_code) bits = fp32_nan;
-    if (from.special == specials::ieee && magnitude == from.max_code + 1) bits = fp32_infinity;
+    if (from.specials == minus_zero ? code == top + 1 : magnitude > from.max_code) bits = fp32_nan;
+    if (from.specials == top_exponent && magnitude == from.max_code + 1) bits = fp32_infinity;
     return __builtin_bit_cast(float, from.is_signed ? bits | u32_t(code) >> (from.bits - 1) << 31 : bits);
 }
 
 // The nearest float of at most 8 bits, ties to even. Past the largest lies NaN or infinity, if the format has one.
-template <dtype_id To> constexpr u8_t encode(float x, settings) {
+template <dtype_id To> constexpr u8_t encode(float x) {
     constexpr format to = formats[To];
     constexpr u32_t dropped = 23 - to.mantissa, rebias = (127u - to.bias) << 23, lowest_binade = rebias + (1 << 23);
-    constexpr u32_t overflow = ((to.max_code + (to.special != specials::none)) << dropped) + rebias;
+    constexpr u32_t overflow = ((to.max_code + (to.specials != 0)) << dropped) + rebias;
     const u32_t bits = __builtin_bit_cast(u32_t, x), magnitude = bits & ~fp32_sign;
     const u32_t bounded = magnitude < overflow ? magnitude : overflow;
     if constexpr (to.mantissa == 0) return bounded <= 1 << 22 ? 0 : (bounded + (1 << 22)) >> 23;
@@ -3236,34 +3322,30 @@ template <dtype_id To> constexpr u8_t encode(float x, settings) {
     const u32_t binade = (bounded > lowest_binade ? bounded : lowest_binade) & fp32_infinity;
     const float sum = __builtin_bit_cast(float, bounded) + __builtin_bit_cast(float, binade + (dropped << 23));
     u32_t code = (__builtin_bit_cast(u32_t, sum) + ((binade - lowest_binade) >> dropped)) & 0xff;
-    if (to.special == specials::ieee && magnitude > fp32_infinity) code |= 1u << to.mantissa >> 1;
-    return to.is_signed && (to.special != specials::fnuz || code) ? code | bits >> 31 << (to.bits - 1) : code;
+    if (to.specials == top_exponent && magnitude > fp32_infinity) code |= 1u << to.mantissa >> 1;
+    return to.is_signed && (to.specials != minus_zero || code) ? code | bits >> 31 << (to.bits - 1) : code;
 }
 
-// Scales x, and brings it into the range of To.
-template <dtype_id To, unsigned Form, typename Real> constexpr Real adjust(Real x, [[maybe_unused]] settings with) {
-    if constexpr (Form & form::check_sign) {
-        x = !(x < 0) ? __builtin_fabsf(x) : Form & form::saturate ? 0 : __builtin_bit_cast(float, fp32_nan);
-    }
-    if constexpr (Form & (form::scale_up | form::scale_down)) {
+// The steps that only opus/convert.hpp asks for. It defines this.
+template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust_as_requested(Real x, settings with);
+
+// Does what one flag of a form asks, before x is rounded to To.
+template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust(Real x, settings with) {
+    if constexpr (Step <= form::scale_down) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
-        const Real scaled = x * decode<dtype::e8m0_>(Form & form::scale_up ? exponent : 254 - exponent, with);
+        const Real scaled = x * decode<e8m0_>(Step == form::scale_up ? exponent : 254 - exponent);
         // Clang turns a product that becomes fp16 into an FMA with +0, which would lose the sign of -0.
-        x = To == dtype::fp16_ ? __builtin_copysignf(scaled, x) : scaled;
+        return To == fp16_ ? __builtin_copysignf(scaled, x) : scaled;
+    } else if constexpr (Step == form::check_sign) {
+        return x < 0 ? __builtin_bit_cast(float, fp32_nan) : __builtin_fabsf(x);
+    } else {
+        return adjust_as_requested<To, Step>(x, with);
     }
-    if constexpr (Form & form::saturate) {
-        constexpr Real highest = formats[To].largest;
-        x = x > highest ? highest : x < -highest ? -highest : x;
-    }
-    return x;
 }
 
-// opus/convert.hpp defines it.
-template <dtype_id To> OPUS_H_D float round_stochastically(float x, settings with);
-
 // x as fp32, cut short, with the last bit set if anything was lost.
-template <typename T> constexpr float round_to_odd(T x, settings) {
+template <typename T> constexpr float round_to_odd(T x) {
     if constexpr (__is_integral(T)) {
         using bits_t = integer<8 * sizeof(T)>;
         const bits_t magnitude = x > 0 ? x : 0 - bits_t(x);
@@ -3278,39 +3360,38 @@ template <typename T> constexpr float round_to_odd(T x, settings) {
 }
 
 // Truncates, saturates, and turns NaN into 0.
-template <typename Int, typename Real> constexpr Int to_integer(Real x, settings) {
+template <typename Int, typename Real> constexpr Int to_integer(Real x) {
     constexpr bool is_signed = Int(-1) < 0;
     constexpr Int highest = ~0ull >> (64 - 8 * sizeof(Int) + is_signed);
     constexpr Real past_highest = Real(highest / 2 + 1) * 2, lowest = is_signed ? -past_highest : 0;
     return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
 }
 
-// The language's cast of a value that the compiler cannot see, and so can neither fold nor fuse with its maker.
-template <typename To, typename From = float> OPUS_H_D To cast_unseen(From x, settings) {
+// A value that the compiler cannot see, and so can neither fold nor fuse with its maker.
+template <typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
 #if OPUS_DEVICE_PASS
     asm("" : "+v"(x));
 #endif
-    return static_cast<To>(x);
+    return x;
 }
 
 // From one integer type to another. It wraps unless asked to saturate.
-template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr auto resize(T x, settings) {
+template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr long long resize(T x) {
     constexpr format to = formats[To], from = formats[From];
-    using value_t = integer<(from.bits > 32 ? 64 : 32), from.is_signed>;
-    value_t value = x;
-    if constexpr (from.bits < 8) value = value_t(u32_t(x) << (32 - from.bits)) >> (32 - from.bits);
-    if constexpr (Saturate && from.is_signed && (!to.is_signed || to.bits < from.bits)) {
-        constexpr value_t lowest = value_t(to.is_signed ? ~to.max_code : 0);
-        value = value < lowest ? lowest : value;
-    }
-    if constexpr (Saturate && to.max_code < from.max_code) value = value > value_t(to.max_code) ? to.max_code : value;
-    return to.bits < 8 ? value & ((1 << to.bits % 8) - 1) : value;
+    constexpr __int128_t sign = from.bits < 8 && from.is_signed ? from.max_code + 1 : 0, highest = to.max_code,
+                         lowest = to.is_signed ? ~highest : 0;
+    const auto value = (x ^ sign) - sign;
+    return (!Saturate         ? value
+            : value < lowest  ? lowest
+            : value > highest ? highest
+                              : value) &
+           (to.bits < 8 ? highest - lowest : -1);
 }
 
 }  // namespace opus::impl
 
 // ==== numbers/bf16.hpp ====
-// Rounding fp32 to bf16 without a convert instruction.
+// Rounding fp32 to bf16.
 
 // The mode of a cast from fp32 to bf16 that names none.
 #ifndef OPUS_FP32_to_BF16_DEFAULT
@@ -3319,190 +3400,68 @@ template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr auto 
 
 namespace opus::impl {
 
-// Mode 1 truncates but keeps NaN.
+// Mode 1 truncates but keeps NaN, and mode 3 is mode 0.
 namespace bf16_mode {
-inline constexpr int nearest_even = 0, truncate = 2, nearest_even_too = 3, nearest_away = 4;
-inline constexpr int unnamed = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? nearest_even : OPUS_FP32_to_BF16_DEFAULT;
-static_assert(unsigned(unnamed) <= nearest_away, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
+inline constexpr int nearest_even = 0, truncate = 2, nearest_away = 4,
+                     unnamed = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0 : OPUS_FP32_to_BF16_DEFAULT;
+static_assert(unsigned(unnamed) <= 4, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
 }  // namespace bf16_mode
-
-template <int Mode> constexpr unsigned short round_to_bf16(float x, settings) {
-    const u32_t bits = __builtin_bit_cast(u32_t, x);
-    const u32_t half =
-        Mode == bf16_mode::nearest_even ? 0x7fff + (bits >> 16 & 1) : (Mode == bf16_mode::nearest_away) << 15;
-    return (Mode != bf16_mode::truncate && x != x ? bits | 0x400000 : bits + half) >> 16;
-}
 
 #if OPUS_DEVICE_PASS && !OPUS_HAS_CVT_PK_BF16
 // Rounds to nearest even two values at a time, in seven packed instructions and with no compare.
-template <typename Out, index_t N> OPUS_H_D Out round_pairs_to_bf16(lanes<float, N> x) {
-    using pair = lanes<unsigned short, 2>;
-    using signed_pair = lanes<short, 2>;
+template <typename Out, index_t N, typename In> OPUS_H_D Out round_pairs_to_bf16(In x) {
+    using pair = unsigned short __attribute__((ext_vector_type(2)));
     lanes<u32_t, N / 2> rounded{};
 #pragma unroll
     for (index_t i = 0; i < N / 2; ++i) {
         // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
-        const u32_t low = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i]));
-        const u32_t high = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i + 1]));
+        const auto low = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i]));
+        const auto high = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i + 1]));
         const u32_t kept = __builtin_amdgcn_perm(high, low, 0x07060302);
-        const u32_t dropped = __builtin_amdgcn_perm(high, low, 0x05040100);
         // An odd result tips a tie past the half.
-        const auto rest = __builtin_bit_cast(pair, dropped | (kept & 0x10001));
-        const auto carry = __builtin_bit_cast(signed_pair, __builtin_elementwise_sub_sat(rest, pair(1)) >> 15);
+        const pair rest = __builtin_bit_cast(pair, __builtin_amdgcn_perm(high, low, 0x05040100) | (kept & 0x10001));
+        const pair carry = __builtin_elementwise_sub_sat(rest, pair(1)) >> 15;
         // The signed sum holds the NaN 0x7fff in place, and the unsigned maximum the NaN 0xffff.
-        const auto sum =
-            __builtin_bit_cast(pair, __builtin_elementwise_add_sat(__builtin_bit_cast(signed_pair, kept), carry));
-        rounded[i] = __builtin_bit_cast(u32_t, __builtin_elementwise_max(sum, __builtin_bit_cast(pair, kept)));
+        const i16x2_t sum =
+            __builtin_elementwise_add_sat(__builtin_bit_cast(i16x2_t, kept), __builtin_bit_cast(i16x2_t, carry));
+        rounded[i] = __builtin_bit_cast(
+            u32_t, __builtin_elementwise_max(__builtin_bit_cast(pair, sum), __builtin_bit_cast(pair, kept)));
     }
     return __builtin_bit_cast(Out, rounded);
 }
 #endif
 
-}  // namespace opus::impl
-
-// From specs/conversions.yaml. Edit that file, then run `make generate`.
-namespace opus::impl {
-
-// The instructions of this arch. A key is result'source'count'parts'form: two dtypes, the values for each call, the
-// calls that share a register of the narrower type, and a set of `form` flags.
-inline constexpr u32_t convert_keys[] = {
-#if OPUS_DEVICE_PASS
-    0x0f'0e'02'1'4,
+// N floats, or a scalar if N is 0, as the bf16 bits of an Out.
+template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
+    if constexpr (N != 0 && Mode == bf16_mode::truncate) {
+        return __builtin_bit_cast(
+            Out, __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, lanes<unsigned short, N>));
+#if OPUS_HAS_CVT_PK_BF16
+    } else if constexpr (Mode % 3 == bf16_mode::nearest_even) {
+#if OPUS_HAS_PACKED_BF16
+        // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
+        if (!__builtin_is_constant_evaluated()) {
+            if constexpr (N == 0) x = unseen(x);
+            else OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen(float(x[i]));
+        }
 #endif
-#if OPUS_HAS_ASHR_PK && __clang_major__ >= 22
-    0x10'0e'02'1'4, 0x15'0e'02'1'4,
+        if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
+        else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
+#elif OPUS_DEVICE_PASS
+    } else if constexpr (N != 0 && N % 2 == 0 && Mode % 3 == bf16_mode::nearest_even) {
+        return round_pairs_to_bf16<Out, N>(x);
 #endif
-#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_OCP
-    0x04'01'02'2'0, 0x05'01'02'2'0, 0x04'01'01'4'8, 0x05'01'01'4'8, 0x01'04'02'2'0, 0x01'05'02'2'0,
-    0x01'04'01'4'0, 0x01'05'01'4'0,
-#endif
-#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_FNUZ
-    0x06'01'02'2'0, 0x07'01'02'2'0, 0x06'01'01'4'8, 0x07'01'01'4'8, 0x01'06'02'2'0, 0x01'07'02'2'0,
-    0x01'06'01'4'0, 0x01'07'01'4'0,
-#endif
-#if OPUS_HAS_CVT_FP8_F16
-    0x04'02'02'1'0, 0x05'02'02'1'0, 0x02'04'02'1'0, 0x02'05'02'1'0, 0x0c'01'02'2'0, 0x0c'01'01'4'8,
-    0x01'0c'01'4'0,
-#endif
-#if OPUS_HAS_CVT_SCALE_PK
-    0x04'01'02'2'2, 0x04'02'02'2'2, 0x04'03'02'2'2, 0x05'01'02'2'2, 0x05'02'02'2'2, 0x05'03'02'2'2,
-    0x0a'01'02'4'2, 0x0a'02'02'4'2, 0x0a'03'02'4'2, 0x04'01'01'4'a, 0x05'01'01'4'a, 0x01'04'02'2'1,
-    0x02'04'02'2'1, 0x03'04'02'2'1, 0x01'05'02'2'1, 0x02'05'02'2'1, 0x03'05'02'2'1, 0x01'0a'02'4'1,
-    0x02'0a'02'4'1, 0x03'0a'02'4'1, 0x08'01'20'1'2, 0x08'02'20'1'2, 0x08'03'20'1'2, 0x09'01'20'1'2,
-    0x09'02'20'1'2, 0x09'03'20'1'2, 0x01'08'20'1'1, 0x02'08'20'1'1, 0x03'08'20'1'1, 0x01'09'20'1'1,
-    0x02'09'20'1'1, 0x03'09'20'1'1,
-#endif
-#if OPUS_HAS_CVT_SCALE_PK8
-    0x04'01'08'1'2, 0x04'02'08'1'2, 0x04'03'08'1'2, 0x05'01'08'1'2, 0x05'02'08'1'2, 0x05'03'08'1'2,
-    0x0a'01'08'1'2, 0x0a'02'08'1'2, 0x0a'03'08'1'2, 0x08'01'10'1'2, 0x08'02'10'1'2, 0x08'03'10'1'2,
-    0x09'01'10'1'2, 0x09'02'10'1'2, 0x09'03'10'1'2, 0x03'04'08'1'0, 0x03'05'08'1'0, 0x01'0a'08'1'0,
-    0x02'0a'08'1'0, 0x03'0a'08'1'0, 0x01'08'10'1'0, 0x02'08'10'1'0, 0x03'08'10'1'0, 0x01'09'10'1'0,
-    0x02'09'10'1'0, 0x03'09'10'1'0,
-#endif
-    0};
-
-// One call on the registers `x`, which `whole` also stands for. It reads or writes the byte or half `Part`.
-template <u32_t Key, int Part, typename In, typename Whole, typename Old>
-OPUS_INLINE OPUS_D auto call_convert(In x, Whole whole, Old old, float scale, u32_t seed) {
-    (void)x, (void)whole, (void)old, (void)scale, (void)seed;
-#if OPUS_DEVICE_PASS
-    if constexpr (Key == 0x0f'0e'02'1'4) return __builtin_amdgcn_cvt_pk_i16(x[0], x[1]);
-#endif
-#if OPUS_HAS_ASHR_PK && __clang_major__ >= 22
-    if constexpr (Key == 0x10'0e'02'1'4) return __builtin_amdgcn_ashr_pk_i8_i32(x[0], x[1], 0);
-    if constexpr (Key == 0x15'0e'02'1'4) return __builtin_amdgcn_ashr_pk_u8_i32(x[0], x[1], 0);
-#endif
-#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_OCP
-    if constexpr (Key == 0x04'01'02'2'0) return __builtin_amdgcn_cvt_pk_fp8_f32(x[0], x[1], old, Part);
-    if constexpr (Key == 0x05'01'02'2'0) return __builtin_amdgcn_cvt_pk_bf8_f32(x[0], x[1], old, Part);
-    if constexpr (Key == 0x04'01'01'4'8) return __builtin_amdgcn_cvt_sr_fp8_f32(x[0], seed, old, Part);
-    if constexpr (Key == 0x05'01'01'4'8) return __builtin_amdgcn_cvt_sr_bf8_f32(x[0], seed, old, Part);
-    if constexpr (Key == 0x01'04'02'2'0) return __builtin_amdgcn_cvt_pk_f32_fp8(x[0], Part);
-    if constexpr (Key == 0x01'05'02'2'0) return __builtin_amdgcn_cvt_pk_f32_bf8(x[0], Part);
-    if constexpr (Key == 0x01'04'01'4'0) return __builtin_amdgcn_cvt_f32_fp8(x[0], Part);
-    if constexpr (Key == 0x01'05'01'4'0) return __builtin_amdgcn_cvt_f32_bf8(x[0], Part);
-#endif
-#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_FNUZ
-    if constexpr (Key == 0x06'01'02'2'0) return __builtin_amdgcn_cvt_pk_fp8_f32(x[0], x[1], old, Part);
-    if constexpr (Key == 0x07'01'02'2'0) return __builtin_amdgcn_cvt_pk_bf8_f32(x[0], x[1], old, Part);
-    if constexpr (Key == 0x06'01'01'4'8) return __builtin_amdgcn_cvt_sr_fp8_f32(x[0], seed, old, Part);
-    if constexpr (Key == 0x07'01'01'4'8) return __builtin_amdgcn_cvt_sr_bf8_f32(x[0], seed, old, Part);
-    if constexpr (Key == 0x01'06'02'2'0) return __builtin_amdgcn_cvt_pk_f32_fp8(x[0], Part);
-    if constexpr (Key == 0x01'07'02'2'0) return __builtin_amdgcn_cvt_pk_f32_bf8(x[0], Part);
-    if constexpr (Key == 0x01'06'01'4'0) return __builtin_amdgcn_cvt_f32_fp8(x[0], Part);
-    if constexpr (Key == 0x01'07'01'4'0) return __builtin_amdgcn_cvt_f32_bf8(x[0], Part);
-#endif
-#if OPUS_HAS_CVT_FP8_F16
-    if constexpr (Key == 0x04'02'02'1'0) return __builtin_amdgcn_cvt_pk_fp8_f16(whole);
-    if constexpr (Key == 0x05'02'02'1'0) return __builtin_amdgcn_cvt_pk_bf8_f16(whole);
-    if constexpr (Key == 0x02'04'02'1'0) return __builtin_amdgcn_cvt_pk_f16_fp8(x[0]);
-    if constexpr (Key == 0x02'05'02'1'0) return __builtin_amdgcn_cvt_pk_f16_bf8(x[0]);
-    if constexpr (Key == 0x0c'01'02'2'0) return __builtin_amdgcn_cvt_pk_fp8_f32_e5m3(x[0], x[1], old, Part);
-    if constexpr (Key == 0x0c'01'01'4'8) return __builtin_amdgcn_cvt_sr_fp8_f32_e5m3(x[0], seed, old, Part);
-    if constexpr (Key == 0x01'0c'01'4'0) return __builtin_amdgcn_cvt_f32_fp8_e5m3(x[0], Part);
-#endif
-#if OPUS_HAS_CVT_SCALE_PK
-    if constexpr (Key == 0x04'01'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f32(old, x[0], x[1], scale, Part);
-    if constexpr (Key == 0x04'02'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f16(old, whole, scale, Part);
-    if constexpr (Key == 0x04'03'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(old, whole, scale, Part);
-    if constexpr (Key == 0x05'01'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f32(old, x[0], x[1], scale, Part);
-    if constexpr (Key == 0x05'02'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f16(old, whole, scale, Part);
-    if constexpr (Key == 0x05'03'02'2'2) return __builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(old, whole, scale, Part);
-    if constexpr (Key == 0x0a'01'02'4'2) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f32(old, x[0], x[1], scale, Part);
-    if constexpr (Key == 0x0a'02'02'4'2) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f16(old, whole, scale, Part);
-    if constexpr (Key == 0x0a'03'02'4'2) return __builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(old, whole, scale, Part);
-    if constexpr (Key == 0x04'01'01'4'a) return __builtin_amdgcn_cvt_scalef32_sr_fp8_f32(old, x[0], seed, scale, Part);
-    if constexpr (Key == 0x05'01'01'4'a) return __builtin_amdgcn_cvt_scalef32_sr_bf8_f32(old, x[0], seed, scale, Part);
-    if constexpr (Key == 0x01'04'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp8(x[0], scale, Part);
-    if constexpr (Key == 0x02'04'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp8(x[0], scale, Part);
-    if constexpr (Key == 0x03'04'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(x[0], scale, Part);
-    if constexpr (Key == 0x01'05'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_f32_bf8(x[0], scale, Part);
-    if constexpr (Key == 0x02'05'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_f16_bf8(x[0], scale, Part);
-    if constexpr (Key == 0x03'05'02'2'1) return __builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(x[0], scale, Part);
-    if constexpr (Key == 0x01'0a'02'4'1) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp4(x[0], scale, Part);
-    if constexpr (Key == 0x02'0a'02'4'1) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp4(x[0], scale, Part);
-    if constexpr (Key == 0x03'0a'02'4'1) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(x[0], scale, Part);
-    if constexpr (Key == 0x08'01'20'1'2) return __builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(x.even, x.odd, scale);
-    if constexpr (Key == 0x08'02'20'1'2) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(whole, scale);
-    if constexpr (Key == 0x08'03'20'1'2) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(whole, scale);
-    if constexpr (Key == 0x09'01'20'1'2) return __builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(x.even, x.odd, scale);
-    if constexpr (Key == 0x09'02'20'1'2) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(whole, scale);
-    if constexpr (Key == 0x09'03'20'1'2) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(whole, scale);
-    if constexpr (Key == 0x01'08'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(whole, scale);
-    if constexpr (Key == 0x02'08'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(whole, scale);
-    if constexpr (Key == 0x03'08'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(whole, scale);
-    if constexpr (Key == 0x01'09'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(whole, scale);
-    if constexpr (Key == 0x02'09'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(whole, scale);
-    if constexpr (Key == 0x03'09'20'1'1) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(whole, scale);
-#endif
-#if OPUS_HAS_CVT_SCALE_PK8
-    if constexpr (Key == 0x04'01'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(whole, scale);
-    if constexpr (Key == 0x04'02'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(whole, scale);
-    if constexpr (Key == 0x04'03'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(whole, scale);
-    if constexpr (Key == 0x05'01'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(whole, scale);
-    if constexpr (Key == 0x05'02'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(whole, scale);
-    if constexpr (Key == 0x05'03'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(whole, scale);
-    if constexpr (Key == 0x0a'01'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(whole, scale);
-    if constexpr (Key == 0x0a'02'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(whole, scale);
-    if constexpr (Key == 0x0a'03'08'1'2) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(whole, scale);
-    if constexpr (Key == 0x08'01'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(whole, scale);
-    if constexpr (Key == 0x08'02'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(whole, scale);
-    if constexpr (Key == 0x08'03'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(whole, scale);
-    if constexpr (Key == 0x09'01'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(whole, scale);
-    if constexpr (Key == 0x09'02'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(whole, scale);
-    if constexpr (Key == 0x09'03'10'1'2) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(whole, scale);
-    if constexpr (Key == 0x03'04'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp8(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x03'05'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_bf16_bf8(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x01'0a'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f32_fp4(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x02'0a'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_f16_fp4(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x03'0a'08'1'0) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp4(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x01'08'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_f32_fp6(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x02'08'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_f16_fp6(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x03'08'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_bf16_fp6(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x01'09'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_f32_bf6(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x02'09'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_f16_bf6(whole, 0x7f7f7f7f, 0);
-    if constexpr (Key == 0x03'09'10'1'0) return __builtin_amdgcn_cvt_scale_pk16_bf16_bf6(whole, 0x7f7f7f7f, 0);
-#endif
+    } else if constexpr (N == 0) {
+        const auto bits = __builtin_bit_cast(u32_t, x);
+        const u32_t half = Mode % 3 ? (Mode == bf16_mode::nearest_away) << 15 : 0x7fff + (bits >> 16 & 1);
+        const unsigned short code = (Mode != bf16_mode::truncate && x != x ? bits | 0x400000 : bits + half) >> 16;
+        return __builtin_bit_cast(Out, code);
+    } else {
+        lanes<unsigned short, N> codes{};
+#pragma unroll
+        for (index_t i = 0; i < N; ++i) codes[i] = to_bf16<unsigned short, Mode, 0>(x[i]);
+        return __builtin_bit_cast(Out, codes);
+    }
 }
 
 }  // namespace opus::impl
@@ -3520,59 +3479,221 @@ template <typename T> struct as_wanted {
     }
 };
 
+}  // namespace opus::impl
+
+// From specs/conversions.yaml. Edit that file, then run `make generate`.
+namespace opus::impl {
+
+// The instructions of this arch, in a string because clang reads and searches that fastest. A key has four bytes: the
+// result's dtype plus 0x80, the source's, the values for each call, and `form` flags plus 32 for each call that shares
+// a register of the narrower type.
+inline constexpr wchar_t convert_keys[] = L" "
+#if OPUS_DEVICE_PASS
+"\x8f0e\x0224"
+#endif
+#if OPUS_HAS_ASHR_PK && __clang_major__ >= 22
+"\x900e\x0224" "\x950e\x0224"
+#endif
+#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_OCP
+"\x8401\x0240" "\x8501\x0240" "\x8401\x0190" "\x8501\x0190" "\x8104\x0240" "\x8105\x0240"
+"\x8104\x0180" "\x8105\x0180"
+#endif
+#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_FNUZ
+"\x8601\x0240" "\x8701\x0240" "\x8601\x0190" "\x8701\x0190" "\x8106\x0240" "\x8107\x0240"
+"\x8106\x0180" "\x8107\x0180"
+#endif
+#if OPUS_HAS_CVT_FP8_F16
+"\x8402\x0220" "\x8502\x0220" "\x8204\x0220" "\x8205\x0220" "\x8c01\x0240" "\x8c01\x0190"
+"\x810c\x0180"
+#endif
+#if OPUS_HAS_CVT_SCALE_PK
+"\x8401\x0242" "\x8402\x0242" "\x8403\x0242" "\x8501\x0242" "\x8502\x0242" "\x8503\x0242"
+"\x8a01\x0282" "\x8a02\x0282" "\x8a03\x0282" "\x8401\x0192" "\x8501\x0192" "\x8104\x0241"
+"\x8204\x0241" "\x8304\x0241" "\x8105\x0241" "\x8205\x0241" "\x8305\x0241" "\x810a\x0281"
+"\x820a\x0281" "\x830a\x0281" "\x8801\x2022" "\x8802\x2022" "\x8803\x2022" "\x8901\x2022"
+"\x8902\x2022" "\x8903\x2022" "\x8108\x2021" "\x8208\x2021" "\x8308\x2021" "\x8109\x2021"
+"\x8209\x2021" "\x8309\x2021"
+#endif
+#if OPUS_HAS_CVT_SCALE_PK8
+"\x8401\x0822" "\x8402\x0822" "\x8403\x0822" "\x8501\x0822" "\x8502\x0822" "\x8503\x0822"
+"\x8a01\x0822" "\x8a02\x0822" "\x8a03\x0822" "\x8801\x1022" "\x8802\x1022" "\x8803\x1022"
+"\x8901\x1022" "\x8902\x1022" "\x8903\x1022" "\x8304\x0820" "\x8305\x0820" "\x810a\x0820"
+"\x820a\x0820" "\x830a\x0820" "\x8108\x1020" "\x8208\x1020" "\x8308\x1020" "\x8109\x1020"
+"\x8209\x1020" "\x8309\x1020"
+#endif
+    ;
+
+// One call on the registers `x`. It reads or writes the byte or half `part`, which is at most `Part`.
+template <u32_t Key, int Part, typename X, typename Y>
+OPUS_INLINE OPUS_D auto call_convert(int part, X x, Y y, float scale, u32_t seed) {
+    if constexpr (Part > 0) {
+        if (part < Part) return call_convert<Key, Part - 1>(part, x, y, scale, seed);
+    }
+    const as_wanted<X> whole{x};
+    const as_wanted<Y> old{y};
+#if OPUS_DEVICE_PASS
+    if constexpr (Key == 0x8f0e0224u) return __builtin_amdgcn_cvt_pk_i16(x[0], x[1]); else
+#endif
+#if OPUS_HAS_ASHR_PK && __clang_major__ >= 22
+    if constexpr (Key == 0x900e0224u) return __builtin_amdgcn_ashr_pk_i8_i32(x[0], x[1], 0); else
+    if constexpr (Key == 0x950e0224u) return __builtin_amdgcn_ashr_pk_u8_i32(x[0], x[1], 0); else
+#endif
+#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_OCP
+    if constexpr (Key == 0x84010240u) return __builtin_amdgcn_cvt_pk_fp8_f32(x[0], x[1], old, Part); else
+    if constexpr (Key == 0x85010240u) return __builtin_amdgcn_cvt_pk_bf8_f32(x[0], x[1], old, Part); else
+    if constexpr (Key == 0x84010190u) return __builtin_amdgcn_cvt_sr_fp8_f32(x[0], seed, old, Part); else
+    if constexpr (Key == 0x85010190u) return __builtin_amdgcn_cvt_sr_bf8_f32(x[0], seed, old, Part); else
+    if constexpr (Key == 0x81040240u) return __builtin_amdgcn_cvt_pk_f32_fp8(x[0], Part); else
+    if constexpr (Key == 0x81050240u) return __builtin_amdgcn_cvt_pk_f32_bf8(x[0], Part); else
+    if constexpr (Key == 0x81040180u) return __builtin_amdgcn_cvt_f32_fp8(x[0], Part); else
+    if constexpr (Key == 0x81050180u) return __builtin_amdgcn_cvt_f32_bf8(x[0], Part); else
+#endif
+#if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_FNUZ
+    if constexpr (Key == 0x86010240u) return __builtin_amdgcn_cvt_pk_fp8_f32(x[0], x[1], old, Part); else
+    if constexpr (Key == 0x87010240u) return __builtin_amdgcn_cvt_pk_bf8_f32(x[0], x[1], old, Part); else
+    if constexpr (Key == 0x86010190u) return __builtin_amdgcn_cvt_sr_fp8_f32(x[0], seed, old, Part); else
+    if constexpr (Key == 0x87010190u) return __builtin_amdgcn_cvt_sr_bf8_f32(x[0], seed, old, Part); else
+    if constexpr (Key == 0x81060240u) return __builtin_amdgcn_cvt_pk_f32_fp8(x[0], Part); else
+    if constexpr (Key == 0x81070240u) return __builtin_amdgcn_cvt_pk_f32_bf8(x[0], Part); else
+    if constexpr (Key == 0x81060180u) return __builtin_amdgcn_cvt_f32_fp8(x[0], Part); else
+    if constexpr (Key == 0x81070180u) return __builtin_amdgcn_cvt_f32_bf8(x[0], Part); else
+#endif
+#if OPUS_HAS_CVT_FP8_F16
+    if constexpr (Key == 0x84020220u) return __builtin_amdgcn_cvt_pk_fp8_f16(whole); else
+    if constexpr (Key == 0x85020220u) return __builtin_amdgcn_cvt_pk_bf8_f16(whole); else
+    if constexpr (Key == 0x82040220u) return __builtin_amdgcn_cvt_pk_f16_fp8(x[0]); else
+    if constexpr (Key == 0x82050220u) return __builtin_amdgcn_cvt_pk_f16_bf8(x[0]); else
+    if constexpr (Key == 0x8c010240u) return __builtin_amdgcn_cvt_pk_fp8_f32_e5m3(x[0], x[1], old, Part); else
+    if constexpr (Key == 0x8c010190u) return __builtin_amdgcn_cvt_sr_fp8_f32_e5m3(x[0], seed, old, Part); else
+    if constexpr (Key == 0x810c0180u) return __builtin_amdgcn_cvt_f32_fp8_e5m3(x[0], Part); else
+#endif
+#if OPUS_HAS_CVT_SCALE_PK
+    if constexpr (Key == 0x84010242u) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f32(old, x[0], x[1], scale, Part); else
+    if constexpr (Key == 0x84020242u) return __builtin_amdgcn_cvt_scalef32_pk_fp8_f16(old, whole, scale, Part); else
+    if constexpr (Key == 0x84030242u) return __builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(old, whole, scale, Part); else
+    if constexpr (Key == 0x85010242u) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f32(old, x[0], x[1], scale, Part); else
+    if constexpr (Key == 0x85020242u) return __builtin_amdgcn_cvt_scalef32_pk_bf8_f16(old, whole, scale, Part); else
+    if constexpr (Key == 0x85030242u) return __builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(old, whole, scale, Part); else
+    if constexpr (Key == 0x8a010282u) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f32(old, x[0], x[1], scale, Part); else
+    if constexpr (Key == 0x8a020282u) return __builtin_amdgcn_cvt_scalef32_pk_fp4_f16(old, whole, scale, Part); else
+    if constexpr (Key == 0x8a030282u) return __builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(old, whole, scale, Part); else
+    if constexpr (Key == 0x84010192u) return __builtin_amdgcn_cvt_scalef32_sr_fp8_f32(old, x[0], seed, scale, Part); else
+    if constexpr (Key == 0x85010192u) return __builtin_amdgcn_cvt_scalef32_sr_bf8_f32(old, x[0], seed, scale, Part); else
+    if constexpr (Key == 0x81040241u) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp8(x[0], scale, Part); else
+    if constexpr (Key == 0x82040241u) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp8(x[0], scale, Part); else
+    if constexpr (Key == 0x83040241u) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(x[0], scale, Part); else
+    if constexpr (Key == 0x81050241u) return __builtin_amdgcn_cvt_scalef32_pk_f32_bf8(x[0], scale, Part); else
+    if constexpr (Key == 0x82050241u) return __builtin_amdgcn_cvt_scalef32_pk_f16_bf8(x[0], scale, Part); else
+    if constexpr (Key == 0x83050241u) return __builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(x[0], scale, Part); else
+    if constexpr (Key == 0x810a0281u) return __builtin_amdgcn_cvt_scalef32_pk_f32_fp4(x[0], scale, Part); else
+    if constexpr (Key == 0x820a0281u) return __builtin_amdgcn_cvt_scalef32_pk_f16_fp4(x[0], scale, Part); else
+    if constexpr (Key == 0x830a0281u) return __builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(x[0], scale, Part); else
+    if constexpr (Key == 0x88012022u) return __builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(x.even, x.odd, scale); else
+    if constexpr (Key == 0x88022022u) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(whole, scale); else
+    if constexpr (Key == 0x88032022u) return __builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(whole, scale); else
+    if constexpr (Key == 0x89012022u) return __builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(x.even, x.odd, scale); else
+    if constexpr (Key == 0x89022022u) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(whole, scale); else
+    if constexpr (Key == 0x89032022u) return __builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(whole, scale); else
+    if constexpr (Key == 0x81082021u) return __builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(whole, scale); else
+    if constexpr (Key == 0x82082021u) return __builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(whole, scale); else
+    if constexpr (Key == 0x83082021u) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(whole, scale); else
+    if constexpr (Key == 0x81092021u) return __builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(whole, scale); else
+    if constexpr (Key == 0x82092021u) return __builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(whole, scale); else
+    if constexpr (Key == 0x83092021u) return __builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(whole, scale); else
+#endif
+#if OPUS_HAS_CVT_SCALE_PK8
+    if constexpr (Key == 0x84010822u) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(whole, scale); else
+    if constexpr (Key == 0x84020822u) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(whole, scale); else
+    if constexpr (Key == 0x84030822u) return __builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(whole, scale); else
+    if constexpr (Key == 0x85010822u) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(whole, scale); else
+    if constexpr (Key == 0x85020822u) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(whole, scale); else
+    if constexpr (Key == 0x85030822u) return __builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(whole, scale); else
+    if constexpr (Key == 0x8a010822u) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(whole, scale); else
+    if constexpr (Key == 0x8a020822u) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(whole, scale); else
+    if constexpr (Key == 0x8a030822u) return __builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(whole, scale); else
+    if constexpr (Key == 0x88011022u) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(whole, scale); else
+    if constexpr (Key == 0x88021022u) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(whole, scale); else
+    if constexpr (Key == 0x88031022u) return __builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(whole, scale); else
+    if constexpr (Key == 0x89011022u) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(whole, scale); else
+    if constexpr (Key == 0x89021022u) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(whole, scale); else
+    if constexpr (Key == 0x89031022u) return __builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(whole, scale); else
+    if constexpr (Key == 0x83040820u) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp8(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x83050820u) return __builtin_amdgcn_cvt_scale_pk8_bf16_bf8(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x810a0820u) return __builtin_amdgcn_cvt_scale_pk8_f32_fp4(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x820a0820u) return __builtin_amdgcn_cvt_scale_pk8_f16_fp4(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x830a0820u) return __builtin_amdgcn_cvt_scale_pk8_bf16_fp4(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x81081020u) return __builtin_amdgcn_cvt_scale_pk16_f32_fp6(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x82081020u) return __builtin_amdgcn_cvt_scale_pk16_f16_fp6(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x83081020u) return __builtin_amdgcn_cvt_scale_pk16_bf16_fp6(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x81091020u) return __builtin_amdgcn_cvt_scale_pk16_f32_bf6(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x82091020u) return __builtin_amdgcn_cvt_scale_pk16_f16_bf6(whole, 0x7f7f7f7f, 0); else
+    if constexpr (Key == 0x83091020u) return __builtin_amdgcn_cvt_scale_pk16_bf16_bf6(whole, 0x7f7f7f7f, 0); else
+#endif
+    return y;
+}
+
+}  // namespace opus::impl
+
+namespace opus::impl {
+
 // The key of the instruction that converts `length` values in the fewest calls, or 0 if software does better.
 constexpr u32_t best_instruction(u32_t result, u32_t source, u32_t length, unsigned wanted) {
-    u32_t best = 0, lowest_cost = ~0u;
-    for (const u32_t* key = convert_keys; *key; ++key) {
-        if (*key >> 16 != result * 256 + source) continue;
-        const u32_t count = *key >> 8 & 0xff, idle_scale = *key & ~wanted & (form::scale_up | form::scale_down);
-        if (*key % 16 != (wanted | idle_scale) || count > (wanted & form::saturate ? length : 8 * length)) continue;
+    u32_t types = 0x8000 | result << 8 | source, best = 0, lowest_cost = ~0u;
+    for (const wchar_t* row = convert_keys; (row = __builtin_wcschr(row + 1, types));) {
+        const u32_t key = types << 16 | row[1];
+        const u32_t count = key >> 8 & 0xff, idle_scale = key & ~wanted & (form::scale_up | form::scale_down);
+        if (key % 32 != (wanted | idle_scale) || count > (wanted & form::saturate ? length : 8 * length)) continue;
         // The plain ones come first: they need no aligned runs of registers.
         const u32_t cost = ((idle_scale || count > 2) << 24) + (length + count - 1) / count * 64 + count;
-        if (cost < lowest_cost) best = *key, lowest_cost = cost;
+        if (cost < lowest_cost) best = key, lowest_cost = cost;
     }
     return best;
 }
 
 template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_instruction(In source, settings with) {
-    constexpr int result_bits = formats[Key >> 24].bits, source_bits = formats[Key >> 16 & 0xff].bits;
-    constexpr int count = Key >> 8 & 0xff, parts = Key >> 4 & 0xf, calls = (N + count - 1) / count;
-    constexpr int read = count * source_bits, written = count * result_bits;
+    constexpr int to = Key >> 24 & 0x7f, from = Key >> 16 & 0xff, count = Key >> 8 & 0xff, parts = Key >> 5 & 7;
+    constexpr int calls = (N + count - 1) / count, read = count * formats[from].bits,
+                  written = count * formats[to].bits;
 
     // Both sides are seen as registers, or as halves where the builtin takes or gives a short.
     constexpr int in_bits = read * parts == 16 ? 16 : 32, out_bits = written * parts == 16 ? 16 : 32;
-    constexpr int reads = (read - 1) / in_bits + 1, writes = (written - 1) / out_bits + 1;
-    using in_unit = __type_pack_element<in_bits / 32 + ((Key >> 16 & 0xff) == dtype::fp32_), short, u32_t, float>;
-    using out_unit = __type_pack_element<out_bits / 32 + (Key >> 24 == dtype::fp32_), short, u32_t, float>;
-    using X = lanes<in_unit, reads>;
-    using Y = lanes<out_unit, writes>;
+    using in_unit = __type_pack_element<in_bits / 32 + (from == fp32_), short, u32_t, float>;
+    using out_unit = __type_pack_element<out_bits / 32 + (to == fp32_), short, u32_t, float>;
+    using Y = lanes<out_unit, (written - 1) / out_bits + 1>;
 
-    const auto in = reshape<lanes<in_unit, (calls * read - 1) / in_bits + 1>, (N * source_bits + 7) / 8>(source);
+    lanes<in_unit, (calls * read - 1) / in_bits + 1> in{};
     lanes<out_unit, (calls * written - 1) / out_bits + 1> out{};
+    __builtin_memcpy(&in, &source, (N * read / count + 7) / 8);
 #pragma unroll
     for (int call = 0; call < calls; ++call, with.seed += draw_step) {
-        const int from = call * read / in_bits, to = call * written / out_bits, part = call % parts;
-        X x{};
-#pragma unroll
-        for (int i = 0; i < reads; ++i) x[i] = in[from + i];
-        Y y = out[to];
+        lanes<in_unit, (read - 1) / in_bits + 1> x{};
+        for (int i = 0; i * in_bits < read; ++i) x[i] = in[call * read / in_bits + i];
+        Y y = out[call * written / out_bits];
         // The first part overwrites an input: any register would do, and this one costs no instruction to set up.
-        if constexpr (written < out_bits) y = part ? y : __builtin_bit_cast(Y, in_unit(x[0]));
-        const as_wanted<X> whole{x};
-        const as_wanted<Y> old{y};
-#define OPUS_CALL_PART(P)                 \
-    if constexpr (P < parts && P < calls) \
-        if (part == P) y = __builtin_bit_cast(Y, call_convert<Key, P>(x, whole, old, with.scale, with.seed));
-        OPUS_CALL_PART(0)
-        OPUS_CALL_PART(1)
-        OPUS_CALL_PART(2)
-        OPUS_CALL_PART(3)
-#undef OPUS_CALL_PART
-#pragma unroll
-        for (int i = 0; i < writes; ++i) out[to + i] = y[i];
+        if constexpr (written < out_bits) y = call % parts ? y : __builtin_bit_cast(Y, in_unit(x[0]));
+        y = __builtin_bit_cast(
+            Y, call_convert<Key, (calls < parts ? calls : parts) - 1>(call % parts, x, y, with.scale, with.seed));
+        for (int i = 0; i * out_bits < written; ++i) out[call * written / out_bits + i] = y[i];
     }
-    return reshape<Out, (N * result_bits + 7) / 8>(out);
+    return reshape<Out, (N * written / count + 7) / 8>(out);
 }
+
+#define OPUS_CLAMPS_BYTES_BY_MAD (OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK)
+#if OPUS_CLAMPS_BYTES_BY_MAD
+// Times 256, a 16-bit integer saturates just where its low byte would. Clang has no builtin for that product.
+template <typename Out, index_t N, typename In> OPUS_H_D Out clamp_to_i8(In x) {
+    const auto high_bytes = [&](index_t i) {
+        auto pair = __builtin_bit_cast(u32_t, __builtin_amdgcn_cvt_pk_i16(x[i], x[i + 1]));
+        asm("v_pk_mad_i16 %0, %0, %1, 0 clamp" : "+v"(pair) : "s"(0x01000100));
+        return pair;
+    };
+    lanes<u32_t, N / 4> words{};
+#pragma unroll
+    for (index_t i = 0; i < N; i += 4)
+        words[i / 4] = __builtin_amdgcn_perm(high_bytes(i + 2), high_bytes(i), 0x07050301);
+    return __builtin_bit_cast(Out, words);
+}
+#endif
 
 }  // namespace opus::impl
 
@@ -3581,110 +3702,87 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
 
 namespace opus::impl {
 
-#define OPUS_EACH(...) convert_each<Out, to.bits, from.bits, N, __VA_ARGS__>(x, with)
+// The last step of a conversion in software, for one value.
+template <typename Out, dtype_id To, dtype_id From, unsigned Form, typename In>
+constexpr Out convert_value(In x, settings) {
+    constexpr format to = formats[To], from = formats[From];
+    if constexpr (from.exponent && !to.exponent) {
+        // The instruction saturates, where C++ leaves the result undefined.
+        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == fp32_) {
+            if (!__builtin_is_constant_evaluated()) return unseen(x);
+        }
+        return to_integer<Out>(x);
+    } else if constexpr (Form & form::to_odd) {
+        return round_to_odd(x);
+    } else if constexpr (!from.exponent) {
+        return resize<To, From, (Form & form::saturate) != 0>(x);
+    } else if constexpr (from.bits <= 8) {
+        return decode<From>(x);
+    } else if constexpr (to.bits <= 8) {
+        return encode<To>(x);
+    } else {
+        return unseen(x);  // or LLVM would put back together the vector that it cannot convert whole
+    }
+}
+
+// LLVM crashes when it converts such a vector of fp16 whole.
+#define OPUS_AWKWARD_LENGTH(N) (N > 4 && N % 4)
 
 template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
-constexpr auto convert(In x, [[maybe_unused]] settings with) {
+constexpr auto convert(In x, settings with) {
     using Out = typename held<To, N>::type;
     constexpr format to = formats[To], from = formats[From];
-    constexpr dtype_id fp32 = dtype::fp32_, fp64 = dtype::fp64_, i32 = dtype::i32_;
-    constexpr dtype_id Via = To == fp64 || (From == fp64 && !to.exponent && to.bits >= 32) ? fp64 : fp32;
-    constexpr index_t length = N ? N : 1;
-    constexpr u32_t key =
-        to.bits <= 8 || from.bits <= 8 || Form % form::mode ? best_instruction(To, From, length, Form) : 0;
-    constexpr unsigned adjustments = Form & (form::scale_up | form::scale_down | form::saturate | form::check_sign);
+    constexpr u32_t key = best_instruction(To, From, N + !N, Form);
+    constexpr bool floats = to.exponent || from.exponent;
+    constexpr unsigned step = Form & -Form & (form::to_odd - 1);  // the first adjustment that is left
+    constexpr dtype_id Via = To == fp64_ || (From == fp64_ && !to.exponent && to.bits >= 32) ? fp64_ : fp32_;
 
     if constexpr (key != 0) {
         if constexpr (N == 0) {
             if (__builtin_is_constant_evaluated()) return convert<To, From, N, Form | form::software>(x, with);
         }
-        return run_instruction<key, length, Out>(x, with);
+        return run_instruction<key, N + !N, Out>(x, with);
 
-    } else if constexpr (To == From && Form % form::software == 0) {
+    } else if constexpr (To == From && !step) {
         return x;
 
-    } else if constexpr (!to.exponent && !from.exponent) {
-        if constexpr (N > 1 && Form == form::saturate && From == i32 && to.bits == 8) {
-            auto halves = convert<dtype::i16_, From, N, Form>(x, with);  // clamps two at a time
-            halves = __builtin_elementwise_max(halves, decltype(halves)(short(-128 * to.is_signed)));
-            return __builtin_convertvector(__builtin_elementwise_min(halves, decltype(halves)(short(to.max_code))),
-                                           Out);
-        } else {
-            return OPUS_EACH(resize<To, From, Form / form::saturate % 2, typename held<From, 0>::type>);
-        }
+    } else if constexpr (floats && From != Via && (To != Via || step)) {
+        constexpr unsigned kept = Form & form::software;
+        constexpr unsigned first = step == form::scale_up && best_instruction(Via, From, N + !N, step | kept)
+                                       ? step
+                                       : (to.bits < 32 && from.bits >= 32) * form::to_odd;
+        return convert<To, Via, N, Form & ~first>(convert<Via, From, N, first | kept>(x, with), with);
 
-    } else if constexpr (From != Via && (To != Via || adjustments)) {
-        constexpr bool scales =
-            (Form & form::scale_up) && best_instruction(Via, From, length, Form & (form::scale_up | form::software));
-        constexpr unsigned first = scales ? form::scale_up : (to.bits < 32 && from.bits >= 32) * form::to_odd;
-        return convert<To, Via, N, Form & ~first>(convert<Via, From, N, first | (Form & form::software)>(x, with),
-                                                  with);
+    } else if constexpr (floats && step) {
+        x = convert_each<In, 32, 32, N, adjust<To, step, typename held<Via, 0>::type>>(x, with);
+        return convert<To, Via, N, Form - step>(x, {1, with.seed});
 
-    } else if constexpr (adjustments || (Form & form::stochastic)) {
-        using Real = typename held<Via, 0>::type;
-        constexpr unsigned done = adjustments ? adjustments : form::stochastic;
-        if constexpr (adjustments) x = convert_each<In, 32, 32, N, adjust<To, done, Real>>(x, with);
-        else x = convert_each<In, 32, 32, N, round_stochastically<To>>(x, with);
-        return convert<To, Via, N, Form & ~done>(x, {1, with.seed});
+    } else if constexpr (To == bf16_) {
+        return to_bf16<Out, Form / form::mode, N>(x);
 
-    } else if constexpr (Form & form::to_odd) {
-        return OPUS_EACH(round_to_odd<typename held<From, 0>::type>);
-
-    } else if constexpr (OPUS_DEVICE_PASS && (From == dtype::fp16_ || To == dtype::fp16_) && N > 4 && N % 4) {
-        // LLVM crashes when it converts such a vector whole, and it would put a plain loop back together.
-        return OPUS_EACH(cast_unseen<typename held<To, 0>::type, typename held<From, 0>::type>);
-
-    } else if constexpr (From == dtype::bf16_ && To == fp32) {
-        if constexpr (N == 0) return __builtin_bit_cast(Out, u32_t(x) << 16);
+    } else if constexpr (From == bf16_) {
+        if constexpr (N == 0) return Out(__builtin_bit_cast(float, u32_t(x) << 16));
         else return __builtin_convertvector(__builtin_bit_cast(lanes<__bf16, N>, x), Out);
 
-    } else if constexpr (To == dtype::bf16_) {
-        constexpr int mode = Form / form::mode == bf16_mode::nearest_even_too ? 0 : Form / form::mode;
-        if constexpr (N != 0 && mode == bf16_mode::truncate) {
-            return __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, Out);
-#if OPUS_HAS_CVT_PK_BF16
-        } else if constexpr (mode == bf16_mode::nearest_even) {
-#if OPUS_HAS_PACKED_BF16
-            // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
-            if (!__builtin_is_constant_evaluated()) x = convert_each<In, 32, 32, N, cast_unseen<float>>(x, with);
-#endif
-            if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
-            else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
-#elif OPUS_DEVICE_PASS
-        } else if constexpr (N != 0 && N % 2 == 0 && mode == bf16_mode::nearest_even) {
-            return round_pairs_to_bf16<Out, N>(x);
-#endif
-        } else {
-            return OPUS_EACH(round_to_bf16<mode>);
-        }
-
-    } else if constexpr (to.exponent && to.bits >= 16 && From != dtype::bf16_ &&
-                         from.bits >= (from.exponent ? 16 : 8)) {
-        if constexpr (N == 0) return static_cast<Out>(x);
+    } else if constexpr (to.exponent && to.bits >= 16 && from.bits >= (from.exponent ? 16 : 8) &&
+                         !(Form & form::to_odd) && !(OPUS_AWKWARD_LENGTH(N) && (To == fp16_ || From == fp16_))) {
+        if constexpr (N == 0) return Out(x);
         else return __builtin_convertvector(x, Out);
 
-    } else if constexpr (To == fp64 || !from.exponent || (!to.exponent && to.bits < 32)) {
-        // No cast of the language reaches these.
-        constexpr dtype_id Step = To == fp64 ? fp32 : i32;
-        return convert<To, Step, N, Form | !to.exponent * form::saturate>(convert<Step, From, N, Form>(x, with), with);
+    } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
+        return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
 
-    } else if constexpr (!to.exponent) {
-        using Int = typename held<To, 0>::type;
-        // The instruction saturates, where C++ leaves the result undefined.
-        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == fp32) {
-            if (!__builtin_is_constant_evaluated()) return OPUS_EACH(cast_unseen<Int>);
-        }
-        return OPUS_EACH(to_integer<Int, typename held<From, 0>::type>);
-
-    } else if constexpr (To == fp32) {
-        return OPUS_EACH(decode<From>);
+#if OPUS_CLAMPS_BYTES_BY_MAD
+    } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {
+        return clamp_to_i8<Out, N>(x);
+#endif
 
     } else {
-        return OPUS_EACH(encode<To>);
+        using one_in = typename held<From, 0>::type;
+        constexpr auto convert_one = convert_value<typename held<To, 0>::type, To, From, Form, one_in>;
+        return convert_each<Out, to.bits, from.bits, N, convert_one>(x, with);
     }
 }
-
-#undef OPUS_EACH
 
 }  // namespace opus::impl
 
@@ -3693,58 +3791,61 @@ constexpr auto convert(In x, [[maybe_unused]] settings with) {
 
 namespace opus::impl {
 
-// The options of opus/convert.hpp.
-template <unsigned Form> struct request {
-    u32_t seed;
-};
+// The flag of `form` that an option stands for. opus/convert.hpp adds its own options, and defines `granted`: the part
+// of a form that they bring.
 template <typename Option>
-inline constexpr unsigned requested = __is_arithmetic(Option) || __is_same(Option, e8m0_t) ? form::scale_up : 0;
-template <unsigned Form> inline constexpr unsigned requested<request<Form>> = Form;
+inline constexpr unsigned requested = is_constant<Option>                                    ? form::mode
+                                      : __is_arithmetic(Option) || __is_same(Option, e8m0_t) ? form::scale_up
+                                                                                             : 0;
+template <dtype_id To, dtype_id From, unsigned Asked> constexpr unsigned granted(unsigned rest);
 
-// Checks the options of a cast, and gives the form that they ask for in place of `unnamed_mode`.
-template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned form_of(unsigned unnamed_mode) {
-    constexpr format to = formats[To], from = formats[From];
-    constexpr bool to_small = to.exponent && to.bits <= 8, from_small = from.exponent && from.bits <= 8;
-    constexpr bool has_modes = To == dtype::bf16_ && !from_small && From != To;
-    constexpr bool is_exact = To == From || (to.exponent && from.exponent && to.bits >= 32 && to.bits > from.bits);
-    constexpr unsigned asked = (requested<Option> | ...), modes = (is_constant<Option> + ...),
-                       mode = (constant_value<Option> + ...);
-    constexpr bool scales = asked & form::scale_up, draws = asked & form::stochastic;
-
-    static_assert(__builtin_popcount(asked) + modes == sizeof...(Option) && modes < 2,
-                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
-    static_assert(!scales || (to_small != from_small && (to_small ? to : from).is_signed && From != dtype::fp64_),
-                  "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
-                  "multiply other types yourself");
-    static_assert(!draws || (to.bits < 32 && !(has_modes && modes)),
-                  "a stochastic cast needs a result narrower than 32 bits, and no other rounding mode");
-    // With small floats the number is `sel`, a place in a register, which never changes the values.
-    static_assert(has_modes || is_exact    ? mode <= bf16_mode::nearest_away
-                  : to_small || from_small ? mode < 16u / (to_small ? to.bits : from.bits)
-                                           : !mode || mode == bf16_mode::nearest_even_too,
-                  "cast has rounding modes 0 to 4, for a bf16_t result only; sel must lie within one register");
-
-    const bool can_overflow = to.exponent ? to.special != specials::none : !from.exponent;
-    return scales * (to_small ? form::scale_down : form::scale_up) | can_overflow * (asked & form::saturate) |
-           (draws && To != From && (to.exponent || from.exponent)) * form::stochastic |
-           (!has_modes || draws ? 0
-            : modes             ? mode
-                                : unnamed_mode) *
-               form::mode;
+// The form of a cast without options.
+constexpr unsigned plain_form(dtype_id to, dtype_id from) {
+    if (to == bf16_ && from == fp32_) return bf16_mode::unnamed * form::mode;
+    return !formats[to].is_signed && formats[to].exponent && to != from ? form::check_sign : 0;
 }
 
-template <dtype_id To, dtype_id From, unsigned UnnamedMode, typename... Option>
-inline constexpr unsigned asked_form = form_of<To, From, Option...>(UnnamedMode);
-template <dtype_id To, dtype_id From, unsigned UnnamedMode>
-inline constexpr unsigned asked_form<To, From, UnnamedMode> = UnnamedMode * form::mode;
+// Checks the options of a cast, and gives the form that they ask for.
+template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned form_of() {
+    constexpr format to = formats[To], from = formats[From];
+    constexpr bool to_small = to.exponent && to.bits <= 8, from_small = from.exponent && from.bits <= 8;
+    constexpr bool has_modes = To == bf16_ && !from_small && From != To;
+    constexpr bool is_exact = To == From || (to.exponent && from.exponent && to.bits >= 32 && to.bits > from.bits);
+    constexpr unsigned asked = (requested<Option> | ...), mode = (constant_value<Option> + ...);
+    constexpr bool scales = asked & form::scale_up, names_mode = has_modes && asked >= form::mode;
 
-template <typename Option> OPUS_INLINE constexpr void read_option([[maybe_unused]] Option option, settings& with) {
-    constexpr dtype_id type = dtype_of<Option>;
-    if constexpr (requested<Option> == form::stochastic) with.seed = option.seed;
-    else if constexpr (type == dtype::e8m0_) with.scale = __builtin_bit_cast(float, u32_t(option.value) << 23);
-    else if constexpr (type == dtype::fp32_) with.scale = option;
-    else if constexpr (type != dtype::unknown) {
-        with.scale = convert<dtype::fp32_, type, 0, 0>(__builtin_bit_cast(typename held<type, 0>::type, option), with);
+    static_assert(__builtin_popcount(asked) == sizeof...(Option),
+                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
+    static_assert(!scales || (to_small != from_small && (to_small ? to : from).is_signed && From != fp64_),
+                  "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
+                  "multiply other types yourself");
+    // With small floats the number is `sel`, a place in a register, which never changes the values.
+    static_assert(has_modes || is_exact    ? mode <= 4
+                  : to_small || from_small ? mode < 16u / (to_small ? to : from).bits
+                                           : mode == 0 || mode == 3,
+                  "cast has rounding modes 0 to 4, for a bf16_t result only; sel must lie within one register");
+
+    const unsigned rest =
+        names_mode ? mode * form::mode : plain_form(To, From) | scales * (to_small ? form::scale_down : form::scale_up);
+    if constexpr (asked % form::mode > form::scale_up)
+        return granted<To, From, asked % (form::mode << names_mode)>(rest);
+    else return rest;
+}
+
+template <dtype_id To, dtype_id From, typename... Option>
+inline constexpr unsigned asked_form = form_of<To, From, Option...>();
+template <dtype_id To, dtype_id From> inline constexpr unsigned asked_form<To, From> = plain_form(To, From);
+
+template <typename Option> OPUS_INLINE constexpr void read_option(Option option, settings& with) {
+    if constexpr (__is_same(Option, float)) {
+        with.scale = option;
+    } else if constexpr (__is_same(Option, e8m0_t)) {
+        with.scale = __builtin_bit_cast(float, u32_t(option.value) << 23);
+    } else if constexpr (requested<Option> == form::stochastic) {
+        with.seed = option.seed;
+    } else if constexpr (dtype_of<Option> != unknown) {
+        constexpr dtype_id type = dtype_of<Option>;
+        with.scale = convert<fp32_, type, 0, 0>(__builtin_bit_cast(typename held<type, 0>::type, option), with);
     }
 }
 
@@ -3754,6 +3855,34 @@ template <typename Option> OPUS_INLINE constexpr void read_option([[maybe_unused
 // cast: converts a number, or every number in a vector, array or tuple.
 
 namespace opus {
+namespace impl {
+template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast_any(S source, Option... options);
+}
+
+// The values of `source` as type D, in the same kind of container. Options, in any order:
+//   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
+//   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
+//   stochastic{seed}   from opus/convert.hpp
+template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast(S source, Option... options) {
+    // cast_any could do all. The other branches spare the most common casts its compile time.
+    using E = typename impl::traits<S>::element;
+    constexpr index_t N = sizeof...(Option) || __is_class(S) ? -1 : __is_same(E, S) ? 0 : impl::traits<S>::length;
+    if constexpr (N >= 0 && __is_same(D, E) && __is_signed(E) && sizeof(E) <= 4) {
+        return source;
+    } else if constexpr (N >= 0 && __is_same(D, __bf16) && __is_same(E, float)) {
+        if constexpr (N == 0) return impl::to_bf16<D, impl::bf16_mode::unnamed, N>(source);
+        else return impl::to_bf16<impl::lanes<D, N>, impl::bf16_mode::unnamed, N>(source);
+    } else if constexpr (N >= 0 && !OPUS_AWKWARD_LENGTH(N) &&
+                         (__is_same(D, float) ? (__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
+                                                    __is_same(E, signed char)
+                                              : __is_same(D, fp16_t) && __is_same(E, float))) {
+        if constexpr (N == 0) return D(source);
+        else return __builtin_convertvector(source, impl::lanes<D, N>);
+    } else {
+        return impl::cast_any<D>(source, options...);
+    }
+}
+
 namespace impl {
 
 // AMD's header reads a lone fp4_t as a byte of two values. This serves both that use and the scalar one.
@@ -3770,65 +3899,6 @@ template <typename Pair> struct fp4_byte_values {
 template <typename T> inline constexpr bool stands_for_number = false;
 template <typename Pair> inline constexpr bool stands_for_number<fp4_byte_values<Pair>> = true;
 template <typename T, typename Byte> inline constexpr bool stands_for_number<packed_reference<T, Byte>> = true;
-
-template <typename D, typename C, index_t... I, typename... Option>
-constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options);
-
-}  // namespace impl
-
-// The values of `source` as type D, in the same kind of container. Options, in any order:
-//   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
-//   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
-//   stochastic{seed}   from opus/convert.hpp
-template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast(S source, Option... options) {
-    using namespace impl;
-    using element = typename traits<S>::element;
-    constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
-    constexpr index_t N = __is_same(element, S) ? 0 : traits<S>::length;
-    constexpr bool is_number = N == 0 && from != dtype::unknown;
-    static_assert(to != dtype::unknown, "cast converts to a number type; name the element, as in cast<fp16_t>(vector)");
-
-    if constexpr (N == 0 && !is_number) {
-        static_assert(stands_for_number<S>, "cast converts a number, or a vector, array or tuple of numbers");
-        return static_cast<D>(opus::cast<D>(source.get(), options...));
-    } else if constexpr (from == dtype::unknown || (__is_class(S) && is_tuple_v<S>)) {
-        return impl::cast_parts<D>(source, iota<N>{}, options...);
-    } else if constexpr (is_number && from == dtype::fp4_ && to == dtype::fp32_) {
-        return fp4_byte_values<lanes<D, 2>>{opus::cast<D>(__builtin_bit_cast(array<S, 2>, source), options...)};
-    } else if constexpr (to != dtype::unknown) {
-        if constexpr (!target_fp8_fnuz.known && to != from)
-            require_known<format_is_known<D> && format_is_known<element>>();
-        constexpr unsigned unnamed_mode = to == dtype::bf16_ && from == dtype::fp32_ ? bf16_mode::unnamed : 0;
-        constexpr unsigned form = asked_form<to, from, unnamed_mode, Option...> |
-                                  (!formats[to].is_signed && formats[to].exponent && to != from) * form::check_sign;
-        settings with{1, 0};
-        (impl::read_option(options, with), ...);
-        using In = typename held<from, N>::type;
-
-        if constexpr (is_number) {
-            In x{};
-            if constexpr (__is_class(S)) x = source.value & S::mask;
-            else if constexpr (__is_integral(S)) x = source;
-            else x = __builtin_bit_cast(In, source);
-            const auto y = convert<to, from, 0, form>(x, with);
-            if constexpr (__is_class(D)) return D{{y}};
-            else if constexpr (__is_integral(D)) return static_cast<D>(y);
-            else return __builtin_bit_cast(D, y);
-        } else if constexpr (!__is_class(S) && !__is_class(D)) {
-            return __builtin_bit_cast(lanes<D, N>, convert<to, from, N, form>(__builtin_bit_cast(In, source), with));
-        } else {
-            // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
-            constexpr bool swaps =
-                (N == 2 || N == 4 || N == 8) &&
-                (is_vector_v<S> ? to == dtype::fp4_ && !__is_class(S) : from == dtype::fp4_ && !__is_class(D));
-            using Out = choose<is_vector_v<S> != swaps, vector_t<D, N>, array<D, N>>;
-            return reshape<Out, packed_bytes_v<D, N>>(
-                convert<to, from, N, form>(reshape<In, packed_bytes_v<element, N>>(source), with));
-        }
-    }
-}
-
-namespace impl {
 
 // Casts the part at position I. Its draws follow those of the parts before it.
 template <typename D, index_t I, typename Part, typename... Option>
@@ -3848,6 +3918,50 @@ constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... opti
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 
+template <typename D, typename S, typename... Option> constexpr auto cast_any(S source, Option... options) {
+    using element = typename traits<S>::element;
+    constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
+    constexpr index_t N = __is_same(element, S) ? 0 : traits<S>::length;
+    static_assert(to != unknown, "cast converts to a number type; name the element, as in cast<fp16_t>(vector)");
+
+    if constexpr (N == 0 && from == unknown) {
+        static_assert(stands_for_number<S>, "cast converts a number, or a vector, array or tuple of numbers");
+        return static_cast<D>(opus::cast<D>(source.get(), options...));
+    } else if constexpr (from == unknown || (__is_class(S) && is_tuple_v<S>)) {
+        return impl::cast_parts<D>(source, iota<N>{}, options...);
+    } else if constexpr (N == 0 && from == fp4_ && to == fp32_) {
+        return fp4_byte_values<lanes<D, 2>>{opus::cast<D>(__builtin_bit_cast(array<S, 2>, source), options...)};
+    } else if constexpr (to != unknown) {
+        OPUS_REQUIRE_FORMAT(to != from && (OPUS_IS_FLAVOURED(D) || OPUS_IS_FLAVOURED(element)));
+        constexpr unsigned form = asked_form<to, from, Option...>;
+        settings with{1, 0};
+        (impl::read_option(options, with), ...);
+
+        if constexpr (N == 0) {
+            typename held<from, 0>::type x{};
+            if constexpr (__is_class(S)) x = source.value & S::mask;
+            else if constexpr (__is_integral(S)) x = source;
+            else x = __builtin_bit_cast(decltype(x), source);
+            const auto y = convert<to, from, 0, form>(x, with);
+            if constexpr (__is_class(D)) return D{{y}};
+            else if constexpr (__is_integral(D)) return D(y);
+            else return __builtin_bit_cast(D, y);
+        } else {
+            // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
+            constexpr bool is_short = N == 2 || N == 4 || N == 8;
+            constexpr bool in_vector = is_vector_v<S> ? !(is_short && to == fp4_ && !__is_class(S))
+                                                      : is_short && from == fp4_ && !__is_class(D);
+            using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
+            if constexpr (constexpr u32_t key = best_instruction(to, from, N, form)) {
+                return run_instruction<key, N, Out>(source, with);
+            } else {
+                const auto x = reshape<typename held<from, N>::type, (formats[from].bits * N + 7) / 8>(source);
+                return reshape<Out, (formats[to].bits * N + 7) / 8>(convert<to, from, N, form>(x, with));
+            }
+        }
+    }
+}
+
 }  // namespace impl
 }  // namespace opus
 
@@ -3861,28 +3975,29 @@ template <typename T, typename Element = typename traits<T>::element>
 inline constexpr bool is_held_as_code =
     formats[dtype_of<Element>].exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
 template <typename T> inline constexpr bool adds_codes<T, std::enable_if_t<!__is_class(T)>> = is_held_as_code<T>;
+
+// As for fp32, a NaN loses to a number.
+template <bool Largest, typename T> OPUS_INLINE OPUS_D T extreme_code(T a, T b) {
+    const auto x = +opus::cast<float>(a), y = +opus::cast<float>(b);
+    return __builtin_bit_cast(T, opus::cast<typename traits<T>::element>((Largest ? x > y : x < y) || y != y ? x : y));
+}
 }  // namespace impl
 
-// Among codes, as for fp32, a NaN loses to a number.
-#define OPUS_EXTREMUM(name, beats, if_greater, otherwise)                                        \
-    template <typename T> OPUS_INLINE OPUS_D T name(const T& a, const T& b) {                    \
-        if constexpr (__is_same(T, float)) {                                                     \
-            return __builtin_f##name##f(a, b);                                                   \
-        } else if constexpr (impl::is_held_as_code<T>) {                                         \
-            const auto x = +opus::cast<float>(a), y = +opus::cast<float>(b);                     \
-            const auto chosen = x beats y || y != y ? x : y;                                     \
-            return __builtin_bit_cast(T, opus::cast<typename impl::traits<T>::element>(chosen)); \
-        } else {                                                                                 \
-            return a > b ? if_greater : otherwise;                                               \
-        }                                                                                        \
-    }
-OPUS_EXTREMUM(max, >, a, b)
-OPUS_EXTREMUM(min, <, b, a)
-#undef OPUS_EXTREMUM
+template <typename T> OPUS_INLINE OPUS_D T max(const T& a, const T& b) {
+    if constexpr (__is_same(T, float)) return __builtin_fmaxf(a, b);
+    else if constexpr (impl::is_held_as_code<T>) return impl::extreme_code<true>(a, b);
+    else return a > b ? a : b;
+}
+
+template <typename T> OPUS_INLINE OPUS_D T min(const T& a, const T& b) {
+    if constexpr (__is_same(T, float)) return __builtin_fminf(a, b);
+    else if constexpr (impl::is_held_as_code<T>) return impl::extreme_code<false>(a, b);
+    else return a > b ? b : a;
+}
 
 template <typename T> OPUS_INLINE OPUS_D T med3(const T& a, const T& b, const T& c) {
     if constexpr (__is_same(T, float)) return __builtin_amdgcn_fmed3f(a, b, c);
-    else if constexpr (impl::dtype_of<T> == impl::dtype::fp16_) return __builtin_amdgcn_fmed3h(a, b, c);
+    else if constexpr (impl::dtype_of<T> == impl::fp16_) return __builtin_amdgcn_fmed3h(a, b, c);
     else return opus::min(opus::max(a, b), opus::max(opus::min(a, b), c));
 }
 
@@ -3893,17 +4008,14 @@ template <typename T> OPUS_INLINE OPUS_D T med3(const T& a, const T& b, const T&
 
 namespace opus {
 
-#define OPUS_SCALAR_CAST(from, to) \
-    template <typename D = to##_t> constexpr D from##_to_##to(const from##_t& x) { return cast<D>(x); }
-OPUS_SCALAR_CAST(fp32, fp32)
-OPUS_SCALAR_CAST(fp32, fp16)
-OPUS_SCALAR_CAST(fp32, fp8)
-OPUS_SCALAR_CAST(fp32, i8)
-OPUS_SCALAR_CAST(fp16, fp32)
-OPUS_SCALAR_CAST(bf16, fp32)
-OPUS_SCALAR_CAST(fp8, fp32)
-OPUS_SCALAR_CAST(i8, fp32)
-#undef OPUS_SCALAR_CAST
+template <typename D = float> constexpr D fp32_to_fp32(float x) { return cast<D>(x); }
+template <typename D = fp16_t> constexpr D fp32_to_fp16(float x) { return cast<D>(x); }
+template <typename D = fp8_t> constexpr D fp32_to_fp8(float x) { return cast<D>(x); }
+template <typename D = i8_t> constexpr D fp32_to_i8(float x) { return cast<D>(x); }
+template <typename D = float> constexpr D fp16_to_fp32(const fp16_t& x) { return cast<D>(x); }
+template <typename D = float> constexpr D bf16_to_fp32(bf16_t x) { return cast<D>(x); }
+template <typename D = float> constexpr D fp8_to_fp32(fp8_t x) { return cast<D>(x); }
+template <typename D = float> constexpr D i8_to_fp32(i8_t x) { return cast<D>(x); }
 
 template <index_t Mode = impl::bf16_mode::unnamed> constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
     return cast<bf16_t>(x, mode);
@@ -3924,23 +4036,22 @@ OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
 }  // namespace impl
 
 // The second template parameter is `sel`, which never changes the values.
-#define OPUS_PACKED_CAST(from, to, count)                                     \
-    template <typename S, int = 0, typename... Option>                        \
-    constexpr auto from##_to_##to##_packed_x##count(S x, Option... options) { \
-        return impl::cast_packed<to##_t, from##_t, count>(x, options...);     \
+#define OPUS_PACKED_CAST(name, from, to, count)                                                      \
+    template <typename S, int = 0, typename... Option> constexpr auto name(S x, Option... options) { \
+        return impl::cast_packed<to, from, count>(x, options...);                                    \
     }
-OPUS_PACKED_CAST(fp32, fp8, 2)
-OPUS_PACKED_CAST(fp32, fp8, 4)
-OPUS_PACKED_CAST(fp8, fp32, 2)
-OPUS_PACKED_CAST(fp8, fp32, 4)
-OPUS_PACKED_CAST(fp32, fp4, 2)
-OPUS_PACKED_CAST(fp32, fp4, 4)
-OPUS_PACKED_CAST(fp32, fp4, 8)
-OPUS_PACKED_CAST(fp4, fp32, 2)
-OPUS_PACKED_CAST(fp4, fp32, 4)
-OPUS_PACKED_CAST(fp4, fp32, 8)
-OPUS_PACKED_CAST(bf16, fp4, 2)
-OPUS_PACKED_CAST(fp4, bf16, 2)
+OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2)
+OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4)
+OPUS_PACKED_CAST(fp8_to_fp32_packed_x2, fp8_t, float, 2)
+OPUS_PACKED_CAST(fp8_to_fp32_packed_x4, fp8_t, float, 4)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x2, float, fp4_t, 2)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x4, float, fp4_t, 4)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x8, float, fp4_t, 8)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x2, fp4_t, float, 2)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x4, fp4_t, float, 4)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x8, fp4_t, float, 8)
+OPUS_PACKED_CAST(bf16_to_fp4_packed_x2, bf16_t, fp4_t, 2)
+OPUS_PACKED_CAST(fp4_to_bf16_packed_x2, fp4_t, bf16_t, 2)
 #undef OPUS_PACKED_CAST
 
 }  // namespace opus
@@ -3959,17 +4070,19 @@ struct mdiv {
 
     mdiv() = default;
     // 2^32 + multiplier is the first integer above 2^(32 + shift) / divisor.
-    OPUS_H_D constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
+    constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
         if (by) multiplier = unsigned((((1ull << shift) - by) << 32) / by + 1);
     }
 
-    OPUS_H_D constexpr unsigned get() const { return divisor; }
-    OPUS_H_D constexpr unsigned div(unsigned dividend) const {
-        if (OPUS_CHECKED && !divisor) __builtin_trap();
+    constexpr unsigned get() const { return divisor; }
+    constexpr unsigned div(unsigned dividend) const {
+#if OPUS_CHECKED
+        if (!divisor) __builtin_trap();
+#endif
         const unsigned long long wide = dividend;  // the sum takes 33 bits
         return unsigned(((wide * multiplier >> 32) + wide) >> shift);
     }
-    OPUS_H_D constexpr void divmod(unsigned dividend, unsigned& quotient, unsigned& remainder) const {
+    constexpr void divmod(unsigned dividend, unsigned& quotient, unsigned& remainder) const {
         quotient = div(dividend);
         remainder = dividend - quotient * divisor;
     }
@@ -3999,28 +4112,38 @@ struct mdiv {
 
 namespace opus {
 
-#define OPUS_XYZ(name, builtin)                                            \
-    OPUS_D index_t name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
-    OPUS_D index_t name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
-    OPUS_D index_t name##_z() { return __builtin_amdgcn_##builtin##_z(); }
-OPUS_XYZ(thread_id, workitem_id)
-OPUS_XYZ(block_id, workgroup_id)
-OPUS_XYZ(block_size, workgroup_size)
-OPUS_XYZ(grid_size, grid_size)  // in threads, unlike HIP's gridDim
+OPUS_D index_t thread_id_x() { return __builtin_amdgcn_workitem_id_x(); }
+OPUS_D index_t thread_id_y() { return __builtin_amdgcn_workitem_id_y(); }
+OPUS_D index_t thread_id_z() { return __builtin_amdgcn_workitem_id_z(); }
+OPUS_D index_t block_id_x() { return __builtin_amdgcn_workgroup_id_x(); }
+OPUS_D index_t block_id_y() { return __builtin_amdgcn_workgroup_id_y(); }
+OPUS_D index_t block_id_z() { return __builtin_amdgcn_workgroup_id_z(); }
+OPUS_D index_t block_size_x() { return __builtin_amdgcn_workgroup_size_x(); }
+OPUS_D index_t block_size_y() { return __builtin_amdgcn_workgroup_size_y(); }
+OPUS_D index_t block_size_z() { return __builtin_amdgcn_workgroup_size_z(); }
+// In threads, unlike HIP's gridDim.
+OPUS_D index_t grid_size_x() { return __builtin_amdgcn_grid_size_x(); }
+OPUS_D index_t grid_size_y() { return __builtin_amdgcn_grid_size_y(); }
+OPUS_D index_t grid_size_z() { return __builtin_amdgcn_grid_size_z(); }
 
 #if OPUS_CLANG_NAMED_BARRIERS && (OPUS_HAS_CLUSTERS || !OPUS_DEVICE_PASS)
-OPUS_XYZ(cluster_id, cluster_id)
-OPUS_XYZ(cluster_workgroup_id, cluster_workgroup_id)
+OPUS_D index_t cluster_id_x() { return __builtin_amdgcn_cluster_id_x(); }
+OPUS_D index_t cluster_id_y() { return __builtin_amdgcn_cluster_id_y(); }
+OPUS_D index_t cluster_id_z() { return __builtin_amdgcn_cluster_id_z(); }
+OPUS_D index_t cluster_workgroup_id_x() { return __builtin_amdgcn_cluster_workgroup_id_x(); }
+OPUS_D index_t cluster_workgroup_id_y() { return __builtin_amdgcn_cluster_workgroup_id_y(); }
+OPUS_D index_t cluster_workgroup_id_z() { return __builtin_amdgcn_cluster_workgroup_id_z(); }
 OPUS_D index_t cluster_workgroup_flat_id() { return __builtin_amdgcn_cluster_workgroup_flat_id(); }
 #else
 // Without clusters, each workgroup is a cluster of its own.
-OPUS_XYZ(cluster_id, workgroup_id)
+OPUS_D index_t cluster_id_x() { return block_id_x(); }
+OPUS_D index_t cluster_id_y() { return block_id_y(); }
+OPUS_D index_t cluster_id_z() { return block_id_z(); }
 OPUS_D index_t cluster_workgroup_id_x() { return 0; }
 OPUS_D index_t cluster_workgroup_id_y() { return 0; }
 OPUS_D index_t cluster_workgroup_id_z() { return 0; }
 OPUS_D index_t cluster_workgroup_flat_id() { return 0; }
 #endif
-#undef OPUS_XYZ
 
 OPUS_D unsigned lane_id() {
 #if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32
@@ -4134,7 +4257,9 @@ template <auto Move, typename T, typename... Args> OPUS_INLINE OPUS_D T each_wor
 
 // The value that lane `source` of the caller's group holds. `width` is a power of two.
 template <typename T> OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
-    if (OPUS_CHECKED && (width < 1 || width > impl::target_wave_size.value || width & (width - 1))) __builtin_trap();
+#if OPUS_CHECKED
+    if (width < 1 || width > impl::target_wave_size.value || width & (width - 1)) __builtin_trap();
+#endif
     const int group = width < impl::target_wave_size.value ? lane_id() & -width : 0;
     return impl::each_word<impl::from_lane>(value, group | (source & (width - 1)), width);
 }
@@ -4171,40 +4296,33 @@ OPUS_D T upd_dpp(const Old& old, T value, number<Control>, number<Rows> = {}, nu
 
 namespace opus::impl {
 
-// The strictest of the counts that share a counter. A negative count means no wait, and so does the counter's limit,
-// so a larger count becomes the loosest real one.
-constexpr int wait_threshold(unsigned limit, unsigned first, unsigned second = ~0u, unsigned third = ~0u) {
-    if (second < first) first = second;
-    if (third < first) first = third;
-    return first <= limit ? first : limit - (int(first) >= 0);
-}
+// A negative count means no wait, and so does the counter's limit, so a larger count becomes the loosest real one.
+constexpr int wait_threshold(int limit, int count) { return count < 0 ? limit : count > limit ? limit - 1 : count; }
 
 }  // namespace opus::impl
 
 // From specs/waits.yaml. Edit that file, then run `make generate`.
-// wait_for waits until no more than the given number of each kind of operation is in flight.
+// wait_for waits until no more than the given number of each kind of operation is in flight. Kinds that share a
+// counter are joined by &, which picks the stricter: callers give at most one of them a count other than 0 or -1.
+// OPUS_STORES_AND_COPIES_WITH gives the counts of those two kinds for a vmcnt in gfx9's sense.
 #if OPUS_HAS_WAIT_GFX9
+#define OPUS_STORES_AND_COPIES_WITH(vm) -1, -1
 namespace opus::impl {
-inline constexpr int load_counter_limit = 63;
-inline constexpr bool stores_counted_apart = false;
-inline constexpr bool copies_counted_apart = false;
-template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
 OPUS_D void wait_for() {
-    constexpr int vmcnt = wait_threshold(63, Loads, Stores, Copies);
-    constexpr int lgkmcnt = wait_threshold(15, Lds, Scalars);
+    constexpr int vmcnt = wait_threshold(63, Loads & Stores & Copies);
+    constexpr int lgkmcnt = wait_threshold(15, Lds & Scalars);
     constexpr int expcnt = wait_threshold(7, Exports);
     if constexpr (vmcnt < 63 || lgkmcnt < 15 || expcnt < 7) __builtin_amdgcn_s_waitcnt((vmcnt & 15) | (vmcnt >> 4) << 14 | lgkmcnt << 8 | expcnt << 4);
 }
 }  // namespace opus::impl
 #elif OPUS_HAS_WAIT_GFX10
+#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
 namespace opus::impl {
-inline constexpr int load_counter_limit = 63;
-inline constexpr bool stores_counted_apart = true;
-inline constexpr bool copies_counted_apart = true;
-template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
 OPUS_D void wait_for() {
     constexpr int vmcnt = wait_threshold(63, Loads);
-    constexpr int lgkmcnt = wait_threshold(63, Lds, Scalars);
+    constexpr int lgkmcnt = wait_threshold(63, Lds & Scalars);
     constexpr int expcnt = wait_threshold(7, Exports);
     constexpr int vscnt = wait_threshold(63, Stores);
     if constexpr (vmcnt < 63 || lgkmcnt < 63 || expcnt < 7) __builtin_amdgcn_s_waitcnt((vmcnt & 15) | (vmcnt >> 4) << 14 | lgkmcnt << 8 | expcnt << 4);
@@ -4212,14 +4330,12 @@ OPUS_D void wait_for() {
 }
 }  // namespace opus::impl
 #elif OPUS_HAS_WAIT_GFX11
+#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
 namespace opus::impl {
-inline constexpr int load_counter_limit = 63;
-inline constexpr bool stores_counted_apart = true;
-inline constexpr bool copies_counted_apart = true;
-template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
 OPUS_D void wait_for() {
     constexpr int vmcnt = wait_threshold(63, Loads);
-    constexpr int lgkmcnt = wait_threshold(63, Lds, Scalars);
+    constexpr int lgkmcnt = wait_threshold(63, Lds & Scalars);
     constexpr int expcnt = wait_threshold(7, Exports);
     constexpr int vscnt = wait_threshold(63, Stores);
     if constexpr (vmcnt < 63 || lgkmcnt < 63 || expcnt < 7) __builtin_amdgcn_s_waitcnt(vmcnt << 10 | lgkmcnt << 4 | expcnt);
@@ -4234,11 +4350,9 @@ OPUS_D_EXTERN void llvm_s_wait_dscnt(short) __asm("llvm.amdgcn.s.wait.dscnt");
 OPUS_D_EXTERN void llvm_s_wait_kmcnt(short) __asm("llvm.amdgcn.s.wait.kmcnt");
 OPUS_D_EXTERN void llvm_s_wait_expcnt(short) __asm("llvm.amdgcn.s.wait.expcnt");
 }  // namespace opus
+#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
 namespace opus::impl {
-inline constexpr int load_counter_limit = 63;
-inline constexpr bool stores_counted_apart = true;
-inline constexpr bool copies_counted_apart = true;
-template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
 OPUS_D void wait_for() {
     constexpr int loadcnt = wait_threshold(63, Loads);
     constexpr int storecnt = wait_threshold(63, Stores);
@@ -4261,11 +4375,9 @@ OPUS_D_EXTERN void llvm_s_wait_kmcnt(short) __asm("llvm.amdgcn.s.wait.kmcnt");
 OPUS_D_EXTERN void llvm_s_wait_asynccnt(short) __asm("llvm.amdgcn.s.wait.asynccnt");
 OPUS_D_EXTERN void llvm_s_wait_tensorcnt(short) __asm("llvm.amdgcn.s.wait.tensorcnt");
 }  // namespace opus
+#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
 namespace opus::impl {
-inline constexpr int load_counter_limit = 63;
-inline constexpr bool stores_counted_apart = true;
-inline constexpr bool copies_counted_apart = true;
-template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
 OPUS_D void wait_for() {
     constexpr int loadcnt = wait_threshold(63, Loads);
     constexpr int storecnt = wait_threshold(63, Stores);
@@ -4282,10 +4394,9 @@ OPUS_D void wait_for() {
 }
 }  // namespace opus::impl
 #else
+#define OPUS_STORES_AND_COPIES_WITH(vm) -1, -1
 namespace opus::impl {
-inline constexpr int load_counter_limit = 0;
-inline constexpr bool stores_counted_apart = false, copies_counted_apart = false;
-template <int Loads, int Stores, int Copies, int Lds, int Scalars, int Tensors, int Exports>
+template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
 OPUS_D void wait_for() {}
 }  // namespace opus::impl
 #endif
@@ -4293,31 +4404,26 @@ OPUS_D void wait_for() {}
 namespace opus {
 
 // Each waits for one kind of operation. Where kinds share a counter, it also waits for the others.
-#define OPUS_WAIT(name, ...) \
-    template <index_t N> OPUS_INLINE OPUS_D void name(number<N> = {}) { impl::wait_for<__VA_ARGS__>(); }
-OPUS_WAIT(s_wait_loadcnt, N, -1, -1, -1, -1, -1, -1)
-OPUS_WAIT(s_wait_storecnt, -1, N, -1, -1, -1, -1, -1)
-OPUS_WAIT(s_wait_asynccnt, -1, -1, N, -1, -1, -1, -1)
-OPUS_WAIT(s_wait_dscnt, -1, -1, -1, N, -1, -1, -1)
-OPUS_WAIT(s_wait_kmcnt, -1, -1, -1, -1, N, -1, -1)
-OPUS_WAIT(s_wait_tensorcnt, -1, -1, -1, -1, -1, N, -1)
-#undef OPUS_WAIT
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) { impl::wait_for<N>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) { impl::wait_for<-1, N>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) { impl::wait_for<-1, -1, N>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) { impl::wait_for<-1, -1, -1, N>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) { impl::wait_for<-1, -1, -1, -1, N>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
+    impl::wait_for<-1, -1, -1, -1, -1, N>();
+}
 
 // These promise what they do on gfx9, where vmcnt counts loads, stores and copies to LDS in one sequence. A kind that
 // is counted apart has no place in that sequence, so all of it must finish. Scalar loads return in any order, so only
 // an lgkmcnt of 0 says anything about them.
-#define OPUS_WAIT_AS_GFX9(vm, lgkm, exports)                                                                       \
-    constexpr bool waits = vm >= 0 && vm != impl::load_counter_limit;                                              \
-    impl::wait_for<vm, waits && impl::stores_counted_apart ? 0 : -1, waits && impl::copies_counted_apart ? 0 : -1, \
-                   lgkm, lgkm == 0 ? 0 : -1, -1, exports>()
-
 template <index_t Vm, index_t Lgkm, index_t Exports = -1>
 OPUS_INLINE OPUS_D void s_waitcnt(number<Vm>, number<Lgkm>, number<Exports> = {}) {
-    OPUS_WAIT_AS_GFX9(Vm, Lgkm, Exports);
+    impl::wait_for<Vm, Lgkm, Lgkm ? -1 : 0, OPUS_STORES_AND_COPIES_WITH(Vm), -1, Exports>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) { OPUS_WAIT_AS_GFX9(N, -1, -1); }
-template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) { OPUS_WAIT_AS_GFX9(-1, N, -1); }
-#undef OPUS_WAIT_AS_GFX9
+template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) {
+    impl::wait_for<N, -1, -1, OPUS_STORES_AND_COPIES_WITH(N)>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) { impl::wait_for<-1, N, N ? -1 : 0>(); }
 
 }  // namespace opus
 
@@ -4401,29 +4507,6 @@ private:
 
 }  // namespace opus
 
-// ==== device/bit_field.hpp ====
-// A field of a descriptor, which may lie across registers.
-
-namespace opus::impl {
-
-template <int Lsb, int Width> struct bit_field {
-    static constexpr int lsb = Lsb;
-    static constexpr unsigned long long limit = ~0ull >> (64 - Width);
-
-    // Replaces the field by the low bits of `value`.
-    template <typename Registers> OPUS_INLINE OPUS_H_D static void set(Registers& dwords, unsigned long long value) {
-        constexpr int first = Lsb / 32, shift = Lsb % 32;
-        value &= limit;
-        dwords[first] = (dwords[first] & ~int(limit << shift)) | int(value << shift);
-        if constexpr (shift + Width > 32)
-            dwords[first + 1] = (dwords[first + 1] & ~int(limit >> (32 - shift))) | int(value >> (32 - shift));
-        if constexpr (shift + Width > 64)
-            dwords[first + 2] = (dwords[first + 2] & ~int(limit >> (64 - shift))) | int(value >> (64 - shift));
-    }
-};
-
-}  // namespace opus::impl
-
 // From specs/descriptors/buffer.yaml and cache_policy.yaml. Edit those, then run `make generate`.
 #if OPUS_HAS_BUFFER_GFX9
 #define OPUS_RAW_BUFFER_CONFIG 0x00020000u
@@ -4439,12 +4522,10 @@ template <int Lsb, int Width> struct bit_field {
 #define OPUS_RAW_BUFFER_CONFIG 0xffffffffu
 #endif
 
-namespace opus::impl::atomic_policy {
-using returning = bit_field<0, 1>;
-using non_temporal = bit_field<1, 1>;
-using cascade = bit_field<2, 1>;
-using scope = bit_field<3, 2>;
-}  // namespace opus::impl::atomic_policy
+#define OPUS_ATOMIC_RETURNING_LSB 0
+#define OPUS_ATOMIC_NON_TEMPORAL_LSB 1
+#define OPUS_ATOMIC_CASCADE_LSB 2
+#define OPUS_ATOMIC_SCOPE_LSB 3
 
 // ==== device/buffer_resource.hpp ====
 // The descriptor that buffer instructions take, and the cache policy of their atomics.
@@ -4452,7 +4533,7 @@ using scope = bit_field<3, 2>;
 namespace opus {
 
 // A raw buffer: addressed in bytes, reading zeros and dropping writes past its size.
-OPUS_H_D constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
+constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
 
 namespace impl {
 // Offsets have 32 bits, so a larger size means all that they reach. Leaving bit 63 out keeps the test scalar.
@@ -4472,12 +4553,11 @@ OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Siz
 enum class atomic_scope : unsigned char { cu, se, dev, sys };
 
 template <typename Lazy = void>
-OPUS_H_D constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true,
-                                        bool non_temporal = false, bool cascade = false) {
+constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true, bool non_temporal = false,
+                               bool cascade = false) {
     OPUS_REQUIRE(OPUS_HAS_CACHE_SCOPE_BITS || impl::never<Lazy>, OPUS_LACKS("make_atomic_cpol", CACHE_SCOPE_BITS));
-    namespace field = impl::atomic_policy;
-    return int(scope) << field::scope::lsb | returning << field::returning::lsb |
-           non_temporal << field::non_temporal::lsb | cascade << field::cascade::lsb;
+    return int(scope) << OPUS_ATOMIC_SCOPE_LSB | returning << OPUS_ATOMIC_RETURNING_LSB |
+           non_temporal << OPUS_ATOMIC_NON_TEMPORAL_LSB | cascade << OPUS_ATOMIC_CASCADE_LSB;
 }
 
 }  // namespace opus
@@ -7173,6 +7253,29 @@ template <typename T> inline constexpr bool is_tdm_v = is_tdm<__remove_cvref(T)>
 
 #define OPUS_LACKS_TDM OPUS_LACKS("tdm", TDM) "; gmem::async_load works everywhere"
 #if OPUS_HAS_TDM || !OPUS_DEVICE_PASS || OPUS_TRAP_UNSUPPORTED
+
+// ==== device/bit_field.hpp ====
+// A field of a descriptor, which may lie across registers.
+
+namespace opus::impl {
+
+template <int Lsb, int Width> struct bit_field {
+    static constexpr int lsb = Lsb;
+    static constexpr unsigned long long limit = ~0ull >> (64 - Width);
+
+    // Replaces the field by the low bits of `value`.
+    template <typename Registers> OPUS_INLINE OPUS_H_D static void set(Registers& dwords, unsigned long long value) {
+        constexpr int first = Lsb / 32, shift = Lsb % 32;
+        value &= limit;
+        dwords[first] = (dwords[first] & ~int(limit << shift)) | int(value << shift);
+        if constexpr (shift + Width > 32)
+            dwords[first + 1] = (dwords[first + 1] & ~int(limit >> (32 - shift))) | int(value >> (32 - shift));
+        if constexpr (shift + Width > 64)
+            dwords[first + 2] = (dwords[first + 2] & ~int(limit >> (64 - shift))) | int(value >> (64 - shift));
+    }
+};
+
+}  // namespace opus::impl
 
 // From specs/descriptors/tdm.yaml and cache_policy.yaml. Edit those, then run `make generate`.
 

@@ -3,6 +3,7 @@
 // PTX instructions with NVIDIA's results, for kernels ported from CUDA. Each half of a wave of 64 is one warp.
 #pragma once
 
+#include "convert.hpp"
 #include "matrix.hpp"
 #include "wave.hpp"
 

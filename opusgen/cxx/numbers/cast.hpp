@@ -5,6 +5,34 @@
 
 namespace opus {
 namespace impl {
+template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast_any(S source, Option... options);
+}
+
+// The values of `source` as type D, in the same kind of container. Options, in any order:
+//   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
+//   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
+//   stochastic{seed}   from opus/convert.hpp
+template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast(S source, Option... options) {
+    // cast_any could do all. The other branches spare the most common casts its compile time.
+    using E = typename impl::traits<S>::element;
+    constexpr index_t N = sizeof...(Option) || __is_class(S) ? -1 : __is_same(E, S) ? 0 : impl::traits<S>::length;
+    if constexpr (N >= 0 && __is_same(D, E) && __is_signed(E) && sizeof(E) <= 4) {
+        return source;
+    } else if constexpr (N >= 0 && __is_same(D, __bf16) && __is_same(E, float)) {
+        if constexpr (N == 0) return impl::to_bf16<D, impl::bf16_mode::unnamed, N>(source);
+        else return impl::to_bf16<impl::lanes<D, N>, impl::bf16_mode::unnamed, N>(source);
+    } else if constexpr (N >= 0 && !OPUS_AWKWARD_LENGTH(N) &&
+                         (__is_same(D, float) ? (__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
+                                                    __is_same(E, signed char)
+                                              : __is_same(D, fp16_t) && __is_same(E, float))) {
+        if constexpr (N == 0) return D(source);
+        else return __builtin_convertvector(source, impl::lanes<D, N>);
+    } else {
+        return impl::cast_any<D>(source, options...);
+    }
+}
+
+namespace impl {
 
 // AMD's header reads a lone fp4_t as a byte of two values. This serves both that use and the scalar one.
 template <typename Pair> struct fp4_byte_values {
@@ -21,35 +49,31 @@ template <typename T> inline constexpr bool stands_for_number = false;
 template <typename Pair> inline constexpr bool stands_for_number<fp4_byte_values<Pair>> = true;
 template <typename T, typename Byte> inline constexpr bool stands_for_number<packed_reference<T, Byte>> = true;
 
+// Casts the part at position I. Its draws follow those of the parts before it.
+template <typename D, index_t I, typename Part, typename... Option>
+OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
+    (
+        [&] {
+            if constexpr (requested<Option> == form::stochastic) options.seed += I * flat<Part>::length * draw_step;
+        }(),
+        ...);
+    if constexpr (dtype_of<Part> != dtype::unknown) return static_cast<D>(opus::cast<D>(part, options...));
+    else return opus::cast<D>(part, options...);
+}
+
 template <typename D, typename C, index_t... I, typename... Option>
-constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options);
+constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
+    if constexpr (is_tuple_v<C>) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
+    else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
+}
 
-}  // namespace impl
-
-// The values of `source` as type D, in the same kind of container. Options, in any order:
-//   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
-//   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
-//   stochastic{seed}   from opus/convert.hpp
-template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast(S source, Option... options) {
-    using namespace impl;
+template <typename D, typename S, typename... Option> constexpr auto cast_any(S source, Option... options) {
     using element = typename traits<S>::element;
     constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
     constexpr index_t N = __is_same(element, S) ? 0 : traits<S>::length;
-    constexpr bool plain = !sizeof...(Option) && !__is_class(S);
     static_assert(to != unknown, "cast converts to a number type; name the element, as in cast<fp16_t>(vector)");
 
-    // The first three branches only spare the most common casts the work of the last.
-    if constexpr (plain && __is_same(D, element)) {
-        return source;
-    } else if constexpr (plain && to == bf16_ && from == fp32_) {
-        if constexpr (N == 0) return to_bf16<D, bf16_mode::unnamed, N>(source);
-        else return to_bf16<lanes<D, N>, bf16_mode::unnamed, N>(source);
-    } else if constexpr (plain && !OPUS_AWKWARD_LENGTH(N) &&
-                         (to == fp32_ ? __is_floating_point(element) || from == i32_ || from == i8_
-                                      : to == fp16_ && from == fp32_)) {
-        if constexpr (N == 0) return D(source);
-        else return __builtin_convertvector(source, lanes<D, N>);
-    } else if constexpr (N == 0 && from == unknown) {
+    if constexpr (N == 0 && from == unknown) {
         static_assert(stands_for_number<S>, "cast converts a number, or a vector, array or tuple of numbers");
         return static_cast<D>(opus::cast<D>(source.get(), options...));
     } else if constexpr (from == unknown || (__is_class(S) && is_tuple_v<S>)) {
@@ -85,26 +109,6 @@ template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto
             }
         }
     }
-}
-
-namespace impl {
-
-// Casts the part at position I. Its draws follow those of the parts before it.
-template <typename D, index_t I, typename Part, typename... Option>
-OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
-    (
-        [&] {
-            if constexpr (requested<Option> == form::stochastic) options.seed += I * flat<Part>::length * draw_step;
-        }(),
-        ...);
-    if constexpr (dtype_of<Part> != dtype::unknown) return static_cast<D>(opus::cast<D>(part, options...));
-    else return opus::cast<D>(part, options...);
-}
-
-template <typename D, typename C, index_t... I, typename... Option>
-constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
-    if constexpr (is_tuple_v<C>) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
-    else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 
 }  // namespace impl

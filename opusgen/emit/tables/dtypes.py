@@ -35,12 +35,13 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
 
 
 def _fields(dtype: Dtype) -> str:
-    """An `impl::format`, less the fields that only a float has."""
-    fields = [dtype.bits, str(dtype.signed).lower(), f"{dtype.max_code:#x}ull"]
+    """The initialisers of an `impl::format`."""
+    of_float = ""
     if dtype.is_float:
         largest, smallest = dtype.magnitude(dtype.max_code), dtype.magnitude(dtype.mantissa and 1 << dtype.mantissa)
-        fields += [dtype.exponent, dtype.mantissa, dtype.bias, _SPECIALS[dtype.specials], _hex(largest), _hex(smallest)]
-    return ", ".join(map(str, fields))
+        shape = f"{dtype.exponent}, {dtype.mantissa}, {dtype.bias}, {_SPECIALS[dtype.specials]}"
+        of_float = f"{shape}, {_hex(largest)}, {_hex(smallest)}"
+    return f"{{{of_float}}}, {dtype.bits}, {str(dtype.signed).lower()}, {dtype.max_code:#x}ull"
 
 
 def _held(dtype: Dtype) -> str:
