@@ -1,4 +1,4 @@
-"""Keeps Python's cycle collector out of work that makes many objects and keeps them."""
+"""Keeps Python's cycle collector out of work that makes many objects and no cycles."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Its passes over a growing heap free nothing there, and make a long table or kernel cost more for each row."""
+    """Its passes over a growing heap free nothing there, and make long tables cost more for each row."""
     was_running = gc.isenabled()
     gc.disable()
     try:

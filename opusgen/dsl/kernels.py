@@ -9,7 +9,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from opusgen.collector import collector_paused
 from opusgen.dsl.arguments import Parameter, declare
 from opusgen.dsl.built import BuiltKernel, compile_functions
 from opusgen.dsl.dtypes import NumberType, TypeParameter, number_type, of_array
@@ -76,7 +75,6 @@ class Kernel:
                 inferred.setdefault(parameter.dtype.name, dtype)
         return Kernel(self.function, inferred | self._chosen).build(arch).launch(grid, args, **options)
 
-    @collector_paused()
     def trace(self, model: Model, arch: str, wave_size: int | None = None) -> Function:
         target = model.arch(arch)
         wave_size = wave_size or target.wave_size

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from opusgen.collector import collector_paused
 from opusgen.dsl.dtypes import NumberType
 from opusgen.dsl.names import Names
 from opusgen.dsl.placement import Placement
@@ -33,7 +32,6 @@ class Source(NamedTuple):
 _Line = tuple[str, SourceLine | None]
 
 
-@collector_paused()
 def write_file(functions: Sequence[Function]) -> Source:
     traces = [function.trace for function in functions]
     lines: list[_Line] = [
