@@ -10,10 +10,16 @@ namespace opus {
 constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
 
 namespace impl {
-// Offsets have 32 bits, so a larger size means all that they reach. Leaving bit 63 out keeps the test scalar.
-template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size bytes) {
-    if constexpr (sizeof(Size) <= 4) return bytes;
-    else return unsigned(static_cast<unsigned long long>(bytes) >> 32) & 0x7fffffff ? ~0u : unsigned(bytes);
+// Offsets have 32 bits, so a larger size means all that they reach.
+template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size size) {
+    if constexpr (sizeof(Size) > 4) {
+        // The compiler can often prove the first test, as for `int * sizeof(bf16_t)`. At run time it would take a
+        // vector compare, where the second stays scalar.
+        const long long bytes = size;
+        const bool fits = bytes <= 0xffffffff;
+        if (__builtin_constant_p(fits) ? !fits : unsigned(bytes >> 32) & 0x7fffffff) return ~0u;
+    }
+    return size;
 }
 }  // namespace impl
 
