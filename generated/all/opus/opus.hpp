@@ -3367,10 +3367,22 @@ template <typename Int, typename Real> constexpr Int to_integer(Real x) {
     return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
 }
 
-// A value that the compiler cannot see, and so can neither fold nor fuse with its maker.
-template <typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
+// A scalar, or N floats, that the compiler cannot see, and so can neither fold nor fuse with their maker. Each asm
+// hampers the scheduler, so one covers eight floats where it can.
+template <index_t N, typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
 #if OPUS_DEVICE_PASS
-    asm("" : "+v"(x));
+    if constexpr (N == 0) {
+        asm("" : "+v"(x));
+    } else {
+        constexpr index_t width = N % 8 ? 1 : 8;
+#pragma unroll
+        for (index_t first = 0; first < N; first += width) {
+            lanes<float, width> piece;
+            for (index_t i = 0; i < width; ++i) piece[i] = x[first + i];
+            asm("" : "+v"(piece));
+            for (index_t i = 0; i < width; ++i) x[first + i] = piece[i];
+        }
+    }
 #endif
     return x;
 }
@@ -3440,10 +3452,7 @@ template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr 
     } else if constexpr (Mode % 3 == bf16_mode::nearest_even) {
 #if OPUS_HAS_PACKED_BF16
         // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
-        if (!__builtin_is_constant_evaluated()) {
-            if constexpr (N == 0) x = unseen(x);
-            else OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen(float(x[i]));
-        }
+        if (!__builtin_is_constant_evaluated()) x = unseen<N>(x);
 #endif
         if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
         else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
@@ -3707,10 +3716,6 @@ template <typename Out, dtype_id To, dtype_id From, unsigned Form, typename In>
 constexpr Out convert_value(In x, settings) {
     constexpr format to = formats[To], from = formats[From];
     if constexpr (from.exponent && !to.exponent) {
-        // The instruction saturates, where C++ leaves the result undefined.
-        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == fp32_) {
-            if (!__builtin_is_constant_evaluated()) return unseen(x);
-        }
         return to_integer<Out>(x);
     } else if constexpr (Form & form::to_odd) {
         return round_to_odd(x);
@@ -3721,7 +3726,7 @@ constexpr Out convert_value(In x, settings) {
     } else if constexpr (to.bits <= 8) {
         return encode<To>(x);
     } else {
-        return unseen(x);  // or LLVM would put back together the vector that it cannot convert whole
+        return unseen<0>(x);  // or LLVM would put back together the vector that it cannot convert whole
     }
 }
 
@@ -3771,6 +3776,11 @@ constexpr auto convert(In x, settings with) {
 
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
+
+    } else if constexpr (OPUS_DEVICE_PASS && From == fp32_ && to.bits == 32) {
+        // The instruction saturates, where C++ leaves the result undefined.
+        if constexpr (N == 0) return __builtin_is_constant_evaluated() ? to_integer<Out>(x) : Out(unseen<N>(x));
+        else return __builtin_convertvector(unseen<N>(x), Out);
 
 #if OPUS_CLAMPS_BYTES_BY_MAD
     } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {
@@ -4536,10 +4546,16 @@ namespace opus {
 constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
 
 namespace impl {
-// Offsets have 32 bits, so a larger size means all that they reach. Leaving bit 63 out keeps the test scalar.
-template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size bytes) {
-    if constexpr (sizeof(Size) <= 4) return bytes;
-    else return unsigned(static_cast<unsigned long long>(bytes) >> 32) & 0x7fffffff ? ~0u : unsigned(bytes);
+// Offsets have 32 bits, so a larger size means all that they reach.
+template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size size) {
+    if constexpr (sizeof(Size) > 4) {
+        // The compiler can often prove the first test, as for `int * sizeof(bf16_t)`. At run time it would take a
+        // vector compare, where the second stays scalar.
+        const long long bytes = size;
+        const bool fits = bytes <= 0xffffffff;
+        if (__builtin_constant_p(fits) ? !fits : unsigned(bytes >> 32) & 0x7fffffff) return ~0u;
+    }
+    return size;
 }
 }  // namespace impl
 

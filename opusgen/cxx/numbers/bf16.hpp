@@ -49,10 +49,7 @@ template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr 
     } else if constexpr (Mode % 3 == bf16_mode::nearest_even) {
 #if OPUS_HAS_PACKED_BF16
         // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
-        if (!__builtin_is_constant_evaluated()) {
-            if constexpr (N == 0) x = unseen(x);
-            else OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen(float(x[i]));
-        }
+        if (!__builtin_is_constant_evaluated()) x = unseen<N>(x);
 #endif
         if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
         else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));

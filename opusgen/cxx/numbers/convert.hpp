@@ -10,10 +10,6 @@ template <typename Out, dtype_id To, dtype_id From, unsigned Form, typename In>
 constexpr Out convert_value(In x, settings) {
     constexpr format to = formats[To], from = formats[From];
     if constexpr (from.exponent && !to.exponent) {
-        // The instruction saturates, where C++ leaves the result undefined.
-        if constexpr (OPUS_DEVICE_PASS && to.bits == 32 && From == fp32_) {
-            if (!__builtin_is_constant_evaluated()) return unseen(x);
-        }
         return to_integer<Out>(x);
     } else if constexpr (Form & form::to_odd) {
         return round_to_odd(x);
@@ -24,7 +20,7 @@ constexpr Out convert_value(In x, settings) {
     } else if constexpr (to.bits <= 8) {
         return encode<To>(x);
     } else {
-        return unseen(x);  // or LLVM would put back together the vector that it cannot convert whole
+        return unseen<0>(x);  // or LLVM would put back together the vector that it cannot convert whole
     }
 }
 
@@ -74,6 +70,11 @@ constexpr auto convert(In x, settings with) {
 
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
+
+    } else if constexpr (OPUS_DEVICE_PASS && From == fp32_ && to.bits == 32) {
+        // The instruction saturates, where C++ leaves the result undefined.
+        if constexpr (N == 0) return __builtin_is_constant_evaluated() ? to_integer<Out>(x) : Out(unseen<N>(x));
+        else return __builtin_convertvector(unseen<N>(x), Out);
 
 #if OPUS_CLAMPS_BYTES_BY_MAD
     } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {

@@ -77,10 +77,22 @@ template <typename Int, typename Real> constexpr Int to_integer(Real x) {
     return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
 }
 
-// A value that the compiler cannot see, and so can neither fold nor fuse with its maker.
-template <typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
+// A scalar, or N floats, that the compiler cannot see, and so can neither fold nor fuse with their maker. Each asm
+// hampers the scheduler, so one covers eight floats where it can.
+template <index_t N, typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
 #if OPUS_DEVICE_PASS
-    asm("" : "+v"(x));
+    if constexpr (N == 0) {
+        asm("" : "+v"(x));
+    } else {
+        constexpr index_t width = N % 8 ? 1 : 8;
+#pragma unroll
+        for (index_t first = 0; first < N; first += width) {
+            lanes<float, width> piece;
+            for (index_t i = 0; i < width; ++i) piece[i] = x[first + i];
+            asm("" : "+v"(piece));
+            for (index_t i = 0; i < width; ++i) x[first + i] = piece[i];
+        }
+    }
 #endif
     return x;
 }
