@@ -3373,14 +3373,14 @@ template <index_t N, typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
 #if OPUS_DEVICE_PASS
     if constexpr (N == 0) {
         asm("" : "+v"(x));
+    } else if constexpr (N % 8) {
+        OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen<0>(x[i]);
     } else {
-        constexpr index_t width = N % 8 ? 1 : 8;
-#pragma unroll
-        for (index_t first = 0; first < N; first += width) {
-            lanes<float, width> piece;
-            for (index_t i = 0; i < width; ++i) piece[i] = x[first + i];
-            asm("" : "+v"(piece));
-            for (index_t i = 0; i < width; ++i) x[first + i] = piece[i];
+        OPUS_UNROLL for (index_t first = 0; first < N; first += 8) {
+            fp32x8_t piece;
+            for (index_t i = 0; i < 8; ++i) piece[i] = x[first + i];
+            piece = unseen<0>(piece);
+            for (index_t i = 0; i < 8; ++i) x[first + i] = piece[i];
         }
     }
 #endif
