@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from opusgen import dsl
-from tests.tile.support import STRICT
+from tests.support.host import STRICT
 
 BINARY = [operator.add, operator.sub, operator.mul, operator.and_, operator.or_, operator.xor]
 COMPARISONS = [operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge]

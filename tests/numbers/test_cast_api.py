@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support.casts import CONVERT
+from tests.support.host import STRICT
 from tests.support.kernels import REFERENCE, assert_refused, build_kernels, mnemonics
 from tests.support.paths import needs_shared
 
@@ -176,9 +177,7 @@ def test_result_types(cxx):
     checks = "".join(f"static_assert(is_same_v<decltype({text}), {name}>);\n" for text, name in types.items())
     constants = """static_assert(cast<float>(cast<fp8_t>(1.6f)) == 1.625f && cast<float>(cast<bf16_t>(257.0f)) == 256);
         static_assert(cast<u8_t>(-1.0f) == 0 && cast<float>(cast<fp16_t>(0.5f)) == 0.5f);"""
-    assert not build_kernels(
-        f"KERNEL k() {{ {checks} {constants} }}", "gfx942", cxx=cxx, flags=["-Wall", "-Wextra"]
-    ).warnings
+    assert not build_kernels(f"KERNEL k() {{ {checks} {constants} }}", "gfx942", cxx=cxx, flags=STRICT).warnings
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,15 @@
 
 import functools
 import operator
-import subprocess
 
 import ml_dtypes
 import numpy as np
 import pytest
 
-from opusgen.emit import render_headers
-from opusgen.emit.output import write_files
 from opusgen.harness import KernelFault
-from opusgen.model import load_model
 from tests.ptx.expected import MMA_TYPES, math_errors, mma_errors
 from tests.ptx.operations import MATH, MMA, OPERATIONS, PRELUDE, build, every_kernel, run, source
+from tests.support.host import STRICT, WITHOUT_ROCM, assert_compiles
 from tests.support.kernels import PRELUDE as INCLUDES
 from tests.support.kernels import assert_refused, mnemonics, skip_unless_compiler_knows
 from tests.support.targets import TARGETS, Target, on_every_target
@@ -251,9 +248,6 @@ def test_what_ptx_lacks_is_refused():
     assert_refused(PRELUDE + body, "gfx942", *patterns)
 
 
-def test_the_host_pass_parses_every_operation(cxx, tmp_path):
-    write_files(tmp_path, render_headers(load_model()))
+def test_the_host_pass_parses_every_operation(cxx):
     text = f'{INCLUDES}#define KERNEL extern "C" __global__ void\n{PRELUDE}{source(OPERATIONS)}{USES}'
-    flags = "-x hip --offload-host-only -nogpulib -nogpuinc -std=c++17 -Wall -Wextra -Wundef -Werror -fsyntax-only"
-    done = subprocess.run([cxx, *flags.split(), f"-I{tmp_path}", "-"], input=text, text=True, capture_output=True)
-    assert done.returncode == 0, done.stderr
+    assert_compiles(text, *WITHOUT_ROCM, *STRICT, "--offload-host-only", "-fsyntax-only", cxx=cxx)

@@ -8,7 +8,7 @@ from tests.support.paths import ROOT
 INCLUDE = ROOT / "generated" / "all"
 DEFAULT_CXX = CLANGS[22] or CLANGS[23] or CLANGS[19] or "clang++"
 WITHOUT_ROCM = ("-x", "hip", "-nogpulib", "-nogpuinc")
-STRICT = ("-Wall", "-Wextra", "-Wundef", "-Werror")
+STRICT = ("-Wall", "-Wextra", "-Wundef", "-Werror", "-DOPUS_SHOW_WARNINGS")
 
 
 def compile_text(source, *flags, cxx=DEFAULT_CXX, include=INCLUDE):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from opusgen.harness import KernelFault
+from tests.support.host import STRICT
 from tests.support.kernels import REFERENCE, assert_refused, build_kernels
 from tests.support.paths import needs_shared
 
@@ -63,7 +64,7 @@ COLUMNS = 37
 
 @pytest.fixture
 def module(cxx):
-    return build_kernels(COPIES, ARCH, cxx=cxx, flags=["-Wall", "-Wextra", "-Werror"])
+    return build_kernels(COPIES, ARCH, cxx=cxx, flags=STRICT)
 
 
 def place(start, end):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from opusgen import dsl
+from tests.support.host import STRICT
 from tests.support.kernels import build_kernels
 
 PRELUDE = "#include <opus/tile.hpp>\nusing namespace tiles::bits;\ntemplate <typename T> using G = tiles::global<T>;\n"
-STRICT = ["-Wall", "-Wextra", "-Werror"]
 MATRIX_ARCHS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250")
 UNTOUCHED = 99
 

@@ -9,9 +9,10 @@ from benchmarks import bench_tile
 from examples import attention, gemm, rmsnorm
 from opusgen import dsl
 from opusgen.harness import build
+from tests.support.host import STRICT
 from tests.support.kernels import skip_unless_compiler_knows
 from tests.support.paths import ROOT
-from tests.tile.support import MATRIX_ARCHS, STRICT, UNTOUCHED, archs, matrix
+from tests.tile.support import MATRIX_ARCHS, UNTOUCHED, archs, matrix
 
 every_arch = pytest.mark.parametrize("arch", MATRIX_ARCHS)
 HAVE_FP8 = ("gfx942", "gfx950", "gfx1201", "gfx1250")

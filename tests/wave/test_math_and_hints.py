@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from tests.support.host import STRICT
 from tests.support.kernels import assert_refused, build_kernels, mnemonics
 
 FAST = {"exp2": np.exp2, "log2": np.log2, "rcp": np.reciprocal, "rsqrt": lambda x: x**-0.5, "sqrt": np.sqrt}
@@ -62,7 +63,7 @@ KERNEL hinted(fp32x4_t* vectors, odd* odds, int step) {{
 
 @pytest.fixture
 def module(arch):
-    return build_kernels(SOURCE, arch, flags=["-Wall", "-Wextra", "-Werror"])
+    return build_kernels(SOURCE, arch, flags=STRICT)
 
 
 @pytest.mark.parametrize("name", ["fp32", "fp16"])

@@ -6,6 +6,10 @@
 #include <type_traits>
 #include <utility>
 
+// Looking for warnings in every instantiation takes 2% of a kernel's front end. The tests ask for them.
+#if __INCLUDE_LEVEL__ && !defined(OPUS_SHOW_WARNINGS)
+#pragma clang system_header
+#endif
 // Which parameters and variables a template uses depends on its arguments, and marking each would cost at every instantiation.
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wunused-parameter"
@@ -1141,10 +1145,14 @@ constexpr long_index_t parse_literal(const char* text) {
 
 // 3_I is number<3>{}.
 template <char... Digits> OPUS_INLINE constexpr auto operator""_I() {
-    constexpr char text[] = {Digits..., '\0'};
-    constexpr long_index_t value = impl::parse_literal(text);
-    static_assert(value >= 0, "an _I literal must be a whole number that fits in an int");
-    return number<value>{};
+    if constexpr (sizeof...(Digits) == 1) {
+        return number<(Digits - '0')...>{};
+    } else {
+        constexpr char text[] = {Digits..., '\0'};
+        constexpr long_index_t value = impl::parse_literal(text);
+        static_assert(value >= 0, "an _I literal must be a whole number that fits in an int");
+        return number<value>{};
+    }
 }
 
 #define OPUS_UNARY(op) \
@@ -1357,7 +1365,7 @@ template <typename First, typename... Rest> OPUS_INLINE constexpr auto make_tupl
         return result(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
     }
 }
-template <typename = void> constexpr tuple<> make_tuple() { return {}; }
+template <typename... None> constexpr tuple<None...> make_tuple() { return {}; }
 
 template <typename T> inline constexpr bool is_tuple_v = OPUS_IS(__remove_cvref(T), tuple);
 template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};

@@ -27,10 +27,14 @@ constexpr long_index_t parse_literal(const char* text) {
 
 // 3_I is number<3>{}.
 template <char... Digits> OPUS_INLINE constexpr auto operator""_I() {
-    constexpr char text[] = {Digits..., '\0'};
-    constexpr long_index_t value = impl::parse_literal(text);
-    static_assert(value >= 0, "an _I literal must be a whole number that fits in an int");
-    return number<value>{};
+    if constexpr (sizeof...(Digits) == 1) {
+        return number<(Digits - '0')...>{};
+    } else {
+        constexpr char text[] = {Digits..., '\0'};
+        constexpr long_index_t value = impl::parse_literal(text);
+        static_assert(value >= 0, "an _I literal must be a whole number that fits in an int");
+        return number<value>{};
+    }
 }
 
 #define OPUS_UNARY(op) \

@@ -83,7 +83,7 @@ template <typename First, typename... Rest> OPUS_INLINE constexpr auto make_tupl
         return result(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
     }
 }
-template <typename = void> constexpr tuple<> make_tuple() { return {}; }
+template <typename... None> constexpr tuple<None...> make_tuple() { return {}; }
 
 template <typename T> inline constexpr bool is_tuple_v = OPUS_IS(__remove_cvref(T), tuple);
 template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
