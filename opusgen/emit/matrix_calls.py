@@ -1,12 +1,12 @@
 """Spells the calls of clang's matrix builtins, for opus.hpp and matrix.hpp alike.
 
 The calls stand in a function whose operands are `a`, `b` and `c`, with `first` and `second` for the scales or the
-indices, and whose constants are fields of `word` (cxx/mma/controls.hpp).
+indices, and whose constants are fields of `word`.
 """
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import clang_range, has_features
@@ -20,6 +20,28 @@ _OPERANDS = {"a": "a", "b": "b", "c": "c", "index": "first", "scale_a": "first",
 _FIELDS = {"sign_a": "format_a", "sign_b": "format_b", "reserved": None}
 _NEVER = 999  # a clang version
 _FROM_TYPES = {"format_a", "format_b"}
+
+
+class Field(NamedTuple):
+    shift: int
+    limit: int
+
+    @property
+    def mask(self) -> int:
+        return self.limit << self.shift
+
+
+_FIELDS_OF_A = {"format": Field(0, 15), "scale_format": Field(4, 3), "scale_select": Field(6, 3), "reuse": Field(8, 1)}
+CONTROL_FIELDS = {
+    **{f"{name}_a": field for name, field in _FIELDS_OF_A.items()},
+    **{f"{name}_b": Field(field.shift + 16, field.limit) for name, field in _FIELDS_OF_A.items()},
+    "cbsz": Field(32, 7),
+    "abid": Field(36, 15),
+    "blgp": Field(40, 7),
+    "mod_c": Field(44, 3),
+    "opsel": Field(46, 1),
+    "clamp": Field(47, 1),
+}
 
 
 class Call(NamedTuple):
@@ -62,30 +84,35 @@ def _oldest_clang(model: Model) -> int:
     return min(arch.since_clang for arch in model.archs.values())
 
 
-def issue_context(model: Model, instructions: Sequence[Instruction]) -> dict[str, Any]:
+def hexadecimal(word: int) -> str:
+    return f"{word:#_x}".replace("_", "'") if word else "0"
+
+
+def issue_context(model: Model, instructions: Sequence[Instruction], id_of: Callable[[Instruction], object]) -> dict[str, Any]:
     """What templates/mma_calls.hpp.j2 lists: the fields that a target reads, and each row's call."""
     calls: dict[str, list[Call]] = {}
     readers: dict[str, dict[str, None]] = {}
     for row in instructions:
         gate = condition(model, row)
         if before := _drops_indices_before(row):
-            calls.setdefault(f"{gate} && {clang_range(None, before)}", []).extend(_calls(row, _stand_in(row), True))
+            calls.setdefault(f"{gate} && {clang_range(None, before)}", []).extend(_calls(row, id_of(row), True))
             gate += f" && {clang_range(before)}"
-        calls.setdefault(gate, []).extend(_calls(row, row.builtin, False))
+        calls.setdefault(gate, []).extend(_calls(row, id_of(row), False))
         for field in _fields(row):
             readers.setdefault(field, {})[has_features(row.needs)] = None
-    return {"calls": calls, "fields": grouped(readers, lambda field: " || ".join(readers[field]))}
+    fields = [(name, CONTROL_FIELDS[name]) for name in readers]
+    return {"calls": calls, "fields": grouped(fields, lambda field: " || ".join(readers[field[0]]))}
 
 
-def _calls(instruction: Instruction, function: str, stands_in: bool) -> Iterable[Call]:
+def _calls(instruction: Instruction, which: object, stands_in: bool) -> Iterable[Call]:
     """A variadic argument is checked before the template is instantiated, so each of its values gets a call."""
     given = list(instruction.signatures.values())[-1].arguments
     flags = [argument.role for argument in given if argument.variadic]
     for values in itertools.product((False, True), repeat=len(flags)):
         literals = dict(zip(flags, values, strict=True))
-        tests = [f"which == int(id::{instruction.name})", *("!" * (not on) + flag for flag, on in literals.items())]
+        tests = [f"which == {which}", *("!" * (not on) + flag for flag, on in literals.items())]
         arguments = [str(literals[a.role]).lower() if a.variadic else _argument(a, stands_in) for a in given]
-        yield Call(" && ".join(tests), function, arguments)
+        yield Call(" && ".join(tests), _stand_in(instruction) if stands_in else instruction.builtin, arguments)
 
 
 def _argument(argument: Argument, stands_in: bool) -> str:
@@ -93,7 +120,7 @@ def _argument(argument: Argument, stands_in: bool) -> str:
         return _FIELDS.get(argument.role, argument.role) or "false"
     name = _OPERANDS[argument.role]
     is_integer = name in ("first", "second")
-    return f"loose<X>{{{name}}}" if is_integer and argument.type.count > 1 and not stands_in else name
+    return f"loose<X>{{{name}, 0}}" if is_integer and argument.type.count > 1 and not stands_in else name
 
 
 def _stand_in(instruction: Instruction) -> str:
@@ -141,7 +168,7 @@ def _mangled(c_type: CType) -> str:
 
 
 def _spelled(c_type: CType) -> str:
-    return f"native<{c_type.element}, {c_type.count}>" if c_type.count > 1 else c_type.element
+    return f"native_vector<{c_type.element}, {c_type.count}>" if c_type.count > 1 else c_type.element
 
 
 def _fields(instruction: Instruction) -> list[str]:

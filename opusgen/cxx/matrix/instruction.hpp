@@ -4,6 +4,10 @@
 #include "matrix/modifiers.hpp"
 #include "matrix/operand.hpp"
 
+#if !OPUS_MMA_VECTOR_SCALES
+#include "mma/vector_scales.hpp"
+#endif
+
 namespace opus::impl::mma::catalog {
 
 // Indices or scales, as the integer that the builtin takes.
@@ -13,10 +17,10 @@ template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
     return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
 }
 
-template <int words, typename Operand, typename V> OPUS_D native<int, words> as_words(const V& v) {
+template <int words, typename Operand, typename V> OPUS_D native_vector<int, words> as_words(const V& v) {
     static_assert(bytes_in<V> == Operand::bytes && !mistyped<V, typename Operand::dtype>,
                   "an operand has the wrong size or number type for this matrix instruction; pass its vtype");
-    native<int, words> padded{};
+    native_vector<int, words> padded{};
     __builtin_memcpy(&padded, &v, Operand::bytes);
     return padded;
 }
@@ -48,7 +52,7 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                       "is out of range; `opusgen show` lists the modifiers");
         constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
                                   setting(format_b, code_in(e.b, Op::type_b));
-        void(modifiers_fit<given, Op::a::bits, Op::b::bits, 1>{});
+        void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, 1>{});
         const auto words_a = as_words<e.words_a, typename Op::a>(a);
         const auto words_b = as_words<e.words_b, typename Op::b>(b);
         const auto words_c = as_words<Op::c::registers, typename Op::c>(c);
@@ -61,9 +65,9 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
             if (!e.optional_scales || are_constant_zeros(first, second))
                 first = in_vector_register(first), second = in_vector_register(second);
         }
-        const auto result =
-            catalog::issue<int(Op::which), word>(loose<decltype(words_a)>{words_a}, loose<decltype(words_b)>{words_b},
-                                                 loose<decltype(words_c)>{words_c}, first, second);
+        const auto result = catalog::issue<int(Op::which), word>(loose<decltype(words_a)>{words_a, 0},
+                                                                 loose<decltype(words_b)>{words_b, 0},
+                                                                 loose<decltype(words_c)>{words_c, 0}, first, second);
         __builtin_memcpy(&d, &result, Op::d::bytes);
     }
     return d;

@@ -6,7 +6,12 @@ namespace opus::impl::mma {
 template <typename X> inline constexpr bool is_modifier = false;
 template <controls word> inline constexpr bool is_modifier<modifier<word>> = true;
 
-template <controls word, int bits_a, int bits_b, int steps> struct modifiers_fit {
+template <typename... Xs> inline constexpr controls word_of = ((is_modifier<Xs> ? code_of<Xs> : 0) | ... | 0);
+
+constexpr int field(controls word, controls which) { return int((word & which) / (which & -which)); }
+
+template <controls word, typename A, typename B, int steps> struct modifiers_fit {
+    static constexpr int bits_a = bits_of<A>, bits_b = bits_of<B>;
     static_assert(steps == 1 || !(word & mod_c),
                   "negate_c and abs_c would act on each step of K; use a K of one instruction, or step_k");
     static constexpr int a = field(word, scale_format_a), b = field(word, scale_format_b);

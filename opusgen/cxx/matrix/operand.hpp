@@ -2,6 +2,12 @@
 #pragma once
 #include "matrix/layout.hpp"
 
+namespace opus::impl::mma {
+
+template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
+
+}  // namespace opus::impl::mma
+
 namespace opus::matrix {
 
 // A is M x K, B is K x N, and C and D are M x N. `held` is false for a slot that holds nothing.
@@ -18,8 +24,8 @@ struct operand {
     static constexpr int bits = width, elements = slot_count;
     static constexpr int bytes = elements * bits / 8, registers = (bytes + 3) / 4;
     static constexpr int sets = 1 << Layout::value.count(axis::set);
-    using value_type = impl::mma::stored_as<T>;
-    using vtype = impl::mma::native<impl::choose<(bits < 8), int, value_type>, (bits < 8 ? registers : elements)>;
+    using value_type = impl::choose<is_packs_v<T>, unsigned char, T>;
+    using vtype = impl::native_vector<impl::choose<(bits < 8), int, value_type>, (bits < 8 ? registers : elements)>;
 
     OPUS_H_D static constexpr element at(int lane, int slot, int set = 0) {
         const coordinates found = Layout::at(lane, slot);

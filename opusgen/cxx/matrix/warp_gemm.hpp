@@ -142,7 +142,7 @@ template <typename Plan, typename D, index_t... nth, typename VA, typename VB, t
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
     constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
-    void(modifiers_fit<given, Op::a::bits, Op::b::bits, Plan::steps>{});
+    void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, Plan::steps>{});
     static_assert(Op::sparse || !(given & (cbsz | abid | blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
     constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));

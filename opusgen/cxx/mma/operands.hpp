@@ -1,41 +1,66 @@
 // What a matrix instruction needs to know of the values that it is given.
 #pragma once
-#include "numbers/dtypes.hpp"
-#include "tables/mma_types.hpp"
+#include "mma/controls.hpp"
 
 namespace opus::impl::mma {
 
 // Stands for fp32 of which an instruction may drop mantissa bits.
-struct reduced_fp32;
-template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
+struct reduced_fp32 {
+    float value;
+};
 template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + dtype_of<T>;
-template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent > 0;
+template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent;
 
 // The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
-template <typename Type> constexpr int code_in(Type choices, Type one, int code = 0) {
+constexpr int code_in(type choices, type one, int code = 0) {
     return !choices ? -1 : (choices & 0xff) == one ? code : code_in(choices >> 8, one, code + 1);
 }
 
-template <typename T, int count> using native = T __attribute__((ext_vector_type(count)));
-template <typename T> using stored_as = choose<packed_width<T> != 0, unsigned char, T>;
+// The registers for `count` values. Of a packed type, a wmma takes whole words, and an mfma a byte for each value,
+// with the data in front.
+template <typename T, int count, bool wmma = false, int bits = packed_width<T>> struct registers {
+    using dtype = T;
+    using vtype = __type_pack_element<wmma, unsigned char, int> __attribute__((
+        ext_vector_type(wmma ? (count * bits + 31) / 32 : count)));
+};
+template <typename T, int count, bool wmma> struct registers<T, count, wmma, 0> {
+    using dtype = __type_pack_element<__is_same(T, reduced_fp32), T, float>;
+    using vtype = dtype __attribute__((ext_vector_type(count)));
+};
 
 // The data in an operand. A vector of 12 has the size of one of 16.
-template <typename V> using scalar_in = choose<is_native_vector<V>, typename traits<V>::element, char>;
-template <typename V>
-constexpr int bytes_in = is_native_vector<V> ? traits<V>::length * sizeof(scalar_in<V>) : sizeof(V);
+template <typename V> constexpr int bytes_in = sizeof(V);
+template <typename T, int count> constexpr int bytes_in<native_vector<T, count>> = count * sizeof(T);
 
-// Whether V holds a floating type other than T. Integers are taken as T's raw bits.
-template <typename V, typename T>
-constexpr bool holds_other_float = is_float<scalar_in<V>> && type_of<scalar_in<V>> != type_of<T>;
-
-// Such a float may still be plain storage, unless it has T's very width. That goes for one in an array too.
+// The width of the numbers in V if they are floats of another type than T, else 0. Integers are taken as T's raw bits,
+// but a lone one in place of a float is meant as a number.
 template <typename V, typename T, typename Number = typename flat<V>::scalar>
-constexpr bool mistyped = is_float<Number> && type_of<Number> != type_of<T> && bits_of<Number> == bits_of<T>;
+constexpr int foreign_bits =
+    (is_float<Number> || (__is_integral(V) && __is_floating_point(T))) && dtype_of<Number> != dtype_of<T>
+        ? bits_of<Number>
+        : 0;
+template <typename V, typename T> constexpr int foreign_bits<V, T, T> = 0;
 
-// Becomes whichever type of its size a builtin asks for. Those types differ from one clang to the next.
-template <typename V> struct loose {
+// Another float may still be plain storage, unless it has T's very width.
+template <typename V, typename T> constexpr bool mistyped = foreign_bits<V, T> == bits_of<T>;
+
+// Becomes whichever type a builtin asks for; those types differ from one clang to the next. Where V's `bytes` of data
+// span several steps of K, it gives one step's. A lane may hold a `stack` of several rows, each with all its steps.
+template <typename V, int bytes = sizeof(V), int steps = 1, int stack = 1> struct loose {
     const V& bits;
-    template <typename T> OPUS_INLINE OPUS_D operator T() const { return __builtin_bit_cast(T, bits); }
+    int step;
+
+    template <typename T> OPUS_INLINE OPUS_D operator T() const {
+        if constexpr (steps == 1 && bytes_in<V> == sizeof(T)) {
+            return __builtin_bit_cast(T, bits);
+        } else {
+            T part{};
+            constexpr int piece = bytes / steps / stack;
+            for (int row = 0; row < stack; ++row)
+                __builtin_memcpy((char*)&part + row * piece, (const char*)&bits + (row * steps + step) * piece, piece);
+            return part;
+        }
+    }
 };
 
 }  // namespace opus::impl::mma

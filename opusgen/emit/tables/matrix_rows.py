@@ -29,7 +29,7 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
         "entries": [_entry(row) for row in instructions],
         "dtypes": {dtype.name: dtype.cxx for dtype in matrix_calls.dtypes_of(model)} | {"reduced": "reduced_fp32"},
         "intrinsics": matrix_calls.intrinsics(callable_rows),
-        **matrix_calls.issue_context(model, callable_rows),
+        **matrix_calls.issue_context(model, callable_rows, lambda row: f"int(id::{row.name})"),
     }
 
 

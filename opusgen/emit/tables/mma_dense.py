@@ -1,14 +1,14 @@
 """The rows behind `mfma` and `wmma`: dense instructions of one block whose layouts an adaptor can describe."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from opusgen.emit import matrix_calls
 from opusgen.emit.conditions import has_features
 from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
-from opusgen.model.matrix import Instruction, Layout
+from opusgen.model.matrix import Instruction, Layout, Operand
 from opusgen.model.selector import ranked
 
 _LINE_WIDTH = 110
@@ -18,9 +18,9 @@ _SUB_BYTE_PACK = 32
 
 
 class DenseRow(NamedTuple):
-    """`struct row` of cxx/mma/plan.hpp."""
+    """`struct row` of cxx/mma/rows.hpp."""
 
-    name: str
+    about: str
     fields: list[object]
 
 
@@ -36,9 +36,11 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     instructions = [row for row in ranked(matrix_calls.rows_of(model, archs)) if is_dense(row)]
     groups = grouped(instructions, lambda row: matrix_calls.condition(model, row))
     holders = ", ".join(arch.name for arch in model.archs.values() if arch.first_class and _has_matrix(model, arch))
+    ids = _ids(groups.values())
     return {
-        "groups": {condition: [_row(row) for row in rows] for condition, rows in groups.items()},
-        **matrix_calls.issue_context(model, instructions),
+        "needs": _needs(instructions),
+        "groups": {condition: [_row(row, ids[row.name]) for row in rows] for condition, rows in groups.items()},
+        **matrix_calls.issue_context(model, instructions, lambda row: ids[row.name]),
         "choices": _choices(model, archs, instructions),
         "holders": holders,
     }
@@ -76,31 +78,76 @@ def _c_fits(instruction: Instruction) -> bool:
     return [bit.axis for bit in instruction.c.layout.lanes] == order and in_a_row
 
 
-def _row(instruction: Instruction) -> DenseRow:
-    c_groups = matrix_calls.lane_bits(instruction.c, "m")
-    traits = {
-        "wmma_family": instruction.family == "wmma",
-        "optional_scales": instruction.unscaled_mnemonic,
-        "reversed_groups": c_groups != sorted(c_groups),
-        "spread_c": instruction.c.layout.sets > 1,
+def _ids(groups: Collection[list[Instruction]]) -> dict[str, int]:
+    """Each group counts from a round number, so that a new row renumbers only its own."""
+    stride = 10 ** len(str(max(map(len, groups), default=0)))
+    return {row.name: stride * i + j for i, rows in enumerate(groups, 1) for j, row in enumerate(rows)}
+
+
+def _needs(instructions: list[Instruction]) -> dict[str, str]:
+    """The condition under which a target has a row of each kind."""
+    kinds = {
+        "MFMA": [row for row in instructions if row.family == "mfma"],
+        "WMMA": [row for row in instructions if row.family == "wmma"],
+        "ODD_LANES": [row for row in instructions if _copy_bits(row) or _has_reversed_groups(row)],
+        "SPREAD_C": [row for row in instructions if _spreads_c(row)],
+        "VECTOR_SCALES": [row for row in instructions if row.scaled and not row.unscaled_mnemonic],
     }
-    bits = {argument.role: argument.type.bits for argument in instruction.signature(instruction.since).arguments}
+    return {
+        kind: " || ".join(sorted({f"({has_features(row.needs)} && OPUS_WAVE_SIZE == {row.wave})" for row in rows})) or "0"
+        for kind, rows in kinds.items()
+    }
+
+
+def _copy_bits(instruction: Instruction) -> int:
+    return sum(bit.axis not in ("m", "k") for bit in instruction.a.layout.lanes)
+
+
+def _has_reversed_groups(instruction: Instruction) -> bool:
+    groups = matrix_calls.lane_bits(instruction.c, "m")
+    return groups != sorted(groups)
+
+
+def _spreads_c(instruction: Instruction) -> bool:
+    return instruction.c.layout.sets > 1
+
+
+def _takes(instruction: Instruction) -> dict[str, int]:
+    """The bits of the control word that a caller may set, by field."""
     # C is handed over without its gaps, so there is no other half for opsel to pick.
-    takes = [field for field in matrix_calls.settable(instruction) if field != "opsel"]
-    for field, scales in (("scale_select_a", instruction.scale_a), ("scale_select_b", instruction.scale_b)):
-        if scales and field in takes:
-            takes[takes.index(field)] = f"setting({field}, {scales.layout.sets - 1})"
-    rare = [" | ".join(name for name, holds in traits.items() if holds), bits.get("scale_a", 0) // 8]
+    fields = {name: matrix_calls.CONTROL_FIELDS[name] for name in matrix_calls.settable(instruction) if name != "opsel"}
+    for name, scales in (("scale_select_a", instruction.scale_a), ("scale_select_b", instruction.scale_b)):
+        if scales and name in fields:
+            fields[name] = fields[name]._replace(limit=scales.layout.sets - 1)
+    return {name: field.mask for name, field in fields.items() if field.mask}
+
+
+def _padded(operand: Operand, argument_bits: int) -> int:
+    is_padded = any(layout.elements * layout.bits < argument_bits for layout in operand.layouts)
+    return argument_bits // 8 * is_padded
+
+
+def _row(instruction: Instruction, number: int) -> DenseRow:
+    bits = {argument.role: argument.type.bits for argument in instruction.signature(instruction.since).arguments}
+    takes = _takes(instruction)
+    rare = [
+        instruction.family == "wmma",
+        bits.get("scale_a", 0) // 8,
+        bool(instruction.unscaled_mnemonic),
+        *(_padded(instruction.a, bits["a"]), _padded(instruction.b, bits["b"])),
+        *(_copy_bits(instruction), _has_reversed_groups(instruction), _spreads_c(instruction)),
+    ]
+    while rare and not rare[-1]:
+        rare.pop()
     return DenseRow(
-        instruction.name,
+        f"{instruction.name} takes {' '.join(takes)}" if takes else instruction.name,
         [
+            number,
             *(instruction.a.type, instruction.b.type, instruction.c.type),
             *(instruction.m, instruction.n, instruction.k),
-            *(bits["a"] // 32, bits["b"] // 32),
-            1 << len(matrix_calls.lane_bits(instruction.a, "k")),
             _run(instruction.c.layout, "m"),
-            " | ".join(takes) or 0,
-            *([field or 0 for field in rare] if any(rare) else []),
+            matrix_calls.hexadecimal(sum(takes.values())),
+            *(str(value).lower() for value in rare),
         ],
     )
 

@@ -1,4 +1,4 @@
-"""The number types of matrix operands, as C++ constants."""
+"""The number types of matrix operands, and the fields of a call's control word, as C++ constants."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,4 +17,5 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
             for name, row in types.items()
             if name not in model.dtypes and not row.mantissa
         },
+        "fields": {name: matrix_calls.hexadecimal(field.mask) for name, field in matrix_calls.CONTROL_FIELDS.items()},
     }

@@ -1,0 +1,20 @@
+// Keeps scales out of scalar registers.
+#pragma once
+
+namespace opus::impl::mma {
+
+// Of a scale that is a scalar register or an inline constant, a wmma reads only the low byte, for every block of k.
+// A byte too large to be inline needs no help: the compiler moves it to a vector register.
+template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
+#if OPUS_DEVICE_PASS
+    if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
+#endif
+    return scale;
+}
+
+// Hardware and compiler take two scales that are a constant zero as no scales at all.
+template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
+    return __builtin_constant_p(a | b) && !(a | b);
+}
+
+}  // namespace opus::impl::mma
