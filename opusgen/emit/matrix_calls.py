@@ -88,7 +88,9 @@ def hexadecimal(word: int) -> str:
     return f"{word:#_x}".replace("_", "'") if word else "0"
 
 
-def issue_context(model: Model, instructions: Sequence[Instruction], id_of: Callable[[Instruction], object]) -> dict[str, Any]:
+def issue_context(
+    model: Model, instructions: Sequence[Instruction], id_of: Callable[[Instruction], object]
+) -> dict[str, Any]:
     """What templates/mma_calls.hpp.j2 lists: the fields that a target reads, and each row's call."""
     calls: dict[str, list[Call]] = {}
     readers: dict[str, dict[str, None]] = {}

@@ -47,7 +47,6 @@ struct lanes_of<Op, swapped, operation<wmma, A, B, C, M, N, K, wave>>
 
 private:
     static constexpr auto r = __type_pack_element<swapped, Op, typename Op::transposed>::template row_with<0>;
-    static constexpr index_t stack_a = M / grpm_a, stack_b = N / grpm_a, stack_c = stack_a * stack_b;
     static constexpr index_t each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
 
 public:
@@ -58,12 +57,13 @@ public:
 private:
     // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.
     static constexpr bool one_run = wmma && (!r.id || r.c_run == each_c);
-    using c_rows = OPUS_STACKED_(stack_c, one_run ? -grpm_c : rept_c, one_run ? rept_c : -grpm_c, pack_c);
+    using c_rows = OPUS_STACKED_((M > N ? M / N : N / M), one_run ? -grpm_c : rept_c, one_run ? rept_c : -grpm_c,
+                                 pack_c);
     using c_columns = axis<-grpm_a>;
 
 public:
-    using fragment_a = fragment_along<OPUS_STACKED_(stack_a, -grpm_a), axis<rept_a, -grpk_a, pack_a>>;
-    using fragment_b = fragment_along<OPUS_STACKED_(stack_b, -grpm_a), axis<rept_b, -grpk_a, pack_b>>;
+    using fragment_a = fragment_along<OPUS_STACKED_(M / N, -grpm_a), axis<rept_a, -grpk_a, pack_a>>;
+    using fragment_b = fragment_along<OPUS_STACKED_(N / M, -grpm_a), axis<rept_b, -grpk_a, pack_b>>;
     using fragment_c =
         __type_pack_element<swapped, fragment_along<c_rows, c_columns>, fragment_along<c_columns, c_rows>>;
 #if OPUS_MMA_ODD_LANES

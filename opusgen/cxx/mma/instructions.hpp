@@ -25,8 +25,8 @@ OPUS_INLINE OPUS_D D issue_with_spread_c(const A& a, const B& b, D c) {
 template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave> struct operation {
     using transposed = operation<wmma, B, A, C, N, M, K, wave>;
     template <int scale_bytes>
-    static constexpr auto row_with =
-        find_row<wmma>(type_of<A>, type_of<B>, type_of<C>, M, N, wave == default_wave ? K : 0, scale_bytes);
+    static constexpr row row_with = find_row(rows<row, sizeof(A)>, wmma, type_of<A>, type_of<B>, type_of<C>, M, N,
+                                             K*(wave == default_wave), scale_bytes);
 
     static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
 #if OPUS_MMA_ODD_LANES
@@ -63,33 +63,50 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
             static_assert(!(word & ~r.takes), "this mfma or wmma on " OPUS_ARCH_NAME
                                               " lacks a modifier that it was given (cbsz, abid, blgp, "
                                               "a scale selector or a named one), or its value is out of range");
-            if constexpr (word & controls(restricted)) void(sizeof(modifiers_fit<word, A, B, steps>));
-            if constexpr (!__is_same(VA, vtype_a) || !__is_same(VB, vtype_b) || !__is_same(VC, vtype_c))
-                void(sizeof(check_operands<operation, r.padded_a*(steps == 1), r.padded_b*(steps == 1), VA, VB, VC>));
-
-            __type_pack_element<scale_bytes == 8, int, long> first = 0, second = 0;
-            if constexpr (scale_bytes > 0) {
-                first = __builtin_choose_expr(swapped, x1, x0), second = __builtin_choose_expr(swapped, x0, x1);
+#if OPUS_MMA_RESTRICTED
+            if constexpr (has_named<X0, X1, Xs...>) void(sizeof(modifiers_fit<word, A, B, K / r.k>));
+#endif
+            __type_pack_element<scale_bytes == 8, int, long> first = __builtin_choose_expr(
+                                                                 !scale_bytes, 0,
+                                                                 __builtin_choose_expr(swapped, x1, x0)),
+                                                             second = __builtin_choose_expr(
+                                                                 !scale_bytes, 0,
+                                                                 __builtin_choose_expr(swapped, x0, x1));
 #if OPUS_MMA_VECTOR_SCALES
-                if (!r.optional_scales && !are_constant_zeros(first, second))
+            if constexpr (scale_bytes && !r.optional_scales)
+                if (!are_constant_zeros(first, second))
                     first = in_vector_register(first), second = in_vector_register(second);
 #endif
-            }
-            vtype_c d;
-            __builtin_memcpy(&d, &c, sizeof d);
-            loose<VA, reg_bytes_a, steps, (M + N - 1) / N> step_a{a, 0};
-            loose<VB, reg_bytes_b, steps, (M + N - 1) / M> step_b{b, 0};
-            OPUS_UNROLL do {  // in this form, a single step is no loop
-#if OPUS_MMA_SPREAD_C
-                if constexpr (r.spread_c) d = issue_with_spread_c<r.id, word | r.formats, elem_c>(step_a, step_b, d);
-                else
-#endif
-                    d = __builtin_bit_cast(
-                        vtype_c, (issue<r.id, word | r.formats>(step_a, step_b, loose<vtype_c>{d, 0}, first, second)));
-            }
-            while (steps > 1 && (step_b.step = ++step_a.step) < steps);
-            return d;
+            constexpr controls all = word | formats_in<r.a, r.b, A, B>;
+            if constexpr (K == r.k && __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c) &&
+                          !r.spread_c)
+                return __builtin_bit_cast(
+                    VC, (issue<r.id, all>(loose<VA, reg_bytes_a>{a, 0}, loose<VB, reg_bytes_b>{b, 0}, loose<VC>{c, 0},
+                                          first, second)));
+            else return stepped<scale_bytes, all>(a, b, c, first, second);
         }
+    }
+
+private:
+    // For operands that span several steps of K, or are not the vtypes.
+    template <int scale_bytes, controls word, typename VA, typename VB, typename VC, typename S>
+    OPUS_INLINE OPUS_D static vtype_c stepped(const VA& a, const VB& b, const VC& c, S first, S second) {
+        constexpr auto& r = row_with<scale_bytes>;
+        constexpr int steps = K / r.k;
+        void(sizeof(check_operands<operation, r.padded_a*(steps == 1), r.padded_b*(steps == 1), VA, VB, VC>));
+        vtype_c d;
+        __builtin_memcpy(&d, &c, sizeof d);
+        OPUS_UNROLL for (int step = 0; step < steps; ++step) {
+            const loose<VA, reg_bytes_a, steps, (M + N - 1) / N> step_a{a, step};
+            const loose<VB, reg_bytes_b, steps, (M + N - 1) / M> step_b{b, step};
+#if OPUS_MMA_SPREAD_C
+            if constexpr (r.spread_c) d = issue_with_spread_c<r.id, word, elem_c>(step_a, step_b, d);
+            else
+#endif
+                d = __builtin_bit_cast(vtype_c,
+                                       (issue<r.id, word>(step_a, step_b, loose<vtype_c>{d, 0}, first, second)));
+        }
+        return d;
     }
 };
 

@@ -19,7 +19,6 @@ struct row {
     int copy_bits;           // this many bits of the lane number only repeat A and B
     bool reversed_groups;    // the bits that number a group of lanes count C's rows from the top down
     bool spread_c;           // each 16-bit element of C has a register to itself
-    controls formats;        // set by find_row
 };
 
 }  // namespace opus::impl::mma
@@ -28,17 +27,25 @@ struct row {
 
 namespace opus::impl::mma {
 
-// The row with the widest K that divides k. Scales belong to one instruction, so they never step.
-template <bool wmma, typename Row = row>
-constexpr Row find_row(type a, type b, type c, int m, int n, int k, int scale_bytes) {
-    Row best{};
-    for (const Row& r : table<Row>)
-        if (r.m == m && r.k > best.k && r.k <= k && k % r.k == 0 && code_in(r.a, a) >= 0 && code_in(r.b, b) >= 0 &&
-            r.c == c && r.n == n && r.wmma == wmma &&
-            (scale_bytes ? r.scale_bytes == scale_bytes && r.k == k : !r.scale_bytes || r.optional_scales))
+// The row with the widest K that divides k, or else the first. Scales belong to one instruction, so they never step.
+template <typename Row, int count>
+constexpr const Row& find_row(const Row (&all)[count], bool wmma, type a, type b, type c, int m, int n, int k,
+                              int scale_bytes) {
+    const Row* best = all;
+    for (const Row* r = all; ++r != all + count;)
+        if (r->m == m && r->k > best->k && r->k <= k && k % r->k == 0 && code_in(r->a, a) >= 0 &&
+            code_in(r->b, b) >= 0 && r->c == c && r->n == n && r->wmma == wmma &&
+            (scale_bytes ? r->scale_bytes == scale_bytes && r->k == k : !r->scale_bytes || r->optional_scales))
             best = r;
-    best.formats = setting(format_a, code_in(best.a, a)) | setting(format_b, code_in(best.b, b));
-    return best;
+    return *best;
 }
+
+#if OPUS_MMA_RESTRICTED
+// Whether a call has a modifier that only opus/matrix.hpp can name.
+template <typename... Xs> constexpr bool has_named = ((code_of<Xs> && code_of<Xs> < out_of_range) || ...);
+#endif
+
+template <type a, type b, typename A, typename B>
+constexpr controls formats_in = setting(format_a, code_in(a, type_of<A>)) | setting(format_b, code_in(b, type_of<B>));
 
 }  // namespace opus::impl::mma

@@ -5,22 +5,25 @@
 
 namespace opus::impl::mma {
 
+// Whether the first dims of a shape have more than one place within a lane.
+template <typename... Dim, int rank> constexpr bool spans_registers(const int (&extents)[rank], int at = 0) {
+    return ((extents[at++] > 1 && __is_same(Dim, y_dim)) || ...);
+}
+
 // An instruction's fragment with a repeat and a wave coordinate in front of both axes.
-template <typename Shape, typename Dim, int expd_r, int tile_r, int expd_c, int tile_c,
-          typename = iota<traits<Shape>::length + 4>>
-struct expanded;
-template <int... extent, typename... RowDim, typename... ColumnDim, int expd_r, int tile_r, int expd_c, int tile_c,
-          int... i>
-struct expanded<tuple<number<extent>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>>, expd_r, tile_r, expd_c, tile_c,
-                indices<index_t, i...>> {
-    static constexpr int rows = 2 + sizeof...(RowDim), extents[] = {expd_c, tile_c, expd_r, tile_r, extent...};
-    using shape = tuple<number<extents[i < rows ? i + 2 : i < rows + 2 ? i - rows : i]>...>;
+template <typename Shape, typename Dim, int expd_r, int tile_r, int expd_c, int tile_c> struct expanded;
+template <int... N, typename... RowDim, typename... ColumnDim, int expd_r, int tile_r, int expd_c, int tile_c>
+struct expanded<tuple<number<N>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>>, expd_r, tile_r, expd_c, tile_c> {
+    template <int... r, int... c>
+    static tuple<number<expd_r>, number<tile_r>, __type_pack_element<r, number<N>...>..., number<expd_c>,
+                 number<tile_c>, __type_pack_element<sizeof...(r) + c, number<N>...>...>
+        around(indices<index_t, r...>, indices<index_t, c...>);
+
+    using shape = decltype(around(iota<sizeof...(RowDim)>{}, iota<sizeof...(ColumnDim)>{}));
     using dim = tuple<tuple<y_dim, p_dim, RowDim...>, tuple<y_dim, p_dim, ColumnDim...>>;
 
     // Each instruction's registers lie together, so both repeats come before its own y dims.
-    static constexpr int hoisted = [](int row) {
-        return expd_c > 1 && (((extents[row++] > 1) & __is_same(RowDim, y_dim)) || ...) ? rows : 0;
-    }(4);
+    static constexpr int hoisted = expd_c > 1 && spans_registers<RowDim...>({N...}) ? 2 + sizeof...(RowDim) : 0;
 };
 
 // An operand V that holds `count` instructions' shares, each `length` values of T.
@@ -42,6 +45,27 @@ template <typename V, typename T, typename Part, int length, int count> struct s
         __builtin_memcpy(&part, (const char*)&v + which * pitch, bytes);
         return part;
     }
+    OPUS_INLINE OPUS_D static void put(V& v, int which, const Part& part) {
+        __builtin_memcpy((char*)&v + which * pitch, &part, bytes);
+    }
+};
+
+// All that does not depend on a call's modifiers, of which a kernel may use many combinations.
+template <typename MMA, int M, int N, int K, typename VA, typename VB, typename VC> struct tile_operands {
+    using TA = typename MMA::dtype_a;
+    using TB = typename MMA::dtype_b;
+    using TC = typename MMA::dtype_c;
+    using A = shares<VA, TA, typename MMA::vtype_a, MMA::elem_a, M * K>;
+    using B = shares<VB, TB, typename MMA::vtype_b, MMA::elem_b, N * K>;
+    using C = shares<VC, TC, typename MMA::vtype_c, MMA::elem_c, M * N>;
+    static constexpr bool need_casts = A::needs_cast || B::needs_cast || C::needs_cast;
+#if OPUS_DEVICE_PASS  // the host pass may assume another wave size than the kernel was written for
+    static constexpr bool sized = A::pitch && B::pitch && C::pitch;
+    static_assert(need_casts || sized, "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
+                                       "; pass its vtype_a, vtype_b and vtype_c");
+    static_assert(need_casts || !sized || !(mistyped<VA, TA> || mistyped<VB, TB> || mistyped<VC, TC>),
+                  "an operand has another number type than this tiled mma; cast it first");
+#endif
 };
 
 template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct tile : MMA_ {
@@ -88,35 +112,26 @@ template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct 
 private:
     template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs>
     OPUS_D static auto multiply(int first_step, const VA& a, const VB& b, const VC& c = {}, const Xs&... xs) {
-        using A = shares<VA, typename MMA::dtype_a, typename MMA::vtype_a, mma_a_len, EM * EK>;
-        using B = shares<VB, typename MMA::dtype_b, typename MMA::vtype_b, mma_b_len, EN * EK>;
-        using C = shares<VC, typename MMA::dtype_c, typename MMA::vtype_c, mma_c_len, EM * EN>;
+        using given = tile_operands<MMA, EM, EN, EK, VA, VB, VC>;
         if constexpr (OPUS_IS_CONTROL(VC)) {
             return multiply<steps>(first_step, a, b, vtype_c{}, c, xs...);
-        } else if constexpr (A::needs_cast || B::needs_cast || C::needs_cast) {
-            const auto d = multiply<steps>(first_step, A::typed(a), B::typed(b), C::typed(c), xs...);
-            if constexpr (C::needs_cast) return opus::cast<typename traits<VC>::element>(d);
+        } else if constexpr (given::need_casts) {
+            const auto d =
+                multiply<steps>(first_step, given::A::typed(a), given::B::typed(b), given::C::typed(c), xs...);
+            if constexpr (given::C::needs_cast) return opus::cast<typename traits<VC>::element>(d);
             else return d;
         } else {
-#if OPUS_DEVICE_PASS  // the host pass may assume another wave size than the kernel was written for
-            constexpr bool sized = A::pitch && B::pitch && C::pitch;
-            static_assert(sized, "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
-                                 "; pass its vtype_a, vtype_b and vtype_c");
-            static_assert(!sized || !(mistyped<VA, typename MMA::dtype_a> || mistyped<VB, typename MMA::dtype_b> ||
-                                      mistyped<VC, typename MMA::dtype_c>),
-                          "an operand has another number type than this tiled mma; cast it first");
+#if OPUS_MMA_RESTRICTED
+            if constexpr (steps > 1 && has_named<Xs...>)
+                void(sizeof(modifiers_fit<(code_of<Xs> | ...) & controls(mod_c), void, void, steps>));
 #endif
-            if constexpr (steps > 1 && (code_of<Xs> | ... | 0) & controls(mod_c))
-                void(sizeof(modifiers_fit<mod_c, void, void, steps>));
             VC d = c;
-            int i = 0;
-            OPUS_UNROLL do {  // in this form, a single instruction is no loop
-                const int k = first_step + i / (EM * EN), m = i / EN % EM, n = i % EN;
-                const typename MMA::vtype_c sum =
-                    MMA{}(A::at(a, m * EK + k), B::at(b, n * EK + k), C::at(d, m * EN + n), xs...);
-                __builtin_memcpy((char*)&d + (m * EN + n) * C::pitch, &sum, C::bytes);
+            OPUS_UNROLL for (int i = 0; i < steps * EM * EN; ++i) {
+                const int k = first_step + i / (EM * EN), mn = i % (EM * EN);
+                given::C::put(d, mn,
+                              MMA{}(given::A::at(a, mn / EN * EK + k), given::B::at(b, mn % EN * EK + k),
+                                    given::C::at(d, mn), xs...));
             }
-            while (steps * EM * EN > 1 && ++i < steps * EM * EN);
             return d;
         }
     }

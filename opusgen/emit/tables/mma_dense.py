@@ -15,6 +15,8 @@ _LINE_WIDTH = 110
 # As in cxx/mma/adaptors.hpp: a lane loads 16 bytes of k at once, or 32 sub-byte values.
 _PACK_BITS = 128
 _SUB_BYTE_PACK = 32
+# The controls that `modifiers_fit` of cxx/matrix/modifiers.hpp has a rule for.
+_RESTRICTED = {"mod_c", "scale_format_a", "scale_format_b"}
 
 
 class DenseRow(NamedTuple):
@@ -37,9 +39,14 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     groups = grouped(instructions, lambda row: matrix_calls.condition(model, row))
     holders = ", ".join(arch.name for arch in model.archs.values() if arch.first_class and _has_matrix(model, arch))
     ids = _ids(groups.values())
+    tables: dict[int, dict[str, list[DenseRow]]] = {}
+    for condition, rows in groups.items():
+        for row in rows:
+            for size in {-(-model.dtypes[name].bits // 8) for name in row.a.dtypes}:
+                tables.setdefault(size, {}).setdefault(condition, []).append(_row(row, ids[row.name]))
     return {
         "needs": _needs(instructions),
-        "groups": {condition: [_row(row, ids[row.name]) for row in rows] for condition, rows in groups.items()},
+        "tables": dict(sorted(tables.items())),
         **matrix_calls.issue_context(model, instructions, lambda row: ids[row.name]),
         "choices": _choices(model, archs, instructions),
         "holders": holders,
@@ -91,10 +98,12 @@ def _needs(instructions: list[Instruction]) -> dict[str, str]:
         "WMMA": [row for row in instructions if row.family == "wmma"],
         "ODD_LANES": [row for row in instructions if _copy_bits(row) or _has_reversed_groups(row)],
         "SPREAD_C": [row for row in instructions if _spreads_c(row)],
+        "RESTRICTED": [row for row in instructions if not _RESTRICTED.isdisjoint(_takes(row))],
         "VECTOR_SCALES": [row for row in instructions if row.scaled and not row.unscaled_mnemonic],
     }
     return {
-        kind: " || ".join(sorted({f"({has_features(row.needs)} && OPUS_WAVE_SIZE == {row.wave})" for row in rows})) or "0"
+        kind: " || ".join(sorted({f"({has_features(row.needs)} && OPUS_WAVE_SIZE == {row.wave})" for row in rows}))
+        or "0"
         for kind, rows in kinds.items()
     }
 
