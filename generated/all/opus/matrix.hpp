@@ -140,6 +140,12 @@ using fragment_of = decltype(impl::mma::catalog::fragment_from<layout>(
 // ==== matrix/operand.hpp ====
 // One operand of a matrix instruction: its registers, and which element each of their slots holds.
 
+namespace opus::impl::mma {
+
+template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
+
+}  // namespace opus::impl::mma
+
 namespace opus::matrix {
 
 // A is M x K, B is K x N, and C and D are M x N. `held` is false for a slot that holds nothing.
@@ -156,8 +162,8 @@ struct operand {
     static constexpr int bits = width, elements = slot_count;
     static constexpr int bytes = elements * bits / 8, registers = (bytes + 3) / 4;
     static constexpr int sets = 1 << Layout::value.count(axis::set);
-    using value_type = impl::mma::stored_as<T>;
-    using vtype = impl::mma::native<impl::choose<(bits < 8), int, value_type>, (bits < 8 ? registers : elements)>;
+    using value_type = impl::choose<is_packs_v<T>, unsigned char, T>;
+    using vtype = impl::native_vector<impl::choose<(bits < 8), int, value_type>, (bits < 8 ? registers : elements)>;
 
     OPUS_H_D static constexpr element at(int lane, int slot, int set = 0) {
         const coordinates found = Layout::at(lane, slot);
@@ -238,7 +244,12 @@ namespace opus::impl::mma {
 template <typename X> inline constexpr bool is_modifier = false;
 template <controls word> inline constexpr bool is_modifier<modifier<word>> = true;
 
-template <controls word, int bits_a, int bits_b, int steps> struct modifiers_fit {
+template <typename... Xs> inline constexpr controls word_of = ((is_modifier<Xs> ? code_of<Xs> : 0) | ... | 0);
+
+constexpr int field(controls word, controls which) { return int((word & which) / (which & -which)); }
+
+template <controls word, typename A, typename B, int steps> struct modifiers_fit {
+    static constexpr int bits_a = bits_of<A>, bits_b = bits_of<B>;
     static_assert(steps == 1 || !(word & mod_c),
                   "negate_c and abs_c would act on each step of K; use a K of one instruction, or step_k");
     static constexpr int a = field(word, scale_format_a), b = field(word, scale_format_b);
@@ -1502,87 +1513,89 @@ inline constexpr entry entries[] = {
 
 // Some compilers' builtins take fewer index bits than the instruction reads. LLVM's intrinsics take them all.
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<float, 8> llvm_swmmac_f32_16x16x128_fp8_fp8(native<int, 8>, native<int, 16>, native<float, 8>, long, bool, bool)
+OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_fp8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.fp8.v8f32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<float, 8> llvm_swmmac_f32_16x16x128_fp8_bf8(native<int, 8>, native<int, 16>, native<float, 8>, long, bool, bool)
+OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_fp8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.bf8.v8f32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<float, 8> llvm_swmmac_f32_16x16x128_bf8_fp8(native<int, 8>, native<int, 16>, native<float, 8>, long, bool, bool)
+OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_bf8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.fp8.v8f32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<float, 8> llvm_swmmac_f32_16x16x128_bf8_bf8(native<int, 8>, native<int, 16>, native<float, 8>, long, bool, bool)
+OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_bf8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.bf8.v8f32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_fp8(native<int, 8>, native<int, 16>, native<__fp16, 8>, long, bool, bool)
+OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.fp8.v8f16.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_bf8(native<int, 8>, native<int, 16>, native<__fp16, 8>, long, bool, bool)
+OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.bf8.v8f16.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_fp8(native<int, 8>, native<int, 16>, native<__fp16, 8>, long, bool, bool)
+OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.fp8.v8f16.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_bf8(native<int, 8>, native<int, 16>, native<__fp16, 8>, long, bool, bool)
+OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.bf8.v8f16.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native<int, 8> llvm_swmmac_i32_16x16x128_iu8(bool, native<int, 8>, bool, native<int, 16>, native<int, 8>, long, bool, bool, bool)
+OPUS_D_EXTERN native_vector<int, 8> llvm_swmmac_i32_16x16x128_iu8(bool, native_vector<int, 8>, bool, native_vector<int, 16>, native_vector<int, 8>, long, bool, bool, bool)
     __asm("llvm.amdgcn.swmmac.i32.16x16x128.iu8.v8i32.v8i32.v16i32.i64");
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && __clang_major__ < 22
-OPUS_D_EXTERN native<int, 8> llvm_swmmac_i32_16x16x64_iu4_w32(bool, native<int, 2>, bool, native<int, 4>, native<int, 8>, int, bool)
+OPUS_D_EXTERN native_vector<int, 8> llvm_swmmac_i32_16x16x64_iu4_w32(bool, native_vector<int, 2>, bool, native_vector<int, 4>, native_vector<int, 8>, int, bool)
     __asm("llvm.amdgcn.swmmac.i32.16x16x64.iu4.v8i32.v2i32.v4i32.i32");
 #endif
 
+// Each row reads only some of the arguments.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-parameter"
+#pragma clang diagnostic ignored "-Wunused-variable"
 template <int which, controls word, typename A, typename B, typename C, typename X>
-OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[maybe_unused]] C c,
-                              [[maybe_unused]] X first, [[maybe_unused]] X second) {
-    // Clang folds a constant's name into a builtin's immediate, but not a call of a constexpr function.
+OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X second) {
 #if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_SPARSE || OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE || OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K
-    [[maybe_unused]] constexpr int
-        cbsz = field(word, mma::cbsz),
-        abid = field(word, mma::abid);
+    constexpr int
+        cbsz = word >> 32 & 7,
+        abid = word >> 36 & 15;
 #endif
 #if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_WIDE_K
-    [[maybe_unused]] constexpr int
-        blgp = field(word, mma::blgp);
+    constexpr int
+        blgp = word >> 40 & 7;
 #endif
 #if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
-    [[maybe_unused]] constexpr int
-        format_a = field(word, mma::format_a),
-        format_b = field(word, mma::format_b);
+    constexpr int
+        format_a = word >> 0 & 15,
+        format_b = word >> 16 & 15;
 #endif
 #if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_SCALE
-    [[maybe_unused]] constexpr int
-        scale_select_a = field(word, mma::scale_select_a),
-        scale_select_b = field(word, mma::scale_select_b);
+    constexpr int
+        scale_select_a = word >> 6 & 3,
+        scale_select_b = word >> 22 & 3;
 #endif
 #if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE
-    [[maybe_unused]] constexpr int
-        mod_c = field(word, mma::mod_c),
-        reuse_a = field(word, mma::reuse_a),
-        reuse_b = field(word, mma::reuse_b);
+    constexpr int
+        mod_c = word >> 44 & 3,
+        reuse_a = word >> 8 & 1,
+        reuse_b = word >> 24 & 1;
 #endif
 #if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
-    [[maybe_unused]] constexpr int
-        clamp = field(word, mma::clamp);
+    constexpr int
+        clamp = word >> 47 & 1;
 #endif
 #if OPUS_HAS_WMMA_SCALE
-    [[maybe_unused]] constexpr int
-        scale_format_a = field(word, mma::scale_format_a),
-        scale_format_b = field(word, mma::scale_format_b);
+    constexpr int
+        scale_format_a = word >> 4 & 3,
+        scale_format_b = word >> 20 & 3;
 #endif
 #if OPUS_HAS_WMMA_RDNA3
-    [[maybe_unused]] constexpr int
-        opsel = field(word, mma::opsel);
+    constexpr int
+        opsel = word >> 46 & 1;
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
     if constexpr (which == int(id::mfma_f32_32x32x1f32))
@@ -1978,34 +1991,34 @@ OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[mayb
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ >= 23
     if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
-        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
-        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
-        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
-        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
-        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
-        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
-        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
-        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else
     if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !clamp)
-        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, loose<X>{first}, reuse_a, reuse_b, false);
+        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, loose<X>{first, 0}, reuse_a, reuse_b, false);
     else
     if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && clamp)
-        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, loose<X>{first}, reuse_a, reuse_b, true);
+        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, loose<X>{first, 0}, reuse_a, reuse_b, true);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
@@ -2205,11 +2218,37 @@ OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[mayb
 #endif
         static_assert(never<A>, "each row that is available has a call");
 }
+#pragma clang diagnostic pop
 
 }  // namespace opus::impl::mma::catalog
 
 // ==== matrix/instruction.hpp ====
 // One matrix builtin, by name.
+
+#if !OPUS_MMA_VECTOR_SCALES
+
+// ==== mma/vector_scales.hpp ====
+// Keeps scales out of scalar registers.
+
+namespace opus::impl::mma {
+
+// Of a scale that is a scalar register or an inline constant, a wmma reads only the low byte, for every block of k.
+// A byte too large to be inline needs no help: the compiler moves it to a vector register.
+template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
+#if OPUS_DEVICE_PASS
+    if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
+#endif
+    return scale;
+}
+
+// Hardware and compiler take two scales that are a constant zero as no scales at all.
+template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
+    return __builtin_constant_p(a | b) && !(a | b);
+}
+
+}  // namespace opus::impl::mma
+
+#endif
 
 namespace opus::impl::mma::catalog {
 
@@ -2220,10 +2259,10 @@ template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
     return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
 }
 
-template <int words, typename Operand, typename V> OPUS_D native<int, words> as_words(const V& v) {
+template <int words, typename Operand, typename V> OPUS_D native_vector<int, words> as_words(const V& v) {
     static_assert(bytes_in<V> == Operand::bytes && !mistyped<V, typename Operand::dtype>,
                   "an operand has the wrong size or number type for this matrix instruction; pass its vtype");
-    native<int, words> padded{};
+    native_vector<int, words> padded{};
     __builtin_memcpy(&padded, &v, Operand::bytes);
     return padded;
 }
@@ -2255,7 +2294,7 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                       "is out of range; `opusgen show` lists the modifiers");
         constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
                                   setting(format_b, code_in(e.b, Op::type_b));
-        void(modifiers_fit<given, Op::a::bits, Op::b::bits, 1>{});
+        void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, 1>{});
         const auto words_a = as_words<e.words_a, typename Op::a>(a);
         const auto words_b = as_words<e.words_b, typename Op::b>(b);
         const auto words_c = as_words<Op::c::registers, typename Op::c>(c);
@@ -2268,9 +2307,9 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
             if (!e.optional_scales || are_constant_zeros(first, second))
                 first = in_vector_register(first), second = in_vector_register(second);
         }
-        const auto result =
-            catalog::issue<int(Op::which), word>(loose<decltype(words_a)>{words_a}, loose<decltype(words_b)>{words_b},
-                                                 loose<decltype(words_c)>{words_c}, first, second);
+        const auto result = catalog::issue<int(Op::which), word>(loose<decltype(words_a)>{words_a, 0},
+                                                                 loose<decltype(words_b)>{words_b, 0},
+                                                                 loose<decltype(words_c)>{words_c, 0}, first, second);
         __builtin_memcpy(&d, &result, Op::d::bytes);
     }
     return d;
@@ -2508,7 +2547,7 @@ template <typename Plan, typename D, index_t... nth, typename VA, typename VB, t
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
     constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
-    void(modifiers_fit<given, Op::a::bits, Op::b::bits, Plan::steps>{});
+    void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, Plan::steps>{});
     static_assert(Op::sparse || !(given & (cbsz | abid | blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
     constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));

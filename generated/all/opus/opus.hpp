@@ -5589,90 +5589,12 @@ OPUS_FORWARD(auto, tr_load_if, is_smem_v)
 
 #endif
 
-// ==== mma/controls.hpp ====
-// The arguments that follow a matrix instruction's operands: scales, and constants that end up in its encoding.
-
-namespace opus::impl::mma {
-
-// All constants of one call travel in one word, and these are its fields. Those of B lie 16 bits above those of A.
-using controls = unsigned long long;
-// clang-format off
-constexpr controls
-    format_a = 0xf,     scale_format_a = 0x30,     scale_select_a = 0xc0,     reuse_a = 0x100,
-    format_b = 0xf0000, scale_format_b = 0x300000, scale_select_b = 0xc00000, reuse_b = 0x1000000,
-    cbsz = 0x7'00000000, abid = 0xf0'00000000, blgp = 0x700'00000000,
-    mod_c = 0x3000'00000000, opsel = 0x4000'00000000, clamp = 0x8000'00000000,
-    out_of_range = 0x10000'00000000;  // no instruction takes this
-// clang-format on
-
-template <typename W> constexpr int field(W word, W which) { return int((word & which) / (which & -which)); }
-
-template <typename W> constexpr W setting(W which, int value) {
-    return value < 0 || value > field(which, which) ? out_of_range : value * (which & -which);
-}
-
-template <typename W> constexpr W with_a_and_b_swapped(W word) {
-    return word >> 32 << 32 | (word & 0xffff) << 16 | (word >> 16 & 0xffff);
-}
-
-// A control given by name. opus/matrix.hpp has the names, and `modifiers_fit` says which go with an operation.
-template <controls word> struct modifier {};
-template <controls word, int bits_a, int bits_b, int steps> struct modifiers_fit;
-
-template <typename X> constexpr controls word_in = 0;
-template <controls word> constexpr controls word_in<modifier<word>> = word;
-template <typename... Xs> constexpr controls word_of = (word_in<Xs> | ... | 0);
-
-// Whether the arguments after A and B begin with C. Scales and numbers convert to an integer, and C does not.
-template <typename First = int, typename...>
-constexpr bool begins_with_c = !__is_convertible(First, long) && !__is_empty(First);
-
-// Numbers are cbsz, abid and blgp, or, after two scales, the scales' selectors.
-template <bool swapped, typename X0, typename X1, typename... Xs> struct call {
-    // 0 without scales, and -1 if they are not two integers of one size. One of the two may be a number.
-    static constexpr int scale_bytes =
-        __is_empty(X0) && __is_empty(X1)                     ? 0
-        : __is_floating_point(X0) || __is_floating_point(X1) ? -1
-        : __is_convertible(X0, long) && __is_convertible(X1, long) && (sizeof(X0) == 8) == (sizeof(X1) == 8)
-            ? sizeof(X0) == 8 ? 8 : 4
-            : -1;
-
-    template <typename... Ys> static constexpr controls read() {
-        const controls order[] = {cbsz, abid, blgp, 0, scale_select_a, scale_select_b, 0};
-        const controls* next = order + (scale_bytes ? 4 : 0);
-        controls word = word_of<Ys...>;
-        ((word |= !__is_convertible(Ys, long) && __is_empty(Ys) ? 0
-                  : is_constant<Ys> && *next                    ? setting(*next++, constant_value<Ys>)
-                                                                : out_of_range),
-         ...);
-        return swapped ? with_a_and_b_swapped(word) : word;
-    }
-    static constexpr controls word =
-        read<choose<!scale_bytes, X0, modifier<0>>, choose<!scale_bytes, X1, modifier<0>>, Xs...>();
-};
-
-// Of a scale that is a scalar register or an inline constant, a wmma reads only the low byte, for every block of k.
-// A byte too large to be inline needs no help: the compiler moves it to a vector register.
-template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
-#if OPUS_DEVICE_PASS
-    if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
-#endif
-    return scale;
-}
-
-// Hardware and compiler take two scales that are a constant zero as no scales at all.
-template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
-    return __builtin_constant_p(a | b) && !(a | b);
-}
-
-}  // namespace opus::impl::mma
-
 // From specs/matrix/ and specs/dtypes.yaml. Edit those, then run `make generate`.
 namespace opus::impl::mma {
 
 // A dtype counted from 1, or a choice of several with one in each byte.
 using type = unsigned long long;
-constexpr type
+enum : type {
     fp64 = 1 + dtype::fp64_,
     fp32 = 1 + dtype::fp32_,
     fp16 = 1 + dtype::fp16_,
@@ -5694,7 +5616,74 @@ constexpr type
     iu4 = u4 << 0 | i4 << 8,
     scale8 = e8m0 << 0 | e5m3 << 8 | fp8 << 16,
     xf32 = 0xff,
-    reduced = 0xff;
+    reduced = 0xff
+};
+
+// All constants of one call travel in one word, and these are its fields. Those of B lie 16 bits above those of A.
+using controls = unsigned long long;
+enum : controls {
+    format_a = 0xf,
+    scale_format_a = 0x30,
+    scale_select_a = 0xc0,
+    reuse_a = 0x100,
+    format_b = 0xf'0000,
+    scale_format_b = 0x30'0000,
+    scale_select_b = 0xc0'0000,
+    reuse_b = 0x100'0000,
+    cbsz = 0x7'0000'0000,
+    abid = 0xf0'0000'0000,
+    blgp = 0x700'0000'0000,
+    mod_c = 0x3000'0000'0000,
+    opsel = 0x4000'0000'0000,
+    clamp = 0x8000'0000'0000,
+};
+constexpr controls out_of_range = 1ull << 62;  // no instruction takes this
+
+}  // namespace opus::impl::mma
+
+// ==== mma/controls.hpp ====
+// The arguments that follow a matrix instruction's operands: scales, and constants that end up in its encoding.
+
+namespace opus::impl::mma {
+
+constexpr controls setting(controls which, int value) {
+    const controls bits = value * (which & -which);
+    return value < 0 || bits > which ? out_of_range : bits;
+}
+
+template <typename W> constexpr W with_a_and_b_swapped(W word) {
+    return word >> 32 << 32 | (word & 0xffff) << 16 | (word >> 16 & 0xffff);
+}
+
+// A control given by name. opus/matrix.hpp has the names, and `modifiers_fit` says which go with an operation.
+template <controls word> struct modifier {};
+using no_modifier = modifier<0>;
+template <controls word, typename A, typename B, int steps> struct modifiers_fit;
+
+// A named modifier's word, or a number marked by the top bit. Anything else is out of range.
+template <typename X>
+constexpr controls code_of = is_constant<X> ? 1ull << 63 | unsigned(constant_value<X>) : out_of_range;
+template <controls word> constexpr controls code_of<modifier<word>> = word;
+
+// Numbers are cbsz, abid and blgp, or, after two scales, the scales' selectors.
+template <typename W, int count> constexpr W read_controls(const W (&codes)[count], bool scaled, bool swapped) {
+    const W order[] = {cbsz, abid, blgp, 0, scale_select_a, scale_select_b, 0}, *next = order + 4 * scaled;
+    W word = 0;
+    for (int i = 2 * scaled; i < count; ++i)
+        word |= !(codes[i] >> 63) ? codes[i] : *next ? setting(*next++, int(codes[i])) : out_of_range;
+    return swapped ? with_a_and_b_swapped(word) : word;
+}
+
+// Tells scales, numbers and modifiers from C, which a call may leave out.
+#define OPUS_IS_CONTROL(X) (__is_convertible(X, long) || __is_empty(X))
+
+// The size of two scales: 0 without scales, and -1 if they are not integers of one size. One may be a number.
+template <typename X>
+constexpr int scale_size = !__is_convertible(X, long) || __is_floating_point(X) ? -1 : 4 << (sizeof(X) == 8);
+template <typename X0, typename X1>
+constexpr int scale_bytes_of = __is_empty(X0) && __is_empty(X1)   ? 0
+                               : scale_size<X0> == scale_size<X1> ? scale_size<X0>
+                                                                  : -1;
 
 }  // namespace opus::impl::mma
 
@@ -5704,771 +5693,612 @@ constexpr type
 namespace opus::impl::mma {
 
 // Stands for fp32 of which an instruction may drop mantissa bits.
-struct reduced_fp32;
-template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
+struct reduced_fp32 {
+    float value;
+};
 template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + dtype_of<T>;
-template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent > 0;
+template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent;
 
 // The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
-template <typename Type> constexpr int code_in(Type choices, Type one, int code = 0) {
+constexpr int code_in(type choices, type one, int code = 0) {
     return !choices ? -1 : (choices & 0xff) == one ? code : code_in(choices >> 8, one, code + 1);
 }
 
-template <typename T, int count> using native = T __attribute__((ext_vector_type(count)));
-template <typename T> using stored_as = choose<packed_width<T> != 0, unsigned char, T>;
+// The registers for `count` values. Of a packed type, a wmma takes whole words, and an mfma a byte for each value,
+// with the data in front.
+template <typename T, int count, bool wmma = false, int bits = packed_width<T>> struct registers {
+    using dtype = T;
+    using vtype = __type_pack_element<wmma, unsigned char, int> __attribute__((
+        ext_vector_type(wmma ? (count * bits + 31) / 32 : count)));
+};
+template <typename T, int count, bool wmma> struct registers<T, count, wmma, 0> {
+    using dtype = __type_pack_element<__is_same(T, reduced_fp32), T, float>;
+    using vtype = dtype __attribute__((ext_vector_type(count)));
+};
 
 // The data in an operand. A vector of 12 has the size of one of 16.
-template <typename V> using scalar_in = choose<is_native_vector<V>, typename traits<V>::element, char>;
-template <typename V>
-constexpr int bytes_in = is_native_vector<V> ? traits<V>::length * sizeof(scalar_in<V>) : sizeof(V);
+template <typename V> constexpr int bytes_in = sizeof(V);
+template <typename T, int count> constexpr int bytes_in<native_vector<T, count>> = count * sizeof(T);
 
-// Whether V holds a floating type other than T. Integers are taken as T's raw bits.
-template <typename V, typename T>
-constexpr bool holds_other_float = is_float<scalar_in<V>> && type_of<scalar_in<V>> != type_of<T>;
-
-// Such a float may still be plain storage, unless it has T's very width. That goes for one in an array too.
+// The width of the numbers in V if they are floats of another type than T, else 0. Integers are taken as T's raw bits,
+// but a lone one in place of a float is meant as a number.
 template <typename V, typename T, typename Number = typename flat<V>::scalar>
-constexpr bool mistyped = is_float<Number> && type_of<Number> != type_of<T> && bits_of<Number> == bits_of<T>;
+constexpr int foreign_bits =
+    (is_float<Number> || (__is_integral(V) && __is_floating_point(T))) && dtype_of<Number> != dtype_of<T>
+        ? bits_of<Number>
+        : 0;
+template <typename V, typename T> constexpr int foreign_bits<V, T, T> = 0;
 
-// Becomes whichever type of its size a builtin asks for. Those types differ from one clang to the next.
-template <typename V> struct loose {
+// Another float may still be plain storage, unless it has T's very width.
+template <typename V, typename T> constexpr bool mistyped = foreign_bits<V, T> == bits_of<T>;
+
+// Becomes whichever type a builtin asks for; those types differ from one clang to the next. Where V's `bytes` of data
+// span several steps of K, it gives one step's. A lane may hold a `stack` of several rows, each with all its steps.
+template <typename V, int bytes = sizeof(V), int steps = 1, int stack = 1> struct loose {
     const V& bits;
-    template <typename T> OPUS_INLINE OPUS_D operator T() const { return __builtin_bit_cast(T, bits); }
+    int step;
+
+    template <typename T> OPUS_INLINE OPUS_D operator T() const {
+        if constexpr (steps == 1 && bytes_in<V> == sizeof(T)) {
+            return __builtin_bit_cast(T, bits);
+        } else {
+            T part{};
+            constexpr int piece = bytes / steps / stack;
+            for (int row = 0; row < stack; ++row)
+                __builtin_memcpy((char*)&part + row * piece, (const char*)&bits + (row * steps + step) * piece, piece);
+            return part;
+        }
+    }
 };
 
 }  // namespace opus::impl::mma
 
-// ==== mma/plan.hpp ====
+// ==== mma/rows.hpp ====
 // Finds the instruction behind a shape and its types.
 
 namespace opus::impl::mma {
 
-// A row's traits.
-constexpr int wmma_family = 1,
-              optional_scales = 2,  // scales that are a constant zero make it the unscaled instruction
-    reversed_groups = 4,            // the bits that number a group of lanes count C's rows from the top down
-    spread_c = 8;                   // each 16-bit element of C has a register to itself
-
 struct row {
+    int id;  // 0 if the target has no such instruction
     type a, b, c;
     int m, n, k;
-    int words_a, words_b;  // registers that the builtin takes, whatever the format
-    int k_groups;          // groups of lanes that hold different values of k
-    int c_run;             // consecutive rows of C in one lane
+    int c_run;  // consecutive rows of C in one lane
     controls takes;
-    int traits = 0, scale_bytes = 0;
+
+    // The table leaves out what is 0 from here on.
+    bool wmma;
+    int scale_bytes;
+    bool optional_scales;    // scales that are a constant zero make it the unscaled instruction
+    int padded_a, padded_b;  // the builtin takes this many bytes, though some formats need fewer
+    int copy_bits;           // this many bits of the lane number only repeat A and B
+    bool reversed_groups;    // the bits that number a group of lanes count C's rows from the top down
+    bool spread_c;           // each 16-bit element of C has a register to itself
 };
 
 }  // namespace opus::impl::mma
 
 // From specs/matrix/ and specs/layouts.yaml. Edit those, then run `make generate`.
+
+// What some row of the target needs. Other targets skip the code for it.
+#define OPUS_MMA_MFMA ((OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64))
+#define OPUS_MMA_WMMA ((OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32))
+#define OPUS_MMA_ODD_LANES ((OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64))
+#define OPUS_MMA_SPREAD_C ((OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64))
+#define OPUS_MMA_RESTRICTED ((OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32))
+#define OPUS_MMA_VECTOR_SCALES ((OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32))
+
 namespace opus::impl::mma {
 
-enum class id {
-#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    wmma_f32_32x16x128_f4,
-    wmma_f32_16x16x128_f8f6f4,
-    wmma_scale_f32_32x16x128_f4,
-    wmma_scale16_f32_32x16x128_f4,
-    wmma_scale_f32_16x16x128_f8f6f4,
-    wmma_scale16_f32_16x16x128_f8f6f4,
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    wmma_f32_16x16x128_fp8_fp8,
-    wmma_f32_16x16x128_fp8_bf8,
-    wmma_f32_16x16x128_bf8_fp8,
-    wmma_f32_16x16x128_bf8_bf8,
-    wmma_f16_16x16x128_fp8_fp8,
-    wmma_f16_16x16x128_fp8_bf8,
-    wmma_f16_16x16x128_bf8_fp8,
-    wmma_f16_16x16x128_bf8_bf8,
-    wmma_f32_16x16x64_fp8_fp8,
-    wmma_f32_16x16x64_fp8_bf8,
-    wmma_f32_16x16x64_bf8_fp8,
-    wmma_f32_16x16x64_bf8_bf8,
-    wmma_f16_16x16x64_fp8_fp8,
-    wmma_f16_16x16x64_fp8_bf8,
-    wmma_f16_16x16x64_bf8_fp8,
-    wmma_f16_16x16x64_bf8_bf8,
-    wmma_i32_16x16x64_iu8,
-    wmma_f32_16x16x32_f16,
-    wmma_f32_16x16x32_bf16,
-    wmma_f16_16x16x32_f16,
-    wmma_bf16_16x16x32_bf16,
-    wmma_f32_16x16x4_f32,
-#endif
-#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    mfma_scale_f32_16x16x128_f8f6f4,
-    mfma_scale_f32_32x32x64_f8f6f4,
-#endif
-#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    mfma_i32_16x16x64_i8,
-    mfma_i32_32x32x32_i8,
-    mfma_f32_16x16x32_f16,
-    mfma_f32_16x16x32_bf16,
-    mfma_f32_32x32x16_f16,
-    mfma_f32_32x32x16_bf16,
-#endif
-#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    mfma_i32_16x16x32_i8,
-    mfma_i32_32x32x16_i8,
-#endif
-#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x32_bf8_bf8,
-    mfma_f32_16x16x32_bf8_fp8,
-    mfma_f32_16x16x32_fp8_bf8,
-    mfma_f32_16x16x32_fp8_fp8,
-    mfma_f32_32x32x16_bf8_bf8,
-    mfma_f32_32x32x16_bf8_fp8,
-    mfma_f32_32x32x16_fp8_bf8,
-    mfma_f32_32x32x16_fp8_fp8,
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    wmma_i32_16x16x32_iu4_w32_gfx12,
-    wmma_f32_16x16x16_f16_w32_gfx12,
-    wmma_f32_16x16x16_bf16_w32_gfx12,
-    wmma_f32_16x16x16_fp8_fp8_w32_gfx12,
-    wmma_f32_16x16x16_fp8_bf8_w32_gfx12,
-    wmma_f32_16x16x16_bf8_fp8_w32_gfx12,
-    wmma_f32_16x16x16_bf8_bf8_w32_gfx12,
-    wmma_f16_16x16x16_f16_w32_gfx12,
-    wmma_bf16_16x16x16_bf16_w32_gfx12,
-    wmma_i32_16x16x16_iu8_w32_gfx12,
-    wmma_i32_16x16x16_iu4_w32_gfx12,
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    wmma_i32_16x16x32_iu4_w64_gfx12,
-    wmma_f32_16x16x16_f16_w64_gfx12,
-    wmma_f32_16x16x16_bf16_w64_gfx12,
-    wmma_f32_16x16x16_fp8_fp8_w64_gfx12,
-    wmma_f32_16x16x16_fp8_bf8_w64_gfx12,
-    wmma_f32_16x16x16_bf8_fp8_w64_gfx12,
-    wmma_f32_16x16x16_bf8_bf8_w64_gfx12,
-    wmma_f16_16x16x16_f16_w64_gfx12,
-    wmma_bf16_16x16x16_bf16_w64_gfx12,
-    wmma_i32_16x16x16_iu8_w64_gfx12,
-    wmma_i32_16x16x16_iu4_w64_gfx12,
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x16f16,
-    mfma_f32_32x32x8f16,
-    mfma_f32_16x16x4f32,
-    mfma_f32_32x32x2f32,
-#endif
-#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    mfma_i32_16x16x16i8,
-    mfma_i32_32x32x8i8,
-#endif
-#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x16bf16_1k,
-    mfma_f32_32x32x8bf16_1k,
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    wmma_f32_16x16x16_f16_w32,
-    wmma_f32_16x16x16_bf16_w32,
-    wmma_f16_16x16x16_f16_w32,
-    wmma_bf16_16x16x16_bf16_w32,
-    wmma_i32_16x16x16_iu8_w32,
-    wmma_i32_16x16x16_iu4_w32,
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    wmma_f32_16x16x16_f16_w64,
-    wmma_f32_16x16x16_bf16_w64,
-    wmma_f16_16x16x16_f16_w64,
-    wmma_bf16_16x16x16_bf16_w64,
-    wmma_i32_16x16x16_iu8_w64,
-    wmma_i32_16x16x16_iu4_w64,
-#endif
-#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x8bf16,
-    mfma_f32_32x32x4bf16,
-#endif
-#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x8_xf32,
-    mfma_f32_32x32x4_xf32,
-#endif
-#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    mfma_f64_16x16x4f64,
-#endif
-    end
-};
-constexpr int no_row = int(id::end);
-
-template <typename Row> constexpr Row table[] = {
-#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    // wmma_f32_32x16x128_f4
-    {fp4, fp4, fp32, 32, 16, 128, 16, 8, 2, 8, mod_c, wmma_family, 0},
-    // wmma_f32_16x16x128_f8f6f4
-    {f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c, wmma_family, 0},
-    // wmma_scale_f32_32x16x128_f4
-    {fp4, fp4, fp32, 32, 16, 128, 16, 8, 2, 8, mod_c | setting(scale_select_a, 0) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b, wmma_family, 4},
-    // wmma_scale16_f32_32x16x128_f4
-    {fp4, fp4, fp32, 32, 16, 128, 16, 8, 2, 8, mod_c | setting(scale_select_a, 0) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b, wmma_family, 8},
-    // wmma_scale_f32_16x16x128_f8f6f4
-    {f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | setting(scale_select_a, 1) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b, wmma_family, 4},
-    // wmma_scale16_f32_16x16x128_f8f6f4
-    {f8f6f4, f8f6f4, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | setting(scale_select_a, 1) | scale_format_a | setting(scale_select_b, 1) | scale_format_b | reuse_a | reuse_b, wmma_family, 8},
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    // wmma_f32_16x16x128_fp8_fp8
-    {fp8, fp8, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x128_fp8_bf8
-    {fp8, bf8, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x128_bf8_fp8
-    {bf8, fp8, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x128_bf8_bf8
-    {bf8, bf8, fp32, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x128_fp8_fp8
-    {fp8, fp8, fp16, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x128_fp8_bf8
-    {fp8, bf8, fp16, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x128_bf8_fp8
-    {bf8, fp8, fp16, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x128_bf8_bf8
-    {bf8, bf8, fp16, 16, 16, 128, 16, 16, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x64_fp8_fp8
-    {fp8, fp8, fp32, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x64_fp8_bf8
-    {fp8, bf8, fp32, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x64_bf8_fp8
-    {bf8, fp8, fp32, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x64_bf8_bf8
-    {bf8, bf8, fp32, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x64_fp8_fp8
-    {fp8, fp8, fp16, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x64_fp8_bf8
-    {fp8, bf8, fp16, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x64_bf8_fp8
-    {bf8, fp8, fp16, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x64_bf8_bf8
-    {bf8, bf8, fp16, 16, 16, 64, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_i32_16x16x64_iu8
-    {iu8, iu8, i32, 16, 16, 64, 8, 8, 2, 8, reuse_a | reuse_b | clamp, wmma_family, 0},
-    // wmma_f32_16x16x32_f16
-    {fp16, fp16, fp32, 16, 16, 32, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x32_bf16
-    {bf16, bf16, fp32, 16, 16, 32, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f16_16x16x32_f16
-    {fp16, fp16, fp16, 16, 16, 32, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_bf16_16x16x32_bf16
-    {bf16, bf16, bf16, 16, 16, 32, 8, 8, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-    // wmma_f32_16x16x4_f32
-    {fp32, fp32, fp32, 16, 16, 4, 2, 2, 2, 8, mod_c | reuse_a | reuse_b, wmma_family, 0},
-#endif
-#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    // mfma_scale_f32_16x16x128_f8f6f4
-    {f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 8, 4, 4, setting(scale_select_a, 3) | setting(scale_select_b, 3), optional_scales, 4},
-    // mfma_scale_f32_32x32x64_f8f6f4
-    {f8f6f4, f8f6f4, fp32, 32, 32, 64, 8, 8, 2, 4, setting(scale_select_a, 3) | setting(scale_select_b, 3), optional_scales, 4},
-#endif
-#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    // mfma_i32_16x16x64_i8
-    {i8, i8, i32, 16, 16, 64, 4, 4, 4, 4, cbsz | abid | blgp},
-    // mfma_i32_32x32x32_i8
-    {i8, i8, i32, 32, 32, 32, 4, 4, 2, 4, cbsz | abid | blgp},
-    // mfma_f32_16x16x32_f16
-    {fp16, fp16, fp32, 16, 16, 32, 4, 4, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_16x16x32_bf16
-    {bf16, bf16, fp32, 16, 16, 32, 4, 4, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x16_f16
-    {fp16, fp16, fp32, 32, 32, 16, 4, 4, 2, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x16_bf16
-    {bf16, bf16, fp32, 32, 32, 16, 4, 4, 2, 4, cbsz | abid | blgp},
-#endif
-#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    // mfma_i32_16x16x32_i8
-    {i8, i8, i32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
-    // mfma_i32_32x32x16_i8
-    {i8, i8, i32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
-#endif
-#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    // mfma_f32_16x16x32_bf8_bf8
-    {bf8, bf8, fp32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_16x16x32_bf8_fp8
-    {bf8, fp8, fp32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_16x16x32_fp8_bf8
-    {fp8, bf8, fp32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_16x16x32_fp8_fp8
-    {fp8, fp8, fp32, 16, 16, 32, 2, 2, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x16_bf8_bf8
-    {bf8, bf8, fp32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x16_bf8_fp8
-    {bf8, fp8, fp32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x16_fp8_bf8
-    {fp8, bf8, fp32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x16_fp8_fp8
-    {fp8, fp8, fp32, 32, 32, 16, 2, 2, 2, 4, cbsz | abid | blgp},
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    // wmma_i32_16x16x32_iu4_w32_gfx12
-    {iu4, iu4, i32, 16, 16, 32, 2, 2, 2, 8, clamp, wmma_family, 0},
-    // wmma_f32_16x16x16_f16_w32_gfx12
-    {fp16, fp16, fp32, 16, 16, 16, 4, 4, 2, 8, 0, wmma_family, 0},
-    // wmma_f32_16x16x16_bf16_w32_gfx12
-    {bf16, bf16, fp32, 16, 16, 16, 4, 4, 2, 8, 0, wmma_family, 0},
-    // wmma_f32_16x16x16_fp8_fp8_w32_gfx12
-    {fp8, fp8, fp32, 16, 16, 16, 2, 2, 2, 8, 0, wmma_family, 0},
-    // wmma_f32_16x16x16_fp8_bf8_w32_gfx12
-    {fp8, bf8, fp32, 16, 16, 16, 2, 2, 2, 8, 0, wmma_family, 0},
-    // wmma_f32_16x16x16_bf8_fp8_w32_gfx12
-    {bf8, fp8, fp32, 16, 16, 16, 2, 2, 2, 8, 0, wmma_family, 0},
-    // wmma_f32_16x16x16_bf8_bf8_w32_gfx12
-    {bf8, bf8, fp32, 16, 16, 16, 2, 2, 2, 8, 0, wmma_family, 0},
-    // wmma_f16_16x16x16_f16_w32_gfx12
-    {fp16, fp16, fp16, 16, 16, 16, 4, 4, 2, 8, 0, wmma_family, 0},
-    // wmma_bf16_16x16x16_bf16_w32_gfx12
-    {bf16, bf16, bf16, 16, 16, 16, 4, 4, 2, 8, 0, wmma_family, 0},
-    // wmma_i32_16x16x16_iu8_w32_gfx12
-    {iu8, iu8, i32, 16, 16, 16, 2, 2, 2, 8, clamp, wmma_family, 0},
-    // wmma_i32_16x16x16_iu4_w32_gfx12
-    {iu4, iu4, i32, 16, 16, 16, 1, 1, 2, 8, clamp, wmma_family, 0},
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    // wmma_i32_16x16x32_iu4_w64_gfx12
-    {iu4, iu4, i32, 16, 16, 32, 1, 1, 4, 4, clamp, wmma_family | reversed_groups, 0},
-    // wmma_f32_16x16x16_f16_w64_gfx12
-    {fp16, fp16, fp32, 16, 16, 16, 2, 2, 4, 4, 0, wmma_family | reversed_groups, 0},
-    // wmma_f32_16x16x16_bf16_w64_gfx12
-    {bf16, bf16, fp32, 16, 16, 16, 2, 2, 4, 4, 0, wmma_family | reversed_groups, 0},
-    // wmma_f32_16x16x16_fp8_fp8_w64_gfx12
-    {fp8, fp8, fp32, 16, 16, 16, 1, 1, 4, 4, 0, wmma_family | reversed_groups, 0},
-    // wmma_f32_16x16x16_fp8_bf8_w64_gfx12
-    {fp8, bf8, fp32, 16, 16, 16, 1, 1, 4, 4, 0, wmma_family | reversed_groups, 0},
-    // wmma_f32_16x16x16_bf8_fp8_w64_gfx12
-    {bf8, fp8, fp32, 16, 16, 16, 1, 1, 4, 4, 0, wmma_family | reversed_groups, 0},
-    // wmma_f32_16x16x16_bf8_bf8_w64_gfx12
-    {bf8, bf8, fp32, 16, 16, 16, 1, 1, 4, 4, 0, wmma_family | reversed_groups, 0},
-    // wmma_f16_16x16x16_f16_w64_gfx12
-    {fp16, fp16, fp16, 16, 16, 16, 2, 2, 4, 4, 0, wmma_family | reversed_groups, 0},
-    // wmma_bf16_16x16x16_bf16_w64_gfx12
-    {bf16, bf16, bf16, 16, 16, 16, 2, 2, 4, 4, 0, wmma_family | reversed_groups, 0},
-    // wmma_i32_16x16x16_iu8_w64_gfx12
-    {iu8, iu8, i32, 16, 16, 16, 1, 1, 4, 4, clamp, wmma_family | reversed_groups, 0},
-    // wmma_i32_16x16x16_iu4_w64_gfx12
-    {iu4, iu4, i32, 16, 16, 16, 1, 1, 2, 4, clamp, wmma_family | reversed_groups, 0},
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    // mfma_f32_16x16x16f16
-    {fp16, fp16, fp32, 16, 16, 16, 2, 2, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x8f16
-    {fp16, fp16, fp32, 32, 32, 8, 2, 2, 2, 4, cbsz | abid | blgp},
-    // mfma_f32_16x16x4f32
-    {fp32, fp32, fp32, 16, 16, 4, 1, 1, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x2f32
-    {fp32, fp32, fp32, 32, 32, 2, 1, 1, 2, 4, cbsz | abid | blgp},
-#endif
-#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    // mfma_i32_16x16x16i8
-    {i8, i8, i32, 16, 16, 16, 1, 1, 4, 4, cbsz | abid | blgp},
-    // mfma_i32_32x32x8i8
-    {i8, i8, i32, 32, 32, 8, 1, 1, 2, 4, cbsz | abid | blgp},
-#endif
-#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    // mfma_f32_16x16x16bf16_1k
-    {bf16, bf16, fp32, 16, 16, 16, 2, 2, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x8bf16_1k
-    {bf16, bf16, fp32, 32, 32, 8, 2, 2, 2, 4, cbsz | abid | blgp},
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    // wmma_f32_16x16x16_f16_w32
-    {fp16, fp16, fp32, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family, 0},
-    // wmma_f32_16x16x16_bf16_w32
-    {bf16, bf16, fp32, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family, 0},
-    // wmma_f16_16x16x16_f16_w32
-    {fp16, fp16, fp16, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family | spread_c, 0},
-    // wmma_bf16_16x16x16_bf16_w32
-    {bf16, bf16, bf16, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family | spread_c, 0},
-    // wmma_i32_16x16x16_iu8_w32
-    {iu8, iu8, i32, 16, 16, 16, 4, 4, 1, 1, clamp, wmma_family, 0},
-    // wmma_i32_16x16x16_iu4_w32
-    {iu4, iu4, i32, 16, 16, 16, 2, 2, 1, 1, clamp, wmma_family, 0},
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    // wmma_f32_16x16x16_f16_w64
-    {fp16, fp16, fp32, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family, 0},
-    // wmma_f32_16x16x16_bf16_w64
-    {bf16, bf16, fp32, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family, 0},
-    // wmma_f16_16x16x16_f16_w64
-    {fp16, fp16, fp16, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family | spread_c, 0},
-    // wmma_bf16_16x16x16_bf16_w64
-    {bf16, bf16, bf16, 16, 16, 16, 8, 8, 1, 1, 0, wmma_family | spread_c, 0},
-    // wmma_i32_16x16x16_iu8_w64
-    {iu8, iu8, i32, 16, 16, 16, 4, 4, 1, 1, clamp, wmma_family, 0},
-    // wmma_i32_16x16x16_iu4_w64
-    {iu4, iu4, i32, 16, 16, 16, 2, 2, 1, 1, clamp, wmma_family, 0},
-#endif
-#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    // mfma_f32_16x16x8bf16
-    {bf16, bf16, fp32, 16, 16, 8, 1, 1, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x4bf16
-    {bf16, bf16, fp32, 32, 32, 4, 1, 1, 2, 4, cbsz | abid | blgp},
-#endif
-#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    // mfma_f32_16x16x8_xf32
-    {xf32, xf32, fp32, 16, 16, 8, 2, 2, 4, 4, cbsz | abid | blgp},
-    // mfma_f32_32x32x4_xf32
-    {xf32, xf32, fp32, 32, 32, 4, 2, 2, 2, 4, cbsz | abid | blgp},
-#endif
-#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    // mfma_f64_16x16x4f64
-    {fp64, fp64, fp64, 16, 16, 4, 2, 2, 4, 1, cbsz | abid | blgp},
-#endif
+// By the size of A's elements, each after a row that stands for none. Only a kernel that uses a table pays to build it.
+template <typename Row, int size> constexpr Row rows[1]{};
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wmissing-field-initializers"
+template <typename Row> constexpr Row rows<Row, 1>[] = {
     {},
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    {100, fp4, fp4, fp32, 32, 16, 128, 8, 0x3000'0000'0000, true},  // wmma_f32_32x16x128_f4 takes mod_c
+    {101, f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 0x3000'0000'0000, true, 0, false, 64, 64},  // wmma_f32_16x16x128_f8f6f4 takes mod_c
+    {102, fp4, fp4, fp32, 32, 16, 128, 8, 0x3000'0170'0130, true, 4},  // wmma_scale_f32_32x16x128_f4 takes mod_c scale_format_a scale_select_b scale_format_b reuse_a reuse_b
+    {103, fp4, fp4, fp32, 32, 16, 128, 8, 0x3000'0170'0130, true, 8},  // wmma_scale16_f32_32x16x128_f4 takes mod_c scale_format_a scale_select_b scale_format_b reuse_a reuse_b
+    {104, f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 0x3000'0170'0170, true, 4, false, 64, 64},  // wmma_scale_f32_16x16x128_f8f6f4 takes mod_c scale_select_a scale_format_a scale_select_b scale_format_b reuse_a reuse_b
+    {105, f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 0x3000'0170'0170, true, 8, false, 64, 64},  // wmma_scale16_f32_16x16x128_f8f6f4 takes mod_c scale_select_a scale_format_a scale_select_b scale_format_b reuse_a reuse_b
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    {200, fp8, fp8, fp32, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x128_fp8_fp8 takes mod_c reuse_a reuse_b
+    {201, fp8, bf8, fp32, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x128_fp8_bf8 takes mod_c reuse_a reuse_b
+    {202, bf8, fp8, fp32, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x128_bf8_fp8 takes mod_c reuse_a reuse_b
+    {203, bf8, bf8, fp32, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x128_bf8_bf8 takes mod_c reuse_a reuse_b
+    {204, fp8, fp8, fp16, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x128_fp8_fp8 takes mod_c reuse_a reuse_b
+    {205, fp8, bf8, fp16, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x128_fp8_bf8 takes mod_c reuse_a reuse_b
+    {206, bf8, fp8, fp16, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x128_bf8_fp8 takes mod_c reuse_a reuse_b
+    {207, bf8, bf8, fp16, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x128_bf8_bf8 takes mod_c reuse_a reuse_b
+    {208, fp8, fp8, fp32, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x64_fp8_fp8 takes mod_c reuse_a reuse_b
+    {209, fp8, bf8, fp32, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x64_fp8_bf8 takes mod_c reuse_a reuse_b
+    {210, bf8, fp8, fp32, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x64_bf8_fp8 takes mod_c reuse_a reuse_b
+    {211, bf8, bf8, fp32, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x64_bf8_bf8 takes mod_c reuse_a reuse_b
+    {212, fp8, fp8, fp16, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x64_fp8_fp8 takes mod_c reuse_a reuse_b
+    {213, fp8, bf8, fp16, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x64_fp8_bf8 takes mod_c reuse_a reuse_b
+    {214, bf8, fp8, fp16, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x64_bf8_fp8 takes mod_c reuse_a reuse_b
+    {215, bf8, bf8, fp16, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x64_bf8_bf8 takes mod_c reuse_a reuse_b
+    {216, iu8, iu8, i32, 16, 16, 64, 8, 0x8000'0100'0100, true},  // wmma_i32_16x16x64_iu8 takes reuse_a reuse_b clamp
+#endif
+#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
+    {300, f8f6f4, f8f6f4, fp32, 16, 16, 128, 4, 0xc0'00c0, false, 4, true, 32, 32},  // mfma_scale_f32_16x16x128_f8f6f4 takes scale_select_a scale_select_b
+    {301, f8f6f4, f8f6f4, fp32, 32, 32, 64, 4, 0xc0'00c0, false, 4, true, 32, 32},  // mfma_scale_f32_32x32x64_f8f6f4 takes scale_select_a scale_select_b
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    {400, i8, i8, i32, 16, 16, 64, 4, 0x7f7'0000'0000},  // mfma_i32_16x16x64_i8 takes cbsz abid blgp
+    {401, i8, i8, i32, 32, 32, 32, 4, 0x7f7'0000'0000},  // mfma_i32_32x32x32_i8 takes cbsz abid blgp
+#endif
+#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
+    {500, i8, i8, i32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_i32_16x16x32_i8 takes cbsz abid blgp
+    {501, i8, i8, i32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_i32_32x32x16_i8 takes cbsz abid blgp
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
+    {600, bf8, bf8, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_bf8_bf8 takes cbsz abid blgp
+    {601, bf8, fp8, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_bf8_fp8 takes cbsz abid blgp
+    {602, fp8, bf8, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_fp8_bf8 takes cbsz abid blgp
+    {603, fp8, fp8, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_fp8_fp8 takes cbsz abid blgp
+    {604, bf8, bf8, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_bf8_bf8 takes cbsz abid blgp
+    {605, bf8, fp8, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_bf8_fp8 takes cbsz abid blgp
+    {606, fp8, bf8, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_fp8_bf8 takes cbsz abid blgp
+    {607, fp8, fp8, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_fp8_fp8 takes cbsz abid blgp
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {700, iu4, iu4, i32, 16, 16, 32, 8, 0x8000'0000'0000, true},  // wmma_i32_16x16x32_iu4_w32_gfx12 takes clamp
+    {703, fp8, fp8, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_fp8_fp8_w32_gfx12
+    {704, fp8, bf8, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_fp8_bf8_w32_gfx12
+    {705, bf8, fp8, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_bf8_fp8_w32_gfx12
+    {706, bf8, bf8, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_bf8_bf8_w32_gfx12
+    {709, iu8, iu8, i32, 16, 16, 16, 8, 0x8000'0000'0000, true},  // wmma_i32_16x16x16_iu8_w32_gfx12 takes clamp
+    {710, iu4, iu4, i32, 16, 16, 16, 8, 0x8000'0000'0000, true},  // wmma_i32_16x16x16_iu4_w32_gfx12 takes clamp
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {800, iu4, iu4, i32, 16, 16, 32, 4, 0x8000'0000'0000, true, 0, false, 0, 0, 0, true},  // wmma_i32_16x16x32_iu4_w64_gfx12 takes clamp
+    {803, fp8, fp8, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_fp8_fp8_w64_gfx12
+    {804, fp8, bf8, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_fp8_bf8_w64_gfx12
+    {805, bf8, fp8, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_bf8_fp8_w64_gfx12
+    {806, bf8, bf8, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_bf8_bf8_w64_gfx12
+    {809, iu8, iu8, i32, 16, 16, 16, 4, 0x8000'0000'0000, true, 0, false, 0, 0, 0, true},  // wmma_i32_16x16x16_iu8_w64_gfx12 takes clamp
+    {810, iu4, iu4, i32, 16, 16, 16, 4, 0x8000'0000'0000, true, 0, false, 0, 0, 1, true},  // wmma_i32_16x16x16_iu4_w64_gfx12 takes clamp
+#endif
+#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
+    {1000, i8, i8, i32, 16, 16, 16, 4, 0x7f7'0000'0000},  // mfma_i32_16x16x16i8 takes cbsz abid blgp
+    {1001, i8, i8, i32, 32, 32, 8, 4, 0x7f7'0000'0000},  // mfma_i32_32x32x8i8 takes cbsz abid blgp
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {1204, iu8, iu8, i32, 16, 16, 16, 1, 0x8000'0000'0000, true, 0, false, 0, 0, 1},  // wmma_i32_16x16x16_iu8_w32 takes clamp
+    {1205, iu4, iu4, i32, 16, 16, 16, 1, 0x8000'0000'0000, true, 0, false, 0, 0, 1},  // wmma_i32_16x16x16_iu4_w32 takes clamp
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {1304, iu8, iu8, i32, 16, 16, 16, 1, 0x8000'0000'0000, true, 0, false, 0, 0, 2},  // wmma_i32_16x16x16_iu8_w64 takes clamp
+    {1305, iu4, iu4, i32, 16, 16, 16, 1, 0x8000'0000'0000, true, 0, false, 0, 0, 2},  // wmma_i32_16x16x16_iu4_w64 takes clamp
+#endif
 };
+template <typename Row> constexpr Row rows<Row, 2>[] = {
+    {},
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    {217, fp16, fp16, fp32, 16, 16, 32, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x32_f16 takes mod_c reuse_a reuse_b
+    {218, bf16, bf16, fp32, 16, 16, 32, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x32_bf16 takes mod_c reuse_a reuse_b
+    {219, fp16, fp16, fp16, 16, 16, 32, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x32_f16 takes mod_c reuse_a reuse_b
+    {220, bf16, bf16, bf16, 16, 16, 32, 8, 0x3000'0100'0100, true},  // wmma_bf16_16x16x32_bf16 takes mod_c reuse_a reuse_b
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    {402, fp16, fp16, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_f16 takes cbsz abid blgp
+    {403, bf16, bf16, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_bf16 takes cbsz abid blgp
+    {404, fp16, fp16, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_f16 takes cbsz abid blgp
+    {405, bf16, bf16, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_bf16 takes cbsz abid blgp
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {701, fp16, fp16, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_f16_w32_gfx12
+    {702, bf16, bf16, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_bf16_w32_gfx12
+    {707, fp16, fp16, fp16, 16, 16, 16, 8, 0, true},  // wmma_f16_16x16x16_f16_w32_gfx12
+    {708, bf16, bf16, bf16, 16, 16, 16, 8, 0, true},  // wmma_bf16_16x16x16_bf16_w32_gfx12
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {801, fp16, fp16, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_f16_w64_gfx12
+    {802, bf16, bf16, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_bf16_w64_gfx12
+    {807, fp16, fp16, fp16, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f16_16x16x16_f16_w64_gfx12
+    {808, bf16, bf16, bf16, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_bf16_16x16x16_bf16_w64_gfx12
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    {900, fp16, fp16, fp32, 16, 16, 16, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x16f16 takes cbsz abid blgp
+    {901, fp16, fp16, fp32, 32, 32, 8, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x8f16 takes cbsz abid blgp
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    {1100, bf16, bf16, fp32, 16, 16, 16, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x16bf16_1k takes cbsz abid blgp
+    {1101, bf16, bf16, fp32, 32, 32, 8, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x8bf16_1k takes cbsz abid blgp
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {1200, fp16, fp16, fp32, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 1},  // wmma_f32_16x16x16_f16_w32
+    {1201, bf16, bf16, fp32, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 1},  // wmma_f32_16x16x16_bf16_w32
+    {1202, fp16, fp16, fp16, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 1, false, true},  // wmma_f16_16x16x16_f16_w32
+    {1203, bf16, bf16, bf16, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 1, false, true},  // wmma_bf16_16x16x16_bf16_w32
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {1300, fp16, fp16, fp32, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 2},  // wmma_f32_16x16x16_f16_w64
+    {1301, bf16, bf16, fp32, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 2},  // wmma_f32_16x16x16_bf16_w64
+    {1302, fp16, fp16, fp16, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 2, false, true},  // wmma_f16_16x16x16_f16_w64
+    {1303, bf16, bf16, bf16, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 2, false, true},  // wmma_bf16_16x16x16_bf16_w64
+#endif
+#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
+    {1400, bf16, bf16, fp32, 16, 16, 8, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x8bf16 takes cbsz abid blgp
+    {1401, bf16, bf16, fp32, 32, 32, 4, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x4bf16 takes cbsz abid blgp
+#endif
+};
+template <typename Row> constexpr Row rows<Row, 4>[] = {
+    {},
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    {221, fp32, fp32, fp32, 16, 16, 4, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x4_f32 takes mod_c reuse_a reuse_b
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    {902, fp32, fp32, fp32, 16, 16, 4, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x4f32 takes cbsz abid blgp
+    {903, fp32, fp32, fp32, 32, 32, 2, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x2f32 takes cbsz abid blgp
+#endif
+#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
+    {1500, xf32, xf32, fp32, 16, 16, 8, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x8_xf32 takes cbsz abid blgp
+    {1501, xf32, xf32, fp32, 32, 32, 4, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x4_xf32 takes cbsz abid blgp
+#endif
+};
+template <typename Row> constexpr Row rows<Row, 8>[] = {
+    {},
+#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
+    {1600, fp64, fp64, fp64, 16, 16, 4, 1, 0x7f7'0000'0000},  // mfma_f64_16x16x4f64 takes cbsz abid blgp
+#endif
+};
+#pragma clang diagnostic pop
 
 template <int which, controls word, typename A, typename B, typename C, typename X>
-OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[maybe_unused]] C c,
-                              [[maybe_unused]] X first, [[maybe_unused]] X second) {
-    // Clang folds a constant's name into a builtin's immediate, but not a call of a constexpr function.
+OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X second) {
 #if OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_WIDE_K
-    [[maybe_unused]] constexpr int
-        mod_c = field(word, mma::mod_c);
+    constexpr int
+        mod_c = word >> 44 & 3;
 #endif
 #if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE
-    [[maybe_unused]] constexpr int
-        reuse_a = field(word, mma::reuse_a),
-        reuse_b = field(word, mma::reuse_b);
+    constexpr int
+        reuse_a = word >> 8 & 1,
+        reuse_b = word >> 24 & 1;
 #endif
 #if OPUS_HAS_WMMA_SCALE || OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_RDNA3
-    [[maybe_unused]] constexpr int
-        format_a = field(word, mma::format_a),
-        format_b = field(word, mma::format_b);
+    constexpr int
+        format_a = word >> 0 & 15,
+        format_b = word >> 16 & 15;
 #endif
 #if OPUS_HAS_WMMA_SCALE || OPUS_HAS_MFMA_SCALE
-    [[maybe_unused]] constexpr int
-        scale_select_a = field(word, mma::scale_select_a),
-        scale_select_b = field(word, mma::scale_select_b);
+    constexpr int
+        scale_select_a = word >> 6 & 3,
+        scale_select_b = word >> 22 & 3;
 #endif
 #if OPUS_HAS_WMMA_SCALE
-    [[maybe_unused]] constexpr int
-        scale_format_a = field(word, mma::scale_format_a),
-        scale_format_b = field(word, mma::scale_format_b);
+    constexpr int
+        scale_format_a = word >> 4 & 3,
+        scale_format_b = word >> 20 & 3;
 #endif
 #if OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_F64
-    [[maybe_unused]] constexpr int
-        cbsz = field(word, mma::cbsz),
-        abid = field(word, mma::abid),
-        blgp = field(word, mma::blgp);
+    constexpr int
+        cbsz = word >> 32 & 7,
+        abid = word >> 36 & 15,
+        blgp = word >> 40 & 7;
 #endif
 #if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_RDNA3
-    [[maybe_unused]] constexpr int
-        clamp = field(word, mma::clamp);
+    constexpr int
+        clamp = word >> 47 & 1;
 #endif
 #if OPUS_HAS_WMMA_RDNA3
-    [[maybe_unused]] constexpr int
-        opsel = field(word, mma::opsel);
+    constexpr int
+        opsel = word >> 46 & 1;
 #endif
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    if constexpr (which == int(id::wmma_f32_32x16x128_f4))
+    if constexpr (which == 100)
         return __builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, mod_c, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x128_f8f6f4))
+    if constexpr (which == 101)
         return __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c);
     else
-    if constexpr (which == int(id::wmma_scale_f32_32x16x128_f4))
+    if constexpr (which == 102)
         return __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_scale16_f32_32x16x128_f4))
+    if constexpr (which == 103)
         return __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_scale_f32_16x16x128_f8f6f4))
+    if constexpr (which == 104)
         return __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_scale16_f32_16x16x128_f8f6f4))
+    if constexpr (which == 105)
         return __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    if constexpr (which == int(id::wmma_f32_16x16x128_fp8_fp8))
+    if constexpr (which == 200)
         return __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x128_fp8_bf8))
+    if constexpr (which == 201)
         return __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x128_bf8_fp8))
+    if constexpr (which == 202)
         return __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x128_bf8_bf8))
+    if constexpr (which == 203)
         return __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
+    if constexpr (which == 204)
         return __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
+    if constexpr (which == 205)
         return __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
+    if constexpr (which == 206)
         return __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
+    if constexpr (which == 207)
         return __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x64_fp8_fp8))
+    if constexpr (which == 208)
         return __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x64_fp8_bf8))
+    if constexpr (which == 209)
         return __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x64_bf8_fp8))
+    if constexpr (which == 210)
         return __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x64_bf8_bf8))
+    if constexpr (which == 211)
         return __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
+    if constexpr (which == 212)
         return __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
+    if constexpr (which == 213)
         return __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
+    if constexpr (which == 214)
         return __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
+    if constexpr (which == 215)
         return __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && !clamp)
+    if constexpr (which == 216 && !clamp)
         return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, false);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && clamp)
+    if constexpr (which == 216 && clamp)
         return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, true);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
+    if constexpr (which == 217)
         return __builtin_amdgcn_wmma_f32_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x32_bf16))
+    if constexpr (which == 218)
         return __builtin_amdgcn_wmma_f32_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
+    if constexpr (which == 219)
         return __builtin_amdgcn_wmma_f16_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_bf16_16x16x32_bf16))
+    if constexpr (which == 220)
         return __builtin_amdgcn_wmma_bf16_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x4_f32))
+    if constexpr (which == 221)
         return __builtin_amdgcn_wmma_f32_16x16x4_f32(false, a, false, b, mod_c, c, reuse_a, reuse_b);
     else
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    if constexpr (which == int(id::mfma_scale_f32_16x16x128_f8f6f4))
+    if constexpr (which == 300)
         return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
     else
-    if constexpr (which == int(id::mfma_scale_f32_32x32x64_f8f6f4))
+    if constexpr (which == 301)
         return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
     else
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    if constexpr (which == int(id::mfma_i32_16x16x64_i8))
+    if constexpr (which == 400)
         return __builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_i32_32x32x32_i8))
+    if constexpr (which == 401)
         return __builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_16x16x32_f16))
+    if constexpr (which == 402)
         return __builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_16x16x32_bf16))
+    if constexpr (which == 403)
         return __builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x16_f16))
+    if constexpr (which == 404)
         return __builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x16_bf16))
+    if constexpr (which == 405)
         return __builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_i32_16x16x32_i8))
+    if constexpr (which == 500)
         return __builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_i32_32x32x16_i8))
+    if constexpr (which == 501)
         return __builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_16x16x32_bf8_bf8))
+    if constexpr (which == 600)
         return __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_16x16x32_bf8_fp8))
+    if constexpr (which == 601)
         return __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_16x16x32_fp8_bf8))
+    if constexpr (which == 602)
         return __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_16x16x32_fp8_fp8))
+    if constexpr (which == 603)
         return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x16_bf8_bf8))
+    if constexpr (which == 604)
         return __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x16_bf8_fp8))
+    if constexpr (which == 605)
         return __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x16_fp8_bf8))
+    if constexpr (which == 606)
         return __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x16_fp8_fp8))
+    if constexpr (which == 607)
         return __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w32_gfx12))
+    if constexpr (which == 700)
         return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
+    if constexpr (which == 701)
         return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32_gfx12))
+    if constexpr (which == 702)
         return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12))
+    if constexpr (which == 703)
         return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12))
+    if constexpr (which == 704)
         return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12))
+    if constexpr (which == 705)
         return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12))
+    if constexpr (which == 706)
         return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
+    if constexpr (which == 707)
         return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32_gfx12))
+    if constexpr (which == 708)
         return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32_gfx12))
+    if constexpr (which == 709)
         return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(format_a, a, format_b, b, c, clamp);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32_gfx12))
+    if constexpr (which == 710)
         return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w64_gfx12))
+    if constexpr (which == 800)
         return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
+    if constexpr (which == 801)
         return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64_gfx12))
+    if constexpr (which == 802)
         return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12))
+    if constexpr (which == 803)
         return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12))
+    if constexpr (which == 804)
         return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12))
+    if constexpr (which == 805)
         return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12))
+    if constexpr (which == 806)
         return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
+    if constexpr (which == 807)
         return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64_gfx12))
+    if constexpr (which == 808)
         return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(a, b, c);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64_gfx12))
+    if constexpr (which == 809)
         return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(format_a, a, format_b, b, c, clamp);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64_gfx12))
+    if constexpr (which == 810)
         return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_16x16x16f16))
+    if constexpr (which == 900)
         return __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x8f16))
+    if constexpr (which == 901)
         return __builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_16x16x4f32))
+    if constexpr (which == 902)
         return __builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x2f32))
+    if constexpr (which == 903)
         return __builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_i32_16x16x16i8))
+    if constexpr (which == 1000)
         return __builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_i32_32x32x8i8))
+    if constexpr (which == 1001)
         return __builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_16x16x16bf16_1k))
+    if constexpr (which == 1100)
         return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x8bf16_1k))
+    if constexpr (which == 1101)
         return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
+    if constexpr (which == 1200)
         return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32))
+    if constexpr (which == 1201)
         return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
+    if constexpr (which == 1202)
         return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, opsel);
     else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32))
+    if constexpr (which == 1203)
         return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, opsel);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32))
+    if constexpr (which == 1204)
         return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(format_a, a, format_b, b, c, clamp);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32))
+    if constexpr (which == 1205)
         return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
+    if constexpr (which == 1300)
         return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64))
+    if constexpr (which == 1301)
         return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(a, b, c);
     else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
+    if constexpr (which == 1302)
         return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, opsel);
     else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64))
+    if constexpr (which == 1303)
         return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, opsel);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64))
+    if constexpr (which == 1304)
         return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(format_a, a, format_b, b, c, clamp);
     else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64))
+    if constexpr (which == 1305)
         return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(format_a, a, format_b, b, c, clamp);
     else
 #endif
 #if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_16x16x8bf16))
+    if constexpr (which == 1400)
         return __builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x4bf16))
+    if constexpr (which == 1401)
         return __builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_16x16x8_xf32))
+    if constexpr (which == 1500)
         return __builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, cbsz, abid, blgp);
     else
-    if constexpr (which == int(id::mfma_f32_32x32x4_xf32))
+    if constexpr (which == 1501)
         return __builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, cbsz, abid, blgp);
     else
 #endif
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f64_16x16x4f64))
+    if constexpr (which == 1600)
         return __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, cbsz, abid, blgp);
     else
 #endif
@@ -6537,179 +6367,195 @@ OPUS_INLINE OPUS_D auto issue([[maybe_unused]] A a, [[maybe_unused]] B b, [[mayb
 
 namespace opus::impl::mma {
 
-// The table, named so that only a kernel which uses it pays to have it built.
-template <typename User> constexpr const row* rows_for = table<choose<never<User>, row, row>>;
-
-// The row with the widest K that divides Op's, or `no_row`. Scales belong to one instruction, so they never step.
-template <typename Op, typename Row> constexpr int find_row(const Row* rows, int scale_bytes) {
-    int best = no_row;
-    for (int i = 0; i < no_row; ++i) {
-        const Row& r = rows[i];
-        if (r.m == Op::wave_m && r.k > rows[best].k && Op::wave_k % r.k == 0 && code_in(r.a, Op::type_a) >= 0 &&
-            code_in(r.b, Op::type_b) >= 0 && r.c == Op::type_c && r.n == Op::wave_n &&
-            (r.traits & wmma_family) == Op::is_wmma &&
-            (scale_bytes ? r.scale_bytes == scale_bytes && r.k == Op::wave_k
-                         : !r.scale_bytes || r.traits & optional_scales))
-            best = i;
-    }
-    return Op::warp_size == target_wave_size.value && Op::wave_k > 0 ? best : no_row;
+// The row with the widest K that divides k, or else the first. Scales belong to one instruction, so they never step.
+template <typename Row, int count>
+constexpr const Row& find_row(const Row (&all)[count], bool wmma, type a, type b, type c, int m, int n, int k,
+                              int scale_bytes) {
+    const Row* best = all;
+    for (const Row* r = all; ++r != all + count;)
+        if (r->m == m && r->k > best->k && r->k <= k && k % r->k == 0 && code_in(r->a, a) >= 0 &&
+            code_in(r->b, b) >= 0 && r->c == c && r->n == n && r->wmma == wmma &&
+            (scale_bytes ? r->scale_bytes == scale_bytes && r->k == k : !r->scale_bytes || r->optional_scales))
+            best = r;
+    return *best;
 }
 
-template <typename Op, int scale_bytes = 0> constexpr int row_of = find_row<Op>(rows_for<Op>, scale_bytes);
+#if OPUS_MMA_RESTRICTED
+// Whether a call has a modifier that only opus/matrix.hpp can name.
+template <typename... Xs> constexpr bool has_named = ((code_of<Xs> && code_of<Xs> < out_of_range) || ...);
+#endif
+
+template <type a, type b, typename A, typename B>
+constexpr controls formats_in = setting(format_a, code_in(a, type_of<A>)) | setting(format_b, code_in(b, type_of<B>));
 
 }  // namespace opus::impl::mma
 
-// ==== mma/multiply.hpp ====
-// Checks a call of an mfma or a wmma, and issues its instructions.
+// ==== mma/refusals.hpp ====
+// Why a call of an mfma or a wmma cannot work. A call that can instantiates none of this.
 
 namespace opus::impl::mma {
 
-template <typename Op, int scale_bytes> OPUS_D void refuse() {
+template <bool wmma, bool other_wave, int scale_bytes> OPUS_D void refuse() {
     static_assert(scale_bytes >= 0,
                   "after A, B and C, mfma and wmma take numbers such as 1_I, or two scales: integers that hold the "
                   "scales' codes, both of 32 bits or both of 64");
-    constexpr bool other_wave = Op::warp_size != target_wave_size.value;
-    [[maybe_unused]] constexpr bool plain = !other_wave && !scale_bytes;
     OPUS_REQUIRE(!other_wave, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
                               "; leave the wave size to its default, or add or drop -mwavefrontsize64");
     OPUS_REQUIRE(other_wave || scale_bytes <= 0, OPUS_ARCH_NAME
                  " has no mfma or wmma of this shape and these types "
                  "with scales of this size; " OPUS_SCALED_MMA_CHOICES);
-    OPUS_REQUIRE(!(plain && Op::is_wmma),
+    OPUS_REQUIRE(other_wave || scale_bytes || !wmma,
                  OPUS_ARCH_NAME " has no wmma of this shape and these types; " OPUS_MMA_CHOICES);
-    OPUS_REQUIRE(!(plain && !Op::is_wmma),
+    OPUS_REQUIRE(other_wave || scale_bytes || wmma,
                  OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
 }
 
-// An input's share for one step of K, as the `words` registers that the builtin takes. A lane may hold a `stack` of
-// several rows, each with all its steps.
-template <typename V, typename T, typename Vtype, int bytes, int steps, int words, int stack = 1> struct input {
-    static constexpr bool whole = steps == 1 && bytes_in<V> == 4 * words;
-    static constexpr bool sized = whole || bytes_in<V> == bytes || bytes_in<V> == bytes_in<Vtype>;
-    // A lone integer in place of one float is meant as a number, not as its bits.
-    static constexpr bool typed =
-        !mistyped<V, T> && !(__is_integral(V) && __is_floating_point(T) && sizeof(V) == sizeof(T));
+// An input has the size of its vtype, of its data alone, or of the builtin's argument.
+template <typename V, int... sizes> constexpr bool has_a_size_of = ((bytes_in<V> == sizes) || ...);
 
-    OPUS_INLINE OPUS_D static native<int, words> share(const V& v, int step) {
-        native<int, words> part{};
-        constexpr int piece = bytes / steps / stack;
-        for (int i = 0; i < stack; ++i)
-            __builtin_memcpy(reinterpret_cast<char*>(&part) + i * piece,
-                             reinterpret_cast<const char*>(&v) + (i * steps + step) * piece, piece);
-        return part;
-    }
+// For operands that are not Op's own vtypes.
+template <typename Op, int padded_a, int padded_b, typename VA, typename VB, typename VC> struct check_operands {
+    static constexpr bool sized = has_a_size_of<VA, bytes_in<typename Op::vtype_a>, Op::reg_bytes_a, padded_a> &&
+                                  has_a_size_of<VB, bytes_in<typename Op::vtype_b>, Op::reg_bytes_b, padded_b> &&
+                                  bytes_in<VC> == sizeof(typename Op::vtype_c);
+    static_assert(sized, "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
+                         "; pass its vtype_a, vtype_b and vtype_c");
+    static_assert(!sized || !(mistyped<VA, typename Op::dtype_a> || mistyped<VB, typename Op::dtype_b> ||
+                              mistyped<VC, typename Op::dtype_c>),
+                  "an operand has another number type than this mfma or wmma; cast it first");
 };
-
-// All that does not depend on a call's modifiers, of which a kernel may use many combinations.
-template <typename Op, int which, typename VA, typename VB, typename VC, typename D = typename Op::vtype_c>
-struct checked {
-    static constexpr auto r = Op::rows[which];
-    static constexpr int steps = Op::wave_k / r.k;
-    using A =
-        input<VA, typename Op::dtype_a, typename Op::vtype_a, Op::reg_bytes_a, steps, r.words_a, r.m / Op::lane_rows>;
-    using B =
-        input<VB, typename Op::dtype_b, typename Op::vtype_b, Op::reg_bytes_b, steps, r.words_b, r.n / Op::lane_rows>;
-    using C = input<VC, typename Op::dtype_c, D, sizeof(D), 1, sizeof(D) / 4>;
-    static constexpr bool sized = A::sized & B::sized & C::sized, fits = sized & A::typed & B::typed & C::typed;
-    static constexpr bool direct = A::whole & B::whole & C::whole && !(r.traits & spread_c);
-    static constexpr controls formats =
-        setting(format_a, code_in(r.a, Op::type_a)) | setting(format_b, code_in(r.b, Op::type_b));
-
-    // For operands that span several steps of K, or lack the builtin's padding.
-    template <controls word, typename S>
-    OPUS_INLINE OPUS_D static D stepped(const VA& a, const VB& b, D d, S first, S second) {
-        OPUS_UNROLL
-        for (int step = 0; step < steps; ++step) {
-            const auto part_a = A::share(a, step);
-            const auto part_b = B::share(b, step);
-            using Narrow = choose<r.traits & spread_c ? 1 : 0, native<unsigned short, Op::elem_c>, D>;
-            using Wide = choose<r.traits & spread_c ? 1 : 0, native<unsigned, Op::elem_c>, D>;
-            const auto c = __builtin_convertvector(__builtin_bit_cast(Narrow, d), Wide);
-            const auto sum = issue<which, word>(loose<decltype(part_a)>{part_a}, loose<decltype(part_b)>{part_b},
-                                                loose<Wide>{c}, first, second);
-            d = __builtin_bit_cast(D, __builtin_convertvector(__builtin_bit_cast(Wide, sum), Narrow));
-        }
-        return d;
-    }
-};
-
-// Runs `Op` on operands in the hardware's order. `swapped` says that the arguments after C are in the other order.
-template <typename Op, bool swapped, typename VA, typename VB, typename VC, typename X0 = modifier<0>,
-          typename X1 = modifier<0>, typename... Xs>
-OPUS_INLINE OPUS_D auto multiply(const VA& a, const VB& b, const VC& c, X0 x0 = {}, X1 x1 = {}, Xs...) {
-    using D = typename Op::vtype_c;
-    using how = call<swapped, X0, X1, Xs...>;
-    constexpr int which = row_of<Op, how::scale_bytes>;
-    if constexpr (which == no_row) {
-        return refuse<Op, how::scale_bytes>(), D{};
-    } else if constexpr (!checked<Op, which, VA, VB, VC>::fits) {
-        constexpr bool sized = checked<Op, which, VA, VB, VC>::sized;
-        static_assert(sized, "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
-                             "; pass its vtype_a, vtype_b and vtype_c");
-        static_assert(!sized, "an operand has another number type than this mfma or wmma; cast it first");
-        return D{};
-    } else {
-        using plan = checked<Op, which, VA, VB, VC>;
-        static_assert(!(how::word & ~plan::r.takes), "this mfma or wmma on " OPUS_ARCH_NAME
-                                                     " lacks a modifier that it was given (cbsz, abid, blgp, "
-                                                     "a scale selector or a named one), or its value is out of range");
-        if constexpr (word_of<X0, X1, Xs...> != 0)
-            void(modifiers_fit<how::word, bits_of<typename Op::dtype_a>, bits_of<typename Op::dtype_b>, plan::steps>{});
-        constexpr controls word = how::word | plan::formats;
-        choose<how::scale_bytes == 8, long, int> first = 0, second = 0;
-        if constexpr (how::scale_bytes > 0) {
-            first = __builtin_choose_expr(swapped, x1, x0), second = __builtin_choose_expr(swapped, x0, x1);
-            if constexpr (!(plan::r.traits & optional_scales))
-                if (!are_constant_zeros(first, second))
-                    first = in_vector_register(first), second = in_vector_register(second);
-        }
-        if constexpr (plan::direct)
-            return __builtin_bit_cast(D, (issue<which, word>(loose<VA>{a}, loose<VB>{b}, loose<VC>{c}, first, second)));
-        else return plan::template stepped<word>(a, b, __builtin_bit_cast(D, c), first, second);
-    }
-}
 
 }  // namespace opus::impl::mma
 
 // ==== mma/instructions.hpp ====
 // mfma and wmma: D = A * B + C across one wave, as one instruction or as several along K.
 
+#if OPUS_MMA_VECTOR_SCALES
+
+// ==== mma/vector_scales.hpp ====
+// Keeps scales out of scalar registers.
+
 namespace opus::impl::mma {
 
-template <typename Int> constexpr Int at_least_one(Int value) { return value > 0 ? value : 1; }
+// Of a scale that is a scalar register or an inline constant, a wmma reads only the low byte, for every block of k.
+// A byte too large to be inline needs no help: the compiler moves it to a vector register.
+template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
+#if OPUS_DEVICE_PASS
+    if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
+#endif
+    return scale;
+}
 
-// Packed types: a wmma takes whole registers, and an mfma a byte for each element, with the data in front.
-template <typename T, int count, bool wmma, bool words = wmma && packed_width<T>>
-using registers_of = native<choose<words, int, stored_as<T>>, words ? at_least_one(count* bits_of<T> / 32) : count>;
+// Hardware and compiler take two scales that are a constant zero as no scales at all.
+template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
+    return __builtin_constant_p(a | b) && !(a | b);
+}
+
+}  // namespace opus::impl::mma
+
+#endif
+
+namespace opus::impl::mma {
+
+constexpr int default_wave = target_wave_size.value;
+
+#if OPUS_MMA_SPREAD_C
+template <int which, controls word, int count, typename A, typename B, typename D>
+OPUS_INLINE OPUS_D D issue_with_spread_c(const A& a, const B& b, D c) {
+    using Narrow = native_vector<unsigned short, count>;
+    using Wide = native_vector<unsigned, count>;
+    const Wide wide = __builtin_convertvector(__builtin_bit_cast(Narrow, c), Wide);
+    const Wide sum = __builtin_bit_cast(Wide, (issue<which, word>(a, b, loose<Wide>{wide, 0}, 0, 0)));
+    return __builtin_bit_cast(D, __builtin_convertvector(sum, Narrow));
+}
+#endif
 
 // Where the target has no such instruction the members describe an even share, and only a call is refused.
 template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave> struct operation {
-    using dtype_a = element_of<A>;
-    using dtype_b = element_of<B>;
-    using dtype_c = C;
     using transposed = operation<wmma, B, A, C, N, M, K, wave>;
-    static constexpr bool is_wmma = wmma;
-    static constexpr type type_a = type_of<A>, type_b = type_of<B>, type_c = type_of<C>;
-    static constexpr auto rows = rows_for<operation>;
-    static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
-    static constexpr int plain_row = row_of<operation>;
+    template <int scale_bytes>
+    static constexpr row row_with = find_row(rows<row, sizeof(A)>, wmma, type_of<A>, type_of<B>, type_of<C>, M, N,
+                                             K*(wave == default_wave), scale_bytes);
 
-    // Lanes that hold different rows of A, and different columns of B.
-    static constexpr index_t lane_rows = at_least_one(M < N ? M : N);
-    static constexpr index_t k_groups = plain_row == no_row ? at_least_one(wave / lane_rows) : rows[plain_row].k_groups;
-    static constexpr index_t elem_a = at_least_one(M / lane_rows * K / k_groups),
-                             elem_b = at_least_one(N / lane_rows * K / k_groups), elem_c = at_least_one(M * N / wave);
+    static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
+#if OPUS_MMA_ODD_LANES
+    static constexpr index_t distinct_lanes = wave >> row_with<0>.copy_bits;
+#else
+    static constexpr index_t distinct_lanes = wave;
+#endif
+    static constexpr index_t elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
+                             elem_c = 1 + (M * N - 1) / wave;
+    using dtype_a = typename registers<A, elem_a, wmma>::dtype;
+    using dtype_b = typename registers<B, elem_b, wmma>::dtype;
+    using dtype_c = C;
+    using vtype_a = typename registers<A, elem_a, wmma>::vtype;
+    using vtype_b = typename registers<B, elem_b, wmma>::vtype;
+    using vtype_c = C __attribute__((ext_vector_type(elem_c)));
     static constexpr index_t reg_bytes_a = elem_a * bits_of<dtype_a> / 8, reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
-    static constexpr int fmt_a = code_in(f8f6f4, type_a), fmt_b = code_in(f8f6f4, type_b);
-    using vtype_a = registers_of<dtype_a, elem_a, wmma>;
-    using vtype_b = registers_of<dtype_b, elem_b, wmma>;
-    using vtype_c = native<C, elem_c>;
+    static constexpr int fmt_a = code_in(f8f6f4, type_of<A>), fmt_b = code_in(f8f6f4, type_of<B>);
 
     // (a, b[, c][, cbsz, abid, blgp]) or (a, b[, c], scale_a, scale_b[, select_a, select_b]), then named modifiers.
-    template <typename VA, typename VB, typename... Rest>
-    OPUS_INLINE OPUS_D vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return mma::multiply<operation, false>(a, b, rest...);
-        else return mma::multiply<operation, false>(a, b, vtype_c{}, rest...);
+    // `swapped` says that the arguments after C name B before A.
+    template <bool swapped = false, typename VA, typename VB, typename VC = vtype_c, typename X0 = no_modifier,
+              typename X1 = no_modifier, typename... Xs>
+    OPUS_INLINE OPUS_D vtype_c operator()(const VA& a, const VB& b, const VC& c = {}, X0 x0 = {}, X1 x1 = {},
+                                          Xs... xs) const {
+        constexpr int scale_bytes = scale_bytes_of<X0, X1>;
+        constexpr auto& r = row_with<scale_bytes>;
+        if constexpr (OPUS_IS_CONTROL(VC)) {
+            return operator()<swapped>(a, b, vtype_c{}, c, x0, x1, xs...);
+        } else if constexpr (!r.id) {
+            return refuse<wmma, wave != default_wave, scale_bytes>(), vtype_c{};
+        } else {
+            constexpr int steps = K / r.k;
+            constexpr controls word = read_controls({code_of<X0>, code_of<X1>, code_of<Xs>...}, scale_bytes, swapped);
+            static_assert(!(word & ~r.takes), "this mfma or wmma on " OPUS_ARCH_NAME
+                                              " lacks a modifier that it was given (cbsz, abid, blgp, "
+                                              "a scale selector or a named one), or its value is out of range");
+#if OPUS_MMA_RESTRICTED
+            if constexpr (has_named<X0, X1, Xs...>) void(sizeof(modifiers_fit<word, A, B, K / r.k>));
+#endif
+            __type_pack_element<scale_bytes == 8, int, long> first = __builtin_choose_expr(
+                                                                 !scale_bytes, 0,
+                                                                 __builtin_choose_expr(swapped, x1, x0)),
+                                                             second = __builtin_choose_expr(
+                                                                 !scale_bytes, 0,
+                                                                 __builtin_choose_expr(swapped, x0, x1));
+#if OPUS_MMA_VECTOR_SCALES
+            if constexpr (scale_bytes && !r.optional_scales)
+                if (!are_constant_zeros(first, second))
+                    first = in_vector_register(first), second = in_vector_register(second);
+#endif
+            constexpr controls all = word | formats_in<r.a, r.b, A, B>;
+            if constexpr (K == r.k && __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c) &&
+                          !r.spread_c)
+                return __builtin_bit_cast(
+                    VC, (issue<r.id, all>(loose<VA, reg_bytes_a>{a, 0}, loose<VB, reg_bytes_b>{b, 0}, loose<VC>{c, 0},
+                                          first, second)));
+            else return stepped<scale_bytes, all>(a, b, c, first, second);
+        }
+    }
+
+private:
+    // For operands that span several steps of K, or are not the vtypes.
+    template <int scale_bytes, controls word, typename VA, typename VB, typename VC, typename S>
+    OPUS_INLINE OPUS_D static vtype_c stepped(const VA& a, const VB& b, const VC& c, S first, S second) {
+        constexpr auto& r = row_with<scale_bytes>;
+        constexpr int steps = K / r.k;
+        void(sizeof(check_operands<operation, r.padded_a*(steps == 1), r.padded_b*(steps == 1), VA, VB, VC>));
+        vtype_c d;
+        __builtin_memcpy(&d, &c, sizeof d);
+        OPUS_UNROLL for (int step = 0; step < steps; ++step) {
+            const loose<VA, reg_bytes_a, steps, (M + N - 1) / N> step_a{a, step};
+            const loose<VB, reg_bytes_b, steps, (M + N - 1) / M> step_b{b, step};
+#if OPUS_MMA_SPREAD_C
+            if constexpr (r.spread_c) d = issue_with_spread_c<r.id, word, elem_c>(step_a, step_b, d);
+            else
+#endif
+                d = __builtin_bit_cast(vtype_c,
+                                       (issue<r.id, word>(step_a, step_b, loose<vtype_c>{d, 0}, first, second)));
+        }
+        return d;
     }
 };
 
@@ -6717,14 +6563,12 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
 
 namespace opus {
 
-template <typename T, index_t N> using mfma_vtype_t = impl::mma::native<impl::mma::stored_as<T>, N>;
+template <typename T, index_t N> using mfma_vtype_t = typename impl::mma::registers<T, N>::vtype;
 
-template <typename A, typename B, typename C, index_t M, index_t N, index_t K,
-          index_t wave = impl::target_wave_size.value>
+template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
 struct mfma : impl::mma::operation<false, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
 
-template <typename A, typename B, typename C, index_t M, index_t N, index_t K,
-          index_t wave = impl::target_wave_size.value>
+template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
 struct wmma : impl::mma::operation<true, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
 
 }  // namespace opus
@@ -6734,210 +6578,213 @@ struct wmma : impl::mma::operation<true, __remove_cvref(A), __remove_cvref(B), _
 
 namespace opus {
 
-#define OPUS_f32_ fp32_t
-#define OPUS_f16_ fp16_t
-#define OPUS_bf16_ bf16_t
-// For example mfma_f32_32x32x8_f16 and wmma_f32_16x16x64_fp8_bf8.
-#define OPUS_ALIAS_(op, c, m, k, ab) \
-    using op##_##c##_##m##x##m##x##k##_##ab = op<OPUS_##ab##_, OPUS_##ab##_, OPUS_##c##_, m, m, k>;
-#define OPUS_PAIR_(op, c, m, k, a, b) \
-    using op##_##c##_##m##x##m##x##k##_##a##_##b = op<a##_t, b##_t, OPUS_##c##_, m, m, k>;
-#define OPUS_MFMA_SHAPES_(m, k)       \
-    OPUS_ALIAS_(mfma, f32, m, k, f16) \
-    OPUS_ALIAS_(mfma, f32, m, k, bf16)
-#define OPUS_MFMA_SCALED_(m, k, ab)     \
-    OPUS_PAIR_(mfma, f32, m, k, ab, ab) \
-    using mfma_scale_f32_##m##x##m##x##k##_##ab##_##ab = mfma_f32_##m##x##m##x##k##_##ab##_##ab;
-#define OPUS_WMMA_8_BIT_(c, k)           \
-    OPUS_PAIR_(wmma, c, 16, k, fp8, fp8) \
-    OPUS_PAIR_(wmma, c, 16, k, fp8, bf8) \
-    OPUS_PAIR_(wmma, c, 16, k, bf8, fp8) \
-    OPUS_PAIR_(wmma, c, 16, k, bf8, bf8)
-#define OPUS_WMMA_WAVE_(c, k, ab, wave) \
-    using wmma_##c##_16x16x##k##_##ab##_w##wave = wmma<OPUS_##ab##_, OPUS_##ab##_, OPUS_##c##_, 16, 16, k, wave>;
-#define OPUS_WMMA_16_BIT_(c, ab)     \
-    OPUS_ALIAS_(wmma, c, 16, 16, ab) \
-    OPUS_ALIAS_(wmma, c, 16, 32, ab) \
-    OPUS_WMMA_WAVE_(c, 16, ab, 64)   \
-    OPUS_WMMA_WAVE_(c, 32, ab, 32)   \
-    OPUS_WMMA_WAVE_(c, 32, ab, 64)
+using mfma_f32_32x32x2_f32 = mfma<float, float, float, 32, 32, 2>;
+using mfma_f32_16x16x4_f32 = mfma<float, float, float, 16, 16, 4>;
+using mfma_f32_32x32x8_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 8>;
+using mfma_f32_32x32x8_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 8>;
+using mfma_f32_32x32x16_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 16>;
+using mfma_f32_32x32x16_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 16>;
+using mfma_f32_16x16x16_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 16>;
+using mfma_f32_16x16x16_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 16>;
+using mfma_f32_16x16x32_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 32>;
+using mfma_f32_16x16x32_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 32>;
+using mfma_f32_32x32x16_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 16>;
+using mfma_f32_32x32x16_bf8_bf8 = mfma<bf8_t, bf8_t, float, 32, 32, 16>;
+using mfma_f32_16x16x32_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 32>;
+using mfma_f32_16x16x32_bf8_bf8 = mfma<bf8_t, bf8_t, float, 16, 16, 32>;
+using mfma_f32_32x32x64_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 64>;
+using mfma_f32_32x32x64_fp4_fp4 = mfma<fp4_t, fp4_t, float, 32, 32, 64>;
+using mfma_f32_16x16x128_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 128>;
+using mfma_f32_16x16x128_fp4_fp4 = mfma<fp4_t, fp4_t, float, 16, 16, 128>;
+using mfma_scale_f32_32x32x64_fp8_fp8 = mfma_f32_32x32x64_fp8_fp8;
+using mfma_scale_f32_32x32x64_fp4_fp4 = mfma_f32_32x32x64_fp4_fp4;
+using mfma_scale_f32_16x16x128_fp8_fp8 = mfma_f32_16x16x128_fp8_fp8;
+using mfma_scale_f32_16x16x128_fp4_fp4 = mfma_f32_16x16x128_fp4_fp4;
 
-OPUS_ALIAS_(mfma, f32, 32, 2, f32)
-OPUS_ALIAS_(mfma, f32, 16, 4, f32)
-OPUS_MFMA_SHAPES_(32, 8)
-OPUS_MFMA_SHAPES_(32, 16)
-OPUS_MFMA_SHAPES_(16, 16)
-OPUS_MFMA_SHAPES_(16, 32)
-OPUS_PAIR_(mfma, f32, 32, 16, fp8, fp8)
-OPUS_PAIR_(mfma, f32, 32, 16, bf8, bf8)
-OPUS_PAIR_(mfma, f32, 16, 32, fp8, fp8)
-OPUS_PAIR_(mfma, f32, 16, 32, bf8, bf8)
-OPUS_MFMA_SCALED_(32, 64, fp8)
-OPUS_MFMA_SCALED_(32, 64, fp4)
-OPUS_MFMA_SCALED_(16, 128, fp8)
-OPUS_MFMA_SCALED_(16, 128, fp4)
-
-OPUS_ALIAS_(wmma, f32, 16, 4, f32)
-OPUS_WMMA_16_BIT_(f32, f16)
-OPUS_WMMA_16_BIT_(f32, bf16)
-OPUS_WMMA_16_BIT_(f16, f16)
-OPUS_WMMA_16_BIT_(bf16, bf16)
-OPUS_WMMA_8_BIT_(f32, 16)
-OPUS_WMMA_8_BIT_(f32, 64)
-OPUS_WMMA_8_BIT_(f16, 64)
-OPUS_WMMA_8_BIT_(f32, 128)
-OPUS_WMMA_8_BIT_(f16, 128)
+using wmma_f32_16x16x4_f32 = wmma<float, float, float, 16, 16, 4>;
+using wmma_f32_16x16x16_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 16>;
+using wmma_f32_16x16x32_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 32>;
+using wmma_f32_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 16, 64>;
+using wmma_f32_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 32>;
+using wmma_f32_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 64>;
+using wmma_f32_16x16x16_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 16>;
+using wmma_f32_16x16x32_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 32>;
+using wmma_f32_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 16, 64>;
+using wmma_f32_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 32>;
+using wmma_f32_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 64>;
+using wmma_f16_16x16x16_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16>;
+using wmma_f16_16x16x32_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32>;
+using wmma_f16_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16, 64>;
+using wmma_f16_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 32>;
+using wmma_f16_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 64>;
+using wmma_bf16_16x16x16_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 16>;
+using wmma_bf16_16x16x32_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32>;
+using wmma_bf16_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 16, 64>;
+using wmma_bf16_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32, 32>;
+using wmma_bf16_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32, 64>;
+using wmma_f32_16x16x16_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 64>;
+using wmma_f16_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 64>;
+using wmma_f32_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 128>;
+using wmma_f16_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 128>;
 using wmma_scale_f32_16x16x128_fp8_fp8 = wmma_f32_16x16x128_fp8_fp8;
 using wmma_scale_f32_16x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 16, 16, 128>;
 using wmma_scale_f32_32x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 32, 16, 128>;
-
-#undef OPUS_f32_
-#undef OPUS_f16_
-#undef OPUS_bf16_
-#undef OPUS_ALIAS_
-#undef OPUS_PAIR_
-#undef OPUS_MFMA_SHAPES_
-#undef OPUS_MFMA_SCALED_
-#undef OPUS_WMMA_8_BIT_
-#undef OPUS_WMMA_WAVE_
-#undef OPUS_WMMA_16_BIT_
 
 }  // namespace opus
 
 // ==== mma/fragments.hpp ====
 // How an operand is dealt out to lanes (p dims) and to the registers of a lane (y dims), and the layouts that follow.
 
+#if OPUS_MMA_ODD_LANES
+
+// ==== mma/odd_lanes.hpp ====
+// For instructions whose lanes do not simply count through an operand.
+
 namespace opus::impl::mma {
 
-// Where a shape and its dims do not say all. Positions count the shape's dims, and -1 is none.
-//   wrapped   lanes repeat the data, so this coordinate counts modulo its extent
-//   reversed  this coordinate's bits count from the top down
-//   hoisted   in the registers this dim comes second, though the shape has it further back
-template <int wrapped_ = -1, int reversed_ = -1, int hoisted_ = -1> struct quirks {
-    static constexpr int wrapped = wrapped_, reversed = reversed_, hoisted = hoisted_;
-};
+// An operand's quirk, which concerns the last p dim of an axis.
+constexpr int wrapped = 1,  // lanes repeat the data, so the columns' coordinate counts modulo its extent
+    reversed_columns = 2,   // the coordinate's bits count from the top down
+    reversed_rows = 3;
 
-template <index_t extent, typename Dim> struct part;
-template <typename... Parts> struct axis;
-
-template <typename Rows, typename Columns, typename Quirks> struct fragment;
-template <index_t... row, typename... RowDim, index_t... column, typename... ColumnDim, typename Quirks>
-struct fragment<axis<part<row, RowDim>...>, axis<part<column, ColumnDim>...>, Quirks> {
-    using shape = tuple<number<row>..., number<column>...>;
-    using dim = tuple<tuple<RowDim...>, tuple<ColumnDim...>>;
-    using quirk = Quirks;
-};
-
-// The dim of the shape that stands at `position` once `hoisted` has moved forward.
-template <typename Int> constexpr int before_hoisting(Int position, int hoisted) {
-    return position == 0 || position > hoisted ? position : position == 1 ? hoisted : position - 1;
+template <int quirk, index_t extent, typename X> OPUS_INLINE constexpr auto lane_coordinate(X x) {
+    if constexpr (!quirk) return x;
+    else if constexpr (quirk == wrapped) return index_t(x) & (extent - 1);
+    else return index_t(__builtin_bitreverse32(index_t(x)) >> __builtin_clz(extent - 1));
 }
 
-template <typename Quirks, int position, index_t extent, typename X>
-OPUS_INLINE OPUS_D constexpr auto lane_coordinate(X x) {
-    if constexpr (position == Quirks::wrapped) return index_t(x) & (extent - 1);
-    else if constexpr (position == Quirks::reversed)
-        return index_t(__builtin_bitreverse32(index_t(x)) >> __builtin_clz(extent - 1));
-    else return x;
-}
-
-template <index_t cached_vec, typename Quirks, index_t... extent, typename Stride, typename Coord, index_t... position>
-OPUS_INLINE OPUS_D constexpr auto quirky_layout(tuple<number<extent>...>, const Stride& stride, const Coord& coord,
-                                                seq<position...>) {
-    constexpr index_t extents[] = {extent...}, from[] = {before_hoisting(position, Quirks::hoisted)...};
-    return opus::make_layout<cached_vec>(
-        tuple<number<extents[from[position]]>...>{}, opus::make_tuple(opus::get<from[position]>(stride)...),
-        opus::make_tuple(
-            lane_coordinate<Quirks, from[position], extents[from[position]]>(opus::get<from[position]>(coord))...));
-}
-
-template <typename Shape, typename Dim> struct packed;
-template <index_t... extent, typename... RowDim, typename ColumnDims>
-struct packed<tuple<number<extent>...>, tuple<tuple<RowDim...>, ColumnDims>> {
-    OPUS_H_D static constexpr index_t columns() {
-        index_t product = 1, position = 0;
-        return ((product *= position++ < index_t(sizeof...(RowDim)) ? 1 : extent), ...), product;
-    }
-    using stride = tuple<number<columns()>, number<1>>;
-};
-
-// With every coordinate still open.
-template <index_t cached_vec, typename Shape, typename Dim, typename Quirks,
-          typename Stride = typename packed<Shape, Dim>::stride>
-OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}) {
-    OPUS_REQUIRE(Quirks::reversed < 0, "the rows of this wmma's C on " OPUS_ARCH_NAME
-                                       " do not follow its lanes in "
-                                       "order; give layout_c or partition_layout_c the lane's coordinates");
-    return opus::make_layout<cached_vec>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride));
-}
-
-// From the strides of the rows and the columns, and a coordinate for each p dim.
-template <index_t cached_vec, typename Shape, typename Dim, typename Quirks, typename Stride, typename Coord>
-OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride, const Coord& coord) {
-    if constexpr (!is_tuple_v<Stride>)
-        return mma::operand_layout<cached_vec, Shape, Dim, Quirks>(opus::make_tuple(stride, coord));
-    else if constexpr (__is_same(Quirks, quirks<>))
-        return opus::make_layout<cached_vec>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
-                                             opus::unfold_p_coord(Dim{}, coord));
-    else
-        return mma::quirky_layout<cached_vec, Quirks>(Shape{}, opus::unfold_x_stride(Dim{}, Shape{}, stride),
-                                                      opus::unfold_p_coord(Dim{}, coord),
-                                                      make_index_seq<Shape::size()>{});
+// The p coordinates that a lane's data has. Rows and columns have half of them each.
+template <int quirk, index_t... extent, typename Coord, index_t... i>
+OPUS_INLINE constexpr auto in_order(tuple<number<extent>...>, const Coord& coord, indices<index_t, i...>) {
+    constexpr index_t extents[] = {extent...}, odd = sizeof...(extent) / (1 + (quirk == reversed_rows)) - 1;
+    return opus::make_tuple(lane_coordinate<quirk*(i == odd), extents[odd]>(opus::get<i>(coord))...);
 }
 
 }  // namespace opus::impl::mma
 
-#define OPUS_IMPL_LAYOUT_API(X, ...)                                                                                \
-    using quirks_##X = __VA_ARGS__;                                                                                 \
-    OPUS_INLINE OPUS_D static constexpr auto y_shape_##X() {                                                        \
-        return opus::pickup_shape(shape_##X(), dim_##X(), opus::y_dim{});                                           \
-    }                                                                                                               \
-    OPUS_INLINE OPUS_D static constexpr auto p_shape_##X() {                                                        \
-        return opus::pickup_shape(shape_##X(), dim_##X(), opus::p_dim{});                                           \
-    }                                                                                                               \
-    template <opus::index_t cached_vec = 0> OPUS_INLINE OPUS_D static constexpr auto y_layout_##X() {               \
-        return opus::make_layout<cached_vec>(y_shape_##X());                                                        \
-    }                                                                                                               \
-    template <opus::index_t cached_vec = 0, typename... Ts>                                                         \
-    OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                                       \
-        return opus::impl::mma::operand_layout<cached_vec, decltype(shape_##X()), decltype(dim_##X()), quirks_##X>( \
-            given...);                                                                                              \
-    }                                                                                                               \
-    template <opus::index_t cached_vec = 0, typename Coord>                                                         \
-    OPUS_INLINE OPUS_D static constexpr auto layout_##X##_packed(const Coord& coord) {                              \
-        using shape = decltype(shape_##X());                                                                        \
-        using dim = decltype(dim_##X());                                                                            \
-        return opus::impl::mma::operand_layout<cached_vec, shape, dim, quirks_##X>(                                 \
-            typename opus::impl::mma::packed<shape, dim>::stride{}, coord);                                         \
+#endif
+
+namespace opus::impl::mma {
+
+// A fragment has a `shape` and its `dim`. Unless `hoisted` is 0, that dim of the shape comes second in the registers.
+template <typename Shape, typename Dim> struct fragment {
+    using shape = Shape;
+    using dim = Dim;
+    static constexpr int hoisted = 0;
+};
+
+template <index_t cached_vec, int hoisted, typename Shape, typename Stride, typename Coord, index_t... i>
+OPUS_INLINE constexpr auto hoisted_layout(Shape shape, const Stride& stride, const Coord& coord,
+                                          indices<index_t, i...>) {
+    indices<index_t, (i == 1 ? hoisted : i - (i && i <= hoisted))...> order{};
+    return opus::make_layout<cached_vec>(impl::select(shape, order), impl::select(stride, order),
+                                         impl::select(coord, order));
+}
+
+struct dense {};  // in place of strides
+
+// From the strides of the rows and the columns, and a coordinate for each p dim. Without those, all dims stay open.
+template <index_t cached_vec, typename Fragment, int quirk, typename Stride = dense, typename Coord = nothing>
+OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}, const Coord& coord = {}) {
+    typename Fragment::shape shape{};
+    typename Fragment::dim dim{};
+    if constexpr (__is_same(Stride, dense)) {
+        const auto row = opus::get<decltype(opus::get<0>(dim))::size() - 1>(opus::packed_shape_to_stride(shape));
+        return mma::operand_layout<cached_vec, Fragment, quirk>(opus::make_tuple(row, number<1>{}), coord);
+    } else if constexpr (__is_same(Coord, nothing)) {
+#if OPUS_MMA_ODD_LANES
+        OPUS_REQUIRE(quirk <= wrapped, "the rows of this wmma's C on " OPUS_ARCH_NAME
+                                       " do not follow its lanes in "
+                                       "order; give layout_c or partition_layout_c the lane's coordinates");
+#endif
+        return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dim, shape, stride));
+    } else if constexpr (!is_tuple_v<Stride>) {
+        return mma::operand_layout<cached_vec, Fragment, quirk>(opus::make_tuple(stride, coord));
+#if OPUS_MMA_ODD_LANES
+    } else if constexpr (quirk != 0) {
+        return mma::operand_layout<cached_vec, Fragment, 0>(
+            stride,
+            mma::in_order<quirk>(opus::pickup_shape(shape, dim, p_dim{}), coord, iota<traits<Coord>::length>{}));
+#endif
+    } else {
+        const auto strides = opus::unfold_x_stride(dim, shape, stride);
+        const auto place = opus::unfold_p_coord(dim, coord);
+        if constexpr (!Fragment::hoisted) return opus::make_layout<cached_vec>(shape, strides, place);
+        else return mma::hoisted_layout<cached_vec, Fragment::hoisted>(shape, strides, place, iota<shape.size()>{});
     }
-#define OPUS_IMPL_SHAPE_API                                                                                  \
-    template <typename S, typename D> OPUS_INLINE OPUS_D static constexpr auto y_shape(const S&, const D&) { \
-        return opus::pickup_shape(S{}, D{}, opus::y_dim{});                                                  \
-    }                                                                                                        \
-    template <typename S, typename D> OPUS_INLINE OPUS_D static constexpr auto p_shape(const S&, const D&) { \
-        return opus::pickup_shape(S{}, D{}, opus::p_dim{});                                                  \
+}
+
+// The extents that a fragment has in `Dim`, which is y_dim or p_dim.
+template <typename Fragment, typename Dim> constexpr auto extents_in() {
+    return opus::pickup_shape(typename Fragment::shape{}, typename Fragment::dim{}, Dim{});
+}
+
+// The members that an adaptor has for operand X, whose fragment comes last. `inside` leads to this namespace.
+#define OPUS_IMPL_LAYOUT_API(X, inside, quirk, ...)                                                                  \
+    static constexpr auto y_shape_##X() { return inside::extents_in<__VA_ARGS__, opus::y_dim>(); }                   \
+    static constexpr auto p_shape_##X() { return inside::extents_in<__VA_ARGS__, opus::p_dim>(); }                   \
+    template <int cached_vec = 0> static constexpr auto y_layout_##X() {                                             \
+        return opus::make_layout<cached_vec>(y_shape_##X());                                                         \
+    }                                                                                                                \
+    template <int cached_vec = 0, typename... Ts>                                                                    \
+    OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                                        \
+        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk>(given...);                                     \
+    }                                                                                                                \
+    template <int cached_vec = 0, typename Coord> OPUS_D static constexpr auto layout_##X##_packed(const Coord& p) { \
+        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk>({}, p);                                        \
+    }
+#define OPUS_IMPL_SHAPE_API                                                           \
+    template <typename S, typename D> static constexpr auto y_shape(S shape, D dim) { \
+        return opus::pickup_shape(shape, dim, opus::y_dim{});                         \
+    }                                                                                 \
+    template <typename S, typename D> static constexpr auto p_shape(S shape, D dim) { \
+        return opus::pickup_shape(shape, dim, opus::p_dim{});                         \
     }
 
 // For an adaptor of one's own, which defines shape_a, shape_b and shape_c, and dim_a, dim_b and dim_c.
-#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X) OPUS_IMPL_LAYOUT_API(X, opus::impl::mma::quirks<>)
+#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X) \
+    static constexpr int quirk_##X = 0;       \
+    OPUS_IMPL_LAYOUT_API(X, opus::impl::mma, 0, opus::impl::mma::fragment<decltype(shape_##X()), decltype(dim_##X())>)
 #define OPUS_ADAPTOR_LAYOUT_API_DEFINE                                                              \
     OPUS_IMPL_SHAPE_API OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(a) OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(b) \
         OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(c)
 
-namespace opus::impl::mma {
+#if OPUS_MMA_ODD_LANES
+#define OPUS_QUIRK_(X) Base::quirk_##X
+#else
+#define OPUS_QUIRK_(X) 0
+#endif
+#define OPUS_OPERAND_(X, Fragment)                                       \
+    static constexpr typename Fragment::shape shape_##X() { return {}; } \
+    static constexpr typename Fragment::dim dim_##X() { return {}; }     \
+    OPUS_IMPL_LAYOUT_API(X, mma, OPUS_QUIRK_(X), Fragment)
 
-#define OPUS_OPERAND_(X)                                                                              \
-    OPUS_INLINE OPUS_D static constexpr typename Base::fragment_##X::shape shape_##X() { return {}; } \
-    OPUS_INLINE OPUS_D static constexpr typename Base::fragment_##X::dim dim_##X() { return {}; }     \
-    OPUS_IMPL_LAYOUT_API(X, typename Base::fragment_##X::quirk)
-
-template <typename Base> struct with_layouts : Base {
+template <typename Base, typename A = typename Base::fragment_a, typename B = typename Base::fragment_b,
+          typename C = typename Base::fragment_c>
+struct with_layouts : Base {
     OPUS_IMPL_SHAPE_API
-    OPUS_OPERAND_(a)
-    OPUS_OPERAND_(b)
-    OPUS_OPERAND_(c)
+    OPUS_OPERAND_(a, A)
+    OPUS_OPERAND_(b, B)
+    OPUS_OPERAND_(c, C)
 };
 
+#undef OPUS_QUIRK_
 #undef OPUS_OPERAND_
 
 }  // namespace opus::impl::mma
@@ -6946,7 +6793,7 @@ namespace opus {
 
 // (mma[, strides of rows and columns[, p coordinates]]). The packed forms take the coordinates alone.
 #define OPUS_PARTITION_(name)                                                           \
-    template <index_t cached_vec = 0, typename MMA, typename... Ts>                     \
+    template <int cached_vec = 0, typename MMA, typename... Ts>                         \
     OPUS_INLINE OPUS_D constexpr auto partition_##name(MMA&& mma, const Ts&... given) { \
         return mma.template name<cached_vec>(given...);                                 \
     }
@@ -6969,79 +6816,87 @@ namespace opus::impl::mma {
 template <typename Op> struct with_swapped_operands : Op {
     template <typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D typename Op::vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return mma::multiply<typename Op::transposed, true>(b, a, rest...);
-        else return mma::multiply<typename Op::transposed, true>(b, a, typename Op::vtype_c{}, rest...);
+        return typename Op::transposed{}.template operator()<true>(b, a, rest...);
     }
 };
 
-// The largest power of two that divides `count`, up to `most`.
-template <typename Int> constexpr int pack_of(Int count, int most) {
-    return (count & -count) < most ? count & -count : most;
-}
+// The largest power of two that divides both.
+constexpr int pack_of(int count, int most) { return (count | most) & -(count | most); }
+
+// The dims of an axis, by their extents. A negative one is spread over lanes, and the others lie within a lane.
+template <index_t... extent> struct axis;
+
+template <typename Rows, typename Columns> struct fragment_along;
+template <index_t... row, index_t... column> struct fragment_along<axis<row...>, axis<column...>> {
+    using shape = tuple<number<(row < 0 ? -row : row)>..., number<(column < 0 ? -column : column)>...>;
+    using dim = tuple<tuple<__type_pack_element<(row < 0), y_dim, p_dim>...>,
+                      tuple<__type_pack_element<(column < 0), y_dim, p_dim>...>>;
+    static constexpr int hoisted = 0;
+};
 
 // An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
-template <index_t height, typename... Parts>
-using stacked = choose<(height > 1), axis<part<height, y_dim>, Parts...>, axis<Parts...>>;
+#define OPUS_STACKED_(height, ...) __type_pack_element<(height > 1), axis<__VA_ARGS__>, axis<height, __VA_ARGS__>>
 
-template <typename Op, bool swapped> struct lanes_of : choose<swapped, with_swapped_operands<Op>, Op> {
+template <typename Op, bool swapped, typename = typename Op::operation> struct lanes_of;
+template <typename Op, bool swapped, bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave>
+struct lanes_of<Op, swapped, operation<wmma, A, B, C, M, N, K, wave>>
+    : __type_pack_element<swapped, Op, with_swapped_operands<Op>> {
     using mfma_type = Op;
     using wmma_type = Op;
 
-    static constexpr index_t grpm_a = Op::lane_rows, grpn_b = Op::lane_rows, grpn_c = Op::lane_rows;
-    static constexpr index_t grpk_a = Op::k_groups, grpk_b = Op::k_groups;
-    static constexpr index_t grpm_c = at_least_one(Op::warp_size / grpn_c);
+    static constexpr index_t grpm_a = M < N ? M : N, grpn_b = grpm_a, grpn_c = grpm_a;
+    static constexpr index_t grpk_a = 1 + (Op::distinct_lanes - 1) / grpm_a, grpk_b = grpk_a;
+    static constexpr index_t grpm_c = 1 + (wave - 1) / grpm_a;
 
     // A pack is one load: 16 bytes, or the 32 sub-byte values that share a scale.
-    static constexpr index_t max_pack_a = bits_of<typename Op::dtype_a> < 8 ? 32 : 16 / sizeof(typename Op::dtype_a);
-    static constexpr index_t max_pack_b = bits_of<typename Op::dtype_b> < 8 ? 32 : 16 / sizeof(typename Op::dtype_b);
-    static constexpr index_t max_pack_c = 16 / sizeof(typename Op::dtype_c);
+    static constexpr index_t max_pack_a = bits_of<A> < 8 ? 32 : 16 / sizeof(A);
+    static constexpr index_t max_pack_b = bits_of<B> < 8 ? 32 : 16 / sizeof(B), max_pack_c = 16 / sizeof(C);
 
 private:
-    static constexpr index_t stack_a = Op::wave_m / grpm_a, stack_b = Op::wave_n / grpn_b;
-    static constexpr index_t each_a = at_least_one(Op::elem_a / stack_a), each_b = at_least_one(Op::elem_b / stack_b);
-    static constexpr index_t each_c = at_least_one(Op::elem_c / (stack_a * stack_b));
-    static constexpr int which = choose<swapped, typename Op::transposed, Op>::plain_row;
-    static constexpr index_t c_run = which != no_row ? Op::rows[which].c_run : Op::is_wmma ? each_c : max_pack_c;
+    static constexpr auto r = __type_pack_element<swapped, Op, typename Op::transposed>::template row_with<0>;
+    static constexpr index_t each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
 
 public:
-    static constexpr index_t pack_a = pack_of(each_a, max_pack_a), rept_a = each_a / pack_a;
-    static constexpr index_t pack_b = pack_of(each_b, max_pack_b), rept_b = each_b / pack_b;
-    static constexpr index_t pack_c = pack_of(each_c, c_run < max_pack_c ? c_run : max_pack_c),
-                             rept_c = each_c / pack_c;
+    static constexpr index_t pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
+    static constexpr index_t pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
+    static constexpr index_t pack_c = pack_of(each_c | r.c_run, max_pack_c), rept_c = each_c / pack_c;
 
 private:
-    template <index_t stack, index_t rept, index_t pack>
-    using input =
-        fragment<stacked<stack, part<grpm_a, p_dim>>, axis<part<rept, y_dim>, part<grpk_a, p_dim>, part<pack, y_dim>>,
-                 quirks<(grpk_a < grpm_c) ? 2 + (stack > 1) : -1>>;
-
     // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.
-    static constexpr bool one_run = Op::is_wmma && c_run == each_c;
-    using groups = part<grpm_c, p_dim>;
-    using c_rows = choose<one_run, stacked<stack_a * stack_b, groups, part<rept_c, y_dim>, part<pack_c, y_dim>>,
-                          stacked<stack_a * stack_b, part<rept_c, y_dim>, groups, part<pack_c, y_dim>>>;
-    using c_columns = axis<part<grpn_c, p_dim>>;
-    using c_quirks =
-        quirks<-1, Op::rows[which].traits & reversed_groups ? swapped + !one_run + (stack_a * stack_b > 1) : -1>;
+    static constexpr bool one_run = wmma && (!r.id || r.c_run == each_c);
+    using c_rows = OPUS_STACKED_((M > N ? M / N : N / M), one_run ? -grpm_c : rept_c, one_run ? rept_c : -grpm_c,
+                                 pack_c);
+    using c_columns = axis<-grpm_a>;
 
 public:
-    using fragment_a = input<stack_a, rept_a, pack_a>;
-    using fragment_b = input<stack_b, rept_b, pack_b>;
-    using fragment_c = choose<swapped, fragment<c_columns, c_rows, c_quirks>, fragment<c_rows, c_columns, c_quirks>>;
+    using fragment_a = fragment_along<OPUS_STACKED_(M / N, -grpm_a), axis<rept_a, -grpk_a, pack_a>>;
+    using fragment_b = fragment_along<OPUS_STACKED_(N / M, -grpm_a), axis<rept_b, -grpk_a, pack_b>>;
+    using fragment_c =
+        __type_pack_element<swapped, fragment_along<c_rows, c_columns>, fragment_along<c_columns, c_rows>>;
+#if OPUS_MMA_ODD_LANES
+    static constexpr int quirk_a = grpk_a < grpm_c ? wrapped : 0, quirk_b = quirk_a;
+    static constexpr int quirk_c = !r.reversed_groups ? 0 : swapped ? reversed_columns : reversed_rows;
+#endif
 };
 
+#undef OPUS_STACKED_
+
 template <bool swapped> struct adaptor {
-    template <typename Op>
-    OPUS_INLINE OPUS_D constexpr with_layouts<lanes_of<Op, swapped>> operator()(const Op&) const {
+    template <typename Op> OPUS_INLINE constexpr with_layouts<lanes_of<Op, swapped>> operator()(const Op&) const {
         return {};
     }
 };
 
-template <typename Sizes, int position> constexpr index_t size_at = opus::get<position>(Sizes{});
-template <index_t m, index_t n, index_t k, int position>
-constexpr index_t size_at<seq<m, n, k>, position> = position == 0   ? m
-                                                    : position == 1 ? n
-                                                                    : k;
+// Three sizes, from a seq or a tuple.
+template <typename Sizes> struct mnk : mnk<seq<opus::get<0>(Sizes{}), opus::get<1>(Sizes{}), opus::get<2>(Sizes{})>> {};
+template <index_t M, index_t N, index_t K> struct mnk<seq<M, N, K>> {
+    using m = number<M>;
+    using n = number<N>;
+    using k = number<K>;
+    template <template <typename, typename, typename, index_t, index_t, index_t, index_t> class Op, typename A,
+              typename B, typename C, index_t wave>
+    using op = Op<A, B, C, M, N, K, wave>;
+};
 
 }  // namespace opus::impl::mma
 
@@ -7053,18 +6908,16 @@ struct wmma_adaptor : impl::mma::adaptor<false> {};
 struct mfma_adaptor_swap_ab : impl::mma::adaptor<true> {};
 struct wmma_adaptor_swap_ab : impl::mma::adaptor<true> {};
 
-#define OPUS_MAKE_(op)                                                                                              \
-    template <typename A, typename B, typename C, index_t M, index_t N, index_t K, typename Adaptor = op##_adaptor, \
-              index_t wave = impl::target_wave_size.value>                                                          \
-    OPUS_INLINE OPUS_D constexpr auto make_##op(number<M>, number<N>, number<K>, const Adaptor& = {},               \
-                                                number<wave> = {}) {                                                \
-        return Adaptor{}(op<A, B, C, M, N, K, wave>{});                                                             \
-    }                                                                                                               \
-    template <typename A, typename B, typename C, typename MNK, typename Adaptor = op##_adaptor,                    \
-              index_t wave = impl::target_wave_size.value>                                                          \
-    OPUS_INLINE OPUS_D constexpr auto make_##op(const MNK&, const Adaptor& = {}, number<wave> = {}) {               \
-        using impl::mma::size_at;                                                                                   \
-        return Adaptor{}(op<A, B, C, size_at<MNK, 0>, size_at<MNK, 1>, size_at<MNK, 2>, wave>{});                   \
+#define OPUS_MAKE_(family)                                                                                         \
+    template <typename A, typename B, typename C, int M, int N, int K, typename Adaptor = family##_adaptor,        \
+              int wave = impl::mma::default_wave>                                                                  \
+    OPUS_D constexpr auto make_##family(number<M>, number<N>, number<K>, const Adaptor& = {}, number<wave> = {}) { \
+        return Adaptor{}(family<A, B, C, M, N, K, wave>{});                                                        \
+    }                                                                                                              \
+    template <typename A, typename B, typename C, typename MNK, typename Adaptor = family##_adaptor,               \
+              int wave = impl::mma::default_wave>                                                                  \
+    OPUS_D constexpr auto make_##family(MNK, const Adaptor& = {}, number<wave> = {}) {                             \
+        return Adaptor{}(typename impl::mma::mnk<MNK>::template op<family, A, B, C, wave>{});                      \
     }
 OPUS_MAKE_(mfma)
 OPUS_MAKE_(wmma)
@@ -7077,98 +6930,70 @@ OPUS_MAKE_(wmma)
 
 namespace opus::impl::mma {
 
-// Puts a repeat and a wave coordinate in front of both axes of an instruction's operand.
-template <typename Shape, typename Dim> struct expansion;
-template <index_t... extent, typename... RowDim, typename... ColumnDim>
-struct expansion<tuple<number<extent>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>>> {
-    static constexpr int split = sizeof...(RowDim);
-    static constexpr index_t extents[] = {extent...};
-
-    template <typename Quirks, index_t expd_r, index_t tile_r, index_t expd_c, index_t tile_c, index_t... r,
-              index_t... c>
-    static auto of(seq<r...>, seq<c...>)
-        -> fragment<axis<part<expd_r, y_dim>, part<tile_r, p_dim>, part<extents[r], RowDim>...>,
-                    axis<part<expd_c, y_dim>, part<tile_c, p_dim>, part<extents[split + c], ColumnDim>...>,
-                    quirks<(Quirks::wrapped < 0 ? -1 : Quirks::wrapped + (Quirks::wrapped < split ? 2 : 4)),
-                           (Quirks::reversed < 0 ? -1 : Quirks::reversed + (Quirks::reversed < split ? 2 : 4)),
-                           // Each instruction's registers lie together, so both repeats come before its own y dims.
-                           (expd_c > 1 && ((__is_same(RowDim, y_dim) && extents[r] > 1) || ...) ? split + 2 : -1)>>;
-
-    template <typename Quirks, index_t... counts>
-    using type = decltype(of<Quirks, counts...>(make_index_seq<split>{}, make_index_seq<sizeof...(ColumnDim)>{}));
-};
-
-template <typename Shape, typename Dim, typename Quirks, index_t... counts>
-using expanded = typename expansion<Shape, Dim>::template type<Quirks, counts...>;
-
-// Objects that are called like static functions, and cost less to declare.
-template <index_t... counts> struct tile_shape {
-    constexpr tuple<number<counts>...> operator()() const { return {}; }
-};
-template <typename Y> struct tile_dim {
-    constexpr tuple<tuple<Y, p_dim>, tuple<Y, p_dim>> operator()() const { return {}; }
-};
-
-// The bytes from one instruction's share of V to the next, which may be packed or each a whole `Part`. 0 if neither.
-template <typename V, typename Part, int count, int bytes>
-constexpr int pitch_in = bytes_in<V> == count * bytes               ? bytes
-                         : bytes_in<V> == count * int(sizeof(Part)) ? int(sizeof(Part))
-                                                                    : 0;
-
-// Whether V has one value for each of `count` elements, but as another floating type than T.
-template <typename V, typename T, int count>
-constexpr bool needs_cast =
-    holds_other_float<V, T> && bits_of<T> >= 8 && bytes_in<V> == count * int(sizeof(scalar_in<V>));
-
-// Steps `first` to `first + steps` of K.
-template <typename Tile, int steps, typename VA, typename VB, typename VC, typename... Xs>
-OPUS_D VC multiply_tile([[maybe_unused]] int first, const VA& a, const VB& b, const VC& c, const Xs&... xs) {
-    using MMA = typename Tile::MMA;
-    using A = typename MMA::dtype_a;
-    using B = typename MMA::dtype_b;
-    using C = typename MMA::dtype_c;
-    if constexpr (needs_cast<VA, A, Tile::tile_a_len>) {
-        return mma::multiply_tile<Tile, steps>(first, opus::cast<A>(a), b, c, xs...);
-    } else if constexpr (needs_cast<VB, B, Tile::tile_b_len>) {
-        return mma::multiply_tile<Tile, steps>(first, a, opus::cast<B>(b), c, xs...);
-    } else if constexpr (needs_cast<VC, C, Tile::tile_c_len>) {
-        return opus::cast<scalar_in<VC>>(mma::multiply_tile<Tile, steps>(first, a, b, opus::cast<C>(c), xs...));
-    } else {
-        constexpr int M = Tile::expd_m, N = Tile::expd_n, K = Tile::expd_k;
-        constexpr int bytes_a = MMA::elem_a * bits_of<A> / 8, bytes_b = MMA::elem_b * bits_of<B> / 8;
-        constexpr int bytes_c = MMA::elem_c * sizeof(C);
-        constexpr int pitch_a = pitch_in<VA, typename MMA::vtype_a, M * K, bytes_a>;
-        constexpr int pitch_b = pitch_in<VB, typename MMA::vtype_b, N * K, bytes_b>;
-        constexpr int pitch_c = pitch_in<VC, typename MMA::vtype_c, M * N, bytes_c>;
-        // The host pass may assume another wave size than the kernel was written for.
-        static_assert(!OPUS_DEVICE_PASS || (pitch_a && pitch_b && pitch_c),
-                      "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
-                      "; pass its vtype_a, vtype_b and vtype_c");
-        static_assert(!OPUS_DEVICE_PASS || !(pitch_a && pitch_b && pitch_c) ||
-                          !(mistyped<VA, A> || mistyped<VB, B> || mistyped<VC, C>),
-                      "an operand has another number type than this tiled mma; cast it first");
-        if constexpr (word_of<Xs...> != 0) void(modifiers_fit<word_of<Xs...>, bits_of<A>, bits_of<B>, steps>{});
-        VC d = c;
-        if constexpr (pitch_a && pitch_b && pitch_c) {
-            OPUS_UNROLL
-            for (int i = 0; i < steps * M * N; ++i) {
-                const int k = first + i / (M * N), m = i / N % M, n = i % N;
-                typename MMA::vtype_a part_a{};
-                typename MMA::vtype_b part_b{};
-                typename MMA::vtype_c part_c;
-                char* const at_c = reinterpret_cast<char*>(&d) + (m * N + n) * pitch_c;
-                __builtin_memcpy(&part_a, reinterpret_cast<const char*>(&a) + (m * K + k) * pitch_a, bytes_a);
-                __builtin_memcpy(&part_b, reinterpret_cast<const char*>(&b) + (n * K + k) * pitch_b, bytes_b);
-                __builtin_memcpy(&part_c, at_c, bytes_c);
-                part_c = MMA{}(part_a, part_b, part_c, xs...);
-                __builtin_memcpy(at_c, &part_c, bytes_c);
-            }
-        }
-        return d;
-    }
+// Whether the first dims of a shape have more than one place within a lane.
+template <typename... Dim, int rank> constexpr bool spans_registers(const int (&extents)[rank], int at = 0) {
+    return ((extents[at++] > 1 && __is_same(Dim, y_dim)) || ...);
 }
 
-template <typename MMA_, index_t EM, index_t EN, index_t EK, index_t TM, index_t TN, index_t TK> struct tile : MMA_ {
+// An instruction's fragment with a repeat and a wave coordinate in front of both axes.
+template <typename Shape, typename Dim, int expd_r, int tile_r, int expd_c, int tile_c> struct expanded;
+template <int... N, typename... RowDim, typename... ColumnDim, int expd_r, int tile_r, int expd_c, int tile_c>
+struct expanded<tuple<number<N>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>>, expd_r, tile_r, expd_c, tile_c> {
+    template <int... r, int... c>
+    static tuple<number<expd_r>, number<tile_r>, __type_pack_element<r, number<N>...>..., number<expd_c>,
+                 number<tile_c>, __type_pack_element<sizeof...(r) + c, number<N>...>...>
+        around(indices<index_t, r...>, indices<index_t, c...>);
+
+    using shape = decltype(around(iota<sizeof...(RowDim)>{}, iota<sizeof...(ColumnDim)>{}));
+    using dim = tuple<tuple<y_dim, p_dim, RowDim...>, tuple<y_dim, p_dim, ColumnDim...>>;
+
+    // Each instruction's registers lie together, so both repeats come before its own y dims.
+    static constexpr int hoisted = expd_c > 1 && spans_registers<RowDim...>({N...}) ? 2 + sizeof...(RowDim) : 0;
+};
+
+// An operand V that holds `count` instructions' shares, each `length` values of T.
+template <typename V, typename T, typename Part, int length, int count> struct shares {
+    // They may be packed, or each a whole `Part`. The pitch is 0 if V fits neither.
+    static constexpr int bytes = length * bits_of<T> / 8, pitch = bytes_in<V> == count * bytes          ? bytes
+                                                                  : bytes_in<V> == count * sizeof(Part) ? sizeof(Part)
+                                                                                                        : 0;
+    // Whether V is a vector with each of the values as another float.
+    static constexpr bool needs_cast =
+        !__is_class(V) && !__is_scalar(V) && bits_of<T> >= 8 && bytes_in<V> * 8 == count * length * foreign_bits<V, T>;
+
+    OPUS_INLINE OPUS_D static auto typed(const V& v) {
+        if constexpr (needs_cast) return opus::cast<T>(v);
+        else return v;
+    }
+    OPUS_INLINE OPUS_D static Part at(const V& v, int which) {
+        Part part{};
+        __builtin_memcpy(&part, (const char*)&v + which * pitch, bytes);
+        return part;
+    }
+    OPUS_INLINE OPUS_D static void put(V& v, int which, const Part& part) {
+        __builtin_memcpy((char*)&v + which * pitch, &part, bytes);
+    }
+};
+
+// All that does not depend on a call's modifiers, of which a kernel may use many combinations.
+template <typename MMA, int M, int N, int K, typename VA, typename VB, typename VC> struct tile_operands {
+    using TA = typename MMA::dtype_a;
+    using TB = typename MMA::dtype_b;
+    using TC = typename MMA::dtype_c;
+    using A = shares<VA, TA, typename MMA::vtype_a, MMA::elem_a, M * K>;
+    using B = shares<VB, TB, typename MMA::vtype_b, MMA::elem_b, N * K>;
+    using C = shares<VC, TC, typename MMA::vtype_c, MMA::elem_c, M * N>;
+    static constexpr bool need_casts = A::needs_cast || B::needs_cast || C::needs_cast;
+#if OPUS_DEVICE_PASS  // the host pass may assume another wave size than the kernel was written for
+    static constexpr bool sized = A::pitch && B::pitch && C::pitch;
+    static_assert(need_casts || sized, "an operand has the wrong size for this tiled mma on " OPUS_ARCH_NAME
+                                       "; pass its vtype_a, vtype_b and vtype_c");
+    static_assert(need_casts || !sized || !(mistyped<VA, TA> || mistyped<VB, TB> || mistyped<VC, TC>),
+                  "an operand has another number type than this tiled mma; cast it first");
+#endif
+};
+
+template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct tile : MMA_ {
     static_assert(EM > 0 && EN > 0 && EK > 0 && TM > 0 && TN > 0 && TK > 0, "a tiled mma's counts must be positive");
     using MMA = MMA_;
     static constexpr index_t expd_m = EM, expd_n = EN, expd_k = EK, tile_m = TM, tile_n = TN, tile_k = TK;
@@ -7185,76 +7010,105 @@ template <typename MMA_, index_t EM, index_t EN, index_t EK, index_t TM, index_t
     using vtype_c = array<typename MMA::vtype_c, EM * EN>;
 #endif
 
-    using fragment_a =
-        expanded<decltype(MMA::shape_a()), decltype(MMA::dim_a()), typename MMA::quirks_a, EM, TM, EK, TK>;
-    using fragment_b =
-        expanded<decltype(MMA::shape_b()), decltype(MMA::dim_b()), typename MMA::quirks_b, EN, TN, EK, TK>;
-    using fragment_c =
-        expanded<decltype(MMA::shape_c()), decltype(MMA::dim_c()), typename MMA::quirks_c, EM, TM, EN, TN>;
-    static constexpr tile_shape<EM, TM, EK, TK> tile_shape_a{};
-    static constexpr tile_shape<EN, TN, EK, TK> tile_shape_b{};
-    static constexpr tile_shape<EM, TM, EN, TN> tile_shape_c{};
-    static constexpr tile_dim<choose<never<MMA>, void, y_dim>> tile_dim_a{}, tile_dim_b{}, tile_dim_c{};
+    using fragment_a = expanded<decltype(MMA::shape_a()), decltype(MMA::dim_a()), EM, TM, EK, TK>;
+    using fragment_b = expanded<decltype(MMA::shape_b()), decltype(MMA::dim_b()), EN, TN, EK, TK>;
+    using fragment_c = expanded<decltype(MMA::shape_c()), decltype(MMA::dim_c()), EM, TM, EN, TN>;
+    static constexpr auto tile_shape_a() { return opus::to_tuple(seq<EM, TM, EK, TK>{}); }
+    static constexpr auto tile_shape_b() { return opus::to_tuple(seq<EN, TN, EK, TK>{}); }
+    static constexpr auto tile_shape_c() { return opus::to_tuple(seq<EM, TM, EN, TN>{}); }
+    static constexpr auto tile_dim_a() {
+        using Axis = tuple<__type_pack_element<!EM, y_dim>, p_dim>;
+        return tuple<Axis, Axis>{};
+    }
+    static constexpr auto tile_dim_b() { return tile_dim_a(); }
+    static constexpr auto tile_dim_c() { return tile_dim_a(); }
 
     // Takes what the instruction takes. Every instruction of the tile gets the same scales and modifiers.
-    template <typename VA, typename VB, typename... Rest>
-    OPUS_INLINE OPUS_D auto operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        if constexpr (begins_with_c<Rest...>) return mma::multiply_tile<tile, EK>(0, a, b, rest...);
-        else return mma::multiply_tile<tile, EK>(0, a, b, vtype_c{}, rest...);
+    template <typename... Args> OPUS_INLINE OPUS_D auto operator()(const Args&... args) const {
+        return multiply<EK>(0, args...);
     }
 
     // The same for one of the `expd_k` steps. The operands are still the whole tile's.
-    template <index_t step, typename VA, typename VB, typename... Rest>
-    OPUS_INLINE OPUS_D auto step_k(number<step>, const VA& a, const VB& b, const Rest&... rest) const {
+    template <int step, typename... Args> OPUS_INLINE OPUS_D auto step_k(number<step>, const Args&... args) const {
         static_assert(step >= 0 && step < EK, "step_k: the step must be below expd_k");
-        if constexpr (begins_with_c<Rest...>) return mma::multiply_tile<tile, 1>(step, a, b, rest...);
-        else return mma::multiply_tile<tile, 1>(step, a, b, vtype_c{}, rest...);
+        return multiply<1>(step, args...);
+    }
+
+private:
+    template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs>
+    OPUS_D static __type_pack_element<OPUS_IS_CONTROL(VC), VC, vtype_c> multiply(int first_step, const VA& a,
+                                                                                 const VB& b, const VC& c = {},
+                                                                                 const Xs&... xs) {
+        using given = tile_operands<MMA, EM, EN, EK, VA, VB, VC>;
+        if constexpr (OPUS_IS_CONTROL(VC)) {
+            return multiply<steps>(first_step, a, b, vtype_c{}, c, xs...);
+        } else if constexpr (given::need_casts) {
+            const auto d =
+                multiply<steps>(first_step, given::A::typed(a), given::B::typed(b), given::C::typed(c), xs...);
+            if constexpr (given::C::needs_cast) return opus::cast<typename traits<VC>::element>(d);
+            else return d;
+        } else {
+#if OPUS_MMA_RESTRICTED
+            if constexpr (steps > 1 && has_named<Xs...>)
+                void(sizeof(modifiers_fit<(code_of<Xs> | ...) & controls(mod_c), void, void, steps>));
+#endif
+            VC d = c;
+            OPUS_UNROLL for (int i = 0; i < steps * EM * EN; ++i) {
+                const int k = first_step + i / (EM * EN), mn = i % (EM * EN);
+                given::C::put(d, mn,
+                              MMA{}(given::A::at(a, mn / EN * EK + k), given::B::at(b, mn % EN * EK + k),
+                                    given::C::at(d, mn), xs...));
+            }
+            return d;
+        }
     }
 };
-
-// The target's family of instructions. Without one, as in the host pass, the adaptor's name tells.
-template <typename Adaptor>
-constexpr bool tiles_wmma = no_row > 0 ? rows_for<Adaptor>->traits& wmma_family
-                                       : __is_same(Adaptor, wmma_adaptor) || __is_same(Adaptor, wmma_adaptor_swap_ab);
 
 }  // namespace opus::impl::mma
 
 namespace opus {
 
 struct tiled_mma_adaptor {
-    template <typename MMA, index_t... counts>
-    OPUS_INLINE OPUS_D constexpr impl::mma::with_layouts<impl::mma::tile<MMA, counts...>> operator()(
-        const MMA&, number<counts>...) const {
+    template <typename MMA, int... counts>
+    OPUS_INLINE constexpr impl::mma::with_layouts<impl::mma::tile<MMA, counts...>> operator()(const MMA&,
+                                                                                              number<counts>...) const {
         return {};
     }
 };
 
-template <typename MMA, index_t EM, index_t EN, index_t EK, index_t TM, index_t TN, index_t TK,
-          typename Tiler = tiled_mma_adaptor>
-OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(const MMA& mma, number<EM> em, number<EN> en, number<EK> ek,
-                                                 number<TM> tm, number<TN> tn, number<TK> tk, const Tiler& = {}) {
+template <typename MMA, int EM, int EN, int EK, int TM, int TN, int TK, typename Tiler = tiled_mma_adaptor>
+OPUS_D constexpr auto make_tiled_mma(const MMA& mma, number<EM> em, number<EN> en, number<EK> ek, number<TM> tm,
+                                     number<TN> tn, number<TK> tk, const Tiler& = {}) {
     return Tiler{}(mma, em, en, ek, tm, tn, tk);
 }
 
-#define OPUS_COUNTS_(Sizes)                                                         \
-    number<impl::mma::size_at<Sizes, 0>>{}, number<impl::mma::size_at<Sizes, 1>>{}, \
-        number<impl::mma::size_at<Sizes, 2>> {}
+#define OPUS_COUNTS_(Sizes) \
+    typename Sizes::m{}, typename Sizes::n{}, typename Sizes::k {}
 
 // `Expand`, `Waves` and `MNK` are each a seq of m, n and k.
-template <typename MMA, typename Expand, typename Waves, typename Tiler = tiled_mma_adaptor>
+template <typename MMA, typename Expand, typename Waves, typename Tiler = tiled_mma_adaptor,
+          typename E = impl::mma::mnk<Expand>, typename W = impl::mma::mnk<Waves>>
 OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(const MMA& mma, Expand, Waves, const Tiler& = {}) {
-    return Tiler{}(mma, OPUS_COUNTS_(Expand), OPUS_COUNTS_(Waves));
+    return Tiler{}(mma, OPUS_COUNTS_(E), OPUS_COUNTS_(W));
 }
 
 template <typename A, typename B, typename C, typename Expand, typename Waves, typename MNK,
-          typename Adaptor = mfma_adaptor, typename Tiler = tiled_mma_adaptor,
-          index_t wave = impl::target_wave_size.value>
+          typename Adaptor = mfma_adaptor, typename Tiler = tiled_mma_adaptor, int wave = impl::mma::default_wave>
 OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(Expand, Waves, MNK, const Adaptor& = {}, const Tiler& = {}) {
-    constexpr index_t m = impl::mma::size_at<MNK, 0>, n = impl::mma::size_at<MNK, 1>, k = impl::mma::size_at<MNK, 2>;
-    using Op = impl::choose<impl::mma::tiles_wmma<Adaptor>, wmma<A, B, C, m, n, k, wave>, mfma<A, B, C, m, n, k, wave>>;
-    return Tiler{}(Adaptor{}(Op{}), OPUS_COUNTS_(Expand), OPUS_COUNTS_(Waves));
+    using E = impl::mma::mnk<Expand>;
+    using W = impl::mma::mnk<Waves>;
+#define OPUS_OP_(family) typename impl::mma::mnk<MNK>::template op<family, A, B, C, wave>
+#if OPUS_MMA_WMMA
+    using Op = OPUS_OP_(wmma);
+#elif OPUS_MMA_MFMA
+    using Op = OPUS_OP_(mfma);
+#else  // as in the host pass: the adaptor's name tells
+    using Op = impl::choose<is_any_of_v<Adaptor, wmma_adaptor, wmma_adaptor_swap_ab>, OPUS_OP_(wmma), OPUS_OP_(mfma)>;
+#endif
+    return Tiler{}(Adaptor{}(Op{}), OPUS_COUNTS_(E), OPUS_COUNTS_(W));
 }
 
+#undef OPUS_OP_
 #undef OPUS_COUNTS_
 
 }  // namespace opus

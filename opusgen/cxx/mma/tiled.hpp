@@ -111,7 +111,9 @@ template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct 
 
 private:
     template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs>
-    OPUS_D static auto multiply(int first_step, const VA& a, const VB& b, const VC& c = {}, const Xs&... xs) {
+    OPUS_D static __type_pack_element<OPUS_IS_CONTROL(VC), VC, vtype_c> multiply(int first_step, const VA& a,
+                                                                                 const VB& b, const VC& c = {},
+                                                                                 const Xs&... xs) {
         using given = tile_operands<MMA, EM, EN, EK, VA, VB, VC>;
         if constexpr (OPUS_IS_CONTROL(VC)) {
             return multiply<steps>(first_step, a, b, vtype_c{}, c, xs...);
