@@ -7132,85 +7132,95 @@ template <typename T> inline constexpr bool is_tdm_v = is_tdm<__remove_cvref(T)>
 #define OPUS_LACKS_TDM OPUS_LACKS("tdm", TDM) "; gmem::async_load works everywhere"
 #if OPUS_HAS_TDM || !OPUS_DEVICE_PASS || OPUS_TRAP_UNSUPPORTED
 
-// ==== device/bit_field.hpp ====
-// A field of a descriptor, which may lie across registers.
-
-namespace opus::impl {
-
-template <int Lsb, int Width> struct bit_field {
-    static constexpr int lsb = Lsb;
-    static constexpr unsigned long long limit = ~0ull >> (64 - Width);
-
-    // Replaces the field by the low bits of `value`.
-    template <typename Registers> OPUS_INLINE OPUS_H_D static void set(Registers& dwords, unsigned long long value) {
-        constexpr int first = Lsb / 32, shift = Lsb % 32;
-        value &= limit;
-        dwords[first] = (dwords[first] & ~int(limit << shift)) | int(value << shift);
-        if constexpr (shift + Width > 32)
-            dwords[first + 1] = (dwords[first + 1] & ~int(limit >> (32 - shift))) | int(value >> (32 - shift));
-        if constexpr (shift + Width > 64)
-            dwords[first + 2] = (dwords[first + 2] & ~int(limit >> (64 - shift))) | int(value >> (64 - shift));
-    }
-};
-
-}  // namespace opus::impl
-
 // From specs/descriptors/tdm.yaml and cache_policy.yaml. Edit those, then run `make generate`.
+// A field is its first bit, and in the low byte its width.
 
 namespace opus::impl::tdm_group0 {
 using registers = int __attribute__((ext_vector_type(4)));
 #define OPUS_TDM_GROUP0_DEFAULTS int(0x1), 0, 0, int(0x80000000)
-using count = bit_field<0, 2>;
-using gather_index_32bit = bit_field<30, 1>;
-using gather_enable = bit_field<31, 1>;
-using lds_addr = bit_field<32, 32>;
-using global_addr = bit_field<64, 57>;
-using type = bit_field<126, 2>;
+enum : int {
+    count = 0x00'02,  // bits 1..0
+    gather_index_32bit = 0x1e'01,  // bits 30..30
+    gather_enable = 0x1f'01,  // bits 31..31
+    lds_addr = 0x20'20,  // bits 63..32
+    global_addr = 0x40'39,  // bits 120..64
+    type = 0x7e'02,  // bits 127..126
+};
 }  // namespace opus::impl::tdm_group0
 
 namespace opus::impl::tdm_group1 {
 using registers = int __attribute__((ext_vector_type(8)));
 #define OPUS_TDM_GROUP1_DEFAULTS 0, 0, 0, 0, 0, 0, 0, 0
-using workgroup_mask = bit_field<0, 16>;
-using data_size = bit_field<16, 2>;
-using atomic_barrier_enable = bit_field<18, 1>;
-using iterate_enable = bit_field<19, 1>;
-using pad_enable = bit_field<20, 1>;
-using early_timeout = bit_field<21, 1>;
-using pad_interval = bit_field<22, 3>;
-using pad_amount = bit_field<25, 7>;
-using atomic_barrier_address = bit_field<32, 16>;
-using tensor_dim0 = bit_field<48, 32>;
-using tensor_dim1 = bit_field<80, 32>;
-using tile_dim0 = bit_field<112, 16>;
-using tile_dim1 = bit_field<128, 16>;
-using tile_dim2 = bit_field<144, 16>;
-using tensor_dim0_stride = bit_field<160, 48>;
-using tensor_dim1_stride = bit_field<208, 48>;
+enum : int {
+    workgroup_mask = 0x00'10,  // bits 15..0
+    data_size = 0x10'02,  // bits 17..16
+    atomic_barrier_enable = 0x12'01,  // bits 18..18
+    iterate_enable = 0x13'01,  // bits 19..19
+    pad_enable = 0x14'01,  // bits 20..20
+    early_timeout = 0x15'01,  // bits 21..21
+    pad_interval = 0x16'03,  // bits 24..22
+    pad_amount = 0x19'07,  // bits 31..25
+    atomic_barrier_address = 0x20'10,  // bits 47..32
+    tensor_dim0 = 0x30'20,  // bits 79..48
+    tensor_dim1 = 0x50'20,  // bits 111..80
+    tile_dim0 = 0x70'10,  // bits 127..112
+    tile_dim1 = 0x80'10,  // bits 143..128
+    tile_dim2 = 0x90'10,  // bits 159..144
+    tensor_dim0_stride = 0xa0'30,  // bits 207..160
+    tensor_dim1_stride = 0xd0'30,  // bits 255..208
+};
 }  // namespace opus::impl::tdm_group1
 
 namespace opus::impl::tdm_group2 {
 using registers = int __attribute__((ext_vector_type(4)));
 #define OPUS_TDM_GROUP2_DEFAULTS 0, 0, 0, 0
-using tensor_dim2 = bit_field<0, 32>;
-using tensor_dim3 = bit_field<32, 32>;
-using tensor_dim2_stride = bit_field<64, 48>;
-using tile_dim3 = bit_field<112, 16>;
+enum : int {
+    tensor_dim2 = 0x00'20,  // bits 31..0
+    tensor_dim3 = 0x20'20,  // bits 63..32
+    tensor_dim2_stride = 0x40'30,  // bits 111..64
+    tile_dim3 = 0x70'10,  // bits 127..112
+};
 }  // namespace opus::impl::tdm_group2
 
 namespace opus::impl::tdm_group3 {
 using registers = int __attribute__((ext_vector_type(4)));
 #define OPUS_TDM_GROUP3_DEFAULTS 0, 0, 0, 0
-using tensor_dim3_stride = bit_field<0, 48>;
-using tensor_dim4 = bit_field<48, 32>;
-using tile_dim4 = bit_field<80, 16>;
+enum : int {
+    tensor_dim3_stride = 0x00'30,  // bits 47..0
+    tensor_dim4 = 0x30'20,  // bits 79..48
+    tile_dim4 = 0x50'10,  // bits 95..80
+};
 }  // namespace opus::impl::tdm_group3
 
 namespace opus::impl::cache_policy {
-using temporal_hint = bit_field<0, 3>;
-using scope = bit_field<3, 2>;
-using non_volatile = bit_field<5, 1>;
+enum : int {
+    temporal_hint = 0x00'03,  // bits 2..0
+    scope = 0x03'02,  // bits 4..3
+    non_volatile = 0x05'01,  // bits 5..5
+};
 }  // namespace opus::impl::cache_policy
+
+// ==== tdm/fields.hpp ====
+// The fields of a descriptor, which may lie across registers.
+
+#define OPUS_FIELD_LSB(field) (int(impl::field) >> 8)
+#define OPUS_FIELD_LIMIT(field) (~0ull >> (64 - (int(impl::field) & 255)))
+
+namespace opus::impl {
+
+// Replaces a field by the low bits of `value`.
+template <typename Registers>
+OPUS_INLINE OPUS_H_D void set_field(Registers& dwords, int field, unsigned long long value) {
+    const int first = field >> 13, shift = field >> 8 & 31, width = field & 255;
+    const unsigned long long limit = ~0ull >> (64 - width), bits = value & limit;
+    dwords[first] = (dwords[first] & ~int(limit << shift)) | int(bits << shift);
+    if (shift + width > 32)
+        dwords[first + 1] = (dwords[first + 1] & ~int(limit >> (32 - shift))) | int(bits >> (32 - shift));
+    if (shift + width > 64)
+        dwords[first + 2] = (dwords[first + 2] & ~int(limit >> (64 - shift))) | int(bits >> (64 - shift));
+}
+
+}  // namespace opus::impl
 
 // ==== tdm/policies.hpp ====
 // The tags that configure a tdm window. They may come in any order, at most one of each kind.
@@ -7219,7 +7229,7 @@ namespace opus {
 namespace impl {
 
 // One bit for each kind of tag.
-inline constexpr int tdm_padding = 1, tdm_multicast = 2, tdm_gather = 4, tdm_cache = 8;
+enum : int { tdm_padding = 1, tdm_multicast = 2, tdm_gather = 4, tdm_cache = 8 };
 
 // What a tag does not decide is 0, so that a window can OR its tags together.
 template <int Kind> struct tdm_tag {
@@ -7231,7 +7241,7 @@ template <int Kind> struct tdm_tag {
 template <typename T, typename Value = typename traits_of<T>::element>
 inline constexpr bool is_tdm_element = !packed_width<Value> || packed_width<Value> * traits_of<T>::length == 8;
 
-inline constexpr int most_peers = __builtin_popcountll(tdm_group1::workgroup_mask::limit);
+inline constexpr int most_peers = int(tdm_group1::workgroup_mask) & 255;
 
 }  // namespace impl
 
@@ -7260,9 +7270,9 @@ enum class scope : unsigned char { cu, se, dev, sys };
 
 OPUS_H_D constexpr int make_cache_policy(store_temporal_hint hint, scope reach = scope::dev,
                                          bool non_volatile = false) {
-    namespace field = impl::cache_policy;
-    return int(hint) << field::temporal_hint::lsb | int(reach) << field::scope::lsb |
-           non_volatile << field::non_volatile::lsb;
+    return int(hint) << OPUS_FIELD_LSB(cache_policy::temporal_hint) |
+           int(reach) << OPUS_FIELD_LSB(cache_policy::scope) |
+           non_volatile << OPUS_FIELD_LSB(cache_policy::non_volatile);
 }
 OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope reach = scope::dev,
                                          bool non_volatile = false) {
@@ -7288,9 +7298,9 @@ struct padding : impl::tdm_tag<impl::tdm_padding> {
 
     static_assert(impl::is_tdm_element<T>, "tdm_traits::padding: name packed values by the byte, as array<fp4_t, 2>");
     static_assert(!enabled || (__builtin_popcount(interval_bytes) == 1 &&
-                               encoded_interval <= impl::tdm_group1::pad_interval::limit),
+                               encoded_interval <= OPUS_FIELD_LIMIT(tdm_group1::pad_interval)),
                   "tdm_traits::padding: the interval must be a power of two from 8 to 1024 bytes");
-    static_assert(amount_bytes % 4 == 0 && encoded_amount <= impl::tdm_group1::pad_amount::limit,
+    static_assert(amount_bytes % 4 == 0 && encoded_amount <= OPUS_FIELD_LIMIT(tdm_group1::pad_amount),
                   "tdm_traits::padding: the amount must be a multiple of 4 from 4 to 512 bytes");
     static_assert(!enabled || encoded_interval || encoded_amount,
                   "tdm_traits::padding: the hardware cannot pad 4 bytes after each 8; raise either");
@@ -7350,16 +7360,16 @@ template <> struct tdm_upper_groups<true> {
 
 template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
     static constexpr int group0_defaults[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
-    static constexpr unsigned group0_dword0_const = group0_defaults[0] |
-                                                    unsigned(IndexBits != 0) << tdm_group0::gather_enable::lsb |
-                                                    unsigned(IndexBits == 32) << tdm_group0::gather_index_32bit::lsb;
+    static constexpr unsigned group0_dword0_const =
+        group0_defaults[0] | unsigned(IndexBits != 0) << OPUS_FIELD_LSB(tdm_group0::gather_enable) |
+        unsigned(IndexBits == 32) << OPUS_FIELD_LSB(tdm_group0::gather_index_32bit);
 
     tdm_group0::registers group0{OPUS_TDM_GROUP0_DEFAULTS};
     tdm_group1::registers group1{OPUS_TDM_GROUP1_DEFAULTS};
     [[no_unique_address]] tdm_upper_groups<HasUpperGroups> groups23;
 
 #define OPUS_SETTER(registers, group, field) \
-    OPUS_H_D void set_##field(unsigned long long value) { group::field::set(registers, value); }
+    OPUS_H_D void set_##field(unsigned long long value) { set_field(this->registers, group::field, value); }
     OPUS_SETTER(group0, tdm_group0, lds_addr)
     OPUS_SETTER(group0, tdm_group0, global_addr)
     OPUS_SETTER(group1, tdm_group1, workgroup_mask)
@@ -7433,10 +7443,10 @@ private:
     static constexpr bool padded = pad_interval || pad_amount;
     static constexpr int kinds = (0 | ... | Policies::kind);
     static constexpr int cache_policy =
-        kinds & impl::tdm_cache ? (0 | ... | Policies::cache_policy) : tdm_traits::default_cache_policy;
+        kinds & int(impl::tdm_cache) ? (0 | ... | Policies::cache_policy) : tdm_traits::default_cache_policy;
 
     static_assert(ndim >= 2 && ndim <= 5, "tdm: a tile has 2 to 5 dimensions");
-    static_assert(((Tile >= 1 && Tile <= index_t(impl::tdm_group1::tile_dim0::limit)) && ...),
+    static_assert(((Tile >= 1 && Tile <= index_t(OPUS_FIELD_LIMIT(tdm_group1::tile_dim0))) && ...),
                   "tdm: a tile's extents are 1 to 65535");
     static_assert(sizeof(Element) == 1 || sizeof(Element) == 2 || sizeof(Element) == 4 || sizeof(Element) == 8,
                   "tdm: an element has 1, 2, 4 or 8 bytes");
@@ -7492,7 +7502,7 @@ public:
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
     // Lets one window type serve tiles of different heights.
     OPUS_H_D void set_tile_dim1(unsigned count) {
-        if (OPUS_CHECKED && count > impl::tdm_group1::tile_dim1::limit) __builtin_trap();
+        if (OPUS_CHECKED && count > OPUS_FIELD_LIMIT(tdm_group1::tile_dim1)) __builtin_trap();
         if constexpr (!is_gather) rows = count;
     }
 
@@ -7521,40 +7531,41 @@ public:
 #if OPUS_CHECKED
         for (unsigned i = 0; i < ndim; ++i) {
             if (origin[i] >= extent[i] && int(origin[i]) < 0 && int(origin[i]) + int(tile[i]) > 0) __builtin_trap();
-            if (i && stride[i - 1] > g1::tensor_dim0_stride::limit) __builtin_trap();
+            if (i && stride[i - 1] > OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride)) __builtin_trap();
         }
 #endif
+        using impl::set_field;
         descriptor d;
         d.group0[0] = descriptor::group0_dword0_const;
-        g0::lds_addr::set(d.group0, lds_base + lds_offset * unsigned(sizeof(Element)));
-        g0::global_addr::set(d.group0, tile_address);
-        g1::workgroup_mask::set(d.group1, peers);
-        g1::data_size::set(d.group1, __builtin_ctz(sizeof(Element)));
-        g1::tensor_dim0::set(d.group1, impl::tdm_remaining(extent[0], origin[0]));
-        g1::tensor_dim1::set(d.group1, impl::tdm_remaining(extent[1], origin[1]));
-        g1::tile_dim0::set(d.group1, tile[0]);
-        g1::tile_dim1::set(d.group1, rows);
-        g1::tensor_dim0_stride::set(d.group1, stride[0]);
+        set_field(d.group0, g0::lds_addr, lds_base + lds_offset * unsigned(sizeof(Element)));
+        set_field(d.group0, g0::global_addr, tile_address);
+        set_field(d.group1, g1::workgroup_mask, peers);
+        set_field(d.group1, g1::data_size, __builtin_ctz(sizeof(Element)));
+        set_field(d.group1, g1::tensor_dim0, impl::tdm_remaining(extent[0], origin[0]));
+        set_field(d.group1, g1::tensor_dim1, impl::tdm_remaining(extent[1], origin[1]));
+        set_field(d.group1, g1::tile_dim0, tile[0]);
+        set_field(d.group1, g1::tile_dim1, rows);
+        set_field(d.group1, g1::tensor_dim0_stride, stride[0]);
         if constexpr (padded) {
-            g1::pad_enable::set(d.group1, 1);
-            g1::pad_interval::set(d.group1, pad_interval);
-            g1::pad_amount::set(d.group1, pad_amount);
+            set_field(d.group1, g1::pad_enable, 1);
+            set_field(d.group1, g1::pad_interval, pad_interval);
+            set_field(d.group1, g1::pad_amount, pad_amount);
         }
         if constexpr (is_gather) d.groups23 = row_list;
         if constexpr (ndim > 2) {
-            g1::tile_dim2::set(d.group1, tile[2]);
-            g1::tensor_dim1_stride::set(d.group1, stride[1]);
-            g2::tensor_dim2::set(d.groups23.group2, impl::tdm_remaining(extent[2], origin[2]));
+            set_field(d.group1, g1::tile_dim2, tile[2]);
+            set_field(d.group1, g1::tensor_dim1_stride, stride[1]);
+            set_field(d.groups23.group2, g2::tensor_dim2, impl::tdm_remaining(extent[2], origin[2]));
         }
         if constexpr (ndim > 3) {
-            g2::tile_dim3::set(d.groups23.group2, tile[3]);
-            g2::tensor_dim2_stride::set(d.groups23.group2, stride[2]);
-            g2::tensor_dim3::set(d.groups23.group2, impl::tdm_remaining(extent[3], origin[3]));
+            set_field(d.groups23.group2, g2::tile_dim3, tile[3]);
+            set_field(d.groups23.group2, g2::tensor_dim2_stride, stride[2]);
+            set_field(d.groups23.group2, g2::tensor_dim3, impl::tdm_remaining(extent[3], origin[3]));
         }
         if constexpr (ndim > 4) {
-            g3::tile_dim4::set(d.groups23.group3, tile[4]);
-            g3::tensor_dim3_stride::set(d.groups23.group3, stride[3]);
-            g3::tensor_dim4::set(d.groups23.group3, impl::tdm_remaining(extent[4], origin[4]));
+            set_field(d.groups23.group3, g3::tile_dim4, tile[4]);
+            set_field(d.groups23.group3, g3::tensor_dim3_stride, stride[3]);
+            set_field(d.groups23.group3, g3::tensor_dim4, impl::tdm_remaining(extent[4], origin[4]));
         }
         return d;
     }
@@ -7563,7 +7574,7 @@ public:
     OPUS_D static void async_load(const descriptor& d) {
         OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
         constexpr unsigned hint =
-            cache_policy >> impl::cache_policy::temporal_hint::lsb & impl::cache_policy::temporal_hint::limit;
+            cache_policy >> OPUS_FIELD_LSB(cache_policy::temporal_hint) & OPUS_FIELD_LIMIT(cache_policy::temporal_hint);
         static_assert(hint != unsigned(tdm_traits::store_temporal_hint::non_temporal_write_back),
                       "tdm::async_load: the hint non_temporal_write_back is for stores only");
         if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_load_to_lds, d, cache_policy);

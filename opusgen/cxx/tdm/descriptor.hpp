@@ -13,16 +13,16 @@ template <> struct tdm_upper_groups<true> {
 
 template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
     static constexpr int group0_defaults[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
-    static constexpr unsigned group0_dword0_const = group0_defaults[0] |
-                                                    unsigned(IndexBits != 0) << tdm_group0::gather_enable::lsb |
-                                                    unsigned(IndexBits == 32) << tdm_group0::gather_index_32bit::lsb;
+    static constexpr unsigned group0_dword0_const =
+        group0_defaults[0] | unsigned(IndexBits != 0) << OPUS_FIELD_LSB(tdm_group0::gather_enable) |
+        unsigned(IndexBits == 32) << OPUS_FIELD_LSB(tdm_group0::gather_index_32bit);
 
     tdm_group0::registers group0{OPUS_TDM_GROUP0_DEFAULTS};
     tdm_group1::registers group1{OPUS_TDM_GROUP1_DEFAULTS};
     [[no_unique_address]] tdm_upper_groups<HasUpperGroups> groups23;
 
 #define OPUS_SETTER(registers, group, field) \
-    OPUS_H_D void set_##field(unsigned long long value) { group::field::set(registers, value); }
+    OPUS_H_D void set_##field(unsigned long long value) { set_field(this->registers, group::field, value); }
     OPUS_SETTER(group0, tdm_group0, lds_addr)
     OPUS_SETTER(group0, tdm_group0, global_addr)
     OPUS_SETTER(group1, tdm_group1, workgroup_mask)

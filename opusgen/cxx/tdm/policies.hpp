@@ -1,15 +1,14 @@
 // The tags that configure a tdm window. They may come in any order, at most one of each kind.
 #pragma once
 #include "core/packed.hpp"
-#include "device/bit_field.hpp"
 #include "device/ids.hpp"
-#include "tables/tdm.hpp"
+#include "tdm/fields.hpp"
 
 namespace opus {
 namespace impl {
 
 // One bit for each kind of tag.
-inline constexpr int tdm_padding = 1, tdm_multicast = 2, tdm_gather = 4, tdm_cache = 8;
+enum : int { tdm_padding = 1, tdm_multicast = 2, tdm_gather = 4, tdm_cache = 8 };
 
 // What a tag does not decide is 0, so that a window can OR its tags together.
 template <int Kind> struct tdm_tag {
@@ -21,7 +20,7 @@ template <int Kind> struct tdm_tag {
 template <typename T, typename Value = typename traits_of<T>::element>
 inline constexpr bool is_tdm_element = !packed_width<Value> || packed_width<Value> * traits_of<T>::length == 8;
 
-inline constexpr int most_peers = __builtin_popcountll(tdm_group1::workgroup_mask::limit);
+inline constexpr int most_peers = int(tdm_group1::workgroup_mask) & 255;
 
 }  // namespace impl
 
@@ -50,9 +49,9 @@ enum class scope : unsigned char { cu, se, dev, sys };
 
 OPUS_H_D constexpr int make_cache_policy(store_temporal_hint hint, scope reach = scope::dev,
                                          bool non_volatile = false) {
-    namespace field = impl::cache_policy;
-    return int(hint) << field::temporal_hint::lsb | int(reach) << field::scope::lsb |
-           non_volatile << field::non_volatile::lsb;
+    return int(hint) << OPUS_FIELD_LSB(cache_policy::temporal_hint) |
+           int(reach) << OPUS_FIELD_LSB(cache_policy::scope) |
+           non_volatile << OPUS_FIELD_LSB(cache_policy::non_volatile);
 }
 OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope reach = scope::dev,
                                          bool non_volatile = false) {
@@ -78,9 +77,9 @@ struct padding : impl::tdm_tag<impl::tdm_padding> {
 
     static_assert(impl::is_tdm_element<T>, "tdm_traits::padding: name packed values by the byte, as array<fp4_t, 2>");
     static_assert(!enabled || (__builtin_popcount(interval_bytes) == 1 &&
-                               encoded_interval <= impl::tdm_group1::pad_interval::limit),
+                               encoded_interval <= OPUS_FIELD_LIMIT(tdm_group1::pad_interval)),
                   "tdm_traits::padding: the interval must be a power of two from 8 to 1024 bytes");
-    static_assert(amount_bytes % 4 == 0 && encoded_amount <= impl::tdm_group1::pad_amount::limit,
+    static_assert(amount_bytes % 4 == 0 && encoded_amount <= OPUS_FIELD_LIMIT(tdm_group1::pad_amount),
                   "tdm_traits::padding: the amount must be a multiple of 4 from 4 to 512 bytes");
     static_assert(!enabled || encoded_interval || encoded_amount,
                   "tdm_traits::padding: the hardware cannot pad 4 bytes after each 8; raise either");

@@ -20,10 +20,10 @@ private:
     static constexpr bool padded = pad_interval || pad_amount;
     static constexpr int kinds = (0 | ... | Policies::kind);
     static constexpr int cache_policy =
-        kinds & impl::tdm_cache ? (0 | ... | Policies::cache_policy) : tdm_traits::default_cache_policy;
+        kinds & int(impl::tdm_cache) ? (0 | ... | Policies::cache_policy) : tdm_traits::default_cache_policy;
 
     static_assert(ndim >= 2 && ndim <= 5, "tdm: a tile has 2 to 5 dimensions");
-    static_assert(((Tile >= 1 && Tile <= index_t(impl::tdm_group1::tile_dim0::limit)) && ...),
+    static_assert(((Tile >= 1 && Tile <= index_t(OPUS_FIELD_LIMIT(tdm_group1::tile_dim0))) && ...),
                   "tdm: a tile's extents are 1 to 65535");
     static_assert(sizeof(Element) == 1 || sizeof(Element) == 2 || sizeof(Element) == 4 || sizeof(Element) == 8,
                   "tdm: an element has 1, 2, 4 or 8 bytes");
@@ -79,7 +79,7 @@ public:
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
     // Lets one window type serve tiles of different heights.
     OPUS_H_D void set_tile_dim1(unsigned count) {
-        if (OPUS_CHECKED && count > impl::tdm_group1::tile_dim1::limit) __builtin_trap();
+        if (OPUS_CHECKED && count > OPUS_FIELD_LIMIT(tdm_group1::tile_dim1)) __builtin_trap();
         if constexpr (!is_gather) rows = count;
     }
 
@@ -108,40 +108,41 @@ public:
 #if OPUS_CHECKED
         for (unsigned i = 0; i < ndim; ++i) {
             if (origin[i] >= extent[i] && int(origin[i]) < 0 && int(origin[i]) + int(tile[i]) > 0) __builtin_trap();
-            if (i && stride[i - 1] > g1::tensor_dim0_stride::limit) __builtin_trap();
+            if (i && stride[i - 1] > OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride)) __builtin_trap();
         }
 #endif
+        using impl::set_field;
         descriptor d;
         d.group0[0] = descriptor::group0_dword0_const;
-        g0::lds_addr::set(d.group0, lds_base + lds_offset * unsigned(sizeof(Element)));
-        g0::global_addr::set(d.group0, tile_address);
-        g1::workgroup_mask::set(d.group1, peers);
-        g1::data_size::set(d.group1, __builtin_ctz(sizeof(Element)));
-        g1::tensor_dim0::set(d.group1, impl::tdm_remaining(extent[0], origin[0]));
-        g1::tensor_dim1::set(d.group1, impl::tdm_remaining(extent[1], origin[1]));
-        g1::tile_dim0::set(d.group1, tile[0]);
-        g1::tile_dim1::set(d.group1, rows);
-        g1::tensor_dim0_stride::set(d.group1, stride[0]);
+        set_field(d.group0, g0::lds_addr, lds_base + lds_offset * unsigned(sizeof(Element)));
+        set_field(d.group0, g0::global_addr, tile_address);
+        set_field(d.group1, g1::workgroup_mask, peers);
+        set_field(d.group1, g1::data_size, __builtin_ctz(sizeof(Element)));
+        set_field(d.group1, g1::tensor_dim0, impl::tdm_remaining(extent[0], origin[0]));
+        set_field(d.group1, g1::tensor_dim1, impl::tdm_remaining(extent[1], origin[1]));
+        set_field(d.group1, g1::tile_dim0, tile[0]);
+        set_field(d.group1, g1::tile_dim1, rows);
+        set_field(d.group1, g1::tensor_dim0_stride, stride[0]);
         if constexpr (padded) {
-            g1::pad_enable::set(d.group1, 1);
-            g1::pad_interval::set(d.group1, pad_interval);
-            g1::pad_amount::set(d.group1, pad_amount);
+            set_field(d.group1, g1::pad_enable, 1);
+            set_field(d.group1, g1::pad_interval, pad_interval);
+            set_field(d.group1, g1::pad_amount, pad_amount);
         }
         if constexpr (is_gather) d.groups23 = row_list;
         if constexpr (ndim > 2) {
-            g1::tile_dim2::set(d.group1, tile[2]);
-            g1::tensor_dim1_stride::set(d.group1, stride[1]);
-            g2::tensor_dim2::set(d.groups23.group2, impl::tdm_remaining(extent[2], origin[2]));
+            set_field(d.group1, g1::tile_dim2, tile[2]);
+            set_field(d.group1, g1::tensor_dim1_stride, stride[1]);
+            set_field(d.groups23.group2, g2::tensor_dim2, impl::tdm_remaining(extent[2], origin[2]));
         }
         if constexpr (ndim > 3) {
-            g2::tile_dim3::set(d.groups23.group2, tile[3]);
-            g2::tensor_dim2_stride::set(d.groups23.group2, stride[2]);
-            g2::tensor_dim3::set(d.groups23.group2, impl::tdm_remaining(extent[3], origin[3]));
+            set_field(d.groups23.group2, g2::tile_dim3, tile[3]);
+            set_field(d.groups23.group2, g2::tensor_dim2_stride, stride[2]);
+            set_field(d.groups23.group2, g2::tensor_dim3, impl::tdm_remaining(extent[3], origin[3]));
         }
         if constexpr (ndim > 4) {
-            g3::tile_dim4::set(d.groups23.group3, tile[4]);
-            g3::tensor_dim3_stride::set(d.groups23.group3, stride[3]);
-            g3::tensor_dim4::set(d.groups23.group3, impl::tdm_remaining(extent[4], origin[4]));
+            set_field(d.groups23.group3, g3::tile_dim4, tile[4]);
+            set_field(d.groups23.group3, g3::tensor_dim3_stride, stride[3]);
+            set_field(d.groups23.group3, g3::tensor_dim4, impl::tdm_remaining(extent[4], origin[4]));
         }
         return d;
     }
@@ -150,7 +151,7 @@ public:
     OPUS_D static void async_load(const descriptor& d) {
         OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
         constexpr unsigned hint =
-            cache_policy >> impl::cache_policy::temporal_hint::lsb & impl::cache_policy::temporal_hint::limit;
+            cache_policy >> OPUS_FIELD_LSB(cache_policy::temporal_hint) & OPUS_FIELD_LIMIT(cache_policy::temporal_hint);
         static_assert(hint != unsigned(tdm_traits::store_temporal_hint::non_temporal_write_back),
                       "tdm::async_load: the hint non_temporal_write_back is for stores only");
         if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_load_to_lds, d, cache_policy);
