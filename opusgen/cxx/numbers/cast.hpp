@@ -57,13 +57,13 @@ OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
             if constexpr (requested<Option> == form::stochastic) options.seed += I * flat<Part>::length * draw_step;
         }(),
         ...);
-    if constexpr (dtype_of<Part> != dtype::unknown) return static_cast<D>(opus::cast<D>(part, options...));
+    if constexpr (dtype_of<Part> != unknown) return static_cast<D>(opus::cast<D>(part, options...));
     else return opus::cast<D>(part, options...);
 }
 
 template <typename D, typename C, index_t... I, typename... Option>
 constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
-    if constexpr (is_tuple_v<C>) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
+    if constexpr (OPUS_IS(C, tuple)) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 
@@ -76,7 +76,7 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
     if constexpr (N == 0 && from == unknown) {
         static_assert(stands_for_number<S>, "cast converts a number, or a vector, array or tuple of numbers");
         return static_cast<D>(opus::cast<D>(source.get(), options...));
-    } else if constexpr (from == unknown || (__is_class(S) && is_tuple_v<S>)) {
+    } else if constexpr (from == unknown || OPUS_IS(S, tuple)) {
         return impl::cast_parts<D>(source, iota<N>{}, options...);
     } else if constexpr (N == 0 && from == fp4_ && to == fp32_) {
         return fp4_byte_values<lanes<D, 2>>{opus::cast<D>(__builtin_bit_cast(array<S, 2>, source), options...)};
@@ -98,8 +98,8 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
         } else {
             // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
             constexpr bool is_short = N == 2 || N == 4 || N == 8;
-            constexpr bool in_vector = is_vector_v<S> ? !(is_short && to == fp4_ && !__is_class(S))
-                                                      : is_short && from == fp4_ && !__is_class(D);
+            constexpr bool in_vector = OPUS_IS(S, vector) ? !(is_short && to == fp4_ && !__is_class(S))
+                                                          : is_short && from == fp4_ && !__is_class(D);
             using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
             if constexpr (constexpr u32_t key = best_instruction(to, from, N, form)) {
                 return run_instruction<key, N, Out>(source, with);

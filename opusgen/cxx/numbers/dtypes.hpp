@@ -11,15 +11,12 @@ using dtype_id = int;
 // Where a float keeps the codes that are not finite. Only the top exponent has room for infinity beside NaN.
 inline constexpr int top_exponent = 1, top_code = 2, minus_zero = 3;
 
-// All 0 for an integer.
-struct float_format {
-    int exponent, mantissa, bias, specials;
-    double largest, smallest_normal;
-};
-struct format : float_format {
+struct format {
     int bits;
     bool is_signed;
     unsigned long long max_code;
+    int exponent, mantissa, bias, specials;  // from here on, 0 for an integer
+    double largest, smallest_normal;
 };
 
 }  // namespace opus::impl

@@ -39,12 +39,13 @@ template <dtype_id To> constexpr u8_t encode(float x) {
 // The steps that only opus/convert.hpp asks for. It defines this.
 template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust_as_requested(Real x, settings with);
 
-// Does what one flag of a form asks, before x is rounded to To.
-template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust(Real x, settings with) {
+// Does what one flag of a form asks, before x is rounded to To. With `Scale` fixed, every include would pay for decode.
+template <dtype_id To, unsigned Step, typename Real, dtype_id Scale = e8m0_>
+constexpr Real adjust(Real x, settings with) {
     if constexpr (Step <= form::scale_down) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
-        const Real scaled = x * decode<e8m0_>(Step == form::scale_up ? exponent : 254 - exponent);
+        const Real scaled = x * decode<Scale>(Step == form::scale_up ? exponent : 254 - exponent);
         // Clang turns a product that becomes fp16 into an FMA with +0, which would lose the sign of -0.
         return To == fp16_ ? __builtin_copysignf(scaled, x) : scaled;
     } else if constexpr (Step == form::check_sign) {
@@ -69,9 +70,19 @@ template <typename T> constexpr float round_to_odd(T x) {
     }
 }
 
+#if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
+OPUS_D_EXTERN int llvm_to_i32(float) __asm("llvm.fptosi.sat.i32.f32");
+OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
+#endif
+
 // Truncates, saturates, and turns NaN into 0.
 template <typename Int, typename Real> constexpr Int to_integer(Real x) {
     constexpr bool is_signed = Int(-1) < 0;
+#if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
+    if constexpr (sizeof(Int) == 4 && sizeof(Real) == 4) {
+        if (!__builtin_is_constant_evaluated()) return is_signed ? llvm_to_i32(x) : llvm_to_u32(x);
+    }
+#endif
     constexpr Int highest = ~0ull >> (64 - 8 * sizeof(Int) + is_signed);
     constexpr Real past_highest = Real(highest / 2 + 1) * 2, lowest = is_signed ? -past_highest : 0;
     return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
@@ -103,11 +114,8 @@ template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr long 
     constexpr __int128_t sign = from.bits < 8 && from.is_signed ? from.max_code + 1 : 0, highest = to.max_code,
                          lowest = to.is_signed ? ~highest : 0;
     const auto value = (x ^ sign) - sign;
-    return (!Saturate         ? value
-            : value < lowest  ? lowest
-            : value > highest ? highest
-                              : value) &
-           (to.bits < 8 ? highest - lowest : -1);
+    const auto kept = Saturate && value < lowest ? lowest : Saturate && value > highest ? highest : value;
+    return to.bits < 8 ? kept & (highest - lowest) : kept;
 }
 
 }  // namespace opus::impl

@@ -36,12 +36,12 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
 
 def _fields(dtype: Dtype) -> str:
     """The initialisers of an `impl::format`."""
-    of_float = ""
-    if dtype.is_float:
-        largest, smallest = dtype.magnitude(dtype.max_code), dtype.magnitude(dtype.mantissa and 1 << dtype.mantissa)
-        shape = f"{dtype.exponent}, {dtype.mantissa}, {dtype.bias}, {_SPECIALS[dtype.specials]}"
-        of_float = f"{shape}, {_hex(largest)}, {_hex(smallest)}"
-    return f"{{{of_float}}}, {dtype.bits}, {str(dtype.signed).lower()}, {dtype.max_code:#x}ull"
+    fields = f"{dtype.bits}, {str(dtype.signed).lower()}, {dtype.max_code:#x}ull"
+    if not dtype.is_float:
+        return fields
+    shape = f"{dtype.exponent}, {dtype.mantissa}, {dtype.bias}, {_SPECIALS[dtype.specials]}"
+    largest, smallest = dtype.magnitude(dtype.max_code), dtype.magnitude(dtype.mantissa and 1 << dtype.mantissa)
+    return f"{fields}, {shape}, {_hex(largest)}, {_hex(smallest)}"
 
 
 def _held(dtype: Dtype) -> str:
