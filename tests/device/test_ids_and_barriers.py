@@ -102,6 +102,21 @@ def test_a_buffer_is_bounded_and_its_size_does_not_wrap(target):
         np.testing.assert_array_equal(out, np.where(data <= readable, data, 0))
 
 
+def test_a_size_from_a_32_bit_count_does_not_wrap(cxx):
+    """The compiler decides for itself which of these products need no clamp."""
+    products = [(count, width) for count in ("int", "unsigned") for width in (1, 2, 4, 8)]
+    reads = "".join(
+        f"out[{i}] = make_gmem(data, {count}(n) * {width}ul).load(16)[0];" for i, (count, width) in enumerate(products)
+    )
+    kernel = build_kernels(f"KERNEL k(const int* data, unsigned n, int* out) {{ {reads} }}", "gfx942", cxx=cxx).kernel(
+        "k"
+    )
+    for n in (17, 2**29 + 1, 2**30 + 1, 2**31 - 1):
+        out = np.zeros(len(products), np.int32)
+        kernel.launch(1, 1, [np.arange(32, dtype=np.int32), np.uint32(n), out])
+        assert out.tolist() == [16 * (n * width >= 68) for _, width in products]
+
+
 @on_every_target
 @pytest.mark.parametrize("name", ["by_sync_threads", "by_sync_workgroup", "by_sync_cluster", "by_hand"])
 def test_barriers_make_lds_writes_visible(target, name):

@@ -53,7 +53,12 @@ def test_values_from_bug_reports(arch):
 
 
 def test_a_constant_out_of_range_saturates(cxx):
-    expected = {"cast<i32_t>(x[0] > 0 ? 1e10f : x[0])": 2**31 - 1, "cast<u8_t>(x[0] > 0 ? -__builtin_inff() : x[0])": 0}
+    expected = {
+        "cast<i32_t>(x[0] > 0 ? 1e10f : x[0])": 2**31 - 1,
+        "cast<u32_t>(fp32x8_t(1e10f))[5]": 2**32 - 1,
+        "cast<u8_t>(x[0] > 0 ? -__builtin_inff() : x[0])": 0,
+        'cast<i8_t>(fp32x4_t{1e10f, -129.0f, __builtin_nanf(""), -x[0]})': 0xFF00807F,
+    }
     assert_values(expected, [1], "gfx942", cxx=cxx)
 
 
@@ -106,6 +111,24 @@ def test_an_fma_on_fp16_survives_a_cast_to_bf16(cxx):
     inputs = np.concatenate([np.float32([2, 3]), np.float16([10, 0]).view(np.float32)])
     expected = {f"cast<bf16_t>({fma})": 0x4180, f"cast<bf16_t>(fp32x2_t({fma} + 0 * x[0]))[0]": 0x4180}
     assert_values(expected, inputs, "gfx1250", cxx=cxx)
+
+
+def test_no_shape_of_vector_lets_an_fma_fuse_with_its_cast_to_bf16(cxx):
+    """Clang turns a vector convert into a scalar one when its inputs are equal, or all but one unused."""
+    shapes = ["fp32x8_t(f)", "fp32x16_t{f}", "fp32x2_t{1, f}", "__builtin_shufflevector(pair, pair, -1, -1, -1, 0)"]
+    kernels = "".join(
+        f"""KERNEL k{i}(const float* x, const _Float16* h, void* out) {{
+            const float f = __builtin_fmaf(x[lane_id()], x[64], h[lane_id()]);
+            const fp32x2_t pair = f;
+            auto y = cast<bf16_t>({shape});
+            static_cast<decltype(y)*>(out)[lane_id()] = y;
+        }}"""
+        for i, shape in enumerate(shapes)
+    )
+    module = build_kernels(kernels, "gfx1250", cxx=cxx)
+    for i in range(len(shapes)):
+        assert "v_cvt_pk_bf16_f32" in mnemonics(module.kernel(f"k{i}"))
+        assert not [m for m in mnemonics(module.kernel(f"k{i}")) if m.endswith(("mixlo_bf16", "mixhi_bf16"))]
 
 
 AMD_SPELLINGS = {
@@ -176,6 +199,7 @@ def test_result_types(cxx):
     }
     checks = "".join(f"static_assert(is_same_v<decltype({text}), {name}>);\n" for text, name in types.items())
     constants = """static_assert(cast<float>(cast<fp8_t>(1.6f)) == 1.625f && cast<float>(cast<bf16_t>(257.0f)) == 256);
+        static_assert(!is_dtype_v<void> && !is_dtype_v<int[2]> && !is_dtype_v<bool> && is_dtype_v<const fp4_t&>);
         static_assert(cast<u8_t>(-1.0f) == 0 && cast<float>(cast<fp16_t>(0.5f)) == 0.5f);"""
     assert not build_kernels(f"KERNEL k() {{ {checks} {constants} }}", "gfx942", cxx=cxx, flags=STRICT).warnings
 

@@ -873,6 +873,9 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // the named barrier type and the cluster builtins exist
 #define OPUS_CLANG_NAMED_BARRIERS (__clang_major__ >= 22)
 
+// a saturating convert from fp32 to a 32-bit integer is one instruction
+#define OPUS_CLANG_SATURATES_FLOATS (__clang_major__ >= 23)
+
 // the tensor DMA builtins take a fifth descriptor group
 #define OPUS_CLANG_TDM_FIFTH_GROUP (__clang_major__ >= 23)
 
@@ -2856,15 +2859,12 @@ using dtype_id = int;
 // Where a float keeps the codes that are not finite. Only the top exponent has room for infinity beside NaN.
 inline constexpr int top_exponent = 1, top_code = 2, minus_zero = 3;
 
-// All 0 for an integer.
-struct float_format {
-    int exponent, mantissa, bias, specials;
-    double largest, smallest_normal;
-};
-struct format : float_format {
+struct format {
     int bits;
     bool is_signed;
     unsigned long long max_code;
+    int exponent, mantissa, bias, specials;  // from here on, 0 for an integer
+    double largest, smallest_normal;
 };
 
 }  // namespace opus::impl
@@ -2904,32 +2904,35 @@ inline constexpr int
     unknown = 23;
 }  // namespace dtype
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wmissing-field-initializers"
 inline constexpr format formats[] = {
-    {{11, 52, 1023, top_exponent, 0x1.fffffffffffffp+1023, 0x1p-1022}, 64, true, 0x7fefffffffffffffull},  // fp64
-    {{8, 23, 127, top_exponent, 0x1.fffffep+127, 0x1p-126}, 32, true, 0x7f7fffffull},  // fp32
-    {{5, 10, 15, top_exponent, 0x1.ffcp+15, 0x1p-14}, 16, true, 0x7bffull},  // fp16
-    {{8, 7, 127, top_exponent, 0x1.fep+127, 0x1p-126}, 16, true, 0x7f7full},  // bf16
-    {{4, 3, 7, top_code, 0x1.cp+8, 0x1p-6}, 8, true, 0x7eull},  // fp8_ocp
-    {{5, 2, 15, top_exponent, 0x1.cp+15, 0x1p-14}, 8, true, 0x7bull},  // bf8_ocp
-    {{4, 3, 8, minus_zero, 0x1.ep+7, 0x1p-7}, 8, true, 0x7full},  // fp8_fnuz
-    {{5, 2, 16, minus_zero, 0x1.cp+15, 0x1p-15}, 8, true, 0x7full},  // bf8_fnuz
-    {{2, 3, 1, 0, 0x1.ep+2, 0x1p+0}, 6, true, 0x1full},  // fp6
-    {{3, 2, 3, 0, 0x1.cp+4, 0x1p-2}, 6, true, 0x1full},  // bf6
-    {{2, 1, 1, 0, 0x1.8p+2, 0x1p+0}, 4, true, 0x7ull},  // fp4
-    {{8, 0, 127, top_code, 0x1p+127, 0x1p-127}, 8, false, 0xfeull},  // e8m0
-    {{5, 3, 15, top_code, 0x1.cp+16, 0x1p-14}, 8, false, 0xfeull},  // e5m3
-    {{}, 64, true, 0x7fffffffffffffffull},  // i64
-    {{}, 32, true, 0x7fffffffull},  // i32
-    {{}, 16, true, 0x7fffull},  // i16
-    {{}, 8, true, 0x7full},  // i8
-    {{}, 4, true, 0x7ull},  // i4
-    {{}, 64, false, 0xffffffffffffffffull},  // u64
-    {{}, 32, false, 0xffffffffull},  // u32
-    {{}, 16, false, 0xffffull},  // u16
-    {{}, 8, false, 0xffull},  // u8
-    {{}, 4, false, 0xfull},  // u4
+    {64, true, 0x7fefffffffffffffull, 11, 52, 1023, top_exponent, 0x1.fffffffffffffp+1023, 0x1p-1022},  // fp64
+    {32, true, 0x7f7fffffull, 8, 23, 127, top_exponent, 0x1.fffffep+127, 0x1p-126},  // fp32
+    {16, true, 0x7bffull, 5, 10, 15, top_exponent, 0x1.ffcp+15, 0x1p-14},  // fp16
+    {16, true, 0x7f7full, 8, 7, 127, top_exponent, 0x1.fep+127, 0x1p-126},  // bf16
+    {8, true, 0x7eull, 4, 3, 7, top_code, 0x1.cp+8, 0x1p-6},  // fp8_ocp
+    {8, true, 0x7bull, 5, 2, 15, top_exponent, 0x1.cp+15, 0x1p-14},  // bf8_ocp
+    {8, true, 0x7full, 4, 3, 8, minus_zero, 0x1.ep+7, 0x1p-7},  // fp8_fnuz
+    {8, true, 0x7full, 5, 2, 16, minus_zero, 0x1.cp+15, 0x1p-15},  // bf8_fnuz
+    {6, true, 0x1full, 2, 3, 1, 0, 0x1.ep+2, 0x1p+0},  // fp6
+    {6, true, 0x1full, 3, 2, 3, 0, 0x1.cp+4, 0x1p-2},  // bf6
+    {4, true, 0x7ull, 2, 1, 1, 0, 0x1.8p+2, 0x1p+0},  // fp4
+    {8, false, 0xfeull, 8, 0, 127, top_code, 0x1p+127, 0x1p-127},  // e8m0
+    {8, false, 0xfeull, 5, 3, 15, top_code, 0x1.cp+16, 0x1p-14},  // e5m3
+    {64, true, 0x7fffffffffffffffull},  // i64
+    {32, true, 0x7fffffffull},  // i32
+    {16, true, 0x7fffull},  // i16
+    {8, true, 0x7full},  // i8
+    {4, true, 0x7ull},  // i4
+    {64, false, 0xffffffffffffffffull},  // u64
+    {32, false, 0xffffffffull},  // u32
+    {16, false, 0xffffull},  // u16
+    {8, false, 0xffull},  // u8
+    {4, false, 0xfull},  // u4
     {},
 };
+#pragma clang diagnostic pop
 
 // One value's code, in `value`. `Name` only shows in messages.
 template <typename Name, dtype_id Id> struct coded_float : packed_bits<formats[Id].bits, formats[Id].is_signed> {
@@ -3337,12 +3340,13 @@ template <dtype_id To> constexpr u8_t encode(float x) {
 // The steps that only opus/convert.hpp asks for. It defines this.
 template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust_as_requested(Real x, settings with);
 
-// Does what one flag of a form asks, before x is rounded to To.
-template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust(Real x, settings with) {
+// Does what one flag of a form asks, before x is rounded to To. With `Scale` fixed, every include would pay for decode.
+template <dtype_id To, unsigned Step, typename Real, dtype_id Scale = e8m0_>
+constexpr Real adjust(Real x, settings with) {
     if constexpr (Step <= form::scale_down) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
-        const Real scaled = x * decode<e8m0_>(Step == form::scale_up ? exponent : 254 - exponent);
+        const Real scaled = x * decode<Scale>(Step == form::scale_up ? exponent : 254 - exponent);
         // Clang turns a product that becomes fp16 into an FMA with +0, which would lose the sign of -0.
         return To == fp16_ ? __builtin_copysignf(scaled, x) : scaled;
     } else if constexpr (Step == form::check_sign) {
@@ -3367,9 +3371,19 @@ template <typename T> constexpr float round_to_odd(T x) {
     }
 }
 
+#if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
+OPUS_D_EXTERN int llvm_to_i32(float) __asm("llvm.fptosi.sat.i32.f32");
+OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
+#endif
+
 // Truncates, saturates, and turns NaN into 0.
 template <typename Int, typename Real> constexpr Int to_integer(Real x) {
     constexpr bool is_signed = Int(-1) < 0;
+#if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
+    if constexpr (sizeof(Int) == 4 && sizeof(Real) == 4) {
+        if (!__builtin_is_constant_evaluated()) return is_signed ? llvm_to_i32(x) : llvm_to_u32(x);
+    }
+#endif
     constexpr Int highest = ~0ull >> (64 - 8 * sizeof(Int) + is_signed);
     constexpr Real past_highest = Real(highest / 2 + 1) * 2, lowest = is_signed ? -past_highest : 0;
     return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
@@ -3401,11 +3415,8 @@ template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr long 
     constexpr __int128_t sign = from.bits < 8 && from.is_signed ? from.max_code + 1 : 0, highest = to.max_code,
                          lowest = to.is_signed ? ~highest : 0;
     const auto value = (x ^ sign) - sign;
-    return (!Saturate         ? value
-            : value < lowest  ? lowest
-            : value > highest ? highest
-                              : value) &
-           (to.bits < 8 ? highest - lowest : -1);
+    const auto kept = Saturate && value < lowest ? lowest : Saturate && value > highest ? highest : value;
+    return to.bits < 8 ? kept & (highest - lowest) : kept;
 }
 
 }  // namespace opus::impl
@@ -3785,10 +3796,12 @@ constexpr auto convert(In x, settings with) {
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
 
-    } else if constexpr (OPUS_DEVICE_PASS && From == fp32_ && to.bits == 32) {
+#if OPUS_DEVICE_PASS && !OPUS_CLANG_SATURATES_FLOATS
+    } else if constexpr (From == fp32_ && to.bits == 32) {
         // The instruction saturates, where C++ leaves the result undefined.
         if constexpr (N == 0) return __builtin_is_constant_evaluated() ? to_integer<Out>(x) : Out(unseen<N>(x));
         else return __builtin_convertvector(unseen<N>(x), Out);
+#endif
 
 #if OPUS_CLAMPS_BYTES_BY_MAD
     } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {
@@ -3926,13 +3939,13 @@ OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
             if constexpr (requested<Option> == form::stochastic) options.seed += I * flat<Part>::length * draw_step;
         }(),
         ...);
-    if constexpr (dtype_of<Part> != dtype::unknown) return static_cast<D>(opus::cast<D>(part, options...));
+    if constexpr (dtype_of<Part> != unknown) return static_cast<D>(opus::cast<D>(part, options...));
     else return opus::cast<D>(part, options...);
 }
 
 template <typename D, typename C, index_t... I, typename... Option>
 constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
-    if constexpr (is_tuple_v<C>) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
+    if constexpr (OPUS_IS(C, tuple)) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 
@@ -3945,7 +3958,7 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
     if constexpr (N == 0 && from == unknown) {
         static_assert(stands_for_number<S>, "cast converts a number, or a vector, array or tuple of numbers");
         return static_cast<D>(opus::cast<D>(source.get(), options...));
-    } else if constexpr (from == unknown || (__is_class(S) && is_tuple_v<S>)) {
+    } else if constexpr (from == unknown || OPUS_IS(S, tuple)) {
         return impl::cast_parts<D>(source, iota<N>{}, options...);
     } else if constexpr (N == 0 && from == fp4_ && to == fp32_) {
         return fp4_byte_values<lanes<D, 2>>{opus::cast<D>(__builtin_bit_cast(array<S, 2>, source), options...)};
@@ -3967,8 +3980,8 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
         } else {
             // AMD's header keeps up to a register of fp4 in an array, and their wider values in a vector.
             constexpr bool is_short = N == 2 || N == 4 || N == 8;
-            constexpr bool in_vector = is_vector_v<S> ? !(is_short && to == fp4_ && !__is_class(S))
-                                                      : is_short && from == fp4_ && !__is_class(D);
+            constexpr bool in_vector = OPUS_IS(S, vector) ? !(is_short && to == fp4_ && !__is_class(S))
+                                                          : is_short && from == fp4_ && !__is_class(D);
             using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
             if constexpr (constexpr u32_t key = best_instruction(to, from, N, form)) {
                 return run_instruction<key, N, Out>(source, with);
