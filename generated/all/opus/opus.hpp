@@ -2372,11 +2372,6 @@ template <typename... N> struct opening<tuple<N...>, false_type> {
     using held = tuple<>;
 };
 
-// How far an element lies from a layout's origin. Kept apart, the constant can become an instruction's immediate.
-struct distance {
-    offset_t variable, constant;
-};
-
 // Parts is the tuple that the layout is. S and C are the types of each axis's stride and fixed coordinate, and OpenN
 // and OpenS those of each open axis's extent and stride.
 template <typename Parts, typename Coord, typename Axes, typename OpenAxes, typename OpenShape, typename OpenStride>
@@ -2408,16 +2403,15 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
         }
     }
 
-    // A thread's `count` elements are numbered along the open axes, the last running fastest.
-    OPUS_INLINE static constexpr distance distance_to(const Parts& u, unsigned element, unsigned count) {
+    // How far one of a thread's `count` elements lies from its first. The last open axis runs fastest.
+    OPUS_INLINE static constexpr offset_t distance(const Parts& u, unsigned element, unsigned count) {
         const auto& stride = OPUS_LEAF(u, 1, Stride);
-        offset_t variable = 0, constant = 0;
+        offset_t sum = 0;
         unsigned extent = 0;
-        ((count /= extent = constant_value<OpenN>,
-          __builtin_choose_expr(__is_empty(OpenS), constant, variable) +=
-          OPUS_INTEGER_AT(stride, Open, OpenS) * index_t(element / count % extent)),
+        ((extent = constant_value<OpenN>, count /= extent,
+          sum += OPUS_INTEGER_AT(stride, Open, OpenS) * index_t(element / count % extent)),
          ...);
-        return {variable, constant};
+        return sum;
     }
 };
 
@@ -2686,12 +2680,12 @@ namespace impl {
 // Where each issue starts. Its elements lie `step` apart, a stride of type Step; as number<1> it is left unset.
 template <index_t count, typename Step> struct places {
     offset_t origin;
-    distance to[count];
+    offset_t distance[count];
     index_t step;
 
     // Summed only where it is used, so that it holds no register before then. `unit` is an element's bytes.
     OPUS_INLINE constexpr offset_t at(index_t issue, wrapping_offset_t unit) const {
-        return unit * (origin + to[issue].variable) + unit * to[issue].constant;
+        return unit * (origin + distance[issue]);
     }
 };
 
@@ -2705,12 +2699,8 @@ template <index_t vec, typename Layout> struct step_of<vec, Layout, true> {
 
 // How far an element lies from a thread's first.
 template <typename Layout> OPUS_INLINE constexpr index_t steps_to(const Layout& u, unsigned element) {
-    if constexpr (__is_same(held_in<Layout>, tuple<>)) {
-        return 0;
-    } else {
-        const distance to = Layout::geometry::distance_to(u, element, issues<1, held_in<Layout>>::count);
-        return to.variable + to.constant;
-    }
+    if constexpr (__is_same(held_in<Layout>, tuple<>)) return 0;
+    else return Layout::geometry::distance(u, element, issues<1, held_in<Layout>>::count);
 }
 
 // A layout of the user's own kind is asked for each offset.
@@ -2745,13 +2735,12 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
         if constexpr (!__is_same(Step, number<1>)) all.step = impl::steps_to(u, 1);
 
         OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
-            distance& to = all.to[i];
-            if constexpr (__is_same(is, kind::cached_layout)) to.variable = u.template issue_offset<vec>(i);
-            else if constexpr (__is_same(is, kind::other)) to.variable = impl::own_offset(u, i * vec);
-            else if constexpr (count > 1) to = Layout::geometry::distance_to(u, i * vec, count * vec);
-            if constexpr (Bits < 8 && !__is_same(is, kind::other))
-                to.constant -= bytes_saved<vec, Bits, Layout>(i * vec);
-            to.constant += shift;
+            offset_t to = shift;
+            if constexpr (__is_same(is, kind::cached_layout)) to += u.template issue_offset<vec>(i);
+            else if constexpr (__is_same(is, kind::other)) to += impl::own_offset(u, i * vec);
+            else if constexpr (count > 1) to += Layout::geometry::distance(u, i * vec, count * vec);
+            if constexpr (Bits < 8 && !__is_same(is, kind::other)) to -= bytes_saved<vec, Bits, Layout>(i * vec);
+            all.distance[i] = to;
         }
         return all;
     }
@@ -5422,7 +5411,8 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
         if constexpr (OPUS_IS(Layout, layout)) {
             constexpr index_t count = issues<vec, held_in<Layout>>::count;
             index_t shift = traits<Layout>::shift;
-            if constexpr (count > 1) shift += Layout::geometry::distance_to({}, issue * vec, count * vec).constant;
+            if constexpr (count > 1)
+                shift += Layout::geometry::distance({}, issue * vec, count * vec);  // with run-time strides of 0
             if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
             shift *= (Bits + 7) / 8;
             if (shift >= 0 && shift <= largest_lds_shift) return shift;

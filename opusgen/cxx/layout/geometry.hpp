@@ -39,11 +39,6 @@ template <typename... N> struct opening<tuple<N...>, false_type> {
     using held = tuple<>;
 };
 
-// How far an element lies from a layout's origin. Kept apart, the constant can become an instruction's immediate.
-struct distance {
-    offset_t variable, constant;
-};
-
 // Parts is the tuple that the layout is. S and C are the types of each axis's stride and fixed coordinate, and OpenN
 // and OpenS those of each open axis's extent and stride.
 template <typename Parts, typename Coord, typename Axes, typename OpenAxes, typename OpenShape, typename OpenStride>
@@ -75,16 +70,15 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
         }
     }
 
-    // A thread's `count` elements are numbered along the open axes, the last running fastest.
-    OPUS_INLINE static constexpr distance distance_to(const Parts& u, unsigned element, unsigned count) {
+    // How far one of a thread's `count` elements lies from its first. The last open axis runs fastest.
+    OPUS_INLINE static constexpr offset_t distance(const Parts& u, unsigned element, unsigned count) {
         const auto& stride = OPUS_LEAF(u, 1, Stride);
-        offset_t variable = 0, constant = 0;
+        offset_t sum = 0;
         unsigned extent = 0;
-        ((count /= extent = constant_value<OpenN>,
-          __builtin_choose_expr(__is_empty(OpenS), constant, variable) +=
-          OPUS_INTEGER_AT(stride, Open, OpenS) * index_t(element / count % extent)),
+        ((extent = constant_value<OpenN>, count /= extent,
+          sum += OPUS_INTEGER_AT(stride, Open, OpenS) * index_t(element / count % extent)),
          ...);
-        return {variable, constant};
+        return sum;
     }
 };
 

@@ -75,12 +75,12 @@ namespace impl {
 // Where each issue starts. Its elements lie `step` apart, a stride of type Step; as number<1> it is left unset.
 template <index_t count, typename Step> struct places {
     offset_t origin;
-    distance to[count];
+    offset_t distance[count];
     index_t step;
 
     // Summed only where it is used, so that it holds no register before then. `unit` is an element's bytes.
     OPUS_INLINE constexpr offset_t at(index_t issue, wrapping_offset_t unit) const {
-        return unit * (origin + to[issue].variable) + unit * to[issue].constant;
+        return unit * (origin + distance[issue]);
     }
 };
 
@@ -94,12 +94,8 @@ template <index_t vec, typename Layout> struct step_of<vec, Layout, true> {
 
 // How far an element lies from a thread's first.
 template <typename Layout> OPUS_INLINE constexpr index_t steps_to(const Layout& u, unsigned element) {
-    if constexpr (__is_same(held_in<Layout>, tuple<>)) {
-        return 0;
-    } else {
-        const distance to = Layout::geometry::distance_to(u, element, issues<1, held_in<Layout>>::count);
-        return to.variable + to.constant;
-    }
+    if constexpr (__is_same(held_in<Layout>, tuple<>)) return 0;
+    else return Layout::geometry::distance(u, element, issues<1, held_in<Layout>>::count);
 }
 
 // A layout of the user's own kind is asked for each offset.
@@ -134,13 +130,12 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
         if constexpr (!__is_same(Step, number<1>)) all.step = impl::steps_to(u, 1);
 
         OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
-            distance& to = all.to[i];
-            if constexpr (__is_same(is, kind::cached_layout)) to.variable = u.template issue_offset<vec>(i);
-            else if constexpr (__is_same(is, kind::other)) to.variable = impl::own_offset(u, i * vec);
-            else if constexpr (count > 1) to = Layout::geometry::distance_to(u, i * vec, count * vec);
-            if constexpr (Bits < 8 && !__is_same(is, kind::other))
-                to.constant -= bytes_saved<vec, Bits, Layout>(i * vec);
-            to.constant += shift;
+            offset_t to = shift;
+            if constexpr (__is_same(is, kind::cached_layout)) to += u.template issue_offset<vec>(i);
+            else if constexpr (__is_same(is, kind::other)) to += impl::own_offset(u, i * vec);
+            else if constexpr (count > 1) to += Layout::geometry::distance(u, i * vec, count * vec);
+            if constexpr (Bits < 8 && !__is_same(is, kind::other)) to -= bytes_saved<vec, Bits, Layout>(i * vec);
+            all.distance[i] = to;
         }
         return all;
     }

@@ -19,7 +19,8 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
         if constexpr (OPUS_IS(Layout, layout)) {
             constexpr index_t count = issues<vec, held_in<Layout>>::count;
             index_t shift = traits<Layout>::shift;
-            if constexpr (count > 1) shift += Layout::geometry::distance_to({}, issue * vec, count * vec).constant;
+            if constexpr (count > 1)
+                shift += Layout::geometry::distance({}, issue * vec, count * vec);  // with run-time strides of 0
             if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
             shift *= (Bits + 7) / 8;
             if (shift >= 0 && shift <= largest_lds_shift) return shift;
