@@ -1,5 +1,6 @@
 """Element types and offsets that the instructions would get wrong are handled, or refused at the user's line."""
 
+import itertools
 import re
 
 import numpy as np
@@ -27,6 +28,11 @@ REFUSED = {
     "store<4>(make_gmem((float*)p), fp32x2_t{}, 0)": "size must be",
     f"tr_load<4>(make_smem((fp16_t*)p), {row(8)})": "tr_load: gfx942",
     "tr_load<4>(make_smem((bf16_t*)p), 0)": "tr_load: gfx942",
+    "make_gmem((float*)p).load<0>(0)": "at least 1",
+    "store<-1>(make_smem((int*)p), 7, 0)": "at least 1",
+    "make_gmem((mdiv*)p).load(0)": "holds numbers",
+    f"load<2>(make_smem((int**)p), {row(4)})": "holds numbers",
+    f"load<0>(make_smem((short*)p), {row(2)})": "vec must divide",
     "plus{}(fp8_t{}, fp8_t{})": "cast to fp32_t",
 }
 
@@ -69,3 +75,21 @@ def test_a_counted_wait_covers_a_copy_before_one_through_registers(arch):
     out = np.zeros(128, np.int32)
     build_kernels(source, arch).kernel("k").launch(1, 128, [np.arange(384, dtype=np.int32), out])
     assert out.tolist() == list(range(127, -1, -1))
+
+
+@pytest.mark.parametrize(("dtype", "bits"), [("fp4_t", 4), ("fp6_t", 6)])
+def test_rows_of_narrow_elements_count_bytes_in_every_kind_of_layout(dtype, bits):
+    cases = list(itertools.product([-1, 0, 4, 16], [4, 8]))
+    source = "".join(
+        f"""KERNEL k{index}(const {dtype}* in, {dtype}* out, int pitch) {{
+            const auto u = make_layout<{caching}>(make_tuple(3_I, 16_I), make_tuple(pitch, 1_I), make_tuple(_, _));
+            make_gmem(out).store<48>(make_gmem(in).load<{vec}>(u + 5_I), 0);
+        }}
+        """
+        for index, (caching, vec) in enumerate(cases)
+    )
+    module, data = build_kernels(source, "gfx942"), np.arange(60, dtype=np.uint8).reshape(3, 20)
+    for index, case in enumerate(cases):
+        out = np.zeros((3, 2 * bits), np.uint8)
+        module.kernel(f"k{index}").launch(1, 1, [data, out, np.int32(20)])
+        assert out.tolist() == data[:, 5 : 5 + 2 * bits].tolist(), case

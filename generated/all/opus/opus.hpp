@@ -4838,17 +4838,17 @@ namespace opus::impl {
 
 // `vec` elements of a memory of T, which may itself be a vector.
 template <typename T, index_t vec> struct run {
-    using Scalar = typename traits<T>::element;
-    static constexpr bool numbers = (__is_arithmetic(Scalar) && !__is_same(Scalar, bool)) || packed_width<Scalar>;
-    static_assert(vec > 0, "vec, the number of elements that one access moves, must be at least 1");
-    static_assert(!__is_same(Scalar, bool), "a vector of bool holds bits, not bytes; make the memory of u8_t");
-    static_assert(numbers || __is_same(Scalar, bool),
-                  "a memory holds numbers or vectors of them; make it of u32_t or u8_t, and bit-cast what you move");
-    static constexpr index_t length = vec > 0 ? vec* traits<T>::length : 1;
-    using scalar = __type_pack_element<numbers, char, Scalar>;  // a refusal stays one error
+    using given = typename traits<T>::element;
+    // Stand-ins for a wrong type or length keep a refusal to one error.
+    using scalar = __type_pack_element<__is_arithmetic(given) || packed_width<given>, char, given>;
+    static constexpr index_t length = vec > 0 ? vec *traits<T>::length : 1, bytes = (length * bits_of<scalar> + 7) / 8;
     using type = vector_t<scalar, length>;
-    static constexpr index_t bits = length * bits_of<scalar>, bytes = (bits + 7) / 8;
-    static_assert(vec < 2 || !numbers || bits == vec * bits_of<T>,
+
+    static_assert(vec > 0, "vec, the number of elements that one access moves, must be at least 1");
+    static_assert(__is_same(scalar, given),
+                  "a memory holds numbers or vectors of them; make it of u32_t or u8_t, and bit-cast what you move");
+    static_assert(!__is_same(given, bool), "a vector of bool holds bits, not bytes; make the memory of u8_t");
+    static_assert(vec == 1 || __is_same(T, given) || bits_of<T> == traits<T>::length * bits_of<given>,
                   "these elements are padded, as vectors of 3 are; use vec 1, or a memory of their scalars");
 };
 template <typename T, index_t vec> using run_t = typename run<T, vec>::type;
@@ -4857,7 +4857,7 @@ template <typename T, index_t vec> using run_t = typename run<T, vec>::type;
 template <typename V, typename Run> struct stores {
     static constexpr bool fits = traits<V>::length == Run::length;
     static_assert(fits, "store: the value's size must be vec times that of the memory's element");
-    static_assert(Run::length == 1 || Run::bits % 8 == 0,
+    static_assert(Run::length == 1 || Run::length * bits_of<typename Run::scalar> % 8 == 0,
                   "store: these elements end within a byte, whose other bits would be lost; store whole bytes");
 };
 
@@ -5030,7 +5030,7 @@ template <typename Memory, typename Element> struct access {
         if constexpr (OPUS_IS(V, container)) {
             OPUS_SELF.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         } else {
-            store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value), v_os, s_os);
+            store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<run<T, vec>::length>(value), v_os, s_os);
         }
     }
 

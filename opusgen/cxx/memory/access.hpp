@@ -113,7 +113,7 @@ template <typename Memory, typename Element> struct access {
         if constexpr (OPUS_IS(V, container)) {
             OPUS_SELF.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         } else {
-            store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<vec * vector_size>(value), v_os, s_os);
+            store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<run<T, vec>::length>(value), v_os, s_os);
         }
     }
 
