@@ -3655,6 +3655,8 @@ namespace opus::impl {
 
 // The key of the instruction that converts `length` values in the fewest calls, or 0 if software does better.
 constexpr u32_t best_instruction(u32_t result, u32_t source, u32_t length, unsigned wanted) {
+    if (formats[result].bits > 8 && formats[source].bits > 8 && wanted % form::mode == 0)
+        return 0;  // clang picks these
     u32_t types = 0x8000 | result << 8 | source, best = 0, lowest_cost = ~0u;
     for (const wchar_t* row = convert_keys; (row = __builtin_wcschr(row + 1, types));) {
         const u32_t key = types << 16 | row[1];
@@ -3972,7 +3974,8 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
             constexpr bool in_vector = OPUS_IS(S, vector) ? !(is_short && to == fp4_ && !__is_class(S))
                                                           : is_short && from == fp4_ && !__is_class(D);
             using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
-            if constexpr (constexpr u32_t key = best_instruction(to, from, N, form)) {
+            constexpr u32_t key = best_instruction(to, from, N, form);
+            if constexpr (key != 0) {
                 return run_instruction<key, N, Out>(source, with);
             } else {
                 const auto x = reshape<typename held<from, N>::type, (formats[from].bits * N + 7) / 8>(source);

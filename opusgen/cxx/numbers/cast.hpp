@@ -101,7 +101,8 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
             constexpr bool in_vector = OPUS_IS(S, vector) ? !(is_short && to == fp4_ && !__is_class(S))
                                                           : is_short && from == fp4_ && !__is_class(D);
             using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
-            if constexpr (constexpr u32_t key = best_instruction(to, from, N, form)) {
+            constexpr u32_t key = best_instruction(to, from, N, form);
+            if constexpr (key != 0) {
                 return run_instruction<key, N, Out>(source, with);
             } else {
                 const auto x = reshape<typename held<from, N>::type, (formats[from].bits * N + 7) / 8>(source);

@@ -19,6 +19,8 @@ namespace opus::impl {
 
 // The key of the instruction that converts `length` values in the fewest calls, or 0 if software does better.
 constexpr u32_t best_instruction(u32_t result, u32_t source, u32_t length, unsigned wanted) {
+    if (formats[result].bits > 8 && formats[source].bits > 8 && wanted % form::mode == 0)
+        return 0;  // clang picks these
     u32_t types = 0x8000 | result << 8 | source, best = 0, lowest_cost = ~0u;
     for (const wchar_t* row = convert_keys; (row = __builtin_wcschr(row + 1, types));) {
         const u32_t key = types << 16 | row[1];
