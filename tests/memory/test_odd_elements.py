@@ -31,7 +31,7 @@ REFUSED = {
     "make_gmem((float*)p).load<0>(0)": "at least 1",
     "store<-1>(make_smem((int*)p), 7, 0)": "at least 1",
     "make_gmem((mdiv*)p).load(0)": "holds numbers",
-    f"load<2>(make_smem((int**)p), {row(4)})": "holds numbers",
+    "load<2>(make_smem((int**)p), 0)": "holds numbers",
     f"load<0>(make_smem((short*)p), {row(2)})": "vec must divide",
     "plus{}(fp8_t{}, fp8_t{})": "cast to fp32_t",
 }

@@ -1217,9 +1217,10 @@ namespace impl {
 template <index_t... Values>
 struct traits<seq<Values...>> : traits_are<kind::seq, sizeof...(Values), seq<Values...>> {};
 
-// The numbers Start + I * Step.
-template <index_t Start, index_t Step, typename Positions> struct progression;
-template <index_t Start, index_t Step, index_t... I> struct progression<Start, Step, indices<index_t, I...>> {
+// The numbers Start + I * Step, up to Last.
+template <index_t Start, index_t Step, typename Positions, index_t Last> struct progression;
+template <index_t Start, index_t Step, index_t... I, index_t Last>
+struct progression<Start, Step, indices<index_t, I...>, Last> {
     using type = seq<(Start + I * Step)...>;
 };
 
@@ -1230,7 +1231,7 @@ struct stepped_range {
     static_assert(Step != 0, "a range's step must not be 0");
     static_assert(Step > 0 ? Start <= End : Start >= End, "a range must not end before it starts");
     static constexpr index_t start = Start, step = Step, count = Count;
-    using type = progression<Start, Step, iota<(Count < 0 ? 0 : Count)>>;
+    using type = progression<Start, Step, iota<(Count < 0 ? 0 : Count)>, Start + (Count - 1) * Step>;
 };
 template <index_t... Bounds> struct range {
     static_assert(never<range>, "a range is [end], [start, end] or [start, end, step]");
@@ -1253,7 +1254,7 @@ template <typename T> struct is_seq : bool_constant<is_seq_v<T>> {};
 // make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
 template <index_t... Bounds> using make_index_seq = typename impl::range<Bounds...>::type::type;
 template <index_t Value, index_t Count>
-using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>>::type;
+using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>, Value>::type;
 
 template <index_t I, index_t... Values> OPUS_INLINE constexpr index_t get(const seq<Values...>&) {
     static_assert(I >= 0 && I < index_t(sizeof...(Values)), "get: the index is out of range for this seq");
@@ -2087,11 +2088,6 @@ constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, const Fill& fill)
 namespace opus {
 namespace impl {
 
-// A macro, since evaluating a call would cost a slice as much as all the rest.
-#define OPUS_RANGE_FITS(start, step, count, length)                         \
-    (count == 0 || ((step > 0 ? start : start + (count - 1) * step) >= 0 && \
-                    (step > 0 ? start + (count - 1) * step : start) < length))
-
 // A vector or an array like C, of another length.
 template <typename C, index_t N> struct resized {
     using type = vector_t<typename traits<C>::element, N>;
@@ -2100,13 +2096,42 @@ template <typename T, index_t Length, index_t N> struct resized<array<T, Length>
     using type = array<T, N>;
 };
 
-// The elements at Start + I * Step.
+// How many elements of a vector or an array make a dword, if it is a whole number of them; else 0.
+template <typename C, int bits = bits_of<typename traits<C>::element>>
+inline constexpr index_t elements_per_dword =
+    bits < 32 && 32 % bits == 0 && sizeof(C) % 4 == 0 && sizeof(C) * 8 == traits<C>::length * bits ? 32 / bits : 0;
+
+// The start is an argument, so that one instantiation serves every position that lies alike within a dword.
+template <index_t StartMod8, index_t Step, typename To, typename From, index_t... I>
+OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, indices<index_t, I...>) {
+    static_assert(__is_same(typename traits<To>::element, typename traits<From>::element),
+                  "set_slice: source and target need the same element type");
+    static_assert(sizeof...(I) <= traits<From>::length, "set_slice: the range is longer than the source");
+    constexpr index_t per_dword = elements_per_dword<From> ? elements_per_dword<To> : 0;
+    if constexpr (per_dword && Step == 1 && (StartMod8 | sizeof...(I)) % (per_dword + !per_dword) == 0) {
+        // Moving narrow elements one by one would leave permutes in the code.
+        auto dwords = __builtin_bit_cast(native_vector<int, sizeof(To) / 4>, to);
+        impl::insert<0, 1>(dwords, __builtin_bit_cast(native_vector<int, sizeof(From) / 4>, from), start / per_dword,
+                           iota<sizeof...(I) / per_dword>{});
+        to = __builtin_bit_cast(To, dwords);
+    } else if constexpr (OPUS_IS(From, tuple)) {
+        (static_cast<void>(to[start + I * Step] = get<I>(from)), ...);
+    } else {
+        (static_cast<void>(to[start + I * Step] = from[I]), ...);
+    }
+}
+
+// The elements at Start + I * Step, the last of which is at Last.
 template <typename Progression> struct picks;
-template <index_t Start, index_t Step, index_t... I> struct picks<progression<Start, Step, indices<index_t, I...>>> {
+template <index_t Start, index_t Step, index_t... I, index_t Last>
+struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
+    // A macro, since evaluating a call would cost a slice as much as all the rest.
+#define OPUS_FITS(C) (!sizeof...(I) || ((Start | Last) >= 0 && (Start > Last ? Start : Last) < traits<C>::length))
+
     template <typename C> OPUS_INLINE static constexpr auto from(const C& container) {
         if constexpr (OPUS_IS(C, other)) {
             return container;
-        } else if constexpr (!OPUS_RANGE_FITS(Start, Step, index_t(sizeof...(I)), traits<C>::length)) {
+        } else if constexpr (!OPUS_FITS(C)) {
             static_assert(never<C>, "slice: the range runs past the end of the container");
         } else if constexpr (!__is_class(C)) {
             return typename resized<C, sizeof...(I)>::type(
@@ -2118,18 +2143,14 @@ template <index_t Start, index_t Step, index_t... I> struct picks<progression<St
                 static_cast<typename traits<C>::element>(container[Start + I * Step])...};
         }
     }
+
+    template <typename C, typename Source> OPUS_INLINE static constexpr void set(C& target, const Source& source) {
+        static_assert(OPUS_FITS(C), "set_slice: the range runs past the end of the target");
+        if constexpr (OPUS_IS(C, tuple)) (static_cast<void>(get<Start + I * Step>(target) = get<I>(source)), ...);
+        else impl::insert<Start % 8, Step>(target, source, Start, indices<index_t, I...>{});
+    }
+#undef OPUS_FITS
 };
-
-// The start is an argument, so that one instantiation serves every position.
-template <typename To, typename From, index_t... I>
-OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, index_t step, indices<index_t, I...>) {
-    (static_cast<void>(to[start + I * step] = from[I]), ...);
-}
-
-// How many elements of a vector or an array make a dword, if it is a whole number of them; else 0.
-template <typename C, int bits = bits_of<typename traits<C>::element>>
-inline constexpr index_t elements_per_dword =
-    bits < 32 && 32 % bits == 0 && sizeof(C) % 4 == 0 && sizeof(C) * 8 == traits<C>::length * bits ? 32 / bits : 0;
 
 }  // namespace impl
 
@@ -2155,33 +2176,8 @@ template <index_t Length, typename C, typename... Bound> constexpr auto slice(co
 // Writes the first elements of `source` to the given positions of `target`.
 template <typename Target, typename Source, typename... Bound>
 OPUS_INLINE constexpr void set_slice(Target&& target, const Source& source, Bound...) {
-    using target_t = __remove_cvref(Target);
-    using bounds = impl::range<Bound::value...>;
-    static_assert(__is_same(typename impl::traits<target_t>::element, typename impl::traits<Source>::element),
-                  "set_slice: source and target need the same element type");
-    static_assert(OPUS_RANGE_FITS(bounds::start, bounds::step, bounds::count, impl::traits<target_t>::length),
-                  "set_slice: the range runs past the end of the target");
-    static_assert(bounds::count <= impl::traits<Source>::length, "set_slice: the range is longer than the source");
-    constexpr index_t per_dword = impl::elements_per_dword<Source> ? impl::elements_per_dword<target_t> : 0;
-
-    if constexpr (is_tuple_v<target_t> || is_tuple_v<Source>) {
-        static_for<bounds::count>([&](auto i) {
-            constexpr index_t position = bounds::start + i.value * bounds::step;
-            if constexpr (is_tuple_v<target_t>) get<position>(target) = get<i.value>(source);
-            else target[position] = get<i.value>(source);
-        });
-    } else if constexpr (per_dword && bounds::step == 1 &&
-                         (bounds::start | bounds::count) % (per_dword + !per_dword) == 0) {
-        // Moving narrow elements one by one would leave permutes in the code.
-        auto dwords = __builtin_bit_cast(vector_t<int, sizeof(target_t) / 4>, target);
-        impl::insert(dwords, __builtin_bit_cast(vector_t<int, sizeof(Source) / 4>, source), bounds::start / per_dword,
-                     1, impl::iota<bounds::count / per_dword>{});
-        target = __builtin_bit_cast(target_t, dwords);
-    } else {
-        impl::insert(target, source, bounds::start, bounds::step, impl::iota<bounds::count>{});
-    }
+    impl::picks<typename impl::range<Bound::value...>::type>::set(target, source);
 }
-#undef OPUS_RANGE_FITS
 
 }  // namespace opus
 
@@ -2613,7 +2609,7 @@ namespace impl {
 // The issues that cover what a thread holds, given as its extents.
 template <index_t vec, typename Held> struct issues;
 template <index_t vec, typename... N> struct issues<vec, tuple<N...>> {
-    static_assert((__is_empty(N) && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
+    static_assert((is_constant<N> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
     static constexpr index_t row = constant_value<__type_pack_element<sizeof...(N), number<1>, N...>>;
     static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
     static constexpr index_t count = (1 * ... * constant_value<N>) / (vec + !vec);

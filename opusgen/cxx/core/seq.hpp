@@ -23,9 +23,10 @@ namespace impl {
 template <index_t... Values>
 struct traits<seq<Values...>> : traits_are<kind::seq, sizeof...(Values), seq<Values...>> {};
 
-// The numbers Start + I * Step.
-template <index_t Start, index_t Step, typename Positions> struct progression;
-template <index_t Start, index_t Step, index_t... I> struct progression<Start, Step, indices<index_t, I...>> {
+// The numbers Start + I * Step, up to Last.
+template <index_t Start, index_t Step, typename Positions, index_t Last> struct progression;
+template <index_t Start, index_t Step, index_t... I, index_t Last>
+struct progression<Start, Step, indices<index_t, I...>, Last> {
     using type = seq<(Start + I * Step)...>;
 };
 
@@ -36,7 +37,7 @@ struct stepped_range {
     static_assert(Step != 0, "a range's step must not be 0");
     static_assert(Step > 0 ? Start <= End : Start >= End, "a range must not end before it starts");
     static constexpr index_t start = Start, step = Step, count = Count;
-    using type = progression<Start, Step, iota<(Count < 0 ? 0 : Count)>>;
+    using type = progression<Start, Step, iota<(Count < 0 ? 0 : Count)>, Start + (Count - 1) * Step>;
 };
 template <index_t... Bounds> struct range {
     static_assert(never<range>, "a range is [end], [start, end] or [start, end, step]");
@@ -59,7 +60,7 @@ template <typename T> struct is_seq : bool_constant<is_seq_v<T>> {};
 // make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
 template <index_t... Bounds> using make_index_seq = typename impl::range<Bounds...>::type::type;
 template <index_t Value, index_t Count>
-using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>>::type;
+using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>, Value>::type;
 
 template <index_t I, index_t... Values> OPUS_INLINE constexpr index_t get(const seq<Values...>&) {
     static_assert(I >= 0 && I < index_t(sizeof...(Values)), "get: the index is out of range for this seq");

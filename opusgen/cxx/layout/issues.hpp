@@ -8,7 +8,7 @@ namespace impl {
 // The issues that cover what a thread holds, given as its extents.
 template <index_t vec, typename Held> struct issues;
 template <index_t vec, typename... N> struct issues<vec, tuple<N...>> {
-    static_assert((__is_empty(N) && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
+    static_assert((is_constant<N> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
     static constexpr index_t row = constant_value<__type_pack_element<sizeof...(N), number<1>, N...>>;
     static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
     static constexpr index_t count = (1 * ... * constant_value<N>) / (vec + !vec);
