@@ -53,6 +53,9 @@ class RowReader:
 
     def _type_is_sound(self, row: Row[MatrixTypeRow]) -> bool:
         dtypes = [dtype_at(self._model, row, name, "dtypes", at) for at, name in enumerate(row.record.dtypes)]
+        dtypes += [dtype_at(self._model, row, name, "alike_for", at) for at, name in enumerate(row.record.alike_for)]
+        for scale, operands in row.record.only_for.items():
+            dtypes += [dtype_at(self._model, row, name, "only_for", scale) for name in (scale, *operands)]
         return None not in dtypes
 
     def _call(self, row: Row[CallRow]) -> Call | None:

@@ -19,6 +19,9 @@ class Transpose(msgspec.Struct, frozen=True):
     ignores_exec: bool
     element_bits: tuple[str, ...]
     lane_bits: tuple[str, ...]
+    offset_bits: int
+    builtin: str | None
+    c_type: str
 
     @property
     def lanes(self) -> int:
@@ -47,7 +50,17 @@ def resolve(model: Model) -> dict[str, Transpose]:
         record, needs = row.record, model.features(row)
         expected = [f"l{bit}" for bit in range(len(record.lane))] + [f"e{bit}" for bit in range(len(record.element))]
         if sorted(record.element + record.lane) == sorted(expected):
-            transposes[name] = Transpose(name, needs, record.bits, record.ignores_exec, record.element, record.lane)
+            transposes[name] = Transpose(
+                name,
+                needs,
+                record.bits,
+                record.ignores_exec,
+                record.element,
+                record.lane,
+                record.offset_bits,
+                record.builtin,
+                record.c_type,
+            )
         else:
             model.problems.add(row.at("lane"), f"{name} loses elements; use each of {', '.join(expected)} once")
     return transposes

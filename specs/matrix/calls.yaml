@@ -17,7 +17,11 @@ matrix_types:
   iu8:    {dtypes: [u8, i8],                  c_type: int}
   iu4:    {dtypes: [u4, i4],                  c_type: int}
   e8m0:   {dtypes: [e8m0],                    c_type: int}
-  scale8: {dtypes: [e8m0, e5m3, fp8],         c_type: int}
+  scale8:  # the CDNA5 guide lists the legal combinations
+    dtypes: [e8m0, e5m3, fp8]
+    c_type: int
+    only_for: {e5m3: [fp4], fp8: [fp4]}
+    alike_for: [fp4]
 
 # The arguments that are not matrices. Each must be a constant.
 matrix_controls:

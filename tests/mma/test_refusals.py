@@ -67,8 +67,15 @@ def matrix_kernel(op, rest=""):
         (
             "gfx1250",
             matrix_kernel("warp_gemm<fp8_t, fp8_t, float, 16, 16, 128, scale_32>", ", 0, 0, scale_type_a<e5m3_t>"),
-            "only an fp4 operand",
+            "e5m3 scales are only for fp4",
         ),
+        (
+            "gfx1250",
+            kernel("wmma_scale_f32_16x16x128_fp4_fp4", "M{}(*a, *b, *c, 1, 1, matrix::scale_type_a<fp8_t>)"),
+            "two fp4 operands need scales of one type",
+        ),
+        ("gfx1250", matrix_kernel("instruction<id::wmma_i32_16x16x64_iu8>"), "name the types of A and B"),
+        ("gfx942", matrix_kernel("instruction<id::mfma_f32_16x16x16f16, float, float>"), "name the types of A and B"),
     ],
     ids=lambda value: value if value.startswith("gfx") and " " not in value else "",
 )

@@ -31,7 +31,7 @@ template <typename Op, controls given, typename VA, typename VB, typename VC, ty
 OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
                                  [[maybe_unused]] const VC& c, [[maybe_unused]] const X0& x0 = {},
                                  [[maybe_unused]] const X1& x1 = {}, const Xs&...) {
-    constexpr entry e = entries[int(Op::which)];
+    constexpr entry e = entry_of<Op::which>;
     constexpr bool scaled = !is_modifier<X1>, bare = is_modifier<X0> && !scaled;
     constexpr bool complete = Op::sparse ? !is_modifier<X0> && !scaled
                               : bare     ? !e.scale_block || e.optional_scales
@@ -45,7 +45,7 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                      "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
     } else if constexpr (complete) {
         // Where the builtin has no argument for the set of indices, the compiler folds a shift into the instruction.
-        constexpr controls shifted = Op::sparse && !(e.takes & abid) ? abid : 0;
+        constexpr controls shifted = Op::sparse && !field(e.takes, abid) ? controls(abid) : 0;
         static_assert(!(given & ~(e.takes | shifted)) && Op::allows(given),
                       "this matrix instruction on " OPUS_ARCH_NAME
                       " lacks a modifier that it was given, or its value "
@@ -76,67 +76,76 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
 // The C++ type of the only dtype that an operand has, and void if it has several.
 template <type choices> using only_dtype = typename dtype_named<choices>::cxx;
 
-OPUS_H_D constexpr const char* layout_for(const char* const (&layouts)[5], int code) {
-    return code > 0 && layouts[code] ? layouts[code] : layouts[0];
-}
-
-// An instruction's layouts, as values.
-template <matrix::id which, type dtype_a, type dtype_b> struct layouts_of {
-    static constexpr const entry& e = entries[int(which)];
-    static constexpr matrix::bit_layout a = read_layout(layout_for(e.layouts_a, code_in(e.a, dtype_a)));
-    static constexpr matrix::bit_layout b = read_layout(layout_for(e.layouts_b, code_in(e.b, dtype_b)));
-    static constexpr matrix::bit_layout c = read_layout(e.layout_c), d = read_layout(e.layout_d);
-    static constexpr matrix::bit_layout index = read_layout(e.layout_index);
-    static constexpr matrix::bit_layout scale_a = read_layout(e.layout_scale_a),
-                                        scale_b = read_layout(e.layout_scale_b);
+// An instruction's layouts, as values, for the dtypes with these codes.
+template <int row, int code_a, int code_b> struct layouts_of {
+#define OPUS_LINE_(name) cell(row, column::layout_##name)
+    static constexpr const matrix::bit_layout &a = layout_at<OPUS_LINE_(a) + code_a * cell(row, column::a_varies)>,
+                                              &b = layout_at<OPUS_LINE_(b) + code_b * cell(row, column::b_varies)>,
+                                              &c = layout_at<OPUS_LINE_(c)>, &d = layout_at<OPUS_LINE_(d)>,
+                                              &index = layout_at<OPUS_LINE_(index)>,
+                                              &scale_a = layout_at<OPUS_LINE_(scale_a)>,
+                                              &scale_b = layout_at<OPUS_LINE_(scale_b)>;
+#undef OPUS_LINE_
 };
 
-// The operands that go with some layouts. Those along K hold `steps` instructions' worth. Absent ones are void.
+// An operand that holds `steps` instructions' worth of K, in a layout with room for the next power of two.
+template <typename T, int bits, const matrix::bit_layout& layout, bool of_b, int steps, int size = layout.size>
+struct along_k {
+    using type = matrix::operand<T, bits, matrix::fragment_of<layout>, of_b ? matrix::axis::k : matrix::axis::m,
+                                 of_b ? matrix::axis::n : matrix::axis::k,
+                                 (steps << (size - layout.lane_bits) >> (31 - __builtin_clz(2 * steps - 1)))>;
+};
+template <typename T, int bits, const matrix::bit_layout& layout, bool of_b, int steps>
+struct along_k<T, bits, layout, of_b, steps, 0> {
+    using type = void;
+};
+
+// The operands that go with some layouts. Absent ones are void.
 template <typename A, typename B, typename C, typename D, typename Layouts, int steps = 1> struct operands {
-private:
-    using axis = matrix::axis;
-    static constexpr int step_bits = steps > 1 ? 32 - __builtin_clz(steps - 1) : 0;
-    template <typename T, int bits, const matrix::bit_layout& layout, axis rows, axis columns>
-    using along_k = choose<layout.size == 0, void,
-                           matrix::operand<T, bits, matrix::fragment_of<layout>, rows, columns,
-                                           (steps << (layout.size - layout.lane_bits) >> step_bits)>>;
-
-public:
-    using a = along_k<element_of<A>, bits_of<element_of<A>>, Layouts::a, axis::m, axis::k>;
-    using b = along_k<element_of<B>, bits_of<element_of<B>>, Layouts::b, axis::k, axis::n>;
-    using c = matrix::operand<C, sizeof(C) * 8, matrix::fragment_of<Layouts::c>, axis::m, axis::n>;
-    using d = matrix::operand<D, sizeof(D) * 8, matrix::fragment_of<Layouts::d>, axis::m, axis::n>;
+    using a = typename along_k<element_of<A>, bits_of<A>, Layouts::a, false, steps>::type;
+    using b = typename along_k<element_of<B>, bits_of<B>, Layouts::b, true, steps>::type;
+    using c = matrix::operand<C, sizeof(C) * 8, matrix::fragment_of<Layouts::c>, matrix::axis::m, matrix::axis::n>;
+    using d = matrix::operand<D, sizeof(D) * 8, matrix::fragment_of<Layouts::d>, matrix::axis::m, matrix::axis::n>;
     // A sparse A and its indices count packed columns, and scales count blocks of k.
-    using index = along_k<unsigned char, 2, Layouts::index, axis::m, axis::k>;
-    using scale_a = along_k<unsigned char, 8, Layouts::scale_a, axis::m, axis::k>;
-    using scale_b = along_k<unsigned char, 8, Layouts::scale_b, axis::k, axis::n>;
+    using index = typename along_k<unsigned char, 2, Layouts::index, false, steps>::type;
+    using scale_a = typename along_k<unsigned char, 8, Layouts::scale_a, false, steps>::type;
+    using scale_b = typename along_k<unsigned char, 8, Layouts::scale_b, true, steps>::type;
 };
 
-template <matrix::id which, typename A, typename B> struct checked_operands {
-    static constexpr const entry& e = entries[int(which)];
-    static_assert(code_in(e.a, type_of<A>) >= 0 && code_in(e.b, type_of<B>) >= 0,
-                  "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
-    using layouts = layouts_of<which, type_of<A>, type_of<B>>;
-    using result = operands<A, B, only_dtype<e.c>, only_dtype<e.d>, layouts>;
+// Where A or B is none of the row's types, its first stands in, so that the refusal is the only error.
+template <matrix::id which, typename A, typename B> struct typed_operands {
+    static constexpr entry e = entry_of<which>;
+    static constexpr int code_a = code_in(e.a, type_of<A>), code_b = code_in(e.b, type_of<B>);
+    static constexpr bool named = code_a >= 0 && code_b >= 0;
+    using layouts = layouts_of<int(which), code_a * named, code_b * named>;
+    using result = operands<choose<named, A, only_dtype<e.a & 0xff>>, choose<named, B, only_dtype<e.b & 0xff>>,
+                            only_dtype<e.c>, only_dtype<e.d>, layouts>;
 };
+
+template <matrix::id which> using default_a = only_dtype<types[cell(int(which), column::a)]>;
+template <matrix::id which> using default_b = only_dtype<types[cell(int(which), column::b)]>;
 
 }  // namespace opus::impl::mma::catalog
 
 namespace opus::matrix {
 
 // The traits are there on every target and on the host. Only a call needs the instruction itself.
-template <id which_, typename A = impl::mma::catalog::only_dtype<impl::mma::catalog::entries[int(which_)].a>,
-          typename B = impl::mma::catalog::only_dtype<impl::mma::catalog::entries[int(which_)].b>>
-struct instruction : impl::mma::catalog::checked_operands<which_, A, B>::result {
+template <id which_, typename A = impl::mma::catalog::default_a<which_>,
+          typename B = impl::mma::catalog::default_b<which_>>
+struct instruction : impl::mma::catalog::typed_operands<which_, A, B>::result {
 private:
-    static constexpr const impl::mma::catalog::entry& e = impl::mma::catalog::entries[int(which_)];
+    static_assert(impl::mma::catalog::typed_operands<which_, A, B>::named,
+                  "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
+    static constexpr impl::mma::catalog::entry e = impl::mma::catalog::entry_of<which_>;
     static constexpr int bits_a = instruction::a::bits, bits_b = instruction::b::bits;
 
 public:
     static constexpr id which = which_;
     static constexpr impl::mma::type type_a = impl::mma::type_of<A>, type_b = impl::mma::type_of<B>;
-    static constexpr const char *name = e.name, *mnemonic = e.mnemonic, *confirmed = e.confirmed;
-    static constexpr bool available = e.available, sparse = e.layout_index != nullptr;
+    static constexpr const char *name = impl::mma::catalog::word_of_row(int(which_), 0),
+                                *mnemonic = impl::mma::catalog::word_of_row(int(which_), 1),
+                                *confirmed = impl::mma::catalog::word_of_row(int(which_), 2);
+    static constexpr bool available = e.available, sparse = e.sparse;
     static constexpr int wave = e.wave, m = e.m, n = e.n, k = e.k, blocks = e.blocks, scale_block = e.scale_block;
     static constexpr int cycles = e.narrow_cycles && bits_a < 8 && bits_b < 8 ? e.narrow_cycles : e.cycles;
 

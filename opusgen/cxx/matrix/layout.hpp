@@ -25,8 +25,9 @@ enum bit : unsigned char {
 using bits::bit;
 
 OPUS_H_D constexpr bit bit_of(axis along, int index) { return bit(int(along) << 4 | index); }
-OPUS_H_D constexpr axis axis_of(bit b) { return axis(b >> 4); }
-OPUS_H_D constexpr int index_of(bit b) { return b & 15; }
+OPUS_H_D constexpr axis axis_of(int b) { return axis(b >> 4); }
+OPUS_H_D constexpr int index_of(int b) { return b & 15; }
+OPUS_H_D constexpr bool is_along(int b, axis along) { return b >> 4 == int(along); }
 
 // A value for each axis.
 struct coordinates {
@@ -42,21 +43,18 @@ struct place {
 // A layout as a value, for constexpr code that derives one layout from another. The lane bits come first.
 struct bit_layout {
     int lane_bits, size;
-    bit at[32];
+    int at[32];  // each a `bit`; as ints they compile far faster
 
     OPUS_H_D constexpr int count(axis along) const {
         int found = 0;
-        for (int i = 0; i < size; ++i) found += axis_of(at[i]) == along;
+        for (int i = 0; i < size; ++i) found += is_along(at[i], along);
         return found;
     }
 
     // Room for `times` as much along an axis, in further slots.
     OPUS_H_D constexpr bit_layout repeated(axis along, int times) const {
         bit_layout more = *this;
-        for (int reach = 1; reach < times; reach *= 2) {
-            const bit next = bit_of(along, more.count(along));
-            more.at[more.size++] = next;
-        }
+        for (int added = 0; 1 << added < times; ++added) more.at[more.size++] = bit_of(along, count(along) + added);
         return more;
     }
 
@@ -64,8 +62,8 @@ struct bit_layout {
     OPUS_H_D constexpr bit_layout transposed() const {
         bit_layout other = *this;
         for (int i = 0; i < size; ++i) {
-            const axis along = axis_of(at[i]);
-            other.at[i] = bit_of(along == axis::m ? axis::n : along == axis::n ? axis::m : along, index_of(at[i]));
+            if (is_along(at[i], axis::m)) other.at[i] = bit_of(axis::n, index_of(at[i]));
+            if (is_along(at[i], axis::n)) other.at[i] = bit_of(axis::m, index_of(at[i]));
         }
         return other;
     }
@@ -84,16 +82,16 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
 
     OPUS_H_D static constexpr coordinates at([[maybe_unused]] int lane, [[maybe_unused]] int slot) {
         coordinates found{};
-        ((found.of[lane_bit >> 4] |= (lane & 1) << (lane_bit & 15), lane >>= 1), ...);
-        ((found.of[slot_bit >> 4] |= (slot & 1) << (slot_bit & 15), slot >>= 1), ...);
+        ((found.of[int(lane_bit) >> 4] |= (lane & 1) << (int(lane_bit) & 15), lane >>= 1), ...);
+        ((found.of[int(slot_bit) >> 4] |= (slot & 1) << (int(slot_bit) & 15), slot >>= 1), ...);
         return found;
     }
 
     OPUS_H_D static constexpr place find(const coordinates& wanted) {
         place found{};
         [[maybe_unused]] int lane_shift = 0, slot_shift = 0;
-        ((found.lane |= (wanted.of[lane_bit >> 4] >> (lane_bit & 15) & 1) << lane_shift++), ...);
-        ((found.slot |= (wanted.of[slot_bit >> 4] >> (slot_bit & 15) & 1) << slot_shift++), ...);
+        ((found.lane |= (wanted.of[int(lane_bit) >> 4] >> (int(lane_bit) & 15) & 1) << lane_shift++), ...);
+        ((found.slot |= (wanted.of[int(slot_bit) >> 4] >> (int(slot_bit) & 15) & 1) << slot_shift++), ...);
         return found;
     }
 };
@@ -102,31 +100,19 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
 
 namespace opus::impl::mma::catalog {
 
+template <const matrix::bit_layout& layout, typename Lanes, typename Slots> struct fragment_from;
 template <const matrix::bit_layout& layout, index_t... lane, index_t... slot>
-auto fragment_from(seq<lane...>, seq<slot...>)
-    -> matrix::fragment<matrix::lanes<layout.at[lane]...>, matrix::slots<layout.at[layout.lane_bits + slot]...>>;
-
-// Reads "m0 m1 m2 m3 k2 k3 / k0 k1": lane bits, then slot bits, each by its axis's first letter. Text is what the
-// compiler reads fastest, and only the rows that a kernel uses are decoded.
-OPUS_H_D constexpr matrix::bit_layout read_layout(const char* text) {
-    constexpr char letters[] = "-mnkbcus";
-    matrix::bit_layout layout{};
-    for (; text && *text; ++text) {
-        if (*text == '/') layout.lane_bits = layout.size;
-        if (*text < '0' || *text > '9') continue;
-        int along = 0;
-        while (letters[along] != text[-1]) ++along;
-        layout.at[layout.size++] = matrix::bit_of(matrix::axis(along), *text - '0');
-    }
-    return layout;
-}
+struct fragment_from<layout, indices<index_t, lane...>, indices<index_t, slot...>> {
+    using type = matrix::fragment<matrix::lanes<matrix::bit(layout.at[lane])...>,
+                                  matrix::slots<matrix::bit(layout.at[sizeof...(lane) + slot])...>>;
+};
 
 }  // namespace opus::impl::mma::catalog
 
 namespace opus::matrix {
 
 template <const bit_layout& layout>
-using fragment_of = decltype(impl::mma::catalog::fragment_from<layout>(
-    make_index_seq<layout.lane_bits>{}, make_index_seq<layout.size - layout.lane_bits>{}));
+using fragment_of = typename impl::mma::catalog::fragment_from<layout, impl::iota<layout.lane_bits>,
+                                                               impl::iota<layout.size - layout.lane_bits>>::type;
 
 }  // namespace opus::matrix

@@ -1,5 +1,6 @@
 // Named constants for the end of a call's arguments. opus::mfma, opus::wmma and tiled mmas take them too.
 #pragma once
+#include "tables/matrix_scales.hpp"
 
 namespace opus::impl::mma {
 
@@ -11,12 +12,12 @@ template <typename... Xs> inline constexpr controls word_of = ((is_modifier<Xs> 
 constexpr int field(controls word, controls which) { return int((word & which) / (which & -which)); }
 
 template <controls word, typename A, typename B, int steps> struct modifiers_fit {
-    static constexpr int bits_a = bits_of<A>, bits_b = bits_of<B>;
-    static_assert(steps == 1 || !(word & mod_c),
+    static_assert(steps == 1 || !field(word, mod_c),
                   "negate_c and abs_c would act on each step of K; use a K of one instruction, or step_k");
     static constexpr int a = field(word, scale_format_a), b = field(word, scale_format_b);
-    static_assert(bits_a == 4 && bits_b == 4 ? a == b : (!a || bits_a == 4) && (!b || bits_b == 4),
-                  "only an fp4 operand may have scales other than e8m0, and two fp4 operands need the same kind");
+    static_assert(scales_serve(a, type_of<A>) && scales_serve(b, type_of<B>) &&
+                      (a == b || !wants_alike_scales(type_of<A>) || !wants_alike_scales(type_of<B>)),
+                  OPUS_SCALE_RULES);
 };
 
 }  // namespace opus::impl::mma

@@ -29,14 +29,15 @@ struct operand {
 
     OPUS_H_D static constexpr element at(int lane, int slot, int set = 0) {
         const coordinates found = Layout::at(lane, slot);
-        return {found[axis::block], found[row_axis], found[column_axis],
-                !found[axis::unused] && found[axis::set] == set};
+        return {found.of[int(axis::block)], found.of[int(row_axis)], found.of[int(column_axis)],
+                !found.of[int(axis::unused)] && found.of[int(axis::set)] == set};
     }
 
     // Where lanes repeat an element, this is the first of them.
     OPUS_H_D static constexpr place find(int block, int row, int column, int set = 0) {
         coordinates wanted{};
-        wanted[axis::block] = block, wanted[row_axis] = row, wanted[column_axis] = column, wanted[axis::set] = set;
+        wanted.of[int(axis::block)] = block, wanted.of[int(axis::set)] = set;
+        wanted.of[int(row_axis)] = row, wanted.of[int(column_axis)] = column;
         return Layout::find(wanted);
     }
 

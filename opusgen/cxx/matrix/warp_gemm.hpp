@@ -18,22 +18,27 @@ namespace opus::impl::mma::catalog {
 using matrix::axis;
 using matrix::bit_layout;
 
-inline constexpr int entry_count = sizeof(entries) / sizeof(entry);
-
-// The entries stand best first. Where the target has none that fits, as in the host pass, another arch's stands in so
+// The best row. Where the target has none that fits, as in the host pass, another arch's stands in so
 // that the types exist. -1 if no arch has one.
 OPUS_H_D constexpr int select(type a, type b, type c, int m, int n, int k, unsigned options) {
     const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
     int stand_in = -1;
-    for (int i = 0; i < entry_count && !(m & (m - 1)); ++i) {
-        const entry& e = entries[i];
-        if (e.tile_columns != n || !(e.tile_rows & m) || e.c != c || k % e.k) continue;
-        if (e.scale_block != scale_block && (scale_block || !e.optional_scales)) continue;
-        if (!e.layout_index != !(options & matrix::sparse) || (e.double_rate && options & matrix::single_rate))
+    const char* next = "";
+    for (const auto& those : candidates)
+        if (those.a == a) next = those.rows;
+    while (*next && !(m & (m - 1))) {
+        const int row = number_before(next += cell_width);
+#define OPUS_CELL_(name) cell(row, column::name)
+        if (OPUS_CELL_(tile_columns) != n || !(OPUS_CELL_(tile_rows) & m)) continue;
+        if (types[OPUS_CELL_(c)] != c || k % OPUS_CELL_(k) || code_in(types[OPUS_CELL_(b)], b) < 0) continue;
+        if (OPUS_CELL_(scale_block) != scale_block && (scale_block || !OPUS_CELL_(optional_scales))) continue;
+        if (!OPUS_CELL_(sparse) != !(options & matrix::sparse) ||
+            (options & matrix::single_rate && OPUS_CELL_(double_rate)))
             continue;
-        if (code_in(e.a, a) < 0 || code_in(e.b, b) < 0) continue;
-        if (e.available) return i;
-        if (stand_in < 0 || (e.wave == target_wave_size.value && entries[stand_in].wave != e.wave)) stand_in = i;
+        if (gates[OPUS_CELL_(gate)]) return row;
+        if (stand_in < 0 || (OPUS_CELL_(wave) == default_wave && cell(stand_in, column::wave) != default_wave))
+            stand_in = row;
+#undef OPUS_CELL_
     }
     return stand_in;
 }
@@ -41,10 +46,10 @@ OPUS_H_D constexpr int select(type a, type b, type c, int m, int n, int k, unsig
 // The first `kept` bits of the block number extend an axis. The others mark lanes that are not read.
 OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int kept = 32) {
     const int first = layout.count(along);
-    for (matrix::bit& b : layout.at) {
-        const int index = matrix::index_of(b);
-        if (matrix::axis_of(b) == axis::block)
-            b = index < kept ? matrix::bit_of(along, first + index) : matrix::bit_of(axis::unused, index - kept);
+    for (int i = 0; i < layout.size; ++i) {
+        if (!matrix::is_along(layout.at[i], axis::block)) continue;
+        const int index = matrix::index_of(layout.at[i]);
+        layout.at[i] = matrix::bit_of(index < kept ? along : axis::unused, index < kept ? first + index : index - kept);
     }
     return layout;
 }
@@ -53,11 +58,12 @@ OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int ke
 OPUS_H_D constexpr bit_layout with_k_in_a_row(bit_layout layout, const bit_layout& guide) {
     int renumbered[16]{}, next = 0;
     for (int i = 0; i < guide.size; ++i) {
-        const matrix::bit b = guide.at[(guide.lane_bits + i) % guide.size];
-        if (matrix::axis_of(b) == axis::k) renumbered[matrix::index_of(b)] = next++;
+        const int b = guide.at[(guide.lane_bits + i) % guide.size];
+        if (matrix::is_along(b, axis::k)) renumbered[matrix::index_of(b)] = next++;
     }
-    for (matrix::bit& b : layout.at)
-        if (matrix::axis_of(b) == axis::k) b = matrix::bit_of(axis::k, renumbered[matrix::index_of(b)]);
+    for (int i = 0; i < layout.size; ++i)
+        if (matrix::is_along(layout.at[i], axis::k))
+            layout.at[i] = matrix::bit_of(axis::k, renumbered[matrix::index_of(layout.at[i])]);
     return layout;
 }
 
@@ -75,7 +81,7 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
     using op = matrix::instruction<matrix::id(found), First, Second>;
     static constexpr int steps = K ? K / op::k : 1, issues = (swapped ? N : M) / op::m;
 
-    using own = layouts_of<op::which, op::type_a, op::type_b>;
+    using own = typename typed_operands<op::which, First, Second>::layouts;
     OPUS_H_D static constexpr bit_layout stepped(const bit_layout& layout) {
         return layout.size ? layout.repeated(axis::k, steps) : layout;
     }
@@ -90,7 +96,8 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
     }
 
     static constexpr bit_layout a = input(swapped ? second : first), b = input(swapped ? first : second);
-    static constexpr bit_layout c = oriented(blocks_along(own::c, axis::n).repeated(axis::m, issues)), d = c;
+    static constexpr bit_layout c = oriented(blocks_along(own::c, axis::n).repeated(axis::m, issues));
+    static constexpr const bit_layout& d = c;
     static constexpr bit_layout index = stepped(own::index);
     static constexpr bit_layout scale_a =
         scaled ? oriented(stepped(swapped ? own::scale_b : own::scale_a)) : bit_layout{};
@@ -143,7 +150,7 @@ OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Re
     using Op = typename Plan::op;
     constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
     void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, Plan::steps>{});
-    static_assert(Op::sparse || !(given & (cbsz | abid | blgp)),
+    static_assert(Op::sparse || !(field(given, cbsz) || field(given, abid) || field(given, blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
     constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));
     const typename Op::d::vtype parts[] = {

@@ -125,7 +125,8 @@ private:
         } else {
 #if OPUS_MMA_RESTRICTED
             if constexpr (steps > 1 && has_named<Xs...>)
-                void(sizeof(modifiers_fit<(code_of<Xs> | ...) & controls(mod_c), void, void, steps>));
+                void(sizeof(modifiers_fit<(code_of<Xs> | ...) & controls(mod_c), typename MMA::dtype_a,
+                                          typename MMA::dtype_b, steps>));
 #endif
             VC d = c;
             OPUS_UNROLL for (int i = 0; i < steps * EM * EN; ++i) {

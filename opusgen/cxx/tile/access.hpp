@@ -19,7 +19,7 @@ constexpr bit_layout with_runs_first(bit_layout layout, int element_bits) {
         int found = position(layout, column_axis + i);
         if (found < layout.lane_bits) break;
         for (; found > layout.lane_bits + i; --found) layout.at[found] = layout.at[found - 1];
-        layout.at[found] = bit(column_axis + i);
+        layout.at[found] = column_axis + i;
     }
     return layout;
 }

@@ -15,7 +15,6 @@
 namespace opus::tiles::detail {
 
 // Here `lane_bits` counts all bits of the thread number: the lane's, then the wave's.
-using matrix::bit;
 using matrix::bit_layout;
 
 // A bit is the first of its axis plus an index. As ints, they compile faster than as enums.
@@ -30,7 +29,7 @@ constexpr int least(int a, int b) { return a < b ? a : b; }
 constexpr int most(int a, int b) { return a < b ? b : a; }
 
 constexpr int axis_at(const bit_layout& layout, int i) { return layout.at[i] & ~15; }
-constexpr void append(bit_layout& layout, int b) { layout.at[layout.size++] = bit(b); }
+constexpr void append(bit_layout& layout, int b) { layout.at[layout.size++] = b; }
 
 // Where a coordinate bit lies, or -1.
 constexpr int position(const bit_layout& layout, int b) {

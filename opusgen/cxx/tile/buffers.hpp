@@ -25,7 +25,7 @@ constexpr bit_layout addressing(const bit_layout& layout, int bits, int in_lds) 
         const int from = load.lane[i];
         sources.at[i] = layout.at[from < load.lane_bits ? from : layout.lane_bits + from - load.lane_bits];
     }
-    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = bit(column_axis + i);
+    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = column_axis + i;
     return sources;
 }
 

@@ -102,7 +102,7 @@ OPUS_TILE_D void copy_tensor(const shared_part<Shared, Shared::rows, Shared::col
 
 template <route way> struct copy_in_flight {
     OPUS_TILE_D void land() const {
-        if constexpr (way == route::tensor) opus::s_wait_tensorcnt<0>();
+        if constexpr (int(way) == int(route::tensor)) opus::s_wait_tensorcnt<0>();
         else opus::s_wait_asynccnt<0>();
     }
 };
@@ -120,22 +120,23 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
 [[nodiscard("pass the result to tiles::land")]] OPUS_TILE_D auto fetch(Shared& to, const Memory& from) {
     static_assert(!detail::is_transposed<Memory> && __is_same(typename Shared::element, typename Memory::element),
                   "tiles::fetch neither converts nor transposes; load and store do");
-    constexpr route best = detail::best_route<Shared, Waves>(), way = Route == route::best ? best : Route;
-    OPUS_TILE_ASSERT(way == best || way == route::registers,
+    // As ints, since each comparison of enums is slow to compile.
+    constexpr int best = int(detail::best_route<Shared, Waves>()), way = int(Route) == int(route::best) ? best : int(Route);
+    OPUS_TILE_ASSERT(way == best || way == int(route::registers),
                      "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
     if constexpr (detail::is_transposed<Memory>) {
-        return detail::copy_in_flight<way>{};
-    } else if constexpr (way == route::registers || way != best) {
+        return detail::copy_in_flight<route(way)>{};
+    } else if constexpr (way == int(route::registers) || way != best) {
         constexpr int cell_bytes = sizeof(typename Shared::cell);
         using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, detail::widest_access / cell_bytes>;
         using Copy = detail::copy_in_registers<decltype(to.cells()), tile<typename Shared::cell, Layout>>;
         return Copy{to.cells(), detail::read<Layout>(from.cells())};
     } else {
 #if OPUS_HAS_TDM
-        if constexpr (way == route::tensor) detail::copy_tensor<Waves>(to.cells(), from.cells());
+        if constexpr (way == int(route::tensor)) detail::copy_tensor<Waves>(to.cells(), from.cells());
 #endif
-        if constexpr (way == route::direct) detail::copy_direct<Waves>(to.cells(), from.cells());
-        return detail::copy_in_flight<way>{};
+        if constexpr (way == int(route::direct)) detail::copy_direct<Waves>(to.cells(), from.cells());
+        return detail::copy_in_flight<route(way)>{};
     }
 }
 

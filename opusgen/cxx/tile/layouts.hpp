@@ -58,7 +58,7 @@ template <auto make, typename Layout, int... numbers> struct derived {
 
 constexpr bit_layout exchange_axes(bit_layout layout) {
     for (int i = 0; i < layout.size; ++i)
-        if (layout.at[i] != copy) layout.at[i] = bit(layout.at[i] ^ row_axis ^ column_axis);
+        if (layout.at[i] != copy) layout.at[i] = layout.at[i] ^ row_axis ^ column_axis;
     return layout;
 }
 

@@ -11,7 +11,7 @@ constexpr bit_layout wave_totals(const bit_layout& layout, int gathered) {
     for (int i = lane_bits, next = column_axis; i < layout.lane_bits; ++i) {
         if (axis_at(layout, i) != column_axis) continue;
         if (gathered) append(totals, next++);
-        else totals.at[i] = bit(next++);
+        else totals.at[i] = next++;
     }
     return totals;
 }

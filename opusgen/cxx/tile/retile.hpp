@@ -14,8 +14,8 @@ namespace detail {
 //   trade   neighbours exchange halves, so a slot bit and a lane bit change places
 //   gather  neighbours give each other all, so a lane bit becomes a slot bit
 struct move {
-    enum { none, keep, trade, gather } kind;
-    int thread_bit, slot_bit;
+    static constexpr int none = 0, keep = 1, trade = 2, gather = 3;
+    int kind, thread_bit, slot_bit;
 };
 
 constexpr move next_move(const bit_layout& from, const bit_layout& to) {
@@ -41,7 +41,7 @@ constexpr bit_layout after_move(const bit_layout& from, int thread_bit, int slot
 }
 
 constexpr bit_layout with_slot_last(bit_layout layout, int slot_bit) {
-    const bit last = layout.at[layout.lane_bits + slot_bit];
+    const int last = layout.at[layout.lane_bits + slot_bit];
     for (int i = layout.lane_bits + slot_bit; i + 1 < layout.size; ++i) layout.at[i] = layout.at[i + 1];
     layout.at[layout.size - 1] = last;
     return layout;
@@ -140,7 +140,7 @@ template <typename To, typename T, typename From> OPUS_TILE_D tile<T, To> retile
     constexpr bool alike = A::rows == B::rows && A::columns == B::columns && A::threads == B::threads;
     OPUS_TILE_ASSERT(alike, "tiles::retile: the layouts must have the same shape and the same number of waves");
     if constexpr (!alike || !OPUS_DEVICE_PASS) return {};
-    else if constexpr (retile_distance<From, To> == distance::workgroup) return detail::through_lds<To>(from);
+    else if constexpr (int(retile_distance<From, To>) == int(distance::workgroup)) return detail::through_lds<To>(from);
     else return detail::within_wave<To>(from);
 }
 

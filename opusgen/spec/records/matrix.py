@@ -121,6 +121,12 @@ class MatrixTypeRow(Record, frozen=True, kw_only=True):
     dtypes: Annotated[tuple[Identifier, ...], msgspec.Meta(min_length=1)]
     c_type: CTypeSpec
     mantissa: Annotated[Count | None, msgspec.Meta(description="mantissa bits that reach the multiplier")] = None
+    only_for: Annotated[
+        dict[Identifier, tuple[Identifier, ...]], msgspec.Meta(description="scale dtypes that serve only some operands")
+    ] = msgspec.field(default_factory=dict)
+    alike_for: Annotated[
+        tuple[Identifier, ...], msgspec.Meta(description="two operands of these dtypes need scales of one dtype")
+    ] = ()
 
 
 class ControlRow(Record, frozen=True, kw_only=True):
