@@ -31,8 +31,9 @@ enum bit : unsigned char {
 using bits::bit;
 
 OPUS_H_D constexpr bit bit_of(axis along, int index) { return bit(int(along) << 4 | index); }
-OPUS_H_D constexpr axis axis_of(bit b) { return axis(b >> 4); }
-OPUS_H_D constexpr int index_of(bit b) { return b & 15; }
+OPUS_H_D constexpr axis axis_of(int b) { return axis(b >> 4); }
+OPUS_H_D constexpr int index_of(int b) { return b & 15; }
+OPUS_H_D constexpr bool is_along(int b, axis along) { return b >> 4 == int(along); }
 
 // A value for each axis.
 struct coordinates {
@@ -48,21 +49,18 @@ struct place {
 // A layout as a value, for constexpr code that derives one layout from another. The lane bits come first.
 struct bit_layout {
     int lane_bits, size;
-    bit at[32];
+    int at[32];  // each a `bit`; as ints they compile far faster
 
     OPUS_H_D constexpr int count(axis along) const {
         int found = 0;
-        for (int i = 0; i < size; ++i) found += axis_of(at[i]) == along;
+        for (int i = 0; i < size; ++i) found += is_along(at[i], along);
         return found;
     }
 
     // Room for `times` as much along an axis, in further slots.
     OPUS_H_D constexpr bit_layout repeated(axis along, int times) const {
         bit_layout more = *this;
-        for (int reach = 1; reach < times; reach *= 2) {
-            const bit next = bit_of(along, more.count(along));
-            more.at[more.size++] = next;
-        }
+        for (int added = 0; 1 << added < times; ++added) more.at[more.size++] = bit_of(along, count(along) + added);
         return more;
     }
 
@@ -70,8 +68,8 @@ struct bit_layout {
     OPUS_H_D constexpr bit_layout transposed() const {
         bit_layout other = *this;
         for (int i = 0; i < size; ++i) {
-            const axis along = axis_of(at[i]);
-            other.at[i] = bit_of(along == axis::m ? axis::n : along == axis::n ? axis::m : along, index_of(at[i]));
+            if (is_along(at[i], axis::m)) other.at[i] = bit_of(axis::n, index_of(at[i]));
+            if (is_along(at[i], axis::n)) other.at[i] = bit_of(axis::m, index_of(at[i]));
         }
         return other;
     }
@@ -90,16 +88,16 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
 
     OPUS_H_D static constexpr coordinates at([[maybe_unused]] int lane, [[maybe_unused]] int slot) {
         coordinates found{};
-        ((found.of[lane_bit >> 4] |= (lane & 1) << (lane_bit & 15), lane >>= 1), ...);
-        ((found.of[slot_bit >> 4] |= (slot & 1) << (slot_bit & 15), slot >>= 1), ...);
+        ((found.of[int(lane_bit) >> 4] |= (lane & 1) << (int(lane_bit) & 15), lane >>= 1), ...);
+        ((found.of[int(slot_bit) >> 4] |= (slot & 1) << (int(slot_bit) & 15), slot >>= 1), ...);
         return found;
     }
 
     OPUS_H_D static constexpr place find(const coordinates& wanted) {
         place found{};
         [[maybe_unused]] int lane_shift = 0, slot_shift = 0;
-        ((found.lane |= (wanted.of[lane_bit >> 4] >> (lane_bit & 15) & 1) << lane_shift++), ...);
-        ((found.slot |= (wanted.of[slot_bit >> 4] >> (slot_bit & 15) & 1) << slot_shift++), ...);
+        ((found.lane |= (wanted.of[int(lane_bit) >> 4] >> (int(lane_bit) & 15) & 1) << lane_shift++), ...);
+        ((found.slot |= (wanted.of[int(slot_bit) >> 4] >> (int(slot_bit) & 15) & 1) << slot_shift++), ...);
         return found;
     }
 };
@@ -108,32 +106,20 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
 
 namespace opus::impl::mma::catalog {
 
+template <const matrix::bit_layout& layout, typename Lanes, typename Slots> struct fragment_from;
 template <const matrix::bit_layout& layout, index_t... lane, index_t... slot>
-auto fragment_from(seq<lane...>, seq<slot...>)
-    -> matrix::fragment<matrix::lanes<layout.at[lane]...>, matrix::slots<layout.at[layout.lane_bits + slot]...>>;
-
-// Reads "m0 m1 m2 m3 k2 k3 / k0 k1": lane bits, then slot bits, each by its axis's first letter. Text is what the
-// compiler reads fastest, and only the rows that a kernel uses are decoded.
-OPUS_H_D constexpr matrix::bit_layout read_layout(const char* text) {
-    constexpr char letters[] = "-mnkbcus";
-    matrix::bit_layout layout{};
-    for (; text && *text; ++text) {
-        if (*text == '/') layout.lane_bits = layout.size;
-        if (*text < '0' || *text > '9') continue;
-        int along = 0;
-        while (letters[along] != text[-1]) ++along;
-        layout.at[layout.size++] = matrix::bit_of(matrix::axis(along), *text - '0');
-    }
-    return layout;
-}
+struct fragment_from<layout, indices<index_t, lane...>, indices<index_t, slot...>> {
+    using type = matrix::fragment<matrix::lanes<matrix::bit(layout.at[lane])...>,
+                                  matrix::slots<matrix::bit(layout.at[sizeof...(lane) + slot])...>>;
+};
 
 }  // namespace opus::impl::mma::catalog
 
 namespace opus::matrix {
 
 template <const bit_layout& layout>
-using fragment_of = decltype(impl::mma::catalog::fragment_from<layout>(
-    make_index_seq<layout.lane_bits>{}, make_index_seq<layout.size - layout.lane_bits>{}));
+using fragment_of = typename impl::mma::catalog::fragment_from<layout, impl::iota<layout.lane_bits>,
+                                                               impl::iota<layout.size - layout.lane_bits>>::type;
 
 }  // namespace opus::matrix
 
@@ -167,14 +153,15 @@ struct operand {
 
     OPUS_H_D static constexpr element at(int lane, int slot, int set = 0) {
         const coordinates found = Layout::at(lane, slot);
-        return {found[axis::block], found[row_axis], found[column_axis],
-                !found[axis::unused] && found[axis::set] == set};
+        return {found.of[int(axis::block)], found.of[int(row_axis)], found.of[int(column_axis)],
+                !found.of[int(axis::unused)] && found.of[int(axis::set)] == set};
     }
 
     // Where lanes repeat an element, this is the first of them.
     OPUS_H_D static constexpr place find(int block, int row, int column, int set = 0) {
         coordinates wanted{};
-        wanted[axis::block] = block, wanted[row_axis] = row, wanted[column_axis] = column, wanted[axis::set] = set;
+        wanted.of[int(axis::block)] = block, wanted.of[int(axis::set)] = set;
+        wanted.of[int(row_axis)] = row, wanted.of[int(column_axis)] = column;
         return Layout::find(wanted);
     }
 
@@ -236,6 +223,23 @@ struct operand {
 
 }  // namespace opus::matrix
 
+// From specs/matrix/calls.yaml. Edit that file, then run `make generate`.
+namespace opus::impl::mma {
+
+// Whether the scale type with this code goes with an operand.
+constexpr bool scales_serve([[maybe_unused]] int code, [[maybe_unused]] type operand) {
+    if (code == 1) return operand == type(fp4);
+    if (code == 2) return operand == type(fp4);
+    return true;
+}
+
+// Where this holds for both operands, their scales must be of one type.
+constexpr bool wants_alike_scales([[maybe_unused]] type operand) { return operand == type(fp4); }
+
+}  // namespace opus::impl::mma
+
+#define OPUS_SCALE_RULES "e5m3 scales are only for fp4 operands; fp8 scales are only for fp4 operands; two fp4 operands need scales of one type"
+
 // ==== matrix/modifiers.hpp ====
 // Named constants for the end of a call's arguments. opus::mfma, opus::wmma and tiled mmas take them too.
 
@@ -249,12 +253,12 @@ template <typename... Xs> inline constexpr controls word_of = ((is_modifier<Xs> 
 constexpr int field(controls word, controls which) { return int((word & which) / (which & -which)); }
 
 template <controls word, typename A, typename B, int steps> struct modifiers_fit {
-    static constexpr int bits_a = bits_of<A>, bits_b = bits_of<B>;
-    static_assert(steps == 1 || !(word & mod_c),
+    static_assert(steps == 1 || !field(word, mod_c),
                   "negate_c and abs_c would act on each step of K; use a K of one instruction, or step_k");
     static constexpr int a = field(word, scale_format_a), b = field(word, scale_format_b);
-    static_assert(bits_a == 4 && bits_b == 4 ? a == b : (!a || bits_a == 4) && (!b || bits_b == 4),
-                  "only an fp4 operand may have scales other than e8m0, and two fp4 operands need the same kind");
+    static_assert(scales_serve(a, type_of<A>) && scales_serve(b, type_of<B>) &&
+                      (a == b || !wants_alike_scales(type_of<A>) || !wants_alike_scales(type_of<B>)),
+                  OPUS_SCALE_RULES);
 };
 
 }  // namespace opus::impl::mma
@@ -289,28 +293,6 @@ OPUS_MODIFIER_(reuse_b, 1) reuse_b{};
 #undef OPUS_MODIFIER_
 
 }  // namespace opus::matrix
-
-// ==== matrix/catalog.hpp ====
-// What is known of each matrix builtin.
-
-namespace opus::impl::mma::catalog {
-
-struct entry {
-    const char *name, *mnemonic, *confirmed;
-    bool available;  // on this target, with this compiler
-    int wave, m, n, k, blocks;
-    type a, b, c, d;
-    int scale_block;
-    int cycles, narrow_cycles;    // 0 if unknown; the second where A and B are both narrower than a byte
-    int words_a, words_b;         // registers in the builtin's signature
-    int tile_rows, tile_columns;  // what the selector may use it for: any power of two among these bits
-    bool double_rate, optional_scales, flushes_denormals;
-    controls takes;
-    const char *layouts_a[5], *layouts_b[5];  // for each dtype, unless all have the first
-    const char *layout_c, *layout_d, *layout_index, *layout_scale_a, *layout_scale_b;
-};
-
-}  // namespace opus::impl::mma::catalog
 
 // From specs/matrix/ and specs/layouts.yaml. Edit those, then run `make generate`.
 namespace opus::matrix {
@@ -503,101 +485,858 @@ namespace opus::impl::mma::catalog {
 
 using matrix::id;
 
+// A row's cells count from 0 in these three lists, and in the lines of `layouts_text`.
+inline constexpr bool gates[] = {
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_bf16_short_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_bf16_short_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_i8_short_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_i8_short_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_bf16_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_bf16_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_f64_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_f64_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_xf32_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_xf32_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_i8_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_i8_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_fp8_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_fp8_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-inline constexpr bool has_mfma_wide_k_w64_clang22 = true;
+    true,
 #else
-inline constexpr bool has_mfma_wide_k_w64_clang22 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-inline constexpr bool has_mfma_scale_w64_clang22 = true;
+    true,
 #else
-inline constexpr bool has_mfma_scale_w64_clang22 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_sparse_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_sparse_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_mfma_fp8_mfma_sparse_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_mfma_fp8_mfma_sparse_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16)
-inline constexpr bool has_mfma_sparse_mfma_wide_k_w64_clang22 = true;
+    true,
 #else
-inline constexpr bool has_mfma_sparse_mfma_wide_k_w64_clang22 = false;
+    false,
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-inline constexpr bool has_wmma_wide_k_w32_clang22 = true;
+    true,
 #else
-inline constexpr bool has_wmma_wide_k_w32_clang22 = false;
+    false,
 #endif
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-inline constexpr bool has_wmma_scale_w32_clang22 = true;
+    true,
 #else
-inline constexpr bool has_wmma_scale_w32_clang22 = false;
+    false,
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-inline constexpr bool has_wmma_rdna3_w32_clang19 = true;
+    true,
 #else
-inline constexpr bool has_wmma_rdna3_w32_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_wmma_rdna3_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_wmma_rdna3_w64_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-inline constexpr bool has_wmma_rdna4_w32_clang19 = true;
+    true,
 #else
-inline constexpr bool has_wmma_rdna4_w32_clang19 = false;
+    false,
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-inline constexpr bool has_wmma_rdna4_w64_clang19 = true;
+    true,
 #else
-inline constexpr bool has_wmma_rdna4_w64_clang19 = false;
+    false,
 #endif
+};
+inline constexpr type types[] = {
+    fp32,
+    i8,
+    i32,
+    fp16,
+    bf16,
+    fp64,
+    xf32,
+    bf8,
+    fp8,
+    f8f6f4,
+    iu8,
+    fp4,
+    iu4,
+};
+inline constexpr controls control_sets[] = {
+    0x7f7'0000'0000,  // cbsz abid blgp
+    0x700'0000'0000,  // blgp
+    0,  // none
+    0xc0'00c0,  // scale_select_a scale_select_b
+    0xf0'0000'0000,  // abid
+    0x3000'0100'0100,  // mod_c reuse_a reuse_b
+    0x8000'0100'0100,  // reuse_a reuse_b clamp
+    0x3000'0000'0000,  // mod_c
+    0x3000'01f0'01f0,  // mod_c scale_select_a scale_format_a scale_select_b scale_format_b reuse_a reuse_b
+    0x100'0100,  // reuse_a reuse_b
+    0x4000'0000'0000,  // opsel
+    0x8000'0000'0000,  // clamp
+};
+
+// An operand whose dtypes differ in layout has a line for each of them. `a_varies` and `b_varies` are then 1.
+inline constexpr int layout_width = 39;
+inline constexpr const char* layouts_text =
+    "                                       "  // 0
+    "m0 m1 m2 m3 m4 b0 /                    "  // 1
+    "n0 n1 n2 n3 n4 b0 /                    "  // 2
+    "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0     "  // 3
+    "m0 m1 m2 m3 b0 b1 /                    "  // 4
+    "n0 n1 n2 n3 b0 b1 /                    "  // 5
+    "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1        "  // 6
+    "m0 m1 b0 b1 b2 b3 /                    "  // 7
+    "n0 n1 b0 b1 b2 b3 /                    "  // 8
+    "n0 n1 b0 b1 b2 b3 / m0 m1              "  // 9
+    "m0 m1 m2 m3 m4 k0 /                    "  // 10
+    "n0 n1 n2 n3 n4 k0 /                    "  // 11
+    "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4        "  // 12
+    "m0 m1 m2 m3 k0 k1 /                    "  // 13
+    "n0 n1 n2 n3 k0 k1 /                    "  // 14
+    "n0 n1 n2 n3 m2 m3 / m0 m1              "  // 15
+    "m0 m1 m2 m3 m4 b0 / k0 k1              "  // 16
+    "n0 n1 n2 n3 n4 b0 / k0 k1              "  // 17
+    "m0 m1 m2 m3 b0 b1 / k0 k1              "  // 18
+    "n0 n1 n2 n3 b0 b1 / k0 k1              "  // 19
+    "m0 m1 b0 b1 b2 b3 / k0 k1              "  // 20
+    "n0 n1 b0 b1 b2 b3 / k0 k1              "  // 21
+    "m0 m1 m2 m3 m4 k2 / k0 k1              "  // 22
+    "n0 n1 n2 n3 n4 k2 / k0 k1              "  // 23
+    "m0 m1 m2 m3 k2 k3 / k0 k1              "  // 24
+    "n0 n1 n2 n3 k2 k3 / k0 k1              "  // 25
+    "m0 m1 m2 m3 m4 b0 / k0                 "  // 26
+    "n0 n1 n2 n3 n4 b0 / k0                 "  // 27
+    "m0 m1 m2 m3 b0 b1 / k0                 "  // 28
+    "n0 n1 n2 n3 b0 b1 / k0                 "  // 29
+    "m0 m1 b0 b1 b2 b3 / k0                 "  // 30
+    "n0 n1 b0 b1 b2 b3 / k0                 "  // 31
+    "m0 m1 m2 m3 m4 k1 / k0                 "  // 32
+    "n0 n1 n2 n3 n4 k1 / k0                 "  // 33
+    "m0 m1 m2 m3 k1 k2 / k0                 "  // 34
+    "n0 n1 n2 n3 k1 k2 / k0                 "  // 35
+    "n0 n1 n2 n3 m0 m1 / m2 m3              "  // 36
+    "m0 m1 b0 b1 k0 k1 /                    "  // 37
+    "n0 n1 b0 b1 k0 k1 /                    "  // 38
+    "n0 n1 b0 b1 m0 m1 /                    "  // 39
+    "m0 m1 m2 m3 m4 k3 / k0 k1 k2           "  // 40
+    "n0 n1 n2 n3 n4 k3 / k0 k1 k2           "  // 41
+    "m0 m1 m2 m3 k3 k4 / k0 k1 k2           "  // 42
+    "n0 n1 n2 n3 k3 k4 / k0 k1 k2           "  // 43
+    "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3        "  // 44
+    "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3        "  // 45
+    "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3        "  // 46
+    "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3        "  // 47
+    "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5     "  // 48
+    "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5     "  // 49
+    "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4     "  // 50
+    "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4     "  // 51
+    "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4     "  // 52
+    "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5     "  // 53
+    "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5     "  // 54
+    "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4     "  // 55
+    "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4     "  // 56
+    "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4     "  // 57
+    "m0 m1 m2 m3 m4 k0 / s0 s1              "  // 58
+    "n0 n1 n2 n3 n4 k0 / s0 s1              "  // 59
+    "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6     "  // 60
+    "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6     "  // 61
+    "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4     "  // 62
+    "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4     "  // 63
+    "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4     "  // 64
+    "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6     "  // 65
+    "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6     "  // 66
+    "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4     "  // 67
+    "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4     "  // 68
+    "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4     "  // 69
+    "m0 m1 m2 m3 k0 k1 / s0 s1              "  // 70
+    "n0 n1 n2 n3 k0 k1 / s0 s1              "  // 71
+    "m0 m1 m2 m3 m4 k2 / k0 k1 s0 s1        "  // 72
+    "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1        "  // 73
+    "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0        "  // 74
+    "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0        "  // 75
+    "n0 n1 n2 n3 n4 k3 / k0 k1 k2 k4        "  // 76
+    "n0 n1 n2 n3 k3 k4 / k0 k1 k2 k5        "  // 77
+    "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5     "  // 78
+    "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6     "  // 79
+    "m0 m1 m2 m3 k1 / k0                    "  // 80
+    "n0 n1 n2 n3 k1 / k0                    "  // 81
+    "n0 n1 n2 n3 m3 / m0 m1 m2              "  // 82
+    "m0 m1 m2 m3 k3 / k0 k1 k2 k4           "  // 83
+    "n0 n1 n2 n3 k3 / k0 k1 k2 k4           "  // 84
+    "m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5        "  // 85
+    "n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5        "  // 86
+    "m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6     "  // 87
+    "n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6     "  // 88
+    "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6     "  // 89
+    "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6     "  // 90
+    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6     "  // 91
+    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6     "  // 92
+    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6     "  // 93
+    "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6     "  // 94
+    "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6     "  // 95
+    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6     "  // 96
+    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6     "  // 97
+    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6     "  // 98
+    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4  "  // 99
+    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6     "  // 100
+    "n0 n1 n2 n3 m3 / m0 m1 m2 m4           "  // 101
+    "m0 m1 m2 m3 s0 / k0 k1                 "  // 102
+    "n0 n1 n2 n3 s0 / k0 k1                 "  // 103
+    "m0 m1 m2 m3 s0 / k0 k1 k2              "  // 104
+    "n0 n1 n2 n3 s0 / k0 k1 k2              "  // 105
+    "m0 m1 m2 m3 m4 / k0 k1                 "  // 106
+    "m0 m1 m2 m3 m4 / k0 k1 k2              "  // 107
+    "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5        "  // 108
+    "m0 m1 m2 m3 k4 / k0 k1 k2 k3           "  // 109
+    "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6     "  // 110
+    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4        "  // 111
+    "m0 m1 m2 m3 c0 / k0 k1 k2 k3           "  // 112
+    "n0 n1 n2 n3 c0 / k0 k1 k2 k3           "  // 113
+    "n0 n1 n2 n3 m0 / m1 m2 m3              "  // 114
+    "m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3        "  // 115
+    "n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3        "  // 116
+    "n0 n1 n2 n3 m0 / s0 m1 m2 m3           "  // 117
+    "n0 n1 n2 n3 m0 m1 / s0 m2 m3           "  // 118
+    "m0 m1 m2 m3 k2 / k0 k1 k3              "  // 119
+    "n0 n1 n2 n3 k2 / k0 k1 k3              "  // 120
+    "n0 n1 n2 n3 m3 m2 / m0 m1              "  // 121
+    "m0 m1 m2 m3 k3 / k0 k1 k2              "  // 122
+    "n0 n1 n2 n3 k3 / k0 k1 k2              "  // 123
+    "m0 m1 m2 m3 k3 k2 / k0 k1              "  // 124
+    "n0 n1 n2 n3 k3 k2 / k0 k1              "  // 125
+    "m0 m1 m2 m3 k3 u0 / k0 k1 k2           "  // 126
+    "n0 n1 n2 n3 k3 u0 / k0 k1 k2           "  // 127
+    "n0 n1 n2 n3 k4 / k0 k1 k2 k3           "  // 128
+    "m0 m1 m2 m3 k4 k3 / k0 k1 k2           "  // 129
+    "n0 n1 n2 n3 k4 k3 / k0 k1 k2           "  // 130
+    "m0 m1 m2 m3 k2 / k0 k1 k3 s0           "  // 131
+    "m0 m1 m2 m3 k3 / k0 k1 k2 s0           "  // 132
+    "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1        "  // 133
+    "m0 m1 m2 m3 k3 u0 / k0 k1 k2 s0        "  // 134
+    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4        "  // 135
+    "n0 n1 n2 n3 k5 k4 / k0 k1 k2 k3        "  // 136
+    "m0 m1 m2 m3 k4 k3 / k0 k1 k2 s0        ";  // 137
+
+// tile_rows and tile_columns say what the selector may use a row for: any power of two among their bits.
+namespace column {
+enum {
+    gate,
+    wave,
+    m,
+    n,
+    k,
+    blocks,
+    a,
+    b,
+    c,
+    d,
+    scale_block,
+    sparse,
+    optional_scales,
+    double_rate,
+    tile_rows,
+    tile_columns,
+    words_a,
+    words_b,
+    layout_a,
+    a_varies,
+    layout_b,
+    b_varies,
+    layout_c,
+    layout_d,
+    layout_index,
+    layout_scale_a,
+    layout_scale_b,
+    narrow_cycles,
+    cycles,
+    flushes_denormals,
+    takes,
+};
+}
+
+inline constexpr int cell_width = 4, word_width = 36;
+inline constexpr int row_length = 31 * cell_width + 3 * word_width;
+inline constexpr const char* rows_text =
+    "wmma_f32_32x16x128_f4\0              v_wmma_f32_32x16x128_f4\0            sources\0                            "
+    "  14  32  32  16 128   1  11  11   0   0   0   0   0   1  32  16  16   8  99   0 100   0 101 101   0   0   0   0   0   0   7"
+    "smfmac_i32_16x16x128_i8\0            v_smfmac_i32_16x16x128_i8\0          sources\0                            "
+    "  12  64  16  16 128   1   1   1   2   2   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
+    "smfmac_f32_16x16x128_bf8_bf8\0       v_smfmac_f32_16x16x128_bf8_bf8\0     sources\0                            "
+    "  12  64  16  16 128   1   7   7   0   0   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
+    "smfmac_f32_16x16x128_bf8_fp8\0       v_smfmac_f32_16x16x128_bf8_fp8\0     sources\0                            "
+    "  12  64  16  16 128   1   7   8   0   0   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
+    "smfmac_f32_16x16x128_fp8_bf8\0       v_smfmac_f32_16x16x128_fp8_bf8\0     sources\0                            "
+    "  12  64  16  16 128   1   8   7   0   0   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
+    "smfmac_f32_16x16x128_fp8_fp8\0       v_smfmac_f32_16x16x128_fp8_fp8\0     sources\0                            "
+    "  12  64  16  16 128   1   8   8   0   0   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
+    "wmma_f32_16x16x128_fp8_fp8\0         v_wmma_f32_16x16x128_fp8_fp8\0       sources\0                            "
+    "  13  32  16  16 128   1   8   8   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f32_16x16x128_fp8_bf8\0         v_wmma_f32_16x16x128_fp8_bf8\0       sources\0                            "
+    "  13  32  16  16 128   1   8   7   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f32_16x16x128_bf8_fp8\0         v_wmma_f32_16x16x128_bf8_fp8\0       sources\0                            "
+    "  13  32  16  16 128   1   7   8   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f32_16x16x128_bf8_bf8\0         v_wmma_f32_16x16x128_bf8_bf8\0       sources\0                            "
+    "  13  32  16  16 128   1   7   7   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
+    "swmmac_f32_16x16x128_fp8_fp8\0       v_swmmac_f32_16x16x128_fp8_fp8\0     disputed\0                           "
+    "  13  32  16  16 128   1   8   8   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "swmmac_f32_16x16x128_fp8_bf8\0       v_swmmac_f32_16x16x128_fp8_bf8\0     disputed\0                           "
+    "  13  32  16  16 128   1   8   7   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "swmmac_f32_16x16x128_bf8_fp8\0       v_swmmac_f32_16x16x128_bf8_fp8\0     disputed\0                           "
+    "  13  32  16  16 128   1   7   8   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "swmmac_f32_16x16x128_bf8_bf8\0       v_swmmac_f32_16x16x128_bf8_bf8\0     disputed\0                           "
+    "  13  32  16  16 128   1   7   7   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "wmma_f16_16x16x128_fp8_fp8\0         v_wmma_f16_16x16x128_fp8_fp8\0       sources\0                            "
+    "  13  32  16  16 128   1   8   8   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f16_16x16x128_fp8_bf8\0         v_wmma_f16_16x16x128_fp8_bf8\0       sources\0                            "
+    "  13  32  16  16 128   1   8   7   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f16_16x16x128_bf8_fp8\0         v_wmma_f16_16x16x128_bf8_fp8\0       sources\0                            "
+    "  13  32  16  16 128   1   7   8   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f16_16x16x128_bf8_bf8\0         v_wmma_f16_16x16x128_bf8_bf8\0       sources\0                            "
+    "  13  32  16  16 128   1   7   7   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
+    "swmmac_f16_16x16x128_fp8_fp8\0       v_swmmac_f16_16x16x128_fp8_fp8\0     disputed\0                           "
+    "  13  32  16  16 128   1   8   8   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "swmmac_f16_16x16x128_fp8_bf8\0       v_swmmac_f16_16x16x128_fp8_bf8\0     disputed\0                           "
+    "  13  32  16  16 128   1   8   7   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "swmmac_f16_16x16x128_bf8_fp8\0       v_swmmac_f16_16x16x128_bf8_fp8\0     disputed\0                           "
+    "  13  32  16  16 128   1   7   8   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "swmmac_f16_16x16x128_bf8_bf8\0       v_swmmac_f16_16x16x128_bf8_bf8\0     disputed\0                           "
+    "  13  32  16  16 128   1   7   7   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "swmmac_i32_16x16x128_iu8\0           v_swmmac_i32_16x16x128_iu8\0         disputed\0                           "
+    "  13  32  16  16 128   1  10  10   2   2   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   6"
+    "wmma_f32_16x16x128_f8f6f4\0          v_wmma_f32_16x16x128_f8f6f4\0        sources\0                            "
+    "  14  32  16  16 128   1   9   9   0   0   0   0   0   1  16  16  16  16  89   1  94   1  82  82   0   0   0   0   0   0   7"
+    "wmma_scale_f32_32x16x128_f4\0        v_wmma_scale_f32_32x16x128_f4\0      sources\0                            "
+    "  14  32  32  16 128   1  11  11   0   0  32   0   0   1  32  16  16   8  99   0 100   0 101 101   0 106 103   0   0   0   8"
+    "wmma_scale16_f32_32x16x128_f4\0      v_wmma_scale16_f32_32x16x128_f4\0    sources\0                            "
+    "  14  32  32  16 128   1  11  11   0   0  16   0   0   1  32  16  16   8  99   0 100   0 101 101   0 107 105   0   0   0   8"
+    "mfma_scale_f32_16x16x128_f8f6f4\0    v_mfma_scale_f32_16x16x128_f8f6f4\0  sources\0                            "
+    "   9  64  16  16 128   1   9   9   0   0  32   0   1   1  16  16   8   8  60   1  65   1  15  15   0  70  71  16  32   0   3"
+    "wmma_scale_f32_16x16x128_f8f6f4\0    v_wmma_scale_f32_16x16x128_f8f6f4\0  sources\0                            "
+    "  14  32  16  16 128   1   9   9   0   0  32   0   0   1  16  16  16  16  89   1  94   1  82  82   0 102 103   0   0   0   8"
+    "wmma_scale16_f32_16x16x128_f8f6f4\0  v_wmma_scale16_f32_16x16x128_f8f6f4\0sources\0                            "
+    "  14  32  16  16 128   1   9   9   0   0  16   0   0   1  16  16  16  16  89   1  94   1  82  82   0 104 105   0   0   0   8"
+    "smfmac_i32_32x32x64_i8\0             v_smfmac_i32_32x32x64_i8\0           sources\0                            "
+    "  12  64  32  32  64   1   1   1   2   2   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
+    "smfmac_f32_32x32x64_bf8_bf8\0        v_smfmac_f32_32x32x64_bf8_bf8\0      sources\0                            "
+    "  12  64  32  32  64   1   7   7   0   0   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
+    "smfmac_f32_32x32x64_bf8_fp8\0        v_smfmac_f32_32x32x64_bf8_fp8\0      sources\0                            "
+    "  12  64  32  32  64   1   7   8   0   0   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
+    "smfmac_f32_32x32x64_fp8_bf8\0        v_smfmac_f32_32x32x64_fp8_bf8\0      sources\0                            "
+    "  12  64  32  32  64   1   8   7   0   0   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
+    "smfmac_f32_32x32x64_fp8_fp8\0        v_smfmac_f32_32x32x64_fp8_fp8\0      sources\0                            "
+    "  12  64  32  32  64   1   8   8   0   0   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
+    "mfma_i32_16x16x64_i8\0               v_mfma_i32_16x16x64_i8\0             sources\0                            "
+    "   8  64  16  16  64   1   1   1   2   2   0   0   0   1  16  16   4   4  46   0  47   0  15  15   0   0   0   0  16   0   2"
+    "smfmac_i32_16x16x64_i8\0             v_smfmac_i32_16x16x64_i8\0           calculator\0                         "
+    "  10  64  16  16  64   1   1   1   2   2   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
+    "smfmac_f32_16x16x64_bf8_bf8\0        v_smfmac_f32_16x16x64_bf8_bf8\0      calculator\0                         "
+    "  11  64  16  16  64   1   7   7   0   0   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
+    "smfmac_f32_16x16x64_bf8_fp8\0        v_smfmac_f32_16x16x64_bf8_fp8\0      calculator\0                         "
+    "  11  64  16  16  64   1   7   8   0   0   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
+    "smfmac_f32_16x16x64_fp8_bf8\0        v_smfmac_f32_16x16x64_fp8_bf8\0      calculator\0                         "
+    "  11  64  16  16  64   1   8   7   0   0   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
+    "smfmac_f32_16x16x64_fp8_fp8\0        v_smfmac_f32_16x16x64_fp8_fp8\0      calculator\0                         "
+    "  11  64  16  16  64   1   8   8   0   0   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
+    "smfmac_f32_16x16x64_f16\0            v_smfmac_f32_16x16x64_f16\0          sources\0                            "
+    "  12  64  16  16  64   1   3   3   0   0   0   1   0   1  16  16   4   8  42   0  77   0  15  15  75   0   0   0  16   0   4"
+    "smfmac_f32_16x16x64_bf16\0           v_smfmac_f32_16x16x64_bf16\0         sources\0                            "
+    "  12  64  16  16  64   1   4   4   0   0   0   1   0   1  16  16   4   8  42   0  77   0  15  15  75   0   0   0  16   0   4"
+    "wmma_f32_16x16x64_fp8_fp8\0          v_wmma_f32_16x16x64_fp8_fp8\0        sources\0                            "
+    "  13  32  16  16  64   1   8   8   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f32_16x16x64_fp8_bf8\0          v_wmma_f32_16x16x64_fp8_bf8\0        sources\0                            "
+    "  13  32  16  16  64   1   8   7   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f32_16x16x64_bf8_fp8\0          v_wmma_f32_16x16x64_bf8_fp8\0        sources\0                            "
+    "  13  32  16  16  64   1   7   8   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f32_16x16x64_bf8_bf8\0          v_wmma_f32_16x16x64_bf8_bf8\0        sources\0                            "
+    "  13  32  16  16  64   1   7   7   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
+    "swmmac_f32_16x16x64_f16\0            v_swmmac_f32_16x16x64_f16\0          disputed\0                           "
+    "  13  32  16  16  64   1   3   3   0   0   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "swmmac_f32_16x16x64_bf16\0           v_swmmac_f32_16x16x64_bf16\0         disputed\0                           "
+    "  13  32  16  16  64   1   4   4   0   0   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "wmma_f16_16x16x64_fp8_fp8\0          v_wmma_f16_16x16x64_fp8_fp8\0        sources\0                            "
+    "  13  32  16  16  64   1   8   8   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f16_16x16x64_fp8_bf8\0          v_wmma_f16_16x16x64_fp8_bf8\0        sources\0                            "
+    "  13  32  16  16  64   1   8   7   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f16_16x16x64_bf8_fp8\0          v_wmma_f16_16x16x64_bf8_fp8\0        sources\0                            "
+    "  13  32  16  16  64   1   7   8   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f16_16x16x64_bf8_bf8\0          v_wmma_f16_16x16x64_bf8_bf8\0        sources\0                            "
+    "  13  32  16  16  64   1   7   7   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
+    "swmmac_f16_16x16x64_f16\0            v_swmmac_f16_16x16x64_f16\0          disputed\0                           "
+    "  13  32  16  16  64   1   3   3   3   3   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "swmmac_bf16_16x16x64_bf16\0          v_swmmac_bf16_16x16x64_bf16\0        disputed\0                           "
+    "  13  32  16  16  64   1   4   4   4   4   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "swmmac_bf16f32_16x16x64_bf16\0       v_swmmac_bf16f32_16x16x64_bf16\0     disputed\0                           "
+    "  13  32  16  16  64   1   4   4   0   4   0   1   0   0   0   0   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "wmma_i32_16x16x64_iu8\0              v_wmma_i32_16x16x64_iu8\0            sources\0                            "
+    "  13  32  16  16  64   1  10  10   2   2   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   6"
+    "swmmac_i32_16x16x64_iu4_w32\0        v_swmmac_i32_16x16x64_iu4\0          calculator\0                         "
+    "  17  32  16  16  64   1  12  12   2   2   0   1   0   0  16  16   2   4 109   0 135   0  82  82 109   0   0   0   8   0  11"
+    "swmmac_i32_16x16x64_iu4_w64\0        v_swmmac_i32_16x16x64_iu4\0          calculator\0                         "
+    "  18  64  16  16  64   1  12  12   2   2   0   1   0   0  16  16   1   2 129   0 136   0 121 121 137   0   0   0   8   0  11"
+    "mfma_scale_f32_32x32x64_f8f6f4\0     v_mfma_scale_f32_32x32x64_f8f6f4\0   sources\0                            "
+    "   9  64  32  32  64   1   9   9   0   0  32   0   1   1  32  32   8   8  48   1  53   1  12  12   0  58  59  32  64   0   3"
+    "mfma_i32_32x32x32_i8\0               v_mfma_i32_32x32x32_i8\0             sources\0                            "
+    "   8  64  32  32  32   1   1   1   2   2   0   0   0   1  32  32   4   4  44   0  45   0  12  12   0   0   0   0  32   0   2"
+    "smfmac_i32_32x32x32_i8\0             v_smfmac_i32_32x32x32_i8\0           calculator\0                         "
+    "  10  64  32  32  32   1   1   1   2   2   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
+    "smfmac_f32_32x32x32_bf8_bf8\0        v_smfmac_f32_32x32x32_bf8_bf8\0      calculator\0                         "
+    "  11  64  32  32  32   1   7   7   0   0   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
+    "smfmac_f32_32x32x32_bf8_fp8\0        v_smfmac_f32_32x32x32_bf8_fp8\0      calculator\0                         "
+    "  11  64  32  32  32   1   7   8   0   0   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
+    "smfmac_f32_32x32x32_fp8_bf8\0        v_smfmac_f32_32x32x32_fp8_bf8\0      calculator\0                         "
+    "  11  64  32  32  32   1   8   7   0   0   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
+    "smfmac_f32_32x32x32_fp8_fp8\0        v_smfmac_f32_32x32x32_fp8_fp8\0      calculator\0                         "
+    "  11  64  32  32  32   1   8   8   0   0   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
+    "smfmac_f32_32x32x32_f16\0            v_smfmac_f32_32x32x32_f16\0          sources\0                            "
+    "  12  64  32  32  32   1   3   3   0   0   0   1   0   1  32  32   4   8  40   0  76   0  12  12  74   0   0   0  32   0   4"
+    "smfmac_f32_32x32x32_bf16\0           v_smfmac_f32_32x32x32_bf16\0         sources\0                            "
+    "  12  64  32  32  32   1   4   4   0   0   0   1   0   1  32  32   4   8  40   0  76   0  12  12  74   0   0   0  32   0   4"
+    "mfma_i32_16x16x32_i8\0               v_mfma_i32_16x16x32_i8\0             calculator\0                         "
+    "   6  64  16  16  32   1   1   1   2   2   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
+    "mfma_f32_16x16x32_bf8_bf8\0          v_mfma_f32_16x16x32_bf8_bf8\0        calculator\0                         "
+    "   7  64  16  16  32   1   7   7   0   0   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
+    "mfma_f32_16x16x32_bf8_fp8\0          v_mfma_f32_16x16x32_bf8_fp8\0        calculator\0                         "
+    "   7  64  16  16  32   1   7   8   0   0   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
+    "mfma_f32_16x16x32_fp8_bf8\0          v_mfma_f32_16x16x32_fp8_bf8\0        calculator\0                         "
+    "   7  64  16  16  32   1   8   7   0   0   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
+    "mfma_f32_16x16x32_fp8_fp8\0          v_mfma_f32_16x16x32_fp8_fp8\0        calculator\0                         "
+    "   7  64  16  16  32   1   8   8   0   0   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
+    "mfma_f32_16x16x32_f16\0              v_mfma_f32_16x16x32_f16\0            sources\0                            "
+    "   8  64  16  16  32   1   3   3   0   0   0   0   0   1  16  16   4   4  42   0  43   0  15  15   0   0   0   0  16   0   2"
+    "mfma_f32_16x16x32_bf16\0             v_mfma_f32_16x16x32_bf16\0           sources\0                            "
+    "   8  64  16  16  32   1   4   4   0   0   0   0   0   1  16  16   4   4  42   0  43   0  15  15   0   0   0   0  16   0   2"
+    "smfmac_f32_16x16x32_f16\0            v_smfmac_f32_16x16x32_f16\0          calculator\0                         "
+    "  10  64  16  16  32   1   3   3   0   0   0   1   0   0  16  16   2   4  24   0  43   0  15  15  73   0   0   0  16   0   4"
+    "smfmac_f32_16x16x32_bf16\0           v_smfmac_f32_16x16x32_bf16\0         calculator\0                         "
+    "  10  64  16  16  32   1   4   4   0   0   0   1   0   0  16  16   2   4  24   0  43   0  15  15  73   0   0   0  16   0   4"
+    "wmma_f32_16x16x32_f16\0              v_wmma_f32_16x16x32_f16\0            sources\0                            "
+    "  13  32  16  16  32   1   3   3   0   0   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
+    "wmma_f32_16x16x32_bf16\0             v_wmma_f32_16x16x32_bf16\0           sources\0                            "
+    "  13  32  16  16  32   1   4   4   0   0   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
+    "swmmac_f32_16x16x32_f16_w32\0        v_swmmac_f32_16x16x32_f16\0          calculator\0                         "
+    "  17  32  16  16  32   1   3   3   0   0   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
+    "swmmac_f32_16x16x32_f16_w64\0        v_swmmac_f32_16x16x32_f16\0          calculator\0                         "
+    "  18  64  16  16  32   1   3   3   0   0   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
+    "swmmac_f32_16x16x32_bf16_w32\0       v_swmmac_f32_16x16x32_bf16\0         calculator\0                         "
+    "  17  32  16  16  32   1   4   4   0   0   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
+    "swmmac_f32_16x16x32_bf16_w64\0       v_swmmac_f32_16x16x32_bf16\0         calculator\0                         "
+    "  18  64  16  16  32   1   4   4   0   0   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
+    "swmmac_f32_16x16x32_fp8_fp8_w32\0    v_swmmac_f32_16x16x32_fp8_fp8\0      calculator\0                         "
+    "  17  32  16  16  32   1   8   8   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
+    "swmmac_f32_16x16x32_fp8_fp8_w64\0    v_swmmac_f32_16x16x32_fp8_fp8\0      calculator\0                         "
+    "  18  64  16  16  32   1   8   8   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
+    "swmmac_f32_16x16x32_fp8_bf8_w32\0    v_swmmac_f32_16x16x32_fp8_bf8\0      calculator\0                         "
+    "  17  32  16  16  32   1   8   7   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
+    "swmmac_f32_16x16x32_fp8_bf8_w64\0    v_swmmac_f32_16x16x32_fp8_bf8\0      calculator\0                         "
+    "  18  64  16  16  32   1   8   7   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
+    "swmmac_f32_16x16x32_bf8_fp8_w32\0    v_swmmac_f32_16x16x32_bf8_fp8\0      calculator\0                         "
+    "  17  32  16  16  32   1   7   8   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
+    "swmmac_f32_16x16x32_bf8_fp8_w64\0    v_swmmac_f32_16x16x32_bf8_fp8\0      calculator\0                         "
+    "  18  64  16  16  32   1   7   8   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
+    "swmmac_f32_16x16x32_bf8_bf8_w32\0    v_swmmac_f32_16x16x32_bf8_bf8\0      calculator\0                         "
+    "  17  32  16  16  32   1   7   7   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
+    "swmmac_f32_16x16x32_bf8_bf8_w64\0    v_swmmac_f32_16x16x32_bf8_bf8\0      calculator\0                         "
+    "  18  64  16  16  32   1   7   7   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
+    "wmma_f16_16x16x32_f16\0              v_wmma_f16_16x16x32_f16\0            sources\0                            "
+    "  13  32  16  16  32   1   3   3   3   3   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
+    "wmma_bf16_16x16x32_bf16\0            v_wmma_bf16_16x16x32_bf16\0          sources\0                            "
+    "  13  32  16  16  32   1   4   4   4   4   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
+    "wmma_bf16f32_16x16x32_bf16\0         v_wmma_bf16f32_16x16x32_bf16\0       sources\0                            "
+    "  13  32  16  16  32   1   4   4   0   4   0   0   0   0   0   0   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
+    "swmmac_f16_16x16x32_f16_w32\0        v_swmmac_f16_16x16x32_f16\0          calculator\0                         "
+    "  17  32  16  16  32   1   3   3   3   3   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
+    "swmmac_f16_16x16x32_f16_w64\0        v_swmmac_f16_16x16x32_f16\0          calculator\0                         "
+    "  18  64  16  16  32   1   3   3   3   3   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
+    "swmmac_bf16_16x16x32_bf16_w32\0      v_swmmac_bf16_16x16x32_bf16\0        calculator\0                         "
+    "  17  32  16  16  32   1   4   4   4   4   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
+    "swmmac_bf16_16x16x32_bf16_w64\0      v_swmmac_bf16_16x16x32_bf16\0        calculator\0                         "
+    "  18  64  16  16  32   1   4   4   4   4   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
+    "wmma_i32_16x16x32_iu4_w32_gfx12\0    v_wmma_i32_16x16x32_iu4\0            calculator\0                         "
+    "  17  32  16  16  32   1  12  12   2   2   0   0   0   0  16  16   2   2 109   0 128   0  82  82   0   0   0   0   8   0  11"
+    "wmma_i32_16x16x32_iu4_w64_gfx12\0    v_wmma_i32_16x16x32_iu4\0            calculator\0                         "
+    "  18  64  16  16  32   1  12  12   2   2   0   0   0   0  16  16   1   1 129   0 130   0 121 121   0   0   0   0   8   0  11"
+    "swmmac_i32_16x16x32_iu8_w32\0        v_swmmac_i32_16x16x32_iu8\0          calculator\0                         "
+    "  17  32  16  16  32   1  10  10   2   2   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0  11"
+    "swmmac_i32_16x16x32_iu8_w64\0        v_swmmac_i32_16x16x32_iu8\0          calculator\0                         "
+    "  18  64  16  16  32   1  10  10   2   2   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0  11"
+    "swmmac_i32_16x16x32_iu4_w32\0        v_swmmac_i32_16x16x32_iu4\0          calculator\0                         "
+    "  17  32  16  16  32   1  12  12   2   2   0   1   0   0  16  16   1   2 122   0 128   0  82  82 132   0   0   0   8   0  11"
+    "swmmac_i32_16x16x32_iu4_w64\0        v_swmmac_i32_16x16x32_iu4\0          calculator\0                         "
+    "  18  64  16  16  32   1  12  12   2   2   0   1   0   0  16  16   1   1 126   0 130   0 121 121 134   0   0   0   8   0  11"
+    "mfma_i32_32x32x16_i8\0               v_mfma_i32_32x32x16_i8\0             calculator\0                         "
+    "   6  64  32  32  16   1   1   1   2   2   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
+    "mfma_f32_32x32x16_bf8_bf8\0          v_mfma_f32_32x32x16_bf8_bf8\0        calculator\0                         "
+    "   7  64  32  32  16   1   7   7   0   0   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
+    "mfma_f32_32x32x16_bf8_fp8\0          v_mfma_f32_32x32x16_bf8_fp8\0        calculator\0                         "
+    "   7  64  32  32  16   1   7   8   0   0   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
+    "mfma_f32_32x32x16_fp8_bf8\0          v_mfma_f32_32x32x16_fp8_bf8\0        calculator\0                         "
+    "   7  64  32  32  16   1   8   7   0   0   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
+    "mfma_f32_32x32x16_fp8_fp8\0          v_mfma_f32_32x32x16_fp8_fp8\0        calculator\0                         "
+    "   7  64  32  32  16   1   8   8   0   0   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
+    "mfma_f32_32x32x16_f16\0              v_mfma_f32_32x32x16_f16\0            sources\0                            "
+    "   8  64  32  32  16   1   3   3   0   0   0   0   0   1  32  32   4   4  40   0  41   0  12  12   0   0   0   0  32   0   2"
+    "mfma_f32_32x32x16_bf16\0             v_mfma_f32_32x32x16_bf16\0           sources\0                            "
+    "   8  64  32  32  16   1   4   4   0   0   0   0   0   1  32  32   4   4  40   0  41   0  12  12   0   0   0   0  32   0   2"
+    "smfmac_f32_32x32x16_f16\0            v_smfmac_f32_32x32x16_f16\0          calculator\0                         "
+    "  10  64  32  32  16   1   3   3   0   0   0   1   0   0  32  32   2   4  22   0  41   0  12  12  72   0   0   0  32   0   4"
+    "smfmac_f32_32x32x16_bf16\0           v_smfmac_f32_32x32x16_bf16\0         calculator\0                         "
+    "  10  64  32  32  16   1   4   4   0   0   0   1   0   0  32  32   2   4  22   0  41   0  12  12  72   0   0   0  32   0   4"
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_16x16x16f16\0               v_mfma_f32_16x16x16_f16\0            calculator\0                         "
+    "   0  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  16   0   2"
+#elif OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_16x16x16f16\0               v_mfma_f32_16x16x16f16\0             calculator\0                         "
+    "   0  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  32   1   1"
+#else
+    "mfma_f32_16x16x16f16\0               v_mfma_f32_16x16x16f16\0             calculator\0                         "
+    "   0  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  32   0   1"
+#endif
+    "mfma_i32_16x16x16i8\0                v_mfma_i32_16x16x16i8\0              calculator\0                         "
+    "   2  64  16  16  16   1   1   1   2   2   0   0   0   0  16  16   1   1  24   0  25   0  15  15   0   0   0   0  32   0   1"
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_16x16x16bf16_1k\0           v_mfma_f32_16x16x16_bf16\0           calculator\0                         "
+    "   3  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  16   0   2"
+#else
+    "mfma_f32_16x16x16bf16_1k\0           v_mfma_f32_16x16x16bf16_1k\0         calculator\0                         "
+    "   3  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  32   1   1"
+#endif
+    "wmma_f32_16x16x16_f16_w32\0          v_wmma_f32_16x16x16_f16\0            calculator\0                         "
+    "  15  32  16  16  16   1   3   3   0   0   0   0   0   0  16  16   8   8 112   0 113   0 114 114   0   0   0   0  32   0   2"
+    "wmma_f32_16x16x16_f16_w64\0          v_wmma_f32_16x16x16_f16\0            calculator\0                         "
+    "  16  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   8   8 115   0 116   0  36  36   0   0   0   0  32   0   2"
+    "wmma_f32_16x16x16_bf16_w32\0         v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
+    "  15  32  16  16  16   1   4   4   0   0   0   0   0   0  16  16   8   8 112   0 113   0 114 114   0   0   0   0  32   0   2"
+    "wmma_f32_16x16x16_bf16_w64\0         v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
+    "  16  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   8   8 115   0 116   0  36  36   0   0   0   0  32   0   2"
+    "wmma_f32_16x16x16_f16_w32_gfx12\0    v_wmma_f32_16x16x16_f16\0            calculator\0                         "
+    "  17  32  16  16  16   1   3   3   0   0   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
+    "wmma_f32_16x16x16_f16_w64_gfx12\0    v_wmma_f32_16x16x16_f16\0            calculator\0                         "
+    "  18  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
+    "wmma_f32_16x16x16_bf16_w32_gfx12\0   v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
+    "  17  32  16  16  16   1   4   4   0   0   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
+    "wmma_f32_16x16x16_bf16_w64_gfx12\0   v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
+    "  18  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
+    "wmma_f32_16x16x16_fp8_fp8_w32_gfx12\0v_wmma_f32_16x16x16_fp8_fp8\0        calculator\0                         "
+    "  17  32  16  16  16   1   8   8   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
+    "wmma_f32_16x16x16_fp8_fp8_w64_gfx12\0v_wmma_f32_16x16x16_fp8_fp8\0        calculator\0                         "
+    "  18  64  16  16  16   1   8   8   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
+    "wmma_f32_16x16x16_fp8_bf8_w32_gfx12\0v_wmma_f32_16x16x16_fp8_bf8\0        calculator\0                         "
+    "  17  32  16  16  16   1   8   7   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
+    "wmma_f32_16x16x16_fp8_bf8_w64_gfx12\0v_wmma_f32_16x16x16_fp8_bf8\0        calculator\0                         "
+    "  18  64  16  16  16   1   8   7   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
+    "wmma_f32_16x16x16_bf8_fp8_w32_gfx12\0v_wmma_f32_16x16x16_bf8_fp8\0        calculator\0                         "
+    "  17  32  16  16  16   1   7   8   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
+    "wmma_f32_16x16x16_bf8_fp8_w64_gfx12\0v_wmma_f32_16x16x16_bf8_fp8\0        calculator\0                         "
+    "  18  64  16  16  16   1   7   8   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
+    "wmma_f32_16x16x16_bf8_bf8_w32_gfx12\0v_wmma_f32_16x16x16_bf8_bf8\0        calculator\0                         "
+    "  17  32  16  16  16   1   7   7   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
+    "wmma_f32_16x16x16_bf8_bf8_w64_gfx12\0v_wmma_f32_16x16x16_bf8_bf8\0        calculator\0                         "
+    "  18  64  16  16  16   1   7   7   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
+    "wmma_f16_16x16x16_f16_w32\0          v_wmma_f16_16x16x16_f16\0            calculator\0                         "
+    "  15  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
+    "wmma_f16_16x16x16_f16_w64\0          v_wmma_f16_16x16x16_f16\0            calculator\0                         "
+    "  16  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
+    "wmma_bf16_16x16x16_bf16_w32\0        v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
+    "  15  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
+    "wmma_bf16_16x16x16_bf16_w64\0        v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
+    "  16  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
+    "wmma_f16_16x16x16_f16_w32_gfx12\0    v_wmma_f16_16x16x16_f16\0            calculator\0                         "
+    "  17  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
+    "wmma_f16_16x16x16_f16_w64_gfx12\0    v_wmma_f16_16x16x16_f16\0            calculator\0                         "
+    "  18  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
+    "wmma_bf16_16x16x16_bf16_w32_gfx12\0  v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
+    "  17  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
+    "wmma_bf16_16x16x16_bf16_w64_gfx12\0  v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
+    "  18  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
+    "wmma_f16_16x16x16_f16_tied_w32\0     v_wmma_f16_16x16x16_f16\0            calculator\0                         "
+    "  15  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
+    "wmma_f16_16x16x16_f16_tied_w64\0     v_wmma_f16_16x16x16_f16\0            calculator\0                         "
+    "  16  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
+    "wmma_bf16_16x16x16_bf16_tied_w32\0   v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
+    "  15  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
+    "wmma_bf16_16x16x16_bf16_tied_w64\0   v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
+    "  16  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
+    "wmma_i32_16x16x16_iu8_w32\0          v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
+    "  15  32  16  16  16   1  10  10   2   2   0   0   0   0  16  16   4   4 112   0 113   0 114 114   0   0   0   0  32   0  11"
+    "wmma_i32_16x16x16_iu8_w64\0          v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
+    "  16  64  16  16  16   1  10  10   2   2   0   0   0   0  16  16   4   4 115   0 116   0  36  36   0   0   0   0  32   0  11"
+    "wmma_i32_16x16x16_iu4_w32\0          v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
+    "  15  32  16  16  16   1  12  12   2   2   0   0   0   0  16  16   2   2 112   0 113   0 114 114   0   0   0   0  16   0  11"
+    "wmma_i32_16x16x16_iu4_w64\0          v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
+    "  16  64  16  16  16   1  12  12   2   2   0   0   0   0  16  16   2   2 115   0 116   0  36  36   0   0   0   0  16   0  11"
+    "wmma_i32_16x16x16_iu8_w32_gfx12\0    v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
+    "  17  32  16  16  16   1  10  10   2   2   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0  11"
+    "wmma_i32_16x16x16_iu8_w64_gfx12\0    v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
+    "  18  64  16  16  16   1  10  10   2   2   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0  11"
+    "wmma_i32_16x16x16_iu4_w32_gfx12\0    v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
+    "  17  32  16  16  16   1  12  12   2   2   0   0   0   0  16  16   1   1 122   0 123   0  82  82   0   0   0   0   8   0  11"
+    "wmma_i32_16x16x16_iu4_w64_gfx12\0    v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
+    "  18  64  16  16  16   1  12  12   2   2   0   0   0   0  16  16   1   1 126   0 127   0 121 121   0   0   0   0   8   0  11"
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_32x32x8f16\0                v_mfma_f32_32x32x8_f16\0             calculator\0                         "
+    "   0  64  32  32   8   1   3   3   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  32   0   2"
+#elif OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_32x32x8f16\0                v_mfma_f32_32x32x8f16\0              calculator\0                         "
+    "   0  64  32  32   8   1   3   3   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  64   1   1"
+#else
+    "mfma_f32_32x32x8f16\0                v_mfma_f32_32x32x8f16\0              calculator\0                         "
+    "   0  64  32  32   8   1   3   3   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  64   0   1"
+#endif
+    "mfma_i32_32x32x8i8\0                 v_mfma_i32_32x32x8i8\0               calculator\0                         "
+    "   2  64  32  32   8   1   1   1   2   2   0   0   0   0  32  32   1   1  22   0  23   0  12  12   0   0   0   0  64   0   1"
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_32x32x8bf16_1k\0            v_mfma_f32_32x32x8_bf16\0            calculator\0                         "
+    "   3  64  32  32   8   1   4   4   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  32   0   2"
+#else
+    "mfma_f32_32x32x8bf16_1k\0            v_mfma_f32_32x32x8bf16_1k\0          calculator\0                         "
+    "   3  64  32  32   8   1   4   4   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  64   1   1"
+#endif
+#if OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_16x16x8bf16\0               v_mfma_f32_16x16x8bf16\0             calculator\0                         "
+    "   1  64  16  16   8   1   4   4   0   0   0   0   0   0  16  16   1   1  34   0  35   0  15  15   0   0   0   0  32   1   1"
+#else
+    "mfma_f32_16x16x8bf16\0               v_mfma_f32_16x16x8bf16\0             calculator\0                         "
+    "   1  64  16  16   8   1   4   4   0   0   0   0   0   0  16  16   1   1  34   0  35   0  15  15   0   0   0   0  32   0   1"
+#endif
+    "mfma_f32_16x16x8_xf32\0              v_mfma_f32_16x16x8_xf32\0            calculator\0                         "
+    "   5  64  16  16   8   1   6   6   0   0   0   0   0   0  16  16   2   2  34   0  35   0  15  15   0   0   0   0  16   0   2"
+#if OPUS_HAS_MFMA_F64_HALF_RATE
+    "mfma_f64_16x16x4f64\0                v_mfma_f64_16x16x4_f64\0             calculator\0                         "
+    "   4  64  16  16   4   1   5   5   5   5   0   0   0   0  16  16   2   2  13   0  14   0  36  36   0   0   0   0  64   0   1"
+#elif OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f64_16x16x4f64\0                v_mfma_f64_16x16x4_f64\0             calculator\0                         "
+    "   4  64  16  16   4   1   5   5   5   5   0   0   0   0  16  16   2   2  13   0  14   0  36  36   0   0   0   0  32   0   1"
+#else
+    "mfma_f64_16x16x4f64\0                v_mfma_f64_16x16x4f64\0              calculator\0                         "
+    "   4  64  16  16   4   1   5   5   5   5   0   0   0   0  16  16   2   2  13   0  14   0  36  36   0   0   0   0  32   0   2"
+#endif
+#if OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_32x32x4bf16\0               v_mfma_f32_32x32x4bf16\0             calculator\0                         "
+    "   1  64  32  32   4   1   4   4   0   0   0   0   0   0  32  32   1   1  32   0  33   0  12  12   0   0   0   0  64   1   1"
+#else
+    "mfma_f32_32x32x4bf16\0               v_mfma_f32_32x32x4bf16\0             calculator\0                         "
+    "   1  64  32  32   4   1   4   4   0   0   0   0   0   0  32  32   1   1  32   0  33   0  12  12   0   0   0   0  64   0   1"
+#endif
+    "mfma_f32_32x32x4_xf32\0              v_mfma_f32_32x32x4_xf32\0            calculator\0                         "
+    "   5  64  32  32   4   1   6   6   0   0   0   0   0   0  32  32   2   2  32   0  33   0  12  12   0   0   0   0  32   0   2"
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_16x16x4f32\0                v_mfma_f32_16x16x4_f32\0             calculator\0                         "
+    "   0  64  16  16   4   1   0   0   0   0   0   0   0   0  16  16   1   1  13   0  14   0  15  15   0   0   0   0  32   0   1"
+#else
+    "mfma_f32_16x16x4f32\0                v_mfma_f32_16x16x4f32\0              calculator\0                         "
+    "   0  64  16  16   4   1   0   0   0   0   0   0   0   0  16  16   1   1  13   0  14   0  15  15   0   0   0   0  32   0   1"
+#endif
+    "wmma_f32_16x16x4_f32\0               v_wmma_f32_16x16x4_f32\0             sources\0                            "
+    "  13  32  16  16   4   1   0   0   0   0   0   0   0   0  16  16   2   2  80   0  81   0  82  82   0   0   0   0   0   0   5"
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_32x32x2f32\0                v_mfma_f32_32x32x2_f32\0             calculator\0                         "
+    "   0  64  32  32   2   1   0   0   0   0   0   0   0   0  32  32   1   1  10   0  11   0  12  12   0   0   0   0  64   0   1"
+#else
+    "mfma_f32_32x32x2f32\0                v_mfma_f32_32x32x2f32\0              calculator\0                         "
+    "   0  64  32  32   2   1   0   0   0   0   0   0   0   0  32  32   1   1  10   0  11   0  12  12   0   0   0   0  64   0   1"
+#endif
+#if OPUS_HAS_MFMA_F64_HALF_RATE
+    "mfma_f64_4x4x4f64\0                  v_mfma_f64_4x4x4_4b_f64\0            calculator\0                         "
+    "   4  64   4   4   4   4   5   5   5   5   0   0   0   0   0   0   2   2  37   0  38   0  39  39   0   0   0   0  32   0   1"
+#elif OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f64_4x4x4f64\0                  v_mfma_f64_4x4x4_4b_f64\0            calculator\0                         "
+    "   4  64   4   4   4   4   5   5   5   5   0   0   0   0   0   0   2   2  37   0  38   0  39  39   0   0   0   0  16   0   1"
+#else
+    "mfma_f64_4x4x4f64\0                  v_mfma_f64_4x4x4f64\0                calculator\0                         "
+    "   4  64   4   4   4   4   5   5   5   5   0   0   0   0   0   0   2   2  37   0  38   0  39  39   0   0   0   0  16   0   2"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_i32_32x32x4i8\0                 v_mfma_i32_32x32x4_2b_i8\0           calculator\0                         "
+    "   0  64  32  32   4   2   1   1   2   2   0   0   0   0  96  64   1   1  16   0  17   0   3   3   0   0   0   0  64   0   0"
+#else
+    "mfma_i32_32x32x4i8\0                 v_mfma_i32_32x32x4i8\0               calculator\0                         "
+    "   0  64  32  32   4   2   1   1   2   2   0   0   0   0  96  64   1   1  16   0  17   0   3   3   0   0   0   0  64   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_32x32x4f16\0                v_mfma_f32_32x32x4_2b_f16\0          calculator\0                         "
+    "   0  64  32  32   4   2   3   3   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   0   0"
+#elif OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_32x32x4f16\0                v_mfma_f32_32x32x4f16\0              calculator\0                         "
+    "   0  64  32  32   4   2   3   3   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   1   0"
+#else
+    "mfma_f32_32x32x4f16\0                v_mfma_f32_32x32x4f16\0              calculator\0                         "
+    "   0  64  32  32   4   2   3   3   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_32x32x4bf16_1k\0            v_mfma_f32_32x32x4_2b_bf16\0         calculator\0                         "
+    "   3  64  32  32   4   2   4   4   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   0   0"
+#else
+    "mfma_f32_32x32x4bf16_1k\0            v_mfma_f32_32x32x4bf16_1k\0          calculator\0                         "
+    "   3  64  32  32   4   2   4   4   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   1   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_i32_16x16x4i8\0                 v_mfma_i32_16x16x4_4b_i8\0           calculator\0                         "
+    "   0  64  16  16   4   4   1   1   2   2   0   0   0   0 112  64   1   1  18   0  19   0   6   6   0   0   0   0  32   0   0"
+#else
+    "mfma_i32_16x16x4i8\0                 v_mfma_i32_16x16x4i8\0               calculator\0                         "
+    "   0  64  16  16   4   4   1   1   2   2   0   0   0   0 112  64   1   1  18   0  19   0   6   6   0   0   0   0  32   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_16x16x4f16\0                v_mfma_f32_16x16x4_4b_f16\0          calculator\0                         "
+    "   0  64  16  16   4   4   3   3   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   0   0"
+#elif OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_16x16x4f16\0                v_mfma_f32_16x16x4f16\0              calculator\0                         "
+    "   0  64  16  16   4   4   3   3   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   1   0"
+#else
+    "mfma_f32_16x16x4f16\0                v_mfma_f32_16x16x4f16\0              calculator\0                         "
+    "   0  64  16  16   4   4   3   3   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_16x16x4bf16_1k\0            v_mfma_f32_16x16x4_4b_bf16\0         calculator\0                         "
+    "   3  64  16  16   4   4   4   4   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   0   0"
+#else
+    "mfma_f32_16x16x4bf16_1k\0            v_mfma_f32_16x16x4bf16_1k\0          calculator\0                         "
+    "   3  64  16  16   4   4   4   4   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   1   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_i32_4x4x4i8\0                   v_mfma_i32_4x4x4_16b_i8\0            calculator\0                         "
+    "   0  64   4   4   4  16   1   1   2   2   0   0   0   0 124  64   1   1  20   0  21   0   9   9   0   0   0   0   8   0   0"
+#else
+    "mfma_i32_4x4x4i8\0                   v_mfma_i32_4x4x4i8\0                 calculator\0                         "
+    "   0  64   4   4   4  16   1   1   2   2   0   0   0   0 124  64   1   1  20   0  21   0   9   9   0   0   0   0   8   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_4x4x4f16\0                  v_mfma_f32_4x4x4_16b_f16\0           calculator\0                         "
+    "   0  64   4   4   4  16   3   3   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   0   0"
+#elif OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_4x4x4f16\0                  v_mfma_f32_4x4x4f16\0                calculator\0                         "
+    "   0  64   4   4   4  16   3   3   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   1   0"
+#else
+    "mfma_f32_4x4x4f16\0                  v_mfma_f32_4x4x4f16\0                calculator\0                         "
+    "   0  64   4   4   4  16   3   3   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_4x4x4bf16_1k\0              v_mfma_f32_4x4x4_16b_bf16\0          calculator\0                         "
+    "   3  64   4   4   4  16   4   4   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   0   0"
+#else
+    "mfma_f32_4x4x4bf16_1k\0              v_mfma_f32_4x4x4bf16_1k\0            calculator\0                         "
+    "   3  64   4   4   4  16   4   4   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   1   0"
+#endif
+#if OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_32x32x2bf16\0               v_mfma_f32_32x32x2bf16\0             calculator\0                         "
+    "   1  64  32  32   2   2   4   4   0   0   0   0   0   0  96  64   1   1  26   0  27   0   3   3   0   0   0   0  64   1   0"
+#else
+    "mfma_f32_32x32x2bf16\0               v_mfma_f32_32x32x2bf16\0             calculator\0                         "
+    "   1  64  32  32   2   2   4   4   0   0   0   0   0   0  96  64   1   1  26   0  27   0   3   3   0   0   0   0  64   0   0"
+#endif
+#if OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_16x16x2bf16\0               v_mfma_f32_16x16x2bf16\0             calculator\0                         "
+    "   1  64  16  16   2   4   4   4   0   0   0   0   0   0 112  64   1   1  28   0  29   0   6   6   0   0   0   0  32   1   0"
+#else
+    "mfma_f32_16x16x2bf16\0               v_mfma_f32_16x16x2bf16\0             calculator\0                         "
+    "   1  64  16  16   2   4   4   4   0   0   0   0   0   0 112  64   1   1  28   0  29   0   6   6   0   0   0   0  32   0   0"
+#endif
+#if OPUS_HAS_UNIFIED_AGPRS
+    "mfma_f32_4x4x2bf16\0                 v_mfma_f32_4x4x2bf16\0               calculator\0                         "
+    "   1  64   4   4   2  16   4   4   0   0   0   0   0   0 124  64   1   1  30   0  31   0   9   9   0   0   0   0   8   1   0"
+#else
+    "mfma_f32_4x4x2bf16\0                 v_mfma_f32_4x4x2bf16\0               calculator\0                         "
+    "   1  64   4   4   2  16   4   4   0   0   0   0   0   0 124  64   1   1  30   0  31   0   9   9   0   0   0   0   8   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_32x32x1f32\0                v_mfma_f32_32x32x1_2b_f32\0          calculator\0                         "
+    "   0  64  32  32   1   2   0   0   0   0   0   0   0   0  96  64   1   1   1   0   2   0   3   3   0   0   0   0  64   0   0"
+#else
+    "mfma_f32_32x32x1f32\0                v_mfma_f32_32x32x1f32\0              calculator\0                         "
+    "   0  64  32  32   1   2   0   0   0   0   0   0   0   0  96  64   1   1   1   0   2   0   3   3   0   0   0   0  64   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_16x16x1f32\0                v_mfma_f32_16x16x1_4b_f32\0          calculator\0                         "
+    "   0  64  16  16   1   4   0   0   0   0   0   0   0   0 112  64   1   1   4   0   5   0   6   6   0   0   0   0  32   0   0"
+#else
+    "mfma_f32_16x16x1f32\0                v_mfma_f32_16x16x1f32\0              calculator\0                         "
+    "   0  64  16  16   1   4   0   0   0   0   0   0   0   0 112  64   1   1   4   0   5   0   6   6   0   0   0   0  32   0   0"
+#endif
+#if OPUS_HAS_MFMA_CDNA3_NAMES
+    "mfma_f32_4x4x1f32\0                  v_mfma_f32_4x4x1_16b_f32\0           calculator\0                         "
+    "   0  64   4   4   1  16   0   0   0   0   0   0   0   0 124  64   1   1   7   0   8   0   9   9   0   0   0   0   8   0   0"
+#else
+    "mfma_f32_4x4x1f32\0                  v_mfma_f32_4x4x1f32\0                calculator\0                         "
+    "   0  64   4   4   1  16   0   0   0   0   0   0   0   0 124  64   1   1   7   0   8   0   9   9   0   0   0   0   8   0   0"
+#endif
+    "";
+
+// For each type of A, the rows that the selector may use, best first.
+inline constexpr struct {
+    type a;
+    const char* rows;
+} candidates[] = {
+    {fp4,
+     "   0  23  24  25  26  27  28  58"},
+    {i8,
+     "   1  22  29  34  35  55  59  60  67  99 100 103 113 143 144 147 148 152 163 166 169"},
+    {bf8,
+     "   2   3   8   9  12  13  16  17  20  21  23  26  27  28  30  31  36  37  44  45  50  51  58  61  62"
+     "  68  69  86  87  88  89 104 105 127 128 129 130"},
+    {fp8,
+     "   4   5   6   7  10  11  14  15  18  19  23  26  27  28  32  33  38  39  42  43  48  49  58  63  64"
+     "  70  71  82  83  84  85 106 107 123 124 125 126"},
+    {u8,
+     "  22  55  99 100 143 144 147 148"},
+    {fp6,
+     "  23  26  27  28  58"},
+    {bf6,
+     "  23  26  27  28  58"},
+    {fp16,
+     "  40  46  52  65  72  74  76  78  79  90  93  94 108 110 112 115 116 119 120 131 132 135 136 139 140"
+     " 151 164 167 170"},
+    {bf16,
+     "  41  47  53  66  73  75  77  80  81  91  95  96 109 111 114 117 118 121 122 133 134 137 138 141 142"
+     " 153 154 157 165 168 171 172 173 174"},
+    {u4,
+     "  56  57  97  98 101 102 145 146 149 150"},
+    {i4,
+     "  56  57  97  98 101 102 145 146 149 150"},
+    {reduced,
+     " 155 158"},
+    {fp64,
+     " 156"},
+    {fp32,
+     " 159 160 161 175 176 177"},
+};
 
 template <type> struct dtype_named { using cxx = void; };
 template <> struct dtype_named<fp64> { using cxx = fp64_t; };
@@ -617,899 +1356,6 @@ template <> struct dtype_named<u4> { using cxx = uint4_t; };
 template <> struct dtype_named<fp8> { using cxx = fp8_t; };
 template <> struct dtype_named<bf8> { using cxx = bf8_t; };
 template <> struct dtype_named<reduced> { using cxx = reduced_fp32; };
-
-inline constexpr entry entries[] = {
-    {"wmma_f32_32x16x128_f4", "v_wmma_f32_32x16x128_f4",
-     "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 0,
-     0, 0, 16, 8, 32, 16, true, false, false, mod_c,
-     {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, nullptr, nullptr},
-    {"smfmac_i32_16x16x128_i8", "v_smfmac_i32_16x16x128_i8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, i8, i8, i32, i32, 0,
-     16, 0, 4, 8, 16, 16, true, false, false, abid,
-     {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
-    {"smfmac_f32_16x16x128_bf8_bf8", "v_smfmac_f32_16x16x128_bf8_bf8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     16, 0, 4, 8, 16, 16, true, false, false, abid,
-     {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
-    {"smfmac_f32_16x16x128_bf8_fp8", "v_smfmac_f32_16x16x128_bf8_fp8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     16, 0, 4, 8, 16, 16, true, false, false, abid,
-     {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
-    {"smfmac_f32_16x16x128_fp8_bf8", "v_smfmac_f32_16x16x128_fp8_bf8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     16, 0, 4, 8, 16, 16, true, false, false, abid,
-     {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
-    {"smfmac_f32_16x16x128_fp8_fp8", "v_smfmac_f32_16x16x128_fp8_fp8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     16, 0, 4, 8, 16, 16, true, false, false, abid,
-     {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3", nullptr, nullptr},
-    {"wmma_f32_16x16x128_fp8_fp8", "v_wmma_f32_16x16x128_fp8_fp8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x128_fp8_bf8", "v_wmma_f32_16x16x128_fp8_bf8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x128_bf8_fp8", "v_wmma_f32_16x16x128_bf8_fp8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x128_bf8_bf8", "v_wmma_f32_16x16x128_bf8_bf8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"swmmac_f32_16x16x128_fp8_fp8", "v_swmmac_f32_16x16x128_fp8_fp8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"swmmac_f32_16x16x128_fp8_bf8", "v_swmmac_f32_16x16x128_fp8_bf8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"swmmac_f32_16x16x128_bf8_fp8", "v_swmmac_f32_16x16x128_bf8_fp8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"swmmac_f32_16x16x128_bf8_bf8", "v_swmmac_f32_16x16x128_bf8_bf8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"wmma_f16_16x16x128_fp8_fp8", "v_wmma_f16_16x16x128_fp8_fp8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x128_fp8_bf8", "v_wmma_f16_16x16x128_fp8_bf8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x128_bf8_fp8", "v_wmma_f16_16x16x128_bf8_fp8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x128_bf8_bf8", "v_wmma_f16_16x16x128_bf8_bf8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"swmmac_f16_16x16x128_fp8_fp8", "v_swmmac_f16_16x16x128_fp8_fp8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"swmmac_f16_16x16x128_fp8_bf8", "v_swmmac_f16_16x16x128_fp8_bf8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"swmmac_f16_16x16x128_bf8_fp8", "v_swmmac_f16_16x16x128_bf8_fp8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"swmmac_f16_16x16x128_bf8_bf8", "v_swmmac_f16_16x16x128_bf8_bf8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"swmmac_i32_16x16x128_iu8", "v_swmmac_i32_16x16x128_iu8",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 128, 1, iu8, iu8, i32, i32, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b | clamp,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4", nullptr, nullptr},
-    {"wmma_f32_16x16x128_f8f6f4", "v_wmma_f32_16x16x128_f8f6f4",
-     "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 0,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c,
-     {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_scale_f32_32x16x128_f4", "v_wmma_scale_f32_32x16x128_f4",
-     "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 32,
-     0, 0, 16, 8, 32, 16, true, false, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, "m0 m1 m2 m3 m4 / k0 k1", "n0 n1 n2 n3 s0 / k0 k1"},
-    {"wmma_scale16_f32_32x16x128_f4", "v_wmma_scale16_f32_32x16x128_f4",
-     "sources", has_wmma_scale_w32_clang22, 32, 32, 16, 128, 1, fp4, fp4, fp32, fp32, 16,
-     0, 0, 16, 8, 32, 16, true, false, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2 m4", "n0 n1 n2 n3 m3 / m0 m1 m2 m4", nullptr, "m0 m1 m2 m3 m4 / k0 k1 k2", "n0 n1 n2 n3 s0 / k0 k1 k2"},
-    {"mfma_scale_f32_16x16x128_f8f6f4", "v_mfma_scale_f32_16x16x128_f8f6f4",
-     "sources", has_mfma_scale_w64_clang22, 64, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     32, 16, 8, 8, 16, 16, true, true, false, scale_select_a | scale_select_b,
-     {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6", "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6", "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, "m0 m1 m2 m3 k0 k1 / s0 s1", "n0 n1 n2 n3 k0 k1 / s0 s1"},
-    {"wmma_scale_f32_16x16x128_f8f6f4", "v_wmma_scale_f32_16x16x128_f8f6f4",
-     "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, "m0 m1 m2 m3 s0 / k0 k1", "n0 n1 n2 n3 s0 / k0 k1"},
-    {"wmma_scale16_f32_16x16x128_f8f6f4", "v_wmma_scale16_f32_16x16x128_f8f6f4",
-     "sources", has_wmma_scale_w32_clang22, 32, 16, 16, 128, 1, f8f6f4, f8f6f4, fp32, fp32, 16,
-     0, 0, 16, 16, 16, 16, true, false, false, mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6", "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6", "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, "m0 m1 m2 m3 s0 / k0 k1 k2", "n0 n1 n2 n3 s0 / k0 k1 k2"},
-    {"smfmac_i32_32x32x64_i8", "v_smfmac_i32_32x32x64_i8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, i8, i8, i32, i32, 0,
-     32, 0, 4, 8, 32, 32, true, false, false, abid,
-     {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"smfmac_f32_32x32x64_bf8_bf8", "v_smfmac_f32_32x32x64_bf8_bf8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, bf8, bf8, fp32, fp32, 0,
-     32, 0, 4, 8, 32, 32, true, false, false, abid,
-     {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"smfmac_f32_32x32x64_bf8_fp8", "v_smfmac_f32_32x32x64_bf8_fp8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, bf8, fp8, fp32, fp32, 0,
-     32, 0, 4, 8, 32, 32, true, false, false, abid,
-     {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"smfmac_f32_32x32x64_fp8_bf8", "v_smfmac_f32_32x32x64_fp8_bf8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, fp8, bf8, fp32, fp32, 0,
-     32, 0, 4, 8, 32, 32, true, false, false, abid,
-     {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"smfmac_f32_32x32x64_fp8_fp8", "v_smfmac_f32_32x32x64_fp8_fp8",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 64, 1, fp8, fp8, fp32, fp32, 0,
-     32, 0, 4, 8, 32, 32, true, false, false, abid,
-     {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"mfma_i32_16x16x64_i8", "v_mfma_i32_16x16x64_i8",
-     "sources", has_mfma_wide_k_w64_clang22, 64, 16, 16, 64, 1, i8, i8, i32, i32, 0,
-     16, 0, 4, 4, 16, 16, true, false, false, 0,
-     {"m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"smfmac_i32_16x16x64_i8", "v_smfmac_i32_16x16x64_i8",
-     "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, i8, i8, i32, i32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, abid,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_16x16x64_bf8_bf8", "v_smfmac_f32_16x16x64_bf8_bf8",
-     "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, bf8, bf8, fp32, fp32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, abid,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_16x16x64_bf8_fp8", "v_smfmac_f32_16x16x64_bf8_fp8",
-     "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, bf8, fp8, fp32, fp32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, abid,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_16x16x64_fp8_bf8", "v_smfmac_f32_16x16x64_fp8_bf8",
-     "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, fp8, bf8, fp32, fp32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, abid,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_16x16x64_fp8_fp8", "v_smfmac_f32_16x16x64_fp8_fp8",
-     "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 16, 16, 64, 1, fp8, fp8, fp32, fp32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, abid,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_16x16x64_f16", "v_smfmac_f32_16x16x64_f16",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 64, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 8, 16, 16, true, false, false, abid,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2 k5"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_16x16x64_bf16", "v_smfmac_f32_16x16x64_bf16",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 16, 16, 64, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 8, 16, 16, true, false, false, abid,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2 k5"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0", nullptr, nullptr},
-    {"wmma_f32_16x16x64_fp8_fp8", "v_wmma_f32_16x16x64_fp8_fp8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, fp8, fp32, fp32, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x64_fp8_bf8", "v_wmma_f32_16x16x64_fp8_bf8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, bf8, fp32, fp32, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x64_bf8_fp8", "v_wmma_f32_16x16x64_bf8_fp8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, fp8, fp32, fp32, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x64_bf8_bf8", "v_wmma_f32_16x16x64_bf8_bf8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, bf8, fp32, fp32, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"swmmac_f32_16x16x64_f16", "v_swmmac_f32_16x16x64_f16",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp16, fp16, fp32, fp32, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"swmmac_f32_16x16x64_bf16", "v_swmmac_f32_16x16x64_bf16",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, fp32, fp32, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"wmma_f16_16x16x64_fp8_fp8", "v_wmma_f16_16x16x64_fp8_fp8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, fp8, fp16, fp16, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x64_fp8_bf8", "v_wmma_f16_16x16x64_fp8_bf8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp8, bf8, fp16, fp16, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x64_bf8_fp8", "v_wmma_f16_16x16x64_bf8_fp8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, fp8, fp16, fp16, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x64_bf8_bf8", "v_wmma_f16_16x16x64_bf8_bf8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf8, bf8, fp16, fp16, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"swmmac_f16_16x16x64_f16", "v_swmmac_f16_16x16x64_f16",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, fp16, fp16, fp16, fp16, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"swmmac_bf16_16x16x64_bf16", "v_swmmac_bf16_16x16x64_bf16",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, bf16, bf16, 0,
-     0, 0, 8, 16, 16, 16, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"swmmac_bf16f32_16x16x64_bf16", "v_swmmac_bf16f32_16x16x64_bf16",
-     "disputed", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, bf16, bf16, fp32, bf16, 0,
-     0, 0, 8, 16, 0, 0, false, false, false, reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"wmma_i32_16x16x64_iu8", "v_wmma_i32_16x16x64_iu8",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 64, 1, iu8, iu8, i32, i32, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, reuse_a | reuse_b | clamp,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"swmmac_i32_16x16x64_iu4_w32", "v_swmmac_i32_16x16x64_iu4",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 64, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 2, 4, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k4 / k0 k1 k2 k3", nullptr, nullptr},
-    {"swmmac_i32_16x16x64_iu4_w64", "v_swmmac_i32_16x16x64_iu4",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 64, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 2, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k5 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k4 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"mfma_scale_f32_32x32x64_f8f6f4", "v_mfma_scale_f32_32x32x64_f8f6f4",
-     "sources", has_mfma_scale_w64_clang22, 64, 32, 32, 64, 1, f8f6f4, f8f6f4, fp32, fp32, 32,
-     64, 32, 8, 8, 32, 32, true, true, false, scale_select_a | scale_select_b,
-     {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5", "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4", "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5", "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4", "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, "m0 m1 m2 m3 m4 k0 / s0 s1", "n0 n1 n2 n3 n4 k0 / s0 s1"},
-    {"mfma_i32_32x32x32_i8", "v_mfma_i32_32x32x32_i8",
-     "sources", has_mfma_wide_k_w64_clang22, 64, 32, 32, 32, 1, i8, i8, i32, i32, 0,
-     32, 0, 4, 4, 32, 32, true, false, false, 0,
-     {"m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"smfmac_i32_32x32x32_i8", "v_smfmac_i32_32x32x32_i8",
-     "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, i8, i8, i32, i32, 0,
-     32, 0, 2, 4, 32, 32, false, false, false, abid,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_32x32x32_bf8_bf8", "v_smfmac_f32_32x32x32_bf8_bf8",
-     "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, bf8, bf8, fp32, fp32, 0,
-     32, 0, 2, 4, 32, 32, false, false, false, abid,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_32x32x32_bf8_fp8", "v_smfmac_f32_32x32x32_bf8_fp8",
-     "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, bf8, fp8, fp32, fp32, 0,
-     32, 0, 2, 4, 32, 32, false, false, false, abid,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_32x32x32_fp8_bf8", "v_smfmac_f32_32x32x32_fp8_bf8",
-     "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, fp8, bf8, fp32, fp32, 0,
-     32, 0, 2, 4, 32, 32, false, false, false, abid,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_32x32x32_fp8_fp8", "v_smfmac_f32_32x32x32_fp8_fp8",
-     "calculator", has_mfma_fp8_mfma_sparse_w64_clang19, 64, 32, 32, 32, 1, fp8, fp8, fp32, fp32, 0,
-     32, 0, 2, 4, 32, 32, false, false, false, abid,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_32x32x32_f16", "v_smfmac_f32_32x32x32_f16",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 32, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 4, 8, 32, 32, true, false, false, abid,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"smfmac_f32_32x32x32_bf16", "v_smfmac_f32_32x32x32_bf16",
-     "sources", has_mfma_sparse_mfma_wide_k_w64_clang22, 64, 32, 32, 32, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 4, 8, 32, 32, true, false, false, abid,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"mfma_i32_16x16x32_i8", "v_mfma_i32_16x16x32_i8",
-     "calculator", has_mfma_i8_w64_clang19, 64, 16, 16, 32, 1, i8, i8, i32, i32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x32_bf8_bf8", "v_mfma_f32_16x16x32_bf8_bf8",
-     "calculator", has_mfma_fp8_w64_clang19, 64, 16, 16, 32, 1, bf8, bf8, fp32, fp32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x32_bf8_fp8", "v_mfma_f32_16x16x32_bf8_fp8",
-     "calculator", has_mfma_fp8_w64_clang19, 64, 16, 16, 32, 1, bf8, fp8, fp32, fp32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x32_fp8_bf8", "v_mfma_f32_16x16x32_fp8_bf8",
-     "calculator", has_mfma_fp8_w64_clang19, 64, 16, 16, 32, 1, fp8, bf8, fp32, fp32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x32_fp8_fp8", "v_mfma_f32_16x16x32_fp8_fp8",
-     "calculator", has_mfma_fp8_w64_clang19, 64, 16, 16, 32, 1, fp8, fp8, fp32, fp32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x32_f16", "v_mfma_f32_16x16x32_f16",
-     "sources", has_mfma_wide_k_w64_clang22, 64, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 4, 16, 16, true, false, false, 0,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x32_bf16", "v_mfma_f32_16x16x32_bf16",
-     "sources", has_mfma_wide_k_w64_clang22, 64, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 4, 16, 16, true, false, false, 0,
-     {"m0 m1 m2 m3 k3 k4 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"smfmac_f32_16x16x32_f16", "v_smfmac_f32_16x16x32_f16",
-     "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, abid,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
-    {"smfmac_f32_16x16x32_bf16", "v_smfmac_f32_16x16x32_bf16",
-     "calculator", has_mfma_sparse_w64_clang19, 64, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, abid,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
-    {"wmma_f32_16x16x32_f16", "v_wmma_f32_16x16x32_f16",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x32_bf16", "v_wmma_f32_16x16x32_bf16",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"swmmac_f32_16x16x32_f16_w32", "v_swmmac_f32_16x16x32_f16",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 8, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k2 / k0 k1 k3 s0", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_f16_w64", "v_swmmac_f32_16x16x32_f16",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_bf16_w32", "v_swmmac_f32_16x16x32_bf16",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 8, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k2 / k0 k1 k3 s0", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_bf16_w64", "v_swmmac_f32_16x16x32_bf16",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_fp8_fp8_w32", "v_swmmac_f32_16x16x32_fp8_fp8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, fp8, fp8, fp32, fp32, 0,
-     8, 0, 2, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_fp8_fp8_w64", "v_swmmac_f32_16x16x32_fp8_fp8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, fp8, fp8, fp32, fp32, 0,
-     8, 0, 1, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_fp8_bf8_w32", "v_swmmac_f32_16x16x32_fp8_bf8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, fp8, bf8, fp32, fp32, 0,
-     8, 0, 2, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_fp8_bf8_w64", "v_swmmac_f32_16x16x32_fp8_bf8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, fp8, bf8, fp32, fp32, 0,
-     8, 0, 1, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_bf8_fp8_w32", "v_swmmac_f32_16x16x32_bf8_fp8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, bf8, fp8, fp32, fp32, 0,
-     8, 0, 2, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_bf8_fp8_w64", "v_swmmac_f32_16x16x32_bf8_fp8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, bf8, fp8, fp32, fp32, 0,
-     8, 0, 1, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_bf8_bf8_w32", "v_swmmac_f32_16x16x32_bf8_bf8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, bf8, bf8, fp32, fp32, 0,
-     8, 0, 2, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"swmmac_f32_16x16x32_bf8_bf8_w64", "v_swmmac_f32_16x16x32_bf8_bf8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, bf8, bf8, fp32, fp32, 0,
-     8, 0, 1, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
-    {"wmma_f16_16x16x32_f16", "v_wmma_f16_16x16x32_f16",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, fp16, fp16, fp16, fp16, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_bf16_16x16x32_bf16", "v_wmma_bf16_16x16x32_bf16",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, bf16, bf16, 0,
-     0, 0, 8, 8, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_bf16f32_16x16x32_bf16", "v_wmma_bf16f32_16x16x32_bf16",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 32, 1, bf16, bf16, fp32, bf16, 0,
-     0, 0, 8, 8, 0, 0, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2 k4"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"swmmac_f16_16x16x32_f16_w32", "v_swmmac_f16_16x16x32_f16",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, fp16, fp16, fp16, fp16, 0,
-     16, 0, 4, 8, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k2 / k0 k1 k3 s0", nullptr, nullptr},
-    {"swmmac_f16_16x16x32_f16_w64", "v_swmmac_f16_16x16x32_f16",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, fp16, fp16, fp16, fp16, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
-    {"swmmac_bf16_16x16x32_bf16_w32", "v_swmmac_bf16_16x16x32_bf16",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, bf16, bf16, bf16, bf16, 0,
-     16, 0, 4, 8, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k3 / k0 k1 k2 k4"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k2 / k0 k1 k3 s0", nullptr, nullptr},
-    {"swmmac_bf16_16x16x32_bf16_w64", "v_swmmac_bf16_16x16x32_bf16",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, bf16, bf16, bf16, bf16, 0,
-     16, 0, 2, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k3 k4 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1", nullptr, nullptr},
-    {"wmma_i32_16x16x32_iu4_w32_gfx12", "v_wmma_i32_16x16x32_iu4",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 2, 2, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k4 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x32_iu4_w64_gfx12", "v_wmma_i32_16x16x32_iu4",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"swmmac_i32_16x16x32_iu8_w32", "v_swmmac_i32_16x16x32_iu8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 2, 4, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"swmmac_i32_16x16x32_iu8_w64", "v_swmmac_i32_16x16x32_iu8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 1, 2, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1", nullptr, nullptr},
-    {"swmmac_i32_16x16x32_iu4_w32", "v_swmmac_i32_16x16x32_iu4",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 2, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", "m0 m1 m2 m3 k3 / k0 k1 k2 s0", nullptr, nullptr},
-    {"swmmac_i32_16x16x32_iu4_w64", "v_swmmac_i32_16x16x32_iu4",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 32, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k3 u0 / k0 k1 k2"}, {"n0 n1 n2 n3 k4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", "m0 m1 m2 m3 k3 u0 / k0 k1 k2 s0", nullptr, nullptr},
-    {"mfma_i32_32x32x16_i8", "v_mfma_i32_32x32x16_i8",
-     "calculator", has_mfma_i8_w64_clang19, 64, 32, 32, 16, 1, i8, i8, i32, i32, 0,
-     32, 0, 2, 2, 32, 32, false, false, false, 0,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x16_bf8_bf8", "v_mfma_f32_32x32x16_bf8_bf8",
-     "calculator", has_mfma_fp8_w64_clang19, 64, 32, 32, 16, 1, bf8, bf8, fp32, fp32, 0,
-     32, 0, 2, 2, 32, 32, false, false, false, 0,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x16_bf8_fp8", "v_mfma_f32_32x32x16_bf8_fp8",
-     "calculator", has_mfma_fp8_w64_clang19, 64, 32, 32, 16, 1, bf8, fp8, fp32, fp32, 0,
-     32, 0, 2, 2, 32, 32, false, false, false, 0,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x16_fp8_bf8", "v_mfma_f32_32x32x16_fp8_bf8",
-     "calculator", has_mfma_fp8_w64_clang19, 64, 32, 32, 16, 1, fp8, bf8, fp32, fp32, 0,
-     32, 0, 2, 2, 32, 32, false, false, false, 0,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x16_fp8_fp8", "v_mfma_f32_32x32x16_fp8_fp8",
-     "calculator", has_mfma_fp8_w64_clang19, 64, 32, 32, 16, 1, fp8, fp8, fp32, fp32, 0,
-     32, 0, 2, 2, 32, 32, false, false, false, 0,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x16_f16", "v_mfma_f32_32x32x16_f16",
-     "sources", has_mfma_wide_k_w64_clang22, 64, 32, 32, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 4, 4, 32, 32, true, false, false, 0,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x16_bf16", "v_mfma_f32_32x32x16_bf16",
-     "sources", has_mfma_wide_k_w64_clang22, 64, 32, 32, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 4, 4, 32, 32, true, false, false, 0,
-     {"m0 m1 m2 m3 m4 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"smfmac_f32_32x32x16_f16", "v_smfmac_f32_32x32x16_f16",
-     "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 2, 4, 32, 32, false, false, false, abid,
-     {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k2 / k0 k1 s0 s1", nullptr, nullptr},
-    {"smfmac_f32_32x32x16_bf16", "v_smfmac_f32_32x32x16_bf16",
-     "calculator", has_mfma_sparse_w64_clang19, 64, 32, 32, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 2, 4, 32, 32, false, false, false, abid,
-     {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "m0 m1 m2 m3 m4 k2 / k0 k1 s0 s1", nullptr, nullptr},
-    {"mfma_f32_16x16x16f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x16_f16" : "v_mfma_f32_16x16x16f16",
-     "calculator", has_mfma_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_i32_16x16x16i8", "v_mfma_i32_16x16x16i8",
-     "calculator", has_mfma_i8_short_w64_clang19, 64, 16, 16, 16, 1, i8, i8, i32, i32, 0,
-     32, 0, 1, 1, 16, 16, false, false, false, blgp,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x16bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x16_bf16" : "v_mfma_f32_16x16x16bf16_1k",
-     "calculator", has_mfma_bf16_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32, 0, 2, 2, 16, 16, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : true, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_f16_w32", "v_wmma_f32_16x16x16_f16",
-     "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_f16_w64", "v_wmma_f32_16x16x16_f16",
-     "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_bf16_w32", "v_wmma_f32_16x16x16_bf16",
-     "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_bf16_w64", "v_wmma_f32_16x16x16_bf16",
-     "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_f16_w32_gfx12", "v_wmma_f32_16x16x16_f16",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 4, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k2 / k0 k1 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_f16_w64_gfx12", "v_wmma_f32_16x16x16_f16",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp32, fp32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_bf16_w32_gfx12", "v_wmma_f32_16x16x16_bf16",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 4, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k2 / k0 k1 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_bf16_w64_gfx12", "v_wmma_f32_16x16x16_bf16",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, fp32, fp32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_fp8_fp8_w32_gfx12", "v_wmma_f32_16x16x16_fp8_fp8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, fp8, fp8, fp32, fp32, 0,
-     8, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_fp8_fp8_w64_gfx12", "v_wmma_f32_16x16x16_fp8_fp8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, fp8, fp8, fp32, fp32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_fp8_bf8_w32_gfx12", "v_wmma_f32_16x16x16_fp8_bf8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, fp8, bf8, fp32, fp32, 0,
-     8, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_fp8_bf8_w64_gfx12", "v_wmma_f32_16x16x16_fp8_bf8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, fp8, bf8, fp32, fp32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_bf8_fp8_w32_gfx12", "v_wmma_f32_16x16x16_bf8_fp8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, bf8, fp8, fp32, fp32, 0,
-     8, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_bf8_fp8_w64_gfx12", "v_wmma_f32_16x16x16_bf8_fp8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, bf8, fp8, fp32, fp32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_bf8_bf8_w32_gfx12", "v_wmma_f32_16x16x16_bf8_bf8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, bf8, bf8, fp32, fp32, 0,
-     8, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x16_bf8_bf8_w64_gfx12", "v_wmma_f32_16x16x16_bf8_bf8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, bf8, bf8, fp32, fp32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x16_f16_w32", "v_wmma_f16_16x16x16_f16",
-     "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, opsel,
-     {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x16_f16_w64", "v_wmma_f16_16x16x16_f16",
-     "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, opsel,
-     {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_bf16_16x16x16_bf16_w32", "v_wmma_bf16_16x16x16_bf16",
-     "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, opsel,
-     {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_bf16_16x16x16_bf16_w64", "v_wmma_bf16_16x16x16_bf16",
-     "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, opsel,
-     {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x16_f16_w32_gfx12", "v_wmma_f16_16x16x16_f16",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     16, 0, 4, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k2 / k0 k1 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x16_f16_w64_gfx12", "v_wmma_f16_16x16x16_f16",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_bf16_16x16x16_bf16_w32_gfx12", "v_wmma_bf16_16x16x16_bf16",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     16, 0, 4, 4, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 / k0 k1 k3"}, {"n0 n1 n2 n3 k2 / k0 k1 k3"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_bf16_16x16x16_bf16_w64_gfx12", "v_wmma_bf16_16x16x16_bf16",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k2 k3 / k0 k1"}, {"n0 n1 n2 n3 k2 k3 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x16_f16_tied_w32", "v_wmma_f16_16x16x16_f16",
-     "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, opsel,
-     {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_f16_16x16x16_f16_tied_w64", "v_wmma_f16_16x16x16_f16",
-     "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, fp16, fp16, fp16, fp16, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, opsel,
-     {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_bf16_16x16x16_bf16_tied_w32", "v_wmma_bf16_16x16x16_bf16",
-     "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, opsel,
-     {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 / s0 m1 m2 m3", "n0 n1 n2 n3 m0 / s0 m1 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_bf16_16x16x16_bf16_tied_w64", "v_wmma_bf16_16x16x16_bf16",
-     "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, bf16, bf16, bf16, bf16, 0,
-     32, 0, 8, 8, 16, 16, false, false, false, opsel,
-     {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 m1 / s0 m2 m3", "n0 n1 n2 n3 m0 m1 / s0 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x16_iu8_w32", "v_wmma_i32_16x16x16_iu8",
-     "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     32, 0, 4, 4, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x16_iu8_w64", "v_wmma_i32_16x16x16_iu8",
-     "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     32, 0, 4, 4, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x16_iu4_w32", "v_wmma_i32_16x16x16_iu4",
-     "calculator", has_wmma_rdna3_w32_clang19, 32, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 c0 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 / m1 m2 m3", "n0 n1 n2 n3 m0 / m1 m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x16_iu4_w64", "v_wmma_i32_16x16x16_iu4",
-     "calculator", has_wmma_rdna3_w64_clang19, 64, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3"}, {"n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3"},
-     "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x16_iu8_w32_gfx12", "v_wmma_i32_16x16x16_iu8",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 2, 2, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x16_iu8_w64_gfx12", "v_wmma_i32_16x16x16_iu8",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, iu8, iu8, i32, i32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k3 k2 / k0 k1"}, {"n0 n1 n2 n3 k3 k2 / k0 k1"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x16_iu4_w32_gfx12", "v_wmma_i32_16x16x16_iu4",
-     "calculator", has_wmma_rdna4_w32_clang19, 32, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k3 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"wmma_i32_16x16x16_iu4_w64_gfx12", "v_wmma_i32_16x16x16_iu4",
-     "calculator", has_wmma_rdna4_w64_clang19, 64, 16, 16, 16, 1, iu4, iu4, i32, i32, 0,
-     8, 0, 1, 1, 16, 16, false, false, false, clamp,
-     {"m0 m1 m2 m3 k3 u0 / k0 k1 k2"}, {"n0 n1 n2 n3 k3 u0 / k0 k1 k2"},
-     "n0 n1 n2 n3 m3 m2 / m0 m1", "n0 n1 n2 n3 m3 m2 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x8f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x8_f16" : "v_mfma_f32_32x32x8f16",
-     "calculator", has_mfma_w64_clang19, 64, 32, 32, 8, 1, fp16, fp16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
-     {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_i32_32x32x8i8", "v_mfma_i32_32x32x8i8",
-     "calculator", has_mfma_i8_short_w64_clang19, 64, 32, 32, 8, 1, i8, i8, i32, i32, 0,
-     64, 0, 1, 1, 32, 32, false, false, false, blgp,
-     {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x8bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x8_bf16" : "v_mfma_f32_32x32x8bf16_1k",
-     "calculator", has_mfma_bf16_w64_clang19, 64, 32, 32, 8, 1, bf16, bf16, fp32, fp32, 0,
-     OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64, 0, 2, 2, 32, 32, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : true, OPUS_HAS_MFMA_CDNA3_NAMES ? 0 : blgp,
-     {"m0 m1 m2 m3 m4 k2 / k0 k1"}, {"n0 n1 n2 n3 n4 k2 / k0 k1"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x8bf16", "v_mfma_f32_16x16x8bf16",
-     "calculator", has_mfma_bf16_short_w64_clang19, 64, 16, 16, 8, 1, bf16, bf16, fp32, fp32, 0,
-     32, 0, 1, 1, 16, 16, false, false, OPUS_HAS_UNIFIED_AGPRS ? true : false, blgp,
-     {"m0 m1 m2 m3 k1 k2 / k0"}, {"n0 n1 n2 n3 k1 k2 / k0"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x8_xf32", "v_mfma_f32_16x16x8_xf32",
-     "calculator", has_mfma_xf32_w64_clang19, 64, 16, 16, 8, 1, xf32, xf32, fp32, fp32, 0,
-     16, 0, 2, 2, 16, 16, false, false, false, 0,
-     {"m0 m1 m2 m3 k1 k2 / k0"}, {"n0 n1 n2 n3 k1 k2 / k0"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f64_16x16x4f64", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f64_16x16x4_f64" : "v_mfma_f64_16x16x4f64",
-     "calculator", has_mfma_f64_w64_clang19, 64, 16, 16, 4, 1, fp64, fp64, fp64, fp64, 0,
-     OPUS_HAS_MFMA_F64_HALF_RATE ? 64 : 32, 0, 2, 2, 16, 16, false, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? blgp : 0,
-     {"m0 m1 m2 m3 k0 k1 /"}, {"n0 n1 n2 n3 k0 k1 /"},
-     "n0 n1 n2 n3 m0 m1 / m2 m3", "n0 n1 n2 n3 m0 m1 / m2 m3", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x4bf16", "v_mfma_f32_32x32x4bf16",
-     "calculator", has_mfma_bf16_short_w64_clang19, 64, 32, 32, 4, 1, bf16, bf16, fp32, fp32, 0,
-     64, 0, 1, 1, 32, 32, false, false, OPUS_HAS_UNIFIED_AGPRS ? true : false, blgp,
-     {"m0 m1 m2 m3 m4 k1 / k0"}, {"n0 n1 n2 n3 n4 k1 / k0"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x4_xf32", "v_mfma_f32_32x32x4_xf32",
-     "calculator", has_mfma_xf32_w64_clang19, 64, 32, 32, 4, 1, xf32, xf32, fp32, fp32, 0,
-     32, 0, 2, 2, 32, 32, false, false, false, 0,
-     {"m0 m1 m2 m3 m4 k1 / k0"}, {"n0 n1 n2 n3 n4 k1 / k0"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x4f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_f32" : "v_mfma_f32_16x16x4f32",
-     "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 1, fp32, fp32, fp32, fp32, 0,
-     32, 0, 1, 1, 16, 16, false, false, false, blgp,
-     {"m0 m1 m2 m3 k0 k1 /"}, {"n0 n1 n2 n3 k0 k1 /"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1", "n0 n1 n2 n3 m2 m3 / m0 m1", nullptr, nullptr, nullptr},
-    {"wmma_f32_16x16x4_f32", "v_wmma_f32_16x16x4_f32",
-     "sources", has_wmma_wide_k_w32_clang22, 32, 16, 16, 4, 1, fp32, fp32, fp32, fp32, 0,
-     0, 0, 2, 2, 16, 16, false, false, false, mod_c | reuse_a | reuse_b,
-     {"m0 m1 m2 m3 k1 / k0"}, {"n0 n1 n2 n3 k1 / k0"},
-     "n0 n1 n2 n3 m3 / m0 m1 m2", "n0 n1 n2 n3 m3 / m0 m1 m2", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x2f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x2_f32" : "v_mfma_f32_32x32x2f32",
-     "calculator", has_mfma_w64_clang19, 64, 32, 32, 2, 1, fp32, fp32, fp32, fp32, 0,
-     64, 0, 1, 1, 32, 32, false, false, false, blgp,
-     {"m0 m1 m2 m3 m4 k0 /"}, {"n0 n1 n2 n3 n4 k0 /"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4", nullptr, nullptr, nullptr},
-    {"mfma_f64_4x4x4f64", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f64_4x4x4_4b_f64" : "v_mfma_f64_4x4x4f64",
-     "calculator", has_mfma_f64_w64_clang19, 64, 4, 4, 4, 4, fp64, fp64, fp64, fp64, 0,
-     OPUS_HAS_MFMA_F64_HALF_RATE ? 32 : 16, 0, 2, 2, 0, 0, false, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? blgp : 0,
-     {"m0 m1 b0 b1 k0 k1 /"}, {"n0 n1 b0 b1 k0 k1 /"},
-     "n0 n1 b0 b1 m0 m1 /", "n0 n1 b0 b1 m0 m1 /", nullptr, nullptr, nullptr},
-    {"mfma_i32_32x32x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_32x32x4_2b_i8" : "v_mfma_i32_32x32x4i8",
-     "calculator", has_mfma_w64_clang19, 64, 32, 32, 4, 2, i8, i8, i32, i32, 0,
-     64, 0, 1, 1, 96, 64, false, false, false, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x4_2b_f16" : "v_mfma_f32_32x32x4f16",
-     "calculator", has_mfma_w64_clang19, 64, 32, 32, 4, 2, fp16, fp16, fp32, fp32, 0,
-     64, 0, 2, 2, 96, 64, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x4_2b_bf16" : "v_mfma_f32_32x32x4bf16_1k",
-     "calculator", has_mfma_bf16_w64_clang19, 64, 32, 32, 4, 2, bf16, bf16, fp32, fp32, 0,
-     64, 0, 2, 2, 96, 64, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : true, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 m4 b0 / k0 k1"}, {"n0 n1 n2 n3 n4 b0 / k0 k1"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
-    {"mfma_i32_16x16x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_16x16x4_4b_i8" : "v_mfma_i32_16x16x4i8",
-     "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 4, i8, i8, i32, i32, 0,
-     32, 0, 1, 1, 112, 64, false, false, false, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_4b_f16" : "v_mfma_f32_16x16x4f16",
-     "calculator", has_mfma_w64_clang19, 64, 16, 16, 4, 4, fp16, fp16, fp32, fp32, 0,
-     32, 0, 2, 2, 112, 64, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_4b_bf16" : "v_mfma_f32_16x16x4bf16_1k",
-     "calculator", has_mfma_bf16_w64_clang19, 64, 16, 16, 4, 4, bf16, bf16, fp32, fp32, 0,
-     32, 0, 2, 2, 112, 64, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : true, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 b0 b1 / k0 k1"}, {"n0 n1 n2 n3 b0 b1 / k0 k1"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
-    {"mfma_i32_4x4x4i8", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_4x4x4_16b_i8" : "v_mfma_i32_4x4x4i8",
-     "calculator", has_mfma_w64_clang19, 64, 4, 4, 4, 16, i8, i8, i32, i32, 0,
-     8, 0, 1, 1, 124, 64, false, false, false, cbsz | abid | blgp,
-     {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
-     "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_4x4x4f16", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x4_16b_f16" : "v_mfma_f32_4x4x4f16",
-     "calculator", has_mfma_w64_clang19, 64, 4, 4, 4, 16, fp16, fp16, fp32, fp32, 0,
-     8, 0, 2, 2, 124, 64, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false, cbsz | abid | blgp,
-     {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
-     "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_4x4x4bf16_1k", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x4_16b_bf16" : "v_mfma_f32_4x4x4bf16_1k",
-     "calculator", has_mfma_bf16_w64_clang19, 64, 4, 4, 4, 16, bf16, bf16, fp32, fp32, 0,
-     8, 0, 2, 2, 124, 64, false, false, OPUS_HAS_MFMA_CDNA3_NAMES ? false : true, cbsz | abid | blgp,
-     {"m0 m1 b0 b1 b2 b3 / k0 k1"}, {"n0 n1 b0 b1 b2 b3 / k0 k1"},
-     "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x2bf16", "v_mfma_f32_32x32x2bf16",
-     "calculator", has_mfma_bf16_short_w64_clang19, 64, 32, 32, 2, 2, bf16, bf16, fp32, fp32, 0,
-     64, 0, 1, 1, 96, 64, false, false, OPUS_HAS_UNIFIED_AGPRS ? true : false, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 m4 b0 / k0"}, {"n0 n1 n2 n3 n4 b0 / k0"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x2bf16", "v_mfma_f32_16x16x2bf16",
-     "calculator", has_mfma_bf16_short_w64_clang19, 64, 16, 16, 2, 4, bf16, bf16, fp32, fp32, 0,
-     32, 0, 1, 1, 112, 64, false, false, OPUS_HAS_UNIFIED_AGPRS ? true : false, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 b0 b1 / k0"}, {"n0 n1 n2 n3 b0 b1 / k0"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
-    {"mfma_f32_4x4x2bf16", "v_mfma_f32_4x4x2bf16",
-     "calculator", has_mfma_bf16_short_w64_clang19, 64, 4, 4, 2, 16, bf16, bf16, fp32, fp32, 0,
-     8, 0, 1, 1, 124, 64, false, false, OPUS_HAS_UNIFIED_AGPRS ? true : false, cbsz | abid | blgp,
-     {"m0 m1 b0 b1 b2 b3 / k0"}, {"n0 n1 b0 b1 b2 b3 / k0"},
-     "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
-    {"mfma_f32_32x32x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x1_2b_f32" : "v_mfma_f32_32x32x1f32",
-     "calculator", has_mfma_w64_clang19, 64, 32, 32, 1, 2, fp32, fp32, fp32, fp32, 0,
-     64, 0, 1, 1, 96, 64, false, false, false, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 m4 b0 /"}, {"n0 n1 n2 n3 n4 b0 /"},
-     "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0", nullptr, nullptr, nullptr},
-    {"mfma_f32_16x16x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x1_4b_f32" : "v_mfma_f32_16x16x1f32",
-     "calculator", has_mfma_w64_clang19, 64, 16, 16, 1, 4, fp32, fp32, fp32, fp32, 0,
-     32, 0, 1, 1, 112, 64, false, false, false, cbsz | abid | blgp,
-     {"m0 m1 m2 m3 b0 b1 /"}, {"n0 n1 n2 n3 b0 b1 /"},
-     "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1", nullptr, nullptr, nullptr},
-    {"mfma_f32_4x4x1f32", OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x1_16b_f32" : "v_mfma_f32_4x4x1f32",
-     "calculator", has_mfma_w64_clang19, 64, 4, 4, 1, 16, fp32, fp32, fp32, fp32, 0,
-     8, 0, 1, 1, 124, 64, false, false, false, cbsz | abid | blgp,
-     {"m0 m1 b0 b1 b2 b3 /"}, {"n0 n1 b0 b1 b2 b3 /"},
-     "n0 n1 b0 b1 b2 b3 / m0 m1", "n0 n1 b0 b1 b2 b3 / m0 m1", nullptr, nullptr, nullptr},
-};
 
 // Some compilers' builtins take fewer index bits than the instruction reads. LLVM's intrinsics take them all.
 #if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
@@ -2222,6 +2068,75 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
 
 }  // namespace opus::impl::mma::catalog
 
+// ==== matrix/catalog.hpp ====
+// What is known of each matrix builtin. The table is text, which clang reads far faster than initialisers, and only
+// the rows that a kernel uses are decoded.
+
+namespace opus::impl::mma::catalog {
+
+// The number that ends before `end`. Cells are aligned to the right.
+constexpr int number_before(const char* end) { return *--end == ' ' ? 0 : number_before(end) * 10 + *end - '0'; }
+
+constexpr int cell(int row, int column) {
+    return number_before(rows_text + row * row_length + (column + 1) * cell_width + 3 * word_width);
+}
+
+// The name, the mnemonic and how far the row is confirmed, numbered from 0.
+constexpr const char* word_of_row(int row, int word) { return rows_text + row * row_length + word * word_width; }
+
+struct entry {
+    bool available;  // on this target, with this compiler
+    type a, b, c, d;
+    controls takes;
+    int wave, m, n, k, blocks, scale_block;
+    int cycles, narrow_cycles;  // 0 if unknown; the second where A and B are both narrower than a byte
+    int words_a, words_b;       // registers in the builtin's signature
+    int sparse, optional_scales, flushes_denormals;
+};
+
+inline constexpr struct {
+    constexpr entry operator[](int row) const {
+#define OPUS_CELL_(name) cell(row, column::name)
+        return {gates[OPUS_CELL_(gate)],
+                types[OPUS_CELL_(a)],
+                types[OPUS_CELL_(b)],
+                types[OPUS_CELL_(c)],
+                types[OPUS_CELL_(d)],
+                control_sets[OPUS_CELL_(takes)],
+                OPUS_CELL_(wave),
+                OPUS_CELL_(m),
+                OPUS_CELL_(n),
+                OPUS_CELL_(k),
+                OPUS_CELL_(blocks),
+                OPUS_CELL_(scale_block),
+                OPUS_CELL_(cycles),
+                OPUS_CELL_(narrow_cycles),
+                OPUS_CELL_(words_a),
+                OPUS_CELL_(words_b),
+                OPUS_CELL_(sparse),
+                OPUS_CELL_(optional_scales),
+                OPUS_CELL_(flushes_denormals)};
+#undef OPUS_CELL_
+    }
+} entries{};
+
+template <id which> inline constexpr entry entry_of = entries[int(which)];
+
+// Reads "m0 m1 m2 m3 k2 k3 / k0 k1": lane bits, then slot bits, each by its axis's first letter.
+constexpr matrix::bit_layout read_layout(int line) {
+    const char* const letters = "-mnkbcus";
+    matrix::bit_layout layout{};
+    for (const char* text = layouts_text + line * layout_width; *text != ' '; text += 3) {
+        if (*text == '/') layout.lane_bits = layout.size--, --text;
+        else layout.at[layout.size] = (__builtin_strchr(letters, *text) - letters) << 4 | (text[1] - '0');
+        ++layout.size;
+    }
+    return layout;
+}
+template <int line> inline constexpr matrix::bit_layout layout_at = read_layout(line);
+
+}  // namespace opus::impl::mma::catalog
+
 // ==== matrix/instruction.hpp ====
 // One matrix builtin, by name.
 
@@ -2273,7 +2188,7 @@ template <typename Op, controls given, typename VA, typename VB, typename VC, ty
 OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
                                  [[maybe_unused]] const VC& c, [[maybe_unused]] const X0& x0 = {},
                                  [[maybe_unused]] const X1& x1 = {}, const Xs&...) {
-    constexpr entry e = entries[int(Op::which)];
+    constexpr entry e = entry_of<Op::which>;
     constexpr bool scaled = !is_modifier<X1>, bare = is_modifier<X0> && !scaled;
     constexpr bool complete = Op::sparse ? !is_modifier<X0> && !scaled
                               : bare     ? !e.scale_block || e.optional_scales
@@ -2287,7 +2202,7 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
                      "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
     } else if constexpr (complete) {
         // Where the builtin has no argument for the set of indices, the compiler folds a shift into the instruction.
-        constexpr controls shifted = Op::sparse && !(e.takes & abid) ? abid : 0;
+        constexpr controls shifted = Op::sparse && !field(e.takes, abid) ? controls(abid) : 0;
         static_assert(!(given & ~(e.takes | shifted)) && Op::allows(given),
                       "this matrix instruction on " OPUS_ARCH_NAME
                       " lacks a modifier that it was given, or its value "
@@ -2318,67 +2233,76 @@ OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] 
 // The C++ type of the only dtype that an operand has, and void if it has several.
 template <type choices> using only_dtype = typename dtype_named<choices>::cxx;
 
-OPUS_H_D constexpr const char* layout_for(const char* const (&layouts)[5], int code) {
-    return code > 0 && layouts[code] ? layouts[code] : layouts[0];
-}
-
-// An instruction's layouts, as values.
-template <matrix::id which, type dtype_a, type dtype_b> struct layouts_of {
-    static constexpr const entry& e = entries[int(which)];
-    static constexpr matrix::bit_layout a = read_layout(layout_for(e.layouts_a, code_in(e.a, dtype_a)));
-    static constexpr matrix::bit_layout b = read_layout(layout_for(e.layouts_b, code_in(e.b, dtype_b)));
-    static constexpr matrix::bit_layout c = read_layout(e.layout_c), d = read_layout(e.layout_d);
-    static constexpr matrix::bit_layout index = read_layout(e.layout_index);
-    static constexpr matrix::bit_layout scale_a = read_layout(e.layout_scale_a),
-                                        scale_b = read_layout(e.layout_scale_b);
+// An instruction's layouts, as values, for the dtypes with these codes.
+template <int row, int code_a, int code_b> struct layouts_of {
+#define OPUS_LINE_(name) cell(row, column::layout_##name)
+    static constexpr const matrix::bit_layout &a = layout_at<OPUS_LINE_(a) + code_a * cell(row, column::a_varies)>,
+                                              &b = layout_at<OPUS_LINE_(b) + code_b * cell(row, column::b_varies)>,
+                                              &c = layout_at<OPUS_LINE_(c)>, &d = layout_at<OPUS_LINE_(d)>,
+                                              &index = layout_at<OPUS_LINE_(index)>,
+                                              &scale_a = layout_at<OPUS_LINE_(scale_a)>,
+                                              &scale_b = layout_at<OPUS_LINE_(scale_b)>;
+#undef OPUS_LINE_
 };
 
-// The operands that go with some layouts. Those along K hold `steps` instructions' worth. Absent ones are void.
+// An operand that holds `steps` instructions' worth of K, in a layout with room for the next power of two.
+template <typename T, int bits, const matrix::bit_layout& layout, bool of_b, int steps, int size = layout.size>
+struct along_k {
+    using type = matrix::operand<T, bits, matrix::fragment_of<layout>, of_b ? matrix::axis::k : matrix::axis::m,
+                                 of_b ? matrix::axis::n : matrix::axis::k,
+                                 (steps << (size - layout.lane_bits) >> (31 - __builtin_clz(2 * steps - 1)))>;
+};
+template <typename T, int bits, const matrix::bit_layout& layout, bool of_b, int steps>
+struct along_k<T, bits, layout, of_b, steps, 0> {
+    using type = void;
+};
+
+// The operands that go with some layouts. Absent ones are void.
 template <typename A, typename B, typename C, typename D, typename Layouts, int steps = 1> struct operands {
-private:
-    using axis = matrix::axis;
-    static constexpr int step_bits = steps > 1 ? 32 - __builtin_clz(steps - 1) : 0;
-    template <typename T, int bits, const matrix::bit_layout& layout, axis rows, axis columns>
-    using along_k = choose<layout.size == 0, void,
-                           matrix::operand<T, bits, matrix::fragment_of<layout>, rows, columns,
-                                           (steps << (layout.size - layout.lane_bits) >> step_bits)>>;
-
-public:
-    using a = along_k<element_of<A>, bits_of<element_of<A>>, Layouts::a, axis::m, axis::k>;
-    using b = along_k<element_of<B>, bits_of<element_of<B>>, Layouts::b, axis::k, axis::n>;
-    using c = matrix::operand<C, sizeof(C) * 8, matrix::fragment_of<Layouts::c>, axis::m, axis::n>;
-    using d = matrix::operand<D, sizeof(D) * 8, matrix::fragment_of<Layouts::d>, axis::m, axis::n>;
+    using a = typename along_k<element_of<A>, bits_of<A>, Layouts::a, false, steps>::type;
+    using b = typename along_k<element_of<B>, bits_of<B>, Layouts::b, true, steps>::type;
+    using c = matrix::operand<C, sizeof(C) * 8, matrix::fragment_of<Layouts::c>, matrix::axis::m, matrix::axis::n>;
+    using d = matrix::operand<D, sizeof(D) * 8, matrix::fragment_of<Layouts::d>, matrix::axis::m, matrix::axis::n>;
     // A sparse A and its indices count packed columns, and scales count blocks of k.
-    using index = along_k<unsigned char, 2, Layouts::index, axis::m, axis::k>;
-    using scale_a = along_k<unsigned char, 8, Layouts::scale_a, axis::m, axis::k>;
-    using scale_b = along_k<unsigned char, 8, Layouts::scale_b, axis::k, axis::n>;
+    using index = typename along_k<unsigned char, 2, Layouts::index, false, steps>::type;
+    using scale_a = typename along_k<unsigned char, 8, Layouts::scale_a, false, steps>::type;
+    using scale_b = typename along_k<unsigned char, 8, Layouts::scale_b, true, steps>::type;
 };
 
-template <matrix::id which, typename A, typename B> struct checked_operands {
-    static constexpr const entry& e = entries[int(which)];
-    static_assert(code_in(e.a, type_of<A>) >= 0 && code_in(e.b, type_of<B>) >= 0,
-                  "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
-    using layouts = layouts_of<which, type_of<A>, type_of<B>>;
-    using result = operands<A, B, only_dtype<e.c>, only_dtype<e.d>, layouts>;
+// Where A or B is none of the row's types, its first stands in, so that the refusal is the only error.
+template <matrix::id which, typename A, typename B> struct typed_operands {
+    static constexpr entry e = entry_of<which>;
+    static constexpr int code_a = code_in(e.a, type_of<A>), code_b = code_in(e.b, type_of<B>);
+    static constexpr bool named = code_a >= 0 && code_b >= 0;
+    using layouts = layouts_of<int(which), code_a * named, code_b * named>;
+    using result = operands<choose<named, A, only_dtype<e.a & 0xff>>, choose<named, B, only_dtype<e.b & 0xff>>,
+                            only_dtype<e.c>, only_dtype<e.d>, layouts>;
 };
+
+template <matrix::id which> using default_a = only_dtype<types[cell(int(which), column::a)]>;
+template <matrix::id which> using default_b = only_dtype<types[cell(int(which), column::b)]>;
 
 }  // namespace opus::impl::mma::catalog
 
 namespace opus::matrix {
 
 // The traits are there on every target and on the host. Only a call needs the instruction itself.
-template <id which_, typename A = impl::mma::catalog::only_dtype<impl::mma::catalog::entries[int(which_)].a>,
-          typename B = impl::mma::catalog::only_dtype<impl::mma::catalog::entries[int(which_)].b>>
-struct instruction : impl::mma::catalog::checked_operands<which_, A, B>::result {
+template <id which_, typename A = impl::mma::catalog::default_a<which_>,
+          typename B = impl::mma::catalog::default_b<which_>>
+struct instruction : impl::mma::catalog::typed_operands<which_, A, B>::result {
 private:
-    static constexpr const impl::mma::catalog::entry& e = impl::mma::catalog::entries[int(which_)];
+    static_assert(impl::mma::catalog::typed_operands<which_, A, B>::named,
+                  "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
+    static constexpr impl::mma::catalog::entry e = impl::mma::catalog::entry_of<which_>;
     static constexpr int bits_a = instruction::a::bits, bits_b = instruction::b::bits;
 
 public:
     static constexpr id which = which_;
     static constexpr impl::mma::type type_a = impl::mma::type_of<A>, type_b = impl::mma::type_of<B>;
-    static constexpr const char *name = e.name, *mnemonic = e.mnemonic, *confirmed = e.confirmed;
-    static constexpr bool available = e.available, sparse = e.layout_index != nullptr;
+    static constexpr const char *name = impl::mma::catalog::word_of_row(int(which_), 0),
+                                *mnemonic = impl::mma::catalog::word_of_row(int(which_), 1),
+                                *confirmed = impl::mma::catalog::word_of_row(int(which_), 2);
+    static constexpr bool available = e.available, sparse = e.sparse;
     static constexpr int wave = e.wave, m = e.m, n = e.n, k = e.k, blocks = e.blocks, scale_block = e.scale_block;
     static constexpr int cycles = e.narrow_cycles && bits_a < 8 && bits_b < 8 ? e.narrow_cycles : e.cycles;
 
@@ -2423,22 +2347,27 @@ namespace opus::impl::mma::catalog {
 using matrix::axis;
 using matrix::bit_layout;
 
-inline constexpr int entry_count = sizeof(entries) / sizeof(entry);
-
-// The entries stand best first. Where the target has none that fits, as in the host pass, another arch's stands in so
+// The best row. Where the target has none that fits, as in the host pass, another arch's stands in so
 // that the types exist. -1 if no arch has one.
 OPUS_H_D constexpr int select(type a, type b, type c, int m, int n, int k, unsigned options) {
     const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
     int stand_in = -1;
-    for (int i = 0; i < entry_count && !(m & (m - 1)); ++i) {
-        const entry& e = entries[i];
-        if (e.tile_columns != n || !(e.tile_rows & m) || e.c != c || k % e.k) continue;
-        if (e.scale_block != scale_block && (scale_block || !e.optional_scales)) continue;
-        if (!e.layout_index != !(options & matrix::sparse) || (e.double_rate && options & matrix::single_rate))
+    const char* next = "";
+    for (const auto& those : candidates)
+        if (those.a == a) next = those.rows;
+    while (*next && !(m & (m - 1))) {
+        const int row = number_before(next += cell_width);
+#define OPUS_CELL_(name) cell(row, column::name)
+        if (OPUS_CELL_(tile_columns) != n || !(OPUS_CELL_(tile_rows) & m)) continue;
+        if (types[OPUS_CELL_(c)] != c || k % OPUS_CELL_(k) || code_in(types[OPUS_CELL_(b)], b) < 0) continue;
+        if (OPUS_CELL_(scale_block) != scale_block && (scale_block || !OPUS_CELL_(optional_scales))) continue;
+        if (!OPUS_CELL_(sparse) != !(options & matrix::sparse) ||
+            (options & matrix::single_rate && OPUS_CELL_(double_rate)))
             continue;
-        if (code_in(e.a, a) < 0 || code_in(e.b, b) < 0) continue;
-        if (e.available) return i;
-        if (stand_in < 0 || (e.wave == target_wave_size.value && entries[stand_in].wave != e.wave)) stand_in = i;
+        if (gates[OPUS_CELL_(gate)]) return row;
+        if (stand_in < 0 || (OPUS_CELL_(wave) == default_wave && cell(stand_in, column::wave) != default_wave))
+            stand_in = row;
+#undef OPUS_CELL_
     }
     return stand_in;
 }
@@ -2446,10 +2375,10 @@ OPUS_H_D constexpr int select(type a, type b, type c, int m, int n, int k, unsig
 // The first `kept` bits of the block number extend an axis. The others mark lanes that are not read.
 OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int kept = 32) {
     const int first = layout.count(along);
-    for (matrix::bit& b : layout.at) {
-        const int index = matrix::index_of(b);
-        if (matrix::axis_of(b) == axis::block)
-            b = index < kept ? matrix::bit_of(along, first + index) : matrix::bit_of(axis::unused, index - kept);
+    for (int i = 0; i < layout.size; ++i) {
+        if (!matrix::is_along(layout.at[i], axis::block)) continue;
+        const int index = matrix::index_of(layout.at[i]);
+        layout.at[i] = matrix::bit_of(index < kept ? along : axis::unused, index < kept ? first + index : index - kept);
     }
     return layout;
 }
@@ -2458,11 +2387,12 @@ OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int ke
 OPUS_H_D constexpr bit_layout with_k_in_a_row(bit_layout layout, const bit_layout& guide) {
     int renumbered[16]{}, next = 0;
     for (int i = 0; i < guide.size; ++i) {
-        const matrix::bit b = guide.at[(guide.lane_bits + i) % guide.size];
-        if (matrix::axis_of(b) == axis::k) renumbered[matrix::index_of(b)] = next++;
+        const int b = guide.at[(guide.lane_bits + i) % guide.size];
+        if (matrix::is_along(b, axis::k)) renumbered[matrix::index_of(b)] = next++;
     }
-    for (matrix::bit& b : layout.at)
-        if (matrix::axis_of(b) == axis::k) b = matrix::bit_of(axis::k, renumbered[matrix::index_of(b)]);
+    for (int i = 0; i < layout.size; ++i)
+        if (matrix::is_along(layout.at[i], axis::k))
+            layout.at[i] = matrix::bit_of(axis::k, renumbered[matrix::index_of(layout.at[i])]);
     return layout;
 }
 
@@ -2480,7 +2410,7 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
     using op = matrix::instruction<matrix::id(found), First, Second>;
     static constexpr int steps = K ? K / op::k : 1, issues = (swapped ? N : M) / op::m;
 
-    using own = layouts_of<op::which, op::type_a, op::type_b>;
+    using own = typename typed_operands<op::which, First, Second>::layouts;
     OPUS_H_D static constexpr bit_layout stepped(const bit_layout& layout) {
         return layout.size ? layout.repeated(axis::k, steps) : layout;
     }
@@ -2495,7 +2425,8 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
     }
 
     static constexpr bit_layout a = input(swapped ? second : first), b = input(swapped ? first : second);
-    static constexpr bit_layout c = oriented(blocks_along(own::c, axis::n).repeated(axis::m, issues)), d = c;
+    static constexpr bit_layout c = oriented(blocks_along(own::c, axis::n).repeated(axis::m, issues));
+    static constexpr const bit_layout& d = c;
     static constexpr bit_layout index = stepped(own::index);
     static constexpr bit_layout scale_a =
         scaled ? oriented(stepped(swapped ? own::scale_b : own::scale_a)) : bit_layout{};
@@ -2548,7 +2479,7 @@ OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Re
     using Op = typename Plan::op;
     constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
     void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, Plan::steps>{});
-    static_assert(Op::sparse || !(given & (cbsz | abid | blgp)),
+    static_assert(Op::sparse || !(field(given, cbsz) || field(given, abid) || field(given, blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
     constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));
     const typename Op::d::vtype parts[] = {

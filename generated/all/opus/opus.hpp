@@ -5390,6 +5390,15 @@ OPUS_INLINE OPUS_D gmem<T> make_gmem(const T* pointer, Size bytes = ~0u, unsigne
 
 }  // namespace opus
 
+// From specs/transposes.yaml and waits.yaml. Edit those, then run `make generate`.
+// The mnemonic ends in the width of an element. Bit N of OPUS_TR_WIDTHS is set if that may be N.
+#define OPUS_TR_MNEMONIC "ds_read_b64_tr_b"
+#define OPUS_TR_WIDTHS (0 | 1 << 4 | 1 << 8 | 1 << 16)
+#define OPUS_TR_LARGEST_SHIFT 0xffff
+#if OPUS_HAS_WAIT_GFX9
+#define OPUS_TR_WAIT_FOR_LDS "s_waitcnt lgkmcnt(0)"
+#endif
+
 // ==== memory/transposed_read.hpp ====
 // LDS reads that transpose across lanes, 8 bytes for each lane.
 //
@@ -5399,11 +5408,9 @@ OPUS_INLINE OPUS_D gmem<T> make_gmem(const T* pointer, Size bytes = ~0u, unsigne
 
 namespace opus::impl {
 
-inline constexpr index_t largest_lds_shift = 0xffff;
-
 // The part of each read's byte offset that is known at compile time and fits its immediate.
 template <index_t Shift> struct one_shift {
-    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_lds_shift ? Shift : 0; }
+    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= OPUS_TR_LARGEST_SHIFT ? Shift : 0; }
 };
 template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     static constexpr index_t of(index_t issue) {
@@ -5414,7 +5421,7 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
                 shift += Layout::geometry::distance({}, issue * vec, count * vec);  // with run-time strides of 0
             if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
             shift *= (Bits + 7) / 8;
-            if (shift >= 0 && shift <= largest_lds_shift) return shift;
+            if (shift >= 0 && shift <= OPUS_TR_LARGEST_SHIFT) return shift;
         }
         return 0;
     }
@@ -5426,12 +5433,12 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
 #define OPUS_TR_RESULT "=v"
 inline constexpr index_t transposed_batch = 1;
 #else
-#define OPUS_TR_WAIT "s_waitcnt lgkmcnt(0)"
+#define OPUS_TR_WAIT OPUS_TR_WAIT_FOR_LDS
 #define OPUS_TR_RESULT "=&v"
 inline constexpr index_t transposed_batch = 16;
 #endif
 
-#define OPUS_TR_TEXT(i) "ds_read_b64_tr_b%[bits] %[to" #i "], %[from" #i "] offset:%[shift" #i "]\n\t"
+#define OPUS_TR_TEXT(i) OPUS_TR_MNEMONIC "%[bits] %[to" #i "], %[from" #i "] offset:%[shift" #i "]\n\t"
 #define OPUS_TR_OUT(i) , [to##i] OPUS_TR_RESULT(to[i])
 #define OPUS_TR_IN(i) , [from##i] "v"(from[i]), [shift##i] "i"(Shifts::of(first + i))
 #define OPUS_TR_REST_OF_1(each)
@@ -5446,8 +5453,8 @@ inline constexpr index_t transposed_batch = 16;
                  : "memory")
 
 // Read i is at from[i] + Shifts::of(first + i).
-template <index_t bits, typename Shifts, index_t first, index_t count>
-OPUS_INLINE OPUS_D void transposed_reads(word<8>* to, const unsigned* from) {
+template <index_t bits, typename Shifts, index_t first, index_t count, typename To, typename From>
+OPUS_INLINE OPUS_D void transposed_reads(To* to, const From* from) {
     constexpr index_t batch = transposed_batch == 1 || count < 4 ? 1 : count < 16 ? 4 : 16;
     if constexpr (batch == 1) OPUS_TR_READ(OPUS_TR_REST_OF_1);
 #ifndef OPUS_UNWAITED_TR_LOAD
@@ -5463,7 +5470,7 @@ template <typename Run, typename Shifts, index_t count, typename Step>
 OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR char* lds,
                                         const places<count, Step>& all, unsigned unit) {
     constexpr index_t bits = bits_of<typename Run::scalar>;
-    constexpr bool shaped = Run::bytes == 8 && is_width<transposed_widths, bits>;
+    constexpr bool shaped = Run::bytes == 8 && is_width<OPUS_TR_WIDTHS, bits>;
     OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || count < 0,
                  OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
     OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped,
@@ -7052,7 +7059,8 @@ private:
         } else {
 #if OPUS_MMA_RESTRICTED
             if constexpr (steps > 1 && has_named<Xs...>)
-                void(sizeof(modifiers_fit<(code_of<Xs> | ...) & controls(mod_c), void, void, steps>));
+                void(sizeof(modifiers_fit<(code_of<Xs> | ...) & controls(mod_c), typename MMA::dtype_a,
+                                          typename MMA::dtype_b, steps>));
 #endif
             VC d = c;
             OPUS_UNROLL for (int i = 0; i < steps * EM * EN; ++i) {

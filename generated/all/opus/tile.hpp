@@ -23,7 +23,6 @@
 namespace opus::tiles::detail {
 
 // Here `lane_bits` counts all bits of the thread number: the lane's, then the wave's.
-using matrix::bit;
 using matrix::bit_layout;
 
 // A bit is the first of its axis plus an index. As ints, they compile faster than as enums.
@@ -38,7 +37,7 @@ constexpr int least(int a, int b) { return a < b ? a : b; }
 constexpr int most(int a, int b) { return a < b ? b : a; }
 
 constexpr int axis_at(const bit_layout& layout, int i) { return layout.at[i] & ~15; }
-constexpr void append(bit_layout& layout, int b) { layout.at[layout.size++] = bit(b); }
+constexpr void append(bit_layout& layout, int b) { layout.at[layout.size++] = b; }
 
 // Where a coordinate bit lies, or -1.
 constexpr int position(const bit_layout& layout, int b) {
@@ -192,7 +191,7 @@ template <auto make, typename Layout, int... numbers> struct derived {
 
 constexpr bit_layout exchange_axes(bit_layout layout) {
     for (int i = 0; i < layout.size; ++i)
-        if (layout.at[i] != copy) layout.at[i] = bit(layout.at[i] ^ row_axis ^ column_axis);
+        if (layout.at[i] != copy) layout.at[i] = layout.at[i] ^ row_axis ^ column_axis;
     return layout;
 }
 
@@ -713,7 +712,7 @@ constexpr bit_layout addressing(const bit_layout& layout, int bits, int in_lds) 
         const int from = load.lane[i];
         sources.at[i] = layout.at[from < load.lane_bits ? from : layout.lane_bits + from - load.lane_bits];
     }
-    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = bit(column_axis + i);
+    for (int i = 0; i < load.element_bits; ++i) sources.at[layout.lane_bits + i] = column_axis + i;
     return sources;
 }
 
@@ -1012,7 +1011,7 @@ constexpr bit_layout with_runs_first(bit_layout layout, int element_bits) {
         int found = position(layout, column_axis + i);
         if (found < layout.lane_bits) break;
         for (; found > layout.lane_bits + i; --found) layout.at[found] = layout.at[found - 1];
-        layout.at[found] = bit(column_axis + i);
+        layout.at[found] = column_axis + i;
     }
     return layout;
 }
@@ -1181,8 +1180,8 @@ template <typename Shared, int Waves> constexpr route best_route() {
     constexpr int row_bytes = Shared::row_bytes;
     if (row_bytes < widest_access) return route::registers;
 #if OPUS_HAS_TDM
-    constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval::limit &&
-                          Shared::padding <= 4 * (impl::tdm_group1::pad_amount::limit + 1);
+    constexpr bool pads = row_bytes <= 8 << OPUS_FIELD_LIMIT(tdm_group1::pad_interval) &&
+                          Shared::padding <= 4 * (OPUS_FIELD_LIMIT(tdm_group1::pad_amount) + 1);
     if (!Shared::swizzled_bits && (!Shared::padding || pads)) return route::tensor;
 #endif
     if (Shared::rows * row_bytes < Waves * impl::wave_lanes * widest_access) return route::registers;
@@ -1258,14 +1257,14 @@ OPUS_TILE_D void copy_tensor(const shared_part<Shared, Shared::rows, Shared::col
     descriptor.set_global_addr(reinterpret_cast<__UINTPTR_TYPE__>(own.address(0, 0)));
     descriptor.set_tensor_dim0(Fast ? columns : most(own.columns - own.column, 0));
     descriptor.set_tensor_dim1(most(own.rows - own.row, 0));
-    impl::tdm_group1::tensor_dim0_stride::set(descriptor.group1, unsigned(own.stride));
+    impl::set_field(descriptor.group1, impl::tdm_group1::tensor_dim0_stride, unsigned(own.stride));
     shape.async_load(descriptor);
 }
 #endif
 
 template <route way> struct copy_in_flight {
     OPUS_TILE_D void land() const {
-        if constexpr (way == route::tensor) opus::s_wait_tensorcnt<0>();
+        if constexpr (int(way) == int(route::tensor)) opus::s_wait_tensorcnt<0>();
         else opus::s_wait_asynccnt<0>();
     }
 };
@@ -1283,22 +1282,24 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
 [[nodiscard("pass the result to tiles::land")]] OPUS_TILE_D auto fetch(Shared& to, const Memory& from) {
     static_assert(!detail::is_transposed<Memory> && __is_same(typename Shared::element, typename Memory::element),
                   "tiles::fetch neither converts nor transposes; load and store do");
-    constexpr route best = detail::best_route<Shared, Waves>(), way = Route == route::best ? best : Route;
-    OPUS_TILE_ASSERT(way == best || way == route::registers,
+    // As ints, since each comparison of enums is slow to compile.
+    constexpr int best = int(detail::best_route<Shared, Waves>()),
+                  way = int(Route) == int(route::best) ? best : int(Route);
+    OPUS_TILE_ASSERT(way == best || way == int(route::registers),
                      "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
     if constexpr (detail::is_transposed<Memory>) {
-        return detail::copy_in_flight<way>{};
-    } else if constexpr (way == route::registers || way != best) {
+        return detail::copy_in_flight<route(way)>{};
+    } else if constexpr (way == int(route::registers) || way != best) {
         constexpr int cell_bytes = sizeof(typename Shared::cell);
         using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, detail::widest_access / cell_bytes>;
         using Copy = detail::copy_in_registers<decltype(to.cells()), tile<typename Shared::cell, Layout>>;
         return Copy{to.cells(), detail::read<Layout>(from.cells())};
     } else {
 #if OPUS_HAS_TDM
-        if constexpr (way == route::tensor) detail::copy_tensor<Waves>(to.cells(), from.cells());
+        if constexpr (way == int(route::tensor)) detail::copy_tensor<Waves>(to.cells(), from.cells());
 #endif
-        if constexpr (way == route::direct) detail::copy_direct<Waves>(to.cells(), from.cells());
-        return detail::copy_in_flight<way>{};
+        if constexpr (way == int(route::direct)) detail::copy_direct<Waves>(to.cells(), from.cells());
+        return detail::copy_in_flight<route(way)>{};
     }
 }
 
@@ -1326,8 +1327,8 @@ namespace detail {
 //   trade   neighbours exchange halves, so a slot bit and a lane bit change places
 //   gather  neighbours give each other all, so a lane bit becomes a slot bit
 struct move {
-    enum { none, keep, trade, gather } kind;
-    int thread_bit, slot_bit;
+    static constexpr int none = 0, keep = 1, trade = 2, gather = 3;
+    int kind, thread_bit, slot_bit;
 };
 
 constexpr move next_move(const bit_layout& from, const bit_layout& to) {
@@ -1353,7 +1354,7 @@ constexpr bit_layout after_move(const bit_layout& from, int thread_bit, int slot
 }
 
 constexpr bit_layout with_slot_last(bit_layout layout, int slot_bit) {
-    const bit last = layout.at[layout.lane_bits + slot_bit];
+    const int last = layout.at[layout.lane_bits + slot_bit];
     for (int i = layout.lane_bits + slot_bit; i + 1 < layout.size; ++i) layout.at[i] = layout.at[i + 1];
     layout.at[layout.size - 1] = last;
     return layout;
@@ -1452,7 +1453,7 @@ template <typename To, typename T, typename From> OPUS_TILE_D tile<T, To> retile
     constexpr bool alike = A::rows == B::rows && A::columns == B::columns && A::threads == B::threads;
     OPUS_TILE_ASSERT(alike, "tiles::retile: the layouts must have the same shape and the same number of waves");
     if constexpr (!alike || !OPUS_DEVICE_PASS) return {};
-    else if constexpr (retile_distance<From, To> == distance::workgroup) return detail::through_lds<To>(from);
+    else if constexpr (int(retile_distance<From, To>) == int(distance::workgroup)) return detail::through_lds<To>(from);
     else return detail::within_wave<To>(from);
 }
 
@@ -1546,7 +1547,7 @@ constexpr bit_layout wave_totals(const bit_layout& layout, int gathered) {
     for (int i = lane_bits, next = column_axis; i < layout.lane_bits; ++i) {
         if (axis_at(layout, i) != column_axis) continue;
         if (gathered) append(totals, next++);
-        else totals.at[i] = bit(next++);
+        else totals.at[i] = next++;
     }
     return totals;
 }

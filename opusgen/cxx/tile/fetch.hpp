@@ -18,8 +18,8 @@ template <typename Shared, int Waves> constexpr route best_route() {
     constexpr int row_bytes = Shared::row_bytes;
     if (row_bytes < widest_access) return route::registers;
 #if OPUS_HAS_TDM
-    constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval::limit &&
-                          Shared::padding <= 4 * (impl::tdm_group1::pad_amount::limit + 1);
+    constexpr bool pads = row_bytes <= 8 << OPUS_FIELD_LIMIT(tdm_group1::pad_interval) &&
+                          Shared::padding <= 4 * (OPUS_FIELD_LIMIT(tdm_group1::pad_amount) + 1);
     if (!Shared::swizzled_bits && (!Shared::padding || pads)) return route::tensor;
 #endif
     if (Shared::rows * row_bytes < Waves * impl::wave_lanes * widest_access) return route::registers;
@@ -95,7 +95,7 @@ OPUS_TILE_D void copy_tensor(const shared_part<Shared, Shared::rows, Shared::col
     descriptor.set_global_addr(reinterpret_cast<__UINTPTR_TYPE__>(own.address(0, 0)));
     descriptor.set_tensor_dim0(Fast ? columns : most(own.columns - own.column, 0));
     descriptor.set_tensor_dim1(most(own.rows - own.row, 0));
-    impl::tdm_group1::tensor_dim0_stride::set(descriptor.group1, unsigned(own.stride));
+    impl::set_field(descriptor.group1, impl::tdm_group1::tensor_dim0_stride, unsigned(own.stride));
     shape.async_load(descriptor);
 }
 #endif
@@ -121,7 +121,8 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
     static_assert(!detail::is_transposed<Memory> && __is_same(typename Shared::element, typename Memory::element),
                   "tiles::fetch neither converts nor transposes; load and store do");
     // As ints, since each comparison of enums is slow to compile.
-    constexpr int best = int(detail::best_route<Shared, Waves>()), way = int(Route) == int(route::best) ? best : int(Route);
+    constexpr int best = int(detail::best_route<Shared, Waves>()),
+                  way = int(Route) == int(route::best) ? best : int(Route);
     OPUS_TILE_ASSERT(way == best || way == int(route::registers),
                      "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
     if constexpr (detail::is_transposed<Memory>) {
