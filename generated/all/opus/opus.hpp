@@ -3356,6 +3356,14 @@ template <typename T> constexpr float round_to_odd(T x) {
     }
 }
 
+// A value that the compiler cannot see, and so can neither fold nor fuse with its maker.
+template <typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
+#if OPUS_DEVICE_PASS
+    asm("" : "+v"(x));
+#endif
+    return x;
+}
+
 #if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
 OPUS_D_EXTERN int llvm_to_i32(float) __asm("llvm.fptosi.sat.i32.f32");
 OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
@@ -3364,34 +3372,17 @@ OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
 // Truncates, saturates, and turns NaN into 0.
 template <typename Int, typename Real> constexpr Int to_integer(Real x) {
     constexpr bool is_signed = Int(-1) < 0;
+    if constexpr (OPUS_DEVICE_PASS && sizeof(Int) == 4 && sizeof(Real) == 4) {
 #if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
-    if constexpr (sizeof(Int) == 4 && sizeof(Real) == 4) {
         if (!__builtin_is_constant_evaluated()) return is_signed ? llvm_to_i32(x) : llvm_to_u32(x);
-    }
+#else
+        // The instruction does all that, where C++ leaves the result undefined.
+        if (!__builtin_is_constant_evaluated()) return unseen(x);
 #endif
+    }
     constexpr Int highest = ~0ull >> (64 - 8 * sizeof(Int) + is_signed);
     constexpr Real past_highest = Real(highest / 2 + 1) * 2, lowest = is_signed ? -past_highest : 0;
     return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
-}
-
-// A scalar, or N floats, that the compiler cannot see, and so can neither fold nor fuse with their maker. Each asm
-// hampers the scheduler, so one covers eight floats where it can.
-template <index_t N, typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
-#if OPUS_DEVICE_PASS
-    if constexpr (N == 0) {
-        asm("" : "+v"(x));
-    } else if constexpr (N % 8) {
-        OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen<0>(x[i]);
-    } else {
-        OPUS_UNROLL for (index_t first = 0; first < N; first += 8) {
-            fp32x8_t piece;
-            for (index_t i = 0; i < 8; ++i) piece[i] = x[first + i];
-            piece = unseen<0>(piece);
-            for (index_t i = 0; i < 8; ++i) x[first + i] = piece[i];
-        }
-    }
-#endif
-    return x;
 }
 
 // From one integer type to another. It wraps unless asked to saturate.
@@ -3447,6 +3438,26 @@ template <typename Out, index_t N, typename In> OPUS_H_D Out round_pairs_to_bf16
 }
 #endif
 
+#if OPUS_HAS_PACKED_BF16
+// Clang would fuse an FMA that made x with its cast into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
+template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
+    if constexpr (N == 0) {
+        x = unseen(x);
+    } else if constexpr (N % 8) {
+        OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen(x[i]);
+    } else {
+        // Each asm hampers the scheduler, so one covers eight values.
+        OPUS_UNROLL for (index_t first = 0; first < N; first += 8) {
+            fp32x8_t piece;
+            for (index_t i = 0; i < 8; ++i) piece[i] = x[first + i];
+            piece = unseen(piece);
+            for (index_t i = 0; i < 8; ++i) x[first + i] = piece[i];
+        }
+    }
+    return x;
+}
+#endif
+
 // N floats, or a scalar if N is 0, as the bf16 bits of an Out.
 template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
     if constexpr (N != 0 && Mode == bf16_mode::truncate) {
@@ -3455,8 +3466,7 @@ template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr 
 #if OPUS_HAS_CVT_PK_BF16
     } else if constexpr (Mode % 3 == bf16_mode::nearest_even) {
 #if OPUS_HAS_PACKED_BF16
-        // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
-        if (!__builtin_is_constant_evaluated()) x = unseen<N>(x);
+        if (!__builtin_is_constant_evaluated()) x = unfused<N>(x);
 #endif
         if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
         else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
@@ -3684,8 +3694,12 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
         lanes<in_unit, (read - 1) / in_bits + 1> x{};
         for (int i = 0; i * in_bits < read; ++i) x[i] = in[call * read / in_bits + i];
         Y y = out[call * written / out_bits];
-        // The first part overwrites an input: any register would do, and this one costs no instruction to set up.
-        if constexpr (written < out_bits) y = call % parts ? y : __builtin_bit_cast(Y, in_unit(x[0]));
+        if constexpr (written < out_bits) {
+            // The first part overwrites a spent input, which costs no instruction to set up. Two results take the
+            // first two inputs of the first, and so lie side by side for their store.
+            const int odd = call / parts % 2, spent = (call - odd * parts) * read / in_bits + odd;
+            if (call % parts == 0) y = __builtin_bit_cast(Y, in_unit(in[spent]));
+        }
         y = __builtin_bit_cast(
             Y, call_convert<Key, (calls < parts ? calls : parts) - 1>(call % parts, x, y, with.scale, with.seed));
         for (int i = 0; i * out_bits < written; ++i) out[call * written / out_bits + i] = y[i];
@@ -3732,7 +3746,7 @@ constexpr Out convert_value(In x, settings) {
     } else if constexpr (to.bits <= 8) {
         return encode<To>(x);
     } else {
-        return unseen<0>(x);  // or LLVM would put back together the vector that it cannot convert whole
+        return unseen(x);  // or LLVM would put back together the vector that it cannot convert whole
     }
 }
 
@@ -3782,13 +3796,6 @@ constexpr auto convert(In x, settings with) {
 
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
-
-#if OPUS_DEVICE_PASS && !OPUS_CLANG_SATURATES_FLOATS
-    } else if constexpr (From == fp32_ && to.bits == 32) {
-        // The instruction saturates, where C++ leaves the result undefined.
-        if constexpr (N == 0) return __builtin_is_constant_evaluated() ? to_integer<Out>(x) : Out(unseen<N>(x));
-        else return __builtin_convertvector(unseen<N>(x), Out);
-#endif
 
 #if OPUS_CLAMPS_BYTES_BY_MAD
     } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {
@@ -4279,8 +4286,10 @@ template <typename T> OPUS_D T shfl(T value, int source, int width = impl::targe
 #if OPUS_CHECKED
     if (width < 1 || width > impl::target_wave_size.value || width & (width - 1)) __builtin_trap();
 #endif
-    const int group = width < impl::target_wave_size.value ? lane_id() & -width : 0;
-    return impl::each_word<impl::from_lane>(value, group | (source & (width - 1)), width);
+    // The instruction itself wraps a lane around the wave.
+    const bool wraps = width >= impl::target_wave_size.value && !(OPUS_HAS_BPERMUTE_HALVES && width == 64);
+    return impl::each_word<impl::from_lane>(value, wraps ? source : (lane_id() & -width) | (source & (width - 1)),
+                                            width);
 }
 
 OPUS_D int warp_all(int predicate) { return OPUS_BALLOT(!predicate) == 0; }
@@ -4558,11 +4567,14 @@ namespace impl {
 // Offsets have 32 bits, so a larger size means all that they reach.
 template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size size) {
     if constexpr (sizeof(Size) > 4) {
-        // The compiler can often prove the first test, as for `int * sizeof(bf16_t)`. At run time it would take a
-        // vector compare, where the second stays scalar.
+        // The compiler can often settle these compares, as for `int * sizeof(T)`. At run time they would leave the
+        // scalar unit, so then bits are tested, and for the same reason not bit 63.
         const long long bytes = size;
-        const bool fits = bytes <= 0xffffffff;
-        if (__builtin_constant_p(fits) ? !fits : unsigned(bytes >> 32) & 0x7fffffff) return ~0u;
+        const bool past_4_gib = bytes >= 1ll << 32, past_8_gib = bytes >= 1ll << 33;
+        const unsigned high = bytes >> 32;
+        if (__builtin_constant_p(past_4_gib)) return past_4_gib ? ~0u : size;
+        if (__builtin_constant_p(past_8_gib)) return past_8_gib ? ~0u : unsigned(size) | -(high & 1);
+        if (high & 0x7fffffff) return ~0u;
     }
     return size;
 }

@@ -13,11 +13,14 @@ namespace impl {
 // Offsets have 32 bits, so a larger size means all that they reach.
 template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size size) {
     if constexpr (sizeof(Size) > 4) {
-        // The compiler can often prove the first test, as for `int * sizeof(bf16_t)`. At run time it would take a
-        // vector compare, where the second stays scalar.
+        // The compiler can often settle these compares, as for `int * sizeof(T)`. At run time they would leave the
+        // scalar unit, so then bits are tested, and for the same reason not bit 63.
         const long long bytes = size;
-        const bool fits = bytes <= 0xffffffff;
-        if (__builtin_constant_p(fits) ? !fits : unsigned(bytes >> 32) & 0x7fffffff) return ~0u;
+        const bool past_4_gib = bytes >= 1ll << 32, past_8_gib = bytes >= 1ll << 33;
+        const unsigned high = bytes >> 32;
+        if (__builtin_constant_p(past_4_gib)) return past_4_gib ? ~0u : size;
+        if (__builtin_constant_p(past_8_gib)) return past_8_gib ? ~0u : unsigned(size) | -(high & 1);
+        if (high & 0x7fffffff) return ~0u;
     }
     return size;
 }

@@ -69,8 +69,10 @@ template <typename T> OPUS_D T shfl(T value, int source, int width = impl::targe
 #if OPUS_CHECKED
     if (width < 1 || width > impl::target_wave_size.value || width & (width - 1)) __builtin_trap();
 #endif
-    const int group = width < impl::target_wave_size.value ? lane_id() & -width : 0;
-    return impl::each_word<impl::from_lane>(value, group | (source & (width - 1)), width);
+    // The instruction itself wraps a lane around the wave.
+    const bool wraps = width >= impl::target_wave_size.value && !(OPUS_HAS_BPERMUTE_HALVES && width == 64);
+    return impl::each_word<impl::from_lane>(value, wraps ? source : (lane_id() & -width) | (source & (width - 1)),
+                                            width);
 }
 
 OPUS_D int warp_all(int predicate) { return OPUS_BALLOT(!predicate) == 0; }

@@ -40,6 +40,26 @@ template <typename Out, index_t N, typename In> OPUS_H_D Out round_pairs_to_bf16
 }
 #endif
 
+#if OPUS_HAS_PACKED_BF16
+// Clang would fuse an FMA that made x with its cast into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
+template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
+    if constexpr (N == 0) {
+        x = unseen(x);
+    } else if constexpr (N % 8) {
+        OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen(x[i]);
+    } else {
+        // Each asm hampers the scheduler, so one covers eight values.
+        OPUS_UNROLL for (index_t first = 0; first < N; first += 8) {
+            fp32x8_t piece;
+            for (index_t i = 0; i < 8; ++i) piece[i] = x[first + i];
+            piece = unseen(piece);
+            for (index_t i = 0; i < 8; ++i) x[first + i] = piece[i];
+        }
+    }
+    return x;
+}
+#endif
+
 // N floats, or a scalar if N is 0, as the bf16 bits of an Out.
 template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
     if constexpr (N != 0 && Mode == bf16_mode::truncate) {
@@ -48,8 +68,7 @@ template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr 
 #if OPUS_HAS_CVT_PK_BF16
     } else if constexpr (Mode % 3 == bf16_mode::nearest_even) {
 #if OPUS_HAS_PACKED_BF16
-        // Clang would fuse an FMA that made x into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
-        if (!__builtin_is_constant_evaluated()) x = unseen<N>(x);
+        if (!__builtin_is_constant_evaluated()) x = unfused<N>(x);
 #endif
         if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
         else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));

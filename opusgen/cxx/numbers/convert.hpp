@@ -20,7 +20,7 @@ constexpr Out convert_value(In x, settings) {
     } else if constexpr (to.bits <= 8) {
         return encode<To>(x);
     } else {
-        return unseen<0>(x);  // or LLVM would put back together the vector that it cannot convert whole
+        return unseen(x);  // or LLVM would put back together the vector that it cannot convert whole
     }
 }
 
@@ -70,13 +70,6 @@ constexpr auto convert(In x, settings with) {
 
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
-
-#if OPUS_DEVICE_PASS && !OPUS_CLANG_SATURATES_FLOATS
-    } else if constexpr (From == fp32_ && to.bits == 32) {
-        // The instruction saturates, where C++ leaves the result undefined.
-        if constexpr (N == 0) return __builtin_is_constant_evaluated() ? to_integer<Out>(x) : Out(unseen<N>(x));
-        else return __builtin_convertvector(unseen<N>(x), Out);
-#endif
 
 #if OPUS_CLAMPS_BYTES_BY_MAD
     } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {

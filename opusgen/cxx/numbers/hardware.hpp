@@ -52,8 +52,12 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
         lanes<in_unit, (read - 1) / in_bits + 1> x{};
         for (int i = 0; i * in_bits < read; ++i) x[i] = in[call * read / in_bits + i];
         Y y = out[call * written / out_bits];
-        // The first part overwrites an input: any register would do, and this one costs no instruction to set up.
-        if constexpr (written < out_bits) y = call % parts ? y : __builtin_bit_cast(Y, in_unit(x[0]));
+        if constexpr (written < out_bits) {
+            // The first part overwrites a spent input, which costs no instruction to set up. Two results take the
+            // first two inputs of the first, and so lie side by side for their store.
+            const int odd = call / parts % 2, spent = (call - odd * parts) * read / in_bits + odd;
+            if (call % parts == 0) y = __builtin_bit_cast(Y, in_unit(in[spent]));
+        }
         y = __builtin_bit_cast(
             Y, call_convert<Key, (calls < parts ? calls : parts) - 1>(call % parts, x, y, with.scale, with.seed));
         for (int i = 0; i * out_bits < written; ++i) out[call * written / out_bits + i] = y[i];

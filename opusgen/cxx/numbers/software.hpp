@@ -70,6 +70,14 @@ template <typename T> constexpr float round_to_odd(T x) {
     }
 }
 
+// A value that the compiler cannot see, and so can neither fold nor fuse with its maker.
+template <typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
+#if OPUS_DEVICE_PASS
+    asm("" : "+v"(x));
+#endif
+    return x;
+}
+
 #if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
 OPUS_D_EXTERN int llvm_to_i32(float) __asm("llvm.fptosi.sat.i32.f32");
 OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
@@ -78,34 +86,17 @@ OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
 // Truncates, saturates, and turns NaN into 0.
 template <typename Int, typename Real> constexpr Int to_integer(Real x) {
     constexpr bool is_signed = Int(-1) < 0;
+    if constexpr (OPUS_DEVICE_PASS && sizeof(Int) == 4 && sizeof(Real) == 4) {
 #if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
-    if constexpr (sizeof(Int) == 4 && sizeof(Real) == 4) {
         if (!__builtin_is_constant_evaluated()) return is_signed ? llvm_to_i32(x) : llvm_to_u32(x);
-    }
+#else
+        // The instruction does all that, where C++ leaves the result undefined.
+        if (!__builtin_is_constant_evaluated()) return unseen(x);
 #endif
+    }
     constexpr Int highest = ~0ull >> (64 - 8 * sizeof(Int) + is_signed);
     constexpr Real past_highest = Real(highest / 2 + 1) * 2, lowest = is_signed ? -past_highest : 0;
     return x >= past_highest ? highest : Int(x > lowest ? x : x <= lowest ? lowest : 0);
-}
-
-// A scalar, or N floats, that the compiler cannot see, and so can neither fold nor fuse with their maker. Each asm
-// hampers the scheduler, so one covers eight floats where it can.
-template <index_t N, typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
-#if OPUS_DEVICE_PASS
-    if constexpr (N == 0) {
-        asm("" : "+v"(x));
-    } else if constexpr (N % 8) {
-        OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen<0>(x[i]);
-    } else {
-        OPUS_UNROLL for (index_t first = 0; first < N; first += 8) {
-            fp32x8_t piece;
-            for (index_t i = 0; i < 8; ++i) piece[i] = x[first + i];
-            piece = unseen<0>(piece);
-            for (index_t i = 0; i < 8; ++i) x[first + i] = piece[i];
-        }
-    }
-#endif
-    return x;
 }
 
 // From one integer type to another. It wraps unless asked to saturate.
