@@ -2919,11 +2919,6 @@ inline constexpr format formats[] = {
 };
 #pragma clang diagnostic pop
 
-// One value's code, in `value`. `Name` only shows in messages.
-template <typename Name, dtype_id Id> struct coded_float : packed_bits<formats[Id].bits, formats[Id].is_signed> {
-    static constexpr unsigned exp_bits = formats[Id].exponent, mantissa_bits = formats[Id].mantissa;
-};
-
 }  // namespace impl
 
 using fp64_t = double;
@@ -3064,15 +3059,34 @@ using bf8x16_t = unsigned _BitInt(8) __attribute__((ext_vector_type(16)));
 using bf8x32_t = unsigned _BitInt(8) __attribute__((ext_vector_type(32)));
 using bf8x64_t = unsigned _BitInt(8) __attribute__((ext_vector_type(64)));
 
-using fp8_ocp_t = impl::coded_float<struct fp8_ocp_dtype_tag, impl::fp8_ocp_>;
-using bf8_ocp_t = impl::coded_float<struct bf8_ocp_dtype_tag, impl::bf8_ocp_>;
-using fp8_fnuz_t = impl::coded_float<struct fp8_fnuz_dtype_tag, impl::fp8_fnuz_>;
-using bf8_fnuz_t = impl::coded_float<struct bf8_fnuz_dtype_tag, impl::bf8_fnuz_>;
-using fp6_t = impl::coded_float<struct fp6_dtype_tag, impl::fp6_>;
-using bf6_t = impl::coded_float<struct bf6_dtype_tag, impl::bf6_>;
-using fp4_t = impl::coded_float<struct fp4_dtype_tag, impl::fp4_>;
-using e8m0_t = impl::coded_float<struct e8m0_dtype_tag, impl::e8m0_>;
-using e5m3_t = impl::coded_float<struct e5m3_dtype_tag, impl::e5m3_>;
+// Each holds one value's code, in `value`.
+struct fp8_ocp_t : impl::packed_bits<8, true> {
+    static constexpr unsigned exp_bits = 4, mantissa_bits = 3;
+};
+struct bf8_ocp_t : impl::packed_bits<8, true> {
+    static constexpr unsigned exp_bits = 5, mantissa_bits = 2;
+};
+struct fp8_fnuz_t : impl::packed_bits<8, true> {
+    static constexpr unsigned exp_bits = 4, mantissa_bits = 3;
+};
+struct bf8_fnuz_t : impl::packed_bits<8, true> {
+    static constexpr unsigned exp_bits = 5, mantissa_bits = 2;
+};
+struct fp6_t : impl::packed_bits<6, true> {
+    static constexpr unsigned exp_bits = 2, mantissa_bits = 3;
+};
+struct bf6_t : impl::packed_bits<6, true> {
+    static constexpr unsigned exp_bits = 3, mantissa_bits = 2;
+};
+struct fp4_t : impl::packed_bits<4, true> {
+    static constexpr unsigned exp_bits = 2, mantissa_bits = 1;
+};
+struct e8m0_t : impl::packed_bits<8, false> {
+    static constexpr unsigned exp_bits = 8, mantissa_bits = 0;
+};
+struct e5m3_t : impl::packed_bits<8, false> {
+    static constexpr unsigned exp_bits = 5, mantissa_bits = 3;
+};
 struct int4_t : impl::packed_bits<4, true> {};
 struct uint4_t : impl::packed_bits<4, false> {};
 
@@ -3084,35 +3098,45 @@ template <const facts& Arch> using bf8_t = __type_pack_element<Arch.fp8_fnuz, bf
 
 namespace impl {
 
-template <typename T> inline constexpr dtype_id dtype_of = __extension__ _Generic(T,
-    double: fp64_,
-    float: fp32_,
-    __fp16: fp16_,
-    _Float16: fp16_,
-    __bf16: bf16_,
+// By a pointer, since a type as _Generic's operand crashes clang in a precompiled header.
+template <typename T>
+inline constexpr dtype_id dtype_of = __is_reference(T) ? unknown : __extension__ _Generic(static_cast<__add_pointer(T)>(nullptr),
+    double*: fp64_,
+    float*: fp32_,
+    __fp16*: fp16_,
+    _Float16*: fp16_,
+    __bf16*: bf16_,
 #if !OPUS_CLANG_NATIVE_BF16
-    unsigned short: bf16_,
+    unsigned short*: bf16_,
 #endif
-    long long: i64_,
-    int: i32_,
-    short: i16_,
-    signed char: i8_,
-    unsigned long long: u64_,
-    unsigned int: u32_,
+    long long*: i64_,
+    int*: i32_,
+    short*: i16_,
+    signed char*: i8_,
+    unsigned long long*: u64_,
+    unsigned int*: u32_,
 #if OPUS_CLANG_NATIVE_BF16
-    unsigned short: u16_,
+    unsigned short*: u16_,
 #endif
-    char16_t: u16_,
-    unsigned char: u8_,
-    int4_t: int4_,
-    uint4_t: uint4_,
-    _BitInt(8): fp8_,
-    unsigned _BitInt(8): bf8_,
-    char: char(-1) < 0 ? i8_ : u8_,
-    long: sizeof(long) == 8 ? i64_ : i32_,
-    unsigned long: sizeof(long) == 8 ? u64_ : u32_,
+    char16_t*: u16_,
+    unsigned char*: u8_,
+    fp8_ocp_t*: fp8_ocp_,
+    bf8_ocp_t*: bf8_ocp_,
+    fp8_fnuz_t*: fp8_fnuz_,
+    bf8_fnuz_t*: bf8_fnuz_,
+    fp6_t*: fp6_,
+    bf6_t*: bf6_,
+    fp4_t*: fp4_,
+    e8m0_t*: e8m0_,
+    e5m3_t*: e5m3_,
+    int4_t*: int4_,
+    uint4_t*: uint4_,
+    _BitInt(8)*: fp8_,
+    unsigned _BitInt(8)*: bf8_,
+    char*: char(-1) < 0 ? i8_ : u8_,
+    long*: sizeof(long) == 8 ? i64_ : i32_,
+    unsigned long*: sizeof(long) == 8 ? u64_ : u32_,
     default: unknown);
-template <typename Name, dtype_id Id> inline constexpr dtype_id dtype_of<coded_float<Name, Id>> = Id;
 
 // What holds each dtype in a conversion: a number where the language has such a type on every compiler, else its code.
 #define OPUS_HELD_TYPES \
