@@ -124,3 +124,18 @@ def test_any_recipe_is_refused_or_places_each_element_once():
         where.pop(None, None)
         assert where == {at: sorted(layout.places(*at)) for at in np.ndindex(shape)}, recipe
     assert accepted > 100
+
+
+def test_a_transposing_load_needs_no_builtin(tmp_path):
+    """Rows from before the field existed name none."""
+    overlay = tmp_path / "loads.yaml"
+    row = "{needs: [global_load_tr], bits: 8, element: [l0, l1, l2], lane: [e0, e1, l3, e2, l4]"
+    texts = []
+    for builtin in ("", ", builtin: global_load_tr_b64_v2i32"):
+        overlay.write_text(f"format: 1\ntransposes:\n  global_load_tr_b64: {row}{builtin}}}\n")
+        texts.append(render_headers(load_model([overlay]))["opus/tile.hpp"])
+    assert "global_load_tr_b64" not in texts[0]
+    assert (
+        "__builtin_amdgcn_global_load_tr_b64_v2i32((__attribute__((address_space(1))) native_vector<int, 2>*)"
+        in texts[1]
+    )

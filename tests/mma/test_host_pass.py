@@ -97,5 +97,5 @@ def test_kernels_parse_without_a_warning(include, cxx, target):
     if "host" in target:
         wave32 = Gemm(("fp16", "fp16", "fp32"), (16, 16, 16), (2, 2, 1), family="wmma")
         source += f"namespace tiled {{ {PRELUDE}{wave32.source('k')} }}"
-    flags = [*WITHOUT_ROCM, *STRICT, *target.split(), "-Wno-unused-parameter", "-fsyntax-only"]
+    flags = [*WITHOUT_ROCM, *STRICT, *target.split(), "-Wshadow", "-Wno-unused-parameter", "-fsyntax-only"]
     assert_compiles(source, *flags, cxx=cxx, include=include)

@@ -92,3 +92,13 @@ def test_a_multi_arch_build_can_trap_instead():
     module = build_kernels(kernel("wmma_f32_16x16x16_f16"), "gfx942", flags=["-DOPUS_TRAP_UNSUPPORTED=1"])
     with pytest.raises(KernelFault, match="trap"):
         module.kernel("k").launch(1, 64, [None, None, None])
+
+
+def test_the_tables_say_which_scales_go_together(tmp_path):
+    source = kernel("wmma_f32_16x16x128_fp8_fp8", "M{}(*a, *b, *c, 1, 1, matrix::scale_type_a<e5m3_t>)")
+    overlay = tmp_path / "scales.yaml"
+    overlay.write_text("format: 1\nmatrix_types:\n  scale8: {only_for: {e5m3: [fp8]}}\n")
+    (instruction,) = (
+        i for i in build_kernels(source, "gfx1250", specs=[overlay]).kernel("k").instructions if "wmma" in i.mnemonic
+    )
+    assert "E5M3" in instruction.text

@@ -164,3 +164,21 @@ def test_an_adaptor_of_ones_own_is_tiled_and_called():
     gemm = Gemm(HALF, (16, 16, 16), (2, 2, 2))
     a, b, c, d = gemm.run(*build_gemms([gemm], "gfx942", prelude), "gfx942")
     np.testing.assert_array_equal(d, 2 * a @ b.T + c)
+
+
+def test_a_tile_follows_the_shapes_that_a_derived_adaptor_overrides():
+    source = """
+    using Plain = decltype(make_mfma<fp16_t, fp16_t, float>(seq<16, 16, 16>{}));
+    struct halved : Plain {
+        OPUS_D static constexpr auto shape_c() { return make_tuple(4_I, 4_I, 2_I, 8_I); }
+        OPUS_D static constexpr auto dim_c() { return tuple<tuple<p_dim, y_dim>, tuple<p_dim, p_dim>>{}; }
+    };
+    KERNEL k(int* out) {
+        auto mma = make_tiled_mma(halved{}, seq<3, 5, 1>{}, make_tuple(6_I, 7_I, 1_I));
+        static_for<8>([&](auto i) { out[i] = get<i.value>(mma.shape_c()); });
+        static_for<3>([&](auto i) { out[8 + i] = get<i.value>(mma.y_shape_c()); });
+        static_for<4>([&](auto i) { out[11 + i] = get<i.value>(mma.tile_shape_c()); });
+    }"""
+    out = np.zeros(15, np.int32)
+    build_kernels(source, "gfx942").kernel("k").launch(1, 1, [out])
+    assert out.tolist() == [3, 6, 4, 4, 5, 7, 2, 8, 3, 4, 5, 3, 6, 5, 7]

@@ -7169,10 +7169,13 @@ OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(Expand, Waves, MNK, const Adapt
 namespace opus {
 template <typename Element, typename TileShape, typename... Policies> struct tdm;
 
-template <typename T> struct is_tdm : false_type {};
-template <typename Element, typename TileShape, typename... Policies>
-struct is_tdm<tdm<Element, TileShape, Policies...>> : true_type {};
-template <typename T> inline constexpr bool is_tdm_v = is_tdm<__remove_cvref(T)>::value;
+namespace impl {
+template <typename T> inline constexpr bool is_window = false;
+template <typename... Arguments> inline constexpr bool is_window<tdm<Arguments...>> = true;
+}  // namespace impl
+
+template <typename T> struct is_tdm : bool_constant<impl::is_window<T>> {};
+template <typename T> inline constexpr bool is_tdm_v = impl::is_window<__remove_cvref(T)>;
 }  // namespace opus
 
 #define OPUS_LACKS_TDM OPUS_LACKS("tdm", TDM) "; gmem::async_load works everywhere"
