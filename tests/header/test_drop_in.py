@@ -92,6 +92,17 @@ def test_benchmark_kernels_parse_in_the_host_pass(kernel):
     assert_compiles(kernel.read_text(), *flags, "-fsyntax-only")
 
 
+def test_precompiled_headers_give_the_same_code(cxx, tmp_path):
+    flags, precompiled = (*device_pass("gfx942"), "-O3", "-S"), tmp_path / "opus.pch"
+    assert_compiles(EVERY_HEADER, *flags, "-Xclang", "-emit-pch", "-o", precompiled, cxx=cxx)
+    plain, fast = (
+        re.findall(r"(?m)^\t[a-z].*", assert_compiles(PORTABLE_KERNEL, *flags, *more, "-o", "-", cxx=cxx))
+        for more in ([], ["-include-pch", precompiled])
+    )
+    assert "\ts_endpgm" in plain
+    assert fast == plain
+
+
 @pytest.mark.skipif(not Path("/usr/include/hip/hip_runtime.h").exists(), reason="Debian's HIP headers are absent")
 def test_hip_runtime_may_come_first():
     hip = ("-D__HIP_PLATFORM_AMD__", "-D__AMDGCN_WAVEFRONT_SIZE=64", "--rocm-path=/usr", "-nogpulib")
