@@ -9,7 +9,8 @@ import pytest
 
 from tests.support.host import STRICT, assert_compiles, compile_text, run_on_host
 
-PROGRAM = """#include <opus/opus.hpp>
+PROGRAM = """#define OPUS_HOST_ARCH gfx950
+#include <opus/opus.hpp>
 using namespace opus;
 extern "C" int printf(const char*, ...);
 template <typename C> void show(const C& c) {
@@ -166,3 +167,17 @@ def test_misuse_is_a_compile_error(expression):
     ]
     assert errors
     assert MISUSES[expression] in errors[0]
+
+
+def test_a_float_given_for_an_element_is_converted_by_value(cxx, tmp_path):
+    forms = [
+        "auto v = make_vector<T>(1.5f, 1.5);",
+        "auto v = make_array<T>(1.5f, 1.5);",
+        "array<T, 2> v{1.5f, 1.5f};",
+        "array<T, 2> v; fill(v, 1.5f);",
+        "vector_t<T, 2> v; fill(v, 1.5f);",
+    ]
+    codes = {"fp8_t": 0x3C, "bf8_t": 0x3E, "bf16_t": 0x3FC0, "short": 1}
+    shown = "show(make_array<int>(__builtin_bit_cast(impl::integer<8 * sizeof(T)>, T(v[1]))));"
+    cases = [(f"using T = {name}; {form} {shown}", [code]) for name, code in codes.items() for form in forms]
+    check_on_host(cases, tmp_path, cxx)

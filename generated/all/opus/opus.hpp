@@ -40,7 +40,10 @@
 #define OPUS_H inline
 #endif
 #define OPUS_D inline OPUS_D_EXTERN
-#define OPUS_H_D inline OPUS_H_D_EXTERN  // constexpr implies it
+#define OPUS_H_D inline OPUS_H_D_EXTERN  // constexpr implies the attributes
+
+// A function that may keep a branch spells `inline`, even if constexpr. Without that hint, LLVM leaves it as a call in
+// a kernel of over 1100 basic blocks.
 
 // For functions that only pass values along: LLVM then does not optimise each on its own first. Forcing it on larger
 // ones changes the order of optimisation, and with it the spills.
@@ -1449,10 +1452,12 @@ struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
 // out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
 // Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
 template <typename Calls, typename... Column> struct calls;
-#define OPUS_CALLS(...)                                                                                           \
-    template <typename F> [[gnu::flatten]] static constexpr void run(F& body) { (void(body(__VA_ARGS__)), ...); } \
-    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {                     \
-        return {static_cast<bool>(body(__VA_ARGS__))...};                                                         \
+#define OPUS_CALLS(...)                                                                       \
+    template <typename F> [[gnu::flatten]] static inline constexpr void run(F& body) {        \
+        (void(body(__VA_ARGS__)), ...);                                                       \
+    }                                                                                         \
+    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) { \
+        return {static_cast<bool>(body(__VA_ARGS__))...};                                     \
     }
 template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
     OPUS_CALLS(A{})
@@ -1475,7 +1480,7 @@ template <index_t... P, typename... Column> struct calls<indices<index_t, P...>,
     template <index_t Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
-    template <typename F> static constexpr void run(F& body) { (void(one<P>(body)), ...); }
+    template <typename F> static inline constexpr void run(F& body) { (void(one<P>(body)), ...); }
     template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {
         return {static_cast<bool>(one<P>(body))...};
     }
@@ -1499,10 +1504,11 @@ template <index_t... Extent> using box = typename box_points<iota<sizeof...(Exte
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> constexpr void static_for(F body) { impl::steps<Count>::type::run(body); }
+template <index_t Count, typename F> inline constexpr void static_for(F body) { impl::steps<Count>::type::run(body); }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
-template <typename F, typename First, typename... Rest> constexpr void static_for(F body, First first, Rest... rest) {
+template <typename F, typename First, typename... Rest>
+inline constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
         impl::steps<bounds::count, bounds::start, bounds::step>::type::run(body);
@@ -1562,7 +1568,7 @@ template <typename T, typename Byte> struct packed_reference {
     template <typename Other>
     constexpr packed_reference(const packed_reference<T, Other>& other) : byte(other.byte), shift(other.shift) {}
 
-    constexpr T get() const {
+    inline constexpr T get() const {
         unsigned window = byte[0];
         if (may_straddle && shift + T::bits > 8) window |= unsigned(byte[1]) << 8;
         T element{};
@@ -1571,7 +1577,7 @@ template <typename T, typename Byte> struct packed_reference {
     }
     constexpr operator T() const { return get(); }
 
-    constexpr const packed_reference& operator=(const T& element) const {
+    inline constexpr const packed_reference& operator=(const T& element) const {
         const unsigned keep = ~(T::mask << shift), put = (element.value & T::mask) << shift;
         byte[0] = (byte[0] & keep) | put;
         if (may_straddle && shift + T::bits > 8) byte[1] = (byte[1] & keep >> 8) | put >> 8;
@@ -1619,6 +1625,13 @@ template <typename T> struct array_element<T, true> {
     using reference = packed_reference<T, storage>;
     using const_reference = packed_reference<T, const storage>;
 };
+
+// C++ would make a float the code of an fp8_t, which it takes for an integer. numbers/ defines what converts it.
+template <typename Element, typename Real> constexpr Element from_real(Real value);
+template <typename Element, typename T> OPUS_INLINE constexpr Element as_element(const T& value) {
+    if constexpr (__is_integral(Element) && __is_floating_point(T)) return impl::from_real<Element>(value);
+    else return static_cast<Element>(value);
+}
 }  // namespace impl
 
 template <typename T, index_t N> struct array {
@@ -1634,7 +1647,7 @@ template <typename T, index_t N> struct array {
     array() = default;
     template <typename... U, typename = char[sizeof...(U) == N && __is_reference(reference) ? 1 : -1],
               typename = char[(__is_convertible(U, value_type) && ...) ? 1 : -1]>
-    OPUS_INLINE constexpr array(U&&... elements) : content{static_cast<value_type>(elements)...} {}
+    OPUS_INLINE constexpr array(U&&... elements) : content{impl::as_element<value_type>(elements)...} {}
     template <typename... U,
               typename = char[sizeof...(U) == N && is_packed && (__is_convertible(U, value_type) && ...) ? 1 : -1]>
     constexpr array(U&&... elements) {
@@ -1653,10 +1666,10 @@ template <typename T, index_t N> struct array {
 
     static constexpr index_t size() { return N; }
     static constexpr bool empty() { return N == 0; }
-    constexpr void fill(const value_type& element) {
-        for (index_t position = 0; position < N; ++position) (*this)[position] = element;
+    template <typename U = value_type> inline constexpr void fill(const U& value) {
+        for (index_t position = 0; position < N; ++position) (*this)[position] = impl::as_element<value_type>(value);
     }
-    constexpr void clear() {
+    inline constexpr void clear() {
         for (storage& unit : content) unit = storage{};
     }
 
@@ -1695,19 +1708,19 @@ OPUS_ARRAY_GET(const)
 OPUS_ARRAY_GET()
 #undef OPUS_ARRAY_GET
 
-template <typename T, index_t N> constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
+template <typename T, index_t N> inline constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
     index_t same = 0;
     while (same < left.nstore && left.content[same] == right.content[same]) ++same;
     return same == left.nstore;
 }
 
-template <typename T, index_t N> constexpr void clear(array<T, N>& elements) { elements.clear(); }
-template <typename T, index_t N>
-constexpr void fill(array<T, N>& elements, const typename array<T, N>::value_type& element) {
-    elements.fill(element);
+template <typename T, index_t N> inline constexpr void clear(array<T, N>& elements) { elements.clear(); }
+template <typename T, index_t N, typename U = T> inline constexpr void fill(array<T, N>& elements, const U& value) {
+    elements.fill(value);
 }
 
-template <typename First, typename... Rest> constexpr auto concat_array(const First& first, const Rest&... rest) {
+template <typename First, typename... Rest>
+inline constexpr auto concat_array(const First& first, const Rest&... rest) {
     using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
     array<element, (First::size() + ... + Rest::size())> joined;
     index_t filled = 0;
@@ -1765,7 +1778,7 @@ template <typename T> struct flat<T, kind::array> {
 };
 
 // Copies the scalars of `from` to `to`, starting at position `at`.
-template <typename To, typename From> constexpr void copy_flat(To& to, index_t at, const From& from) {
+template <typename To, typename From> inline constexpr void copy_flat(To& to, index_t at, const From& from) {
     using element = typename traits<From>::element;
     OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
         if constexpr (OPUS_IS(element, other) || OPUS_IS(element, tuple)) {
@@ -1800,7 +1813,7 @@ template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
 
 template <typename Element = void, typename... T> OPUS_INLINE constexpr auto make_vector(const T&... elements) {
     using element = typename impl::element_for<Element, T...>::type;
-    return vector_t<element, sizeof...(T)>{static_cast<element>(elements)...};
+    return vector_t<element, sizeof...(T)>{impl::as_element<element>(elements)...};
 }
 
 template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
@@ -1820,12 +1833,13 @@ template <index_t I, typename T, index_t N> OPUS_INLINE constexpr auto get(const
 }
 
 template <typename V> OPUS_INLINE constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
-template <typename V>
-OPUS_INLINE constexpr impl::if_vector<V> fill(V& elements, const typename impl::traits<V>::element& element) {
-    elements = opus::make_repeated_vector<impl::traits<V>::length>(element);
+template <typename V, typename Element = typename impl::traits<V>::element, typename T = Element>
+OPUS_INLINE constexpr impl::if_vector<V> fill(V& elements, const T& value) {
+    elements = opus::make_repeated_vector<impl::traits<V>::length>(impl::as_element<Element>(value));
 }
 
-template <typename First, typename... Rest> constexpr auto concat_vector(const First& first, const Rest&... rest) {
+template <typename First, typename... Rest>
+inline constexpr auto concat_vector(const First& first, const Rest&... rest) {
     using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
     constexpr index_t length = (impl::traits<First>::length + ... + impl::traits<Rest>::length);
     using joined_t = vector_t<element, length>;
@@ -1841,12 +1855,12 @@ template <typename First, typename... Rest> constexpr auto concat_vector(const F
 }
 
 // Both flatten: an array of vectors gives all their scalars in order.
-template <typename C> constexpr auto to_array(const C& container) {
+template <typename C> inline constexpr auto to_array(const C& container) {
     array<typename impl::flat<C>::scalar, impl::flat<C>::length> flattened;
     impl::copy_flat(flattened, 0, container);
     return flattened;
 }
-template <typename C> constexpr auto to_vector(const C& container) {
+template <typename C> inline constexpr auto to_vector(const C& container) {
     constexpr index_t length = impl::flat<C>::length;
     using flattened_t = vector_t<typename impl::flat<C>::scalar, length>;
     if constexpr (__is_same(typename impl::traits<C>::element, typename impl::flat<C>::scalar)) {
@@ -1955,7 +1969,7 @@ template <typename T, index_t... I> OPUS_INLINE constexpr auto repeat(const T& e
 }
 
 template <bool with_index, typename F, typename C, index_t... I>
-constexpr auto transform(F& map, const C& container, indices<index_t, I...>) {
+inline constexpr auto transform(F& map, const C& container, indices<index_t, I...>) {
     if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
     else return opus::make_tuple(map(get<I>(container))...);
 }
@@ -2161,7 +2175,8 @@ OPUS_INLINE constexpr auto slice(const C& container, Bound...) {
 }
 
 // With bounds known only at run time, which must span Length elements.
-template <index_t Length, typename C, typename... Bound> constexpr auto slice(const C& container, Bound... bounds) {
+template <index_t Length, typename C, typename... Bound>
+inline constexpr auto slice(const C& container, Bound... bounds) {
     static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
     typename impl::resized<C, Length>::type part{};
     index_t filled = 0;
@@ -2750,7 +2765,7 @@ template <index_t count, typename Step> OPUS_INLINE constexpr auto offsets_of(co
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> constexpr auto layout_to_offsets(const Layout& u) {
+template <index_t vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
     return impl::offsets_of(impl::place_issues<vec>(u));
 }
 
@@ -2815,7 +2830,7 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         else return offsets.content[issue * vec / Vec] + impl::steps_to(*this, issue * vec % Vec);
     }
 
-    constexpr void inc(index_t offset) {
+    inline constexpr void inc(index_t offset) {
         OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
     }
     OPUS_INLINE constexpr layout_cached& operator+=(index_t offset) {
@@ -4026,6 +4041,11 @@ inline constexpr bool is_held_as_code =
     formats[dtype_of<Element>].exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
 template <typename T> inline constexpr bool adds_codes<T, std::enable_if_t<!__is_class(T)>> = is_held_as_code<T>;
 
+template <typename Element, typename Real> OPUS_INLINE constexpr Element from_real(Real value) {
+    if constexpr (is_held_as_code<Element>) return opus::cast<Element>(value);
+    else return static_cast<Element>(value);
+}
+
 // As for fp32, a NaN loses to a number.
 template <bool Largest, typename T> OPUS_INLINE OPUS_D T extreme_code(T a, T b) {
     const auto x = +opus::cast<float>(a), y = +opus::cast<float>(b);
@@ -4750,9 +4770,6 @@ constexpr index_t largest_lds_copy_shift(index_t bytes) {
     return 0;
 }
 
-// Bit N is set if ds_read_b64_tr transposes elements of N bits.
-inline constexpr unsigned transposed_widths = 0 | 1 << 4 | 1 << 8 | 1 << 16;
-
 template <index_t bytes, index_t aux>
 OPUS_INLINE OPUS_D auto buffer_load(__amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
     if constexpr (bytes == 1) return __builtin_amdgcn_raw_buffer_load_b8(buffer, lane_offset, wave_offset, aux); else
@@ -4928,25 +4945,42 @@ template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile j
     }
 }
 
-// A scalar fills every part, and a tile of another element type is cast.
-template <index_t count, typename Part, typename Tile>
-OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
+// What is given to a store, as one vector of Part's elements. A scalar fills it, and another element type is cast.
+template <typename Part, index_t count, typename Given> OPUS_INLINE OPUS_D auto as_tile_of(const Given& given) {
     using scalar = typename traits<Part>::element;
-    constexpr index_t length = traits<Part>::length;
-    if constexpr (OPUS_IS(Tile, array)) {
-        impl::split_tile(opus::to_vector(tile), parts);
-    } else if constexpr (!__is_same(typename traits<Tile>::element, scalar)) {
-        impl::split_tile(opus::cast<scalar>(tile), parts);
-    } else if constexpr (OPUS_IS(Tile, other)) {
-        OPUS_UNROLL for (Part& part : parts) part = opus::make_repeated_vector<length>(tile);
-    } else if constexpr (traits<Tile>::length < length * count) {
-        static_assert(never<Tile>, "store: the value has fewer elements than the layout");
-    } else if constexpr (is_dwords<Part>) {
-        __builtin_memcpy(parts, &tile, sizeof(parts));
+    if constexpr (OPUS_IS(Given, array)) {
+        return impl::as_tile_of<Part, count>(opus::to_vector(given));
+    } else if constexpr (!__is_same(typename traits<Given>::element, scalar)) {
+        return impl::as_tile_of<Part, count>(opus::cast<scalar>(given));
+    } else if constexpr (OPUS_IS(Given, other)) {
+        return opus::make_repeated_vector<traits<Part>::length * count>(given);
     } else {
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
-            parts[i / length][i % length] = static_cast<scalar>(tile[i]);
+        static_assert(traits<Given>::length >= traits<Part>::length * count,
+                      "store: the value has fewer elements than the layout");
+        return given;
+    }
+}
+
+template <typename Part, typename Tile> OPUS_INLINE OPUS_D Part part_of(const Tile& tile, index_t which) {
+    if constexpr (__is_same(Part, Tile)) {
+        return tile;
+    } else if constexpr (is_dwords<Part> && is_dwords<Tile>) {
+        constexpr index_t length = sizeof(Part) / 4;
+        const auto all = __builtin_bit_cast(native_vector<int, sizeof(Tile) / 4>, tile);
+        native_vector<int, length> part;
+        OPUS_UNROLL for (index_t i = 0; i < length; ++i) part[i] = all[which * length + i];
+        return __builtin_bit_cast(Part, part);
+    } else if constexpr (is_dwords<Part>) {
+        Part part;
+        __builtin_memcpy(&part, reinterpret_cast<const char*>(&tile) + which * sizeof(Part), sizeof(Part));
+        return part;
+    } else {
+        constexpr index_t length = traits<Part>::length;
+        Part part{};
+        OPUS_UNROLL for (index_t i = 0; i < length; ++i) {
+            part[i] = static_cast<typename traits<Part>::element>(tile[which * length + i]);
         }
+        return part;
     }
 }
 
@@ -4980,8 +5014,9 @@ OPUS_D auto gather(const Memory& memory, offset_t at, index_t step, offset_t s_o
     if constexpr (bits_of<T> < 8) require_neighbours<Step>(step);
     if (step == 1) return memory.template _load<vec, aux>(at, s_os);
     run_t<T, 1> elements[vec];
-    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] =
-        memory.template _load<1, aux>(at + i * step * sizeof(T), s_os);
+    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
+        elements[i] = memory.template _load<1, aux>(at + i * step * sizeof(T), s_os);
+    }
     return impl::join_parts<run_t<T, vec>>(elements);
 }
 template <index_t vec, index_t aux, typename Step, typename Memory, typename Part>
@@ -4989,20 +5024,25 @@ OPUS_D void scatter(const Memory& memory, const Part& part, offset_t at, index_t
     using T = typename Memory::T;
     if constexpr (bits_of<T> < 8) require_neighbours<Step>(step);
     if (step == 1) return memory.template _store<vec, Part, aux>(part, at, s_os);
-    run_t<T, 1> elements[vec];
-    impl::split_tile(part, elements);
-    OPUS_UNROLL for (index_t i = 0; i < vec; ++i)
-        memory.template _store<1, run_t<T, 1>, aux>(elements[i], at + i * step * sizeof(T), s_os);
+    using Element = run_t<T, 1>;
+    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
+        memory.template _store<1, Element, aux>(impl::part_of<Element>(part, i), at + i * step * sizeof(T), s_os);
+    }
 }
 
-// Bytes leave a branch as dwords, or each load would be waited for and repacked inside it.
-template <typename Part, bool branches> struct carrier {
-    using type = Part;
-};
-template <typename Part> struct carrier<Part, true> {
-    using type = __type_pack_element<bits_of<typename traits<Part>::element> <= 8 && is_dwords<Part>, Part,
-                                     native_vector<int, (sizeof(Part) + 3) / 4>>;
-};
+// The zeros that an issue reads if it is turned down. LLVM would move the next conversion into the issue's branch, and
+// wait for each load there. It cannot if they are dwords whose value it does not see.
+template <typename Part, bool tested> OPUS_INLINE OPUS_D auto blank() {
+    if constexpr (tested && is_dwords<Part> && sizeof(Part) <= 64) {
+        word<sizeof(Part)> zeros{};
+#if OPUS_DEVICE_PASS
+        asm("" : "+v"(zeros));
+#endif
+        return zeros;
+    } else {
+        return Part{};
+    }
+}
 
 // These two know nothing of the layout, so layouts with as many issues share them. If `tested`, only the issues that
 // have `passed` are made. Expecting them to pass keeps them in line, under the EXEC mask, with no branch around each.
@@ -5011,17 +5051,14 @@ OPUS_INLINE OPUS_D auto load_issues(const Memory& memory, const places<count, St
                                     const int* passed = nullptr) {
     using T = typename Memory::T;
     using Part = run_t<T, vec>;
-    using Carrier = typename carrier<Part, tested>::type;
     Part parts[count];
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
-        Carrier part{};
+        auto part = blank<Part, tested>();
         if (!tested || __builtin_expect(passed[i], 1)) {
+            const offset_t at = all.at(i, sizeof(T)), wave_at = s_os * sizeof(T);
             if constexpr (__is_same(Step, number<1>))
-                part = __builtin_bit_cast(Carrier,
-                                          (memory.template _load<vec, aux>(all.at(i, sizeof(T)), s_os * sizeof(T))));
-            else
-                part = __builtin_bit_cast(
-                    Carrier, (gather<vec, aux, Step>(memory, all.at(i, sizeof(T)), all.step, s_os * sizeof(T))));
+                part = __builtin_bit_cast(decltype(part), (memory.template _load<vec, aux>(at, wave_at)));
+            else part = __builtin_bit_cast(decltype(part), (gather<vec, aux, Step>(memory, at, all.step, wave_at)));
         }
         parts[i] = __builtin_bit_cast(Part, part);
     }
@@ -5033,13 +5070,13 @@ OPUS_INLINE OPUS_D void store_issues(const Memory& memory, const Tile& tile, con
                                      offset_t s_os, const int* passed = nullptr) {
     using T = typename Memory::T;
     using Part = run_t<T, vec>;
-    Part parts[count];
-    impl::split_tile(tile, parts);
+    const auto whole = impl::as_tile_of<Part, count>(tile);
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        const auto part = impl::part_of<Part>(whole, i);  // cut here, it takes no register before its store
         if (tested && __builtin_expect(!passed[i], 0)) continue;
-        if constexpr (__is_same(Step, number<1>))
-            memory.template _store<vec, Part, aux>(parts[i], all.at(i, sizeof(T)), s_os * sizeof(T));
-        else scatter<vec, aux, Step>(memory, parts[i], all.at(i, sizeof(T)), all.step, s_os * sizeof(T));
+        const offset_t at = all.at(i, sizeof(T)), wave_at = s_os * sizeof(T);
+        if constexpr (__is_same(Step, number<1>)) memory.template _store<vec, Part, aux>(part, at, wave_at);
+        else scatter<vec, aux, Step>(memory, part, at, all.step, wave_at);
     }
 }
 
@@ -5181,10 +5218,12 @@ OPUS_D auto add_run(const V& addend, __amdgpu_buffer_rsrc_t buffer, offset_t v_o
     OPUS_CHECK_REACH(v_os, s_os);
     typename Run::type old{};
     if constexpr (supported) {
-        native_vector<scalar, together> parts[length / together];
-        impl::split_tile(addend, parts);
-        OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) parts[i] =
-            impl::atomic_add<aux>(parts[i], buffer, v_os + i * sizeof(parts[i]), s_os);
+        using Part = native_vector<scalar, together>;
+        const auto whole = impl::as_tile_of<Part, length / together>(addend);
+        Part parts[length / together];
+        OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) {
+            parts[i] = impl::atomic_add<aux>(impl::part_of<Part>(whole, i), buffer, v_os + i * sizeof(Part), s_os);
+        }
         __builtin_memcpy(&old, parts, Run::bytes);
     }
     return old;
@@ -5194,9 +5233,11 @@ template <typename Run, index_t aux, typename Tile, index_t count, typename Step
 OPUS_INLINE OPUS_D void add_issues(const Tile& tile, __amdgpu_buffer_rsrc_t buffer, const places<count, Step>& all,
                                    unsigned unit, offset_t s_os) {
     impl::require_neighbours<Step>(all.step);
-    typename Run::type parts[count];
-    impl::split_tile(tile, parts);
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) impl::add_run<Run, aux>(parts[i], buffer, all.at(i, unit), s_os);
+    using Part = typename Run::type;
+    const auto whole = impl::as_tile_of<Part, count>(tile);
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        impl::add_run<Run, aux>(impl::part_of<Part>(whole, i), buffer, all.at(i, unit), s_os);
+    }
 }
 
 }  // namespace impl

@@ -15,6 +15,13 @@ template <typename T> struct array_element<T, true> {
     using reference = packed_reference<T, storage>;
     using const_reference = packed_reference<T, const storage>;
 };
+
+// C++ would make a float the code of an fp8_t, which it takes for an integer. numbers/ defines what converts it.
+template <typename Element, typename Real> constexpr Element from_real(Real value);
+template <typename Element, typename T> OPUS_INLINE constexpr Element as_element(const T& value) {
+    if constexpr (__is_integral(Element) && __is_floating_point(T)) return impl::from_real<Element>(value);
+    else return static_cast<Element>(value);
+}
 }  // namespace impl
 
 template <typename T, index_t N> struct array {
@@ -30,7 +37,7 @@ template <typename T, index_t N> struct array {
     array() = default;
     template <typename... U, typename = char[sizeof...(U) == N && __is_reference(reference) ? 1 : -1],
               typename = char[(__is_convertible(U, value_type) && ...) ? 1 : -1]>
-    OPUS_INLINE constexpr array(U&&... elements) : content{static_cast<value_type>(elements)...} {}
+    OPUS_INLINE constexpr array(U&&... elements) : content{impl::as_element<value_type>(elements)...} {}
     template <typename... U,
               typename = char[sizeof...(U) == N && is_packed && (__is_convertible(U, value_type) && ...) ? 1 : -1]>
     constexpr array(U&&... elements) {
@@ -49,10 +56,10 @@ template <typename T, index_t N> struct array {
 
     static constexpr index_t size() { return N; }
     static constexpr bool empty() { return N == 0; }
-    constexpr void fill(const value_type& element) {
-        for (index_t position = 0; position < N; ++position) (*this)[position] = element;
+    template <typename U = value_type> inline constexpr void fill(const U& value) {
+        for (index_t position = 0; position < N; ++position) (*this)[position] = impl::as_element<value_type>(value);
     }
-    constexpr void clear() {
+    inline constexpr void clear() {
         for (storage& unit : content) unit = storage{};
     }
 
@@ -91,19 +98,19 @@ OPUS_ARRAY_GET(const)
 OPUS_ARRAY_GET()
 #undef OPUS_ARRAY_GET
 
-template <typename T, index_t N> constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
+template <typename T, index_t N> inline constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
     index_t same = 0;
     while (same < left.nstore && left.content[same] == right.content[same]) ++same;
     return same == left.nstore;
 }
 
-template <typename T, index_t N> constexpr void clear(array<T, N>& elements) { elements.clear(); }
-template <typename T, index_t N>
-constexpr void fill(array<T, N>& elements, const typename array<T, N>::value_type& element) {
-    elements.fill(element);
+template <typename T, index_t N> inline constexpr void clear(array<T, N>& elements) { elements.clear(); }
+template <typename T, index_t N, typename U = T> inline constexpr void fill(array<T, N>& elements, const U& value) {
+    elements.fill(value);
 }
 
-template <typename First, typename... Rest> constexpr auto concat_array(const First& first, const Rest&... rest) {
+template <typename First, typename... Rest>
+inline constexpr auto concat_array(const First& first, const Rest&... rest) {
     using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
     array<element, (First::size() + ... + Rest::size())> joined;
     index_t filled = 0;

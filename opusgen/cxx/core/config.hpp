@@ -22,7 +22,10 @@
 #define OPUS_H inline
 #endif
 #define OPUS_D inline OPUS_D_EXTERN
-#define OPUS_H_D inline OPUS_H_D_EXTERN  // constexpr implies it
+#define OPUS_H_D inline OPUS_H_D_EXTERN  // constexpr implies the attributes
+
+// A function that may keep a branch spells `inline`, even if constexpr. Without that hint, LLVM leaves it as a call in
+// a kernel of over 1100 basic blocks.
 
 // For functions that only pass values along: LLVM then does not optimise each on its own first. Forcing it on larger
 // ones changes the order of optimisation, and with it the spills.

@@ -28,10 +28,12 @@ struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
 // out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
 // Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
 template <typename Calls, typename... Column> struct calls;
-#define OPUS_CALLS(...)                                                                                           \
-    template <typename F> [[gnu::flatten]] static constexpr void run(F& body) { (void(body(__VA_ARGS__)), ...); } \
-    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {                     \
-        return {static_cast<bool>(body(__VA_ARGS__))...};                                                         \
+#define OPUS_CALLS(...)                                                                       \
+    template <typename F> [[gnu::flatten]] static inline constexpr void run(F& body) {        \
+        (void(body(__VA_ARGS__)), ...);                                                       \
+    }                                                                                         \
+    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) { \
+        return {static_cast<bool>(body(__VA_ARGS__))...};                                     \
     }
 template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
     OPUS_CALLS(A{})
@@ -54,7 +56,7 @@ template <index_t... P, typename... Column> struct calls<indices<index_t, P...>,
     template <index_t Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
-    template <typename F> static constexpr void run(F& body) { (void(one<P>(body)), ...); }
+    template <typename F> static inline constexpr void run(F& body) { (void(one<P>(body)), ...); }
     template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {
         return {static_cast<bool>(one<P>(body))...};
     }
@@ -78,10 +80,11 @@ template <index_t... Extent> using box = typename box_points<iota<sizeof...(Exte
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> constexpr void static_for(F body) { impl::steps<Count>::type::run(body); }
+template <index_t Count, typename F> inline constexpr void static_for(F body) { impl::steps<Count>::type::run(body); }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
-template <typename F, typename First, typename... Rest> constexpr void static_for(F body, First first, Rest... rest) {
+template <typename F, typename First, typename... Rest>
+inline constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
         impl::steps<bounds::count, bounds::start, bounds::step>::type::run(body);

@@ -32,7 +32,7 @@ template <typename T, typename Byte> struct packed_reference {
     template <typename Other>
     constexpr packed_reference(const packed_reference<T, Other>& other) : byte(other.byte), shift(other.shift) {}
 
-    constexpr T get() const {
+    inline constexpr T get() const {
         unsigned window = byte[0];
         if (may_straddle && shift + T::bits > 8) window |= unsigned(byte[1]) << 8;
         T element{};
@@ -41,7 +41,7 @@ template <typename T, typename Byte> struct packed_reference {
     }
     constexpr operator T() const { return get(); }
 
-    constexpr const packed_reference& operator=(const T& element) const {
+    inline constexpr const packed_reference& operator=(const T& element) const {
         const unsigned keep = ~(T::mask << shift), put = (element.value & T::mask) << shift;
         byte[0] = (byte[0] & keep) | put;
         if (may_straddle && shift + T::bits > 8) byte[1] = (byte[1] & keep >> 8) | put >> 8;

@@ -78,7 +78,8 @@ OPUS_INLINE constexpr auto slice(const C& container, Bound...) {
 }
 
 // With bounds known only at run time, which must span Length elements.
-template <index_t Length, typename C, typename... Bound> constexpr auto slice(const C& container, Bound... bounds) {
+template <index_t Length, typename C, typename... Bound>
+inline constexpr auto slice(const C& container, Bound... bounds) {
     static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
     typename impl::resized<C, Length>::type part{};
     index_t filled = 0;

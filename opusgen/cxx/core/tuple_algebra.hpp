@@ -95,7 +95,7 @@ template <typename T, index_t... I> OPUS_INLINE constexpr auto repeat(const T& e
 }
 
 template <bool with_index, typename F, typename C, index_t... I>
-constexpr auto transform(F& map, const C& container, indices<index_t, I...>) {
+inline constexpr auto transform(F& map, const C& container, indices<index_t, I...>) {
     if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
     else return opus::make_tuple(map(get<I>(container))...);
 }

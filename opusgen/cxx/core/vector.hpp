@@ -44,7 +44,7 @@ template <typename T> struct flat<T, kind::array> {
 };
 
 // Copies the scalars of `from` to `to`, starting at position `at`.
-template <typename To, typename From> constexpr void copy_flat(To& to, index_t at, const From& from) {
+template <typename To, typename From> inline constexpr void copy_flat(To& to, index_t at, const From& from) {
     using element = typename traits<From>::element;
     OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
         if constexpr (OPUS_IS(element, other) || OPUS_IS(element, tuple)) {
@@ -79,7 +79,7 @@ template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
 
 template <typename Element = void, typename... T> OPUS_INLINE constexpr auto make_vector(const T&... elements) {
     using element = typename impl::element_for<Element, T...>::type;
-    return vector_t<element, sizeof...(T)>{static_cast<element>(elements)...};
+    return vector_t<element, sizeof...(T)>{impl::as_element<element>(elements)...};
 }
 
 template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
@@ -99,12 +99,13 @@ template <index_t I, typename T, index_t N> OPUS_INLINE constexpr auto get(const
 }
 
 template <typename V> OPUS_INLINE constexpr impl::if_vector<V> clear(V& elements) { elements = V{}; }
-template <typename V>
-OPUS_INLINE constexpr impl::if_vector<V> fill(V& elements, const typename impl::traits<V>::element& element) {
-    elements = opus::make_repeated_vector<impl::traits<V>::length>(element);
+template <typename V, typename Element = typename impl::traits<V>::element, typename T = Element>
+OPUS_INLINE constexpr impl::if_vector<V> fill(V& elements, const T& value) {
+    elements = opus::make_repeated_vector<impl::traits<V>::length>(impl::as_element<Element>(value));
 }
 
-template <typename First, typename... Rest> constexpr auto concat_vector(const First& first, const Rest&... rest) {
+template <typename First, typename... Rest>
+inline constexpr auto concat_vector(const First& first, const Rest&... rest) {
     using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
     constexpr index_t length = (impl::traits<First>::length + ... + impl::traits<Rest>::length);
     using joined_t = vector_t<element, length>;
@@ -120,12 +121,12 @@ template <typename First, typename... Rest> constexpr auto concat_vector(const F
 }
 
 // Both flatten: an array of vectors gives all their scalars in order.
-template <typename C> constexpr auto to_array(const C& container) {
+template <typename C> inline constexpr auto to_array(const C& container) {
     array<typename impl::flat<C>::scalar, impl::flat<C>::length> flattened;
     impl::copy_flat(flattened, 0, container);
     return flattened;
 }
-template <typename C> constexpr auto to_vector(const C& container) {
+template <typename C> inline constexpr auto to_vector(const C& container) {
     constexpr index_t length = impl::flat<C>::length;
     using flattened_t = vector_t<typename impl::flat<C>::scalar, length>;
     if constexpr (__is_same(typename impl::traits<C>::element, typename impl::flat<C>::scalar)) {

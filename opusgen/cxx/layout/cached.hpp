@@ -54,7 +54,7 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         else return offsets.content[issue * vec / Vec] + impl::steps_to(*this, issue * vec % Vec);
     }
 
-    constexpr void inc(index_t offset) {
+    inline constexpr void inc(index_t offset) {
         OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
     }
     OPUS_INLINE constexpr layout_cached& operator+=(index_t offset) {

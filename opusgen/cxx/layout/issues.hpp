@@ -149,7 +149,7 @@ template <index_t count, typename Step> OPUS_INLINE constexpr auto offsets_of(co
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> constexpr auto layout_to_offsets(const Layout& u) {
+template <index_t vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
     return impl::offsets_of(impl::place_issues<vec>(u));
 }
 

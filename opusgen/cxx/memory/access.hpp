@@ -28,8 +28,9 @@ OPUS_D auto gather(const Memory& memory, offset_t at, index_t step, offset_t s_o
     if constexpr (bits_of<T> < 8) require_neighbours<Step>(step);
     if (step == 1) return memory.template _load<vec, aux>(at, s_os);
     run_t<T, 1> elements[vec];
-    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) elements[i] =
-        memory.template _load<1, aux>(at + i * step * sizeof(T), s_os);
+    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
+        elements[i] = memory.template _load<1, aux>(at + i * step * sizeof(T), s_os);
+    }
     return impl::join_parts<run_t<T, vec>>(elements);
 }
 template <index_t vec, index_t aux, typename Step, typename Memory, typename Part>
@@ -37,20 +38,25 @@ OPUS_D void scatter(const Memory& memory, const Part& part, offset_t at, index_t
     using T = typename Memory::T;
     if constexpr (bits_of<T> < 8) require_neighbours<Step>(step);
     if (step == 1) return memory.template _store<vec, Part, aux>(part, at, s_os);
-    run_t<T, 1> elements[vec];
-    impl::split_tile(part, elements);
-    OPUS_UNROLL for (index_t i = 0; i < vec; ++i)
-        memory.template _store<1, run_t<T, 1>, aux>(elements[i], at + i * step * sizeof(T), s_os);
+    using Element = run_t<T, 1>;
+    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
+        memory.template _store<1, Element, aux>(impl::part_of<Element>(part, i), at + i * step * sizeof(T), s_os);
+    }
 }
 
-// Bytes leave a branch as dwords, or each load would be waited for and repacked inside it.
-template <typename Part, bool branches> struct carrier {
-    using type = Part;
-};
-template <typename Part> struct carrier<Part, true> {
-    using type = __type_pack_element<bits_of<typename traits<Part>::element> <= 8 && is_dwords<Part>, Part,
-                                     native_vector<int, (sizeof(Part) + 3) / 4>>;
-};
+// The zeros that an issue reads if it is turned down. LLVM would move the next conversion into the issue's branch, and
+// wait for each load there. It cannot if they are dwords whose value it does not see.
+template <typename Part, bool tested> OPUS_INLINE OPUS_D auto blank() {
+    if constexpr (tested && is_dwords<Part> && sizeof(Part) <= 64) {
+        word<sizeof(Part)> zeros{};
+#if OPUS_DEVICE_PASS
+        asm("" : "+v"(zeros));
+#endif
+        return zeros;
+    } else {
+        return Part{};
+    }
+}
 
 // These two know nothing of the layout, so layouts with as many issues share them. If `tested`, only the issues that
 // have `passed` are made. Expecting them to pass keeps them in line, under the EXEC mask, with no branch around each.
@@ -59,17 +65,14 @@ OPUS_INLINE OPUS_D auto load_issues(const Memory& memory, const places<count, St
                                     const int* passed = nullptr) {
     using T = typename Memory::T;
     using Part = run_t<T, vec>;
-    using Carrier = typename carrier<Part, tested>::type;
     Part parts[count];
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
-        Carrier part{};
+        auto part = blank<Part, tested>();
         if (!tested || __builtin_expect(passed[i], 1)) {
+            const offset_t at = all.at(i, sizeof(T)), wave_at = s_os * sizeof(T);
             if constexpr (__is_same(Step, number<1>))
-                part = __builtin_bit_cast(Carrier,
-                                          (memory.template _load<vec, aux>(all.at(i, sizeof(T)), s_os * sizeof(T))));
-            else
-                part = __builtin_bit_cast(
-                    Carrier, (gather<vec, aux, Step>(memory, all.at(i, sizeof(T)), all.step, s_os * sizeof(T))));
+                part = __builtin_bit_cast(decltype(part), (memory.template _load<vec, aux>(at, wave_at)));
+            else part = __builtin_bit_cast(decltype(part), (gather<vec, aux, Step>(memory, at, all.step, wave_at)));
         }
         parts[i] = __builtin_bit_cast(Part, part);
     }
@@ -81,13 +84,13 @@ OPUS_INLINE OPUS_D void store_issues(const Memory& memory, const Tile& tile, con
                                      offset_t s_os, const int* passed = nullptr) {
     using T = typename Memory::T;
     using Part = run_t<T, vec>;
-    Part parts[count];
-    impl::split_tile(tile, parts);
+    const auto whole = impl::as_tile_of<Part, count>(tile);
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        const auto part = impl::part_of<Part>(whole, i);  // cut here, it takes no register before its store
         if (tested && __builtin_expect(!passed[i], 0)) continue;
-        if constexpr (__is_same(Step, number<1>))
-            memory.template _store<vec, Part, aux>(parts[i], all.at(i, sizeof(T)), s_os * sizeof(T));
-        else scatter<vec, aux, Step>(memory, parts[i], all.at(i, sizeof(T)), all.step, s_os * sizeof(T));
+        const offset_t at = all.at(i, sizeof(T)), wave_at = s_os * sizeof(T);
+        if constexpr (__is_same(Step, number<1>)) memory.template _store<vec, Part, aux>(part, at, wave_at);
+        else scatter<vec, aux, Step>(memory, part, at, all.step, wave_at);
     }
 }
 

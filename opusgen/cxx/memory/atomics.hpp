@@ -82,10 +82,12 @@ OPUS_D auto add_run(const V& addend, __amdgpu_buffer_rsrc_t buffer, offset_t v_o
     OPUS_CHECK_REACH(v_os, s_os);
     typename Run::type old{};
     if constexpr (supported) {
-        native_vector<scalar, together> parts[length / together];
-        impl::split_tile(addend, parts);
-        OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) parts[i] =
-            impl::atomic_add<aux>(parts[i], buffer, v_os + i * sizeof(parts[i]), s_os);
+        using Part = native_vector<scalar, together>;
+        const auto whole = impl::as_tile_of<Part, length / together>(addend);
+        Part parts[length / together];
+        OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) {
+            parts[i] = impl::atomic_add<aux>(impl::part_of<Part>(whole, i), buffer, v_os + i * sizeof(Part), s_os);
+        }
         __builtin_memcpy(&old, parts, Run::bytes);
     }
     return old;
@@ -95,9 +97,11 @@ template <typename Run, index_t aux, typename Tile, index_t count, typename Step
 OPUS_INLINE OPUS_D void add_issues(const Tile& tile, __amdgpu_buffer_rsrc_t buffer, const places<count, Step>& all,
                                    unsigned unit, offset_t s_os) {
     impl::require_neighbours<Step>(all.step);
-    typename Run::type parts[count];
-    impl::split_tile(tile, parts);
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) impl::add_run<Run, aux>(parts[i], buffer, all.at(i, unit), s_os);
+    using Part = typename Run::type;
+    const auto whole = impl::as_tile_of<Part, count>(tile);
+    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        impl::add_run<Run, aux>(impl::part_of<Part>(whole, i), buffer, all.at(i, unit), s_os);
+    }
 }
 
 }  // namespace impl

@@ -62,25 +62,42 @@ template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile j
     }
 }
 
-// A scalar fills every part, and a tile of another element type is cast.
-template <index_t count, typename Part, typename Tile>
-OPUS_INLINE OPUS_D void split_tile(const Tile& tile, Part (&parts)[count]) {
+// What is given to a store, as one vector of Part's elements. A scalar fills it, and another element type is cast.
+template <typename Part, index_t count, typename Given> OPUS_INLINE OPUS_D auto as_tile_of(const Given& given) {
     using scalar = typename traits<Part>::element;
-    constexpr index_t length = traits<Part>::length;
-    if constexpr (OPUS_IS(Tile, array)) {
-        impl::split_tile(opus::to_vector(tile), parts);
-    } else if constexpr (!__is_same(typename traits<Tile>::element, scalar)) {
-        impl::split_tile(opus::cast<scalar>(tile), parts);
-    } else if constexpr (OPUS_IS(Tile, other)) {
-        OPUS_UNROLL for (Part& part : parts) part = opus::make_repeated_vector<length>(tile);
-    } else if constexpr (traits<Tile>::length < length * count) {
-        static_assert(never<Tile>, "store: the value has fewer elements than the layout");
-    } else if constexpr (is_dwords<Part>) {
-        __builtin_memcpy(parts, &tile, sizeof(parts));
+    if constexpr (OPUS_IS(Given, array)) {
+        return impl::as_tile_of<Part, count>(opus::to_vector(given));
+    } else if constexpr (!__is_same(typename traits<Given>::element, scalar)) {
+        return impl::as_tile_of<Part, count>(opus::cast<scalar>(given));
+    } else if constexpr (OPUS_IS(Given, other)) {
+        return opus::make_repeated_vector<traits<Part>::length * count>(given);
     } else {
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
-            parts[i / length][i % length] = static_cast<scalar>(tile[i]);
+        static_assert(traits<Given>::length >= traits<Part>::length * count,
+                      "store: the value has fewer elements than the layout");
+        return given;
+    }
+}
+
+template <typename Part, typename Tile> OPUS_INLINE OPUS_D Part part_of(const Tile& tile, index_t which) {
+    if constexpr (__is_same(Part, Tile)) {
+        return tile;
+    } else if constexpr (is_dwords<Part> && is_dwords<Tile>) {
+        constexpr index_t length = sizeof(Part) / 4;
+        const auto all = __builtin_bit_cast(native_vector<int, sizeof(Tile) / 4>, tile);
+        native_vector<int, length> part;
+        OPUS_UNROLL for (index_t i = 0; i < length; ++i) part[i] = all[which * length + i];
+        return __builtin_bit_cast(Part, part);
+    } else if constexpr (is_dwords<Part>) {
+        Part part;
+        __builtin_memcpy(&part, reinterpret_cast<const char*>(&tile) + which * sizeof(Part), sizeof(Part));
+        return part;
+    } else {
+        constexpr index_t length = traits<Part>::length;
+        Part part{};
+        OPUS_UNROLL for (index_t i = 0; i < length; ++i) {
+            part[i] = static_cast<typename traits<Part>::element>(tile[which * length + i]);
         }
+        return part;
     }
 }
 

@@ -10,6 +10,11 @@ inline constexpr bool is_held_as_code =
     formats[dtype_of<Element>].exponent ? !__is_floating_point(Element) : packed_width<Element> != 0;
 template <typename T> inline constexpr bool adds_codes<T, std::enable_if_t<!__is_class(T)>> = is_held_as_code<T>;
 
+template <typename Element, typename Real> OPUS_INLINE constexpr Element from_real(Real value) {
+    if constexpr (is_held_as_code<Element>) return opus::cast<Element>(value);
+    else return static_cast<Element>(value);
+}
+
 // As for fp32, a NaN loses to a number.
 template <bool Largest, typename T> OPUS_INLINE OPUS_D T extreme_code(T a, T b) {
     const auto x = +opus::cast<float>(a), y = +opus::cast<float>(b);

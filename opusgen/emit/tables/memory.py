@@ -30,11 +30,9 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     present = {instruction for arch in unlike(archs) for instruction in model.memory.on(arch)}
     usable = [row for row in model.memory.instructions.values() if row in present and row.packs_lanes]
     ops = ("load", "store", "load_to_lds", "async_load_to_lds", "atomic_add")
-    transposes = [row for row in model.domain("transposes").values() if "ds_read_tr" in row.needs]
     return {
         **{op: _by_condition([row for row in usable if row.op == op]) for op in ops},
         "operand": {row.name: _atomic_operand(row) for row in usable if row.dtype},
-        "transposed_bits": sorted(row.bits for row in transposes if row.bits * row.elements == 64),
     }
 
 
