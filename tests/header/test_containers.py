@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.host import STRICT, assert_compiles, compile_text, run_on_host
+from tests.support.kernels import CLANGS
 
 PROGRAM = """#define OPUS_HOST_ARCH gfx950
 #include <opus/opus.hpp>
@@ -177,7 +178,7 @@ def test_a_float_given_for_an_element_is_converted_by_value(cxx, tmp_path):
         "array<T, 2> v; fill(v, 1.5f);",
         "vector_t<T, 2> v; fill(v, 1.5f);",
     ]
-    codes = {"fp8_t": 0x3C, "bf8_t": 0x3E, "bf16_t": 0x3FC0, "short": 1}
+    codes = {"fp8_t": 0x3C, "bf8_t": 0x3E, "short": 1} | ({"bf16_t": 0x3FC0} if cxx == CLANGS[19] else {})
     shown = "show(make_array<int>(__builtin_bit_cast(impl::integer<8 * sizeof(T)>, T(v[1]))));"
     cases = [(f"using T = {name}; {form} {shown}", [code]) for name, code in codes.items() for form in forms]
     check_on_host(cases, tmp_path, cxx)

@@ -8,18 +8,21 @@ from tests.support.kernels import build_kernels, mnemonics
 
 MANY_BRANCHES = """
 KERNEL k(volatile int* out, int n) {
-    _Pragma("unroll") for (int i = 0; i < 600; ++i) if (out[i]) out[i] = 0;
+    BRANCHES
     const auto clear_some = [&](auto... i) { if (out[(i.value + ...)]) out[n] = 1; };
     static_for<2>(clear_some), static_for<2>(clear_some);
     static_for(clear_some, 1_I, 3_I), static_for(clear_some, 1_I, 3_I);
     static_ford<1, 1, 1, 1, 2>(clear_some), static_ford<1, 1, 1, 1, 2>(clear_some);
-}"""
+}""".replace("BRANCHES", "if (out[n]) out[n] = 0;" * 600)
 
 WIDENED = """
-KERNEL k(const {element}* in, vector_t<float, 32>* out, int n) {{
+KERNEL k(const {element}* in, fp32x4_t* out, int n) {{
     const auto u = make_layout_packed(make_tuple(8_I, 64_I, 4_I), make_tuple(_, thread_id_x(), _));
     const auto inside = [&](auto... y) {{ return u(y...) < n; }};
-    out[thread_id_x()] = cast<float>(load_if<4>(make_gmem(in), inside, u));
+    const auto tile = load_if<4>(make_gmem(in), inside, u);
+    fp32x4_t sum{{}};
+    static_for<8>([&](auto i) {{ sum += cast<float>(slice(tile, i * 4_I, i * 4_I + 4_I)); }});
+    out[thread_id_x()] = sum;
 }}"""
 
 
