@@ -2126,10 +2126,9 @@ template <id which> inline constexpr entry entry_of = entries[int(which)];
 constexpr matrix::bit_layout read_layout(int line) {
     const char* const letters = "-mnkbcus";
     matrix::bit_layout layout{};
-    for (const char* text = layouts_text + line * layout_width; *text != ' '; text += 3) {
-        if (*text == '/') layout.lane_bits = layout.size--, --text;
-        else layout.at[layout.size] = (__builtin_strchr(letters, *text) - letters) << 4 | (text[1] - '0');
-        ++layout.size;
+    for (const char* text = layouts_text + line * layout_width; *text != ' '; text += *text == '/' ? 2 : 3) {
+        if (*text == '/') layout.lane_bits = layout.size;
+        else layout.at[layout.size++] = (__builtin_strchr(letters, *text) - letters) << 4 | (text[1] - '0');
     }
     return layout;
 }

@@ -6477,7 +6477,7 @@ constexpr controls formats_in = setting(format_a, code_in(a, type_of<A>)) | sett
 }  // namespace opus::impl::mma
 
 // ==== mma/refusals.hpp ====
-// Why a call of an mfma or a wmma cannot work. A call that can instantiates none of this.
+// Why a call of an mfma or a wmma cannot work.
 
 namespace opus::impl::mma {
 
@@ -6496,14 +6496,16 @@ template <bool wmma, bool other_wave, int scale_bytes> OPUS_D void refuse() {
                  OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
 }
 
-// An input has the size of its vtype, of its data alone, or of the builtin's argument.
+// An input has the size of its vtype, of its data alone, or, for a single step, of the builtin's argument.
 template <typename V, int... sizes> constexpr bool has_a_size_of = ((bytes_in<V> == sizes) || ...);
 
-// For operands that are not Op's own vtypes.
-template <typename Op, int padded_a, int padded_b, typename VA, typename VB, typename VC> struct check_operands {
-    static constexpr bool sized = has_a_size_of<VA, bytes_in<typename Op::vtype_a>, Op::reg_bytes_a, padded_a> &&
-                                  has_a_size_of<VB, bytes_in<typename Op::vtype_b>, Op::reg_bytes_b, padded_b> &&
-                                  bytes_in<VC> == sizeof(typename Op::vtype_c);
+template <typename Op, int padded_a, int padded_b, int steps, typename VA, typename VB, typename VC>
+struct check_operands {
+    static constexpr bool sized = has_a_size_of < VA, bytes_in<typename Op::vtype_a>, Op::reg_bytes_a,
+                          steps == 1 ? padded_a
+                                     : 0 > &&has_a_size_of<VB, bytes_in<typename Op::vtype_b>, Op::reg_bytes_b,
+                                                           steps == 1 ? padded_b : 0>&&bytes_in<VC> ==
+                                           sizeof(typename Op::vtype_c);
     static_assert(sized, "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
                          "; pass its vtype_a, vtype_b and vtype_c");
     static_assert(!sized || !(mistyped<VA, typename Op::dtype_a> || mistyped<VB, typename Op::dtype_b> ||
@@ -6559,9 +6561,11 @@ OPUS_INLINE OPUS_D D issue_with_spread_c(const A& a, const B& b, D c) {
 // Where the target has no such instruction the members describe an even share, and only a call is refused.
 template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave> struct operation {
     using transposed = operation<wmma, B, A, C, N, M, K, wave>;
+
+    // The table for A's size of element has all the candidates. For another wave size, a K of 0 matches none.
     template <int scale_bytes>
     static constexpr row row_with = find_row(rows<row, sizeof(A)>, wmma, type_of<A>, type_of<B>, type_of<C>, M, N,
-                                             K*(wave == default_wave), scale_bytes);
+                                             wave == default_wave ? K : 0, scale_bytes);
 
     static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
 #if OPUS_MMA_ODD_LANES
@@ -6569,6 +6573,7 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
 #else
     static constexpr index_t distinct_lanes = wave;
 #endif
+    // Rounded up, so that every shape has vtypes.
     static constexpr index_t elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
                              elem_c = 1 + (M * N - 1) / wave;
     using dtype_a = typename registers<A, elem_a, wmma>::dtype;
@@ -6593,7 +6598,6 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
         } else if constexpr (!r.id) {
             return refuse<wmma, wave != default_wave, scale_bytes>(), vtype_c{};
         } else {
-            constexpr int steps = K / r.k;
             constexpr controls word = read_controls({code_of<X0>, code_of<X1>, code_of<Xs>...}, scale_bytes, swapped);
             static_assert(!(word & ~r.takes), "this mfma or wmma on " OPUS_ARCH_NAME
                                               " lacks a modifier that it was given (cbsz, abid, blgp, "
@@ -6601,24 +6605,26 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
 #if OPUS_MMA_RESTRICTED
             if constexpr (has_named<X0, X1, Xs...>) void(sizeof(modifiers_fit<word, A, B, K / r.k>));
 #endif
-            __type_pack_element<scale_bytes == 8, int, long> first = __builtin_choose_expr(
-                                                                 !scale_bytes, 0,
-                                                                 __builtin_choose_expr(swapped, x1, x0)),
-                                                             second = __builtin_choose_expr(
-                                                                 !scale_bytes, 0,
-                                                                 __builtin_choose_expr(swapped, x0, x1));
+            using Scale = __type_pack_element<scale_bytes == 8, int, long>;
+            Scale first = 0, second = 0;
+            if constexpr (scale_bytes > 0) {
+                first = __builtin_choose_expr(swapped, x1, x0);
+                second = __builtin_choose_expr(swapped, x0, x1);
+            }
 #if OPUS_MMA_VECTOR_SCALES
             if constexpr (scale_bytes && !r.optional_scales)
                 if (!are_constant_zeros(first, second))
                     first = in_vector_register(first), second = in_vector_register(second);
 #endif
             constexpr controls all = word | formats_in<r.a, r.b, A, B>;
-            if constexpr (K == r.k && __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c) &&
-                          !r.spread_c)
-                return __builtin_bit_cast(
-                    VC, (issue<r.id, all>(loose<VA, reg_bytes_a>{a, 0}, loose<VB, reg_bytes_b>{b, 0}, loose<VC>{c, 0},
-                                          first, second)));
-            else return stepped<scale_bytes, all>(a, b, c, first, second);
+            constexpr bool own_types = __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c);
+            if constexpr (own_types && K == r.k && !r.spread_c) {
+                const auto d = issue<r.id, all>(loose<VA, reg_bytes_a>{a, 0}, loose<VB, reg_bytes_b>{b, 0},
+                                                loose<VC>{c, 0}, first, second);
+                return __builtin_bit_cast(VC, d);
+            } else {
+                return stepped<scale_bytes, all>(a, b, c, first, second);
+            }
         }
     }
 
@@ -6628,12 +6634,13 @@ private:
     OPUS_INLINE OPUS_D static vtype_c stepped(const VA& a, const VB& b, const VC& c, S first, S second) {
         constexpr auto& r = row_with<scale_bytes>;
         constexpr int steps = K / r.k;
-        void(sizeof(check_operands<operation, r.padded_a*(steps == 1), r.padded_b*(steps == 1), VA, VB, VC>));
+        void(sizeof(check_operands<operation, r.padded_a, r.padded_b, steps, VA, VB, VC>));
         vtype_c d;
         __builtin_memcpy(&d, &c, sizeof d);
+        // Where M and N differ, a lane holds a stack of the longer operand's rows.
         OPUS_UNROLL for (int step = 0; step < steps; ++step) {
-            const loose<VA, reg_bytes_a, steps, (M + N - 1) / N> step_a{a, step};
-            const loose<VB, reg_bytes_b, steps, (M + N - 1) / M> step_b{b, step};
+            const loose<VA, reg_bytes_a, steps, (M > N ? M / N : 1)> step_a{a, step};
+            const loose<VB, reg_bytes_b, steps, (N > M ? N / M : 1)> step_b{b, step};
 #if OPUS_MMA_SPREAD_C
             if constexpr (r.spread_c) d = issue_with_spread_c<r.id, word, elem_c>(step_a, step_b, d);
             else
@@ -6659,77 +6666,74 @@ struct wmma : impl::mma::operation<true, __remove_cvref(A), __remove_cvref(B), _
 
 }  // namespace opus
 
-// ==== mma/aliases.hpp ====
 // Short names for common shapes. They exist on every arch, so that a call which cannot work is refused by name.
-
 namespace opus {
 
-using mfma_f32_32x32x2_f32 = mfma<float, float, float, 32, 32, 2>;
-using mfma_f32_16x16x4_f32 = mfma<float, float, float, 16, 16, 4>;
-using mfma_f32_32x32x8_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 8>;
-using mfma_f32_32x32x8_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 8>;
-using mfma_f32_32x32x16_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 16>;
-using mfma_f32_32x32x16_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 16>;
-using mfma_f32_16x16x16_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 16>;
-using mfma_f32_16x16x16_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 16>;
-using mfma_f32_16x16x32_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 32>;
-using mfma_f32_16x16x32_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 32>;
-using mfma_f32_32x32x16_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 16>;
-using mfma_f32_32x32x16_bf8_bf8 = mfma<bf8_t, bf8_t, float, 32, 32, 16>;
-using mfma_f32_16x16x32_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 32>;
-using mfma_f32_16x16x32_bf8_bf8 = mfma<bf8_t, bf8_t, float, 16, 16, 32>;
-using mfma_f32_32x32x64_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 64>;
-using mfma_f32_32x32x64_fp4_fp4 = mfma<fp4_t, fp4_t, float, 32, 32, 64>;
-using mfma_f32_16x16x128_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 128>;
 using mfma_f32_16x16x128_fp4_fp4 = mfma<fp4_t, fp4_t, float, 16, 16, 128>;
-using mfma_scale_f32_32x32x64_fp8_fp8 = mfma_f32_32x32x64_fp8_fp8;
-using mfma_scale_f32_32x32x64_fp4_fp4 = mfma_f32_32x32x64_fp4_fp4;
-using mfma_scale_f32_16x16x128_fp8_fp8 = mfma_f32_16x16x128_fp8_fp8;
-using mfma_scale_f32_16x16x128_fp4_fp4 = mfma_f32_16x16x128_fp4_fp4;
-
-using wmma_f32_16x16x4_f32 = wmma<float, float, float, 16, 16, 4>;
-using wmma_f32_16x16x16_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 16>;
-using wmma_f32_16x16x32_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 32>;
-using wmma_f32_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 16, 64>;
-using wmma_f32_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 32>;
-using wmma_f32_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 64>;
-using wmma_f32_16x16x16_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 16>;
-using wmma_f32_16x16x32_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 32>;
-using wmma_f32_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 16, 64>;
-using wmma_f32_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 32>;
-using wmma_f32_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 64>;
-using wmma_f16_16x16x16_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16>;
-using wmma_f16_16x16x32_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32>;
-using wmma_f16_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16, 64>;
-using wmma_f16_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 32>;
-using wmma_f16_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 64>;
+using mfma_f32_16x16x128_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 128>;
+using mfma_f32_16x16x16_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 16>;
+using mfma_f32_16x16x16_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 16>;
+using mfma_f32_16x16x32_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 32>;
+using mfma_f32_16x16x32_bf8_bf8 = mfma<bf8_t, bf8_t, float, 16, 16, 32>;
+using mfma_f32_16x16x32_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 32>;
+using mfma_f32_16x16x32_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 32>;
+using mfma_f32_16x16x4_f32 = mfma<float, float, float, 16, 16, 4>;
+using mfma_f32_32x32x16_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 16>;
+using mfma_f32_32x32x16_bf8_bf8 = mfma<bf8_t, bf8_t, float, 32, 32, 16>;
+using mfma_f32_32x32x16_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 16>;
+using mfma_f32_32x32x16_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 16>;
+using mfma_f32_32x32x2_f32 = mfma<float, float, float, 32, 32, 2>;
+using mfma_f32_32x32x64_fp4_fp4 = mfma<fp4_t, fp4_t, float, 32, 32, 64>;
+using mfma_f32_32x32x64_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 64>;
+using mfma_f32_32x32x8_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 8>;
+using mfma_f32_32x32x8_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 8>;
+using mfma_scale_f32_16x16x128_fp4_fp4 = mfma<fp4_t, fp4_t, float, 16, 16, 128>;
+using mfma_scale_f32_16x16x128_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 128>;
+using mfma_scale_f32_32x32x64_fp4_fp4 = mfma<fp4_t, fp4_t, float, 32, 32, 64>;
+using mfma_scale_f32_32x32x64_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 64>;
 using wmma_bf16_16x16x16_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 16>;
-using wmma_bf16_16x16x32_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32>;
 using wmma_bf16_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 16, 64>;
+using wmma_bf16_16x16x32_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32>;
 using wmma_bf16_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32, 32>;
 using wmma_bf16_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32, 64>;
-using wmma_f32_16x16x16_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 16>;
-using wmma_f32_16x16x16_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 16>;
-using wmma_f32_16x16x16_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 16>;
-using wmma_f32_16x16x16_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 16>;
-using wmma_f32_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 64>;
-using wmma_f32_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 64>;
-using wmma_f32_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 64>;
-using wmma_f32_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 64>;
-using wmma_f16_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 64>;
-using wmma_f16_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 64>;
-using wmma_f16_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 64>;
-using wmma_f16_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 64>;
-using wmma_f32_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 128>;
-using wmma_f32_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 128>;
-using wmma_f32_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 128>;
-using wmma_f32_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 128>;
-using wmma_f16_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 128>;
-using wmma_f16_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 128>;
-using wmma_f16_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 128>;
 using wmma_f16_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 128>;
-using wmma_scale_f32_16x16x128_fp8_fp8 = wmma_f32_16x16x128_fp8_fp8;
+using wmma_f16_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x16_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16>;
+using wmma_f16_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16, 64>;
+using wmma_f16_16x16x32_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32>;
+using wmma_f16_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 32>;
+using wmma_f16_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 64>;
+using wmma_f16_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 64>;
+using wmma_f32_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x16_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 16, 64>;
+using wmma_f32_16x16x16_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 16, 64>;
+using wmma_f32_16x16x16_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x32_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 32>;
+using wmma_f32_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 32>;
+using wmma_f32_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 64>;
+using wmma_f32_16x16x32_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 32>;
+using wmma_f32_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 32>;
+using wmma_f32_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 64>;
+using wmma_f32_16x16x4_f32 = wmma<float, float, float, 16, 16, 4>;
+using wmma_f32_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 64>;
 using wmma_scale_f32_16x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 16, 16, 128>;
+using wmma_scale_f32_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 128>;
 using wmma_scale_f32_32x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 32, 16, 128>;
 
 }  // namespace opus
@@ -6759,7 +6763,7 @@ template <int quirk, index_t extent, typename X> OPUS_INLINE constexpr auto lane
 template <int quirk, index_t... extent, typename Coord, index_t... i>
 OPUS_INLINE constexpr auto in_order(tuple<number<extent>...>, const Coord& coord, indices<index_t, i...>) {
     constexpr index_t extents[] = {extent...}, odd = sizeof...(extent) / (1 + (quirk == reversed_rows)) - 1;
-    return opus::make_tuple(lane_coordinate<quirk*(i == odd), extents[odd]>(opus::get<i>(coord))...);
+    return opus::make_tuple(lane_coordinate<i == odd ? quirk : 0, extents[odd]>(opus::get<i>(coord))...);
 }
 
 }  // namespace opus::impl::mma
@@ -6906,7 +6910,7 @@ template <typename Op> struct with_swapped_operands : Op {
     }
 };
 
-// The largest power of two that divides both.
+// The largest power of two that divides both. Any divides 0.
 constexpr int pack_of(int count, int most) { return (count | most) & -(count | most); }
 
 // The dims of an axis, by their extents. A negative one is spread over lanes, and the others lie within a lane.
@@ -6940,12 +6944,13 @@ struct lanes_of<Op, swapped, operation<wmma, A, B, C, M, N, K, wave>>
 
 private:
     static constexpr auto r = __type_pack_element<swapped, Op, typename Op::transposed>::template row_with<0>;
+    // What a lane holds of one row of A or B, and of one column of C.
     static constexpr index_t each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
 
 public:
     static constexpr index_t pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
     static constexpr index_t pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
-    static constexpr index_t pack_c = pack_of(each_c | r.c_run, max_pack_c), rept_c = each_c / pack_c;
+    static constexpr index_t pack_c = pack_of(each_c, pack_of(r.c_run, max_pack_c)), rept_c = each_c / pack_c;
 
 private:
     // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.
@@ -7039,10 +7044,11 @@ struct expanded<tuple<number<N>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>
 
 // An operand V that holds `count` instructions' shares, each `length` values of T.
 template <typename V, typename T, typename Part, int length, int count> struct shares {
+    static constexpr int bytes = length * bits_of<T> / 8;
     // They may be packed, or each a whole `Part`. The pitch is 0 if V fits neither.
-    static constexpr int bytes = length * bits_of<T> / 8, pitch = bytes_in<V> == count * bytes          ? bytes
-                                                                  : bytes_in<V> == count * sizeof(Part) ? sizeof(Part)
-                                                                                                        : 0;
+    static constexpr int pitch = bytes_in<V> == count * bytes          ? bytes
+                                 : bytes_in<V> == count * sizeof(Part) ? sizeof(Part)
+                                                                       : 0;
     // Whether V is a vector with each of the values as another float.
     static constexpr bool needs_cast =
         !__is_class(V) && !__is_scalar(V) && bits_of<T> >= 8 && bytes_in<V> * 8 == count * length * foreign_bits<V, T>;
@@ -7102,10 +7108,7 @@ template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct 
     static constexpr auto tile_shape_a() { return opus::to_tuple(seq<EM, TM, EK, TK>{}); }
     static constexpr auto tile_shape_b() { return opus::to_tuple(seq<EN, TN, EK, TK>{}); }
     static constexpr auto tile_shape_c() { return opus::to_tuple(seq<EM, TM, EN, TN>{}); }
-    static constexpr auto tile_dim_a() {
-        using Axis = tuple<__type_pack_element<!EM, y_dim>, p_dim>;
-        return tuple<Axis, Axis>{};
-    }
+    template <typename Axis = tuple<y_dim, p_dim>> static constexpr tuple<Axis, Axis> tile_dim_a() { return {}; }
     static constexpr auto tile_dim_b() { return tile_dim_a(); }
     static constexpr auto tile_dim_c() { return tile_dim_a(); }
 
@@ -7121,10 +7124,10 @@ template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct 
     }
 
 private:
-    template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs>
-    OPUS_D static __type_pack_element<OPUS_IS_CONTROL(VC), VC, vtype_c> multiply(int first_step, const VA& a,
-                                                                                 const VB& b, const VC& c = {},
-                                                                                 const Xs&... xs) {
+    // Runs `steps` steps of K. The result has C's type; without a C, `c` is the first of the arguments after it.
+    template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs,
+              typename VD = __type_pack_element<OPUS_IS_CONTROL(VC), VC, vtype_c>>
+    OPUS_D static VD multiply(int first_step, const VA& a, const VB& b, const VC& c = {}, const Xs&... xs) {
         using given = tile_operands<MMA, EM, EN, EK, VA, VB, VC>;
         if constexpr (OPUS_IS_CONTROL(VC)) {
             return multiply<steps>(first_step, a, b, vtype_c{}, c, xs...);
@@ -7142,9 +7145,9 @@ private:
             VC d = c;
             OPUS_UNROLL for (int i = 0; i < steps * EM * EN; ++i) {
                 const int k = first_step + i / (EM * EN), mn = i % (EM * EN);
-                given::C::put(d, mn,
-                              MMA{}(given::A::at(a, mn / EN * EK + k), given::B::at(b, mn % EN * EK + k),
-                                    given::C::at(d, mn), xs...));
+                const auto part_a = given::A::at(a, mn / EN * EK + k);
+                const auto part_b = given::B::at(b, mn % EN * EK + k);
+                given::C::put(d, mn, MMA{}(part_a, part_b, given::C::at(d, mn), xs...));
             }
             return d;
         }

@@ -13,7 +13,7 @@ template <typename Op> struct with_swapped_operands : Op {
     }
 };
 
-// The largest power of two that divides both.
+// The largest power of two that divides both. Any divides 0.
 constexpr int pack_of(int count, int most) { return (count | most) & -(count | most); }
 
 // The dims of an axis, by their extents. A negative one is spread over lanes, and the others lie within a lane.
@@ -47,12 +47,13 @@ struct lanes_of<Op, swapped, operation<wmma, A, B, C, M, N, K, wave>>
 
 private:
     static constexpr auto r = __type_pack_element<swapped, Op, typename Op::transposed>::template row_with<0>;
+    // What a lane holds of one row of A or B, and of one column of C.
     static constexpr index_t each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
 
 public:
     static constexpr index_t pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
     static constexpr index_t pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
-    static constexpr index_t pack_c = pack_of(each_c | r.c_run, max_pack_c), rept_c = each_c / pack_c;
+    static constexpr index_t pack_c = pack_of(each_c, pack_of(r.c_run, max_pack_c)), rept_c = each_c / pack_c;
 
 private:
     // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.

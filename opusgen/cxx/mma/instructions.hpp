@@ -24,9 +24,11 @@ OPUS_INLINE OPUS_D D issue_with_spread_c(const A& a, const B& b, D c) {
 // Where the target has no such instruction the members describe an even share, and only a call is refused.
 template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave> struct operation {
     using transposed = operation<wmma, B, A, C, N, M, K, wave>;
+
+    // The table for A's size of element has all the candidates. For another wave size, a K of 0 matches none.
     template <int scale_bytes>
     static constexpr row row_with = find_row(rows<row, sizeof(A)>, wmma, type_of<A>, type_of<B>, type_of<C>, M, N,
-                                             K*(wave == default_wave), scale_bytes);
+                                             wave == default_wave ? K : 0, scale_bytes);
 
     static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
 #if OPUS_MMA_ODD_LANES
@@ -34,6 +36,7 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
 #else
     static constexpr index_t distinct_lanes = wave;
 #endif
+    // Rounded up, so that every shape has vtypes.
     static constexpr index_t elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
                              elem_c = 1 + (M * N - 1) / wave;
     using dtype_a = typename registers<A, elem_a, wmma>::dtype;
@@ -58,7 +61,6 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
         } else if constexpr (!r.id) {
             return refuse<wmma, wave != default_wave, scale_bytes>(), vtype_c{};
         } else {
-            constexpr int steps = K / r.k;
             constexpr controls word = read_controls({code_of<X0>, code_of<X1>, code_of<Xs>...}, scale_bytes, swapped);
             static_assert(!(word & ~r.takes), "this mfma or wmma on " OPUS_ARCH_NAME
                                               " lacks a modifier that it was given (cbsz, abid, blgp, "
@@ -66,24 +68,26 @@ template <bool wmma, typename A, typename B, typename C, int M, int N, int K, in
 #if OPUS_MMA_RESTRICTED
             if constexpr (has_named<X0, X1, Xs...>) void(sizeof(modifiers_fit<word, A, B, K / r.k>));
 #endif
-            __type_pack_element<scale_bytes == 8, int, long> first = __builtin_choose_expr(
-                                                                 !scale_bytes, 0,
-                                                                 __builtin_choose_expr(swapped, x1, x0)),
-                                                             second = __builtin_choose_expr(
-                                                                 !scale_bytes, 0,
-                                                                 __builtin_choose_expr(swapped, x0, x1));
+            using Scale = __type_pack_element<scale_bytes == 8, int, long>;
+            Scale first = 0, second = 0;
+            if constexpr (scale_bytes > 0) {
+                first = __builtin_choose_expr(swapped, x1, x0);
+                second = __builtin_choose_expr(swapped, x0, x1);
+            }
 #if OPUS_MMA_VECTOR_SCALES
             if constexpr (scale_bytes && !r.optional_scales)
                 if (!are_constant_zeros(first, second))
                     first = in_vector_register(first), second = in_vector_register(second);
 #endif
             constexpr controls all = word | formats_in<r.a, r.b, A, B>;
-            if constexpr (K == r.k && __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c) &&
-                          !r.spread_c)
-                return __builtin_bit_cast(
-                    VC, (issue<r.id, all>(loose<VA, reg_bytes_a>{a, 0}, loose<VB, reg_bytes_b>{b, 0}, loose<VC>{c, 0},
-                                          first, second)));
-            else return stepped<scale_bytes, all>(a, b, c, first, second);
+            constexpr bool own_types = __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c);
+            if constexpr (own_types && K == r.k && !r.spread_c) {
+                const auto d = issue<r.id, all>(loose<VA, reg_bytes_a>{a, 0}, loose<VB, reg_bytes_b>{b, 0},
+                                                loose<VC>{c, 0}, first, second);
+                return __builtin_bit_cast(VC, d);
+            } else {
+                return stepped<scale_bytes, all>(a, b, c, first, second);
+            }
         }
     }
 
@@ -93,12 +97,13 @@ private:
     OPUS_INLINE OPUS_D static vtype_c stepped(const VA& a, const VB& b, const VC& c, S first, S second) {
         constexpr auto& r = row_with<scale_bytes>;
         constexpr int steps = K / r.k;
-        void(sizeof(check_operands<operation, r.padded_a*(steps == 1), r.padded_b*(steps == 1), VA, VB, VC>));
+        void(sizeof(check_operands<operation, r.padded_a, r.padded_b, steps, VA, VB, VC>));
         vtype_c d;
         __builtin_memcpy(&d, &c, sizeof d);
+        // Where M and N differ, a lane holds a stack of the longer operand's rows.
         OPUS_UNROLL for (int step = 0; step < steps; ++step) {
-            const loose<VA, reg_bytes_a, steps, (M + N - 1) / N> step_a{a, step};
-            const loose<VB, reg_bytes_b, steps, (M + N - 1) / M> step_b{b, step};
+            const loose<VA, reg_bytes_a, steps, (M > N ? M / N : 1)> step_a{a, step};
+            const loose<VB, reg_bytes_b, steps, (N > M ? N / M : 1)> step_b{b, step};
 #if OPUS_MMA_SPREAD_C
             if constexpr (r.spread_c) d = issue_with_spread_c<r.id, word, elem_c>(step_a, step_b, d);
             else

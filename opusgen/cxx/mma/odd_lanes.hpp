@@ -18,7 +18,7 @@ template <int quirk, index_t extent, typename X> OPUS_INLINE constexpr auto lane
 template <int quirk, index_t... extent, typename Coord, index_t... i>
 OPUS_INLINE constexpr auto in_order(tuple<number<extent>...>, const Coord& coord, indices<index_t, i...>) {
     constexpr index_t extents[] = {extent...}, odd = sizeof...(extent) / (1 + (quirk == reversed_rows)) - 1;
-    return opus::make_tuple(lane_coordinate<quirk*(i == odd), extents[odd]>(opus::get<i>(coord))...);
+    return opus::make_tuple(lane_coordinate<i == odd ? quirk : 0, extents[odd]>(opus::get<i>(coord))...);
 }
 
 }  // namespace opus::impl::mma

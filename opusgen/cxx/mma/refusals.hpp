@@ -1,4 +1,4 @@
-// Why a call of an mfma or a wmma cannot work. A call that can instantiates none of this.
+// Why a call of an mfma or a wmma cannot work.
 #pragma once
 #include "mma/rows.hpp"
 
@@ -19,14 +19,16 @@ template <bool wmma, bool other_wave, int scale_bytes> OPUS_D void refuse() {
                  OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
 }
 
-// An input has the size of its vtype, of its data alone, or of the builtin's argument.
+// An input has the size of its vtype, of its data alone, or, for a single step, of the builtin's argument.
 template <typename V, int... sizes> constexpr bool has_a_size_of = ((bytes_in<V> == sizes) || ...);
 
-// For operands that are not Op's own vtypes.
-template <typename Op, int padded_a, int padded_b, typename VA, typename VB, typename VC> struct check_operands {
-    static constexpr bool sized = has_a_size_of<VA, bytes_in<typename Op::vtype_a>, Op::reg_bytes_a, padded_a> &&
-                                  has_a_size_of<VB, bytes_in<typename Op::vtype_b>, Op::reg_bytes_b, padded_b> &&
-                                  bytes_in<VC> == sizeof(typename Op::vtype_c);
+template <typename Op, int padded_a, int padded_b, int steps, typename VA, typename VB, typename VC>
+struct check_operands {
+    static constexpr bool sized = has_a_size_of < VA, bytes_in<typename Op::vtype_a>, Op::reg_bytes_a,
+                          steps == 1 ? padded_a
+                                     : 0 > &&has_a_size_of<VB, bytes_in<typename Op::vtype_b>, Op::reg_bytes_b,
+                                                           steps == 1 ? padded_b : 0>&&bytes_in<VC> ==
+                                           sizeof(typename Op::vtype_c);
     static_assert(sized, "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
                          "; pass its vtype_a, vtype_b and vtype_c");
     static_assert(!sized || !(mistyped<VA, typename Op::dtype_a> || mistyped<VB, typename Op::dtype_b> ||

@@ -28,10 +28,11 @@ struct expanded<tuple<number<N>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>
 
 // An operand V that holds `count` instructions' shares, each `length` values of T.
 template <typename V, typename T, typename Part, int length, int count> struct shares {
+    static constexpr int bytes = length * bits_of<T> / 8;
     // They may be packed, or each a whole `Part`. The pitch is 0 if V fits neither.
-    static constexpr int bytes = length * bits_of<T> / 8, pitch = bytes_in<V> == count * bytes          ? bytes
-                                                                  : bytes_in<V> == count * sizeof(Part) ? sizeof(Part)
-                                                                                                        : 0;
+    static constexpr int pitch = bytes_in<V> == count * bytes          ? bytes
+                                 : bytes_in<V> == count * sizeof(Part) ? sizeof(Part)
+                                                                       : 0;
     // Whether V is a vector with each of the values as another float.
     static constexpr bool needs_cast =
         !__is_class(V) && !__is_scalar(V) && bits_of<T> >= 8 && bytes_in<V> * 8 == count * length * foreign_bits<V, T>;
@@ -91,10 +92,7 @@ template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct 
     static constexpr auto tile_shape_a() { return opus::to_tuple(seq<EM, TM, EK, TK>{}); }
     static constexpr auto tile_shape_b() { return opus::to_tuple(seq<EN, TN, EK, TK>{}); }
     static constexpr auto tile_shape_c() { return opus::to_tuple(seq<EM, TM, EN, TN>{}); }
-    static constexpr auto tile_dim_a() {
-        using Axis = tuple<__type_pack_element<!EM, y_dim>, p_dim>;
-        return tuple<Axis, Axis>{};
-    }
+    template <typename Axis = tuple<y_dim, p_dim>> static constexpr tuple<Axis, Axis> tile_dim_a() { return {}; }
     static constexpr auto tile_dim_b() { return tile_dim_a(); }
     static constexpr auto tile_dim_c() { return tile_dim_a(); }
 
@@ -110,10 +108,10 @@ template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct 
     }
 
 private:
-    template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs>
-    OPUS_D static __type_pack_element<OPUS_IS_CONTROL(VC), VC, vtype_c> multiply(int first_step, const VA& a,
-                                                                                 const VB& b, const VC& c = {},
-                                                                                 const Xs&... xs) {
+    // Runs `steps` steps of K. The result has C's type; without a C, `c` is the first of the arguments after it.
+    template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs,
+              typename VD = __type_pack_element<OPUS_IS_CONTROL(VC), VC, vtype_c>>
+    OPUS_D static VD multiply(int first_step, const VA& a, const VB& b, const VC& c = {}, const Xs&... xs) {
         using given = tile_operands<MMA, EM, EN, EK, VA, VB, VC>;
         if constexpr (OPUS_IS_CONTROL(VC)) {
             return multiply<steps>(first_step, a, b, vtype_c{}, c, xs...);
@@ -131,9 +129,9 @@ private:
             VC d = c;
             OPUS_UNROLL for (int i = 0; i < steps * EM * EN; ++i) {
                 const int k = first_step + i / (EM * EN), mn = i % (EM * EN);
-                given::C::put(d, mn,
-                              MMA{}(given::A::at(a, mn / EN * EK + k), given::B::at(b, mn % EN * EK + k),
-                                    given::C::at(d, mn), xs...));
+                const auto part_a = given::A::at(a, mn / EN * EK + k);
+                const auto part_b = given::B::at(b, mn % EN * EK + k);
+                given::C::put(d, mn, MMA{}(part_a, part_b, given::C::at(d, mn), xs...));
             }
             return d;
         }
