@@ -1504,11 +1504,13 @@ template <index_t... Extent> using box = typename box_points<iota<sizeof...(Exte
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> inline constexpr void static_for(F body) { impl::steps<Count>::type::run(body); }
+template <index_t Count, typename F> OPUS_INLINE constexpr void static_for(F body) {
+    impl::steps<Count>::type::run(body);
+}
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
 template <typename F, typename First, typename... Rest>
-inline constexpr void static_for(F body, First first, Rest... rest) {
+OPUS_INLINE constexpr void static_for(F body, First first, Rest... rest) {
     if constexpr (impl::is_constant<First> && (impl::is_constant<Rest> && ...)) {
         using bounds = impl::range<First::value, Rest::value...>;
         impl::steps<bounds::count, bounds::start, bounds::step>::type::run(body);
