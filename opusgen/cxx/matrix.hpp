@@ -8,3 +8,4 @@
 #include "matrix/instruction.hpp"
 #include "matrix/warp_gemm.hpp"
 #include "matrix/sparse.hpp"
+#include "matrix/adaptors.hpp"

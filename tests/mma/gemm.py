@@ -65,10 +65,14 @@ class Gemm:
     def extents(self):
         return tuple(s * e * w for s, e, w in zip(self.shape, self.expand, (*self.waves, 1), strict=True))
 
+    @property
+    def has_fp4(self):
+        return "fp4" in self.types
+
     def source(self, name):
         a, b, c = (MODEL.dtypes[t].cxx for t in self.types)
         expand, waves, shape = (", ".join(map(str, s)) for s in (self.expand, (*self.waves, 1), self.shape))
-        adaptor = f"{self.family}_adaptor{'_swap_ab' * self.swapped}"
+        adaptor = f"{'matrix::by_value' if self.has_fp4 else self.family}_adaptor{'_swap_ab' * self.swapped}"
         _, n, k = self.extents
         return f"""
 KERNEL {name}(const {a}* pa, const {b}* pb, {c}* pc, const {self.scale_word}* sa, const {self.scale_word}* sb) {{
@@ -99,6 +103,7 @@ def in_memory(values, dtype):
 
 
 def build_gemms(gemms, arch, prelude="", **options):
+    prelude += "#include <opus/matrix.hpp>\n" * any(gemm.has_fp4 for gemm in gemms)
     source = prelude + PRELUDE + "".join(gemm.source(f"k{i}") for i, gemm in enumerate(gemms))
     module = build_kernels(source, arch, **options)
     return [module.kernel(f"k{i}") for i in range(len(gemms))]

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.mma.gemm import Gemm, build_gemms
+from opusgen.conformance.matrix_data import draw
+from tests.mma.gemm import MODEL, Gemm, build_gemms, in_memory
 from tests.support.kernels import build_kernels, mnemonics
 
 PAIRS = [("fp8", "fp8"), ("fp8", "fp4"), ("fp4", "bf8"), ("bf6", "fp6"), ("fp4", "fp4")]
@@ -77,6 +78,27 @@ def test_fp4_for_an_mfma_may_come_padded_to_a_byte_for_each_value():
     gemm = Gemm(("fp8", "fp4", "fp32"), (16, 16, 128), call=call)
     a, b, c, d = gemm.run(*build_gemms([gemm], "gfx950"), "gfx950")
     np.testing.assert_array_equal(d, a @ b.T + c)
+
+
+@pytest.mark.parametrize(("arch", "issues"), [("gfx950", 1), ("gfx1250", 2)])
+def test_the_first_issues_of_an_fp4_layout_are_a_lanes_bytes(arch, issues):
+    """aiter's MoE kernels find their weights this way."""
+    source = f"""KERNEL k(const fp8_t* a, const u8_t* b, float* c) {{
+        auto mma = make_tiled_mma<fp8_t, fp4_t, float>(seq<1, 1, 1>{{}}, seq<1, 1, 1>{{}}, seq<16, 16, 128>{{}});
+        const int lane = thread_id_x();
+        const auto place = make_tuple(0_I, lane % 16, 0_I, lane / 16);
+        const auto u_b = partition_layout_b<16>(mma, make_tuple(64_I, 1_I), place);
+        array<u8x16_t, {issues}> bytes;
+        static_for<{issues}>([&](auto i) {{ bytes[i] = make_gmem(b).load<16>(u_b(0, 0, i.value, 0)); }});
+        const auto d = mma(make_gmem(a).load<16>(partition_layout_a_packed(mma, place)), bytes);
+        make_gmem(c).store<1>(d, partition_layout_c_packed(mma, make_tuple(0_I, lane / 16, 0_I, lane % 16)));
+    }}"""
+    types = [MODEL.dtypes[name].on(MODEL.arch(arch)) for name in ("fp8", "fp4")]
+    a, b = (draw(np.random.default_rng(dtype.bits), dtype, (16, 128), False) for dtype in types)
+    d = np.zeros((16, 16), np.float32)
+    kernel = build_kernels(source, arch).kernel("k")
+    kernel.launch(1, kernel.wave_size, [*map(in_memory, (a, b), types), d])
+    np.testing.assert_array_equal(d, a @ b.T)
 
 
 def test_a_tile_hands_its_modifiers_to_each_instruction():

@@ -112,9 +112,20 @@ template <typename T, int M, int K, typename Adaptor> __device__ void layouts(in
 @pytest.mark.parametrize(
     ("arch", "shapes"),
     [
-        ("gfx950", ["float, 32, 2", "fp16_t, 16, 16", "bf16_t, 32, 16", "fp8_t, 16, 32", "fp8_t, 32, 64"]),
+        (
+            "gfx950",
+            [
+                "float, 32, 2",
+                "fp16_t, 16, 16",
+                "bf16_t, 32, 16",
+                "fp8_t, 16, 32",
+                "fp8_t, 32, 64",
+                "fp4_t, 16, 128",
+                "fp4_t, 32, 64",
+            ],
+        ),
         ("gfx1201", ["fp16_t, 16, 16", "bf16_t, 16, 32", "fp8_t, 16, 16"]),
-        ("gfx1250", ["float, 16, 4", "fp16_t, 16, 32", "fp8_t, 16, 128"]),
+        ("gfx1250", ["float, 16, 4", "fp16_t, 16, 32", "fp8_t, 16, 128", "fp4_t, 16, 128"]),
     ],
 )
 def test_layouts_keep_the_references_order_of_k(arch, shapes):

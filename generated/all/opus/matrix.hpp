@@ -2573,3 +2573,13 @@ template <typename Op, typename Read> OPUS_H_D sparse_operand<Op> pack_2_of_4(in
 }
 
 }  // namespace opus::matrix
+
+// ==== matrix/adaptors.hpp ====
+// Adaptors for make_mfma, make_wmma and make_tiled_mma whose layouts count the values of an fp4 operand, not its bytes.
+
+namespace opus::matrix {
+
+struct by_value_adaptor : impl::mma::adaptor<false, true> {};
+struct by_value_adaptor_swap_ab : impl::mma::adaptor<true, true> {};
+
+}  // namespace opus::matrix

@@ -6915,6 +6915,11 @@ template <typename Op> struct with_swapped_operands : Op {
 // The largest power of two that divides both. Any divides 0.
 constexpr int pack_of(int count, int most) { return (count | most) & -(count | most); }
 
+// A pack is one load: 16 bytes, or the 32 sub-byte values that share a scale. Kernels written for AMD's header take the
+// offsets of an fp4 layout as bytes, so there a pack stays 16.
+template <typename T, bool by_value>
+constexpr int largest_pack = bits_of<T> < 8 && (by_value || !__is_same(T, fp4_t)) ? 32 : 16 / sizeof(T);
+
 // The dims of an axis, by their extents. A negative one is spread over lanes, and the others lie within a lane.
 template <index_t... extent> struct axis;
 
@@ -6929,9 +6934,10 @@ template <index_t... row, index_t... column> struct fragment_along<axis<row...>,
 // An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
 #define OPUS_STACKED_(height, ...) __type_pack_element<(height > 1), axis<__VA_ARGS__>, axis<height, __VA_ARGS__>>
 
-template <typename Op, bool swapped, typename = typename Op::operation> struct lanes_of;
-template <typename Op, bool swapped, bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave>
-struct lanes_of<Op, swapped, operation<wmma, A, B, C, M, N, K, wave>>
+template <typename Op, bool swapped, bool by_value, typename = typename Op::operation> struct lanes_of;
+template <typename Op, bool swapped, bool by_value, bool wmma, typename A, typename B, typename C, int M, int N, int K,
+          int wave>
+struct lanes_of<Op, swapped, by_value, operation<wmma, A, B, C, M, N, K, wave>>
     : __type_pack_element<swapped, Op, with_swapped_operands<Op>> {
     using mfma_type = Op;
     using wmma_type = Op;
@@ -6940,9 +6946,8 @@ struct lanes_of<Op, swapped, operation<wmma, A, B, C, M, N, K, wave>>
     static constexpr index_t grpk_a = 1 + (Op::distinct_lanes - 1) / grpm_a, grpk_b = grpk_a;
     static constexpr index_t grpm_c = 1 + (wave - 1) / grpm_a;
 
-    // A pack is one load: 16 bytes, or the 32 sub-byte values that share a scale.
-    static constexpr index_t max_pack_a = bits_of<A> < 8 ? 32 : 16 / sizeof(A);
-    static constexpr index_t max_pack_b = bits_of<B> < 8 ? 32 : 16 / sizeof(B), max_pack_c = 16 / sizeof(C);
+    static constexpr index_t max_pack_a = largest_pack<A, by_value>, max_pack_b = largest_pack<B, by_value>;
+    static constexpr index_t max_pack_c = 16 / sizeof(C);
 
 private:
     static constexpr auto r = __type_pack_element<swapped, Op, typename Op::transposed>::template row_with<0>;
@@ -6974,8 +6979,9 @@ public:
 
 #undef OPUS_STACKED_
 
-template <bool swapped> struct adaptor {
-    template <typename Op> OPUS_INLINE constexpr with_layouts<lanes_of<Op, swapped>> operator()(const Op&) const {
+template <bool swapped, bool by_value = false> struct adaptor {
+    template <typename Op>
+    OPUS_INLINE constexpr with_layouts<lanes_of<Op, swapped, by_value>> operator()(const Op&) const {
         return {};
     }
 };
