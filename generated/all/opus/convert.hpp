@@ -36,7 +36,7 @@ template <dtype_id To> OPUS_H_D float round_stochastically(float x, u32_t draw) 
 }
 
 template <dtype_id To, unsigned Step, typename Real>
-constexpr Real adjust_as_requested(Real x, [[maybe_unused]] settings with) {
+inline constexpr Real adjust_as_requested(Real x, [[maybe_unused]] settings with) {
     if constexpr (Step == form::stochastic) {
         return round_stochastically<To>(x, with.seed);
     } else {

@@ -3298,7 +3298,7 @@ template <typename To, index_t Bytes, typename From> OPUS_INLINE constexpr To re
 
 // Applies `convert_one`, from a value of `InBits` to one of `OutBits`, to each of N.
 template <typename Out, int OutBits, int InBits, index_t N, auto convert_one, typename In>
-constexpr Out convert_each(In x, settings with) {
+inline constexpr Out convert_each(In x, settings with) {
     if constexpr (N == 0) {
         return convert_one(x, with);
     } else {
@@ -3334,7 +3334,7 @@ namespace opus::impl {
 inline constexpr u32_t fp32_sign = 0x80000000, fp32_infinity = 0x7f800000, fp32_nan = 0x7fc00000;
 
 // A float of at most 8 bits, as fp32.
-template <dtype_id From> constexpr float decode(u8_t code) {
+template <dtype_id From> inline constexpr float decode(u8_t code) {
     constexpr format from = formats[From];
     const u32_t top = (1u << (from.bits - from.is_signed)) - 1, magnitude = code & top;
     u32_t bits = (magnitude << (23 - from.mantissa)) + ((127u - from.bias) << 23);
@@ -3348,7 +3348,7 @@ template <dtype_id From> constexpr float decode(u8_t code) {
 }
 
 // The nearest float of at most 8 bits, ties to even. Past the largest lies NaN or infinity, if the format has one.
-template <dtype_id To> constexpr u8_t encode(float x) {
+template <dtype_id To> inline constexpr u8_t encode(float x) {
     constexpr format to = formats[To];
     constexpr u32_t dropped = 23 - to.mantissa, rebias = (127u - to.bias) << 23, lowest_binade = rebias + (1 << 23);
     constexpr u32_t overflow = ((to.max_code + (to.specials != 0)) << dropped) + rebias;
@@ -3364,11 +3364,11 @@ template <dtype_id To> constexpr u8_t encode(float x) {
 }
 
 // The steps that only opus/convert.hpp asks for. It defines this.
-template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust_as_requested(Real x, settings with);
+template <dtype_id To, unsigned Step, typename Real> inline constexpr Real adjust_as_requested(Real x, settings with);
 
 // Does what one flag of a form asks, before x is rounded to To. With `Scale` fixed, every include would pay for decode.
 template <dtype_id To, unsigned Step, typename Real, dtype_id Scale = e8m0_>
-constexpr Real adjust(Real x, settings with) {
+inline constexpr Real adjust(Real x, settings with) {
     if constexpr (Step <= form::scale_down) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
@@ -3383,7 +3383,7 @@ constexpr Real adjust(Real x, settings with) {
 }
 
 // x as fp32, cut short, with the last bit set if anything was lost.
-template <typename T> constexpr float round_to_odd(T x) {
+template <typename T> inline constexpr float round_to_odd(T x) {
     if constexpr (__is_integral(T)) {
         using bits_t = integer<8 * sizeof(T)>;
         const bits_t magnitude = x > 0 ? x : 0 - bits_t(x);
@@ -3411,7 +3411,7 @@ OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
 #endif
 
 // Truncates, saturates, and turns NaN into 0.
-template <typename Int, typename Real> constexpr Int to_integer(Real x) {
+template <typename Int, typename Real> inline constexpr Int to_integer(Real x) {
     constexpr bool is_signed = Int(-1) < 0;
     if constexpr (OPUS_DEVICE_PASS && sizeof(Int) == 4 && sizeof(Real) == 4) {
 #if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
@@ -3774,7 +3774,7 @@ namespace opus::impl {
 
 // The last step of a conversion in software, for one value.
 template <typename Out, dtype_id To, dtype_id From, unsigned Form, typename In>
-constexpr Out convert_value(In x, settings) {
+inline constexpr Out convert_value(In x, settings) {
     constexpr format to = formats[To], from = formats[From];
     if constexpr (from.exponent && !to.exponent) {
         return to_integer<Out>(x);
@@ -3795,7 +3795,7 @@ constexpr Out convert_value(In x, settings) {
 #define OPUS_AWKWARD_LENGTH(N) (N > 4 && N % 4)
 
 template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
-constexpr auto convert(In x, settings with) {
+inline constexpr auto convert(In x, settings with) {
     using Out = typename held<To, N>::type;
     constexpr format to = formats[To], from = formats[From];
     constexpr u32_t key = best_instruction(To, From, N + !N, Form);
@@ -3979,7 +3979,7 @@ OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
 }
 
 template <typename D, typename C, index_t... I, typename... Option>
-constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
+inline constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
     if constexpr (OPUS_IS(C, tuple)) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
@@ -4142,7 +4142,7 @@ struct mdiv {
 
     mdiv() = default;
     // 2^32 + multiplier is the first integer above 2^(32 + shift) / divisor.
-    constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
+    inline constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
         if (by) multiplier = unsigned((((1ull << shift) - by) << 32) / by + 1);
     }
 
@@ -4184,38 +4184,28 @@ struct mdiv {
 
 namespace opus {
 
-OPUS_D index_t thread_id_x() { return __builtin_amdgcn_workitem_id_x(); }
-OPUS_D index_t thread_id_y() { return __builtin_amdgcn_workitem_id_y(); }
-OPUS_D index_t thread_id_z() { return __builtin_amdgcn_workitem_id_z(); }
-OPUS_D index_t block_id_x() { return __builtin_amdgcn_workgroup_id_x(); }
-OPUS_D index_t block_id_y() { return __builtin_amdgcn_workgroup_id_y(); }
-OPUS_D index_t block_id_z() { return __builtin_amdgcn_workgroup_id_z(); }
-OPUS_D index_t block_size_x() { return __builtin_amdgcn_workgroup_size_x(); }
-OPUS_D index_t block_size_y() { return __builtin_amdgcn_workgroup_size_y(); }
-OPUS_D index_t block_size_z() { return __builtin_amdgcn_workgroup_size_z(); }
-// In threads, unlike HIP's gridDim.
-OPUS_D index_t grid_size_x() { return __builtin_amdgcn_grid_size_x(); }
-OPUS_D index_t grid_size_y() { return __builtin_amdgcn_grid_size_y(); }
-OPUS_D index_t grid_size_z() { return __builtin_amdgcn_grid_size_z(); }
+#define OPUS_XYZ(name, builtin)                                            \
+    OPUS_D index_t name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
+    OPUS_D index_t name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
+    OPUS_D index_t name##_z() { return __builtin_amdgcn_##builtin##_z(); }
+OPUS_XYZ(thread_id, workitem_id)
+OPUS_XYZ(block_id, workgroup_id)
+OPUS_XYZ(block_size, workgroup_size)
+OPUS_XYZ(grid_size, grid_size)  // in threads, unlike HIP's gridDim
 
 #if OPUS_CLANG_NAMED_BARRIERS && (OPUS_HAS_CLUSTERS || !OPUS_DEVICE_PASS)
-OPUS_D index_t cluster_id_x() { return __builtin_amdgcn_cluster_id_x(); }
-OPUS_D index_t cluster_id_y() { return __builtin_amdgcn_cluster_id_y(); }
-OPUS_D index_t cluster_id_z() { return __builtin_amdgcn_cluster_id_z(); }
-OPUS_D index_t cluster_workgroup_id_x() { return __builtin_amdgcn_cluster_workgroup_id_x(); }
-OPUS_D index_t cluster_workgroup_id_y() { return __builtin_amdgcn_cluster_workgroup_id_y(); }
-OPUS_D index_t cluster_workgroup_id_z() { return __builtin_amdgcn_cluster_workgroup_id_z(); }
+OPUS_XYZ(cluster_id, cluster_id)
+OPUS_XYZ(cluster_workgroup_id, cluster_workgroup_id)
 OPUS_D index_t cluster_workgroup_flat_id() { return __builtin_amdgcn_cluster_workgroup_flat_id(); }
 #else
 // Without clusters, each workgroup is a cluster of its own.
-OPUS_D index_t cluster_id_x() { return block_id_x(); }
-OPUS_D index_t cluster_id_y() { return block_id_y(); }
-OPUS_D index_t cluster_id_z() { return block_id_z(); }
+OPUS_XYZ(cluster_id, workgroup_id)
 OPUS_D index_t cluster_workgroup_id_x() { return 0; }
 OPUS_D index_t cluster_workgroup_id_y() { return 0; }
 OPUS_D index_t cluster_workgroup_id_z() { return 0; }
 OPUS_D index_t cluster_workgroup_flat_id() { return 0; }
 #endif
+#undef OPUS_XYZ
 
 OPUS_D unsigned lane_id() {
 #if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32

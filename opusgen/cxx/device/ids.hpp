@@ -6,38 +6,28 @@
 
 namespace opus {
 
-OPUS_D index_t thread_id_x() { return __builtin_amdgcn_workitem_id_x(); }
-OPUS_D index_t thread_id_y() { return __builtin_amdgcn_workitem_id_y(); }
-OPUS_D index_t thread_id_z() { return __builtin_amdgcn_workitem_id_z(); }
-OPUS_D index_t block_id_x() { return __builtin_amdgcn_workgroup_id_x(); }
-OPUS_D index_t block_id_y() { return __builtin_amdgcn_workgroup_id_y(); }
-OPUS_D index_t block_id_z() { return __builtin_amdgcn_workgroup_id_z(); }
-OPUS_D index_t block_size_x() { return __builtin_amdgcn_workgroup_size_x(); }
-OPUS_D index_t block_size_y() { return __builtin_amdgcn_workgroup_size_y(); }
-OPUS_D index_t block_size_z() { return __builtin_amdgcn_workgroup_size_z(); }
-// In threads, unlike HIP's gridDim.
-OPUS_D index_t grid_size_x() { return __builtin_amdgcn_grid_size_x(); }
-OPUS_D index_t grid_size_y() { return __builtin_amdgcn_grid_size_y(); }
-OPUS_D index_t grid_size_z() { return __builtin_amdgcn_grid_size_z(); }
+#define OPUS_XYZ(name, builtin)                                            \
+    OPUS_D index_t name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
+    OPUS_D index_t name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
+    OPUS_D index_t name##_z() { return __builtin_amdgcn_##builtin##_z(); }
+OPUS_XYZ(thread_id, workitem_id)
+OPUS_XYZ(block_id, workgroup_id)
+OPUS_XYZ(block_size, workgroup_size)
+OPUS_XYZ(grid_size, grid_size)  // in threads, unlike HIP's gridDim
 
 #if OPUS_CLANG_NAMED_BARRIERS && (OPUS_HAS_CLUSTERS || !OPUS_DEVICE_PASS)
-OPUS_D index_t cluster_id_x() { return __builtin_amdgcn_cluster_id_x(); }
-OPUS_D index_t cluster_id_y() { return __builtin_amdgcn_cluster_id_y(); }
-OPUS_D index_t cluster_id_z() { return __builtin_amdgcn_cluster_id_z(); }
-OPUS_D index_t cluster_workgroup_id_x() { return __builtin_amdgcn_cluster_workgroup_id_x(); }
-OPUS_D index_t cluster_workgroup_id_y() { return __builtin_amdgcn_cluster_workgroup_id_y(); }
-OPUS_D index_t cluster_workgroup_id_z() { return __builtin_amdgcn_cluster_workgroup_id_z(); }
+OPUS_XYZ(cluster_id, cluster_id)
+OPUS_XYZ(cluster_workgroup_id, cluster_workgroup_id)
 OPUS_D index_t cluster_workgroup_flat_id() { return __builtin_amdgcn_cluster_workgroup_flat_id(); }
 #else
 // Without clusters, each workgroup is a cluster of its own.
-OPUS_D index_t cluster_id_x() { return block_id_x(); }
-OPUS_D index_t cluster_id_y() { return block_id_y(); }
-OPUS_D index_t cluster_id_z() { return block_id_z(); }
+OPUS_XYZ(cluster_id, workgroup_id)
 OPUS_D index_t cluster_workgroup_id_x() { return 0; }
 OPUS_D index_t cluster_workgroup_id_y() { return 0; }
 OPUS_D index_t cluster_workgroup_id_z() { return 0; }
 OPUS_D index_t cluster_workgroup_flat_id() { return 0; }
 #endif
+#undef OPUS_XYZ
 
 OPUS_D unsigned lane_id() {
 #if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32

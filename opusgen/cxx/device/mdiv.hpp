@@ -10,7 +10,7 @@ struct mdiv {
 
     mdiv() = default;
     // 2^32 + multiplier is the first integer above 2^(32 + shift) / divisor.
-    constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
+    inline constexpr mdiv(unsigned by) : divisor(by), shift(by > 1 ? 32 - __builtin_clz(by - 1) : 0) {
         if (by) multiplier = unsigned((((1ull << shift) - by) << 32) / by + 1);
     }
 

@@ -62,7 +62,7 @@ OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
 }
 
 template <typename D, typename C, index_t... I, typename... Option>
-constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
+inline constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
     if constexpr (OPUS_IS(C, tuple)) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }

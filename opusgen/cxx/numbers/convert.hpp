@@ -7,7 +7,7 @@ namespace opus::impl {
 
 // The last step of a conversion in software, for one value.
 template <typename Out, dtype_id To, dtype_id From, unsigned Form, typename In>
-constexpr Out convert_value(In x, settings) {
+inline constexpr Out convert_value(In x, settings) {
     constexpr format to = formats[To], from = formats[From];
     if constexpr (from.exponent && !to.exponent) {
         return to_integer<Out>(x);
@@ -28,7 +28,7 @@ constexpr Out convert_value(In x, settings) {
 #define OPUS_AWKWARD_LENGTH(N) (N > 4 && N % 4)
 
 template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
-constexpr auto convert(In x, settings with) {
+inline constexpr auto convert(In x, settings with) {
     using Out = typename held<To, N>::type;
     constexpr format to = formats[To], from = formats[From];
     constexpr u32_t key = best_instruction(To, From, N + !N, Form);

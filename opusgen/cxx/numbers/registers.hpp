@@ -50,7 +50,7 @@ template <typename To, index_t Bytes, typename From> OPUS_INLINE constexpr To re
 
 // Applies `convert_one`, from a value of `InBits` to one of `OutBits`, to each of N.
 template <typename Out, int OutBits, int InBits, index_t N, auto convert_one, typename In>
-constexpr Out convert_each(In x, settings with) {
+inline constexpr Out convert_each(In x, settings with) {
     if constexpr (N == 0) {
         return convert_one(x, with);
     } else {

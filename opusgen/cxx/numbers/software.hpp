@@ -7,7 +7,7 @@ namespace opus::impl {
 inline constexpr u32_t fp32_sign = 0x80000000, fp32_infinity = 0x7f800000, fp32_nan = 0x7fc00000;
 
 // A float of at most 8 bits, as fp32.
-template <dtype_id From> constexpr float decode(u8_t code) {
+template <dtype_id From> inline constexpr float decode(u8_t code) {
     constexpr format from = formats[From];
     const u32_t top = (1u << (from.bits - from.is_signed)) - 1, magnitude = code & top;
     u32_t bits = (magnitude << (23 - from.mantissa)) + ((127u - from.bias) << 23);
@@ -21,7 +21,7 @@ template <dtype_id From> constexpr float decode(u8_t code) {
 }
 
 // The nearest float of at most 8 bits, ties to even. Past the largest lies NaN or infinity, if the format has one.
-template <dtype_id To> constexpr u8_t encode(float x) {
+template <dtype_id To> inline constexpr u8_t encode(float x) {
     constexpr format to = formats[To];
     constexpr u32_t dropped = 23 - to.mantissa, rebias = (127u - to.bias) << 23, lowest_binade = rebias + (1 << 23);
     constexpr u32_t overflow = ((to.max_code + (to.specials != 0)) << dropped) + rebias;
@@ -37,11 +37,11 @@ template <dtype_id To> constexpr u8_t encode(float x) {
 }
 
 // The steps that only opus/convert.hpp asks for. It defines this.
-template <dtype_id To, unsigned Step, typename Real> constexpr Real adjust_as_requested(Real x, settings with);
+template <dtype_id To, unsigned Step, typename Real> inline constexpr Real adjust_as_requested(Real x, settings with);
 
 // Does what one flag of a form asks, before x is rounded to To. With `Scale` fixed, every include would pay for decode.
 template <dtype_id To, unsigned Step, typename Real, dtype_id Scale = e8m0_>
-constexpr Real adjust(Real x, settings with) {
+inline constexpr Real adjust(Real x, settings with) {
     if constexpr (Step <= form::scale_down) {
         // As in hardware, only the exponent counts. 254 - 255 wraps to NaN's own code.
         const u8_t exponent = __builtin_bit_cast(u32_t, with.scale) >> 23;
@@ -56,7 +56,7 @@ constexpr Real adjust(Real x, settings with) {
 }
 
 // x as fp32, cut short, with the last bit set if anything was lost.
-template <typename T> constexpr float round_to_odd(T x) {
+template <typename T> inline constexpr float round_to_odd(T x) {
     if constexpr (__is_integral(T)) {
         using bits_t = integer<8 * sizeof(T)>;
         const bits_t magnitude = x > 0 ? x : 0 - bits_t(x);
@@ -84,7 +84,7 @@ OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
 #endif
 
 // Truncates, saturates, and turns NaN into 0.
-template <typename Int, typename Real> constexpr Int to_integer(Real x) {
+template <typename Int, typename Real> inline constexpr Int to_integer(Real x) {
     constexpr bool is_signed = Int(-1) < 0;
     if constexpr (OPUS_DEVICE_PASS && sizeof(Int) == 4 && sizeof(Real) == 4) {
 #if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
