@@ -96,15 +96,15 @@ OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const place
 
     unsigned step = 0;
     if constexpr (!placed) step = step_to_lane<bytes>(lds_address(lds) + to.at(0, sizeof(T)));
+    const unsigned own_place = placed && tested ? opus::lane_id() * bytes : step;
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
         unsigned address = lds_address(lds) + to.at(i, sizeof(T));
         if constexpr (OPUS_CHECKED) step_to_lane<bytes>(address);
         if constexpr (placed && tested) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
-        if (!tested || __builtin_expect(passed[i], 1)) {
+        if (!tested || passed[i]) {
             impl::copy_to_lds<vec, i_os, aux>(memory, address + step, from.at(i, sizeof(T)), s_os * sizeof(T));
         } else if constexpr (tested) {
-            address += i_os + (placed ? opus::lane_id() * bytes : step);
-            impl::lds_write<bytes>(lds_pointer<char>(address), run_t<T, vec>{});
+            impl::lds_write<bytes>(lds_pointer<char>(address + i_os + own_place), run_t<T, vec>{});
         }
     }
     finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, tested>();
