@@ -3942,8 +3942,10 @@ template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto
                          (__is_same(D, float) ? (__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
                                                     __is_same(E, signed char)
                                               : __is_same(D, fp16_t) && __is_same(E, float))) {
-        if constexpr (N == 0) return D(source);
-        else return __builtin_convertvector(source, impl::lanes<D, N>);
+        if constexpr (N > 0) return __builtin_convertvector(source, impl::lanes<D, N>);
+        else if constexpr (!__is_same(E, __bf16)) return D(source);
+        // As a shift, so that LLVM pairs the arithmetic that follows.
+        else return __builtin_bit_cast(D, u32_t(__builtin_bit_cast(unsigned short, source)) << 16);
     } else {
         return impl::cast_any<D>(source, options...);
     }
