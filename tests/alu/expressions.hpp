@@ -50,9 +50,7 @@ template <class T> HELPER bool product_overflows(T a, T b) {
     return __builtin_mul_overflow(a, b, &product);
 }
 
-template <class T, class F> HELPER T truncated(F x) {
-    return x > F(lowest<T>) && x < F(highest<T>) ? T(x) : T(7);
-}
+template <class T, class F> HELPER T truncated(F x) { return x > F(lowest<T>) && x < F(highest<T>) ? T(x) : T(7); }
 
 // The sign and payload of a NaN are unspecified.
 template <class F> HELPER F number(F x) { return x == x ? x : F(0.75f); }

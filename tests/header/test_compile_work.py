@@ -7,23 +7,23 @@ from opusgen.harness.toolchain import find_toolchain
 from tests.support.host import INCLUDE
 from tests.support.kernels import CLANGS
 
-# About a tenth above what clang 22 counts. `make bench` prints the reference's, which are several times as high.
+# Up to a tenth above what clang 22 counts. `make bench` prints the reference's, which are several times as high.
 CEILINGS = {
-    "01_empty": Work(instantiations=105, functions=1),
-    "02_vector_add": Work(instantiations=230, functions=85),
-    "03_rmsnorm": Work(instantiations=560, functions=250),
+    "01_empty": Work(instantiations=90, functions=1),
+    "02_vector_add": Work(instantiations=215, functions=80),
+    "03_rmsnorm": Work(instantiations=555, functions=245),
     "04_quant_cast": Work(instantiations=825, functions=430),
-    "05_gemm_bf16": Work(instantiations=750, functions=265),
+    "05_gemm_bf16": Work(instantiations=750, functions=260),
     "06_gemm_mxfp8": Work(instantiations=1030, functions=420),
     "07_flash_attn": Work(instantiations=2460, functions=1825),
-    "08_wmma_gemm": Work(instantiations=770, functions=260),
-    "09_tdm_wmma": Work(instantiations=610, functions=185),
-    "10_layout_algebra": Work(instantiations=1350, functions=300),
+    "08_wmma_gemm": Work(instantiations=770, functions=255),
+    "09_tdm_wmma": Work(instantiations=580, functions=165),
+    "10_layout_algebra": Work(instantiations=1345, functions=275),
     "11_moe": Work(instantiations=725, functions=250),
-    "12_paged_decode": Work(instantiations=740, functions=330),
-    "13_convolution": Work(instantiations=915, functions=410),
-    "14_sorting": Work(instantiations=660, functions=400),
-    "15_quantisation": Work(instantiations=780, functions=305),
+    "12_paged_decode": Work(instantiations=740, functions=320),
+    "13_convolution": Work(instantiations=905, functions=370),
+    "14_sorting": Work(instantiations=660, functions=395),
+    "15_quantisation": Work(instantiations=780, functions=295),
 }
 
 

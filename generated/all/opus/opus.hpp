@@ -10,7 +10,8 @@
 #if __INCLUDE_LEVEL__ && !defined(OPUS_SHOW_WARNINGS)
 #pragma clang system_header
 #endif
-// Which parameters and variables a template uses depends on its arguments, and marking each would cost at every instantiation.
+// Which parameters and variables a template uses depends on its arguments, and marking each would cost at every
+// instantiation.
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wunused-parameter"
 #pragma clang diagnostic ignored "-Wunused-but-set-parameter"
