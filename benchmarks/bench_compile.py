@@ -130,7 +130,7 @@ def _print_result(result: Result) -> None:
 
 
 def _set_of(result: Result) -> str:
-    """Kernels 11 and up were written after the header was tuned."""
+    """Kernels 11 and up also come ten times as large."""
     return "Kernels 02-10" if result.name < "11" else "Kernels 11-15" + ", tenfold" * (" x10" in result.name)
 
 
