@@ -139,6 +139,8 @@ MISUSES = {
     "slice(i32x4_t{}, 3_I, 1_I)": "must not end before",
     "slice<8>(i32x4_t{}, 0, 8)": "longer than the container",
     "set_slice(i32x4_t{}, i32x2_t{}, 3_I, 5_I)": "past the end of the target",
+    "set_slice(i32x4_t{}, fp32x2_t{}, 2_I)": "same element type",
+    "set_slice(make_tuple(1, 2), make_tuple(1.5f), 1_I)": "same element type",
     "set_slice(i32x8_t{}, i32x2_t{}, 4_I)": "longer than the source",
     "get<2>(make_tuple(1, 2))": "out of range for this tuple",
     "get<-1>(array<int, 2>{})": "out of range for this array",

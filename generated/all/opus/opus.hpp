@@ -2121,8 +2121,6 @@ inline constexpr index_t elements_per_dword =
 // The start is an argument, so that one instantiation serves every position that lies alike within a dword.
 template <index_t StartMod8, index_t Step, typename To, typename From, index_t... I>
 OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, indices<index_t, I...>) {
-    static_assert(__is_same(typename traits<To>::element, typename traits<From>::element),
-                  "set_slice: source and target need the same element type");
     static_assert(sizeof...(I) <= traits<From>::length, "set_slice: the range is longer than the source");
     constexpr index_t per_dword = elements_per_dword<From> ? elements_per_dword<To> : 0;
     if constexpr (per_dword && Step == 1 && (StartMod8 | sizeof...(I)) % (per_dword + !per_dword) == 0) {
@@ -2162,6 +2160,8 @@ struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
     }
 
     template <typename C, typename Source> OPUS_INLINE static constexpr void set(C& target, const Source& source) {
+        static_assert(__is_same(typename traits<C>::element, typename traits<Source>::element),
+                      "set_slice: source and target need the same element type");
         static_assert(OPUS_FITS(C), "set_slice: the range runs past the end of the target");
         if constexpr (OPUS_IS(C, tuple)) (static_cast<void>(get<Start + I * Step>(target) = get<I>(source)), ...);
         else impl::insert<Start % 8, Step>(target, source, Start, indices<index_t, I...>{});
