@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from opusgen.diff import compare, revisions, versions
-from opusgen.diff.compare import Difference
-from opusgen.diff.versions import TableDiff
+from opusgen.compare import revisions, versions
+from opusgen.compare.archs import Difference, diff_archs
+from opusgen.compare.versions import TableDiff
 from opusgen.emit import cached, render_headers
 from opusgen.emit.output import write_files
 from opusgen.errors import OpusgenError
@@ -39,7 +39,7 @@ def include_dir(archs: Archs = (), *, specs: Specs = ()) -> Path:
 def diff(old: str, new: str, *, specs: Specs = ()) -> list[Difference]:
     """What differs between two archs, the silent changes first."""
     model = _model(specs)
-    return compare.diff_archs(model, model.arch(old), model.arch(new))
+    return diff_archs(model, model.arch(old), model.arch(new))
 
 
 def diff_tables(old: str | Path, new: str | Path = revisions.BUILTIN, *, specs: Specs = ()) -> TableDiff:

@@ -1,8 +1,10 @@
 import os
+import shutil
 
 import pytest
 
 from tests.support.kernels import ARCHS, CLANGS
+from tests.support.paths import ROOT
 
 pytest_plugins = ["pytester"]
 
@@ -20,6 +22,12 @@ def arch(request):
 def cxx(request):
     """Each supported clang++ that is installed."""
     return CLANGS[request.param] or pytest.skip(f"clang {request.param} is not installed")
+
+
+@pytest.fixture
+def tables(tmp_path):
+    """A copy of specs/ to edit."""
+    return shutil.copytree(ROOT / "specs", tmp_path / "specs")
 
 
 def pytest_configure(config):

@@ -43,7 +43,7 @@ class _TemplateCache(jinja2.BytecodeCache):
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("parts")),
         undefined=jinja2.StrictUndefined,
         bytecode_cache=_TemplateCache(),
         **_SYNTAX,
@@ -53,5 +53,5 @@ def _environment() -> jinja2.Environment:
 
 
 def render_table(name: str, model: Model, archs: Sequence[Arch]) -> str:
-    context = importlib.import_module(f"opusgen.emit.tables.{name}").context(model, archs)
+    context = importlib.import_module(f"opusgen.emit.parts.{name}").context(model, archs)
     return _environment().get_template(f"{name}.hpp.j2").render(context)

@@ -20,7 +20,7 @@ def run_launch(launch: Launch, backend: str | None) -> LaunchResult:
         gpu.run(launch)
         return LaunchResult("gpu")
 
-    from opusgen.harness import emulator  # slow to import, and of no use to a mere build
+    from opusgen import emulator  # slow to import, and of no use to a mere build
 
     return LaunchResult("emulator", emulator.run(launch))
 

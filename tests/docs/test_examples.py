@@ -30,9 +30,9 @@ HERE = Path(__file__).parent
 RUN_ELSEWHERE = {
     "api-tile.md": "tests/dsl/test_docs.py",
     "kernel-language.md": "tests/dsl/test_docs.py",
-    "comparing.md#two-archs": "tests/update/test_diff.py",
-    "updating.md#an-arch-in-one-row": "tests/update/test_updates.py",
-    "updating.md#worked-example-clang-22-to-23": "tests/update/test_updates.py",
+    "comparing.md#two-archs": "tests/compare/test_diff.py",
+    "updating.md#an-arch-in-one-row": "tests/probe/test_updates.py",
+    "updating.md#worked-example-clang-22-to-23": "tests/probe/test_updates.py",
     "integrating.md#python": "tests/integration/test_installed.py",
     "integrating.md#shell-completion": "tests/integration/test_installed.py",
 }

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 
 from opusgen import dsl
 from opusgen.harness import build_source
+from tests.cxx.tile.support import archs, matrix, wave_size
 from tests.support.cli import output, refusal
 from tests.support.host import STRICT
 from tests.support.pages import examples
 from tests.support.paths import ROOT
-from tests.tile.support import archs, matrix, wave_size
 
 PAGE = "kernel-language.md"
 

@@ -11,9 +11,9 @@ from examples import attention, gemm, rmsnorm
 from opusgen import dsl
 from opusgen.cli import main
 from opusgen.dsl.wrapping import WIDTH, wrapped
+from tests.cxx.tile.support import MATRIX_ARCHS
 from tests.support.host import STRICT
 from tests.support.paths import ROOT
-from tests.tile.support import MATRIX_ARCHS
 
 
 def emit(*arguments):

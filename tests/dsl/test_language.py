@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from opusgen import dsl
 from opusgen.dsl import Matrix, Pointer, fp32, i32
 from opusgen.errors import OpusgenError
+from tests.cxx.tile.support import archs
 from tests.support.host import STRICT
-from tests.tile.support import archs
 
 
 def run(kernel, *arguments, arch="gfx942", grid=1, **options):

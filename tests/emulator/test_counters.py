@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from opusgen.harness.emulator.checks.counters import Counter, Counters, Stream
+from opusgen.emulator.checks.counters import Counter, Counters, Stream
 
 WAVES, MOST = 5, 7
 

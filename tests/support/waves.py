@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from opusgen.harness.emulator.decoder import Decoder
-from opusgen.harness.emulator.instruction import EXEC, MODE, parse
-from opusgen.harness.emulator.state import POISON, Waves
+from opusgen.emulator.decoder import Decoder
+from opusgen.emulator.instruction import EXEC, MODE, parse
+from opusgen.emulator.state import POISON, Waves
 from opusgen.harness.headers import model_with
 
 

@@ -9,7 +9,7 @@ import msgspec
 from opusgen.cli.examples import examples
 from opusgen.cli.options import archs_option, with_model
 from opusgen.cli.render import Block, Name, Table, format_option, print_answer
-from opusgen.diff.support import HEADER, Support, supports
+from opusgen.compare.support import HEADER, Support, supports
 from opusgen.model import Arch, Model
 
 

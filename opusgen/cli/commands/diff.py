@@ -9,8 +9,8 @@ import click
 from opusgen.cli.examples import examples
 from opusgen.cli.options import complete_arch, specs_option
 from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, print_answer
-from opusgen.diff.compare import Difference, diff_archs
-from opusgen.diff.wording import sections
+from opusgen.compare.archs import Difference, diff_archs
+from opusgen.compare.wording import sections
 from opusgen.errors import OpusgenError
 from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
@@ -86,7 +86,7 @@ def _find_archs(model: Model, old: str, new: str) -> list[Arch]:
             mistakes[name] = error
     if not mistakes:
         return archs
-    from opusgen.diff.revisions import is_version
+    from opusgen.compare.revisions import is_version
 
     for name, mistake in mistakes.items():
         if not is_version(name):
@@ -112,8 +112,8 @@ def _print_archs(model: Model, archs: Sequence[Arch], output_format: str) -> boo
 
 
 def _print_versions(old: str, new: str, as_overlays: bool, specs: Sequence[Path], output_format: str) -> bool:
-    from opusgen.diff.revisions import load_version
-    from opusgen.diff.versions import diff_tables
+    from opusgen.compare.revisions import load_version
+    from opusgen.compare.versions import diff_tables
 
     found = diff_tables(
         load_version(old, as_overlay=as_overlays), load_version(new, as_overlay=as_overlays, overlays=specs)
@@ -152,7 +152,7 @@ def _print_kernel(
     cxx: str | None,
     output_format: str,
 ) -> bool:
-    from opusgen.diff.kernel import diff_kernel
+    from opusgen.compare.kernel import diff_kernel
 
     old, new = archs
     findings = diff_kernel(model, old, new, source, specs=specs, flags=flags, cxx=cxx)

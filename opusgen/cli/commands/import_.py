@@ -10,9 +10,9 @@ from opusgen.cli.harness_options import cxx_option
 from opusgen.cli.options import archs_option, with_model
 from opusgen.emit.output import write_files
 from opusgen.errors import OpusgenError
-from opusgen.importer.draft import draft_overlay
 from opusgen.model import Model
-from opusgen.verify.clang import Clang
+from opusgen.probe.clang import Clang
+from opusgen.probe.draft import draft_overlay
 
 
 @click.command("import", epilog=examples("import --cxx clang++-23 --arch gfx1251 --out draft.yaml"))

@@ -6,9 +6,9 @@ import click
 
 from opusgen.cli.examples import examples
 from opusgen.cli.options import archs_option, with_model
+from opusgen.compare.report.page import render_report
 from opusgen.emit.output import write_files
 from opusgen.model import Model
-from opusgen.report.page import render_report
 
 
 @click.command("report", epilog=examples("report", "report --arch gfx942,gfx950 --out support.html"))

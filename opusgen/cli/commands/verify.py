@@ -12,8 +12,8 @@ from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, 
 from opusgen.errors import OpusgenError
 from opusgen.grouping import grouped
 from opusgen.model import Model
-from opusgen.verify.checks import Verification, verify
-from opusgen.verify.clang import Clang
+from opusgen.probe.checks import Verification, verify
+from opusgen.probe.clang import Clang
 
 
 @click.command("verify", epilog=examples("verify", "verify --cxx clang++-23 --arch gfx1250"))

@@ -1,0 +1,76 @@
+"""Compares two versions of the tables."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from opusgen.compare.archs import Difference, compare, in_order
+from opusgen.compare.profile import Entry, profile
+from opusgen.emit import render_headers
+from opusgen.model import Arch, Model
+from opusgen.model.archs import anonymous
+from opusgen.spec.tables import sections
+
+
+class RowChange(msgspec.Struct, frozen=True, omit_defaults=True):
+    kind: Literal["added", "removed", "changed"]
+    section: str
+    name: str
+    fields: tuple[str, ...] = ()
+
+
+class TableDiff(msgspec.Struct, frozen=True):
+    """`headers` is None where a draft keeps one side from being built."""
+
+    differences: list[Difference]
+    rows: list[RowChange]
+    headers: list[str] | None
+
+    def __bool__(self) -> bool:
+        return bool(self.differences or self.rows or self.headers)
+
+
+def diff_tables(old: Model, new: Model) -> TableDiff:
+    holders: dict[Difference, list[str]] = {}
+    known: dict[tuple[Arch, Arch], list[Difference]] = {}
+    for name in (name for name in new.archs if name in old.archs):
+        pair = anonymous(old.archs[name]), anonymous(new.archs[name])
+        if pair not in known:
+            known[pair] = list(compare(profile(old, pair[0], by_builtin=True), profile(new, pair[1], by_builtin=True)))
+        for difference in known[pair]:
+            holders.setdefault(msgspec.structs.replace(difference, instructions=()), []).append(name)
+    on_archs = [msgspec.structs.replace(one, archs=tuple(archs)) for one, archs in holders.items()]
+    everywhere = compare(list(_declarations(old)), list(_declarations(new)))
+    return TableDiff(in_order([*everywhere, *on_archs]), list(_row_changes(old, new)), _changed_headers(old, new))
+
+
+def _declarations(model: Model) -> Iterator[Entry]:
+    """Names that the headers declare whatever the target."""
+    yield from (Entry("declarations", arch.name, f"archs::{arch.identifier}") for arch in model.archs.values())
+    yield from (Entry("declarations", row.name, f"matrix::id::{row.name}") for row in model.matrix.instructions)
+    yield from (Entry("macros", name, f"OPUS_HAS_{name.upper()}") for name in model.feature_rows)
+    for name, gate in model.compiler_gates.items():
+        yield Entry("compiler gates", name, f"OPUS_CLANG_{name.upper()}", {"since": gate.since, "before": gate.before})
+
+
+def _row_changes(old: Model, new: Model) -> Iterator[RowChange]:
+    for section, row_type in sections().items():
+        before, after = old.tables.rows(section, row_type), new.tables.rows(section, row_type)
+        yield from (RowChange("removed", section, name) for name in before if name not in after)
+        for name, row in after.items():
+            if name not in before:
+                yield RowChange("added", section, name)
+            elif fields := _differing_fields(before[name].record, row.record):
+                yield RowChange("changed", section, name, fields)
+
+
+def _differing_fields(old: msgspec.Struct, new: msgspec.Struct) -> tuple[str, ...]:
+    return tuple(field for field in old.__struct_fields__ if getattr(old, field) != getattr(new, field))
+
+
+def _changed_headers(old: Model, new: Model) -> list[str] | None:
+    if any(model.matrix.drafts or any(arch.draft for arch in model.archs.values()) for model in (old, new)):
+        return None
+    before, after = render_headers(old), render_headers(new)
+    return [name for name in after if before[name] != after[name]]

@@ -1,0 +1,120 @@
+"""Operand types, and the passage between a register's bits and the values that operations work on."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from opusgen.emulator.alu.mode import Controls, Rounding
+from opusgen.emulator.state import Array
+
+
+def bits_of(values: Array) -> Array:
+    return values.view(f"u{values.itemsize}")
+
+
+def join_halves(low: Array, high: Array) -> Array:
+    """Two uint16 arrays as one uint32."""
+    return np.asarray(high.astype(np.uint32) << 16 | low)
+
+
+@dataclass(frozen=True)
+class Type:
+    """An integer type. Its values are its bits."""
+
+    name: str
+    dtype: np.dtype[Any]
+
+    @property
+    def bits(self) -> int:
+        return 8 * self.dtype.itemsize
+
+    @cached_property
+    def unsigned(self) -> np.dtype[Any]:
+        return np.dtype(f"u{self.dtype.itemsize}")
+
+    def decode(self, bits: Array) -> Array:
+        return bits.view(self.dtype)
+
+
+@cache
+def _half_values() -> Array:
+    """Every fp16 as an fp32. A look-up is quicker than NumPy's cast, and leaves a signalling NaN signalling."""
+    codes = np.arange(1 << 16, dtype=np.uint32)
+    special = (codes & 0x8000) << 16 | 0x7F800000 | (codes & 0x3FF) << 13
+    finite = codes.astype(np.uint16).view(np.float16).astype(np.float32)
+    return np.where(codes & 0x7C00 == 0x7C00, special.view(np.float32), finite)
+
+
+def in_last_places(magnitude: Array, mantissa_bits: int, min_exponent: int) -> tuple[Array, Array]:
+    """Split fp64 magnitudes into a format's code for their binade and their size in units of its last place.
+
+    Round the second to an integer and add the first: that is the format's code, a carry into the exponent included.
+    """
+    exponent = np.maximum(np.frexp(np.maximum(magnitude, 2.0**min_exponent))[1] - 1, min_exponent)
+    return (exponent - min_exponent) * 2.0**mantissa_bits, np.ldexp(magnitude, mantissa_bits - exponent)
+
+
+@dataclass(frozen=True)
+class Float(Type):
+    """A floating-point type. The 16-bit ones are computed on as fp32, and any result may be wider than its type."""
+
+    mantissa_bits: int
+    min_exponent: int
+
+    @property
+    def infinity(self) -> int:
+        return (1 << self.bits - 1) - (1 << self.mantissa_bits)
+
+    def decode(self, bits: Array) -> Array:
+        if self.name == "f16":
+            return _half_values().take(bits)
+        if self.name == "bf16":
+            return (bits.astype(np.uint32) << 16).view(np.float32)
+        return bits.view(self.dtype)
+
+    def flushed(self, values: Array) -> Array:
+        return np.where(np.abs(values) < 2.0**self.min_exponent, values * 0, values)
+
+    def encode(self, values: Array, controls: Controls) -> Array:
+        """Round once, and return the bits."""
+        cast_rounds_twice = self.name == "bf16" and values.itemsize == 8
+        if cast_rounds_twice or (controls.rounding and values.itemsize > self.dtype.itemsize):
+            bits = self._round_by_hand(values, controls.rounding)
+        else:
+            bits = values.astype(self.dtype, copy=False).view(self.unsigned)
+        sign = 1 << self.bits - 1
+        if controls.saturate:
+            bits = bits - (np.isfinite(values) & (bits & sign - 1 == self.infinity))
+        if controls.flush_outputs:
+            bits = np.where(bits & self.infinity == 0, bits & sign, bits)
+        return bits
+
+    def _round_by_hand(self, values: Array, rounding: Rounding) -> Array:
+        negative = np.signbit(values)
+        binade, units = in_last_places(np.abs(values, dtype=np.float64), self.mantissa_bits, self.min_exponent)
+        if rounding == Rounding.NEAREST:
+            codes = np.minimum(binade + np.rint(units), self.infinity)
+        else:
+            away = (negative == (rounding == Rounding.DOWN)) & (rounding != Rounding.ZERO)
+            codes = np.minimum(binade + np.where(away, np.ceil(units), np.floor(units)), self.infinity - 1 + away)
+        bits = codes.astype(self.unsigned) | negative.astype(self.unsigned) << self.bits - 1
+        return np.where(np.isfinite(values), bits, values.astype(self.dtype).view(self.unsigned))
+
+
+F16 = Float("f16", np.dtype(np.float16), 10, -14)
+BF16 = Float("bf16", np.dtype(ml_dtypes.bfloat16), 7, -126)
+F32 = Float("f32", np.dtype(np.float32), 23, -126)
+F64 = Float("f64", np.dtype(np.float64), 52, -1022)
+FLOATS = {kind.name: kind for kind in (F16, BF16, F32, F64)}
+MASK = Type("mask", np.dtype(np.bool_))  # one bit for each lane, in SGPRs
+TYPES: dict[str, Type] = {
+    **{
+        f"{sign}{bits}": Type(f"{sign}{bits}", np.dtype(f"{sign}{bits // 8}")) for sign in "ui" for bits in (16, 32, 64)
+    },
+    **FLOATS,
+    "mask": MASK,
+}
+U16, U32 = TYPES["u16"], TYPES["u32"]

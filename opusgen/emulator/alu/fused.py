@@ -1,0 +1,73 @@
+"""Sums and fused multiply-adds that round once.
+
+A result for a type of 32 bits or fewer is an fp64 rounded to odd: rounding that again is as good as rounding once.
+"""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from opusgen.emulator.alu.mode import Rounding
+from opusgen.emulator.state import Array
+
+_BELOW_25_BITS = (1 << 28) - 1
+_NEGLIGIBLE = 200  # a term this many binades below another only breaks ties
+
+
+def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    total = a + b
+    b_part = total - a
+    return total, (a - (total - b_part)) + (b - b_part)
+
+
+def _two_product(a: Array, b: Array) -> tuple[Array, Array]:
+    def split(value: Array) -> tuple[Array, Array]:
+        scaled = value * (2.0**27 + 1)
+        high = scaled - (scaled - value)
+        return high, value - high
+
+    (a_high, a_low), (b_high, b_low), product = split(a), split(b), a * b
+    return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
+def _sum_to_odd(a: Array, b: Array) -> Array:
+    total, error = _two_sum(a, b)
+    bits, outward = total.view(np.int64), error * total
+    inexact = np.abs(outward) > 0
+    return np.asarray((bits - (outward < 0)) | inexact).view(np.float64) if inexact.any() else total
+
+
+def directed_sum(a: Array, b: Array, rounding: Rounding) -> Array:
+    """Terms that cancel give -0 when rounding down."""
+    return -_sum_to_odd(-a, -b) if rounding == Rounding.DOWN else _sum_to_odd(a, b)
+
+
+def fma_narrow(a: Array, b: Array, c: Array) -> Array:
+    product = np.multiply(a, b, dtype=np.float64)
+    total = product + c
+    # Rounding twice can only go wrong where the first lands on a value or a midpoint of the narrow type.
+    if (total.view(np.int64) & _BELOW_25_BITS).all():
+        return np.asarray(total)
+    return _sum_to_odd(product, c.astype(np.float64))
+
+
+def fma_wide(a: Array, b: Array, c: Array, scale: Array | int = 0) -> Array:
+    """(a * b + c) * 2**scale in fp64, after Boldo and Melquiond, on operands moved to the middle of the range."""
+    a, b, c, scale = np.broadcast_arrays(a, b, c, scale)
+    (a_digits, a_exponent), (b_digits, b_exponent), (c_digits, c_exponent) = np.frexp(a), np.frexp(b), np.frexp(c)
+    gap = c_exponent - a_exponent - b_exponent
+    high, low = _two_product(a_digits, b_digits)
+    total, error = _two_sum(np.ldexp(c_digits, np.clip(gap, -_NEGLIGIBLE, _NEGLIGIBLE)), high)
+    digits = total + _sum_to_odd(error, low)
+    c_dominates = (gap > _NEGLIGIBLE) & (c != 0)
+    result = np.ldexp(digits, np.where(c_dominates, c_exponent - _NEGLIGIBLE, a_exponent + b_exponent) + scale)
+
+    finite_product = np.isfinite(a) & np.isfinite(b)
+    ordinary = finite_product & np.isfinite(c) & (a != 0) & (b != 0)
+    for at in zip(*np.nonzero(ordinary & (digits != 0) & (np.abs(result) <= 2.0**-1022)), strict=True):
+        # ldexp rounded this denormal a second time.
+        exact = (Fraction(a[at]) * Fraction(b[at]) + Fraction(c[at])) * Fraction(2) ** int(scale[at])
+        result[at] = math.copysign(exact, digits[at])
+    special = np.where(finite_product & ~np.isfinite(c), c * 1, a * b + c)
+    return np.where(ordinary, result, np.ldexp(special, scale))

@@ -1,0 +1,149 @@
+"""Typed reads and writes of ALU operands: constants, halves, op_sel, SDWA, DPP, neg and abs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from opusgen.emulator.alu.dpp import decode_dpp
+from opusgen.emulator.alu.formats import BF16, F16, F64, MASK, Type
+from opusgen.emulator.decoder import Decoder, Reader, Writer
+from opusgen.emulator.instruction import Operand
+from opusgen.emulator.state import Array, Waves
+
+# Offset and width in bits.
+_SDWA_FIELDS = {"DWORD": (0, 32), "WORD_0": (0, 16), "WORD_1": (16, 16)} | {f"BYTE_{n}": (8 * n, 8) for n in range(4)}
+
+BF16_CONSTANT_IN_LOW_HALF = (
+    "a meaning for the low half of a bf16 inline constant: hardware puts the constant in the high half and reads zero"
+    " here. Clang 22 and 23 emit this by mistake; use opus::packed, or keep the constant in a register"
+)
+
+
+def then(read: Reader, convert: Callable[[Array], Array]) -> Reader:
+    return lambda w: convert(read(w))
+
+
+def _extend(bits: Array, offset: int, width: int, signed: bool) -> Array:
+    """A field of a uint32, extended to 32 bits."""
+    if signed:
+        return ((bits << 32 - offset - width).view(np.int32) >> 32 - width).view(np.uint32)
+    return bits >> offset & (1 << width) - 1
+
+
+class Operands:
+    """The operands of one instruction. A source's `position` counts from 0, as op_sel does."""
+
+    def __init__(self, d: Decoder) -> None:
+        self.d = d
+        self.dpp = decode_dpp(d)
+        self.sdwa = d.instruction.encoding == "sdwa"
+
+    def flag(self, name: str, position: int, default: bool = False) -> bool:
+        """One entry of a list such as op_sel. Entries that the disassembler leaves out have their default."""
+        flags = self.d.modifier(name, ())
+        return bool(flags[position]) if position < len(flags) else default
+
+    def _constant(self, operand: Operand, kind: Type) -> int:
+        if operand.kind == "float":  # every type but fp16 and the 64-bit ones sees the fp32 pattern
+            return self.d.constant(operand, 16 if kind is F16 else max(kind.bits, 32))
+        value = self.d.constant(operand, max(kind.bits, 32))
+        short_literal = operand.text.startswith("0x") and value < 1 << 32 and "lit64(" not in self.d.instruction.text
+        if short_literal and kind is F64:
+            return value << 32
+        if short_literal and kind.name == "i64" and value >> 31:
+            return value | 0xFFFFFFFF << 32
+        return value
+
+    def word(self, position: int | None, operand: Operand, kind: Type) -> Reader:
+        """The 32 or 64 bits that hold a source, after DPP and SDWA."""
+        plain = replace(operand, neg=False, abs=False, sext=False)
+        if operand.kind in ("vector", "scalar"):
+            read = self.d.read(plain, max(kind.bits, 32))
+        else:
+            value = np.full((1, 1), self._constant(plain, kind), np.uint64 if kind.bits == 64 else np.uint32)
+            read = lambda w: value  # noqa: E731
+        if (dpp := self.dpp) and position == 0:
+            return lambda w: dpp.gather(w, read(w))
+        if self.sdwa and position is not None:
+            offset, width = _SDWA_FIELDS[self.d.modifier(f"src{position}_sel", "DWORD")]
+            if width < 32:
+                return lambda w: _extend(read(w), offset, width, operand.sext)
+        return read
+
+    def source(self, position: int | None, operand: Operand, kind: Type, high: bool = False) -> Reader:
+        """Values of `kind`. `high` picks the upper half of a register for a 16-bit type."""
+        if kind is MASK:
+            return self.d.read_mask(operand)
+        if kind.bits != 16:
+            if high:
+                self.d.refuse(f"op_sel on the {kind.bits}-bit operand '{operand.text}' of {self.d.opcode}")
+            read = self.word(position, operand, kind)
+        else:
+            upper_field = self.sdwa and _SDWA_FIELDS[self.d.modifier(f"src{position}_sel", "DWORD")][0] >= 16
+            word = self.word(position, replace(operand, half=int(high or upper_field)), kind)
+            read = (lambda w: (word(w) >> 16).astype(np.uint16)) if high else lambda w: word(w).astype(np.uint16)
+        sign = 1 << kind.bits - 1
+        if operand.abs:
+            read = then(read, lambda bits: bits & sign - 1)
+        if operand.neg:
+            read = then(read, lambda bits: bits ^ sign)
+        return read if kind.dtype.kind == "u" else then(read, kind.decode)
+
+    def selected_source(self, position: int, operand: Operand, kind: Type) -> Reader:
+        """A source whose half is chosen by `.h` or by op_sel."""
+        high = self.is_high(position, operand)
+        if kind is BF16 and operand.kind == "float" and not high:
+            self.d.refuse(BF16_CONSTANT_IN_LOW_HALF)
+        return self.source(position, operand, kind, high)
+
+    def is_high(self, position: int, operand: Operand) -> bool:
+        return self.flag("op_sel", position) or operand.half == 1
+
+    def destination_is_high(self) -> bool:
+        """The last entry of op_sel belongs to the destination."""
+        return bool(self.d.modifier("op_sel", (0,))[-1]) or self.d.operands[0].half == 1
+
+    def destination(self, operand: Operand, kind: Type) -> Writer:
+        """Takes the unsigned bits of a vector result, or a lane mask."""
+        d, dpp = self.d, self.dpp
+        if kind is MASK:
+            write = d.write_mask(operand)
+            return (lambda w, value: write(w, value & dpp.enabled(w))) if dpp else write
+        if self.sdwa and d.modifier("dst_sel"):
+            return self._sdwa_destination(operand)
+        if kind.bits == 16:
+            high = self.destination_is_high()
+            short_form = bool(d.instruction.encoding) or any(word in d.opcode for word in ("legacy", "madak", "madmk"))
+            if high or not (short_form and d.arch.has("alu16_zeroes_high")):
+                return self.field(operand, 16 * high, 16)
+        if kind.bits == 64:
+            low, upper = self.dword(operand.dword(0)), self.dword(operand.dword(1))
+
+            def write_pair(w: Waves, value: Array) -> None:
+                low(w, value.astype(np.uint32))
+                upper(w, (value >> 32).astype(np.uint32))
+
+            return write_pair
+        return self.dword(operand)
+
+    def dword(self, operand: Operand) -> Writer:
+        write, dpp, row = self.d.write(operand), self.dpp, operand.index
+        if dpp:
+            return lambda w, value: write(w, np.where(dpp.enabled(w), value, w.v[row, w.rows]))
+        return write
+
+    def field(self, operand: Operand, offset: int, width: int) -> Writer:
+        """Writes a byte or a half, and keeps the rest of the register."""
+        write, row = self.dword(replace(operand, half=offset // 16)), operand.index
+        others = 0xFFFFFFFF ^ (1 << width) - 1 << offset
+        return lambda w, value: write(w, w.v[row, w.rows] & others | value.astype(np.uint32) << offset)
+
+    def _sdwa_destination(self, operand: Operand) -> Writer:
+        offset, width = _SDWA_FIELDS[self.d.modifier("dst_sel")]
+        unused = self.d.modifier("dst_unused")
+        if width < 32 and unused == "UNUSED_PRESERVE":
+            keep = self.field(operand, offset, width)
+            return lambda w, value: keep(w, value & (1 << width) - 1)
+        write, signed = self.dword(operand), unused == "UNUSED_SEXT"
+        return lambda w, value: write(w, _extend(value.astype(np.uint32), 0, width, signed) << offset)

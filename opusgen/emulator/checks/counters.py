@@ -1,0 +1,146 @@
+"""Wait counters: which memory operations of each wave may still be in flight.
+
+A step moves its data at once. What hardware would deliver later is queued here until a wait covers it.
+Sets of waves and of registers are Python integers, so the check before each instruction is one `&`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from opusgen.emulator.faults import Fault
+from opusgen.emulator.instruction import AGPR, SCALAR_ROWS
+from opusgen.emulator.state import Array
+
+
+class Stream(IntEnum):
+    """Operations that complete in order among themselves. Scalar loads alone do not."""
+
+    LDS = 0
+    LOAD = 1
+    STORE = 2
+    ASYNC_LOAD = 3
+    ASYNC_STORE = 4
+    TENSOR = 5
+    SCALAR = 6
+
+
+class Counter(NamedTuple):
+    name: str
+    most: int  # a wave stalls rather than count past this
+
+
+@dataclass(slots=True)
+class InFlight:
+    waves: int
+    registers: int
+    address: int
+    lds_time: int  # when it began to change LDS, or to copy from it; 0 if it does neither
+
+
+def wave_set(indices: Array, total: int) -> int:
+    chosen = np.zeros(total, np.bool_)
+    chosen[indices] = True
+    return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
+
+
+def flags(members: int, total: int) -> Array:
+    """A set held as an integer, as an array of bools."""
+    packed = np.frombuffer(members.to_bytes(-(-total // 8), "little"), np.uint8)
+    return np.unpackbits(packed, count=total, bitorder="little").view(np.bool_)
+
+
+class Counters:
+    def __init__(self, counters: Mapping[Stream, Counter], total: int, *, has_agprs: bool) -> None:
+        self._counters = counters
+        self._total = total
+        self._has_agprs = has_agprs
+        self._queues: dict[Stream, list[InFlight]] = {stream: [] for stream in counters}
+        self._running = (1 << total) - 1
+        self.busy = 0  # registers that a running wave still awaits
+
+    def select(self, indices: Array) -> None:
+        self._running = wave_set(indices, self._total)
+        self._find_busy()
+
+    def issue(self, stream: Stream, registers: int, address: int, lds_time: int) -> None:
+        queue = self._queues[stream]
+        queue.append(InFlight(self._running, registers, address, lds_time))
+        self.busy |= registers
+        if len(queue) > (most := self._counters[stream].most):
+            self.wait(stream, most)
+
+    def wait(self, stream: Stream, allowed: int) -> None:
+        """Retire all but the newest `allowed` operations of each running wave."""
+        queue, running = self._queues[stream], self._running
+        if len(queue) <= allowed or (allowed and stream is Stream.SCALAR):
+            return
+        if all(entry.waves == running for entry in queue):
+            del queue[: len(queue) - allowed]
+        else:
+            cohorts = {allowed: running}  # waves by how many more operations they may keep
+            for entry in reversed(queue):
+                members = entry.waves
+                entry.waves &= ~cohorts.get(0, 0)
+                if members & running:
+                    cohorts = _after_keeping(cohorts, members)
+            queue[:] = [entry for entry in queue if entry.waves]
+        self._find_busy()
+
+    def drain(self) -> None:
+        for stream in self._queues:
+            self.wait(stream, 0)
+
+    def _find_busy(self) -> None:
+        busy, running = 0, self._running
+        for queue in self._queues.values():
+            for entry in queue:
+                if entry.waves & running:
+                    busy |= entry.registers
+        self.busy = busy
+
+    def check(self, reads: int, writes: int, streams: tuple[Stream, ...]) -> None:
+        """Fault if an instruction uses a register too early. A load may overwrite one that it cannot overtake."""
+        for stream, queue in self._queues.items():
+            used = reads if stream in streams and stream is not Stream.SCALAR else reads | writes
+            for entry in queue:
+                if (early := entry.registers & used) and (waves := entry.waves & self._running):
+                    verb = "read" if early & reads else "overwritten"
+                    problem = (
+                        f"{self._register_name(early & reads or early)} is {verb} before a wait on "
+                        f"{self._counters[stream].name} covers its load, {{other}}"
+                    )
+                    position = (self._running & ((waves & -waves) - 1)).bit_count()
+                    raise Fault("missing-wait", problem, position, other=entry.address)
+
+    def _register_name(self, registers: int) -> str:
+        row = ((registers & -registers).bit_length() - 1) // 2
+        if row < SCALAR_ROWS:
+            return f"s{row}"
+        row -= SCALAR_ROWS
+        return f"a{row - AGPR}" if self._has_agprs and row >= AGPR else f"v{row}"
+
+    def name(self, stream: Stream) -> str:
+        return self._counters[stream].name
+
+    def completed(self, stream: Stream, now: int) -> Array:
+        """For each wave, the time up to which this stream's LDS accesses are complete."""
+        times = np.full(self._total, now, np.int32)
+        seen = 0
+        for entry in self._queues.get(stream, ()):
+            if entry.lds_time and (fresh := entry.waves & ~seen):
+                times[flags(fresh, self._total)] = entry.lds_time - 1
+                seen |= fresh
+        return times
+
+
+def _after_keeping(cohorts: dict[int, int], members: int) -> dict[int, int]:
+    after: dict[int, int] = {}
+    for room, waves in cohorts.items():
+        for left, part in ((max(room - 1, 0), waves & members), (room, waves & ~members)):
+            if part:
+                after[left] = after.get(left, 0) | part
+    return after

@@ -1,0 +1,142 @@
+"""Atomics in any space. Lanes that meet at one address take effect one after another."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import ml_dtypes
+import numpy as np
+
+from opusgen.emulator.batch import Batch
+from opusgen.emulator.context import BatchStep, Context
+from opusgen.emulator.instruction import Operand
+from opusgen.emulator.memory.storage import Storage, unit_type
+from opusgen.emulator.memory.transfers import Locate, as_dwords, as_units
+from opusgen.emulator.state import Array
+
+Function = Callable[..., Array]
+
+
+def _compare_and_swap(old: Array, new: Array, expected: Array) -> Array:
+    return np.where(old == expected, new, old)
+
+
+def _pairwise_add(half: type) -> Function:
+    return lambda old, x: (old.view(half) + x.view(half)).view(np.uint32)
+
+
+_INTEGER_FUNCTIONS: dict[str, Function] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "min": np.minimum,
+    "max": np.maximum,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "swap": lambda old, x: x,
+    "cmpswap": _compare_and_swap,
+    "rsub": lambda old, x: x - old,
+    "inc": lambda old, x: np.where(old >= x, 0, old + 1),
+    "dec": lambda old, x: np.where((old == 0) | (old > x), x, old - 1),
+    "sub_clamp": lambda old, x: np.where(old < x, 0, old - x),
+    "cond_sub": lambda old, x: np.where(old < x, old, old - x),
+    "mskor": lambda old, cleared, added: old & ~cleared | added,
+}
+_FLOAT_FUNCTIONS: dict[str, Function] = {"add": np.add, "min": np.fmin, "max": np.fmax, "cmpswap": _compare_and_swap}
+_PACKED_FUNCTIONS = {"pk_add_f16": _pairwise_add(np.float16), "pk_add_bf16": _pairwise_add(ml_dtypes.bfloat16)}
+_SYNONYMS = {"wrxchg": "swap", "storexchg": "swap", "cmpst": "cmpswap", "cmpstore": "cmpswap", "csub": "sub_clamp"}
+_NAME = re.compile(
+    r"(?P<old_type>[suf](?=min|max|cmpswap))?(?P<base>.+?)(_num)?(_(?P<type>[buif])(?P<bits>32|64))?(?P<x2>_x2)?"
+)
+
+
+class Atomic(NamedTuple):
+    function: Function
+    dtype: np.dtype
+    inputs: int
+
+    @property
+    def size(self) -> int:
+        return self.dtype.itemsize
+
+
+def parse_atomic(name: str) -> Atomic | None:
+    """From the end of an opcode, in any spelling: `smin_x2`, `min_i64`, `max_num_f32`."""
+    if name in _PACKED_FUNCTIONS:
+        return Atomic(_PACKED_FUNCTIONS[name], np.dtype(np.uint32), 1)
+    parts = _NAME.fullmatch(name)
+    if parts is None:
+        return None
+    base = _SYNONYMS.get(parts["base"], parts["base"])
+    kind = {"s": "i", "i": "i", "f": "f"}.get(parts["type"] or parts["old_type"], "u")
+    function = (_FLOAT_FUNCTIONS if kind == "f" else _INTEGER_FUNCTIONS).get(base)
+    dtype = np.dtype(f"{kind}{8 if parts['x2'] or parts['bits'] == '64' else 4}")
+    return function and Atomic(function, dtype, 2 if base in ("cmpswap", "mskor") else 1)
+
+
+def update(
+    d: Context, atomic: Atomic, sources: list[Operand], destination: Operand | None, locate: Locate
+) -> BatchStep:
+    """`sources` hold the inputs in order; for a compare and swap, the new value comes first."""
+    dwords = atomic.size // 4
+    parts = [source.dword(at, dwords) for source in sources for at in range(0, source.count, dwords)]
+    reads = [d.read_block(part) for part in parts[: atomic.inputs]]
+    write = d.write_block(destination.dword(0, dwords)) if destination else None
+
+    def step(b: Batch) -> None:
+        inputs = [as_units(read(b)).view(atomic.dtype) for read in reads]
+
+        def apply(storage: Storage, offsets: Array, mask: Array | None) -> Array:
+            cells, lane_cell = np.unique(offsets, return_inverse=True)
+            values = storage.gather(cells, atomic.size).view(atomic.dtype)
+            before = values.tobytes()
+            chosen = [lanes.ravel() if mask is None else lanes[mask] for lanes in inputs]
+            old = _in_turn(atomic.function, values, lane_cell, chosen)
+            storage.scatter(cells, values.view(unit_type(atomic.size)))
+            b.memory.changes += values.tobytes() != before
+            return old.view(unit_type(atomic.size))
+
+        old = np.zeros((dwords, b.count, b.lanes), np.uint32)
+        for space, access, _ in locate(b, b.mask):
+            old |= as_dwords(space.update(b, access, apply, returns=write is not None))
+        if write:
+            write(b, old)
+
+    return step
+
+
+def _in_turn(function: Function, values: Array, cell: Array, inputs: list[Array]) -> Array:
+    """Update `values[cell]` lane by lane, and give what each lane found."""
+    old = np.empty(len(cell), values.dtype)
+    order, crowds = np.argsort(cell, kind="stable"), np.bincount(cell)
+    starts = np.cumsum(crowds) - crowds
+    scan = _scan_of(function)
+    if scan and len(values) < crowds.max():
+        for index, lanes in enumerate(np.split(order, starts[1:])):
+            history = scan(values[index : index + 1], *(x[lanes] for x in inputs))
+            old[lanes], values[index] = history[:-1], history[-1]
+        return old
+    for turn in range(crowds.max()):
+        busy = np.flatnonzero(crowds > turn)
+        lanes = order[starts[busy] + turn]
+        old[lanes] = values[busy]
+        values[busy] = function(values[busy], *(x[lanes] for x in inputs))
+    return old
+
+
+def _scan_of(function: Function) -> Function | None:
+    """A quicker way to every value that one crowded address takes, the first and the last included."""
+    if isinstance(function, np.ufunc):
+        return lambda start, x: function.accumulate(np.concatenate([start, x]), dtype=x.dtype)
+    if function is _INTEGER_FUNCTIONS["swap"]:
+        return lambda start, x: np.concatenate([start, x])
+    return _scan_compare_and_swap if function is _compare_and_swap else None
+
+
+def _scan_compare_and_swap(start: Array, new: Array, expected: Array) -> Array:
+    history = np.full(len(new) + 1, start[0])
+    lane = 0
+    while (winners := (expected[lane:] == history[lane]) & (new[lane:] != history[lane])).any():
+        lane += int(winners.argmax()) + 1
+        history[lane:] = new[lane - 1]
+    return history

@@ -1,0 +1,175 @@
+"""buffer_* instructions: addresses and bounds from a resource descriptor."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from opusgen.emulator.batch import Batch
+from opusgen.emulator.checks.counters import Stream
+from opusgen.emulator.context import BatchStep, Context, nothing
+from opusgen.emulator.decoder import Refusal
+from opusgen.emulator.faults import Fault
+from opusgen.emulator.instruction import CACHE_POLICIES, Operand
+from opusgen.emulator.memory import atomics, transfers
+from opusgen.emulator.memory.access import Access
+from opusgen.emulator.memory.spaces import SCRATCH_BUFFER
+from opusgen.emulator.memory.transfers import Locate, Piece, parse_format, spread
+from opusgen.emulator.state import Array
+from opusgen.model.descriptors import Descriptor
+
+_OPCODE = re.compile(r"buffer_(load|store|atomic)_(\w+)")
+_CACHE_CONTROL = re.compile(r"buffer_(inv|invl2|wbl2|wbinvl1(_vol)?|gl[01]_inv)")
+_STRIDE_SCALES = np.array([1, 4, 8, 32])
+_UNLIMITED = 1 << 62
+
+
+class Resource(NamedTuple):
+    """A descriptor's fields as int64 [wave, 1]."""
+
+    base: Array
+    stride: Array
+    records: Array
+    bounds_mode: Array
+    is_scratch: bool
+    problem: tuple[Array, str] | None  # which waves' descriptors are invalid, and why
+    is_swizzled: bool
+
+
+def decode(d: Context) -> BatchStep | None:
+    if _CACHE_CONTROL.fullmatch(d.opcode):
+        d.kind, d.streams = "hint", () if "_gl" in d.opcode else (Stream.LOAD,)
+        d.ignore()
+        return nothing
+    parts = _OPCODE.fullmatch(d.opcode)
+    if parts is None:
+        return None
+    action, suffix = parts.groups()
+    d.kind = "vmem"
+    d.ignore(*CACHE_POLICIES)
+    data = d.operands[0]
+    if action == "atomic":
+        atomic = atomics.parse_atomic(suffix)
+        returns = d.modifier("glc") or d.modifier("sc0") or "RETURN" in d.modifier("th", "")
+        d.streams = (d.target.stream[Stream.LOAD if returns else Stream.STORE],)
+        return atomic and atomics.update(
+            d, atomic, [data], data if returns else None, _locator(d, atomic.size, whole=True)
+        )
+    form = parse_format(suffix)
+    if form is None:
+        return None
+    locate = _locator(d, form.size, whole=form.size <= 4)
+    d.streams = (d.target.stream[Stream.LOAD if action == "load" else Stream.STORE],)
+    if action == "store":
+        return transfers.store(d, [data], form, locate)
+    if d.modifier("lds"):
+        return transfers.load_to_lds(d, form, locate, transfers.address_from_m0(d, form.size, d.modifier("offset", 0)))
+    return transfers.load(d, data, form, locate)
+
+
+def read_resource(d: Context, operand: Operand) -> Callable[[Batch], Resource]:
+    layout = d.target.descriptors["buffer"]
+    return d.read_memoised(operand, "buffer resource", lambda dwords: _unpack(layout, dwords.astype(np.uint64)))
+
+
+def _unpack(layout: Descriptor, dwords: Array) -> Resource:
+    def field(name: str) -> Array:
+        if name not in layout.fields:
+            return np.zeros(dwords.shape[1:], np.int64)
+        value: Array = layout.fields[name].read(dwords).view(np.int64)
+        return value
+
+    base, records, add_tid = field("base"), field("num_records"), field("add_tid")
+    is_scratch = bool((base == SCRATCH_BUFFER).all())
+    problem = None
+    if (wrong_type := field("type") != 0).any():
+        problem = wrong_type, "its type is not 0, so hardware ignores the access"
+    elif "format" in layout.fields and (unbound := (field("format") | add_tid == 0) & (records != 0)).any():
+        problem = unbound, "its format is 0, which marks it as unbound: loads give zero and stores are dropped"
+    stride = field("stride") * _STRIDE_SCALES[field("stride_scale")]
+    is_swizzled = bool((field("swizzle_enable") * stride | add_tid).any())
+    return Resource(base, stride, records, field("oob_select"), is_scratch, problem, is_swizzled)
+
+
+def _locator(d: Context, size: int, *, whole: bool) -> Locate:
+    """With `whole`, a lane is in range or not; without, each of its dwords is."""
+    vector, descriptor, scalar = d.operands[-3:]
+    resource, read_scalar = read_resource(d, descriptor), d.read(scalar)
+    read_index = d.read(vector.dword(0)) if d.modifier("idxen") else None
+    read_offset = d.read(vector.dword(vector.count - 1)) if d.modifier("offen") else None
+    immediate = np.full((1, 1), d.modifier("offset", 0), np.uint32)
+    layout = d.target.descriptors["buffer"]
+    limit = _LIMITS[layout.fields["oob_select"].width if "oob_select" in layout.fields else 0]
+    # The offset is as wide as the size that it is checked against.
+    dtype = np.int64 if layout.fields["num_records"].width > 32 else np.uint32
+
+    def locate(b: Batch, mask: Array | None) -> list[Piece]:
+        found, scalar_offset = resource(b), read_scalar(b)
+        offset = spread(b, np.add(read_offset(b), immediate, dtype=dtype) if read_offset else immediate)
+        if found.is_scratch:  # the scalar offset counts the bytes of a whole wave
+            return [Piece(b.scratch, Access(offset + scalar_offset // b.lanes, mask, size, Stream.LOAD))]
+        _check(b, found, descriptor)
+        index = read_index(b).astype(np.int64) if read_index else None
+        address = offset + (found.base + scalar_offset)
+        if index is not None:
+            address += index * found.stride
+        end = limit(found, index, scalar_offset)
+        if int(offset.max()) + size <= end.min():
+            return [Piece(b.memory, Access(address, mask, size, Stream.LOAD))]
+        return _clipped(b, address, mask, end - offset, size, whole=whole)
+
+    return locate
+
+
+def _check(b: Batch, found: Resource, descriptor: Operand) -> None:
+    if found.problem and (guilty := found.problem[0][:, 0] & b.active.any(axis=1)).any():
+        wave = int(guilty.argmax())
+        dwords = b.s[descriptor.index : descriptor.index + 4, b.indices[wave]]
+        listed = ", ".join(f"{dword:#010x}" for dword in dwords)
+        raise Fault("invalid-descriptor", f"the buffer descriptor [{listed}] is invalid: {found.problem[1]}", wave)
+    if found.is_swizzled and not found.problem:
+        raise Refusal("buffers that swizzle or add the lane's id")
+
+
+def _clipped(b: Batch, address: Array, mask: Array | None, room: Array, size: int, *, whole: bool) -> list[Piece]:
+    if mask is not None:
+        room = np.where(mask, room, 0)
+    inside = room >= size
+    pieces = [Piece(b.memory, Access(address, None if inside.all() else inside, size, Stream.LOAD))]
+    if not whole and (cut := ~inside & (room >= 4)).any():
+        for dword in range(size // 4 - 1):
+            access = Access(address + 4 * dword, cut & (room >= 4 * dword + 4), 4, Stream.LOAD)
+            pieces.append(Piece(b.memory, access, dword))
+    return pieces
+
+
+# Each gives the offset at which a lane's range ends. The guides' "Range Checking" sections have the rules.
+
+
+def _limit_without_mode(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
+    # The CDNA guides leave the scalar offset out, but hardware counts it (ROCm/rocm-systems#10928).
+    raw: Array = found.records - scalar_offset
+    if index is None:
+        return raw
+    return np.where(found.stride == 0, raw, np.where(index < found.records, _UNLIMITED, 0))
+
+
+def _limit_in_bytes(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
+    end = found.records if index is None else found.records - index * found.stride
+    limit: Array = np.where(found.bounds_mode == 1, np.minimum(end, found.stride), end) - scalar_offset
+    return limit
+
+
+def _limit_by_mode(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
+    listed = (0 if index is None else index) < found.records
+    limits = (
+        listed * found.stride,
+        listed * _UNLIMITED,
+        (found.records != 0) * _UNLIMITED,
+        found.records - scalar_offset,
+    )
+    return np.asarray(np.choose(found.bounds_mode, limits))
+
+
+_LIMITS = {0: _limit_without_mode, 1: _limit_in_bytes, 2: _limit_by_mode}  # by the width of the descriptor's mode

@@ -1,0 +1,141 @@
+"""The tensor data mover: copies a tile of up to five dimensions, or a list of rows, between global memory and LDS."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from opusgen.emulator.batch import Batch
+from opusgen.emulator.checks.counters import Stream
+from opusgen.emulator.context import BatchStep, Context
+from opusgen.emulator.decoder import Refusal
+from opusgen.emulator.faults import Fault
+from opusgen.emulator.instruction import CACHE_POLICIES
+from opusgen.emulator.memory.access import Access
+from opusgen.emulator.state import Array
+
+_DIMENSIONS = 5
+_WIDEST_UNIT = 16
+_UNSUPPORTED = {"iterate_enable": "tensor descriptors that iterate", "atomic_barrier_enable": "barriers held in LDS"}
+
+
+class _Shape(NamedTuple):
+    """The fields that the waves of one vectorised copy must share."""
+
+    data_size: int
+    pad_enable: int
+    pad_interval: int
+    pad_amount: int
+    gather_enable: int
+    gather_index_32bit: int
+    tile_dim0: int
+    tile_dim1: int
+    tile_dim2: int
+    tile_dim3: int
+    tile_dim4: int
+
+
+def decode(d: Context) -> BatchStep | None:
+    if d.opcode not in ("tensor_load_to_lds", "tensor_store_from_lds"):
+        return None
+    d.kind, d.streams, d.reaches_lds, d.holds_lds = "tensor", (Stream.TENSOR,), True, True
+    d.ignore(*CACHE_POLICIES)
+    loads = d.opcode == "tensor_load_to_lds"
+    layouts = [d.target.descriptors[f"tdm_group{group}"] for group in range(4)]
+    reads = [d.read_block(operand) for operand in d.operands]
+    valid_type = layouts[0].fields["type"].default
+
+    def step(b: Batch) -> None:
+        groups = [np.zeros((layout.dwords, b.count, 1), np.uint64) for layout in layouts]
+        for group, read in zip(groups, reads, strict=False):
+            group[:] = read(b)
+        fields = {
+            name: field.read(group).view(np.int64)
+            for layout, group in zip(layouts, groups, strict=True)
+            for name, field in layout.fields.items()
+        }
+        live = fields["count"] != 0
+        _check(b, fields, live, valid_type, loads=loads)
+        indices = np.ascontiguousarray(np.concatenate(groups[2:])[..., 0].T, np.uint32)
+        used = (fields["tile_dim1"] != 0) & (fields["gather_enable"] == 0)
+        for name in ("tile_dim2", "tile_dim3", "tile_dim4"):  # the tile ends at its first extent of 0
+            used &= fields[name] != 0
+            fields[name] = fields[name] * used
+        shapes = np.concatenate([fields[name] for name in _Shape._fields], axis=1)
+        b.clocks.copy_streams.add(Stream.TENSOR)
+        try:
+            for shape in sorted(set(map(tuple, shapes[live[:, 0]].tolist()))):
+                chosen = live & (shapes == shape).all(axis=1, keepdims=True)
+                _copy(b, _Shape(*shape), fields, indices, chosen, loads=loads)
+        except Fault as fault:
+            fault.lane = None  # the copy belongs to the wave
+            raise
+
+    return step
+
+
+def _check(b: Batch, fields: dict[str, Array], live: Array, valid_type: int, *, loads: bool) -> None:
+    problems = {
+        f"its type is not {valid_type}": fields["type"] != valid_type,
+        "its count is neither 0 nor 1": fields["count"] > 1,
+        "it has a workgroup mask, but the kernel has no clusters": (fields["workgroup_mask"] != 0)
+        & (loads and b.plan.cluster_size == 1),
+    }
+    for problem, guilty in problems.items():
+        if (guilty & live).any():
+            raise Fault(
+                "invalid-descriptor", f"the tensor descriptor is invalid: {problem}", int((guilty & live).argmax())
+            )
+    for name, what in _UNSUPPORTED.items():
+        if fields[name][live].any():
+            raise Refusal(what)
+
+
+def _copy(b: Batch, shape: _Shape, fields: dict[str, Array], indices: Array, chosen: Array, *, loads: bool) -> None:
+    element = 1 << shape.data_size
+    row_bytes = shape.tile_dim0 * element
+    outer = [max(extent, 1) for extent in shape[-_DIMENSIONS + 1 :]]
+    if shape.gather_enable:
+        outer = [shape.tile_dim1]
+    if (tile_bytes := row_bytes * math.prod(outer)) > b.plan.target.arch.lds_bytes:
+        problem = f"the tensor descriptor is invalid: its tile has {tile_bytes} bytes, more than LDS can hold"
+        raise Fault("invalid-descriptor", problem, int(chosen.argmax()))
+    if tile_bytes == 0:
+        return
+    row_start, row_inside = _rows(shape, outer, fields, indices)
+    valid_bytes = np.minimum(fields["tensor_dim0"], shape.tile_dim0) * element
+    interval, padding = (8 << shape.pad_interval, 4 + 4 * shape.pad_amount) if shape.pad_enable and loads else (0, 0)
+    unit = math.gcd(_WIDEST_UNIT, row_bytes, interval, *np.unique(valid_bytes[chosen]).tolist())
+
+    column = np.arange(0, row_bytes, unit)
+    address = (fields["global_addr"] + row_start * element)[..., None] + column
+    inside = ((chosen & row_inside)[..., None] & (column < valid_bytes)[:, None]).reshape(b.count, -1)
+    in_memory = Access(address.reshape(b.count, -1), None if inside.all() else inside, unit, Stream.TENSOR)
+    position = np.arange(0, tile_bytes, unit)
+    if interval:
+        position += position // interval * padding
+    lds_address = (fields["lds_addr"] + position).astype(np.uint32)
+    if loads:
+        written = None if chosen.all() else np.broadcast_to(chosen, inside.shape)
+        b.lds.store(b, Access(lds_address, written, unit, Stream.TENSOR), b.memory.load(b, in_memory))
+    else:
+        b.memory.store(b, in_memory, b.lds.load(b, Access(lds_address, in_memory.mask, unit, Stream.TENSOR)))
+
+
+def _rows(shape: _Shape, outer: list[int], fields: dict[str, Array], indices: Array) -> tuple[Array, Array]:
+    """Where each row of the tile starts, in elements, and whether it is inside the tensor; both [wave, row]."""
+    if shape.gather_enable:
+        listed = indices if shape.gather_index_32bit else indices.view(np.uint16)
+        if shape.tile_dim1 > listed.shape[1]:
+            problem = f"it gathers {shape.tile_dim1} rows, but holds {listed.shape[1]} indices"
+            raise Fault("invalid-descriptor", f"the tensor descriptor is invalid: {problem}")
+        rows = listed[:, : shape.tile_dim1].astype(np.int64)
+        return rows * fields["tensor_dim0_stride"], rows < fields["tensor_dim1"]
+    start = np.zeros((len(indices), math.prod(outer)), np.int64)
+    inside = np.ones(start.shape, np.bool_)
+    coordinates = np.unravel_index(np.arange(start.shape[1]), outer, order="F")
+    for axis, coordinate in enumerate(coordinates, start=1):
+        if getattr(shape, f"tile_dim{axis}"):  # an extent of 0 leaves the dimension unused
+            start += coordinate * fields[f"tensor_dim{axis - 1}_stride"]
+            inside &= coordinate < fields[f"tensor_dim{axis}"]
+    return start, inside

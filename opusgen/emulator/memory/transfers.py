@@ -1,0 +1,147 @@
+"""Moves data between registers and memory. Each family of instructions says where; this says what, once for all."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from opusgen.emulator.batch import Batch
+from opusgen.emulator.checks.counters import Stream
+from opusgen.emulator.context import BatchStep, Context
+from opusgen.emulator.decoder import Writer
+from opusgen.emulator.instruction import Operand, parse_operand
+from opusgen.emulator.memory.access import Access
+from opusgen.emulator.memory.spaces import Space
+from opusgen.emulator.memory.storage import unit_type
+from opusgen.emulator.state import Array
+
+_OLD_NAMES = {"ubyte": "u8", "sbyte": "i8", "byte": "b8", "ushort": "u16", "sshort": "i16", "short": "b16"}
+_OLD_NAMES |= {"dword": "b32"} | {f"dwordx{n}": f"b{32 * n}" for n in (2, 3, 4, 8, 16)}
+
+
+class Format(NamedTuple):
+    size: int
+    signed: bool = False
+    half: int | None = None  # the half of a register that a d16 form moves
+
+
+class Piece(NamedTuple):
+    """Part of an instruction's access: some of its lanes, or its dwords from `dword` on."""
+
+    space: Space
+    access: Access
+    dword: int = 0
+
+
+Locate = Callable[[Batch, Array | None], list[Piece]]
+"""Where the lanes in a mask have their data. Lanes and dwords that no piece covers read zero and write nothing."""
+
+
+def parse_format(suffix: str) -> Format | None:
+    """From the end of an opcode, in either spelling: `dwordx2`, `b64`, `short_d16_hi`, `d16_hi_b16`."""
+    words = [_OLD_NAMES.get(word, word) for word in suffix.split("_")]
+    kinds = [word for word in words if word not in ("d16", "hi")]
+    if len(kinds) != 1 or not re.fullmatch(r"[bui](8|16)|b(32|64|96|128|256|512)", kinds[0]):
+        return None
+    return Format(int(kinds[0][1:]) // 8, kinds[0][0] == "i", int("hi" in words) if "d16" in words else None)
+
+
+def as_dwords(units: Array) -> Array:
+    """[wave, lane] of whole dwords to [dword, wave, lane]."""
+    return units[..., None].view(np.uint32).transpose(2, 0, 1)
+
+
+def as_units(dwords: Array) -> Array:
+    """[dword, wave, lane] to [wave, lane]."""
+    if len(dwords) == 1:
+        return np.asarray(dwords[0])
+    return np.stack(list(dwords), axis=-1).view(unit_type(4 * len(dwords)))[..., 0]
+
+
+def fetch(b: Batch, pieces: list[Piece], size: int, lanes: int) -> Array:
+    """The units [wave, lane] of a whole access."""
+    if len(pieces) == 1 and pieces[0].access.size == size:
+        return pieces[0].space.load(b, pieces[0].access)
+    element = unit_type(min(size, 4))
+    whole = np.zeros((b.count, lanes, size // element.itemsize), element)
+    for space, access, dword in pieces:
+        part = space.load(b, access)[..., None].view(element)
+        whole[..., dword : dword + part.shape[-1]] |= part
+    return whole.view(unit_type(size))[..., 0]
+
+
+def load(d: Context, destination: Operand, form: Format, locate: Locate) -> BatchStep:
+    size, half = form.size, form.half
+    if half is None:
+        write = d.write_block(destination)
+    else:
+        destination = parse_operand(destination.text.partition(".")[0] + "." + "lh"[half])
+        write = _half_writer(d, destination, half)
+
+    def step(b: Batch) -> None:
+        pieces = locate(b, b.mask)
+        if size >= 8 and len(pieces) > 1 and b.all_active and all(piece.access.mask is None for piece in pieces):
+            parts = [(destination.index + dword, as_dwords(space.load(b, access))) for space, access, dword in pieces]
+            for row, dwords in parts:
+                b.v[row : row + len(dwords), b.rows] = dwords
+            return
+        units = fetch(b, pieces, size, b.lanes)
+        write(b, as_dwords(units if size >= 4 else extend(units, signed=form.signed)))
+
+    return step
+
+
+def extend(units: Array, *, signed: bool) -> Array:
+    return (units.view(f"i{units.itemsize}") if signed else units).astype(np.uint32)
+
+
+def _half_writer(d: Context, destination: Operand, half: int) -> Writer:
+    write, shift, kept = d.write(destination), 16 * half, np.uint32(0xFFFF0000 >> 16 * half)
+    return lambda b, dwords: write(b, b.v[destination.index, b.rows] & kept | (dwords[0] & 0xFFFF) << shift)
+
+
+def store(d: Context, sources: list[Operand], form: Format, locate: Locate) -> BatchStep:
+    """`sources` hold the data, in order."""
+    size, half = form.size, form.half or sources[0].half or 0
+    if size < 4:
+        sources = [parse_operand(sources[0].text.partition(".")[0] + "." + "lh"[half])]
+    reads = [d.read_block(source) for source in sources]
+
+    def step(b: Batch) -> None:
+        dwords = reads[0](b) if len(reads) == 1 else np.concatenate([read(b) for read in reads])
+        for space, access, dword in locate(b, b.mask):
+            if size < 4:
+                space.store(b, access, (dwords[0] >> 16 * half).astype(unit_type(size)))
+            else:
+                space.store(b, access, as_units(dwords[dword : dword + access.size // 4]))
+
+    return step
+
+
+def load_to_lds(d: Context, form: Format, locate: Locate, lds_address: Callable[[Batch], Array]) -> BatchStep:
+    """A copy that bypasses the registers, to an address for each lane."""
+    stream = d.target.stream[Stream.ASYNC_LOAD]
+    d.streams, d.reaches_lds, d.holds_lds = (stream,), True, True
+    fills_dword = form.size < 4 and not d.arch.has("async_load_lds")
+
+    def step(b: Batch) -> None:
+        units = fetch(b, locate(b, b.mask), form.size, b.lanes)
+        if fills_dword:
+            units = extend(units, signed=form.signed)
+        b.clocks.copy_streams.add(stream)
+        b.lds.store(b, Access(lds_address(b), b.mask, units.itemsize, stream), units)
+
+    return step
+
+
+def address_from_m0(d: Context, size: int, offset: int) -> Callable[[Batch], Array]:
+    """Where a load into LDS lands on archs that give one base for the wave. Three dwords take the room of four."""
+    m0, used = d.read(parse_operand("m0")), (1 << (d.arch.lds_bytes - 1).bit_length()) - 1
+    steps = (offset + np.arange(d.wave_size) * (4 if size <= 4 else 16)).astype(np.uint32)
+    return lambda b: (m0(b) & used) + steps
+
+
+def spread(b: Batch, address: Array) -> Array:
+    """An address for each lane of each running wave."""
+    return address if address.shape == (b.count, b.lanes) else np.broadcast_to(address, (b.count, b.lanes))

@@ -1,0 +1,56 @@
+"""Counts what a launch does, when asked to."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from opusgen.emulator.state import Array
+from opusgen.harness.launch import Statistics
+from opusgen.harness.source_lines import SourceLine
+
+if TYPE_CHECKING:
+    from opusgen.emulator.program import Program
+
+
+class Tally:
+    def __init__(self, banks: int) -> None:
+        self._banks = banks
+        self.executed: Counter[int] = Counter()
+        self._bytes: Counter[str] = Counter()
+        self._conflicts: Counter[int] = Counter()
+
+    def moved(self, what: str, address: Array, mask: Array | None, size: int) -> None:
+        self._bytes[what] += size * (address.size if mask is None else int(np.count_nonzero(mask)))
+
+    def lds_access(self, instruction: int, address: Array, mask: Array | None, size: int) -> None:
+        """Count the extra cycles. Neighbouring lanes go together, as many as fill the banks; one word is broadcast."""
+        dwords = -(-size // 4)
+        lanes = min(self._banks >> (dwords - 1).bit_length(), address.shape[1])
+        words = (address >> 2).astype(np.int64)[..., None] + np.arange(dwords)
+        if mask is not None:
+            words[~mask] = -1
+        words = np.sort(words.reshape(-1, lanes * dwords), axis=1)
+        distinct = np.diff(words, axis=1, prepend=-1) != 0
+        slots = (np.arange(len(words))[:, None] * self._banks + words % self._banks)[distinct]
+        cycles = np.bincount(slots, minlength=len(words) * self._banks).reshape(-1, self._banks).max(axis=1)
+        self._conflicts[instruction] += int(np.maximum(cycles - 1, 0).sum())
+
+    def report(self, program: "Program") -> Statistics:
+        by_kind: Counter[str] = Counter()
+        for address, count in self.executed.items():
+            by_kind[program.operations[address].kind] += count
+        return Statistics(
+            instructions=dict(by_kind.most_common()),
+            bytes_moved=dict(sorted((+self._bytes).items())),
+            bank_conflicts=_by_line(program, self._conflicts),
+            instructions_by_line=_by_line(program, self.executed),
+            instructions_by_address=dict(sorted(self.executed.items())),
+        )
+
+
+def _by_line(program: "Program", counts: Counter[int]) -> dict[SourceLine | None, int]:
+    lines: Counter[SourceLine | None] = Counter()
+    for address, count in (+counts).items():
+        lines[program.code.source_line(address)] += count
+    return dict(lines.most_common())

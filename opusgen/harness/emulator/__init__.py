@@ -1,5 +1,0 @@
-"""Runs AMD GPU machine code in NumPy, many waves at once, and checks it."""
-
-from opusgen.harness.emulator.dispatch import run
-
-__all__ = ["run"]

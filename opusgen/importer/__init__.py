@@ -1,1 +1,0 @@
-"""Drafts rows for what a compiler has and the tables lack."""

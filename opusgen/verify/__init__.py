@@ -1,1 +1,0 @@
-"""Holds the tables against a real compiler."""

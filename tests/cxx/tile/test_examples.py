@@ -1,0 +1,128 @@
+"""Each example, from one source on every arch, against NumPy at ragged sizes and with the emulator's checks on."""
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16
+from numpy.testing import assert_allclose, assert_array_equal
+
+from benchmarks import bench_tile
+from examples import attention, gemm, rmsnorm
+from opusgen import dsl
+from opusgen.harness import build
+from tests.cxx.tile.support import MATRIX_ARCHS, UNTOUCHED, archs, matrix
+from tests.support.host import STRICT
+from tests.support.kernels import skip_unless_compiler_knows
+from tests.support.paths import ROOT
+
+every_arch = pytest.mark.parametrize("arch", MATRIX_ARCHS)
+HAVE_FP8 = ("gfx942", "gfx950", "gfx1201", "gfx1250")
+# Whole runs with a ragged last step, which goes through the main loop; then odd strides, which do not.
+GEMM_SIZES = [(270, 136, 400), (77, 131, 101)]
+
+
+def operands(m, n, k):
+    rng = np.random.default_rng(k)
+    return rng.integers(-4, 5, (m, k)), rng.integers(-4, 5, (n, k))
+
+
+def check_gemm(built, dtype, arch):
+    block = gemm.block_size(dsl.target(arch))
+    for m, n, k in GEMM_SIZES:
+        a, b = operands(m, n, k)
+        c = np.full((m + 1, n + 8), UNTOUCHED, bfloat16)
+        arguments = [a.astype(dtype.numpy(arch)), b.astype(dtype.numpy(arch)), c[:m, :n]]
+        result = built.launch((-(-n // block), -(-m // block)), arguments, statistics=True)
+        assert_array_equal(c[:m, :n], (a @ b.T).astype(bfloat16))
+        assert (c[m:] == UNTOUCHED).all() and (c[:, n:] == UNTOUCHED).all()
+        assert k % 2 or not result.statistics.bank_conflicts
+    assert built.binary.scratch_bytes == 0
+
+
+@pytest.mark.parametrize(
+    "arch, dtype",
+    [
+        *((arch, "bf16") for arch in MATRIX_ARCHS),
+        *((arch, "fp8") for arch in HAVE_FP8),
+        *((arch, "fp16") for arch in MATRIX_ARCHS[::3]),
+        *(pytest.param(arch, "fp16", marks=pytest.mark.exhaustive) for i, arch in enumerate(MATRIX_ARCHS) if i % 3),
+    ],
+)
+def test_gemm(arch, dtype):
+    check_gemm(gemm.gemm.using(dtype=dtype).build(arch, flags=STRICT), dsl.NumberType(dtype), arch)
+
+
+@every_arch
+def test_has_product_knows_which_archs_have_fp8(arch):
+    assert dsl.has_product(arch, dsl.fp8) == (arch in HAVE_FP8)
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx950"])
+def test_the_main_loop_is_no_longer_than_the_hand_written_one(arch):
+    ours = bench_tile.loop_of_built(gemm.gemm.build(arch, flags=STRICT), arch)
+    assert ours.per_product <= bench_tile.loop_of_hand_written(arch, None, None).per_product
+
+
+@archs("gfx942", "gfx950", "gfx1250")
+def test_gemm_in_cxx(arch):
+    kernel = build(ROOT / "examples/tile_gemm.hip", arch, flags=STRICT).kernel("gemm")
+    block = 4 * kernel.wave_size
+    for m, n, k in GEMM_SIZES:
+        (a, b), c = operands(m, n, k), np.zeros((m, n), bfloat16)
+        arguments = [matrix(a.astype(bfloat16)), matrix(b.astype(bfloat16)), matrix(c)]
+        result = kernel.launch((-(-n // block), -(-m // block)), 8 * kernel.wave_size, arguments, statistics=True)
+        assert_array_equal(c, (a @ b.T).astype(bfloat16))
+        assert k % 2 or not result.statistics.bank_conflicts
+    assert kernel.scratch_bytes == 0
+
+
+def check_attention(arch, shapes, dim, dtype=dsl.bf16, **options):
+    built = attention.attention.using(dim=dim, dtype=dtype).build(arch, flags=STRICT, **options)
+    for queries, keys, features in shapes:
+        rng = np.random.default_rng(queries)
+        q, k, v = (rng.normal(size=(2, n, features)).astype(dtype.numpy(arch)) for n in (queries, keys, keys))
+        out = np.zeros_like(q)
+        built.launch((-(-queries // attention.QUERIES), 2), [q, k, v, out, features**-0.5])
+        assert_allclose(out.astype(float), attention.reference(q, k, v), atol=0.02)
+    assert built.binary.scratch_bytes == 0
+
+
+@every_arch
+def test_attention(arch):
+    check_attention(arch, [(150, 150, 64), (70, 33, 41)], dim=64)
+
+
+@pytest.mark.exhaustive
+@every_arch
+def test_attention_with_wide_heads_in_fp16(arch):
+    check_attention(arch, [(130, 200, 128), (1, 1, 80)], dim=128, dtype=dsl.fp16)
+
+
+def test_attention_is_short():
+    assert len((ROOT / "examples/attention.py").read_text().splitlines()) <= 80
+
+
+@every_arch
+def test_rmsnorm(arch):
+    built, fp8 = rmsnorm.rmsnorm.build(arch, flags=STRICT), dsl.fp8.numpy(arch)
+    for columns in 4096, 2501, 24:
+        gain, *rows = np.random.default_rng(columns).normal(size=(4, columns)).astype(bfloat16)
+        x = np.array([*rows, np.zeros_like(gain)])
+        out, scales = np.zeros(x.shape, fp8), np.zeros(len(x), np.float32)
+        built.launch(len(x), [x, gain, out, scales, 1e-6])
+        assert_allclose(out.astype(float) * scales[:, None], rmsnorm.reference(x, gain), rtol=2**-4, atol=1e-4)
+        assert (abs(out[:-1].astype(float)).max(axis=1) == (240 if arch == "gfx942" else 448)).all()
+    assert built.binary.scratch_bytes == 0
+
+
+@pytest.mark.exhaustive
+@every_arch
+def test_examples_under_each_compiler(arch, cxx):
+    skip_unless_compiler_knows(cxx, arch)
+    check_gemm(gemm.gemm.build(arch, flags=STRICT, cxx=cxx), dsl.bf16, arch)
+    check_attention(arch, [(150, 150, 64)], dim=64, cxx=cxx)
+
+
+@pytest.mark.exhaustive
+@archs(among=("gfx1100", "gfx1201"))
+def test_attention_in_wave64(arch):
+    check_attention(arch, [(150, 150, 64)], dim=64, wave_size=64)
