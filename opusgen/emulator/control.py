@@ -10,7 +10,6 @@ from opusgen.emulator.context import ENDED, BatchStep, Context, nothing
 from opusgen.emulator.faults import Fault
 from opusgen.emulator.instruction import EXEC, SCC, VCC, Operand
 from opusgen.emulator.state import Array
-from opusgen.harness.launch import IMAGE_BASE
 
 _HINTS = re.compile(
     r"s_(nop|delay_alu|clause|setprio(_inc_wg)?|sleep(_var)?|monitor_sleep|wakeup(_barrier)?|set_vgpr_msb|ttracedata(_imm)?"
@@ -66,18 +65,20 @@ def _conditional_branch(d: Context) -> BatchStep:
 
 
 def _get_pc(d: Context) -> BatchStep:
-    write, following = d.write_scalar(d.operands[0], 64), np.array([IMAGE_BASE + d.next], np.uint64)
+    write, following = d.write_scalar(d.operands[0], 64), np.array([d.code.base + d.next], np.uint64)
     return lambda b: write(b, following)
 
 
-def _jump(d: Context, origin: int = -IMAGE_BASE) -> BatchStep:
+def _jump(d: Context, origin: int | None = None) -> BatchStep:
+    base = d.code.base
+    offset = -base if origin is None else origin
     read, instructions = d.read_scalar(d.operands[-1], 64), d.code.instructions
 
     def step(b: Batch) -> int | Array:
-        targets = read(b).astype(np.int64) + origin
+        targets = read(b).astype(np.int64) + offset
         distinct: set[int] = set(targets.tolist())
         for target in distinct - instructions.keys():
-            problem = f"the wave jumps to {(target + IMAGE_BASE) % (1 << 64):#x}, where there is no instruction"
+            problem = f"the wave jumps to {(target + base) % (1 << 64):#x}, where there is no instruction"
             raise Fault("invalid-jump", problem, int((targets == target).argmax()))
         return distinct.pop() if len(distinct) == 1 else targets
 

@@ -23,7 +23,7 @@ def run(launch: Launch) -> Statistics | None:
     np.empty(_LARGE_BLOCK, np.uint8)
     program = program_for(launch)
     plan = Plan(launch, program.target, program.lds_polls)
-    memory = GlobalMemory(checks_races=plan.checks_global_races)
+    memory = GlobalMemory(launch.resident_near, checks_races=plan.checks_global_races)
     user_sgprs = load_launch(plan, memory)
     tally = Tally(plan.target.arch.lds_banks) if launch.statistics else None
     unstarted = plan.batches()

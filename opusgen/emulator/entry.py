@@ -13,7 +13,6 @@ from opusgen.emulator.memory.global_memory import GlobalMemory
 from opusgen.emulator.memory.spaces import SCRATCH_BUFFER
 from opusgen.emulator.plan import Plan, coordinates
 from opusgen.emulator.state import POISON, Array, pack_lanes
-from opusgen.harness.launch import IMAGE_BASE
 
 _KERNARG_SLACK = 64  # the compiler widens its loads of the last arguments
 
@@ -33,7 +32,7 @@ class _UserSgprs(NamedTuple):
 def load_launch(plan: Plan, memory: GlobalMemory) -> Array:
     """Put the code, the arguments and the dispatch packet in memory. Gives the user SGPRs, alike in all waves."""
     launch, descriptor = plan.launch, plan.launch.kernel.descriptor
-    memory.map_image(launch.image, launch.code.segments)
+    memory.map_image(launch.image, launch.code)
     kernarg = launch.arguments.kernarg([memory.map(buffer.name, buffer.data) for buffer in launch.arguments.buffers])
     kernarg += bytes(_KERNARG_SLACK)
     kernarg_address = memory.map("the kernel's arguments", np.frombuffer(kernarg, np.uint8))
@@ -41,7 +40,7 @@ def load_launch(plan: Plan, memory: GlobalMemory) -> Array:
     packet = struct.pack(
         "<2x4H2x5I2Q16x",
         *(3, *launch.block, *threads, plan.scratch_bytes, plan.lds_bytes),
-        *(IMAGE_BASE + launch.kernel.entry, kernarg_address),
+        *(launch.code.base + launch.kernel.entry, kernarg_address),
     )
     queue = struct.pack("<64x2I184x", SHARED_BASE >> 32, PRIVATE_BASE >> 32)
     offered = _UserSgprs(

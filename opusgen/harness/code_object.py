@@ -21,6 +21,7 @@ from opusgen.harness.kernel_info import KernelDescriptor, KernelInfo, KernelMeta
 from opusgen.harness.source_lines import SourceLine, find_source_lines
 
 _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
+IMAGE_BASE = 0x7E00_0000_0000
 _R_AMDGPU_ABS64 = 3
 _R_AMDGPU_RELATIVE64 = 13
 
@@ -61,6 +62,7 @@ class CodeObject:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.data = path.read_bytes()
+        self.base = IMAGE_BASE  # where the emulator loads it; a program of several modules moves them apart
         try:
             self._elf = ELFFile(io.BytesIO(self.data))
             notes = self._elf.get_section_by_name(".note")

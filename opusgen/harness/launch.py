@@ -1,6 +1,6 @@
 """What passes between `Kernel.launch` and a back end: the request, the result and the failures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 Dim3 = tuple[int, int, int]
 Backend = Literal["emulator", "gpu"]
 
-IMAGE_BASE = 0x7E00_0000_0000
-"""The address for which `Launch.image` is relocated."""
-
 
 @dataclass(frozen=True)
 class Buffer:
@@ -28,6 +25,14 @@ class Buffer:
 
     name: str
     data: NDArray[np.uint8]
+
+
+class Resident(NamedTuple):
+    """Memory that outlives a launch, at an address of its own. One that was `freed` has no data."""
+
+    address: int
+    buffer: Buffer
+    freed: bool = False
 
 
 class Pointer(NamedTuple):
@@ -59,6 +64,7 @@ class Launch:
 
     `image` is the code object in memory. It belongs to the module, so `__device__` variables outlive a launch.
     `max_steps` bounds the instructions of one wave; None leaves the bound to the emulator.
+    `resident_near` gives the resident memory that holds an address, or else that from which it has likely strayed.
     """
 
     model: "Model"
@@ -73,6 +79,7 @@ class Launch:
     check: bool = True
     statistics: bool = False
     max_steps: int | None = None
+    resident_near: Callable[[int], Resident | None] = lambda address: None
 
 
 @dataclass

@@ -16,7 +16,7 @@ from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Compilation
 from opusgen.harness.disassembly import Instruction
 from opusgen.harness.kernel_info import KernelInfo
-from opusgen.harness.launch import IMAGE_BASE, Dim3, Launch, LaunchResult
+from opusgen.harness.launch import Dim3, Launch, LaunchResult
 from opusgen.harness.toolchain import Toolchain
 from opusgen.harness.tools import llvm_tool, tool_output
 from opusgen.model import Model
@@ -64,7 +64,7 @@ class Module:
 
     @cached_property
     def image(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self.code.image(IMAGE_BASE), np.uint8)
+        return np.frombuffer(self.code.image(self.code.base), np.uint8)
 
     @cached_property
     def _cxx_names(self) -> dict[str, str]:

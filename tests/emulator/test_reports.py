@@ -62,7 +62,7 @@ def test_what_nobody_wrote_is_not_a_number():
 @pytest.mark.parametrize(
     ("name", "arguments", "words"),
     [
-        ("write_one", [None], "out-of-bounds: address 0x0, which is in no argument"),
+        ("write_one", [None], "out-of-bounds: address 0x0, which is in no argument or allocation"),
         ("write_one", [np.zeros(0, np.int32)], "out-of-bounds: .* which has 0 bytes"),
         ("write_one", [np.frombuffer(bytes(4), np.int32)], "read-only"),
         ("endless", [np.zeros(64, np.int32)], "runaway-loop: .* nothing that its branches depend on"),

@@ -1,7 +1,7 @@
 """Global memory: separate allocations, far apart, so that an access outside them all is caught."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,8 +14,8 @@ from opusgen.emulator.memory.access import Access
 from opusgen.emulator.memory.spaces import Space, Span, gather
 from opusgen.emulator.memory.storage import Storage
 from opusgen.emulator.state import Array
-from opusgen.harness.code_object import Segment
-from opusgen.harness.launch import IMAGE_BASE
+from opusgen.harness.code_object import CodeObject
+from opusgen.harness.launch import Resident
 
 if TYPE_CHECKING:
     from opusgen.emulator.batch import Batch
@@ -31,6 +31,11 @@ class _Allocation:
     base: int
     storage: Storage
     writable: range
+    freed: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.base + len(self.storage.data)
 
 
 class GlobalMemory(Space):
@@ -38,27 +43,46 @@ class GlobalMemory(Space):
 
     name = "global"
 
-    def __init__(self, *, checks_races: bool) -> None:
+    def __init__(self, resident_near: Callable[[int], Resident | None], *, checks_races: bool) -> None:
+        self._resident_near = resident_near
+        self._residents: dict[int, _Allocation] = {}  # those that the kernel has reached, by address
         self._checks_races = checks_races
         self._races: dict[Storage, GlobalRaces] = {}
-        self._allocations: dict[int, _Allocation] = {}
+        self._slots: dict[int, _Allocation] = {}
         self._last_read: dict[int, tuple[int, int]] = {}
         # What tells the scheduler a wave that works from one that waits.
         self.changes = self.polls = self.fresh_reads = 0
 
     def map(self, name: str, data: Array) -> int:
-        base = (2 * (_FIRST_SLOT + len(self._allocations)) + 1) << _SLOT_BITS - 1
-        self._add(_Allocation(name, base, Storage(data), range(len(data) * data.flags.writeable)))
+        base = (2 * (_FIRST_SLOT + len(self._slots)) + 1) << _SLOT_BITS - 1
+        self._slots[base >> _SLOT_BITS] = self._allocation(name, base, data)
         return base
 
-    def map_image(self, image: Array, segments: Iterable[Segment]) -> None:
-        start = min((segment.address for segment in segments if segment.writable), default=len(image))
-        self._add(_Allocation("the code object", IMAGE_BASE, Storage(image), range(start, len(image))))
+    def map_image(self, image: Array, code: CodeObject) -> None:
+        start = min((segment.address for segment in code.segments if segment.writable), default=len(image))
+        self._slots[code.base >> _SLOT_BITS] = self._allocation("the code object", code.base, image, start)
 
-    def _add(self, allocation: _Allocation) -> None:
-        self._allocations[allocation.base >> _SLOT_BITS] = allocation
-        if self._checks_races and allocation.writable:
-            self._races[allocation.storage] = GlobalRaces(allocation.name, len(allocation.storage.data))
+    def _allocation(
+        self, name: str, base: int, data: Array, writable_from: int = 0, freed: bool = False
+    ) -> _Allocation:
+        writable = range(writable_from, len(data) * data.flags.writeable)
+        allocation = _Allocation(name, base, Storage(data), writable, freed)
+        if self._checks_races and writable:
+            self._races[allocation.storage] = GlobalRaces(name, len(data))
+        return allocation
+
+    def _near(self, address: int) -> _Allocation | None:
+        """The allocation that holds an address, or else that from which it has likely strayed."""
+        own = self._slots.get(address >> _SLOT_BITS)
+        if own and own.base <= address < own.end:
+            return own
+        resident = self._resident_near(address)
+        if resident is None:
+            return own
+        base, buffer, freed = resident
+        if base not in self._residents:
+            self._residents[base] = self._allocation(buffer.name, base, buffer.data, freed=freed)
+        return self._residents[base]
 
     def load(self, b: "Batch", access: Access) -> Array:
         self.count(b, access, "read")
@@ -99,8 +123,8 @@ class GlobalMemory(Space):
 
     def room(self, address: int) -> int:
         """The bytes from an address to the end of its allocation."""
-        found = self._allocations.get(address >> _SLOT_BITS)
-        return found.base + len(found.storage.data) - address if found and address >= found.base else 0
+        found = self._near(address)
+        return found.end - address if found and address >= found.base else 0
 
     def spans(self, b: "Batch", access: Access, verb: str) -> list[Span]:
         mask = access.mask
@@ -115,17 +139,29 @@ class GlobalMemory(Space):
         else:
             self._last_read[b.address] = (low, high)
             self.fresh_reads += 1
-        if low >> _SLOT_BITS == high >> _SLOT_BITS:
-            return [self._checked(access, verb, addresses, mask, low, high)]
-        slots, spans = access.address >> _SLOT_BITS, []
-        for slot in np.unique(addresses >> _SLOT_BITS):
-            part = access.among(slots == slot)
+        found = self._near(low)
+        if found and high < found.end:
+            return [self._checked(found, access, verb, addresses, mask, low, high)]
+        left, spans = access.among(np.ones(access.address.shape, np.bool_)), []
+        while left.any():
+            low = int(access.address[left].min())
+            found = self._near(low)
+            part = left & (access.address <= max(low, found.end - 1 if found else low))
             chosen = access.address[part]
-            spans.append(self._checked(access, verb, chosen, part, int(chosen.min()), int(chosen.max())))
+            spans.append(self._checked(found, access, verb, chosen, part, low, int(chosen.max())))
+            left = left & ~part
         return spans
 
-    def _checked(self, access: Access, verb: str, addresses: Array, mask: Array | None, low: int, high: int) -> Span:
-        found = self._allocations.get(low >> _SLOT_BITS)
+    def _checked(
+        self,
+        found: _Allocation | None,
+        access: Access,
+        verb: str,
+        addresses: Array,
+        mask: Array | None,
+        low: int,
+        high: int,
+    ) -> Span:
         if found:
             allowed = range(len(found.storage.data)) if verb == "read" else found.writable
             if low >= found.base + allowed.start and high + access.size <= found.base + allowed.stop:
@@ -137,11 +173,15 @@ class GlobalMemory(Space):
         if found is None:
             wave, lane = first(everyone)
             address = int(access.address[wave, lane]) % (1 << 64)
-            return Fault("out-of-bounds", f"address {address:#x}, which is in no argument, is {verb}", wave, lane)
+            return Fault(
+                "out-of-bounds", f"address {address:#x}, which is in no argument or allocation, is {verb}", wave, lane
+            )
         offsets, size = access.address - found.base, len(found.storage.data)
         outside = everyone & ((offsets < 0) | (offsets + access.size > size))
         wave, lane = first(outside if outside.any() else everyone)
         subject = f"{access.size} bytes are {verb} at offset {offsets[wave, lane]} of {found.name}"
+        if found.freed:
+            return Fault("use-after-free", f"{subject}, which has been freed", wave, lane)
         if outside.any():
             return Fault("out-of-bounds", f"{subject}, which has {size} bytes", wave, lane)
         return Fault("read-only", f"{subject}, which is read-only", wave, lane)
