@@ -1,5 +1,5 @@
 """Runs AMD GPU machine code in NumPy, many waves at once, and checks it."""
 
-from opusgen.emulator.dispatch import run
+from opusgen.emulator.run.batch_scheduler import emulate
 
-__all__ = ["run"]
+__all__ = ["emulate"]

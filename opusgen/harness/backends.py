@@ -22,7 +22,7 @@ def run_launch(launch: Launch, backend: str | None) -> LaunchResult:
 
     from opusgen import emulator  # slow to import, and of no use to a mere build
 
-    return LaunchResult("emulator", emulator.run(launch))
+    return LaunchResult("emulator", emulator.emulate(launch))
 
 
 def default_archs(model: Model, backend: str | None) -> list[str]:

@@ -5,7 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from opusgen.emulator.checks.counters import Counter, Counters, Stream
+from opusgen.emulator.access import Stream
+from opusgen.emulator.checks.counters import Counters
+from opusgen.emulator.decode.target import Counter
 
 WAVES, MOST = 5, 7
 

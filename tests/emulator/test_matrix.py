@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from opusgen.emulator import matrix
-from opusgen.emulator.decoder import Decoder, Refusal
-from opusgen.emulator.faults import Fault
-from opusgen.emulator.instruction import EXEC, MODE, parse
-from opusgen.emulator.matrix_values import value_reader
+from opusgen.emulator.decode.decoder import Decoder
+from opusgen.emulator.decode.instruction import parse
+from opusgen.emulator.faults import Fault, Refusal
+from opusgen.emulator.matrix.values import value_reader
+from opusgen.emulator.registers import EXEC, MODE
 from opusgen.model import load_model
 from tests.emulator.matrix_registers import get, numpy_type, put, registers
 from tests.support.targets import FIRST_CLASS_TARGETS

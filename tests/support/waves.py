@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from opusgen.emulator.decoder import Decoder
-from opusgen.emulator.instruction import EXEC, MODE, parse
-from opusgen.emulator.state import POISON, Waves
+from opusgen.emulator.decode.decoder import Decoder
+from opusgen.emulator.decode.instruction import parse
+from opusgen.emulator.registers import EXEC, MODE, POISON, Waves
 from opusgen.harness.headers import model_with
 
 

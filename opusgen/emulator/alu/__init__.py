@@ -14,7 +14,7 @@ from opusgen.emulator.alu.indexing import decode_indexing, under_index_mode
 from opusgen.emulator.alu.minifloat_converts import decode_minifloat_convert
 from opusgen.emulator.alu.operation import Operation, Table
 from opusgen.emulator.alu.packed import decode_packed
-from opusgen.emulator.decoder import Decoder, Step
+from opusgen.emulator.decode.decoder import Decoder, Step
 
 
 @cache

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opusgen.emulator.alu.formats import bits_of
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
 
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 _NOT_FOUND = np.uint32(0xFFFFFFFF)

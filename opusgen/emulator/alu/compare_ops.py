@@ -7,8 +7,8 @@ import numpy as np
 
 from opusgen.emulator.alu.formats import FLOATS, TYPES, Float, bits_of
 from opusgen.emulator.alu.operation import Function, Operation
-from opusgen.emulator.decoder import Decoder
-from opusgen.emulator.state import Array
+from opusgen.emulator.decode.decoder import Decoder
+from opusgen.emulator.registers import Array
 
 _OPCODE = re.compile(r"(v_cmp|v_cmpx|s_cmp|s_cmpk)_([a-z]+)_([fiu](?:16|32|64))")
 _POSITIVE: dict[str, Function] = {

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from opusgen.emulator.alu.evaluate import clamp_to_unit
-from opusgen.emulator.alu.formats import BF16, F16, TYPES, Float, join_halves
-from opusgen.emulator.alu.mode import Mode, Rounding
+from opusgen.emulator.alu.elementwise import clamp_to_unit
+from opusgen.emulator.alu.formats import BF16, F16, TYPES, Float, Mode, Rounding, join_halves
 from opusgen.emulator.alu.operation import Function, Operation, Table, identity, named
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
 
 _BY_ROUNDING: tuple[Function, ...] = (np.rint, np.ceil, np.floor, np.trunc)
 

@@ -11,7 +11,7 @@ import numpy as np
 from opusgen.emulator.alu.formats import F16, F32, F64, Float, bits_of
 from opusgen.emulator.alu.fused import fma_narrow, fma_wide
 from opusgen.emulator.alu.operation import Operation, Table, uniform
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
 
 _STEP = {F32: 64, F64: 128}  # the power of two that operands are scaled by
 _FAR = {F32: 96, F64: 768}  # a difference of exponents that puts the quotient near the end of the range

@@ -1,16 +1,98 @@
-"""Binds an operation from the tables to an instruction's operands."""
+"""Binds an operation from the tables to an instruction: its operands, the modes, clamp and the output modifier."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from opusgen.emulator.alu.evaluate import Compute, evaluate
-from opusgen.emulator.alu.formats import MASK, Type
+from opusgen.emulator.alu.formats import F64, MASK, Controls, Float, Mode, Type, current_mode
 from opusgen.emulator.alu.operands import Operands
-from opusgen.emulator.alu.operation import Operation, Slot
-from opusgen.emulator.decoder import Decoder, Reader, Step, Writer
-from opusgen.emulator.instruction import Operand, parse_operand
-from opusgen.emulator.state import Array, Waves
+from opusgen.emulator.alu.operation import Function, Operation, Slot
+from opusgen.emulator.decode.decoder import Decoder, Reader, Step, Writer
+from opusgen.emulator.decode.instruction import Operand, parse_operand
+from opusgen.emulator.faults import Refusal
+from opusgen.emulator.registers import Array, Waves
+
+# Gives the unsigned bits of the result, or a tuple if there are several.
+Compute = Callable[[Waves], Any]
+
+
+def clamp_to_unit(values: Array) -> Array:
+    """NaN and -0 become +0."""
+    return np.where(values > 0, np.minimum(values, 1), 0)
+
+
+def _as_bits(kind: Type) -> Callable[[Array], Array]:
+    dtype = kind.dtype if kind is MASK else kind.unsigned
+    return lambda values: values.view(dtype) if values.itemsize == dtype.itemsize else values.astype(dtype)
+
+
+def _integer(function: Function, readers: Sequence[Reader], results: Sequence[Type]) -> Compute:
+    if len(results) > 1:
+        casts = [_as_bits(kind) for kind in results]
+        return lambda w: tuple(
+            cast(value) for cast, value in zip(casts, function(*[read(w) for read in readers]), strict=True)
+        )
+    cast = _as_bits(results[0])
+    if len(readers) == 2:
+        first, second = readers
+        return lambda w: cast(function(first(w), second(w)))
+    return lambda w: cast(function(*[read(w) for read in readers]))
+
+
+def _float_result(d: Decoder, operation: Operation, kind: Float) -> Callable[[Array, Mode], Array]:
+    clamp = d.modifier("clamp")
+    factor = d.modifier("mul", 1) / d.modifier("div", 1)
+    has_ieee_mode = d.arch.has("ieee_mode")
+    forced = {"flush": True, "keep": False}.get(operation.denormals)
+
+    def finish(values: Array, mode: Mode) -> Array:
+        controls = mode.controls[kind.name]
+        if forced is not None:
+            controls = Controls(controls.rounding, forced, forced, controls.saturate)
+        if kind is F64 and controls.rounding and not operation.exact:
+            raise Refusal(f"fp64 arithmetic in the rounding mode '{controls.rounding.name.lower()}'")
+        bits = kind.encode(values, controls)
+        if factor != 1 and not (has_ieee_mode and (mode.ieee or not controls.flush_outputs)):
+            scaled = (kind.flushed(kind.decode(bits)).astype(np.float64) + 0) * factor
+            bits = kind.encode(scaled, replace(controls, flush_outputs=True))
+        if clamp:
+            rounded = kind.decode(bits)
+            clamped = kind.encode(clamp_to_unit(rounded), controls)
+            bits = np.where(np.isnan(rounded), bits, clamped) if has_ieee_mode and mode.clamp_keeps_nan else clamped
+        return bits
+
+    return finish
+
+
+def evaluate(d: Decoder, operation: Operation, readers: Sequence[Reader]) -> Compute:
+    results = [slot.type for slot in operation.results]
+    floats = [(at, slot.type) for at, slot in enumerate(operation.sources) if isinstance(slot.type, Float)]
+    result, function = results[0], operation.function
+    if operation.clamped and d.modifier("clamp"):
+        function = operation.clamped
+    if not floats and not isinstance(result, Float):
+        return _integer(function, readers, results)
+    cast = _as_bits(result)
+    finish = _float_result(d, operation, result) if isinstance(result, Float) else lambda values, mode: cast(values)
+    flushable = floats if operation.denormals in ("mode", "flush") else []
+    always_flush, takes_mode, directed = operation.denormals == "flush", operation.takes_mode, operation.directed
+
+    def compute(w: Waves) -> Any:
+        mode = current_mode(w)
+        values: list[Any] = [read(w) for read in readers]
+        for at, kind in flushable:
+            if always_flush or mode.controls[kind.name].flush_inputs:
+                values[at] = kind.flushed(values[at])
+        if directed and (rounding := mode.controls[result.name].rounding):
+            return finish(directed(*[value.astype(np.float64) for value in values], rounding), mode)
+        outcome = function(*values, mode) if takes_mode else function(*values)
+        if len(results) > 1:
+            return finish(outcome[0], mode), *outcome[1:]
+        return finish(outcome, mode)
+
+    return compute
 
 
 class Stages(NamedTuple):

@@ -8,11 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from opusgen.emulator.alu.formats import BF16, F32, F64, FLOATS, Float, bits_of
+from opusgen.emulator.alu.formats import BF16, F32, F64, FLOATS, Float, Mode, bits_of
 from opusgen.emulator.alu.fused import directed_sum, fma_narrow, fma_wide
-from opusgen.emulator.alu.mode import Mode
 from opusgen.emulator.alu.operation import Function, Operation, Table, chain, named, reverse, uniform
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
 
 _PAST_EVERY_RANGE = 4096
 

@@ -8,8 +8,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from opusgen.emulator.alu.mode import Rounding
-from opusgen.emulator.state import Array
+from opusgen.emulator.alu.formats import Rounding
+from opusgen.emulator.registers import Array
 
 _BELOW_25_BITS = (1 << 28) - 1
 _NEGLIGIBLE = 200  # a term this many binades below another only breaks ties

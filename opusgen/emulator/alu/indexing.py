@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opusgen.emulator.decoder import Decoder, Reader, Refusal, Step
-from opusgen.emulator.instruction import M0, MODE, VCC, parse_operand
-from opusgen.emulator.state import Array, Waves
+from opusgen.emulator.decode.decoder import Decoder, Reader, Step
+from opusgen.emulator.decode.instruction import parse_operand
+from opusgen.emulator.faults import Refusal
+from opusgen.emulator.registers import M0, MODE, VCC, Array, Waves
 
 _INDEX_MODE = 1 << 27
 _ENABLE_BITS = {"SRC0": 1 << 12, "SRC1": 1 << 13, "SRC2": 1 << 14, "DST": 1 << 15}

@@ -17,7 +17,7 @@ from opusgen.emulator.alu.operation import (
     saturating,
     uniform,
 )
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
 
 UNARY, BINARY, TERNARY = (uniform("u32", sources) for sources in (1, 2, 3))
 

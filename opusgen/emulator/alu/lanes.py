@@ -7,8 +7,9 @@ import numpy as np
 from opusgen.emulator.alu.bit_tricks import pack_fields, stack, unpack_fields
 from opusgen.emulator.alu.formats import U16, U32
 from opusgen.emulator.alu.operands import Operands
-from opusgen.emulator.decoder import Decoder, Refusal, Step
-from opusgen.emulator.state import Array, Waves
+from opusgen.emulator.decode.decoder import Decoder, Step
+from opusgen.emulator.faults import Refusal
+from opusgen.emulator.registers import Array, Waves
 
 # Takes the lane ids and the sources after the first; gives the lane that each lane reads.
 Pattern = Callable[..., Array]

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from opusgen.emulator.alu.bit_tricks import next_random, pack_fields, stack, unpack_fields
-from opusgen.emulator.alu.formats import F32, FLOATS, U16, U32, Float, join_halves
+from opusgen.emulator.alu.formats import F32, FLOATS, U16, U32, Controls, Float, current_mode, join_halves
 from opusgen.emulator.alu.minifloats import Minifloat, minifloat, round_stochastically
-from opusgen.emulator.alu.mode import Controls, current_mode
 from opusgen.emulator.alu.operands import Operands, then
-from opusgen.emulator.decoder import Decoder, Reader, Step, Writer
-from opusgen.emulator.instruction import Operand
-from opusgen.emulator.state import Array, Waves
+from opusgen.emulator.decode.decoder import Decoder, Reader, Step, Writer
+from opusgen.emulator.decode.instruction import Operand
+from opusgen.emulator.registers import Array, Waves
 
 _FORMAT = "(f32|b?f16|fp[468]|bf[68])"
 _OPCODE = re.compile(rf"v_cvt_(?:(scalef32|scale)_)?(sr_)?(?:(2x)?(pk)(\d*)_)?{_FORMAT}_{_FORMAT}")

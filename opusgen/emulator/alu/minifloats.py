@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ml_dtypes
 import numpy as np
 
 from opusgen.emulator.alu.formats import F32, Float, in_last_places
-from opusgen.emulator.state import Array
-
-if TYPE_CHECKING:
-    from opusgen.model.archs import Arch
+from opusgen.emulator.registers import Array
+from opusgen.model.archs import Arch
 
 # Each with its code for NaN and for an overflow, both without the sign; None saturates.
 _FORMATS: dict[str, tuple[Any, int | None, int | None]] = {
@@ -80,6 +78,6 @@ def _by_name(name: str) -> Minifloat:
     return Minifloat(info.bits, info.nmant, info.minexp, values, nan, overflow, sign=1 << info.bits - 1)
 
 
-def minifloat(arch: "Arch", name: str) -> Minifloat:
+def minifloat(arch: Arch, name: str) -> Minifloat:
     """The format that an opcode means by `name` on this arch."""
     return _by_name(f"{name}_fnuz" if name in ("fp8", "bf8") and arch.has("fp8_fnuz") else name)

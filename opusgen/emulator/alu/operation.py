@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from opusgen.emulator.alu.formats import TYPES, Type
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
 
 Function = Callable[..., Any]
 

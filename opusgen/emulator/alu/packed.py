@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from opusgen.emulator.alu import bit_tricks as bit
-from opusgen.emulator.alu.elementwise import Stages
-from opusgen.emulator.alu.evaluate import evaluate
+from opusgen.emulator.alu.elementwise import Stages, evaluate
 from opusgen.emulator.alu.formats import BF16, F32, FLOATS, TYPES, U32, Type, join_halves
 from opusgen.emulator.alu.fused import fma_narrow
 from opusgen.emulator.alu.minifloats import minifloat
 from opusgen.emulator.alu.operands import BF16_CONSTANT_IN_LOW_HALF, Operands, then
 from opusgen.emulator.alu.operation import Function, Operation, Table, saturating
-from opusgen.emulator.decoder import Decoder, Reader
-from opusgen.emulator.state import Array, Waves
+from opusgen.emulator.decode.decoder import Decoder, Reader
+from opusgen.emulator.registers import Array, Waves
 
 _MIX = re.compile(r"v_(fma|mad)_mix(lo|hi|_f32)(?:_(b?f16))?")
 _DOT = re.compile(r"v_dot\d(c|acc)?_([a-z]+\d+)_([a-z]+\d+)(?:_([a-z]+\d+))?")

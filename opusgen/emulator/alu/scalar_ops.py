@@ -4,7 +4,7 @@ import numpy as np
 
 from opusgen.emulator.alu import bit_tricks as bit
 from opusgen.emulator.alu.operation import Function, Operation, Table, identity, named, uniform
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
 
 _LOGIC: dict[str, Function] = {
     "and": np.bitwise_and,

@@ -8,9 +8,10 @@ from array import array
 
 import numpy as np
 
-from opusgen.emulator.checks.counters import Counters, Stream
-from opusgen.emulator.checks.stamps import Stamps
-from opusgen.emulator.state import Array
+from opusgen.emulator.access import Stream
+from opusgen.emulator.checks.counters import Counters
+from opusgen.emulator.checks.global_races import Stamps
+from opusgen.emulator.registers import Array
 
 # Scalar loads never touch LDS, so their column holds the time of issue. LDS serves its own instructions in order: a
 # read issued before a barrier cannot see a write issued after it.

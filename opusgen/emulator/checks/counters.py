@@ -6,31 +6,13 @@ Sets of waves and of registers are Python integers, so the check before each ins
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 
+from opusgen.emulator.access import Stream
+from opusgen.emulator.decode.target import Counter
 from opusgen.emulator.faults import Fault
-from opusgen.emulator.instruction import AGPR, SCALAR_ROWS
-from opusgen.emulator.state import Array
-
-
-class Stream(IntEnum):
-    """Operations that complete in order among themselves. Scalar loads alone do not."""
-
-    LDS = 0
-    LOAD = 1
-    STORE = 2
-    ASYNC_LOAD = 3
-    ASYNC_STORE = 4
-    TENSOR = 5
-    SCALAR = 6
-
-
-class Counter(NamedTuple):
-    name: str
-    most: int  # a wave stalls rather than count past this
+from opusgen.emulator.registers import AGPR, SCALAR_ROWS, Array
 
 
 @dataclass(slots=True)

@@ -1,1 +1,1 @@
-"""Memory: the address spaces, and the instructions that load, store and update them."""
+"""The instructions that load, store and update memory."""

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import ml_dtypes
 import numpy as np
 
-from opusgen.emulator.batch import Batch
-from opusgen.emulator.context import BatchStep, Context
-from opusgen.emulator.instruction import Operand
-from opusgen.emulator.memory.storage import Storage, unit_type
+from opusgen.emulator.access import Storage, unit_type
+from opusgen.emulator.decode.instruction import Operand
 from opusgen.emulator.memory.transfers import Locate, as_dwords, as_units
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 
 Function = Callable[..., Array]
 
@@ -75,7 +74,7 @@ def parse_atomic(name: str) -> Atomic | None:
 
 
 def update(
-    d: Context, atomic: Atomic, sources: list[Operand], destination: Operand | None, locate: Locate
+    d: BatchDecoder, atomic: Atomic, sources: list[Operand], destination: Operand | None, locate: Locate
 ) -> BatchStep:
     """`sources` hold the inputs in order; for a compare and swap, the new value comes first."""
     dwords = atomic.size // 4

@@ -6,17 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opusgen.emulator.batch import Batch
-from opusgen.emulator.checks.counters import Stream
-from opusgen.emulator.context import BatchStep, Context, nothing
-from opusgen.emulator.decoder import Refusal
-from opusgen.emulator.faults import Fault
-from opusgen.emulator.instruction import CACHE_POLICIES, Operand
+from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.decode.instruction import CACHE_POLICIES, Operand
+from opusgen.emulator.faults import Fault, Refusal
 from opusgen.emulator.memory import atomics, transfers
-from opusgen.emulator.memory.access import Access
-from opusgen.emulator.memory.spaces import SCRATCH_BUFFER
 from opusgen.emulator.memory.transfers import Locate, Piece, parse_format, spread
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
+from opusgen.emulator.state.spaces import SCRATCH_BUFFER
 from opusgen.model.descriptors import Descriptor
 
 _OPCODE = re.compile(r"buffer_(load|store|atomic)_(\w+)")
@@ -37,7 +34,7 @@ class Resource(NamedTuple):
     is_swizzled: bool
 
 
-def decode(d: Context) -> BatchStep | None:
+def decode(d: BatchDecoder) -> BatchStep | None:
     if _CACHE_CONTROL.fullmatch(d.opcode):
         d.kind, d.streams = "hint", () if "_gl" in d.opcode else (Stream.LOAD,)
         d.ignore()
@@ -68,7 +65,7 @@ def decode(d: Context) -> BatchStep | None:
     return transfers.load(d, data, form, locate)
 
 
-def read_resource(d: Context, operand: Operand) -> Callable[[Batch], Resource]:
+def read_resource(d: BatchDecoder, operand: Operand) -> Callable[[Batch], Resource]:
     layout = d.target.descriptors["buffer"]
     return d.read_memoised(operand, "buffer resource", lambda dwords: _unpack(layout, dwords.astype(np.uint64)))
 
@@ -77,8 +74,7 @@ def _unpack(layout: Descriptor, dwords: Array) -> Resource:
     def field(name: str) -> Array:
         if name not in layout.fields:
             return np.zeros(dwords.shape[1:], np.int64)
-        value: Array = layout.fields[name].read(dwords).view(np.int64)
-        return value
+        return np.asarray(layout.fields[name].read(dwords).view(np.int64))
 
     base, records, add_tid = field("base"), field("num_records"), field("add_tid")
     is_scratch = bool((base == SCRATCH_BUFFER).all())
@@ -92,7 +88,7 @@ def _unpack(layout: Descriptor, dwords: Array) -> Resource:
     return Resource(base, stride, records, field("oob_select"), is_scratch, problem, is_swizzled)
 
 
-def _locator(d: Context, size: int, *, whole: bool) -> Locate:
+def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
     """With `whole`, a lane is in range or not; without, each of its dwords is."""
     vector, descriptor, scalar = d.operands[-3:]
     resource, read_scalar = read_resource(d, descriptor), d.read(scalar)
@@ -157,8 +153,7 @@ def _limit_without_mode(found: Resource, index: Array | None, scalar_offset: Arr
 
 def _limit_in_bytes(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
     end = found.records if index is None else found.records - index * found.stride
-    limit: Array = np.where(found.bounds_mode == 1, np.minimum(end, found.stride), end) - scalar_offset
-    return limit
+    return np.asarray(np.where(found.bounds_mode == 1, np.minimum(end, found.stride), end) - scalar_offset)
 
 
 def _limit_by_mode(found: Resource, index: Array | None, scalar_offset: Array) -> Array:

@@ -1,34 +1,33 @@
-"""ds_* instructions: LDS loads, stores and atomics."""
+"""ds_* instructions: LDS loads, stores and atomics, and exchanges between lanes."""
 
 import re
 
 import numpy as np
 
-from opusgen.emulator.batch import Batch
-from opusgen.emulator.checks.counters import Stream
-from opusgen.emulator.context import BatchStep, Context, nothing
-from opusgen.emulator.instruction import Operand, parse_operand
-from opusgen.emulator.memory import atomics, permutes, transfers, transposes
-from opusgen.emulator.memory.access import Access, fold
+from opusgen.emulator.access import Access, Stream, fold
+from opusgen.emulator.decode.decoder import Reader
+from opusgen.emulator.decode.instruction import Operand, parse_operand
+from opusgen.emulator.memory import atomics, transfers
 from opusgen.emulator.memory.transfers import Format, Locate, Piece, parse_format, spread
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array, Waves
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 
 _TRANSFER = re.compile(
     r"ds_(?:(?P<load>read|load)|write|store)(?P<pair>2|_2addr)?(?P<far>st64|_stride64)?(?P<by_lane>_addtid)?_(?P<format>\w+)"
 )
 
 
-def decode(d: Context) -> BatchStep | None:
+def decode(d: BatchDecoder) -> BatchStep | None:
     if not d.opcode.startswith("ds_"):
         return None
     d.kind, d.streams = "lds", (Stream.LDS,)
     if d.opcode == "ds_nop":
         return nothing
-    if step := permutes.decode(d):
+    if step := _permute(d):
         return step
     d.reaches_lds = True
-    if transpose := transposes.find(d):
-        return transposes.load(d, transpose, _locator(d, d.operands[1], 4 * d.operands[0].count))
+    if transpose := transfers.find_transpose(d):
+        return transfers.load_transposed(d, transpose, _locator(d, d.operands[1], 4 * d.operands[0].count))
     parts = _TRANSFER.fullmatch(d.opcode)
     form = parse_format(parts["format"]) if parts else None
     if parts is None or form is None:
@@ -44,7 +43,7 @@ def decode(d: Context) -> BatchStep | None:
     return transfers.store(d, operands, form, locate)
 
 
-def _atomic(d: Context) -> BatchStep | None:
+def _atomic(d: BatchDecoder) -> BatchStep | None:
     atomic = atomics.parse_atomic(d.opcode.removeprefix("ds_").replace("_rtn", ""))
     if atomic is None:
         return None
@@ -57,7 +56,7 @@ def _atomic(d: Context) -> BatchStep | None:
     return atomics.update(d, atomic, sources, destination, _locator(d, address, atomic.size))
 
 
-def _locator(d: Context, register: Operand | None, size: int, stride: int = 0) -> Locate:
+def _locator(d: BatchDecoder, register: Operand | None, size: int, stride: int = 0) -> Locate:
     """With a stride there are two addresses. Without a register the lanes follow each other from M0.
 
     The sum wraps at 32 bits, and compiled code relies on that.
@@ -78,3 +77,53 @@ def _locator(d: Context, register: Operand | None, size: int, stride: int = 0) -
         ]
 
     return locate
+
+
+def _permute(d: BatchDecoder) -> BatchStep | None:
+    """An exchange between lanes, which passes through LDS's crossbar and not its memory."""
+    if d.opcode not in ("ds_swizzle_b32", "ds_permute_b32", "ds_bpermute_b32", "ds_bpermute_fi_b32"):
+        return None
+    partner, read, write = _partners(d), d.read(d.operands[-1]), d.write(d.operands[0])
+    reads_inactive = "_fi_" in d.opcode
+
+    def pull(b: Batch) -> None:
+        data = read(b) if reads_inactive or b.all_active else np.where(b.active, read(b), 0)
+        lanes = partner(b)
+        write(b, data[:, lanes] if lanes.ndim == 1 else data.take(lanes + np.arange(b.count)[:, None] * b.lanes))
+
+    def push(b: Batch) -> None:
+        received = np.zeros((b.count, b.lanes), np.uint32)
+        received[np.nonzero(b.active)[0], partner(b)[b.active]] = read(b)[b.active]  # the highest lane wins
+        write(b, received)
+
+    return push if d.opcode == "ds_permute_b32" else pull
+
+
+def _partners(d: BatchDecoder) -> Reader:
+    lane = np.arange(d.wave_size)
+    offset = d.words[0] & 0xFFFF
+    d.ignore("offset")
+    if d.opcode == "ds_swizzle_b32":
+        partners = _swizzle(lane & 31, offset) & 31 | lane & 32
+        return lambda w: partners
+    read, reach = d.read(d.operands[1]), 32 if d.arch.has("bpermute_halves") else d.wave_size
+
+    def addressed(w: Waves) -> Array:
+        return np.asarray(read(w) + np.uint32(offset) >> 2 & reach - 1 | lane & -reach)
+
+    return addressed
+
+
+def _swizzle(lane: Array, pattern: int) -> Array:
+    mask = pattern & 31
+    partner: Array
+    if pattern >= 0xE000:  # FFT
+        partner = sum((lane >> bit & 1) << 4 - bit for bit in range(5)) >> mask.bit_count() | lane & mask
+    elif pattern >= 0xC000:  # rotation
+        distance = (pattern >> 5 & 31) * (-1 if pattern >> 10 & 1 else 1)
+        partner = lane & mask | lane + distance & ~mask
+    elif pattern >= 0x8000:  # within each four lanes
+        partner = lane & ~3 | pattern >> 2 * (lane & 3) & 3
+    else:
+        partner = (lane & mask | pattern >> 5 & 31) ^ pattern >> 10 & 31
+    return partner

@@ -5,15 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opusgen.emulator.batch import Batch
-from opusgen.emulator.checks.counters import Stream
-from opusgen.emulator.context import BatchStep, Context, nothing
-from opusgen.emulator.decoder import PRIVATE_BASE, SHARED_BASE
-from opusgen.emulator.instruction import CACHE_POLICIES, Operand
-from opusgen.emulator.memory import atomics, transfers, transposes
-from opusgen.emulator.memory.access import Access
+from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.decode.decoder import PRIVATE_BASE, SHARED_BASE
+from opusgen.emulator.decode.instruction import CACHE_POLICIES, Operand
+from opusgen.emulator.memory import atomics, transfers
 from opusgen.emulator.memory.transfers import Format, Locate, Piece, parse_format, spread
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import Array
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 
 _OPCODE = re.compile(
     r"(global|flat|scratch|cluster)_(load_lds|load_async_to_lds|store_async_from_lds|load_monitor|load|store|atomic)_(\w+)"
@@ -21,7 +19,7 @@ _OPCODE = re.compile(
 _CACHE_CONTROL = {"global_inv": Stream.LOAD, "global_wb": Stream.STORE, "global_wbinv": Stream.STORE}
 
 
-def decode(d: Context) -> BatchStep | None:
+def decode(d: BatchDecoder) -> BatchStep | None:
     if d.opcode in _CACHE_CONTROL or d.opcode in ("global_prefetch_b8", "flat_prefetch_b8"):
         d.kind = "hint"
         d.ignore()
@@ -41,9 +39,9 @@ def decode(d: Context) -> BatchStep | None:
         return atomic and atomics.update(
             d, atomic, vectors[-1:], destination, _locator(d, segment, vectors[-2], atomic.size)
         )
-    if transpose := transposes.find(d):
+    if transpose := transfers.find_transpose(d):
         _count(d, segment, loads=True, stores=False)
-        return transposes.load(d, transpose, _locator(d, segment, d.operands[1], 4 * d.operands[0].count))
+        return transfers.load_transposed(d, transpose, _locator(d, segment, d.operands[1], 4 * d.operands[0].count))
     form = parse_format(suffix)
     if form is None:
         return None
@@ -61,19 +59,19 @@ def decode(d: Context) -> BatchStep | None:
     return transfers.load(d, d.operands[0], form, locate)
 
 
-def _count(d: Context, segment: str, *, loads: bool, stores: bool) -> None:
+def _count(d: BatchDecoder, segment: str, *, loads: bool, stores: bool) -> None:
     d.streams = (d.target.stream[Stream.LOAD if loads else Stream.STORE],)
     if segment == "flat":
         d.streams += (Stream.LDS,)
         d.reaches_lds, d.holds_lds = True, stores
 
 
-def _lds_address(d: Context, register: Operand) -> Callable[[Batch], Array]:
+def _lds_address(d: BatchDecoder, register: Operand) -> Callable[[Batch], Array]:
     read, offset = d.read(register), np.uint32(d.modifier("offset", 0) % (1 << 32))
     return lambda b: read(b) + offset
 
 
-def _store_from_lds(d: Context, form: Format) -> BatchStep:
+def _store_from_lds(d: BatchDecoder, form: Format) -> BatchStep:
     locate, lds_address = _locator(d, "global", d.operands[0], form.size), _lds_address(d, d.operands[1])
     d.streams, d.reaches_lds, d.holds_lds = (Stream.ASYNC_STORE,), True, True
 
@@ -85,7 +83,7 @@ def _store_from_lds(d: Context, form: Format) -> BatchStep:
     return step
 
 
-def _locator(d: Context, segment: str, vector: Operand, size: int) -> Locate:
+def _locator(d: BatchDecoder, segment: str, vector: Operand, size: int) -> Locate:
     scalar = d.operands[-1] if d.operands[-1].kind == "scalar" else None
     scale = size if d.modifier("scale_offset") else 1
     if segment == "scratch":
@@ -97,7 +95,7 @@ def _locator(d: Context, segment: str, vector: Operand, size: int) -> Locate:
     return lambda b, mask: _by_aperture(b, address(b), mask, size)
 
 
-def _scratch_address(d: Context, vector: Operand, scalar: Operand | None, scale: int) -> Callable[[Batch], Array]:
+def _scratch_address(d: BatchDecoder, vector: Operand, scalar: Operand | None, scale: int) -> Callable[[Batch], Array]:
     offset = np.full((1, 1), d.modifier("offset", 0) % (1 << 32), np.uint32)
     read_vector = d.read(vector) if vector.kind == "vector" else None
     read_scalar = d.read(scalar) if scalar else None
@@ -109,7 +107,7 @@ def _scratch_address(d: Context, vector: Operand, scalar: Operand | None, scale:
     return address
 
 
-def _global_address(d: Context, vector: Operand, scalar: Operand | None, scale: int) -> Callable[[Batch], Array]:
+def _global_address(d: BatchDecoder, vector: Operand, scalar: Operand | None, scale: int) -> Callable[[Batch], Array]:
     offset: int = d.modifier("offset", 0)
     if scalar is None:
         whole = d.read(vector, 64)

@@ -4,19 +4,17 @@ import re
 
 import numpy as np
 
-from opusgen.emulator.batch import Batch
-from opusgen.emulator.checks.counters import Stream
-from opusgen.emulator.context import BatchStep, Context
-from opusgen.emulator.instruction import CACHE_POLICIES, EXEC
-from opusgen.emulator.memory.access import Access
+from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.decode.instruction import CACHE_POLICIES
 from opusgen.emulator.memory.buffer import read_resource
 from opusgen.emulator.memory.transfers import Piece, as_dwords, extend, fetch, parse_format
-from opusgen.emulator.state import Array
+from opusgen.emulator.registers import EXEC, Array
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 
 _OPCODE = re.compile(r"s_(buffer_)?load_(\w+)")
 
 
-def decode(d: Context) -> BatchStep | None:
+def decode(d: BatchDecoder) -> BatchStep | None:
     parts = _OPCODE.fullmatch(d.opcode)
     form = parse_format(parts[2]) if parts else None
     if parts is None or form is None:

@@ -5,14 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opusgen.emulator.batch import Batch
-from opusgen.emulator.checks.counters import Stream
-from opusgen.emulator.context import BatchStep, Context
-from opusgen.emulator.decoder import Refusal
-from opusgen.emulator.faults import Fault
-from opusgen.emulator.instruction import CACHE_POLICIES
-from opusgen.emulator.memory.access import Access
-from opusgen.emulator.state import Array
+from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.decode.instruction import CACHE_POLICIES
+from opusgen.emulator.faults import Fault, Refusal
+from opusgen.emulator.registers import Array
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 
 _DIMENSIONS = 5
 _WIDEST_UNIT = 16
@@ -35,7 +32,7 @@ class _Shape(NamedTuple):
     tile_dim4: int
 
 
-def decode(d: Context) -> BatchStep | None:
+def decode(d: BatchDecoder) -> BatchStep | None:
     if d.opcode not in ("tensor_load_to_lds", "tensor_store_from_lds"):
         return None
     d.kind, d.streams, d.reaches_lds, d.holds_lds = "tensor", (Stream.TENSOR,), True, True

@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opusgen.emulator.batch import Batch
-from opusgen.emulator.checks.counters import Stream
-from opusgen.emulator.context import BatchStep, Context
-from opusgen.emulator.decoder import Writer
-from opusgen.emulator.instruction import Operand, parse_operand
-from opusgen.emulator.memory.access import Access
-from opusgen.emulator.memory.spaces import Space
-from opusgen.emulator.memory.storage import unit_type
-from opusgen.emulator.state import Array
+from opusgen.emulator.access import Access, Stream, unit_type
+from opusgen.emulator.decode.decoder import Writer
+from opusgen.emulator.decode.instruction import Operand, parse_operand
+from opusgen.emulator.faults import Fault, first
+from opusgen.emulator.registers import Array
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
+from opusgen.emulator.state.spaces import Space
+from opusgen.model.transposes import Transpose
 
 _OLD_NAMES = {"ubyte": "u8", "sbyte": "i8", "byte": "b8", "ushort": "u16", "sshort": "i16", "short": "b16"}
 _OLD_NAMES |= {"dword": "b32"} | {f"dwordx{n}": f"b{32 * n}" for n in (2, 3, 4, 8, 16)}
@@ -71,7 +70,7 @@ def fetch(b: Batch, pieces: list[Piece], size: int, lanes: int) -> Array:
     return whole.view(unit_type(size))[..., 0]
 
 
-def load(d: Context, destination: Operand, form: Format, locate: Locate) -> BatchStep:
+def load(d: BatchDecoder, destination: Operand, form: Format, locate: Locate) -> BatchStep:
     size, half = form.size, form.half
     if half is None:
         write = d.write_block(destination)
@@ -96,12 +95,12 @@ def extend(units: Array, *, signed: bool) -> Array:
     return (units.view(f"i{units.itemsize}") if signed else units).astype(np.uint32)
 
 
-def _half_writer(d: Context, destination: Operand, half: int) -> Writer:
+def _half_writer(d: BatchDecoder, destination: Operand, half: int) -> Writer:
     write, shift, kept = d.write(destination), 16 * half, np.uint32(0xFFFF0000 >> 16 * half)
     return lambda b, dwords: write(b, b.v[destination.index, b.rows] & kept | (dwords[0] & 0xFFFF) << shift)
 
 
-def store(d: Context, sources: list[Operand], form: Format, locate: Locate) -> BatchStep:
+def store(d: BatchDecoder, sources: list[Operand], form: Format, locate: Locate) -> BatchStep:
     """`sources` hold the data, in order."""
     size, half = form.size, form.half or sources[0].half or 0
     if size < 4:
@@ -119,7 +118,7 @@ def store(d: Context, sources: list[Operand], form: Format, locate: Locate) -> B
     return step
 
 
-def load_to_lds(d: Context, form: Format, locate: Locate, lds_address: Callable[[Batch], Array]) -> BatchStep:
+def load_to_lds(d: BatchDecoder, form: Format, locate: Locate, lds_address: Callable[[Batch], Array]) -> BatchStep:
     """A copy that bypasses the registers, to an address for each lane."""
     stream = d.target.stream[Stream.ASYNC_LOAD]
     d.streams, d.reaches_lds, d.holds_lds = (stream,), True, True
@@ -135,7 +134,7 @@ def load_to_lds(d: Context, form: Format, locate: Locate, lds_address: Callable[
     return step
 
 
-def address_from_m0(d: Context, size: int, offset: int) -> Callable[[Batch], Array]:
+def address_from_m0(d: BatchDecoder, size: int, offset: int) -> Callable[[Batch], Array]:
     """Where a load into LDS lands on archs that give one base for the wave. Three dwords take the room of four."""
     m0, used = d.read(parse_operand("m0")), (1 << (d.arch.lds_bytes - 1).bit_length()) - 1
     steps = (offset + np.arange(d.wave_size) * (4 if size <= 4 else 16)).astype(np.uint32)
@@ -145,3 +144,33 @@ def address_from_m0(d: Context, size: int, offset: int) -> Callable[[Batch], Arr
 def spread(b: Batch, address: Array) -> Array:
     """An address for each lane of each running wave."""
     return address if address.shape == (b.count, b.lanes) else np.broadcast_to(address, (b.count, b.lanes))
+
+
+def find_transpose(d: BatchDecoder) -> Transpose | None:
+    """The map in specs/transposes.yaml of a load that transposes across lanes."""
+    transpose: Transpose | None = d.model.domain("transposes").get(d.opcode) if "_tr" in d.opcode else None
+    return transpose if transpose and transpose.lanes == d.wave_size else None
+
+
+def load_transposed(d: BatchDecoder, transpose: Transpose, locate: Locate) -> BatchStep:
+    destination, bits = d.operands[0], transpose.bits
+    write = d.write_block(destination, masked=not transpose.ignores_exec)
+    order = np.array([lane * transpose.elements + element for row in transpose.sources for lane, element in row])
+
+    def step(b: Batch) -> None:
+        mask = None if transpose.ignores_exec else b.mask
+        if mask is not None and (missing := ~mask & mask.any(axis=1, keepdims=True)).any():
+            raise Fault("inactive-lane", "a transposing load needs every lane of the wave active", *first(missing))
+        units = fetch(b, locate(b, mask), 4 * destination.count, b.lanes)
+        moved = _reorder(units.view(np.uint8), bits, order).view(np.uint32)
+        write(b, moved.reshape(b.count, b.lanes, -1).transpose(2, 0, 1))
+
+    return step
+
+
+def _reorder(data: Array, bits: int, order: Array) -> Array:
+    """Shuffle the elements in each wave's bytes."""
+    if bits % 8 == 0:
+        return data.view(f"u{bits // 8}").take(order, axis=1)
+    elements = np.unpackbits(data, axis=1, bitorder="little").reshape(len(data), -1, bits)
+    return np.packbits(elements.take(order, axis=1).reshape(len(data), -1), axis=1, bitorder="little")

@@ -3,7 +3,8 @@
 import numpy as np
 
 from opusgen.emulator.alu import decode
-from opusgen.emulator.instruction import EXEC, MODE, parse_operand
+from opusgen.emulator.decode.instruction import parse_operand
+from opusgen.emulator.registers import EXEC, MODE
 from tests.support.waves import execute, make_waves
 
 DEFAULT_MODE = 0x3F0  # IEEE, denormals kept, round to nearest

@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from opusgen.emulator.alu import decode
-from opusgen.emulator.decoder import Decoder, Refusal
-from opusgen.emulator.instruction import EXEC, M0, MODE, SCC, parse
+from opusgen.emulator.decode.decoder import Decoder
+from opusgen.emulator.decode.instruction import parse
+from opusgen.emulator.faults import Refusal
+from opusgen.emulator.registers import EXEC, M0, MODE, SCC
 from opusgen.harness.headers import model_with
 from opusgen.harness.tools import llvm_tool
 from tests.support.waves import execute, make_waves

@@ -2,7 +2,7 @@
 
 import pytest
 
-from opusgen.emulator.decoder import Refusal
+from opusgen.emulator.faults import Refusal
 from tests.emulator.alu.machine import DEFAULT_MODE, FP16_OVERFLOW, Machine, as_bits
 
 OLD = 0xAAAABBBB  # in v0 and s0 at the start

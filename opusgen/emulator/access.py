@@ -1,0 +1,106 @@
+"""One access by the running waves, and the bytes that it reaches."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from opusgen.emulator.registers import Array
+
+_FEW = 128  # for so few units, finding their alignment costs more than it saves
+
+
+class Stream(IntEnum):
+    """Operations that complete in order among themselves. Scalar loads alone do not."""
+
+    LDS = 0
+    LOAD = 1
+    STORE = 2
+    ASYNC_LOAD = 3
+    ASYNC_STORE = 4
+    TENSOR = 5
+    SCALAR = 6
+
+
+class Access(NamedTuple):
+    """`address` and `mask` are [wave, lane]. `stream` is the counter on which the access completes.
+
+    An LDS access that is alike in all workgroups may be folded: it then lists the waves of the first workgroup only.
+    """
+
+    address: Array
+    mask: Array | None
+    size: int
+    stream: Stream
+
+    @property
+    def lanes(self) -> Array:
+        """The mask, even where every lane takes part."""
+        return np.ones(self.address.shape, np.bool_) if self.mask is None else self.mask
+
+    def among(self, lanes: Array) -> Array:
+        """Those of these lanes that take part."""
+        return lanes if self.mask is None else lanes & self.mask
+
+    def folded(self, workgroups: int) -> "Access":
+        """The folded access, or this one if the workgroups differ."""
+        address, mask = fold(self.address, workgroups), None if self.mask is None else fold(self.mask, workgroups)
+        if address is self.address or (mask is not None and mask is self.mask):
+            return self
+        return Access(address, mask, self.size, self.stream)
+
+    def unfolded(self, waves: int) -> "Access":
+        if len(self.address) == waves:
+            return self
+        copies = waves // len(self.address)
+        mask = None if self.mask is None else np.repeat(self.mask, copies, axis=0)
+        return Access(np.repeat(self.address, copies, axis=0), mask, self.size, self.stream)
+
+
+def fold(values: Array, workgroups: int) -> Array:
+    """The first workgroup's rows if every workgroup has the same, else all of them."""
+    if workgroups == 1:
+        return values
+    by_workgroup = values.reshape(-1, workgroups, values.shape[1])
+    return by_workgroup[:, 0].copy() if (by_workgroup == by_workgroup[:, :1]).all() else values
+
+
+def unit_type(size: int) -> np.dtype:
+    return np.dtype(f"u{size}" if size <= 4 else f"V{size}")
+
+
+class Storage:
+    def __init__(self, data: Array) -> None:
+        self.data = data
+        self._views: dict[tuple[int, int], Array] = {}
+
+    def _view(self, size: int, step: int) -> Array:
+        """Units of `size` bytes, one every `step` bytes."""
+        if (size, step) not in self._views:
+            count = (len(self.data) - size) // step + 1
+            self._views[size, step] = np.ndarray((count,), unit_type(size), self.data, strides=(step,))
+        return self._views[size, step]
+
+    @staticmethod
+    def _is_aligned(offsets: Array, size: int) -> bool:
+        return offsets.size > _FEW and size & size - 1 == 0 and not np.bitwise_or.reduce(offsets, axis=None) & size - 1
+
+    def gather(self, offsets: Array, size: int) -> Array:
+        if self._is_aligned(offsets, size):
+            return self._view(size, size).take(offsets >> size.bit_length() - 1)
+        return np.asarray(self._view(size, 1)[offsets])
+
+    def scatter(self, offsets: Array, units: Array) -> None:
+        size = units.itemsize
+        if self._is_aligned(offsets, size):
+            self._view(size, size)[offsets >> size.bit_length() - 1] = units
+        else:
+            self._view(size, 1)[offsets] = units
+
+
+class Span(NamedTuple):
+    """Where some lanes' data lies. With a mask, `offsets` lists the masked lanes only."""
+
+    storage: Storage
+    offsets: Array
+    mask: Array | None

@@ -1,0 +1,266 @@
+"""Finds LDS accesses that nothing orders: races between waves, and data used before its wait.
+
+Each cell of LDS remembers its last write, and each wave's last read. Two things keep that cheap. Cells start 16 bytes
+wide and split when a narrower access comes. And while all workgroups use the same addresses, one's cells stand for all.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.checks.atomic_accesses import AtomicAccesses
+from opusgen.emulator.checks.clocks import ISSUED, Clocks
+from opusgen.emulator.checks.counters import Counters
+from opusgen.emulator.faults import Fault, first
+from opusgen.emulator.registers import Array
+
+_WIDEST_CELL = 16
+_REMEMBERED_ACCESSES = 1024
+_ATOMIC = Stream.STORE  # vector stores never touch LDS, so this stream's number marks what an atomic wrote
+
+# The clock column that orders a later access after a write of each stream. An unwaited LDS store is reported where it
+# is read; overwriting it only has to come later.
+_READ_COLUMN = np.array([Stream.LDS if stream is _ATOMIC else stream for stream in Stream])
+_WRITE_COLUMN = np.where(_READ_COLUMN == Stream.LDS, ISSUED, _READ_COLUMN)
+
+
+class Cells(NamedTuple):
+    """An access as cells, with one row for each lane that takes part."""
+
+    at: Array  # [row, cell]
+    wave: Array  # [row, 1]: the wave; while the shadow is folded, its place
+    place: Array  # [row, 1]: the wave's number in its workgroup
+
+
+class Shadow:
+    def __init__(self, size: int, workgroups: int, width: int) -> None:
+        self._size = -(-size // _WIDEST_CELL) * _WIDEST_CELL
+        self._workgroups = workgroups
+        self._width = width
+        self._cell = _WIDEST_CELL
+        self._remembered: dict[tuple[bytes, bytes, int], Cells] = {}
+        self.is_folded = workgroups > 1
+        self.time: Array = np.zeros(self._size // self._cell, np.int32)
+        self.writer: Array = np.zeros(len(self.time), np.uint8)  # stream * width + place
+        self.reads: dict[int, Array] = {}  # times as [cell, place], by the clock column that orders them
+        self.authors: Array | None = None  # a bit for each wave that wrote a cell's present value, where several did
+
+    def cells(self, access: Access, waves: Array) -> Cells:
+        if len(access.address) == len(waves):
+            self.unfold()
+        elif self.is_folded:
+            waves = waves[:: self._workgroups]
+        else:
+            access = access.unfolded(len(waves))
+        if access.mask is not None or len(waves) > self._width:
+            return self._find(access, waves)
+        key = access.address.tobytes(), waves.tobytes(), access.size
+        if key not in self._remembered:
+            if len(self._remembered) > _REMEMBERED_ACCESSES:
+                self._remembered.clear()
+            self._remembered[key] = self._find(access, waves)
+        return self._remembered[key]
+
+    def _find(self, access: Access, waves: Array) -> Cells:
+        address, mask = access.address, access.mask
+        lanes = address.shape[1] if mask is None else mask.sum(axis=1)
+        offset = (address.ravel() if mask is None else address[mask]).astype(np.intp)
+        bits = int(np.bitwise_or.reduce(offset)) | access.size | self._cell
+        if (cell := bits & -bits) < self._cell:
+            self._reshape(lambda cells: np.repeat(cells, self._cell // cell, axis=0))
+            self._cell = cell
+        places, workgroups = np.divmod(waves, self._workgroups)
+        offset += np.repeat(workgroups * self._size, lanes)
+        at = (offset >> cell.bit_length() - 1)[:, None] + np.arange(access.size // cell)
+        place = np.repeat(places, lanes)[:, None]
+        return Cells(at, place if self.is_folded else np.repeat(waves, lanes)[:, None], place)
+
+    def unfold(self) -> None:
+        """Give each workgroup its own cells."""
+        if self.is_folded:
+            self._reshape(lambda cells: np.concatenate([cells] * self._workgroups))
+            self.is_folded = False
+
+    def _reshape(self, change: Callable[[Array], Array]) -> None:
+        self._remembered.clear()
+        self.time, self.writer = change(self.time), change(self.writer)
+        self.reads = {column: change(reads) for column, reads in self.reads.items()}
+        self.authors = None if self.authors is None else change(self.authors)
+
+    def note_read(self, cells: Cells, column: int, time: int) -> None:
+        if column not in self.reads:
+            self.reads[column] = np.zeros((len(self.time), self._width), np.int32)
+        self.reads[column][cells.at, cells.place] = time
+
+    def note_write(self, cells: Cells, stream: int, time: int, repeated: Array | None = None) -> Array | None:
+        """`repeated` tells which cells another wave has just given the same value. Gives the rows that waves share."""
+        if self.authors is not None:
+            self.authors[cells.at if repeated is None else cells.at[~repeated]] = 0
+        if repeated is not None:
+            self._add_authors(cells, repeated)
+        writer = stream * self._width + cells.place
+        self.time[cells.at] = time
+        self.writer[cells.at] = writer
+        overtaken = self.writer.take(cells.at) != writer
+        if not overtaken.any():
+            return None
+        return np.asarray(self._add_authors(cells, overtaken)[cells.at].any(axis=1))
+
+    def _add_authors(self, cells: Cells, chosen: Array) -> Array:
+        if self.authors is None:
+            self.authors = np.zeros(len(self.time), np.uint32)
+        bits = 1 << cells.place | 1 << self.writer[cells.at].astype(np.intp) % self._width
+        np.bitwise_or.at(self.authors, cells.at[chosen], bits[chosen].astype(np.uint32))
+        return self.authors
+
+
+class LdsRaces:
+    """Each method takes an access and the waves that make it."""
+
+    def __init__(self, size: int, workgroups: int, atomics: AtomicAccesses, clocks: Clocks, counters: Counters) -> None:
+        self._is_atomic_load = atomics.is_lds_load
+        self._clocks = clocks
+        self._counters = counters
+        self._workgroups = workgroups
+        self._width = width = clocks.width
+        self._shadow = Shadow(size, workgroups, width)
+        # From a cell's writer to its position in a wave's clock.
+        self._for_reading = (_READ_COLUMN[:, None] * width + np.arange(width)).ravel()
+        self._for_writing = (_WRITE_COLUMN[:, None] * width + np.arange(width)).ravel()
+        self._released: Array | None = None  # what each workgroup's atomics have released
+
+    def read(self, access: Access, waves: Array) -> None:
+        cells, suspect = self._examine(access, waves, lambda cells: self._unseen_writes(cells).any())
+        if suspect:
+            early = self._unseen_writes(cells)
+            if self._shadow.authors is not None:
+                early &= self._shadow.authors[cells.at] >> cells.place & 1 == 0
+            if early.any():
+                if not self._is_atomic_load(self._clocks.origins[self._clocks.now]):
+                    raise self._write_fault(access.unfolded(len(waves)), cells, early, "read")
+                self.poll(access, waves)
+                return
+        self._shadow.note_read(cells, ISSUED if access.stream is Stream.LDS else access.stream, self._clocks.now)
+
+    def write(self, access: Access, waves: Array, store: Callable[[], None], differs: Callable[[], Array]) -> None:
+        """`differs()` tells which lanes' data is not what LDS holds: waves may race to write one value."""
+
+        def is_suspect(cells: Cells) -> bool:
+            return bool(self._unseen_writes(cells, access.stream).any()) or any(
+                self._unseen_reads(cells, column, access.stream).any() for column in self._shadow.reads
+            )
+
+        cells, suspect = self._examine(access, waves, is_suspect)
+        repeated = self._repeated_cells(access.unfolded(len(waves)), cells, differs()) if suspect else None
+        store()
+        shared = self._shadow.note_write(cells, access.stream, self._clocks.now, repeated)
+        if shared is not None:
+            whole, copies = access.unfolded(len(waves)), self._workgroups if self._shadow.is_folded else 1
+            lanes = whole.lanes[::copies].copy()
+            lanes[lanes.copy()] = shared
+            if (lost := differs() & np.repeat(lanes, copies, axis=0)).any():
+                wave, lane = first(lost)
+                problem = f"two waves write different values to LDS address {whole.address[wave, lane]:#x}"
+                raise Fault("lds-race", problem, wave, lane)
+
+    def atomic(self, access: Access, waves: Array, *, acquires: bool) -> None:
+        """Atomics never race with each other. One that returns a value may be a lock or a ticket, so it orders."""
+        clocks, shadow = self._clocks, self._shadow
+        cells = shadow.cells(access, waves)
+        if access.mask is not None:
+            waves = waves[access.mask.any(axis=1)]
+        places, workgroups = np.divmod(waves, self._workgroups)
+        released = clocks.release(waves)
+        early = self._unseen_writes(cells, Stream.LDS) & (shadow.writer[cells.at] // self._width != _ATOMIC)
+        if shadow.authors is not None:
+            early &= shadow.authors[cells.at] >> cells.place & 1 == 0
+        if early.any():
+            raise self._write_fault(access, cells, early, "updated")
+        shadow.time[cells.at] = clocks.now
+        shadow.writer[cells.at] = _ATOMIC * self._width + cells.place
+        if self._released is None:
+            self._released = np.zeros((self._workgroups, *released.shape[1:]), np.int32)
+        released[np.arange(len(waves)), Stream.LDS, places] = clocks.now  # LDS serves a wave in order
+        np.maximum.at(self._released, workgroups, released)
+        if acquires:
+            clocks.acquire(waves, self._released[workgroups])
+
+    def poll(self, access: Access, waves: Array) -> None:
+        """A read that a wave spins on is how it waits for another: it acquires what came before the write."""
+        cells = self._shadow.cells(access, waves)
+        seen = np.broadcast_arrays(cells.wave, self._shadow.writer[cells.at], self._shadow.time[cells.at])
+        for wave, writer, time in set(zip(*(column.ravel().tolist() for column in seen), strict=True)):
+            (stream, place), workgroup = divmod(writer, self._width), wave % self._workgroups
+            if stream == _ATOMIC and self._released is not None:
+                self._clocks.acquire(np.array([wave]), self._released[workgroup])
+            elif stream == Stream.LDS:
+                released = self._clocks.release(np.array([place * self._workgroups + workgroup]))
+                released[0, Stream.LDS, place] = time
+                self._clocks.acquire(np.array([wave]), np.minimum(released, time))
+
+    def _examine(self, access: Access, waves: Array, is_suspect: Callable[[Cells], object]) -> tuple[Cells, bool]:
+        """Stale clocks and folded cells can only raise doubts. Cells come back as suspect once neither is to blame."""
+        cells = self._shadow.cells(access, waves)
+        if not is_suspect(cells):
+            return cells, False
+        self._clocks.catch_up()
+        if not is_suspect(cells):
+            return cells, False
+        self._shadow.unfold()
+        return self._shadow.cells(access, waves), True
+
+    def _known(self) -> Array:
+        return self._clocks.least() if self._shadow.is_folded else self._clocks.known
+
+    def _unseen_writes(self, cells: Cells, overwriting: Stream | None = None) -> Array:
+        known, writer = self._known(), self._shadow.writer.take(cells.at)
+        position = (self._for_reading if overwriting is None else self._for_writing).take(writer)
+        early: Array = self._shadow.time.take(cells.at) > known.take(position + cells.wave * known[0].size)
+        if overwriting is not None and overwriting is not Stream.LDS:  # a wave's copies land in order
+            early &= writer != overwriting * self._width + cells.place
+        return early
+
+    def _unseen_reads(self, cells: Cells, column: int, stream: Stream) -> Array:
+        known = self._known()[:, column].take(cells.wave, axis=0)
+        late: Array = self._shadow.reads[column].take(cells.at, axis=0) > known
+        if column == stream:
+            late &= np.arange(self._width) != cells.place[..., None]
+        return late
+
+    def _repeated_cells(self, access: Access, cells: Cells, differs: Array) -> Array:
+        """Judge a suspect write. It passes if all that it does out of order is to write the same values again."""
+        for column, reads in self._shadow.reads.items():
+            late, times = self._unseen_reads(cells, column, access.stream), reads.take(cells.at, axis=0)
+            atomic = [time for time in np.unique(times[late]) if self._is_atomic_load(self._clocks.origins[time])]
+            if (late := late & ~np.isin(times, atomic)).any():
+                row, cell, reader = first(late)
+                time = times[row, cell, reader]
+                raise self._fault(access, cells, row, "overwritten", ("read", column, reader, time))
+        early = self._unseen_writes(cells, access.stream)
+        changed = early & (differs if access.mask is None else differs[access.mask]).reshape(-1, 1)
+        if changed.any():
+            raise self._write_fault(access, cells, changed, "overwritten")
+        return early
+
+    def _write_fault(self, access: Access, cells: Cells, early: Array, verb: str) -> Fault:
+        row, cell = first(early)
+        at = cells.at[row, cell]
+        stream, place = divmod(int(self._shadow.writer[at]), self._width)
+        return self._fault(access, cells, row, verb, ("write", _READ_COLUMN[stream], place, self._shadow.time[at]))
+
+    def _fault(self, access: Access, cells: Cells, row: int, verb: str, earlier: tuple[str, int, int, int]) -> Fault:
+        noun, column, place, time = earlier
+        flat = row if access.mask is None else np.flatnonzero(access.mask)[row]
+        wave, lane = divmod(int(flat), access.address.shape[1])
+        subject = f"LDS address {access.address[wave, lane]:#x} is {verb}"
+        other = self._clocks.origins[time]
+        if self._clocks.known[cells.wave[row, 0], ISSUED, place] < time:
+            problem = f"{subject} with no barrier since a {noun} by wave {place}, {{other}}"
+            return Fault("lds-race", problem, wave, lane, other)
+        problem = f"{subject} before a wait on {self._counters.name(Stream(column))} covers"
+        if place == cells.place[row, 0]:
+            return Fault("missing-wait", f"{problem} its {noun}, {{other}}", wave, lane, other)
+        problem += f" the {noun} by wave {place}, {{other}}; that wait must come before the barrier"
+        return Fault("missing-wait", problem, wave, lane, other)

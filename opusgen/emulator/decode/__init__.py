@@ -1,0 +1,1 @@
+"""From llvm-objdump's text to what an instruction's semantics are written against."""

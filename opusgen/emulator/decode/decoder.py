@@ -1,0 +1,227 @@
+"""What an instruction's semantics are written against.
+
+A family of instructions is a function `decode(d: Decoder) -> Step | None`, which returns None for an opcode that is not
+its own. It runs once for each instruction and settles all it can; the step it returns runs at each execution. Asking
+for a reader or a writer declares the registers to the wait check, and a modifier nobody asked for is refused.
+
+Values are raw bits. A reader may return a view of the register file: never change one, and finish reading before the
+first write. Floating-point warnings are off while steps run.
+"""
+
+import struct
+from collections.abc import Callable, Hashable
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from opusgen.emulator.decode.instruction import Instruction, Modifier, Operand
+from opusgen.emulator.faults import Refusal
+from opusgen.emulator.registers import EXEC, Array, Waves, pack_lanes, register_bits, unpack_lanes
+from opusgen.model import Model
+
+Step = Callable[[Waves], None]
+Reader = Callable[[Waves], Array]
+Writer = Callable[[Waves, Array], None]
+T = TypeVar("T")
+
+# Where LDS and scratch appear in the flat address space.
+SHARED_BASE, PRIVATE_BASE = 1 << 48, 1 << 58
+_NAMED_CONSTANTS = {
+    "null": 0,
+    "src_shared_base": SHARED_BASE,
+    "src_shared_limit": SHARED_BASE + 0xFFFFFFFF,
+    "src_private_base": PRIVATE_BASE,
+    "src_flat_scratch_base_lo": PRIVATE_BASE,
+    "src_flat_scratch_base_hi": PRIVATE_BASE >> 32,
+    "src_private_limit": PRIVATE_BASE + 0xFFFFFFFF,
+}
+
+
+class Decoder:
+    def __init__(self, instruction: Instruction, model: Model, arch: str, wave_size: int) -> None:
+        self.instruction = instruction
+        self.opcode = instruction.opcode
+        self.operands = instruction.operands
+        self.model = model
+        self.arch = model.arch(arch)
+        self.wave_size = wave_size
+        self.kind = "salu" if self.opcode.startswith("s_") else "valu"  # its class in the statistics
+        self.reads = 0
+        self.writes = 0
+        self._unread = set(instruction.modifiers)
+
+    def refuse(self, what: str) -> NoReturn:
+        """Stop with "the emulator lacks <what>"."""
+        raise Refusal(what)
+
+    def modifier(self, name: str, default: Modifier | None = None) -> Any:
+        self._unread.discard(name)
+        return self.instruction.modifiers.get(name, default)
+
+    def finish(self) -> None:
+        if self._unread:
+            self.refuse(f"the modifier '{min(self._unread)}' of {self.opcode}")
+
+    def half(self, instruction: Instruction, decode: "Callable[[Decoder], T]") -> T:
+        """Decode one half of a VOPD pair, or a rewritten instruction, as part of this one."""
+        part = Decoder(instruction, self.model, self.arch.name, self.wave_size)
+        result = decode(part)
+        part.finish()
+        self._unread -= set(instruction.modifiers)
+        self.reads |= part.reads
+        self.writes |= part.writes
+        return result
+
+    def uses(self, operand: Operand) -> None:
+        """Declare a read that the step makes by indexing `waves.v` or `waves.s` itself."""
+        self.reads |= self._bits(operand)
+
+    def defines(self, operand: Operand) -> None:
+        """Declare such a write."""
+        self.writes |= self._bits(operand)
+
+    def _bits(self, operand: Operand) -> int:
+        if operand.neg or operand.abs or operand.sext:
+            self.refuse(f"neg, abs or sext on '{operand.text}' in {self.opcode}")
+        if operand.kind not in ("vector", "scalar"):
+            return 0
+        return register_bits(operand.index, operand.count, vector=operand.kind == "vector", half=operand.half)
+
+    def constant(self, operand: Operand, bits: int = 32) -> int:
+        """A constant's bits. Integers are sign-extended as printed; floats are encoded as fp16, fp32 or fp64."""
+        if operand.kind == "float":
+            return int.from_bytes(struct.pack({16: "<e", 32: "<f", 64: "<d"}[bits], operand.value), "little")
+        if operand.kind == "int":
+            return int(operand.value) % (1 << bits)
+        if operand.text not in _NAMED_CONSTANTS:
+            self.refuse(f"the operand '{operand.text}' of {self.opcode}")
+        return _NAMED_CONSTANTS[operand.text] % (1 << bits)
+
+    def read_scalar(self, operand: Operand, bits: int = 32) -> Reader:
+        """uint32 or uint64 [wave]; [1] for a constant."""
+        self.uses(operand)
+        row = operand.index
+        if operand.kind == "vector":
+            self.refuse(f"a VGPR as the scalar operand of {self.opcode}")
+        if operand.kind != "scalar":
+            value = np.array([self.constant(operand, bits)], np.uint64 if bits == 64 else np.uint32)
+            return lambda w: value
+        if bits == 64:
+            return lambda w: _join(w.s[row, w.rows], w.s[row + 1, w.rows])
+        return lambda w: w.s[row, w.rows]
+
+    def read(self, operand: Operand, bits: int = 32) -> Reader:
+        """uint32 or uint64 [wave, lane]; [wave, 1] for an SGPR and [1, 1] for a constant.
+
+        `v1.h` gives all of v1: the caller picks the half. `bits=16` only changes how a constant is encoded.
+        """
+        self.uses(operand)
+        row = operand.index
+        if operand.kind == "vector":
+            if bits == 64:
+                return lambda w: _join(w.v[row, w.rows], w.v[row + 1, w.rows])
+            return lambda w: w.v[row, w.rows]
+        scalar = self.read_scalar(operand, bits)
+        return lambda w: scalar(w)[:, None]
+
+    def read_block(self, operand: Operand) -> Reader:
+        """uint32 [dword, wave, lane] of VGPRs, or [dword, wave, 1] of SGPRs; [1, 1, 1] for a 32-bit constant."""
+        self.uses(operand)
+        run = slice(operand.index, operand.index + operand.count)
+        if operand.kind == "vector":
+            return lambda w: w.v[run, w.rows]
+        if operand.kind == "scalar":
+            return lambda w: w.s[run, w.rows][:, :, None]
+        value = np.full((1, 1, 1), self.constant(operand), np.uint32)
+        return lambda w: value
+
+    def read_memoised(self, operand: Operand, key: Hashable, convert: Callable[[Array], T]) -> Callable[[Waves], T]:
+        """`convert(block)`, shared by all instructions that give the same key until one of the registers is written."""
+        block = self.read_block(operand)
+        return self.memoised(operand, key, lambda w: convert(block(w)))
+
+    def memoised(self, operand: Operand, key: Hashable, compute: Callable[[Any], T]) -> Callable[[Waves], T]:
+        """The same for any `compute(waves)` that depends on this operand alone."""
+        registers, full_key = self._bits(operand), (key, operand.text)
+
+        def read(w: Waves) -> T:
+            entry = w.memo.get(full_key)
+            if entry is None:
+                entry = w.memo[full_key] = (registers, compute(w))
+                w.memo_registers |= registers
+            result: T = entry[1]
+            return result
+
+        return read
+
+    def read_mask(self, operand: Operand) -> Reader:
+        """A lane mask in SGPRs, or a constant one, as bool [wave, lane] or [1, lane]."""
+        self.uses(operand)
+        if operand.kind == "scalar":
+            run = slice(operand.index, operand.index + self.wave_size // 32)
+            return lambda w: unpack_lanes(w.s[run, w.rows])
+        bits = self.constant(operand, self.wave_size)
+        value = np.array([[bits >> lane & 1 for lane in range(self.wave_size)]], np.bool_)
+        return lambda w: value
+
+    def write_scalar(self, operand: Operand, bits: int = 32) -> Writer:
+        """Takes [wave] or [1] of any integer or bool type, and keeps its low bits."""
+        if operand.text == "null":
+            return lambda w, value: None
+        row = self._destination(operand, "scalar")
+
+        def write(w: Waves, value: Array) -> None:
+            w.s[row, w.rows] = value
+            if bits == 64:
+                w.s[row + 1, w.rows] = value >> 32
+            if EXEC <= row <= EXEC + 1:
+                w.exec_changed()
+
+        return write
+
+    def write(self, operand: Operand, bits: int = 32) -> Writer:
+        """Sets the active lanes. Takes integers that broadcast to [wave, lane]; the caller merges a 16-bit half."""
+        row = self._destination(operand, "vector")
+
+        def write64(w: Waves, value: Array) -> None:
+            w.write_vector(row, value.astype(np.uint32))
+            w.write_vector(row + 1, (value >> 32).astype(np.uint32))
+
+        return write64 if bits == 64 else lambda w, value: w.write_vector(row, value)
+
+    def write_block(self, operand: Operand, *, masked: bool = True) -> Writer:
+        """Takes uint32 that broadcasts to [dword, wave, lane]. With `masked=False` it ignores EXEC."""
+        row = self._destination(operand, "vector")
+        run = slice(row, row + operand.count)
+
+        def write_all(w: Waves, value: Array) -> None:
+            w.v[run, w.rows] = value
+
+        return (lambda w, value: w.write_vector(run, value)) if masked else write_all
+
+    def write_mask(self, operand: Operand) -> Writer:
+        """Takes bool that broadcasts to [wave, lane]. Inactive lanes get 0."""
+        if operand.text == "null":
+            return lambda w, value: None
+        row = self._destination(operand, "scalar")
+        run = slice(row, row + self.wave_size // 32)
+
+        def write(w: Waves, value: Array) -> None:
+            w.s[run, w.rows] = pack_lanes(value & w.active)
+            if row == EXEC:
+                w.exec_changed()
+
+        return write
+
+    def _destination(self, operand: Operand, kind: str) -> int:
+        if operand.kind != kind:
+            self.refuse(f"'{operand.text}' as the destination of {self.opcode}")
+        self.defines(operand)
+        return operand.index
+
+
+def _join(low: Array, high: Array) -> Array:
+    joined = high.astype(np.uint64)
+    joined <<= np.uint64(32)
+    joined |= low
+    return joined

@@ -1,0 +1,1 @@
+"""Runs a launch: the schedulers, and the instructions that steer waves."""

@@ -1,0 +1,138 @@
+"""Branches, calls, the end of a wave, and instructions that only steer timing."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from opusgen.emulator.decode.instruction import Operand, branch_target
+from opusgen.emulator.faults import Fault
+from opusgen.emulator.registers import EXEC, SCC, VCC, Array
+from opusgen.emulator.state.batch import ENDED, Batch, BatchDecoder, BatchStep, nothing
+
+_HINTS = re.compile(
+    r"s_(nop|delay_alu|clause|setprio(_inc_wg)?|sleep(_var)?|monitor_sleep|wakeup(_barrier)?|set_vgpr_msb|ttracedata(_imm)?"
+    r"|inst_prefetch|set_inst_prefetch_distance|prefetch_\w+|buffer_prefetch_data|[id]cache_\w+|gl1_inv|(inc|dec)perflevel)"
+)
+_CONDITIONS = {
+    "scc0": (SCC, False),
+    "scc1": (SCC, True),
+    "vccz": (VCC, False),
+    "vccnz": (VCC, True),
+    "execz": (EXEC, False),
+    "execnz": (EXEC, True),
+}
+_DEBUG_TRAP = 3  # without a debugger, the wave goes on
+
+
+def decode(d: BatchDecoder) -> BatchStep | None:
+    opcode = d.opcode
+    if _HINTS.fullmatch(opcode) or (opcode == "s_sendmsg" and "DEALLOC_VGPRS" in d.instruction.text):
+        d.kind = "hint"
+        d.ignore()
+        return nothing
+    family = _FAMILIES.get("s_cbranch" if opcode.removeprefix("s_cbranch_") in _CONDITIONS else opcode)
+    if family is None:
+        return None
+    d.kind = "branch"
+    return family(d)
+
+
+def _branch(d: BatchDecoder) -> BatchStep:
+    target = branch_target(d.address, d.words[0])
+    return lambda b: target
+
+
+def _conditional_branch(d: BatchDecoder) -> BatchStep:
+    row, on_nonzero = _CONDITIONS[d.opcode.removeprefix("s_cbranch_")]
+    pair = row != SCC and d.wave_size == 64
+    d.uses(Operand("scalar", d.opcode, row, 1 + pair))
+    target = branch_target(d.address, d.words[0])
+    if_set, if_clear = (target, d.next) if on_nonzero else (d.next, target)
+
+    def step(b: Batch) -> int | Array:
+        value = b.s[row, b.rows] | b.s[row + 1, b.rows] if pair else b.s[row, b.rows]
+        count = np.count_nonzero(value)
+        return if_set if count == b.count else np.where(value, if_set, if_clear) if count else if_clear
+
+    return step
+
+
+def _get_pc(d: BatchDecoder) -> BatchStep:
+    write, following = d.write_scalar(d.operands[0], 64), np.array([d.code.base + d.next], np.uint64)
+    return lambda b: write(b, following)
+
+
+def _jump(d: BatchDecoder, origin: int | None = None) -> BatchStep:
+    base = d.code.base
+    offset = -base if origin is None else origin
+    read, instructions = d.read_scalar(d.operands[-1], 64), d.code.instructions
+
+    def step(b: Batch) -> int | Array:
+        targets = read(b).astype(np.int64) + offset
+        distinct: set[int] = set(targets.tolist())
+        for target in distinct - instructions.keys():
+            problem = f"the wave jumps to {(target + base) % (1 << 64):#x}, where there is no instruction"
+            raise Fault("invalid-jump", problem, int((targets == target).argmax()))
+        return distinct.pop() if len(distinct) == 1 else targets
+
+    return step
+
+
+def _relative_jump(d: BatchDecoder) -> BatchStep:
+    offset = d.operands[0]
+    if offset.kind == "int" and len(d.words) == 2:  # a 32-bit literal is signed here
+        target = d.next + (int(offset.value) ^ 1 << 31) - (1 << 31)
+        return lambda b: target
+    return _jump(d, d.next)
+
+
+def _call(d: BatchDecoder) -> BatchStep:
+    jump, link = _branch(d) if d.opcode.startswith("s_call") else _jump(d), _get_pc(d)
+
+    def step(b: Batch) -> int | Array | None:
+        target = jump(b)
+        link(b)
+        return target
+
+    return step
+
+
+def _end(d: BatchDecoder) -> BatchStep:
+    ended = np.array([ENDED])
+
+    def step(b: Batch) -> Array:
+        b.ended += b.count
+        if b.ended < b.total:
+            b.counters.drain()
+            b.barriers.exit(b.indices)
+        return ended
+
+    return step
+
+
+def _trap(d: BatchDecoder) -> BatchStep:
+    def step(b: Batch) -> None:
+        raise Fault("trap", "the kernel trapped, as a failed check or __builtin_trap() does")
+
+    return nothing if d.opcode == "s_trap" and d.words[0] & 0xFF == _DEBUG_TRAP else step
+
+
+def _padding(d: BatchDecoder) -> BatchStep:
+    def step(b: Batch) -> None:
+        raise Fault("invalid-jump", "the wave runs past the end of its function")
+
+    return step
+
+
+_FAMILIES: dict[str, Callable[[BatchDecoder], BatchStep]] = {
+    "s_branch": _branch,
+    "s_cbranch": _conditional_branch,
+    **dict.fromkeys(("s_getpc_b64", "s_get_pc_i64"), _get_pc),
+    **dict.fromkeys(("s_setpc_b64", "s_set_pc_i64"), _jump),
+    **dict.fromkeys(("s_swappc_b64", "s_swap_pc_i64", "s_call_b64", "s_call_i64"), _call),
+    "s_add_pc_i64": _relative_jump,
+    "s_endpgm": _end,
+    "s_trap": _trap,
+    "s_code_end": _padding,
+}

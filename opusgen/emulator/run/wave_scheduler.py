@@ -1,0 +1,142 @@
+"""Chooses which waves of a batch run, and runs them.
+
+The waves at the lowest PC go first, so those that a branch has parted meet again. A loop that goes on for long, or that
+polls memory, rests until the others have had their turn.
+"""
+
+from enum import Enum, auto
+
+import numpy as np
+
+from opusgen.emulator.faults import Fault, Refusal
+from opusgen.emulator.registers import Array
+from opusgen.emulator.run.decoded_code import DecodedCode
+from opusgen.emulator.run.endless_loops import Repetition
+from opusgen.emulator.state.batch import ENDED, Batch
+from opusgen.harness.launch import FaultSite, KernelFault, UnsupportedInstruction
+
+_TURN_STEPS = 4096
+_POLLING_TURN_STEPS = 48
+_PATIENT_ROUNDS = 3
+_NOWHERE = np.iinfo(np.int64).max
+
+
+class Outcome(Enum):
+    FINISHED = auto()
+    WAITING = auto()  # it does nothing but poll global memory
+    STUCK = auto()  # it will do nothing else until that memory changes
+
+
+class WaveScheduler:
+    def __init__(self, batch: Batch, decoded: DecodedCode) -> None:
+        self.batch = batch
+        self._decoded = decoded
+        self._pcs = np.full(batch.total, batch.plan.launch.kernel.entry, np.int64)
+        self._steps = np.zeros(batch.total, np.int64)
+        self._resting = np.zeros(batch.total, np.bool_)
+        self._turn = 0  # steps since a loop last rested
+        self._polls = 0
+        self._looping_wave = self._last_branch = 0
+        self._executed: set[int] = set()
+        self._repetition = Repetition(batch, decoded)
+
+    def run(self) -> Outcome:
+        """Run until the batch ends, or until only other batches can help it on."""
+        memory, idle_rounds = self.batch.memory, 0
+        while True:
+            changes, polls, fresh_reads = memory.changes, memory.polls, memory.fresh_reads
+            self._run_round()
+            if not self._resting.any():
+                return Outcome.FINISHED
+            self._resting[:] = False
+            changed = memory.changes != changes
+            if self._repetition.observe(self._executed, self._pcs, memory_changed=changed):
+                if memory.polls == polls or not self._repetition.depends_on_memory:
+                    raise self.runaway("nothing that its branches depend on changes")
+                return Outcome.STUCK
+            only_polled = not changed and memory.polls != polls and memory.fresh_reads == fresh_reads
+            idle_rounds = idle_rounds + 1 if only_polled else 0
+            if idle_rounds > _PATIENT_ROUNDS:
+                return Outcome.WAITING
+
+    def _run_round(self) -> None:
+        """Run until every wave has ended, rests or is parked."""
+        b = self.batch
+        self._polls, self._executed = b.memory.polls, set()
+        while True:
+            ready = np.where(self._resting | b.barriers.parked, _NOWHERE, self._pcs)
+            pc = int(ready.min())
+            if pc >= ENDED:
+                break
+            chosen = ready == pc
+            indices = np.flatnonzero(chosen)
+            if len(indices) != b.count or not np.array_equal(indices, b.indices):
+                b.select(indices)
+            ready[chosen] = _NOWHERE
+            self._run_waves(pc, int(ready.min()))
+        if b.barriers.parked.any() and not self._resting.any():
+            wave = int(b.barriers.parked.argmax())
+            problem = f"no wave can go on: this one waits for {b.barriers.describe(wave)}"
+            raise KernelFault("barrier-deadlock", problem, self._site(wave, None, int(self._pcs[wave]) - 4))
+
+    def _run_waves(self, pc: int, others: int) -> None:
+        """Run the selected waves until they part, park, rest, or reach `others`, the lowest PC of any other."""
+        b, operations, steps = self.batch, self._decoded.operations, 0
+        counters, tally, note = b.counters, b.tally, self._executed.add
+        target: int | Array | None = None
+        try:
+            while True:
+                operation = operations.get(pc) or self._decoded.decode(pc)
+                if operation.registers & counters.busy:
+                    counters.check(operation.reads, operation.writes, operation.streams)
+                target = operation.step(b)
+                if operation.writes & b.memo_registers:
+                    b.forget(operation.writes)
+                if tally:
+                    tally.executed[pc] += b.count
+                note(pc)
+                steps += 1
+                if target is None:
+                    target = operation.next
+                elif not isinstance(target, int) or (target <= pc and self._turn_is_over(steps)):
+                    break
+                if target >= others:
+                    break
+                pc = target
+        except Fault as fault:
+            other = "" if fault.other is None else self._decoded.describe(fault.other)
+            site = self._site(int(b.indices[fault.wave]), fault.lane, pc)
+            raise KernelFault(fault.kind, fault.problem.replace("{other}", other), site) from None
+        except Refusal as refusal:
+            message = f"the emulator lacks {refusal}, needed on {b.plan.launch.arch} by {self._decoded.describe(pc)}"
+            raise UnsupportedInstruction(message) from None
+        self._pcs[b.rows] = target
+        self._steps[b.rows] += steps
+        self._turn += steps
+        if self._turn_is_over(0) and (looping := self._pcs[b.rows] <= pc).any():
+            self._rest(b.indices[looping], pc)
+
+    def _turn_is_over(self, steps: int) -> bool:
+        limit = _TURN_STEPS if self.batch.memory.polls == self._polls else _POLLING_TURN_STEPS
+        return self._turn + steps >= min(limit, self.batch.plan.max_steps)
+
+    def _rest(self, waves: Array, branch: int) -> None:
+        self._resting[waves] = True
+        self._turn, self._polls = 0, self.batch.memory.polls
+        self._looping_wave, self._last_branch = int(waves[self._steps[waves].argmax()]), branch
+        if self._steps[self._looping_wave] > (most := self.batch.plan.max_steps):
+            raise self.runaway(f"it has run more than {most} instructions; if that is meant, raise max_steps")
+
+    def runaway(self, reason: str) -> KernelFault:
+        return KernelFault(
+            "runaway-loop", f"a loop does not end: {reason}", self._site(self._looping_wave, None, self._last_branch)
+        )
+
+    def _site(self, wave: int, lane: int | None, address: int) -> FaultSite:
+        b, code = self.batch, self._decoded.code
+        place, workgroup = divmod(wave, b.workgroups)
+        x, y, z = b.workgroup_ids[workgroup].tolist()
+        if lane is None or lane >= b.lanes:  # the whole wave is at fault, so name its first active lane
+            b.select(np.array([wave]))
+            lane = int(b.active.argmax())
+        return FaultSite((x, y, z), place, lane, code.instructions[address].text, code.source_line(address))

@@ -1,0 +1,60 @@
+"""A batch is all the state of some workgroups that run together. Steps that act on it come from a BatchDecoder."""
+
+from collections.abc import Callable
+
+from opusgen.emulator.access import Stream
+from opusgen.emulator.decode.decoder import Decoder
+from opusgen.emulator.decode.instruction import parse
+from opusgen.emulator.decode.target import Target
+from opusgen.emulator.registers import Array
+from opusgen.emulator.state.barriers import Barriers
+from opusgen.emulator.state.global_memory import GlobalMemory
+from opusgen.emulator.state.launch_plan import LaunchPlan
+from opusgen.emulator.state.lds import Lds
+from opusgen.emulator.state.spaces import Scratch
+from opusgen.emulator.state.tally import Tally
+from opusgen.emulator.state.workgroups import Workgroups
+from opusgen.harness.code_object import CodeObject
+
+
+class Batch(Workgroups):
+    """Workgroups with all that they can reach."""
+
+    def __init__(self, plan: LaunchPlan, workgroup_ids: Array, memory: GlobalMemory, tally: Tally | None) -> None:
+        super().__init__(plan, workgroup_ids, tally)
+        self.barriers = Barriers(self.clocks, self.workgroups, plan.width, plan.cluster_size)
+        self.memory = memory
+        self.lds = Lds(plan.lds_bytes, self.workgroups)
+        self.scratch = Scratch(plan.scratch_bytes, self.total, plan.lanes)
+        self.ended = 0
+
+
+ENDED = 1 << 62  # the PC of a wave that has ended
+
+BatchStep = Callable[[Batch], int | Array | None]
+"""Gives None to go on, a PC for all the running waves, or an array of PCs, which makes the scheduler choose anew."""
+
+
+class BatchDecoder(Decoder):
+    """The decoder for instructions that reach past the registers: memory, control flow and synchronisation."""
+
+    def __init__(self, code: CodeObject, address: int, target: Target, wave_size: int) -> None:
+        listed = code.instructions[address]
+        super().__init__(parse(listed.text), target.model, target.arch.name, wave_size)
+        self.code = code
+        self.target = target
+        self.address = address
+        self.next = address + listed.size
+        self.words = listed.words
+        self.streams: tuple[Stream, ...] = ()  # the counters that it raises
+        self.reaches_lds = False
+        self.holds_lds = False  # whether LDS is unsafe to use until it completes
+
+    def ignore(self, *names: str) -> None:
+        """Accept modifiers that change no result; with no names, all of them."""
+        for name in names or self.instruction.modifiers:
+            self.modifier(name)
+
+
+def nothing(b: Batch) -> None:
+    """The step of an instruction that only steers timing or caches."""

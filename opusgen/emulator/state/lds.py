@@ -1,0 +1,105 @@
+"""The LDS of a batch's workgroups."""
+
+import numpy as np
+
+from opusgen.emulator.access import Access, Span, Stream, unit_type
+from opusgen.emulator.faults import Fault
+from opusgen.emulator.registers import Array
+from opusgen.emulator.state.spaces import Space, Update, gather, one_span, poisoned, scatter
+from opusgen.emulator.state.workgroups import Workgroups
+
+
+class Lds(Space):
+    """Addresses are uint32.
+
+    Past the workgroup's share a load gives zeros and a store is dropped. The guides promise that and kernels in use
+    rely on it, so it is a fault only to read what was dropped.
+    """
+
+    name = "LDS"
+
+    def __init__(self, size: int, workgroups: int) -> None:
+        self._declared = size
+        self._size = -(-size // 16) * 16
+        self._workgroups = workgroups
+        self._lost: dict[int, Array] = {}  # by store: the workgroup and the address of each dropped byte
+        self.bytes = poisoned(self._size * workgroups)
+
+    def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
+        return one_span(self.bytes, access.address + (b.workgroup_of * self._size)[:, None], access.mask)
+
+    def load(self, b: Workgroups, access: Access) -> Array:
+        access = self._admit(b, access, "read")
+        if b.races and b.is_polling:
+            b.races.poll(access.unfolded(b.count), b.indices)
+        elif b.races:
+            b.races.read(access, b.indices)
+        return self._gather(b, access)
+
+    def store(self, b: Workgroups, access: Access, units: Array) -> None:
+        access = self._admit(b, access, "written")
+        if b.races:
+            store, differs = lambda: self._scatter(b, access, units), lambda: self._gather(b, access) != units
+            b.races.write(access, b.indices, store, differs)
+        else:
+            self._scatter(b, access, units)
+
+    def update(self, b: Workgroups, access: Access, update: Update, *, returns: bool) -> Array:
+        access = self._admit(b, access, "updated").unfolded(b.count)
+        if b.races:
+            b.races.atomic(access, b.indices, acquires=returns)
+        return super().update(b, access, update, returns=returns)
+
+    def _admit(self, b: Workgroups, access: Access, verb: str) -> Access:
+        """Count the access, leave out the lanes past the end, and fold it if that can be done."""
+        if b.tally:
+            whole = access.unfolded(b.count)
+            if verb != "updated":
+                self.count(b, whole, verb)
+            if access.stream is Stream.LDS:
+                b.tally.lds_access(b.address, whole.address, whole.mask, access.size)
+        if int(access.address.max()) + access.size > self._size:
+            access = access.unfolded(b.count)
+            outside = access.among(access.address > self._size - access.size)
+            if b.checked and outside.any():
+                self._check_past_the_end(b, access, outside, verb)
+            access = access._replace(mask=access.among(~outside))
+        return access.folded(b.workgroups) if b.whole_places and len(access.address) == b.count else access
+
+    def _check_past_the_end(self, b: Workgroups, access: Access, outside: Array, verb: str) -> None:
+        places = ((b.workgroup_of << 32)[:, None] + access.address)[outside][:, None] + np.arange(access.size)
+        if verb != "written":
+            for store, lost in self._lost.items():
+                missed = np.isin(places, lost).any(axis=1)
+                if missed.any():
+                    wave, lane = np.argwhere(outside)[missed.argmax()].tolist()
+                    problem = (
+                        f"LDS address {access.address[wave, lane]:#x} is {verb}, but the workgroup has {self._declared}"
+                        " bytes, so what {other} put there was lost"
+                    )
+                    advice = "" if b.plan.launch.dynamic_lds else "; an extern __shared__ array needs dynamic LDS"
+                    raise Fault("out-of-bounds", problem + advice, wave, lane, store)
+        if verb != "read":
+            self._lost[b.address] = np.union1d(self._lost.get(b.address, places[0]), places)
+
+    def _columns(self, b: Workgroups, access: Access) -> tuple[Array, Array] | None:
+        """For a folded access of whole, aligned units: LDS as [workgroup, unit], and the unit of each lane."""
+        size = access.size
+        if len(access.address) == b.count or access.mask is not None or 16 % size or (access.address % size).any():
+            return None
+        return self.bytes.data.view(unit_type(size)).reshape(self._workgroups, -1), access.address // size
+
+    def _gather(self, b: Workgroups, access: Access) -> Array:
+        if found := self._columns(b, access):
+            table, columns = found
+            return table.take(columns, axis=1).swapaxes(0, 1).reshape(b.count, -1)
+        access = access.unfolded(b.count)
+        return gather(self.spans(b, access, "read"), access)
+
+    def _scatter(self, b: Workgroups, access: Access, units: Array) -> None:
+        if found := self._columns(b, access):
+            table, columns = found
+            starts = np.arange(0, table.size, table.shape[1])[:, None]
+            table.ravel()[columns[:, None] + starts] = units.reshape(len(columns), self._workgroups, -1)
+        else:
+            scatter(self.spans(b, access.unfolded(b.count), "written"), units)

@@ -1,0 +1,96 @@
+"""An address space turns the lanes' addresses into offsets in its storage, and checks them. Scratch is the plainest."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from opusgen.emulator.access import Access, Span, Storage, Stream, unit_type
+from opusgen.emulator.faults import Fault, first
+from opusgen.emulator.registers import POISON, Array
+from opusgen.emulator.state.workgroups import Workgroups
+
+SCRATCH_BUFFER = 0x7D00_0000_0000  # the base in the buffer descriptor through which older archs reach scratch
+
+Update = Callable[[Storage, Array, Array | None], Array]
+"""Applies an atomic at some offsets for the lanes in a mask, and gives the old values."""
+
+
+class Space:
+    """Data is an array [wave, lane] of units of the access's size."""
+
+    name: str
+
+    def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
+        raise NotImplementedError
+
+    def load(self, b: Workgroups, access: Access) -> Array:
+        self.count(b, access, "read")
+        return gather(self.spans(b, access, "read"), access)
+
+    def store(self, b: Workgroups, access: Access, units: Array) -> None:
+        self.count(b, access, "written")
+        scatter(self.spans(b, access, "written"), units)
+
+    def update(self, b: Workgroups, access: Access, update: Update, *, returns: bool) -> Array:
+        misaligned = access.among(access.address % access.size != 0)
+        if misaligned.any():
+            wave, lane = first(misaligned)
+            problem = f"an atomic of {access.size} bytes is at {self.name} address {access.address[wave, lane]:#x}"
+            raise Fault("misaligned-atomic", problem, wave, lane)
+        self.count(b, access, "updated")
+        old = np.zeros(access.address.shape, unit_type(access.size))
+        spans = self.spans(b, access, "updated")
+        self.before_update(b, spans, access.size, returns=returns)
+        for storage, offsets, mask in spans:
+            old[mask if mask is not None else ...] = update(storage, offsets.ravel(), mask).reshape(offsets.shape)
+        return old
+
+    def before_update(self, b: Workgroups, spans: list[Span], size: int, *, returns: bool) -> None:
+        """Where a space may check an atomic."""
+
+    def count(self, b: Workgroups, access: Access, verb: str) -> None:
+        if b.tally:
+            name = "scalar" if access.stream is Stream.SCALAR else self.name.lower()
+            b.tally.moved(f"{name}_{verb}", access.address, access.mask, access.size)
+
+
+def gather(spans: list[Span], access: Access) -> Array:
+    if spans and spans[0].mask is None:
+        return spans[0].storage.gather(spans[0].offsets, access.size)
+    units = np.zeros(access.address.shape, unit_type(access.size))
+    for storage, offsets, mask in spans:
+        units[mask] = storage.gather(offsets, access.size)
+    return units
+
+
+def scatter(spans: list[Span], units: Array) -> None:
+    for storage, offsets, mask in spans:
+        storage.scatter(offsets, units if mask is None else units[mask])
+
+
+def one_span(storage: Storage, offsets: Array, mask: Array | None) -> list[Span]:
+    chosen = offsets if mask is None else offsets[mask]
+    return [Span(storage, chosen, mask)] if chosen.size else []
+
+
+def poisoned(size: int) -> Storage:
+    return Storage(np.full(size // 4, POISON, np.uint32).view(np.uint8))
+
+
+class Scratch(Space):
+    name = "scratch"
+
+    def __init__(self, size: int, waves: int, lanes: int) -> None:
+        self._size = -(-size // 16) * 16
+        self.bytes = poisoned(self._size * waves * lanes)
+        self._starts = np.arange(waves * lanes).reshape(waves, lanes) * self._size if size else None
+
+    def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
+        outside = access.among(access.address > self._size - access.size)
+        if outside.any():
+            wave, lane = first(outside)
+            problem = f"scratch address {access.address[wave, lane]:#x} is {verb}, and a lane has {self._size} bytes"
+            raise Fault("out-of-bounds", problem, wave, lane)
+        if self._starts is None:
+            return []
+        return one_span(self.bytes, self._starts[b.rows] + access.address, access.mask)

@@ -1,0 +1,50 @@
+"""Whole workgroups that run together, as an address space sees them: their registers and their checks."""
+
+import numpy as np
+
+from opusgen.emulator.checks.clocks import Clocks
+from opusgen.emulator.checks.counters import Counters
+from opusgen.emulator.checks.global_races import Stamps
+from opusgen.emulator.checks.lds_races import LdsRaces
+from opusgen.emulator.registers import Array, Waves
+from opusgen.emulator.state.launch_plan import LaunchPlan
+from opusgen.emulator.state.tally import Tally
+
+
+class Workgroups(Waves):
+    """Wave `place` of workgroup `g` is row `place * workgroups + g`, so waves with one role make a slice."""
+
+    def __init__(self, plan: LaunchPlan, workgroup_ids: Array, tally: Tally | None) -> None:
+        self.plan = plan
+        self.workgroup_ids = workgroup_ids  # [workgroup, xyz]
+        self.workgroups = workgroups = len(workgroup_ids)
+        total = workgroups * plan.width
+        self.counters = Counters(plan.target.counters, total, has_agprs=plan.target.arch.has("agprs"))
+        self.stamps = Stamps(plan.workgroup_numbers(workgroup_ids), plan.width)
+        self.clocks = Clocks(self.counters, self.stamps, workgroups, plan.width)
+        self.checked = plan.launch.check
+        self.races = (
+            LdsRaces(plan.lds_bytes, workgroups, plan.atomic_accesses, self.clocks, self.counters)
+            if self.checked
+            else None
+        )
+        self.tally = tally
+        self.address = 0  # of the memory instruction that is running
+        self.steers_caches = False  # whether that has a cache policy, as atomic and volatile accesses do
+        self.is_polling = False  # whether it is a load from LDS on which waves spin
+        super().__init__(total, plan.lanes, plan.vector_rows)
+
+    def select(self, indices: Array) -> None:
+        super().select(indices)
+        self.counters.select(indices)
+        self.workgroup_of = indices % self.workgroups
+        # Whether the same waves run in every workgroup.
+        self.whole_places = self.count % self.workgroups == 0 and bool(
+            (self.workgroup_of.reshape(-1, self.workgroups) == np.arange(self.workgroups)).all()
+            and (indices[self.workgroups - 1 :: self.workgroups] - indices[:: self.workgroups] < self.workgroups).all()
+        )
+
+    @property
+    def mask(self) -> Array | None:
+        """EXEC, or None when every lane is active."""
+        return None if self.all_active else self.active
