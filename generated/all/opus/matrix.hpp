@@ -2544,7 +2544,7 @@ template <typename Operand, typename Read> OPUS_H_D int kept_position(Read& read
     unsigned kept = 0;
     OPUS_UNROLL
     for (int i = 0; i < 4; ++i) kept |= !is_zero<Operand>(Operand::raw(read(block, row, column / 2 * 4 + i))) << i;
-    if (__builtin_popcount(kept) > 2) __builtin_trap();
+    OPUS_ENFORCE(__builtin_popcount(kept) <= 2, "a sparse operand must have at least two zeros in each group of four");
     // The hardware wants two positions in rising order, so zeros make up the number.
     while (__builtin_popcount(kept) < 2) kept |= kept + 1;
     return column % 2 ? 31 - __builtin_clz(kept) : __builtin_ctz(kept);

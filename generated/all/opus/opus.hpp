@@ -63,11 +63,6 @@
 #define OPUS_ENABLE_RUNTIME_QUERY 0
 #endif
 
-// 1: trap on what cannot be checked at compile time, such as an offset past 4 GiB.
-#ifndef OPUS_CHECKED
-#define OPUS_CHECKED 0
-#endif
-
 // 1: an operation that the arch lacks traps when it runs, for multi-arch builds that never launch it there.
 #ifndef OPUS_TRAP_UNSUPPORTED
 #define OPUS_TRAP_UNSUPPORTED 0
@@ -87,6 +82,48 @@ namespace opus::impl {
 // False, but only once a template is instantiated.
 template <typename...> inline constexpr bool never = false;
 }  // namespace opus::impl
+
+// ==== core/contracts.hpp ====
+// Rules that only a running kernel can break. A real build checks none of them; the harness checks them all.
+
+// 1: a broken rule traps. 2 is the harness's: the emulator reports the rule, and can go on.
+#ifndef OPUS_CHECKED
+#define OPUS_CHECKED 0
+#endif
+
+// OPUS_EXPECT(holds, "function: what must hold") states a rule. Unless it is checked, `holds` is not even parsed.
+// The text goes through the assembler, so it may have none of % { | } and no double quote.
+#if OPUS_CHECKED && OPUS_DEVICE_PASS
+// A section that is never loaded gets the trap's address and the text. A lambda lets constexpr functions have assembly.
+#define OPUS_EXPECT(holds, rule)                                                                  \
+    (__builtin_expect(bool(holds), true) ? static_cast<void>(0) : []() OPUS_INLINE {              \
+        asm volatile(                                                                             \
+            ".Lopus_rule%=: s_trap 2\n"                                                           \
+            ".pushsection .opus.rules, \"\", @progbits\n"                                         \
+            ".quad .Lopus_rule%=\n"                                                               \
+            ".asciz \"" rule                                                                      \
+            "\"\n"                                                                                \
+            ".popsection" ::);                                                                    \
+        if (OPUS_CHECKED == 1) __builtin_trap(); /* some chips need more than that instruction */ \
+    }())
+#elif OPUS_CHECKED
+#define OPUS_EXPECT(holds, rule) ((holds) ? static_cast<void>(0) : __builtin_trap())
+#elif defined(OPUS_MARK_RULES) && OPUS_DEVICE_PASS
+// The harness defines that, to learn whether a source states any rule. It adds a symbol, and no instruction.
+namespace opus::impl {
+OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_has_rules = 0; }
+}  // namespace opus::impl
+#define OPUS_EXPECT(holds, rule) (__builtin_is_constant_evaluated() ? static_cast<void>(0) : ::opus::impl::mark_rules())
+#else
+#define OPUS_EXPECT(holds, rule)
+#endif
+
+// A rule whose breach traps in a real build too. `holds` is evaluated twice.
+#define OPUS_ENFORCE(holds, rule)       \
+    do {                                \
+        OPUS_EXPECT(holds, rule);       \
+        if (!(holds)) __builtin_trap(); \
+    } while (false)
 
 // From specs/archs.yaml, features.yaml and compilers.yaml. Edit those, then run `make generate`.
 
@@ -2184,7 +2221,8 @@ inline constexpr auto slice(const C& container, Bound... bounds) {
     typename impl::resized<C, Length>::type part{};
     index_t filled = 0;
     const auto copy = [&](index_t i) {
-        if (OPUS_CHECKED && (filled >= Length || unsigned(i) >= unsigned(impl::traits<C>::length))) __builtin_trap();
+        OPUS_EXPECT(filled < Length && unsigned(i) < unsigned(impl::traits<C>::length),
+                    "slice: the bounds must lie within the container, and span no more than the length");
         part[filled++] = static_cast<typename impl::traits<C>::element>(container[i]);
     };
     opus::static_for(copy, static_cast<index_t>(bounds)...);
@@ -4151,9 +4189,7 @@ struct mdiv {
 
     constexpr unsigned get() const { return divisor; }
     constexpr unsigned div(unsigned dividend) const {
-#if OPUS_CHECKED
-        if (!divisor) __builtin_trap();
-#endif
+        OPUS_EXPECT(divisor != 0, "mdiv: the divisor must not be 0");
         const unsigned long long wide = dividend;  // the sum takes 33 bits
         return unsigned(((wide * multiplier >> 32) + wide) >> shift);
     }
@@ -4322,9 +4358,8 @@ template <auto Move, typename T, typename... Args> OPUS_INLINE OPUS_D T each_wor
 
 // The value that lane `source` of the caller's group holds. `width` is a power of two.
 template <typename T> OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
-#if OPUS_CHECKED
-    if (width < 1 || width > impl::target_wave_size.value || width & (width - 1)) __builtin_trap();
-#endif
+    OPUS_EXPECT(width >= 1 && width <= impl::target_wave_size.value && !(width & (width - 1)),
+                "a shuffle's width must be a power of two, at most the wave size");
     // The instruction itself wraps a lane around the wave.
     const bool wraps = width >= impl::target_wave_size.value && !(OPUS_HAS_BPERMUTE_HALVES && width == 64);
     return impl::each_word<impl::from_lane>(value, wraps ? source : (lane_id() & -width) | (source & (width - 1)),
@@ -7597,7 +7632,8 @@ public:
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
     // Lets one window type serve tiles of different heights.
     OPUS_H_D void set_tile_dim1(unsigned count) {
-        if (OPUS_CHECKED && count > OPUS_FIELD_LIMIT(tdm_group1::tile_dim1)) __builtin_trap();
+        OPUS_EXPECT(count <= OPUS_FIELD_LIMIT(tdm_group1::tile_dim1),
+                    "tdm::set_tile_dim1: the count must fit the field tile_dim1");
         if constexpr (!is_gather) rows = count;
     }
 
@@ -7606,7 +7642,7 @@ public:
         static_assert(is_gather || impl::never<Index>,
                       "tdm::set_indices needs the policy tdm_traits::gather<16> or <32>");
         constexpr int per_dword = index_bits == 16 ? 2 : 1, room = 8 * per_dword;
-        if (unsigned(count) > room) __builtin_trap();
+        OPUS_ENFORCE(unsigned(count) <= room, "tdm::set_indices takes at most 16 rows of 16 bits, or 8 of 32");
         rows = count;
         unsigned packed[8] = {};
         _Pragma("unroll") for (int i = 0; i < room; ++i) {
@@ -7623,12 +7659,12 @@ public:
         namespace g1 = impl::tdm_group1;
         namespace g2 = impl::tdm_group2;
         namespace g3 = impl::tdm_group3;
-#if OPUS_CHECKED
         for (unsigned i = 0; i < ndim; ++i) {
-            if (origin[i] >= extent[i] && int(origin[i]) < 0 && int(origin[i]) + int(tile[i]) > 0) __builtin_trap();
-            if (i && stride[i - 1] > OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride)) __builtin_trap();
+            OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + int(tile[i]) <= 0,
+                        "tdm: a tile that starts before the tensor is empty, so it must not reach into it");
+            OPUS_EXPECT(!i || stride[i - 1] <= OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride),
+                        "tdm: a stride must not be negative, and must fit its field");
         }
-#endif
         using impl::set_field;
         descriptor d;
         d.group0[0] = descriptor::group0_dword0_const;
@@ -7723,7 +7759,7 @@ OPUS_D void place_window(Window& window, unsigned lds_address, const void* tenso
     using step_t = __remove_cvref(decltype(u.template stride<last>()));
     static_assert(!is_constant<step_t> || constant_value<step_t> == 1, "make_tdm: the layout's last stride must be 1");
     if constexpr (!is_constant<step_t>) {
-        if (u.template stride<last>() != 1) __builtin_trap();
+        OPUS_ENFORCE(u.template stride<last>() == 1, "make_tdm: the layout's last stride must be 1");
     }
     const unsigned extents[] = {unsigned(u.template shape<last>()), unsigned(u.template shape<last - 1 - Outer>())...};
     const unsigned long long strides[] = {static_cast<unsigned long long>(u.template stride<last - 1 - Outer>())...};

@@ -44,11 +44,6 @@
 #define OPUS_ENABLE_RUNTIME_QUERY 0
 #endif
 
-// 1: trap on what cannot be checked at compile time, such as an offset past 4 GiB.
-#ifndef OPUS_CHECKED
-#define OPUS_CHECKED 0
-#endif
-
 // 1: an operation that the arch lacks traps when it runs, for multi-arch builds that never launch it there.
 #ifndef OPUS_TRAP_UNSUPPORTED
 #define OPUS_TRAP_UNSUPPORTED 0

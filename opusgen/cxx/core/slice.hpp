@@ -84,7 +84,8 @@ inline constexpr auto slice(const C& container, Bound... bounds) {
     typename impl::resized<C, Length>::type part{};
     index_t filled = 0;
     const auto copy = [&](index_t i) {
-        if (OPUS_CHECKED && (filled >= Length || unsigned(i) >= unsigned(impl::traits<C>::length))) __builtin_trap();
+        OPUS_EXPECT(filled < Length && unsigned(i) < unsigned(impl::traits<C>::length),
+                    "slice: the bounds must lie within the container, and span no more than the length");
         part[filled++] = static_cast<typename impl::traits<C>::element>(container[i]);
     };
     opus::static_for(copy, static_cast<index_t>(bounds)...);

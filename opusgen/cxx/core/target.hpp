@@ -1,6 +1,6 @@
 // The wave size, LDS size and fp8 flavour that this pass works with.
 #pragma once
-#include "core/config.hpp"
+#include "core/contracts.hpp"
 #include "tables/target.hpp"
 
 // No macro gives the wave size, but this builtin exists only in a wave32 build.

@@ -66,9 +66,8 @@ template <auto Move, typename T, typename... Args> OPUS_INLINE OPUS_D T each_wor
 
 // The value that lane `source` of the caller's group holds. `width` is a power of two.
 template <typename T> OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
-#if OPUS_CHECKED
-    if (width < 1 || width > impl::target_wave_size.value || width & (width - 1)) __builtin_trap();
-#endif
+    OPUS_EXPECT(width >= 1 && width <= impl::target_wave_size.value && !(width & (width - 1)),
+                "a shuffle's width must be a power of two, at most the wave size");
     // The instruction itself wraps a lane around the wave.
     const bool wraps = width >= impl::target_wave_size.value && !(OPUS_HAS_BPERMUTE_HALVES && width == 64);
     return impl::each_word<impl::from_lane>(value, wraps ? source : (lane_id() & -width) | (source & (width - 1)),

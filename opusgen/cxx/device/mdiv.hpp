@@ -1,6 +1,6 @@
 // Division by a value that is fixed for a whole launch, as a multiplication.
 #pragma once
-#include "core/config.hpp"
+#include "core/contracts.hpp"
 
 namespace opus {
 
@@ -16,9 +16,7 @@ struct mdiv {
 
     constexpr unsigned get() const { return divisor; }
     constexpr unsigned div(unsigned dividend) const {
-#if OPUS_CHECKED
-        if (!divisor) __builtin_trap();
-#endif
+        OPUS_EXPECT(divisor != 0, "mdiv: the divisor must not be 0");
         const unsigned long long wide = dividend;  // the sum takes 33 bits
         return unsigned(((wide * multiplier >> 32) + wide) >> shift);
     }

@@ -1,5 +1,6 @@
 // The arithmetic behind every layout, as folds over its axes: one function for each question, none for each axis.
 #pragma once
+#include "core/contracts.hpp"
 #include "core/tuple_algebra.hpp"
 
 namespace opus::impl {

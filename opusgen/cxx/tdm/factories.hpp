@@ -24,7 +24,7 @@ OPUS_D void place_window(Window& window, unsigned lds_address, const void* tenso
     using step_t = __remove_cvref(decltype(u.template stride<last>()));
     static_assert(!is_constant<step_t> || constant_value<step_t> == 1, "make_tdm: the layout's last stride must be 1");
     if constexpr (!is_constant<step_t>) {
-        if (u.template stride<last>() != 1) __builtin_trap();
+        OPUS_ENFORCE(u.template stride<last>() == 1, "make_tdm: the layout's last stride must be 1");
     }
     const unsigned extents[] = {unsigned(u.template shape<last>()), unsigned(u.template shape<last - 1 - Outer>())...};
     const unsigned long long strides[] = {static_cast<unsigned long long>(u.template stride<last - 1 - Outer>())...};

@@ -79,7 +79,8 @@ public:
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
     // Lets one window type serve tiles of different heights.
     OPUS_H_D void set_tile_dim1(unsigned count) {
-        if (OPUS_CHECKED && count > OPUS_FIELD_LIMIT(tdm_group1::tile_dim1)) __builtin_trap();
+        OPUS_EXPECT(count <= OPUS_FIELD_LIMIT(tdm_group1::tile_dim1),
+                    "tdm::set_tile_dim1: the count must fit the field tile_dim1");
         if constexpr (!is_gather) rows = count;
     }
 
@@ -88,7 +89,7 @@ public:
         static_assert(is_gather || impl::never<Index>,
                       "tdm::set_indices needs the policy tdm_traits::gather<16> or <32>");
         constexpr int per_dword = index_bits == 16 ? 2 : 1, room = 8 * per_dword;
-        if (unsigned(count) > room) __builtin_trap();
+        OPUS_ENFORCE(unsigned(count) <= room, "tdm::set_indices takes at most 16 rows of 16 bits, or 8 of 32");
         rows = count;
         unsigned packed[8] = {};
         _Pragma("unroll") for (int i = 0; i < room; ++i) {
@@ -105,12 +106,12 @@ public:
         namespace g1 = impl::tdm_group1;
         namespace g2 = impl::tdm_group2;
         namespace g3 = impl::tdm_group3;
-#if OPUS_CHECKED
         for (unsigned i = 0; i < ndim; ++i) {
-            if (origin[i] >= extent[i] && int(origin[i]) < 0 && int(origin[i]) + int(tile[i]) > 0) __builtin_trap();
-            if (i && stride[i - 1] > OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride)) __builtin_trap();
+            OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + int(tile[i]) <= 0,
+                        "tdm: a tile that starts before the tensor is empty, so it must not reach into it");
+            OPUS_EXPECT(!i || stride[i - 1] <= OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride),
+                        "tdm: a stride must not be negative, and must fit its field");
         }
-#endif
         using impl::set_field;
         descriptor d;
         d.group0[0] = descriptor::group0_dword0_const;
