@@ -6,10 +6,9 @@ from pathlib import Path
 import click
 
 from benchmarks.options import Options
-from opusgen import discovery
 from opusgen.errors import OpusgenError
 
-_NAMES = [name.removeprefix("bench_") for name in discovery.module_names("benchmarks") if name.startswith("bench_")]
+_NAMES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 _SHARED_REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
 

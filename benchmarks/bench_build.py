@@ -1,4 +1,4 @@
-"""How long `opusgen build` takes to write every header: as usual, after a table edit, and with nothing cached."""
+"""How long `opusgen build` takes to write every header: as usual, and with nothing cached."""
 
 import tempfile
 
@@ -6,7 +6,7 @@ from benchmarks.options import Options
 from benchmarks.startup import OPUSGEN, print_against_baseline
 
 _LINE = "build --arch gfx950"
-_BEFORE = {"": "true", ", tables changed": "rm -f cache/model.snapshot", ", empty cache": "rm -rf cache"}
+_BEFORE = {"": "true", ", empty cache or changed tables": "rm -rf cache"}
 
 
 def main(options: Options) -> None:

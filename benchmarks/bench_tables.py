@@ -13,11 +13,11 @@ import yaml
 from benchmarks.options import Options
 from benchmarks.startup import OPUSGEN
 from benchmarks.timing import best_cpu_ms
-from opusgen.emit import render_headers
 from opusgen.emit.output import write_files
+from opusgen.emit.render import render
 from opusgen.harness.cache import scratch_folder
-from opusgen.model import Model
-from opusgen.spec.tables import Layer, builtin_folder, read_layer
+from opusgen.model import build_model
+from opusgen.spec.tables import Layer, Tables, builtin_folder, read_layer
 
 _LONG_SECTIONS = ("archs", "features", "matrix", "conversions", "memory", "transposes")
 _COPIES = (1, 10, 100)
@@ -27,7 +27,7 @@ _LOOKUPS = ("archs", "list --arch gfx950", "show mfma_f32_32x32x8f16", "diff gfx
 def main(options: Options) -> None:
     builtin = read_layer(builtin_folder())
     layers = [builtin, *(_copy(builtin, number) for number in range(1, _COPIES[-1]))]
-    rows = (sum(len(Model(layers[:copies]).tables.names(name)) for name in _LONG_SECTIONS) for copies in _COPIES)
+    rows = (sum(len(Tables(layers[:copies]).names(name)) for name in _LONG_SECTIONS) for copies in _COPIES)
     print(f"CPU milliseconds for {', '.join(map(str, rows))} rows, and the growth from each to the next")
     repeats = min(options.repeats, 2)
     builds = {str(copies): functools.partial(_build, layers[:copies]) for copies in _COPIES}
@@ -40,7 +40,7 @@ def main(options: Options) -> None:
 
 
 def _build(layers: list[Layer]) -> None:
-    render_headers(Model(layers))
+    render(build_model(Tables(layers)), [])
 
 
 def _time_commands(commands: list[str], overlays: list[Layer], folder: Path, repeats: int) -> list[float]:

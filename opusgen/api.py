@@ -6,45 +6,45 @@ from pathlib import Path
 from opusgen.compare import revisions, versions
 from opusgen.compare.archs import Difference, diff_archs
 from opusgen.compare.versions import TableDiff
-from opusgen.emit import cached, render_headers
+from opusgen.emit import headers
 from opusgen.emit.output import write_files
 from opusgen.errors import OpusgenError
-from opusgen.model import Model, selector
-from opusgen.model.matrix_lookup import check_wave, find_types, parse_shape
-from opusgen.model.selector import Choice
-from opusgen.model.snapshot import load_checked_model
+from opusgen.model import load_model
+from opusgen.model.lookup import check_wave, find_types, parse_shape
+from opusgen.model.matrix import selector
+from opusgen.model.matrix.selector import Choice
+from opusgen.spec.tables import Specs
 
 __all__ = ["Choice", "Difference", "OpusgenError", "TableDiff", "build", "diff", "diff_tables", "include_dir", "select"]
 
 Archs = str | Sequence[str]
-Specs = str | Path | Sequence[str | Path]
 
 
 def build(out: str | Path, archs: Archs = (), *, specs: Specs = ()) -> list[Path]:
     """Write the headers below `out`, for all archs unless some are named. Returns the files that changed."""
-    model = _model(specs)
-    headers = render_headers(model, model.named_archs([archs] if isinstance(archs, str) else archs))
+    model = load_model(specs)
+    files = headers.render_headers(model, model.named_archs([archs] if isinstance(archs, str) else archs))
     try:
-        return [Path(out, name) for name in write_files(Path(out), headers)]
+        return [Path(out, name) for name in write_files(Path(out), files)]
     except OSError as error:
         raise OpusgenError(f"cannot write to {out}: {error}") from None
 
 
 def include_dir(archs: Archs = (), *, specs: Specs = ()) -> Path:
     """A folder for -I, with the headers built into the cache."""
-    model = _model(specs)
-    return cached.include_dir(model, model.named_archs([archs] if isinstance(archs, str) else archs))
+    model = load_model(specs)
+    return headers.include_dir(model, model.named_archs([archs] if isinstance(archs, str) else archs))
 
 
 def diff(old: str, new: str, *, specs: Specs = ()) -> list[Difference]:
     """What differs between two archs, the silent changes first."""
-    model = _model(specs)
+    model = load_model(specs)
     return diff_archs(model, model.arch(old), model.arch(new))
 
 
 def diff_tables(old: str | Path, new: str | Path = revisions.BUILTIN, *, specs: Specs = ()) -> TableDiff:
     """What differs between two folders or git revisions. `specs` lie over `new`."""
-    newer = revisions.load_version(str(new), overlays=_paths(specs))
+    newer = revisions.load_version(str(new), overlays=specs)
     return versions.diff_tables(revisions.load_version(str(old)), newer)
 
 
@@ -62,7 +62,7 @@ def select(
     specs: Specs = (),
 ) -> list[Choice]:
     """The matrix instructions that fit, best first. The list is empty if none does."""
-    model = _model(specs)
+    model = load_model(specs)
     target = model.arch(arch)
     check_wave(target, wave)
     type_a, type_b, type_c = (name and find_types(model, [name], target)[0] for name in (a, b or a, acc))
@@ -70,11 +70,3 @@ def select(
         str(type_a), str(type_b), type_c, *parse_shape(shape), wave, sparse, scale_block, single_rate
     )
     return selector.select(model.matrix, target, request)
-
-
-def _paths(specs: Specs) -> list[Path]:
-    return [Path(one) for one in ([specs] if isinstance(specs, str | Path) else specs)]
-
-
-def _model(specs: Specs) -> Model:
-    return load_checked_model(_paths(specs))

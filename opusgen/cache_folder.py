@@ -1,5 +1,7 @@
 """Where opusgen keeps what it can work out again."""
 
+import functools
+import hashlib
 import os
 import zlib
 from contextlib import suppress
@@ -13,6 +15,18 @@ def cache_folder() -> Path:
     if stated := os.environ.get("OPUSGEN_CACHE"):
         return Path(stated).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opusgen").absolute()
+
+
+@functools.cache
+def code_stamp() -> str:
+    """Changes with any file of opusgen itself, so that no version believes what another has worked out."""
+    stamps = []
+    for folder, below, names in os.walk(Path(__file__).parent):
+        below[:] = set(below) - {"__pycache__"}
+        for path in (f"{folder}/{name}" for name in names):
+            status = os.lstat(path)
+            stamps.append((path, status.st_size, status.st_mtime_ns))
+    return hashlib.sha256(repr(sorted(stamps)).encode()).hexdigest()[:32]
 
 
 def read_kept(name: str) -> bytes | None:

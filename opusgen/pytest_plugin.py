@@ -59,9 +59,9 @@ def opus_build(opus_arch: str, request: pytest.FixtureRequest) -> Callable[..., 
 
 
 def _model(config: pytest.Config) -> "Model":
-    from opusgen.harness.headers import model_with
+    from opusgen.model import load_model
 
-    return model_with(config.getini("opus_specs"))
+    return load_model(config.getini("opus_specs"))
 
 
 def _names(model: "Model", groups: Iterable[str]) -> list[str]:
@@ -79,6 +79,6 @@ def _archs_for(metafunc: pytest.Metafunc) -> list[str]:
         chosen = default_archs(model, None)
     needs = [feature for marker in metafunc.definition.iter_markers("opus_needs") for feature in marker.args]
     for feature in needs:
-        if feature not in model.tables.names("features"):
-            raise OpusgenError(unknown("feature", feature, model.tables.names("features")))
+        if feature not in model.feature_rows:
+            raise OpusgenError(unknown("feature", feature, model.feature_rows))
     return [name for name in chosen if model.arch(name).has(*needs)]

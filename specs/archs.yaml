@@ -6,9 +6,11 @@
 #   vgprs            the most that one wave can hold, accumulation registers included
 #   first_class      tested by running; not inherited
 #   products         other names for --arch; not inherited
+#   covers           the archs that run code built for a generic target; not inherited
 format: 1
 archs:
   gfx9-generic:
+    covers: [gfx900, gfx902, gfx904, gfx906, gfx909, gfx90c]
     family: GCN5
     generation: 9
     since_clang: 19
@@ -40,6 +42,7 @@ archs:
           dpp_row_newbcast, dot2_flushes]
   gfx9-4-generic:
     extends: gfx90a
+    covers: [gfx942, gfx950]
     family: CDNA3
     since_clang: 20
     add: [mfma_i8, mfma_sparse, mfma_cdna3_names, cache_sc_bits, architected_scratch]
@@ -64,6 +67,7 @@ archs:
     remove: [fp8_fnuz, mfma_xf32]
 
   gfx10-3-generic:
+    covers: [gfx1030, gfx1031, gfx1032, gfx1033, gfx1034, gfx1035, gfx1036]
     family: RDNA2
     generation: 10
     since_clang: 19
@@ -82,6 +86,7 @@ archs:
 
   gfx11-generic:
     extends: gfx10-3-generic
+    covers: [gfx1100, gfx1101, gfx1102, gfx1103, gfx1150, gfx1151, gfx1152, gfx1153]
     family: RDNA3
     generation: 11
     add: [buffer_gfx11, wait_gfx11, wmma_rdna3, atomic_add_f32, permlane64, packed_thread_ids, architected_scratch]
@@ -97,6 +102,7 @@ archs:
 
   gfx12-generic:
     extends: gfx11-generic
+    covers: [gfx1200, gfx1201]
     family: RDNA4
     generation: 12
     add: [buffer_gfx12, wait_gfx12, wmma_rdna4, cvt_fp8, global_load_tr, atomic_add_f16x2, atomic_add_bf16x2,

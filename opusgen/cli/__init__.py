@@ -1,35 +1,65 @@
 """The `opusgen` command."""
 
-import importlib
 from typing import Any
 
 import click
 
-from opusgen import __version__, discovery
+from opusgen import __version__
 from opusgen.cli.examples import examples
 from opusgen.errors import OpusgenError, unknown
 
-_COMMANDS = "opusgen.cli.commands"
+_COMMANDS = "archs build check cmake-dir diff emit import include-dir list report run schema select show test verify"
 
 
-def _modules() -> dict[str, str]:
-    """By command: import_.py is `import`, and include_dir.py is `include-dir`."""
-    return {name.rstrip("_").replace("_", "-"): name for name in discovery.module_names(_COMMANDS)}
+def _command(name: str) -> click.Command | None:
+    """Import this command alone: some bring in NumPy and the harness, which would double the time of the others."""
+    command: click.Command | None = None
+    match name:
+        case "archs":
+            from opusgen.cli.commands.archs import command
+        case "build":
+            from opusgen.cli.commands.headers import build_command as command
+        case "check":
+            from opusgen.cli.commands.headers import check_command as command
+        case "cmake-dir":
+            from opusgen.cli.commands.headers import cmake_dir_command as command
+        case "diff":
+            from opusgen.cli.commands.diff import command
+        case "emit":
+            from opusgen.cli.commands.emit import command
+        case "import":
+            from opusgen.cli.commands.import_ import command
+        case "include-dir":
+            from opusgen.cli.commands.headers import include_dir_command as command
+        case "list":
+            from opusgen.cli.commands.list_ import command
+        case "report":
+            from opusgen.cli.commands.report import command
+        case "run":
+            from opusgen.cli.commands.run import command
+        case "schema":
+            from opusgen.cli.commands.schema import command
+        case "select":
+            from opusgen.cli.commands.select import command
+        case "show":
+            from opusgen.cli.commands.show import command
+        case "test":
+            from opusgen.cli.commands.test import command
+        case "verify":
+            from opusgen.cli.commands.verify import command
+    return command
 
 
 class _LazyCommands(click.Group):
     """Imports only the command that runs, and turns the user's mistakes into messages."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_modules())
+        return _COMMANDS.split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        modules = _modules()
-        if cmd_name not in modules:
-            if ctx.resilient_parsing:  # the shell is completing
-                return None
-            ctx.fail(unknown("command", cmd_name, modules))
-        command: click.Command = importlib.import_module(f"{_COMMANDS}.{modules[cmd_name]}").command
+        command = _command(cmd_name)
+        if command is None and not ctx.resilient_parsing:  # which it is while the shell completes
+            ctx.fail(unknown("command", cmd_name, self.list_commands(ctx)))
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from opusgen.errors import OpusgenError
-from opusgen.model.snapshot import load_checked_model
+from opusgen.model import load_model
 
 specs_option = click.option(
     "--specs",
@@ -26,7 +26,7 @@ def with_model(command: Callable[..., None]) -> Callable[..., None]:
     @specs_option
     @functools.wraps(command)
     def run(specs: tuple[Path, ...], **options: Any) -> None:
-        command(model=load_checked_model(specs), **options)
+        command(model=load_model(specs), **options)
 
     return run
 
@@ -40,6 +40,6 @@ def archs_option(help_text: str) -> Callable[[Callable[..., None]], Callable[...
 
 def complete_arch(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     with suppress(OpusgenError):  # a shell is no place for a table's errors
-        archs = load_checked_model(context.params.get("specs") or ()).archs
+        archs = load_model(context.params.get("specs") or ()).archs
         return [name for name in archs if name.startswith(start.lower())]
     return []

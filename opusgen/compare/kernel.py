@@ -12,7 +12,7 @@ import msgspec
 from opusgen.compare import profile as topics
 from opusgen.compare.archs import Difference, diff_archs
 from opusgen.compare.wording import sentence
-from opusgen.emit.cached import include_dir
+from opusgen.emit.headers import include_dir
 from opusgen.grouping import grouped
 from opusgen.harness import CompileError, build
 from opusgen.model import Arch, Model
@@ -56,8 +56,8 @@ class _Kernel:
         """The code for `arch`, on a header that takes it to have the opposite of the features `flipped`."""
         include = None
         if flipped:
-            archs = self.model.archs | {arch.name: msgspec.structs.replace(arch, features=arch.features ^ flipped)}
-            include = include_dir(Model(self.model.layers, {"archs": archs}), [arch])
+            archs = {**self.model.archs, arch.name: msgspec.structs.replace(arch, features=arch.features ^ flipped)}
+            include = include_dir(msgspec.structs.replace(self.model, archs=archs), [arch])
         code = build(self.source, arch.name, flags=self._flags, cxx=self._cxx, specs=self._specs, include=include).code
         lines = ((code.source_line(address), instruction) for address, instruction in code.instructions.items())
         return [(_place(*line) if line else "", instruction.text) for line, instruction in lines]

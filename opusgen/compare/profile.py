@@ -111,7 +111,7 @@ def _memory(model: Model, arch: Arch) -> Iterator[Entry]:
         shown = tuple(f"{mnemonic} * lds" for mnemonic in row.mnemonics) if row.op == "load_to_lds" else row.mnemonics
         api = f"gmem::{_MEMORY_APIS.get(row.op, row.op)}"
         yield Entry(MEMORY, name, api, {"offset bits": row.offset_bits}, {"lane stride": row.lane_stride}, shown)
-    for name, load in model.domain("transposes").items():
+    for name, load in model.transposes.items():
         if load.needs <= arch.features:
             order = f"elements {' '.join(load.element_bits)}, lanes {' '.join(load.lane_bits)}"
             yield Entry(MEMORY, name, "tr_load", {}, {"order": order}, (name,))
@@ -133,7 +133,7 @@ def _descriptors(model: Model, arch: Arch) -> Iterator[Entry]:
 
 
 def _lanes(model: Model, arch: Arch) -> Iterator[Entry]:
-    for name, control in model.domain("lanes").dpp_controls.items():
+    for name, control in model.lanes.dpp_controls.items():
         if control.needs <= arch.features:
             codes = f"{control.base + control.amounts.start:#x}..{control.base + control.amounts.stop - 1:#x}"
             yield Entry(LANES, name, "mov_dpp", {}, {"DPP control": codes}, (f"* {name}*",))

@@ -2,34 +2,41 @@
 
 import io
 import subprocess
-from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from opusgen.errors import OpusgenError
-from opusgen.model import Model
+from opusgen.model import Model, build_model
 from opusgen.spec.nodes import MAX_FILE_BYTES
 from opusgen.spec.problems import TableError
-from opusgen.spec.tables import Layer, builtin_folder, is_table, read_layer
+from opusgen.spec.tables import Layer, Specs, Tables, builtin_folder, is_table, read_layer, read_layers
 
 BUILTIN = "builtin"
 _USUAL_FOLDER = "specs"
 
 
-def load_version(version: str, *, as_overlay: bool = False, overlays: Sequence[Path] = ()) -> Model:
+class Version(NamedTuple):
+    """A version of the tables: its rows as they are written, and what they resolve to."""
+
+    tables: Tables
+    model: Model
+
+
+def load_version(version: str, *, as_overlay: bool = False, overlays: Specs = ()) -> Version:
     """`version` is `builtin`, a path, or `REVISION[:FOLDER]` in the git repository around the working folder."""
     below = [read_layer(builtin_folder())] if as_overlay or version == BUILTIN else []
     own = [] if version == BUILTIN else [read_layer(Path(version)) if Path(version).exists() else _from_git(version)]
-    model = Model([*below, *own, *map(read_layer, overlays)])
+    tables = Tables([*below, *own, *read_layers(overlays)])
     hint = f"if {version} is to lie over the built-in tables, add --overlays"
     try:
-        model.check()
+        model = build_model(tables)
     except TableError as error:
-        if below or any(model.tables.names("dtypes")):
+        if below or tables.names("dtypes"):
             raise
         raise OpusgenError(f"{error}\n{hint}") from None
     if not model.archs:
         raise OpusgenError(f"{version} has no archs; {hint}")
-    return model
+    return Version(tables, model)
 
 
 def is_version(name: str) -> bool:

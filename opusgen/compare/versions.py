@@ -7,10 +7,11 @@ import msgspec
 
 from opusgen.compare.archs import Difference, compare, in_order
 from opusgen.compare.profile import Entry, profile
+from opusgen.compare.revisions import Version
 from opusgen.emit import render_headers
 from opusgen.model import Arch, Model
 from opusgen.model.archs import anonymous
-from opusgen.spec.tables import sections
+from opusgen.spec.tables import SECTIONS, Tables
 
 
 class RowChange(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -31,7 +32,9 @@ class TableDiff(msgspec.Struct, frozen=True):
         return bool(self.differences or self.rows or self.headers)
 
 
-def diff_tables(old: Model, new: Model) -> TableDiff:
+def diff_tables(before: Version, after: Version) -> TableDiff:
+    """What a kernel would notice, which rows were edited, and which headers change."""
+    old, new = before.model, after.model
     holders: dict[Difference, list[str]] = {}
     known: dict[tuple[Arch, Arch], list[Difference]] = {}
     for name in (name for name in new.archs if name in old.archs):
@@ -42,7 +45,8 @@ def diff_tables(old: Model, new: Model) -> TableDiff:
             holders.setdefault(msgspec.structs.replace(difference, instructions=()), []).append(name)
     on_archs = [msgspec.structs.replace(one, archs=tuple(archs)) for one, archs in holders.items()]
     everywhere = compare(list(_declarations(old)), list(_declarations(new)))
-    return TableDiff(in_order([*everywhere, *on_archs]), list(_row_changes(old, new)), _changed_headers(old, new))
+    rows = list(_row_changes(before.tables, after.tables))
+    return TableDiff(in_order([*everywhere, *on_archs]), rows, _changed_headers(old, new))
 
 
 def _declarations(model: Model) -> Iterator[Entry]:
@@ -54,9 +58,9 @@ def _declarations(model: Model) -> Iterator[Entry]:
         yield Entry("compiler gates", name, f"OPUS_CLANG_{name.upper()}", {"since": gate.since, "before": gate.before})
 
 
-def _row_changes(old: Model, new: Model) -> Iterator[RowChange]:
-    for section, row_type in sections().items():
-        before, after = old.tables.rows(section, row_type), new.tables.rows(section, row_type)
+def _row_changes(old: Tables, new: Tables) -> Iterator[RowChange]:
+    for section, row_type in SECTIONS.items():
+        before, after = old.rows(row_type), new.rows(row_type)
         yield from (RowChange("removed", section, name) for name in before if name not in after)
         for name, row in after.items():
             if name not in before:
@@ -70,7 +74,7 @@ def _differing_fields(old: msgspec.Struct, new: msgspec.Struct) -> tuple[str, ..
 
 
 def _changed_headers(old: Model, new: Model) -> list[str] | None:
-    if any(model.matrix.drafts or any(arch.draft for arch in model.archs.values()) for model in (old, new)):
+    if old.drafts or new.drafts:
         return None
     before, after = render_headers(old), render_headers(new)
     return [name for name in after if before[name] != after[name]]

@@ -1,19 +1,25 @@
 """Collects the tables' cases into batches, each of which is one translation unit."""
 
-import importlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from opusgen import discovery
-from opusgen.conformance import tables
 from opusgen.conformance.case import Case
+from opusgen.conformance.tables import conversions, descriptors, lanes, matrix, memory, waits
 from opusgen.errors import OpusgenError
 from opusgen.grouping import grouped
-from opusgen.harness.headers import model_with
 from opusgen.harness.stand_in import toolchain_for
+from opusgen.model import load_model
 
+TABLES = {
+    "conversions": conversions.cases,
+    "descriptors": descriptors.cases,
+    "lanes": lanes.cases,
+    "matrix": matrix.cases,
+    "memory": memory.cases,
+    "waits": waits.cases,
+}
 _MOST_IN_A_BATCH = 96
 
 
@@ -34,11 +40,10 @@ class Batch:
 
 
 def cases_of(table: str, arch: str, settings: Settings) -> dict[str, Case]:
-    model = model_with(settings.specs)
-    provider = importlib.import_module(f"{tables.__name__}.{table}")
+    model = load_model(settings.specs)
     cases: dict[str, Case] = {}
     toolchain, _ = toolchain_for(model, model.arch(arch), settings.cxx)
-    for case in provider.cases(model, model.arch(arch), toolchain.clang_version):
+    for case in TABLES[table](model, model.arch(arch), toolchain.clang_version):
         if cases.setdefault(case.name, case) is not case:
             raise OpusgenError(f"two {table} cases for {arch} are called {case.name}")
     return cases
@@ -52,10 +57,10 @@ def collect(
     Tables share batches, since starting the compiler and reading the header cost as much as twenty cases.
     """
     for arch in archs:
-        default_wave = model_with(settings.specs).arch(arch).wave_size
+        default_wave = load_model(settings.specs).arch(arch).wave_size
         compiled_with = {
             (table, name): (case.flags, case.wave_size or default_wave)
-            for table in only_tables or discovery.module_names(tables.__name__)
+            for table in only_tables or TABLES
             for name, case in cases_of(table, arch, settings).items()
             if not keywords or any(word.lower() in f"{arch}/{table}/{name}".lower() for word in keywords)
         }

@@ -10,8 +10,7 @@ import numpy as np
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.trace import current, tracing
 from opusgen.errors import unknown
-from opusgen.harness.headers import model_with
-from opusgen.model import Arch, Model
+from opusgen.model import Arch, Model, load_model
 from opusgen.model.dtypes import Dtype
 
 _PLAIN_SPELLINGS = {"bool": "bool", "i32": "int", "u32": "unsigned", "fp32": "float", "fp64": "double"}
@@ -109,4 +108,4 @@ def of_array(dtype: np.dtype[Any], model: Model, arch: Arch) -> NumberType | Non
 
 def _model() -> Model:
     trace = tracing()
-    return trace.model if trace else model_with([])
+    return trace.model if trace else load_model()

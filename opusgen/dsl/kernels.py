@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -21,10 +20,9 @@ from opusgen.dsl.trace import Trace
 from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import LaunchResult
 from opusgen.harness.builder import BuildOptions
-from opusgen.harness.headers import model_with
 from opusgen.harness.module import Extent
 from opusgen.harness.source_lines import SourceLine
-from opusgen.model import Model
+from opusgen.model import Model, load_model
 
 _MAX_THREADS = 1024
 
@@ -56,19 +54,19 @@ class Kernel:
 
     def emit(self, arch: str) -> str:
         """The kernel as HIP. Layouts are checked only when it is built."""
-        return write_file([self.trace(model_with([]), arch)]).text
+        return write_file([self.trace(load_model(), arch)]).text
 
     def build(self, arch: str, **options: Unpack[BuildOptions]) -> BuiltKernel:
         """Options are those of `opusgen.harness.build`."""
         specs = options.get("specs", ())
-        model = model_with([Path(spec).absolute() for spec in ([specs] if isinstance(specs, str | Path) else specs)])
+        model = load_model(specs)
         function = self.trace(model, arch, options.get("wave_size"))
         source, module = compile_functions([function], arch, **options)
         return BuiltKernel(function, source, module, [(each, self._dtype(each)) for each in self.parameters])
 
     def launch(self, grid: Extent, args: Sequence[object], *, arch: str, **options: Any) -> LaunchResult:
         """Builds for the arrays' types, and launches. Options are those of the harness's `launch`."""
-        model, inferred = model_with([]), dict[str, object]()
+        model, inferred = load_model(), dict[str, object]()
         for parameter, given in zip(self.parameters, args, strict=False):
             dtype = isinstance(given, np.ndarray) and of_array(given.dtype, model, model.arch(arch))
             if dtype and isinstance(parameter.dtype, TypeParameter):

@@ -7,9 +7,8 @@ from opusgen.dsl.syntax import Role
 from opusgen.dsl.trace import Traced, call, compose, current
 from opusgen.dsl.values import Value
 from opusgen.dsl.variables import Variable
-from opusgen.harness.headers import model_with
-from opusgen.model import Arch, Model
-from opusgen.model.selector import Request, select
+from opusgen.model import Arch, Model, load_model
+from opusgen.model.matrix.selector import Request, select
 
 _SCALE_BLOCKS = (0, 16, 32)
 
@@ -103,7 +102,7 @@ def has_product(
     scale_block: int = 0,
 ) -> bool:
     """Whether an arch can multiply these types, with the default accumulator and side."""
-    model = model_with([])
+    model = load_model()
     a, b, c = _types(dtype, None)
     request = Request(b.name, a.name, c.name, 16, 16, k, scale_block=scale_block)
     return bool(select(model.matrix, model.arch(arch) if isinstance(arch, str) else arch, request))

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from opusgen.dsl.locations import KernelError, line_of, remarks_above, user_frame
 from opusgen.dsl.syntax import Binding, Block, Code, Compound, Item, Node, Remark, Role, Statement, Use, uses_in
-from opusgen.harness.headers import model_with
 from opusgen.harness.source_lines import SourceLine
-from opusgen.model import Arch, Model
+from opusgen.model import Arch, Model, load_model
 
 if TYPE_CHECKING:
     from opusgen.dsl.memory import Access
@@ -147,7 +146,7 @@ def tracing() -> Trace | None:
 
 def target(name: str | None = None) -> Arch:
     """The arch that the kernel is being traced for, or one by name: `.has(feature)`, `.lds_bytes` and so on."""
-    return current().arch if name is None else model_with([]).arch(name)
+    return current().arch if name is None else load_model().arch(name)
 
 
 def compose(template: str, *parts: object) -> Code:

@@ -6,14 +6,14 @@ from typing import TypedDict, Unpack
 
 import msgspec
 
-from opusgen.emit.cached import include_dir
+from opusgen.emit.headers import include_dir
 from opusgen.errors import OpusgenError
 from opusgen.harness.cache import store
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import compile_file
-from opusgen.harness.headers import model_with
 from opusgen.harness.module import Module
 from opusgen.harness.stand_in import toolchain_for
+from opusgen.model import load_model
 
 
 class BuildOptions(TypedDict, total=False):
@@ -44,7 +44,7 @@ def build(
     if isinstance(flags, str) or not all(isinstance(flag, str) for flag in flags):
         raise OpusgenError(f"flags must be a list of strings, such as ['-DTILE=128'], not {flags!r}")
     path = _source_file(source)
-    model = model_with([Path(spec).absolute() for spec in ([specs] if isinstance(specs, str | Path) else specs)])
+    model = load_model(specs)
     target = model.arch(arch)
     wave_sizes = target.wave_sizes
     if wave_size not in (None, *wave_sizes):

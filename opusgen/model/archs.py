@@ -1,19 +1,15 @@
 """Archs, with inheritance resolved."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
-from opusgen.spec.records.archs import ArchRow, FeatureRow
+from opusgen.spec.records import ArchRow, FeatureRow
+from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
-
-if TYPE_CHECKING:
-    from opusgen.model.model import Model
 
 
 class Arch(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,6 +21,7 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
     first_class: bool
     draft: bool
     products: tuple[str, ...]
+    covers: tuple[str, ...]
     family: str
     generation: int
     since_clang: int
@@ -46,7 +43,7 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
         return self.features.issuperset(features)
 
 
-_OWN = ("first_class", "draft", "products")
+_OWN = ("first_class", "draft", "products", "covers")
 _INHERITED = [f for f in Arch.__struct_fields__ if f not in ("name", "parent", "features", *_OWN)]
 
 
@@ -57,7 +54,7 @@ def unlike(archs: Iterable[Arch]) -> list[Arch]:
 
 def anonymous(arch: Arch) -> Arch:
     """The arch less its names and its rank, so that twins are equal."""
-    return msgspec.structs.replace(arch, name="", parent=None, family="", products=(), first_class=False)
+    return msgspec.structs.replace(arch, name="", parent=None, family="", products=(), covers=(), first_class=False)
 
 
 def product_key(product: str) -> str:
@@ -65,40 +62,41 @@ def product_key(product: str) -> str:
     return re.sub(r"amd|instinct|radeon|ryzen|[^a-z0-9]", "", product.lower())
 
 
-def resolve(model: Model) -> dict[str, Arch]:
-    rows = model.tables.rows("archs", ArchRow)
+def resolve_archs(tables: Tables) -> dict[str, Arch]:
+    """Each arch, with what it inherits filled in."""
+    rows = tables.rows(ArchRow)
     slots = defaultdict(set)
-    for feature in model.tables.rows("features", FeatureRow).values():
+    for feature in tables.rows(FeatureRow).values():
         if feature.record.slot:
             slots[feature.record.slot].add(feature.name)
     resolved: dict[str, Arch | None] = {}
     for row in rows.values():
-        for ancestor in reversed(_unresolved_lineage(model, row, rows, resolved)):
-            resolved[ancestor.name] = _derive(model, ancestor, resolved, slots)
-    _check_products(model, rows)
+        for ancestor in reversed(_unresolved_lineage(tables, row, rows, resolved)):
+            resolved[ancestor.name] = _derive(tables, ancestor, resolved, slots)
+    _check_products(tables, rows)
     return {name: arch for name in rows if (arch := resolved[name])}
 
 
-def _check_products(model: Model, rows: dict[str, Row[ArchRow]]) -> None:
+def _check_products(tables: Tables, rows: dict[str, Row[ArchRow]]) -> None:
     owners: dict[str, str] = {}
     for name, row in rows.items():
         for index, product in enumerate(row.record.products):
             if (first := owners.setdefault(product_key(product), name)) != name:
-                model.problems.add(row.at("products", index), f"{product} is also a {first}; keep one")
+                tables.problems.add(row.at("products", index), f"{product} is also a {first}; keep one")
 
 
 def _unresolved_lineage(
-    model: Model, row: Row[ArchRow], rows: dict[str, Row[ArchRow]], resolved: dict[str, Arch | None]
+    tables: Tables, row: Row[ArchRow], rows: dict[str, Row[ArchRow]], resolved: dict[str, Arch | None]
 ) -> list[Row[ArchRow]]:
     """The row and its ancestors, as far as the first that is already resolved."""
     lineage: dict[str, Row[ArchRow]] = {}
     while row.name not in resolved:
         lineage[row.name] = row
         parent = row.record.extends
-        if parent is None or not model.refers("archs", parent, row.at("extends")):
+        if parent is None or not tables.refers("archs", parent, row.at("extends")):
             break
         if parent in lineage:
-            model.problems.add(
+            tables.problems.add(
                 row.at("extends"), f"{row.name} extends {parent}, which leads back to it; break the loop"
             )
             break
@@ -107,29 +105,31 @@ def _unresolved_lineage(
 
 
 def _derive(
-    model: Model, row: Row[ArchRow], resolved: dict[str, Arch | None], slots: dict[str, set[str]]
+    tables: Tables, row: Row[ArchRow], resolved: dict[str, Arch | None], slots: dict[str, set[str]]
 ) -> Arch | None:
     record = row.record
-    added, removed = model.features(row, "add"), model.features(row, "remove")
+    added, removed = tables.features(row, "add"), tables.features(row, "remove")
     parent = resolved.get(record.extends) if record.extends else None
     if record.extends and parent is None:
         return None
     figures: dict[str, Any] = {field: getattr(record, field) or getattr(parent, field, None) for field in _INHERITED}
     if missing := [field for field, value in figures.items() if value is None]:
-        model.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}; state them, or add 'extends:'")
+        tables.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}; state them, or add 'extends:'")
         return None
     inherited = parent.features if parent else frozenset()
     for name in added & inherited:
         at = row.at("add", record.add.index(name))
-        model.problems.add(at, f"{record.extends} already has '{name}'; drop it from 'add'")
-    for name in model.tables.names("features") & (removed - inherited):
+        tables.problems.add(at, f"{record.extends} already has '{name}'; drop it from 'add'")
+    for name in tables.names("features") & (removed - inherited):
         at = row.at("remove", record.remove.index(name))
-        model.problems.add(at, f"{row.name} does not inherit '{name}'; drop it from 'remove'")
+        tables.problems.add(at, f"{row.name} does not inherit '{name}'; drop it from 'remove'")
     features = (inherited | added) - removed
     for slot, members in slots.items():
         if len(held := features & members) != 1 and (parent is None or (added | removed) & members):
             found = " and ".join(sorted(held)) or "nothing"
             message = f"{row.name} has {found} as its {slot}; it needs exactly one of {', '.join(sorted(members))}"
-            model.problems.add(row.at("add"), message)
+            tables.problems.add(row.at("add"), message)
+    for index, name in enumerate(record.covers):
+        tables.refers("archs", name, row.at("covers", index))
     figures |= {field: getattr(record, field) for field in _OWN}
     return Arch(name=row.name, parent=record.extends, features=features, **figures)

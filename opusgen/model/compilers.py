@@ -1,15 +1,9 @@
 """What differs between clang versions."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import msgspec
 
-from opusgen.spec.records.compilers import CompilerGateRow
-
-if TYPE_CHECKING:
-    from opusgen.model.model import Model
+from opusgen.spec.records import CompilerGateRow
+from opusgen.spec.tables import Tables
 
 
 class CompilerGate(msgspec.Struct, frozen=True):
@@ -22,14 +16,15 @@ class CompilerGate(msgspec.Struct, frozen=True):
         return (self.since or 0) <= clang_major and (self.before is None or clang_major < self.before)
 
 
-def resolve(model: Model) -> dict[str, CompilerGate]:
+def resolve_compiler_gates(tables: Tables) -> dict[str, CompilerGate]:
+    """The gates that hold for some clangs and not for others."""
     gates = {}
-    for name, row in model.tables.rows("compiler_gates", CompilerGateRow).items():
+    for name, row in tables.rows(CompilerGateRow).items():
         since, before = row.record.since, row.record.before
         if since is None and before is None:
-            model.problems.add(row.at(), f"{name} holds for every clang; give it 'since' or 'before'")
+            tables.problems.add(row.at(), f"{name} holds for every clang; give it 'since' or 'before'")
         elif since and before and since >= before:
-            model.problems.add(row.at("before"), f"{name} holds for no clang; 'before' ({before}) must exceed {since}")
+            tables.problems.add(row.at("before"), f"{name} holds for no clang; 'before' ({before}) must exceed {since}")
         else:
             gates[name] = CompilerGate(name, row.record.about, since, before)
     return gates

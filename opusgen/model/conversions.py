@@ -1,18 +1,14 @@
 """Convert instructions."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import msgspec
 
+from opusgen.model.archs import Arch
 from opusgen.model.dtypes import Dtype, dtype_at
-from opusgen.spec.records.conversions import Argument, ConversionRow
+from opusgen.spec.records import Argument, ConversionRow
+from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
-
-if TYPE_CHECKING:
-    from opusgen.model.archs import Arch
-    from opusgen.model.model import Model
 
 _WORD = 32
 _MOST_PARTS = 4
@@ -56,15 +52,16 @@ class Conversion(msgspec.Struct, frozen=True, kw_only=True):
         return arch.has(*self.needs) and clang_major >= (self.since or 0)
 
 
-def resolve(model: Model) -> dict[str, Conversion]:
-    rows = model.tables.rows("conversions", ConversionRow)
-    return {name: conversion for name, row in rows.items() if (conversion := _conversion(model, row))}
+def resolve_conversions(tables: Tables, dtypes: Mapping[str, Dtype]) -> dict[str, Conversion]:
+    """The converts whose arguments agree with their types."""
+    rows = tables.rows(ConversionRow)
+    return {name: conversion for name, row in rows.items() if (conversion := _conversion(tables, dtypes, row))}
 
 
-def _conversion(model: Model, row: Row[ConversionRow]) -> Conversion | None:
+def _conversion(tables: Tables, dtypes: Mapping[str, Dtype], row: Row[ConversionRow]) -> Conversion | None:
     record = row.record
-    needs = model.features(row)
-    result, source = dtype_at(model, row, record.result, "result"), dtype_at(model, row, record.source, "source")
+    needs = tables.features(row)
+    result, source = (dtype_at(tables, dtypes, getattr(record, field), row.at(field)) for field in ("result", "source"))
     if result is None or source is None:
         return None
     conversion = Conversion(
@@ -79,7 +76,7 @@ def _conversion(model: Model, row: Row[ConversionRow]) -> Conversion | None:
         saturates=record.saturates,
     )
     if mistake := _mistake(conversion):
-        model.problems.add(row.at(mistake[0]), f"{row.name} {mistake[1]}")
+        tables.problems.add(row.at(mistake[0]), f"{row.name} {mistake[1]}")
         return None
     return conversion
 

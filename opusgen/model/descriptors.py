@@ -1,22 +1,17 @@
 """Descriptors: bit fields over consecutive registers."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import msgspec
 
 from opusgen.errors import OpusgenError, unknown
 from opusgen.model.archs import Arch
-from opusgen.model.bit_ranges import PlacedRange, check_ranges
-from opusgen.model.coverage import check_coverage
-from opusgen.spec.records.descriptors import DescriptorRow
+from opusgen.model.checks import PlacedRange, check_coverage, check_ranges
+from opusgen.spec.records import DescriptorRow
+from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
-
-if TYPE_CHECKING:
-    from opusgen.model.model import Model
 
 DWORD_BITS = 32
 MAX_FIELD_BITS = 64
@@ -75,34 +70,35 @@ class Descriptors(msgspec.Struct, frozen=True):
         return {found.role: found for found in self.by_name.values() if arch.has(*found.needs)}
 
 
-def resolve(model: Model) -> Descriptors:
+def resolve_descriptors(tables: Tables, archs: Mapping[str, Arch]) -> Descriptors:
+    """The descriptors. Each arch must have one buffer, and at most one of any other role."""
     by_name = {}
     by_role = defaultdict[str, list[Row[DescriptorRow]]](list, {BUFFER: []})
-    for name, row in model.tables.rows("descriptors", DescriptorRow).items():
-        by_name[name] = _descriptor(model, row)
+    for name, row in tables.rows(DescriptorRow).items():
+        by_name[name] = _descriptor(tables, row)
         by_role[by_name[name].role].append(row)
     for role, rows in by_role.items():
-        check_coverage(model, "descriptors", f"{role} descriptor", rows, required=role == BUFFER)
+        check_coverage(tables, archs, "descriptors", f"{role} descriptor", rows, required=role == BUFFER)
     return Descriptors(by_name)
 
 
-def _descriptor(model: Model, row: Row[DescriptorRow]) -> Descriptor:
+def _descriptor(tables: Tables, row: Row[DescriptorRow]) -> Descriptor:
     record, bits = row.record, row.record.dwords * DWORD_BITS
     placed = (PlacedRange(name, field.bits, row.at("fields", name)) for name, field in record.fields.items())
-    check_ranges(placed, bits, model.problems)
+    check_ranges(placed, bits, tables.problems)
     fields = {name: Field(name, one.bits.lsb, one.bits.width, one.default) for name, one in record.fields.items()}
     for name, field in fields.items():
         if field.width > MAX_FIELD_BITS:
             message = f"{name} has {field.width} bits; split it into fields of at most {MAX_FIELD_BITS}"
-            model.problems.add(row.at("fields", name, "bits"), message)
+            tables.problems.add(row.at("fields", name, "bits"), message)
         if field.default > field.limit:
             message = f"default {field.default} does not fit {name}, which holds 0 to {field.limit}"
-            model.problems.add(row.at("fields", name, "default"), message)
+            tables.problems.add(row.at("fields", name, "default"), message)
     role, config = record.role or row.name, None
     if record.config:
         config = Field("config", record.config.lsb, record.config.width, 0)
-        check_ranges([PlacedRange("config", record.config, row.at("config"))], bits, model.problems)
+        check_ranges([PlacedRange("config", record.config, row.at("config"))], bits, tables.problems)
     missing = [name for name in _BUFFER_FIELDS if name not in fields] + ["config"] * (config is None)
     if role == BUFFER and missing:
-        model.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}, which every buffer has; add it")
-    return Descriptor(row.name, role, model.features(row), record.dwords, fields, config)
+        tables.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}, which every buffer has; add it")
+    return Descriptor(row.name, role, tables.features(row), record.dwords, fields, config)

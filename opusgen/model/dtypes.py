@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from opusgen.spec.records.dtypes import DtypeRow, FlavouredDtypeRow, Kind, Specials
+from opusgen.model.archs import Arch
+from opusgen.spec.problems import Location
+from opusgen.spec.records import DtypeRow, FlavouredDtypeRow, Kind, Specials
+from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
 
 if TYPE_CHECKING:
     import numpy as np
-
-    from opusgen.model.archs import Arch
-    from opusgen.model.model import Model
 
 # The software converts go through fp32, which must hold every value of a coded float.
 _FP32_BIAS = 127
@@ -79,20 +80,21 @@ class Dtype(msgspec.Struct, frozen=True, kw_only=True):
         return self.name
 
 
-def resolve(model: Model) -> dict[str, Dtype]:
-    rows = model.tables.rows("dtypes", DtypeRow)
-    dtypes = {name: dtype for name, row in rows.items() if (dtype := _plain(model, row))}
-    flavoured = model.tables.rows("flavoured_dtypes", FlavouredDtypeRow)
-    dtypes |= {name: dtype for name, row in flavoured.items() if (dtype := _flavoured(model, row, dtypes))}
+def resolve_dtypes(tables: Tables) -> dict[str, Dtype]:
+    """The plain dtypes, and then those whose format depends on the arch."""
+    rows = tables.rows(DtypeRow)
+    dtypes = {name: dtype for name, row in rows.items() if (dtype := _plain(tables, row))}
+    flavoured = tables.rows(FlavouredDtypeRow)
+    dtypes |= {name: dtype for name, row in flavoured.items() if (dtype := _flavoured(tables, row, dtypes))}
     stems: dict[str, str] = {}
     for name, dtype in dtypes.items():
         if (first := stems.setdefault(dtype.stem, name)) != name:
             at = (flavoured.get(name) or rows[name]).at("stem")
-            model.problems.add(at, f"{name} and {first} are both spelled {dtype.cxx}; give one another 'stem'")
+            tables.problems.add(at, f"{name} and {first} are both spelled {dtype.cxx}; give one another 'stem'")
     return dtypes
 
 
-def _plain(model: Model, row: Row[DtypeRow]) -> Dtype | None:
+def _plain(tables: Tables, row: Row[DtypeRow]) -> Dtype | None:
     record = row.record
     dtype = Dtype(
         name=row.name,
@@ -108,9 +110,9 @@ def _plain(model: Model, row: Row[DtypeRow]) -> Dtype | None:
         gate=record.gate,
     )
     if record.gate:
-        model.refers("compiler_gates", record.gate, row.at("gate"))
+        tables.refers("compiler_gates", record.gate, row.at("gate"))
     if mistake := _mistake(dtype):
-        model.problems.add(row.at(mistake[0]), f"{row.name} {mistake[1]}")
+        tables.problems.add(row.at(mistake[0]), f"{row.name} {mistake[1]}")
         return None
     return dtype
 
@@ -136,25 +138,24 @@ def _mistake(dtype: Dtype) -> tuple[str, str] | None:
     return None
 
 
-def _flavoured(model: Model, row: Row[FlavouredDtypeRow], dtypes: dict[str, Dtype]) -> Dtype | None:
+def _flavoured(tables: Tables, row: Row[FlavouredDtypeRow], dtypes: dict[str, Dtype]) -> Dtype | None:
     record = row.record
     if row.name in dtypes:
-        model.problems.add(row.at(), f"'{row.name}' also stands in dtypes; keep one")
+        tables.problems.add(row.at(), f"'{row.name}' also stands in dtypes; keep one")
         return None
-    model.refers("dtypes", record.ocp, row.at("ocp"))
-    model.refers("dtypes", record.fnuz, row.at("fnuz"))
+    tables.refers("dtypes", record.ocp, row.at("ocp"))
+    tables.refers("dtypes", record.fnuz, row.at("fnuz"))
     ocp, fnuz = dtypes.get(record.ocp), dtypes.get(record.fnuz)
     if ocp is None or fnuz is None:
         return None
     if ocp.bits != fnuz.bits:
-        model.problems.add(row.at("fnuz"), f"{fnuz} and {ocp} differ in width; name two formats of one width")
+        tables.problems.add(row.at("fnuz"), f"{fnuz} and {ocp} differ in width; name two formats of one width")
         return None
     return msgspec.structs.replace(ocp, name=row.name, stem=row.name, spellings=record.cxx, ocp=ocp, fnuz=fnuz)
 
 
-def dtype_at(model: Model, row: Row[Any], name: str, *path: str | int) -> Dtype | None:
+def dtype_at(tables: Tables, dtypes: Mapping[str, Dtype], name: str, at: Location) -> Dtype | None:
     """The dtype that a field of another table's row names. Reports an unknown one."""
-    if name not in model.dtypes and name not in model.tables.names("flavoured_dtypes"):
-        model.refers("dtypes", name, row.at(*path))
-    found: Dtype | None = model.dtypes.get(name)
-    return found
+    if name not in dtypes and name not in tables.names("flavoured_dtypes"):
+        tables.refers("dtypes", name, at)
+    return dtypes.get(name)

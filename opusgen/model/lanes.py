@@ -1,16 +1,12 @@
 """How lanes of a wave reach each other."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 import msgspec
 
-from opusgen.spec.records.lanes import DppControlRow, LaneExchangeRow, Pattern
+from opusgen.spec.records import DppControlRow, LaneExchangeRow, Pattern
+from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
-
-if TYPE_CHECKING:
-    from opusgen.model.model import Model
 
 PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
 
@@ -34,20 +30,21 @@ class Lanes(msgspec.Struct, frozen=True):
     """Cheapest first."""
 
 
-def resolve(model: Model) -> Lanes:
+def resolve_lanes(tables: Tables) -> Lanes:
+    """The DPP controls and the lane exchanges."""
     controls = {
-        name: DppControl(name, model.features(row), row.record.base, _span(model, row, "amounts"))
-        for name, row in model.tables.rows("dpp_controls", DppControlRow).items()
+        name: DppControl(name, tables.features(row), row.record.base, _span(tables, row, "amounts"))
+        for name, row in tables.rows(DppControlRow).items()
     }
     exchanges = {}
-    for name, row in model.tables.rows("lane_exchanges", LaneExchangeRow).items():
-        serves = {pattern: _span(model, row, pattern) for pattern in PATTERNS if getattr(row.record, pattern)}
-        exchanges[name] = LaneExchange(name, model.features(row), serves)
+    for name, row in tables.rows(LaneExchangeRow).items():
+        serves = {pattern: _span(tables, row, pattern) for pattern in PATTERNS if getattr(row.record, pattern)}
+        exchanges[name] = LaneExchange(name, tables.features(row), serves)
     return Lanes(controls, exchanges)
 
 
-def _span(model: Model, row: Row[Any], field: str) -> range:
+def _span(tables: Tables, row: Row[Any], field: str) -> range:
     lowest, highest = getattr(row.record, field)
     if lowest > highest:
-        model.problems.add(row.at(field), f"the lowest comes first: [{highest}, {lowest}]")
+        tables.problems.add(row.at(field), f"the lowest comes first: [{highest}, {lowest}]")
     return range(lowest, highest + 1)

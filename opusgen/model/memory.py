@@ -1,16 +1,12 @@
 """Which widths each arch can load, store, copy to LDS and add atomically."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
-from opusgen.spec.records.memory import MemoryRow, Operation
-
-if TYPE_CHECKING:
-    from opusgen.model.archs import Arch
-    from opusgen.model.model import Model
+from opusgen.model.archs import Arch
+from opusgen.spec.records import MemoryRow, Operation
+from opusgen.spec.tables import Tables
 
 _EXTRA_FIELDS = {"load_to_lds": ("lane_stride",), "atomic_add": ("dtype", "intrinsic")}
 
@@ -39,12 +35,13 @@ class Memory(msgspec.Struct, frozen=True):
         return [i for i in self.instructions.values() if i.needs <= arch.features and op in (None, i.op)]
 
 
-def resolve(model: Model) -> Memory:
+def resolve_memory(tables: Tables) -> Memory:
+    """The memory instructions that state what their operation needs."""
     instructions = {}
-    for name, row in model.tables.rows("memory", MemoryRow).items():
-        fields: dict[str, Any] = msgspec.structs.asdict(row.record) | {"needs": model.features(row)}
+    for name, row in tables.rows(MemoryRow).items():
+        fields: dict[str, Any] = msgspec.structs.asdict(row.record) | {"needs": tables.features(row)}
         if missing := [field for field in _EXTRA_FIELDS.get(row.record.op, ()) if fields[field] is None]:
-            model.problems.add(row.at(), f"{name} is a {row.record.op} row, so it needs {' and '.join(missing)}")
+            tables.problems.add(row.at(), f"{name} is a {row.record.op} row, so it needs {' and '.join(missing)}")
         else:
             instructions[name] = MemoryInstruction(name=name, **fields)
     return Memory(instructions)

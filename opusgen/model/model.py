@@ -1,80 +1,45 @@
-"""The one object through which everything else reads the tables."""
+"""The one object through which everything else reads the tables, and the function that builds it."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Mapping
 
-import functools
-import importlib
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+import msgspec
 
-from opusgen import discovery
-from opusgen.collector import collector_paused
-from opusgen.errors import OpusgenError, unknown
-from opusgen.spec.problems import Location, Problem, Problems, TableError
-from opusgen.spec.tables import Layer, Tables, builtin_folder, read_layer, sections
-from opusgen.spec.types import Row
-
-if TYPE_CHECKING:
-    from opusgen.model.archs import Arch
-    from opusgen.model.compilers import CompilerGate
-    from opusgen.model.conversions import Conversion
-    from opusgen.model.descriptors import Descriptors
-    from opusgen.model.dtypes import Dtype
-    from opusgen.model.matrix import Catalog
-    from opusgen.model.memory import Memory
-    from opusgen.model.waits import Waits
-    from opusgen.spec.records.archs import FeatureRow
+from opusgen.errors import OpusgenError
+from opusgen.model.arch_names import named_archs
+from opusgen.model.archs import Arch, resolve_archs
+from opusgen.model.compilers import CompilerGate, resolve_compiler_gates
+from opusgen.model.conversions import Conversion, resolve_conversions
+from opusgen.model.descriptors import Descriptors, resolve_descriptors
+from opusgen.model.dtypes import Dtype, resolve_dtypes
+from opusgen.model.lanes import Lanes, resolve_lanes
+from opusgen.model.matrix.catalog import Catalog
+from opusgen.model.matrix.rows import resolve_matrix
+from opusgen.model.memory import Memory, resolve_memory
+from opusgen.model.transposes import Transpose, resolve_transposes
+from opusgen.model.waits import Waits, resolve_waits
+from opusgen.spec.problems import Problem
+from opusgen.spec.records import ArchRow, FeatureRow
+from opusgen.spec.tables import Tables
 
 
-class Model:
-    """Resolves each domain on first use, so that a quick command pays only for what it reads."""
+class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
+    """Every table, resolved and checked, with its rows in table order. It is plain data, so the cache can hold it."""
 
-    def __init__(self, layers: Sequence[Layer], resolved: dict[str, Any] | None = None) -> None:
-        self.layers = layers
-        self.problems = Problems()
-        self.resolved: dict[str, Any] = resolved or {}
-        self._gathering = False
-
-    @functools.cached_property
-    def tables(self) -> Tables:
-        return Tables(self.layers, self.problems)
-
-    @property
-    def archs(self) -> dict[str, Arch]:
-        return cast("dict[str, Arch]", self.domain("archs"))
-
-    @property
-    def feature_rows(self) -> dict[str, FeatureRow]:
-        return cast("dict[str, FeatureRow]", self.domain("features"))
-
-    @property
-    def compiler_gates(self) -> dict[str, CompilerGate]:
-        return cast("dict[str, CompilerGate]", self.domain("compilers"))
-
-    @property
-    def dtypes(self) -> dict[str, Dtype]:
-        return cast("dict[str, Dtype]", self.domain("dtypes"))
-
-    @property
-    def conversions(self) -> dict[str, Conversion]:
-        return cast("dict[str, Conversion]", self.domain("conversions"))
-
-    @property
-    def matrix(self) -> Catalog:
-        return cast("Catalog", self.domain("matrix"))
-
-    @property
-    def waits(self) -> Waits:
-        return cast("Waits", self.domain("waits"))
-
-    @property
-    def descriptors(self) -> Descriptors:
-        return cast("Descriptors", self.domain("descriptors"))
-
-    @property
-    def memory(self) -> Memory:
-        return cast("Memory", self.domain("memory"))
+    feature_rows: Mapping[str, FeatureRow]
+    compiler_gates: Mapping[str, CompilerGate]
+    archs: Mapping[str, Arch]
+    dtypes: Mapping[str, Dtype]
+    conversions: Mapping[str, Conversion]
+    matrix: Catalog
+    waits: Waits
+    descriptors: Descriptors
+    memory: Memory
+    lanes: Lanes
+    transposes: Mapping[str, Transpose]
+    drafts: tuple[Problem, ...]
+    """What each draft lacks. No header is built while there is one."""
+    digest: str
+    """Of the files that it was built from."""
 
     def arch(self, name: str) -> Arch:
         """Look up a target as people type it: in any case, with settings such as `:xnack-`, by product or `native`."""
@@ -87,77 +52,45 @@ class Model:
 
     def named_archs(self, names: Iterable[str]) -> list[Arch]:
         """The archs that these names, or lists of names, stand for: once each and in table order."""
-        from opusgen.model.arch_names import named_archs
-
         return named_archs(self.archs, names)
 
     def archs_with(self, features: Iterable[str]) -> list[Arch]:
+        """The archs that have every one of `features`."""
         wanted = frozenset(features)
         return [arch for arch in self.archs.values() if wanted <= arch.features]
 
-    def domain(self, name: str) -> Any:
-        """What `resolve` of the module `opusgen.model.<name>` returns."""
-        if name not in self.resolved:
-            outermost, self._gathering = not self._gathering, True
-            try:
-                resolved = importlib.import_module(f"opusgen.model.{name}").resolve(self)
-            finally:
-                self._gathering = not outermost
-            if outermost:
-                self.problems.raise_if_any()
-            self.resolved[name] = resolved
-        return self.resolved[name]
 
-    @collector_paused()
-    def check(self) -> None:
-        """Raise a TableError that lists every mistake in every table."""
-        for section, row_type in sections().items():
-            self.tables.rows(section, row_type)
-        self._gathering = True
-        try:
-            for module in discovery.modules("opusgen.model"):
-                if hasattr(module, "resolve"):
-                    self.domain(module.__name__.rpartition(".")[2])
-        finally:
-            self._gathering = False
-        self.problems.raise_if_any()
+def build_model(tables: Tables) -> Model:
+    """Resolve every table, or raise a TableError that lists every mistake.
 
-    def refuse_drafts(self) -> None:
-        """Stop whatever would ship a guess."""
-        advice = "from the ISA guide and drop 'draft', or remove the row"
-        drafts = [
-            Problem(at, f"{name} is a draft; give it a layout {advice}") for name, at in self.matrix.drafts.items()
-        ]
-        for name in (arch.name for arch in self.archs.values() if arch.draft):
-            at = self.tables.rows("archs", sections()["archs"])[name].at()
-            drafts.append(Problem(at, f"{name} is a draft; complete its features and figures {advice}"))
-        if drafts:
-            raise TableError(sorted(drafts))
-
-    def refers(self, section: str, name: str, at: Location) -> bool:
-        """Whether `name` is a well-formed row of `section`. Reports it, unless that row's own fault is known."""
-        if name in self.tables.rows(section, sections()[section]):
-            return True
-        if self.tables.complete and name not in self.tables.names(section):
-            kind = section.removesuffix("s").replace("_", " ")
-            self.problems.add(at, unknown(kind, name, self.tables.names(section)))
-        return False
-
-    def features(self, row: Row[Any], field: str = "needs") -> frozenset[str]:
-        """The features that a row's field lists. Reports the unknown ones."""
-        names: tuple[str, ...] = getattr(row.record, field)
-        for index, name in enumerate(names):
-            self.refers("features", name, row.at(field, index))
-        return frozenset(names)
-
-
-def read_layers(overlays: Sequence[Path], base: Path | None = None) -> list[Layer]:
-    return [read_layer(Path(folder)) for folder in (base or builtin_folder(), *overlays)]
-
-
-def load_model(overlays: Sequence[Path] = (), base: Path | None = None) -> Model:
-    """Read the built-in tables, or those in `base`, with each of `overlays` laid over them."""
-    model = Model(read_layers(overlays, base))
-    if overlays or base:
-        model.check()  # a user's mistake must show whichever command they run
+    Each step reports to `tables.problems`, leaves its bad rows out and carries on, so that one run finds them all.
+    """
+    archs = resolve_archs(tables)
+    dtypes = resolve_dtypes(tables)
+    matrix = resolve_matrix(tables, dtypes)
+    model = Model(
+        feature_rows={name: row.record for name, row in tables.rows(FeatureRow).items()},
+        compiler_gates=resolve_compiler_gates(tables),
+        archs=archs,
+        dtypes=dtypes,
+        conversions=resolve_conversions(tables, dtypes),
+        matrix=matrix,
+        waits=resolve_waits(tables, archs),
+        descriptors=resolve_descriptors(tables, archs),
+        memory=resolve_memory(tables),
+        lanes=resolve_lanes(tables),
+        transposes=resolve_transposes(tables),
+        drafts=_drafts(tables, matrix),
+        digest=tables.digest,
+    )
+    tables.problems.raise_if_any()
     return model
+
+
+def _drafts(tables: Tables, matrix: Catalog) -> tuple[Problem, ...]:
+    advice = "from the ISA guide and drop 'draft', or remove the row"
+    drafts = [Problem(at, f"{name} is a draft; give it a layout {advice}") for name, at in matrix.drafts.items()]
+    for name, row in tables.rows(ArchRow).items():
+        if row.record.draft:
+            drafts.append(Problem(row.at(), f"{name} is a draft; complete its features and figures {advice}"))
+    return tuple(sorted(drafts))

@@ -1,15 +1,9 @@
 """Loads that transpose across lanes: where each element of the result comes from."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import msgspec
 
-from opusgen.spec.records.transposes import TransposeRow
-
-if TYPE_CHECKING:
-    from opusgen.model.model import Model
+from opusgen.spec.records import TransposeRow
+from opusgen.spec.tables import Tables
 
 
 class Transpose(msgspec.Struct, frozen=True):
@@ -44,10 +38,11 @@ class Transpose(msgspec.Struct, frozen=True):
         ]
 
 
-def resolve(model: Model) -> dict[str, Transpose]:
+def resolve_transposes(tables: Tables) -> dict[str, Transpose]:
+    """The transposing loads that lose no element."""
     transposes = {}
-    for name, row in model.tables.rows("transposes", TransposeRow).items():
-        record, needs = row.record, model.features(row)
+    for name, row in tables.rows(TransposeRow).items():
+        record, needs = row.record, tables.features(row)
         expected = [f"l{bit}" for bit in range(len(record.lane))] + [f"e{bit}" for bit in range(len(record.element))]
         if sorted(record.element + record.lane) == sorted(expected):
             transposes[name] = Transpose(
@@ -62,5 +57,5 @@ def resolve(model: Model) -> dict[str, Transpose]:
                 record.c_type,
             )
         else:
-            model.problems.add(row.at("lane"), f"{name} loses elements; use each of {', '.join(expected)} once")
+            tables.problems.add(row.at("lane"), f"{name} loses elements; use each of {', '.join(expected)} once")
     return transposes

@@ -1,21 +1,16 @@
 """Wait counters: what each counts, and how a wait on it is encoded."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import msgspec
 
 from opusgen.errors import unknown
 from opusgen.model.archs import Arch
-from opusgen.model.bit_ranges import PlacedRange, check_ranges
-from opusgen.model.coverage import check_coverage
-from opusgen.spec.records.waits import Event, WaitFamilyRow
+from opusgen.model.checks import PlacedRange, check_coverage, check_ranges
+from opusgen.spec.records import Event, WaitFamilyRow
+from opusgen.spec.tables import Tables
 from opusgen.spec.types import BitRange, Row
-
-if TYPE_CHECKING:
-    from opusgen.model.model import Model
 
 IMMEDIATE_BITS = 16
 EVENTS: tuple[Event, ...] = get_args(Event)
@@ -78,44 +73,45 @@ class Waits(msgspec.Struct, frozen=True):
         return next(family for family in self.families.values() if arch.has(*family.needs))
 
 
-def resolve(model: Model) -> Waits:
-    rows = model.tables.rows("wait_families", WaitFamilyRow)
-    families = {name: _family(model, row) for name, row in rows.items()}
-    check_coverage(model, "wait_families", "wait family", list(rows.values()), required=True)
+def resolve_waits(tables: Tables, archs: Mapping[str, Arch]) -> Waits:
+    """The wait families. Each arch must have exactly one."""
+    rows = tables.rows(WaitFamilyRow)
+    families = {name: _family(tables, row) for name, row in rows.items()}
+    check_coverage(tables, archs, "wait_families", "wait family", list(rows.values()), required=True)
     return Waits(families)
 
 
-def _family(model: Model, row: Row[WaitFamilyRow]) -> WaitFamily:
-    instructions = {mnemonic: _instruction(model, row, mnemonic) for mnemonic in row.record.instructions}
+def _family(tables: Tables, row: Row[WaitFamilyRow]) -> WaitFamily:
+    instructions = {mnemonic: _instruction(tables, row, mnemonic) for mnemonic in row.record.instructions}
     counters: dict[str, Counter] = {}
     for instruction in instructions.values():
         for name, pieces in instruction.fields.items():
             at, bits = row.at("instructions", instruction.mnemonic, name), sum(piece.width for piece in pieces)
             if name not in row.record.counters:
-                model.problems.add(at, unknown("counter", name, row.record.counters))
+                tables.problems.add(at, unknown("counter", name, row.record.counters))
                 continue
             first = counters.setdefault(name, Counter(name, row.record.counters[name], bits, instruction))
             if first.bits != bits:
                 other = f"{first.bits} in {first.instruction.mnemonic}"
-                model.problems.add(at, f"{name} has {bits} bits here but {other}; make them agree")
+                tables.problems.add(at, f"{name} has {bits} bits here but {other}; make them agree")
     for name in row.record.counters.keys() - counters.keys():
-        model.problems.add(row.at("counters", name), f"nothing waits on {name}; add it to an instruction")
+        tables.problems.add(row.at("counters", name), f"nothing waits on {name}; add it to an instruction")
     for mnemonic in row.record.as_assembly.keys() - instructions.keys():
-        model.problems.add(row.at("as_assembly", mnemonic), unknown("instruction", mnemonic, instructions))
+        tables.problems.add(row.at("as_assembly", mnemonic), unknown("instruction", mnemonic, instructions))
     for event in EVENTS:
         holders = [name for name, events in row.record.counters.items() if event in events]
         if len(holders) > 1 or (not holders and event in _ALWAYS_COUNTED):
             found = " and ".join(holders) or "nothing"
-            model.problems.add(row.at("counters"), f"{found} counts '{event}'; list it under exactly one counter")
-    return WaitFamily(row.name, model.features(row), counters, instructions)
+            tables.problems.add(row.at("counters"), f"{found} counts '{event}'; list it under exactly one counter")
+    return WaitFamily(row.name, tables.features(row), counters, instructions)
 
 
-def _instruction(model: Model, row: Row[WaitFamilyRow], mnemonic: str) -> WaitInstruction:
+def _instruction(tables: Tables, row: Row[WaitFamilyRow], mnemonic: str) -> WaitInstruction:
     fields = row.record.instructions[mnemonic]
     placed = (
         PlacedRange(name, piece, row.at("instructions", mnemonic, name, index))
         for name, pieces in fields.items()
         for index, piece in enumerate(pieces)
     )
-    check_ranges(placed, IMMEDIATE_BITS, model.problems)
+    check_ranges(placed, IMMEDIATE_BITS, tables.problems)
     return WaitInstruction(mnemonic, fields, row.record.as_assembly.get(mnemonic))

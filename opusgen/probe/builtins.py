@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from opusgen.model import Model
 from opusgen.model.matrix import CType
-from opusgen.model.matrix_instruction import Call
-from opusgen.model.matrix_rows import RowReader
+from opusgen.model.matrix.instruction import Call
 from opusgen.probe import probes
 from opusgen.probe.clang import Clang, Prototype
-from opusgen.spec.records.matrix import Shape
+from opusgen.spec.matrix_records import Shape
 
 _NAME = re.compile(r"(?P<kind>[a-z]+)_(?P<scale>scale\d*_)?(?P<result>[a-z0-9]+)_(?P<shape>\d+x\d+x\d+)_?(?P<rest>\w*)")
 _MATRIX_MNEMONIC = re.compile(r"v_(mfma|smfmac|wmma|swmmac)_")
@@ -45,7 +44,7 @@ class _Guess(NamedTuple):
 
 def draft_builtins(model: Model, clang: Clang, names: Sequence[str], targets: Sequence[str]) -> Iterator[BuiltinDraft]:
     """A draft for each of `names` that states a shape and builds for one of `targets`."""
-    calls = RowReader(model).calls
+    calls = model.matrix.calls
     guesses = [guess for name in names if (guess := _guess(model, calls, name, clang.matrix_builtins[name]))]
     built: dict[str, dict[str, tuple[int, str]]] = {guess.name: {} for guess in guesses}
     for target in targets if guesses else ():

@@ -124,7 +124,7 @@ def _checks(model: Model, clang: Clang, arch: Arch) -> Iterator[Check]:
 
 def mnemonic_rows(model: Model) -> Iterator[tuple[str, frozenset[str], list[str]]]:
     """Instructions that the tables name without a builtin: their needs, and spellings of which one must exist."""
-    loads = grouped(model.domain("transposes").values(), lambda row: (row.needs, row.bits, row.lane_bits))
+    loads = grouped(model.transposes.values(), lambda row: (row.needs, row.bits, row.lane_bits))
     for (needs, *_), alike in loads.items():
         yield alike[0].name, needs, [row.name for row in alike]
     for feature, row in model.feature_rows.items():

@@ -14,7 +14,7 @@ from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, OLDEST_CLANG, find_t
 from opusgen.harness.tools import run_tool, search_folders, tool_output
 from opusgen.model import Model
 from opusgen.model.matrix import CType
-from opusgen.model.matrix_instruction import BUILTIN_PREFIX
+from opusgen.model.matrix.instruction import BUILTIN_PREFIX
 
 KERNEL = 'extern "C" __attribute__((global)) void'
 

@@ -12,7 +12,7 @@ from opusgen.probe.checks import in_parallel, missing_builtins, missing_targets
 from opusgen.probe.clang import Clang
 from opusgen.probe.signatures import CallDraft, draft_calls
 from opusgen.probe.targets import TargetDraft, draft_target
-from opusgen.spec.records.matrix import CTypeSpec
+from opusgen.spec.matrix_records import CTypeSpec
 from opusgen.spec.tables import FORMAT
 
 _WIDTH = 116

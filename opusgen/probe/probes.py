@@ -8,7 +8,7 @@ from opusgen.emit.parts.memory import LLVM_SCALARS
 from opusgen.model import Model
 from opusgen.model.conversions import Conversion
 from opusgen.model.matrix import CType, Instruction
-from opusgen.model.matrix_instruction import BUILTIN_PREFIX
+from opusgen.model.matrix.instruction import BUILTIN_PREFIX
 from opusgen.model.memory import MemoryInstruction
 from opusgen.probe.clang import KERNEL, Clang, first_error
 

@@ -8,10 +8,10 @@ import msgspec
 from opusgen.grouping import grouped
 from opusgen.model import Model
 from opusgen.model.matrix import Instruction
-from opusgen.model.matrix_instruction import Call
+from opusgen.model.matrix.instruction import Call
 from opusgen.probe.checks import prototype
 from opusgen.probe.clang import Clang
-from opusgen.spec.records.matrix import CTypeSpec, MatrixRow
+from opusgen.spec.matrix_records import CTypeSpec
 
 
 class CallDraft(NamedTuple):
@@ -23,11 +23,10 @@ class CallDraft(NamedTuple):
 
 
 def draft_calls(model: Model, clang: Clang) -> Iterator[CallDraft]:
-    records = model.tables.rows("matrix", MatrixRow)
     known = [
         row for row in model.matrix.instructions if row.name in clang.matrix_builtins and row.since <= clang.version
     ]
-    for name, rows in grouped(known, lambda row: str(records[row.name].record.call)).items():
+    for name, rows in grouped(known, lambda row: row.call.name).items():
         if wrong := _wrong(clang, rows[0].call, rows):
             # A matrix type says it once for all operands, so that is tried first.
             tries = (_changed(clang, rows, by_type=by_type) for by_type in (True, False))

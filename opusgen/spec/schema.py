@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
-from opusgen.spec.tables import FORMAT, sections
+from opusgen.spec.tables import FORMAT, SECTIONS
 from opusgen.spec.types import Record, Scalar
 
 Schema = dict[str, Any]
@@ -25,7 +25,7 @@ _PLAIN: dict[type, Schema] = {
 
 def json_schema(features: Sequence[str] = ()) -> Schema:
     """`features` are offered for completion. A file may declare more, so they bind nothing."""
-    definitions = {name: _record(row_type, features) for name, row_type in sections().items()}
+    definitions = {name: _record(row_type, features) for name, row_type in SECTIONS.items()}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "opusgen table",
@@ -40,7 +40,7 @@ def json_schema(features: Sequence[str] = ()) -> Schema:
 def _section(name: str, row: Schema) -> Schema:
     rows = {
         "type": ["object", "null"],
-        "propertyNames": {"pattern": sections()[name].name_pattern},
+        "propertyNames": {"pattern": SECTIONS[name].name_pattern},
         "additionalProperties": {"$ref": f"#/definitions/{name}"},
     }
     shared = {field: {"$ref": f"#/definitions/{name}/properties/{field}"} for field in row["properties"]}

@@ -1,18 +1,19 @@
 """Gathers the rows of every file, with each later folder laid over the earlier ones."""
 
-import functools
+import hashlib
 import os
 import re
 from collections.abc import Iterator, KeysView, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from opusgen import discovery
+import msgspec
+
 from opusgen.errors import OpusgenError, unknown
-from opusgen.spec import nodes
+from opusgen.spec import matrix_records, nodes, records
 from opusgen.spec.decode import INVALID, decoder, describe, entries
 from opusgen.spec.nodes import Node
-from opusgen.spec.problems import Problems
+from opusgen.spec.problems import Location, Problems
 from opusgen.spec.types import R, Record, Row
 
 FORMAT = 1
@@ -21,9 +22,28 @@ Layer = Mapping[str, bytes]
 """A folder of tables: each file's name, as messages show it, and its content."""
 
 
-@functools.cache
-def sections() -> dict[str, type[Record]]:
-    return {name: row for module in discovery.modules("opusgen.spec.records") for name, row in module.SECTIONS.items()}
+Specs = str | Path | Sequence[str | Path]
+"""One file or folder of tables, or several."""
+
+SECTIONS: dict[str, type[Record]] = {
+    "features": records.FeatureRow,
+    "archs": records.ArchRow,
+    "compiler_gates": records.CompilerGateRow,
+    "conversions": records.ConversionRow,
+    "descriptors": records.DescriptorRow,
+    "dtypes": records.DtypeRow,
+    "flavoured_dtypes": records.FlavouredDtypeRow,
+    "dpp_controls": records.DppControlRow,
+    "lane_exchanges": records.LaneExchangeRow,
+    "layouts": matrix_records.LayoutRow,
+    "matrix": matrix_records.MatrixRow,
+    "matrix_calls": matrix_records.CallRow,
+    "matrix_controls": matrix_records.ControlRow,
+    "matrix_types": matrix_records.MatrixTypeRow,
+    "memory": records.MemoryRow,
+    "transposes": records.TransposeRow,
+    "wait_families": records.WaitFamilyRow,
+}
 
 
 def builtin_folder() -> Path:
@@ -65,82 +85,107 @@ def _tables_below(folder: Path) -> Iterator[Path]:
             yield folder / entry.name
 
 
-class Tables:
-    """Every section's rows by name. A section is decoded when it is first asked for."""
+def read_layers(specs: Specs) -> list[Layer]:
+    """A layer for each of `specs`."""
+    return [read_layer(Path(one)) for one in ([specs] if isinstance(specs, str | Path) else specs)]
 
-    def __init__(self, layers: Sequence[Layer], problems: Problems) -> None:
-        self._problems = problems
-        self._nodes: dict[str, dict[str, Node]] = {section: {} for section in sections()}
-        self._rows: dict[str, dict[str, Row[Any]]] = {}
+
+def digest_of(layers: Sequence[Layer]) -> str:
+    """Differs with any file's name, content or turn."""
+    return hashlib.sha256(msgspec.msgpack.encode(layers)).hexdigest()
+
+
+class Tables:
+    """Every section's rows by name. What is wrong with them gathers in `problems`."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self.problems = Problems()
+        self.digest = digest_of(layers)
         self.complete = True
         """False if a file could not be read: its names are then missing, and no reference to them can be judged."""
+        self._nodes: dict[str, dict[str, Node]] = {section: {} for section in SECTIONS}
         for layer in layers:
             self._lay_over(layer)
+        self._rows = {row_type: self._decoded(section) for section, row_type in SECTIONS.items()}
 
     def names(self, section: str) -> KeysView[str]:
         """Every row's name, bad rows included."""
         return self._nodes[section].keys()
 
-    def rows(self, section: str, row_type: type[R]) -> dict[str, Row[R]]:
-        """The rows that are well formed, in table order."""
-        if section not in self._rows:
-            decode = decoder(row_type)
-            decoded = (Row(name, decode(node, self._problems), node) for name, node in self._nodes[section].items())
-            self._rows[section] = {row.name: row for row in decoded if row.record is not INVALID}
-        return self._rows[section]
+    def rows(self, row_type: type[R]) -> dict[str, Row[R]]:
+        """The rows of this type that are well formed, in table order."""
+        return self._rows[row_type]
+
+    def refers(self, section: str, name: str, at: Location) -> bool:
+        """Whether `name` is a well-formed row of `section`. Reports it, unless that row's own fault is known."""
+        if self.complete and name not in self.names(section):
+            self.problems.add(at, unknown(section.removesuffix("s").replace("_", " "), name, self.names(section)))
+        return name in self.rows(SECTIONS[section])
+
+    def features(self, row: Row[Any], field: str = "needs") -> frozenset[str]:
+        """The features that a row's field lists. Reports the unknown ones."""
+        names: tuple[str, ...] = getattr(row.record, field)
+        for index, name in enumerate(names):
+            self.refers("features", name, row.at(field, index))
+        return frozenset(names)
+
+    def _decoded(self, section: str) -> dict[str, Row[Any]]:
+        decode = decoder(SECTIONS[section])
+        rows = (Row(name, decode(node, self.problems), node) for name, node in self._nodes[section].items())
+        return {row.name: row for row in rows if row.record is not INVALID}
 
     def _lay_over(self, layer: Layer) -> None:
         seen: dict[tuple[str, str], Node] = {}
         for file, content in layer.items():
             self._shared_values = 0
             for section, body in self._sections_of(file, content).items():
-                row_type, rows = sections()[section], self._nodes[section]
+                row_type, rows = SECTIONS[section], self._nodes[section]
                 name_pattern = re.compile(row_type.name_pattern)
                 for name, node in self._rows_of(body):
                     if not name_pattern.fullmatch(name):
-                        self._problems.add(node.key_at, f"bad name {name!r}; it must match {name_pattern.pattern}")
+                        self.problems.add(node.key_at, f"bad name {name!r}; it must match {name_pattern.pattern}")
                     elif (first := seen.setdefault((section, name), node)) is not node:
-                        self._problems.add(node.key_at, f"'{name}' also stands at {first.key_at}; keep one")
+                        self.problems.add(node.key_at, f"'{name}' also stands at {first.key_at}; keep one")
                     else:
                         rows[name] = _over(rows.get(name), node, row_type.opposed_lists)
 
     def _sections_of(self, file: str, content: bytes) -> dict[str, Node]:
-        from opusgen.spec.composer import parse  # imports yaml, which a model with its domains given never needs
+        from opusgen.spec.composer import parse  # imports yaml, which a model from the cache never needs
 
-        document = parse(content, file, self._problems)
-        found = None if document is None else entries(document, self._problems)
+        document = parse(content, file, self.problems)
+        found = None if document is None else entries(document, self.problems)
         if document is None or found is None or not self._format_is_known(document, found.get("format")):
             self.complete = False
             return {}
-        for name in found.keys() - sections().keys() - {"format"}:
-            self._problems.add(found[name].key_at, unknown("section", name, sections()))
-        return {name: body for name, body in found.items() if name in sections()}
+        for name in found.keys() - SECTIONS.keys() - {"format"}:
+            self.problems.add(found[name].key_at, unknown("section", name, SECTIONS))
+        return {name: body for name, body in found.items() if name in SECTIONS}
 
     def _format_is_known(self, document: Node, stated: Node | None) -> bool:
         if stated is None:
-            self._problems.add(document.at, f"the file states no format; start it with 'format: {FORMAT}'")
+            self.problems.add(document.at, f"the file states no format; start it with 'format: {FORMAT}'")
         elif stated.value != str(FORMAT):
             message = (
                 f"unknown format {describe(stated)}; this opusgen reads 'format: {FORMAT}', a newer one may read more"
             )
-            self._problems.add(stated.at, message)
+            self.problems.add(stated.at, message)
             return False
         return True
 
     def _rows_of(self, body: Node) -> Iterator[tuple[str, Node]]:
         """A section is rows by name, or a list of groups, whose other fields are shared by their `rows`."""
         if not isinstance(body.value, list):
-            yield from (entries(body, self._problems) or {}).items()
+            yield from (entries(body, self.problems) or {}).items()
             return
         for group in body.value:
-            shared = dict(entries(group, self._problems) or {})
+            shared = dict(entries(group, self.problems) or {})
             if "rows" not in shared:
-                self._problems.add(group.at, "a group needs 'rows:'; to list rows by name, drop the dashes")
+                self.problems.add(group.at, "a group needs 'rows:'; to list rows by name, drop the dashes")
                 continue
-            rows = entries(shared.pop("rows"), self._problems) or {}
+            rows = entries(shared.pop("rows"), self.problems) or {}
             self._shared_values += len(rows) * sum(map(nodes.size, shared.values()))
             if self._shared_values > nodes.MAX_NODES:
-                self._problems.add(group.at, f"groups hand their rows over {nodes.MAX_NODES} values; split the file")
+                self.problems.add(group.at, f"groups hand their rows over {nodes.MAX_NODES} values; split the file")
                 self.complete = False
                 return
             for name, row in rows.items():

@@ -1,14 +1,11 @@
 """`opusgen test` itself, on a made-up table whose cases fail at each stage."""
 
-import sys
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from opusgen import discovery
 from opusgen.cli import main
 from opusgen.conformance.case import Case
 from tests.support.kernels import CLANGS
@@ -42,9 +39,7 @@ def made_up_cases(model, arch, clang_version):
 
 @pytest.fixture
 def made_up_table(monkeypatch):
-    names = discovery.module_names
-    monkeypatch.setitem(sys.modules, "opusgen.conformance.tables.made_up", SimpleNamespace(cases=made_up_cases))
-    monkeypatch.setattr(discovery, "module_names", lambda name: ["made_up"] if "conformance" in name else names(name))
+    monkeypatch.setattr("opusgen.conformance.suite.TABLES", {"made_up": made_up_cases})
 
 
 def opusgen_test(*words):

@@ -84,17 +84,6 @@ def test_a_target_that_the_header_does_not_cover_is_told_both_names(out):
     assert "covers gfx950, not gfx942" in caught.value.messages[0]
 
 
-def test_a_damaged_template_cache_is_done_without(out, tmp_path):
-    command = [sys.executable, "-m", "opusgen", "check", "--arch", "gfx950", "--out", out]
-    settings = os.environ | {"OPUSGEN_CACHE": str(tmp_path / "cache")}
-    subprocess.run(command, cwd=ROOT, env=settings, check=True)
-    kept = list((tmp_path / "cache/templates").iterdir())
-    assert kept
-    for path in kept:
-        path.write_bytes(path.read_bytes().replace(b"namespace", b"namespade"))
-    subprocess.run(command, cwd=ROOT, env=settings, check=True)
-
-
 HOSTILE = [
     "x\n#error escaped",
     "x\r#error escaped\u2028#error escaped",

@@ -64,7 +64,7 @@ def test_each_element_lands_where_the_oracle_says(arch, name, twin):
 
 
 def test_every_row_is_tested():
-    assert set(load_model().domain("transposes")) == {name for _, name, _ in LOADS}
+    assert set(load_model().transposes) == {name for _, name, _ in LOADS}
 
 
 def overlay(folder, lane_bits):

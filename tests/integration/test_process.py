@@ -1,15 +1,11 @@
 """What the `opusgen` process does before and around a command."""
 
-import gc
 import subprocess
 import sys
 
 import pytest
 
 from opusgen import __version__
-from opusgen.errors import OpusgenError
-from opusgen.model import load_model
-from tests.support.cli import write
 from tests.support.paths import ROOT
 
 INTERRUPT_AT_IMPORT = """
@@ -33,14 +29,3 @@ def test_ctrl_c_during_start_up_prints_no_traceback(module):
 
 def test_the_version_needs_no_installation():
     assert python("-m", "opusgen", "--version").stdout == f"opusgen, version {__version__}\n"
-
-
-@pytest.mark.parametrize("running", [True, False])
-def test_a_callers_collector_is_left_as_it_was_even_by_bad_tables(running, tmp_path):
-    (gc.enable if running else gc.disable)()
-    try:
-        with pytest.raises(OpusgenError):
-            load_model([write(tmp_path / "bad.yaml", "format: 1\narchs: {gfx1: {}}")])
-        assert gc.isenabled() == running
-    finally:
-        gc.enable()

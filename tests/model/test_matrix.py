@@ -9,9 +9,9 @@ import pytest
 
 from opusgen.emit import render_headers
 from opusgen.model import load_model
-from opusgen.model.matrix_layout import expand
+from opusgen.model.matrix.layout import expand
+from opusgen.spec.matrix_records import Recipe
 from opusgen.spec.problems import TableError
-from opusgen.spec.records.matrix import Recipe
 from tests.emulator import test_matrix
 from tests.support.cli import output, run
 

@@ -8,10 +8,9 @@ import pytest
 from opusgen.compare.archs import diff_archs
 from opusgen.compare.wording import sections
 from opusgen.emit import render_headers
-from opusgen.model import Model
-from opusgen.spec.problems import Problems, TableError
+from opusgen.model import build_model
+from opusgen.spec.problems import TableError
 from opusgen.spec.tables import Tables, builtin_folder, read_layer
-from opusgen.spec.tables import sections as row_types
 from tests.support.paths import ROOT
 
 BUILTIN = read_layer(builtin_folder())
@@ -35,9 +34,8 @@ def mutated(rng, content):
 
 
 def use(layers):
-    model = Model(layers)
     try:
-        model.check()
+        model = build_model(Tables(layers))
         assert render_headers(model)["opus/opus.hpp"]
     except TableError as error:
         assert all(re.match(r"\S+:\d+:\d+: \S", line) for line in str(error).splitlines())
@@ -50,12 +48,8 @@ def use(layers):
 def test_the_reader_survives_mutated_files(seed):
     rng, refused = random.Random(seed), 0
     for _ in range(60):
-        problems = Problems()
-        tables = Tables([{"t.yaml": mutated(rng, mutated(rng, FROZEN))}], problems)
-        for section, row_type in row_types().items():
-            tables.rows(section, row_type)
         try:
-            problems.raise_if_any()
+            Tables([{"t.yaml": mutated(rng, mutated(rng, FROZEN))}]).problems.raise_if_any()
         except TableError:
             refused += 1
     assert 0 < refused < 60

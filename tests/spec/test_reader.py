@@ -4,11 +4,11 @@ import pytest
 
 from opusgen.emit import render_headers
 from opusgen.errors import OpusgenError
-from opusgen.model import Model, load_model
+from opusgen.model import build_model, load_model
 from opusgen.spec.composer import MAX_DEPTH, parse
 from opusgen.spec.nodes import MAX_FILE_BYTES
 from opusgen.spec.problems import MAX_PROBLEMS, Problems, TableError
-from opusgen.spec.tables import Tables, builtin_folder, read_layer, sections
+from opusgen.spec.tables import SECTIONS, Tables, builtin_folder, read_layer
 from tests.support.cli import GFX960, write
 from tests.support.paths import ROOT
 
@@ -17,9 +17,7 @@ FROZEN = ROOT / "tests/spec/format1"
 
 
 def overlaid(*texts):
-    model = Model([BUILTIN, *({"t.yaml": f"format: 1\n{text}".encode()} for text in texts)])
-    model.check()
-    return model
+    return build_model(Tables([BUILTIN, *({"t.yaml": f"format: 1\n{text}".encode()} for text in texts)]))
 
 
 def problems(text):
@@ -30,12 +28,9 @@ def problems(text):
 
 def records(section, content):
     """One section of one file, with no other table read."""
-    found = Problems()
-    rows = Tables([{"t.yaml": content if isinstance(content, bytes) else content.encode()}], found).rows(
-        section, sections()[section]
-    )
-    found.raise_if_any()
-    return {name: row.record for name, row in rows.items()}
+    tables = Tables([{"t.yaml": content if isinstance(content, bytes) else content.encode()}])
+    tables.problems.raise_if_any()
+    return {name: row.record for name, row in tables.rows(SECTIONS[section]).items()}
 
 
 def test_every_bad_row_is_reported_at_once_with_its_place():
@@ -185,5 +180,5 @@ def test_the_frozen_format_1_overlay_still_opens():
 
 
 def test_the_frozen_overlay_has_a_row_in_every_section():
-    tables = Tables([read_layer(FROZEN)], Problems())
-    assert [section for section in sections() if not tables.names(section)] == []
+    tables = Tables([read_layer(FROZEN)])
+    assert [section for section in SECTIONS if not tables.names(section)] == []

@@ -5,7 +5,7 @@ import numpy as np
 from opusgen.emulator.decode.decoder import Decoder
 from opusgen.emulator.decode.instruction import parse
 from opusgen.emulator.registers import EXEC, MODE, POISON, Waves
-from opusgen.harness.headers import model_with
+from opusgen.model import load_model
 
 
 def make_waves(count=1, lanes=64):
@@ -17,7 +17,7 @@ def make_waves(count=1, lanes=64):
 
 
 def execute(decode, text, waves, arch):
-    decoder = Decoder(parse(text), model_with(()), arch, waves.lanes)
+    decoder = Decoder(parse(text), load_model(), arch, waves.lanes)
     step = decode(decoder)
     assert step is not None, f"no decoder for {text}"
     decoder.finish()

@@ -1,1 +1,1 @@
-"""One module for each command, which it defines as `command`."""
+"""The commands, each of which `opusgen.cli` imports only when it runs."""

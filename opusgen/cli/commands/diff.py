@@ -13,8 +13,7 @@ from opusgen.compare.archs import Difference, diff_archs
 from opusgen.compare.wording import sections
 from opusgen.errors import OpusgenError
 from opusgen.grouping import grouped
-from opusgen.model import Arch, Model
-from opusgen.model.snapshot import load_checked_model
+from opusgen.model import Arch, Model, load_model
 
 _DIFFERENT, _TROUBLE = 1, 2
 _VERDICTS = {
@@ -60,7 +59,7 @@ def command(
     A version is a folder, a git REVISION[:FOLDER] or `builtin`, which is the default. --specs lies over NEW.
     """
     try:
-        model = load_checked_model(specs)
+        model = load_model(specs)
         archs = _find_archs(model, old, new)
         if source and not archs:
             raise OpusgenError("--source needs two archs, as in: opusgen diff gfx942 gfx950 --source kernel.hip")

@@ -41,9 +41,9 @@ def command(
     from opusgen.dsl.built import compile_functions
     from opusgen.dsl.names import Names
     from opusgen.dsl.printer import write_file
-    from opusgen.harness.headers import model_with
+    from opusgen.model import load_model
 
-    model = model_with([spec.absolute() for spec in specs])
+    model = load_model(specs)
     model.arch(arch)
     constants = dict(map(_setting, settings))
     with _running(file):

@@ -11,9 +11,9 @@ from opusgen.cli.matrix.summary import shape_text, summary
 from opusgen.cli.options import complete_arch, with_model
 from opusgen.cli.render import Block, Name, Paragraph, Table, format_option, print_answer
 from opusgen.model import Model
+from opusgen.model.lookup import arch_names, check_wave, find_types, parse_shape
 from opusgen.model.matrix import Instruction
-from opusgen.model.matrix_lookup import arch_names, check_wave, find_types, parse_shape
-from opusgen.model.selector import takes
+from opusgen.model.matrix.selector import takes
 
 
 @click.command("list", epilog=examples("list --arch gfx950 --dtype fp8", "list smfmac --format csv"))

@@ -14,8 +14,8 @@ from opusgen.cli.options import complete_arch, with_model
 from opusgen.cli.render import Block, Code, Name, Paragraph, Table, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
-from opusgen.model.matrix_lookup import check_wave, find_types, parse_shape
-from opusgen.model.selector import Choice, Request, select
+from opusgen.model.lookup import check_wave, find_types, parse_shape
+from opusgen.model.matrix.selector import Choice, Request, select
 
 _USUAL_SCALE_BLOCK = 32
 

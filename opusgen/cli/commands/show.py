@@ -15,8 +15,8 @@ from opusgen.cli.options import complete_arch, with_model
 from opusgen.cli.render import Block, Heading, Paragraph, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.model import Model
-from opusgen.model.matrix_instruction import CONFIRMATIONS
-from opusgen.model.matrix_lookup import find_instruction
+from opusgen.model.lookup import find_instruction
+from opusgen.model.matrix.instruction import CONFIRMATIONS
 
 
 def _number(name: str, help_text: str, most: int | None = None, **more: Any) -> Callable[..., Any]:

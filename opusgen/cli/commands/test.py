@@ -14,9 +14,9 @@ from opusgen.conformance.runner import run_batches
 from opusgen.conformance.suite import Settings, collect
 from opusgen.errors import OpusgenError
 from opusgen.harness.backends import default_archs
-from opusgen.harness.headers import model_with
 from opusgen.harness.stand_in import toolchain_for
 from opusgen.harness.toolchain import find_toolchain
+from opusgen.model import load_model
 
 
 @click.command("test", epilog=examples("test", "test --arch gfx950 -k matrix/"))
@@ -37,7 +37,7 @@ def command(
     specs: tuple[Path, ...],
 ) -> None:
     """Compile and run a kernel for every row of the tables."""
-    model = model_with(specs)
+    model = load_model(specs)
     archs = model.named_archs(arch_names or _buildable(default_archs(model, backend), cxx))
     click.echo("".join(toolchain_for(model, arch, cxx)[1] for arch in archs), err=True, nl=False)
     batches = list(collect([arch.name for arch in archs], Settings(specs, cxx, backend), keywords))

@@ -2,7 +2,7 @@
 
 from opusgen.model import Model
 from opusgen.model.matrix import Instruction, Signature
-from opusgen.model.selector import Choice, Request
+from opusgen.model.matrix.selector import Choice, Request
 
 _NAMESPACE = "opus::matrix"
 

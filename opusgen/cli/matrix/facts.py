@@ -11,7 +11,7 @@ from opusgen.cli.matrix.view import ENABLED_BY, OperandView
 from opusgen.cli.render import Block, Facts, Name, Table
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction, Signature
-from opusgen.model.matrix_instruction import CONFIRMATIONS
+from opusgen.model.matrix.instruction import CONFIRMATIONS
 
 
 def _register_files(arch: Arch, row: Instruction) -> str:

@@ -6,7 +6,7 @@ import click
 
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
-from opusgen.model.matrix_lookup import find_types
+from opusgen.model.lookup import find_types
 
 
 def wave_option(help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

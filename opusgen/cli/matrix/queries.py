@@ -9,7 +9,7 @@ from opusgen.cli.matrix.view import OperandView
 from opusgen.cli.render import Block, Heading, Name, Table
 from opusgen.errors import OpusgenError, unknown
 from opusgen.model.matrix import Place
-from opusgen.model.matrix_layout import REGISTER_BITS, Coordinates
+from opusgen.model.matrix.layout import REGISTER_BITS, Coordinates
 
 Views = dict[str, OperandView]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from opusgen.model import Arch, Model
 from opusgen.model.archs import anonymous
-from opusgen.model.matrix_lookup import arch_names
-from opusgen.model.selector import Choice, Rank, Request, fits, rank, select, tiles
+from opusgen.model.lookup import arch_names
+from opusgen.model.matrix.selector import Choice, Rank, Request, fits, rank, select, tiles
 
 # For each field of a rank: what speaks for the better of two instructions, and against the worse.
 _REASONS = {

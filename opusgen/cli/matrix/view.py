@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from opusgen.errors import OpusgenError
 from opusgen.model.matrix import Instruction, Operand, Place
-from opusgen.model.matrix_broadcast import a_lanes, b_lanes
-from opusgen.model.matrix_layout import REGISTER_BITS, Coordinates
+from opusgen.model.matrix.layout import REGISTER_BITS, Coordinates, a_lanes, b_lanes
 
 TITLES = {"a": "A", "b": "B", "c": "C", "d": "D", "index": "index", "scale_a": "scale_A", "scale_b": "scale_B"}
 

@@ -15,7 +15,7 @@ from opusgen.compare.wording import SILENT, sections
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction, Layout
-from opusgen.model.matrix_instruction import CONFIRMATIONS
+from opusgen.model.matrix.instruction import CONFIRMATIONS
 
 MAX_DISTINCT_ARCHS = 48
 

@@ -1,4 +1,1 @@
-"""One module for each table, found by name. Each defines
-
-def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]
-"""
+"""A module for each table, whose `cases(model, arch, clang_version)` stands in `suite.TABLES`."""

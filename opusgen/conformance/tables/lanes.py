@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from opusgen.conformance.case import Case
 from opusgen.harness.module import Kernel
 from opusgen.model import Arch, Model
-from opusgen.model.lanes import Lanes
-from opusgen.spec.records.lanes import Pattern
+from opusgen.spec.records import Pattern
 
 Sources = NDArray[np.int64]
 
 
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
-    lanes: Lanes = model.domain("lanes")
+    lanes = model.lanes
     for wave_size in arch.wave_sizes:
         unclaimed = dict(_patterns(wave_size))
         for way in lanes.exchanges.values():

@@ -8,7 +8,7 @@ from opusgen.conformance.case import Case
 from opusgen.harness.module import Kernel
 from opusgen.model import Arch, Model
 from opusgen.model.waits import Counter
-from opusgen.spec.records.waits import Event
+from opusgen.spec.records import Event
 
 _SPELLINGS: dict[Event, str] = {
     "load": "s_wait_loadcnt",

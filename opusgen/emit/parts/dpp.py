@@ -7,11 +7,10 @@ from typing import Any
 
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
-from opusgen.model.lanes import Lanes
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
-    lanes: Lanes = model.domain("lanes")
+    lanes = model.lanes
     values = defaultdict[str, set[int]](set)
     for control in lanes.dpp_controls.values():
         values[has_features(control.needs)].update(control.base + amount for amount in control.amounts)

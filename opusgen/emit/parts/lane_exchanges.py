@@ -5,11 +5,11 @@ from typing import Any
 
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
-from opusgen.model.lanes import PATTERNS, Lanes
+from opusgen.model.lanes import PATTERNS
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
-    lanes: Lanes = model.domain("lanes")
+    lanes = model.lanes
     choices = {
         pattern: [
             (way.name, f"{has_features(way.needs)} && " * bool(way.needs) + _within(way.serves[pattern]))

@@ -8,7 +8,7 @@ from opusgen.emit import matrix_calls
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction, Layout, Operand
-from opusgen.model.selector import ranked, tiles
+from opusgen.model.matrix.selector import ranked, tiles
 
 # The builtins accept these whether or not the instruction obeys them. Each needs one of its modifiers.
 _OBEYED_WITH = {"cbsz": {"cbsz"}, "abid": {"cbsz", "abid_index"}, "blgp": {"blgp", "blgp_neg"}}

@@ -9,7 +9,7 @@ from opusgen.emit.conditions import has_features
 from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction, Layout, Operand
-from opusgen.model.selector import ranked
+from opusgen.model.matrix.selector import ranked
 
 _LINE_WIDTH = 110
 # As in cxx/mma/adaptors.hpp: a lane loads 16 bytes of k at once, or 32 sub-byte values.

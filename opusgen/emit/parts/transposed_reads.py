@@ -14,7 +14,7 @@ _BITS_FOR_A_LANE = 64
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     stems = {
         row: row.name.removesuffix(str(row.bits))
-        for row in model.domain("transposes").values()
+        for row in model.transposes.values()
         if _FEATURE in row.needs and row.bits * row.elements == _BITS_FOR_A_LANE
     }
     # One assembly statement serves all widths, which it appends to the mnemonic.

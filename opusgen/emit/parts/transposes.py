@@ -7,7 +7,7 @@ from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
 from opusgen.model.archs import unlike
 from opusgen.model.transposes import Transpose
-from opusgen.spec.records.matrix import C_ELEMENT_BITS
+from opusgen.spec.matrix_records import C_ELEMENT_BITS
 
 
 class Load(NamedTuple):
@@ -23,7 +23,7 @@ class Load(NamedTuple):
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     spaces: dict[str, dict[str, dict[int, Load]]] = {"lds": {}, "global": {}}
     kinds = unlike(archs)
-    for row in model.domain("transposes").values():
+    for row in model.transposes.values():
         # Tiles move 4-bit elements in pairs.
         if row.builtin and row.bits >= 8 and any(row.needs <= arch.features for arch in kinds):
             groups = spaces["lds" if row.name.startswith("ds_") else "global"]

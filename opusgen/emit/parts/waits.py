@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
 from opusgen.model.waits import Counter, WaitFamily, WaitInstruction
-from opusgen.spec.records.waits import Event
+from opusgen.spec.records import Event
 
 # The template parameters of impl::wait_for, in order.
 _PARAMETERS: dict[Event, str] = {

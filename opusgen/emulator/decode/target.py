@@ -6,7 +6,7 @@ from opusgen.emulator.access import Stream
 from opusgen.model import Model
 from opusgen.model.descriptors import Descriptor
 from opusgen.model.waits import WaitFamily
-from opusgen.spec.records.waits import Event
+from opusgen.spec.records import Event
 
 _EVENTS: dict[Stream, Event] = {
     Stream.LDS: "lds",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from opusgen.emulator.decode.decoder import Decoder
 from opusgen.model.matrix import Instruction, Operand
-from opusgen.model.matrix_broadcast import a_lanes, b_lanes
+from opusgen.model.matrix.layout import a_lanes, b_lanes
 
 # How llvm-objdump names the codes of the WMMA format and scale fields.
 _CODES = {

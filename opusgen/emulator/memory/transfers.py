@@ -148,7 +148,7 @@ def spread(b: Batch, address: Array) -> Array:
 
 def find_transpose(d: BatchDecoder) -> Transpose | None:
     """The map in specs/transposes.yaml of a load that transposes across lanes."""
-    transpose: Transpose | None = d.model.domain("transposes").get(d.opcode) if "_tr" in d.opcode else None
+    transpose: Transpose | None = d.model.transposes.get(d.opcode) if "_tr" in d.opcode else None
     return transpose if transpose and transpose.lanes == d.wave_size else None
 
 

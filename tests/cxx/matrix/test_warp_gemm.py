@@ -9,7 +9,7 @@ import pytest
 
 from opusgen.conformance.matrix_data import draw, encode, sparsify
 from opusgen.harness import KernelFault, build
-from opusgen.model.selector import Request, select
+from opusgen.model.matrix.selector import Request, select
 from tests.cxx.matrix.gemm import MODEL, SAMPLED_TARGETS, TARGETS
 from tests.support.kernels import build_kernels
 

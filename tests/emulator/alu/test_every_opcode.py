@@ -14,8 +14,8 @@ from opusgen.emulator.decode.decoder import Decoder
 from opusgen.emulator.decode.instruction import parse
 from opusgen.emulator.faults import Refusal
 from opusgen.emulator.registers import EXEC, M0, MODE, SCC
-from opusgen.harness.headers import model_with
 from opusgen.harness.tools import llvm_tool
+from opusgen.model import load_model
 from tests.support.waves import execute, make_waves
 
 OTHER_UNITS = re.compile(
@@ -71,7 +71,7 @@ def one_of_each(arch):
 
 
 def test_every_opcode_is_known(arch):
-    model, lines = model_with(()), one_of_each(arch)
+    model, lines = load_model(), one_of_each(arch)
     assert len(lines) > 500
     assert [text for text in lines if not decode(Decoder(parse(text), model, arch, model.arch(arch).wave_size))] == []
 
@@ -102,7 +102,7 @@ def test_waves_give_the_same_results_together_as_alone(arch, tries):
     """Operands broadcast over waves and lanes in many shapes, and waves that run together need not be neighbours."""
     choose = random.Random(tries)
     lines = llvm_mc(arch, (varied(text, choose) for text in one_of_each(arch) * tries))
-    start = random_waves(np.random.default_rng(0), model_with(()).arch(arch).wave_size)
+    start = random_waves(np.random.default_rng(0), load_model().arch(arch).wave_size)
     together, alone, refused = make_waves(4, start.lanes), make_waves(4, start.lanes), []
     for text in lines:
         mode = choose.choice((0x3F0, 0x3F0, 0x000, 0x8003F0, 0x3F3))

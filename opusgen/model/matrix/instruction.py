@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from opusgen.model.archs import Arch
-from opusgen.model.matrix_layout import REGISTER_BITS, Layout
-from opusgen.spec.records.matrix import C_ELEMENT_BITS, ChangeRow, CTypeSpec
+from opusgen.model.matrix.layout import REGISTER_BITS, Layout
+from opusgen.spec.matrix_records import C_ELEMENT_BITS, ChangeRow, CTypeSpec
 
 BUILTIN_PREFIX = "__builtin_amdgcn_"
 
@@ -80,6 +80,7 @@ class Parameter(NamedTuple):
 
 
 class Call(msgspec.Struct, frozen=True):
+    name: str
     family: str
     since: int
     parameters: tuple[Parameter, ...]

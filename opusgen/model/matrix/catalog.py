@@ -1,29 +1,21 @@
 """The catalog of matrix instructions."""
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from opusgen.model.matrix_instruction import Argument, Change, CType, Gate, Instruction, Operand, Signature
-from opusgen.model.matrix_layout import Bit, Layout, Place
+from opusgen.model.archs import Arch
+from opusgen.model.matrix.instruction import Call, Gate, Instruction
+from opusgen.spec.matrix_records import MatrixTypeRow
 from opusgen.spec.problems import Location
-from opusgen.spec.records.matrix import MatrixRow, MatrixTypeRow
-
-if TYPE_CHECKING:
-    from opusgen.model.archs import Arch
-    from opusgen.model.model import Model
-
-__all__ = ["Argument", "Bit", "CType", "Catalog", "Change", "Instruction", "Layout", "Operand", "Place", "Signature"]
 
 
-class Catalog(msgspec.Struct, eq=False, dict=True):
+class Catalog(msgspec.Struct, frozen=True, eq=False, dict=True):
     """One instruction for each builtin, in table order. Drafts are known by name only."""
 
     instructions: tuple[Instruction, ...]
     types: dict[str, MatrixTypeRow]
+    calls: dict[str, Call]
     drafts: dict[str, Location]
 
     @functools.cached_property
@@ -59,17 +51,3 @@ class Catalog(msgspec.Struct, eq=False, dict=True):
                 if instruction.unscaled_mnemonic:
                     found.setdefault(instruction.unscaled_mnemonic, instruction.without_scales())
         return self._by_mnemonic[arch, wave]
-
-
-def resolve(model: Model) -> Catalog:
-    from opusgen.model.matrix_rows import RowReader  # a catalog read from its snapshot needs none of this
-
-    reader = RowReader(model)
-    instructions, drafts = [], {}
-    for name, row in model.tables.rows("matrix", MatrixRow).items():
-        if row.record.draft:
-            model.features(row)
-            drafts[name] = row.at()
-        elif instruction := reader.instruction(row):
-            instructions.append(instruction)
-    return Catalog(tuple(instructions), reader.types, drafts)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 from opusgen.errors import OpusgenError, unknown
-from opusgen.model import Arch, Model
-from opusgen.model.matrix import Instruction
-from opusgen.model.matrix_instruction import BUILTIN_PREFIX
+from opusgen.model.archs import Arch
+from opusgen.model.matrix.instruction import BUILTIN_PREFIX, Instruction
+from opusgen.model.model import Model
 
 
 def arch_names(archs: Iterable[Arch]) -> str:
@@ -61,8 +61,6 @@ def _is_spelled(rows: list[Instruction], arch: Arch, bare: str) -> bool:
 def find_types(model: Model, names: Iterable[str], arch: Arch | None) -> list[str]:
     """Dtypes, also as `f16`, `fp16_t` or `float16`, and matrix types such as xf32. Commas separate names too."""
     wanted = [name.strip() for group in names for name in group.split(",")]
-    if not wanted:
-        return []  # without reading the dtypes
     known = {name: name for name in model.matrix.types}
     known |= {dtype: dtype for kind in model.matrix.types.values() for dtype in kind.dtypes}
     aliases: dict[str | None, str] = {}

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from opusgen.spec.records.matrix import Recipe
+from opusgen.spec.matrix_records import Recipe
 
 REGISTER_BITS = 32
+BLGP_VALUES = 8
 
 Coordinates = tuple[int, int, int]
 """Block, row and column."""
 
 
-class Bit(msgspec.Struct, frozen=True):
+class Bit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Bit `index` of `axis`: m, n, k or block, or one of the three that are no coordinate.
 
     `copy`: the data repeats. `unused`: there is data only where the bit is 0. `set`: a modifier gives the bit.
@@ -25,9 +26,6 @@ class Bit(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.axis}{self.index}"
-
-
-_bit = functools.cache(Bit)  # layouts share their bits, which keeps the snapshot small
 
 
 class Place(NamedTuple):
@@ -97,7 +95,7 @@ class Layout(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
     def with_sets(self, bits: int) -> "Layout":
         """The same places for narrower elements, repeated as sets until they fill a register."""
         spare = range(_log2(REGISTER_BITS // bits) - len(self.slots))
-        return msgspec.structs.replace(self, bits=bits, slots=self.slots + tuple(_bit("set", i) for i in spare))
+        return msgspec.structs.replace(self, bits=bits, slots=self.slots + tuple(Bit("set", i) for i in spare))
 
 
 def _log2(value: int) -> int:
@@ -127,7 +125,7 @@ def expand(recipe: Recipe, axes: tuple[str, str, str], shape: Coordinates, bits:
         else:
             room = left[axis]
         count = max(min(room, left.get(axis, room), _log2(term.limit) if term.limit else room), 0)
-        taken = [_bit(axis, dealt[axis] + offset) for offset in range(count)]
+        taken = [Bit(axis, dealt[axis] + offset) for offset in range(count)]
         (lanes if term.place == "lane" else slots).extend(reversed(taken) if term.reverse else taken)
         dealt[axis] += count
         if axis in left:
@@ -137,3 +135,30 @@ def expand(recipe: Recipe, axes: tuple[str, str, str], shape: Coordinates, bits:
     if len(lanes) < lane_bits:
         raise ValueError(f"it fills {1 << len(lanes)} of {wave} lanes; end the recipe with lane.copy or lane.unused")
     return Layout(tuple(lanes), tuple(slots), bits, axes, shape)
+
+
+def a_lanes(layout: Layout, cbsz: int, abid: int) -> list[int]:
+    """The lane whose A each lane reads: each run of 2^cbsz blocks shares its block number `abid`.
+
+    That is how AMD's calculator has it. The CDNA4 ISA guide (7.1.6) agrees where the run covers all blocks.
+    """
+    blocks = layout.shape[0]
+    if not 0 <= cbsz < blocks.bit_length():
+        raise ValueError(f"cbsz is {cbsz}, but {blocks} blocks allow 0 to {blocks.bit_length() - 1}")
+    if not 0 <= abid < 1 << cbsz:
+        raise ValueError(f"abid is {abid}, but with cbsz {cbsz} it must be below {1 << cbsz}")
+    shared = [(shift, bit.index) for shift, bit in enumerate(layout.lanes) if bit.axis == "block" and bit.index < cbsz]
+    mask = sum(1 << shift for shift, _ in shared)
+    chosen = sum((abid >> index & 1) << shift for shift, index in shared)
+    return [lane & ~mask | chosen for lane in range(layout.wave)]
+
+
+def b_lanes(layout: Layout, blgp: int) -> list[int]:
+    """The lane whose B each lane reads. 1 and 2 broadcast a half, 4 to 7 a quarter; 3 rotates by a quarter."""
+    if not 0 <= blgp < BLGP_VALUES:
+        raise ValueError(f"blgp is {blgp}, but it goes from 0 to {BLGP_VALUES - 1}")
+    wave = layout.wave
+    if blgp == 3:
+        return [(lane + wave // 4) % wave for lane in range(wave)]
+    size, part = (wave, 0) if blgp == 0 else (wave // 2, blgp - 1) if blgp < 3 else (wave // 4, blgp - 4)
+    return [lane % size + part * size for lane in range(wave)]

@@ -1,22 +1,19 @@
 """Checks the rows of the matrix tables against each other, and turns them into instructions."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Container
-from typing import TYPE_CHECKING, Any
+from collections.abc import Container, Mapping
+from typing import Any
 
 from msgspec.structs import asdict
 
 from opusgen.errors import unknown
-from opusgen.model.dtypes import dtype_at
-from opusgen.model.matrix_instruction import BUILTIN_PREFIX, Call, Change, Instruction, Operand, Parameter
-from opusgen.model.matrix_layout import Coordinates, Layout, expand
-from opusgen.spec.records.matrix import CallRow, ControlRow, CTypeSpec, LayoutRow, MatrixRow, MatrixTypeRow
+from opusgen.model.dtypes import Dtype, dtype_at
+from opusgen.model.matrix.catalog import Catalog
+from opusgen.model.matrix.instruction import BUILTIN_PREFIX, Call, Change, Instruction, Operand, Parameter
+from opusgen.model.matrix.layout import Coordinates, Layout, expand
+from opusgen.spec.matrix_records import CallRow, ControlRow, CTypeSpec, LayoutRow, MatrixRow, MatrixTypeRow
+from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
-
-if TYPE_CHECKING:
-    from opusgen.model.model import Model
 
 INDEX_BITS = 2
 MAX_REGISTERS = 256
@@ -39,41 +36,55 @@ class _BadRow(Exception):
     """The row's fault has been reported."""
 
 
-class RowReader:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._layouts = model.tables.rows("layouts", LayoutRow)
-        self._controls = model.tables.rows("matrix_controls", ControlRow)
-        types = model.tables.rows("matrix_types", MatrixTypeRow)
+def resolve_matrix(tables: Tables, dtypes: Mapping[str, Dtype]) -> Catalog:
+    """The instruction of each row that is sound, and the place of each draft."""
+    reader = _RowReader(tables, dtypes)
+    instructions, drafts = [], {}
+    for name, row in tables.rows(MatrixRow).items():
+        if row.record.draft:
+            tables.features(row)
+            drafts[name] = row.at()
+        elif instruction := reader.instruction(row):
+            instructions.append(instruction)
+    return Catalog(tuple(instructions), reader.types, reader.calls, drafts)
+
+
+class _RowReader:
+    def __init__(self, tables: Tables, dtypes: Mapping[str, Dtype]) -> None:
+        self._tables, self._dtypes = tables, dtypes
+        self._layouts = tables.rows(LayoutRow)
+        self._controls = tables.rows(ControlRow)
+        types = tables.rows(MatrixTypeRow)
         self.types = {name: row.record for name, row in types.items() if self._type_is_sound(row)}
-        calls = model.tables.rows("matrix_calls", CallRow)
+        calls = tables.rows(CallRow)
         self.calls = {name: call for name, row in calls.items() if (call := self._call(row))}
         self._operands: dict[tuple[object, ...], Operand] = {}
         self._by_mnemonic: dict[tuple[str, int, frozenset[str]], Instruction] = {}
 
     def _type_is_sound(self, row: Row[MatrixTypeRow]) -> bool:
-        dtypes = [dtype_at(self._model, row, name, "dtypes", at) for at, name in enumerate(row.record.dtypes)]
-        dtypes += [dtype_at(self._model, row, name, "alike_for", at) for at, name in enumerate(row.record.alike_for)]
-        for scale, operands in row.record.only_for.items():
-            dtypes += [dtype_at(self._model, row, name, "only_for", scale) for name in (scale, *operands)]
-        return None not in dtypes
+        record = row.record
+        named = [(name, row.at("dtypes", index)) for index, name in enumerate(record.dtypes)]
+        named += [(name, row.at("alike_for", index)) for index, name in enumerate(record.alike_for)]
+        for scale, operands in record.only_for.items():
+            named += [(name, row.at("only_for", scale)) for name in (scale, *operands)]
+        return None not in [dtype_at(self._tables, self._dtypes, name, at) for name, at in named]
 
     def _call(self, row: Row[CallRow]) -> Call | None:
         record, words = row.record, row.record.arguments.split()
         roles = [word.removesuffix("?") for word in words]
-        known = [*_ARGUMENT_OPERANDS, *self._model.tables.names("matrix_controls")]
+        known = [*_ARGUMENT_OPERANDS, *self._tables.names("matrix_controls")]
         faults = [unknown("argument", role, known) for role in roles if role not in known]
         wanted = _ARGUMENT_OPERANDS[:3] + (_ARGUMENT_OPERANDS[4:] if {"scale_a", "scale_b"} & set(roles) else ())
         faults += [f"the arguments must name '{role}' once" for role in wanted if roles.count(role) != 1]
         for fault in faults:
-            self._model.problems.add(row.at("arguments"), fault)
-        keys = [*_OPERANDS, *self._model.tables.names("matrix_types")]
+            self._tables.problems.add(row.at("arguments"), fault)
+        keys = [*_OPERANDS, *self._tables.names("matrix_types")]
         stated = {("c_types",): record.c_types} | {
             ("c_types_before", str(v)): t for v, t in record.c_types_before.items()
         }
         for path, c_types in stated.items():
             for key in c_types.keys() - keys:
-                self._model.problems.add(row.at(*path, key), unknown("operand or matrix type", key, keys))
+                self._tables.problems.add(row.at(*path, key), unknown("operand or matrix type", key, keys))
         if faults or not all(role in _ARGUMENT_OPERANDS or role in self._controls for role in roles):
             return None
         parameters = []
@@ -81,12 +92,12 @@ class RowReader:
             control = None if role in _ARGUMENT_OPERANDS else self._controls[role].record
             c_type, means = (control.c_type, control.means) if control else (None, "")
             parameters.append(Parameter(role, c_type, means, variadic=word != role))
-        return Call(record.family, record.since, tuple(parameters), record.c_types, record.c_types_before)
+        return Call(row.name, record.family, record.since, tuple(parameters), record.c_types, record.c_types_before)
 
     def instruction(self, row: Row[MatrixRow]) -> Instruction | None:
         """The row's instruction, or None after reporting each of its faults."""
         record = row.record
-        needs, changes = self._model.features(row), self._changes(row)
+        needs, changes = self._tables.features(row), self._changes(row)
         mnemonic = self._mnemonic(row)
         if not self._references_hold(row):
             return None
@@ -138,10 +149,10 @@ class RowReader:
             first = self._by_mnemonic.setdefault((mnemonic, instruction.wave, instruction.needs), instruction)
             if first is not instruction and first.operands != instruction.operands:
                 problem = f"{row.name} differs from {first.name}, which is also {mnemonic}; correct 'mnemonic'"
-                self._model.problems.add(row.at("mnemonic"), problem)
+                self._tables.problems.add(row.at("mnemonic"), problem)
 
     def _mnemonic(self, row: Row[MatrixRow]) -> str:
-        record, report = row.record, self._model.problems.add
+        record, report = row.record, self._tables.problems.add
         if row.name.startswith(BUILTIN_PREFIX):
             report(row.at(), f"name the row without '{BUILTIN_PREFIX}'")
         named = re.search(r"\d+x\d+x\d+", row.name)
@@ -156,14 +167,14 @@ class RowReader:
         changes = []
         for field in ("group_changes", "changes"):
             for feature, new in getattr(row.record, field).items():
-                self._model.refers("features", feature, row.at(field, feature))
+                self._tables.refers("features", feature, row.at(field, feature))
                 modifiers = None if new.modifiers is None else frozenset(new.modifiers)
                 stated: dict[str, Any] = asdict(new) | {"modifiers": modifiers}
                 changes.append(Change(frozenset([feature]), **stated))
         return tuple(changes)
 
     def _references_hold(self, row: Row[MatrixRow]) -> bool:
-        record, report = row.record, self._model.problems.add
+        record, report = row.record, self._tables.problems.add
         required = ["wave", "call", "layout", "c", *(["a", "b"] if record.a or record.b else ["ab"])]
         call = self.calls.get(record.call or "")
         if call and "scale_a" in call.roles:
@@ -183,7 +194,7 @@ class RowReader:
         )
         for field, section, usable in references:
             if (name := getattr(record, field)) and name not in usable:
-                self._model.refers(section, name, row.at(field))
+                self._tables.refers(section, name, row.at(field))
                 sound = False
         return sound
 
@@ -192,7 +203,7 @@ class RowReader:
         m, n, k, blocks = record.shape.m, record.shape.n, record.shape.k, record.blocks
         sparse = "index" in roles
         if k < (least := max(4 if sparse else 1, record.scale_block or 1)):
-            self._model.problems.add(
+            self._tables.problems.add(
                 row.at("shape"), f"K is {k}, less than one group of {least} sparse or scaled values"
             )
             raise _BadRow
@@ -211,7 +222,7 @@ class RowReader:
         for name, operand in operands.items():
             if len(operand.dtypes) > 1 and not any(control in roles for control in _OPERANDS[name][2]):
                 message = f"{name} is '{operand.type}', but no argument of '{record.call}' picks among its dtypes"
-                self._model.problems.add(row.at(), message)
+                self._tables.problems.add(row.at(), message)
                 raise _BadRow
         if sparse:
             stated = "index" in self._layouts[str(record.layout)].record.recipes
@@ -220,21 +231,21 @@ class RowReader:
         return operands
 
     def _check_arithmetic(self, row: Row[MatrixRow], kinds: dict[str, str]) -> None:
-        dtypes = {name: [self._model.dtypes[dtype] for dtype in self.types[kinds[name]].dtypes] for name in "abcd"}
+        dtypes = {name: [self._dtypes[dtype] for dtype in self.types[kinds[name]].dtypes] for name in "abcd"}
         if len({dtype.is_float for choices in dtypes.values() for dtype in choices}) > 1:
             problem = "the inputs and the accumulator must both be floats, or both integers"
         elif any(dtype.bits < 16 for dtype in dtypes["c"] + dtypes["d"]):
             problem = "an accumulator has 16, 32 or 64 bits"
         else:
             return
-        self._model.problems.add(row.at("c"), f"{problem}; {row.name} has {', '.join(kinds[name] for name in 'abcd')}")
+        self._tables.problems.add(row.at("c"), f"{problem}; {row.name} has {', '.join(kinds[name] for name in 'abcd')}")
         raise _BadRow
 
     def _operand(self, row: Row[MatrixRow], name: str, type_name: str, shape: Coordinates) -> Operand:
         key = (name, type_name, shape, row.record.layout, row.record.wave)
         if key not in self._operands:
             kind = self.types[type_name]
-            layouts = tuple(self._layout(row, name, shape, self._model.dtypes[dtype].bits) for dtype in kind.dtypes)
+            layouts = tuple(self._layout(row, name, shape, self._dtypes[dtype].bits) for dtype in kind.dtypes)
             self._operands[key] = Operand(name, type_name, kind.dtypes, layouts, kind.c_type, kind.mantissa)
         return self._operands[key]
 
@@ -257,6 +268,6 @@ class RowReader:
         except ValueError as error:
             where = source.at("recipes", key or "")
             message = f"the layout '{source.name}' ({where}) does not fit {name} of {row.name}: {error}"
-            self._model.problems.add(row.at(), message)
+            self._tables.problems.add(row.at(), message)
             raise _BadRow from None
         return layout

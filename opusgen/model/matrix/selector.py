@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from opusgen.model.archs import Arch
-from opusgen.model.matrix import Catalog, Instruction, Operand
+from opusgen.model.matrix.catalog import Catalog
+from opusgen.model.matrix.instruction import Instruction, Operand
 
 
 class Request(NamedTuple):

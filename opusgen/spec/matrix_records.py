@@ -190,12 +190,3 @@ class MatrixRow(Record, frozen=True, kw_only=True):
     double_rate: bool = False
     group_changes: dict[Identifier, ChangeRow] = msgspec.field(default_factory=dict)
     changes: dict[Identifier, ChangeRow] = msgspec.field(default_factory=dict)
-
-
-SECTIONS = {
-    "layouts": LayoutRow,
-    "matrix": MatrixRow,
-    "matrix_calls": CallRow,
-    "matrix_controls": ControlRow,
-    "matrix_types": MatrixTypeRow,
-}

@@ -1,0 +1,53 @@
+"""Checks that several tables share: bit ranges must not collide, and alternatives must give each arch one choice."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from opusgen.model.archs import Arch
+from opusgen.spec.problems import Location, Problems
+from opusgen.spec.records import ArchRow
+from opusgen.spec.tables import Tables
+from opusgen.spec.types import BitRange, Row
+
+
+class PlacedRange(NamedTuple):
+    name: str
+    bits: BitRange
+    at: Location
+
+
+def check_ranges(ranges: Iterable[PlacedRange], word_bits: int, problems: Problems) -> None:
+    """Report each range that leaves the word or overlaps a lower one."""
+    highest: PlacedRange | None = None
+    for placed in sorted(ranges, key=lambda placed: placed.bits.lsb):
+        shown = f"{placed.name} ({placed.bits})"
+        if placed.bits.msb >= word_bits:
+            problems.add(placed.at, f"{shown} lies past the last bit, {word_bits - 1}; move or narrow it")
+            continue
+        if highest and placed.bits.lsb <= highest.bits.msb:
+            other = f"{highest.name} ({highest.bits}, line {highest.at.line})"
+            problems.add(placed.at, f"{shown} overlaps {other}; move or narrow one")
+        if highest is None or placed.bits.msb > highest.bits.msb:
+            highest = placed
+
+
+def check_coverage(
+    tables: Tables, archs: Mapping[str, Arch], section: str, what: str, rows: Sequence[Row[Any]], *, required: bool
+) -> None:
+    """Report a row that serves an arch which an earlier row serves and, if `required`, an arch that none serves."""
+    owners: dict[str, str] = {}
+    for row in rows:
+        served = [arch.name for arch in archs.values() if arch.has(*row.record.needs)]
+        if taken := next((name for name in served if name in owners), None):
+            tables.problems.add(
+                row.at("needs"), f"{taken} has both {owners[taken]} and {row.name} as its {what}; narrow 'needs'"
+            )
+        owners = dict.fromkeys(served, row.name) | owners
+    # A row with a fault of its own may be the missing one.
+    sound = all(tables.refers(section, name, rows[0].at()) for name in tables.names(section)) if rows else True
+    known = all(set(row.record.needs) <= tables.names("features") for row in rows)
+    if required and sound and known and tables.complete:
+        for arch in archs.values():
+            if arch.name not in owners and (arch.parent is None or arch.parent in owners):
+                at = tables.rows(ArchRow)[arch.name].at()
+                tables.problems.add(at, f"{arch.name} has no {what}; add a row to '{section}' whose 'needs' it meets")
