@@ -11,10 +11,10 @@ import pytest
 
 from opusgen.cli.matrix.formulas import element_formulas, place_formulas
 from opusgen.model import load_model
-from tests.model.test_oracle import FAMILIES, entries
 from tests.support.cli import data, output, run
 from tests.support.kernels import build_kernels
-from tests.support.paths import ROOT, needs_shared
+from tests.support.oracle import confirmed, digest
+from tests.support.paths import ROOT
 
 MODEL = load_model()
 
@@ -134,16 +134,14 @@ def test_show_takes_any_spelling(name, mnemonic, arch, wave):
     assert mnemonic in output(f"show {name} --grid none")
 
 
-@needs_shared
-@pytest.mark.parametrize("family", FAMILIES)
-def test_shows_json_has_the_oracles_form(family):
-    for entry in random.Random(family).sample(entries(family), 6):
-        formats = [("fp8", "bf8", "fp6", "bf6", "fp4")[code] for code in entry.get("formats") or ()]
+def test_shows_json_has_the_oracles_form(arch):
+    rows = {row: facts for row, facts in confirmed("matrix").items() if row.startswith(f"{arch} ")}
+    for row in random.Random(arch).sample(list(rows), 6):
+        _, mnemonic, wave, *formats = row.split()
         options = ["--dtype", ",".join(formats)] if formats else []
-        shown = data(f"show {entry['name']} --arch {FAMILIES[family]} --wave {entry['wave']}", *options)["operands"]
-        for name in entry["operands"].keys() - {"D_opsel"}:
-            for key in ("map", "bits", "regs"):
-                assert shown[name][key] == entry["operands"][name][key], (entry["name"], name, key)
+        shown = data(f"show {mnemonic} --arch {arch} --wave {wave.removeprefix('wave')}", *options)["operands"]
+        for name in rows[row].keys() & {"A", "B", "C", "D", "index", "scale_A", "scale_B"}:
+            assert digest([shown[name][key] for key in ("map", "bits", "regs")]) == rows[row][name], (row, name)
 
 
 # Worked out from the ISA guides' layout tables.

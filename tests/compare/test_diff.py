@@ -1,7 +1,6 @@
 """`opusgen diff` and `archs`. The expected facts are the ISA guides'."""
 
 import itertools
-import json
 import subprocess
 
 import pytest
@@ -11,7 +10,7 @@ from opusgen.model import load_model
 from tests.support.cli import GFX960, data, output, refusal, run, write
 from tests.support.kernels import ARCHS, PRELUDE
 from tests.support.manual import follow
-from tests.support.paths import SHARED, needs_shared
+from tests.support.oracle import confirmed
 
 MODEL = load_model()
 
@@ -45,10 +44,8 @@ def test_every_pair_is_ordered_short_and_the_reverse_of_its_reverse():
         assert len(lines) <= 100 and max(map(len, lines)) <= 120
 
 
-@needs_shared
 def test_gained_and_lost_mnemonics_are_the_oracles():
-    builtins = json.loads((SHARED / "oracle/builtins.json").read_text())["builtins"]
-    matrix = {row["name"].removeprefix("__builtin_amdgcn_"): row["archs"] for row in builtins if "mfma" in row["name"]}
+    matrix = {name: facts.keys() for name, facts in confirmed("builtins").items() if "mfma" in name}
     found = [one for one in data("diff gfx942 gfx950")["differences"] if one["topic"] == "matrix"]
     for kind, has, lacks in (("gained", "gfx950", "gfx942"), ("lost", "gfx942", "gfx950")):
         named = {one["api"].removeprefix("matrix::id::") for one in found if one["kind"] == kind}

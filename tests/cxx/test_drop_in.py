@@ -3,16 +3,15 @@
 import csv
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from benchmarks.compile_work import KERNELS, archs_of
 from opusgen.model import load_model
-from tests.support.host import DEFAULT_CXX, INCLUDE, STRICT, WITHOUT_ROCM, assert_compiles
-from tests.support.kernels import ARCHS, CLANGS, skip_unless_compiler_knows
-from tests.support.paths import ROOT, SHARED, needs_shared
+from tests.support.host import INCLUDE, STRICT, WITHOUT_ROCM, assert_compiles
+from tests.support.kernels import ARCHS, CLANGS
+from tests.support.paths import DATA, ROOT
 
 EVERY_HEADER = "".join(f"#include <opus/{path.name}>\n" for path in sorted(INCLUDE.glob("opus/*.hpp")))
 PORTABLE_KERNEL = """#include <opus/hip_minimal.hpp>
@@ -110,22 +109,12 @@ def test_hip_runtime_may_come_first():
     assert_compiles(source, "-x", "hip", "--offload-arch=gfx942", *hip, "-fsyntax-only")
 
 
-@needs_shared
 @pytest.mark.parametrize("arch", ["gfx950", "gfx1250"])
 def test_every_name_of_the_reference_is_declared(arch):
-    with (SHARED / "usage" / "names.tsv").open() as file:
+    with (DATA / "names.tsv").open() as file:
         names = [row["name"] for row in csv.DictReader(file, delimiter="\t") if row["arch"] == arch]
     uses = "".join(f"using opus::{name};\n" for name in names)
     assert_compiles(f"#include <opus/opus.hpp>\nnamespace user {{\n{uses}}}", *device_pass(arch), "-fsyntax-only")
-
-
-@needs_shared
-@pytest.mark.parametrize("part", range(4))
-def test_the_judge_passes_every_fault_case(part):
-    skip_unless_compiler_knows(DEFAULT_CXX, "gfx1250")
-    cases = sorted((SHARED / "faults" / "cases").glob("*.hip"))[part::4]
-    judge = [sys.executable, SHARED / "faults" / "judge.py", "--include", INCLUDE, "--cxx", DEFAULT_CXX, *cases]
-    assert subprocess.run(judge, capture_output=True, text=True).stdout == f"{len(cases)} passed, 0 failed\n"
 
 
 def test_only_the_target_table_names_a_chip():

@@ -1,7 +1,5 @@
 """Transposing loads move each element as the oracle says."""
 
-import gzip
-import json
 from functools import cache
 
 import numpy as np
@@ -11,7 +9,7 @@ from opusgen.errors import OpusgenError
 from opusgen.harness import KernelFault, build_source
 from opusgen.model import load_model
 from tests.support.emulated import KERNELS
-from tests.support.paths import SHARED, needs_shared
+from tests.support.oracle import confirmed, digest
 
 # The arch, the load, and the load of the oracle that has its map.
 LOADS = [
@@ -46,18 +44,17 @@ def module(arch, specs=()):
 
 
 def agrees_with_oracle(arch, name, twin, specs=()):
-    listed = json.loads(gzip.decompress((SHARED / "oracle/matrix-layouts/transpose-loads.json.gz").read_bytes()))
-    (entry,) = [entry for entry in listed["instructions"] if entry["name"] == twin]
-    lanes, bits = entry["wave"], entry["bits"]
-    data = np.random.default_rng(1).integers(0, 256, (lanes, entry["elements"] * bits // 8), np.uint8)
+    row = load_model().transposes[twin]
+    assert digest(row.sources) == confirmed("transposes")[twin]["map"]
+    lanes, bits = row.lanes, row.bits
+    data = np.random.default_rng(1).integers(0, 256, (lanes, row.elements * bits // 8), np.uint8)
     out = np.zeros_like(data)
     module(arch, specs).kernel(name).launch(1, lanes, [data, out, np.int32(lanes)])
     before, after = (np.unpackbits(x, axis=1, bitorder="little").reshape(lanes, -1, bits) for x in (data, out))
-    lane, element = np.moveaxis(entry["map"], -1, 0)
+    lane, element = np.moveaxis(row.sources, -1, 0)
     return np.array_equal(after, before[lane ^ 5, element])
 
 
-@needs_shared
 @pytest.mark.parametrize(("arch", "name", "twin"), LOADS)
 def test_each_element_lands_where_the_oracle_says(arch, name, twin):
     assert agrees_with_oracle(arch, name, twin)
@@ -73,7 +70,6 @@ def overlay(folder, lane_bits):
     return (folder,)
 
 
-@needs_shared
 def test_a_mutated_row_fails(tmp_path):
     assert not agrees_with_oracle(*LOADS[0], specs=overlay(tmp_path, "l2, l3, e1, e0, l4, l5"))
 

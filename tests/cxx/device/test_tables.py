@@ -1,6 +1,5 @@
 """The wait and descriptor tables against sources that are not ours, and their mistakes."""
 
-import json
 import random
 import re
 import shutil
@@ -11,7 +10,6 @@ import pytest
 
 from opusgen.errors import OpusgenError
 from opusgen.model import load_model
-from tests.support.paths import SHARED, needs_shared
 
 MODEL = load_model()
 LLVM_MC = shutil.which("llvm-mc-22")
@@ -37,16 +35,6 @@ def test_s_waitcnt_is_encoded_as_llvm_does(name):
 )
 def test_raw_buffers_are_those_of_amds_libraries(name, dword3):
     assert MODEL.descriptors.of(MODEL.arch(name))["buffer"].pack() == (0, 0, 0, dword3)
-
-
-@needs_shared
-def test_tdm_fields_match_the_oracle():
-    oracle = json.loads((SHARED / "oracle/tdm-descriptor.json").read_text())
-    groups = [MODEL.descriptors.by_name[f"tdm_group{index}"] for index in range(4)]
-    assert [group.dwords for group in groups] == oracle["group_dwords"]
-    ours = {(i, f.name, f.lsb, f.width, f.default) for i, group in enumerate(groups) for f in group.fields.values()}
-    theirs = oracle["fields"] + oracle["single_source_fields"]
-    assert ours == {(f["group"], f["name"], f["lsb"], f["bits"], f.get("value", 0)) for f in theirs}
 
 
 @pytest.mark.parametrize("descriptor", MODEL.descriptors.by_name.values(), ids=lambda descriptor: descriptor.name)

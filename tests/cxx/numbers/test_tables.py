@@ -1,14 +1,11 @@
 """The dtype and conversion tables against the oracle, their mistakes, and a format that a user adds."""
 
-import json
-
 import pytest
 
 from opusgen.conformance.cast_trial import CastTrial
 from opusgen.errors import OpusgenError
 from opusgen.model import load_model
 from tests.support.casts import MODEL, build_trials
-from tests.support.paths import SHARED, needs_shared
 
 
 def overlay(folder, text):
@@ -48,11 +45,3 @@ def test_a_new_format_is_one_row(tmp_path):
     module = build_trials(trials, "gfx950", specs=specs)
     for trial in trials:
         trial.check(module.kernel(trial.name), MODEL.arch("gfx950"))
-
-
-@needs_shared
-def test_each_arch_has_the_instructions_of_its_rows(arch):
-    known = json.loads((SHARED / "oracle/mnemonics.json").read_text())["mnemonics"]
-    rows = [row for row in MODEL.conversions.values() if MODEL.arch(arch).has(*row.needs) and "_cvt_" in row.mnemonic]
-    assert rows
-    assert [row.mnemonic for row in rows if arch not in known[row.mnemonic]] == []

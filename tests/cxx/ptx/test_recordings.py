@@ -8,10 +8,8 @@ import pytest
 from tests.cxx.ptx.expected import math_errors, mma_errors
 from tests.cxx.ptx.operations import BAR_RED_FORMS, BITS, LANES, MATH, MATRICES, MMA, OPERATIONS, every_kernel, run
 from tests.support.kernels import CLANGS
-from tests.support.paths import SHARED, needs_shared
+from tests.support.paths import DATA
 from tests.support.targets import TARGETS
-
-pytestmark = needs_shared
 
 
 @pytest.fixture(
@@ -30,7 +28,7 @@ def module(request):
 @functools.cache
 def recordings():
     found = {}
-    with np.load(SHARED / "ptx" / "ptx-h100.npz") as arrays:
+    with np.load(DATA / "ptx-h100.npz") as arrays:
         for key, array in arrays.items():
             name, operand = key.split(".")
             found.setdefault(name, {})[operand] = array
