@@ -9,10 +9,10 @@ from typing import NamedTuple
 from benchmarks.compile_work import KERNELS, SAME_WORK, Work, archs_of, count_work, sizes_of
 from benchmarks.options import Options
 from benchmarks.timing import Command, best_cpu_ms
+from opusgen.cache import scratch_folder
 from opusgen.emit import render_headers
 from opusgen.emit.output import write_files
 from opusgen.harness import build
-from opusgen.harness.cache import scratch_folder
 from opusgen.harness.toolchain import find_toolchain
 from opusgen.harness.tools import tool_output
 from opusgen.model import load_model

@@ -8,8 +8,8 @@ from benchmarks.options import Options
 from benchmarks.startup import OPUSGEN
 from benchmarks.timing import Job, best_cpu_ms, cpu_ms
 from opusgen import api
+from opusgen.cache import scratch_folder
 from opusgen.harness import build
-from opusgen.harness.cache import scratch_folder
 from opusgen.harness.toolchain import find_toolchain
 
 _ARCH = "gfx950"

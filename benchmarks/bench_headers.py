@@ -3,7 +3,7 @@
 from benchmarks.options import Options
 from benchmarks.timing import Command, best_cpu_ms
 from opusgen import api
-from opusgen.harness.cache import scratch_folder, store
+from opusgen.cache import scratch_folder, store
 from opusgen.harness.toolchain import find_toolchain
 from opusgen.harness.tools import tool_output
 

@@ -13,9 +13,9 @@ import yaml
 from benchmarks.options import Options
 from benchmarks.startup import OPUSGEN
 from benchmarks.timing import best_cpu_ms
+from opusgen.cache import scratch_folder
 from opusgen.emit.output import write_files
 from opusgen.emit.render import render
-from opusgen.harness.cache import scratch_folder
 from opusgen.model import build_model
 from opusgen.spec.tables import Layer, Tables, builtin_folder, read_layer
 

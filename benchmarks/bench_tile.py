@@ -14,10 +14,10 @@ from benchmarks.startup import OPUSGEN
 from benchmarks.timing import Command, best_cpu_ms, cpu_ms
 from examples import attention, gemm, rmsnorm
 from opusgen import dsl
+from opusgen.cache import scratch_folder
 from opusgen.emit import render_headers
 from opusgen.emit.output import write_files
 from opusgen.harness import Kernel, LaunchResult, build
-from opusgen.harness.cache import scratch_folder
 from opusgen.harness.toolchain import find_toolchain
 from opusgen.model import load_model
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from opusgen.harness.cache import scratch_folder
+from opusgen.cache import scratch_folder
 from opusgen.harness.tools import tool_output
 
 KERNELS = Path(__file__).with_name("kernels")

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from opusgen.cache import store
 from opusgen.dsl.arguments import Parameter, pack
 from opusgen.dsl.dtypes import NumberType
 from opusgen.dsl.locations import KernelError
@@ -15,7 +16,6 @@ from opusgen.dsl.printer import Function, Source, write_file
 from opusgen.errors import OpusgenError
 from opusgen.harness import CompileError, KernelFault, LaunchResult, Module, build
 from opusgen.harness.builder import BuildOptions
-from opusgen.harness.cache import store
 from opusgen.harness.module import Extent
 from opusgen.harness.source_lines import SourceLine
 

@@ -1,15 +1,12 @@
 """The public headers, which the cache keeps: compiling the templates takes longer than all the rest of a build."""
 
 import functools
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from opusgen.cache_folder import cache_folder, code_stamp, keep, read_kept
-from opusgen.emit.output import write_files
-from opusgen.errors import OpusgenError
+from opusgen.cache import code_stamp, digest, keep, read_kept, store_folder
 from opusgen.model import Arch, Model
 from opusgen.model.loading import canonical
 from opusgen.spec.problems import TableError
@@ -20,7 +17,7 @@ def render_headers(model: Model, archs: Sequence[Arch] = ()) -> dict[str, str]:
     if model.drafts:
         raise TableError(list(model.drafts))
     inputs = canonical(model) + f"{[arch.name for arch in archs]} {code_stamp()}".encode()
-    name = f"rendered/{hashlib.sha256(inputs).hexdigest()}"
+    name = f"rendered/{digest(inputs)}"
     if kept := read_kept(name):
         return msgspec.msgpack.decode(kept, type=dict[str, str])
     from opusgen.emit.render import render  # imports Jinja and every emitter
@@ -32,16 +29,9 @@ def render_headers(model: Model, archs: Sequence[Arch] = ()) -> dict[str, str]:
 
 def include_dir(model: Model, archs: Sequence[Arch] = ()) -> Path:
     """A folder that holds opus/. It is named after its contents, so a changed table gives another path."""
-    name, files = _render(model, tuple(archs))
-    folder = cache_folder() / "headers" / name
-    try:
-        write_files(folder, files)
-    except OSError as error:
-        raise OpusgenError(f"cannot write the build cache: {error}; OPUSGEN_CACHE names another folder") from None
-    return folder
+    return store_folder("headers", _render(model, tuple(archs)))
 
 
 @functools.lru_cache(maxsize=32)
-def _render(model: Model, archs: tuple[Arch, ...]) -> tuple[str, dict[str, str]]:
-    files = render_headers(model, archs)
-    return hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:32], files
+def _render(model: Model, archs: tuple[Arch, ...]) -> dict[str, bytes]:
+    return {name: text.encode() for name, text in render_headers(model, archs).items()}

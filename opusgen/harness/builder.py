@@ -6,9 +6,9 @@ from typing import TypedDict, Unpack
 
 import msgspec
 
+from opusgen.cache import store
 from opusgen.emit.headers import include_dir
 from opusgen.errors import OpusgenError
-from opusgen.harness.cache import store
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import compile_file
 from opusgen.harness.module import Module

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from opusgen.cache import remember, scratch_folder, store
 from opusgen.errors import OpusgenError
-from opusgen.harness.cache import remember, scratch_folder, store
 from opusgen.harness.code_object import unbundle
 from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, Toolchain, compiler_settings
 from opusgen.harness.tools import run_tool

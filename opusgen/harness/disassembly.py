@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from opusgen.harness.cache import scratch_folder
+from opusgen.cache import scratch_folder
 from opusgen.harness.tools import llvm_tool, tool_output
 
 _LISTING_LINE = re.compile(r"^\t([\w.]+)(.*?)// ([0-9A-F]+):((?: [0-9A-F]{8})+)", re.MULTILINE)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
+from opusgen.cache import CacheError, remember, scratch_folder
 from opusgen.errors import OpusgenError
-from opusgen.harness.cache import CacheError, remember, scratch_folder
 from opusgen.harness.tools import installed, llvm_tool, run_tool, search_folders
 
 OLDEST_CLANG = 19

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from opusgen.cache_folder import code_stamp, keep, read_kept
+from opusgen.cache import code_stamp, keep, read_kept
 from opusgen.model.model import Model, build_model
 from opusgen.spec.tables import Layer, Specs, Tables, builtin_folder, digest_of, read_layer, read_layers
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,7 +84,7 @@ def test_damaged_cache_mends_itself(project, tmp_path, monkeypatch):
     monkeypatch.setenv("OPUSGEN_CACHE", str(tmp_path / "cache"))
     build_project(project)
     for kind in ("objects", "headers", "entries"):
-        for file in (tmp_path / "cache" / kind).rglob("*.*"):
+        for file in filter(Path.is_file, (tmp_path / "cache").glob(f"*/{kind}/**/*")):
             file.write_text("damaged")
         assert stored(build_project(project)) == 1
 
