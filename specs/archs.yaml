@@ -4,6 +4,7 @@
 #   wave_sizes       the default comes first
 #   lds_bytes        for one workgroup;  lds_banks: 4 bytes each
 #   vgprs            the most that one wave can hold, accumulation registers included
+#   simds            of a compute unit, or on RDNA of a pair: their count, and the waves and registers that HIP gives each
 #   first_class      tested by running; not inherited
 #   products         other names for --arch; not inherited
 #   covers           the archs that run code built for a generic target; not inherited
@@ -18,6 +19,7 @@ archs:
     lds_bytes: 65536
     lds_banks: 32
     vgprs: 256
+    simds: {count: 4, waves: 8, vgprs: 256, sgprs: 800}
     add: [fp8_ocp, buffer_gfx9, wait_gfx9, buffer_load_lds, dpp_row_bcast, alu16_zeroes_high, ieee_mode, gpr_index_mode]
   gfx900: {extends: gfx9-generic, products: [MI25]}
   gfx902: {extends: gfx9-generic}
@@ -38,6 +40,7 @@ archs:
     products: [MI210, MI250, MI250X]
     family: CDNA2
     first_class: true
+    simds: {count: 4, waves: 8, vgprs: 512, sgprs: 800}
     add: [mfma_bf16, mfma_f64, unified_agprs, packed_fp32, atomic_add_f32, atomic_add_f16x2, packed_thread_ids,
           dpp_row_newbcast, dot2_flushes]
   gfx9-4-generic:
@@ -75,6 +78,7 @@ archs:
     lds_bytes: 65536
     lds_banks: 64
     vgprs: 256
+    simds: {count: 4, waves: 16, vgprs: 1024}
     add: [fp8_ocp, buffer_gfx10, wait_gfx10, atomic_minmax_f32, dpp_row_share, permlane16, bpermute_halves, ieee_mode]
   gfx1030: {extends: gfx10-3-generic, products: [RX 6800, RX 6800 XT, RX 6900 XT, PRO W6800]}
   gfx1031: {extends: gfx10-3-generic}
@@ -91,12 +95,16 @@ archs:
     generation: 11
     add: [buffer_gfx11, wait_gfx11, wmma_rdna3, atomic_add_f32, permlane64, packed_thread_ids, architected_scratch]
     remove: [buffer_gfx10, wait_gfx10]
-  gfx1100: {extends: gfx11-generic, first_class: true, products: [RX 7900 XTX, RX 7900 XT, PRO W7900, PRO W7800]}
-  gfx1101: {extends: gfx11-generic, products: [RX 7800 XT, RX 7700 XT]}
+  gfx1100:
+    extends: gfx11-generic
+    products: [RX 7900 XTX, RX 7900 XT, PRO W7900, PRO W7800]
+    first_class: true
+    simds: {count: 4, waves: 16, vgprs: 1536}
+  gfx1101: {extends: gfx11-generic, products: [RX 7800 XT, RX 7700 XT], simds: {count: 4, waves: 16, vgprs: 1536}}
   gfx1102: {extends: gfx11-generic, products: [RX 7600]}
   gfx1103: {extends: gfx11-generic}
   gfx1150: {extends: gfx11-generic, family: RDNA3.5}
-  gfx1151: {extends: gfx1150, products: [8060S]}
+  gfx1151: {extends: gfx1150, products: [8060S], simds: {count: 4, waves: 16, vgprs: 1536}}
   gfx1152: {extends: gfx1150}
   gfx1153: {extends: gfx1150, since_clang: 20}
 
@@ -105,6 +113,7 @@ archs:
     covers: [gfx1200, gfx1201]
     family: RDNA4
     generation: 12
+    simds: {count: 4, waves: 16, vgprs: 1536}
     add: [buffer_gfx12, wait_gfx12, wmma_rdna4, cvt_fp8, global_load_tr, atomic_add_f16x2, atomic_add_bf16x2,
           cache_scope_bits, permlane16_var, split_barrier, ids_in_ttmp]
     remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves, ieee_mode]
@@ -119,6 +128,7 @@ archs:
     wave_sizes: [32]
     lds_bytes: 327680
     vgprs: 1024
+    simds: {count: 4, waves: 16, vgprs: 1024}
     add: [buffer_gfx1250, wait_gfx1250, wmma_wide_k, wmma_scale, cvt_fp8_f16, cvt_pk_bf16, cvt_scale_pk8,
           packed_fp32, packed_bf16, async_load_lds, tdm, ds_load_tr, permlane16_swap, named_barrier, clusters,
           signed_global_offset, ashr_pk]

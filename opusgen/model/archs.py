@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from opusgen.spec.records import ArchRow, FeatureRow
+from opusgen.spec.records import ArchRow, FeatureRow, Simds
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
 
@@ -29,6 +29,7 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
     lds_bytes: int
     lds_banks: int
     vgprs: int
+    simds: Simds | None
 
     @property
     def wave_size(self) -> int:
@@ -53,8 +54,10 @@ def unlike(archs: Iterable[Arch]) -> list[Arch]:
 
 
 def anonymous(arch: Arch) -> Arch:
-    """The arch less its names and its rank, so that twins are equal."""
-    return msgspec.structs.replace(arch, name="", parent=None, family="", products=(), covers=(), first_class=False)
+    """The arch less its names, its rank and its occupancy, so that twins are equal."""
+    return msgspec.structs.replace(
+        arch, name="", parent=None, family="", products=(), covers=(), first_class=False, simds=None
+    )
 
 
 def product_key(product: str) -> str:
@@ -113,7 +116,7 @@ def _derive(
     if record.extends and parent is None:
         return None
     figures: dict[str, Any] = {field: getattr(record, field) or getattr(parent, field, None) for field in _INHERITED}
-    if missing := [field for field, value in figures.items() if value is None]:
+    if missing := [field for field, value in figures.items() if value is None and field != "simds"]:
         tables.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}; state them, or add 'extends:'")
         return None
     inherited = parent.features if parent else frozenset()

@@ -29,6 +29,15 @@ class FeatureRow(Record, frozen=True, kw_only=True):
     ] = ()
 
 
+class Simds(Record, frozen=True, kw_only=True):
+    """The SIMDs of what HIP calls a multiprocessor, and what each holds. `vgprs` are of the default wave size."""
+
+    count: Count
+    waves: Count
+    vgprs: Count
+    sgprs: Count | None = None
+
+
 class ArchRow(Record, frozen=True, kw_only=True):
     """A compile target: its parent plus a difference. An arch without a parent states every figure."""
 
@@ -49,6 +58,7 @@ class ArchRow(Record, frozen=True, kw_only=True):
     lds_bytes: Count | None = None
     lds_banks: Count | None = None
     vgprs: Count | None = None
+    simds: Simds | None = None
 
 
 class CompilerGateRow(Record, frozen=True, kw_only=True):
