@@ -1094,6 +1094,7 @@ struct plain_layout : layout {};
 struct linear_layout : layout {};
 struct cached_layout : layout {};
 struct shifted_layout : layout {};
+struct adapted_layout : layout {};  // places its own issues
 }  // namespace kind
 #define OPUS_IS(T, what) __is_base_of(impl::kind::what, typename impl::traits<T>::is)
 
@@ -2700,7 +2701,9 @@ struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>>
     using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
                                         Axis == rank - 1 && Extent != 1>...>;
 };
-template <index_t vec, typename Layout> using predicate_for = typename predicate_calls<vec, grid_of<vec, Layout>>::type;
+template <index_t vec, typename Layout> struct predicate_for : predicate_calls<vec, grid_of<vec, Layout>>::type {};
+template <index_t vec, typename L, index_t N>
+struct predicate_for<vec, layout_shifted<L, N>> : predicate_for<vec, L> {};
 
 }  // namespace impl
 
@@ -2769,14 +2772,27 @@ template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr inde
     return element % row - element % row * Bits / 8;
 }
 
-// Offsets count elements, or bytes if an element has fewer than 8 Bits. The origin is worked out once, which keeps LLVM
-// from mixing each issue's part into its products.
-template <index_t vec, index_t Bits = 8, typename Layout>
+// A base of the layouts that know what their offsets count, where a value is narrower than a byte.
+struct counts_values {};
+struct counts_bytes {};
+
+template <index_t Bits> OPUS_INLINE constexpr offset_t values_to_bytes(offset_t values) {
+    constexpr index_t group = 8 / (Bits & -Bits);  // the fewest values that fill whole bytes
+    OPUS_EXPECT(values % group == 0 && values == index_t(values),
+                "a layout that counts sub-byte values: each issue must start at a whole byte, within 2^31 values");
+    return (values >> __builtin_ctz(group)) * (group * Bits / 8);
+}
+
+// Offsets count elements, or bytes in a memory whose elements have fewer than 8 Bits. The origin is worked out once,
+// which keeps LLVM from mixing each issue's part into its products.
+template <index_t vec, index_t Bits = 0, typename Layout>
 OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
     using is = typename traits<Layout>::is;
     if constexpr (__is_same(is, kind::shifted_layout)) {
         return impl::place_issues<vec, Bits>(static_cast<const typename Layout::base&>(u),
                                              shift + traits<Layout>::shift);
+    } else if constexpr (__is_same(is, kind::adapted_layout)) {
+        return u.template place_issues<vec, Bits>(shift);
     } else {
         constexpr index_t count = issues<vec, held_in<Layout>>::count;
         using Step = typename step_of<vec, Layout>::type;
@@ -2791,7 +2807,7 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
             if constexpr (__is_same(is, kind::cached_layout)) to += u.template issue_offset<vec>(i);
             else if constexpr (__is_same(is, kind::other)) to += impl::own_offset(u, i * vec);
             else if constexpr (count > 1) to += Layout::geometry::distance(u, i * vec, count * vec);
-            if constexpr (Bits < 8 && !__is_same(is, kind::other)) to -= bytes_saved<vec, Bits, Layout>(i * vec);
+            if constexpr (Bits % 8 && !__is_same(is, kind::other)) to -= bytes_saved<vec, Bits, Layout>(i * vec);
             all.distance[i] = to;
         }
         return all;
@@ -4994,8 +5010,9 @@ template <typename Part, index_t count, typename Given> OPUS_INLINE OPUS_D auto 
 template <typename Part, typename Tile> OPUS_INLINE OPUS_D Part part_of(const Tile& tile, index_t which) {
     if constexpr (__is_same(Part, Tile)) {
         return tile;
-    } else if constexpr (is_dwords<Part> && is_dwords<Tile> && bits_of<typename traits<Part>::element> < 32) {
-        // Cut as bytes, narrow elements would leave permutes in the code.
+    } else if constexpr (is_dwords<Part> && is_dwords<Tile> && bits_of<typename traits<Part>::element> < 32 &&
+                         __builtin_popcount(sizeof(Part)) == 1 && __builtin_popcount(sizeof(Tile)) == 1) {
+        // Cut as bytes, narrow elements would leave permutes in the code. A vector of 3 or 6 dwords would be padded.
         constexpr index_t length = sizeof(Part) / 4;
         const auto all = __builtin_bit_cast(native_vector<int, sizeof(Tile) / 4>, tile);
         native_vector<int, length> part;
@@ -5064,7 +5081,7 @@ OPUS_D void scatter(const Memory& memory, const Part& part, offset_t at, index_t
 // The zeros that an issue reads if it is turned down. LLVM would move the next conversion into the issue's branch, and
 // wait for each load there. It cannot if they are dwords whose value it does not see.
 template <typename Part, bool tested> OPUS_INLINE OPUS_D auto blank() {
-    if constexpr (tested && is_dwords<Part> && sizeof(Part) <= 64) {
+    if constexpr (tested && is_dwords<Part> && sizeof(Part) <= 64 && __builtin_popcount(sizeof(Part)) == 1) {
         word<sizeof(Part)> zeros{};
 #if OPUS_DEVICE_PASS
         asm("" : "+v"(zeros));
@@ -5111,6 +5128,12 @@ OPUS_INLINE OPUS_D void store_issues(const Memory& memory, const Tile& tile, con
     }
 }
 
+// The wave's offset that goes with a layout that counts values.
+template <typename T> OPUS_INLINE constexpr offset_t in_memory_units(offset_t values) {
+    if constexpr (bits_of<T> < 8) return values_to_bytes<bits_of<T>>(values);
+    else return values;
+}
+
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
 // from lane to lane, and `s_os` must not. `aux` is the instruction's cache policy.
 template <typename Memory, typename Element> struct access {
@@ -5139,18 +5162,21 @@ template <typename Memory, typename Element> struct access {
 
     template <index_t vec = 1, typename Layout, index_t aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         return impl::load_issues<vec, aux, false>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
               typename = typename if_layout<Layout>::type>
     OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         impl::store_issues<vec, aux, false>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
     OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         return impl::load_issues<vec, aux, true>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                                  predicate_for<vec, Layout>::test(wanted).passed);
     }
@@ -5158,6 +5184,7 @@ template <typename Memory, typename Element> struct access {
     template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
     OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         impl::store_issues<vec, aux, true>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                            predicate_for<vec, Layout>::test(wanted).passed);
     }
@@ -5410,7 +5437,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         OPUS_CHECK_REACH(v_os, s_os);
         using V = impl::run_t<T, vec>;
         constexpr index_t bytes = impl::run<T, vec>::bytes;
-        if constexpr (bytes == sizeof(V) && impl::is_width<impl::load_widths, bytes>) {
+        if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
+                      impl::is_width<impl::load_widths, bytes>) {
             return __builtin_bit_cast(V, (impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os)));
         } else {
             V value{};
@@ -5425,7 +5453,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         OPUS_CHECK_REACH(v_os, s_os);
         constexpr index_t bytes = impl::run<T, vec>::bytes;
         if constexpr (!impl::stores<V, impl::run<T, vec>>::fits) {
-        } else if constexpr (bytes == sizeof(V) && impl::is_width<impl::store_widths, bytes>) {
+        } else if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
+                             impl::is_width<impl::store_widths, bytes>) {
             impl::store_word<bytes, aux>(__builtin_bit_cast(impl::word<bytes>, value), cached_rsrc, v_os, s_os);
         } else {
             impl::store_bytes<bytes, aux>(reinterpret_cast<const char*>(&value), cached_rsrc, v_os, s_os);
@@ -5450,6 +5479,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
               typename = typename impl::if_layout<From>::type>
     OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0, number<i_os> = {},
                            number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, From)) s_os = impl::in_memory_units<T>(s_os);
         impl::copy_issues<vec, i_os, aux, false>(*this, lds, impl::place_issues<vec, impl::bits_of<T>>(from),
                                                  impl::place_issues<vec, impl::bits_of<T>>(to), s_os);
     }
@@ -5458,6 +5488,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
     OPUS_D void async_load_if(const Predicate& wanted, void* lds, const From& from, const To& to,
                               impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, From)) s_os = impl::in_memory_units<T>(s_os);
         impl::copy_issues<vec, i_os, aux, true>(*this, lds, impl::place_issues<vec, impl::bits_of<T>>(from),
                                                 impl::place_issues<vec, impl::bits_of<T>>(to), s_os,
                                                 impl::predicate_for<vec, From>::test(wanted).passed);
@@ -5527,7 +5558,8 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
             index_t shift = traits<Layout>::shift;
             if constexpr (count > 1)
                 shift += Layout::geometry::distance({}, issue * vec, count * vec);  // with run-time strides of 0
-            if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
+            if constexpr (Bits < 8 && __is_base_of(counts_values, Layout)) shift = shift * Bits / 8;
+            else if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
             shift *= (Bits + 7) / 8;
             if (shift >= 0 && shift <= OPUS_TR_LARGEST_SHIFT) return shift;
         }
@@ -6769,6 +6801,106 @@ using wmma_scale_f32_32x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 32, 16, 128>;
 
 }  // namespace opus
 
+// ==== mma/operand_layouts.hpp ====
+// Layouts that know what their offsets count, or in which order the registers hold their elements.
+
+namespace opus::impl {
+
+// Keeps the kind `Self` when an offset is added.
+template <typename Layout, typename Self> struct adapted : Layout {
+    using Layout::Layout;
+    OPUS_INLINE constexpr Self operator+(index_t offset) const {
+        return __builtin_bit_cast(Self, Layout::operator+(offset));
+    }
+};
+
+// The layout of an operand narrower than a byte. `Unit` is counts_values, or the counts_bytes of AMD's fp4 layouts.
+template <typename Layout, typename Unit>
+struct sub_byte_layout : adapted<Layout, sub_byte_layout<Layout, Unit>>, Unit {
+    using sub_byte_layout::adapted::adapted;
+
+    template <index_t vec, index_t Bits> OPUS_INLINE constexpr auto place_issues(index_t shift) const {
+        constexpr bool values = __is_same(Unit, counts_values);
+        static_assert(values || Bits == 0 || Bits == 8,
+                      "the fp4 layouts of an mfma_ or wmma_ adaptor count bytes, with room for one for each value; to "
+                      "load or store values, use matrix::by_value_adaptor or its _swap_ab form, from opus/matrix.hpp");
+        static_assert(!values || Bits != 8,
+                      "this layout counts values narrower than a byte; make the memory of their type, such as fp4_t");
+        auto all = impl::place_issues<vec>(static_cast<const Layout&>(*this), shift);
+        if constexpr (values && Bits % 8) {
+            static_assert(vec * Bits % 8 == 0, "vec values must fill whole bytes: 2 of 4 bits, or 4 of 6");
+            all.origin = values_to_bytes<Bits>(all.origin);
+            OPUS_UNROLL for (offset_t& distance : all.distance) distance = values_to_bytes<Bits>(distance);
+        }
+        return all;
+    }
+};
+
+// Positions that bring `axis` to the second place, and those that put it back.
+template <index_t axis, index_t... i>
+indices<index_t, (i == 1 ? axis : i - (i > 1 && i <= axis))...> hoisting(indices<index_t, i...>);
+template <index_t axis, index_t... i>
+indices<index_t, (i == axis ? 1 : i + (i > 0 && i < axis))...> lowering(indices<index_t, i...>);
+
+// The registers of a tile hold `axis` of its shape second, and so does `Layout`. Issues follow the registers, while
+// coordinates and extents keep the order of the shape.
+template <typename Layout, index_t axis> struct hoisted_layout : adapted<Layout, hoisted_layout<Layout, axis>> {
+    using hoisted_layout::adapted::adapted;
+    using order = decltype(lowering<axis>(typename Layout::axes{}));
+    using Shape = types_at<typename Layout::Shape, order>;
+    using Stride = types_at<typename Layout::Stride, order>;
+    using Coord = types_at<typename Layout::Coord, order>;
+    static constexpr index_t open_axis = set_bits_below(positions_of<underscore, Coord>, axis);
+
+    template <int... I> constexpr auto shape() const { return part<0, I...>(); }
+    template <int... I> constexpr auto stride() const { return part<1, I...>(); }
+    template <int... I> constexpr auto coord() const { return part<2, I...>(); }
+
+    template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
+        if constexpr ((OPUS_IS(Y, tuple) || ...)) return impl::call_unpacked(*this, y..., typename Y::positions{}...);
+        else return at(opus::make_tuple(y...), decltype(hoisting<open_axis>(iota<sizeof...(Y)>{})){});
+    }
+
+    template <index_t vec, index_t Bits> OPUS_INLINE constexpr auto place_issues(index_t shift) const {
+        return impl::place_issues<vec, Bits>(static_cast<const Layout&>(*this), shift);
+    }
+
+private:
+    template <int which, int... I> constexpr auto part() const {
+        return get<0, I...>(opus::make_tuple(impl::select(get<which>(*this), order{})));
+    }
+
+    template <typename... Y, index_t... i> OPUS_INLINE constexpr auto at(tuple<Y...> y, indices<index_t, i...>) const {
+        if constexpr (OPUS_IS(Layout, cached_layout)) {
+            // On its own it would take the last coordinate as a number of issues.
+            const index_t element = impl::issue_at<1>(static_cast<held_in<Layout>*>(nullptr),
+                                                      get<i>(y) * issue_width<__type_pack_element<i, Y...>, 1>...);
+            return this->template issue_offset<1>(element);
+        } else {
+            return Layout::operator()(get<i>(y)...);
+        }
+    }
+};
+
+template <typename L, typename Unit>
+struct traits<sub_byte_layout<L, Unit>> : layout_traits<kind::adapted_layout, sub_byte_layout<L, Unit>> {};
+template <typename L, index_t axis>
+struct traits<hoisted_layout<L, axis>> : layout_traits<kind::adapted_layout, hoisted_layout<L, axis>> {};
+
+template <index_t vec, typename L, typename Unit>
+struct predicate_for<vec, sub_byte_layout<L, Unit>> : predicate_for<vec, L> {};
+template <index_t vec, typename L, index_t axis> struct predicate_for<vec, hoisted_layout<L, axis>> {
+    template <typename F> OPUS_INLINE static constexpr auto test(F& wanted) {
+        const auto in_shape_order = [&](auto... y) {
+            using order = decltype(lowering<hoisted_layout<L, axis>::open_axis>(iota<sizeof...(y)>{}));
+            return impl::call_unpacked(wanted, opus::make_tuple(y...), order{});
+        };
+        return predicate_for<vec, L>::test(in_shape_order);
+    }
+};
+
+}  // namespace opus::impl
+
 // ==== mma/fragments.hpp ====
 // How an operand is dealt out to lanes (p dims) and to the registers of a lane (y dims), and the layouts that follow.
 
@@ -6810,22 +6942,26 @@ template <typename Shape, typename Dim> struct fragment {
     static constexpr int hoisted = 0;
 };
 
-template <index_t cached_vec, int hoisted, typename Shape, typename Stride, typename Coord, index_t... i>
-OPUS_INLINE constexpr auto hoisted_layout(Shape shape, const Stride& stride, const Coord& coord,
-                                          indices<index_t, i...>) {
-    indices<index_t, (i == 1 ? hoisted : i - (i && i <= hoisted))...> order{};
-    return opus::make_layout<cached_vec>(impl::select(shape, order), impl::select(stride, order),
-                                         impl::select(coord, order));
+template <index_t cached_vec, int hoisted, typename Shape, typename Stride, typename Coord>
+OPUS_INLINE constexpr auto make_hoisted(Shape shape, const Stride& stride, const Coord& coord) {
+    decltype(hoisting<hoisted>(typename Shape::positions{})) order{};
+    auto u = opus::make_layout<cached_vec>(impl::select(shape, order), impl::select(stride, order),
+                                           impl::select(coord, order));
+    return __builtin_bit_cast(hoisted_layout<decltype(u), hoisted>, u);
 }
 
 struct dense {};  // in place of strides
 
 // From the strides of the rows and the columns, and a coordinate for each p dim. Without those, all dims stay open.
-template <index_t cached_vec, typename Fragment, int quirk, typename Stride = dense, typename Coord = nothing>
+template <index_t cached_vec, typename Fragment, int quirk, typename Unit = void, typename Stride = dense,
+          typename Coord = nothing>
 OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}, const Coord& coord = {}) {
     typename Fragment::shape shape{};
     typename Fragment::dim dim{};
-    if constexpr (__is_same(Stride, dense)) {
+    if constexpr (!__is_same(Unit, void)) {
+        auto u = mma::operand_layout<cached_vec, Fragment, quirk>(stride, coord);
+        return __builtin_bit_cast(sub_byte_layout<decltype(u), Unit>, u);
+    } else if constexpr (__is_same(Stride, dense)) {
         const auto row = opus::get<decltype(opus::get<0>(dim))::size() - 1>(opus::packed_shape_to_stride(shape));
         return mma::operand_layout<cached_vec, Fragment, quirk>(opus::make_tuple(row, number<1>{}), coord);
     } else if constexpr (__is_same(Coord, nothing)) {
@@ -6847,7 +6983,7 @@ OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}, cons
         const auto strides = opus::unfold_x_stride(dim, shape, stride);
         const auto place = opus::unfold_p_coord(dim, coord);
         if constexpr (!Fragment::hoisted) return opus::make_layout<cached_vec>(shape, strides, place);
-        else return mma::hoisted_layout<cached_vec, Fragment::hoisted>(shape, strides, place, iota<shape.size()>{});
+        else return mma::make_hoisted<cached_vec, Fragment::hoisted>(shape, strides, place);
     }
 }
 
@@ -6857,7 +6993,7 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
 }
 
 // The members that an adaptor has for operand X, whose fragment comes last. `inside` leads to this namespace.
-#define OPUS_IMPL_LAYOUT_API(X, inside, quirk, ...)                                                                  \
+#define OPUS_IMPL_LAYOUT_API(X, inside, quirk, Unit, ...)                                                            \
     static constexpr auto y_shape_##X() { return inside::extents_in<__VA_ARGS__, opus::y_dim>(); }                   \
     static constexpr auto p_shape_##X() { return inside::extents_in<__VA_ARGS__, opus::p_dim>(); }                   \
     template <int cached_vec = 0> static constexpr auto y_layout_##X() {                                             \
@@ -6865,10 +7001,10 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
     }                                                                                                                \
     template <int cached_vec = 0, typename... Ts>                                                                    \
     OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                                        \
-        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk>(given...);                                     \
+        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk, Unit>(given...);                               \
     }                                                                                                                \
     template <int cached_vec = 0, typename Coord> OPUS_D static constexpr auto layout_##X##_packed(const Coord& p) { \
-        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk>({}, p);                                        \
+        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk, Unit>({}, p);                                  \
     }
 #define OPUS_IMPL_SHAPE_API                                                           \
     template <typename S, typename D> static constexpr auto y_shape(S shape, D dim) { \
@@ -6879,9 +7015,11 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
     }
 
 // For an adaptor of one's own, which defines shape_a, shape_b and shape_c, and dim_a, dim_b and dim_c.
-#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X) \
-    static constexpr int quirk_##X = 0;       \
-    OPUS_IMPL_LAYOUT_API(X, opus::impl::mma, 0, opus::impl::mma::fragment<decltype(shape_##X()), decltype(dim_##X())>)
+#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X)         \
+    static constexpr int quirk_##X = 0;               \
+    using unit_##X = void;                            \
+    OPUS_IMPL_LAYOUT_API(X, opus::impl::mma, 0, void, \
+                         opus::impl::mma::fragment<decltype(shape_##X()), decltype(dim_##X())>)
 #define OPUS_ADAPTOR_LAYOUT_API_DEFINE                                                              \
     OPUS_IMPL_SHAPE_API OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(a) OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(b) \
         OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(c)
@@ -6894,7 +7032,7 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
 #define OPUS_OPERAND_(X, Fragment)                                       \
     static constexpr typename Fragment::shape shape_##X() { return {}; } \
     static constexpr typename Fragment::dim dim_##X() { return {}; }     \
-    OPUS_IMPL_LAYOUT_API(X, mma, OPUS_QUIRK_(X), Fragment)
+    OPUS_IMPL_LAYOUT_API(X, mma, OPUS_QUIRK_(X), typename Base::unit_##X, Fragment)
 
 template <typename Base, typename A = typename Base::fragment_a, typename B = typename Base::fragment_b,
           typename C = typename Base::fragment_c>
@@ -6949,6 +7087,10 @@ constexpr int pack_of(int count, int most) { return (count | most) & -(count | m
 template <typename T, bool by_value>
 constexpr int largest_pack = bits_of<T> < 8 && (by_value || !__is_same(T, fp4_t)) ? 32 : 16 / sizeof(T);
 
+// What the offsets of an operand's layout count, if not whole elements.
+template <typename T, bool by_value>
+using unit_of = choose<(bits_of<T> >= 8), void, choose<largest_pack<T, by_value> == 32, counts_values, counts_bytes>>;
+
 // The dims of an axis, by their extents. A negative one is spread over lanes, and the others lie within a lane.
 template <index_t... extent> struct axis;
 
@@ -7000,6 +7142,9 @@ public:
     using fragment_b = fragment_along<OPUS_STACKED_(N / M, -grpm_a), axis<rept_b, -grpk_a, pack_b>>;
     using fragment_c =
         __type_pack_element<swapped, fragment_along<c_rows, c_columns>, fragment_along<c_columns, c_rows>>;
+    using unit_a = unit_of<A, by_value>;
+    using unit_b = unit_of<B, by_value>;
+    using unit_c = void;
 #if OPUS_MMA_ODD_LANES
     static constexpr int quirk_a = grpk_a < grpm_c ? wrapped : 0, quirk_b = quirk_a;
     static constexpr int quirk_c = !r.reversed_groups ? 0 : swapped ? reversed_columns : reversed_rows;

@@ -47,6 +47,7 @@ struct plain_layout : layout {};
 struct linear_layout : layout {};
 struct cached_layout : layout {};
 struct shifted_layout : layout {};
+struct adapted_layout : layout {};  // places its own issues
 }  // namespace kind
 #define OPUS_IS(T, what) __is_base_of(impl::kind::what, typename impl::traits<T>::is)
 

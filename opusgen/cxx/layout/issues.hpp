@@ -43,7 +43,9 @@ struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>>
     using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
                                         Axis == rank - 1 && Extent != 1>...>;
 };
-template <index_t vec, typename Layout> using predicate_for = typename predicate_calls<vec, grid_of<vec, Layout>>::type;
+template <index_t vec, typename Layout> struct predicate_for : predicate_calls<vec, grid_of<vec, Layout>>::type {};
+template <index_t vec, typename L, index_t N>
+struct predicate_for<vec, layout_shifted<L, N>> : predicate_for<vec, L> {};
 
 }  // namespace impl
 
@@ -112,14 +114,27 @@ template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr inde
     return element % row - element % row * Bits / 8;
 }
 
-// Offsets count elements, or bytes if an element has fewer than 8 Bits. The origin is worked out once, which keeps LLVM
-// from mixing each issue's part into its products.
-template <index_t vec, index_t Bits = 8, typename Layout>
+// A base of the layouts that know what their offsets count, where a value is narrower than a byte.
+struct counts_values {};
+struct counts_bytes {};
+
+template <index_t Bits> OPUS_INLINE constexpr offset_t values_to_bytes(offset_t values) {
+    constexpr index_t group = 8 / (Bits & -Bits);  // the fewest values that fill whole bytes
+    OPUS_EXPECT(values % group == 0 && values == index_t(values),
+                "a layout that counts sub-byte values: each issue must start at a whole byte, within 2^31 values");
+    return (values >> __builtin_ctz(group)) * (group * Bits / 8);
+}
+
+// Offsets count elements, or bytes in a memory whose elements have fewer than 8 Bits. The origin is worked out once,
+// which keeps LLVM from mixing each issue's part into its products.
+template <index_t vec, index_t Bits = 0, typename Layout>
 OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
     using is = typename traits<Layout>::is;
     if constexpr (__is_same(is, kind::shifted_layout)) {
         return impl::place_issues<vec, Bits>(static_cast<const typename Layout::base&>(u),
                                              shift + traits<Layout>::shift);
+    } else if constexpr (__is_same(is, kind::adapted_layout)) {
+        return u.template place_issues<vec, Bits>(shift);
     } else {
         constexpr index_t count = issues<vec, held_in<Layout>>::count;
         using Step = typename step_of<vec, Layout>::type;
@@ -134,7 +149,7 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
             if constexpr (__is_same(is, kind::cached_layout)) to += u.template issue_offset<vec>(i);
             else if constexpr (__is_same(is, kind::other)) to += impl::own_offset(u, i * vec);
             else if constexpr (count > 1) to += Layout::geometry::distance(u, i * vec, count * vec);
-            if constexpr (Bits < 8 && !__is_same(is, kind::other)) to -= bytes_saved<vec, Bits, Layout>(i * vec);
+            if constexpr (Bits % 8 && !__is_same(is, kind::other)) to -= bytes_saved<vec, Bits, Layout>(i * vec);
             all.distance[i] = to;
         }
         return all;

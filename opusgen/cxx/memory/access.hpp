@@ -47,7 +47,7 @@ OPUS_D void scatter(const Memory& memory, const Part& part, offset_t at, index_t
 // The zeros that an issue reads if it is turned down. LLVM would move the next conversion into the issue's branch, and
 // wait for each load there. It cannot if they are dwords whose value it does not see.
 template <typename Part, bool tested> OPUS_INLINE OPUS_D auto blank() {
-    if constexpr (tested && is_dwords<Part> && sizeof(Part) <= 64) {
+    if constexpr (tested && is_dwords<Part> && sizeof(Part) <= 64 && __builtin_popcount(sizeof(Part)) == 1) {
         word<sizeof(Part)> zeros{};
 #if OPUS_DEVICE_PASS
         asm("" : "+v"(zeros));
@@ -94,6 +94,12 @@ OPUS_INLINE OPUS_D void store_issues(const Memory& memory, const Tile& tile, con
     }
 }
 
+// The wave's offset that goes with a layout that counts values.
+template <typename T> OPUS_INLINE constexpr offset_t in_memory_units(offset_t values) {
+    if constexpr (bits_of<T> < 8) return values_to_bytes<bits_of<T>>(values);
+    else return values;
+}
+
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
 // from lane to lane, and `s_os` must not. `aux` is the instruction's cache policy.
 template <typename Memory, typename Element> struct access {
@@ -122,18 +128,21 @@ template <typename Memory, typename Element> struct access {
 
     template <index_t vec = 1, typename Layout, index_t aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         return impl::load_issues<vec, aux, false>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
               typename = typename if_layout<Layout>::type>
     OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         impl::store_issues<vec, aux, false>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
     OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         return impl::load_issues<vec, aux, true>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                                  predicate_for<vec, Layout>::test(wanted).passed);
     }
@@ -141,6 +150,7 @@ template <typename Memory, typename Element> struct access {
     template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
     OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         impl::store_issues<vec, aux, true>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                            predicate_for<vec, Layout>::test(wanted).passed);
     }

@@ -24,7 +24,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         OPUS_CHECK_REACH(v_os, s_os);
         using V = impl::run_t<T, vec>;
         constexpr index_t bytes = impl::run<T, vec>::bytes;
-        if constexpr (bytes == sizeof(V) && impl::is_width<impl::load_widths, bytes>) {
+        if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
+                      impl::is_width<impl::load_widths, bytes>) {
             return __builtin_bit_cast(V, (impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os)));
         } else {
             V value{};
@@ -39,7 +40,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         OPUS_CHECK_REACH(v_os, s_os);
         constexpr index_t bytes = impl::run<T, vec>::bytes;
         if constexpr (!impl::stores<V, impl::run<T, vec>>::fits) {
-        } else if constexpr (bytes == sizeof(V) && impl::is_width<impl::store_widths, bytes>) {
+        } else if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
+                             impl::is_width<impl::store_widths, bytes>) {
             impl::store_word<bytes, aux>(__builtin_bit_cast(impl::word<bytes>, value), cached_rsrc, v_os, s_os);
         } else {
             impl::store_bytes<bytes, aux>(reinterpret_cast<const char*>(&value), cached_rsrc, v_os, s_os);
@@ -64,6 +66,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
               typename = typename impl::if_layout<From>::type>
     OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0, number<i_os> = {},
                            number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, From)) s_os = impl::in_memory_units<T>(s_os);
         impl::copy_issues<vec, i_os, aux, false>(*this, lds, impl::place_issues<vec, impl::bits_of<T>>(from),
                                                  impl::place_issues<vec, impl::bits_of<T>>(to), s_os);
     }
@@ -72,6 +75,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
     OPUS_D void async_load_if(const Predicate& wanted, void* lds, const From& from, const To& to,
                               impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
+        if constexpr (__is_base_of(impl::counts_values, From)) s_os = impl::in_memory_units<T>(s_os);
         impl::copy_issues<vec, i_os, aux, true>(*this, lds, impl::place_issues<vec, impl::bits_of<T>>(from),
                                                 impl::place_issues<vec, impl::bits_of<T>>(to), s_os,
                                                 impl::predicate_for<vec, From>::test(wanted).passed);

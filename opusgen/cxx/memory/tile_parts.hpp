@@ -81,8 +81,9 @@ template <typename Part, index_t count, typename Given> OPUS_INLINE OPUS_D auto 
 template <typename Part, typename Tile> OPUS_INLINE OPUS_D Part part_of(const Tile& tile, index_t which) {
     if constexpr (__is_same(Part, Tile)) {
         return tile;
-    } else if constexpr (is_dwords<Part> && is_dwords<Tile> && bits_of<typename traits<Part>::element> < 32) {
-        // Cut as bytes, narrow elements would leave permutes in the code.
+    } else if constexpr (is_dwords<Part> && is_dwords<Tile> && bits_of<typename traits<Part>::element> < 32 &&
+                         __builtin_popcount(sizeof(Part)) == 1 && __builtin_popcount(sizeof(Tile)) == 1) {
+        // Cut as bytes, narrow elements would leave permutes in the code. A vector of 3 or 6 dwords would be padded.
         constexpr index_t length = sizeof(Part) / 4;
         const auto all = __builtin_bit_cast(native_vector<int, sizeof(Tile) / 4>, tile);
         native_vector<int, length> part;

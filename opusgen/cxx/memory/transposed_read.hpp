@@ -20,7 +20,8 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
             index_t shift = traits<Layout>::shift;
             if constexpr (count > 1)
                 shift += Layout::geometry::distance({}, issue * vec, count * vec);  // with run-time strides of 0
-            if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
+            if constexpr (Bits < 8 && __is_base_of(counts_values, Layout)) shift = shift * Bits / 8;
+            else if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
             shift *= (Bits + 7) / 8;
             if (shift >= 0 && shift <= OPUS_TR_LARGEST_SHIFT) return shift;
         }

@@ -21,6 +21,10 @@ constexpr int pack_of(int count, int most) { return (count | most) & -(count | m
 template <typename T, bool by_value>
 constexpr int largest_pack = bits_of<T> < 8 && (by_value || !__is_same(T, fp4_t)) ? 32 : 16 / sizeof(T);
 
+// What the offsets of an operand's layout count, if not whole elements.
+template <typename T, bool by_value>
+using unit_of = choose<(bits_of<T> >= 8), void, choose<largest_pack<T, by_value> == 32, counts_values, counts_bytes>>;
+
 // The dims of an axis, by their extents. A negative one is spread over lanes, and the others lie within a lane.
 template <index_t... extent> struct axis;
 
@@ -72,6 +76,9 @@ public:
     using fragment_b = fragment_along<OPUS_STACKED_(N / M, -grpm_a), axis<rept_b, -grpk_a, pack_b>>;
     using fragment_c =
         __type_pack_element<swapped, fragment_along<c_rows, c_columns>, fragment_along<c_columns, c_rows>>;
+    using unit_a = unit_of<A, by_value>;
+    using unit_b = unit_of<B, by_value>;
+    using unit_c = void;
 #if OPUS_MMA_ODD_LANES
     static constexpr int quirk_a = grpk_a < grpm_c ? wrapped : 0, quirk_b = quirk_a;
     static constexpr int quirk_c = !r.reversed_groups ? 0 : swapped ? reversed_columns : reversed_rows;

@@ -1,6 +1,6 @@
 // How an operand is dealt out to lanes (p dims) and to the registers of a lane (y dims), and the layouts that follow.
 #pragma once
-#include "layout/layout.hpp"
+#include "mma/operand_layouts.hpp"
 #include "mma/rows.hpp"
 
 #if OPUS_MMA_ODD_LANES
@@ -16,22 +16,26 @@ template <typename Shape, typename Dim> struct fragment {
     static constexpr int hoisted = 0;
 };
 
-template <index_t cached_vec, int hoisted, typename Shape, typename Stride, typename Coord, index_t... i>
-OPUS_INLINE constexpr auto hoisted_layout(Shape shape, const Stride& stride, const Coord& coord,
-                                          indices<index_t, i...>) {
-    indices<index_t, (i == 1 ? hoisted : i - (i && i <= hoisted))...> order{};
-    return opus::make_layout<cached_vec>(impl::select(shape, order), impl::select(stride, order),
-                                         impl::select(coord, order));
+template <index_t cached_vec, int hoisted, typename Shape, typename Stride, typename Coord>
+OPUS_INLINE constexpr auto make_hoisted(Shape shape, const Stride& stride, const Coord& coord) {
+    decltype(hoisting<hoisted>(typename Shape::positions{})) order{};
+    auto u = opus::make_layout<cached_vec>(impl::select(shape, order), impl::select(stride, order),
+                                           impl::select(coord, order));
+    return __builtin_bit_cast(hoisted_layout<decltype(u), hoisted>, u);
 }
 
 struct dense {};  // in place of strides
 
 // From the strides of the rows and the columns, and a coordinate for each p dim. Without those, all dims stay open.
-template <index_t cached_vec, typename Fragment, int quirk, typename Stride = dense, typename Coord = nothing>
+template <index_t cached_vec, typename Fragment, int quirk, typename Unit = void, typename Stride = dense,
+          typename Coord = nothing>
 OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}, const Coord& coord = {}) {
     typename Fragment::shape shape{};
     typename Fragment::dim dim{};
-    if constexpr (__is_same(Stride, dense)) {
+    if constexpr (!__is_same(Unit, void)) {
+        auto u = mma::operand_layout<cached_vec, Fragment, quirk>(stride, coord);
+        return __builtin_bit_cast(sub_byte_layout<decltype(u), Unit>, u);
+    } else if constexpr (__is_same(Stride, dense)) {
         const auto row = opus::get<decltype(opus::get<0>(dim))::size() - 1>(opus::packed_shape_to_stride(shape));
         return mma::operand_layout<cached_vec, Fragment, quirk>(opus::make_tuple(row, number<1>{}), coord);
     } else if constexpr (__is_same(Coord, nothing)) {
@@ -53,7 +57,7 @@ OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}, cons
         const auto strides = opus::unfold_x_stride(dim, shape, stride);
         const auto place = opus::unfold_p_coord(dim, coord);
         if constexpr (!Fragment::hoisted) return opus::make_layout<cached_vec>(shape, strides, place);
-        else return mma::hoisted_layout<cached_vec, Fragment::hoisted>(shape, strides, place, iota<shape.size()>{});
+        else return mma::make_hoisted<cached_vec, Fragment::hoisted>(shape, strides, place);
     }
 }
 
@@ -63,7 +67,7 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
 }
 
 // The members that an adaptor has for operand X, whose fragment comes last. `inside` leads to this namespace.
-#define OPUS_IMPL_LAYOUT_API(X, inside, quirk, ...)                                                                  \
+#define OPUS_IMPL_LAYOUT_API(X, inside, quirk, Unit, ...)                                                            \
     static constexpr auto y_shape_##X() { return inside::extents_in<__VA_ARGS__, opus::y_dim>(); }                   \
     static constexpr auto p_shape_##X() { return inside::extents_in<__VA_ARGS__, opus::p_dim>(); }                   \
     template <int cached_vec = 0> static constexpr auto y_layout_##X() {                                             \
@@ -71,10 +75,10 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
     }                                                                                                                \
     template <int cached_vec = 0, typename... Ts>                                                                    \
     OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                                        \
-        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk>(given...);                                     \
+        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk, Unit>(given...);                               \
     }                                                                                                                \
     template <int cached_vec = 0, typename Coord> OPUS_D static constexpr auto layout_##X##_packed(const Coord& p) { \
-        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk>({}, p);                                        \
+        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk, Unit>({}, p);                                  \
     }
 #define OPUS_IMPL_SHAPE_API                                                           \
     template <typename S, typename D> static constexpr auto y_shape(S shape, D dim) { \
@@ -85,9 +89,11 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
     }
 
 // For an adaptor of one's own, which defines shape_a, shape_b and shape_c, and dim_a, dim_b and dim_c.
-#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X) \
-    static constexpr int quirk_##X = 0;       \
-    OPUS_IMPL_LAYOUT_API(X, opus::impl::mma, 0, opus::impl::mma::fragment<decltype(shape_##X()), decltype(dim_##X())>)
+#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X)         \
+    static constexpr int quirk_##X = 0;               \
+    using unit_##X = void;                            \
+    OPUS_IMPL_LAYOUT_API(X, opus::impl::mma, 0, void, \
+                         opus::impl::mma::fragment<decltype(shape_##X()), decltype(dim_##X())>)
 #define OPUS_ADAPTOR_LAYOUT_API_DEFINE                                                              \
     OPUS_IMPL_SHAPE_API OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(a) OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(b) \
         OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(c)
@@ -100,7 +106,7 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
 #define OPUS_OPERAND_(X, Fragment)                                       \
     static constexpr typename Fragment::shape shape_##X() { return {}; } \
     static constexpr typename Fragment::dim dim_##X() { return {}; }     \
-    OPUS_IMPL_LAYOUT_API(X, mma, OPUS_QUIRK_(X), Fragment)
+    OPUS_IMPL_LAYOUT_API(X, mma, OPUS_QUIRK_(X), typename Base::unit_##X, Fragment)
 
 template <typename Base, typename A = typename Base::fragment_a, typename B = typename Base::fragment_b,
           typename C = typename Base::fragment_c>

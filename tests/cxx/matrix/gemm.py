@@ -14,19 +14,9 @@ MODEL = load_model()
 TARGETS = list(map(tuple, FIRST_CLASS_TARGETS))
 
 PRELUDE = """
-// gmem counts a sub-byte type's offsets in bytes, and a layout counts them in elements.
-template <typename V, int pack, typename T, typename Layout> __device__ auto fetch(const T* data, const Layout& u) {
-    if constexpr (sizeof_bits_v<T> >= 8) {
-        auto g = make_gmem(data);
-        return load<(pack * sizeof(T) > 16 ? 16 / sizeof(T) : pack)>(g, u);
-    } else {
-        V v;
-        constexpr int bytes = pack * sizeof_bits_v<T> / 8;
-        const auto offsets = layout_to_offsets<pack>(u);
-        for (int i = 0; i < offsets.size(); ++i)
-            __builtin_memcpy((char*)&v + i * bytes, (const char*)data + offsets[i] * sizeof_bits_v<T> / 8, bytes);
-        return v;
-    }
+template <int pack, typename T, typename Layout> __device__ auto fetch(const T* data, const Layout& u) {
+    auto g = make_gmem(data);
+    return load<(sizeof(T) > 1 && pack * sizeof(T) > 16 ? 16 / sizeof(T) : pack)>(g, u);
 }
 
 template <bool swapped, typename MMA, typename A, typename B, typename C, typename Call>
@@ -39,8 +29,8 @@ __device__ void gemm(MMA mma, const A* a, const B* b, C* c, int n, int k, Call c
                                         make_tuple(wn, lane % mma.grpn_b, 0_I, lane / mma.grpn_b));
     const auto u_c = partition_layout_c(mma, make_tuple(n, 1_I),
                                         make_tuple(wm, swapped ? low : high, wn, swapped ? high : low));
-    const auto va = fetch<typename MMA::vtype_a, MMA::pack_a>(a, u_a);
-    const auto vb = fetch<typename MMA::vtype_b, MMA::pack_b>(b, u_b);
+    const auto va = fetch<MMA::pack_a>(a, u_a);
+    const auto vb = fetch<MMA::pack_b>(b, u_b);
     constexpr int vec = swapped ? MMA::pack_c : 1;
     auto g = make_gmem(c);
     store<vec>(g, call(mma, va, vb, load<vec>(g, u_c), lane), u_c);
