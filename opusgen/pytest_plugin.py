@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Declare `--opus-arch` and the two settings."""
     parser.getgroup("opusgen").addoption(
         "--opus-arch",
         action="append",
@@ -29,6 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Declare the markers, and refuse an unknown arch before any test runs."""
     config.addinivalue_line("markers", "opus_archs(*names): run this kernel test for these archs only")
     config.addinivalue_line("markers", "opus_needs(*features): run this kernel test for archs with these features")
     if config.getoption("opus_arch"):
@@ -39,6 +41,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Give a test that uses `opus_arch` one run for each of its archs."""
     if "opus_arch" in metafunc.fixturenames:
         try:
             metafunc.parametrize("opus_arch", _archs_for(metafunc))

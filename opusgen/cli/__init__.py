@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from opusgen import __version__
-from opusgen.cli.examples import examples
+from opusgen.cli.options import examples
 from opusgen.errors import OpusgenError, unknown
 
 _COMMANDS = "archs build check cmake-dir diff emit import include-dir list report run schema select show test verify"

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options and help that several commands share."""
 
 import functools
 from collections.abc import Callable
@@ -39,7 +39,20 @@ def archs_option(help_text: str) -> Callable[[Callable[..., None]], Callable[...
 
 
 def complete_arch(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    """The archs that start so, for the shell's completion."""
     with suppress(OpusgenError):  # a shell is no place for a table's errors
         archs = load_model(context.params.get("specs") or ()).archs
         return [name for name in archs if name.startswith(start.lower())]
     return []
+
+
+def examples(*lines: str) -> str:
+    """An epilog that click does not wrap."""
+    return "\b\nExamples:\n" + "\n".join(f"  opusgen {line}" for line in lines)
+
+
+def wave_option(help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """`--wave`, passed as an int or None."""
+    return click.option(
+        "--wave", type=click.Choice(["32", "64"]), callback=lambda _, __, size: size and int(size), help=help_text
+    )

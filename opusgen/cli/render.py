@@ -18,14 +18,20 @@ class Name(str):
 
 
 class Heading(msgspec.Struct):
+    """The title of the blocks that follow."""
+
     text: str
 
 
 class Paragraph(msgspec.Struct):
+    """Prose, which plain text wraps and Markdown escapes."""
+
     text: str
 
 
 class Code(msgspec.Struct):
+    """Lines that are printed as they are."""
+
     text: str
     language: str = "cpp"
 
@@ -43,6 +49,7 @@ class Facts(msgspec.Struct):
     values: dict[str, object]
 
     def stated(self) -> list[tuple[str, object]]:
+        """The labels and values that are shown."""
         return [(label, value) for label, value in self.values.items() if value not in (None, "")]
 
 
@@ -64,6 +71,7 @@ def print_answer(output_format: str, blocks: Callable[[], Iterable[Block]], data
 
 
 def render(blocks: Iterable[Block], output_format: str) -> str:
+    """The blocks as text, Markdown or CSV."""
     style = {"text": _text, "markdown": _markdown, "csv": _csv}[output_format]
     return "\n\n".join(filter(None, map(style, blocks)))
 

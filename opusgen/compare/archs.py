@@ -34,11 +34,13 @@ def diff_archs(model: Model, old: Arch, new: Arch) -> list[Difference]:
 
 
 def in_order(differences: Iterable[Difference]) -> list[Difference]:
+    """The silent ones first, and then by topic."""
     rank = {topic: number for number, topic in enumerate(TOPICS)}
     return sorted(differences, key=lambda one: (not one.silent, rank.get(one.topic, -1)))
 
 
 def compare(old: Sequence[Entry], new: Sequence[Entry]) -> Iterator[Difference]:
+    """What is lost, gained or changed. Entries are paired by name, or else by `identity`."""
     before, after = ({(entry.topic, entry.name): entry for entry in side} for side in (old, new))
     gained = {key: entry for key, entry in after.items() if key not in before}
     renamed = {entry.identity: key for key, entry in gained.items() if entry.identity}

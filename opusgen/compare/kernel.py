@@ -42,6 +42,8 @@ _DIAGNOSTIC = re.compile(r"^(?! *\d* \|)(?:(.+?):(\d+):\d+: )?.*?\b(error|note):
 
 
 class Finding(msgspec.Struct, frozen=True):
+    """What a kernel meets on the new arch, and at which of its lines."""
+
     verdict: Verdict
     message: str
     lines: tuple[str, ...] = ()

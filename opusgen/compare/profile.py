@@ -42,6 +42,7 @@ def profile(model: Model, arch: Arch, *, by_builtin: bool = False) -> list[Entry
 
 
 def encoding(dtype: Dtype) -> str:
+    """A format in words, as in `e4m3 (bias 7, max 448, no infinities)`."""
     if not dtype.is_float:
         return f"{'signed' if dtype.signed else 'unsigned'}, {dtype.bits} bits"
     largest = dtype.magnitude(dtype.max_code)
@@ -90,6 +91,7 @@ def _signature_text(signature: Signature) -> str:
 
 @functools.cache
 def layout_text(layout: Layout) -> str:
+    """The coordinate bit that each lane bit and slot bit carries."""
     return f"lanes {' '.join(map(str, layout.lanes))}, slots {' '.join(map(str, layout.slots)) or 'none'}"
 
 

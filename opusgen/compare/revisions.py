@@ -40,6 +40,7 @@ def load_version(version: str, *, as_overlay: bool = False, overlays: Specs = ()
 
 
 def is_version(name: str) -> bool:
+    """Whether `load_version` would find something by this name."""
     return name == BUILTIN or Path(name).exists() or _commit(name) is not None
 
 

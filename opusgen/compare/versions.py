@@ -15,6 +15,8 @@ from opusgen.spec.tables import SECTIONS, Tables
 
 
 class RowChange(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A row that one version lacks, or whose `fields` differ."""
+
     kind: Literal["added", "removed", "changed"]
     section: str
     name: str

@@ -31,6 +31,7 @@ def sections(differences: Sequence[Difference], *, as_api: bool = False) -> dict
 
 
 def sentence(difference: Difference) -> str:
+    """One difference as a line."""
     return _lines([difference], as_api=False)[0]
 
 

@@ -28,6 +28,7 @@ class CastTrial:
 
     @property
     def name(self) -> str:
+        """As in `fp32_to_fp8_x4_scaled`."""
         forms = [form for form in ("scaled", "saturating", "stochastic") if getattr(self, form)]
         return "_".join([f"{self.source}_to_{self.result}_x{self.length}", *forms])
 
@@ -47,6 +48,7 @@ class CastTrial:
 """
 
     def check(self, kernel: Kernel, arch: Arch) -> None:
+        """Run the kernel on the hardest inputs, and raise AssertionError at the first wrong result."""
         result, source = self.result.on(arch), self.source.on(arch)
         rng = np.random.default_rng(0)
         codes = probes(result, source, rng)

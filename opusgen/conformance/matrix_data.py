@@ -17,6 +17,8 @@ _KEPT = 2
 
 
 class Sparse(NamedTuple):
+    """A 2:4 sparse matrix: with its zeros, without them, and where each kept value lies among its four."""
+
     dense: Array
     packed: Array
     positions: Array

@@ -15,10 +15,12 @@ _FP32_MANTISSA = 23
 
 
 def code_type(dtype: Dtype) -> np.dtype[Any]:
+    """The narrowest unsigned type that holds a code."""
     return np.dtype(f"u{-(-dtype.bits // 8)}")
 
 
 def values_of(dtype: Dtype, codes: Codes) -> Values:
+    """What the codes stand for, exactly."""
     if dtype.numpy_name is None:  # only its row describes it
         signs = [1.0, -1.0][: 1 + dtype.signed]
         codes_per_sign = range(1 << (dtype.bits - dtype.signed))

@@ -29,6 +29,7 @@ def text_report(outcomes: Sequence[Outcome]) -> Iterator[str]:
 
 
 def junit_report(outcomes: Sequence[Outcome]) -> bytes:
+    """A test suite for each arch, whose outcomes must stand together."""
     root = ElementTree.Element("testsuites", _totals(outcomes), name="opusgen")
     for arch, group in groupby(outcomes, key=lambda outcome: outcome.arch):
         members = list(group)

@@ -32,6 +32,7 @@ class Outcome:
 
     @property
     def id(self) -> str:
+        """What `-k` searches."""
         return f"{self.arch}/{self.table}/{self.name}"
 
 
@@ -72,6 +73,7 @@ def _end_quietly_on_interrupt() -> None:
 
 
 def run_batch(batch: Batch) -> list[Outcome]:
+    """Compile the batch as one file, and run each of its cases."""
     known = {table: cases_of(table, batch.arch, batch.settings) for table in dict(batch.rows)}
     cases = [known[table][name] for table, name in batch.rows]
     built = iter(_compile([case for case in cases if not case.skip], batch))

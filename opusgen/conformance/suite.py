@@ -25,6 +25,8 @@ _MOST_IN_A_BATCH = 96
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of `opusgen test` that each of its processes needs."""
+
     specs: tuple[Path, ...] = ()
     cxx: str | None = None
     backend: str | None = None
@@ -40,6 +42,7 @@ class Batch:
 
 
 def cases_of(table: str, arch: str, settings: Settings) -> dict[str, Case]:
+    """One table's cases for an arch, by name."""
     model = load_model(settings.specs)
     cases: dict[str, Case] = {}
     toolchain, _ = toolchain_for(model, model.arch(arch), settings.cxx)

@@ -7,8 +7,8 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from opusgen.dsl.dtypes import NumberType, TypeParameter
-from opusgen.dsl.memory import Access, Batch, Global, Matrix, Pointer
-from opusgen.dsl.trace import Trace, Traced
+from opusgen.dsl.memory import Batch, Global, Matrix, Pointer
+from opusgen.dsl.trace import Access, Trace, Traced
 from opusgen.dsl.values import Value
 from opusgen.errors import OpusgenError
 from opusgen.harness.arguments import Argument
@@ -28,6 +28,7 @@ class Parameter(NamedTuple):
 
 
 def declare(trace: Trace, parameter: Parameter, dtype: NumberType) -> Traced:
+    """Add a parameter to the trace, and return what the Python function gets for it."""
     node = trace.declare(parameter.name, trace.body)
     node.python_name = parameter.name
     if not parameter.kind:
@@ -39,6 +40,7 @@ def declare(trace: Trace, parameter: Parameter, dtype: NumberType) -> Traced:
 
 
 def pack(parameter: Parameter, dtype: NumberType, given: object, arch: Arch) -> Argument:
+    """What the harness passes for `given`, which must have the parameter's type and rank."""
     name, wanted = parameter.name, dtype.numpy(arch)
     if not parameter.kind:
         return _number(name, given, dtype, wanted)

@@ -28,6 +28,7 @@ _TOO_MUCH_LDS = re.compile(r"local memory \((\d+)\) exceeds limit \((\d+)\) in (
 def compile_functions(
     functions: Sequence[Function], arch: str, **options: Unpack[BuildOptions]
 ) -> tuple[Source, Module]:
+    """Write the functions as one file and build it. A compile error is raised at its Python line."""
     source = write_file(functions)
     file = _kept(source)
     try:

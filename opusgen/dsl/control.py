@@ -90,14 +90,17 @@ def range(start: object, stop: object = None, step: object = 1, *, unroll: int |
 
 
 def break_() -> None:
+    """Leaves the innermost `dsl.range` or `dsl.while_`."""
     _leave_turn("break")
 
 
 def continue_() -> None:
+    """Starts the next turn of the innermost `dsl.range` or `dsl.while_`."""
     _leave_turn("continue")
 
 
 def return_() -> None:
+    """Ends the kernel for the threads that reach it."""
     current().state(("return;",))
 
 

@@ -1,7 +1,8 @@
-"""Number types, and the type in which an operation computes."""
+"""Number types, their literals, and the type in which an operation computes."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,14 +25,17 @@ class NumberType:
 
     @property
     def bits(self) -> int:
+        """The width of one value. A bool takes a byte."""
         return self._facts.bits
 
     @property
     def is_float(self) -> bool:
+        """False for integers and bool."""
         return self._facts.is_float
 
     @property
     def is_signed(self) -> bool:
+        """Whether it has negative values."""
         return self._facts.signed
 
     @property
@@ -42,6 +46,7 @@ class NumberType:
 
     @property
     def cxx(self) -> str:
+        """Its name in the kernel that is being traced, whose file then declares that name."""
         if self.name in _PLAIN_SPELLINGS:
             return _PLAIN_SPELLINGS[self.name]
         current().type_names.add(self._facts.cxx)
@@ -109,3 +114,18 @@ def of_array(dtype: np.dtype[Any], model: Model, arch: Arch) -> NumberType | Non
 def _model() -> Model:
     trace = tracing()
     return trace.model if trace else load_model()
+
+
+def spell(number: float, dtype: NumberType) -> str:
+    """A Python number as a C++ literal of that type."""
+    if dtype == boolean:
+        return str(number).lower()
+    if not dtype.is_float:
+        suffix = {i32: "", i64: "ll", u64: "ull"}[dtype]
+        return f"({number + 1}{suffix} - 1)" if number == -(2 ** (dtype.bits - 1)) else f"{number}{suffix}"
+    suffix = "f" if dtype == fp32 else ""
+    with np.errstate(over="ignore"):
+        rounded = np.float32(number) if dtype == fp32 else np.float64(number)
+    if math.isnan(rounded):
+        return f'__builtin_nan{suffix}("")'
+    return f"{'-' * (number < 0)}__builtin_inf{suffix}()" if math.isinf(rounded) else f"{rounded!s}{suffix}"

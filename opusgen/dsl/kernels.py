@@ -58,9 +58,7 @@ class Kernel:
 
     def build(self, arch: str, **options: Unpack[BuildOptions]) -> BuiltKernel:
         """Options are those of `opusgen.harness.build`."""
-        specs = options.get("specs", ())
-        model = load_model(specs)
-        function = self.trace(model, arch, options.get("wave_size"))
+        function = self.trace(load_model(options.get("specs", ())), arch, options.get("wave_size"))
         source, module = compile_functions([function], arch, **options)
         return BuiltKernel(function, source, module, [(each, self._dtype(each)) for each in self.parameters])
 
@@ -74,6 +72,7 @@ class Kernel:
         return Kernel(self.function, inferred | self._chosen).build(arch).launch(grid, args, **options)
 
     def trace(self, model: Model, arch: str, wave_size: int | None = None) -> Function:
+        """Run the Python function once for this arch, and return what it did."""
         target = model.arch(arch)
         wave_size = wave_size or target.wave_size
         for name in (name for name, value in self.constants.items() if value is inspect.Parameter.empty):
@@ -127,4 +126,9 @@ class Kernel:
 
 
 def kernel(function: Callable[..., object]) -> Kernel:
+    """Makes a Python function a kernel, which `.launch` runs and `.emit` writes as HIP.
+
+    Positional parameters are its arguments, and need a type such as `dsl.Matrix[dsl.bf16]`. Keyword-only ones are
+    constants. The function runs only when the kernel is built or emitted, and its operations are then recorded.
+    """
     return Kernel(function)

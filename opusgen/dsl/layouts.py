@@ -25,6 +25,7 @@ class Layout(Traced):
 
     @property
     def T(self) -> Layout:
+        """The layout of the transposed tile, in which no element has changed its thread."""
         return Layout((self.shape[1], self.shape[0]), "tiles::transposed<{}>", self)
 
     @property
@@ -34,9 +35,11 @@ class Layout(Traced):
 
     @property
     def per_column(self) -> Layout:
+        """One value for each column, held by every thread that has a part of it."""
         return Layout((1, self.shape[1]), "tiles::per_column<{}>", self)
 
     def part(self, rows: int, columns: int) -> Layout:
+        """The layout that a tile's `.part` of this size has."""
         shape = part_shape(self.shape, rows, columns)
         return Layout(shape, "tiles::sliced<{}, {}, {}>", self, *shape)
 
@@ -66,12 +69,14 @@ def layout_of(given: object) -> Layout:
 
 
 def extent(given: object, what: str) -> int:
+    """`given` as a tile's extent, which is a power of two. An error calls it `what`."""
     if isinstance(given, int | np.integer) and 0 < given <= MAX_EXTENT and int(given).bit_count() == 1:
         return int(given)
     raise KernelError(f"{what} must be a Python int that is a power of two, up to {MAX_EXTENT}, not {given!r}")
 
 
 def part_shape(whole: Shape, rows: object, columns: object) -> Shape:
+    """The shape of a block, which must fit in `whole`."""
     shape = extent(rows, "rows"), extent(columns, "columns")
     if shape[0] > whole[0] or shape[1] > whole[1]:
         raise KernelError(f"a tile of {text_of(whole)} has no part of {text_of(shape)}")
@@ -87,10 +92,12 @@ def wave_count(waves: int | None) -> int:
 
 
 def check_fits(shape: Shape, waves: int) -> None:
+    """Refuse a tile that would give each thread too many elements."""
     slots = shape[0] * shape[1] // (waves * current().wave_size)
     if slots > MAX_SLOTS:
         raise KernelError(f"a tile of {text_of(shape)} gives each thread {slots} elements; the limit is {MAX_SLOTS}")
 
 
 def text_of(shape: Shape) -> str:
+    """As in `16x64`."""
     return f"{shape[0]}x{shape[1]}"

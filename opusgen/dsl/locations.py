@@ -33,6 +33,7 @@ def user_frame() -> FrameType:
 
 
 def line_of(frame: FrameType) -> SourceLine:
+    """The file and line that a frame has reached."""
     return SourceLine(frame.f_code.co_filename, frame.f_lineno)
 
 

@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 from opusgen.dsl.dtypes import NumberType, TypeParameter, i32, number_type
 from opusgen.dsl.layouts import Shape, extent, part_shape
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
-from opusgen.dsl.trace import Traced, call, compose, current
+from opusgen.dsl.trace import Access, Traced, call, compose, current
 from opusgen.dsl.values import Literal, Value, block_index, integer, pair, result, value_of
 
 
-@dataclass
-class Access:
-    """Whether the kernel may write through an argument. If not, it is const."""
-
-    writes: bool = False
-
-
 class Annotation(NamedTuple):
+    """What `Matrix[dsl.bf16]` and its kin evaluate to."""
+
     kind: type[Global]
     dtype: NumberType | TypeParameter | str
 
 
 class Memory(Traced):
+    """A view of global memory or LDS. Views of one argument share their `access`."""
+
     def __init__(self, node: Node, dtype: NumberType, access: Access, *, transposed: bool = False) -> None:
         self.node = node
         self.dtype = dtype
@@ -34,6 +30,7 @@ class Memory(Traced):
 
     @property
     def code(self) -> Code:
+        """The view in C++, with its transposition."""
         return (Use(self.node, Binding.ATOM), ".transposed()") if self.transposed else (Use(self.node),)
 
     def _derive(self, template: str, *parts: object, hint: str) -> Node:
@@ -79,14 +76,17 @@ class Matrix(Global):
 
     @property
     def rows(self) -> Value:
+        """The height of the whole matrix, wherever a window starts."""
         return self._size("columns" if self.transposed else "rows")
 
     @property
     def columns(self) -> Value:
+        """The width of the whole matrix, wherever a window starts."""
         return self._size("rows" if self.transposed else "columns")
 
     @property
     def T(self) -> Matrix:
+        """The same memory, with rows and columns exchanged."""
         other = Matrix(self.node, self.dtype, self.access, transposed=not self.transposed)
         other.is_window = self.is_window
         return other
@@ -128,14 +128,17 @@ class Batch(Global):
 
     @property
     def count(self) -> Value:
+        """How many matrices there are."""
         return self._size("count")
 
     @property
     def rows(self) -> Value:
+        """The height of each matrix."""
         return self._size("rows")
 
     @property
     def columns(self) -> Value:
+        """The width of each matrix."""
         return self._size("columns")
 
     def __getitem__(self, index: object) -> Matrix:
@@ -156,6 +159,7 @@ class Pointer(Global):
         current().state(compose("{}[{}] = {};", self, self._offset(index), self._written(value)))
 
     def matrix(self, rows: object, columns: object, stride: object = None) -> Matrix:
+        """The memory from here on as a matrix, whose rows start `stride` elements apart, or `columns`."""
         sizes = [integer(size, "a size") for size in (rows, columns, columns if stride is None else stride)]
         return Matrix(
             current().define(call("tiles::make_global", self, *sizes), hint="matrix"), self.dtype, self.access
@@ -180,6 +184,7 @@ class Shared(Memory):
 
     @property
     def T(self) -> Shared:
+        """The same LDS, with rows and columns exchanged."""
         shape = (self.shape[1], self.shape[0])
         return Shared(self.node, self.dtype, shape, whole=self.is_whole, transposed=not self.transposed)
 

@@ -30,14 +30,17 @@ class Names:
         self._counts: dict[str, int] = {}
 
     def enter(self) -> None:
+        """Start a block."""
         self._scopes.append([])
 
     def leave(self) -> None:
+        """End a block, which frees its names."""
         for name, stem, count in reversed(self._scopes.pop()):
             self._taken.remove(name)
             self._counts[stem] = count
 
     def claim(self, wanted: str) -> str:
+        """A free identifier like `wanted`, with a number if need be."""
         stem = identifier(wanted)
         count = earlier = self._counts.get(stem, 0)
         while (name := f"{stem.rstrip('_')}_{count + 1}" if count else stem) in self._taken:

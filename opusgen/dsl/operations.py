@@ -23,14 +23,17 @@ def grid_size(axis: int = 0) -> Value:
 
 
 def thread_id() -> Value:
+    """The thread's number in its workgroup."""
     return result(("opus::thread_id_x()",), i32, natural=True)
 
 
 def wave_id() -> Value:
+    """The wave's number in its workgroup."""
     return result(("int(opus::waveid_in_workgroup())",), i32, natural=True)
 
 
 def lane_id() -> Value:
+    """The thread's number in its wave."""
     return result(("int(opus::lane_id())",), i32, natural=True)
 
 
@@ -66,6 +69,7 @@ def row_index(layout: Layout | Shape) -> Value:
 
 
 def column_index(layout: Layout | Shape) -> Value:
+    """A tile in which each element is its own column."""
     return _index("column", layout_of(layout))
 
 
@@ -74,6 +78,7 @@ def _index(axis: str, layout: Layout) -> Value:
 
 
 def where(mask: object, yes: object, no: object) -> Value:
+    """`yes` where `mask` holds and `no` elsewhere. Both are computed, and all three broadcast."""
     condition, (first, second) = value_of(mask), values_of(yes, no)
     if condition.dtype != boolean:
         raise KernelError(f"the mask must hold bools, not {condition.dtype}; compare it with something")
@@ -84,10 +89,12 @@ def where(mask: object, yes: object, no: object) -> Value:
 
 
 def maximum(first: object, second: object) -> Value:
+    """The larger of two numbers, or of two tiles element by element."""
     return _extreme("max", any, first, second)
 
 
 def minimum(first: object, second: object) -> Value:
+    """The smaller of two numbers, or of two tiles element by element."""
     return _extreme("min", all, first, second)
 
 

@@ -32,6 +32,7 @@ class BlockWatch:
             )
 
     def finish(self, compound: Compound, index: Traced | None = None) -> None:
+        """Close the block, and refuse any change to Python's state that the kernel would not make."""
         trace = current()
         if trace.blocks[-1] is not compound.body:
             raise KernelError("a dsl.range in this block was left early; use dsl.break_()", compound.source)

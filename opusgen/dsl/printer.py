@@ -16,6 +16,8 @@ _PRINTABLE = (int, float, str, NumberType)
 
 
 class Function(NamedTuple):
+    """A traced kernel, with the docstring and the constants that its comment shows."""
+
     name: str
     about: str
     constants: Mapping[str, object]
@@ -33,6 +35,7 @@ _Line = tuple[str, SourceLine | None]
 
 
 def write_file(functions: Sequence[Function]) -> Source:
+    """One HIP file that holds all the functions, which are traced for one arch."""
     traces = [function.trace for function in functions]
     lines: list[_Line] = [
         (line, None)

@@ -23,6 +23,8 @@ class Binding(IntEnum):
 
 
 class Role(Enum):
+    """What a result depends on, which decides where it may be written."""
+
     PURE = auto()  # depends only on its operands
     READ = auto()  # also on memory or a variable, so it must not pass a statement
     EFFECT = auto()  # stays where it is, used or not
@@ -44,6 +46,8 @@ Code = tuple[str | Use, ...]
 
 @dataclass(eq=False)
 class Block:
+    """What stands between two braces. Its results can be used only while it is open."""
+
     items: list[Item] = field(default_factory=list)
     is_open: bool = True
     is_loop: bool = False
@@ -98,4 +102,5 @@ Item = Node | Statement | Compound | Remark
 
 
 def uses_in(code: Code) -> list[Node]:
+    """The results that fill the holes."""
     return [part.node for part in code if isinstance(part, Use)]

@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from opusgen.dsl.locations import KernelError, line_of, remarks_above, user_frame
 from opusgen.dsl.syntax import Binding, Block, Code, Compound, Item, Node, Remark, Role, Statement, Use, uses_in
 from opusgen.harness.source_lines import SourceLine
 from opusgen.model import Arch, Model, load_model
 
-if TYPE_CHECKING:
-    from opusgen.dsl.memory import Access
-
 MAX_OPERATIONS = 100_000
 MAX_NESTING = 64
 
 _current: ContextVar[Trace] = ContextVar("trace")
+
+
+@dataclass
+class Access:
+    """Whether the kernel may write through an argument. If not, it is const."""
+
+    writes: bool = False
 
 
 class Traced:
@@ -28,10 +32,13 @@ class Traced:
 
     @property
     def code(self) -> Code:
+        """How C++ refers to it."""
         return (Use(self.node),)
 
 
 class Trace:
+    """All that a kernel's function has done so far. `epoch` counts its statements."""
+
     def __init__(self, model: Model, arch: Arch, wave_size: int, waves: int, source: SourceLine) -> None:
         self.model = model
         self.arch = arch
@@ -54,6 +61,7 @@ class Trace:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
+        """Make this the current trace while the kernel's function runs."""
         token = _current.set(self)
         try:
             yield
@@ -62,6 +70,7 @@ class Trace:
             self.top.is_open = self.body.is_open = False
 
     def define(self, code: Code, role: Role = Role.PURE, binding: Binding = Binding.ATOM, hint: str = "value") -> Node:
+        """Record a result. `hint` names it if no Python variable does."""
         if role is Role.PURE and any(node.role is Role.VARIABLE for node in uses_in(code)):
             role = Role.READ
         block = self.top if role in (Role.TOP, Role.ALIAS) else self.blocks[-1]
@@ -75,25 +84,30 @@ class Trace:
         return Node((), Role.DECLARED, block, line_of(user_frame()), self.epoch, hint=hint)
 
     def state(self, code: Code, *, verbatim: bool = False) -> None:
+        """Record a statement, which stays where it is."""
         self._add(Statement(code, self._visit(code), self.epoch, verbatim))
 
     def open(self, keyword: str, header: Code, body: Block) -> Compound:
+        """Record an if, else, for or while, and enter its body."""
         compound = Compound(keyword, header, body, self._visit(header), self.epoch)
         self._add(compound)
         self.enter(body)
         return compound
 
     def enter(self, block: Block) -> None:
+        """Record into `block` until the next `close`."""
         if len(self.blocks) > MAX_NESTING:
             raise KernelError(f"blocks are nested more than {MAX_NESTING} deep")
         self.blocks.append(block)
 
     def close(self) -> None:
+        """End the innermost block."""
         self.name_locals()
         self.blocks.pop().is_open = False
         self.epoch += 1
 
     def note_uses(self, code: Code) -> None:
+        """Note that `code` reads its operands now, and refuse those whose block has ended."""
         for node in uses_in(code):
             if not node.block.is_open:
                 raise KernelError(
@@ -107,6 +121,7 @@ class Trace:
         self.debts[key] = KernelError(problem)
 
     def settle(self, key: object) -> None:
+        """Drop what `owe` noted under this key."""
         self.debts.pop(key, None)
 
     def name_locals(self) -> None:
@@ -135,12 +150,14 @@ class Trace:
 
 
 def current() -> Trace:
+    """The trace that is being recorded. Outside a kernel that is an error."""
     if trace := _current.get(None):
         return trace
     raise KernelError("this works only while a @dsl.kernel function is being traced")
 
 
 def tracing() -> Trace | None:
+    """The trace that is being recorded, if there is one."""
     return _current.get(None)
 
 
@@ -172,4 +189,5 @@ def compose(template: str, *parts: object) -> Code:
 
 
 def call(function: str | Code, *arguments: object) -> Code:
+    """`function(arguments...)`, each of which is whatever `compose` takes."""
     return compose("{}(" + ", ".join(["{}"] * len(arguments)) + ")", function, *arguments)

@@ -7,9 +7,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, u64
+from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, spell, u64
 from opusgen.dsl.layouts import Layout, Shape, layout_of, text_of
-from opusgen.dsl.literals import spell
 from opusgen.dsl.locations import KernelError, line_of, user_frame
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
 from opusgen.dsl.trace import Traced, call, compose, current
@@ -52,16 +51,19 @@ class Value(Traced):
 
     @property
     def layout(self) -> Layout:
+        """Which thread holds which element. A single number has no layout."""
         if not self.tile_layout:
             raise KernelError(f"this needs a tile, not a single {self.dtype}")
         return self.tile_layout
 
     @property
     def shape(self) -> Shape:
+        """A tile's rows and columns."""
         return self.layout.shape
 
     @property
     def T(self) -> Value:
+        """The transposed tile, in the same registers."""
         return result(call("tiles::transpose", self), self.dtype, self.layout.T)
 
     def to(self, dtype: NumberType | str, *, saturate: bool = False) -> Value:
@@ -73,6 +75,7 @@ class Value(Traced):
         return result(call(function, self), dtype, self.tile_layout)
 
     def retile(self, layout: Layout | Shape) -> Value:
+        """The same matrix in another layout, which may move data between lanes or through LDS."""
         layout = layout_of(layout)
         if layout.shape != self.shape:
             raise KernelError(f"cannot retile {text_of(self.shape)} into a layout of {text_of(layout.shape)}")
@@ -99,9 +102,11 @@ class Value(Traced):
         return self._reduce("sum", axis)
 
     def max(self, axis: int) -> Value:
+        """The largest of each column (axis 0) or row (axis 1), with both dimensions kept."""
         return self._reduce("max", axis)
 
     def min(self, axis: int) -> Value:
+        """The smallest of each column (axis 0) or row (axis 1), with both dimensions kept."""
         return self._reduce("min", axis)
 
     def _reduce(self, name: str, axis: int) -> Value:
@@ -180,6 +185,7 @@ def result(
     *,
     natural: bool = False,
 ) -> Value:
+    """Record an expression that depends only on its operands, and return its value."""
     node = current().define(code, Role.PURE, binding, "tile" if layout else "value")
     if not layout:
         node.declaration = f"const {dtype.cxx} {{name}} = {{code}};"
@@ -203,11 +209,13 @@ def value_of(given: object, beside: NumberType | None = None) -> Value:
 
 
 def values_of(*given: object) -> list[Value]:
+    """Operands as values. Python's floats are fp64 if one of the others is."""
     beside = fp64 if any(isinstance(each, Value) and each.dtype == fp64 for each in given) else None
     return [value_of(each, beside) for each in given]
 
 
 def integer(given: object, what: str) -> Value:
+    """`given` as a single integer of up to 32 bits. An error calls it `what`."""
     value = value_of(given)
     if value.tile_layout or value.dtype.is_float or value.dtype.bits > 32:
         raise KernelError(f"{what} must be an integer of at most 32 bits, not {given!r}")
@@ -215,12 +223,14 @@ def integer(given: object, what: str) -> Value:
 
 
 def pair(place: object) -> tuple[object, object]:
+    """The row and the column in a subscript."""
     if not isinstance(place, tuple) or len(place) != 2 or any(isinstance(each, slice) for each in place):
         raise KernelError("index an element as [row, column]; .part and .at give blocks")
     return place[0], place[1]
 
 
 def block_index(whole: Shape, part: Shape, i: object, j: object) -> list[Value]:
+    """Block (i, j) of those of shape `part`. A constant index must be in range."""
     place = [integer(i, "an index"), integer(j, "an index")]
     for index, count in zip(place, (whole[0] // part[0], whole[1] // part[1]), strict=True):
         if isinstance(index, Literal) and not 0 <= index.number < count:
@@ -231,6 +241,7 @@ def block_index(whole: Shape, part: Shape, i: object, j: object) -> list[Value]:
 
 
 def check_broadcasts(shape: Shape, to: Shape) -> None:
+    """Refuse a shape unless each of its extents is 1 or that of `to`."""
     if any(own not in (1, wanted) for own, wanted in zip(shape, to, strict=True)):
         raise KernelError(f"a tile of {text_of(shape)} does not broadcast to {text_of(to)}")
 
@@ -248,6 +259,7 @@ def common_layout(*values: Value) -> Layout | None:
 
 
 def binary(operator: str, first: object, second: object) -> Value:
+    """One of Python's operators, on numbers or tiles."""
     left, right = values_of(first, second)
     layout, dtype = common_layout(left, right), computed(left.dtype, right.dtype)
     natural = left.natural and right.natural

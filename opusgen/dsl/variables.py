@@ -22,6 +22,7 @@ class Variable(Value):
     """A number or tile that can change, and so carries a result out of a block or round a loop."""
 
     def set(self, value: object) -> None:
+        """Gives it a new value, which is converted to its type and broadcast to its shape."""
         new = self._suited(value, self.tile_layout)
         if new.tile_layout == self.tile_layout and new.dtype == self.dtype:
             current().state(compose("{} = {};", self, new))
@@ -31,6 +32,7 @@ class Variable(Value):
             current().state(compose("{} = {};", self, new.to(self.dtype)))
 
     def set_part(self, rows: int, columns: int, i: object, j: object, value: object) -> None:
+        """Sets block (i, j) of those of this size."""
         layout = self.layout.part(rows, columns)
         function = "tiles::set_slice<{}, {}>".format(*part_shape(self.shape, rows, columns))
         place = block_index(self.shape, layout.shape, i, j)
@@ -40,6 +42,7 @@ class Variable(Value):
         self.set_part(1, 1, *pair(place), value)
 
     def frozen(self) -> Value:
+        """A copy of what it holds now."""
         return result(self.code, self.dtype, self.tile_layout)
 
     def _suited(self, value: object, layout: Layout | None) -> Value:

@@ -10,11 +10,10 @@ import jinja2
 import msgspec
 
 from opusgen.emit.parts import (
-    buffer,
     conversions,
-    dpp,
+    descriptors,
     dtypes,
-    lane_exchanges,
+    lanes,
     matrix_rows,
     matrix_scales,
     memory,
@@ -22,8 +21,6 @@ from opusgen.emit.parts import (
     mma_codes,
     mma_dense,
     target,
-    tdm,
-    transposed_reads,
     transposes,
     waits,
 )
@@ -31,13 +28,13 @@ from opusgen.model import Arch, Model
 
 CXX = Path(__file__).resolve().parents[1] / "cxx"
 
-# `#include "tables/NAME.hpp"` is parts/NAME.hpp.j2, rendered with what parts/NAME.py computes.
+# `#include "tables/NAME.hpp"` is parts/NAME.hpp.j2, rendered with what NAME's function computes.
 _CONTEXTS = {
-    "buffer": buffer.context,
+    "buffer": descriptors.buffer_context,
     "conversions": conversions.context,
-    "dpp": dpp.context,
+    "dpp": lanes.dpp_context,
     "dtypes": dtypes.context,
-    "lane_exchanges": lane_exchanges.context,
+    "lane_exchanges": lanes.lane_exchanges_context,
     "matrix_rows": matrix_rows.context,
     "matrix_scales": matrix_scales.context,
     "memory": memory.context,
@@ -45,9 +42,9 @@ _CONTEXTS = {
     "mma_codes": mma_codes.context,
     "mma_dense": mma_dense.context,
     "target": target.context,
-    "tdm": tdm.context,
-    "transposed_reads": transposed_reads.context,
-    "transposes": transposes.context,
+    "tdm": descriptors.tdm_context,
+    "transposed_reads": transposes.transposed_reads_context,
+    "transposes": transposes.transposes_context,
     "waits": waits.context,
 }
 # Both start with plain text, which `re` finds many times faster than an anchor or a repeat.

@@ -1,12 +1,14 @@
-"""Archs, with inheritance resolved."""
+"""Archs: with inheritance resolved, and as people and build systems name them."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from opusgen.errors import OpusgenError, unknown
 from opusgen.spec.records import ArchRow, FeatureRow, Simds
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
@@ -38,9 +40,11 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def identifier(self) -> str:
+        """The name as C++ spells it, as in `gfx11_generic`."""
         return self.name.replace("-", "_")
 
     def has(self, *features: str) -> bool:
+        """Whether it has every one of these features."""
         return self.features.issuperset(features)
 
 
@@ -136,3 +140,37 @@ def _derive(
         tables.refers("archs", name, row.at("covers", index))
     figures |= {field: getattr(record, field) for field in _OWN}
     return Arch(name=row.name, parent=record.extends, features=features, **figures)
+
+
+# The amdgpu driver has a folder here for each CPU and GPU.
+_TOPOLOGY = Path("/sys/class/kfd/kfd/topology/nodes")
+
+
+def named_archs(archs: Mapping[str, Arch], names: Iterable[str]) -> list[Arch]:
+    """Once each and in table order. Each name may be a list, split at commas, semicolons or the space before gfx."""
+    wanted: set[str] = set()
+    for group in names:
+        listed = re.split(r"[,;]|\s(?=gfx)", group, flags=re.IGNORECASE)
+        for name in [name.strip() for name in listed if name.strip()] or [group]:
+            wanted.update(_find(archs, one).name for one in (_native() if name.lower() == "native" else [name]))
+    return [arch for arch in archs.values() if arch.name in wanted]
+
+
+def _find(archs: Mapping[str, Arch], name: str) -> Arch:
+    bare = name.lower().partition(":")[0].replace("_", "-")
+    if bare in archs:
+        return archs[bare]
+    products = {product: arch for arch in archs.values() for product in arch.products}
+    if found := next((arch for product, arch in products.items() if product_key(product) == product_key(bare)), None):
+        return found
+    if re.fullmatch(r"gfx\d{2,3}[0-9a-f]", bare):
+        raise OpusgenError(f"{unknown('arch', name, archs)} A new arch needs a row, which --specs can add.")
+    raise OpusgenError(unknown("arch", name, [*archs, *products, "native"]))
+
+
+def _native() -> list[str]:
+    text = "".join(path.read_text() for path in sorted(_TOPOLOGY.glob("*/properties")))
+    versions = [int(digits) for digits in re.findall(r"^gfx_target_version ([1-9]\d*)", text, re.MULTILINE)]
+    if not versions:
+        raise OpusgenError("the arch 'native' needs an AMD GPU, and the amdgpu driver shows none; name one, as gfx950")
+    return [f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}" for version in versions]

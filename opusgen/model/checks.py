@@ -11,6 +11,8 @@ from opusgen.spec.types import BitRange, Row
 
 
 class PlacedRange(NamedTuple):
+    """A field's bits, and where the table states them."""
+
     name: str
     bits: BitRange
     at: Location

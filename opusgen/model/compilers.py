@@ -7,12 +7,15 @@ from opusgen.spec.tables import Tables
 
 
 class CompilerGate(msgspec.Struct, frozen=True):
+    """Something that holds from clang `since` up to, but not including, clang `before`."""
+
     name: str
     about: str
     since: int | None
     before: int | None
 
     def holds(self, clang_major: int) -> bool:
+        """Whether this clang lies within the bounds."""
         return (self.since or 0) <= clang_major and (self.before is None or clang_major < self.before)
 
 

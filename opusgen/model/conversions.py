@@ -16,6 +16,8 @@ _INPUTS = ({"x"}, {"x0"}, {"x0", "x1"}, {"even", "odd"})
 
 
 class Conversion(msgspec.Struct, frozen=True, kw_only=True):
+    """A builtin that converts `count` values. docs/tables-numbers.md explains `call`."""
+
     name: str
     mnemonic: str
     result: Dtype
@@ -28,14 +30,17 @@ class Conversion(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def builtin(self) -> str:
+        """The name that clang knows."""
         return f"__builtin_amdgcn_{self.name}"
 
     @property
     def scaled(self) -> bool:
+        """Whether it takes a scale, of which only the exponent counts."""
         return "scale" in self.call
 
     @property
     def stochastic(self) -> bool:
+        """Whether it rounds by random bits."""
         return "seed" in self.call
 
     @property
@@ -49,6 +54,7 @@ class Conversion(msgspec.Struct, frozen=True, kw_only=True):
         return _WORD // self.narrow_bits if "part" in self.call else 1
 
     def runs_on(self, arch: Arch, clang_major: int) -> bool:
+        """Whether the arch has the instruction, and this clang its builtin."""
         return arch.has(*self.needs) and clang_major >= (self.since or 0)
 
 

@@ -20,6 +20,8 @@ _BUFFER_FIELDS = ("base", "stride", "num_records")
 
 
 class Field(msgspec.Struct, frozen=True):
+    """A run of bits, counted from bit 0 of the descriptor's first register."""
+
     name: str
     lsb: int
     width: int
@@ -27,6 +29,7 @@ class Field(msgspec.Struct, frozen=True):
 
     @property
     def limit(self) -> int:
+        """The largest value that it holds."""
         return (1 << self.width) - 1
 
     def read(self, dwords: Any) -> Any:
@@ -39,6 +42,8 @@ class Field(msgspec.Struct, frozen=True):
 
 
 class Descriptor(msgspec.Struct, frozen=True):
+    """The fields that serve a `role` on the archs that have `needs`."""
+
     name: str
     role: str
     needs: frozenset[str]
@@ -58,11 +63,14 @@ class Descriptor(msgspec.Struct, frozen=True):
         return tuple((bits >> DWORD_BITS * index) & 0xFFFF_FFFF for index in range(self.dwords))
 
     def unpack(self, dwords: Iterable[int]) -> dict[str, int]:
+        """Each field's value in these registers."""
         registers = [int(dword) for dword in dwords]
         return {name: field.read(registers) for name, field in self.fields.items()}
 
 
 class Descriptors(msgspec.Struct, frozen=True):
+    """Every arch's descriptors."""
+
     by_name: dict[str, Descriptor]
 
     def of(self, arch: Arch) -> dict[str, Descriptor]:

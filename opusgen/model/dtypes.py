@@ -39,10 +39,12 @@ class Dtype(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def mantissa(self) -> int:
+        """The bits that are neither sign nor exponent."""
         return self.bits - self.exponent - self.signed
 
     @property
     def is_float(self) -> bool:
+        """False for integers."""
         return self.kind == "float"
 
     @property
@@ -52,6 +54,7 @@ class Dtype(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def numpy(self) -> np.dtype[Any]:
+        """Its type in NumPy or ml_dtypes. Raises LookupError if the row names none."""
         import ml_dtypes  # slow to import, and only running kernels needs it
         import numpy as np
 
@@ -60,6 +63,7 @@ class Dtype(msgspec.Struct, frozen=True, kw_only=True):
         return np.dtype(getattr(ml_dtypes, self.numpy_name, self.numpy_name))
 
     def on(self, arch: Arch) -> Dtype:
+        """The format that it has on this arch, which for most types is the type itself."""
         return (self.fnuz if arch.has("fp8_fnuz") else self.ocp) or self
 
     @property

@@ -16,6 +16,7 @@ def arch_names(archs: Iterable[Arch]) -> str:
 
 
 def check_wave(arch: Arch, wave: int | None) -> None:
+    """Refuse a wave size that the arch lacks. None stands for its default."""
     if wave not in (None, *arch.wave_sizes):
         raise OpusgenError(f"{arch.name} has no wave{wave}; its waves have {arch.wave_size} lanes")
 
@@ -76,7 +77,16 @@ def find_types(model: Model, names: Iterable[str], arch: Arch | None) -> list[st
     return found
 
 
+def operand_types(model: Model, arch: Arch, names: tuple[str, ...], most: int) -> list[str]:
+    """What `--dtype A[,B[,C]]` says, with B like A unless given. Empty without the option."""
+    types = find_types(model, names, arch)
+    if len(types) > most:
+        raise OpusgenError(f"--dtype names {len(types)} types; it takes at most {most}, for {', '.join('ABC'[:most])}")
+    return types * 2 if len(types) == 1 else types
+
+
 def parse_shape(text: str | None) -> tuple[int | None, int | None, int | None]:
+    """M, N and K of `32x32` or `16x16x32`, with None for what is left open."""
     if text is None:
         return None, None, None
     match = re.fullmatch(r"([1-9]\d{0,5})x([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?", text.strip().lower())

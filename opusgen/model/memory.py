@@ -12,6 +12,8 @@ _EXTRA_FIELDS = {"load_to_lds": ("lane_stride",), "atomic_add": ("dtype", "intri
 
 
 class MemoryInstruction(msgspec.Struct, frozen=True, kw_only=True):
+    """One width of one operation. docs/tables.md explains the fields."""
+
     name: str
     op: Operation
     bytes: int
@@ -29,9 +31,12 @@ class MemoryInstruction(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Memory(msgspec.Struct, frozen=True):
+    """The rows of specs/memory.yaml."""
+
     instructions: dict[str, MemoryInstruction]
 
     def on(self, arch: Arch, op: Operation | None = None) -> list[MemoryInstruction]:
+        """An arch's instructions: all of them, or those of one operation."""
         return [i for i in self.instructions.values() if i.needs <= arch.features and op in (None, i.op)]
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 import msgspec
 
 from opusgen.errors import OpusgenError
-from opusgen.model.arch_names import named_archs
-from opusgen.model.archs import Arch, resolve_archs
+from opusgen.model.archs import Arch, named_archs, resolve_archs
 from opusgen.model.compilers import CompilerGate, resolve_compiler_gates
 from opusgen.model.conversions import Conversion, resolve_conversions
 from opusgen.model.descriptors import Descriptors, resolve_descriptors

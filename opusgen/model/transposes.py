@@ -7,6 +7,8 @@ from opusgen.spec.tables import Tables
 
 
 class Transpose(msgspec.Struct, frozen=True):
+    """A transposing load. `element_bits` and `lane_bits` give the source's numbers from the receiver's bits."""
+
     name: str
     needs: frozenset[str]
     bits: int
@@ -19,10 +21,12 @@ class Transpose(msgspec.Struct, frozen=True):
 
     @property
     def lanes(self) -> int:
+        """The wave size that it works in."""
         return 1 << len(self.lane_bits)
 
     @property
     def elements(self) -> int:
+        """How many each lane receives."""
         return 1 << len(self.element_bits)
 
     @property

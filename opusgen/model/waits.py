@@ -18,6 +18,8 @@ _ALWAYS_COUNTED: tuple[Event, ...] = ("load", "store", "lds", "scalar")
 
 
 class WaitInstruction(msgspec.Struct, frozen=True):
+    """An instruction that waits until some counters have fallen to their thresholds."""
+
     mnemonic: str
     fields: dict[str, tuple[BitRange, ...]]
     """Each counter's pieces of the immediate, low part first."""
@@ -35,6 +37,7 @@ class WaitInstruction(msgspec.Struct, frozen=True):
         return immediate
 
     def decode(self, immediate: int) -> dict[str, int]:
+        """Each counter's threshold in an immediate."""
         thresholds = dict.fromkeys(self.fields, 0)
         for counter, pieces in self.fields.items():
             for piece in reversed(pieces):
@@ -44,6 +47,8 @@ class WaitInstruction(msgspec.Struct, frozen=True):
 
 
 class Counter(msgspec.Struct, frozen=True):
+    """The hardware's count of the events that are still in flight."""
+
     name: str
     counts: tuple[Event, ...]
     bits: int
@@ -57,19 +62,25 @@ class Counter(msgspec.Struct, frozen=True):
 
 
 class WaitFamily(msgspec.Struct, frozen=True):
+    """The counters and wait instructions of the archs that have `needs`."""
+
     name: str
     needs: frozenset[str]
     counters: dict[str, Counter]
     instructions: dict[str, WaitInstruction]
 
     def counter_of(self, event: Event) -> Counter | None:
+        """The counter that counts this kind of event, if any does."""
         return next((counter for counter in self.counters.values() if event in counter.counts), None)
 
 
 class Waits(msgspec.Struct, frozen=True):
+    """The rows of specs/waits.yaml."""
+
     families: dict[str, WaitFamily]
 
     def of(self, arch: Arch) -> WaitFamily:
+        """The one family whose features the arch has."""
         return next(family for family in self.families.values() if arch.has(*family.needs))
 
 

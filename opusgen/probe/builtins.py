@@ -20,6 +20,8 @@ _BLOCKS = (2, 4, 8, 16, 32, 64)
 
 
 class BuiltinDraft(NamedTuple):
+    """What the compiler tells of a new matrix builtin, and the targets for which it builds."""
+
     name: str
     targets: tuple[str, ...]
     fields: dict[str, object]
@@ -44,8 +46,7 @@ class _Guess(NamedTuple):
 
 def draft_builtins(model: Model, clang: Clang, names: Sequence[str], targets: Sequence[str]) -> Iterator[BuiltinDraft]:
     """A draft for each of `names` that states a shape and builds for one of `targets`."""
-    calls = model.matrix.calls
-    guesses = [guess for name in names if (guess := _guess(model, calls, name, clang.matrix_builtins[name]))]
+    guesses = [guess for name in names if (guess := _guess(model, name, clang.matrix_builtins[name]))]
     built: dict[str, dict[str, tuple[int, str]]] = {guess.name: {} for guess in guesses}
     for target in targets if guesses else ():
         for wave, offered in clang.offered(target).items():
@@ -79,7 +80,7 @@ def _draft(clang: Clang, guess: _Guess, built: dict[str, tuple[int, str]]) -> Bu
     return BuiltinDraft(guess.name, tuple(built), fields, [field for field in needed if field not in fields])
 
 
-def _guess(model: Model, calls: dict[str, Call], name: str, prototype: Prototype) -> _Guess | None:
+def _guess(model: Model, name: str, prototype: Prototype) -> _Guess | None:
     if not (parts := _NAME.fullmatch(name)):
         return None
     try:
@@ -95,7 +96,7 @@ def _guess(model: Model, calls: dict[str, Call], name: str, prototype: Prototype
         kinds := [_matrix_type(model, word) for word in mixed.groups()]
     ):
         fields |= {"c": kinds[1], "d": kinds[0]}
-    for call_name, call in calls.items():
+    for call_name, call in model.matrix.calls.items():
         sparse, scaled = "index" in call.roles, "scale_a" in call.roles
         alike = (call.family, sparse, scaled) == (*_KINDS[parts["kind"]], bool(parts["scale"]))
         if alike and _fits(model, call, prototype, fields):

@@ -28,6 +28,8 @@ class Check(msgspec.Struct, frozen=True):
 
 
 class Verification(msgspec.Struct, kw_only=True):
+    """What `opusgen verify` found. Its JSON has these keys."""
+
     compiler: str
     clang: int
     archs: list[str]
@@ -44,11 +46,13 @@ class Verification(msgspec.Struct, kw_only=True):
 
 
 def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """`map` on threads, for work that waits for the compiler."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(work, items))
 
 
 def verify(model: Model, clang: Clang, archs: Sequence[Arch]) -> Verification:
+    """Check every claim that the tables make of those `archs` that the compiler knows."""
     known = [arch for arch in archs if arch.name in clang.targets]
     rows = [row for row in model.matrix.instructions if any(row.runs_on(arch) for arch in known)]
     checks = [_signature_check(clang, row) for row in rows if row.since <= clang.version]
@@ -81,11 +85,13 @@ def missing_targets(model: Model, clang: Clang) -> list[str]:
 
 
 def missing_builtins(model: Model, clang: Clang) -> list[str]:
+    """The compiler's matrix builtins that have neither a row nor a draft."""
     named = {*(row.name for row in model.matrix.instructions), *model.matrix.drafts}
     return [name for name in clang.matrix_builtins if name not in named]
 
 
 def prototype(row: Instruction, clang_version: int) -> Prototype:
+    """The type that the tables give the row's builtin under this clang."""
     result, arguments = row.signature(clang_version)
     return Prototype(result, tuple(argument.type for argument in arguments if not argument.variadic))
 

@@ -35,6 +35,8 @@ class Prototype(NamedTuple):
 
 
 class Clang:
+    """A compiler to ask: its `program`, its major `version` and its `targets`."""
+
     def __init__(self, cxx: str | None, model: Model) -> None:
         """`cxx`, or else the one that the harness would take. A hipcc stands for the clang that it runs."""
         arch = min(model.archs.values(), key=lambda arch: (not arch.first_class, arch.since_clang)).name
@@ -68,6 +70,7 @@ class Clang:
 
     @functools.cached_property
     def matrix_builtins(self) -> dict[str, Prototype]:
+        """Each one's type, read from a dump of the syntax tree."""
         uses = "".join(f"{BUILTIN_PREFIX}{name};\n" for name in self.builtins if _MATRIX_BUILTIN.match(name))
         options = ["-x", "c++", "-fsyntax-only", "-ferror-limit=0", "-fno-color-diagnostics", "-Xclang", "-ast-dump"]
         dump = run_tool([*self._plain, *options, "-"], stdin=f"void f() {{\n{uses}}}").stdout
@@ -109,6 +112,7 @@ class Clang:
         return {line: None if number in errors else next(values) for number, line in enumerate(lines, 1)}
 
     def known_mnemonics(self, arch: str, mnemonics: Iterable[str]) -> set[str]:
+        """Those that the assembler has for this arch, whatever operands they need."""
         lines = sorted(set(mnemonics))
         _, errors = self._assemble(arch, lines)
         return {line for number, line in enumerate(lines, 1) if not _NO_SUCH_INSTRUCTION.search(errors.get(number, ""))}
@@ -123,6 +127,7 @@ class Clang:
 
 
 def first_error(result: CompletedProcess[str]) -> str:
+    """Why a run of the compiler failed, in a line."""
     errors = re.findall(r"(?:error|ERROR): (.*)", result.stderr)
     if errors and "Cannot select" in errors[0]:  # what follows is a dump of LLVM's graph
         return "the back end has no instruction for it"

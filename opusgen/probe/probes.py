@@ -36,6 +36,8 @@ class Probe(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """The compiler's error or, if that is empty, the instructions that a probe became."""
+
     error: str
     mnemonics: Sequence[str] = ()
 
@@ -51,6 +53,7 @@ def _spelled(c_type: CType) -> str:
 
 
 def matrix_probe(row: Instruction, clang_version: int, mnemonics: Sequence[str]) -> Probe:
+    """A call of the row's builtin, with zeros for its constants."""
     arguments = row.signature(clang_version).arguments
     statement = call(row.name, ((one.type, one.constant) for one in arguments if not one.variadic))
     return Probe(row.name, row.needs, statement, tuple(mnemonics))
@@ -112,6 +115,7 @@ def build_each(clang: Clang, arch: str, wave: int | None, probes: Sequence[Probe
 
 
 def objection(probe: Probe, outcome: Outcome) -> str:
+    """How the outcome falls short of the probe's row. Empty if it does not."""
     if outcome.error:
         return f"does not build: {outcome.error}"
     if set(probe.mnemonics) & set(outcome.mnemonics):
@@ -122,4 +126,5 @@ def objection(probe: Probe, outcome: Outcome) -> str:
 
 
 def all_build(clang: Clang, arch: str, wave: int | None, probes: Sequence[Probe]) -> bool:
+    """Whether each probe becomes its instruction, in one run of the compiler."""
     return not any(map(objection, probes, build_together(clang, arch, wave, probes)))

@@ -23,6 +23,7 @@ class CallDraft(NamedTuple):
 
 
 def draft_calls(model: Model, clang: Clang) -> Iterator[CallDraft]:
+    """A draft for each call under which some builtin has other types than the compiler's."""
     known = [
         row for row in model.matrix.instructions if row.name in clang.matrix_builtins and row.since <= clang.version
     ]

@@ -10,6 +10,8 @@ from opusgen.probe.clang import Clang
 
 
 class TargetDraft(NamedTuple):
+    """A new arch, as its difference from `parent`."""
+
     name: str
     parent: Arch
     figures: dict[str, object]
@@ -21,6 +23,7 @@ class TargetDraft(NamedTuple):
 
 
 def draft_target(model: Model, clang: Clang, name: str) -> TargetDraft:
+    """Pick the nearest known arch, and ask the compiler how the target differs from it."""
     parent, waves = _nearest(model, clang, name), list(clang.offered(name))
     found = {"generation": generation(name), "wave_sizes": waves, "lds_bytes": clang.lds_bytes(name)}
     stated = {"generation": parent.generation, "wave_sizes": list(parent.wave_sizes), "lds_bytes": parent.lds_bytes}

@@ -25,6 +25,7 @@ _LONGEST_NUMBER = 80
 
 @functools.cache
 def decoder(declared: Any) -> Decoder:
+    """The function that reads a node as this type, or reports why it cannot and returns `INVALID`."""
     origin, arguments = get_origin(declared), get_args(declared)
     if origin is Annotated:
         return _constrained(declared, *arguments[:2])

@@ -52,6 +52,7 @@ class Shape(Scalar, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Each extent must be a power of two."""
         match = re.match(cls.pattern, text.lower())
         if not match or not all(_is_extent(int(size)) for size in match.groups()):
             raise ValueError(f"write MxNxK in powers of two up to {MAX_EXTENT}, such as 32x32x8")
@@ -80,6 +81,7 @@ class Recipe(Scalar, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """A term for each word."""
         terms = []
         for word in text.split():
             match = re.fullmatch(cls._TERM, word)
@@ -102,6 +104,7 @@ class CTypeSpec(Scalar, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """An element type, and perhaps a length."""
         if not (match := re.match(cls.pattern, text)):
             raise ValueError(f"choose from {', '.join(C_ELEMENT_BITS)}, with or without a length as in 'int x2'")
         return cls(match[1], int(match[2]) if match[2] else None)

@@ -16,6 +16,7 @@ class Node(msgspec.Struct, frozen=True, gc=False):
     key_at: Location
 
     def holding(self, value: "list[Node] | dict[str, Node]") -> "Node":
+        """Another value at this place."""
         return Node(value, self.at, self.key_at)
 
 
@@ -25,6 +26,7 @@ def items(node: Node | None) -> list[Node]:
 
 
 def size(node: Node) -> int:
+    """How many values it holds, itself included."""
     pending, count = [node], 0
     while pending:
         value, count = pending.pop().value, count + 1

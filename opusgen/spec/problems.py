@@ -11,6 +11,8 @@ _LONGEST_MESSAGE = 600
 
 
 class Location(msgspec.Struct, frozen=True, order=True, gc=False):
+    """A place in a table. Lines and columns count from 1."""
+
     file: str
     line: int
     column: int
@@ -20,6 +22,8 @@ class Location(msgspec.Struct, frozen=True, order=True, gc=False):
 
 
 class Problem(NamedTuple):
+    """A mistake, whose message says what is wrong and what would work."""
+
     at: Location
     message: str
 
@@ -44,10 +48,12 @@ class Problems:
         self._found: set[Problem] = set()  # a group's bad field is met once for each of its rows
 
     def add(self, at: Location, message: str) -> None:
+        """Note a mistake. One too many ends the run at once."""
         if len(self._found) == MAX_PROBLEMS:  # each suggestion searches every name
             raise TableError([*sorted(self._found), Problem(at, f"stopped here, after {MAX_PROBLEMS} mistakes")])
         self._found.add(Problem(at, message))
 
     def raise_if_any(self) -> None:
+        """Raise a TableError with all of them, in the order of their places."""
         if self._found:
             raise TableError(sorted(self._found))

@@ -125,6 +125,8 @@ class ConversionRow(Record, frozen=True, kw_only=True):
 
 
 class FieldRecord(Record, frozen=True, kw_only=True):
+    """A descriptor's field: its bits, and what they hold unless it is set."""
+
     bits: BitRange
     default: Annotated[int, msgspec.Meta(ge=0)] = 0
 

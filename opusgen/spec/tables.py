@@ -47,6 +47,7 @@ SECTIONS: dict[str, type[Record]] = {
 
 
 def builtin_folder() -> Path:
+    """Where the built-in tables are: in OPUSGEN_TABLES, in a checkout's specs/, or in the package."""
     if stated := os.environ.get("OPUSGEN_TABLES"):
         return Path(stated)
     package = Path(__file__).resolve().parents[1]

@@ -24,12 +24,13 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Scalar(msgspec.Struct, frozen=True):
-    """A value with a notation of its own. `parse` raises ValueError, saying what to write."""
+    """A value with a notation of its own."""
 
     pattern: ClassVar[str] = ".*"
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Read the notation, or raise ValueError, saying what to write."""
         raise NotImplementedError
 
 
@@ -43,6 +44,7 @@ class BitRange(Scalar, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Also reads `47:0`."""
         match = re.match(cls.pattern, text)
         if not match:
             raise ValueError("write a bit range as 47..0, or one bit as 63")
@@ -53,6 +55,7 @@ class BitRange(Scalar, frozen=True):
 
     @property
     def width(self) -> int:
+        """How many bits it has."""
         return self.msb - self.lsb + 1
 
     def __str__(self) -> str:

@@ -151,7 +151,7 @@ def test_bad_declarations():
         dsl.barrier()
 
 
-def test_limits(monkeypatch):
+def test_limits():
     @dsl.kernel
     def endless():
         while True:
@@ -165,8 +165,7 @@ def test_limits(monkeypatch):
 
         nest()
 
-    monkeypatch.setattr("opusgen.dsl.trace.MAX_OPERATIONS", 1000)
-    with pytest.raises(KernelError, match="over 1000 operations"):
+    with pytest.raises(KernelError, match="over 100000 operations"):
         endless.emit("gfx942")
     with pytest.raises(KernelError, match="nested more than 64 deep"):
         deep.emit("gfx942")

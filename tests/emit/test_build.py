@@ -144,7 +144,7 @@ def test_what_becomes_code_must_be_a_name(tmp_path, rows):
 )
 def test_archs_are_taken_as_people_type_them(tmp_path, monkeypatch, names, folder):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("opusgen.model.arch_names._TOPOLOGY", tmp_path / "nodes")
+    monkeypatch.setattr("opusgen.model.archs._TOPOLOGY", tmp_path / "nodes")
     for node, version in enumerate((0, 90010, 110000, 90010)):
         write(tmp_path / f"nodes/{node}/properties", f"simd_count 4\ngfx_target_version {version}\nvendor_id 4098\n")
     output("build --specs", write(tmp_path / "t.yml", GFX960), *(f"--arch={name}" for name in names))
@@ -164,7 +164,7 @@ def test_archs_are_taken_as_people_type_them(tmp_path, monkeypatch, names, folde
 )
 def test_a_wrong_arch_is_told_what_would_work(tmp_path, monkeypatch, line, message):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("opusgen.model.arch_names._TOPOLOGY", tmp_path / "nodes")
+    monkeypatch.setattr("opusgen.model.archs._TOPOLOGY", tmp_path / "nodes")
     assert message in refusal(line)
 
 

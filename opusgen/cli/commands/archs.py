@@ -6,8 +6,7 @@ from typing import Any
 import click
 import msgspec
 
-from opusgen.cli.examples import examples
-from opusgen.cli.options import archs_option, with_model
+from opusgen.cli.options import archs_option, examples, with_model
 from opusgen.cli.render import Block, Name, Table, format_option, print_answer
 from opusgen.compare.support import HEADER, Support, supports
 from opusgen.model import Arch, Model

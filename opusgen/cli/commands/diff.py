@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from opusgen.cli.examples import examples
-from opusgen.cli.options import complete_arch, specs_option
+from opusgen.cli.options import complete_arch, examples, specs_option
 from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, print_answer
 from opusgen.compare.archs import Difference, diff_archs
 from opusgen.compare.wording import sections

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import cxx_option
-from opusgen.cli.options import specs_option
+from opusgen.cli.options import examples, specs_option
 from opusgen.errors import OpusgenError, unknown
 
 if TYPE_CHECKING:

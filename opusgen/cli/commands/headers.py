@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 import opusgen
-from opusgen.cli.examples import examples
-from opusgen.cli.options import archs_option, with_model
+from opusgen.cli.options import archs_option, examples, with_model
 from opusgen.emit import render_headers
 from opusgen.emit.headers import include_dir
 from opusgen.emit.output import stale_files, write_files

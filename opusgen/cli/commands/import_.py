@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import cxx_option
-from opusgen.cli.options import archs_option, with_model
+from opusgen.cli.options import archs_option, examples, with_model
 from opusgen.emit.output import write_files
 from opusgen.errors import OpusgenError
 from opusgen.model import Model

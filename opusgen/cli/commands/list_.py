@@ -5,10 +5,8 @@ from typing import Any
 
 import click
 
-from opusgen.cli.examples import examples
-from opusgen.cli.matrix.options import wave_option
 from opusgen.cli.matrix.summary import shape_text, summary
-from opusgen.cli.options import complete_arch, with_model
+from opusgen.cli.options import complete_arch, examples, wave_option, with_model
 from opusgen.cli.render import Block, Name, Paragraph, Table, format_option, print_answer
 from opusgen.model import Model
 from opusgen.model.lookup import arch_names, check_wave, find_types, parse_shape
@@ -65,17 +63,15 @@ def command(
         and all(takes(row.c, name) or takes(row.d, name) for name in results)
         and any(text.lower() in name.lower() for name in (row.builtin, *row.mnemonics))
     ]
-    homes = {
-        key: [arch for arch in model.archs_with(key[0]) if key[1] in arch.wave_sizes] for key in set(map(_gate, rows))
-    }
+    homes = {gate: list(filter(row.runs_on, model.archs.values())) for gate, row in model.matrix.first_of_gate.items()}
 
     def data() -> list[dict[str, Any]]:
-        return [summary(row) | {"archs": [arch.name for arch in homes[_gate(row)]]} for row in rows]
+        return [summary(row) | {"archs": [arch.name for arch in homes[row.gate]]} for row in rows]
 
     def blocks() -> Iterator[Block]:
         header = ["builtin", "shape", "A", "B", "C", "wave", "kind", *(["cycles", "mnemonic"] if arch else ["archs"])]
         cells = [
-            [*_cells(row), *([row.cycles, Name(row.mnemonic)] if arch else [arch_names(homes[_gate(row)])])]
+            [*_cells(row), *([row.cycles, Name(row.mnemonic)] if arch else [arch_names(homes[row.gate])])]
             for row in rows
         ]
         yield Table(header, cells) if rows else Paragraph("No matrix builtin matches.")
@@ -83,10 +79,6 @@ def command(
             yield Paragraph(f"Drafts, which have no layout yet: {', '.join(model.matrix.drafts)}")
 
     print_answer(output_format, blocks, data)
-
-
-def _gate(row: Instruction) -> tuple[frozenset[str], int]:
-    return row.needs, row.wave
 
 
 def _cells(row: Instruction) -> list[object]:

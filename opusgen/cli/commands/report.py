@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from opusgen.cli.examples import examples
-from opusgen.cli.options import archs_option, with_model
+from opusgen.cli.options import archs_option, examples, with_model
 from opusgen.compare.report.page import render_report
 from opusgen.emit.output import write_files
 from opusgen.model import Model

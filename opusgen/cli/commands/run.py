@@ -7,10 +7,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import backend_option, cxx_option
 from opusgen.cli.kernel_arguments import KernelArguments, NamedArray
-from opusgen.cli.options import specs_option
+from opusgen.cli.options import examples, specs_option
 from opusgen.errors import OpusgenError
 from opusgen.harness import Kernel, Module, Statistics, build
 

@@ -4,8 +4,7 @@ import json
 
 import click
 
-from opusgen.cli.examples import examples
-from opusgen.cli.options import with_model
+from opusgen.cli.options import examples, with_model
 from opusgen.model import Model
 from opusgen.spec.schema import json_schema
 

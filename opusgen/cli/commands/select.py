@@ -5,16 +5,14 @@ from typing import Any
 
 import click
 
-from opusgen.cli.examples import examples
 from opusgen.cli.matrix import cxx
-from opusgen.cli.matrix.options import operand_types, wave_option
 from opusgen.cli.matrix.reasons import nothing_fits, reasons
 from opusgen.cli.matrix.summary import per_cycle, shape_text, summary
-from opusgen.cli.options import complete_arch, with_model
+from opusgen.cli.options import complete_arch, examples, wave_option, with_model
 from opusgen.cli.render import Block, Code, Name, Paragraph, Table, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
-from opusgen.model.lookup import check_wave, find_types, parse_shape
+from opusgen.model.lookup import check_wave, find_types, operand_types, parse_shape
 from opusgen.model.matrix.selector import Choice, Request, select
 
 _USUAL_SCALE_BLOCK = 32

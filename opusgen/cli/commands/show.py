@@ -5,17 +5,15 @@ from typing import Any
 
 import click
 
-from opusgen.cli.examples import examples
 from opusgen.cli.matrix import queries
 from opusgen.cli.matrix.facts import fact_blocks, fact_data, formula_facts
 from opusgen.cli.matrix.grids import matrix_grid, register_grid, transposed
-from opusgen.cli.matrix.options import operand_types, wave_option
 from opusgen.cli.matrix.view import OperandView, Settings, operand_views
-from opusgen.cli.options import complete_arch, with_model
+from opusgen.cli.options import complete_arch, examples, wave_option, with_model
 from opusgen.cli.render import Block, Heading, Paragraph, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.model import Model
-from opusgen.model.lookup import find_instruction
+from opusgen.model.lookup import find_instruction, operand_types
 from opusgen.model.matrix.instruction import CONFIRMATIONS
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import click
 
-from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import backend_option, cxx_option
-from opusgen.cli.options import archs_option, specs_option
+from opusgen.cli.options import archs_option, examples, specs_option
 from opusgen.conformance.report import junit_report, text_report
 from opusgen.conformance.runner import run_batches
 from opusgen.conformance.suite import Settings, collect

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import click
 
-from opusgen.cli.examples import examples
 from opusgen.cli.harness_options import cxx_option
-from opusgen.cli.options import archs_option, with_model
+from opusgen.cli.options import archs_option, examples, with_model
 from opusgen.cli.render import Block, Facts, Heading, Paragraph, format_option, print_answer
 from opusgen.errors import OpusgenError
 from opusgen.grouping import grouped

@@ -44,6 +44,7 @@ def _signature_text(row: Instruction, signature: Signature) -> str:
 
 
 def fact_blocks(model: Model, arch: Arch, row: Instruction, views: Views) -> Iterator[Block]:
+    """The figures, the builtin's constants and a line for each operand."""
     cycles = row.cycles_with(views["A"].layout, views["B"].layout)
     overlap = _valu_cycles(row, cycles)
     signatures = model.matrix[row.name].signatures  # an unscaled form is reached through the scaled builtin
@@ -103,6 +104,7 @@ def _dtype_text(model: Model, arch: Arch, row: Instruction, view: OperandView) -
 
 
 def formula_facts(view: OperandView) -> Facts:
+    """The formulas from a place to its element, and back."""
     formulas = element_formulas(view.layout) | place_formulas(view.layout)
     return Facts({f"{name} =": Name(text) for name, text in formulas.items()})
 
@@ -127,6 +129,7 @@ def _operand_data(row: Instruction, view: OperandView) -> dict[str, Any]:
 
 
 def fact_data(model: Model, arch: Arch, row: Instruction, views: Views, shown: list[OperandView]) -> dict[str, Any]:
+    """The same facts for JSON, with the whole map of each operand that is `shown`."""
     cycles = row.cycles_with(views["A"].layout, views["B"].layout)
     return summary(row) | {
         "arch": arch.name,

@@ -41,5 +41,6 @@ def matrix_grid(view: OperandView, block: int) -> Table:
 
 
 def transposed(table: Table) -> Table:
+    """Rows and columns swapped, and with them the two names in the corner."""
     header, *rows = zip(table.header, *table.rows, strict=True)
     return Table(["\\".join(reversed(str(header[0]).split("\\"))), *map(str, header[1:])], rows)

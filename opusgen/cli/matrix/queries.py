@@ -31,6 +31,7 @@ class Hit(msgspec.Struct, omit_defaults=True):
 
 
 def find_view(views: Views, title: str) -> OperandView:
+    """The operand that a user names, in any case."""
     for view in views.values():
         if view.title.lower() == title.strip().lower():
             return view
@@ -94,6 +95,7 @@ def add_inputs(views: Views, hits: list[Hit]) -> None:
 
 
 def hit_blocks(hits: list[Hit]) -> Iterator[Block]:
+    """A table of the hits, and then the inputs of those that have any."""
     yield Table(
         ["element", "lane", "slot", "register"],
         [[Name(hit.element), hit.lane, hit.slot, Name(hit.location)] for hit in hits],

@@ -11,6 +11,7 @@ _SUMMARY_FIELDS = (
 
 
 def summary(row: Instruction) -> dict[str, Any]:
+    """The JSON keys that `list`, `select` and `show` share."""
     return {
         "name": row.mnemonic,
         "builtin": row.builtin,
@@ -22,8 +23,10 @@ def summary(row: Instruction) -> dict[str, Any]:
 
 
 def shape_text(row: Instruction) -> str:
+    """`32x32x8`, or `32x32x1 x2` for two blocks."""
     return row.shape + f" x{row.blocks}" * (row.blocks > 1)
 
 
 def per_cycle(row: Instruction, cycles: int | None) -> int | None:
+    """Operations a cycle on one SIMD, where the cycles are known."""
     return row.operations // cycles if cycles else None

@@ -24,6 +24,8 @@ ENABLED_BY = {
 
 
 class Settings(NamedTuple):
+    """The dtypes of A and B, and the values of the modifier fields."""
+
     a: str | None = None
     b: str | None = None
     cbsz: int = 0
@@ -35,6 +37,8 @@ class Settings(NamedTuple):
 
 
 class OperandView:
+    """One operand, as the instruction reads it under `settings`."""
+
     def __init__(self, row: Instruction, operand: Operand, settings: Settings) -> None:
         name, modifiers = operand.name, row.modifiers
         self.title = TITLES[name]
@@ -89,6 +93,7 @@ class OperandView:
         return [at for reader in self._readers[lane] if (at := self.layout.at(reader, slot, self.set))]
 
     def places(self, at: Coordinates) -> list[Place]:
+        """Where an element is read from, broadcasts included."""
         return [Place(self._source[lane], slot) for lane, slot in self.layout.places(*at, self.set)]
 
     def stored_at(self, dense: Coordinates) -> list[Coordinates]:
@@ -126,9 +131,11 @@ class OperandView:
         }
 
     def element(self, at: Coordinates) -> str:
+        """An element's name, as in `D[5][7]`."""
         return self.title + "".join(f"[{index}]" for index in self.indices(at))
 
     def signed(self, text: str, slot: int) -> str:
+        """`text` with the minus sign or the bars that the modifiers give this slot."""
         return "-" * self._negated[slot & 1] + (f"|{text}|" if self._absolute else text)
 
     def bit_range(self, slot: int, count: int = 1) -> tuple[int, int, int]:

@@ -23,6 +23,7 @@ _FOLDER = Path(__file__).parent
 
 
 def render_report(model: Model, archs: Sequence[Arch]) -> str:
+    """One HTML page, which needs no other file."""
     groups = twins(archs)
     if len(groups) > MAX_DISTINCT_ARCHS:
         raise OpusgenError(

@@ -13,6 +13,7 @@ _PLAIN_LENGTH = 5
 
 
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
+    """A case for each convert that the arch has, and two for each narrow float."""
     for row in model.conversions.values():
         if arch.has(*row.needs):
             skip = "" if row.runs_on(arch, clang_version) else f"{row.builtin} needs clang {row.since}"

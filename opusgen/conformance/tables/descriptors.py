@@ -14,6 +14,7 @@ _TENSOR, _TILE, _ORIGIN = (3, 4, 3, 5, 11), (2, 3, 2, 3, 8), (1, 2, 1, 3, 5)
 
 
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
+    """A case for the arch's buffer, and one for each rank of tile if it has tensor DMA."""
     descriptors = model.descriptors.of(arch)
     yield Case(
         name=descriptors[BUFFER].name,

@@ -15,10 +15,10 @@ Sources = NDArray[np.int64]
 
 
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
-    lanes = model.lanes
+    """A case for each exchange and wave size, with the patterns that no cheaper exchange serves."""
     for wave_size in arch.wave_sizes:
         unclaimed = dict(_patterns(wave_size))
-        for way in lanes.exchanges.values():
+        for way in model.lanes.exchanges.values():
             served = [(pattern, n) for pattern, span in way.serves.items() for n in span] * arch.has(*way.needs)
             if calls := {call: read for key in served for call, read in unclaimed.pop(key, {}).items()}:
                 stores = "".join(f"*out = wave::{call}(lane); out += {wave_size};" for call in calls)

@@ -29,6 +29,7 @@ class Trial:
 
     @property
     def name(self) -> str:
+        """The row's name, and how this call differs from the plain one."""
         row = self.row
         notes = [f"{self.a}-{self.b}"] * (len(row.a.dtypes) > 1) + [f"set{self.set}"] * bool(self.set)
         notes += ["unscaled"] * ("scale_a" in row.call.roles and not row.scaled)
@@ -37,6 +38,7 @@ class Trial:
 
     @property
     def modifiers(self) -> list[str]:
+        """The call's last arguments, as named in `opus::matrix`."""
         found = []
         if self.set:
             if self.row.scaled:
@@ -52,6 +54,7 @@ class Trial:
 
 
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
+    """A case for each way of calling each of the arch's rows."""
     for row in model.matrix.on(arch):
         for trial in _trials(model, row):
             yield Case(

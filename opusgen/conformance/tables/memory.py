@@ -22,6 +22,7 @@ _WIDEST_TESTED_OFFSET_BITS = 14  # a larger shift would leave LDS
 
 
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterator[Case]:
+    """A case for each memory instruction that the arch has."""
     for row in model.memory.on(arch):
         expect = f"({'|'.join(map(re.escape, row.mnemonics))}) "
         if row.op == "atomic_add" and row.dtype:

@@ -22,6 +22,7 @@ _THREADS = 128
 
 
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
+    """A case for each kind of event that the arch counts."""
     family = model.waits.of(arch)
     for event, spelling in _SPELLINGS.items():
         if counter := family.counter_of(event):

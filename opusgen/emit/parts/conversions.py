@@ -27,12 +27,15 @@ _SCALE_UP, _SCALE_DOWN, _SATURATE, _STOCHASTIC = 1, 2, 4, 16
 
 
 class Entry(NamedTuple):
+    """A convert's call, under the key that packs its types, count and form."""
+
     key: str
     builtin: str
     arguments: str
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    """The converts that some of `archs` have, grouped by their condition."""
     ids = {name: index for index, name in enumerate(name for name, dtype in model.dtypes.items() if not dtype.fnuz)}
     groups: dict[str, dict[str, Entry]] = defaultdict(dict)
     kinds = unlike(archs)

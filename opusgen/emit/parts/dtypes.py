@@ -21,6 +21,7 @@ class Spelling(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    """The dtypes, sorted by how C++ declares them."""
     dtypes: list[Dtype] = list(model.dtypes.values())
     formats = [dtype for dtype in dtypes if not dtype.fnuz]
     return {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import has_features
+from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
 from opusgen.model.archs import unlike
 from opusgen.model.memory import MemoryInstruction
@@ -27,6 +28,7 @@ class Gated(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    """For each operation, the rows that some of `archs` have, grouped by their condition."""
     present = {instruction for arch in unlike(archs) for instruction in model.memory.on(arch)}
     usable = [row for row in model.memory.instructions.values() if row in present and row.packs_lanes]
     ops = ("load", "store", "load_to_lds", "async_load_to_lds", "atomic_add")
@@ -37,9 +39,7 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
 
 
 def _by_condition(rows: list[MemoryInstruction]) -> list[Gated]:
-    groups: dict[frozenset[str], list[MemoryInstruction]] = {}
-    for row in rows:
-        groups.setdefault(row.needs, []).append(row)
+    groups = grouped(rows, lambda row: row.needs)
     return [Gated(has_features(needs) if needs else "", members) for needs, members in groups.items()]
 
 

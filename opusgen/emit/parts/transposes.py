@@ -1,4 +1,4 @@
-"""The loads that transpose across lanes, for tile.hpp."""
+"""The loads that transpose across lanes: as builtins for tile.hpp, and as assembly for `tr_load`."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
 from opusgen.model.archs import unlike
 from opusgen.model.transposes import Transpose
+from opusgen.model.waits import WaitFamily
 from opusgen.spec.matrix_records import C_ELEMENT_BITS
 
 
@@ -20,7 +21,8 @@ class Load(NamedTuple):
     operand: str
 
 
-def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+def transposes_context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    """The builtins that tiles use, by address space, condition and element width."""
     spaces: dict[str, dict[str, dict[int, Load]]] = {"lds": {}, "global": {}}
     kinds = unlike(archs)
     for row in model.transposes.values():
@@ -37,3 +39,33 @@ def _load(row: Transpose, builtin: str) -> Load:
 
     operand = f"native_vector<{row.c_type}, {row.bits * row.elements // C_ELEMENT_BITS[row.c_type]}>"
     return Load(row.bits, numbered(row.element_bits), numbered(row.lane_bits), builtin, operand)
+
+
+_FEATURE = "ds_read_tr"
+_BITS_FOR_A_LANE = 64
+
+
+def transposed_reads_context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    """The mnemonic, widths, largest offset and wait of `tr_load`'s assembly."""
+    stems = {
+        row: row.name.removesuffix(str(row.bits))
+        for row in model.transposes.values()
+        if _FEATURE in row.needs and row.bits * row.elements == _BITS_FOR_A_LANE
+    }
+    # One assembly statement serves all widths, which it appends to the mnemonic.
+    stem = next(iter(stems.values()), "")
+    rows = [row for row in stems if stems[row] == stem]
+    families = (model.waits.of(arch) for arch in archs if arch.has(_FEATURE))
+    return {
+        "stem": stem,
+        "widths": sorted(row.bits for row in rows),
+        "largest_shift": (1 << min((row.offset_bits for row in rows if row.offset_bits), default=0)) - 1,
+        "waits": {has_features(family.needs): _wait_for_lds(family) for family in families},
+    }
+
+
+def _wait_for_lds(family: WaitFamily) -> str:
+    counter = next(counter for counter in family.counters.values() if "lds" in counter.counts)
+    instruction = counter.instruction
+    threshold = f"{counter.name}(0)" if len(instruction.fields) > 1 else "0"
+    return f"{instruction.mnemonic} {', '.join(filter(None, (instruction.register, threshold)))}"

@@ -23,11 +23,15 @@ _BUILTIN = "s_waitcnt"
 
 
 class Step(NamedTuple):
+    """One wait instruction, and when it is needed."""
+
     condition: str
     statement: str
 
 
 class Family(NamedTuple):
+    """The body of `wait_for` where `condition` holds."""
+
     condition: str
     intrinsics: list[tuple[str, str]]
     thresholds: list[tuple[Counter, str]]
@@ -36,6 +40,7 @@ class Family(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    """The wait families of `archs`."""
     families = {family.name: family for family in map(model.waits.of, archs)}
     return {"parameters": _PARAMETERS.values(), "families": [_family(family) for family in families.values()]}
 

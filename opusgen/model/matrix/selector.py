@@ -45,6 +45,7 @@ class Rank(NamedTuple):
 
 
 def rank(instruction: Instruction) -> Rank:
+    """The key by which `ranked` sorts."""
     return Rank(
         multi_block=instruction.blocks > 1,
         narrower_k=-instruction.k,
