@@ -8,13 +8,13 @@ READY := $(VENV)/.installed
 REFERENCE ?=
 BENCH ?=
 
-.PHONY: demo test lint test-exhaustive test-clang23 generate format bench compiler clean
+.PHONY: demo test lint test-exhaustive test-clang23 generate format bench compiler hip clean
 
 demo: compiler
 	$(BIN)/opusgen build --arch gfx950
 	$(BIN)/python examples/demo.py
 
-test: compiler lint
+test: hip lint
 	$(BIN)/pytest -n auto
 
 lint: $(READY)
@@ -22,7 +22,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test-exhaustive: compiler
+test-exhaustive: hip
 	$(BIN)/pytest -n auto -m exhaustive
 	$(BIN)/opusgen test
 
@@ -48,6 +48,12 @@ demo: NEWEST_ARCH = gfx950
 compiler: $(READY)
 	@$(BIN)/python -c "from opusgen.harness import build_source as build; \
 	  build('__global__ void k() {}', '$(NEWEST_ARCH)').kernel('k').assembly" 2>/dev/null || sh scripts/install-clang.sh 22
+
+# The tests also build whole programs, with HIP's headers and ROCm's device libraries.
+hip: compiler
+	@$(BIN)/python -c "from opusgen.harness.rocm import find_rocm; from opusgen.harness.toolchain import find_toolchain; \
+	  t = find_toolchain('$(NEWEST_ARCH)'); assert find_rocm(t, []) and t.start(whole_program=True, with_rocm=True)" \
+	  2>/dev/null || { sh scripts/install-clang.sh 22 && sh scripts/install-hip.sh; }
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -1,8 +1,9 @@
 """Builds HIP kernels and runs them, on an AMD GPU or in the emulator."""
 
-from opusgen.harness.builder import build, build_source
+from opusgen.harness.builder import Program, build, build_program, build_source
 from opusgen.harness.compiler import CompileError
 from opusgen.harness.launch import KernelFault, LaunchResult, Statistics, UnsupportedInstruction
+from opusgen.harness.loader import load
 from opusgen.harness.module import Kernel, Module
 
 __all__ = [
@@ -11,8 +12,11 @@ __all__ = [
     "KernelFault",
     "LaunchResult",
     "Module",
+    "Program",
     "Statistics",
     "UnsupportedInstruction",
     "build",
+    "build_program",
     "build_source",
+    "load",
 ]

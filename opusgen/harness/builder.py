@@ -1,19 +1,21 @@
-"""`build`: from a HIP source to a module whose kernels can be launched."""
+"""From a HIP source to a module whose kernels can be launched, or to a whole program."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import NamedTuple, TypedDict, Unpack
 
 import msgspec
 
 from opusgen.cache import store
 from opusgen.emit.headers import include_dir
 from opusgen.errors import OpusgenError
+from opusgen.harness.bundle import reading
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.compiler import compile_file
+from opusgen.harness.compiler import Compilation, compile_file
 from opusgen.harness.module import Module
 from opusgen.harness.stand_in import toolchain_for
-from opusgen.model import load_model
+from opusgen.harness.toolchain import Toolchain
+from opusgen.model import Model, load_model
 
 
 class BuildOptions(TypedDict, total=False):
@@ -24,6 +26,28 @@ class BuildOptions(TypedDict, total=False):
     cxx: str | Path | None
     specs: str | Path | Sequence[str | Path]
     include: str | Path | None
+
+
+class Program(NamedTuple):
+    """An executable in the cache. `hip_version` is the major version of its HIP headers, if it needed any."""
+
+    path: Path
+    arch: str
+    warnings: str
+    hip_version: int | None
+
+
+class _Recipe(NamedTuple):
+    model: Model
+    arch: str
+    toolchain: Toolchain
+    source: Path
+    flags: list[str]
+    note: str
+
+    def compile(self, link: Sequence[str] | None = None) -> Compilation:
+        compilation = compile_file(self.toolchain, self.source, self.flags, link)
+        return msgspec.structs.replace(compilation, warnings=self.note + compilation.warnings)
 
 
 def build(
@@ -41,6 +65,36 @@ def build(
     `flags` follow `-O3 -std=c++17`, so they win. `cxx` names a hipcc or clang++. `specs` names tables to lay over
     the built-in ones. `include` names a folder whose headers come before the generated ones.
     """
+    recipe = _recipe(source, arch, flags, wave_size, cxx, specs, include)
+    compilation = recipe.compile()
+    with reading(f"what {recipe.toolchain.name} made of {source}"):
+        code = CodeObject(Path(compilation.output).read_bytes())
+    return Module(code, recipe.model, recipe.arch, recipe.toolchain, compilation)
+
+
+def build_source(text: str, arch: str, **options: Unpack[BuildOptions]) -> Module:
+    """Like `build`, for source text. The text is kept in the cache, so that faults can name its lines."""
+    return build(store("sources", text.encode(), ".hip"), arch, **options)
+
+
+def build_program(
+    source: str | Path, arch: str, *, link: Sequence[str] = (), **options: Unpack[BuildOptions]
+) -> Program:
+    """Like `build`, for both passes of a source that has a `main`. No HIP runtime is linked but the one in `link`."""
+    recipe = _recipe(source, arch, **options)
+    compilation = recipe.compile([str(word) for word in link])
+    return Program(Path(compilation.output), recipe.arch, compilation.warnings, compilation.hip_version)
+
+
+def _recipe(
+    source: str | Path,
+    arch: str,
+    flags: Sequence[str] = (),
+    wave_size: int | None = None,
+    cxx: str | Path | None = None,
+    specs: str | Path | Sequence[str | Path] = (),
+    include: str | Path | None = None,
+) -> _Recipe:
     if isinstance(flags, str) or not all(isinstance(flag, str) for flag in flags):
         raise OpusgenError(f"flags must be a list of strings, such as ['-DTILE=128'], not {flags!r}")
     path = _source_file(source)
@@ -56,14 +110,10 @@ def build(
     toolchain, note = toolchain_for(model, target, cxx, colon + modes)
     folders = [*([] if include is None else [Path(include).absolute()]), include_dir(model, [target])]
     wave_flags = ["-mwavefrontsize64"] if wave_size == 64 and len(wave_sizes) > 1 else []
-    compilation = compile_file(toolchain, path, [*(f"-I{folder}" for folder in folders), *wave_flags, *flags])
-    compilation = msgspec.structs.replace(compilation, warnings=note + compilation.warnings)
-    return Module(CodeObject(Path(compilation.code_object)), model, target.name, toolchain, compilation)
-
-
-def build_source(text: str, arch: str, **options: Unpack[BuildOptions]) -> Module:
-    """Like `build`, for source text. The text is kept in the cache, so that faults can name its lines."""
-    return build(store("sources", text.encode(), ".hip"), arch, **options)
+    lanes = 64 if "-mwavefrontsize64" in (*wave_flags, *flags) else target.wave_size
+    own_flags = [*(f"-I{folder}" for folder in folders), *wave_flags, f"-D__OPUSGEN_WAVE_SIZE={lanes}"]
+    own_flags += [f"-DOPUS_HOST_WAVE_SIZE={lanes}"] * (lanes != target.wave_size)
+    return _Recipe(model, target.name, toolchain, path, [*own_flags, *flags], note)
 
 
 def _source_file(source: str | Path) -> Path:

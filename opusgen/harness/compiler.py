@@ -1,37 +1,50 @@
-"""Compiles one source file into a cached code object."""
+"""Compiles one source file into a cached code object or program, with as much of ROCm as it turns out to need."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from opusgen.cache import remember, scratch_folder, store
 from opusgen.errors import OpusgenError
-from opusgen.harness.code_object import unbundle
+from opusgen.harness.bundle import device_images
+from opusgen.harness.rocm import HOW_TO_INSTALL, Rocm, find_rocm, names_rocm, rocm_flags
 from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, Toolchain, compiler_settings
 from opusgen.harness.tools import run_tool
 
 # Line tables let a fault name its source line. The remarks carry clang's own count of occupancy.
 _REPORTING_FLAGS = ("-gline-tables-only", "-Rpass-analysis=kernel-resource-usage", "-fno-color-diagnostics")
+# Each pass lists the files that it read and the folders that it searched. The driver ignores -MD in a device pass.
+_LISTING_OPTIONS = ("-dependency-file", "/dev/fd/1", "-MT", "opusgen", "-sys-header-deps", "-v")
+_LISTING_FLAGS = tuple(word for option in _LISTING_OPTIONS for word in ("-Xclang", option))
+_SEARCH_LIST = re.compile(r"^clang -cc1 version (?:.*\n)*?End of search list\.\n", re.MULTILINE)
+_SEARCHED_FOLDER = re.compile(r'^ (.+)|^ignoring nonexistent directory "(.+)"', re.MULTILINE)
 _REMARK = re.compile(
     r"(?:^In file included from .*\n){0,200}^.*\[-Rpass-analysis=kernel-resource-usage\]\n(?:^ *\d* \|.*\n)*"
     r"(?:^.*: note: (?:expanded from|\(skipping).*\n(?:^ *\d* \|.*\n)*)*",
     re.MULTILINE,
 )
 _OCCUPANCY = re.compile(r"Function Name: (\S+)|Occupancy \[waves/SIMD\]: (\d+)")
-_INCLUDE = re.compile(rb'(?:#[ \t]*include|__has_include[ \t]*\()[ \t]*[<"]([^>"\n]{1,255})')
-_INCLUDE_OPTIONS = ("-I", "-iquote", "-isystem")
+_INCLUDE = re.compile(rb'(?:include[ \t]*"|__has_include[ \t]*\([ \t]*[<"])([^>"\n\0]{1,255})')
+
+_HIP_NAME = re.compile(
+    r"(?:undeclared identifier|unknown type name) '(threadIdx|blockIdx|blockDim|gridDim|warpSize|dim3|half2?"
+    r"|(?:make_)?(?:u?(?:char|short|int|long)|float|double)[1-4]|(?:atomic|hip|HIP_)[A-Z]\w*|__(?!builtin)\w+)'"
+)
 _NEEDS_ROCM = re.compile(
-    r"undeclared identifier '(threadIdx|blockIdx|blockDim|gridDim|warpSize|__syncthreads|__shfl\w*|atomic[A-Z]\w*)'"
-    r"|hip/hip_runtime\.h|math\w*\.h:.* call to __host__ function|no libcall available"
+    rf"{_HIP_NAME.pattern}|\bhip/\w+\.h|math\w*(?:\.h)?:.* call to __host__ function|no libcall available"
+    r"|undefined.* symbol: _*(?:ockl|ocml|malloc|free)|__assert_fail"
+    r"|undeclared identifier '(?:exp|log|r?sqrt|sin|cos|tan|pow|erf|fmax|fmin|fabs|floor|ceil|print)[h2]?f?'"
 )
-_WITHOUT_ROCM = (
-    "This build has none of ROCm's headers and device libraries. Include opus/hip_minimal.hpp for hip_runtime.h, and "
-    "write opus::thread_id_x() for threadIdx.x, opus::sync_threads() for __syncthreads(), and opus::wave and "
-    "opus::fast, of opus/wave.hpp, for shuffles and maths. With ROCm installed, name its hipcc in --cxx or OPUSGEN_CXX."
+_MAY_NEED_ROCM = re.compile(
+    rf"{_NEEDS_ROCM.pattern}|undeclared identifier|unknown type name|(?:call|reference) to __host__"
+    r"|lld: error: undefined|named '\w+' in (?:namespace 'std'|the global namespace)"
 )
+_CORE_HEADERS = ("-include", "hip/hip_runtime.h", "-include", "hip/hip_fp16.h")
 
 
 class CompileError(OpusgenError):
@@ -51,51 +64,155 @@ class CompileError(OpusgenError):
 
 
 class Compilation(msgspec.Struct, frozen=True):
-    code_object: str
+    """`output` is a file in the cache. `hip_version` is the major version of the HIP headers, if it needed any."""
+
+    output: str
     warnings: str
     occupancy: dict[str, int]
+    hip_version: int | None
 
 
-def compile_file(toolchain: Toolchain, source: Path, flags: Sequence[str]) -> Compilation:
-    """Compile `source`, unless neither it, nor anything it includes, nor the command has changed."""
-    command = [*toolchain.command, *_REPORTING_FLAGS, *flags, "-x", "hip", str(source)]
+class _Attempt(NamedTuple):
+    """One run of the compiler. It has no `output` if it failed."""
+
+    output: bytes | None
+    messages: str
+    read: list[Path]
+    rocm_flags: Sequence[str]
+
+    @property
+    def diagnostics(self) -> str:
+        return _REMARK.sub("", _SEARCH_LIST.sub("", self.messages))
+
+
+def compile_file(
+    toolchain: Toolchain, source: Path, flags: Sequence[str], link: Sequence[str] | None = None
+) -> Compilation:
+    """Make a code object of `source`, or with `link` a program, unless nothing that went into the last has changed."""
+    job = _Job(toolchain, source, tuple(flags), None if link is None else tuple(link), find_rocm(toolchain, flags))
+    plan = job.plan() if toolchain.is_indirect or any(flag.startswith(("@", "--config")) for flag in flags) else ""
 
     def run() -> tuple[Compilation, set[Path]]:
+        attempt = job.run()
+        assert attempt.output is not None
+        if link is None:
+            output = store("objects", _unbundled(attempt.output), ".co")
+        else:
+            output = store("programs", attempt.output, executable=True)
+        watched = {output, Path(__file__), toolchain.program, toolchain.clang, *attempt.read, *_rivals(attempt)}
+        watched |= {Path(program) for program in re.findall(r'^ "(/.*?)" ', plan, re.MULTILINE)}
+        hip_version = None
+        if job.rocm and attempt.rocm_flags:
+            watched |= set(job.rocm.libraries.glob("*.bc"))
+            hip_version = job.rocm.version[0]
+        return Compilation(str(output), attempt.diagnostics, _occupancy(attempt.messages), hip_version), watched
+
+    return remember((job, plan, Path.cwd(), compiler_settings(), __file__), Compilation, run)
+
+
+class _Job(NamedTuple):
+    toolchain: Toolchain
+    source: Path
+    flags: tuple[str, ...]
+    link: tuple[str, ...] | None
+    rocm: Rocm | None
+
+    def run(self) -> _Attempt:
+        """ROCm's headers take longer to parse than most kernels take to build, so clang first tries without them."""
+        is_refused = not {"-nogpuinc", "-nogpulib"}.isdisjoint(self.flags)
+        if is_refused or not self.rocm:
+            attempt = self._attempt(())
+        elif self.toolchain.own_libraries or names_rocm(self.flags) or _wants_rocm(attempt := self._attempt(())):
+            attempt = self._with_rocm(rocm_flags(self.rocm, self.toolchain))
+        if attempt.output is None:
+            advice = HOW_TO_INSTALL if not self.rocm and _NEEDS_ROCM.search(attempt.diagnostics) else ""
+            if "clang-offload-bundler" in attempt.diagnostics:
+                advice = f"Install this clang's own bundler (Debian: clang-tools-{self.toolchain.clang_version})."
+            wanted = "code object" if self.link is None else "program"
+            raise CompileError(f"{self.toolchain.name} made no {wanted} of {self.source}", attempt.diagnostics, advice)
+        return attempt
+
+    def plan(self) -> str:
+        """The commands that the compiler would run, once every wrapper and configuration file has had its say."""
+        # Under -save-temps the names of temporary files are the same each time.
+        return run_tool([*self._command(()), "-save-temps", "-###"], env=COMPILER_ENVIRONMENT).stderr
+
+    def _with_rocm(self, flags: Sequence[str]) -> _Attempt:
+        attempt = self._attempt(flags)
+        missing = _HIP_NAME.search(attempt.messages)
+        if attempt.output is not None or not missing:
+            return attempt
+        attempt = self._attempt([*flags, *_CORE_HEADERS])
+        note = f"note: <hip/hip_runtime.h> and <hip/hip_fp16.h> were included for {missing[1]}; hipcc would not do so\n"
+        return attempt._replace(messages=note * (attempt.output is not None) + attempt.messages)
+
+    def _command(self, rocm_flags: Sequence[str]) -> list[str]:
+        compiler = self.toolchain.start(whole_program=self.link is not None, with_rocm=bool(rocm_flags))
+        files = ["-x", "hip", str(self.source), *(["-x", "none", *self.link] if self.link else [])]
+        return [*compiler, *rocm_flags, *_REPORTING_FLAGS, *self.flags, *files]
+
+    def _attempt(self, rocm_flags: Sequence[str]) -> _Attempt:
         with scratch_folder() as scratch:
-            output, rule = scratch / "kernel.co", scratch / "kernel.d"
-            # The driver ignores -MD in a device-only build, so the front end is asked directly.
-            listing = ["-dependency-file", str(rule), "-MT", "kernel", "-sys-header-deps"]
-            outputs = [*(word for option in listing for word in ("-Xclang", option)), "-o", str(output)]
-            result = run_tool([*command, *outputs], env=COMPILER_ENVIRONMENT)
-            diagnostics = _REMARK.sub("", result.stderr)
-            if result.returncode or not output.is_file() or not rule.is_file():
-                advice = _WITHOUT_ROCM if toolchain.lacks_rocm and _NEEDS_ROCM.search(diagnostics) else ""
-                raise CompileError(f"{toolchain.name} made no code object of {source}", diagnostics, advice)
-            code_object = store("objects", unbundle(output.read_bytes()), ".co")
-            read = _prerequisites(rule.read_text(errors="surrogateescape"))
-        watched = {code_object, *read, *_rivals(read, source, flags), *(Path(f[1:]) for f in flags if f[:1] == "@")}
-        return Compilation(str(code_object), diagnostics, _occupancy(result.stderr)), watched
-
-    return remember((command, toolchain.identity, Path.cwd(), compiler_settings()), Compilation, run)
+            output, linked = scratch / "output", scratch / "linked.d"
+            listing = [*_LISTING_FLAGS, *([] if self.link is None else ["-Xlinker", f"--dependency-file={linked}"])]
+            result = run_tool([*self._command(rocm_flags), *listing, "-o", str(output)], env=COMPILER_ENVIRONMENT)
+            read = _prerequisites(result.stdout)
+            if linked.is_file():  # the linker names each file again on a line of its own, with no escapes
+                read += map(Path, re.findall(r"^(.+):$", linked.read_text(errors="surrogateescape"), re.MULTILINE))
+            succeeded = result.returncode == 0 and output.is_file() and read
+            return _Attempt(output.read_bytes() if succeeded else None, result.stderr, read, rocm_flags)
 
 
-def _prerequisites(make_rule: str) -> list[Path]:
-    words = re.findall(r"(?:\\[ #]|\S)+", make_rule.replace("\\\n", " "))[1:]
+def _wants_rocm(attempt: _Attempt) -> bool:
+    """A distribution's HIP headers are on every include path, but mean something else without the rest of ROCm."""
+    if any(file.parent.name == "hip" and file.name.startswith("hip_") for file in attempt.read):
+        return True
+    return attempt.output is None and bool(_MAY_NEED_ROCM.search(attempt.diagnostics))
+
+
+def _unbundled(output: bytes) -> bytes:
+    """hipcc wraps even one code object in a bundle."""
+    is_bundle = output.startswith((b"__CLANG", b"CCOB"))
+    return device_images(output)[0].data if is_bundle else output
+
+
+def _prerequisites(make_rules: str) -> list[Path]:
+    rules = re.findall(r"^opusgen:(.*)", make_rules.replace("\\\n", " "), re.MULTILINE)
+    words = dict.fromkeys(re.findall(r"(?:\\[ #]|\S)+", " ".join(rules)))
     return [Path(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words]
 
 
-def _rivals(read: Sequence[Path], source: Path, flags: Sequence[str]) -> Iterator[Path]:
+def _rivals(attempt: _Attempt) -> Iterator[Path]:
     """Where a new file would be included in place of one that was read, or would satisfy a `__has_include`."""
-    folders = {
-        Path(flag.removeprefix(option) or following).absolute()
-        for flag, following in pairwise([*flags, ""])
-        for option in _INCLUDE_OPTIONS
-        if flag.startswith(option)
-    }
-    for file in read:
-        if file.is_file() and any(file.absolute().is_relative_to(folder) for folder in (source.parent, *folders)):
-            for name in _INCLUDE.findall(file.read_bytes()):
-                yield from (folder / name.decode(errors="replace") for folder in (file.parent, *folders))
+    searched = _SEARCHED_FOLDER.findall("".join(_SEARCH_LIST.findall(attempt.messages)))
+    folders = {os.path.realpath(present or absent) + "/" for present, absent in searched}
+    names = set()
+    for file in attempt.read:
+        place = f"{os.path.realpath(file.parent)}/{file.name}"
+        homes = [folder for folder in folders if place.startswith(folder)]
+        names |= {place.removeprefix(folder) for folder in homes}
+        if file.suffix not in (".so", ".a", ".o") and ".so." not in file.name and file.is_file():
+            quoted = set(map(os.fsdecode, _INCLUDE.findall(file.read_bytes())))
+            yield from _first_absent(f"{file.parent}/", quoted)
+            names |= quoted
+    for folder in folders:
+        yield from _first_absent(folder, names)
+
+
+def _first_absent(folder: str, names: Iterable[str]) -> Iterator[Path]:
+    """The names that `folder` lacks. One missing folder stands for all that would be in it."""
+    if not Path(folder).is_dir():
+        yield Path(folder)
+        return
+    below: dict[str, list[str]] = {}
+    for name in names:
+        first, _, rest = name.partition("/")
+        below.setdefault(first, []).append(rest)
+    for first, rests in below.items():
+        if not os.path.exists(folder + first):  # noqa: PTH110 - it takes any name, however long
+            yield Path(folder + first)
+        elif any(rests):
+            yield from _first_absent(f"{folder}{first}/", filter(None, rests))
 
 
 def _occupancy(remarks: str) -> dict[str, int]:

@@ -2,8 +2,11 @@
 
 import struct
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import msgspec
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**24)]
 
 
 class _Note(msgspec.Struct, frozen=True, kw_only=True, rename=lambda field: f".{field}"):
@@ -11,8 +14,10 @@ class _Note(msgspec.Struct, frozen=True, kw_only=True, rename=lambda field: f".{
 
 
 class Parameter(_Note, frozen=True):
-    offset: int
-    size: int
+    """One argument's place in the kernarg segment."""
+
+    offset: _Count
+    size: _Count
     value_kind: str
 
     @property
@@ -22,16 +27,19 @@ class Parameter(_Note, frozen=True):
 
     @property
     def is_pointer(self) -> bool:
+        """Whether it is the address of global memory."""
         return self.value_kind == "global_buffer"
 
 
 class KernelMetadata(_Note, frozen=True):
+    """A kernel's resources and arguments, as LLVM's AMDGPU guide names them."""
+
     name: str
     symbol: str
-    kernarg_segment_size: int
-    group_segment_fixed_size: int
-    private_segment_fixed_size: int
-    wavefront_size: int
+    kernarg_segment_size: _Count
+    group_segment_fixed_size: _Count
+    private_segment_fixed_size: _Count
+    wavefront_size: Literal[32, 64]
     max_flat_workgroup_size: int
     sgpr_count: int
     vgpr_count: int
@@ -65,6 +73,7 @@ class KernelDescriptor:
 
     @classmethod
     def unpack(cls, image: bytes, address: int) -> "KernelDescriptor":
+        """Read the descriptor at `address`."""
         return cls(*struct.unpack_from("<3I4xq20x3I2H4x", image, address))
 
 
@@ -79,8 +88,10 @@ class KernelInfo:
 
     @property
     def name(self) -> str:
+        """The linker's name."""
         return self.metadata.name
 
     @property
     def wave_size(self) -> int:
+        """32 or 64."""
         return self.metadata.wavefront_size

@@ -27,10 +27,15 @@ _MAX_WORK_ITEMS_ALONG_AXIS = 2**32 - 1
 
 
 class Module:
-    """What `build` returns. Its `__device__` variables keep their values from one launch to the next."""
+    """What `build` and `load` return. Its `__device__` variables keep their values from one launch to the next."""
 
     def __init__(
-        self, code: CodeObject, model: Model, arch: str, toolchain: Toolchain, compilation: Compilation
+        self,
+        code: CodeObject,
+        model: Model,
+        arch: str,
+        toolchain: Toolchain | None = None,
+        compilation: Compilation | None = None,
     ) -> None:
         self.code = code
         self.model = model
@@ -40,36 +45,45 @@ class Module:
 
     @property
     def warnings(self) -> str:
-        return self.compilation.warnings
+        """The compiler's."""
+        return self.compilation.warnings if self.compilation else ""
 
     @property
     def kernels(self) -> list["Kernel"]:
+        """Every entry point."""
         return [Kernel(self, info) for info in self.code.kernels.values()]
 
     def kernel(self, name: str) -> "Kernel":
         """The kernel with this linker name or C++ name. Namespaces and template arguments may be left out."""
-        if name in self.code.kernels:
-            return Kernel(self, self.code.kernels[name])
+        matches = self.kernels_called(name)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            choices = ", ".join(f"{match.cxx_name} ({match.name})" for match in matches)
+            raise OpusgenError(f"several kernels are called '{name}'; choose from {choices}")
         if not self.code.kernels:
             raise OpusgenError(f"no kernel '{name}': the source has no __global__ function for {self.arch}")
+        raise OpusgenError(unknown("kernel", name, self._cxx_names.values()))
+
+    def kernels_called(self, name: str) -> list["Kernel"]:
+        """The kernels that `name` could mean."""
+        if name in self.code.kernels:
+            return [Kernel(self, self.code.kernels[name])]
         spelling = re.compile(rf"([^<]*::)?{re.escape(name.replace(' ', ''))}(<.*>)?")
         matches = [symbol for symbol, cxx in self._cxx_names.items() if spelling.fullmatch(cxx.replace(" ", ""))]
         exact = [symbol for symbol in matches if self._cxx_names[symbol] == name]
-        if len(exact or matches) == 1:
-            return Kernel(self, self.code.kernels[(exact or matches)[0]])
-        if matches:
-            choices = ", ".join(f"{self._cxx_names[symbol]} ({symbol})" for symbol in matches)
-            raise OpusgenError(f"several kernels are called '{name}'; choose from {choices}")
-        raise OpusgenError(unknown("kernel", name, self._cxx_names.values()))
+        return [Kernel(self, self.code.kernels[symbol]) for symbol in exact or matches]
 
     @cached_property
     def image(self) -> NDArray[np.uint8]:
+        """The code object in memory, with its `__device__` variables as the last launch left them."""
         return np.frombuffer(self.code.image(self.code.base), np.uint8)
 
     @cached_property
     def _cxx_names(self) -> dict[str, str]:
-        names = tool_output([llvm_tool("llvm-cxxfilt"), "--no-params"], stdin="\n".join(self.code.kernels) + "\n")
-        return dict(zip(self.code.kernels, names.splitlines(), strict=True))
+        mangled = [name for name in self.code.kernels if re.fullmatch(r"_Z[\w.$]+", name)]
+        names = tool_output([llvm_tool("llvm-cxxfilt"), "--no-params"], stdin="\n".join(mangled)) if mangled else ""
+        return {name: name for name in self.code.kernels} | dict(zip(mangled, names.splitlines(), strict=True))
 
 
 class Kernel:
@@ -91,16 +105,17 @@ class Kernel:
     @property
     def cxx_name(self) -> str:
         """The name in the source, where `name` is the linker's."""
-        return self.module._cxx_names[self.name] if self.name.startswith("_Z") else self.name
+        return self.module._cxx_names[self.name]
 
     @property
     def spills(self) -> int:
+        """Vector and scalar registers together."""
         return self.vgpr_spills + self.sgpr_spills
 
     @property
     def occupancy(self) -> int | None:
         """Waves for each SIMD, as the compiler counts them: without dynamic LDS. None if it gave no number."""
-        return self.module.compilation.occupancy.get(self.name)
+        return self.module.compilation.occupancy.get(self.name) if self.module.compilation else None
 
     @property
     def resources(self) -> str:
@@ -112,10 +127,12 @@ class Kernel:
 
     @property
     def instructions(self) -> list[Instruction]:
+        """The linked code, in order."""
         return self.module.code.instructions_of(self.info)
 
     @property
     def assembly(self) -> str:
+        """The linked code, as text."""
         return "".join(f"{instruction.text}\n" for instruction in self.instructions)
 
     def launch(

@@ -39,8 +39,8 @@ def _standing_in(toolchain: Toolchain, arch: Arch, ancestor: Arch) -> tuple[Tool
             f"{unknown}, and {ancestor.name} cannot stand in, as they differ in {', '.join(unlike)}. Name a compiler "
             "that knows it in --cxx or OPUSGEN_CXX; until then, build, archs, list, select, show, diff and report work"
         )
-    command = (*toolchain.command, f"-U__{ancestor.identifier}__", f"-D__{arch.identifier}__")
+    driver = (*toolchain.driver, f"-U__{ancestor.identifier}__", f"-D__{arch.identifier}__")
     note = f"note: {unknown}, so the code is {ancestor.name}'s, on {arch.name}'s header and for the emulator only"
     if arch.lds_bytes > ancestor.lds_bytes:
         note += f"; LDS past {ancestor.lds_bytes} bytes must be dynamic"
-    return msgspec.structs.replace(toolchain, command=command), f"{note}\n"
+    return msgspec.structs.replace(toolchain, driver=driver), f"{note}\n"

@@ -4,7 +4,6 @@ import functools
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -18,32 +17,73 @@ OLDEST_CLANG = 19
 # Left alone, hipcc hands the job to nvcc wherever it finds one.
 COMPILER_ENVIRONMENT = {"HIP_PLATFORM": "amd"}
 
-_SETTINGS = ("HIP", "ROCM", "CPATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "DEVICE_LIB_PATH")
-
+_BUNDLER = "clang-offload-bundler"
 _PRELUDE = Path(__file__).resolve().with_name("without_rocm.hpp")
-_WITHOUT_ROCM = ("-nogpulib", "-nogpuinc", "-D__HIPCC_RTC__", "-include", str(_PRELUDE))
+_WITHOUT_ROCM = ("-nogpulib", "-nogpuinc", "-mprintf-kind=buffered", "-include", str(_PRELUDE))
 
-# One arch needs no bundle, and conda-forge's clang comes without the bundler.
-_UNBUNDLED = ("--offload-device-only", "--no-gpu-bundle-output")
+# Prefixes of the environment variables that clang, hipcc or the linker reads.
+_SETTINGS = (
+    *("HIP", "ROCM", "DEVICE_LIB_PATH", "CLANG_", "CCC_", "COMPILER_PATH", "SOURCE_DATE_EPOCH"),
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH"),
+)
 
 
 class Toolchain(msgspec.Struct, frozen=True):
-    """A compiler that has been seen to build for one arch. `command` lacks only the files and the user's flags."""
+    """A compiler that has been seen to build for one arch.
 
-    command: tuple[str, ...]
-    clang_version: int
-    identity: str
+    `driver` is the program with its target and options. `banner` is its answer to --version.
+    A hipcc that brings its own ROCm has `own_headers` and `own_libraries`.
+    """
+
+    driver: tuple[str, ...]
+    processor: str
+    banner: str
+    own_headers: str = ""
+    own_libraries: tuple[str, ...] = ()
 
     @property
     def program(self) -> Path:
-        return Path(self.command[0])
+        """The clang++ or hipcc, or whatever stands in front of one."""
+        return Path(self.driver[0])
 
     @property
-    def lacks_rocm(self) -> bool:
-        return str(_PRELUDE) in self.command
+    def clang(self) -> Path:
+        """The clang++ that does the work."""
+        return _home(self.banner) / "clang++"
+
+    @property
+    def clang_version(self) -> int:
+        """Its major version."""
+        return _clang_version(self.banner)
+
+    @property
+    def is_wrapped(self) -> bool:
+        """Whether `program` only stands in front of clang, which it may exchange for another at any time."""
+        return self.program.resolve() != self.clang.resolve()
+
+    @property
+    def is_indirect(self) -> bool:
+        """Whether a wrapper or a configuration file may change a build without any change to the command."""
+        return self.is_wrapped or "Configuration file:" in self.banner
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        """What makes a code object of a source that needs none of ROCm. It lacks only the files."""
+        return self.start(whole_program=False, with_rocm=False)
+
+    def start(self, *, whole_program: bool, with_rocm: bool) -> tuple[str, ...]:
+        """The start of a command line."""
+        bare = () if with_rocm or self.own_libraries else _WITHOUT_ROCM
+        if whole_program:
+            # A bundler comes in a package apart from clang, and another version's may do.
+            bundler = () if (self.clang.parent / _BUNDLER).exists() else (f"-B{llvm_tool(_BUNDLER).resolve().parent}",)
+            return (*self.driver, *bundler, "--no-offload-new-driver", "-no-hip-rt", *bare)
+        device_only = ("--genco",) if _is_hipcc(self.program) else ("--offload-device-only", "--no-gpu-bundle-output")
+        return (*self.driver, *device_only, "-DOPUS_HOST_INDEPENDENT", *bare, *(["-D__HIPCC_RTC__"] if bare else []))
 
     @property
     def name(self) -> str:
+        """As a message shows it."""
         return f"{self.program.name} (clang {self.clang_version})"
 
 
@@ -59,16 +99,32 @@ def compiler_settings() -> tuple[tuple[str, str], ...]:
 
 def find_toolchain(arch: str, cxx: str | Path | None = None) -> Toolchain:
     """`cxx` or OPUSGEN_CXX if given; else a hipcc that can build for `arch`; else the newest clang that can."""
-    return _find(arch, str(cxx or os.environ.get("OPUSGEN_CXX", "")), search_folders(), compiler_settings())
+    search = (arch, str(cxx or os.environ.get("OPUSGEN_CXX", "")), search_folders(), compiler_settings())
+    toolchain = _find(*search)
+    return _find.__wrapped__(*search) if toolchain.is_wrapped and not _is_hipcc(toolchain.program) else toolchain
+
+
+def locate_compiler(cxx: str, folders: tuple[Path, ...]) -> Path:
+    """The program that the user calls `cxx`."""
+    program = shutil.which(cxx, path=os.pathsep.join(map(str, folders)))
+    if not program:
+        raise OpusgenError(f"found no compiler called '{cxx}'; name a hipcc or clang++ on PATH, or give its path")
+    return Path(program).absolute()
 
 
 @functools.cache
 def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> Toolchain:
     objections = []
-    for program in [locate_compiler(cxx, folders)] if cxx else _candidates(folders):
-        key = (program, arch, folders, settings, _WITHOUT_ROCM, _UNBUNDLED)
+    found = (program for name in ("hipcc", "clang++") for program in installed(name, folders))
+    for program in [locate_compiler(cxx, folders)] if cxx else found:
+        key, attempt = (program, arch, folders, settings, __file__), functools.partial(_try, program, arch)
         try:
-            verdict = remember(key, _Verdict, functools.partial(_try, program, arch))
+            verdict = remember(key, _Verdict, attempt)
+            # Another compiler may now stand behind the same wrapper.
+            if verdict.toolchain.is_wrapped if verdict.toolchain else cxx:
+                banner = _banner(program, arch)
+                if not verdict.toolchain or banner != verdict.toolchain.banner:
+                    verdict = remember((key, banner), _Verdict, attempt)
         except CacheError:
             raise
         except OpusgenError as error:  # not remembered, since a failed build may be a passing accident
@@ -77,47 +133,57 @@ def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> T
             return verdict.toolchain
         objections.append(f"\n  {program}: {verdict.objection}")
     raise OpusgenError(
-        f"found no compiler for {arch}; install ROCm or clang 22 (Debian: clang-22 lld-22 llvm-22), "
+        f"found no compiler for {arch}; install ROCm or clang 22 (Debian: clang-22 clang-tools-22 lld-22 llvm-22), "
         f"or name one in OPUSGEN_CXX{''.join(objections)}"
     )
 
 
-def locate_compiler(cxx: str, folders: tuple[Path, ...]) -> Path:
-    program = shutil.which(cxx, path=os.pathsep.join(map(str, folders)))
-    if not program:
-        raise OpusgenError(f"found no compiler called '{cxx}'; name a hipcc or clang++ on PATH, or give its path")
-    return Path(program).absolute()
-
-
-def _candidates(folders: tuple[Path, ...]) -> Iterator[Path]:
-    yield from installed("hipcc", folders)
-    yield from installed("clang++", folders)
-
-
 def _try(program: Path, arch: str) -> tuple[_Verdict, list[Path]]:
     """Build an empty kernel. Also names the files whose change would call for another try."""
-    target = [f"--offload-arch={arch}", *(["-mcode-object-version=6"] if arch.endswith("-generic") else [])]
-    is_hipcc = "hipcc" in program.name
-    # Without a target hipcc asks the machine's GPUs for one, even to print its version.
-    banner = run_tool([program, "--version", *(target[:1] if is_hipcc else [])], env=COMPILER_ENVIRONMENT).stdout
-    version = re.search(r"clang version (\d+).*", banner)
-    homes = [Path(home) for home in re.findall(r"^InstalledDir: (.*)", banner, re.MULTILINE)]
-    watched = [program, *homes]
+    banner = _banner(program, arch)
+    version, home = _clang_version(banner), _home(banner)
     if not version:
-        return _Verdict(objection="it does not run clang"), watched
-    if int(version[1]) < OLDEST_CLANG:
-        return _Verdict(objection=f"clang {version[1]} is older than {OLDEST_CLANG}"), watched
+        return _Verdict(objection="it does not run clang"), [program]
+    watched = [program, home, Path(__file__)]
+    if version < OLDEST_CLANG:
+        return _Verdict(objection=f"clang {version} is older than {OLDEST_CLANG}"), watched
 
+    processor = arch.partition(":")[0]
+    target = [f"--offload-arch={arch}", *["-mcode-object-version=6"] * processor.endswith("-generic")]
     # conda-forge ships lld apart from clang, and any recent one links these objects.
-    linker = [] if any((home / "lld").exists() for home in homes) else [f"-B{llvm_tool('ld.lld').resolve().parent}"]
-    common = (str(program), *(["--genco"] if is_hipcc else _UNBUNDLED), *target, *linker, "-O3", "-std=c++17")
-    identity = f"{version[0]} {[path.stat().st_mtime_ns for path in watched if path.exists()]}"
+    linker = [] if (home / "lld").exists() else [f"-B{llvm_tool('ld.lld').resolve().parent}"]
+    toolchain = Toolchain((str(program), *target, *linker, "-O3", "-std=c++17"), processor, banner)
     with scratch_folder() as scratch:
         (scratch / "empty.hip").write_text("__global__ void empty() {}\n")
-        for rocm in [(), _WITHOUT_ROCM] if is_hipcc else [_WITHOUT_ROCM]:
-            files = ["-x", "hip", str(scratch / "empty.hip"), "-o", str(scratch / "empty.co")]
-            result = run_tool([*common, *rocm, *files], env=COMPILER_ENVIRONMENT)
-            if result.returncode == 0:
-                return _Verdict(Toolchain((*common, *rocm), int(version[1]), identity)), watched
-    errors = re.findall(r"error: (.*)", result.stderr) or [f"exit status {result.returncode}"]
-    raise OpusgenError(errors[0])
+        files = ["-x", "hip", str(scratch / "empty.hip"), "-o", str(scratch / "empty.co")]
+        if _is_hipcc(program):
+            result = run_tool([*toolchain.driver, "--genco", "-v", *files], env=COMPILER_ENVIRONMENT)
+            libraries = re.findall(r'-mlink-builtin-bitcode "?(.*?)/ocml\.bc', result.stderr)
+            if result.returncode == 0 and libraries:
+                headers = re.search(r"Found HIP installation: (.*), version", result.stderr)
+                own = str(Path(headers[1], "include").absolute()) if headers else ""
+                return _Verdict(Toolchain(toolchain.driver, processor, banner, own, tuple(libraries))), watched
+        result = run_tool([*toolchain.command, *files], env=COMPILER_ENVIRONMENT)
+    if result.returncode:
+        raise OpusgenError([*re.findall(r"error: (.*)", result.stderr), f"exit status {result.returncode}"][0])
+    return _Verdict(toolchain), watched
+
+
+def _banner(program: Path, arch: str) -> str:
+    # Without a target hipcc asks the machine's GPUs for one, even to print its version.
+    target = [f"--offload-arch={arch}"] * _is_hipcc(program)
+    return run_tool([program, "--version", *target], env=COMPILER_ENVIRONMENT).stdout
+
+
+def _is_hipcc(program: Path) -> bool:
+    return "hipcc" in program.name
+
+
+def _clang_version(banner: str) -> int:
+    version = re.search(r"clang version (\d+)", banner)
+    return int(version[1]) if version else 0
+
+
+def _home(banner: str) -> Path:
+    home = re.search(r"^InstalledDir: (.*)", banner, re.MULTILINE)
+    return Path(home[1] if home else "/")

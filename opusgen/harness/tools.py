@@ -10,13 +10,18 @@ from pathlib import Path
 
 from opusgen.errors import OpusgenError
 
-_CHECKOUT_TOOLS = Path(__file__).resolve().parents[2] / ".toolchain" / "bin"
+CHECKOUT_TOOLCHAIN = Path(__file__).resolve().parents[2] / ".toolchain"
 
 
 def search_folders() -> tuple[Path, ...]:
     """Where programs are looked for, in order: PATH, the checkout's own toolchain, ROCm."""
     rocm = Path(os.environ.get("ROCM_PATH", "/opt/rocm"))
-    return (*map(Path, filter(None, os.get_exec_path())), _CHECKOUT_TOOLS, rocm / "bin", rocm / "llvm" / "bin")
+    return (
+        *map(Path, filter(None, os.get_exec_path())),
+        CHECKOUT_TOOLCHAIN / "bin",
+        rocm / "bin",
+        rocm / "llvm" / "bin",
+    )
 
 
 @functools.cache
@@ -50,6 +55,7 @@ def run_tool(
 
 
 def tool_output(command: Sequence[str | Path], *, stdin: str = "") -> str:
+    """What a program prints. Its failure is an error."""
     result = run_tool(command, stdin=stdin)
     if result.returncode:
         raise OpusgenError(f"{command[0]} failed:\n{result.stderr.strip()}")
@@ -60,7 +66,8 @@ def llvm_tool(name: str) -> Path:
     """The newest installed `name`, such as llvm-objdump: a newer one reads all that an older one does."""
     candidates = installed(name, search_folders())
     if not candidates:
-        raise OpusgenError(f"found no {name}; install LLVM and LLD 22 (Debian: llvm-22 lld-22), or put ROCm on PATH")
+        packages = "llvm-22 lld-22 clang-tools-22"
+        raise OpusgenError(f"found no {name}; install LLVM and LLD 22 (Debian: {packages}), or put ROCm on PATH")
     return candidates[0]
 
 

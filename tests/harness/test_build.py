@@ -12,7 +12,6 @@ import pytest
 
 from opusgen.errors import OpusgenError
 from opusgen.harness import CompileError, build, build_source, compiler
-from opusgen.harness.code_object import CodeObject
 from opusgen.harness.toolchain import find_toolchain
 from tests.support.kernels import CLANGS, build_kernels
 from tests.support.paths import ROOT
@@ -194,20 +193,6 @@ def test_bad_input_is_a_clear_error(options, message):
         build(**{"source": ROOT / "benchmarks/kernels/01_empty.hip", "arch": "gfx950", **options})
 
 
-@pytest.mark.parametrize(
-    ("source", "advised"),
-    [
-        ("__global__ void k(int* x) { x[threadIdx.x] = 1; }", True),
-        ("#include <cmath>\n__global__ void k(float* x) { *x = expf(*x); }", True),
-        ("__global__ void k(int* x) { x[misspelt] = 1; }", False),
-    ],
-)
-def test_what_only_rocm_has_is_explained(source, advised):
-    with pytest.raises(CompileError) as caught:
-        build_source(source, "gfx942", cxx=CLANGS[22])
-    assert ("none of ROCm's headers" in str(caught.value)) == advised
-
-
 def test_diagnostics_reach_the_user_without_the_harness_s_own_remarks():
     with pytest.raises(CompileError) as caught:
         build_source('static_assert(1 > 2, "error: told you");', "gfx942")
@@ -265,12 +250,6 @@ def test_source_line_is_the_user_s_not_the_header_s(tmp_path):
     kernel = build(tmp_path / "k.hip", "gfx942").kernel("k")
     (store,) = (each for each in kernel.instructions if each.mnemonic == "buffer_store_dword")
     assert str(kernel.module.code.source_line(store.address)) == f"{tmp_path}/k.hip:3"
-
-
-def test_other_files_are_not_code_objects():
-    for path in (ROOT / "LICENSE", ROOT / sys.executable):
-        with pytest.raises(OpusgenError, match="code object"):
-            CodeObject(path)
 
 
 def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_compilers(tmp_path, monkeypatch):

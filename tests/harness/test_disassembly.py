@@ -21,7 +21,7 @@ def listing(code):
     return [instruction.text for instruction in code.instructions.values()]
 
 
-def with_third_source(code, source, path):
+def with_third_source(code, source):
     data = code.data
     scaled = [instruction.words for instruction in code.instructions.values() if instruction.mnemonic in SCALED]
     assert len(scaled) == 2
@@ -29,8 +29,7 @@ def with_third_source(code, source, path):
         changed = second & ~(0x1FF << 18) | source << 18
         data = data.replace(struct.pack("<2I", first, second), struct.pack("<2I", first, changed))
     assert data != code.data
-    path.write_bytes(data)
-    return CodeObject(path)
+    return CodeObject(data)
 
 
 def test_each_compilers_encoding_is_read(cxx):
@@ -39,9 +38,9 @@ def test_each_compilers_encoding_is_read(cxx):
 
 
 @pytest.mark.skipif(not CLANGS[22], reason="clang 22 is not installed")
-def test_only_the_known_filler_is_respelled(tmp_path):
+def test_only_the_known_filler_is_respelled():
     code = build_kernels(SOURCE, "gfx1250", cxx=CLANGS[22]).code
-    assert listing(with_third_source(code, 0x080, tmp_path / "zero.co")) == listing(code)
-    unknown = with_third_source(code, 0x081, tmp_path / "one.co")
+    assert listing(with_third_source(code, 0x080)) == listing(code)
+    unknown = with_third_source(code, 0x081)
     listed = [i.words[1] >> 18 & 0x1FF for i in unknown.instructions.values() if i.mnemonic in SCALED]
     assert listed in ([], [0x081] * 2)  # a later llvm-objdump may read these by itself

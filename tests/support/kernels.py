@@ -9,6 +9,8 @@ import pytest
 from opusgen.conformance.runner import run_batches
 from opusgen.conformance.suite import Settings, collect
 from opusgen.harness import CompileError, build_source
+from opusgen.harness.rocm import find_rocm
+from opusgen.harness.toolchain import find_toolchain
 from opusgen.harness.tools import search_folders
 from tests.support.paths import SHARED
 
@@ -22,6 +24,12 @@ CLANGS = {
     version: shutil.which(os.environ.get(f"OPUSGEN_TEST_CLANG_{version}", f"clang++-{version}"), path=_PATH)
     for version in (19, 22, 23)
 }
+
+# `make test` installs them where it can, and CI must have them.
+needs_rocm = pytest.mark.skipif(
+    not os.environ.get("CI") and not find_rocm(find_toolchain("gfx942"), []),
+    reason="needs HIP's headers and device libraries: run scripts/install-hip.sh",
+)
 
 _MISSING_NAME = re.compile(r"undeclared identifier|unknown type name|no (template|member) named|file not found")
 
