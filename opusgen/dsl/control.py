@@ -1,11 +1,11 @@
 """Branches, loops and barriers that happen when the kernel runs. Python's own happen while it is traced."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import TracebackType
 
 from opusgen.dsl.dtypes import boolean, i32
 from opusgen.dsl.locations import KernelError
-from opusgen.dsl.pitfalls import BlockWatch
+from opusgen.dsl.pitfalls import BlockWatch, require_for_statement
 from opusgen.dsl.syntax import Binding, Block, Compound, Remark, Use
 from opusgen.dsl.trace import compose, current
 from opusgen.dsl.values import Literal, Value, integer, value_of
@@ -65,28 +65,47 @@ def while_(condition: Callable[[], object]) -> _Scope:
     return _Scope(start)
 
 
-def range(start: object, stop: object = None, step: object = 1, *, unroll: int | None = None) -> Iterator[Value]:
-    """`for i in dsl.range(...):`. A traced step must be positive."""
+class _Loop:
+    """What a `for` statement iterates over: one turn, which becomes the body of a loop in the kernel."""
+
+    def __init__(self, first: Value, end: Value, stride: Value, unroll: int | None) -> None:
+        self._first, self._end, self._stride, self._unroll = first, end, stride, unroll
+
+    def __iter__(self) -> Iterator[Value]:
+        require_for_statement()
+        return self._turn()
+
+    def __next__(self) -> None:
+        require_for_statement()
+
+    def _turn(self) -> Iterator[Value]:
+        first, stride, limit = self._first, self._stride, Use(self._end.node, Binding.SUM)
+        trace, body = current(), Block(is_loop=True)
+        index = Value(trace.declare("i", body), i32, natural=first.natural and stride.natural)
+        if stride.natural or isinstance(stride, Literal):
+            test = compose("{} {} {}", index, "<" if stride.natural else ">", limit)
+        else:
+            test = compose("{} > 0 ? {} < {} : {} > {}", Use(stride.node, Binding.SUM), index, limit, index, limit)
+        by_one = isinstance(stride, Literal) and stride.number == 1
+        advance = compose("++{}", index) if by_one else compose("{} += {}", index, stride)
+
+        watch = BlockWatch()
+        compound = trace.open("for", compose("int {} = {}; {}; {}", index, first, test, advance), body)
+        compound.pragma = "" if self._unroll is None else f"#pragma unroll {self._unroll}"
+        compound.epoch = -1  # the header runs on each turn, so no read may move into it
+        yield index
+        watch.finish(compound, index)
+
+
+def range(start: object, stop: object = None, step: object = 1, *, unroll: int | None = None) -> Iterable[Value]:
+    """`for i in dsl.range(...):`, a loop in the kernel. Python runs its body once."""
     start, stop = (0, start) if stop is None else (start, stop)
-    first, end, stride = (integer(bound, "a loop's bound") for bound in (start, stop, step))
-    first, end, stride = (bound if bound.dtype == i32 else bound.to(i32) for bound in (first, end, stride))
-    by = stride.number if isinstance(stride, Literal) else None
-    if by == 0:
+    first, end, stride = (integer(bound, "a loop's bound").to(i32) for bound in (start, stop, step))
+    if isinstance(stride, Literal) and stride.number == 0:
         raise KernelError("a loop's step cannot be zero")
     if unroll is not None and not (isinstance(unroll, int) and 0 < unroll < 2**31):
         raise KernelError(f"unroll must be a positive Python int, not {unroll!r}")
-    trace, body, falls = current(), Block(is_loop=True), by is not None and by < 0
-    index = Value(trace.declare("i", body), i32, natural=first.natural and not falls)
-    advance = compose("++{}", index) if by == 1 else compose("{} += {}", index, stride.frozen())
-    limit = Use(end.frozen().node, Binding.SUM)
-    header = compose("int {} = {}; {} {} {}; {}", index, first, index, ">" if falls else "<", limit, advance)
-
-    watch = BlockWatch()
-    compound = trace.open("for", header, body)
-    compound.pragma = "" if unroll is None else f"#pragma unroll {unroll}"
-    compound.epoch = -1  # the header runs on each turn, so no read may move into it
-    yield index
-    watch.finish(compound, index)
+    return _Loop(first, end, stride, unroll)
 
 
 def break_() -> None:

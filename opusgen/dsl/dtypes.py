@@ -41,7 +41,10 @@ class NumberType:
     @property
     def largest(self) -> float:
         """The largest finite value, on the arch that the kernel is being traced for."""
-        facts = self._facts.on(current().arch)
+        trace = current()
+        if self._facts.fnuz:
+            trace.assumptions.add(f"OPUS_HAS_FP8_FNUZ == {trace.arch.has('fp8_fnuz'):d}")
+        facts = self._facts.on(trace.arch)
         return facts.magnitude(facts.max_code)
 
     @property

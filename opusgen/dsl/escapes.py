@@ -33,10 +33,11 @@ def cxx_preamble(text: str) -> None:
 
 
 def assume(condition: object) -> None:
-    """Promises the compiler that a condition holds."""
+    """Promises the compiler that a condition holds. The emulator reports a broken promise."""
     value = value_of(condition)
     if value.tile_layout or value.dtype != boolean:
         raise KernelError(f"assume takes a comparison of numbers, not {value!r}")
+    current().state(compose('OPUS_EXPECT(({}), "assume: the condition must hold");', value))
     current().state(compose("if (!{}) __builtin_unreachable();", Use(value.node, Binding.ATOM)))
 
 

@@ -19,6 +19,13 @@ class Annotation(NamedTuple):
     dtype: NumberType | TypeParameter | str
 
 
+def _from_the_start(given: object, what: str) -> Value:
+    index = integer(given, what)
+    if isinstance(index, Literal) and index.number < 0:
+        raise KernelError(f"{index.number} does not count from the end here, and lies outside; add the size to it")
+    return index
+
+
 class Memory(Traced):
     """A view of global memory or LDS. Views of one argument share their `access`."""
 
@@ -106,10 +113,16 @@ class Matrix(Global):
         return self._size(f"fast_columns<{extent(rows, 'rows')}>()")
 
     def __getitem__(self, place: object) -> Value:
-        return self._read(compose("{}.get(0, 0)", Use(self.at(*pair(place)).node)))
+        return self._read(compose("{}.get(0, 0)", self._element(place)))
 
     def __setitem__(self, place: object, value: object) -> None:
-        current().state(compose("{}.set(0, 0, {});", Use(self.at(*pair(place)).node), self._written(value)))
+        current().state(compose("{}.set(0, 0, {});", self._element(place), self._written(value)))
+
+    def _element(self, place: object) -> Use:
+        row, column = pair(place)
+        if not self.is_window:
+            row, column = _from_the_start(row, "a row"), _from_the_start(column, "a column")
+        return Use(self.at(row, column).node)
 
     def _window(self, function: str, row: object, column: object) -> Matrix:
         place = self._as_stored(integer(row, "a row"), integer(column, "a column"))
@@ -142,7 +155,9 @@ class Batch(Global):
         return self._size("columns")
 
     def __getitem__(self, index: object) -> Matrix:
-        return Matrix(self._derive("{}[{}]", integer(index, "an index"), hint="matrix"), self.dtype, self.access)
+        return Matrix(
+            self._derive("{}[{}]", _from_the_start(index, "an index"), hint="matrix"), self.dtype, self.access
+        )
 
 
 class Pointer(Global):

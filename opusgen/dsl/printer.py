@@ -37,12 +37,17 @@ _Line = tuple[str, SourceLine | None]
 def write_file(functions: Sequence[Function]) -> Source:
     """One HIP file that holds all the functions, which are traced for one arch."""
     traces = [function.trace for function in functions]
+    arch, assumptions = traces[0].arch.name, sorted({each for trace in traces for each in trace.assumptions})
     lines: list[_Line] = [
         (line, None)
         for line in [
-            f"// Written by opusgen for {traces[0].arch.name}.",
+            f"// Written by opusgen for {arch}.",
             "#include <opus/hip_minimal.hpp>",
             "#include <opus/tile.hpp>",
+            "",
+            f"#if OPUS_DEVICE_PASS && !({' && '.join(assumptions)})",
+            f'#error "this was traced for {arch}, and holds figures that this target does not share; emit it again"',
+            "#endif",
             "",
             "namespace tiles = opus::tiles;",
         ]

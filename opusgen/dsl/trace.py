@@ -51,6 +51,7 @@ class Trace:
         self.parameters: list[tuple[Node, str, Access | None]] = []
         self.printout: Node | None = None
         self.preamble: list[Statement] = []
+        self.assumptions = {f"OPUS_WAVE_SIZE == {wave_size}"}  # what Python took from the arch, for the preprocessor
         self.type_names: set[str] = set()
         self.lds: list[tuple[int, SourceLine]] = []
         self.debts: dict[object, KernelError] = {}
@@ -163,7 +164,11 @@ def tracing() -> Trace | None:
 
 def target(name: str | None = None) -> Arch:
     """The arch that the kernel is being traced for, or one by name: `.has(feature)`, `.lds_bytes` and so on."""
-    return current().arch if name is None else load_model().arch(name)
+    if name is not None:
+        return load_model().arch(name)
+    trace = current()
+    trace.assumptions.add(f"defined(__{trace.arch.identifier}__)")
+    return trace.arch
 
 
 def compose(template: str, *parts: object) -> Code:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from opusgen.dsl.dtypes import NumberType, number_type
+from opusgen.dsl.dtypes import NumberType, boolean, number_type
 from opusgen.dsl.layouts import Layout, Shape, extent, layout_of, text_of, wave_count
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.memory import Matrix, Shared
+from opusgen.dsl.operations import where
 from opusgen.dsl.syntax import Node, Role
 from opusgen.dsl.trace import Traced, call, compose, current
 from opusgen.dsl.values import Value, result, value_of
@@ -18,15 +19,31 @@ class Fetch(Traced):
         self.node = node
 
 
-def load(source: Matrix | Shared, layout: Layout | Shape | None = None, dtype: NumberType | str | None = None) -> Value:
-    """A register tile. A shape stands for its spread layout, and an LDS tile needs neither."""
+def load(
+    source: Matrix | Shared,
+    layout: Layout | Shape | None = None,
+    dtype: NumberType | str | None = None,
+    *,
+    pad: object = None,
+) -> Value:
+    """A register tile. A shape stands for its spread layout, and an LDS tile needs neither.
+
+    Outside a matrix it holds zeros, or `pad`, such as -math.inf for a maximum. Narrow floats then give fp32.
+    """
     layout = layout_of(source.shape if layout is None and isinstance(source, Shared) else layout)
     _check_memory(source, layout.shape)
     dtype = source.dtype if dtype is None else number_type(dtype)
     converting = "" if dtype == source.dtype else f", {dtype.cxx}"
     tile = result(compose("tiles::load<{}{}>({})", layout.code, converting, source), dtype, layout)
     tile.node.role = Role.READ
-    return tile
+    if pad is None:
+        return tile
+    padding = value_of(pad, dtype)
+    if not isinstance(source, Matrix):
+        raise KernelError("an LDS tile does not know where the matrix ended; mask it with dsl.where and its indices")
+    if padding.dtype.is_float and not dtype.is_float:
+        raise KernelError(f"a tile of {dtype} is padded with an integer, not {pad!r}")
+    return where(result(compose("tiles::inside<{}>({})", layout.code, source), boolean, layout), tile, padding)
 
 
 def _writing(name: str, about: str) -> Callable[[Matrix | Shared, Value], None]:

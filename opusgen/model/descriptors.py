@@ -9,14 +9,13 @@ import msgspec
 from opusgen.errors import OpusgenError, unknown
 from opusgen.model.archs import Arch
 from opusgen.model.checks import PlacedRange, check_coverage, check_ranges
-from opusgen.spec.records import DescriptorRow
+from opusgen.spec.records import ESSENTIAL_FIELDS, DescriptorRow
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
 
 DWORD_BITS = 32
 MAX_FIELD_BITS = 64
 BUFFER = "buffer"
-_BUFFER_FIELDS = ("base", "stride", "num_records")
 
 
 class Field(msgspec.Struct, frozen=True):
@@ -106,7 +105,7 @@ def _descriptor(tables: Tables, row: Row[DescriptorRow]) -> Descriptor:
     if record.config:
         config = Field("config", record.config.lsb, record.config.width, 0)
         check_ranges([PlacedRange("config", record.config, row.at("config"))], bits, tables.problems)
-    missing = [name for name in _BUFFER_FIELDS if name not in fields] + ["config"] * (config is None)
-    if role == BUFFER and missing:
-        tables.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}, which every buffer has; add it")
+    missing = [name for name in ESSENTIAL_FIELDS.get(role, "").split() if name not in fields]
+    if missing := missing + ["config"] * (role == BUFFER and config is None):
+        tables.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}, which every {role} has; add it")
     return Descriptor(row.name, role, tables.features(row), record.dwords, fields, config)

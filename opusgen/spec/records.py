@@ -124,6 +124,19 @@ class ConversionRow(Record, frozen=True, kw_only=True):
     mnemonic: Identifier | None = None
 
 
+ESSENTIAL_FIELDS = {
+    "buffer": "base stride num_records",
+    "tdm_group0": "gather_index_32bit gather_enable lds_addr global_addr",
+    "tdm_group1": "workgroup_mask data_size pad_enable pad_interval pad_amount tensor_dim0 tensor_dim1 tile_dim0 "
+    "tile_dim1 tile_dim2 tensor_dim0_stride tensor_dim1_stride",
+    "tdm_group2": "tensor_dim2 tensor_dim3 tensor_dim2_stride tile_dim3",
+    "tdm_group3": "tensor_dim3_stride tensor_dim4 tile_dim4",
+    "cache_policy": "temporal_hint scope non_volatile",
+    "atomic_policy": "cascade non_temporal returning scope",
+}
+"""By a descriptor's role: the fields that the header uses."""
+
+
 class FieldRecord(Record, frozen=True, kw_only=True):
     """A descriptor's field: its bits, and what they hold unless it is set."""
 

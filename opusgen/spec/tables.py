@@ -148,7 +148,9 @@ class Tables:
                     elif (first := seen.setdefault((section, name), node)) is not node:
                         self.problems.add(node.key_at, f"'{name}' also stands at {first.key_at}; keep one")
                     else:
-                        rows[name] = _over(rows.get(name), node, row_type.opposed_lists)
+                        below, rows[name] = rows.get(name), _over(rows.get(name), node, row_type.opposed_lists)
+                        if below and row_type is records.DescriptorRow:
+                            rows[name] = _keeping_fields(name, below, rows[name])
 
     def _sections_of(self, file: str, content: bytes) -> dict[str, Node]:
         from opusgen.spec.composer import parse  # imports yaml, which a model from the cache never needs
@@ -206,6 +208,20 @@ def _over(below: Node | None, above: Node, opposed: tuple[str, ...] = ()) -> Nod
         )
         fields[field] = fields.get(field, above).holding(kept + added)
     return above.holding(fields)
+
+
+def _keeping_fields(name: str, below: Node, row: Node) -> Node:
+    """Fields that are too few to make the descriptor change those below. A whole list replaces them."""
+    if not isinstance(below.value, dict) or not isinstance(row.value, dict):
+        return row
+    old, new, role = below.value.get("fields"), row.value.get("fields"), row.value.get("role")
+    if not (old and new and isinstance(old.value, dict) and isinstance(new.value, dict)):
+        return row
+    role_name = role.value if role and isinstance(role.value, str) else name
+    if new.value.keys() >= set(records.ESSENTIAL_FIELDS.get(role_name, "").split()):
+        return row
+    changed = {key: _over(old.value.get(key), field) for key, field in new.value.items()}
+    return row.holding(row.value | {"fields": new.holding(old.value | changed)})
 
 
 def _without(listed: Node | None, dropped: Node | None) -> list[Node]:

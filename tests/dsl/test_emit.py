@@ -2,6 +2,7 @@
 
 import random
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from examples import attention, gemm, rmsnorm
 from opusgen import dsl
 from opusgen.cli import main
 from opusgen.dsl.wrapping import WIDTH, wrapped
+from opusgen.harness import CompileError, build_source
 from tests.cxx.tile.support import MATRIX_ARCHS
 from tests.support.host import STRICT
 from tests.support.paths import ROOT
@@ -44,6 +46,24 @@ def test_names_and_comments_cannot_become_code():
     out = np.zeros(1, np.int32)
     main.build("gfx942", flags=[*STRICT, "-Wno-trigraphs"]).launch(1, [out, 1])
     assert out[0] == 720
+
+
+@pytest.mark.parametrize(
+    ("figure", "right_for"),
+    [
+        (lambda: 1, ["gfx950", "gfx90a", "gfx942"]),
+        (lambda: dsl.fp8.largest, ["gfx950", "gfx90a"]),
+        (lambda: dsl.target().lds_bytes, ["gfx950"]),
+    ],
+)
+def test_hip_compiles_only_where_what_the_trace_took_from_its_arch_holds(figure, right_for):
+    @dsl.kernel
+    def kernel(out: dsl.Pointer[dsl.fp32]):
+        out[0] = figure()
+
+    for arch in ("gfx950", "gfx90a", "gfx942", "gfx1201"):
+        with nullcontext() if arch in right_for else pytest.raises(CompileError, match="traced for gfx950"):
+            build_source(kernel.emit("gfx950"), arch)
 
 
 def test_a_long_chain_is_split():

@@ -53,6 +53,32 @@ def test_branches_and_loops():
     assert_array_equal(out, [*map(expected, range(1, 201)), *[(-1, -1, -1)] * 56])
 
 
+@pytest.mark.parametrize("bounds", [(9, -4, -3), (-4, 9, 3), (9, 0, 1), (0, 9, -1)])
+def test_a_traced_step_may_have_either_sign(bounds):
+    @dsl.kernel
+    def kernel(out: Matrix[i32], start: i32, stop: i32, step: i32):
+        total = dsl.var(0)
+        for i in dsl.range(start, stop, step):
+            total.set(total * 10 + i % 7)
+        out[0, dsl.thread_id()] = total
+
+    out = np.zeros(1, np.int32)
+    run(kernel, out, *bounds)
+    assert out[0] == int("0" + "".join(str(i % 7) for i in range(*bounds)))
+
+
+def test_padding_leaves_the_extremes_of_a_ragged_edge_alone():
+    @dsl.kernel
+    def kernel(x: Matrix[dsl.bf16], y: Matrix[i32], out: dsl.Batch[fp32], *, waves=2):
+        dsl.store(out[0], dsl.load(x, (8, 64), pad=-np.inf).max(axis=1).T)
+        dsl.store(out[1], dsl.load(x.T.at(3, -2), (64, 8), pad=-np.inf).max(axis=0))
+        dsl.store(out[2], dsl.load(y.at(0, 1), (8, 64), pad=2**31 - 1).min(axis=1).T)
+
+    x, out = np.random.default_rng(0).integers(-99, 0, (5, 37)), np.zeros((3, 1, 5), np.float32)
+    run(kernel, x.astype(ml_dtypes.bfloat16), -x.astype(np.int32), out)
+    assert_array_equal(out[:, 0], [x.max(axis=1), [-np.inf, -np.inf, *x[:3, 3:].max(axis=1)], -x[:, 1:].max(axis=1)])
+
+
 def test_reads_keep_their_place_among_writes():
     @dsl.kernel
     def kernel(cells: Pointer[i32], out: Pointer[i32]):

@@ -152,6 +152,25 @@ def test_an_overlay_adds_to_and_removes_from_the_features_below():
     assert model.arch("gfx950").features == expected
 
 
+def test_an_overlay_changes_some_fields_of_a_descriptor_or_replaces_them_all():
+    def fields(model, name):
+        return {key: (one.lsb, one.width, one.default) for key, one in model.descriptors.by_name[name].fields.items()}
+
+    some = overlaid("descriptors: {tdm_group1: {fields: {pad_amount: {bits: 30..25}, tile_dim2: {default: 1}}}}")
+    changed = {"pad_amount": (25, 6, 0), "tile_dim2": (144, 16, 1)}
+    assert fields(some, "tdm_group1") == fields(load_model(), "tdm_group1") | changed
+    buffer = load_model().descriptors.of(load_model().arch("gfx942"))["buffer"].name
+    whole = "{base: {bits: 47..0}, stride: {bits: 61..48}, num_records: {bits: 95..64}}"
+    assert len(fields(overlaid(f"descriptors: {{{buffer}: {{fields: {whole}}}}}"), buffer)) == 3
+
+
+def test_a_new_descriptor_needs_the_fields_that_the_header_uses():
+    (line,) = problems(
+        "descriptors: {mine: {role: cache_policy, needs: [mfma], dwords: 1, fields: {scope: {bits: 0}}}}"
+    )
+    assert line == "t.yaml:2:15: mine lacks temporal_hint, non_volatile, which every cache_policy has; add it"
+
+
 def test_a_row_may_stand_only_once_in_a_folder(tmp_path):
     write(tmp_path / "a.yaml", GFX960)
     write(tmp_path / "b.yaml", GFX960)

@@ -408,6 +408,110 @@ template <typename Layout> OPUS_TILE_D tile<int, Layout> column_index() {
 
 }  // namespace opus::tiles
 
+// ==== tile/global.hpp ====
+// Matrices in global memory. Outside a matrix, reads give zeros and writes are dropped.
+
+namespace opus::tiles {
+namespace detail {
+// No buffer reaches this offset.
+inline constexpr unsigned outside = 1u << 31;
+}  // namespace detail
+
+// A window or a part of an LDS tile, with rows and columns exchanged.
+template <typename View> struct transposed_view {
+    using element = typename View::element;
+    View inner;
+
+    OPUS_TILE_D View transposed() const { return inner; }
+    OPUS_TILE_D transposed_view at(int row, int column) const { return {inner.at(column, row)}; }
+    template <int Rows, int Columns> OPUS_TILE_D auto part(int i, int j) const {
+        return inner.template part<Columns, Rows>(j, i).transposed();
+    }
+};
+
+// A matrix, and the place in it of a tile's first element. All of it should be the same throughout a wave.
+template <typename T, bool Fast = false> struct window {
+    using element = __remove_cvref(T);
+    T* data;
+    int rows, columns, stride, row, column;
+
+    OPUS_TILE_D window at(int down, int right) const {
+        return {data, rows, columns, stride, row + down, column + right};
+    }
+    OPUS_TILE_D transposed_view<window> transposed() const { return {*this}; }
+
+    // One element, for each thread its own.
+    OPUS_TILE_D element get(int down, int right) const { return has(down, right) ? *address(down, right) : element{}; }
+    OPUS_TILE_D void set(int down, int right, element value) const {
+        if (has(down, right)) *address(down, right) = value;
+    }
+    OPUS_TILE_D bool has(int down, int right) const {
+        const unsigned height = detail::most(rows, 0), width = detail::most(columns, 0);
+        return (unsigned(row + down) < height) & (unsigned(column + right) < width);
+    }
+    OPUS_TILE_D T* address(int down, int right) const {
+        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
+        return data + static_cast<long long>(row + down) * stride + column + right;
+    }
+
+    // Whether a buffer reaches that many rows, and its size can bound them, and each starts at a multiple of `bytes`.
+    template <int Rows, int bytes> OPUS_TILE_D bool has_regular_rows() const {
+        const unsigned starts = unsigned(reinterpret_cast<__UINTPTR_TYPE__>(data)) | stride * unsigned(sizeof(T));
+        const bool aligned = sizeof(T) >= bytes || starts % bytes == 0;
+        return aligned & (Rows == 1 || (unsigned(stride) < detail::outside / sizeof(T) / Rows) & (stride >= columns));
+    }
+
+    // Counted in what memory holds. 4-bit elements must come in whole bytes.
+    OPUS_TILE_D auto cells() const {
+        if constexpr (impl::bits_of<element> < 8) {
+            if ((columns | stride | column) & 1) __builtin_trap();
+            return window<unsigned char, Fast>{(unsigned char*)data, rows, columns / 2, stride / 2, row, column / 2};
+        } else {
+            return window<element, Fast>{const_cast<element*>(data), rows, columns, stride, row, column};
+        }
+    }
+};
+
+// A row-major matrix whose rows start `stride` elements apart. It can be a kernel's argument.
+template <typename T> struct global {
+    using element = __remove_cvref(T);
+    T* data;
+    int rows, columns, stride;
+
+    OPUS_TILE_D window<T> at(int row, int column) const { return {data, rows, columns, stride, row, column}; }
+    OPUS_TILE_D auto transposed() const { return at(0, 0).transposed(); }
+    OPUS_TILE_D auto cells() const { return at(0, 0).cells(); }
+
+    // For inner loops. A fast window bounds its rows and checks nothing else, so its tile must start at no negative
+    // row, at a column that is a multiple of 4 bytes, and end within fast_columns.
+    OPUS_TILE_D window<T, true> fast_at(int row, int column) const {
+        return {data, rows, columns, stride, row, column};
+    }
+    // All of them, or none if the rows are misaligned or too far apart for a tile of this height.
+    template <int Rows> OPUS_TILE_D int fast_columns() const {
+        return cells().template has_regular_rows<Rows, 4>() ? columns : 0;
+    }
+};
+
+template <typename T> OPUS_TILE_D global<T> make_global(T* data, int rows, int columns, int stride) {
+    return {data, rows, columns, stride};
+}
+
+// `count` matrices that start `step` elements apart. Any other index gives an empty one.
+template <typename T> struct batch {
+    T* data;
+    int count, rows, columns, stride;
+    long long step;
+
+    OPUS_TILE_D global<T> operator[](int index) const {
+        constexpr int packing = detail::storage<__remove_cvref(T)>::packing;
+        if (step % packing) __builtin_trap();
+        return {data + index * step / packing, index >= 0 && index < count ? rows : 0, columns, stride};
+    }
+};
+
+}  // namespace opus::tiles
+
 // ==== tile/elementwise.hpp ====
 // Functions of the elements at one place. Their operands are tiles, single rows or columns, and numbers.
 
@@ -527,109 +631,14 @@ OPUS_TILE_UNARY(rcp, fast::rcp<float>(a))
     return tiles::map(choice, detail::widen(mask), detail::widen(yes), detail::widen(no));
 }
 
-}  // namespace opus::tiles
-
-// ==== tile/global.hpp ====
-// Matrices in global memory. Outside a matrix, reads give zeros and writes are dropped.
-
-namespace opus::tiles {
-namespace detail {
-// No buffer reaches this offset.
-inline constexpr unsigned outside = 1u << 31;
-}  // namespace detail
-
-// A window or a part of an LDS tile, with rows and columns exchanged.
-template <typename View> struct transposed_view {
-    using element = typename View::element;
-    View inner;
-
-    OPUS_TILE_D View transposed() const { return inner; }
-    OPUS_TILE_D transposed_view at(int row, int column) const { return {inner.at(column, row)}; }
-    template <int Rows, int Columns> OPUS_TILE_D auto part(int i, int j) const {
-        return inner.template part<Columns, Rows>(j, i).transposed();
-    }
-};
-
-// A matrix, and the place in it of a tile's first element. All of it should be the same throughout a wave.
-template <typename T, bool Fast = false> struct window {
-    using element = __remove_cvref(T);
-    T* data;
-    int rows, columns, stride, row, column;
-
-    OPUS_TILE_D window at(int down, int right) const {
-        return {data, rows, columns, stride, row + down, column + right};
-    }
-    OPUS_TILE_D transposed_view<window> transposed() const { return {*this}; }
-
-    // One element, for each thread its own.
-    OPUS_TILE_D element get(int down, int right) const { return has(down, right) ? *address(down, right) : element{}; }
-    OPUS_TILE_D void set(int down, int right, element value) const {
-        if (has(down, right)) *address(down, right) = value;
-    }
-    OPUS_TILE_D bool has(int down, int right) const {
-        const unsigned height = detail::most(rows, 0), width = detail::most(columns, 0);
-        return (unsigned(row + down) < height) & (unsigned(column + right) < width);
-    }
-    OPUS_TILE_D T* address(int down, int right) const {
-        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
-        return data + static_cast<long long>(row + down) * stride + column + right;
-    }
-
-    // Whether a buffer reaches that many rows, and its size can bound them, and each starts at a multiple of `bytes`.
-    template <int Rows, int bytes> OPUS_TILE_D bool has_regular_rows() const {
-        const unsigned starts = unsigned(reinterpret_cast<__UINTPTR_TYPE__>(data)) | stride * unsigned(sizeof(T));
-        const bool aligned = sizeof(T) >= bytes || starts % bytes == 0;
-        return aligned & (Rows == 1 || (unsigned(stride) < detail::outside / sizeof(T) / Rows) & (stride >= columns));
-    }
-
-    // Counted in what memory holds. 4-bit elements must come in whole bytes.
-    OPUS_TILE_D auto cells() const {
-        if constexpr (impl::bits_of<element> < 8) {
-            if ((columns | stride | column) & 1) __builtin_trap();
-            return window<unsigned char, Fast>{(unsigned char*)data, rows, columns / 2, stride / 2, row, column / 2};
-        } else {
-            return window<element, Fast>{const_cast<element*>(data), rows, columns, stride, row, column};
-        }
-    }
-};
-
-// A row-major matrix whose rows start `stride` elements apart. It can be a kernel's argument.
-template <typename T> struct global {
-    using element = __remove_cvref(T);
-    T* data;
-    int rows, columns, stride;
-
-    OPUS_TILE_D window<T> at(int row, int column) const { return {data, rows, columns, stride, row, column}; }
-    OPUS_TILE_D auto transposed() const { return at(0, 0).transposed(); }
-    OPUS_TILE_D auto cells() const { return at(0, 0).cells(); }
-
-    // For inner loops. A fast window bounds its rows and checks nothing else, so its tile must start at no negative
-    // row, at a column that is a multiple of 4 bytes, and end within fast_columns.
-    OPUS_TILE_D window<T, true> fast_at(int row, int column) const {
-        return {data, rows, columns, stride, row, column};
-    }
-    // All of them, or none if the rows are misaligned or too far apart for a tile of this height.
-    template <int Rows> OPUS_TILE_D int fast_columns() const {
-        return cells().template has_regular_rows<Rows, 4>() ? columns : 0;
-    }
-};
-
-template <typename T> OPUS_TILE_D global<T> make_global(T* data, int rows, int columns, int stride) {
-    return {data, rows, columns, stride};
+// Which elements of a tile at this place lie within the matrix. `where` can then pad the others with any value.
+template <typename Layout, typename Memory> OPUS_TILE_D tile<bool, Layout> inside(const Memory& place) {
+    const auto has = [window = place.at(0, 0)](int row, int column) { return window.has(row, column); };
+    return tiles::map(has, tiles::row_index<Layout>(), tiles::column_index<Layout>());
 }
-
-// `count` matrices that start `step` elements apart. Any other index gives an empty one.
-template <typename T> struct batch {
-    T* data;
-    int count, rows, columns, stride;
-    long long step;
-
-    OPUS_TILE_D global<T> operator[](int index) const {
-        constexpr int packing = detail::storage<__remove_cvref(T)>::packing;
-        if (step % packing) __builtin_trap();
-        return {data + index * step / packing, index >= 0 && index < count ? rows : 0, columns, stride};
-    }
-};
+template <typename Layout, typename View> OPUS_TILE_D tile<bool, Layout> inside(const transposed_view<View>& place) {
+    return tiles::transpose(tiles::inside<transposed<Layout>>(place.inner));
+}
 
 }  // namespace opus::tiles
 

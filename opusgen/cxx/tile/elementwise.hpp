@@ -1,6 +1,6 @@
 // Functions of the elements at one place. Their operands are tiles, single rows or columns, and numbers.
 #pragma once
-#include "tile/registers.hpp"
+#include "tile/global.hpp"
 
 namespace opus::tiles {
 namespace detail {
@@ -116,6 +116,15 @@ OPUS_TILE_UNARY(rcp, fast::rcp<float>(a))
                 OPUS_TILE_D auto where(const Mask& mask, const A& yes, const B& no) {
     const auto choice = [](bool chosen, auto a, auto b) { return chosen ? a : b; };
     return tiles::map(choice, detail::widen(mask), detail::widen(yes), detail::widen(no));
+}
+
+// Which elements of a tile at this place lie within the matrix. `where` can then pad the others with any value.
+template <typename Layout, typename Memory> OPUS_TILE_D tile<bool, Layout> inside(const Memory& place) {
+    const auto has = [window = place.at(0, 0)](int row, int column) { return window.has(row, column); };
+    return tiles::map(has, tiles::row_index<Layout>(), tiles::column_index<Layout>());
+}
+template <typename Layout, typename View> OPUS_TILE_D tile<bool, Layout> inside(const transposed_view<View>& place) {
+    return tiles::transpose(tiles::inside<transposed<Layout>>(place.inner));
 }
 
 }  // namespace opus::tiles

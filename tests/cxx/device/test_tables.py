@@ -70,7 +70,10 @@ def gfx9(change):
         (extra("a: {bits: 128..100}"), "past the last bit, 127"),
         (extra("a: {bits: 64..0}"), "at most 64"),
         (extra("a: {bits: 1..0, default: 4}"), "default 4 does not fit a"),
-        ("descriptors:\n  buffer_gfx12: {needs: [split_barrier], fields: {}}", "lacks base, stride, num_records"),
+        (
+            "descriptors:\n  b: {role: buffer, needs: tdm, dwords: 4, fields: {}}",
+            "lacks base, stride, num_records",
+        ),
         ("descriptors:\n  mine: {needs: [tdm], role: tdm_group0, dwords: 1, fields: {}}", "gfx1250 has both"),
         (gfx9("instructions: {s_waitcnt: {vmcnt: [3..0], lgkmcnt: [4..3], expcnt: [7]}}"), "overlaps vmcnt"),
         (gfx9("instructions: {s_waitcnt: {vmcnt: [3..0], lgkcnt: [5..4], expcnt: [7]}}"), "did you mean 'lgkmcnt'"),
