@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from opusgen.dsl.locations import KernelError
-from opusgen.dsl.trace import current, tracing
+from opusgen.dsl.trace import current, model_in_force
 from opusgen.errors import unknown
-from opusgen.model import Arch, Model, load_model
+from opusgen.model import Arch, Model
 from opusgen.model.dtypes import Dtype
 
 _PLAIN_SPELLINGS = {"bool": "bool", "i32": "int", "u32": "unsigned", "fp32": "float", "fp64": "double"}
@@ -57,14 +57,14 @@ class NumberType:
 
     def numpy(self, arch: str | Arch) -> np.dtype[Any]:
         """The arrays that a kernel for `arch` takes. 4-bit values come as bytes of two, the first in the low half."""
-        facts = self._facts.on(_model().arch(arch) if isinstance(arch, str) else arch)
+        facts = self._facts.on(model_in_force().arch(arch) if isinstance(arch, str) else arch)
         if self == boolean:
             return np.dtype(bool)
         return facts.numpy if facts.numpy_name and facts.bits >= 8 else np.dtype(np.uint8)
 
     @property
     def _facts(self) -> Dtype:
-        dtypes = _model().dtypes
+        dtypes = model_in_force().dtypes
         if self.name != "bool" and self.name not in dtypes:
             raise KernelError(unknown("number type", self.name, dtypes))
         return dtypes["u8" if self.name == "bool" else self.name]
@@ -112,11 +112,6 @@ def of_array(dtype: np.dtype[Any], model: Model, arch: Arch) -> NumberType | Non
         if facts.bits >= 8 and facts.on(arch).numpy_name == dtype.name:
             return NumberType(facts.name)
     return boolean if dtype.kind == "b" else None
-
-
-def _model() -> Model:
-    trace = tracing()
-    return trace.model if trace else load_model()
 
 
 def spell(number: float, dtype: NumberType) -> str:

@@ -4,10 +4,10 @@ from opusgen.dsl.dtypes import NumberType, e8m0, fp32, fp64, i32, number_type
 from opusgen.dsl.layouts import Layout, check_fits, extent, text_of, wave_count
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Role
-from opusgen.dsl.trace import Traced, call, compose, current
+from opusgen.dsl.trace import Traced, call, compose, current, model_in_force
 from opusgen.dsl.values import Value
 from opusgen.dsl.variables import Variable
-from opusgen.model import Arch, Model, load_model
+from opusgen.model import Arch, Model
 from opusgen.model.matrix.selector import Request, select
 
 _SCALE_BLOCKS = (0, 16, 32)
@@ -102,7 +102,7 @@ def has_product(
     scale_block: int = 0,
 ) -> bool:
     """Whether an arch can multiply these types, with the default accumulator and side."""
-    model = load_model()
+    model = model_in_force()
     a, b, c = _types(dtype, None)
     request = Request(b.name, a.name, c.name, 16, 16, k, scale_block=scale_block)
     return bool(select(model.matrix, model.arch(arch) if isinstance(arch, str) else arch, request))

@@ -157,15 +157,16 @@ def current() -> Trace:
     raise KernelError("this works only while a @dsl.kernel function is being traced")
 
 
-def tracing() -> Trace | None:
-    """The trace that is being recorded, if there is one."""
-    return _current.get(None)
+def model_in_force() -> Model:
+    """The tables of the kernel that is being traced, overlays included. Outside a kernel, the built-in ones."""
+    trace = _current.get(None)
+    return trace.model if trace else load_model()
 
 
 def target(name: str | None = None) -> Arch:
     """The arch that the kernel is being traced for, or one by name: `.has(feature)`, `.lds_bytes` and so on."""
     if name is not None:
-        return load_model().arch(name)
+        return model_in_force().arch(name)
     trace = current()
     trace.assumptions.add(f"defined(__{trace.arch.identifier}__)")
     return trace.arch

@@ -9,6 +9,7 @@ from opusgen import dsl
 from opusgen.dsl import Matrix, Pointer, fp32, i32
 from opusgen.errors import OpusgenError
 from tests.cxx.tile.support import archs
+from tests.support.cli import write
 from tests.support.host import STRICT
 
 
@@ -242,6 +243,17 @@ def test_a_long_printout_is_cut_at_a_tile(capsys, monkeypatch):
     *lines, last = capsys.readouterr().out.splitlines()
     assert "".join(lines).split() == ["i", "0i", "1i", "2"]
     assert "cut short" in last
+
+
+def test_a_kernel_sees_the_overlays_that_it_is_built_with(tmp_path):
+    @dsl.kernel
+    def kernel(out: Matrix[i32]):
+        out[0, dsl.thread_id()] = dsl.target("gfx950").lds_banks + dsl.has_product("gfx942", dsl.fp8)
+
+    overlay = write(tmp_path / "t.yaml", "format: 1\narchs: {gfx950: {lds_banks: 8}, gfx942: {remove: mfma_fp8}}")
+    out = np.zeros(1, np.int32)
+    kernel.build("gfx942", specs=overlay).launch(1, [out])
+    assert out[0] == 8
 
 
 T = dsl.TypeParameter("dtype", fp32)
