@@ -70,9 +70,15 @@ def unit_type(size: int) -> np.dtype:
 
 
 class Storage:
-    def __init__(self, data: Array) -> None:
+    def __init__(self, data: Array, *, borrowed: bool = False) -> None:
         self.data = data
+        self._borrowed = borrowed
         self._views: dict[tuple[int, int], Array] = {}
+
+    def prepare_to_write(self) -> None:
+        """Borrowed bytes must stay as they are, so the first write takes a copy."""
+        if self._borrowed:
+            self.data, self._views, self._borrowed = self.data.copy(), {}, False
 
     def _view(self, size: int, step: int) -> Array:
         """Units of `size` bytes, one every `step` bytes."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opusgen.errors import OpusgenError
-from opusgen.harness.kernel_info import Parameter
+from opusgen.harness.kernel_info import KernelMetadata, Parameter
 from opusgen.harness.launch import Arguments, Buffer, Dim3, Pointer
 
 if TYPE_CHECKING:
@@ -73,12 +73,19 @@ def pack_arguments(kernel: "Kernel", args: Sequence[Argument], grid: Dim3, block
             raise OpusgenError(f"{name} is {given}, but {kernel.cxx_name} takes {_describe(parameter)} there")
         segment.place(parameter.offset, packed)
 
+    values = with_hidden_arguments(bytes(segment.data), metadata, grid, block, dynamic_lds)
+    return Arguments(*_share_buffers(segment.references), values)
+
+
+def with_hidden_arguments(values: bytes, metadata: KernelMetadata, grid: Dim3, block: Dim3, dynamic_lds: int) -> bytes:
+    """A kernarg segment that starts as `values` does, with the hidden arguments that the kernel asks for."""
+    segment = bytearray(values.ljust(metadata.kernarg_segment_size, b"\0"))
     hidden = _hidden_values(grid, block, dynamic_lds)
     for parameter in metadata.args:
         if parameter.value_kind in hidden:
             filled = hidden[parameter.value_kind].to_bytes(parameter.size, "little")
-            segment.place(parameter.offset, _Packed(bytearray(filled)))
-    return Arguments(*_share_buffers(segment.references), bytes(segment.data))
+            segment[parameter.offset : parameter.offset + parameter.size] = filled
+    return bytes(segment)
 
 
 def _describe(parameter: Parameter) -> str:

@@ -4,13 +4,14 @@ import os
 
 from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import gpu
+from opusgen.harness.contracts import Twin
 from opusgen.harness.launch import Launch, LaunchResult
 from opusgen.model import Model
 
 BACKENDS = ("auto", "emulator", "gpu")
 
 
-def run_launch(launch: Launch, backend: str | None) -> LaunchResult:
+def run_launch(launch: Launch, backend: str | None, twin: Twin | None = None) -> LaunchResult:
     """`backend`, else OPUSGEN_BACKEND, else "auto": a matching GPU, unless only the emulator can do what is asked."""
     choice = _choice(backend)
     if choice == "gpu" and launch.statistics:
@@ -22,6 +23,8 @@ def run_launch(launch: Launch, backend: str | None) -> LaunchResult:
 
     from opusgen import emulator  # slow to import, and of no use to a mere build
 
+    if twin:
+        twin.check(launch)
     return LaunchResult("emulator", emulator.emulate(launch))
 
 

@@ -12,6 +12,7 @@ from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import reading
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Compilation, compile_file
+from opusgen.harness.contracts import MARK_RULES, Twin
 from opusgen.harness.module import Module
 from opusgen.harness.stand_in import toolchain_for
 from opusgen.harness.toolchain import Toolchain
@@ -29,12 +30,16 @@ class BuildOptions(TypedDict, total=False):
 
 
 class Program(NamedTuple):
-    """An executable in the cache. `hip_version` is the major version of its HIP headers, if it needed any."""
+    """An executable in the cache. `hip_version` is the major version of its HIP headers, if it needed any.
+
+    `twin` checks the contracts of its kernels.
+    """
 
     path: Path
     arch: str
     warnings: str
     hip_version: int | None
+    twin: Twin
 
 
 class _Recipe(NamedTuple):
@@ -48,6 +53,9 @@ class _Recipe(NamedTuple):
     def compile(self, link: Sequence[str] | None = None) -> Compilation:
         compilation = compile_file(self.toolchain, self.source, self.flags, link)
         return msgspec.structs.replace(compilation, warnings=self.note + compilation.warnings)
+
+    def twin_of(self, compilation: Compilation, link: Sequence[str] | None = None) -> Twin:
+        return Twin(self.toolchain, self.source, self.flags, link, compilation.output)
 
 
 def build(
@@ -69,7 +77,7 @@ def build(
     compilation = recipe.compile()
     with reading(f"what {recipe.toolchain.name} made of {source}"):
         code = CodeObject(Path(compilation.output).read_bytes())
-    return Module(code, recipe.model, recipe.arch, recipe.toolchain, compilation)
+    return Module(code, recipe.model, recipe.arch, recipe.toolchain, compilation, recipe.twin_of(compilation))
 
 
 def build_source(text: str, arch: str, **options: Unpack[BuildOptions]) -> Module:
@@ -82,8 +90,10 @@ def build_program(
 ) -> Program:
     """Like `build`, for both passes of a source that has a `main`. No HIP runtime is linked but the one in `link`."""
     recipe = _recipe(source, arch, **options)
-    compilation = recipe.compile([str(word) for word in link])
-    return Program(Path(compilation.output), recipe.arch, compilation.warnings, compilation.hip_version)
+    link = [str(word) for word in link]
+    compilation = recipe.compile(link)
+    twin = recipe.twin_of(compilation, link)
+    return Program(Path(compilation.output), recipe.arch, compilation.warnings, compilation.hip_version, twin)
 
 
 def _recipe(
@@ -111,7 +121,7 @@ def _recipe(
     folders = [*([] if include is None else [Path(include).absolute()]), include_dir(model, [target])]
     wave_flags = ["-mwavefrontsize64"] if wave_size == 64 and len(wave_sizes) > 1 else []
     lanes = 64 if "-mwavefrontsize64" in (*wave_flags, *flags) else target.wave_size
-    own_flags = [*(f"-I{folder}" for folder in folders), *wave_flags, f"-D__OPUSGEN_WAVE_SIZE={lanes}"]
+    own_flags = [*(f"-I{folder}" for folder in folders), *wave_flags, MARK_RULES, f"-D__OPUSGEN_WAVE_SIZE={lanes}"]
     own_flags += [f"-DOPUS_HOST_WAVE_SIZE={lanes}"] * (lanes != target.wave_size)
     return _Recipe(model, target.name, toolchain, path, [*own_flags, *flags], note)
 

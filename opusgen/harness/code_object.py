@@ -100,6 +100,20 @@ class CodeObject:
         """The arch that the code was built for, which may be a generic one."""
         return self.target.partition(":")[0]
 
+    @cached_property
+    def variables(self) -> dict[str, Symbol]:
+        """The `__device__` and `__constant__` variables, static ones too, by linker name."""
+        tables = (table for table in self.elf.iter_sections() if isinstance(table, SymbolTableSection))
+        symbols = (symbol for table in tables for symbol in table.iter_symbols())
+        return {s.name: Symbol(s["st_value"], s["st_size"]) for s in symbols if s["st_info"]["type"] == "STT_OBJECT"}
+
+    @cached_property
+    def rules(self) -> dict[int, str]:
+        """In a checked build, the rule that each trap stands for, by its address. cxx/core/contracts.hpp lists them."""
+        section = self.elf.get_section_by_name(".opus.rules")
+        entries = re.findall(rb"(.{8})([^\0]*)\0", section.data() if section else b"", re.DOTALL)
+        return {int.from_bytes(address, "little"): text.decode(errors="replace") for address, text in entries}
+
     def image(self, base: int) -> bytearray:
         """A fresh copy of the memory image, relocated to run at address `base`."""
         image = bytearray(self._size)

@@ -65,6 +65,7 @@ class Launch:
     `image` is the code object in memory. It belongs to the module, so `__device__` variables outlive a launch.
     `max_steps` bounds the instructions of one wave; None leaves the bound to the emulator.
     `resident_near` gives the resident memory that holds an address, or else that from which it has likely strayed.
+    In a `dry_run` the kernel writes to copies, so no memory changes.
     """
 
     model: "Model"
@@ -80,6 +81,7 @@ class Launch:
     statistics: bool = False
     max_steps: int | None = None
     resident_near: Callable[[int], Resident | None] = lambda address: None
+    dry_run: bool = False
 
 
 @dataclass

@@ -14,6 +14,7 @@ from opusgen.harness.arguments import Argument, pack_arguments
 from opusgen.harness.backends import run_launch
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Compilation
+from opusgen.harness.contracts import Twin
 from opusgen.harness.disassembly import Instruction
 from opusgen.harness.kernel_info import KernelInfo
 from opusgen.harness.launch import Dim3, Launch, LaunchResult
@@ -36,12 +37,14 @@ class Module:
         arch: str,
         toolchain: Toolchain | None = None,
         compilation: Compilation | None = None,
+        twin: Twin | None = None,
     ) -> None:
         self.code = code
         self.model = model
         self.arch = arch
         self.toolchain = toolchain
         self.compilation = compilation
+        self.twin = twin
 
     @property
     def warnings(self) -> str:
@@ -170,7 +173,7 @@ class Kernel:
             statistics=statistics,
             max_steps=max_steps,
         )
-        return run_launch(launch, backend)
+        return run_launch(launch, backend, self.module.twin)
 
     def _check_shape(self, grid: Dim3, block: Dim3) -> None:
         metadata = self.info.metadata

@@ -2394,6 +2394,7 @@ namespace opus::impl {
 #if OPUS_CHECKED
 using offset_t = long_index_t;
 using wrapping_offset_t = unsigned long long;
+constexpr bool fits_32_bits(offset_t offset) { return offset >= -(1ll << 31) && offset < 1ll << 32; }
 #else
 using offset_t = index_t;
 using wrapping_offset_t = unsigned;
@@ -2440,6 +2441,11 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
     OPUS_INLINE static constexpr auto origin(const Parts& u) {
         const auto& stride = OPUS_LEAF(u, 1, Stride);
         const auto& coord = OPUS_LEAF(u, 2, Coord);
+        OPUS_EXPECT(((sizeof(S) > 4 || sizeof(C) > 4) || ... ||
+                     fits_32_bits((0 + ... +
+                                   (offset_t(index_t(OPUS_INTEGER_AT(stride, Axis, S))) *
+                                    index_t(OPUS_INTEGER_AT(coord, Axis, C)))))),
+                    "a layout's coordinates times its strides must fit 32 bits; move the pointer to go further");
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
@@ -4668,11 +4674,20 @@ template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size size) {
     }
     return size;
 }
+
+#if OPUS_CHECKED
+// A constant -1 is a way to write "no bound".
+template <typename Size> OPUS_INLINE OPUS_D long long size_as_meant(Size size) {
+    const long long bytes = size;
+    return __builtin_constant_p(bytes) && bytes == -1 ? ~0u : bytes;
+}
+#endif
 }  // namespace impl
 
 template <typename Size = unsigned>
 OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Size bytes = ~0u,
                                                            unsigned config = OPUS_RAW_BUFFER_CONFIG) {
+    OPUS_EXPECT(impl::size_as_meant(bytes) >= 0, "a buffer's size must not be negative");
     return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, impl::buffer_reach(bytes), config);
 }
 
@@ -4744,16 +4759,25 @@ template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned a
     return reinterpret_cast<OPUS_LDS_ADDR T*>(static_cast<__UINTPTR_TYPE__>(address));
 }
 
-// A negative offset is let through: kernels use one to fall outside a buffer on purpose.
 #if OPUS_CHECKED
-OPUS_INLINE OPUS_D void check_reach(offset_t lane_offset, offset_t wave_offset) {
-    const auto fits = [](offset_t offset) { return offset >= -(1ll << 31) && offset < 1ll << 32; };
-    if (!fits(lane_offset) || !fits(wave_offset) || !fits(lane_offset + wave_offset)) __builtin_trap();
+// Whether 32-bit offsets make an access reach another place in the buffer, or miss one that it was meant to reach.
+// A negative lane offset is meant to miss.
+OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave_offset, index_t bytes) {
+    const offset_t meant = lane_offset + wave_offset, taken = offset_t(unsigned(lane_offset)) + unsigned(wave_offset);
+    const bool lands = (taken + bytes <= ~0u) & (taken < size);
+    return lands ? taken != meant : (lane_offset >= 0) & (meant >= 0) & (meant + bytes <= size);
 }
-#define OPUS_CHECK_REACH(lane_offset, wave_offset) ::opus::impl::check_reach(lane_offset, wave_offset)
-#else
-#define OPUS_CHECK_REACH(lane_offset, wave_offset) static_cast<void>(0)
 #endif
+
+// The rules of an access to a gmem. A negative size is no fault until then, since a kernel may go on to test it.
+#define OPUS_EXPECT_IN_REACH(memory, lane_offset, wave_offset, bytes)                                                  \
+    OPUS_EXPECT((memory).checked_size >= 0, "a buffer's size must not be negative");                                   \
+    OPUS_EXPECT(                                                                                                       \
+        !impl::wraps((memory).checked_size, lane_offset, wave_offset, bytes),                                          \
+        "a buffer's offset must not wrap: it has 32 bits, and s_os has no sign; move the pointer to go further");      \
+    OPUS_EXPECT((impl::is_width<impl::load_widths, bytes>) || lane_offset >= 0 || lane_offset + bytes <= 0,            \
+                "an access of several instructions must not start before its buffer and end inside it; to put a lane " \
+                "out of bounds, give it the buffer's size")
 
 }  // namespace opus::impl
 
@@ -5052,7 +5076,9 @@ template <typename Step> OPUS_INLINE OPUS_D void require_neighbours(index_t step
         "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need stride 1 on "
         "the layout's last open dimension");
     if constexpr (!__is_empty(Step))
-        if (step != 1) __builtin_trap();
+        OPUS_ENFORCE(step == 1,
+                     "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need stride "
+                     "1 on the layout's last open dimension");
 }
 
 // An issue whose elements are not known to be neighbours. `at` counts bytes.
@@ -5263,8 +5289,8 @@ OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, in
     }
 }
 
-template <typename Run, index_t aux, typename V>
-OPUS_D auto add_run(const V& addend, __amdgpu_buffer_rsrc_t buffer, offset_t v_os, offset_t s_os) {
+template <typename Run, index_t aux, typename V, typename Memory>
+OPUS_D auto add_run(const V& addend, const Memory& memory, offset_t v_os, offset_t s_os) {
     using scalar = typename Run::scalar;
     constexpr index_t length = Run::length, together = sizeof(scalar) == 2 ? 2 : 1;
     static_assert(__is_same(typename traits<V>::element, scalar) && traits<V>::length == length,
@@ -5273,28 +5299,29 @@ OPUS_D auto add_run(const V& addend, __amdgpu_buffer_rsrc_t buffer, offset_t v_o
         is_any_of_v<scalar, bf16_t, _Float16, __fp16> ? length % 2 == 0 : sizeof(scalar) == 4 || sizeof(scalar) == 8;
     OPUS_REQUIRE(supported,
                  "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
-    OPUS_CHECK_REACH(v_os, s_os);
+    OPUS_EXPECT_IN_REACH(memory, v_os, s_os, Run::bytes);
     typename Run::type old{};
     if constexpr (supported) {
         using Part = native_vector<scalar, together>;
         const auto whole = impl::as_tile_of<Part, length / together>(addend);
         Part parts[length / together];
         OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) {
-            parts[i] = impl::atomic_add<aux>(impl::part_of<Part>(whole, i), buffer, v_os + i * sizeof(Part), s_os);
+            parts[i] =
+                impl::atomic_add<aux>(impl::part_of<Part>(whole, i), memory.cached_rsrc, v_os + i * sizeof(Part), s_os);
         }
         __builtin_memcpy(&old, parts, Run::bytes);
     }
     return old;
 }
 
-template <typename Run, index_t aux, typename Tile, index_t count, typename Step>
-OPUS_INLINE OPUS_D void add_issues(const Tile& tile, __amdgpu_buffer_rsrc_t buffer, const places<count, Step>& all,
+template <typename Run, index_t aux, typename Tile, typename Memory, index_t count, typename Step>
+OPUS_INLINE OPUS_D void add_issues(const Tile& tile, const Memory& memory, const places<count, Step>& all,
                                    unsigned unit, offset_t s_os) {
     impl::require_neighbours<Step>(all.step);
     using Part = typename Run::type;
     const auto whole = impl::as_tile_of<Part, count>(tile);
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
-        impl::add_run<Run, aux>(impl::part_of<Part>(whole, i), buffer, all.at(i, unit), s_os);
+        impl::add_run<Run, aux>(impl::part_of<Part>(whole, i), memory, all.at(i, unit), s_os);
     }
 }
 
@@ -5316,15 +5343,22 @@ OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void
 // Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
 template <index_t bytes> inline constexpr bool hardware_places_lanes = is_width<load_to_lds_widths, bytes>;
 
-// The contract: lane 0 is active, and the lanes give either one address or each its own place behind lane 0's.
-// This is what a lane must add to the address that it gave.
+// The lanes give either one address or each its own place. This is what a lane must add to the address that it gave.
 template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
     const unsigned first = __builtin_amdgcn_readfirstlane(given), place = opus::lane_id() * bytes;
-    const bool shared = __builtin_amdgcn_ballot_w64(given != first) == 0;
-    if (OPUS_CHECKED && (!(__builtin_amdgcn_ballot_w64(true) & 1) || (!shared && given != first + place)))
-        __builtin_trap();
-    return shared ? place : 0;
+    return __builtin_amdgcn_ballot_w64(given != first) == 0 ? place : 0;
 }
+
+#if OPUS_CHECKED
+OPUS_INLINE OPUS_D void expect_lane_order(unsigned given, unsigned bytes) {
+    const unsigned first = __builtin_amdgcn_readfirstlane(given);
+    const bool shared = __builtin_amdgcn_ballot_w64(given != first) == 0;
+    OPUS_EXPECT(__builtin_amdgcn_ballot_w64(true) & 1, "async_load: lane 0 must be active");
+    OPUS_EXPECT(
+        shared || given == first + opus::lane_id() * bytes,
+        "async_load cannot scatter: the lanes must give one LDS address, or each its own place behind lane 0's");
+}
+#endif
 
 #if OPUS_HAS_ASYNC_LOAD_LDS
 // These loads know no bounds, so a lane that is out of range reads from here. That keeps the count of loads.
@@ -5357,7 +5391,7 @@ OPUS_INLINE OPUS_D void copy_to_lds(const Memory& memory, unsigned to, offset_t 
     constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
     // What does not fit the instruction's immediate is added to both addresses.
     constexpr index_t immediate = i_os > 0 && i_os <= largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
-    OPUS_CHECK_REACH(v_os + i_os, s_os);
+    OPUS_EXPECT_IN_REACH(memory, v_os + i_os, s_os, bytes);
 #if OPUS_HAS_ASYNC_LOAD_LDS
     impl::async_copy<bytes, immediate, 0>(memory.raw_ptr, memory.raw_size, unsigned(v_os) + rest, s_os, to + rest);
 #else
@@ -5379,8 +5413,10 @@ template <index_t vec, index_t i_os, index_t aux, typename Memory>
 OPUS_INLINE OPUS_D void start_copy(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
     constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
     constexpr bool placed = hardware_places_lanes<bytes>;
+#if OPUS_CHECKED
+    expect_lane_order(to, bytes);
+#endif
     if constexpr (!placed) to += step_to_lane<bytes>(to);
-    else if constexpr (OPUS_CHECKED) step_to_lane<bytes>(to);
     impl::copy_to_lds<vec, i_os, aux>(memory, to, v_os, s_os);
     finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, false>();
 }
@@ -5401,7 +5437,9 @@ OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const place
     const unsigned own_place = placed && tested ? opus::lane_id() * bytes : step;
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
         unsigned address = lds_address(lds) + to.at(i, sizeof(T));
-        if constexpr (OPUS_CHECKED) step_to_lane<bytes>(address);
+#if OPUS_CHECKED
+        expect_lane_order(address, bytes);
+#endif
         if constexpr (placed && tested) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
         if (!tested || passed[i]) {
             impl::copy_to_lds<vec, i_os, aux>(memory, address + step, from.at(i, sizeof(T)), s_os * sizeof(T));
@@ -5425,7 +5463,11 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     template <typename Size = unsigned>
     OPUS_INLINE OPUS_D gmem(const void* pointer, Size bytes = ~0u, unsigned config = OPUS_RAW_BUFFER_CONFIG)
-        : cached_rsrc(opus::make_buffer_rsrc(pointer, bytes, config)) {
+        : cached_rsrc(
+              __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(pointer), 0, impl::buffer_reach(bytes), config)) {
+#if OPUS_CHECKED
+        checked_size = impl::size_as_meant(bytes);
+#endif
 #if OPUS_HAS_ASYNC_LOAD_LDS
         raw_ptr = static_cast<const char*>(pointer);
         raw_size = impl::buffer_reach(bytes);
@@ -5434,9 +5476,9 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     template <index_t vec = 1, index_t aux = 0>
     OPUS_INLINE OPUS_D auto _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
-        OPUS_CHECK_REACH(v_os, s_os);
         using V = impl::run_t<T, vec>;
         constexpr index_t bytes = impl::run<T, vec>::bytes;
+        OPUS_EXPECT_IN_REACH(*this, v_os, s_os, bytes);
         if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
                       impl::is_width<impl::load_widths, bytes>) {
             return __builtin_bit_cast(V, (impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os)));
@@ -5450,8 +5492,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     template <index_t vec = 1, typename V, index_t aux = 0>
     OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0,
                                    number<aux> = {}) const {
-        OPUS_CHECK_REACH(v_os, s_os);
         constexpr index_t bytes = impl::run<T, vec>::bytes;
+        OPUS_EXPECT_IN_REACH(*this, v_os, s_os, bytes);
         if constexpr (!impl::stores<V, impl::run<T, vec>>::fits) {
         } else if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
                              impl::is_width<impl::store_widths, bytes>) {
@@ -5498,19 +5540,19 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
     OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
                                        number<aux> = {}) const {
-        return impl::add_run<impl::run<T, vec>, aux>(addend, cached_rsrc, (v_os + i_os) * sizeof(T), s_os * sizeof(T));
+        return impl::add_run<impl::run<T, vec>, aux>(addend, *this, (v_os + i_os) * sizeof(T), s_os * sizeof(T));
     }
 
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
     OPUS_INLINE OPUS_D auto _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
-        return impl::add_run<impl::run<T, vec>, aux>(addend, cached_rsrc, v_os + i_os, s_os);
+        return impl::add_run<impl::run<T, vec>, aux>(addend, *this, v_os + i_os, s_os);
     }
 
     template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
               typename = typename impl::if_layout<Layout>::type>
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
-        impl::add_issues<impl::run<T, vec>, aux>(addend, cached_rsrc, impl::place_issues<vec>(u), sizeof(T),
+        impl::add_issues<impl::run<T, vec>, aux>(addend, *this, impl::place_issues<vec>(u), sizeof(T),
                                                  s_os * sizeof(T));
     }
 
@@ -5518,6 +5560,9 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 #if OPUS_HAS_ASYNC_LOAD_LDS
     const char* raw_ptr;  // loads to LDS take an address, not the descriptor
     unsigned raw_size;
+#endif
+#if OPUS_CHECKED
+    impl::offset_t checked_size;
 #endif
 };
 
@@ -5617,6 +5662,7 @@ OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR
                  "tr_load on " OPUS_ARCH_NAME " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
     impl::require_neighbours<Step>(all.step);
 #if OPUS_HAS_DS_READ_TR
+    OPUS_EXPECT(__builtin_amdgcn_ballot_w64(true) == ~0ull, "tr_load: all lanes must be active");
     if constexpr (shaped) {
         unsigned addresses[count];
         word<8> words[count];

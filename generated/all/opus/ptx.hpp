@@ -119,7 +119,8 @@ OPUS_PRMT(rc16, 0x3232'1010'3232'1010)
 
 namespace opus::impl::warp {
 
-template <typename T> OPUS_INLINE OPUS_D T from(T value, int lane) { return wave::shuffle(value, lane, 32); }
+// Unlike the shuffles of wave.hpp, PTX lets a lane read one that has exited, and ignore what it gets.
+template <typename T> OPUS_INLINE OPUS_D T from(T value, int lane) { return opus::shfl(value, lane, 32); }
 
 // The operands of a shuffle, taken apart. `limit` is the lowest source of a shuffle up, and the highest of the others.
 struct route {
@@ -140,7 +141,7 @@ struct route {
 // A reduction's steps are constants once its loop is unrolled, and then need no ds_bpermute.
 template <int Step = 1, typename T> OPUS_INLINE OPUS_D T from_partner(T value, int step) {
     if constexpr (Step == 32) return warp::from(value, ptx::laneid() ^ step);
-    else if (__builtin_constant_p(step) && step == Step) return wave::shuffle_xor<Step>(value);
+    else if (__builtin_constant_p(step) && step == Step) return each_word<xor_word<Step>>(value);
     else return warp::from_partner<2 * Step>(value, step);
 }
 
@@ -290,17 +291,7 @@ template <typename Count> OPUS_D void bar_sync(unsigned, Count) {
 OPUS_INLINE OPUS_D void bar_warp_sync(unsigned) { wave::barrier(); }
 
 // bar_sync that also counts the threads whose `c` is true. Unlike workgroup::reduce, it lets threads exit first.
-OPUS_D unsigned bar_red_popc(unsigned, bool c) {
-    __attribute__((shared)) unsigned total;
-    const unsigned own = wave::count(c);
-    total = 0;
-    sync_threads();
-    if (wave::elect()) __hip_atomic_fetch_add(&total, own, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
-    workgroup::lds_barrier();
-    const unsigned count = total;
-    workgroup::lds_barrier();  // the next call clears the total
-    return count;
-}
+OPUS_INLINE OPUS_D unsigned bar_red_popc(unsigned, bool c) { return impl::count_threads(c); }
 OPUS_INLINE OPUS_D bool bar_red_or(unsigned barrier, bool c) { return bar_red_popc(barrier, c) != 0; }
 OPUS_INLINE OPUS_D bool bar_red_and(unsigned barrier, bool c) { return bar_red_popc(barrier, !c) == 0; }
 
@@ -529,6 +520,7 @@ OPUS_INLINE OPUS_D unsigned cvta_to_shared(const void* pointer) {
 
 // The transpose.
 OPUS_D unsigned movmatrix(unsigned a) {
+    OPUS_EXPECT(activemask() == ~0u, "ptx::movmatrix: all 32 lanes of a warp must make the call");
     const unsigned lane = laneid(), source = lane % 4 * 8 + lane / 8;
     const unsigned even_row = impl::warp::from(a, source), odd_row = impl::warp::from(a, source + 4);
     return fast::pick_bytes(odd_row, even_row, lane & 4 ? 0x07060302 : 0x05040100);
@@ -553,7 +545,8 @@ template <typename T, int Count> OPUS_INLINE OPUS_D OPUS_LDS_ADDR shared_word* p
     static_assert(sizeof(T) == 4 && (Count == 1 || Count == 2 || Count == 4),
                   "ptx::ldmatrix and ptx::stmatrix move 1, 2 or 4 registers of 32 bits");
     const unsigned lane = ptx::laneid(), row = warp::from(own.bytes, 8 * matrix + lane / 4);
-    if (OPUS_CHECKED && (row % 16 || ptx::activemask() != ~0u)) __builtin_trap();
+    OPUS_EXPECT(ptx::activemask() == ~0u, "ptx::ldmatrix and ptx::stmatrix: all 32 lanes of a warp must make the call");
+    OPUS_EXPECT(row % 16 == 0, "ptx::ldmatrix and ptx::stmatrix: each row must be aligned to 16 bytes");
     return (OPUS_LDS_ADDR shared_word*)u64_t(row + lane % 4 * 4);
 }
 
@@ -715,14 +708,15 @@ OPUS_D product_of<Format> product_on_cores(const unsigned (&a)[4], const unsigne
 template <dtype_id Format, typename... Types>
 OPUS_INLINE OPUS_D product_of<Format> product(const unsigned (&a)[4], const unsigned (&b)[2]) {
     using Gemm = decltype(cores_for<sum_of<Format>, 8 * per_register<Format>, Types...>());
-    if (OPUS_CHECKED && ptx::activemask() != ~0u) __builtin_trap();
+    OPUS_EXPECT(ptx::activemask() == ~0u, "ptx::mma_sync: all 32 lanes of a warp must make the call");
     if constexpr (__is_same(Gemm, void)) {
         return product_by_lanes<Format>(a, b);
     } else {
         // A matrix instruction reads and overwrites inactive lanes, so a warp without its neighbour cannot use one.
         if constexpr (wave_lanes == 64) {
             const bool alone = ~wave::active_lanes();
-            if (OPUS_PTX_WHOLE_WAVES && OPUS_CHECKED && alone) __builtin_trap();
+            OPUS_EXPECT(!OPUS_PTX_WHOLE_WAVES || !alone,
+                        "ptx::mma_sync: under OPUS_PTX_WHOLE_WAVES, both warps of a wave must make the call together");
             if constexpr (!OPUS_PTX_WHOLE_WAVES) {
                 if (__builtin_expect(alone, false)) return product_by_lanes<Format>(a, b);
             }

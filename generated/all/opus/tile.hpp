@@ -122,13 +122,26 @@ constexpr bool is_valid(const bit_layout& layout) {
 // As a reference, these are known to be readable. LLVM would leave block_size_x()'s load inside a loop.
 struct hidden_arguments {
     unsigned workgroups[3];
-    unsigned short size_x, size_y;
+    unsigned short size_x, size_y, size_z;
 };
 OPUS_D_EXTERN const __attribute__((address_space(4))) hidden_arguments& launch() __asm("llvm.amdgcn.implicitarg.ptr");
 
 OPUS_TILE_D unsigned thread() {
     return (thread_id_z() * launch().size_y + thread_id_y()) * launch().size_x + thread_id_x();
 }
+
+OPUS_TILE_D bool fits_workgroup(unsigned threads) {
+    const unsigned launched = launch().size_x * launch().size_y * launch().size_z;
+    return threads == impl::wave_lanes || threads == launched;
+}
+
+// The rules of an operation on a layout of that many threads.
+#define OPUS_EXPECT_THREADS(threads)                                                                                  \
+    OPUS_EXPECT(detail::fits_workgroup(threads),                                                                      \
+                "tiles: a layout must span one wave, or all waves of the workgroup that is launched");                \
+    OPUS_EXPECT(impl::is_whole_wave(),                                                                                \
+                "tiles: all lanes of a wave must make each call; launch whole waves, and mask with `where` in place " \
+                "of a branch")
 
 }  // namespace opus::tiles::detail
 
@@ -397,6 +410,7 @@ template <typename T, typename Layout, typename X> OPUS_TILE_D void assign(tile<
 
 // Each element's row, or column. With `where`, they make masks.
 template <typename Layout> OPUS_TILE_D tile<int, Layout> row_index() {
+    OPUS_EXPECT_THREADS(Layout::wave);
     const int first = geometry<Layout>::thread_row();
     tile<int, Layout> all;
     OPUS_UNROLL for (int i = 0; i < Layout::elements; ++i) all.values[i] = first + geometry<Layout>::slot_row(i);
@@ -464,7 +478,8 @@ template <typename T, bool Fast = false> struct window {
     // Counted in what memory holds. 4-bit elements must come in whole bytes.
     OPUS_TILE_D auto cells() const {
         if constexpr (impl::bits_of<element> < 8) {
-            if ((columns | stride | column) & 1) __builtin_trap();
+            OPUS_ENFORCE(!((columns | stride | column) & 1),
+                         "tiles: with 4-bit elements, the width, the stride and the first column must be even");
             return window<unsigned char, Fast>{(unsigned char*)data, rows, columns / 2, stride / 2, row, column / 2};
         } else {
             return window<element, Fast>{const_cast<element*>(data), rows, columns, stride, row, column};
@@ -505,7 +520,8 @@ template <typename T> struct batch {
 
     OPUS_TILE_D global<T> operator[](int index) const {
         constexpr int packing = detail::storage<__remove_cvref(T)>::packing;
-        if (step % packing) __builtin_trap();
+        if constexpr (packing > 1)
+            OPUS_ENFORCE(step % packing == 0, "tiles: with 4-bit elements, the step of a batch must be even");
         return {data + index * step / packing, index >= 0 && index < count ? rows : 0, columns, stride};
     }
 };
@@ -735,7 +751,9 @@ template <int run, int Rows, int Columns, typename Cell, bool Fast>
 OPUS_TILE_D bool takes_runs(const window<Cell, Fast>& place) {
     const int left = place.columns - place.column;
     if constexpr (Fast) {
-        if (OPUS_CHECKED && (!is_regular<run, Rows>(place) || left < Columns)) __builtin_trap();
+        OPUS_EXPECT((is_regular<run, Rows>(place)) && left >= Columns,
+                    "tiles: a tile at fast_at must start at no negative row, at a multiple of 4 bytes, and end within "
+                    "fast_columns; use `at`");
         return true;
     } else {
         const bool uncut = !((place.columns | place.column) & (run - 1)) | (unsigned(left) >= Columns);
@@ -896,7 +914,8 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
         static_assert(
             detail::is_extent(PartRows) && detail::is_extent(PartColumns) && PartRows <= Rows && PartColumns <= Columns,
             "tiles: a part's extents are powers of two, and no larger than the whole");
-        if (OPUS_CHECKED && (unsigned(i) >= Rows / PartRows || unsigned(j) >= Columns / PartColumns)) __builtin_trap();
+        OPUS_EXPECT(unsigned(i) < Rows / PartRows && unsigned(j) < Columns / PartColumns,
+                    "tiles: a part must lie within its tile; i and j count parts, not elements");
         return shared_part<Shared, PartRows, PartColumns>{base, row + i * PartRows, column + j * PartColumns};
     }
     OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
@@ -905,7 +924,8 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     // One element, for each thread its own.
     OPUS_TILE_D OPUS_LDS_ADDR element& operator()(int down, int right) const {
         static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
-        if (OPUS_CHECKED && (unsigned(down) >= Rows || unsigned(right) >= Columns)) __builtin_trap();
+        OPUS_EXPECT(unsigned(down) < Rows && unsigned(right) < Columns,
+                    "tiles: an element must lie within its LDS tile");
         return *impl::lds_pointer<element>(base + Shared::offset(row + down, column + right));
     }
 
@@ -1087,6 +1107,7 @@ template <update how, typename Memory, typename Tile> OPUS_TILE_D void atomicall
     using T = typename Memory::element;
     static_assert(!is_read_only<Memory>, "tiles: this matrix is const");
     static_assert(sizeof(T) >= 4, "tiles: atomics take memory of 32-bit or 64-bit numbers; accumulate in fp32");
+    OPUS_EXPECT_THREADS(Tile::layout::wave);
     if constexpr (is_transposed<Memory>) atomically<how>(to.inner, tiles::transpose(from));
     else if constexpr (sizeof(T) < 4) return;
     else if (geometry<typename Tile::layout>::is_owner()) update_each<how>(to.cells(), tiles::convert<T>(from));
@@ -1103,6 +1124,7 @@ template <typename Layout, typename As = void, typename Memory> OPUS_TILE_D auto
         return detail::relabel<tile<T, Layout>>(tiles::load<transposed<Layout>>(from.inner));
     } else {
         using order = detail::in_memory<T, Layout>;
+        OPUS_EXPECT_THREADS(Layout::wave);
         const auto cells = detail::read<typename order::cells>(from.cells());
         if constexpr (__is_same(typename order::cells, Layout)) return cells;
         else return tiles::broadcast<Layout>(detail::relabel<tile<T, typename order::elements>>(cells));
@@ -1126,6 +1148,7 @@ OPUS_TILE_D void store(const Memory& to, const tile<From, Layout>& from) {
         tiles::store(to.inner, tiles::transpose(from));
     } else {
         using order = detail::in_memory<T, Layout>;
+        OPUS_EXPECT_THREADS(Layout::wave);
         using Cells = tile<typename detail::storage<T>::cell, typename order::cells>;
         if constexpr (__is_same(typename order::cells, Layout)) detail::write(to.cells(), from);
         else detail::write(to.cells(), detail::relabel<Cells>(tiles::broadcast<typename order::elements>(from)));
@@ -1296,6 +1319,7 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
                   way = int(Route) == int(route::best) ? best : int(Route);
     OPUS_TILE_ASSERT(way == best || way == int(route::registers),
                      "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
+    OPUS_EXPECT_THREADS(Waves * impl::wave_lanes);
     if constexpr (detail::is_transposed<Memory>) {
         return detail::copy_in_flight<route(way)>{};
     } else if constexpr (way == int(route::registers) || way != best) {
@@ -1492,7 +1516,9 @@ template <typename Layout, int Rows, int Columns> struct block_of {
     int i, j;
 
     OPUS_TILE_D matrix::place first() const {
-        if (OPUS_CHECKED && (unsigned(i) >= G::rows / Rows || unsigned(j) >= G::columns / Columns)) __builtin_trap();
+        OPUS_EXPECT_THREADS(Layout::wave);
+        OPUS_EXPECT(unsigned(i) < G::rows / Rows && unsigned(j) < G::columns / Columns,
+                    "tiles: a slice or an element must lie within its tile");
         matrix::coordinates corner{};
         corner[matrix::axis::m] = i * Rows, corner[matrix::axis::n] = j * Columns;
         return Layout::find(corner);
@@ -1570,6 +1596,8 @@ template <typename T, typename Layout, typename Op> OPUS_TILE_D auto reduce_rows
     using G = geometry<Layout>;
     if constexpr (!__is_same(T, detail::computed<T>)) {
         return tiles::reduce_rows(detail::widen(from), op);
+    } else if constexpr (!__is_same(T, impl::total_of<T, Op>)) {
+        return tiles::reduce_rows(detail::promote(from), op);
     } else {
         constexpr int column_slots = G::column_bits / G::threads, column_threads = G::column_bits % G::threads;
         tile<T, Result> totals;
@@ -1762,6 +1790,7 @@ public:
                          "tiles::product: layout mismatch: the sum must be a tile<C, product::c>");
         static_assert(sizeof...(Scales) == (scaled ? 2 : 0),
                       "tiles::product: a scale option goes with two tiles of scales");
+        OPUS_EXPECT_THREADS(c::wave);
         const auto all_a = checked<a, ElementA>(left);
         const auto all_b = checked<b, ElementB>(right);
         OPUS_UNROLL for (int i = 0; i < down * across; ++i) {
@@ -1840,6 +1869,7 @@ template <int Length, typename T, typename Layout>
 OPUS_TILE_D void print(printout out, const char (&label)[Length], const tile<T, Layout>& from) {
     using G = geometry<Layout>;
     constexpr unsigned width = sizeof(T) > 4 ? 21 : 13, line = G::columns * width + 1, size = Length + G::rows * line;
+    OPUS_EXPECT_THREADS(Layout::wave);
     const bool leads = detail::thread() % G::threads == 0;
     unsigned start = 0;
     if (leads) {

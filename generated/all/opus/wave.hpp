@@ -5,23 +5,117 @@
 
 #include "opus.hpp"
 
-// ==== wave/votes.hpp ====
-// Values that a whole wave shares.
+// ==== wave/lane_mask.hpp ====
+// A set of lanes, which works as a 64-bit integer but never meets one of 32 bits in a wave of 64.
 
 namespace opus::impl {
 
 inline constexpr int wave_lanes = target_wave_size.value;
 
-OPUS_D_EXTERN int llvm_writelane(int value, int lane, int old) __asm("llvm.amdgcn.writelane.i32");
-OPUS_INLINE OPUS_D int word_of_first_lane(int word) { return __builtin_amdgcn_readfirstlane(word); }
-OPUS_INLINE OPUS_D int word_of_lane(int word, int lane) { return __builtin_amdgcn_readlane(word, lane); }
+// The host pass cannot know the wave size, so it refuses nothing.
+template <typename T> inline constexpr bool drops_lanes = OPUS_DEVICE_PASS && wave_lanes == 64 && sizeof(T) < 8;
+
+template <typename T> using if_integer = std::enable_if_t<__is_integral(T) || __is_enum(T), int>;
+
+// The operands of a mask's operator: two masks, or a mask and an integer.
+template <typename Mask, typename... T>
+using if_masks =
+    std::enable_if_t<(__is_same(T, Mask) || ...) && ((__is_same(T, Mask) || __is_integral(T) || __is_enum(T)) && ...),
+                     int>;
 
 }  // namespace opus::impl
 
 namespace opus::wave {
 
+// A constant such as 0, 1 or -1 means the same in 64 bits. 0xffffffff, ~1u and 1u << lane do not.
+#define OPUS_NOT_NARROW(x)                                                                                     \
+    __attribute__((diagnose_if(                                                                                \
+        impl::drops_lanes<decltype(x)> && !(__builtin_constant_p(x) && static_cast<long long>(x) < 1ll << 31), \
+        "a mask of 32 bits leaves out lanes 32 to 63; write it in 64 bits, as in ~0ull or 1ull << lane", "error")))
+
 // Bit i stands for lane i. In a wave of 32 the high half is 0, and costs nothing.
-using lane_mask = unsigned long long;
+struct lane_mask {
+    unsigned long long bits;
+
+    lane_mask() = default;
+    template <typename Int, impl::if_integer<Int> = 0>
+    OPUS_INLINE constexpr lane_mask(Int lanes) OPUS_NOT_NARROW(lanes) : bits(lanes) {}
+
+    template <typename T, std::enable_if_t<__is_arithmetic(T), int> = 0> OPUS_INLINE constexpr operator T() const {
+        static_assert(
+            __is_same(T, bool) || !impl::drops_lanes<T>,
+            "a lane mask has 64 lanes on " OPUS_ARCH_NAME
+            ", and this would drop some; hold it as a wave::lane_mask, and use __builtin_popcountll and its kin");
+        return static_cast<T>(bits);
+    }
+    // A cast asks for the low half.
+    OPUS_INLINE constexpr explicit operator unsigned() const { return unsigned(bits); }
+    OPUS_INLINE constexpr explicit operator int() const { return int(bits); }
+
+    OPUS_INLINE constexpr lane_mask operator~() const { return ~bits; }
+    OPUS_INLINE constexpr lane_mask operator-() const { return -bits; }
+    OPUS_INLINE constexpr lane_mask operator<<(int count) const { return bits << count; }
+    // A shift down picks lanes out, so its result is a plain integer.
+    OPUS_INLINE constexpr unsigned long long operator>>(int count) const { return bits >> count; }
+    OPUS_INLINE constexpr lane_mask& operator<<=(int count) { return *this = bits << count; }
+    OPUS_INLINE constexpr lane_mask& operator>>=(int count) { return *this = bits >> count; }
+
+#define OPUS_OPERATOR(Result, op)                                                                     \
+    template <typename A, typename B, impl::if_masks<lane_mask, A, B> = 0>                            \
+    OPUS_INLINE friend constexpr Result operator op(A a, B b) OPUS_NOT_NARROW(a) OPUS_NOT_NARROW(b) { \
+        return static_cast<unsigned long long>(a) op static_cast<unsigned long long>(b);              \
+    }
+#define OPUS_UPDATE(op, update)                                                                         \
+    OPUS_OPERATOR(lane_mask, op)                                                                        \
+    template <typename A, typename B, impl::if_masks<lane_mask, A, B> = 0>                              \
+    OPUS_INLINE friend constexpr A& operator update(A& a, B b) OPUS_NOT_NARROW(b) {                     \
+        return a = lane_mask(static_cast<unsigned long long>(a) op static_cast<unsigned long long>(b)); \
+    }
+    OPUS_UPDATE(&, &=)
+    OPUS_UPDATE(|, |=)
+    OPUS_UPDATE(^, ^=)
+    OPUS_UPDATE(+, +=)
+    OPUS_UPDATE(-, -=)
+    OPUS_OPERATOR(bool, ==)
+    OPUS_OPERATOR(bool, !=)
+    OPUS_OPERATOR(bool, <)
+    OPUS_OPERATOR(bool, <=)
+    OPUS_OPERATOR(bool, >)
+    OPUS_OPERATOR(bool, >=)
+};
+#undef OPUS_UPDATE
+#undef OPUS_OPERATOR
+#undef OPUS_NOT_NARROW
+
+}  // namespace opus::wave
+
+// ==== wave/votes.hpp ====
+// Values that a whole wave shares.
+
+namespace opus::impl {
+
+OPUS_D_EXTERN int llvm_writelane(int value, int lane, int old) __asm("llvm.amdgcn.writelane.i32");
+OPUS_INLINE OPUS_D int word_of_first_lane(int word) { return __builtin_amdgcn_readfirstlane(word); }
+OPUS_INLINE OPUS_D int word_of_lane(int word, int lane) { return __builtin_amdgcn_readlane(word, lane); }
+
+// What the rules of waves ask.
+OPUS_INLINE OPUS_D bool is_active(unsigned lane) {
+    return (lane < wave_lanes) & OPUS_BALLOT(true) >> lane % wave_lanes;
+}
+OPUS_INLINE OPUS_D bool is_whole_wave() { return __builtin_popcountll(OPUS_BALLOT(true)) == wave_lanes; }
+template <typename T> OPUS_INLINE OPUS_D bool is_uniform(T value) {
+    // The padding of a struct or a vector of 3 may differ.
+    if constexpr (!__has_unique_object_representations(T) && !__is_arithmetic(T)) return true;
+    int words[(sizeof(T) + 3) / 4] = {};
+    __builtin_memcpy(words, &value, sizeof(T));
+    bool differs = false;
+    OPUS_UNROLL for (const int word : words) differs |= word != word_of_first_lane(word);
+    return !OPUS_BALLOT(differs);
+}
+
+}  // namespace opus::impl
+
+namespace opus::wave {
 
 OPUS_INLINE OPUS_D lane_mask ballot(bool predicate) { return OPUS_BALLOT(predicate); }
 OPUS_INLINE OPUS_D lane_mask active_lanes() { return OPUS_BALLOT(true); }
@@ -43,14 +137,18 @@ template <typename T> OPUS_INLINE OPUS_D T uniform(T value) { return impl::each_
 
 // `lane` must be the same in all lanes; shuffle() takes one that differs.
 template <typename T> OPUS_INLINE OPUS_D T read_lane(T value, int lane) {
-    if (OPUS_CHECKED && (unsigned(lane) >= impl::wave_lanes || lane != uniform(lane))) __builtin_trap();
+    OPUS_EXPECT(impl::is_uniform(lane),
+                "wave::read_lane: `lane` must be the same in all lanes; wave::shuffle takes one that differs");
+    OPUS_EXPECT(impl::is_active(lane), "wave::read_lane: `lane` must be an active lane of the wave");
     return impl::each_word<impl::word_of_lane>(value, lane);
 }
 
 // `value` in that one lane and `others` in the rest. `value` and `lane` must be the same in all lanes.
 template <typename T> OPUS_INLINE OPUS_D T write_lane(T others, T value, int lane) {
     static_assert(__is_trivially_copyable(T), "only a trivially copyable value can move between lanes");
-    if (OPUS_CHECKED && (unsigned(lane) >= impl::wave_lanes || lane != uniform(lane))) __builtin_trap();
+    OPUS_EXPECT(impl::is_uniform(lane) && impl::is_uniform(value),
+                "wave::write_lane: `value` and `lane` must be the same in all lanes");
+    OPUS_EXPECT(unsigned(lane) < impl::wave_lanes, "wave::write_lane: `lane` must be less than the wave size");
     constexpr int length = (sizeof(T) + 3) / 4;
     int words[length] = {}, written[length] = {};
     __builtin_memcpy(words, &others, sizeof(T));
@@ -293,49 +391,65 @@ template <int Shift, int Width> OPUS_INLINE OPUS_D int shifted_word(int word) {
 // Shuffles of any trivially copyable value within groups of a power of two lanes. The source lane must be active.
 // A pattern given as a template argument gets the cheapest instruction; one given at run time takes ds_bpermute.
 
+#define OPUS_EXPECT_SOURCE(source, width)                                                                        \
+    OPUS_EXPECT(impl::is_group_width(width), "a shuffle's width must be a power of two, at most the wave size"); \
+    OPUS_EXPECT(impl::is_active(source),                                                                         \
+                "a shuffle's source lane must be active; give it the width of the lanes that take part")
+
 namespace opus::wave {
 
 // The value of lane `source` of the caller's group.
 template <typename T> OPUS_INLINE OPUS_D T shuffle(T value, int source, int width = impl::wave_lanes) {
+    OPUS_EXPECT_SOURCE((lane_id() & -width) | (source & (width - 1)), width);
     return opus::shfl(value, source, width);
 }
 template <int Source, int Width = impl::wave_lanes, typename T>
 OPUS_INLINE OPUS_D T shuffle(T value, number<Source> = {}, number<Width> = {}) {
     OPUS_REQUIRE_WIDTH("wave::shuffle", Width);
+    OPUS_EXPECT_SOURCE((lane_id() & -Width) | (Source & (Width - 1)), Width);
     return impl::each_word<impl::broadcast_word<Source&(Width - 1), Width>>(value);
 }
 
 // The value of lane (own ^ mask), or the caller's own if that lane is outside its group.
 template <typename T> OPUS_INLINE OPUS_D T shuffle_xor(T value, int mask, int width = impl::wave_lanes) {
-    return impl::each_word<impl::from_lane>(value, lane_id() ^ (unsigned(mask) < unsigned(width) ? mask : 0), width);
+    const int source = lane_id() ^ (unsigned(mask) < unsigned(width) ? mask : 0);
+    OPUS_EXPECT_SOURCE(source, width);
+    return impl::each_word<impl::from_lane>(value, source, width);
 }
 template <int Mask, typename T> OPUS_INLINE OPUS_D T shuffle_xor(T value, number<Mask> = {}) {
     static_assert(Mask >= 0 && Mask < impl::wave_lanes,
                   "wave::shuffle_xor: the mask must be less than the wave size on " OPUS_ARCH_NAME);
+    OPUS_EXPECT_SOURCE(lane_id() ^ Mask, impl::wave_lanes);
     return impl::each_word<impl::xor_word<Mask>>(value);
 }
 
 // Values move up: each lane gets that of the lane `distance` below it. The lowest of each group keep their own.
 template <typename T> OPUS_INLINE OPUS_D T shuffle_up(T value, int distance, int width = impl::wave_lanes) {
+    OPUS_EXPECT_SOURCE(impl::shifted_lane(lane_id(), -distance, width), width);
     return impl::each_word<impl::word_at_shift>(value, -distance, width);
 }
 template <int Distance, int Width = impl::wave_lanes, typename T>
 OPUS_INLINE OPUS_D T shuffle_up(T value, number<Distance> = {}, number<Width> = {}) {
     OPUS_REQUIRE_WIDTH("wave::shuffle_up", Width);
+    OPUS_EXPECT_SOURCE(impl::shifted_lane(lane_id(), -Distance, Width), Width);
     return impl::each_word<impl::shifted_word<-Distance, Width>>(value);
 }
 
 // Values move down: each lane gets that of the lane `distance` above it. The highest of each group keep their own.
 template <typename T> OPUS_INLINE OPUS_D T shuffle_down(T value, int distance, int width = impl::wave_lanes) {
+    OPUS_EXPECT_SOURCE(impl::shifted_lane(lane_id(), distance, width), width);
     return impl::each_word<impl::word_at_shift>(value, distance, width);
 }
 template <int Distance, int Width = impl::wave_lanes, typename T>
 OPUS_INLINE OPUS_D T shuffle_down(T value, number<Distance> = {}, number<Width> = {}) {
     OPUS_REQUIRE_WIDTH("wave::shuffle_down", Width);
+    OPUS_EXPECT_SOURCE(impl::shifted_lane(lane_id(), Distance, Width), Width);
     return impl::each_word<impl::shifted_word<Distance, Width>>(value);
 }
 
 }  // namespace opus::wave
+
+#undef OPUS_EXPECT_SOURCE
 
 // ==== wave/reductions.hpp ====
 // Reductions and scans of any trivially copyable value within groups of a power of two lanes.
@@ -365,6 +479,11 @@ template <typename Op, typename = const bool> inline constexpr bool is_idempoten
 template <typename Op> inline constexpr bool is_idempotent<Op, decltype(Op::idempotent)> = Op::idempotent;
 template <typename Op> inline constexpr bool is_arithmetic_op = is_any_of_v<Op, plus, minus, multiplies, divides>;
 
+// Sums and products of narrow numbers would wrap or overflow, so they are made in int or fp32.
+template <typename T, typename Op>
+using total_of = choose<__is_arithmetic(T) && sizeof(T) < 4 && is_arithmetic_op<Op> && !is_held_as_code<T>,
+                        choose<__is_integral(T), int, float>, T>;
+
 template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]] Op& op, T a, T b) {
     if constexpr (is_held_as_code<T> && is_arithmetic_op<Op>) {
         // Nothing tells clang 19's bf16_t from a uint16_t, so either way of adding it would be wrong for someone.
@@ -391,6 +510,13 @@ template <typename T, typename From> OPUS_INLINE OPUS_D T with_value_of(From fro
                       "wave::exclusive_scan: clang 19's bf16_t is unsigned short; give `first` the value's own type");
         return static_cast<T>(opus::cast<element>(from));
     }
+}
+
+// Whether the lanes whose ids differ from the caller's only in `bits` are all active.
+OPUS_INLINE OPUS_D bool is_group_active(int bits) {
+    unsigned long long group = 1;
+    OPUS_UNROLL for (int bit = 1; bit < wave_lanes; bit *= 2) group |= group << (bits & bit);
+    return (~OPUS_BALLOT(true) >> (lane_id() & ~bits) & group) == 0;
 }
 
 // One exchange for each bit of `Bits` from `Bit` up.
@@ -429,35 +555,35 @@ namespace opus::wave {
 
 // Combines the lanes whose ids differ only in `LaneBits`, and gives each of them the result. All of them must be
 // active, and `op` associative and commutative.
-template <int LaneBits, typename T, typename Op> OPUS_D T reduce_across(T value, Op op) {
+template <int LaneBits, typename T, typename Op> OPUS_D impl::total_of<T, Op> reduce_across(T own, Op op) {
     static_assert(LaneBits >= 0 && LaneBits < impl::wave_lanes,
                   "wave::reduce_across: the lane bits must be less than the wave size on " OPUS_ARCH_NAME);
-#if OPUS_CHECKED
-    const lane_mask active = active_lanes();
-    for (int bit = 1; bit <= LaneBits; bit *= 2) {
-        if (!(active >> (lane_id() ^ (LaneBits & bit)) & 1)) __builtin_trap();
-    }
-#endif
+    OPUS_EXPECT(impl::is_group_active(LaneBits),
+                "a wave reduction needs all lanes of its group active; let the others bring a neutral value, or give "
+                "it a smaller width");
+    impl::total_of<T, Op> value = own;
     if constexpr (LaneBits == 63 && OPUS_HAS_DPP_ROW_BCAST) {
         // Only the last lane's result counts, so no row needs masking.
         value = impl::butterfly<15, 1>(value, op);
         value = impl::combine(op, impl::each_word<impl::dpp_or_zero<impl::dpp::row_bcast15>>(value), value);
         value = impl::combine(op, impl::each_word<impl::dpp_or_zero<impl::dpp::row_bcast31>>(value), value);
-        return wave::read_lane(value, 63);
+        return impl::each_word<impl::word_of_lane>(value, 63);
     } else if constexpr (LaneBits == 63 && impl::exchange_for_xor_masks(32) == impl::exchange::bpermute) {
         value = impl::butterfly<31, 1>(value, op);
-        return impl::combine(op, wave::read_lane(value, 0), wave::read_lane(value, 32));
+        return impl::combine(op, impl::each_word<impl::word_of_lane>(value, 0),
+                             impl::each_word<impl::word_of_lane>(value, 32));
     } else {
         return impl::butterfly<LaneBits, 1>(value, op);
     }
 }
 
 // The same over each group of `Width` neighbours.
-template <int Width = impl::wave_lanes, typename T, typename Op> OPUS_INLINE OPUS_D T reduce(T value, Op op) {
+template <int Width = impl::wave_lanes, typename T, typename Op>
+OPUS_INLINE OPUS_D impl::total_of<T, Op> reduce(T value, Op op) {
     OPUS_REQUIRE_WIDTH("wave::reduce", Width);
     return wave::reduce_across<(Width - 1) & (impl::wave_lanes - 1)>(value, op);
 }
-template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_sum(T value) {
+template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D impl::total_of<T, plus> reduce_sum(T value) {
     return wave::reduce<Width>(value, plus{});
 }
 template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_max(T value) {
@@ -468,12 +594,16 @@ template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_
 }
 
 // Each lane gets op over its group's lanes up to its own, in order; they must be active. `op` need only be associative.
-template <int Width = impl::wave_lanes, typename T, typename Op = plus> OPUS_D T inclusive_scan(T value, Op op = {}) {
+template <int Width = impl::wave_lanes, typename T, typename Op = plus>
+OPUS_D impl::total_of<T, Op> inclusive_scan(T own, Op op = {}) {
     OPUS_REQUIRE_WIDTH("wave::inclusive_scan", Width);
     namespace dpp = impl::dpp;
     constexpr bool whole_rows = Width >= 16;
     [[maybe_unused]] const unsigned lane = lane_id(), place = lane % (whole_rows ? 16 : Width);
-    if (OPUS_CHECKED && lane % Width && !(active_lanes() >> (lane - 1) & 1)) __builtin_trap();
+    OPUS_EXPECT(
+        impl::is_active(lane - (lane % Width != 0)),
+        "a scan needs all lanes of its group active that lie below the caller's; let them bring a neutral value");
+    impl::total_of<T, Op> value = own;
     if constexpr (Width > 1) value = impl::scan_step<dpp::row_shr + 1, 0xf, whole_rows>(value, op, place >= 1);
     if constexpr (Width > 2) value = impl::scan_step<dpp::row_shr + 2, 0xf, whole_rows>(value, op, place >= 2);
     if constexpr (Width > 4) value = impl::scan_step<dpp::row_shr + 4, 0xf, whole_rows>(value, op, place >= 4);
@@ -482,10 +612,10 @@ template <int Width = impl::wave_lanes, typename T, typename Op = plus> OPUS_D T
         value = impl::scan_step<dpp::row_bcast15, 0b1010, true>(value, op, lane & 16);
         if constexpr (Width > 32) value = impl::scan_step<dpp::row_bcast31, 0b1100, true>(value, op, lane & 32);
     } else if constexpr (Width > 16) {
-        const T row_below = impl::each_word<impl::last_of_other_row>(value);
+        const auto row_below = impl::each_word<impl::last_of_other_row>(value);
         value = lane & 16 ? impl::combine(op, row_below, value) : value;
         if constexpr (Width > 32) {
-            const T half_below = wave::read_lane(value, 31);
+            const auto half_below = impl::each_word<impl::word_of_lane>(value, 31);
             value = lane & 32 ? impl::combine(op, half_below, value) : value;
         }
     }
@@ -494,9 +624,11 @@ template <int Width = impl::wave_lanes, typename T, typename Op = plus> OPUS_D T
 
 // The same without the lane's own value: op over `first` and the lanes before the caller's.
 template <int Width = impl::wave_lanes, typename T, typename First = T, typename Op = plus>
-OPUS_D T exclusive_scan(T value, First first = {}, Op op = {}) {
-    const T before = wave::shuffle_up<1, Width>(value);
-    return wave::inclusive_scan<Width>(lane_id() % Width ? before : impl::with_value_of<T>(first), op);
+OPUS_D impl::total_of<T, Op> exclusive_scan(T value, First first = {}, Op op = {}) {
+    OPUS_REQUIRE_WIDTH("wave::exclusive_scan", Width);
+    using Total = impl::total_of<T, Op>;
+    const Total before = impl::each_word<impl::shifted_word<-1, Width>>(Total(value));
+    return wave::inclusive_scan<Width>(lane_id() % Width ? before : impl::with_value_of<Total>(first), op);
 }
 
 }  // namespace opus::wave
@@ -624,14 +756,40 @@ OPUS_INLINE OPUS_D void wait() {
 #endif
 }
 
+}  // namespace opus::workgroup
+
+namespace opus::impl {
+
+// A barrier that also counts the threads for which `counted` is true. Threads may have exited.
+OPUS_D unsigned count_threads(bool counted) {
+    __attribute__((shared)) unsigned total;
+    const unsigned own = wave::count(counted);
+    total = 0;
+    sync_threads();
+    if (wave::elect()) __hip_atomic_fetch_add(&total, own, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+    workgroup::lds_barrier();
+    const unsigned count = total;
+    workgroup::lds_barrier();  // the next call clears the total
+    return count;
+}
+
+}  // namespace opus::impl
+
+namespace opus::workgroup {
+
 // Gives every thread op over all threads' values, in a workgroup of any size and shape. It brings its own LDS.
 // `Threads`, the workgroup's size, is optional and makes the code shorter.
-template <int Threads = 0, typename T, typename Op> OPUS_D T reduce(T value, Op op) {
+template <int Threads = 0, typename T, typename Op> OPUS_D impl::total_of<T, Op> reduce(T own, Op op) {
+    using Total = impl::total_of<T, Op>;
     constexpr int lanes = impl::wave_lanes, most_threads = 1024;
     static_assert(Threads >= 0 && Threads <= most_threads, "workgroup::reduce: a workgroup has at most 1024 threads");
     const unsigned launched = block_size_x() * block_size_y() * block_size_z(), threads = Threads ? Threads : launched;
-    if (OPUS_CHECKED && threads != launched) __builtin_trap();
+    OPUS_EXPECT(threads == launched, "workgroup::reduce: `Threads` must be the size of the workgroup that is launched");
+    OPUS_EXPECT(impl::count_threads(true) == launched,
+                "workgroup::reduce: all threads of the workgroup must make the call; let those with no value bring a "
+                "neutral one");
 
+    Total value = own;
     bool holds_total = lane_id() == lanes - 1;
     if constexpr (Threads && Threads % lanes == 0) {
         value = wave::reduce(value, op);
@@ -642,18 +800,19 @@ template <int Threads = 0, typename T, typename Op> OPUS_D T reduce(T value, Op 
         holds_total |= impl::flat_thread_id() == threads - 1;
     }
 
-    struct alignas(T) slot {
-        unsigned char bytes[sizeof(T)];
+    struct alignas(Total) slot {
+        unsigned char bytes[sizeof(Total)];
     };
     __attribute__((shared)) slot totals[((Threads ? Threads : most_threads) + lanes - 1) / lanes];
     if (holds_total) totals[waveid_in_workgroup()] = __builtin_bit_cast(slot, value);
     lds_barrier();
-    value = __builtin_bit_cast(T, totals[0]);
-    for (unsigned i = 1; i * lanes < threads; ++i) value = impl::combine(op, value, __builtin_bit_cast(T, totals[i]));
+    value = __builtin_bit_cast(Total, totals[0]);
+    for (unsigned i = 1; i * lanes < threads; ++i)
+        value = impl::combine(op, value, __builtin_bit_cast(Total, totals[i]));
     lds_barrier();  // the next call may overwrite the totals
     return value;
 }
-template <int Threads = 0, typename T> OPUS_INLINE OPUS_D T reduce_sum(T value) {
+template <int Threads = 0, typename T> OPUS_INLINE OPUS_D impl::total_of<T, plus> reduce_sum(T value) {
     return workgroup::reduce<Threads>(value, plus{});
 }
 template <int Threads = 0, typename T> OPUS_INLINE OPUS_D T reduce_max(T value) {

@@ -24,11 +24,20 @@ template <typename Size> OPUS_INLINE OPUS_D unsigned buffer_reach(Size size) {
     }
     return size;
 }
+
+#if OPUS_CHECKED
+// A constant -1 is a way to write "no bound".
+template <typename Size> OPUS_INLINE OPUS_D long long size_as_meant(Size size) {
+    const long long bytes = size;
+    return __builtin_constant_p(bytes) && bytes == -1 ? ~0u : bytes;
+}
+#endif
 }  // namespace impl
 
 template <typename Size = unsigned>
 OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Size bytes = ~0u,
                                                            unsigned config = OPUS_RAW_BUFFER_CONFIG) {
+    OPUS_EXPECT(impl::size_as_meant(bytes) >= 0, "a buffer's size must not be negative");
     return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, impl::buffer_reach(bytes), config);
 }
 

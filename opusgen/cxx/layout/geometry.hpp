@@ -9,6 +9,7 @@ namespace opus::impl {
 #if OPUS_CHECKED
 using offset_t = long_index_t;
 using wrapping_offset_t = unsigned long long;
+constexpr bool fits_32_bits(offset_t offset) { return offset >= -(1ll << 31) && offset < 1ll << 32; }
 #else
 using offset_t = index_t;
 using wrapping_offset_t = unsigned;
@@ -55,6 +56,11 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
     OPUS_INLINE static constexpr auto origin(const Parts& u) {
         const auto& stride = OPUS_LEAF(u, 1, Stride);
         const auto& coord = OPUS_LEAF(u, 2, Coord);
+        OPUS_EXPECT(((sizeof(S) > 4 || sizeof(C) > 4) || ... ||
+                     fits_32_bits((0 + ... +
+                                   (offset_t(index_t(OPUS_INTEGER_AT(stride, Axis, S))) *
+                                    index_t(OPUS_INTEGER_AT(coord, Axis, C)))))),
+                    "a layout's coordinates times its strides must fit 32 bits; move the pointer to go further");
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 

@@ -18,7 +18,9 @@ template <typename Step> OPUS_INLINE OPUS_D void require_neighbours(index_t step
         "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need stride 1 on "
         "the layout's last open dimension");
     if constexpr (!__is_empty(Step))
-        if (step != 1) __builtin_trap();
+        OPUS_ENFORCE(step == 1,
+                     "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need stride "
+                     "1 on the layout's last open dimension");
 }
 
 // An issue whose elements are not known to be neighbours. `at` counts bytes.

@@ -69,8 +69,8 @@ OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, in
     }
 }
 
-template <typename Run, index_t aux, typename V>
-OPUS_D auto add_run(const V& addend, __amdgpu_buffer_rsrc_t buffer, offset_t v_os, offset_t s_os) {
+template <typename Run, index_t aux, typename V, typename Memory>
+OPUS_D auto add_run(const V& addend, const Memory& memory, offset_t v_os, offset_t s_os) {
     using scalar = typename Run::scalar;
     constexpr index_t length = Run::length, together = sizeof(scalar) == 2 ? 2 : 1;
     static_assert(__is_same(typename traits<V>::element, scalar) && traits<V>::length == length,
@@ -79,28 +79,29 @@ OPUS_D auto add_run(const V& addend, __amdgpu_buffer_rsrc_t buffer, offset_t v_o
         is_any_of_v<scalar, bf16_t, _Float16, __fp16> ? length % 2 == 0 : sizeof(scalar) == 4 || sizeof(scalar) == 8;
     OPUS_REQUIRE(supported,
                  "atomic_add on " OPUS_ARCH_NAME " takes 32-bit and 64-bit numbers, and fp16 or bf16 in pairs");
-    OPUS_CHECK_REACH(v_os, s_os);
+    OPUS_EXPECT_IN_REACH(memory, v_os, s_os, Run::bytes);
     typename Run::type old{};
     if constexpr (supported) {
         using Part = native_vector<scalar, together>;
         const auto whole = impl::as_tile_of<Part, length / together>(addend);
         Part parts[length / together];
         OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) {
-            parts[i] = impl::atomic_add<aux>(impl::part_of<Part>(whole, i), buffer, v_os + i * sizeof(Part), s_os);
+            parts[i] =
+                impl::atomic_add<aux>(impl::part_of<Part>(whole, i), memory.cached_rsrc, v_os + i * sizeof(Part), s_os);
         }
         __builtin_memcpy(&old, parts, Run::bytes);
     }
     return old;
 }
 
-template <typename Run, index_t aux, typename Tile, index_t count, typename Step>
-OPUS_INLINE OPUS_D void add_issues(const Tile& tile, __amdgpu_buffer_rsrc_t buffer, const places<count, Step>& all,
+template <typename Run, index_t aux, typename Tile, typename Memory, index_t count, typename Step>
+OPUS_INLINE OPUS_D void add_issues(const Tile& tile, const Memory& memory, const places<count, Step>& all,
                                    unsigned unit, offset_t s_os) {
     impl::require_neighbours<Step>(all.step);
     using Part = typename Run::type;
     const auto whole = impl::as_tile_of<Part, count>(tile);
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
-        impl::add_run<Run, aux>(impl::part_of<Part>(whole, i), buffer, all.at(i, unit), s_os);
+        impl::add_run<Run, aux>(impl::part_of<Part>(whole, i), memory, all.at(i, unit), s_os);
     }
 }
 

@@ -12,7 +12,11 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     template <typename Size = unsigned>
     OPUS_INLINE OPUS_D gmem(const void* pointer, Size bytes = ~0u, unsigned config = OPUS_RAW_BUFFER_CONFIG)
-        : cached_rsrc(opus::make_buffer_rsrc(pointer, bytes, config)) {
+        : cached_rsrc(
+              __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(pointer), 0, impl::buffer_reach(bytes), config)) {
+#if OPUS_CHECKED
+        checked_size = impl::size_as_meant(bytes);
+#endif
 #if OPUS_HAS_ASYNC_LOAD_LDS
         raw_ptr = static_cast<const char*>(pointer);
         raw_size = impl::buffer_reach(bytes);
@@ -21,9 +25,9 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     template <index_t vec = 1, index_t aux = 0>
     OPUS_INLINE OPUS_D auto _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
-        OPUS_CHECK_REACH(v_os, s_os);
         using V = impl::run_t<T, vec>;
         constexpr index_t bytes = impl::run<T, vec>::bytes;
+        OPUS_EXPECT_IN_REACH(*this, v_os, s_os, bytes);
         if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
                       impl::is_width<impl::load_widths, bytes>) {
             return __builtin_bit_cast(V, (impl::buffer_load<bytes, aux>(cached_rsrc, v_os, s_os)));
@@ -37,8 +41,8 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     template <index_t vec = 1, typename V, index_t aux = 0>
     OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0,
                                    number<aux> = {}) const {
-        OPUS_CHECK_REACH(v_os, s_os);
         constexpr index_t bytes = impl::run<T, vec>::bytes;
+        OPUS_EXPECT_IN_REACH(*this, v_os, s_os, bytes);
         if constexpr (!impl::stores<V, impl::run<T, vec>>::fits) {
         } else if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
                              impl::is_width<impl::store_widths, bytes>) {
@@ -85,19 +89,19 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
     OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
                                        number<aux> = {}) const {
-        return impl::add_run<impl::run<T, vec>, aux>(addend, cached_rsrc, (v_os + i_os) * sizeof(T), s_os * sizeof(T));
+        return impl::add_run<impl::run<T, vec>, aux>(addend, *this, (v_os + i_os) * sizeof(T), s_os * sizeof(T));
     }
 
     template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
     OPUS_INLINE OPUS_D auto _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
-        return impl::add_run<impl::run<T, vec>, aux>(addend, cached_rsrc, v_os + i_os, s_os);
+        return impl::add_run<impl::run<T, vec>, aux>(addend, *this, v_os + i_os, s_os);
     }
 
     template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
               typename = typename impl::if_layout<Layout>::type>
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
-        impl::add_issues<impl::run<T, vec>, aux>(addend, cached_rsrc, impl::place_issues<vec>(u), sizeof(T),
+        impl::add_issues<impl::run<T, vec>, aux>(addend, *this, impl::place_issues<vec>(u), sizeof(T),
                                                  s_os * sizeof(T));
     }
 
@@ -105,6 +109,9 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 #if OPUS_HAS_ASYNC_LOAD_LDS
     const char* raw_ptr;  // loads to LDS take an address, not the descriptor
     unsigned raw_size;
+#endif
+#if OPUS_CHECKED
+    impl::offset_t checked_size;
 #endif
 };
 

@@ -27,16 +27,25 @@ template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned a
     return reinterpret_cast<OPUS_LDS_ADDR T*>(static_cast<__UINTPTR_TYPE__>(address));
 }
 
-// A negative offset is let through: kernels use one to fall outside a buffer on purpose.
 #if OPUS_CHECKED
-OPUS_INLINE OPUS_D void check_reach(offset_t lane_offset, offset_t wave_offset) {
-    const auto fits = [](offset_t offset) { return offset >= -(1ll << 31) && offset < 1ll << 32; };
-    if (!fits(lane_offset) || !fits(wave_offset) || !fits(lane_offset + wave_offset)) __builtin_trap();
+// Whether 32-bit offsets make an access reach another place in the buffer, or miss one that it was meant to reach.
+// A negative lane offset is meant to miss.
+OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave_offset, index_t bytes) {
+    const offset_t meant = lane_offset + wave_offset, taken = offset_t(unsigned(lane_offset)) + unsigned(wave_offset);
+    const bool lands = (taken + bytes <= ~0u) & (taken < size);
+    return lands ? taken != meant : (lane_offset >= 0) & (meant >= 0) & (meant + bytes <= size);
 }
-#define OPUS_CHECK_REACH(lane_offset, wave_offset) ::opus::impl::check_reach(lane_offset, wave_offset)
-#else
-#define OPUS_CHECK_REACH(lane_offset, wave_offset) static_cast<void>(0)
 #endif
+
+// The rules of an access to a gmem. A negative size is no fault until then, since a kernel may go on to test it.
+#define OPUS_EXPECT_IN_REACH(memory, lane_offset, wave_offset, bytes)                                                  \
+    OPUS_EXPECT((memory).checked_size >= 0, "a buffer's size must not be negative");                                   \
+    OPUS_EXPECT(                                                                                                       \
+        !impl::wraps((memory).checked_size, lane_offset, wave_offset, bytes),                                          \
+        "a buffer's offset must not wrap: it has 32 bits, and s_os has no sign; move the pointer to go further");      \
+    OPUS_EXPECT((impl::is_width<impl::load_widths, bytes>) || lane_offset >= 0 || lane_offset + bytes <= 0,            \
+                "an access of several instructions must not start before its buffer and end inside it; to put a lane " \
+                "out of bounds, give it the buffer's size")
 
 }  // namespace opus::impl
 

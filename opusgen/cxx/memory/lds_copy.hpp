@@ -14,15 +14,22 @@ OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void
 // Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
 template <index_t bytes> inline constexpr bool hardware_places_lanes = is_width<load_to_lds_widths, bytes>;
 
-// The contract: lane 0 is active, and the lanes give either one address or each its own place behind lane 0's.
-// This is what a lane must add to the address that it gave.
+// The lanes give either one address or each its own place. This is what a lane must add to the address that it gave.
 template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
     const unsigned first = __builtin_amdgcn_readfirstlane(given), place = opus::lane_id() * bytes;
-    const bool shared = __builtin_amdgcn_ballot_w64(given != first) == 0;
-    if (OPUS_CHECKED && (!(__builtin_amdgcn_ballot_w64(true) & 1) || (!shared && given != first + place)))
-        __builtin_trap();
-    return shared ? place : 0;
+    return __builtin_amdgcn_ballot_w64(given != first) == 0 ? place : 0;
 }
+
+#if OPUS_CHECKED
+OPUS_INLINE OPUS_D void expect_lane_order(unsigned given, unsigned bytes) {
+    const unsigned first = __builtin_amdgcn_readfirstlane(given);
+    const bool shared = __builtin_amdgcn_ballot_w64(given != first) == 0;
+    OPUS_EXPECT(__builtin_amdgcn_ballot_w64(true) & 1, "async_load: lane 0 must be active");
+    OPUS_EXPECT(
+        shared || given == first + opus::lane_id() * bytes,
+        "async_load cannot scatter: the lanes must give one LDS address, or each its own place behind lane 0's");
+}
+#endif
 
 #if OPUS_HAS_ASYNC_LOAD_LDS
 // These loads know no bounds, so a lane that is out of range reads from here. That keeps the count of loads.
@@ -55,7 +62,7 @@ OPUS_INLINE OPUS_D void copy_to_lds(const Memory& memory, unsigned to, offset_t 
     constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
     // What does not fit the instruction's immediate is added to both addresses.
     constexpr index_t immediate = i_os > 0 && i_os <= largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
-    OPUS_CHECK_REACH(v_os + i_os, s_os);
+    OPUS_EXPECT_IN_REACH(memory, v_os + i_os, s_os, bytes);
 #if OPUS_HAS_ASYNC_LOAD_LDS
     impl::async_copy<bytes, immediate, 0>(memory.raw_ptr, memory.raw_size, unsigned(v_os) + rest, s_os, to + rest);
 #else
@@ -77,8 +84,10 @@ template <index_t vec, index_t i_os, index_t aux, typename Memory>
 OPUS_INLINE OPUS_D void start_copy(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
     constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
     constexpr bool placed = hardware_places_lanes<bytes>;
+#if OPUS_CHECKED
+    expect_lane_order(to, bytes);
+#endif
     if constexpr (!placed) to += step_to_lane<bytes>(to);
-    else if constexpr (OPUS_CHECKED) step_to_lane<bytes>(to);
     impl::copy_to_lds<vec, i_os, aux>(memory, to, v_os, s_os);
     finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, false>();
 }
@@ -99,7 +108,9 @@ OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const place
     const unsigned own_place = placed && tested ? opus::lane_id() * bytes : step;
     OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
         unsigned address = lds_address(lds) + to.at(i, sizeof(T));
-        if constexpr (OPUS_CHECKED) step_to_lane<bytes>(address);
+#if OPUS_CHECKED
+        expect_lane_order(address, bytes);
+#endif
         if constexpr (placed && tested) address = __builtin_amdgcn_readfirstlane(address);  // lane 0 may not pass
         if (!tested || passed[i]) {
             impl::copy_to_lds<vec, i_os, aux>(memory, address + step, from.at(i, sizeof(T)), s_os * sizeof(T));

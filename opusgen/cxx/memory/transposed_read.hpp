@@ -79,6 +79,7 @@ OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR
                  "tr_load on " OPUS_ARCH_NAME " reads 8 bytes of 4-bit, 8-bit or 16-bit elements; set vec to match");
     impl::require_neighbours<Step>(all.step);
 #if OPUS_HAS_DS_READ_TR
+    OPUS_EXPECT(__builtin_amdgcn_ballot_w64(true) == ~0ull, "tr_load: all lanes must be active");
     if constexpr (shaped) {
         unsigned addresses[count];
         word<8> words[count];

@@ -14,17 +14,7 @@ template <typename Count> OPUS_D void bar_sync(unsigned, Count) {
 OPUS_INLINE OPUS_D void bar_warp_sync(unsigned) { wave::barrier(); }
 
 // bar_sync that also counts the threads whose `c` is true. Unlike workgroup::reduce, it lets threads exit first.
-OPUS_D unsigned bar_red_popc(unsigned, bool c) {
-    __attribute__((shared)) unsigned total;
-    const unsigned own = wave::count(c);
-    total = 0;
-    sync_threads();
-    if (wave::elect()) __hip_atomic_fetch_add(&total, own, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
-    workgroup::lds_barrier();
-    const unsigned count = total;
-    workgroup::lds_barrier();  // the next call clears the total
-    return count;
-}
+OPUS_INLINE OPUS_D unsigned bar_red_popc(unsigned, bool c) { return impl::count_threads(c); }
 OPUS_INLINE OPUS_D bool bar_red_or(unsigned barrier, bool c) { return bar_red_popc(barrier, c) != 0; }
 OPUS_INLINE OPUS_D bool bar_red_and(unsigned barrier, bool c) { return bar_red_popc(barrier, !c) == 0; }
 

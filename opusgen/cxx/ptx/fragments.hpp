@@ -12,6 +12,7 @@ OPUS_INLINE OPUS_D unsigned cvta_to_shared(const void* pointer) {
 
 // The transpose.
 OPUS_D unsigned movmatrix(unsigned a) {
+    OPUS_EXPECT(activemask() == ~0u, "ptx::movmatrix: all 32 lanes of a warp must make the call");
     const unsigned lane = laneid(), source = lane % 4 * 8 + lane / 8;
     const unsigned even_row = impl::warp::from(a, source), odd_row = impl::warp::from(a, source + 4);
     return fast::pick_bytes(odd_row, even_row, lane & 4 ? 0x07060302 : 0x05040100);
@@ -36,7 +37,8 @@ template <typename T, int Count> OPUS_INLINE OPUS_D OPUS_LDS_ADDR shared_word* p
     static_assert(sizeof(T) == 4 && (Count == 1 || Count == 2 || Count == 4),
                   "ptx::ldmatrix and ptx::stmatrix move 1, 2 or 4 registers of 32 bits");
     const unsigned lane = ptx::laneid(), row = warp::from(own.bytes, 8 * matrix + lane / 4);
-    if (OPUS_CHECKED && (row % 16 || ptx::activemask() != ~0u)) __builtin_trap();
+    OPUS_EXPECT(ptx::activemask() == ~0u, "ptx::ldmatrix and ptx::stmatrix: all 32 lanes of a warp must make the call");
+    OPUS_EXPECT(row % 16 == 0, "ptx::ldmatrix and ptx::stmatrix: each row must be aligned to 16 bytes");
     return (OPUS_LDS_ADDR shared_word*)u64_t(row + lane % 4 * 4);
 }
 

@@ -97,14 +97,15 @@ OPUS_D product_of<Format> product_on_cores(const unsigned (&a)[4], const unsigne
 template <dtype_id Format, typename... Types>
 OPUS_INLINE OPUS_D product_of<Format> product(const unsigned (&a)[4], const unsigned (&b)[2]) {
     using Gemm = decltype(cores_for<sum_of<Format>, 8 * per_register<Format>, Types...>());
-    if (OPUS_CHECKED && ptx::activemask() != ~0u) __builtin_trap();
+    OPUS_EXPECT(ptx::activemask() == ~0u, "ptx::mma_sync: all 32 lanes of a warp must make the call");
     if constexpr (__is_same(Gemm, void)) {
         return product_by_lanes<Format>(a, b);
     } else {
         // A matrix instruction reads and overwrites inactive lanes, so a warp without its neighbour cannot use one.
         if constexpr (wave_lanes == 64) {
             const bool alone = ~wave::active_lanes();
-            if (OPUS_PTX_WHOLE_WAVES && OPUS_CHECKED && alone) __builtin_trap();
+            OPUS_EXPECT(!OPUS_PTX_WHOLE_WAVES || !alone,
+                        "ptx::mma_sync: under OPUS_PTX_WHOLE_WAVES, both warps of a wave must make the call together");
             if constexpr (!OPUS_PTX_WHOLE_WAVES) {
                 if (__builtin_expect(alone, false)) return product_by_lanes<Format>(a, b);
             }

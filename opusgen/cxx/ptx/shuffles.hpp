@@ -4,7 +4,8 @@
 
 namespace opus::impl::warp {
 
-template <typename T> OPUS_INLINE OPUS_D T from(T value, int lane) { return wave::shuffle(value, lane, 32); }
+// Unlike the shuffles of wave.hpp, PTX lets a lane read one that has exited, and ignore what it gets.
+template <typename T> OPUS_INLINE OPUS_D T from(T value, int lane) { return opus::shfl(value, lane, 32); }
 
 // The operands of a shuffle, taken apart. `limit` is the lowest source of a shuffle up, and the highest of the others.
 struct route {
@@ -25,7 +26,7 @@ struct route {
 // A reduction's steps are constants once its loop is unrolled, and then need no ds_bpermute.
 template <int Step = 1, typename T> OPUS_INLINE OPUS_D T from_partner(T value, int step) {
     if constexpr (Step == 32) return warp::from(value, ptx::laneid() ^ step);
-    else if (__builtin_constant_p(step) && step == Step) return wave::shuffle_xor<Step>(value);
+    else if (__builtin_constant_p(step) && step == Step) return each_word<xor_word<Step>>(value);
     else return warp::from_partner<2 * Step>(value, step);
 }
 

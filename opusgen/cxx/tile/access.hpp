@@ -86,6 +86,7 @@ template <update how, typename Memory, typename Tile> OPUS_TILE_D void atomicall
     using T = typename Memory::element;
     static_assert(!is_read_only<Memory>, "tiles: this matrix is const");
     static_assert(sizeof(T) >= 4, "tiles: atomics take memory of 32-bit or 64-bit numbers; accumulate in fp32");
+    OPUS_EXPECT_THREADS(Tile::layout::wave);
     if constexpr (is_transposed<Memory>) atomically<how>(to.inner, tiles::transpose(from));
     else if constexpr (sizeof(T) < 4) return;
     else if (geometry<typename Tile::layout>::is_owner()) update_each<how>(to.cells(), tiles::convert<T>(from));
@@ -102,6 +103,7 @@ template <typename Layout, typename As = void, typename Memory> OPUS_TILE_D auto
         return detail::relabel<tile<T, Layout>>(tiles::load<transposed<Layout>>(from.inner));
     } else {
         using order = detail::in_memory<T, Layout>;
+        OPUS_EXPECT_THREADS(Layout::wave);
         const auto cells = detail::read<typename order::cells>(from.cells());
         if constexpr (__is_same(typename order::cells, Layout)) return cells;
         else return tiles::broadcast<Layout>(detail::relabel<tile<T, typename order::elements>>(cells));
@@ -125,6 +127,7 @@ OPUS_TILE_D void store(const Memory& to, const tile<From, Layout>& from) {
         tiles::store(to.inner, tiles::transpose(from));
     } else {
         using order = detail::in_memory<T, Layout>;
+        OPUS_EXPECT_THREADS(Layout::wave);
         using Cells = tile<typename detail::storage<T>::cell, typename order::cells>;
         if constexpr (__is_same(typename order::cells, Layout)) detail::write(to.cells(), from);
         else detail::write(to.cells(), detail::relabel<Cells>(tiles::broadcast<typename order::elements>(from)));

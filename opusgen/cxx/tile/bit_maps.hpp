@@ -114,12 +114,25 @@ constexpr bool is_valid(const bit_layout& layout) {
 // As a reference, these are known to be readable. LLVM would leave block_size_x()'s load inside a loop.
 struct hidden_arguments {
     unsigned workgroups[3];
-    unsigned short size_x, size_y;
+    unsigned short size_x, size_y, size_z;
 };
 OPUS_D_EXTERN const __attribute__((address_space(4))) hidden_arguments& launch() __asm("llvm.amdgcn.implicitarg.ptr");
 
 OPUS_TILE_D unsigned thread() {
     return (thread_id_z() * launch().size_y + thread_id_y()) * launch().size_x + thread_id_x();
 }
+
+OPUS_TILE_D bool fits_workgroup(unsigned threads) {
+    const unsigned launched = launch().size_x * launch().size_y * launch().size_z;
+    return threads == impl::wave_lanes || threads == launched;
+}
+
+// The rules of an operation on a layout of that many threads.
+#define OPUS_EXPECT_THREADS(threads)                                                                                  \
+    OPUS_EXPECT(detail::fits_workgroup(threads),                                                                      \
+                "tiles: a layout must span one wave, or all waves of the workgroup that is launched");                \
+    OPUS_EXPECT(impl::is_whole_wave(),                                                                                \
+                "tiles: all lanes of a wave must make each call; launch whole waves, and mask with `where` in place " \
+                "of a branch")
 
 }  // namespace opus::tiles::detail

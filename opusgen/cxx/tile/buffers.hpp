@@ -39,7 +39,9 @@ template <int run, int Rows, int Columns, typename Cell, bool Fast>
 OPUS_TILE_D bool takes_runs(const window<Cell, Fast>& place) {
     const int left = place.columns - place.column;
     if constexpr (Fast) {
-        if (OPUS_CHECKED && (!is_regular<run, Rows>(place) || left < Columns)) __builtin_trap();
+        OPUS_EXPECT((is_regular<run, Rows>(place)) && left >= Columns,
+                    "tiles: a tile at fast_at must start at no negative row, at a multiple of 4 bytes, and end within "
+                    "fast_columns; use `at`");
         return true;
     } else {
         const bool uncut = !((place.columns | place.column) & (run - 1)) | (unsigned(left) >= Columns);

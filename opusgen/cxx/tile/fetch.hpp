@@ -125,6 +125,7 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
                   way = int(Route) == int(route::best) ? best : int(Route);
     OPUS_TILE_ASSERT(way == best || way == int(route::registers),
                      "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
+    OPUS_EXPECT_THREADS(Waves * impl::wave_lanes);
     if constexpr (detail::is_transposed<Memory>) {
         return detail::copy_in_flight<route(way)>{};
     } else if constexpr (way == int(route::registers) || way != best) {

@@ -55,7 +55,8 @@ template <typename T, bool Fast = false> struct window {
     // Counted in what memory holds. 4-bit elements must come in whole bytes.
     OPUS_TILE_D auto cells() const {
         if constexpr (impl::bits_of<element> < 8) {
-            if ((columns | stride | column) & 1) __builtin_trap();
+            OPUS_ENFORCE(!((columns | stride | column) & 1),
+                         "tiles: with 4-bit elements, the width, the stride and the first column must be even");
             return window<unsigned char, Fast>{(unsigned char*)data, rows, columns / 2, stride / 2, row, column / 2};
         } else {
             return window<element, Fast>{const_cast<element*>(data), rows, columns, stride, row, column};
@@ -96,7 +97,8 @@ template <typename T> struct batch {
 
     OPUS_TILE_D global<T> operator[](int index) const {
         constexpr int packing = detail::storage<__remove_cvref(T)>::packing;
-        if (step % packing) __builtin_trap();
+        if constexpr (packing > 1)
+            OPUS_ENFORCE(step % packing == 0, "tiles: with 4-bit elements, the step of a batch must be even");
         return {data + index * step / packing, index >= 0 && index < count ? rows : 0, columns, stride};
     }
 };

@@ -50,6 +50,7 @@ template <int Length, typename T, typename Layout>
 OPUS_TILE_D void print(printout out, const char (&label)[Length], const tile<T, Layout>& from) {
     using G = geometry<Layout>;
     constexpr unsigned width = sizeof(T) > 4 ? 21 : 13, line = G::columns * width + 1, size = Length + G::rows * line;
+    OPUS_EXPECT_THREADS(Layout::wave);
     const bool leads = detail::thread() % G::threads == 0;
     unsigned start = 0;
     if (leads) {

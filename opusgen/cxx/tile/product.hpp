@@ -149,6 +149,7 @@ public:
                          "tiles::product: layout mismatch: the sum must be a tile<C, product::c>");
         static_assert(sizeof...(Scales) == (scaled ? 2 : 0),
                       "tiles::product: a scale option goes with two tiles of scales");
+        OPUS_EXPECT_THREADS(c::wave);
         const auto all_a = checked<a, ElementA>(left);
         const auto all_b = checked<b, ElementB>(right);
         OPUS_UNROLL for (int i = 0; i < down * across; ++i) {

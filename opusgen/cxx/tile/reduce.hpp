@@ -25,6 +25,8 @@ template <typename T, typename Layout, typename Op> OPUS_TILE_D auto reduce_rows
     using G = geometry<Layout>;
     if constexpr (!__is_same(T, detail::computed<T>)) {
         return tiles::reduce_rows(detail::widen(from), op);
+    } else if constexpr (!__is_same(T, impl::total_of<T, Op>)) {
+        return tiles::reduce_rows(detail::promote(from), op);
     } else {
         constexpr int column_slots = G::column_bits / G::threads, column_threads = G::column_bits % G::threads;
         tile<T, Result> totals;

@@ -133,6 +133,7 @@ template <typename T, typename Layout, typename X> OPUS_TILE_D void assign(tile<
 
 // Each element's row, or column. With `where`, they make masks.
 template <typename Layout> OPUS_TILE_D tile<int, Layout> row_index() {
+    OPUS_EXPECT_THREADS(Layout::wave);
     const int first = geometry<Layout>::thread_row();
     tile<int, Layout> all;
     OPUS_UNROLL for (int i = 0; i < Layout::elements; ++i) all.values[i] = first + geometry<Layout>::slot_row(i);

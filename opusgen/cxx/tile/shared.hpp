@@ -29,7 +29,8 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
         static_assert(
             detail::is_extent(PartRows) && detail::is_extent(PartColumns) && PartRows <= Rows && PartColumns <= Columns,
             "tiles: a part's extents are powers of two, and no larger than the whole");
-        if (OPUS_CHECKED && (unsigned(i) >= Rows / PartRows || unsigned(j) >= Columns / PartColumns)) __builtin_trap();
+        OPUS_EXPECT(unsigned(i) < Rows / PartRows && unsigned(j) < Columns / PartColumns,
+                    "tiles: a part must lie within its tile; i and j count parts, not elements");
         return shared_part<Shared, PartRows, PartColumns>{base, row + i * PartRows, column + j * PartColumns};
     }
     OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
@@ -38,7 +39,8 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     // One element, for each thread its own.
     OPUS_TILE_D OPUS_LDS_ADDR element& operator()(int down, int right) const {
         static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
-        if (OPUS_CHECKED && (unsigned(down) >= Rows || unsigned(right) >= Columns)) __builtin_trap();
+        OPUS_EXPECT(unsigned(down) < Rows && unsigned(right) < Columns,
+                    "tiles: an element must lie within its LDS tile");
         return *impl::lds_pointer<element>(base + Shared::offset(row + down, column + right));
     }
 

@@ -23,7 +23,9 @@ template <typename Layout, int Rows, int Columns> struct block_of {
     int i, j;
 
     OPUS_TILE_D matrix::place first() const {
-        if (OPUS_CHECKED && (unsigned(i) >= G::rows / Rows || unsigned(j) >= G::columns / Columns)) __builtin_trap();
+        OPUS_EXPECT_THREADS(Layout::wave);
+        OPUS_EXPECT(unsigned(i) < G::rows / Rows && unsigned(j) < G::columns / Columns,
+                    "tiles: a slice or an element must lie within its tile");
         matrix::coordinates corner{};
         corner[matrix::axis::m] = i * Rows, corner[matrix::axis::n] = j * Columns;
         return Layout::find(corner);

@@ -27,6 +27,11 @@ template <typename Op, typename = const bool> inline constexpr bool is_idempoten
 template <typename Op> inline constexpr bool is_idempotent<Op, decltype(Op::idempotent)> = Op::idempotent;
 template <typename Op> inline constexpr bool is_arithmetic_op = is_any_of_v<Op, plus, minus, multiplies, divides>;
 
+// Sums and products of narrow numbers would wrap or overflow, so they are made in int or fp32.
+template <typename T, typename Op>
+using total_of = choose<__is_arithmetic(T) && sizeof(T) < 4 && is_arithmetic_op<Op> && !is_held_as_code<T>,
+                        choose<__is_integral(T), int, float>, T>;
+
 template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]] Op& op, T a, T b) {
     if constexpr (is_held_as_code<T> && is_arithmetic_op<Op>) {
         // Nothing tells clang 19's bf16_t from a uint16_t, so either way of adding it would be wrong for someone.
@@ -53,6 +58,13 @@ template <typename T, typename From> OPUS_INLINE OPUS_D T with_value_of(From fro
                       "wave::exclusive_scan: clang 19's bf16_t is unsigned short; give `first` the value's own type");
         return static_cast<T>(opus::cast<element>(from));
     }
+}
+
+// Whether the lanes whose ids differ from the caller's only in `bits` are all active.
+OPUS_INLINE OPUS_D bool is_group_active(int bits) {
+    unsigned long long group = 1;
+    OPUS_UNROLL for (int bit = 1; bit < wave_lanes; bit *= 2) group |= group << (bits & bit);
+    return (~OPUS_BALLOT(true) >> (lane_id() & ~bits) & group) == 0;
 }
 
 // One exchange for each bit of `Bits` from `Bit` up.
@@ -91,35 +103,35 @@ namespace opus::wave {
 
 // Combines the lanes whose ids differ only in `LaneBits`, and gives each of them the result. All of them must be
 // active, and `op` associative and commutative.
-template <int LaneBits, typename T, typename Op> OPUS_D T reduce_across(T value, Op op) {
+template <int LaneBits, typename T, typename Op> OPUS_D impl::total_of<T, Op> reduce_across(T own, Op op) {
     static_assert(LaneBits >= 0 && LaneBits < impl::wave_lanes,
                   "wave::reduce_across: the lane bits must be less than the wave size on " OPUS_ARCH_NAME);
-#if OPUS_CHECKED
-    const lane_mask active = active_lanes();
-    for (int bit = 1; bit <= LaneBits; bit *= 2) {
-        if (!(active >> (lane_id() ^ (LaneBits & bit)) & 1)) __builtin_trap();
-    }
-#endif
+    OPUS_EXPECT(impl::is_group_active(LaneBits),
+                "a wave reduction needs all lanes of its group active; let the others bring a neutral value, or give "
+                "it a smaller width");
+    impl::total_of<T, Op> value = own;
     if constexpr (LaneBits == 63 && OPUS_HAS_DPP_ROW_BCAST) {
         // Only the last lane's result counts, so no row needs masking.
         value = impl::butterfly<15, 1>(value, op);
         value = impl::combine(op, impl::each_word<impl::dpp_or_zero<impl::dpp::row_bcast15>>(value), value);
         value = impl::combine(op, impl::each_word<impl::dpp_or_zero<impl::dpp::row_bcast31>>(value), value);
-        return wave::read_lane(value, 63);
+        return impl::each_word<impl::word_of_lane>(value, 63);
     } else if constexpr (LaneBits == 63 && impl::exchange_for_xor_masks(32) == impl::exchange::bpermute) {
         value = impl::butterfly<31, 1>(value, op);
-        return impl::combine(op, wave::read_lane(value, 0), wave::read_lane(value, 32));
+        return impl::combine(op, impl::each_word<impl::word_of_lane>(value, 0),
+                             impl::each_word<impl::word_of_lane>(value, 32));
     } else {
         return impl::butterfly<LaneBits, 1>(value, op);
     }
 }
 
 // The same over each group of `Width` neighbours.
-template <int Width = impl::wave_lanes, typename T, typename Op> OPUS_INLINE OPUS_D T reduce(T value, Op op) {
+template <int Width = impl::wave_lanes, typename T, typename Op>
+OPUS_INLINE OPUS_D impl::total_of<T, Op> reduce(T value, Op op) {
     OPUS_REQUIRE_WIDTH("wave::reduce", Width);
     return wave::reduce_across<(Width - 1) & (impl::wave_lanes - 1)>(value, op);
 }
-template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_sum(T value) {
+template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D impl::total_of<T, plus> reduce_sum(T value) {
     return wave::reduce<Width>(value, plus{});
 }
 template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_max(T value) {
@@ -130,12 +142,16 @@ template <int Width = impl::wave_lanes, typename T> OPUS_INLINE OPUS_D T reduce_
 }
 
 // Each lane gets op over its group's lanes up to its own, in order; they must be active. `op` need only be associative.
-template <int Width = impl::wave_lanes, typename T, typename Op = plus> OPUS_D T inclusive_scan(T value, Op op = {}) {
+template <int Width = impl::wave_lanes, typename T, typename Op = plus>
+OPUS_D impl::total_of<T, Op> inclusive_scan(T own, Op op = {}) {
     OPUS_REQUIRE_WIDTH("wave::inclusive_scan", Width);
     namespace dpp = impl::dpp;
     constexpr bool whole_rows = Width >= 16;
     [[maybe_unused]] const unsigned lane = lane_id(), place = lane % (whole_rows ? 16 : Width);
-    if (OPUS_CHECKED && lane % Width && !(active_lanes() >> (lane - 1) & 1)) __builtin_trap();
+    OPUS_EXPECT(
+        impl::is_active(lane - (lane % Width != 0)),
+        "a scan needs all lanes of its group active that lie below the caller's; let them bring a neutral value");
+    impl::total_of<T, Op> value = own;
     if constexpr (Width > 1) value = impl::scan_step<dpp::row_shr + 1, 0xf, whole_rows>(value, op, place >= 1);
     if constexpr (Width > 2) value = impl::scan_step<dpp::row_shr + 2, 0xf, whole_rows>(value, op, place >= 2);
     if constexpr (Width > 4) value = impl::scan_step<dpp::row_shr + 4, 0xf, whole_rows>(value, op, place >= 4);
@@ -144,10 +160,10 @@ template <int Width = impl::wave_lanes, typename T, typename Op = plus> OPUS_D T
         value = impl::scan_step<dpp::row_bcast15, 0b1010, true>(value, op, lane & 16);
         if constexpr (Width > 32) value = impl::scan_step<dpp::row_bcast31, 0b1100, true>(value, op, lane & 32);
     } else if constexpr (Width > 16) {
-        const T row_below = impl::each_word<impl::last_of_other_row>(value);
+        const auto row_below = impl::each_word<impl::last_of_other_row>(value);
         value = lane & 16 ? impl::combine(op, row_below, value) : value;
         if constexpr (Width > 32) {
-            const T half_below = wave::read_lane(value, 31);
+            const auto half_below = impl::each_word<impl::word_of_lane>(value, 31);
             value = lane & 32 ? impl::combine(op, half_below, value) : value;
         }
     }
@@ -156,9 +172,11 @@ template <int Width = impl::wave_lanes, typename T, typename Op = plus> OPUS_D T
 
 // The same without the lane's own value: op over `first` and the lanes before the caller's.
 template <int Width = impl::wave_lanes, typename T, typename First = T, typename Op = plus>
-OPUS_D T exclusive_scan(T value, First first = {}, Op op = {}) {
-    const T before = wave::shuffle_up<1, Width>(value);
-    return wave::inclusive_scan<Width>(lane_id() % Width ? before : impl::with_value_of<T>(first), op);
+OPUS_D impl::total_of<T, Op> exclusive_scan(T value, First first = {}, Op op = {}) {
+    OPUS_REQUIRE_WIDTH("wave::exclusive_scan", Width);
+    using Total = impl::total_of<T, Op>;
+    const Total before = impl::each_word<impl::shifted_word<-1, Width>>(Total(value));
+    return wave::inclusive_scan<Width>(lane_id() % Width ? before : impl::with_value_of<Total>(first), op);
 }
 
 }  // namespace opus::wave

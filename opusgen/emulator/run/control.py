@@ -112,7 +112,11 @@ def _end(d: BatchDecoder) -> BatchStep:
 
 
 def _trap(d: BatchDecoder) -> BatchStep:
+    rule = d.code.rules.get(d.address)
+
     def step(b: Batch) -> None:
+        if rule:
+            raise Fault("contract", rule)
         raise Fault("trap", "the kernel trapped, as a failed check or __builtin_trap() does")
 
     return nothing if d.opcode == "s_trap" and d.words[0] & 0xFF == _DEBUG_TRAP else step

@@ -35,6 +35,11 @@ class _Allocation:
         allowed = range(len(self.storage.data)) if verb == "read" else self.writable
         return start >= self.base + allowed.start and stop <= self.base + allowed.stop
 
+    def span(self, verb: str, addresses: Array, lanes: Array | None) -> Span:
+        if verb != "read":
+            self.storage.prepare_to_write()
+        return Span(self.storage, addresses - self.base, lanes)
+
 
 class GlobalMemory(Space):
     """The caller's arrays, in place, and what the loader adds. Addresses are int64."""
@@ -63,7 +68,7 @@ class GlobalMemory(Space):
         self, name: str, base: int, data: Array, writable_from: int = 0, freed: bool = False
     ) -> _Allocation:
         writable = range(writable_from, len(data) * data.flags.writeable)
-        allocation = _Allocation(name, base, Storage(data), writable, freed)
+        allocation = _Allocation(name, base, Storage(data, borrowed=self._plan.launch.dry_run), writable, freed)
         if self._plan.checks_global_races and writable:
             self._races[allocation.storage] = GlobalRaces(
                 name, len(data), self._plan.launch.grid, self._plan.atomic_accesses
@@ -141,7 +146,7 @@ class GlobalMemory(Space):
             self.fresh_reads += 1
         found = self._near(low)
         if found and found.allows(verb, low, high + access.size):
-            return [Span(found.storage, addresses - found.base, mask)]
+            return [found.span(verb, addresses, mask)]
         left, spans = access.lanes, []
         while left.any():
             low = int(access.address[left].min())
@@ -150,7 +155,7 @@ class GlobalMemory(Space):
             chosen = access.address[part]
             if not (found and found.allows(verb, low, int(chosen.max()) + access.size)):
                 raise self._fault(access, verb, part, found)
-            spans.append(Span(found.storage, chosen - found.base, part))
+            spans.append(found.span(verb, chosen, part))
             left = left & ~part
         return spans
 

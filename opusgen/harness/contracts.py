@@ -1,0 +1,135 @@
+"""Checks the headers' run-time rules, which the code that ships does not test, by running a checked twin first."""
+
+import dataclasses
+import re
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opusgen.cache import remember, scratch_folder, store
+from opusgen.errors import OpusgenError
+from opusgen.harness.arguments import with_hidden_arguments
+from opusgen.harness.code_object import CodeObject
+from opusgen.harness.compiler import compile_file
+from opusgen.harness.launch import Buffer, KernelFault, Launch, Resident, UnsupportedInstruction
+from opusgen.harness.slicing import slice_kernels
+from opusgen.harness.toolchain import Toolchain
+from opusgen.harness.tools import tool_output
+
+MARK_RULES = "-DOPUS_MARK_RULES"
+"""The flag under which a code object shows whether its source states a rule. It changes no instruction."""
+
+_MARK = b"opus_has_rules"
+_CHECKED_IR = ("-UOPUS_CHECKED", "-DOPUS_CHECKED=2", "-w", "--offload-device-only", "-S", "-emit-llvm")
+_BACK_END_FLAGS = ("-B", "-mcode-object-version", "-mwavefrontsize64")
+_TWIN_BASE = 0x7D00_0000_0000
+_STEPS_FOR_CHECKS = 16  # how many times the kernel's own instructions a twin may run
+
+
+@dataclasses.dataclass
+class Twin:
+    """The checked build of `shipped`, which `compile_file` made of the other fields. It is built on first use."""
+
+    toolchain: Toolchain
+    source: Path
+    flags: Sequence[str]
+    link: Sequence[str] | None
+    shipped: str
+
+    def check(self, launch: Launch) -> None:
+        """Raise a `KernelFault` if the launch would break a rule. No memory changes."""
+        if not launch.check or _MARK not in launch.code.data or self._built is None:
+            return
+        code, kernels_with_rules = self._built
+        if launch.kernel.name not in kernels_with_rules:
+            return
+
+        from opusgen import emulator  # slow to import, and of no use to a mere build
+
+        try:
+            emulator.emulate(_rehearsal(launch, code))
+        except KernelFault as fault:
+            if fault.kind == "contract":  # any other is for the code that ships to show
+                raise
+        except UnsupportedInstruction as error:
+            self._warn(str(error))
+
+    @cached_property
+    def _built(self) -> tuple[CodeObject, set[str]] | None:
+        try:
+            if compile_file(self.toolchain, self.source, self.flags, self.link).output != self.shipped:
+                raise OpusgenError("it has changed since it was built")
+            checked = compile_file(self.toolchain, self.source, [*self.flags, *_CHECKED_IR], self.link and [])
+            text, kernels_with_rules = slice_kernels(Path(checked.output).read_text(errors="surrogateescape"))
+            if not kernels_with_rules:
+                return None
+            code = CodeObject(_compile_ir(self.toolchain, text, self.flags).read_bytes())
+        except OpusgenError as error:
+            self._warn(str(error))
+            return None
+        code.base = _TWIN_BASE
+        return code, kernels_with_rules
+
+    def _warn(self, reason: str) -> None:
+        warnings.warn(f"the contracts of {self.source} are not checked: {reason}", stacklevel=1)
+
+
+def _compile_ir(toolchain: Toolchain, text: str, flags: Sequence[str]) -> Path:
+    """Run only the back end, since the IR is optimised already."""
+    source = store("twins", text.encode(errors="surrogateescape"), ".ll")
+    options = [
+        re.sub("^--offload-arch", "-mcpu", word)
+        for word in (*toolchain.driver, *flags)
+        if word.startswith(("--offload-arch=", *_BACK_END_FLAGS))
+    ]
+    options += ["--target=amdgcn-amd-amdhsa", "-nogpulib", "-O1", "-Xclang", "-disable-llvm-passes", str(source)]
+
+    def run() -> tuple[str, list[Path]]:
+        with scratch_folder() as scratch:
+            tool_output([toolchain.clang, *options, "-o", scratch / "twin.co"])
+            code_object = store("objects", (scratch / "twin.co").read_bytes(), ".co")
+        return str(code_object), [code_object, toolchain.clang]
+
+    return Path(remember((toolchain, options), str, run))
+
+
+def _rehearsal(launch: Launch, twin: CodeObject) -> Launch:
+    """The same launch on the twin's code, with no effect on memory and none of the emulator's own checks."""
+    shipped = Resident(launch.code.base, Buffer("the code object", launch.image))
+
+    def resident_near(address: int) -> Resident | None:
+        """An earlier launch may have kept the address of a `__device__` variable."""
+        return shipped if 0 <= address - shipped.address < len(launch.image) else launch.resident_near(address)
+
+    kernel = twin.kernels[launch.kernel.name]
+    values = with_hidden_arguments(
+        launch.arguments.values, kernel.metadata, launch.grid, launch.block, launch.dynamic_lds
+    )
+    return dataclasses.replace(
+        launch,
+        code=twin,
+        kernel=kernel,
+        image=_image_with_variables(twin, launch),
+        arguments=dataclasses.replace(launch.arguments, values=values),
+        check=False,
+        statistics=False,
+        max_steps=launch.max_steps and launch.max_steps * _STEPS_FOR_CHECKS,
+        resident_near=resident_near,
+        dry_run=True,
+    )
+
+
+def _image_with_variables(twin: CodeObject, launch: Launch) -> NDArray[np.uint8]:
+    """The twin's image, with each `__device__` variable that has changed since the shipped code was loaded."""
+    image = np.frombuffer(twin.image(twin.base), np.uint8)
+    pristine = np.frombuffer(launch.code.image(launch.code.base), np.uint8)
+    for name in twin.variables.keys() & launch.code.variables.keys():
+        (start, size), place = launch.code.variables[name], twin.variables[name]
+        value = launch.image[start : start + size]
+        if size == place.size and not np.array_equal(value, pristine[start : start + size]):
+            image[place.address : place.address + size] = value
+    return image
