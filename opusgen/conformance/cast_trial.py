@@ -84,7 +84,8 @@ class CastTrial:
         bits = np.unpackbits(codes[..., None].view(np.uint8), axis=-1, count=self.source.bits, bitorder="little")
         words[:, : self._bytes(self.source)] = np.packbits(bits.reshape(len(codes), -1), axis=-1, bitorder="little")
         out = np.zeros((len(codes), self._words(self.result) * 4), np.uint8)
-        kernel.launch(grid=len(codes) // _BLOCK, block=_BLOCK, args=[words, out, scales, seeds])
+        # Unchecked, since the scales have mantissas: instructions and software must ignore them alike.
+        kernel.launch(grid=len(codes) // _BLOCK, block=_BLOCK, args=[words, out, scales, seeds], check=False)
         bits = np.unpackbits(out, axis=-1, count=self._count * self.result.bits, bitorder="little")
         packed = np.packbits(bits.reshape(*codes.shape, -1), axis=-1, bitorder="little")
         return packed.view(code_type(self.result))[..., 0]

@@ -3311,18 +3311,24 @@ public:
 // ==== numbers/registers.hpp ====
 // How conversions hold their values, and what they can be asked to do.
 
+// Starts a function that narrows a float. Without it, -ffast-math drops the rounding of a value that is widened again.
+#define OPUS_KEEP_ROUNDING _Pragma("clang fp contract(off) reassociate(off)")
+
 namespace opus::impl {
 
-// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`. Those up to `stochastic` adjust the
-// value before it is rounded, in this order.
+// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`. Those below `to_odd` adjust the value
+// before it is rounded, in this order.
 namespace form {
-inline constexpr unsigned scale_up = 1,  // multiply by the scale
-    scale_down = 2,                      // divide by it
-    saturate = 4,
+// clang-format off
+inline constexpr unsigned scale_up = 1,    // multiply by the scale
+                          scale_down = 2,  // divide by it
+                          saturate = 4,
                           check_sign = 8,  // the result has no sign
-    stochastic = 16,
-                          to_odd = 32,  // round so that a second rounding gives what a single one would
-    software = 64, mode = 128;
+                          stochastic = 16, round_down = 32, round_up = 64,
+                          to_odd = 128,    // round so that a second rounding gives what a single one would
+                          software = 256,
+                          mode = 512;
+// clang-format on
 }  // namespace form
 
 // What a conversion learns at run time.
@@ -3445,6 +3451,7 @@ inline constexpr Real adjust(Real x, settings with) {
 
 // x as fp32, cut short, with the last bit set if anything was lost.
 template <typename T> inline constexpr float round_to_odd(T x) {
+    OPUS_KEEP_ROUNDING
     if constexpr (__is_integral(T)) {
         using bits_t = integer<8 * sizeof(T)>;
         const bits_t magnitude = x > 0 ? x : 0 - bits_t(x);
@@ -3562,6 +3569,7 @@ template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
 
 // N floats, or a scalar if N is 0, as the bf16 bits of an Out.
 template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
+    OPUS_KEEP_ROUNDING
     if constexpr (N != 0 && Mode == bf16_mode::truncate) {
         return __builtin_bit_cast(
             Out, __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, lanes<unsigned short, N>));
@@ -3857,6 +3865,7 @@ inline constexpr Out convert_value(In x, settings) {
 
 template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
 inline constexpr auto convert(In x, settings with) {
+    OPUS_KEEP_ROUNDING
     using Out = typename held<To, N>::type;
     constexpr format to = formats[To], from = formats[From];
     constexpr u32_t key = best_instruction(To, From, N + !N, Form);
@@ -3942,7 +3951,7 @@ template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned for
     constexpr bool scales = asked & form::scale_up, names_mode = has_modes && asked >= form::mode;
 
     static_assert(__builtin_popcount(asked) == sizeof...(Option),
-                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
+                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, a way to round");
     static_assert(!scales || (to_small != from_small && (to_small ? to : from).is_signed && From != fp64_),
                   "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
                   "multiply other types yourself");
@@ -3963,6 +3972,23 @@ template <dtype_id To, dtype_id From, typename... Option>
 inline constexpr unsigned asked_form = form_of<To, From, Option...>();
 template <dtype_id To, dtype_id From> inline constexpr unsigned asked_form<To, From> = plain_form(To, From);
 
+// Hardware reads only a scale's exponent. 2^-127 is subnormal. Zero, infinity and NaN are what e8m0's ends become.
+OPUS_INLINE constexpr bool is_scale(float scale) {
+    const auto bits = __builtin_bit_cast(u32_t, scale);
+    return !(bits & ~fp32_infinity) || bits == 1 << 22 || (bits & ~fp32_sign) > fp32_infinity;
+}
+template <typename Option> constexpr bool is_wrong_constant(const Option& option) {
+    if constexpr (__is_arithmetic(Option)) return !(option > 0 && is_scale(option));
+    else return false;
+}
+
+#define OPUS_SCALE_RULE                                                                                              \
+    "a cast's scale must be a positive power of two, since only its exponent counts; multiply by any other factor, " \
+    "or round it with cast<e8m0_t>(scale, round_up())"
+// Follows the parameters of a function that takes a cast's options.
+#define OPUS_CHECK_SCALE(options) \
+    __attribute__((diagnose_if((::opus::impl::is_wrong_constant(options) || ...), OPUS_SCALE_RULE, "error")))
+
 template <typename Option> OPUS_INLINE constexpr void read_option(Option option, settings& with) {
     if constexpr (__is_same(Option, float)) {
         with.scale = option;
@@ -3973,6 +3999,9 @@ template <typename Option> OPUS_INLINE constexpr void read_option(Option option,
     } else if constexpr (dtype_of<Option> != unknown) {
         constexpr dtype_id type = dtype_of<Option>;
         with.scale = convert<fp32_, type, 0, 0>(__builtin_bit_cast(typename held<type, 0>::type, option), with);
+    }
+    if constexpr (__is_arithmetic(Option)) {
+        OPUS_EXPECT(is_scale(with.scale), OPUS_SCALE_RULE);
     }
 }
 
@@ -3987,10 +4016,12 @@ template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto
 }
 
 // The values of `source` as type D, in the same kind of container. Options, in any order:
-//   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
+//   a float or e8m0_t  an MX scale, a power of two: narrowing divides by it, widening multiplies
 //   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
-//   stochastic{seed}   from opus/convert.hpp
-template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast(S source, Option... options) {
+//   stochastic{seed}, round_up{} and round_down{}, from opus/convert.hpp
+template <typename D, typename S, typename... Option>
+OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(options) {
+    OPUS_KEEP_ROUNDING
     // cast_any could do all. The other branches spare the most common casts its compile time.
     using E = typename impl::traits<S>::element;
     constexpr index_t N = sizeof...(Option) || __is_class(S) ? -1 : __is_same(E, S) ? 0 : impl::traits<S>::length;
@@ -4171,9 +4202,10 @@ OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
 }  // namespace impl
 
 // The second template parameter is `sel`, which never changes the values.
-#define OPUS_PACKED_CAST(name, from, to, count)                                                      \
-    template <typename S, int = 0, typename... Option> constexpr auto name(S x, Option... options) { \
-        return impl::cast_packed<to, from, count>(x, options...);                                    \
+#define OPUS_PACKED_CAST(name, from, to, count)                             \
+    template <typename S, int = 0, typename... Option>                      \
+    constexpr auto name(S x, Option... options) OPUS_CHECK_SCALE(options) { \
+        return impl::cast_packed<to, from, count>(x, options...);           \
     }
 OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2)
 OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4)

@@ -360,7 +360,8 @@ template <typename T, typename Layout> OPUS_TILE_D auto transpose(const tile<T, 
 }
 
 // opus::cast for a tile or a number, with its options.
-template <typename To, typename X, typename... Option> OPUS_TILE_D auto convert(const X& from, Option... options) {
+template <typename To, typename X, typename... Option>
+OPUS_TILE_D auto convert(const X& from, Option... options) OPUS_CHECK_SCALE(options) {
     if constexpr (!detail::is_tile<X>) {
         if constexpr (__is_same(To, X) && sizeof...(Option) == 0) return from;
         else if constexpr (__is_same(To, bool)) return tiles::convert<impl::choose<sizeof(X) < 4, float, X>>(from) != 0;
@@ -387,7 +388,8 @@ template <typename To, typename X, typename... Option> OPUS_TILE_D auto convert(
 }
 
 // As convert, but a value out of range gives the nearest finite one.
-template <typename To, typename X, typename... Option> OPUS_TILE_D auto saturate(const X& from, Option... options) {
+template <typename To, typename X, typename... Option>
+OPUS_TILE_D auto saturate(const X& from, Option... options) OPUS_CHECK_SCALE(options) {
     return tiles::convert<To>(from, impl::request<impl::form::saturate>{}, options...);
 }
 

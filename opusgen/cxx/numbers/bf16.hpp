@@ -62,6 +62,7 @@ template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
 
 // N floats, or a scalar if N is 0, as the bf16 bits of an Out.
 template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
+    OPUS_KEEP_ROUNDING
     if constexpr (N != 0 && Mode == bf16_mode::truncate) {
         return __builtin_bit_cast(
             Out, __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, lanes<unsigned short, N>));

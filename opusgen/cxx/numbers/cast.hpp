@@ -9,10 +9,12 @@ template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto
 }
 
 // The values of `source` as type D, in the same kind of container. Options, in any order:
-//   a float or e8m0_t  an MX scale, of which only the exponent counts: narrowing divides by it, widening multiplies
+//   a float or e8m0_t  an MX scale, a power of two: narrowing divides by it, widening multiplies
 //   number<mode>       for a bf16_t result: 0 and 3 nearest even, 1 truncate but keep NaN, 2 truncate, 4 nearest away
-//   stochastic{seed}   from opus/convert.hpp
-template <typename D, typename S, typename... Option> OPUS_INLINE constexpr auto cast(S source, Option... options) {
+//   stochastic{seed}, round_up{} and round_down{}, from opus/convert.hpp
+template <typename D, typename S, typename... Option>
+OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(options) {
+    OPUS_KEEP_ROUNDING
     // cast_any could do all. The other branches spare the most common casts its compile time.
     using E = typename impl::traits<S>::element;
     constexpr index_t N = sizeof...(Option) || __is_class(S) ? -1 : __is_same(E, S) ? 0 : impl::traits<S>::length;

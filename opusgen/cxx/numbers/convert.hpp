@@ -29,6 +29,7 @@ inline constexpr Out convert_value(In x, settings) {
 
 template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
 inline constexpr auto convert(In x, settings with) {
+    OPUS_KEEP_ROUNDING
     using Out = typename held<To, N>::type;
     constexpr format to = formats[To], from = formats[From];
     constexpr u32_t key = best_instruction(To, From, N + !N, Form);

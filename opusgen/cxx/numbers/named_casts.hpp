@@ -32,9 +32,10 @@ OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
 }  // namespace impl
 
 // The second template parameter is `sel`, which never changes the values.
-#define OPUS_PACKED_CAST(name, from, to, count)                                                      \
-    template <typename S, int = 0, typename... Option> constexpr auto name(S x, Option... options) { \
-        return impl::cast_packed<to, from, count>(x, options...);                                    \
+#define OPUS_PACKED_CAST(name, from, to, count)                             \
+    template <typename S, int = 0, typename... Option>                      \
+    constexpr auto name(S x, Option... options) OPUS_CHECK_SCALE(options) { \
+        return impl::cast_packed<to, from, count>(x, options...);           \
     }
 OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2)
 OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4)

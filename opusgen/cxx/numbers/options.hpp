@@ -28,7 +28,7 @@ template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned for
     constexpr bool scales = asked & form::scale_up, names_mode = has_modes && asked >= form::mode;
 
     static_assert(__builtin_popcount(asked) == sizeof...(Option),
-                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, stochastic{seed}");
+                  "cast takes at most one each of: a scale (float or e8m0_t), a number<mode>, a way to round");
     static_assert(!scales || (to_small != from_small && (to_small ? to : from).is_signed && From != fp64_),
                   "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
                   "multiply other types yourself");
@@ -49,6 +49,23 @@ template <dtype_id To, dtype_id From, typename... Option>
 inline constexpr unsigned asked_form = form_of<To, From, Option...>();
 template <dtype_id To, dtype_id From> inline constexpr unsigned asked_form<To, From> = plain_form(To, From);
 
+// Hardware reads only a scale's exponent. 2^-127 is subnormal. Zero, infinity and NaN are what e8m0's ends become.
+OPUS_INLINE constexpr bool is_scale(float scale) {
+    const auto bits = __builtin_bit_cast(u32_t, scale);
+    return !(bits & ~fp32_infinity) || bits == 1 << 22 || (bits & ~fp32_sign) > fp32_infinity;
+}
+template <typename Option> constexpr bool is_wrong_constant(const Option& option) {
+    if constexpr (__is_arithmetic(Option)) return !(option > 0 && is_scale(option));
+    else return false;
+}
+
+#define OPUS_SCALE_RULE                                                                                              \
+    "a cast's scale must be a positive power of two, since only its exponent counts; multiply by any other factor, " \
+    "or round it with cast<e8m0_t>(scale, round_up())"
+// Follows the parameters of a function that takes a cast's options.
+#define OPUS_CHECK_SCALE(options) \
+    __attribute__((diagnose_if((::opus::impl::is_wrong_constant(options) || ...), OPUS_SCALE_RULE, "error")))
+
 template <typename Option> OPUS_INLINE constexpr void read_option(Option option, settings& with) {
     if constexpr (__is_same(Option, float)) {
         with.scale = option;
@@ -59,6 +76,9 @@ template <typename Option> OPUS_INLINE constexpr void read_option(Option option,
     } else if constexpr (dtype_of<Option> != unknown) {
         constexpr dtype_id type = dtype_of<Option>;
         with.scale = convert<fp32_, type, 0, 0>(__builtin_bit_cast(typename held<type, 0>::type, option), with);
+    }
+    if constexpr (__is_arithmetic(Option)) {
+        OPUS_EXPECT(is_scale(with.scale), OPUS_SCALE_RULE);
     }
 }
 

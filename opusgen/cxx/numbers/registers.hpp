@@ -2,18 +2,24 @@
 #pragma once
 #include "numbers/dtypes.hpp"
 
+// Starts a function that narrows a float. Without it, -ffast-math drops the rounding of a value that is widened again.
+#define OPUS_KEEP_ROUNDING _Pragma("clang fp contract(off) reassociate(off)")
+
 namespace opus::impl {
 
-// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`. Those up to `stochastic` adjust the
-// value before it is rounded, in this order.
+// A conversion's form is a set of these, plus a bf16 rounding mode times `mode`. Those below `to_odd` adjust the value
+// before it is rounded, in this order.
 namespace form {
-inline constexpr unsigned scale_up = 1,  // multiply by the scale
-    scale_down = 2,                      // divide by it
-    saturate = 4,
+// clang-format off
+inline constexpr unsigned scale_up = 1,    // multiply by the scale
+                          scale_down = 2,  // divide by it
+                          saturate = 4,
                           check_sign = 8,  // the result has no sign
-    stochastic = 16,
-                          to_odd = 32,  // round so that a second rounding gives what a single one would
-    software = 64, mode = 128;
+                          stochastic = 16, round_down = 32, round_up = 64,
+                          to_odd = 128,    // round so that a second rounding gives what a single one would
+                          software = 256,
+                          mode = 512;
+// clang-format on
 }  // namespace form
 
 // What a conversion learns at run time.

@@ -57,6 +57,7 @@ inline constexpr Real adjust(Real x, settings with) {
 
 // x as fp32, cut short, with the last bit set if anything was lost.
 template <typename T> inline constexpr float round_to_odd(T x) {
+    OPUS_KEEP_ROUNDING
     if constexpr (__is_integral(T)) {
         using bits_t = integer<8 * sizeof(T)>;
         const bits_t magnitude = x > 0 ? x : 0 - bits_t(x);

@@ -28,7 +28,11 @@ namespace opus::wave {
 
 // Bit i stands for lane i. In a wave of 32 the high half is 0, and costs nothing.
 struct lane_mask {
-    unsigned long long bits;
+    // What picks lanes out, as `mask >> lane` and `mask & 1` do, gives a plain integer.
+    using integer = unsigned long long;
+    template <int operand_bytes> using picked = impl::choose<operand_bytes == 16, lane_mask, integer>;
+
+    integer bits;
 
     lane_mask() = default;
     template <typename Int, impl::if_integer<Int> = 0>
@@ -47,36 +51,35 @@ struct lane_mask {
 
     OPUS_INLINE constexpr lane_mask operator~() const { return ~bits; }
     OPUS_INLINE constexpr lane_mask operator-() const { return -bits; }
-    OPUS_INLINE constexpr lane_mask operator<<(int count) const { return bits << count; }
-    // A shift down picks lanes out, so its result is a plain integer.
-    OPUS_INLINE constexpr unsigned long long operator>>(int count) const { return bits >> count; }
-    OPUS_INLINE constexpr lane_mask& operator<<=(int count) { return *this = bits << count; }
-    OPUS_INLINE constexpr lane_mask& operator>>=(int count) { return *this = bits >> count; }
 
-#define OPUS_OPERATOR(Result, op)                                                                     \
-    template <typename A, typename B, impl::if_masks<lane_mask, A, B> = 0>                            \
-    OPUS_INLINE friend constexpr Result operator op(A a, B b) OPUS_NOT_NARROW(a) OPUS_NOT_NARROW(b) { \
-        return static_cast<unsigned long long>(a) op static_cast<unsigned long long>(b);              \
+    // Each operator is spelled out, since the built-in ones could not choose among those conversions.
+#define OPUS_OPERATOR(op, Result, ...)                                      \
+    template <typename A, typename B, impl::if_masks<lane_mask, A, B> = 0>  \
+    OPUS_INLINE friend constexpr Result operator op(A a, B b) __VA_ARGS__ { \
+        return static_cast<integer>(a) op static_cast<integer>(b);          \
     }
-#define OPUS_UPDATE(op, update)                                                                         \
-    OPUS_OPERATOR(lane_mask, op)                                                                        \
-    template <typename A, typename B, impl::if_masks<lane_mask, A, B> = 0>                              \
-    OPUS_INLINE friend constexpr A& operator update(A& a, B b) OPUS_NOT_NARROW(b) {                     \
-        return a = lane_mask(static_cast<unsigned long long>(a) op static_cast<unsigned long long>(b)); \
+#define OPUS_WITH_UPDATE(op, Result, ...)                                      \
+    OPUS_OPERATOR(op, Result, __VA_ARGS__)                                     \
+    template <typename A, typename B, impl::if_masks<lane_mask, A, B> = 0>     \
+    OPUS_INLINE friend constexpr A& operator op## = (A & a, B b) __VA_ARGS__ { \
+        return a = static_cast<integer>(a) op static_cast<integer>(b);         \
     }
-    OPUS_UPDATE(&, &=)
-    OPUS_UPDATE(|, |=)
-    OPUS_UPDATE(^, ^=)
-    OPUS_UPDATE(+, +=)
-    OPUS_UPDATE(-, -=)
-    OPUS_OPERATOR(bool, ==)
-    OPUS_OPERATOR(bool, !=)
-    OPUS_OPERATOR(bool, <)
-    OPUS_OPERATOR(bool, <=)
-    OPUS_OPERATOR(bool, >)
-    OPUS_OPERATOR(bool, >=)
+    OPUS_WITH_UPDATE(&, picked<sizeof(A) + sizeof(B)>, OPUS_NOT_NARROW(a) OPUS_NOT_NARROW(b))
+    OPUS_WITH_UPDATE(|, lane_mask, OPUS_NOT_NARROW(a) OPUS_NOT_NARROW(b))
+    OPUS_WITH_UPDATE(^, lane_mask, OPUS_NOT_NARROW(a) OPUS_NOT_NARROW(b))
+    OPUS_WITH_UPDATE(<<, lane_mask, )
+    OPUS_WITH_UPDATE(>>, integer, )
+    OPUS_WITH_UPDATE(+, integer, )
+    OPUS_WITH_UPDATE(-, integer, )
+    OPUS_OPERATOR(*, integer, )
+    OPUS_OPERATOR(==, bool, OPUS_NOT_NARROW(a) OPUS_NOT_NARROW(b))
+    OPUS_OPERATOR(!=, bool, OPUS_NOT_NARROW(a) OPUS_NOT_NARROW(b))
+    OPUS_OPERATOR(<, bool, )
+    OPUS_OPERATOR(<=, bool, )
+    OPUS_OPERATOR(>, bool, )
+    OPUS_OPERATOR(>=, bool, )
 };
-#undef OPUS_UPDATE
+#undef OPUS_WITH_UPDATE
 #undef OPUS_OPERATOR
 #undef OPUS_NOT_NARROW
 

@@ -27,10 +27,9 @@ template <typename Op, typename = const bool> inline constexpr bool is_idempoten
 template <typename Op> inline constexpr bool is_idempotent<Op, decltype(Op::idempotent)> = Op::idempotent;
 template <typename Op> inline constexpr bool is_arithmetic_op = is_any_of_v<Op, plus, minus, multiplies, divides>;
 
-// Sums and products of narrow numbers would wrap or overflow, so they are made in int or fp32.
+// Sums and products of bools and narrow integers are made in int, as C++ makes them.
 template <typename T, typename Op>
-using total_of = choose<__is_arithmetic(T) && sizeof(T) < 4 && is_arithmetic_op<Op> && !is_held_as_code<T>,
-                        choose<__is_integral(T), int, float>, T>;
+using total_of = choose<__is_integral(T) && sizeof(T) < 4 && is_arithmetic_op<Op> && !is_held_as_code<T>, int, T>;
 
 template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]] Op& op, T a, T b) {
     if constexpr (is_held_as_code<T> && is_arithmetic_op<Op>) {
@@ -41,7 +40,7 @@ template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]]
         return a;
     } else if constexpr (__is_same(Op, plus)) {
         // Fused with the caller's product, the sum would round differently in each lane.
-#pragma clang fp contract(off)
+#pragma clang fp contract(off) reassociate(off)
         return static_cast<T>(a + b);
     } else {
         return static_cast<T>(op(a, b));

@@ -85,7 +85,7 @@ TYPES = {1: "signed char", 2: "_Float16", 7: "blob<7>", 8: "double", 16: "vector
 
 
 def activity(rng, lanes):
-    """All lanes, then a random few."""
+    """All lanes, then a random few. Some of those read an inactive lane, so their launches go unchecked."""
     return [np.ones(lanes, np.int32), *(rng.random((2, lanes)) < 0.6).astype(np.int32)]
 
 
@@ -100,7 +100,7 @@ def check_fixed_patterns(target, cxx=None):
     module = target.build(source(target.lanes), cxx=cxx)
     for active in activity(rng, target.lanes):
         out = np.zeros((len(patterns), target.lanes), np.int32)
-        module.kernel("fixed").launch(1, target.lanes, [values, active, out])
+        module.kernel("fixed").launch(1, target.lanes, [values, active, out], check=active.all())
         for found, (call, sources) in zip(out, patterns.items(), strict=True):
             assert_read(found, values, sources, active, call)
 
@@ -130,7 +130,7 @@ def test_patterns_chosen_at_run_time(target):
     for width in (width for width in WIDTHS if width <= lanes):
         for active in activity(rng, lanes):
             n, out = rng.integers(0, width + 2, lanes, np.int32), np.zeros((4, lanes), np.int32)
-            kernel.launch(1, lanes, [values, active, n, np.int32(width), out])
+            kernel.launch(1, lanes, [values, active, n, np.int32(width), out], check=active.all())
             expected = {
                 "shuffle": lane - lane % width + n % width,
                 "shuffle_xor": np.where(n < width, lane ^ n, lane),
