@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, spell, u64
+from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, spell, u32, u64
 from opusgen.dsl.layouts import Layout, Shape, layout_of, text_of
 from opusgen.dsl.locations import KernelError, line_of, user_frame
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
@@ -19,10 +19,11 @@ _Method = Callable[["Value", object], "Value"]
 # C++ needs, as a reader would.
 _ADDING = (Binding.SUM, Binding.SUM, Binding.PRODUCT)
 _MULTIPLYING = (Binding.PRODUCT, Binding.PRODUCT, Binding.PREFIX)
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _BINDINGS = {
     **dict.fromkeys(["+", "-"], _ADDING),
     **dict.fromkeys(["*", "/", "%"], _MULTIPLYING),
-    **dict.fromkeys(["<", "<=", ">", ">=", "==", "!="], (Binding.COMPARISON, Binding.SUM, Binding.SUM)),
+    **dict.fromkeys(_COMPARISONS, (Binding.COMPARISON, Binding.SUM, Binding.SUM)),
     **dict.fromkeys(["&", "|", "^", "<<", ">>"], (Binding.BITWISE, Binding.PREFIX, Binding.PREFIX)),
     **dict.fromkeys(["&&", "||"], (Binding.LOGICAL, Binding.COMPARISON, Binding.COMPARISON)),
 }
@@ -275,6 +276,8 @@ def binary(operator: str, first: object, second: object) -> Value:
     if not dtype.is_float and dtype == left.dtype and constant is not None and constant == _NEUTRAL.get(operator):
         return left.frozen()
 
+    if dtype == u32 and not natural and operator in _COMPARISONS:
+        left, right = left.to(i64), right.to(i64)  # or C++ would take a negative operand for a large one
     if operator == "/" and not dtype.is_float:
         dtype, right = fp32, right.to(fp32) if constant is None else value_of(float(constant))
     elif operator in ("//", "%") and not natural:

@@ -68,6 +68,16 @@ def test_a_traced_step_may_have_either_sign(bounds):
     assert out[0] == int("0" + "".join(str(i % 7) for i in range(*bounds)))
 
 
+def test_signed_and_unsigned_compare_by_value():
+    @dsl.kernel
+    def kernel(x: Matrix[dsl.u32], out: Matrix[i32], n: i32):
+        dsl.store(out, (dsl.load(x, (1, 64)) > n) + 2 * (x[0, 1] == -1) + 4 * (n < x[0, 0]))
+
+    out = np.zeros(2, np.int32)
+    run(kernel, np.array([0, 2**32 - 1], np.uint32), out, -1)
+    assert out.tolist() == [5, 5]
+
+
 def test_padding_leaves_the_extremes_of_a_ragged_edge_alone():
     @dsl.kernel
     def kernel(x: Matrix[dsl.bf16], y: Matrix[i32], out: dsl.Batch[fp32], *, waves=2):
