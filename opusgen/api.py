@@ -23,7 +23,7 @@ Archs = str | Sequence[str]
 def build(out: str | Path, archs: Archs = (), *, specs: Specs = ()) -> list[Path]:
     """Write the headers below `out`, for all archs unless some are named. Returns the files that changed."""
     model = load_model(specs)
-    files = headers.render_headers(model, model.named_archs([archs] if isinstance(archs, str) else archs))
+    files = headers.render_headers(model, model.named_archs(archs))
     try:
         return [Path(out, name) for name in write_files(Path(out), files)]
     except OSError as error:
@@ -33,7 +33,7 @@ def build(out: str | Path, archs: Archs = (), *, specs: Specs = ()) -> list[Path
 def include_dir(archs: Archs = (), *, specs: Specs = ()) -> Path:
     """A folder for -I, with the headers built into the cache."""
     model = load_model(specs)
-    return headers.include_dir(model, model.named_archs([archs] if isinstance(archs, str) else archs))
+    return headers.include_dir(model, model.named_archs(archs))
 
 
 def diff(old: str, new: str, *, specs: Specs = ()) -> list[Difference]:

@@ -149,7 +149,7 @@ _TOPOLOGY = Path("/sys/class/kfd/kfd/topology/nodes")
 def named_archs(archs: Mapping[str, Arch], names: Iterable[str]) -> list[Arch]:
     """Once each and in table order. Each name may be a list, split at commas, semicolons or the space before gfx."""
     wanted: set[str] = set()
-    for group in names:
+    for group in [names] if isinstance(names, str) else names:
         listed = re.split(r"[,;]|\s(?=gfx)", group, flags=re.IGNORECASE)
         for name in [name.strip() for name in listed if name.strip()] or [group]:
             wanted.update(_find(archs, one).name for one in (_native() if name.lower() == "native" else [name]))

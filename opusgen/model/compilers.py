@@ -14,10 +14,6 @@ class CompilerGate(msgspec.Struct, frozen=True):
     since: int | None
     before: int | None
 
-    def holds(self, clang_major: int) -> bool:
-        """Whether this clang lies within the bounds."""
-        return (self.since or 0) <= clang_major and (self.before is None or clang_major < self.before)
-
 
 def resolve_compiler_gates(tables: Tables) -> dict[str, CompilerGate]:
     """The gates that hold for some clangs and not for others."""

@@ -53,11 +53,6 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         """The archs that these names, or lists of names, stand for: once each and in table order."""
         return named_archs(self.archs, names)
 
-    def archs_with(self, features: Iterable[str]) -> list[Arch]:
-        """The archs that have every one of `features`."""
-        wanted = frozenset(features)
-        return [arch for arch in self.archs.values() if wanted <= arch.features]
-
 
 def build_model(tables: Tables) -> Model:
     """Resolve every table, or raise a TableError that lists every mistake.

@@ -130,6 +130,7 @@ def test_gfx950_is_recovered_after_its_rows_are_deleted(tmp_path, tables):
         table["matrix"] = [group for group in table["matrix"] if own.isdisjoint(group["needs"])]
 
     edit(tables / "archs.yaml", lambda table: table["archs"].pop("gfx950"))
+    edit(tables / "archs.yaml", lambda table: table["archs"]["gfx9-4-generic"]["covers"].remove("gfx950"))
     edit(tables / "matrix/mfma.yaml", delete_rows)
     edit(tables / "matrix/smfmac.yaml", delete_rows)
     original, deleted = MODEL.arch("gfx950"), [row for row in MODEL.matrix.instructions if own & row.needs]

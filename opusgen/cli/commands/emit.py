@@ -7,16 +7,17 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from opusgen.cli.harness_options import cxx_option
 from opusgen.cli.options import examples, specs_option
+from opusgen.dsl import Kernel
+from opusgen.dsl.built import compile_functions
+from opusgen.dsl.names import Names
+from opusgen.dsl.printer import write_file
 from opusgen.errors import OpusgenError, unknown
-
-if TYPE_CHECKING:
-    from opusgen.dsl import Kernel
+from opusgen.model import load_model
 
 
 @click.command("emit", epilog=examples("emit gemm.py --arch gfx950 --set dtype=fp8"))
@@ -37,11 +38,6 @@ def command(
     specs: tuple[Path, ...],
 ) -> None:
     """Run a Python file and print its kernels as HIP."""
-    from opusgen.dsl.built import compile_functions
-    from opusgen.dsl.names import Names
-    from opusgen.dsl.printer import write_file
-    from opusgen.model import load_model
-
     model = load_model(specs)
     model.arch(arch)
     constants = dict(map(_setting, settings))
@@ -70,9 +66,7 @@ def _setting(text: str) -> tuple[str, object]:
         return name, value
 
 
-def _kernels(file: Path, names: tuple[str, ...]) -> dict[str, "Kernel"]:
-    from opusgen.dsl import Kernel
-
+def _kernels(file: Path, names: tuple[str, ...]) -> dict[str, Kernel]:
     found = {name: value for name, value in runpy.run_path(str(file)).items() if isinstance(value, Kernel)}
     if not found:
         raise OpusgenError(f"{file} has no @dsl.kernel function at its top level")
