@@ -924,12 +924,16 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_CLANG_SINKS_STORE_OFFSET (__clang_major__ < 23)
 
 // What the host pass takes for granted, and whether every arch of this header bears it out.
-#define OPUS_COMMON_WAVE_SIZE 64
-#define OPUS_AGREED_WAVE_SIZE 0
-#define OPUS_COMMON_LDS_BYTES 65536
-#define OPUS_AGREED_LDS_BYTES 0
-#define OPUS_COMMON_FP8_FNUZ 0
-#define OPUS_AGREED_FP8_FNUZ 0
+namespace opus::impl::common {
+inline constexpr int wave_size = 64;
+inline constexpr int lds_bytes = 65536;
+inline constexpr int fp8_fnuz = 0;
+}  // namespace opus::impl::common
+namespace opus::impl::agreed {
+inline constexpr bool wave_size = false;
+inline constexpr bool lds_bytes = false;
+inline constexpr bool fp8_fnuz = false;
+}  // namespace opus::impl::agreed
 
 // Any arch's facts by name, for host code: opus::archs::gfx942.wave_size.
 namespace opus::archs {
@@ -988,9 +992,17 @@ inline constexpr facts gfx1251{"gfx1251", 32, 327680, 64, false};
 #endif
 #endif
 
-// Host code names its arch as -DOPUS_HOST_ARCH=gfx942, and a -mwavefrontsize64 build as -DOPUS_HOST_WAVE_SIZE=64.
 #if !OPUS_DEVICE_PASS && defined(OPUS_HOST_ARCH)
 #define OPUS_ARCH OPUS_HOST_ARCH
+#endif
+
+// 1: no host code depends on these facts. __HIPCC_RTC__ without hipcc's headers marks a build with no host pass.
+#ifndef OPUS_HOST_INDEPENDENT
+#if defined(__HIPCC_RTC__) && !defined(__CLANG_HIP_RUNTIME_WRAPPER_H__)
+#define OPUS_HOST_INDEPENDENT 1
+#else
+#define OPUS_HOST_INDEPENDENT 0
+#endif
 #endif
 
 namespace opus::impl {
@@ -1001,48 +1013,101 @@ struct target_fact {
     bool known;
 };
 
+// What host code is told. It names its arch as -DOPUS_HOST_ARCH=gfx942, and -mwavefrontsize64 as
+// -DOPUS_HOST_WAVE_SIZE=64.
+#if defined(OPUS_HOST_WAVE_SIZE)
+inline constexpr target_fact host_wave_size{OPUS_HOST_WAVE_SIZE, true};
+#elif defined(OPUS_HOST_ARCH)
+inline constexpr target_fact host_wave_size{archs::OPUS_HOST_ARCH.wave_size, true};
+#else
+inline constexpr target_fact host_wave_size{common::wave_size, agreed::wave_size};
+#endif
+#if defined(OPUS_HOST_ARCH)
+inline constexpr target_fact host_lds_bytes{archs::OPUS_HOST_ARCH.lds_bytes, true},
+    host_fp8_fnuz{archs::OPUS_HOST_ARCH.fp8_fnuz, true};
+#else
+inline constexpr target_fact host_lds_bytes{common::lds_bytes, agreed::lds_bytes},
+    host_fp8_fnuz{common::fp8_fnuz, agreed::fp8_fnuz};
+#endif
+
 #if OPUS_DEVICE_PASS
-inline constexpr target_fact target_wave_size{OPUS_WAVE_SIZE, true};
-#elif defined(OPUS_HOST_WAVE_SIZE)
-inline constexpr target_fact target_wave_size{OPUS_HOST_WAVE_SIZE, true};
-#elif defined(OPUS_ARCH)
-inline constexpr target_fact target_wave_size{archs::OPUS_ARCH.wave_size, true};
+inline constexpr target_fact target_wave_size{OPUS_WAVE_SIZE, true}, target_lds_bytes{archs::OPUS_ARCH.lds_bytes, true},
+    target_fp8_fnuz{archs::OPUS_ARCH.fp8_fnuz, true};
+
+template <bool known> constexpr void require_known() {}
 #else
-inline constexpr target_fact target_wave_size{OPUS_COMMON_WAVE_SIZE, OPUS_AGREED_WAVE_SIZE};
-#endif
+inline constexpr target_fact target_wave_size = host_wave_size, target_lds_bytes = host_lds_bytes,
+                             target_fp8_fnuz = host_fp8_fnuz;
 
-#if defined(OPUS_ARCH)
-inline constexpr target_fact target_lds_bytes{archs::OPUS_ARCH.lds_bytes, true};
-inline constexpr target_fact target_fp8_fnuz{archs::OPUS_ARCH.fp8_fnuz, true};
-#else
-inline constexpr target_fact target_lds_bytes{OPUS_COMMON_LDS_BYTES, OPUS_AGREED_LDS_BYTES};
-inline constexpr target_fact target_fp8_fnuz{OPUS_COMMON_FP8_FNUZ, OPUS_AGREED_FP8_FNUZ};
-#endif
+// The device pass may never see this code, so a call at run time is an error wherever the fact is a stand-in.
+// Constant expressions pass, and so do attributes, in which __builtin_is_constant_evaluated() is false.
+[[gnu::error("the wave size, LDS size or fp8 format differs between this header's archs, so host code must name one: "
+             "pass -DOPUS_HOST_ARCH=<arch>, use a header from `opusgen build --arch <arch>`, or ask opus::archs"),
+  clang::optnone]] constexpr void
+host_code_needs_an_arch() {}
 
-__attribute__((
-    error("the wave size, LDS size or fp8 range differs between this header's archs, so host code must "
-          "name one: -DOPUS_HOST_ARCH=gfx942, or opus::archs::gfx942"))) OPUS_H_D_EXTERN void host_code_needs_an_arch();
-
-// Makes a call at run time a compile error where the fact is a stand-in. Constant expressions pass.
 template <bool known> constexpr void require_known() {
-    if constexpr (!known) {
-        if (!__builtin_is_constant_evaluated()) host_code_needs_an_arch();
-    }
+    if constexpr (!known) host_code_needs_an_arch();
 }
+#endif
+
+constexpr bool host_may_differ(target_fact target, target_fact host) {
+    return !target.known || target.value != host.value;
+}
+
+#if !OPUS_DEVICE_PASS
+// The host pass warns once of a stand-in, since some uses escape the device pass. -Werror leaves that a warning.
+#pragma clang diagnostic push
+#pragma clang diagnostic warning "-Wuser-defined-warnings"
+constexpr void assume(bool guessed) __attribute__((diagnose_if(
+    guessed,
+    "this header's archs disagree, so the host pass assumes 64 lanes, 64 KiB of LDS and OCP fp8. Pass "
+    "-DOPUS_HOST_ARCH=<arch>, use a header from `opusgen build --arch <arch>`, or pass -DOPUS_HOST_INDEPENDENT if only "
+    "device code needs these",
+    "warning"))) {}
+template <bool guessed> constexpr void host_use() { impl::assume(guessed); }
+#pragma clang diagnostic pop
+#endif
 
 }  // namespace opus::impl
 
+// Defines a function of those facts, whose value in host code `may_differ` from the target's. It has a twin for the
+// host, which clang prefers in host functions and in the initialisers of global constants. The device pass knows both
+// the target's facts and what host code is told, so there the twin is an error just where the two differ.
+#if OPUS_HOST_INDEPENDENT
+#define OPUS_TARGET_CONSTANT(result, name, may_differ, ...) \
+    result name() { return __VA_ARGS__; }
+#elif OPUS_DEVICE_PASS
+#define OPUS_HOST_WOULD_DISAGREE                                                                               \
+    "host code would get another wave size, LDS size or fp8 format than " OPUS_ARCH_NAME                       \
+    " has. Pass -DOPUS_HOST_ARCH=<arch> or use a header from `opusgen build --arch <arch>`, and pass "         \
+    "-DOPUS_HOST_WAVE_SIZE=64 with -mwavefrontsize64. If only device code needs the value, declare it inside " \
+    "the kernel or pass -DOPUS_HOST_INDEPENDENT"
+#define OPUS_TARGET_CONSTANT(result, name, may_differ, ...)                                        \
+    result name() { return __VA_ARGS__; }                                                          \
+    __attribute__((host, diagnose_if(may_differ, OPUS_HOST_WOULD_DISAGREE, "error"))) result name( \
+        std::true_type = {}) {                                                                     \
+        return __VA_ARGS__;                                                                        \
+    }
+#else
+// As templates, so that only a use warns.
+#define OPUS_HOST_TWIN(result, name, may_differ, ...) \
+    template <bool guessed = (may_differ)> result name() { return impl::host_use<guessed>(), __VA_ARGS__; }
+#if OPUS_HIP
+#define OPUS_TARGET_CONSTANT(result, name, may_differ, ...)          \
+    template <typename = void> result name() { return __VA_ARGS__; } \
+    OPUS_HOST_TWIN(__attribute__((host)) result, name, may_differ, __VA_ARGS__)
+#else
+#define OPUS_TARGET_CONSTANT OPUS_HOST_TWIN
+#endif
+#endif
+
 namespace opus {
 
-constexpr int get_warp_size() {
-    impl::require_known<impl::target_wave_size.known>();
-    return impl::target_wave_size.value;
-}
-
-constexpr int get_smem_size() {
-    impl::require_known<impl::target_lds_bytes.known>();
-    return impl::target_lds_bytes.value;
-}
+OPUS_TARGET_CONSTANT(constexpr int, get_warp_size, impl::host_may_differ(impl::target_wave_size, impl::host_wave_size),
+                     impl::require_known<impl::target_wave_size.known>(), impl::target_wave_size.value)
+OPUS_TARGET_CONSTANT(constexpr int, get_smem_size, impl::host_may_differ(impl::target_lds_bytes, impl::host_lds_bytes),
+                     impl::require_known<impl::target_lds_bytes.known>(), impl::target_lds_bytes.value)
 
 }  // namespace opus
 
@@ -1656,23 +1721,31 @@ template <typename T, index_t Count> inline constexpr index_t packed_bytes_v = (
 namespace opus {
 
 namespace impl {
-template <typename T, bool packed = packed_width<T> != 0> struct array_element {
-    using storage = T;
-    using reference = T&;
-    using const_reference = const T&;
-};
-template <typename T> struct array_element<T, true> {
-    using storage = unsigned char;
-    using reference = packed_reference<T, storage>;
-    using const_reference = packed_reference<T, const storage>;
-};
-
 // C++ would make a float the code of an fp8_t, which it takes for an integer. numbers/ defines what converts it.
 template <typename Element, typename Real> constexpr Element from_real(Real value);
 template <typename Element, typename T> OPUS_INLINE constexpr Element as_element(const T& value) {
     if constexpr (__is_integral(Element) && __is_floating_point(T)) return impl::from_real<Element>(value);
     else return static_cast<Element>(value);
 }
+template <typename Element> struct integer_argument {
+    template <typename T = Element>
+    constexpr integer_argument(const T& given = {}) : value(impl::as_element<Element>(given)) {}
+    constexpr operator Element() const { return value; }
+    Element value;
+};
+
+template <typename T, bool packed = packed_width<T> != 0> struct array_element {
+    using storage = T;
+    using argument = choose<__is_integral(T), integer_argument<T>, T>;
+    using reference = T&;
+    using const_reference = const T&;
+};
+template <typename T> struct array_element<T, true> {
+    using storage = unsigned char;
+    using argument = T;
+    using reference = packed_reference<T, storage>;
+    using const_reference = packed_reference<T, const storage>;
+};
 }  // namespace impl
 
 template <typename T, index_t N> struct array {
@@ -1707,8 +1780,9 @@ template <typename T, index_t N> struct array {
 
     static constexpr index_t size() { return N; }
     static constexpr bool empty() { return N == 0; }
-    template <typename U = value_type> inline constexpr void fill(const U& value) {
-        for (index_t position = 0; position < N; ++position) (*this)[position] = impl::as_element<value_type>(value);
+    // No template and no overload, or a vector could not be given as a braced list.
+    inline constexpr void fill(const typename kept::argument& value) {
+        for (index_t position = 0; position < N; ++position) (*this)[position] = value;
     }
     inline constexpr void clear() {
         for (storage& unit : content) unit = storage{};
@@ -2005,6 +2079,10 @@ OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<index_t, I...>) 
     }
 }
 
+template <typename T, typename Positions> struct repeated;
+template <typename T, index_t... I> struct repeated<T, indices<index_t, I...>> {
+    using type = tuple<__type_pack_element<0 * I, T>...>;
+};
 template <typename T, index_t... I> OPUS_INLINE constexpr auto repeat(const T& element, indices<index_t, I...>) {
     return opus::make_tuple((static_cast<void>(I), element)...);
 }
@@ -2035,7 +2113,7 @@ template <index_t... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq
 template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
     return impl::repeat(element, impl::iota<N>{});
 }
-template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
+template <typename T, index_t N> using tuple_array = typename impl::repeated<__remove_cvref(T), impl::iota<N>>::type;
 
 template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
     if constexpr (((OPUS_IS(Part, tuple) && __is_empty(Part)) && ...)) {
@@ -2932,6 +3010,26 @@ struct format {
 
 }  // namespace opus::impl
 
+// From specs/dtypes.yaml and compilers.yaml. Edit those, then run `make generate`.
+// The types whose spelling depends on the compiler.
+namespace opus::dtypes {
+#if __clang_major__ >= 20 && __clang_major__ < 24
+using fp16 = __fp16;
+#else
+using fp16 = _Float16;
+#endif
+#if __clang_major__ >= 20
+using bf16 = __bf16;
+#else
+using bf16 = unsigned short;
+#endif
+#if __clang_major__ >= 20
+using u16 = unsigned short;
+#else
+using u16 = char16_t;
+#endif
+}  // namespace opus::dtypes
+
 // From specs/dtypes.yaml. Edit that file, then run `make generate`.
 namespace opus {
 namespace impl {
@@ -3017,11 +3115,7 @@ using fp32x16_t = float __attribute__((ext_vector_type(16)));
 using fp32x32_t = float __attribute__((ext_vector_type(32)));
 using fp32x64_t = float __attribute__((ext_vector_type(64)));
 
-#if OPUS_CLANG_FP16_IS_STORAGE
-using fp16_t = __fp16;
-#else
-using fp16_t = _Float16;
-#endif
+using fp16_t = dtypes::fp16;
 using fp16x1_t = fp16_t __attribute__((ext_vector_type(1)));
 using fp16x2_t = fp16_t __attribute__((ext_vector_type(2)));
 using fp16x4_t = fp16_t __attribute__((ext_vector_type(4)));
@@ -3030,11 +3124,7 @@ using fp16x16_t = fp16_t __attribute__((ext_vector_type(16)));
 using fp16x32_t = fp16_t __attribute__((ext_vector_type(32)));
 using fp16x64_t = fp16_t __attribute__((ext_vector_type(64)));
 
-#if OPUS_CLANG_NATIVE_BF16
-using bf16_t = __bf16;
-#else
-using bf16_t = unsigned short;
-#endif
+using bf16_t = dtypes::bf16;
 using bf16x1_t = bf16_t __attribute__((ext_vector_type(1)));
 using bf16x2_t = bf16_t __attribute__((ext_vector_type(2)));
 using bf16x4_t = bf16_t __attribute__((ext_vector_type(4)));
@@ -3097,11 +3187,7 @@ using u32x16_t = unsigned int __attribute__((ext_vector_type(16)));
 using u32x32_t = unsigned int __attribute__((ext_vector_type(32)));
 using u32x64_t = unsigned int __attribute__((ext_vector_type(64)));
 
-#if OPUS_CLANG_NATIVE_BF16
-using u16_t = unsigned short;
-#else
-using u16_t = char16_t;
-#endif
+using u16_t = dtypes::u16;
 using u16x1_t = u16_t __attribute__((ext_vector_type(1)));
 using u16x2_t = u16_t __attribute__((ext_vector_type(2)));
 using u16x4_t = u16_t __attribute__((ext_vector_type(4)));
@@ -3223,6 +3309,13 @@ inline constexpr dtype_id dtype_of = __is_reference(T) ? unknown : __extension__
     unsigned char, signed long long, signed int, signed short, signed char, unsigned char, \
     unsigned long long, unsigned int, unsigned short, unsigned char, unsigned char
 
+// The format that host code takes a type for.
+template <typename T>
+inline constexpr dtype_id host_dtype_of =
+    __is_same(T, fp8_t) ? (host_fp8_fnuz.value ? fp8_fnuz_ : fp8_ocp_) :
+    __is_same(T, bf8_t) ? (host_fp8_fnuz.value ? bf8_fnuz_ : bf8_ocp_) :
+    dtype_of<T>;
+
 // Host code cannot know the format of these without being told the arch.
 #define OPUS_IS_FLAVOURED(T) (__is_same(T, fp8_t) || __is_same(T, bf8_t) || false)
 
@@ -3232,7 +3325,7 @@ inline constexpr dtype_id dtype_of = __is_reference(T) ? unknown : __extension__
 template <typename T> struct opus::is_dtype : bool_constant<impl::dtype_of<T> != impl::unknown> {};
 
 // Makes a call at run time a compile error if `flavoured` and host code has not been told the arch.
-#ifdef OPUS_ARCH
+#if OPUS_DEVICE_PASS
 #define OPUS_REQUIRE_FORMAT(flavoured)
 #else
 #define OPUS_REQUIRE_FORMAT(flavoured) impl::require_known<impl::target_fp8_fnuz.known || !(flavoured)>()
@@ -3250,6 +3343,9 @@ using integer = __type_pack_element<(Bits > 8) + (Bits > 16) + (Bits > 32), u8_t
 // The range of each number type.
 
 namespace opus {
+
+#define OPUS_HOST_DIFFERS(fact) \
+    (impl::target_fp8_fnuz.known ? (format.fact) != (impl::formats[impl::host_dtype_of<T>].fact) : OPUS_IS_FLAVOURED(T))
 
 // Values in the type itself. As in std::numeric_limits, one that the format lacks is zero.
 template <typename T> struct numeric_limits {
@@ -3276,10 +3372,11 @@ public:
                                                    : bin_inf | (sizeof(T) > 1 ? bin_min / 2 : bin_min - 1);
 
     static constexpr T min() { return value(bin_min); }
-    static constexpr T max() { return value(bin_max); }
-    static constexpr T lowest() { return value(bin_lowest); }
-    static constexpr T quiet_nan() { return value(bin_qnan); }
-    static constexpr T infinity() { return value(bin_inf); }
+    OPUS_TARGET_CONSTANT(static constexpr T, max, OPUS_HOST_DIFFERS(max_code), value(bin_max))
+    OPUS_TARGET_CONSTANT(static constexpr T, lowest, OPUS_HOST_DIFFERS(max_code), value(bin_lowest))
+    OPUS_TARGET_CONSTANT(static constexpr T, quiet_nan, OPUS_HOST_DIFFERS(specials), value(bin_qnan))
+    OPUS_TARGET_CONSTANT(static constexpr T, infinity, OPUS_HOST_DIFFERS(specials == impl::top_exponent),
+                         value(bin_inf))
 };
 
 // The figures of torch.finfo, as float (double for fp64_t).
@@ -3298,13 +3395,15 @@ public:
     static constexpr int bits = format.bits;
 
     static constexpr real eps() { return 1.0 / (1ull << format.mantissa); }
-    static constexpr real tiny() { return figure(format.smallest_normal, 1); }
-    static constexpr real max() { return figure(format.largest, format.max_code); }
-    static constexpr real min() {
-        return format.is_signed ? figure(-format.largest, -1.0 - format.max_code)
-                                : figure(format.mantissa ? 0 : format.smallest_normal, 0);
-    }
+    OPUS_TARGET_CONSTANT(static constexpr real, tiny, OPUS_HOST_DIFFERS(smallest_normal),
+                         figure(format.smallest_normal, 1))
+    OPUS_TARGET_CONSTANT(static constexpr real, max, OPUS_HOST_DIFFERS(largest),
+                         figure(format.largest, format.max_code))
+    OPUS_TARGET_CONSTANT(static constexpr real, min, OPUS_HOST_DIFFERS(largest),
+                         format.is_signed ? figure(-format.largest, -1.0 - format.max_code)
+                                          : figure(format.mantissa ? 0 : format.smallest_normal, 0))
 };
+#undef OPUS_HOST_DIFFERS
 
 }  // namespace opus
 
@@ -4042,6 +4141,16 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
         return impl::cast_any<D>(source, options...);
     }
 }
+
+#ifdef OPUS_HOST_WOULD_DISAGREE
+// The twin for host code, as core/target.hpp describes.
+template <typename D, typename S, typename... Option, typename E = typename impl::flat<S>::scalar,
+          typename = char[impl::target_fp8_fnuz.value != impl::host_fp8_fnuz.value && !__is_same(D, E) &&
+                                  (OPUS_IS_FLAVOURED(D) || OPUS_IS_FLAVOURED(E))
+                              ? 1
+                              : -1]>
+__attribute__((host, diagnose_if(true, OPUS_HOST_WOULD_DISAGREE, "error"))) D cast(S source, Option... options);
+#endif
 
 namespace impl {
 

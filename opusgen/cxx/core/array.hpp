@@ -5,23 +5,31 @@
 namespace opus {
 
 namespace impl {
-template <typename T, bool packed = packed_width<T> != 0> struct array_element {
-    using storage = T;
-    using reference = T&;
-    using const_reference = const T&;
-};
-template <typename T> struct array_element<T, true> {
-    using storage = unsigned char;
-    using reference = packed_reference<T, storage>;
-    using const_reference = packed_reference<T, const storage>;
-};
-
 // C++ would make a float the code of an fp8_t, which it takes for an integer. numbers/ defines what converts it.
 template <typename Element, typename Real> constexpr Element from_real(Real value);
 template <typename Element, typename T> OPUS_INLINE constexpr Element as_element(const T& value) {
     if constexpr (__is_integral(Element) && __is_floating_point(T)) return impl::from_real<Element>(value);
     else return static_cast<Element>(value);
 }
+template <typename Element> struct integer_argument {
+    template <typename T = Element>
+    constexpr integer_argument(const T& given = {}) : value(impl::as_element<Element>(given)) {}
+    constexpr operator Element() const { return value; }
+    Element value;
+};
+
+template <typename T, bool packed = packed_width<T> != 0> struct array_element {
+    using storage = T;
+    using argument = choose<__is_integral(T), integer_argument<T>, T>;
+    using reference = T&;
+    using const_reference = const T&;
+};
+template <typename T> struct array_element<T, true> {
+    using storage = unsigned char;
+    using argument = T;
+    using reference = packed_reference<T, storage>;
+    using const_reference = packed_reference<T, const storage>;
+};
 }  // namespace impl
 
 template <typename T, index_t N> struct array {
@@ -56,8 +64,9 @@ template <typename T, index_t N> struct array {
 
     static constexpr index_t size() { return N; }
     static constexpr bool empty() { return N == 0; }
-    template <typename U = value_type> inline constexpr void fill(const U& value) {
-        for (index_t position = 0; position < N; ++position) (*this)[position] = impl::as_element<value_type>(value);
+    // No template and no overload, or a vector could not be given as a braced list.
+    inline constexpr void fill(const typename kept::argument& value) {
+        for (index_t position = 0; position < N; ++position) (*this)[position] = value;
     }
     inline constexpr void clear() {
         for (storage& unit : content) unit = storage{};

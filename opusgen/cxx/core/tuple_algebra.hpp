@@ -90,6 +90,10 @@ OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<index_t, I...>) 
     }
 }
 
+template <typename T, typename Positions> struct repeated;
+template <typename T, index_t... I> struct repeated<T, indices<index_t, I...>> {
+    using type = tuple<__type_pack_element<0 * I, T>...>;
+};
 template <typename T, index_t... I> OPUS_INLINE constexpr auto repeat(const T& element, indices<index_t, I...>) {
     return opus::make_tuple((static_cast<void>(I), element)...);
 }
@@ -120,7 +124,7 @@ template <index_t... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq
 template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
     return impl::repeat(element, impl::iota<N>{});
 }
-template <typename T, index_t N> using tuple_array = decltype(opus::make_repeated_tuple<N>(std::declval<T>()));
+template <typename T, index_t N> using tuple_array = typename impl::repeated<__remove_cvref(T), impl::iota<N>>::type;
 
 template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
     if constexpr (((OPUS_IS(Part, tuple) && __is_empty(Part)) && ...)) {

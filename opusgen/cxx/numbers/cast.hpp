@@ -36,6 +36,16 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
     }
 }
 
+#ifdef OPUS_HOST_WOULD_DISAGREE
+// The twin for host code, as core/target.hpp describes.
+template <typename D, typename S, typename... Option, typename E = typename impl::flat<S>::scalar,
+          typename = char[impl::target_fp8_fnuz.value != impl::host_fp8_fnuz.value && !__is_same(D, E) &&
+                                  (OPUS_IS_FLAVOURED(D) || OPUS_IS_FLAVOURED(E))
+                              ? 1
+                              : -1]>
+__attribute__((host, diagnose_if(true, OPUS_HOST_WOULD_DISAGREE, "error"))) D cast(S source, Option... options);
+#endif
+
 namespace impl {
 
 // AMD's header reads a lone fp4_t as a byte of two values. This serves both that use and the scalar one.

@@ -21,12 +21,13 @@ struct format {
 
 }  // namespace opus::impl
 
+#include "tables/half_types.hpp"
 #include "tables/dtypes.hpp"
 
 template <typename T> struct opus::is_dtype : bool_constant<impl::dtype_of<T> != impl::unknown> {};
 
 // Makes a call at run time a compile error if `flavoured` and host code has not been told the arch.
-#ifdef OPUS_ARCH
+#if OPUS_DEVICE_PASS
 #define OPUS_REQUIRE_FORMAT(flavoured)
 #else
 #define OPUS_REQUIRE_FORMAT(flavoured) impl::require_known<impl::target_fp8_fnuz.known || !(flavoured)>()

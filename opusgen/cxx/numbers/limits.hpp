@@ -4,6 +4,9 @@
 
 namespace opus {
 
+#define OPUS_HOST_DIFFERS(fact) \
+    (impl::target_fp8_fnuz.known ? (format.fact) != (impl::formats[impl::host_dtype_of<T>].fact) : OPUS_IS_FLAVOURED(T))
+
 // Values in the type itself. As in std::numeric_limits, one that the format lacks is zero.
 template <typename T> struct numeric_limits {
 private:
@@ -29,10 +32,11 @@ public:
                                                    : bin_inf | (sizeof(T) > 1 ? bin_min / 2 : bin_min - 1);
 
     static constexpr T min() { return value(bin_min); }
-    static constexpr T max() { return value(bin_max); }
-    static constexpr T lowest() { return value(bin_lowest); }
-    static constexpr T quiet_nan() { return value(bin_qnan); }
-    static constexpr T infinity() { return value(bin_inf); }
+    OPUS_TARGET_CONSTANT(static constexpr T, max, OPUS_HOST_DIFFERS(max_code), value(bin_max))
+    OPUS_TARGET_CONSTANT(static constexpr T, lowest, OPUS_HOST_DIFFERS(max_code), value(bin_lowest))
+    OPUS_TARGET_CONSTANT(static constexpr T, quiet_nan, OPUS_HOST_DIFFERS(specials), value(bin_qnan))
+    OPUS_TARGET_CONSTANT(static constexpr T, infinity, OPUS_HOST_DIFFERS(specials == impl::top_exponent),
+                         value(bin_inf))
 };
 
 // The figures of torch.finfo, as float (double for fp64_t).
@@ -51,12 +55,14 @@ public:
     static constexpr int bits = format.bits;
 
     static constexpr real eps() { return 1.0 / (1ull << format.mantissa); }
-    static constexpr real tiny() { return figure(format.smallest_normal, 1); }
-    static constexpr real max() { return figure(format.largest, format.max_code); }
-    static constexpr real min() {
-        return format.is_signed ? figure(-format.largest, -1.0 - format.max_code)
-                                : figure(format.mantissa ? 0 : format.smallest_normal, 0);
-    }
+    OPUS_TARGET_CONSTANT(static constexpr real, tiny, OPUS_HOST_DIFFERS(smallest_normal),
+                         figure(format.smallest_normal, 1))
+    OPUS_TARGET_CONSTANT(static constexpr real, max, OPUS_HOST_DIFFERS(largest),
+                         figure(format.largest, format.max_code))
+    OPUS_TARGET_CONSTANT(static constexpr real, min, OPUS_HOST_DIFFERS(largest),
+                         format.is_signed ? figure(-format.largest, -1.0 - format.max_code)
+                                          : figure(format.mantissa ? 0 : format.smallest_normal, 0))
 };
+#undef OPUS_HOST_DIFFERS
 
 }  // namespace opus

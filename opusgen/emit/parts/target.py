@@ -21,7 +21,7 @@ class Feature(NamedTuple):
 class HostFact(NamedTuple):
     """A fact that host code knows only if the header's archs agree on it."""
 
-    macro: str
+    name: str
     agreed: bool
     value: int
 
@@ -39,9 +39,9 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
         "gates": [(gate, clang_range(gate.since, gate.before)) for gate in model.compiler_gates.values()],
         # Where they disagree, constant expressions keep the values that AMD's header gives the host pass.
         "host_facts": [
-            _host_fact("WAVE_SIZE", {arch.wave_size for arch in archs}, otherwise=64),
-            _host_fact("LDS_BYTES", {arch.lds_bytes for arch in archs}, otherwise=65536),
-            _host_fact("FP8_FNUZ", {int(arch.has("fp8_fnuz")) for arch in archs}, otherwise=0),
+            _host_fact("wave_size", {arch.wave_size for arch in archs}, otherwise=64),
+            _host_fact("lds_bytes", {arch.lds_bytes for arch in archs}, otherwise=65536),
+            _host_fact("fp8_fnuz", {int(arch.has("fp8_fnuz")) for arch in archs}, otherwise=0),
         ],
     }
 
@@ -57,5 +57,5 @@ def _feature(name: str, about: str, holders: Sequence[Arch], covered: set[str]) 
     return Feature(name.upper(), about, condition, f"{name} ({listed})")
 
 
-def _host_fact(macro: str, values: set[int], otherwise: int) -> HostFact:
-    return HostFact(macro, len(values) == 1, min(values) if len(values) == 1 else otherwise)
+def _host_fact(name: str, values: set[int], otherwise: int) -> HostFact:
+    return HostFact(name, len(values) == 1, min(values) if len(values) == 1 else otherwise)
