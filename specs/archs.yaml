@@ -20,7 +20,8 @@ archs:
     lds_banks: 32
     vgprs: 256
     simds: {count: 4, waves: 8, vgprs: 256, sgprs: 800}
-    add: [fp8_ocp, buffer_gfx9, wait_gfx9, buffer_load_lds, dpp_row_bcast, alu16_zeroes_high, ieee_mode, gpr_index_mode]
+    add: [fp8_ocp, buffer_gfx9, wait_gfx9, buffer_load_lds, dpp_row_bcast, alu16_zeroes_high, ieee_mode, gpr_index_mode,
+          vector_skip]
   gfx900: {extends: gfx9-generic, products: [MI25]}
   gfx902: {extends: gfx9-generic}
   gfx904: {extends: gfx9-generic}
@@ -131,6 +132,6 @@ archs:
     simds: {count: 4, waves: 16, vgprs: 1024}
     add: [buffer_gfx1250, wait_gfx1250, wmma_wide_k, wmma_scale, cvt_fp8_f16, cvt_pk_bf16, cvt_scale_pk8,
           packed_fp32, packed_bf16, async_load_lds, tdm, ds_load_tr, permlane16_swap, named_barrier, clusters,
-          signed_global_offset, ashr_pk]
+          signed_global_offset, ashr_pk, vgpr_banks]
     remove: [buffer_gfx12, wait_gfx12, wmma_rdna4, permlane64]
   gfx1251: {extends: gfx1250}

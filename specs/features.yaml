@@ -56,6 +56,8 @@ features:
       ieee_mode:      {about: MODE has the IEEE and DX10_CLAMP bits}
       dot2_flushes:   {about: two-element float dot products flush denormals, silent: true, instructions: [v_dot2*_f16, v_dot2*_bf16]}
       gpr_index_mode: {about: s_set_gpr_idx_on makes vector instructions index their registers}
+      vector_skip:    {about: s_setvskip makes a wave skip its vector instructions}
+      vgpr_banks:     {about: MODE chooses the bank of 256 VGPRs that each operand names}
       ashr_pk:        {about: shifts that saturate two integers into bytes}
       packed_fp32:    {about: add and multiply and FMA on fp32 pairs, instructions: [v_pk_*_f32]}
       packed_bf16:    {about: add and multiply and FMA on bf16 pairs, instructions: [v_pk_*_bf16]}

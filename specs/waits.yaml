@@ -18,17 +18,23 @@ wait_families:
     needs: [wait_gfx10]
     counters: {vmcnt: [load], vscnt: [store], lgkmcnt: [lds, scalar], expcnt: [export]}
     instructions:
-      s_waitcnt:       {vmcnt: [3..0, 15..14], lgkmcnt: [13..8], expcnt: [6..4]}
-      s_waitcnt_vscnt: {vscnt: [5..0]}
-    as_assembly: {s_waitcnt_vscnt: "null"}
+      s_waitcnt:         {vmcnt: [3..0, 15..14], lgkmcnt: [13..8], expcnt: [6..4]}
+      s_waitcnt_vscnt:   {vscnt: [5..0]}
+      s_waitcnt_vmcnt:   {vmcnt: [5..0]}
+      s_waitcnt_lgkmcnt: {lgkmcnt: [5..0]}
+      s_waitcnt_expcnt:  {expcnt: [2..0]}
+    as_assembly: {s_waitcnt_vscnt: "null", s_waitcnt_vmcnt: "null", s_waitcnt_lgkmcnt: "null", s_waitcnt_expcnt: "null"}
 
   gfx11:
     needs: [wait_gfx11]
     counters: {vmcnt: [load], vscnt: [store], lgkmcnt: [lds, scalar], expcnt: [export]}
     instructions:
-      s_waitcnt:       {vmcnt: [15..10], lgkmcnt: [9..4], expcnt: [2..0]}
-      s_waitcnt_vscnt: {vscnt: [5..0]}
-    as_assembly: {s_waitcnt_vscnt: "null"}
+      s_waitcnt:         {vmcnt: [15..10], lgkmcnt: [9..4], expcnt: [2..0]}
+      s_waitcnt_vscnt:   {vscnt: [5..0]}
+      s_waitcnt_vmcnt:   {vmcnt: [5..0]}
+      s_waitcnt_lgkmcnt: {lgkmcnt: [5..0]}
+      s_waitcnt_expcnt:  {expcnt: [2..0]}
+    as_assembly: {s_waitcnt_vscnt: "null", s_waitcnt_vmcnt: "null", s_waitcnt_lgkmcnt: "null", s_waitcnt_expcnt: "null"}
 
   gfx12:
     needs: [wait_gfx12]

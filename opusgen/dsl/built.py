@@ -1,5 +1,6 @@
 """Compiles and launches emitted HIP, and turns what the compiler and emulator report into Python lines."""
 
+import dataclasses
 import re
 import sys
 from collections import Counter
@@ -16,6 +17,7 @@ from opusgen.dsl.printer import Function, Source, write_file
 from opusgen.errors import OpusgenError
 from opusgen.harness import CompileError, KernelFault, LaunchResult, Module, build
 from opusgen.harness.builder import BuildOptions
+from opusgen.harness.faults import Waiver
 from opusgen.harness.module import Extent
 from opusgen.harness.source_lines import SourceLine
 
@@ -73,6 +75,8 @@ class BuiltKernel:
         printout = np.zeros(PRINTOUT_BYTES // 4 if self._trace.printout else 1, np.uint32)
         if self._trace.printout:
             packed.append((printout, np.uint32(printout.nbytes)))
+        if isinstance(waivers := options.get("waive"), list | tuple):
+            options["waive"] = [written for waiver in waivers for written in self._in_written_lines(waiver)]
         try:
             result = self.binary.launch(grid, self.threads, packed, **options)
         except KernelFault as fault:
@@ -82,7 +86,15 @@ class BuiltKernel:
         if statistics := result.statistics:
             statistics.bank_conflicts = self._by_python_line(statistics.bank_conflicts)
             statistics.instructions_by_line = self._by_python_line(statistics.instructions_by_line)
-        return result
+        faults, waived = (tuple(map(self._in_python, found)) for found in (result.faults, result.waived))
+        return dataclasses.replace(result, faults=faults, waived=waived)
+
+    def _in_written_lines(self, text: str) -> list[str]:
+        """A waiver of a line of Python stands for each line of HIP that came of it."""
+        waiver, code = Waiver.parse(str(text)), self.binary.module.code
+        lines = {code.source_line(address) for address in code.instructions} if waiver.place else ()
+        kind = f"{waiver.kind}@" if waiver.kind else ""
+        return [f"{kind}{line}" for line in lines if waiver.names(self._python_line(line))] or [text]
 
     def _python_line(self, line: SourceLine | None) -> SourceLine | None:
         return (_origin(self._written, line.line) if line and line.file == self._file else None) or line
@@ -92,9 +104,10 @@ class BuiltKernel:
             return str(self._python_line(SourceLine(self._file, int(found[1]))))
 
         problem = re.sub(rf"{re.escape(self._file)}:(\d+)", respell, fault.problem)
-        return KernelFault(
-            fault.kind, problem, fault.site and fault.site._replace(source=self._python_line(fault.source))
-        )
+        site = fault.site and fault.site._replace(source=self._python_line(fault.source))
+        respelled = KernelFault(fault.kind, problem, site, fault.count)
+        respelled.earlier = tuple(map(self._in_python, fault.earlier))
+        return respelled
 
     def _by_python_line(self, counts: dict[SourceLine | None, int]) -> dict[SourceLine | None, int]:
         merged: Counter[SourceLine | None] = Counter()

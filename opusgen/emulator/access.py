@@ -69,6 +69,15 @@ def unit_type(size: int) -> np.dtype:
     return np.dtype(f"u{size}" if size <= 4 else f"V{size}")
 
 
+def lanes_of(rows: Array, mask: Array | None, shape: tuple[int, ...]) -> Array:
+    """From a bool for each lane that takes part to [wave, lane]."""
+    if mask is None:
+        return rows.reshape(shape)
+    lanes = np.zeros(mask.shape, np.bool_)
+    lanes[mask] = rows
+    return lanes
+
+
 class Storage:
     def __init__(self, data: Array, *, borrowed: bool = False) -> None:
         self.data = data

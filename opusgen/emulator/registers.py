@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from opusgen.emulator.faults import Fault
+
 Array = NDArray[Any]
 
 # Scalar registers with names share the numbered file. SCC and MODE follow it, so one accessor serves them all.
 FLAT_SCRATCH, VCC, TTMP, M0, EXEC, SCC, MODE = 102, 106, 108, 124, 126, 128, 129
 SCALAR_ROWS = 130
+# The fields of MODE that change what an instruction's words mean.
+BANKS_LSB, BANKS, SKIPS_VECTORS = 12, 0xFF << 12, 1 << 28
 AGPR = 256  # a0 is row 256 of the vector file: no arch with AGPRs has more VGPRs than that
 
 POISON = 0xFFFDFFAD  # a NaN as fp64, fp32, fp16 and bf16, so a value nobody wrote spoils what it touches
@@ -62,6 +66,10 @@ class Waves:
         self.rows: slice | Array = slice(first, last + 1, stride) if self.dense else indices
         self.exec_changed()
         self.forget(-1)
+
+    def report(self, fault: Fault) -> None:
+        """Tell of a fault. If this returns, the step must go on as best it can."""
+        raise fault
 
     def exec_changed(self) -> None:
         self._active: Array | None = None

@@ -2,7 +2,8 @@
 
 from opusgen.harness.builder import Program, build, build_program, build_source
 from opusgen.harness.compiler import CompileError
-from opusgen.harness.launch import KernelFault, LaunchResult, Statistics, UnsupportedInstruction
+from opusgen.harness.faults import KernelFault, UnsupportedInstruction
+from opusgen.harness.launch import LaunchResult, Statistics
 from opusgen.harness.loader import load
 from opusgen.harness.module import Kernel, Module
 

@@ -169,4 +169,5 @@ def _buffer(group: list[_Reference]) -> Buffer:
     memory.owners = group  # type: ignore[attr-defined]  # keeps the arrays alive as long as the view
     data = np.frombuffer(memoryview(memory), np.uint8)
     data.flags.writeable = any(reference.array.flags.writeable for reference in group)
-    return Buffer(" and ".join(reference.name for reference in sorted(group, key=lambda r: r.position)), data)
+    name = " and ".join(reference.name for reference in sorted(group, key=lambda r: r.position))
+    return Buffer(name, data, min(reference.array.itemsize for reference in group))

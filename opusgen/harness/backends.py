@@ -16,7 +16,9 @@ def run_launch(launch: Launch, backend: str | None, twin: Twin | None = None) ->
     choice = _choice(backend)
     if choice == "gpu" and launch.statistics:
         raise OpusgenError("only the emulator collects statistics, but the GPU back end was asked for")
-    needs_emulator = launch.statistics or launch.max_steps is not None
+    if choice == "gpu" and launch.cooperative:
+        raise OpusgenError("only the emulator makes cooperative launches, but the GPU back end was asked for")
+    needs_emulator = launch.statistics or launch.cooperative or launch.faults.keep_going or launch.max_steps is not None
     if choice == "gpu" or (choice == "auto" and not needs_emulator and launch.arch in gpu.device_archs()):
         gpu.run(launch)
         return LaunchResult("gpu")
@@ -25,7 +27,8 @@ def run_launch(launch: Launch, backend: str | None, twin: Twin | None = None) ->
 
     if twin:
         twin.check(launch)
-    return LaunchResult("emulator", emulator.emulate(launch))
+    statistics = emulator.emulate(launch)
+    return LaunchResult("emulator", statistics, tuple(launch.faults.faults), tuple(launch.faults.waived))
 
 
 def default_archs(model: Model, backend: str | None) -> list[str]:

@@ -50,6 +50,7 @@ class Symbol(NamedTuple):
 class _Metadata(msgspec.Struct):
     kernels: list[KernelMetadata] = msgspec.field(name="amdhsa.kernels")
     target: str = msgspec.field(name="amdhsa.target", default="")
+    printf: list[msgspec.Raw] = msgspec.field(name="amdhsa.printf", default_factory=list)  # they need not be UTF-8
 
 
 class CodeObject:
@@ -113,6 +114,13 @@ class CodeObject:
         section = self.elf.get_section_by_name(".opus.rules")
         entries = re.findall(rb"(.{8})([^\0]*)\0", section.data() if section else b"", re.DOTALL)
         return {int.from_bytes(address, "little"): text.decode(errors="replace") for address, text in entries}
+
+    @cached_property
+    def printf_formats(self) -> dict[int, bytes]:
+        """The formats of -mprintf-kind=buffered, by the hash that stands for each in the code."""
+        packed = (bytes(raw) for note in self._notes for raw in note.printf)
+        entries = (re.search(rb"0:0:([0-9a-f]+),(.*)", entry, re.DOTALL) for entry in packed)
+        return {int(entry[1], 16): entry[2] for entry in entries if entry}
 
     def image(self, base: int) -> bytearray:
         """A fresh copy of the memory image, relocated to run at address `base`."""

@@ -15,7 +15,8 @@ from opusgen.errors import OpusgenError
 from opusgen.harness.arguments import with_hidden_arguments
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import compile_file
-from opusgen.harness.launch import Buffer, KernelFault, Launch, Resident, UnsupportedInstruction
+from opusgen.harness.faults import KernelFault, UnsupportedInstruction
+from opusgen.harness.launch import Buffer, Launch, Resident
 from opusgen.harness.slicing import slice_kernels
 from opusgen.harness.toolchain import Toolchain
 from opusgen.harness.tools import tool_output

@@ -12,11 +12,29 @@ from opusgen.harness.tools import llvm_tool, tool_output
 _LISTING_LINE = re.compile(r"^\t([\w.]+)(.*?)// ([0-9A-F]+):((?: [0-9A-F]{8})+)", re.MULTILINE)
 _UNDECODED = ".long"
 
-# A scaled WMMA starts with two words that load its scales ("VOP3PX2" in the CDNA5 ISA guide). They have no third
-# source. Clang 23 fills that field with the constant 0; LLVM 22 decodes nothing but v0 there.
-_LOAD_SCALE_OPCODES = (0xCC35, 0xCC3A)
-_THIRD_SOURCE_LSB, _SOURCE_MASK = 18, 0x1FF
-_CONSTANT_0, _V0 = 0x080, 0x100
+
+class _Respelling(NamedTuple):
+    """LLVM 22 decodes some instructions only if their unused bits are as its assembler leaves them.
+
+    Where `first_word & mask == opcode`, the first two words lose the bits in `clear` and gain those in `set`.
+    """
+
+    mask: int
+    opcode: int
+    clear: tuple[int, int] = (0, 0)
+    set: tuple[int, int] = (0, 0)
+
+
+# Clang 23 and AMD's own assembler fill those bits otherwise. The encodings are in the CDNA5 ISA guide.
+_RESPELLINGS = (
+    # The two words that load a WMMA's scales have no third source, and LLVM wants v0 there.
+    _Respelling(0xFFFF0000, 0xCC350000, clear=(0, 0x1FF << 18), set=(0, 0x100 << 18)),
+    _Respelling(0xFFFF0000, 0xCC3A0000, clear=(0, 0x1FF << 18), set=(0, 0x100 << 18)),
+    # The fp4 WMMA that follows them has no use for the last bit of op_sel_hi.
+    _Respelling(0xFFFF0000, 0xCC880000, set=(1 << 14, 0)),
+    # A tensor copy has neither the dim, the dmask nor the fifth address of an image instruction.
+    _Respelling(0xFC3F8000, 0xD0310000, set=(1 | 1 << 22, 0x7C << 24)),
+)
 
 
 class Instruction(NamedTuple):
@@ -42,21 +60,23 @@ def disassemble(path: Path, wave_sizes: Iterable[int], file_offset: Callable[[in
     # Without real-true16, the halves of a register (v1.l, v1.h) are lost on the archs that have them.
     attributes = ",".join(sorted({"+real-true16", *(f"+wavefrontsize{size}" for size in wave_sizes)}))
     listing = _objdump(path, attributes)
-    unread = [i for i in listing if i.mnemonic == _UNDECODED and i.words[0] >> 16 in _LOAD_SCALE_OPCODES]
-    if not unread:
-        return listing
     respelled = bytearray(path.read_bytes())
-    for instruction in unread:
-        _respell_unused_source(respelled, file_offset(instruction.address) + 4)
-    with scratch_folder() as scratch:
-        (scratch / path.name).write_bytes(respelled)
-        return _objdump(scratch / path.name, attributes)
+    # What follows an unread word is listed out of step, so one pass may hide another such word.
+    while sum(_respell(respelled, file_offset(one.address)) for one in listing if one.mnemonic == _UNDECODED):
+        with scratch_folder() as scratch:
+            (scratch / path.name).write_bytes(respelled)
+            listing = _objdump(scratch / path.name, attributes)
+    return listing
 
 
-def _respell_unused_source(data: bytearray, offset: int) -> None:
-    (word,) = struct.unpack_from("<I", data, offset)
-    if word >> _THIRD_SOURCE_LSB & _SOURCE_MASK == _CONSTANT_0:
-        struct.pack_into("<I", data, offset, word ^ (_CONSTANT_0 ^ _V0) << _THIRD_SOURCE_LSB)
+def _respell(data: bytearray, offset: int) -> bool:
+    """Whether the instruction at `offset` was changed."""
+    words = struct.unpack_from("<2I", data, offset)
+    for rule in _RESPELLINGS:
+        if words[0] & rule.mask == rule.opcode:
+            changed = (word & ~off | on for word, off, on in zip(words, rule.clear, rule.set, strict=True))
+            struct.pack_into("<2I", data, offset, *changed)
+    return words != struct.unpack_from("<2I", data, offset)
 
 
 def _objdump(path: Path, attributes: str) -> list[Instruction]:

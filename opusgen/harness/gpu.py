@@ -10,7 +10,8 @@ from typing import Any
 
 from opusgen.errors import OpusgenError
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.launch import Buffer, KernelFault, Launch
+from opusgen.harness.faults import KernelFault
+from opusgen.harness.launch import Buffer, Launch
 
 _KERNEL_BUGS = {"hipErrorIllegalAddress", "hipErrorLaunchFailure", "hipErrorLaunchTimeOut", "hipErrorAssert"}
 

@@ -1,5 +1,6 @@
-"""What passes between `Kernel.launch` and a back end: the request, the result and the failures."""
+"""What passes between `Kernel.launch` and a back end: the request and the result."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -7,8 +8,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from opusgen.errors import OpusgenError
 from opusgen.harness.code_object import CodeObject
+from opusgen.harness.faults import FaultLog, KernelFault
 from opusgen.harness.kernel_info import KernelInfo
 from opusgen.harness.source_lines import SourceLine
 
@@ -25,6 +26,7 @@ class Buffer:
 
     name: str
     data: NDArray[np.uint8]
+    element_bytes: int = 1
 
 
 class Resident(NamedTuple):
@@ -58,14 +60,20 @@ class Arguments:
         return bytes(segment)
 
 
+def _write_text(stream: int, text: bytes) -> None:
+    print(text.decode(errors="replace"), end="", file=sys.stdout if stream == 1 else sys.stderr, flush=True)
+
+
 @dataclass(frozen=True)
 class Launch:
     """A checked request to run one kernel. `grid` counts workgroups.
 
     `image` is the code object in memory. It belongs to the module, so `__device__` variables outlive a launch.
+    `write` takes what the kernel prints, after the number of the stream: 1 for output and 2 for errors.
+    `faults` decides which faults stop the launch, and may be shared by many.
     `max_steps` bounds the instructions of one wave; None leaves the bound to the emulator.
     `resident_near` gives the resident memory that holds an address, or else that from which it has likely strayed.
-    In a `dry_run` the kernel writes to copies, so no memory changes.
+    In a `dry_run` the kernel writes to copies, so no memory changes; it prints nothing and logs only contracts.
     """
 
     model: "Model"
@@ -82,6 +90,9 @@ class Launch:
     max_steps: int | None = None
     resident_near: Callable[[int], Resident | None] = lambda address: None
     dry_run: bool = False
+    faults: FaultLog = field(default_factory=FaultLog)
+    cooperative: bool = False
+    write: Callable[[int, bytes], object] = _write_text
 
 
 @dataclass
@@ -97,40 +108,9 @@ class Statistics:
 
 @dataclass(frozen=True)
 class LaunchResult:
+    """A launch that ran to its end. It has `faults` only under `keep_going`."""
+
     backend: Backend
     statistics: Statistics | None = None
-
-
-class FaultSite(NamedTuple):
-    workgroup: Dim3
-    wave: int
-    lane: int | None
-    instruction: str
-    source: SourceLine | None
-
-    def __str__(self) -> str:
-        lane = "" if self.lane is None else f", lane {self.lane}"
-        source = self.source or "an unknown source line"
-        return f"  in workgroup {self.workgroup}, wave {self.wave}{lane}\n  at {source}: {self.instruction}"
-
-
-class KernelFault(OpusgenError):
-    """A bug in the kernel. `kind` is a short stable name, such as "lds-race". A GPU cannot give a `site`."""
-
-    def __init__(self, kind: str, problem: str, site: FaultSite | None = None) -> None:
-        super().__init__(kind, problem, site)
-        self.kind = kind
-        self.problem = problem
-        self.site = site
-        self.workgroup = site.workgroup if site else None
-        self.wave = site.wave if site else None
-        self.lane = site.lane if site else None
-        self.instruction = site.instruction if site else None
-        self.source = site.source if site else None
-
-    def __str__(self) -> str:
-        return f"{self.kind}: {self.problem}" + (f"\n{self.site}" if self.site else "")
-
-
-class UnsupportedInstruction(OpusgenError):
-    """The emulator lacks an opcode or modifier, which the message names. The kernel may well be right."""
+    faults: tuple[KernelFault, ...] = ()
+    waived: tuple[KernelFault, ...] = ()

@@ -16,6 +16,7 @@ from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Compilation
 from opusgen.harness.contracts import Twin
 from opusgen.harness.disassembly import Instruction
+from opusgen.harness.faults import FaultLog
 from opusgen.harness.kernel_info import KernelInfo
 from opusgen.harness.launch import Dim3, Launch, LaunchResult
 from opusgen.harness.toolchain import Toolchain
@@ -149,16 +150,21 @@ class Kernel:
         check: bool = True,
         statistics: bool = False,
         max_steps: int | None = None,
+        keep_going: bool = False,
+        waive: Sequence[str] = (),
+        cooperative: bool = False,
     ) -> LaunchResult:
         """Run `grid` workgroups of `block` threads, and wait for them. Arrays in `args` are updated in place.
 
-        `check`, `statistics` and `max_steps` are the emulator's; see docs/harness.md.
+        The options from `check` on are the emulator's; see docs/harness.md.
         """
         grid, block = _three_axes("grid", grid), _three_axes("block", block)
         self._check_shape(grid, block)
         self._check_lds(dynamic_lds)
         if max_steps is not None and not (_is_integer(max_steps) and max_steps > 0):
             raise OpusgenError(f"max_steps must be a positive integer, not {max_steps!r}")
+        faults = FaultLog(waive, keep_going=keep_going)
+        faults.check_lines([self.module.code])
         launch = Launch(
             model=self.module.model,
             arch=self.module.arch,
@@ -172,6 +178,8 @@ class Kernel:
             check=check,
             statistics=statistics,
             max_steps=max_steps,
+            faults=faults,
+            cooperative=cooperative,
         )
         return run_launch(launch, backend, self.module.twin)
 

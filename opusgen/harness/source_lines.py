@@ -8,7 +8,8 @@ import msgspec
 
 from opusgen.harness.tools import llvm_tool, tool_output
 
-_LIBRARY_FOLDERS = {"opus", "amd_detail"}
+_LIBRARY_FOLDERS = {"opus", "hip", "amd_detail"}
+_LIBRARY_FILES = ("__clang_hip_", "without_rocm.", "with_rocm.")
 
 
 class SourceLine(NamedTuple):
@@ -18,15 +19,17 @@ class SourceLine(NamedTuple):
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
 
+    @property
+    def in_library(self) -> bool:
+        """Whether it lies in a header of opus or HIP."""
+        path = Path(self.file)
+        is_header = path.suffix in (".h", ".hpp")
+        return is_header and (path.parent.name in _LIBRARY_FOLDERS or path.name.startswith(_LIBRARY_FILES))
+
 
 class _Frame(msgspec.Struct, rename="pascal"):
     file_name: str
     line: int
-
-    @property
-    def in_library(self) -> bool:
-        path = Path(self.file_name)
-        return path.parent.name in _LIBRARY_FOLDERS and path.suffix in (".h", ".hpp")
 
 
 class _Answer(msgspec.Struct, rename="pascal"):
@@ -40,7 +43,6 @@ def find_source_lines(code_object: Path, addresses: Iterable[int]) -> dict[int, 
     output = tool_output([*command, "--no-debuginfod"], stdin="".join(f"{address:#x}\n" for address in addresses))
     lines = {}
     for answer in msgspec.json.Decoder(_Answer).decode_lines(output):
-        if frames := [frame for frame in answer.symbol if frame.line]:
-            frame = next((frame for frame in frames if not frame.in_library), frames[-1])
-            lines[int(answer.address, 16)] = SourceLine(frame.file_name, frame.line)
+        if frames := [SourceLine(frame.file_name, frame.line) for frame in answer.symbol if frame.line]:
+            lines[int(answer.address, 16)] = next((frame for frame in frames if not frame.in_library), frames[-1])
     return lines

@@ -603,6 +603,24 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #endif
 #define OPUS_NEEDS_GPR_INDEX_MODE "gpr_index_mode (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
+// s_setvskip makes a wave skip its vector instructions
+#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
+    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
+    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
+#define OPUS_HAS_VECTOR_SKIP 1
+#else
+#define OPUS_HAS_VECTOR_SKIP 0
+#endif
+#define OPUS_NEEDS_VECTOR_SKIP "vector_skip (gfx908, gfx90a, gfx942, gfx950 and their kin)"
+
+// MODE chooses the bank of 256 VGPRs that each operand names
+#if defined(__gfx1250__) || defined(__gfx1251__)
+#define OPUS_HAS_VGPR_BANKS 1
+#else
+#define OPUS_HAS_VGPR_BANKS 0
+#endif
+#define OPUS_NEEDS_VGPR_BANKS "vgpr_banks (gfx1250, gfx1251)"
+
 // shifts that saturate two integers into bytes
 #if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__)
 #define OPUS_HAS_ASHR_PK 1

@@ -7,11 +7,12 @@ from pathlib import Path
 import click
 import numpy as np
 
-from opusgen.cli.harness_options import backend_option, cxx_option
+from opusgen.cli.harness_options import backend_option, cxx_option, keep_going_option, registers_option, waive_option
 from opusgen.cli.kernel_arguments import KernelArguments, NamedArray
 from opusgen.cli.options import examples, specs_option
 from opusgen.errors import OpusgenError
 from opusgen.harness import Kernel, Module, Statistics, build
+from opusgen.harness.faults import KernelFault, report
 
 
 def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, ...]:
@@ -41,6 +42,9 @@ def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tup
 @click.option("--stats", is_flag=True, help="Report instructions, bytes moved and LDS bank conflicts.")
 @click.option("--check/--no-check", default=True, help="Look for missing waits and races.  [default: check]")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Instructions that one wave may execute.")
+@keep_going_option
+@waive_option
+@registers_option
 @backend_option
 @cxx_option
 @specs_option
@@ -59,6 +63,9 @@ def command(
     stats: bool,
     check: bool,
     max_steps: int | None,
+    keep_going: bool,
+    waive: tuple[str, ...],
+    registers: bool,
     backend: str | None,
     cxx: str | None,
     specs: tuple[Path, ...],
@@ -84,22 +91,31 @@ def command(
     module = build(source, arch, flags=flags, wave_size=wave_size, cxx=cxx, specs=specs)
     click.echo(module.warnings, err=True, nl=False)
     kernel = _only_kernel(module) if name is None else module.kernel(name)
-    result = kernel.launch(
-        grid,
-        block,
-        arguments.values,
-        dynamic_lds=lds,
-        backend=backend,
-        check=check,
-        statistics=stats,
-        max_steps=max_steps,
-    )
+    try:
+        result = kernel.launch(
+            grid,
+            block,
+            arguments.values,
+            dynamic_lds=lds,
+            backend=backend,
+            check=check,
+            statistics=stats,
+            max_steps=max_steps,
+            keep_going=keep_going,
+            waive=waive,
+        )
+    except KernelFault as fault:
+        raise OpusgenError(report([*fault.earlier, fault], [], counts=keep_going, registers=registers)) from None
     click.echo(f"{kernel.cxx_name} ran for {module.arch} on the {result.backend}: {kernel.resources}")
     for target, named in targets.items():
         _save(named, target)
         click.echo(f"{target}: {named.array.dtype} {named.array.shape}")
     if result.statistics:
         click.echo("\n".join(_statistics_lines(result.statistics)))
+    if result.faults or result.waived:
+        click.echo(report(result.faults, result.waived, counts=True, registers=registers), err=True)
+    if result.faults:
+        raise SystemExit(1)
 
 
 def _only_kernel(module: Module) -> Kernel:

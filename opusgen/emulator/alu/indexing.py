@@ -96,10 +96,30 @@ def _enabled_offsets(m0: Array) -> tuple[Array, Array]:
     return index * (m0 & _ENABLE_BITS["SRC0"] != 0), index * (m0 & _ENABLE_BITS["DST"] != 0)
 
 
+def _move_lane(d: Decoder) -> Step:
+    """v_readlane and v_writelane, whose VGPR is the first source or the destination."""
+    (target, source, chosen), read_offsets = d.operands, _offsets(d, _enabled_offsets)
+    read_lane, writes = d.read_scalar(chosen), d.opcode == "v_writelane_b32"
+    read, write = (d.read_scalar(source), None) if writes else (None, d.write_scalar(target))
+
+    def step(w: Waves) -> None:
+        (source_offset, target_offset), lane = read_offsets(w), read_lane(w) & w.lanes - 1
+        if write:
+            write(w, w.v[(source.index + source_offset) % len(w.v), w.indices, lane])
+        elif read:
+            w.v[(target.index + target_offset) % len(w.v), w.indices, lane] = read(w)
+            w.forget(-1)
+
+    return step
+
+
 def under_index_mode(d: Decoder, step: Step) -> Step:
-    """A vector instruction of an arch that has the index mode. Compilers index nothing but plain moves."""
-    plain_move = d.opcode == "v_mov_b32" and d.instruction.encoding in ("e32", "e64")
-    indexed = _move_vector(d, _enabled_offsets) if plain_move else None
+    """A vector instruction of an arch that has the index mode. Kernels in use index nothing but moves."""
+    indexed = None
+    if d.opcode == "v_mov_b32" and d.instruction.encoding in ("e32", "e64"):
+        indexed = _move_vector(d, _enabled_offsets)
+    elif d.opcode in ("v_readlane_b32", "v_writelane_b32"):
+        indexed = _move_lane(d)
 
     def guarded(w: Waves) -> None:
         if not w.s.item(MODE, w.indices.item(0)) & _INDEX_MODE:

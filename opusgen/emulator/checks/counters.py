@@ -12,7 +12,7 @@ import numpy as np
 from opusgen.emulator.access import Stream
 from opusgen.emulator.decode.target import Counter
 from opusgen.emulator.faults import Fault
-from opusgen.emulator.registers import AGPR, SCALAR_ROWS, Array
+from opusgen.emulator.registers import AGPR, SCALAR_ROWS, Array, Waves
 
 
 @dataclass(slots=True)
@@ -84,8 +84,8 @@ class Counters:
                     busy |= entry.registers
         self.busy = busy
 
-    def check(self, reads: int, writes: int, streams: tuple[Stream, ...]) -> None:
-        """Fault if an instruction uses a register too early. A load may overwrite one that it cannot overtake."""
+    def check(self, w: Waves, reads: int, writes: int, streams: tuple[Stream, ...]) -> None:
+        """Report it if an instruction uses a register too early. A load may overwrite one that it cannot overtake."""
         for stream, queue in self._queues.items():
             used = reads if stream in streams and stream is not Stream.SCALAR else reads | writes
             for entry in queue:
@@ -95,8 +95,7 @@ class Counters:
                         f"{self._register_name(early & reads or early)} is {verb} before a wait on "
                         f"{self._counters[stream].name} covers its load, {{other}}"
                     )
-                    position = (self._running & ((waves & -waves) - 1)).bit_count()
-                    raise Fault("missing-wait", problem, position, other=entry.address)
+                    w.report(Fault("missing-wait", problem, flags(waves, self._total)[w.indices], entry.address))
 
     def _register_name(self, registers: int) -> str:
         row = ((registers & -registers).bit_length() - 1) // 2

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opusgen.emulator.access import Span
+from opusgen.emulator.access import Span, lanes_of
 from opusgen.emulator.checks.atomic_accesses import AtomicAccesses
-from opusgen.emulator.faults import Fault, first
-from opusgen.emulator.registers import Array
+from opusgen.emulator.faults import Fault, first, groups
+from opusgen.emulator.registers import Array, Waves
 from opusgen.harness.launch import Dim3
 
 UNCHECKED = -1
@@ -140,33 +140,31 @@ class GlobalRaces:
         self._kept_reads: deque[Visit] = deque(maxlen=_KEPT_READS)
         self._instructions: dict[int, int] = {}  # their numbers in stamps, by address
 
-    def read(self, visit: Visit, verb: str) -> None:
+    def read(self, w: Waves, visit: Visit, verb: str) -> None:
         """An atomic counts as a read: it races only with a plain write."""
         self._kept_reads.append(visit)
         if self._writes:
             offsets, stamps = visit.by_lane()
             if (writers := self._writes.find(self._writes.cells(offsets, visit.size))) is not None:
-                self._judge(visit, unordered(writers, stamps), writers, verb, "write")
+                self._judge(w, visit, unordered(writers, stamps), writers, verb, "write")
 
-    def write(self, visit: Visit, store: Callable[[], None], differs: Callable[[], Array]) -> None:
+    def write(self, w: Waves, visit: Visit, store: Callable[[], None], differs: Callable[[], Array]) -> None:
         """`differs()` tells, as [lane, 1], whose data is not what memory holds: waves may race to write one value."""
         offsets, stamps = visit.by_lane()
         if (reads := self._noted_reads()) and (readers := reads.find(reads.cells(offsets, visit.size))) is not None:
-            self._judge(visit, unordered(readers, stamps) & differs(), readers, "overwritten", "read or atomic")
+            self._judge(w, visit, unordered(readers, stamps) & differs(), readers, "overwritten", "read or atomic")
         writes = self._writes = self._writes or GlobalShadow(self._size)
         cells = writes.cells(offsets, visit.size)
         if (writers := writes.find(cells)) is None:
             writes.note(cells, stamps)
         else:
             changed = differs()
-            self._judge(visit, unordered(writers, stamps) & changed, writers, "overwritten", "write")
+            self._judge(w, visit, unordered(writers, stamps) & changed, writers, "overwritten", "write")
             writes.note(cells, np.where(changed, stamps, UNCHECKED))
         store()
-        if (
-            len(visit.stamps) > 1 and (winners := writes.rivals(cells, stamps)) is not None
-        ):  # waves met in this very step
+        if w.count > 1 and (winners := writes.rivals(cells, stamps)) is not None:  # waves met in this very step
             shared = unordered(winners, stamps)
-            self._judge(visit, shared & differs(), winners, "overwritten", "write")
+            self._judge(w, visit, shared & differs(), winners, "overwritten", "write")
             writes.note(cells[shared], np.array(UNCHECKED))
 
     def visit(self, stamps: Stamps, waves: Array, address: int, span: Span, size: int) -> Visit:
@@ -181,18 +179,18 @@ class GlobalRaces:
             self._reads.note(self._reads.cells(offsets, visit.size), stamps)
         return self._reads
 
-    def _judge(self, visit: Visit, racing: Array, others: Array, verb: str, noun: str) -> None:
+    def _judge(self, w: Waves, visit: Visit, racing: Array, others: Array, verb: str, noun: str) -> None:
         if not racing.any() or self._atomics.any_in_global_memory:
             return
-        row, cell = first(racing)
         _, offsets, mask = visit.span
-        flat = row if mask is None else int(np.flatnonzero(mask)[row])
-        wave, lane = divmod(flat, (offsets if mask is None else mask).shape[1])
-        other = Stamp.unpack(int(others[row, cell]))
-        if other.workgroup == Stamp.unpack(int(visit.stamps[wave])).workgroup:
-            gap = f"no barrier since a {noun} by wave {other.place}"
-        else:
-            workgroup = tuple(map(int, np.unravel_index(other.workgroup, self._grid, order="F")))
-            gap = f"nothing to order it after a {noun} by workgroup {workgroup}"
-        problem = f"offset {offsets.flat[row]} of {self._name} is {verb} with {gap}, {{other}}"
-        raise Fault("global-race", problem, wave, lane, list(self._instructions)[other.instruction])
+        rows, stamps = np.nonzero(racing)[0], others[racing]
+        for chosen in groups(stamps % (1 << _PLACE)):  # by the other instruction
+            guilty = lanes_of(np.isin(np.arange(len(racing)), rows[chosen]), mask, offsets.shape)
+            other = Stamp.unpack(int(stamps[chosen][0]))
+            if other.workgroup == Stamp.unpack(int(visit.stamps[first(guilty)[0]])).workgroup:
+                gap = f"no barrier since a {noun} by wave {other.place}"
+            else:
+                workgroup = tuple(map(int, np.unravel_index(other.workgroup, self._grid, order="F")))
+                gap = f"nothing to order it after a {noun} by workgroup {workgroup}"
+            problem = f"offset {offsets.flat[rows[chosen][0]]} of {self._name} is {verb} with {gap}, {{other}}"
+            w.report(Fault("global-race", problem, guilty, list(self._instructions)[other.instruction], self._name))

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.access import Access, Stream, lanes_of
 from opusgen.emulator.checks.atomic_accesses import AtomicAccesses
 from opusgen.emulator.checks.clocks import ISSUED, Clocks
 from opusgen.emulator.checks.counters import Counters
-from opusgen.emulator.faults import Fault, first
-from opusgen.emulator.registers import Array
+from opusgen.emulator.faults import Fault, first, groups
+from opusgen.emulator.registers import Array, Waves
 
 _WIDEST_CELL = 16
 _REMEMBERED_ACCESSES = 1024
@@ -116,6 +116,16 @@ class Shadow:
         return self.authors
 
 
+class _Earlier(NamedTuple):
+    """Reads or writes that an access may overtake: the row of its cells that each meets, and its own clock entry."""
+
+    noun: str
+    row: Array
+    column: Array
+    place: Array
+    time: Array
+
+
 class LdsRaces:
     """Each method takes an access and the waves that make it."""
 
@@ -131,20 +141,21 @@ class LdsRaces:
         self._for_writing = (_WRITE_COLUMN[:, None] * width + np.arange(width)).ravel()
         self._released: Array | None = None  # what each workgroup's atomics have released
 
-    def read(self, access: Access, waves: Array) -> None:
-        cells, suspect = self._examine(access, waves, lambda cells: self._unseen_writes(cells).any())
+    def read(self, access: Access, w: Waves) -> None:
+        """Check a load, and remember it."""
+        cells, suspect = self._examine(access, w.indices, lambda cells: self._unseen_writes(cells).any())
         if suspect:
             early = self._unseen_writes(cells)
             if self._shadow.authors is not None:
                 early &= self._shadow.authors[cells.at] >> cells.place & 1 == 0
             if early.any():
-                if not self._is_atomic_load(self._clocks.origins[self._clocks.now]):
-                    raise self._write_fault(access.unfolded(len(waves)), cells, early, "read")
-                self.poll(access, waves)
-                return
+                if self._is_atomic_load(self._clocks.origins[self._clocks.now]):
+                    self.poll(access, w.indices)
+                    return
+                self._report_writes(w, access.unfolded(w.count), cells, early, "read")
         self._shadow.note_read(cells, ISSUED if access.stream is Stream.LDS else access.stream, self._clocks.now)
 
-    def write(self, access: Access, waves: Array, store: Callable[[], None], differs: Callable[[], Array]) -> None:
+    def write(self, access: Access, w: Waves, store: Callable[[], None], differs: Callable[[], Array]) -> None:
         """`differs()` tells which lanes' data is not what LDS holds: waves may race to write one value."""
 
         def is_suspect(cells: Cells) -> bool:
@@ -152,22 +163,21 @@ class LdsRaces:
                 self._unseen_reads(cells, column, access.stream).any() for column in self._shadow.reads
             )
 
-        cells, suspect = self._examine(access, waves, is_suspect)
-        repeated = self._repeated_cells(access.unfolded(len(waves)), cells, differs()) if suspect else None
+        cells, suspect = self._examine(access, w.indices, is_suspect)
+        repeated = self._repeated_cells(w, access.unfolded(w.count), cells, differs()) if suspect else None
         store()
         shared = self._shadow.note_write(cells, access.stream, self._clocks.now, repeated)
         if shared is not None:
-            whole, copies = access.unfolded(len(waves)), self._workgroups if self._shadow.is_folded else 1
+            whole, copies = access.unfolded(w.count), self._workgroups if self._shadow.is_folded else 1
             lanes = whole.lanes[::copies].copy()
             lanes[lanes.copy()] = shared
             if (lost := differs() & np.repeat(lanes, copies, axis=0)).any():
-                wave, lane = first(lost)
-                problem = f"two waves write different values to LDS address {whole.address[wave, lane]:#x}"
-                raise Fault("lds-race", problem, wave, lane)
+                problem = f"two waves write different values to LDS address {whole.address[first(lost)]:#x}"
+                w.report(Fault("lds-race", problem, lost))
 
-    def atomic(self, access: Access, waves: Array, *, acquires: bool) -> None:
+    def atomic(self, access: Access, w: Waves, *, acquires: bool) -> None:
         """Atomics never race with each other. One that returns a value may be a lock or a ticket, so it orders."""
-        clocks, shadow = self._clocks, self._shadow
+        clocks, shadow, waves = self._clocks, self._shadow, w.indices
         cells = shadow.cells(access, waves)
         if access.mask is not None:
             waves = waves[access.mask.any(axis=1)]
@@ -177,7 +187,7 @@ class LdsRaces:
         if shadow.authors is not None:
             early &= shadow.authors[cells.at] >> cells.place & 1 == 0
         if early.any():
-            raise self._write_fault(access, cells, early, "updated")
+            self._report_writes(w, access, cells, early, "updated")
         shadow.time[cells.at] = clocks.now
         shadow.writer[cells.at] = _ATOMIC * self._width + cells.place
         if self._released is None:
@@ -229,38 +239,41 @@ class LdsRaces:
             late &= np.arange(self._width) != cells.place[..., None]
         return late
 
-    def _repeated_cells(self, access: Access, cells: Cells, differs: Array) -> Array:
+    def _repeated_cells(self, w: Waves, access: Access, cells: Cells, differs: Array) -> Array:
         """Judge a suspect write. It passes if all that it does out of order is to write the same values again."""
         for column, reads in self._shadow.reads.items():
             late, times = self._unseen_reads(cells, column, access.stream), reads.take(cells.at, axis=0)
             atomic = [time for time in np.unique(times[late]) if self._is_atomic_load(self._clocks.origins[time])]
             if (late := late & ~np.isin(times, atomic)).any():
-                row, cell, reader = first(late)
-                time = times[row, cell, reader]
-                raise self._fault(access, cells, row, "overwritten", ("read", column, reader, time))
+                rows, _, readers = np.nonzero(late)
+                earlier = _Earlier("read", rows, np.full(len(rows), column), readers, times[late])
+                self._report(w, access, cells, "overwritten", earlier)
         early = self._unseen_writes(cells, access.stream)
         changed = early & (differs if access.mask is None else differs[access.mask]).reshape(-1, 1)
         if changed.any():
-            raise self._write_fault(access, cells, changed, "overwritten")
-        return early
+            self._report_writes(w, access, cells, changed, "overwritten")
+        return np.asarray(early & ~changed)
 
-    def _write_fault(self, access: Access, cells: Cells, early: Array, verb: str) -> Fault:
-        row, cell = first(early)
-        at = cells.at[row, cell]
-        stream, place = divmod(int(self._shadow.writer[at]), self._width)
-        return self._fault(access, cells, row, verb, ("write", _READ_COLUMN[stream], place, self._shadow.time[at]))
+    def _report_writes(self, w: Waves, access: Access, cells: Cells, early: Array, verb: str) -> None:
+        at = cells.at[early]
+        streams, places = np.divmod(self._shadow.writer[at], self._width)
+        earlier = _Earlier("write", np.nonzero(early)[0], _READ_COLUMN[streams], places, self._shadow.time[at])
+        self._report(w, access, cells, verb, earlier)
 
-    def _fault(self, access: Access, cells: Cells, row: int, verb: str, earlier: tuple[str, int, int, int]) -> Fault:
-        noun, column, place, time = earlier
-        flat = row if access.mask is None else np.flatnonzero(access.mask)[row]
-        wave, lane = divmod(int(flat), access.address.shape[1])
-        subject = f"LDS address {access.address[wave, lane]:#x} is {verb}"
-        other = self._clocks.origins[time]
-        if self._clocks.known[cells.wave[row, 0], ISSUED, place] < time:
-            problem = f"{subject} with no barrier since a {noun} by wave {place}, {{other}}"
-            return Fault("lds-race", problem, wave, lane, other)
-        problem = f"{subject} before a wait on {self._counters.name(Stream(column))} covers"
-        if place == cells.place[row, 0]:
-            return Fault("missing-wait", f"{problem} its {noun}, {{other}}", wave, lane, other)
-        problem += f" the {noun} by wave {place}, {{other}}; that wait must come before the barrier"
-        return Fault("missing-wait", problem, wave, lane, other)
+    def _report(self, w: Waves, access: Access, cells: Cells, verb: str, earlier: _Earlier) -> None:
+        """One fault for each earlier instruction and kind, so that none hides another."""
+        noun, rows, columns, places, times = earlier
+        unordered = self._clocks.known[cells.wave[rows, 0], ISSUED, places] < times
+        others = np.array(self._clocks.origins)[times]
+        for chosen in groups(2 * others + unordered):
+            guilty = lanes_of(np.isin(np.arange(len(cells.at)), rows[chosen]), access.mask, access.address.shape)
+            one, subject = chosen.argmax(), f"LDS address {access.address[first(guilty)]:#x} is {verb}"
+            by_other = f"{noun} by wave {places[one]}, {{other}}"
+            if unordered[one]:
+                kind, problem = "lds-race", f"{subject} with no barrier since a {by_other}"
+            else:
+                is_own = places[one] == cells.place[rows[one], 0]
+                what = f"its {noun}, {{other}}" if is_own else f"the {by_other}; that wait must come before the barrier"
+                counter = self._counters.name(Stream(columns[one]))
+                kind, problem = "missing-wait", f"{subject} before a wait on {counter} covers {what}"
+            w.report(Fault(kind, problem, guilty, int(others[one]), "LDS"))

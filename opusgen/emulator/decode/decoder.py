@@ -135,13 +135,8 @@ class Decoder:
         value = np.full((1, 1, 1), self.constant(operand), np.uint32)
         return lambda w: value
 
-    def read_memoised(self, operand: Operand, key: Hashable, convert: Callable[[Array], T]) -> Callable[[Waves], T]:
-        """`convert(block)`, shared by all instructions that give the same key until one of the registers is written."""
-        block = self.read_block(operand)
-        return self.memoised(operand, key, lambda w: convert(block(w)))
-
     def memoised(self, operand: Operand, key: Hashable, compute: Callable[[Any], T]) -> Callable[[Waves], T]:
-        """The same for any `compute(waves)` that depends on this operand alone."""
+        """`compute(waves)`, shared by all instructions that give the same key until the operand is written."""
         registers, full_key = self._bits(operand), (key, operand.text)
 
         def read(w: Waves) -> T:
@@ -190,13 +185,19 @@ class Decoder:
         return write64 if bits == 64 else lambda w, value: w.write_vector(row, value)
 
     def write_block(self, operand: Operand, *, masked: bool = True) -> Writer:
-        """Takes uint32 that broadcasts to [dword, wave, lane]. With `masked=False` it ignores EXEC."""
-        row = self._destination(operand, "vector")
+        """Takes uint32 that broadcasts to [dword, wave, lane]. SGPRs have one lane; `masked=False` ignores EXEC."""
+        is_scalar = self.opcode.startswith("s_")
+        row = self._destination(operand, "scalar" if is_scalar else "vector")
         run = slice(row, row + operand.count)
+
+        def write_scalars(w: Waves, value: Array) -> None:
+            w.s[run, w.rows] = value[..., 0]
 
         def write_all(w: Waves, value: Array) -> None:
             w.v[run, w.rows] = value
 
+        if is_scalar:
+            return write_scalars
         return (lambda w, value: w.write_vector(run, value)) if masked else write_all
 
     def write_mask(self, operand: Operand) -> Writer:

@@ -71,8 +71,12 @@ _REGISTER = re.compile(r"(v|a|s|ttmp)(?:(\d+)|\[(\d+):(\d+)\])(?:\.([lh]))?")
 _INTEGER = re.compile(r"-?(?:0x[0-9a-fA-F]+|0|[1-9]\d*)")
 _FLOAT = re.compile(r"-?\d+\.\d+(?:e[-+]?\d+)?")
 _WRAPPED = re.compile(r"(neg|abs|sext|lit|lit64)\((.+)\)")
-# Past v255 the disassembler follows s_set_vgpr_msb and gives the true register in a comment.
-_HIGH_VGPR = re.compile(r"v(?:\d+|\[\d+:\d+\])(?:\.[lh])? /\*(v[^*]+)\*/")
+# Past v255 the disassembler adds its guess at the true register, which is wrong wherever s_setreg chose the bank.
+_GUESSED_VGPR = re.compile(r" /\*v[^*]+\*/")
+_NO_DESTINATION = re.compile(
+    r"v_cmpx|.*_prefetch|(?!buffer|v_).*_store|(?:ds|global|flat)_(?!.*(?:load|rtn|permute|swizzle))"
+)
+_CARRIES_OUT = re.compile(r"v_.*(?:_co_|div_scale)")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -121,7 +125,7 @@ def _parse_modifier(text: str) -> tuple[str, Modifier]:
 def parse(text: str) -> Instruction:
     """Parse an instruction as llvm-objdump prints it. Commas join operands; what follows the last is modifiers."""
     first, _, second = text.partition(" :: ")
-    mnemonic, _, rest = (_HIGH_VGPR.sub(r"\1", first) if "/*" in first else first).strip().partition(" ")
+    mnemonic, _, rest = _GUESSED_VGPR.sub("", first).strip().partition(" ")
     operands: list[Operand] = []
     modifiers: dict[str, Modifier] = {}
     expects_operand = True
@@ -136,3 +140,20 @@ def parse(text: str) -> Instruction:
     suffix = _ENCODING.fullmatch(mnemonic)
     opcode, encoding = (suffix[1], suffix[2] or "") if suffix else (mnemonic, "")
     return Instruction(text, opcode, encoding, tuple(operands), modifiers, parse(second) if second else None)
+
+
+def in_banks(instruction: Instruction, banks: int) -> Instruction:
+    """With each VGPR in its bank of 256. `banks` has two bits for the destination, and then two for each source."""
+    opcode, (destination, *sources) = instruction.opcode, (banks >> shift & 3 for shift in range(0, 8, 2))
+    has_destination = "RETURN" in str(instruction.modifiers.get("th")) or not _NO_DESTINATION.match(opcode)
+    slots = [destination] * (has_destination + bool(_CARRIES_OUT.match(opcode))) + sources[("store_addtid" in opcode) :]
+    operands = [_in_bank(operand, bank) for operand, bank in zip(instruction.operands, slots, strict=False)]
+    dual = instruction.dual and in_banks(instruction.dual, banks)
+    return replace(instruction, operands=(*operands, *instruction.operands[len(operands) :]), dual=dual)
+
+
+def _in_bank(operand: Operand, bank: int) -> Operand:
+    if operand.kind != "vector" or not bank:
+        return operand
+    text = re.sub(r"\d+", lambda number: str(int(number[0]) + 256 * bank), operand.text)
+    return replace(operand, text=text, index=operand.index + 256 * bank)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from opusgen.emulator.access import Stream
+from opusgen.emulator.registers import BANKS, SKIPS_VECTORS
 from opusgen.model import Model
 from opusgen.model.descriptors import Descriptor
 from opusgen.model.waits import WaitFamily
@@ -30,6 +31,7 @@ class Target:
         self.arch = model.arch(arch)
         self.descriptors: dict[str, Descriptor] = model.descriptors.of(self.arch)
         self._waits: WaitFamily = model.waits.of(self.arch)
+        self.variant_bits = BANKS * self.arch.has("vgpr_banks") | SKIPS_VECTORS * self.arch.has("vector_skip")
         loads = self._waits.counter_of("load")
         # Whatever shares the counter of loads also completes in order with them.
         self.stream = {s: Stream.LOAD if self._waits.counter_of(event) is loads else s for s, event in _EVENTS.items()}

@@ -54,7 +54,7 @@ class Product:
     def __call__(self, w: Waves) -> Array:
         a, b = self._a(w), self._b(w)
         if self._indices:
-            return _sparse_product(a, self._indices(w), b)
+            return _sparse_product(w, a, self._indices(w), b)
         return np.asarray(a.swapaxes(2, 3) * b if a.shape[2] == 1 else np.matmul(a.swapaxes(2, 3), b))
 
     def _dtype(self, name: str) -> Dtype:
@@ -76,16 +76,18 @@ class Product:
         distinct, cut = without_copies(layout, operand.name.upper())
         arrange = arranger(distinct, order)
         lanes, flip = settings.lanes, settings.flip
+        block = self._d.read_block(registers)
 
-        def convert(words: Array) -> Array:
+        def convert(w: Waves) -> Array:
+            words = block(w)
             if lanes:
                 words = words.take(lanes, axis=2)
             if cut:
-                words = cut(words)
+                words = cut(w, words)
             return arrange(read(words ^ np.uint32(flip) if flip else words))
 
         key = repr((layout, order, dtype.name, self._type, operand.mantissa, flush, lanes, flip))  # text hashes once
-        return self._d.read_memoised(registers, key, convert)
+        return self._d.memoised(registers, key, convert)
 
     def _scaled(self, matrix: Reader, source: Registers, layout: Layout, settings: Input, lines: Any) -> Reader:
         read = value_reader(self._dtype(settings.scale_dtype), self._type)
@@ -119,14 +121,15 @@ class Product:
         return lambda w: arrange(unpack(words(w), layout.bits, np.uint8))
 
 
-def _sparse_product(packed: Array, indices: Array, b: Array) -> Array:
+def _sparse_product(w: Waves, packed: Array, indices: Array, b: Array) -> Array:
     """Values 2g and 2g + 1 of a packed row meet the rows of B's group g that their indices name."""
     counts = packed != 0
     unordered = (indices[:, :, 0::2] >= indices[:, :, 1::2]) & (counts[:, :, 0::2] | counts[:, :, 1::2])
     if unordered.any():
         wave, block, group, row = first(unordered)
         pair = " and ".join(map(str, indices[wave, block, 2 * group : 2 * group + 2, row]))
-        raise Fault("matrix-operand", f"the sparse indices {pair} of group {group} along k do not ascend", wave)
+        problem = f"the sparse indices {pair} of group {group} along k do not ascend"
+        w.report(Fault("matrix-operand", problem, unordered.any(axis=(1, 2, 3))))
     waves, blocks, depth, rows = packed.shape
     dense_k = indices + (np.arange(depth) // 2 * _SPARSE_GROUP)[:, None]
     if np.isfinite(b).all():

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from opusgen.emulator.faults import Fault, first
-from opusgen.emulator.registers import Array
+from opusgen.emulator.registers import Array, Waves
 from opusgen.model.dtypes import Dtype
 from opusgen.model.matrix import Bit, Layout
 
@@ -172,7 +172,7 @@ def arranger(layout: Layout, order: Order, chosen_set: int = 0) -> Convert:
     return arrange
 
 
-def without_copies(layout: Layout, name: str) -> tuple[Layout, Convert | None]:
+def without_copies(layout: Layout, name: str) -> tuple[Layout, Callable[[Waves, Array], Array] | None]:
     """The layout of an operand's first copy, and what cuts its registers down to that.
 
     Lanes that repeat an operand must agree: the guide does not say which of them the hardware reads.
@@ -183,12 +183,12 @@ def without_copies(layout: Layout, name: str) -> tuple[Layout, Convert | None]:
     originals = np.arange(layout.wave) & ~copy_bits
     distinct = np.unique(originals)
 
-    def cut(words: Array) -> Array:
+    def cut(w: Waves, words: Array) -> Array:
         differs = words != words.take(originals, axis=2, mode="wrap")
         if differs.any():
-            _, wave, lane = first(differs)
+            _, lane = first(guilty := differs.any(axis=0))
             problem = f"matrix {name} differs between lanes {originals[lane]} and {lane}, which must be copies"
-            raise Fault("matrix-operand", problem, wave, lane)
+            w.report(Fault("matrix-operand", problem, guilty, subject=name))
         return words.take(distinct, axis=2, mode="wrap")
 
     return replace(layout, lanes=tuple(bit for bit in layout.lanes if bit.axis != "copy")), cut

@@ -95,7 +95,7 @@ def update(
             b.memory.changes += values.tobytes() != before
             return old.view(unit_type(atomic.size))
 
-        old = np.zeros((dwords, b.count, b.lanes), np.uint32)
+        old = np.zeros((dwords, *inputs[0].shape), np.uint32)
         for space, access, _ in locate(b, b.mask):
             old |= as_dwords(space.update(b, access, apply, returns=write is not None))
         if write:

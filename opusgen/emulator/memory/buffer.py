@@ -8,7 +8,7 @@ import numpy as np
 
 from opusgen.emulator.access import Access, Stream
 from opusgen.emulator.decode.instruction import CACHE_POLICIES, Operand
-from opusgen.emulator.faults import Fault, Refusal
+from opusgen.emulator.faults import Fault, Refusal, first
 from opusgen.emulator.memory import atomics, transfers
 from opusgen.emulator.memory.transfers import Locate, Piece, parse_format, spread
 from opusgen.emulator.registers import Array
@@ -66,8 +66,9 @@ def decode(d: BatchDecoder) -> BatchStep | None:
 
 
 def read_resource(d: BatchDecoder, operand: Operand) -> Callable[[Batch], Resource]:
-    layout = d.target.descriptors["buffer"]
-    return d.read_memoised(operand, "buffer resource", lambda dwords: _unpack(layout, dwords.astype(np.uint64)))
+    """Reads the descriptor in an operand's SGPRs."""
+    layout, read = d.target.descriptors["buffer"], d.read_block(operand)
+    return d.memoised(operand, "buffer resource", lambda b: _unpack(layout, read(b).astype(np.uint64)))
 
 
 def _unpack(layout: Descriptor, dwords: Array) -> Resource:
@@ -90,7 +91,7 @@ def _unpack(layout: Descriptor, dwords: Array) -> Resource:
 
 def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
     """With `whole`, a lane is in range or not; without, each of its dwords is."""
-    vector, descriptor, scalar = d.operands[-3:]
+    opcode, (vector, descriptor, scalar) = d.opcode, d.operands[-3:]
     resource, read_scalar = read_resource(d, descriptor), d.read(scalar)
     read_index = d.read(vector.dword(0)) if d.modifier("idxen") else None
     read_offset = d.read(vector.dword(vector.count - 1)) if d.modifier("offen") else None
@@ -105,7 +106,10 @@ def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
         offset = spread(b, np.add(read_offset(b), immediate, dtype=dtype) if read_offset else immediate)
         if found.is_scratch:  # the scalar offset counts the bytes of a whole wave
             return [Piece(b.scratch, Access(offset + scalar_offset // b.lanes, mask, size, Stream.LOAD))]
-        _check(b, found, descriptor)
+        if found.problem:
+            mask = _without_invalid(b, mask, descriptor, *found.problem)
+        elif found.is_swizzled:
+            raise Refusal("buffers that swizzle or add the lane's id")
         index = read_index(b).astype(np.int64) if read_index else None
         address = offset + (found.base + scalar_offset)
         if index is not None:
@@ -113,24 +117,42 @@ def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
         end = limit(found, index, scalar_offset)
         if int(offset.max()) + size <= end.min():
             return [Piece(b.memory, Access(address, mask, size, Stream.LOAD))]
-        return _clipped(b, address, mask, end - offset, size, whole=whole)
+        room = end - offset if mask is None else np.where(mask, end - offset, 0)
+        if b.checked and "atomic" not in opcode:
+            _check_split_dwords(b, address, room, size)
+        return _clipped(b, address, room, size, whole=whole)
 
     return locate
 
 
-def _check(b: Batch, found: Resource, descriptor: Operand) -> None:
-    if found.problem and (guilty := found.problem[0][:, 0] & b.active.any(axis=1)).any():
-        wave = int(guilty.argmax())
-        dwords = b.s[descriptor.index : descriptor.index + 4, b.indices[wave]]
+def _check_split_dwords(b: Batch, address: Array, room: Array, size: int) -> None:
+    """Hardware drops the whole of a dword that the bound cuts, and with it any element that lies before the cut."""
+    kept = room & 3
+    if not kept.any():
+        return
+    guilty = (room > 0) & (room < size) & (kept != 0)
+    for end, lost in set(zip((address + room)[guilty].tolist(), kept[guilty].tolist(), strict=True)):
+        if not b.memory.holds_element(end - lost, lost):
+            guilty &= (address + room != end) | (kept != lost)
+    if guilty.any():
+        problem = (
+            f"the buffer ends {room[first(guilty)]} bytes into an access of {size}, which is checked by whole dwords,"
+            f" so the last {kept[first(guilty)]} of those are lost; pad the buffer or access its end in smaller parts"
+        )
+        b.report(Fault("split-dword", problem, guilty))
+
+
+def _without_invalid(b: Batch, mask: Array | None, descriptor: Operand, invalid: Array, why: str) -> Array:
+    if (guilty := invalid[:, 0] & b.active.any(axis=1)).any():
+        dwords = b.s[descriptor.index : descriptor.index + 4, b.indices[guilty.argmax()]]
         listed = ", ".join(f"{dword:#010x}" for dword in dwords)
-        raise Fault("invalid-descriptor", f"the buffer descriptor [{listed}] is invalid: {found.problem[1]}", wave)
-    if found.is_swizzled and not found.problem:
-        raise Refusal("buffers that swizzle or add the lane's id")
+        b.report(
+            Fault("invalid-descriptor", f"the buffer descriptor [{listed}] is invalid: {why}", guilty, subject=why)
+        )
+    return spread(b, ~invalid if mask is None else mask & ~invalid)
 
 
-def _clipped(b: Batch, address: Array, mask: Array | None, room: Array, size: int, *, whole: bool) -> list[Piece]:
-    if mask is not None:
-        room = np.where(mask, room, 0)
+def _clipped(b: Batch, address: Array, room: Array, size: int, *, whole: bool) -> list[Piece]:
     inside = room >= size
     pieces = [Piece(b.memory, Access(address, None if inside.all() else inside, size, Stream.LOAD))]
     if not whole and (cut := ~inside & (room >= 4)).any():

@@ -1,49 +1,80 @@
-"""Scalar loads."""
+"""Scalar loads, stores and atomics."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from opusgen.emulator.access import Access, Stream
 from opusgen.emulator.decode.instruction import CACHE_POLICIES
+from opusgen.emulator.memory import atomics
 from opusgen.emulator.memory.buffer import read_resource
-from opusgen.emulator.memory.transfers import Piece, as_dwords, extend, fetch, parse_format
+from opusgen.emulator.memory.transfers import Locate, Piece, as_dwords, extend, fetch, parse_format, store
 from opusgen.emulator.registers import EXEC, Array
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 
-_OPCODE = re.compile(r"s_(buffer_)?load_(\w+)")
+_OPCODE = re.compile(r"s_(buffer_)?(load|store|atomic)_(\w+)")
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
+    """The step of a scalar load, store or atomic. Each ignores EXEC."""
     parts = _OPCODE.fullmatch(d.opcode)
-    form = parse_format(parts[2]) if parts else None
-    if parts is None or form is None:
+    if parts is None:
         return None
     d.kind, d.streams = "smem", (Stream.SCALAR,)
     d.ignore(*CACHE_POLICIES)
-    destination, source, variable = d.operands
-    if destination.kind != "scalar" or destination.index >= EXEC:
-        d.refuse(f"a scalar load into {destination.text}")
-    d.defines(destination)
-    size, alignment = form.size, -min(form.size, 4)
+    data, action, suffix = d.operands[0], parts[2], parts[3]
+    if data.kind != "scalar" or data.index >= EXEC:
+        d.refuse(f"{data.text} as the data of {d.opcode}")
+    if action == "atomic":
+        atomic = atomics.parse_atomic(suffix)
+        returned = data if d.modifier("glc") else None
+        return atomic and atomics.update(d, atomic, [data], returned, _locator(d, action, atomic.size))
+    if (form := parse_format(suffix)) is None:
+        return None
+    size, locate = form.size, _locator(d, action, form.size)
+    if action == "store":
+        return store(d, [data], form, locate)
+    write = d.write_block(data)
+
+    def step(b: Batch) -> None:
+        units = fetch(b, locate(b, None), size, 1)
+        write(b, as_dwords(units if size >= 4 else extend(units, signed=form.signed)))
+
+    return step
+
+
+def _locator(d: BatchDecoder, action: str, size: int) -> Locate:
+    _, source, variable = d.operands
+    alignment = -min(size, 4)
     immediate = d.modifier("offset", 0) + (int(variable.value) if variable.kind == "int" else 0)
     read_offset = d.read(variable) if variable.kind == "scalar" else None
     scale = size if d.modifier("scale_offset") else 1
-    read_base, resource = (None, read_resource(d, source)) if parts[1] else (d.read(source, 64), None)
 
-    def step(b: Batch) -> None:
-        offset = immediate + read_offset(b).astype(np.int64) * scale if read_offset else immediate
-        if resource:
-            found = resource(b)
-            room = found.records * np.maximum(found.stride, 1) - (offset & alignment)
-            pieces = _clipped(b, found.base + offset & alignment, size, room)
-        elif read_base:
-            pieces = _unclipped(b, read_base(b).view(np.int64) + offset & alignment, size)
-        units = fetch(b, pieces, size, 1)
-        dwords = as_dwords(units if size >= 4 else extend(units, signed=form.signed))
-        b.s[destination.index : destination.index + destination.count, b.rows] = dwords[..., 0]
+    def offset(b: Batch) -> Any:
+        return immediate + read_offset(b).astype(np.int64) * scale if read_offset else immediate
 
-    return step
+    def in_buffer(b: Batch, mask: Array | None) -> list[Piece]:
+        found, start = resource(b), offset(b)
+        address, room = (
+            found.base + start & alignment,
+            found.records * np.maximum(found.stride, 1) - (start & alignment),
+        )
+        if action == "atomic":
+            return [Piece(b.memory, Access(address, room >= size, size, Stream.SCALAR))]
+        return _clipped(b, address, size, room)
+
+    def at_address(b: Batch, mask: Array | None) -> list[Piece]:
+        address = read_base(b).view(np.int64) + offset(b) & alignment
+        if action == "load":
+            return _unclipped(b, address, size)
+        return [Piece(b.memory, Access(address, None, size, Stream.SCALAR))]
+
+    if "buffer" in d.opcode:
+        resource = read_resource(d, source)
+        return in_buffer
+    read_base = d.read(source, 64)
+    return at_address
 
 
 def _clipped(b: Batch, address: Array, size: int, room: Array) -> list[Piece]:

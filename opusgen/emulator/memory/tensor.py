@@ -51,8 +51,7 @@ def decode(d: BatchDecoder) -> BatchStep | None:
             for layout, group in zip(layouts, groups, strict=True)
             for name, field in layout.fields.items()
         }
-        live = fields["count"] != 0
-        _check(b, fields, live, valid_type, loads=loads)
+        live = _valid(b, fields, valid_type, loads=loads)
         indices = np.ascontiguousarray(np.concatenate(groups[2:])[..., 0].T, np.uint32)
         used = (fields["tile_dim1"] != 0) & (fields["gather_enable"] == 0)
         for name in ("tile_dim2", "tile_dim3", "tile_dim4"):  # the tile ends at its first extent of 0
@@ -60,18 +59,16 @@ def decode(d: BatchDecoder) -> BatchStep | None:
             fields[name] = fields[name] * used
         shapes = np.concatenate([fields[name] for name in _Shape._fields], axis=1)
         b.clocks.copy_streams.add(Stream.TENSOR)
-        try:
-            for shape in sorted(set(map(tuple, shapes[live[:, 0]].tolist()))):
-                chosen = live & (shapes == shape).all(axis=1, keepdims=True)
-                _copy(b, _Shape(*shape), fields, indices, chosen, loads=loads)
-        except Fault as fault:
-            fault.lane = None  # the copy belongs to the wave
-            raise
+        for shape in sorted(set(map(tuple, shapes[live[:, 0]].tolist()))):
+            chosen = live & (shapes == shape).all(axis=1, keepdims=True)
+            _copy(b, _Shape(*shape), fields, indices, chosen, loads=loads)
 
     return step
 
 
-def _check(b: Batch, fields: dict[str, Array], live: Array, valid_type: int, *, loads: bool) -> None:
+def _valid(b: Batch, fields: dict[str, Array], valid_type: int, *, loads: bool) -> Array:
+    """The waves that have something to copy."""
+    asked = live = fields["count"] != 0
     problems = {
         f"its type is not {valid_type}": fields["type"] != valid_type,
         "its count is neither 0 nor 1": fields["count"] > 1,
@@ -79,13 +76,17 @@ def _check(b: Batch, fields: dict[str, Array], live: Array, valid_type: int, *, 
         & (loads and b.plan.cluster_size == 1),
     }
     for problem, guilty in problems.items():
-        if (guilty & live).any():
-            raise Fault(
-                "invalid-descriptor", f"the tensor descriptor is invalid: {problem}", int((guilty & live).argmax())
-            )
+        if (guilty & asked).any():
+            _report(b, problem, guilty & asked)
+            live = live & ~guilty
     for name, what in _UNSUPPORTED.items():
         if fields[name][live].any():
             raise Refusal(what)
+    return np.asarray(live)
+
+
+def _report(b: Batch, problem: str, guilty: Array) -> None:
+    b.report(Fault("invalid-descriptor", f"the tensor descriptor is invalid: {problem}", guilty[:, 0], subject=problem))
 
 
 def _copy(b: Batch, shape: _Shape, fields: dict[str, Array], indices: Array, chosen: Array, *, loads: bool) -> None:
@@ -95,10 +96,13 @@ def _copy(b: Batch, shape: _Shape, fields: dict[str, Array], indices: Array, cho
     if shape.gather_enable:
         outer = [shape.tile_dim1]
     if (tile_bytes := row_bytes * math.prod(outer)) > b.plan.target.arch.lds_bytes:
-        problem = f"the tensor descriptor is invalid: its tile has {tile_bytes} bytes, more than LDS can hold"
-        raise Fault("invalid-descriptor", problem, int(chosen.argmax()))
+        return _report(b, f"its tile has {tile_bytes} bytes, more than LDS can hold", chosen)
+    if not shape.gather_index_32bit:
+        indices = indices.view(np.uint16)
+    if shape.gather_enable and shape.tile_dim1 > indices.shape[1]:
+        return _report(b, f"it gathers {shape.tile_dim1} rows, but holds {indices.shape[1]} indices", chosen)
     if tile_bytes == 0:
-        return
+        return None
     row_start, row_inside = _rows(shape, outer, fields, indices)
     valid_bytes = np.minimum(fields["tensor_dim0"], shape.tile_dim0) * element
     interval, padding = (8 << shape.pad_interval, 4 + 4 * shape.pad_amount) if shape.pad_enable and loads else (0, 0)
@@ -114,19 +118,14 @@ def _copy(b: Batch, shape: _Shape, fields: dict[str, Array], indices: Array, cho
     lds_address = (fields["lds_addr"] + position).astype(np.uint32)
     if loads:
         written = None if chosen.all() else np.broadcast_to(chosen, inside.shape)
-        b.lds.store(b, Access(lds_address, written, unit, Stream.TENSOR), b.memory.load(b, in_memory))
-    else:
-        b.memory.store(b, in_memory, b.lds.load(b, Access(lds_address, in_memory.mask, unit, Stream.TENSOR)))
+        return b.lds.store(b, Access(lds_address, written, unit, Stream.TENSOR), b.memory.load(b, in_memory))
+    return b.memory.store(b, in_memory, b.lds.load(b, Access(lds_address, in_memory.mask, unit, Stream.TENSOR)))
 
 
 def _rows(shape: _Shape, outer: list[int], fields: dict[str, Array], indices: Array) -> tuple[Array, Array]:
     """Where each row of the tile starts, in elements, and whether it is inside the tensor; both [wave, row]."""
     if shape.gather_enable:
-        listed = indices if shape.gather_index_32bit else indices.view(np.uint16)
-        if shape.tile_dim1 > listed.shape[1]:
-            problem = f"it gathers {shape.tile_dim1} rows, but holds {listed.shape[1]} indices"
-            raise Fault("invalid-descriptor", f"the tensor descriptor is invalid: {problem}")
-        rows = listed[:, : shape.tile_dim1].astype(np.int64)
+        rows = indices[:, : shape.tile_dim1].astype(np.int64)
         return rows * fields["tensor_dim0_stride"], rows < fields["tensor_dim1"]
     start = np.zeros((len(indices), math.prod(outer)), np.int64)
     inside = np.ones(start.shape, np.bool_)

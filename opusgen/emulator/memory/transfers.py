@@ -9,7 +9,7 @@ import numpy as np
 from opusgen.emulator.access import Access, Stream, unit_type
 from opusgen.emulator.decode.decoder import Writer
 from opusgen.emulator.decode.instruction import Operand, parse_operand
-from opusgen.emulator.faults import Fault, first
+from opusgen.emulator.faults import Fault
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 from opusgen.emulator.state.spaces import Space
@@ -160,7 +160,7 @@ def load_transposed(d: BatchDecoder, transpose: Transpose, locate: Locate) -> Ba
     def step(b: Batch) -> None:
         mask = None if transpose.ignores_exec else b.mask
         if mask is not None and (missing := ~mask & mask.any(axis=1, keepdims=True)).any():
-            raise Fault("inactive-lane", "a transposing load needs every lane of the wave active", *first(missing))
+            b.report(Fault("inactive-lane", "a transposing load needs every lane of the wave active", missing))
         units = fetch(b, locate(b, mask), 4 * destination.count, b.lanes)
         moved = _reorder(units.view(np.uint8), bits, order).view(np.uint32)
         write(b, moved.reshape(b.count, b.lanes, -1).transpose(2, 0, 1))

@@ -1,14 +1,18 @@
 """Runs a launch batch by batch."""
 
 from collections import deque
+from collections.abc import Iterator
+from itertools import groupby, islice
 
 import numpy as np
 
+from opusgen.emulator.registers import Array
 from opusgen.emulator.run.decoded_code import decoded_code
 from opusgen.emulator.run.entry import load_launch, start_waves
 from opusgen.emulator.run.wave_scheduler import Outcome, WaveScheduler
 from opusgen.emulator.state.batch import Batch
 from opusgen.emulator.state.global_memory import GlobalMemory
+from opusgen.emulator.state.host import Printed
 from opusgen.emulator.state.launch_plan import LaunchPlan
 from opusgen.emulator.state.tally import Tally
 from opusgen.harness.launch import Launch, Statistics
@@ -26,24 +30,50 @@ def emulate(launch: Launch) -> Statistics | None:
     memory = GlobalMemory(plan)
     user_sgprs = load_launch(plan, memory)
     tally = Tally(plan.target.arch.lds_banks) if launch.statistics else None
-    unstarted = plan.batches()
+    printed: list[Printed] = []
     resident: deque[WaveScheduler] = deque()
+
+    def start(workgroup_ids: Array) -> WaveScheduler:
+        batch = Batch(plan, workgroup_ids, memory, tally)
+        start_waves(batch, user_sgprs)
+        return WaveScheduler(batch, decoded)
+
+    try:
+        with np.errstate(all="ignore"):
+            for finished in _in_turn(map(start, plan.batches()), resident, memory):
+                printed += finished
+                if not resident:
+                    _show(printed, launch)
+    finally:
+        printed += (text for scheduler in resident for text in scheduler.batch.host.printed())
+        _show(printed, launch)
+    return tally.report(decoded.code, decoded.kinds) if tally else None
+
+
+def _in_turn(
+    unstarted: Iterator[WaveScheduler], resident: deque[WaveScheduler], memory: GlobalMemory
+) -> Iterator[list[Printed]]:
+    """Run every batch to its end, and give what each printed."""
     stuck = 0
-    with np.errstate(all="ignore"):
-        while True:
-            if sum(scheduler.batch.total for scheduler in resident) < _RESIDENT_WAVES:
-                ids = next(unstarted, None)
-                if ids is not None:
-                    resident.appendleft(WaveScheduler(Batch(plan, ids, memory, tally), decoded))
-                    start_waves(resident[0].batch, user_sgprs)
-                    stuck = 0
-            if not resident:
-                return tally.report(decoded.code, lambda address: decoded.operations[address].kind) if tally else None
-            changes, outcome = memory.changes, resident[0].run()
-            stuck = stuck + 1 if outcome is Outcome.STUCK and memory.changes == changes else 0
-            if stuck > len(resident):
-                raise resident[0].runaway("it polls memory that no running wave will change")
-            if outcome is Outcome.FINISHED:
-                resident.popleft()
-            else:
-                resident.rotate(-1)
+    while True:
+        before = len(resident)
+        if sum(scheduler.batch.total for scheduler in resident) < _RESIDENT_WAVES:
+            resident.extendleft(islice(unstarted, 1))
+        if not resident:
+            return
+        if len(resident) > before:
+            stuck = 0
+        changes, outcome = memory.changes, resident[0].run()
+        stuck = stuck + 1 if outcome is Outcome.STUCK and memory.changes == changes else 0
+        if stuck > len(resident):
+            resident[0].runaway("it polls memory that no running wave will change")
+        if outcome is Outcome.FINISHED:
+            yield resident.popleft().batch.host.printed()
+        else:
+            resident.rotate(-1)
+
+
+def _show(printed: list[Printed], launch: Launch) -> None:
+    for stream, calls in groupby([] if launch.dry_run else sorted(printed), lambda call: call.stream):
+        launch.write(stream, b"".join(call.text for call in calls))
+    printed.clear()

@@ -11,7 +11,7 @@ from opusgen.emulator.registers import EXEC, SCC, VCC, Array
 from opusgen.emulator.state.batch import ENDED, Batch, BatchDecoder, BatchStep, nothing
 
 _HINTS = re.compile(
-    r"s_(nop|delay_alu|clause|setprio(_inc_wg)?|sleep(_var)?|monitor_sleep|wakeup(_barrier)?|set_vgpr_msb|ttracedata(_imm)?"
+    r"s_(nop|delay_alu|clause|setprio(_inc_wg)?|sleep(_var)?|monitor_sleep|wakeup(_barrier)?|version|ttracedata(_imm)?"
     r"|inst_prefetch|set_inst_prefetch_distance|prefetch_\w+|buffer_prefetch_data|[id]cache_\w+|gl1_inv|(inc|dec)perflevel)"
 )
 _CONDITIONS = {
@@ -73,7 +73,9 @@ def _jump(d: BatchDecoder, origin: int | None = None) -> BatchStep:
         distinct: set[int] = set(targets.tolist())
         for target in distinct - instructions.keys():
             problem = f"the wave jumps to {(target + base) % (1 << 64):#x}, where there is no instruction"
-            raise Fault("invalid-jump", problem, int((targets == target).argmax()))
+            raise Fault("invalid-jump", problem, np.broadcast_to(targets == target, b.count))
+        for target in distinct:
+            b.reporter.note_jump(b.indices[np.broadcast_to(targets == target, b.count)], target)
         return distinct.pop() if len(distinct) == 1 else targets
 
     return step
@@ -89,10 +91,12 @@ def _relative_jump(d: BatchDecoder) -> BatchStep:
 
 def _call(d: BatchDecoder) -> BatchStep:
     jump, link = _branch(d) if d.opcode.startswith("s_call") else _jump(d), _get_pc(d)
+    address = d.address
 
     def step(b: Batch) -> int | Array | None:
         target = jump(b)
         link(b)
+        b.reporter.note_call(b.indices, address)
         return target
 
     return step
@@ -112,12 +116,13 @@ def _end(d: BatchDecoder) -> BatchStep:
 
 
 def _trap(d: BatchDecoder) -> BatchStep:
-    rule = d.code.rules.get(d.address)
+    if rule := d.code.rules.get(d.address):
+        return lambda b: b.report(Fault("contract", rule, subject=rule))
 
     def step(b: Batch) -> None:
-        if rule:
-            raise Fault("contract", rule)
-        raise Fault("trap", "the kernel trapped, as a failed check or __builtin_trap() does")
+        if message := b.host.failed_assertion(int(b.indices[0])):
+            raise Fault("assertion", message)
+        raise Fault("trap", "the kernel trapped, as abort(), __builtin_trap() and a failed check do")
 
     return nothing if d.opcode == "s_trap" and d.words[0] & 0xFF == _DEBUG_TRAP else step
 

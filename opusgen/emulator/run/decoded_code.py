@@ -10,13 +10,18 @@ from opusgen.emulator.decode.instruction import has_cache_policy
 from opusgen.emulator.decode.target import Target
 from opusgen.emulator.faults import Fault
 from opusgen.emulator.memory import buffer, ds, flat, scalar, tensor
-from opusgen.emulator.registers import Array
+from opusgen.emulator.registers import BANKS, BANKS_LSB, SKIPS_VECTORS, Array
 from opusgen.emulator.run import control, hardware_registers, synchronisation
-from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.launch import Launch
 
 _FAMILIES = (control, synchronisation, hardware_registers, scalar, ds, buffer, flat, tensor, matrix, alu)
+_CHANGE_MODE = ("s_setreg", "s_setvskip", "s_set_vgpr_msb")
+_UNDEFINED = {".long": "a meaning for a word that llvm-objdump cannot decode"} | dict.fromkeys(
+    ("v_wmma_ld_scale_paired_b32", "v_wmma_ld_scale16_paired_b64", "v_mfma_ld_scale_b32"),
+    "a meaning for a load of scales that no matrix instruction follows, as the guides give none",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,7 @@ class Decoded:
     """One instruction, ready to run. `registers` are those that it reads or writes."""
 
     step: BatchStep
+    address: int
     next: int
     kind: str
     reads: int
@@ -37,25 +43,31 @@ class DecodedCode:
         self.code = code
         self.target = target
         self.wave_size = wave_size
-        self.operations: dict[int, Decoded] = {}
+        self.operations: dict[int, Decoded] = {}  # by address plus `Batch.variant`
+        self.kinds: dict[int, str] = {}  # by address
+        changes_mode = any(listed.mnemonic.startswith(_CHANGE_MODE) for listed in code.instructions.values())
+        self.variant_bits = target.variant_bits if changes_mode else 0
 
-    def decode(self, address: int) -> Decoded:
-        d = BatchDecoder(self.code, address, self.target, self.wave_size)
-        step: BatchStep | None = next(filter(None, (family.decode(d) for family in _FAMILIES)), None)
+    def decode(self, key: int) -> Decoded:
+        """Add an instruction to `operations`."""
+        mode, address = divmod(key, 1 << 32)
+        d = BatchDecoder(self.code, address, self.target, self.wave_size, (mode & BANKS) >> BANKS_LSB)
+        step: BatchStep | None
+        if mode & SKIPS_VECTORS and not d.opcode.startswith("s_"):
+            d.ignore()
+            step = nothing
+        else:
+            step = next(filter(None, (family.decode(d) for family in _FAMILIES)), None)
         if step is None:
-            d.refuse(f"the opcode {d.opcode}")
+            d.refuse(_UNDEFINED.get(d.opcode, f"the opcode {d.opcode}"))
         d.finish()
         if d.streams:
             step = _counted(step, d)
         if d.next not in self.code.instructions:
             step = _last(step)
-        operation = Decoded(step, d.next, d.kind, d.reads, d.writes, d.reads | d.writes, d.streams)
-        self.operations[address] = operation
+        operation = Decoded(step, address, d.next, d.kind, d.reads, d.writes, d.reads | d.writes, d.streams)
+        self.operations[key], self.kinds[address] = operation, d.kind
         return operation
-
-    def describe(self, address: int) -> str:
-        source = self.code.source_line(address)
-        return f"`{self.code.instructions[address].text}`" + (f" at {source}" if source else "")
 
 
 def _counted(step: BatchStep, d: BatchDecoder) -> BatchStep:
@@ -67,7 +79,7 @@ def _counted(step: BatchStep, d: BatchDecoder) -> BatchStep:
     is_polling = bool(reaches_lds and registers) and is_poll(d.code, d.code.instructions[address])
 
     def counted(b: Batch) -> None:
-        b.address, b.steers_caches, b.is_polling = address, steers_caches, is_polling
+        b.steers_caches, b.is_polling = steers_caches, is_polling
         time = b.clocks.tick(address) if reaches_lds else 0
         if b.checked:
             for stream in streams:

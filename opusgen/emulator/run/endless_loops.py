@@ -42,7 +42,7 @@ class Repetition:
         return self._steering.reads_memory
 
     def observe(self, executed: set[int], pcs: Array, *, memory_changed: bool) -> bool:
-        """Take the addresses that a round executed, and tell whether it repeated the round before."""
+        """Take the instructions that a round executed, and tell whether it repeated the round before."""
         b = self._batch
         if executed != self._executed:
             self._executed, self._scalars = executed, b""
@@ -58,16 +58,19 @@ class Repetition:
 
 
 def _find_steering(executed: set[int], decoded: DecodedCode, b: Batch) -> _Steering:
-    operations = [decoded.operations[address] for address in executed]
+    operations = [decoded.operations[key] for key in executed]
+    mnemonics = " ".join(decoded.code.instructions[one.address].mnemonic for one in operations)
     rows = SCALAR_ROWS + len(b.v)
     registers = _IMPLICIT | _reads(one for one in operations if one.kind in ("branch", "barrier"))
-    if any(_INDEXING.search(decoded.code.instructions[address].mnemonic) for address in executed):
+    if _INDEXING.search(mnemonics):
         registers = (1 << 2 * rows) - 1  # M0 may index any register
     while (wider := registers | _reads(one for one in operations if one.writes & registers)) != registers:
         registers = wider
     halves = flags(registers, 2 * rows)
     chosen = halves[::2] | halves[1::2]
-    reads_memory = any(one.writes & registers and one.kind not in _ARITHMETIC for one in operations)
+    reads_memory = "gws" in mnemonics or any(
+        one.writes & registers and one.kind not in _ARITHMETIC for one in operations
+    )
     return _Steering(np.flatnonzero(chosen[:SCALAR_ROWS]), np.flatnonzero(chosen[SCALAR_ROWS:]), reads_memory)
 
 

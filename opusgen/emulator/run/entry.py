@@ -10,8 +10,10 @@ from opusgen.emulator.decode.decoder import PRIVATE_BASE, SHARED_BASE
 from opusgen.emulator.registers import EXEC, MODE, POISON, SCC, TTMP, Array, pack_lanes
 from opusgen.emulator.state.batch import Batch
 from opusgen.emulator.state.global_memory import GlobalMemory
-from opusgen.emulator.state.launch_plan import LaunchPlan, coordinates
+from opusgen.emulator.state.host import HOST_ARGUMENTS
+from opusgen.emulator.state.launch_plan import GRID_ARGUMENT, GRID_RECORD, LaunchPlan, coordinates
 from opusgen.emulator.state.spaces import SCRATCH_BUFFER
+from opusgen.harness.launch import Buffer, Launch
 
 _KERNARG_SLACK = 64  # the compiler widens its loads of the last arguments
 
@@ -32,9 +34,9 @@ def load_launch(plan: LaunchPlan, memory: GlobalMemory) -> Array:
     """Put the code, the arguments and the dispatch packet in memory. Gives the user SGPRs, alike in all waves."""
     launch, descriptor = plan.launch, plan.launch.kernel.descriptor
     memory.map_image(launch.image, launch.code)
-    kernarg = launch.arguments.kernarg([memory.map(buffer.name, buffer.data) for buffer in launch.arguments.buffers])
-    kernarg += bytes(_KERNARG_SLACK)
-    kernarg_address = memory.map("the kernel's arguments", np.frombuffer(kernarg, np.uint8))
+    kernarg = launch.arguments.kernarg([memory.map(buffer) for buffer in launch.arguments.buffers])
+    kernarg = _with_services(kernarg, launch, memory) + bytes(_KERNARG_SLACK)
+    kernarg_address = _map_bytes(memory, "the kernel's arguments", kernarg)
     threads = (groups * size for groups, size in zip(launch.grid, launch.block, strict=True))
     packet = struct.pack(
         "<2x4H2x5I2Q16x",
@@ -44,8 +46,8 @@ def load_launch(plan: LaunchPlan, memory: GlobalMemory) -> Array:
     queue = struct.pack("<64x2I184x", SHARED_BASE >> 32, PRIVATE_BASE >> 32)
     offered = _UserSgprs(
         scratch_descriptor=struct.pack("<Q2I", SCRATCH_BUFFER, 0xFFFFFFFF, 0),
-        dispatch_packet=struct.pack("<Q", memory.map("the dispatch packet", np.frombuffer(packet, np.uint8))),
-        queue=struct.pack("<Q", memory.map("the queue", np.frombuffer(queue, np.uint8))),
+        dispatch_packet=struct.pack("<Q", _map_bytes(memory, "the dispatch packet", packet)),
+        queue=struct.pack("<Q", _map_bytes(memory, "the queue", queue)),
         kernarg=struct.pack("<Q", kernarg_address),
         dispatch_id=bytes(8),
         flat_scratch=bytes(8),
@@ -55,6 +57,23 @@ def load_launch(plan: LaunchPlan, memory: GlobalMemory) -> Array:
     preload_start, preload_dwords = divmod(descriptor.kernarg_preload, 128)
     wanted.append(kernarg[4 * preload_start : 4 * (preload_start + preload_dwords)])
     return np.frombuffer(b"".join(wanted), np.uint32)
+
+
+def _map_bytes(memory: GlobalMemory, name: str, data: bytes | bytearray) -> int:
+    return memory.map(Buffer(name, np.frombuffer(data, np.uint8)))
+
+
+def _with_services(kernarg: bytes, launch: Launch, memory: GlobalMemory) -> bytes:
+    """Fill in the hidden arguments through which the device libraries reach the runtime."""
+    addresses, filled = dict(HOST_ARGUMENTS), bytearray(kernarg)
+    if launch.cooperative:
+        workgroups = math.prod(launch.grid)
+        record = bytearray(GRID_RECORD.pack(1, workgroups * math.prod(launch.block), workgroups))
+        addresses[GRID_ARGUMENT] = _map_bytes(memory, "the grid's barrier", record)
+    for parameter in launch.kernel.metadata.args:
+        if parameter.value_kind in addresses:
+            struct.pack_into("<Q", filled, parameter.offset, addresses[parameter.value_kind])
+    return bytes(filled)
 
 
 def start_waves(b: Batch, user_sgprs: Array) -> None:

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from opusgen.emulator.access import Stream
+from opusgen.emulator.decode.decoder import Reader
 from opusgen.emulator.decode.instruction import Operand
-from opusgen.emulator.registers import MODE, Array
+from opusgen.emulator.registers import BANKS, BANKS_LSB, MODE, SKIPS_VECTORS, Array
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 
 _NAME = re.compile(r"hwreg\((?:HW_REG_)?(?:WAVE_)?(\w+)")
 _MODE_FIELDS = {"s_round_mode": 0, "s_denorm_mode": 4}
 _TICKS_PER_READING = 1000  # a kernel that waits for time to pass gets there soon
+_SIMDS, _UNITS, _ENGINES, _GROUPS, _CHIPLETS = 4, 8, 4, 16, 8
 _WITHOUT_EFFECT = ("SCHED_MODE", "FLAT_SCR_LO", "FLAT_SCR_HI")  # timing, and where scratch lies in memory
 
 
@@ -25,9 +28,19 @@ def decode(d: BatchDecoder) -> BatchStep | None:
             return nothing
         if name != "MODE":
             d.refuse(f"writes to the hardware register {name}")
-        return _set_mode(d, d.operands[1], offset, width)
+        return _set_register(d, offset, width)
     if d.opcode in _MODE_FIELDS:
-        return _set_mode(d, d.operands[0], _MODE_FIELDS[d.opcode], 4)
+        return _set_mode(d, d.read_scalar(d.operands[0]), _MODE_FIELDS[d.opcode], 4)
+    if d.opcode == "s_set_vgpr_msb":
+        return _set_banks(d)
+    if d.opcode == "s_setvskip":
+        value, bit = map(d.read_scalar, d.operands)
+        return _then_choose_anew(
+            d, _set_mode(d, lambda b: value(b) >> (bit(b) & 31), SKIPS_VECTORS.bit_length() - 1, 1)
+        )
+    if d.opcode.startswith("s_sendmsg_rtn") and "GET_SE_" in d.instruction.text:
+        write, d.kind, d.streams = d.write_scalar(d.operands[0], 32 * d.operands[0].count), "smem", (Stream.SCALAR,)
+        return lambda b: write(b, _seat(b).engine)
     is_message = d.opcode.startswith("s_sendmsg_rtn") and "GET_REALTIME" in d.instruction.text
     if is_message or d.opcode in ("s_memtime", "s_memrealtime", "s_get_shader_cycles_u64"):
         write = d.write_scalar(d.operands[0], 32 * d.operands[0].count)
@@ -53,8 +66,31 @@ def _cluster_status(b: Batch) -> Array:
     return np.asarray((size > 1) << 6 | b.workgroup_of % size << 21)
 
 
+class _Seat(NamedTuple):
+    """Where the running waves are said to run. Hardware promises no such thing, so any regular placing will do."""
+
+    slot: Array
+    simd: Array
+    unit: Array
+    engine: Array
+    group: Array
+
+
+def _seat(b: Batch) -> _Seat:
+    number, (slot, simd) = b.workgroup_numbers[b.workgroup_of], np.divmod(b.indices // b.workgroups, _SIMDS)
+    return _Seat(slot, simd, number % _UNITS, number // _UNITS % _ENGINES, number // (_UNITS * _ENGINES) % _GROUPS)
+
+
+def _hardware_id(**lowest_bits: int) -> Callable[[Batch], Array]:
+    return lambda b: np.asarray(sum(getattr(_seat(b), name) << bit for name, bit in lowest_bits.items()))
+
+
 _READABLE: dict[str, Callable[[Batch], Array]] = {
     "MODE": lambda b: b.s[MODE, b.rows],
+    "HW_ID": _hardware_id(slot=0, simd=4, unit=8, engine=13, group=16),
+    "HW_ID1": _hardware_id(slot=0, simd=8, unit=10, engine=18),
+    "HW_ID2": _hardware_id(group=16),
+    "XCC_ID": lambda b: b.workgroup_numbers[b.workgroup_of] % _CHIPLETS,
     "IB_STS2": _cluster_status,
     "SHADER_CYCLES": _time,
     "SHADER_CYCLES_LO": _time,
@@ -72,9 +108,45 @@ def _get(d: BatchDecoder) -> BatchStep:
     return lambda b: write(b, read(b) >> offset & (1 << width) - 1)
 
 
-def _set_mode(d: BatchDecoder, source: Operand, offset: int, width: int) -> BatchStep:
+def _set_register(d: BatchDecoder, offset: int, width: int) -> BatchStep:
+    """Where VGPRs have banks, bits 19:12 of an immediate set them even if the field is another. Clang relies on it."""
+    set_field = _set_mode(d, d.read_scalar(d.operands[1]), offset, width)
+    if d.opcode != "s_setreg_imm32_b32" or not d.arch.has("vgpr_banks"):
+        return _then_choose_anew(d, set_field)
+    outside_field, banks = np.uint32(BANKS & ~((1 << width) - 1 << offset)), d.words[1] & BANKS
+
+    def step(b: Batch) -> None:
+        set_field(b)
+        b.s[MODE, b.rows] = b.s[MODE, b.rows] & ~outside_field | banks
+
+    return _then_choose_anew(d, step)
+
+
+def _set_banks(d: BatchDecoder) -> BatchStep:
+    """The immediate has the destination's two bits last, and MODE has them first."""
+    d.kind = "hint"
+    banks, others = (d.words[0] << 2 & 0xFC | d.words[0] >> 6 & 3) << BANKS_LSB, ~np.uint32(BANKS)
+
+    def step(b: Batch) -> None:
+        b.s[MODE, b.rows] = b.s[MODE, b.rows] & others | banks
+        b.variant = banks << 32
+
+    return step
+
+
+def _then_choose_anew(d: BatchDecoder, step: BatchStep) -> BatchStep:
+    following = np.array([d.next])
+
+    def then_choose_anew(b: Batch) -> Array:
+        step(b)
+        return following
+
+    return then_choose_anew
+
+
+def _set_mode(d: BatchDecoder, read: Reader, offset: int, width: int) -> BatchStep:
     d.defines(Operand("scalar", "mode", MODE))
-    read, field = d.read_scalar(source), np.uint32(((1 << width) - 1) << offset & 0xFFFFFFFF)
+    field = np.uint32(((1 << width) - 1) << offset & 0xFFFFFFFF)
 
     def step(b: Batch) -> None:
         b.s[MODE, b.rows] = b.s[MODE, b.rows] & ~field | read(b) << offset & field

@@ -6,9 +6,11 @@ import numpy as np
 
 from opusgen.emulator.access import Stream
 from opusgen.emulator.decode.instruction import Operand, parse_operand, signed_immediate
+from opusgen.emulator.faults import Fault
 from opusgen.emulator.registers import SCC, Array
 from opusgen.emulator.state.barriers import WORKGROUP
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
+from opusgen.emulator.state.launch_plan import NEEDS_COOPERATION
 
 # Waits for hazards between instructions, which the emulator does not have.
 _HAZARD_WAITS = {"s_waitcnt_depctr", "s_wait_alu", "s_wait_event"}
@@ -19,6 +21,8 @@ def decode(d: BatchDecoder) -> BatchStep | None:
         d.kind = "wait"
         d.ignore()
         return _wait(d)
+    if d.opcode == "ds_gws_barrier":
+        return _grid_barrier(d)
     if d.opcode not in _BARRIERS:
         return None
     d.kind = "barrier"
@@ -65,6 +69,7 @@ def _named(d: BatchDecoder, operand: Operand) -> Callable[[Batch], Iterator[tupl
 
 def _whole_barrier(d: BatchDecoder) -> BatchStep:
     def step(b: Batch) -> None:
+        b.host.barriers_passed[b.rows] += 1
         if b.count == b.total:
             b.clocks.synchronise()
             return
@@ -88,7 +93,36 @@ def _signal(d: BatchDecoder) -> BatchStep:
 
 def _barrier_wait(d: BatchDecoder) -> BatchStep:
     barrier = signed_immediate(d.words[0])
-    return lambda b: b.barriers.wait(barrier, b.indices)
+
+    def step(b: Batch) -> None:
+        b.host.barriers_passed[b.rows] += barrier == WORKGROUP
+        b.barriers.wait(barrier, b.indices)
+
+    return step
+
+
+def _grid_barrier(d: BatchDecoder) -> BatchStep:
+    """A wave takes a ticket, and then polls until as many have come as fill its round, some from later batches."""
+    d.kind = "barrier"
+    d.ignore("gds")
+    read, here, following = d.read(d.operands[0]), d.address, d.next
+
+    def step(b: Batch) -> Array:
+        if not b.plan.launch.cooperative:
+            raise Fault("barrier-deadlock", NEEDS_COOPERATION)
+        memory, tickets = b.memory, b.barriers.grid_tickets
+        if len(new := b.indices[tickets[b.indices] == 0]):
+            members = int(read(b)[0, b.active[0].argmax()]) + 1
+            tickets[new] = ((memory.grid_arrivals + np.arange(len(new))) // members + 1) * members
+            memory.grid_arrivals += len(new)
+            memory.changes += 1
+            b.stamps.stop_checking(new)
+        waiting = tickets[b.indices] > memory.grid_arrivals
+        tickets[b.indices[~waiting]] = 0
+        memory.polls += bool(waiting.any())
+        return np.where(waiting, here, following)
+
+    return step
 
 
 def _initialise(d: BatchDecoder) -> BatchStep:

@@ -5,15 +5,16 @@ polls memory, rests until the others have had their turn.
 """
 
 from enum import Enum, auto
+from typing import NoReturn
 
 import numpy as np
 
 from opusgen.emulator.faults import Fault, Refusal
-from opusgen.emulator.registers import Array
+from opusgen.emulator.registers import MODE, Array
 from opusgen.emulator.run.decoded_code import DecodedCode
 from opusgen.emulator.run.endless_loops import Repetition
 from opusgen.emulator.state.batch import ENDED, Batch
-from opusgen.harness.launch import FaultSite, KernelFault, UnsupportedInstruction
+from opusgen.harness.faults import UnsupportedInstruction
 
 _TURN_STEPS = 4096
 _POLLING_TURN_STEPS = 48
@@ -52,7 +53,7 @@ class WaveScheduler:
             changed = memory.changes != changes
             if self._repetition.observe(self._executed, self._pcs, memory_changed=changed):
                 if memory.polls == polls or not self._repetition.depends_on_memory:
-                    raise self.runaway("nothing that its branches depend on changes")
+                    self.runaway("nothing that its branches depend on changes")
                 return Outcome.STUCK
             only_polled = not changed and memory.polls != polls and memory.fresh_reads == fresh_reads
             idle_rounds = idle_rounds + 1 if only_polled else 0
@@ -69,6 +70,11 @@ class WaveScheduler:
             if pc >= ENDED:
                 break
             chosen = ready == pc
+            if self._decoded.variant_bits:  # waves that would decode an instruction differently take turns
+                variants = b.s[MODE] & self._decoded.variant_bits
+                variant = int(variants[chosen.argmax()])
+                chosen &= variants == variant
+                b.variant = variant << 32
             indices = np.flatnonzero(chosen)
             if len(indices) != b.count or not np.array_equal(indices, b.indices):
                 b.select(indices)
@@ -77,24 +83,27 @@ class WaveScheduler:
         if b.barriers.parked.any() and not self._resting.any():
             wave = int(b.barriers.parked.argmax())
             problem = f"no wave can go on: this one waits for {b.barriers.describe(wave)}"
-            raise KernelFault("barrier-deadlock", problem, self._site(wave, None, int(self._pcs[wave]) - 4))
+            self._stop(wave, int(self._pcs[wave]) - 4, Fault("barrier-deadlock", problem))
 
     def _run_waves(self, pc: int, others: int) -> None:
         """Run the selected waves until they part, park, rest, or reach `others`, the lowest PC of any other."""
         b, operations, steps = self.batch, self._decoded.operations, 0
-        counters, tally, note = b.counters, b.tally, self._executed.add
+        counters, tally, note, counted = b.counters, b.tally, self._executed.add, b.reporter.counted
         target: int | Array | None = None
         try:
             while True:
-                operation = operations.get(pc) or self._decoded.decode(pc)
+                b.address, key = pc, pc + b.variant
+                operation = operations.get(key) or self._decoded.decode(key)
                 if operation.registers & counters.busy:
-                    counters.check(operation.reads, operation.writes, operation.streams)
+                    counters.check(b, operation.reads, operation.writes, operation.streams)
                 target = operation.step(b)
                 if operation.writes & b.memo_registers:
                     b.forget(operation.writes)
+                if counted:
+                    counted.clear()
                 if tally:
                     tally.executed[pc] += b.count
-                note(pc)
+                note(key)
                 steps += 1
                 if target is None:
                     target = operation.next
@@ -104,11 +113,11 @@ class WaveScheduler:
                     break
                 pc = target
         except Fault as fault:
-            other = "" if fault.other is None else self._decoded.describe(fault.other)
-            site = self._site(int(b.indices[fault.wave]), fault.lane, pc)
-            raise KernelFault(fault.kind, fault.problem.replace("{other}", other), site) from None
+            b.report(fault)
+            raise
         except Refusal as refusal:
-            message = f"the emulator lacks {refusal}, needed on {b.plan.launch.arch} by {self._decoded.describe(pc)}"
+            where = b.reporter.describe(pc, b.indices)
+            message = f"the emulator lacks {refusal}, needed on {b.plan.launch.arch} by {where}"
             raise UnsupportedInstruction(message) from None
         self._pcs[b.rows] = target
         self._steps[b.rows] += steps
@@ -125,18 +134,13 @@ class WaveScheduler:
         self._turn, self._polls = 0, self.batch.memory.polls
         self._looping_wave, self._last_branch = int(waves[self._steps[waves].argmax()]), branch
         if self._steps[self._looping_wave] > (most := self.batch.plan.max_steps):
-            raise self.runaway(f"it has run more than {most} instructions; if that is meant, raise max_steps")
+            self.runaway(f"it has run more than {most} instructions; if that is meant, raise max_steps")
 
-    def runaway(self, reason: str) -> KernelFault:
-        return KernelFault(
-            "runaway-loop", f"a loop does not end: {reason}", self._site(self._looping_wave, None, self._last_branch)
-        )
+    def runaway(self, reason: str) -> NoReturn:
+        """Stop the launch at the loop that rested last."""
+        self._stop(self._looping_wave, self._last_branch, Fault("runaway-loop", f"a loop does not end: {reason}"))
 
-    def _site(self, wave: int, lane: int | None, address: int) -> FaultSite:
-        b, code = self.batch, self._decoded.code
-        place, workgroup = divmod(wave, b.workgroups)
-        x, y, z = b.workgroup_ids[workgroup].tolist()
-        if lane is None or lane >= b.lanes:  # the whole wave is at fault, so name its first active lane
-            b.select(np.array([wave]))
-            lane = int(b.active.argmax())
-        return FaultSite((x, y, z), place, lane, code.instructions[address].text, code.source_line(address))
+    def _stop(self, wave: int, address: int, fault: Fault) -> NoReturn:
+        self.batch.select(np.array([wave]))
+        self.batch.reporter.report(self.batch, address, fault)
+        raise fault

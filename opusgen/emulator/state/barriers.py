@@ -38,6 +38,7 @@ class Barriers:
         self._waiting = np.full(total, _NOT_WAITING)
         self.joined = np.zeros(total, np.int64)
         self.parked = np.zeros(total, np.bool_)
+        self.grid_tickets = np.zeros(total, np.int64)  # the count of arrivals for which a wave waits, or 0
 
     def _get(self, barrier: int) -> _Barrier:
         if barrier not in self._barriers:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from opusgen.emulator.access import Stream
 from opusgen.emulator.decode.decoder import Decoder
-from opusgen.emulator.decode.instruction import parse
+from opusgen.emulator.decode.instruction import in_banks, parse
 from opusgen.emulator.decode.target import Target
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.barriers import Barriers
@@ -27,6 +27,7 @@ class Batch(Workgroups):
         self.lds = Lds(plan.lds_bytes, self.workgroups)
         self.scratch = Scratch(plan.scratch_bytes, self.total, plan.lanes)
         self.ended = 0
+        self.variant = 0  # the running waves' bits of MODE that change how instructions are decoded, times 2**32
 
 
 ENDED = 1 << 62  # the PC of a wave that has ended
@@ -38,9 +39,12 @@ BatchStep = Callable[[Batch], int | Array | None]
 class BatchDecoder(Decoder):
     """The decoder for instructions that reach past the registers: memory, control flow and synchronisation."""
 
-    def __init__(self, code: CodeObject, address: int, target: Target, wave_size: int) -> None:
+    def __init__(self, code: CodeObject, address: int, target: Target, wave_size: int, banks: int) -> None:
         listed = code.instructions[address]
-        super().__init__(parse(listed.text), target.model, target.arch.name, wave_size)
+        instruction = parse(listed.text)
+        super().__init__(
+            in_banks(instruction, banks) if banks else instruction, target.model, target.arch.name, wave_size
+        )
         self.code = code
         self.target = target
         self.address = address

@@ -9,31 +9,35 @@ from opusgen.emulator.access import Access, Span, Storage, Stream
 from opusgen.emulator.checks.global_races import GlobalRaces
 from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import Array
-from opusgen.emulator.state.launch_plan import LaunchPlan
+from opusgen.emulator.state.host import HOST_BASE
+from opusgen.emulator.state.launch_plan import GRID_RECORD, NEEDS_COOPERATION, LaunchPlan
 from opusgen.emulator.state.spaces import Space, gather
 from opusgen.emulator.state.workgroups import Workgroups
 from opusgen.harness.code_object import CodeObject
+from opusgen.harness.launch import Buffer
 
 _SLOT_BITS = 38  # each allocation lies in the middle of its own slot, so a stray address still tells whose it was
 _FIRST_SLOT = 16
 _EXACT_SCALAR_BYTES = 8  # the compiler may round a longer scalar load up
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Allocation:
     name: str
     base: int
     storage: Storage
     writable: range
     freed: bool = False
+    element_bytes: int = 1
 
     @property
     def end(self) -> int:
         return self.base + len(self.storage.data)
 
-    def allows(self, verb: str, start: int, stop: int) -> bool:
+    def allowed(self, verb: str) -> tuple[int, int]:
+        """The addresses at which the bytes that may be read, or else changed, start and stop."""
         allowed = range(len(self.storage.data)) if verb == "read" else self.writable
-        return start >= self.base + allowed.start and stop <= self.base + allowed.stop
+        return self.base + allowed.start, self.base + allowed.stop
 
     def span(self, verb: str, addresses: Array, lanes: Array | None) -> Span:
         if verb != "read":
@@ -54,21 +58,23 @@ class GlobalMemory(Space):
         self._last_read: dict[int, tuple[int, int]] = {}
         # What tells the scheduler a wave that works from one that waits.
         self.changes = self.polls = self.fresh_reads = 0
+        self.grid_arrivals = 0  # at the barrier that all workgroups share
 
-    def map(self, name: str, data: Array) -> int:
+    def map(self, buffer: Buffer) -> int:
+        """Give some memory an address."""
         base = (2 * (_FIRST_SLOT + len(self._slots)) + 1) << _SLOT_BITS - 1
-        self._slots[base >> _SLOT_BITS] = self._allocation(name, base, data)
+        self._slots[base >> _SLOT_BITS] = self._allocation(buffer, base)
         return base
 
     def map_image(self, image: Array, code: CodeObject) -> None:
         start = min((segment.address for segment in code.segments if segment.writable), default=len(image))
-        self._slots[code.base >> _SLOT_BITS] = self._allocation("the code object", code.base, image, start)
+        self._slots[code.base >> _SLOT_BITS] = self._allocation(Buffer("the code object", image), code.base, start)
 
-    def _allocation(
-        self, name: str, base: int, data: Array, writable_from: int = 0, freed: bool = False
-    ) -> _Allocation:
+    def _allocation(self, buffer: Buffer, base: int, writable_from: int = 0, freed: bool = False) -> _Allocation:
+        name, data = buffer.name, buffer.data
         writable = range(writable_from, len(data) * data.flags.writeable)
-        allocation = _Allocation(name, base, Storage(data, borrowed=self._plan.launch.dry_run), writable, freed)
+        storage = Storage(data, borrowed=self._plan.launch.dry_run)
+        allocation = _Allocation(name, base, storage, writable, freed, buffer.element_bytes)
         if self._plan.checks_global_races and writable:
             self._races[allocation.storage] = GlobalRaces(
                 name, len(data), self._plan.launch.grid, self._plan.atomic_accesses
@@ -85,7 +91,7 @@ class GlobalMemory(Space):
             return own
         base, buffer, freed = resident
         if base not in self._residents:
-            self._residents[base] = self._allocation(buffer.name, base, buffer.data, freed=freed)
+            self._residents[base] = self._allocation(buffer, base, freed=freed)
         return self._residents[base]
 
     def load(self, b: Workgroups, access: Access) -> Array:
@@ -113,10 +119,10 @@ class GlobalMemory(Space):
             return np.reshape(storage.gather(offsets, units.itemsize) != units, (-1, 1))
 
         races = self._races[storage]
-        return races.write(races.visit(b.stamps, b.indices, b.address, span, units.itemsize), store, differs)
+        return races.write(b, races.visit(b.stamps, b.indices, b.address, span, units.itemsize), store, differs)
 
     def before_update(self, b: Workgroups, spans: list[Span], size: int, *, returns: bool) -> None:
-        if returns:
+        if returns and any(span.storage in self._races for span in spans):
             b.stamps.stop_checking(b.indices)
         else:
             self._note_use(b, spans, size, "updated")
@@ -124,7 +130,12 @@ class GlobalMemory(Space):
     def _note_use(self, b: Workgroups, spans: list[Span], size: int, verb: str) -> None:
         for span in spans:
             if races := self._races.get(span.storage):
-                races.read(races.visit(b.stamps, b.indices, b.address, span, size), verb)
+                races.read(b, races.visit(b.stamps, b.indices, b.address, span, size), verb)
+
+    def holds_element(self, address: int, size: int) -> bool:
+        """Whether these bytes lie in an allocation, and are enough for one of its elements."""
+        found = self._near(address)
+        return found is not None and found.base <= address <= found.end - size and size >= found.element_bytes
 
     def room(self, address: int) -> int:
         """The bytes from an address to the end of its allocation."""
@@ -137,6 +148,9 @@ class GlobalMemory(Space):
         if not addresses.size:
             return []
         low, high = int(addresses.min()), int(addresses.max())
+        if low >> _SLOT_BITS == high >> _SLOT_BITS == HOST_BASE >> _SLOT_BITS:
+            self.changes += 1
+            return [b.host.span(b.indices, access, verb, low, high)]
         if verb == "written":
             self.changes += 1
         elif self._last_read.get(b.address) == (low, high):
@@ -144,34 +158,47 @@ class GlobalMemory(Space):
         else:
             self._last_read[b.address] = (low, high)
             self.fresh_reads += 1
-        found = self._near(low)
-        if found and found.allows(verb, low, high + access.size):
-            return [found.span(verb, addresses, mask)]
-        left, spans = access.lanes, []
-        while left.any():
-            low = int(access.address[left].min())
-            found = self._near(low)
-            part = left & (access.address <= max(low, found.end - 1 if found else low))
-            chosen = access.address[part]
-            if not (found and found.allows(verb, low, int(chosen.max()) + access.size)):
-                raise self._fault(access, verb, part, found)
-            spans.append(found.span(verb, chosen, part))
-            left = left & ~part
+        if found := self._near(low):
+            start, stop = found.allowed(verb)
+            if start <= low and high + access.size <= stop:
+                return [found.span(verb, addresses, mask)]
+        spans = []
+        for found, lanes in self._by_allocation(access):
+            start, stop = found.allowed(verb) if found else (0, 0)
+            inside = lanes & (access.address >= start) & (access.address <= stop - access.size)
+            if (stray := lanes & ~inside).any():
+                _report_strays(b, access, verb, stray, found)
+            if found and inside.any():
+                spans.append(found.span(verb, access.address[inside], inside))
         return spans
 
-    def _fault(self, access: Access, verb: str, lanes: Array, found: _Allocation | None) -> Fault:
-        if found is None:
-            wave, lane = first(lanes)
-            address = int(access.address[wave, lane]) % (1 << 64)
-            return Fault(
-                "out-of-bounds", f"address {address:#x}, which is in no argument or allocation, is {verb}", wave, lane
+    def _by_allocation(self, access: Access) -> list[tuple[_Allocation | None, Array]]:
+        """Each allocation that some lanes reach or have strayed from, with those lanes."""
+        addresses = np.unique(access.address[access.lanes])
+        numbers: dict[_Allocation | None, int] = {}
+        owners, at = np.empty(len(addresses) + 1, np.intp), 0
+        while at < len(addresses):
+            found = self._near(address := int(addresses[at]))
+            stop = int(addresses.searchsorted(found.end)) if found and found.base <= address < found.end else at + 1
+            owners[at:stop], at = numbers.setdefault(found, len(numbers)), stop
+        owner = owners[addresses.searchsorted(access.address)]
+        return [(found, access.among(owner == number)) for found, number in numbers.items()]
+
+
+def _report_strays(b: Workgroups, access: Access, verb: str, lanes: Array, found: _Allocation | None) -> None:
+    if found is None:
+        address = int(access.address[first(lanes)]) % (1 << 64)
+        problem = f"address {address:#x}, which is in no argument or allocation, is {verb}"
+        if address < GRID_RECORD.size and b.plan.lacks_grid_record:
+            problem += f"; {NEEDS_COOPERATION}"
+        b.report(Fault("out-of-bounds", problem, lanes))
+        return
+    offsets, size = access.address - found.base, len(found.storage.data)
+    outside = lanes & ((offsets < 0) | (offsets + access.size > size))
+    findings = [("out-of-bounds", outside, f"has {size} bytes"), ("read-only", lanes & ~outside, "is read-only")]
+    for kind, guilty, state in [("use-after-free", lanes, "has been freed")] if found.freed else findings:
+        if guilty.any():
+            problem = (
+                f"{access.size} bytes are {verb} at offset {offsets[first(guilty)]} of {found.name}, which {state}"
             )
-        offsets, size = access.address - found.base, len(found.storage.data)
-        outside = lanes & ((offsets < 0) | (offsets + access.size > size))
-        wave, lane = first(outside if outside.any() else lanes)
-        subject = f"{access.size} bytes are {verb} at offset {offsets[wave, lane]} of {found.name}"
-        if found.freed:
-            return Fault("use-after-free", f"{subject}, which has been freed", wave, lane)
-        if outside.any():
-            return Fault("out-of-bounds", f"{subject}, which has {size} bytes", wave, lane)
-        return Fault("read-only", f"{subject}, which is read-only", wave, lane)
+            b.report(Fault(kind, problem, guilty, subject=f"{found.name} {verb}"))

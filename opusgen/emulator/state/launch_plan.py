@@ -1,6 +1,7 @@
 """The sizes that a launch implies, and the order in which its workgroups run."""
 
 import math
+import struct
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,6 +16,11 @@ _BATCH_LDS_BYTES = 12 << 20
 _BATCH_SCRATCH_BYTES = 64 << 20
 _DYNAMIC_STACK_BYTES = 8192
 DEFAULT_MAX_STEPS = 2_000_000
+
+# What the device libraries know of a cooperative launch: its number of grids, of threads and of workgroups.
+GRID_RECORD = struct.Struct("<12xI8xQ8xI4x")
+GRID_ARGUMENT = "hidden_multigrid_sync_arg"
+NEEDS_COOPERATION = "a kernel that synchronises its grid needs a cooperative launch"
 
 
 class LaunchPlan:
@@ -36,6 +42,13 @@ class LaunchPlan:
         # A cluster's barrier orders workgroups, which the stamps cannot express.
         waves = self.width * math.prod(launch.grid)
         self.checks_global_races = launch.check and waves > 1 and self.cluster_size == 1
+
+    @property
+    def lacks_grid_record(self) -> bool:
+        """Whether the kernel asks for what only a cooperative launch gives, and this is none."""
+        return not self.launch.cooperative and any(
+            a.value_kind == GRID_ARGUMENT for a in self.launch.kernel.metadata.args
+        )
 
     def workgroup_numbers(self, ids: Array) -> Array:
         (x, y, z), (columns, rows, _) = ids.T, self.launch.grid

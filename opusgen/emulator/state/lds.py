@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from opusgen.emulator.access import Access, Span, Stream, unit_type
-from opusgen.emulator.faults import Fault
+from opusgen.emulator.access import Access, Span, Stream, lanes_of, unit_type
+from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.spaces import Space, Update, gather, one_span, poisoned, scatter
 from opusgen.emulator.state.workgroups import Workgroups
@@ -33,21 +33,21 @@ class Lds(Space):
         if b.races and b.is_polling:
             b.races.poll(access.unfolded(b.count), b.indices)
         elif b.races:
-            b.races.read(access, b.indices)
+            b.races.read(access, b)
         return self._gather(b, access)
 
     def store(self, b: Workgroups, access: Access, units: Array) -> None:
         access = self._admit(b, access, "written")
         if b.races:
             store, differs = lambda: self._scatter(b, access, units), lambda: self._gather(b, access) != units
-            b.races.write(access, b.indices, store, differs)
+            b.races.write(access, b, store, differs)
         else:
             self._scatter(b, access, units)
 
     def update(self, b: Workgroups, access: Access, update: Update, *, returns: bool) -> Array:
         access = self._admit(b, access, "updated").unfolded(b.count)
         if b.races:
-            b.races.atomic(access, b.indices, acquires=returns)
+            b.races.atomic(access, b, acquires=returns)
         return super().update(b, access, update, returns=returns)
 
     def _admit(self, b: Workgroups, access: Access, verb: str) -> Access:
@@ -70,15 +70,14 @@ class Lds(Space):
         places = ((b.workgroup_of << 32)[:, None] + access.address)[outside][:, None] + np.arange(access.size)
         if verb != "written":
             for store, lost in self._lost.items():
-                missed = np.isin(places, lost).any(axis=1)
+                missed = lanes_of(np.asarray(np.isin(places, lost).any(axis=1)), outside, outside.shape)
                 if missed.any():
-                    wave, lane = np.argwhere(outside)[missed.argmax()].tolist()
                     problem = (
-                        f"LDS address {access.address[wave, lane]:#x} is {verb}, but the workgroup has {self._declared}"
-                        " bytes, so what {other} put there was lost"
+                        f"LDS address {access.address[first(missed)]:#x} is {verb}, but the workgroup has "
+                        f"{self._declared} bytes, so what {{other}} put there was lost"
                     )
                     advice = "" if b.plan.launch.dynamic_lds else "; an extern __shared__ array needs dynamic LDS"
-                    raise Fault("out-of-bounds", problem + advice, wave, lane, store)
+                    b.report(Fault("out-of-bounds", problem + advice, missed, store))
         if verb != "read":
             self._lost[b.address] = np.union1d(self._lost.get(b.address, places[0]), places)
 

@@ -34,9 +34,10 @@ class Space:
     def update(self, b: Workgroups, access: Access, update: Update, *, returns: bool) -> Array:
         misaligned = access.among(access.address % access.size != 0)
         if misaligned.any():
-            wave, lane = first(misaligned)
-            problem = f"an atomic of {access.size} bytes is at {self.name} address {access.address[wave, lane]:#x}"
-            raise Fault("misaligned-atomic", problem, wave, lane)
+            problem = (
+                f"an atomic of {access.size} bytes is at {self.name} address {access.address[first(misaligned)]:#x}"
+            )
+            b.report(Fault("misaligned-atomic", problem, misaligned))
         self.count(b, access, "updated")
         old = np.zeros(access.address.shape, unit_type(access.size))
         spans = self.spans(b, access, "updated")
@@ -88,9 +89,11 @@ class Scratch(Space):
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
         outside = access.among(access.address > self._size - access.size)
         if outside.any():
-            wave, lane = first(outside)
-            problem = f"scratch address {access.address[wave, lane]:#x} is {verb}, and a lane has {self._size} bytes"
-            raise Fault("out-of-bounds", problem, wave, lane)
+            problem = (
+                f"scratch address {access.address[first(outside)]:#x} is {verb}, and a lane has {self._size} bytes"
+            )
+            b.report(Fault("out-of-bounds", problem, outside, subject=self.name))
+            access = access._replace(mask=access.among(~outside))
         if self._starts is None:
             return []
         return one_span(self.bytes, self._starts[b.rows] + access.address, access.mask)

@@ -1,7 +1,7 @@
 """Counts what a launch does, when asked to."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -34,10 +34,10 @@ class Tally:
         cycles = np.bincount(slots, minlength=len(words) * self._banks).reshape(-1, self._banks).max(axis=1)
         self._conflicts[instruction] += int(np.maximum(cycles - 1, 0).sum())
 
-    def report(self, code: CodeObject, kind_at: Callable[[int], str]) -> Statistics:
+    def report(self, code: CodeObject, kinds: Mapping[int, str]) -> Statistics:
         by_kind: Counter[str] = Counter()
         for address, count in self.executed.items():
-            by_kind[kind_at(address)] += count
+            by_kind[kinds[address]] += count
         return Statistics(
             instructions=dict(by_kind.most_common()),
             bytes_moved=dict(sorted((+self._bytes).items())),

@@ -6,8 +6,11 @@ from opusgen.emulator.checks.clocks import Clocks
 from opusgen.emulator.checks.counters import Counters
 from opusgen.emulator.checks.global_races import Stamps
 from opusgen.emulator.checks.lds_races import LdsRaces
+from opusgen.emulator.faults import Fault
 from opusgen.emulator.registers import Array, Waves
+from opusgen.emulator.state.host import Host
 from opusgen.emulator.state.launch_plan import LaunchPlan
+from opusgen.emulator.state.reporter import Reporter
 from opusgen.emulator.state.tally import Tally
 
 
@@ -20,7 +23,9 @@ class Workgroups(Waves):
         self.workgroups = workgroups = len(workgroup_ids)
         total = workgroups * plan.width
         self.counters = Counters(plan.target.counters, total, has_agprs=plan.target.arch.has("agprs"))
-        self.stamps = Stamps(plan.workgroup_numbers(workgroup_ids), plan.width)
+        self.workgroup_numbers = plan.workgroup_numbers(workgroup_ids)
+        self.host = Host(plan.launch.code, np.tile(self.workgroup_numbers, plan.width))
+        self.stamps = Stamps(self.workgroup_numbers, plan.width)
         self.clocks = Clocks(self.counters, self.stamps, workgroups, plan.width)
         self.checked = plan.launch.check
         self.races = (
@@ -29,7 +34,8 @@ class Workgroups(Waves):
             else None
         )
         self.tally = tally
-        self.address = 0  # of the memory instruction that is running
+        self.reporter = Reporter(plan, workgroup_ids)
+        self.address = 0  # of the instruction that is running
         self.steers_caches = False  # whether that has a cache policy, as atomic and volatile accesses do
         self.is_polling = False  # whether it is a load from LDS on which waves spin
         super().__init__(total, plan.lanes, plan.vector_rows)
@@ -43,6 +49,10 @@ class Workgroups(Waves):
             (self.workgroup_of.reshape(-1, self.workgroups) == np.arange(self.workgroups)).all()
             and (indices[self.workgroups - 1 :: self.workgroups] - indices[:: self.workgroups] < self.workgroups).all()
         )
+
+    def report(self, fault: Fault) -> None:
+        """Tell of a fault in the running instruction. This returns only if the launch is to go on."""
+        self.reporter.report(self, self.address, fault)
 
     @property
     def mask(self) -> Array | None:
