@@ -1,0 +1,59 @@
+"""Under -ffast-math, finite values with finite results are cast as they are without it."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from tests.support.casts import CONVERT
+from tests.support.kernels import build_kernels
+
+NARROW = {
+    "fp16_t": np.float16,
+    "bf16_t": ml_dtypes.bfloat16,
+    "fp8_ocp_t": ml_dtypes.float8_e4m3fn,
+    "bf8_fnuz_t": ml_dtypes.float8_e5m2fnuz,
+    "fp6_t": ml_dtypes.float6_e2m3fn,
+    "i8_t": np.int8,
+}
+ROUND_TRIPS = """
+template <typename T, typename Wide> __device__ void there_and_back(const Wide* x, Wide* out) {
+    using four = vector_t<Wide, 4>;
+    const int t = thread_id_x();
+    out[t] = cast<Wide>(cast<T>(x[t]));
+    out[256 + t] = cast<Wide>(saturating_cast<T>(x[t]));
+    if (t < 64) reinterpret_cast<four*>(out + 512)[t] = cast<Wide>(cast<T>(reinterpret_cast<const four*>(x)[t]));
+}
+KERNEL single(const double* x, double* out) { there_and_back<float>(x, out); }
+""" + "".join(
+    f"KERNEL {wide}_{name}(const {wide}* x, {wide}* out) {{ there_and_back<{name}>(x, out); }}\n"
+    for name in NARROW
+    for wide in ("float", "double")
+)
+
+
+def check_round_trips(arch, cxx=None):
+    module = build_kernels(CONVERT + ROUND_TRIPS, arch, flags=["-ffast-math"], cxx=cxx)
+
+    def assert_gives(name, x, expected):
+        out = np.zeros((3, 256), x.dtype)
+        module.kernel(name).launch(1, 256, [x, out])
+        np.testing.assert_array_equal(out, [expected.astype(x.dtype)] * 3, err_msg=name)
+
+    x = np.random.default_rng(0).uniform(-7, 7, 256)
+    assert_gives("single", x, x.astype(np.float32))
+    for name, narrow in NARROW.items():
+        assert_gives(f"float_{name}", x.astype(np.float32), x.astype(np.float32).astype(narrow))
+        if narrow is not np.int8:
+            # Just past a tie. Rounded to fp32 first, it would be one, and go down to the even 1.
+            step = float(ml_dtypes.finfo(narrow).eps)
+            assert_gives(f"double_{name}", np.full(256, 1 + step / 2 + 2**-40), np.full(256, 1 + step))
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx950", "gfx1250"])
+def test_a_value_that_is_widened_again_stays_rounded(arch):
+    check_round_trips(arch)
+
+
+@pytest.mark.exhaustive
+def test_it_does_under_every_compiler(arch, cxx):
+    check_round_trips(arch, cxx)
