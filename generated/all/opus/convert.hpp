@@ -52,6 +52,11 @@ inline constexpr Real adjust_as_requested(Real x, [[maybe_unused]] settings with
         return round_stochastically<To>(x, with.seed);
     } else if constexpr (Step == form::round_down || Step == form::round_up) {
         return power_of_two_beside<Step == form::round_up>(x);
+    } else if constexpr (To == fp32_ && __FINITE_MATH_ONLY__) {
+        // A finite value may have overflowed on its way here, which -ffast-math would not believe.
+        u32_t bits = __builtin_bit_cast(u32_t, x);
+        if (!__builtin_is_constant_evaluated()) bits = unseen(bits);
+        return __builtin_bit_cast(float, bits - ((bits & ~fp32_sign) == fp32_infinity));
     } else {
         constexpr Real highest = formats[To].largest, lowest = formats[To].is_signed ? -highest : 0;
         return x > highest ? highest : x < lowest ? lowest : x;

@@ -122,7 +122,7 @@ constexpr bool is_valid(const bit_layout& layout) {
 // As a reference, these are known to be readable. LLVM would leave block_size_x()'s load inside a loop.
 struct hidden_arguments {
     unsigned workgroups[3];
-    unsigned short size_x, size_y, size_z;
+    unsigned short size_x, size_y;
 };
 OPUS_D_EXTERN const __attribute__((address_space(4))) hidden_arguments& launch() __asm("llvm.amdgcn.implicitarg.ptr");
 
@@ -131,7 +131,7 @@ OPUS_TILE_D unsigned thread() {
 }
 
 OPUS_TILE_D bool fits_workgroup(unsigned threads) {
-    const unsigned launched = launch().size_x * launch().size_y * launch().size_z;
+    const unsigned launched = block_size_x() * block_size_y() * block_size_z();
     return threads == impl::wave_lanes || threads == launched;
 }
 
@@ -139,6 +139,8 @@ OPUS_TILE_D bool fits_workgroup(unsigned threads) {
 #define OPUS_EXPECT_THREADS(threads)                                                                                  \
     OPUS_EXPECT(detail::fits_workgroup(threads),                                                                      \
                 "tiles: a layout must span one wave, or all waves of the workgroup that is launched");                \
+    OPUS_EXPECT(detail::thread() == impl::flat_thread_id(),                                                           \
+                "tiles: a workgroup of several dimensions needs code object version 5 or later");                     \
     OPUS_EXPECT(impl::is_whole_wave(),                                                                                \
                 "tiles: all lanes of a wave must make each call; launch whole waves, and mask with `where` in place " \
                 "of a branch")
@@ -493,7 +495,7 @@ template <typename T, bool Fast = false> struct window {
 template <typename T> struct global {
     using element = __remove_cvref(T);
     T* data;
-    int rows, columns, stride;
+    int rows, columns, stride = columns;
 
     OPUS_TILE_D window<T> at(int row, int column) const { return {data, rows, columns, stride, row, column}; }
     OPUS_TILE_D auto transposed() const { return at(0, 0).transposed(); }
@@ -517,8 +519,8 @@ template <typename T> OPUS_TILE_D global<T> make_global(T* data, int rows, int c
 // `count` matrices that start `step` elements apart. Any other index gives an empty one.
 template <typename T> struct batch {
     T* data;
-    int count, rows, columns, stride;
-    long long step;
+    int count, rows, columns, stride = columns;
+    long long step = static_cast<long long>(rows) * stride;
 
     OPUS_TILE_D global<T> operator[](int index) const {
         constexpr int packing = detail::storage<__remove_cvref(T)>::packing;
@@ -1281,6 +1283,7 @@ OPUS_TILE_D void copy_tensor(const shared_part<Shared, Shared::rows, Shared::col
     if constexpr (Fast) takes_runs<run, Shared::rows, columns>(from);
     else if (!is_regular<run, Shared::rows>(from))
         return write(to, read_cells<spread<Shared::rows, columns, Waves, run>>(from));
+    OPUS_EXPECT(impl::is_uniform(from.address(0, 0)), "tiles::fetch: all threads must give the same window");
     const unsigned wave = opus::waveid_in_workgroup() % Waves;
     if (wave >= bands) return;
     // Set field by field, so that what does not change can leave a loop.
@@ -1521,6 +1524,8 @@ template <typename Layout, int Rows, int Columns> struct block_of {
         OPUS_EXPECT_THREADS(Layout::wave);
         OPUS_EXPECT(unsigned(i) < G::rows / Rows && unsigned(j) < G::columns / Columns,
                     "tiles: a slice or an element must lie within its tile");
+        OPUS_EXPECT(impl::is_uniform(i) && impl::is_uniform(j),
+                    "tiles: all threads must ask for the same slice or element");
         matrix::coordinates corner{};
         corner[matrix::axis::m] = i * Rows, corner[matrix::axis::n] = j * Columns;
         return Layout::find(corner);

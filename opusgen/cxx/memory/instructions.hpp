@@ -21,6 +21,8 @@ constexpr index_t widest(unsigned widths, index_t bytes) {
 
 // A generic pointer into LDS holds the LDS address in its low half.
 OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) {
+    OPUS_EXPECT(__builtin_amdgcn_is_shared(pointer) || !(reinterpret_cast<__UINTPTR_TYPE__>(pointer) >> 32),
+                "LDS is meant here, so the memory must be declared __shared__");
     return unsigned(reinterpret_cast<__UINTPTR_TYPE__>(pointer));
 }
 template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned address) {

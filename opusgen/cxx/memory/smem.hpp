@@ -9,8 +9,7 @@ namespace opus {
 template <typename Element> struct smem : impl::access<smem<Element>, __remove_cvref(Element)> {
     using T = __remove_cvref(Element);
 
-    OPUS_INLINE OPUS_D smem(const void* pointer)
-        : ptr(reinterpret_cast<OPUS_LDS_ADDR char*>(reinterpret_cast<__UINTPTR_TYPE__>(pointer))) {}
+    OPUS_INLINE OPUS_D smem(const void* pointer) : ptr(impl::lds_pointer<char>(impl::lds_address(pointer))) {}
 
     template <index_t vec = 1, index_t = 0> OPUS_INLINE OPUS_D auto _load(index_t v_os, index_t s_os = 0) const {
         return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(ptr + v_os + s_os);

@@ -27,6 +27,7 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
                          (__is_same(D, float) ? (__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
                                                     __is_same(E, signed char)
                                               : __is_same(D, fp16_t) && __is_same(E, float))) {
+        if constexpr (__is_same(D, fp16_t)) source = impl::keeping_zeros<N>(source);
         if constexpr (N > 0) return __builtin_convertvector(source, impl::lanes<D, N>);
         else if constexpr (!__is_same(E, __bf16)) return D(source);
         // As a shift, so that LLVM pairs the arithmetic that follows.

@@ -24,6 +24,25 @@ inline constexpr Out convert_value(In x, settings) {
     }
 }
 
+// x itself, made safe to become fp16. Clang would fuse a product with that cast into a * b + 0, and lose the sign of
+// -0.
+template <index_t N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
+#if OPUS_DEVICE_PASS
+    if (__builtin_is_constant_evaluated()) return x;
+    if constexpr (N != 0 && N % 2 == 0 && OPUS_HAS_PACKED_FP32) {
+        return x;  // pairs are multiplied by an instruction that does not fuse
+    } else {
+        // A product takes in this -0 as its addend. Anywhere else the sum vanishes, once the back end has found out
+        // that the permute picks only zeros.
+        u32_t any = 0;
+        __builtin_memcpy(&any, &x, sizeof(any));
+        return x + __builtin_bit_cast(float, fp32_sign | __builtin_amdgcn_perm(any, any, 0x0c0c0c0c));
+    }
+#else
+    return x;
+#endif
+}
+
 // LLVM crashes when it converts such a vector of fp16 whole.
 #define OPUS_AWKWARD_LENGTH(N) (N > 4 && N % 4)
 
@@ -66,6 +85,7 @@ inline constexpr auto convert(In x, settings with) {
 
     } else if constexpr (to.exponent && to.bits >= 16 && from.bits >= (from.exponent ? 16 : 8) &&
                          !(Form & form::to_odd) && !(OPUS_AWKWARD_LENGTH(N) && (To == fp16_ || From == fp16_))) {
+        if constexpr (To == fp16_ && From == fp32_) x = keeping_zeros<N>(x);
         if constexpr (N == 0) return Out(x);
         else return __builtin_convertvector(x, Out);
 

@@ -6,9 +6,7 @@
 namespace opus::ptx {
 
 // A pointer into __shared__ memory as the 32-bit address that ldmatrix and stmatrix take in PTX.
-OPUS_INLINE OPUS_D unsigned cvta_to_shared(const void* pointer) {
-    return unsigned((u64_t)(const OPUS_LDS_ADDR void*)pointer);
-}
+OPUS_INLINE OPUS_D unsigned cvta_to_shared(const void* pointer) { return impl::lds_address(pointer); }
 
 // The transpose.
 OPUS_D unsigned movmatrix(unsigned a) {

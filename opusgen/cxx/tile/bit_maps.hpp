@@ -114,7 +114,7 @@ constexpr bool is_valid(const bit_layout& layout) {
 // As a reference, these are known to be readable. LLVM would leave block_size_x()'s load inside a loop.
 struct hidden_arguments {
     unsigned workgroups[3];
-    unsigned short size_x, size_y, size_z;
+    unsigned short size_x, size_y;
 };
 OPUS_D_EXTERN const __attribute__((address_space(4))) hidden_arguments& launch() __asm("llvm.amdgcn.implicitarg.ptr");
 
@@ -123,7 +123,7 @@ OPUS_TILE_D unsigned thread() {
 }
 
 OPUS_TILE_D bool fits_workgroup(unsigned threads) {
-    const unsigned launched = launch().size_x * launch().size_y * launch().size_z;
+    const unsigned launched = block_size_x() * block_size_y() * block_size_z();
     return threads == impl::wave_lanes || threads == launched;
 }
 
@@ -131,6 +131,8 @@ OPUS_TILE_D bool fits_workgroup(unsigned threads) {
 #define OPUS_EXPECT_THREADS(threads)                                                                                  \
     OPUS_EXPECT(detail::fits_workgroup(threads),                                                                      \
                 "tiles: a layout must span one wave, or all waves of the workgroup that is launched");                \
+    OPUS_EXPECT(detail::thread() == impl::flat_thread_id(),                                                           \
+                "tiles: a workgroup of several dimensions needs code object version 5 or later");                     \
     OPUS_EXPECT(impl::is_whole_wave(),                                                                                \
                 "tiles: all lanes of a wave must make each call; launch whole waves, and mask with `where` in place " \
                 "of a branch")

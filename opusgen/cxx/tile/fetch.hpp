@@ -85,6 +85,7 @@ OPUS_TILE_D void copy_tensor(const shared_part<Shared, Shared::rows, Shared::col
     if constexpr (Fast) takes_runs<run, Shared::rows, columns>(from);
     else if (!is_regular<run, Shared::rows>(from))
         return write(to, read_cells<spread<Shared::rows, columns, Waves, run>>(from));
+    OPUS_EXPECT(impl::is_uniform(from.address(0, 0)), "tiles::fetch: all threads must give the same window");
     const unsigned wave = opus::waveid_in_workgroup() % Waves;
     if (wave >= bands) return;
     // Set field by field, so that what does not change can leave a loop.

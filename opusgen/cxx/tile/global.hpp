@@ -68,7 +68,7 @@ template <typename T, bool Fast = false> struct window {
 template <typename T> struct global {
     using element = __remove_cvref(T);
     T* data;
-    int rows, columns, stride;
+    int rows, columns, stride = columns;
 
     OPUS_TILE_D window<T> at(int row, int column) const { return {data, rows, columns, stride, row, column}; }
     OPUS_TILE_D auto transposed() const { return at(0, 0).transposed(); }
@@ -92,8 +92,8 @@ template <typename T> OPUS_TILE_D global<T> make_global(T* data, int rows, int c
 // `count` matrices that start `step` elements apart. Any other index gives an empty one.
 template <typename T> struct batch {
     T* data;
-    int count, rows, columns, stride;
-    long long step;
+    int count, rows, columns, stride = columns;
+    long long step = static_cast<long long>(rows) * stride;
 
     OPUS_TILE_D global<T> operator[](int index) const {
         constexpr int packing = detail::storage<__remove_cvref(T)>::packing;

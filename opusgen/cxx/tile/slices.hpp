@@ -26,6 +26,8 @@ template <typename Layout, int Rows, int Columns> struct block_of {
         OPUS_EXPECT_THREADS(Layout::wave);
         OPUS_EXPECT(unsigned(i) < G::rows / Rows && unsigned(j) < G::columns / Columns,
                     "tiles: a slice or an element must lie within its tile");
+        OPUS_EXPECT(impl::is_uniform(i) && impl::is_uniform(j),
+                    "tiles: all threads must ask for the same slice or element");
         matrix::coordinates corner{};
         corner[matrix::axis::m] = i * Rows, corner[matrix::axis::n] = j * Columns;
         return Layout::find(corner);

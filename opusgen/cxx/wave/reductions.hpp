@@ -25,13 +25,15 @@ namespace opus::impl {
 
 template <typename Op, typename = const bool> inline constexpr bool is_idempotent = false;
 template <typename Op> inline constexpr bool is_idempotent<Op, decltype(Op::idempotent)> = Op::idempotent;
-template <typename Op> inline constexpr bool is_arithmetic_op = is_any_of_v<Op, plus, minus, multiplies, divides>;
+template <typename Op> inline constexpr bool is_arithmetic_op = is_any_of_v<Op, plus, multiplies>;
 
 // Sums and products of bools and narrow integers are made in int, as C++ makes them.
 template <typename T, typename Op>
 using total_of = choose<__is_integral(T) && sizeof(T) < 4 && is_arithmetic_op<Op> && !is_held_as_code<T>, int, T>;
 
 template <typename T, typename Op> OPUS_INLINE OPUS_D T combine([[maybe_unused]] Op& op, T a, T b) {
+    static_assert(!is_any_of_v<Op, minus, divides>,
+                  "a reduction or scan regroups its operands, so it cannot subtract or divide; use plus or multiplies");
     if constexpr (is_held_as_code<T> && is_arithmetic_op<Op>) {
         // Nothing tells clang 19's bf16_t from a uint16_t, so either way of adding it would be wrong for someone.
         static_assert(never<T>,

@@ -91,6 +91,7 @@ template <typename T> OPUS_INLINE OPUS_D void pin_accumulator(T& value) {
 
 // The value must be the same in all lanes.
 template <typename T> OPUS_INLINE OPUS_D void pin_scalar(T& value) {
+    OPUS_EXPECT(impl::is_uniform(value), "sched::pin_scalar: the value must be the same in all lanes");
     value = impl::pinned<impl::register_file::scalar>(wave::uniform(value));
 }
 

@@ -23,6 +23,10 @@ template <typename T, typename Wide> __device__ void there_and_back(const Wide* 
     out[256 + t] = cast<Wide>(saturating_cast<T>(x[t]));
     if (t < 64) reinterpret_cast<four*>(out + 512)[t] = cast<Wide>(cast<T>(reinterpret_cast<const four*>(x)[t]));
 }
+KERNEL huge(const double* x, float* out) {
+    out[0] = saturating_cast<float>(x[0]);
+    out[1] = saturating_cast<float>(cast<fp8_t>(float(x[1])), 0x1p127f);
+}
 KERNEL single(const double* x, double* out) { there_and_back<float>(x, out); }
 """ + "".join(
     f"KERNEL {wide}_{name}(const {wide}* x, {wide}* out) {{ there_and_back<{name}>(x, out); }}\n"
@@ -38,6 +42,10 @@ def check_round_trips(arch, cxx=None):
         out = np.zeros((3, 256), x.dtype)
         module.kernel(name).launch(1, 256, [x, out])
         np.testing.assert_array_equal(out, [expected.astype(x.dtype)] * 3, err_msg=name)
+
+    out = np.zeros(2, np.float32)
+    module.kernel("huge").launch(1, 1, [np.array([1e100, -4]), out])
+    assert out.tolist() == [np.finfo(np.float32).max, np.finfo(np.float32).min]
 
     x = np.random.default_rng(0).uniform(-7, 7, 256)
     assert_gives("single", x, x.astype(np.float32))
