@@ -3977,6 +3977,25 @@ inline constexpr Out convert_value(In x, settings) {
     }
 }
 
+// x itself, made safe to become fp16. Clang would fuse a product with that cast into a * b + 0, and lose the sign of
+// -0.
+template <index_t N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
+#if OPUS_DEVICE_PASS
+    if (__builtin_is_constant_evaluated()) return x;
+    if constexpr (N != 0 && N % 2 == 0 && OPUS_HAS_PACKED_FP32) {
+        return x;  // pairs are multiplied by an instruction that does not fuse
+    } else {
+        // A product takes in this -0 as its addend. Anywhere else the sum vanishes, once the back end has found out
+        // that the permute picks only zeros.
+        u32_t any = 0;
+        __builtin_memcpy(&any, &x, sizeof(any));
+        return x + __builtin_bit_cast(float, fp32_sign | __builtin_amdgcn_perm(any, any, 0x0c0c0c0c));
+    }
+#else
+    return x;
+#endif
+}
+
 // LLVM crashes when it converts such a vector of fp16 whole.
 #define OPUS_AWKWARD_LENGTH(N) (N > 4 && N % 4)
 
@@ -4019,6 +4038,7 @@ inline constexpr auto convert(In x, settings with) {
 
     } else if constexpr (to.exponent && to.bits >= 16 && from.bits >= (from.exponent ? 16 : 8) &&
                          !(Form & form::to_odd) && !(OPUS_AWKWARD_LENGTH(N) && (To == fp16_ || From == fp16_))) {
+        if constexpr (To == fp16_ && From == fp32_) x = keeping_zeros<N>(x);
         if constexpr (N == 0) return Out(x);
         else return __builtin_convertvector(x, Out);
 
@@ -4151,6 +4171,7 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
                          (__is_same(D, float) ? (__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
                                                     __is_same(E, signed char)
                                               : __is_same(D, fp16_t) && __is_same(E, float))) {
+        if constexpr (__is_same(D, fp16_t)) source = impl::keeping_zeros<N>(source);
         if constexpr (N > 0) return __builtin_convertvector(source, impl::lanes<D, N>);
         else if constexpr (!__is_same(E, __bf16)) return D(source);
         // As a shift, so that LLVM pairs the arithmetic that follows.
@@ -4912,6 +4933,8 @@ constexpr index_t widest(unsigned widths, index_t bytes) {
 
 // A generic pointer into LDS holds the LDS address in its low half.
 OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) {
+    OPUS_EXPECT(__builtin_amdgcn_is_shared(pointer) || !(reinterpret_cast<__UINTPTR_TYPE__>(pointer) >> 32),
+                "LDS is meant here, so the memory must be declared __shared__");
     return unsigned(reinterpret_cast<__UINTPTR_TYPE__>(pointer));
 }
 template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned address) {
@@ -5845,8 +5868,7 @@ namespace opus {
 template <typename Element> struct smem : impl::access<smem<Element>, __remove_cvref(Element)> {
     using T = __remove_cvref(Element);
 
-    OPUS_INLINE OPUS_D smem(const void* pointer)
-        : ptr(reinterpret_cast<OPUS_LDS_ADDR char*>(reinterpret_cast<__UINTPTR_TYPE__>(pointer))) {}
+    OPUS_INLINE OPUS_D smem(const void* pointer) : ptr(impl::lds_pointer<char>(impl::lds_address(pointer))) {}
 
     template <index_t vec = 1, index_t = 0> OPUS_INLINE OPUS_D auto _load(index_t v_os, index_t s_os = 0) const {
         return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(ptr + v_os + s_os);
