@@ -8,7 +8,9 @@ from opusgen import __version__
 from opusgen.cli.options import examples
 from opusgen.errors import OpusgenError, unknown
 
-_COMMANDS = "archs build check cmake-dir diff emit import include-dir list report run schema select show test verify"
+_COMMANDS = (
+    "archs build check cmake-dir diff emit exec import include-dir list report run schema select show test verify"
+)
 
 
 def _command(name: str) -> click.Command | None:
@@ -27,6 +29,8 @@ def _command(name: str) -> click.Command | None:
             from opusgen.cli.commands.diff import command
         case "emit":
             from opusgen.cli.commands.emit import command
+        case "exec":
+            from opusgen.cli.commands.exec_ import command
         case "import":
             from opusgen.cli.commands.import_ import command
         case "include-dir":

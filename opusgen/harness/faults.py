@@ -39,6 +39,7 @@ class KernelFault(OpusgenError):
     """A bug in the kernel. `kind` is a short stable name, such as "lds-race". A GPU cannot give a `site`.
 
     `count` is how often a wave met it. `earlier` holds the faults that a launch went past before this one stopped it.
+    `notes` say where in a whole program it came about.
     """
 
     def __init__(self, kind: str, problem: str, site: FaultSite | None = None, count: int = 1) -> None:
@@ -47,6 +48,7 @@ class KernelFault(OpusgenError):
         self.problem = problem
         self.site = site
         self.count = count
+        self.notes: list[str] = []
         self.earlier: tuple[KernelFault, ...] = ()
         self.workgroup = site.workgroup if site else None
         self.wave = site.wave if site else None
@@ -61,6 +63,7 @@ class KernelFault(OpusgenError):
     def describe(self, *, count: bool = False, registers: bool = False) -> str:
         """This fault alone, with its count and its lane's registers if they are asked for."""
         lines = [f"{self.kind}: {self.problem}", *([str(self.site)] if self.site else [])]
+        lines += [f"  {note}" for note in self.notes]
         if count:
             lines.append("  met once" if self.count == 1 else f"  met {self.count:,} times")
         cells = [f"{name:>7} {value:08x}" for name, value in self.registers.items() if registers]

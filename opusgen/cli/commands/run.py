@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from opusgen.cli.harness_options import backend_option, cxx_option, keep_going_option, registers_option, waive_option
+from opusgen.cli.harness_options import backend_option, build_options, check_options, cxx_option
 from opusgen.cli.kernel_arguments import KernelArguments, NamedArray
 from opusgen.cli.options import examples, specs_option
 from opusgen.errors import OpusgenError
@@ -36,15 +36,9 @@ def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tup
     show_default=True,
     help="Where the arrays are saved afterwards.",
 )
-@click.option("-D", "macros", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")
-@click.option("--flag", "flags", multiple=True, metavar="FLAG", help="Any other compiler flag, as in --flag=-O1.")
-@click.option("--wave-size", type=int, metavar="N", help="32 or 64, where the arch has both.")
+@build_options
 @click.option("--stats", is_flag=True, help="Report instructions, bytes moved and LDS bank conflicts.")
-@click.option("--check/--no-check", default=True, help="Look for missing waits and races.  [default: check]")
-@click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Instructions that one wave may execute.")
-@keep_going_option
-@waive_option
-@registers_option
+@check_options
 @backend_option
 @cxx_option
 @specs_option

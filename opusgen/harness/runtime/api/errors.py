@@ -1,0 +1,38 @@
+"""The last error of a thread, and the names of errors."""
+
+from opusgen.harness.runtime.calls import Int, exported
+from opusgen.harness.runtime.process import Caller
+from opusgen.harness.runtime.status import Status
+
+_BY_CODE = {status.value: status for status in Status}
+
+
+@exported("hipPeekAtLastError")
+def _peek(caller: Caller) -> Status:
+    return caller.last_error
+
+
+@exported("hipGetLastError hipExtGetLastError")
+def _take(caller: Caller) -> Status:
+    status, caller.last_error = caller.last_error, Status.Success
+    return status
+
+
+@exported("hipGetErrorName")
+def _name(caller: Caller, code: Int) -> int:
+    return caller.lasting_string(f"hipError{_BY_CODE.get(code, Status.Unknown).name}" if code else "hipSuccess")
+
+
+@exported("hipGetErrorString")
+def _text(caller: Caller, code: Int) -> int:
+    return caller.lasting_string(_BY_CODE.get(code, Status.Unknown).text)
+
+
+@exported("hipDrvGetErrorName")
+def _put_name(caller: Caller, code: Int, out: int) -> None:
+    caller.put(out, "Q", _name(caller, code))
+
+
+@exported("hipDrvGetErrorString")
+def _put_text(caller: Caller, code: Int, out: int) -> None:
+    caller.put(out, "Q", _text(caller, code))
