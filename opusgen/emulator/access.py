@@ -50,6 +50,7 @@ class Access(NamedTuple):
         return Access(address, mask, self.size, self.stream)
 
     def unfolded(self, waves: int) -> "Access":
+        """The same access with a row for each of the running waves."""
         if len(self.address) == waves:
             return self
         copies = waves // len(self.address)
@@ -66,6 +67,7 @@ def fold(values: Array, workgroups: int) -> Array:
 
 
 def unit_type(size: int) -> np.dtype:
+    """The NumPy type that moves `size` bytes as one item."""
     return np.dtype(f"u{size}" if size <= 4 else f"V{size}")
 
 
@@ -79,6 +81,8 @@ def lanes_of(rows: Array, mask: Array | None, shape: tuple[int, ...]) -> Array:
 
 
 class Storage:
+    """Bytes that are gathered and scattered in units of any size."""
+
     def __init__(self, data: Array, *, borrowed: bool = False) -> None:
         self.data = data
         self._borrowed = borrowed
@@ -101,11 +105,13 @@ class Storage:
         return offsets.size > _FEW and size & size - 1 == 0 and not np.bitwise_or.reduce(offsets, axis=None) & size - 1
 
     def gather(self, offsets: Array, size: int) -> Array:
+        """The unit of `size` bytes at each offset."""
         if self._is_aligned(offsets, size):
             return self._view(size, size).take(offsets >> size.bit_length() - 1)
         return np.asarray(self._view(size, 1)[offsets])
 
     def scatter(self, offsets: Array, units: Array) -> None:
+        """Write each unit at its offset. Where they meet, the last wins."""
         size = units.itemsize
         if self._is_aligned(offsets, size):
             self._view(size, size)[offsets >> size.bit_length() - 1] = units

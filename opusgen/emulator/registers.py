@@ -72,6 +72,7 @@ class Waves:
         raise fault
 
     def exec_changed(self) -> None:
+        """Call this after any write to EXEC."""
         self._active: Array | None = None
         self._all_active: bool | None = None
 
@@ -84,6 +85,7 @@ class Waves:
 
     @property
     def all_active(self) -> bool:
+        """Whether every lane of every running wave is active."""
         if self._all_active is None:
             self._all_active = bool(self.s[self._exec_rows, self.rows].min() == 0xFFFFFFFF)
         return self._all_active

@@ -54,6 +54,7 @@ class Arguments:
     values: bytes
 
     def kernarg(self, addresses: Sequence[int]) -> bytes:
+        """The segment, given the address of each buffer."""
         segment = bytearray(self.values)
         for position, buffer, offset in self.pointers:
             segment[position : position + 8] = (addresses[buffer] + offset).to_bytes(8, "little")

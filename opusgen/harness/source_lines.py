@@ -13,6 +13,8 @@ _LIBRARY_FILES = ("__clang_hip_", "without_rocm.", "with_rocm.")
 
 
 class SourceLine(NamedTuple):
+    """A line of a source file, counted from 1."""
+
     file: str
     line: int
 

@@ -14,6 +14,7 @@ def _amount(value: Array, amount: Array) -> Array:
 
 
 def shift_left(value: Array, amount: Array) -> Array:
+    """The amount wraps at the value's width."""
     return np.asarray(value << _amount(value, amount))
 
 
@@ -23,18 +24,22 @@ def shift_right(value: Array, amount: Array) -> Array:
 
 
 def reverse_bits(value: Array) -> Array:
+    """Bit 0 changes places with the top bit, and so on."""
     return _REVERSED_BYTES[np.ascontiguousarray(value).view(np.uint8)].view(value.dtype).byteswap()
 
 
 def count_ones(value: Array) -> Array:
+    """The number of set bits."""
     return np.asarray(np.bitwise_count(value), np.uint32)
 
 
 def trailing_zeros(value: Array) -> Array:
+    """The position of the lowest set bit; all ones for zero."""
     return np.where(value == 0, _NOT_FOUND, count_ones(~value & value - 1))
 
 
 def leading_zeros(value: Array) -> Array:
+    """The zeros above the highest set bit; all ones for zero."""
     return trailing_zeros(reverse_bits(value))
 
 
@@ -51,18 +56,22 @@ def extract(value: Array, offset: Array, width: Array) -> Array:
 
 
 def field_mask(width: Array, offset: Array, dtype: str) -> Array:
+    """`width` ones, from bit `offset` up."""
     return shift_left(shift_left(np.ones((1, 1), dtype), width) - 1, offset)
 
 
 def multiply_wide(a: Array, b: Array) -> Array:
+    """The 64-bit product of 32-bit values."""
     return np.asarray(np.multiply(a, b, dtype=f"{a.dtype.kind}8"))
 
 
 def multiply_high(a: Array, b: Array) -> Array:
+    """The upper half of that product."""
     return multiply_wide(a, b) >> 32
 
 
 def add_with_carry(a: Array, b: Array, carry: Array | None = None) -> tuple[Array, Array]:
+    """The unsigned sum, and the carry out of it."""
     total = a + b
     if carry is None:
         return total, total < a
@@ -71,6 +80,7 @@ def add_with_carry(a: Array, b: Array, carry: Array | None = None) -> tuple[Arra
 
 
 def subtract_with_borrow(a: Array, b: Array, borrow: Array | None = None) -> tuple[Array, Array]:
+    """The unsigned difference, and the borrow out of it."""
     difference = a - b
     if borrow is None:
         return difference, a < b
@@ -85,10 +95,12 @@ def fields(value: Array, width: int, signed: bool = False) -> list[Array]:
 
 
 def from_fields(parts: list[Array], width: int) -> Array:
+    """Join fields of `width` bits, the lowest first."""
     return np.asarray(sum((part.astype(np.uint64) & (1 << width) - 1) << at * width for at, part in enumerate(parts)))
 
 
 def stack(parts: list[Array]) -> Array:
+    """Arrays that broadcast together, along a new first axis."""
     return np.stack(np.broadcast_arrays(*parts))
 
 
@@ -104,6 +116,7 @@ def pack_fields(codes: Array, width: int) -> Array:
 
 
 def unpack_fields(words: Array, width: int, count: int) -> Array:
+    """The fields of a run of dwords, along the first axis."""
     codes = np.empty((count, *words.shape[1:]), np.uint32)
     for element in range(count):
         dword, offset = divmod(element * width, 32)

@@ -34,6 +34,7 @@ def _in_class(kind: Float, values: Array, classes: Array) -> Array:
 
 
 def comparison(d: Decoder) -> Operation | None:
+    """The operation that a comparison's opcode spells."""
     if not (match := _OPCODE.fullmatch(d.opcode)):
         return None
     unit, predicate, kind = match.groups()

@@ -57,6 +57,7 @@ def _byte_to_float(shift: int) -> Operation:
 
 
 def table() -> Table:
+    """The conversions, by opcode."""
     rows: Table = {
         "v_cvt_f32_bf16": Operation("f32 <- bf16", identity, denormals="keep"),
         "v_cvt_off_f32_i4": Operation("f32 <- i32", lambda a: (a << 28 >> 28) / 16),

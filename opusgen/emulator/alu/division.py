@@ -80,6 +80,7 @@ def _trig_preop(value: Array, segment: Array) -> Array:
 
 
 def table() -> Table:
+    """These operations, by opcode."""
     rows = {"v_trig_preop_f64": Operation("f64 <- f64 u32", _trig_preop)}
     for kind in (F16, F32, F64):
         rows[f"v_div_fixup_{kind.name}"] = Operation(uniform(kind.name, 3), partial(_fix_up, kind))

@@ -67,6 +67,7 @@ def _float_result(d: Decoder, operation: Operation, kind: Float) -> Callable[[Ar
 
 
 def evaluate(d: Decoder, operation: Operation, readers: Sequence[Reader]) -> Compute:
+    """Apply an operation to its sources, under the rounding and denormal modes, clamp and the output modifier."""
     results = [slot.type for slot in operation.results]
     floats = [(at, slot.type) for at, slot in enumerate(operation.sources) if isinstance(slot.type, Float)]
     result, function = results[0], operation.function
@@ -102,6 +103,7 @@ class Stages(NamedTuple):
     commit: Writer
 
     def step(self) -> Step:
+        """Both stages, one after the other."""
         compute, commit = self
         return lambda w: commit(w, compute(w))
 
@@ -127,6 +129,7 @@ def _write_all(writers: list[Writer]) -> Writer:
 
 
 def bind(d: Decoder, operation: Operation) -> Stages:
+    """Give each slot of an operation its operand."""
     operands, slots = Operands(d), operation.results + operation.sources
     if len(d.operands) != sum(not slot.implicit for slot in slots):
         d.refuse(f"the form of {d.opcode} with {len(d.operands)} operands")
@@ -150,6 +153,8 @@ def bind(d: Decoder, operation: Operation) -> Stages:
 
 
 def pair(first: Stages, second: Stages) -> Step:
+    """The step of a VOPD pair."""
+
     def step(w: Waves) -> None:
         x, y = first.compute(w), second.compute(w)
         if np.may_share_memory(y, w.v):  # a move hands on a view of its source

@@ -175,6 +175,7 @@ def _cube(on_z: Function, on_y: Function, on_x: Function) -> Operation:
 
 
 def table() -> Table:
+    """The floating-point operations, by opcode."""
     rows = {name: operation for kind in FLOATS.values() for name, operation in _arithmetic(kind).items()}
     fma_zero_wins = Operation(uniform("f32", 3), lambda a, b, c: np.where((a == 0) | (b == 0), c, fma_narrow(a, b, c)))
     mad = rows["v_mad_f32"]

@@ -15,6 +15,8 @@ _FLOAT_BITS = 0x3FF | 1 << 23
 
 
 class Rounding(IntEnum):
+    """The rounding modes, as MODE numbers them."""
+
     NEAREST = 0
     UP = 1
     DOWN = 2
@@ -33,6 +35,8 @@ class Controls:
 
 @dataclass(frozen=True, slots=True)
 class Mode:
+    """The floating-point controls in the MODE register."""
+
     controls: dict[str, Controls]  # by type name
     ieee: bool
     clamp_keeps_nan: bool
@@ -56,6 +60,7 @@ def _unpack(bits: int) -> Mode:
 
 
 def current_mode(w: Waves) -> Mode:
+    """The controls that all the running waves share."""
     modes = w.s[MODE, w.rows]
     first = modes.item(0) & _FLOAT_BITS
     raw = modes.tobytes()
@@ -65,6 +70,7 @@ def current_mode(w: Waves) -> Mode:
 
 
 def bits_of(values: Array) -> Array:
+    """The same bytes as unsigned integers."""
     return values.view(f"u{values.itemsize}")
 
 
@@ -82,13 +88,16 @@ class Type:
 
     @property
     def bits(self) -> int:
+        """Its width."""
         return 8 * self.dtype.itemsize
 
     @cached_property
     def unsigned(self) -> np.dtype[Any]:
+        """The NumPy type of its bits."""
         return np.dtype(f"u{self.dtype.itemsize}")
 
     def decode(self, bits: Array) -> Array:
+        """The values that these bits stand for."""
         return bits.view(self.dtype)
 
 
@@ -119,9 +128,11 @@ class Float(Type):
 
     @property
     def infinity(self) -> int:
+        """The bits of positive infinity, which are also the mask of the exponent."""
         return (1 << self.bits - 1) - (1 << self.mantissa_bits)
 
     def decode(self, bits: Array) -> Array:
+        """The values that these bits stand for."""
         if self.name == "f16":
             return _half_values().take(bits)
         if self.name == "bf16":
@@ -129,6 +140,7 @@ class Float(Type):
         return bits.view(self.dtype)
 
     def flushed(self, values: Array) -> Array:
+        """With each denormal turned into a zero of its sign."""
         return np.where(np.abs(values) < 2.0**self.min_exponent, values * 0, values)
 
     def encode(self, values: Array, controls: Controls) -> Array:

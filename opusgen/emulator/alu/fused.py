@@ -44,6 +44,7 @@ def directed_sum(a: Array, b: Array, rounding: Rounding) -> Array:
 
 
 def fma_narrow(a: Array, b: Array, c: Array) -> Array:
+    """A fused multiply-add of types of up to 32 bits, which the caller rounds."""
     product = np.multiply(a, b, dtype=np.float64)
     total = product + c
     # Rounding twice can only go wrong where the first lands on a value or a midpoint of the narrow type.

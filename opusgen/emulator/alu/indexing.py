@@ -133,6 +133,7 @@ def under_index_mode(d: Decoder, step: Step) -> Step:
 
 
 def decode_indexing(d: Decoder) -> Step | None:
+    """The step of a movrel instruction, or of one that sets the index mode."""
     if d.opcode.startswith("s_set_gpr_idx_"):
         return _set_index_mode(d)
     if offsets := _RELATIVE.get(d.opcode[2:-4]):

@@ -191,6 +191,7 @@ def _narrow(parts: list[Array], width: int, signed: bool) -> Array:
 
 
 def table() -> Table:
+    """The integer operations, by opcode."""
     add, subtract, ones = bit.add_with_carry, bit.subtract_with_borrow, 0xFFFFFFFF
     rows: Table = {
         "v_accvgpr_read_b32 v_accvgpr_write_b32 v_accvgpr_mov_b32": Operation(UNARY, identity),

@@ -150,6 +150,7 @@ def _widen(d: Decoder, form: _Form) -> Step:
 
 
 def decode_minifloat_convert(d: Decoder) -> Step | None:
+    """The step of such a conversion."""
     if not (match := _OPCODE.fullmatch(d.opcode)):
         return None
     scaling, stochastic, twice, packed, count, result, source = match.groups()

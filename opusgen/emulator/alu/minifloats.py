@@ -41,6 +41,8 @@ def round_stochastically(kind: Float, values: Array, random: Array | None, satur
 
 @dataclass(frozen=True)
 class Minifloat:
+    """A floating-point format of eight bits or fewer."""
+
     bits: int
     mantissa_bits: int
     min_exponent: int

@@ -38,6 +38,7 @@ class Dpp:
         return np.asarray(self.in_range & w.active[:, self.source_lanes])
 
     def gather(self, w: Waves, bits: Array) -> Array:
+        """What each lane reads."""
         return np.asarray(bits.take(self.source_lanes, axis=1) * self._valid(w))
 
     def enabled(self, w: Waves) -> Array:
@@ -72,6 +73,7 @@ def _source_lanes(d: Decoder) -> Array:
 
 
 def decode_dpp(d: Decoder) -> Dpp | None:
+    """The instruction's DPP controls, if it has any."""
     if not {"row_mask", "dpp8"} & d.instruction.modifiers.keys():  # v_cmpx carries no _dpp suffix
         return None
     lanes, lane = _source_lanes(d), np.arange(d.wave_size)
@@ -81,6 +83,7 @@ def decode_dpp(d: Decoder) -> Dpp | None:
 
 
 def then(read: Reader, convert: Callable[[Array], Array]) -> Reader:
+    """A reader whose values pass through `convert`."""
     return lambda w: convert(read(w))
 
 
@@ -158,6 +161,7 @@ class Operands:
         return self.source(position, operand, kind, high)
 
     def is_high(self, position: int, operand: Operand) -> bool:
+        """Whether a 16-bit source is the upper half of its register."""
         return self.flag("op_sel", position) or operand.half == 1
 
     def destination_is_high(self) -> bool:
@@ -188,6 +192,7 @@ class Operands:
         return self.dword(operand)
 
     def dword(self, operand: Operand) -> Writer:
+        """Writes a whole register, in the lanes that DPP leaves enabled."""
         write, dpp, row = self.d.write(operand), self.dpp, operand.index
         if dpp:
             return lambda w, value: write(w, np.where(dpp.enabled(w), value, w.v[row, w.rows]))

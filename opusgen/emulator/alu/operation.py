@@ -39,10 +39,12 @@ class Operation:
 
     @property
     def results(self) -> tuple[Slot, ...]:
+        """The slots before the signature's arrow."""
         return _slots(self.signature.partition("<-")[0])
 
     @property
     def sources(self) -> tuple[Slot, ...]:
+        """The slots after it."""
         return _slots(self.signature.partition("<-")[2])
 
 
@@ -60,10 +62,12 @@ def named(rows: Table) -> Table:
 
 
 def identity(value: Array) -> Array:
+    """The function of a move."""
     return value
 
 
 def reverse(function: Function) -> Function:
+    """The same function with its first two sources exchanged."""
     return lambda a, b, *rest: function(b, a, *rest)
 
 

@@ -168,6 +168,7 @@ def _dot(d: Decoder, accumulates: str | None, result: str, element: str, second:
 
 
 def decode_packed(d: Decoder, opcode: str, operations: Table) -> Stages | None:
+    """The stages of a VOP3P instruction."""
     if opcode == "v_pk_mov_b32":
         return _move_pair(d)
     if opcode.startswith("v_pk_") and (operation := operations.get(opcode.replace("pk_", "", 1))):

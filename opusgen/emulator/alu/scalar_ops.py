@@ -111,6 +111,7 @@ def _shift_add(amount: int) -> Operation:
 
 
 def table() -> Table:
+    """The scalar operations, by opcode."""
     unsigned, signed = uniform("u32", 2), uniform("i32", 2)
     rows: Table = {
         "s_add_u32 s_add_co_u32": Operation("u32 u32@scc <- u32 u32", bit.add_with_carry),

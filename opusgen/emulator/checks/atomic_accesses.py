@@ -75,6 +75,7 @@ class AtomicAccesses:
         self._files: dict[str, list[bytes]] = {}
 
     def is_lds_load(self, address: int) -> bool:
+        """Whether the line behind an LDS load calls an atomic load."""
         return b"load" in self._calls(address)
 
     @functools.cached_property

@@ -20,6 +20,8 @@ _ALWAYS = np.iinfo(np.int32).max
 
 
 class Clocks:
+    """`known` is [wave, stream, place]: the time up to which a wave may rely on each other's accesses."""
+
     def __init__(self, counters: Counters, stamps: Stamps, workgroups: int, waves_per_workgroup: int) -> None:
         self._counters = counters
         self._stamps = stamps
@@ -36,6 +38,7 @@ class Clocks:
         self._least: Array | None = None
 
     def tick(self, address: int) -> int:
+        """Give the LDS instruction at `address` its time."""
         self.now += 1
         self.origins.append(address)
         return self.now
@@ -56,6 +59,7 @@ class Clocks:
         return clocks
 
     def acquire(self, waves: Array, clocks: Array) -> None:
+        """Let these waves know what others have released."""
         self.known[waves] = np.maximum(self.known[waves], clocks)
         self._least = None
         self._stamps.pass_barrier(waves)

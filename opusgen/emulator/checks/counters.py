@@ -17,6 +17,8 @@ from opusgen.emulator.registers import AGPR, SCALAR_ROWS, Array, Waves
 
 @dataclass(slots=True)
 class InFlight:
+    """An operation that some waves have issued, and no wait has covered."""
+
     waves: int
     registers: int
     address: int
@@ -24,6 +26,7 @@ class InFlight:
 
 
 def wave_set(indices: Array, total: int) -> int:
+    """These waves as the bits of an integer."""
     chosen = np.zeros(total, np.bool_)
     chosen[indices] = True
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
@@ -36,6 +39,8 @@ def flags(members: int, total: int) -> Array:
 
 
 class Counters:
+    """A queue for each stream, which the waves of a batch share."""
+
     def __init__(self, counters: Mapping[Stream, Counter], total: int, *, has_agprs: bool) -> None:
         self._counters = counters
         self._total = total
@@ -45,10 +50,12 @@ class Counters:
         self.busy = 0  # registers that a running wave still awaits
 
     def select(self, indices: Array) -> None:
+        """Make these waves the running ones."""
         self._running = wave_set(indices, self._total)
         self._find_busy()
 
     def issue(self, stream: Stream, registers: int, address: int, lds_time: int) -> None:
+        """Queue an operation of the running waves, which will fill `registers`."""
         queue = self._queues[stream]
         queue.append(InFlight(self._running, registers, address, lds_time))
         self.busy |= registers
@@ -73,6 +80,7 @@ class Counters:
         self._find_busy()
 
     def drain(self) -> None:
+        """Retire all that the running waves have in flight."""
         for stream in self._queues:
             self.wait(stream, 0)
 
@@ -105,6 +113,7 @@ class Counters:
         return f"a{row - AGPR}" if self._has_agprs and row >= AGPR else f"v{row}"
 
     def name(self, stream: Stream) -> str:
+        """What the arch calls this stream's counter."""
         return self._counters[stream].name
 
     def completed(self, stream: Stream, now: int) -> Array:

@@ -35,6 +35,7 @@ class Stamp(NamedTuple):
 
     @classmethod
     def unpack(cls, bits: int) -> "Stamp":
+        """From the integer."""
         return cls(bits >> _WORKGROUP, bits % (1 << _EPOCH) >> _PLACE, bits % (1 << _PLACE))
 
 
@@ -54,6 +55,7 @@ class Stamps:
         self._epochs = 0
 
     def of(self, waves: Array, instruction: int) -> Array:
+        """The stamps of these waves' accesses by the instruction with this number."""
         if (instruction | self._epochs) >> _PLACE:  # a field has run over
             return np.full(len(waves), UNCHECKED)
         return self._stamps.take(waves) | instruction
@@ -107,6 +109,7 @@ class GlobalShadow:
         return None if (self._stamps.take(cells & len(self._cells) - 1) == stamps).all() else self.find(cells)
 
     def note(self, cells: Array, stamps: Array) -> None:
+        """Give these cells these stamps."""
         # Flat, so that where cells share a slot both assignments leave the last one's.
         slots = cells.ravel() & len(self._cells) - 1
         self._cells[slots] = cells.ravel()

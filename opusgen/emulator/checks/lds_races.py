@@ -35,6 +35,8 @@ class Cells(NamedTuple):
 
 
 class Shadow:
+    """The last write of each cell, and each wave's last read of it."""
+
     def __init__(self, size: int, workgroups: int, width: int) -> None:
         self._size = -(-size // _WIDEST_CELL) * _WIDEST_CELL
         self._workgroups = workgroups
@@ -48,6 +50,7 @@ class Shadow:
         self.authors: Array | None = None  # a bit for each wave that wrote a cell's present value, where several did
 
     def cells(self, access: Access, waves: Array) -> Cells:
+        """The cells that an access reaches. Asking may split or unfold the shadow."""
         if len(access.address) == len(waves):
             self.unfold()
         elif self.is_folded:
@@ -90,6 +93,7 @@ class Shadow:
         self.authors = None if self.authors is None else change(self.authors)
 
     def note_read(self, cells: Cells, column: int, time: int) -> None:
+        """Remember a read, which the clocks' `column` orders."""
         if column not in self.reads:
             self.reads[column] = np.zeros((len(self.time), self._width), np.int32)
         self.reads[column][cells.at, cells.place] = time

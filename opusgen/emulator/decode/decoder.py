@@ -38,6 +38,8 @@ _NAMED_CONSTANTS = {
 
 
 class Decoder:
+    """One instruction as it is decoded. `reads` and `writes` gather the registers that it uses."""
+
     def __init__(self, instruction: Instruction, model: Model, arch: str, wave_size: int) -> None:
         self.instruction = instruction
         self.opcode = instruction.opcode
@@ -55,10 +57,12 @@ class Decoder:
         raise Refusal(what)
 
     def modifier(self, name: str, default: Modifier | None = None) -> Any:
+        """A modifier's value. Asking for it accepts it."""
         self._unread.discard(name)
         return self.instruction.modifiers.get(name, default)
 
     def finish(self) -> None:
+        """Refuse any modifier that nobody asked for."""
         if self._unread:
             self.refuse(f"the modifier '{min(self._unread)}' of {self.opcode}")
 

@@ -38,6 +38,8 @@ class Operand:
 
 @dataclass(frozen=True, slots=True)
 class Instruction:
+    """The parsed text of one instruction."""
+
     text: str
     opcode: str  # without its encoding suffix
     encoding: str  # "", "e32", "e64", "dpp", "e64_dpp" or "sdwa"
@@ -47,6 +49,7 @@ class Instruction:
 
 
 def has_cache_policy(instruction: Instruction) -> bool:
+    """Whether it steers the caches, as atomic and volatile accesses do."""
     return not instruction.modifiers.keys().isdisjoint(CACHE_POLICIES)
 
 
@@ -81,6 +84,7 @@ _CARRIES_OUT = re.compile(r"v_.*(?:_co_|div_scale)")
 
 @functools.lru_cache(maxsize=4096)
 def parse_operand(text: str) -> Operand:
+    """Parse one operand, with any neg, abs or sext around it."""
     if register := _REGISTER.fullmatch(text):
         file, single, first, last, half = register.groups()
         return Operand(

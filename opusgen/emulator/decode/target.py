@@ -21,11 +21,15 @@ _EVENTS: dict[Stream, Event] = {
 
 
 class Counter(NamedTuple):
+    """A wait counter."""
+
     name: str
     most: int  # a wave stalls rather than count past this
 
 
 class Target:
+    """An arch, with its descriptors and the counter on which each stream completes."""
+
     def __init__(self, model: Model, arch: str) -> None:
         self.model = model
         self.arch = model.arch(arch)

@@ -19,6 +19,7 @@ _FP16_OVFL = 1 << 23
 
 
 def decode(d: Decoder) -> Step | None:
+    """The step of a matrix instruction."""
     row = d.model.matrix.by_mnemonic(d.arch, d.wave_size).get(d.opcode)
     if row is None:
         return None

@@ -28,6 +28,8 @@ class Input:
 
 @dataclass(slots=True)
 class Controls:
+    """All that a matrix instruction's modifiers say."""
+
     a: Input
     b: Input
     index_set: int = 0
@@ -39,6 +41,7 @@ class Controls:
 
 
 def read_controls(d: Decoder, row: Instruction) -> Controls:
+    """Read the modifiers that the row allows."""
     controls = Controls(Input(row.a.dtypes[0]), Input(row.b.dtypes[0]))
     (_read_mfma if row.family == "mfma" else _read_wmma)(d, row, controls)
     return controls

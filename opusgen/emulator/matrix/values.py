@@ -139,6 +139,7 @@ class Permutation:
         self._chunk = self._shape[-1] if self._axes[-1] == len(runs) - 1 else 0
 
     def view(self, array: Array) -> Array:
+        """The reordered array, without a copy."""
         return array.reshape(self._shape).transpose(self._axes)
 
     def copy(self, array: Array) -> Array:

@@ -50,12 +50,15 @@ _NAME = re.compile(
 
 
 class Atomic(NamedTuple):
+    """`function` takes the old value and then `inputs` more, and gives the new one."""
+
     function: Function
     dtype: np.dtype
     inputs: int
 
     @property
     def size(self) -> int:
+        """In bytes."""
         return self.dtype.itemsize
 
 

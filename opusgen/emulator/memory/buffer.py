@@ -35,6 +35,7 @@ class Resource(NamedTuple):
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
+    """The step of a buffer instruction."""
     if _CACHE_CONTROL.fullmatch(d.opcode):
         d.kind, d.streams = "hint", () if "_gl" in d.opcode else (Stream.LOAD,)
         d.ignore()

@@ -18,6 +18,7 @@ _TRANSFER = re.compile(
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
+    """The step of a ds instruction."""
     if not d.opcode.startswith("ds_"):
         return None
     d.kind, d.streams = "lds", (Stream.LDS,)

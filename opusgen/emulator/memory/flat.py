@@ -20,6 +20,7 @@ _CACHE_CONTROL = {"global_inv": Stream.LOAD, "global_wb": Stream.STORE, "global_
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
+    """The step of an instruction that takes a plain address."""
     if d.opcode in _CACHE_CONTROL or d.opcode in ("global_prefetch_b8", "flat_prefetch_b8"):
         d.kind = "hint"
         d.ignore()

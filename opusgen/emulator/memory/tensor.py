@@ -33,6 +33,7 @@ class _Shape(NamedTuple):
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
+    """The step of a tensor load or store."""
     if d.opcode not in ("tensor_load_to_lds", "tensor_store_from_lds"):
         return None
     d.kind, d.streams, d.reaches_lds, d.holds_lds = "tensor", (Stream.TENSOR,), True, True

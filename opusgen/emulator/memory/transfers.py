@@ -20,6 +20,8 @@ _OLD_NAMES |= {"dword": "b32"} | {f"dwordx{n}": f"b{32 * n}" for n in (2, 3, 4, 
 
 
 class Format(NamedTuple):
+    """What one lane moves: `size` bytes, which a `signed` load extends by their sign."""
+
     size: int
     signed: bool = False
     half: int | None = None  # the half of a register that a d16 form moves
@@ -71,6 +73,7 @@ def fetch(b: Batch, pieces: list[Piece], size: int, lanes: int) -> Array:
 
 
 def load(d: BatchDecoder, destination: Operand, form: Format, locate: Locate) -> BatchStep:
+    """A load into VGPRs."""
     size, half = form.size, form.half
     if half is None:
         write = d.write_block(destination)
@@ -92,6 +95,7 @@ def load(d: BatchDecoder, destination: Operand, form: Format, locate: Locate) ->
 
 
 def extend(units: Array, *, signed: bool) -> Array:
+    """Bytes or halves as dwords."""
     return (units.view(f"i{units.itemsize}") if signed else units).astype(np.uint32)
 
 
@@ -153,6 +157,7 @@ def find_transpose(d: BatchDecoder) -> Transpose | None:
 
 
 def load_transposed(d: BatchDecoder, transpose: Transpose, locate: Locate) -> BatchStep:
+    """A load whose elements change lanes on their way to the registers."""
     destination, bits = d.operands[0], transpose.bits
     write = d.write_block(destination, masked=not transpose.ignores_exec)
     order = np.array([lane * transpose.elements + element for row in transpose.sources for lane, element in row])

@@ -26,6 +26,7 @@ _DEBUG_TRAP = 3  # without a debugger, the wave goes on
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
+    """The step of a branch, a call, a trap or a hint."""
     opcode = d.opcode
     if _HINTS.fullmatch(opcode) or (opcode == "s_sendmsg" and "DEALLOC_VGPRS" in d.instruction.text):
         d.kind = "hint"

@@ -39,6 +39,8 @@ class Decoded:
 
 
 class DecodedCode:
+    """The steps of one code object, for one wave size."""
+
     def __init__(self, code: CodeObject, target: Target, wave_size: int) -> None:
         self.code = code
         self.target = target

@@ -29,6 +29,8 @@ class _Steering(NamedTuple):
 
 
 class Repetition:
+    """Compares each round of a batch with the one before."""
+
     def __init__(self, batch: Batch, decoded: DecodedCode) -> None:
         self._batch = batch
         self._decoded = decoded
@@ -39,6 +41,7 @@ class Repetition:
 
     @property
     def depends_on_memory(self) -> bool:
+        """Whether a change to memory could end the loop."""
         return self._steering.reads_memory
 
     def observe(self, executed: set[int], pcs: Array, *, memory_changed: bool) -> bool:

@@ -77,6 +77,7 @@ def _with_services(kernarg: bytes, launch: Launch, memory: GlobalMemory) -> byte
 
 
 def start_waves(b: Batch, user_sgprs: Array) -> None:
+    """Give a new batch's registers their first values."""
     plan = b.plan
     descriptor, arch = plan.launch.kernel.descriptor, plan.target.arch
     place = np.arange(b.total) // b.workgroups

@@ -20,6 +20,7 @@ _WITHOUT_EFFECT = ("SCHED_MODE", "FLAT_SCR_LO", "FLAT_SCR_HI")  # timing, and wh
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
+    """The step of an instruction that reads or sets a hardware register."""
     if d.opcode == "s_getreg_b32":
         return _get(d)
     if d.opcode in ("s_setreg_b32", "s_setreg_imm32_b32"):

@@ -17,6 +17,7 @@ _HAZARD_WAITS = {"s_waitcnt_depctr", "s_wait_alu", "s_wait_event"}
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
+    """The step of a wait or a barrier."""
     if d.opcode.startswith("s_wait"):
         d.kind = "wait"
         d.ignore()

@@ -23,12 +23,16 @@ _NOWHERE = np.iinfo(np.int64).max
 
 
 class Outcome(Enum):
+    """Why a batch has stopped running."""
+
     FINISHED = auto()
     WAITING = auto()  # it does nothing but poll global memory
     STUCK = auto()  # it will do nothing else until that memory changes
 
 
 class WaveScheduler:
+    """Holds the PC of each wave of one batch."""
+
     def __init__(self, batch: Batch, decoded: DecodedCode) -> None:
         self.batch = batch
         self._decoded = decoded

@@ -25,6 +25,8 @@ class _Barrier:
 
 
 class Barriers:
+    """All the barriers of a batch. `parked` tells which waves wait at one."""
+
     def __init__(self, clocks: Clocks, workgroups: int, width: int, cluster_size: int) -> None:
         self._clocks = clocks
         self._workgroups = workgroups
@@ -76,6 +78,7 @@ class Barriers:
         return came_first
 
     def wait(self, barrier: int, waves: Array) -> None:
+        """Park these waves, unless the barrier has filled since they last waited."""
         if barrier in NAMED:
             waves = waves[self.joined[waves] != 0]
         if not self._is_inert(barrier):
@@ -83,6 +86,7 @@ class Barriers:
             self._wake(_channel(barrier))
 
     def initialise(self, barrier: int, waves: Array, members: Array) -> None:
+        """Clear a named barrier's signals, and set its member count where `members` is not 0."""
         if barrier in NAMED:
             state, owners = self._get(barrier), self._workgroup_of[waves]
             state.members[owners[members != 0]] = members[members != 0]

@@ -67,6 +67,7 @@ class GlobalMemory(Space):
         return base
 
     def map_image(self, image: Array, code: CodeObject) -> None:
+        """Put the code object where it was relocated to."""
         start = min((segment.address for segment in code.segments if segment.writable), default=len(image))
         self._slots[code.base >> _SLOT_BITS] = self._allocation(Buffer("the code object", image), code.base, start)
 
@@ -95,6 +96,7 @@ class GlobalMemory(Space):
         return self._residents[base]
 
     def load(self, b: Workgroups, access: Access) -> Array:
+        """Also checks for races, unless the load may be how a wave waits for another."""
         self.count(b, access, "read")
         spans = self.spans(b, access, "read")
         if b.steers_caches and any(span.storage in self._races for span in spans):
@@ -105,6 +107,7 @@ class GlobalMemory(Space):
         return gather(spans, access)
 
     def store(self, b: Workgroups, access: Access, units: Array) -> None:
+        """Also checks for races."""
         self.count(b, access, "written")
         for span in self.spans(b, access, "written"):
             self._store(b, span, units if span.mask is None else units[span.mask])
@@ -122,6 +125,7 @@ class GlobalMemory(Space):
         return races.write(b, races.visit(b.stamps, b.indices, b.address, span, units.itemsize), store, differs)
 
     def before_update(self, b: Workgroups, spans: list[Span], size: int, *, returns: bool) -> None:
+        """An atomic that returns a value may be a lock or a ticket, so it ends the checking."""
         if returns and any(span.storage in self._races for span in spans):
             b.stamps.stop_checking(b.indices)
         else:
@@ -143,6 +147,7 @@ class GlobalMemory(Space):
         return found.end - address if found and address >= found.base else 0
 
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
+        """One for each allocation that is reached. Lanes that stray are reported and left out."""
         mask = access.mask
         addresses = access.address if mask is None else access.address[mask]
         if not addresses.size:

@@ -24,6 +24,8 @@ NEEDS_COOPERATION = "a kernel that synchronises its grid needs a cooperative lau
 
 
 class LaunchPlan:
+    """What follows from a launch and is the same for all its batches."""
+
     def __init__(self, launch: Launch, target: Target) -> None:
         metadata = launch.kernel.metadata
         self.launch = launch
@@ -51,6 +53,7 @@ class LaunchPlan:
         )
 
     def workgroup_numbers(self, ids: Array) -> Array:
+        """From [workgroup, xyz] to numbers in which x varies fastest."""
         (x, y, z), (columns, rows, _) = ids.T, self.launch.grid
         return np.asarray(x + columns * (y + rows * z))
 

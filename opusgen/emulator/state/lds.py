@@ -26,9 +26,11 @@ class Lds(Space):
         self.bytes = poisoned(self._size * workgroups)
 
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
+        """Each workgroup's share follows the last one's."""
         return one_span(self.bytes, access.address + (b.workgroup_of * self._size)[:, None], access.mask)
 
     def load(self, b: Workgroups, access: Access) -> Array:
+        """Also checks for races and missing waits."""
         access = self._admit(b, access, "read")
         if b.races and b.is_polling:
             b.races.poll(access.unfolded(b.count), b.indices)
@@ -37,6 +39,7 @@ class Lds(Space):
         return self._gather(b, access)
 
     def store(self, b: Workgroups, access: Access, units: Array) -> None:
+        """Also checks for races and missing waits."""
         access = self._admit(b, access, "written")
         if b.races:
             store, differs = lambda: self._scatter(b, access, units), lambda: self._gather(b, access) != units
@@ -45,6 +48,7 @@ class Lds(Space):
             self._scatter(b, access, units)
 
     def update(self, b: Workgroups, access: Access, update: Update, *, returns: bool) -> Array:
+        """Also orders the waves, as a lock would."""
         access = self._admit(b, access, "updated").unfolded(b.count)
         if b.races:
             b.races.atomic(access, b, acquires=returns)

@@ -21,17 +21,21 @@ class Space:
     name: str
 
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
+        """Where the lanes' data lies. `verb` is "read", "written" or "updated"."""
         raise NotImplementedError
 
     def load(self, b: Workgroups, access: Access) -> Array:
+        """Lanes that take no part get zero."""
         self.count(b, access, "read")
         return gather(self.spans(b, access, "read"), access)
 
     def store(self, b: Workgroups, access: Access, units: Array) -> None:
+        """Write the units of the lanes that take part."""
         self.count(b, access, "written")
         scatter(self.spans(b, access, "written"), units)
 
     def update(self, b: Workgroups, access: Access, update: Update, *, returns: bool) -> Array:
+        """Apply an atomic, and give what each lane found."""
         misaligned = access.among(access.address % access.size != 0)
         if misaligned.any():
             problem = (
@@ -50,12 +54,14 @@ class Space:
         """Where a space may check an atomic."""
 
     def count(self, b: Workgroups, access: Access, verb: str) -> None:
+        """Add an access to the statistics."""
         if b.tally:
             name = "scalar" if access.stream is Stream.SCALAR else self.name.lower()
             b.tally.moved(f"{name}_{verb}", access.address, access.mask, access.size)
 
 
 def gather(spans: list[Span], access: Access) -> Array:
+    """The units [wave, lane] in these spans, with zero for a lane that is in none."""
     if spans and spans[0].mask is None:
         return spans[0].storage.gather(spans[0].offsets, access.size)
     units = np.zeros(access.address.shape, unit_type(access.size))
@@ -65,20 +71,25 @@ def gather(spans: list[Span], access: Access) -> Array:
 
 
 def scatter(spans: list[Span], units: Array) -> None:
+    """Write units [wave, lane] to these spans."""
     for storage, offsets, mask in spans:
         storage.scatter(offsets, units if mask is None else units[mask])
 
 
 def one_span(storage: Storage, offsets: Array, mask: Array | None) -> list[Span]:
+    """The span of the lanes in a mask, or none if it is empty."""
     chosen = offsets if mask is None else offsets[mask]
     return [Span(storage, chosen, mask)] if chosen.size else []
 
 
 def poisoned(size: int) -> Storage:
+    """Memory that nobody has written."""
     return Storage(np.full(size // 4, POISON, np.uint32).view(np.uint8))
 
 
 class Scratch(Space):
+    """Each lane's own stack."""
+
     name = "scratch"
 
     def __init__(self, size: int, waves: int, lanes: int) -> None:
@@ -87,6 +98,7 @@ class Scratch(Space):
         self._starts = np.arange(waves * lanes).reshape(waves, lanes) * self._size if size else None
 
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
+        """Lanes past their stack are reported and left out."""
         outside = access.among(access.address > self._size - access.size)
         if outside.any():
             problem = (

@@ -12,6 +12,8 @@ from opusgen.harness.source_lines import SourceLine
 
 
 class Tally:
+    """The counts so far. `executed` is by address."""
+
     def __init__(self, banks: int) -> None:
         self._banks = banks
         self.executed: Counter[int] = Counter()
@@ -19,6 +21,7 @@ class Tally:
         self._conflicts: Counter[int] = Counter()
 
     def moved(self, what: str, address: Array, mask: Array | None, size: int) -> None:
+        """Count the bytes of an access."""
         self._bytes[what] += size * (address.size if mask is None else int(np.count_nonzero(mask)))
 
     def lds_access(self, instruction: int, address: Array, mask: Array | None, size: int) -> None:
@@ -35,6 +38,7 @@ class Tally:
         self._conflicts[instruction] += int(np.maximum(cycles - 1, 0).sum())
 
     def report(self, code: CodeObject, kinds: Mapping[int, str]) -> Statistics:
+        """`kinds` has the class of each instruction, by its address."""
         by_kind: Counter[str] = Counter()
         for address, count in self.executed.items():
             by_kind[kinds[address]] += count

@@ -41,6 +41,7 @@ class Workgroups(Waves):
         super().__init__(total, plan.lanes, plan.vector_rows)
 
     def select(self, indices: Array) -> None:
+        """Also finds the running waves' workgroups."""
         super().select(indices)
         self.counters.select(indices)
         self.workgroup_of = indices % self.workgroups
