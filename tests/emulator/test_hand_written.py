@@ -114,3 +114,11 @@ def test_unused_bits_that_llvm_does_not_expect():
 def test_what_has_no_meaning_is_refused(code, words):
     with pytest.raises(UnsupportedInstruction, match=words):
         run("gfx1250", code)
+
+
+def test_arithmetic_is_indexed_by_each_waves_own_index():
+    code = (
+        "v_mov_b32 v10, 100; v_mov_b32 v12, 200; s_set_gpr_idx_on %2, gpr_idx(SRC1);"
+        "v_add_u32 %0, %0, v10; s_set_gpr_idx_off"
+    )
+    assert run("gfx942", code).tolist() == [*range(100, 164), *range(264, 328)]

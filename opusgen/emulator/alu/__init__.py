@@ -61,5 +61,5 @@ def decode(d: Decoder) -> Step | None:
     """The step of a scalar or vector ALU instruction."""
     step = _step(d)
     if step and d.opcode.startswith("v_") and d.arch.has("gpr_index_mode"):
-        return under_index_mode(d, step)
+        return under_index_mode(d, step, _step)
     return step

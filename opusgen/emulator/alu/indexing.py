@@ -4,13 +4,13 @@ The wait check sees only the register that the instruction names, not the one th
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from opusgen.emulator.decode.decoder import Decoder, Reader, Step
-from opusgen.emulator.decode.instruction import parse_operand
-from opusgen.emulator.faults import Refusal
-from opusgen.emulator.registers import M0, MODE, VCC, Array, Waves
+from opusgen.emulator.decode.instruction import parse_operand, shifted
+from opusgen.emulator.registers import AGPR, M0, MODE, VCC, Array, Waves
 
 _INDEX_MODE = 1 << 27
 _ENABLE_BITS = {"SRC0": 1 << 12, "SRC1": 1 << 13, "SRC2": 1 << 14, "DST": 1 << 15}
@@ -96,38 +96,31 @@ def _enabled_offsets(m0: Array) -> tuple[Array, Array]:
     return index * (m0 & _ENABLE_BITS["SRC0"] != 0), index * (m0 & _ENABLE_BITS["DST"] != 0)
 
 
-def _move_lane(d: Decoder) -> Step:
-    """v_readlane and v_writelane, whose VGPR is the first source or the destination."""
-    (target, source, chosen), read_offsets = d.operands, _offsets(d, _enabled_offsets)
-    read_lane, writes = d.read_scalar(chosen), d.opcode == "v_writelane_b32"
-    read, write = (d.read_scalar(source), None) if writes else (None, d.write_scalar(target))
+def under_index_mode(d: Decoder, step: Step, decode: Callable[[Decoder], Step | None]) -> Step:
+    """A vector instruction of an arch that has the index mode. It is decoded anew for each index that it meets."""
+    instruction, model, arch, wave_size = d.instruction, d.model, d.arch.name, d.wave_size
 
-    def step(w: Waves) -> None:
-        (source_offset, target_offset), lane = read_offsets(w), read_lane(w) & w.lanes - 1
-        if write:
-            write(w, w.v[(source.index + source_offset) % len(w.v), w.indices, lane])
-        elif read:
-            w.v[(target.index + target_offset) % len(w.v), w.indices, lane] = read(w)
-            w.forget(-1)
+    @cache
+    def step_under(m0: int) -> Step:
+        offsets = [(m0 & 0xFF) * bool(m0 & _ENABLE_BITS[slot]) for slot in ("DST", "SRC0", "SRC1", "SRC2")]
+        moved = Decoder(shifted(instruction, offsets), model, arch, wave_size)
+        if any(one.text[0] == "v" and one.index + one.count > AGPR for one in moved.operands):
+            moved.refuse("a meaning for an index that passes the last VGPR")
+        return decode(moved) or step
 
-    return step
+    def indexed(w: Waves) -> None:
+        running, controls = w.indices, w.s[M0, w.rows] & 0xF0FF
+        for m0 in np.unique(controls).tolist():
+            w.select(running[controls == m0])
+            step_under(m0)(w)
+        w.select(running)
 
-
-def under_index_mode(d: Decoder, step: Step) -> Step:
-    """A vector instruction of an arch that has the index mode. Kernels in use index nothing but moves."""
-    indexed = None
-    if d.opcode == "v_mov_b32" and d.instruction.encoding in ("e32", "e64"):
-        indexed = _move_vector(d, _enabled_offsets)
-    elif d.opcode in ("v_readlane_b32", "v_writelane_b32"):
-        indexed = _move_lane(d)
+    # Compilers index nothing but plain moves, and their waves' indices often differ, so those get a quicker way.
+    is_move = d.opcode == "v_mov_b32" and instruction.encoding in ("e32", "e64")
+    under_mode = _move_vector(d, _enabled_offsets) if is_move else indexed
 
     def guarded(w: Waves) -> None:
-        if not w.s.item(MODE, w.indices.item(0)) & _INDEX_MODE:
-            step(w)
-        elif indexed:
-            indexed(w)
-        else:
-            raise Refusal(f"{d.opcode} between s_set_gpr_idx_on and s_set_gpr_idx_off")
+        (under_mode if w.s.item(MODE, w.indices.item(0)) & _INDEX_MODE else step)(w)
 
     return guarded
 

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -146,18 +147,19 @@ def parse(text: str) -> Instruction:
     return Instruction(text, opcode, encoding, tuple(operands), modifiers, parse(second) if second else None)
 
 
-def in_banks(instruction: Instruction, banks: int) -> Instruction:
-    """With each VGPR in its bank of 256. `banks` has two bits for the destination, and then two for each source."""
-    opcode, (destination, *sources) = instruction.opcode, (banks >> shift & 3 for shift in range(0, 8, 2))
+def shifted(instruction: Instruction, offsets: Sequence[int]) -> Instruction:
+    """With its VGPRs moved up, as banks and the index mode do: by one offset for the destination and each source."""
+    opcode, (destination, *sources) = instruction.opcode, offsets
     has_destination = "RETURN" in str(instruction.modifiers.get("th")) or not _NO_DESTINATION.match(opcode)
+    has_destination |= opcode.startswith("v_cmpx") and len(instruction.operands) == 3
     slots = [destination] * (has_destination + bool(_CARRIES_OUT.match(opcode))) + sources[("store_addtid" in opcode) :]
-    operands = [_in_bank(operand, bank) for operand, bank in zip(instruction.operands, slots, strict=False)]
-    dual = instruction.dual and in_banks(instruction.dual, banks)
+    operands = [_shifted(operand, offset) for operand, offset in zip(instruction.operands, slots, strict=False)]
+    dual = instruction.dual and shifted(instruction.dual, offsets)
     return replace(instruction, operands=(*operands, *instruction.operands[len(operands) :]), dual=dual)
 
 
-def _in_bank(operand: Operand, bank: int) -> Operand:
-    if operand.kind != "vector" or not bank:
+def _shifted(operand: Operand, offset: int) -> Operand:
+    if operand.kind != "vector" or not offset:
         return operand
-    text = re.sub(r"\d+", lambda number: str(int(number[0]) + 256 * bank), operand.text)
-    return replace(operand, text=text, index=operand.index + 256 * bank)
+    text = re.sub(r"\d+", lambda number: str(int(number[0]) + offset), operand.text)
+    return replace(operand, text=text, index=operand.index + offset)

@@ -89,3 +89,11 @@ template <class T> HELPER u64 bits(T x) {
     else if constexpr (sizeof(T) == 4) return __builtin_bit_cast(u32, x);
     else return __builtin_bit_cast(u64, x);
 }
+
+#ifdef __HIP__
+#define HOLD(x) asm volatile("" : "+v"(x) : : "memory")
+#define SET_MODE() __builtin_amdgcn_s_setreg(1 | 23 << 6, 0)  // FP16_OVFL, which is 0 already
+#else
+#define HOLD(x)
+#define SET_MODE()
+#endif

@@ -106,12 +106,20 @@ FLOAT_CONSTANTS = ("0.0f", "-0.0f", "0.5f", "1.0f", "-2.0f", "4.0f", "0.15915494
 
 
 class Program:
-    """`statements[n]` computes output n. A value comes from the thread's own row or from its group's first."""
+    """`statements[n]` computes output n. A value comes from the thread's own row or from its group's first.
 
-    def __init__(self, seed, statements):
+    It may keep `held` more values in VGPRs throughout, and set MODE between statements. The last output sums them.
+    """
+
+    def __init__(self, seed, statements, held=0):
         self._random = random.Random(seed)
         self._values = {kind: [f"{kind}_{n}" for n in range(INPUTS_PER_TYPE)] for kind in TYPES}
         self.statements = [self._statement(n) for n in range(statements)]
+        self._holding = [f"u32 held{n} = row * {2 * n + 1} + {n}; HOLD(held{n});" for n in range(held)]
+        if held:
+            checks = "".join(f"HOLD(held{n}); sum = sum * 31 + held{n}; " for n in range(held))
+            self.statements = [f"{statement} SET_MODE();" for statement in self.statements]
+            self.statements.append(f"u32 sum = 0; {checks}out[{statements * ROWS} + row] = sum;")
         self.inputs = _inputs(np.random.default_rng(seed))
 
     @property
@@ -121,18 +129,19 @@ class Program:
             for at, kind in enumerate(TYPES)
             for n in range(INPUTS_PER_TYPE)
         ]
-        body = "\n".join((*loads, *self.statements))
+        body = "\n".join((*self._holding, *loads, *self.statements))
+        bounds = f"__attribute__((amdgpu_flat_work_group_size(1, {ROWS_PER_GROUP}))) " if self._holding else ""
         arguments = "const u64* __restrict in, u64* __restrict out"
         return f"""{Path(__file__).with_name("expressions.hpp").read_text()}
 INLINE void program({arguments}, unsigned row, unsigned shared) {{
 {body}
 }}
 #ifdef __HIP__
-extern "C" __attribute__((global)) void divergent({arguments}) {{
+extern "C" __attribute__((global)) {bounds}void divergent({arguments}) {{
     unsigned first = __builtin_amdgcn_workgroup_id_x() * {ROWS_PER_GROUP};
     program(in, out, first + __builtin_amdgcn_workitem_id_x(), first);
 }}
-extern "C" __attribute__((global)) void uniform({arguments}) {{
+extern "C" __attribute__((global)) {bounds}void uniform({arguments}) {{
     unsigned row = __builtin_amdgcn_workgroup_id_x();
     program(in, out, row, row & -{ROWS_PER_GROUP});
 }}

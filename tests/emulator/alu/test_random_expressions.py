@@ -33,11 +33,11 @@ def on_host(tmp_path_factory):
     host_cxx = CLANGS[22] or find_toolchain("gfx950", None).command[0]
 
     @cache
-    def run(seed, statements):
-        program, library = Program(seed, statements), folder / f"{seed}_{statements}.so"
+    def run(seed, statements, held=0):
+        program, library = Program(seed, statements, held), folder / f"{seed}_{statements}_{held}.so"
         command = [host_cxx, "-std=c++17", *HOST_FLAGS, "-xc++", "-", "-lm", "-o", library]
         subprocess.run(command, input=program.source, text=True, check=True)
-        expected = np.zeros((statements, ROWS), np.uint64)
+        expected = np.zeros((len(program.statements), ROWS), np.uint64)
         ctypes.CDLL(library).host(program.inputs.ctypes, expected.ctypes)
         return program, expected
 
@@ -54,6 +54,7 @@ def check(program, expected, arch, level, **options):
             for at, row in np.argwhere(actual != expected)[:1]
         ]
         assert not wrong, wrong[0]
+    return module
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -62,6 +63,15 @@ def test_agrees_with_the_host(on_host, arch, level):
     wave_size = 64 if (arch, 64) in TARGETS and level == "-O2" else None
     program, expected = on_host(LEVELS.index(level), 12 if level == "-O0" else 40)
     check(program, expected, arch, level, wave_size=wave_size)
+
+
+@pytest.mark.parametrize(
+    ("seed", "held"), [(4, 300), *(pytest.param(n, 60 * n, marks=pytest.mark.exhaustive) for n in range(5, 15))]
+)
+def test_agrees_with_the_host_past_256_vgprs(on_host, seed, held):
+    kernel = check(*on_host(seed, 30, held), "gfx1250", "-O2").kernel("divergent")
+    assert kernel.vgprs > held
+    assert any(one.mnemonic == "s_setreg_imm32_b32" and one.words[1] >> 12 for one in kernel.instructions)
 
 
 @pytest.mark.exhaustive

@@ -224,7 +224,6 @@ def test_cmpx_and_saveexec_write_exec():
     [
         ("gfx942", ROUND_UP, "v_add_f64 v[0:1], v[2:3], v[4:5]", "rounding mode 'up'"),
         ("gfx942", DEFAULT_MODE, "v_xor_b32_e64 v0, v1, v2 clamp", "'clamp' of v_xor_b32"),
-        ("gfx942", DEFAULT_MODE, "s_set_gpr_idx_on 1, gpr_idx(SRC0); v_not_b32_e32 v0, v1", "v_not_b32 between"),
         ("gfx1250", DEFAULT_MODE, "v_pk_add_bf16 v0, v1, 1.0 op_sel_hi:[1,0]", "bf16 inline constant"),
         ("gfx1250", DEFAULT_MODE, "v_cvt_scale_pk8_f32_fp8 v[0:7], v[8:9], v10 scale_sel:8", "scale_sel:8"),
     ],
