@@ -9,8 +9,15 @@ PATH=$PATH:$toolchain/bin
 have() { command -v "$1" >/dev/null 2>&1; }
 have_tools() { have "ld.lld-$1" && have "llvm-objdump-$1" && have "llvm-readelf-$1" && have "clang-offload-bundler-$1"; }
 
-# The linker and the tools of LLVM 22 serve every compiler, but its bundler serves none that is older.
-if have "clang++-$version" && have_tools 22 && { [ "$version" -ge 22 ] || have "clang-offload-bundler-$version"; }; then
+# LLVM 22 cannot list the code of a later compiler's new archs. That takes its own llvm-objdump, or its libLLVM.
+can_list() {
+    [ "$version" -le 22 ] || have "llvm-objdump-$version" ||
+        [ -e "$(dirname "$(realpath "$(command -v "clang++-$version")")")/../lib/libLLVM-$version.so" ]
+}
+
+# Otherwise the linker and the tools of LLVM 22 serve every compiler, but its bundler serves none that is older.
+if have "clang++-$version" && can_list && have_tools 22 &&
+    { [ "$version" -ge 22 ] || have "clang-offload-bundler-$version"; }; then
     exit 0
 fi
 
@@ -18,8 +25,9 @@ if [ "$(id -u)" = 0 ]; then as_root=; elif sudo -n true 2>/dev/null; then as_roo
 if have apt-get && $as_root apt-get update -qq && apt-cache show "clang-$version" lld-22 >/dev/null 2>&1 &&
     [ -n "$(apt-cache pkgnames "clang-$version")" ]; then
     echo "No clang $version with LLVM's tools here: installing Debian's."
+    if [ "$version" -gt 22 ]; then own_llvm=llvm-$version; else own_llvm=; fi
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-        "clang-$version" "clang-tools-$version" "lld-$version" clang-tools-22 lld-22 llvm-22 >/dev/null
+        "clang-$version" "clang-tools-$version" "lld-$version" $own_llvm clang-tools-22 lld-22 llvm-22 >/dev/null
     exit 0
 fi
 
@@ -34,7 +42,7 @@ from_conda() { # folder, packages
     "$conda" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >/dev/null
 }
 mkdir -p "$toolchain/bin"
-if ! have "clang++-$version"; then
+if ! have "clang++-$version" || ! can_list; then
     if [ "$version" -lt 22 ]; then own_bundler=clang-tools=$version; else own_bundler=; fi
     from_conda "clang-$version" "clangxx=$version" $own_bundler
     [ -z "$own_bundler" ] || ln -sf "../clang-$version/bin/clang-offload-bundler" "$toolchain/bin/clang-offload-bundler-$version"

@@ -14,6 +14,7 @@ features:
       buffer_gfx11:   {about: buffer resource with one format and a bounds mode}
       buffer_gfx12:   {about: buffer resource with a stride scale}
       buffer_gfx1250: {about: buffer resource with a 57-bit base and a 45-bit size}
+      buffer_unknown: {about: "no source gives the buffer resource, so making one is refused"}
   - slot: wait_encoding
     rows:
       wait_gfx9:    {about: s_waitcnt whose vmcnt counts loads and stores}
@@ -21,6 +22,7 @@ features:
       wait_gfx11:   {about: s_waitcnt with rearranged fields and a store counter}
       wait_gfx12:   {about: one wait instruction for each counter}
       wait_gfx1250: {about: "one wait instruction for each counter, with async and tensor counters"}
+      wait_gfx13:   {about: "one wait instruction for each counter, with no BVH counter"}
 
   # Matrix cores
   - rows:
@@ -41,7 +43,8 @@ features:
       unified_agprs:   {about: "accumulation and vector registers share one file, and MFMA writes either"}
       wmma_rdna3:      {about: 16x16x16 WMMA whose A and B repeat in every 16 lanes}
       wmma_rdna4:      {about: WMMA and SWMMAC on 128-bit operands}
-      wmma_wide_k:     {about: WMMA and SWMMAC on 256-bit and 512-bit operands}
+      wmma_wide_k:     {about: WMMA on 256-bit and 512-bit operands}
+      swmmac_wide_k:   {about: SWMMAC on 256-bit and 512-bit operands}
       wmma_scale:      {about: f8f6f4 WMMA with block scales}
 
   # Conversions and arithmetic

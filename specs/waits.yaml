@@ -77,3 +77,23 @@ wait_families:
       s_wait_xcnt:           {xcnt: [5..0]}
       s_wait_loadcnt_dscnt:  {loadcnt: [13..8], dscnt: [5..0]}
       s_wait_storecnt_dscnt: {storecnt: [13..8], dscnt: [5..0]}
+
+  # From LLVM 23, which also assembles waits for async and tensor counters, but builds nothing that raises them.
+  gfx13:
+    needs: [wait_gfx13]
+    counters:
+      loadcnt:   [load]
+      storecnt:  [store]
+      dscnt:     [lds]
+      kmcnt:     [scalar]
+      expcnt:    [export]
+      samplecnt: [sample]
+    instructions:
+      s_wait_loadcnt:        {loadcnt: [5..0]}
+      s_wait_storecnt:       {storecnt: [5..0]}
+      s_wait_dscnt:          {dscnt: [5..0]}
+      s_wait_kmcnt:          {kmcnt: [4..0]}
+      s_wait_expcnt:         {expcnt: [2..0]}
+      s_wait_samplecnt:      {samplecnt: [5..0]}
+      s_wait_loadcnt_dscnt:  {loadcnt: [13..8], dscnt: [5..0]}
+      s_wait_storecnt_dscnt: {storecnt: [13..8], dscnt: [5..0]}

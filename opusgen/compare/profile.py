@@ -59,7 +59,7 @@ def _dtypes(model: Model, arch: Arch) -> Iterator[Entry]:
 def _target(model: Model, arch: Arch) -> Iterator[Entry]:
     offered: dict[str, object] = {"other size": " or ".join(map(str, arch.wave_sizes[1:])) or "none"}
     yield Entry(TARGET, "wave", "get_warp_size()", offered, {"size": arch.wave_size})
-    yield Entry(TARGET, "LDS", "get_smem_size()", {"bytes": arch.lds_bytes, "banks": arch.lds_banks})
+    yield Entry(TARGET, "LDS", "get_smem_size()", {"bytes": arch.lds_bytes, "banks": arch.lds_banks or "unknown"})
     yield Entry(TARGET, "registers", "", {"per wave": arch.vgprs})
     yield Entry(TARGET, "compiler", "", {"oldest clang": arch.since_clang})
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from opusgen.harness.module import Kernel
+from opusgen.model import Arch
+from opusgen.model.descriptors import BUFFER_UNKNOWN
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,3 +29,8 @@ class Case:
     flags: tuple[str, ...] = ()
     wave_size: int | None = None
     skip: str = ""
+
+
+def without_buffer(arch: Arch) -> str:
+    """The `skip` of a case that makes a buffer resource."""
+    return "no source gives this arch's buffer resource" * arch.has(BUFFER_UNKNOWN)

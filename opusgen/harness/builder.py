@@ -76,7 +76,7 @@ def build(
     recipe = _recipe(source, arch, flags, wave_size, cxx, specs, include)
     compilation = recipe.compile()
     with reading(f"what {recipe.toolchain.name} made of {source}"):
-        code = CodeObject(Path(compilation.output).read_bytes())
+        code = CodeObject(Path(compilation.output).read_bytes(), recipe.toolchain.program)
     return Module(code, recipe.model, recipe.arch, recipe.toolchain, compilation, recipe.twin_of(compilation))
 
 

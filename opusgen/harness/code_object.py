@@ -58,10 +58,11 @@ class CodeObject:
 
     All that a damaged file could upset is read and checked at once. Run the constructor under `bundle.reading`.
     `symbols` has the kernels, their descriptors and the `__device__` variables, by linker name.
+    `cxx` is a compiler whose LLVM reads the code if no installed llvm-objdump knows its arch.
     """
 
-    def __init__(self, data: bytes) -> None:
-        self.data = data
+    def __init__(self, data: bytes, cxx: str | Path | None = None) -> None:
+        self.data, self._cxx = data, cxx
         self.base = IMAGE_BASE  # where the emulator loads it; a program of several modules moves them apart
         if not data.startswith(ELF_MAGIC):
             raise OpusgenError("not a code object")
@@ -135,7 +136,7 @@ class CodeObject:
     def instructions(self) -> dict[int, Instruction]:
         """All code by address, in order, device functions included."""
         wave_sizes = (kernel.wave_size for kernel in self.kernels.values())
-        listing = disassemble(self.path, wave_sizes, self._file_offset)
+        listing = disassemble(self.path, self.arch, wave_sizes, self._file_offset, self._cxx)
         return {instruction.address: instruction for instruction in listing}
 
     def instructions_of(self, kernel: KernelInfo) -> list[Instruction]:

@@ -68,7 +68,7 @@ class Twin:
             text, kernels_with_rules = slice_kernels(Path(checked.output).read_text(errors="surrogateescape"))
             if not kernels_with_rules:
                 return None
-            code = CodeObject(_compile_ir(self.toolchain, text, self.flags).read_bytes())
+            code = CodeObject(_compile_ir(self.toolchain, text, self.flags).read_bytes(), self.toolchain.program)
         except OpusgenError as error:
             self._warn(str(error))
             return None

@@ -1,13 +1,20 @@
-"""Lists a code object's instructions with llvm-objdump, which may be older than the compiler that made them."""
+"""Lists a code object's instructions with llvm-objdump or, if that is too old for the arch, with a compiler's LLVM."""
 
+import functools
 import re
 import struct
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from opusgen.cache import scratch_folder
-from opusgen.harness.tools import llvm_tool, tool_output
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from opusgen.cache import remember, scratch_folder
+from opusgen.errors import OpusgenError
+from opusgen.harness.toolchain import find_toolchain
+from opusgen.harness.tools import llvm_tool, run_tool, tool_output
 
 _LISTING_LINE = re.compile(r"^\t([\w.]+)(.*?)// ([0-9A-F]+):((?: [0-9A-F]{8})+)", re.MULTILINE)
 _UNDECODED = ".long"
@@ -54,18 +61,21 @@ class Instruction(NamedTuple):
         return f"{self.mnemonic} {self.operands}".rstrip()
 
 
-def disassemble(path: Path, wave_sizes: Iterable[int], file_offset: Callable[[int], int]) -> list[Instruction]:
+def disassemble(
+    path: Path, arch: str, wave_sizes: Iterable[int], file_offset: Callable[[int], int], cxx: str | Path | None = None
+) -> list[Instruction]:
     """All code in order. A word that cannot be decoded is listed as `.long`, which the emulator refuses to run."""
     # The wave size decides whether a lane mask prints as one register or as a pair.
     # Without real-true16, the halves of a register (v1.l, v1.h) are lost on the archs that have them.
     attributes = ",".join(sorted({"+real-true16", *(f"+wavefrontsize{size}" for size in wave_sizes)}))
-    listing = _objdump(path, attributes)
+    lister = _lister(arch, cxx)
+    listing = _parsed(lister(path, attributes))
     respelled = bytearray(path.read_bytes())
     # What follows an unread word is listed out of step, so one pass may hide another such word.
     while sum(_respell(respelled, file_offset(one.address)) for one in listing if one.mnemonic == _UNDECODED):
         with scratch_folder() as scratch:
             (scratch / path.name).write_bytes(respelled)
-            listing = _objdump(scratch / path.name, attributes)
+            listing = _parsed(lister(scratch / path.name, attributes))
     return listing
 
 
@@ -79,9 +89,49 @@ def _respell(data: bytearray, offset: int) -> bool:
     return words != struct.unpack_from("<2I", data, offset)
 
 
-def _objdump(path: Path, attributes: str) -> list[Instruction]:
-    options = ["--disassemble", "--disassemble-zeroes", f"--mattr={attributes}"]
-    listing = tool_output([llvm_tool("llvm-objdump"), *options, path.absolute()])
+def _lister(arch: str, cxx: str | Path | None) -> Callable[[Path, str], str]:
+    """What lists a file of this arch, given the attributes. conda-forge's clang brings its LLVM only as a library."""
+    objdump = llvm_tool("llvm-objdump")
+    if arch in _known_archs(objdump):
+        return functools.partial(_objdump, objdump)
+    problem = f"{objdump} does not know {arch}"
+    try:
+        toolchain = find_toolchain(arch, cxx)
+    except OpusgenError:
+        raise OpusgenError(f"{problem}, nor does any compiler here; install a later LLVM, or clang") from None
+    home, version = toolchain.clang.resolve().parent, toolchain.clang_version
+    if (own := home / "llvm-objdump").exists() and arch in _known_archs(own):
+        return functools.partial(_objdump, own)
+    if (library := home.parent / "lib" / f"libLLVM-{version}.so").exists():
+        return functools.partial(_list_with_library, library, arch)
+    raise OpusgenError(
+        f"{problem}, and {toolchain.name} brings neither its own nor {library}; install LLVM {version} "
+        f"(Debian: llvm-{version}; in a checkout: scripts/install-clang.sh {version})"
+    )
+
+
+@functools.cache
+def _known_archs(objdump: Path) -> list[str]:
+    def ask() -> tuple[list[str], list[Path]]:
+        answer = run_tool([objdump, "--triple=amdgcn-amd-amdhsa", "--mcpu=help"])
+        return re.findall(r"^ +(gfx[\w-]+) +- Select", answer.stdout + answer.stderr, re.MULTILINE), [objdump]
+
+    return remember(("archs of", objdump), list[str], ask)
+
+
+def _objdump(objdump: Path, path: Path, attributes: str) -> str:
+    return tool_output([objdump, "--disassemble", "--disassemble-zeroes", f"--mattr={attributes}", path.absolute()])
+
+
+def _list_with_library(library: Path, arch: str, path: Path, attributes: str) -> str:
+    with path.open("rb") as file:
+        sections = [one for one in ELFFile(file).iter_sections() if one["sh_flags"] & SH_FLAGS.SHF_EXECINSTR]
+        code = "".join(f"{one['sh_addr']:x} {one.data().hex()}\n" for one in sections if one["sh_size"])
+    program = Path(__file__).with_name("library_listing.py")
+    return tool_output([sys.executable, "-I", "-S", program, library, arch, attributes], stdin=code)
+
+
+def _parsed(listing: str) -> list[Instruction]:
     return [
         Instruction(int(address, 16), mnemonic, operands.strip(), tuple(int(word, 16) for word in words.split()))
         for mnemonic, operands, address, words in _LISTING_LINE.findall(listing)

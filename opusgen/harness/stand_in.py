@@ -8,6 +8,8 @@ from opusgen.errors import OpusgenError
 from opusgen.harness.toolchain import Toolchain, find_toolchain
 from opusgen.model import Arch, Model
 
+_USUAL_CLANG = 22  # which find_toolchain advises
+
 
 def toolchain_for(model: Model, arch: Arch, cxx: str | Path | None = None, modes: str = "") -> tuple[Toolchain, str]:
     """The arch's own toolchain, or else an ancestor's that tells the header the arch's name, and a note that says so.
@@ -28,6 +30,12 @@ def toolchain_for(model: Model, arch: Arch, cxx: str | Path | None = None, modes
         if toolchain.clang_version < arch.since_clang:
             break  # a later clang knows it
         return _standing_in(toolchain, arch, ancestor)
+    if arch.since_clang > _USUAL_CLANG:
+        raise OpusgenError(
+            f"found no compiler for {arch.name}, which needs clang {arch.since_clang}; install that (in a checkout: "
+            f"scripts/install-clang.sh {arch.since_clang}), or name it in --cxx or OPUSGEN_CXX"
+            + "".join(str(refusal).partition("\n")[1:])
+        )
     raise refusal
 
 

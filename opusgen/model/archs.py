@@ -29,7 +29,7 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
     since_clang: int
     wave_sizes: tuple[int, ...]
     lds_bytes: int
-    lds_banks: int
+    lds_banks: int | None
     vgprs: int
     simds: Simds | None
 
@@ -46,6 +46,12 @@ class Arch(msgspec.Struct, frozen=True, kw_only=True):
     def has(self, *features: str) -> bool:
         """Whether it has every one of these features."""
         return self.features.issuperset(features)
+
+    def figure(self, name: str) -> Any:
+        """A figure that may be unknown, for a use that cannot do without it."""
+        if (value := getattr(self, name)) is None:
+            raise OpusgenError(f"no source gives the '{name}' of {self.name}; state it in an overlay, for --specs")
+        return value
 
 
 _OWN = ("first_class", "draft", "products", "covers")
@@ -119,8 +125,10 @@ def _derive(
     parent = resolved.get(record.extends) if record.extends else None
     if record.extends and parent is None:
         return None
-    figures: dict[str, Any] = {field: getattr(record, field) or getattr(parent, field, None) for field in _INHERITED}
-    if missing := [field for field, value in figures.items() if value is None and field != "simds"]:
+    offered = {field: getattr(parent, field, None) for field in _INHERITED if field not in record.unknown}
+    figures: dict[str, Any] = {field: getattr(record, field) or offered.get(field) for field in _INHERITED}
+    missing = [field for field in offered if figures[field] is None and field != "simds"]
+    if missing and parent is None:
         tables.problems.add(row.at(), f"{row.name} lacks {', '.join(missing)}; state them, or add 'extends:'")
         return None
     inherited = parent.features if parent else frozenset()
@@ -141,6 +149,9 @@ def _derive(
     figures |= {field: getattr(record, field) for field in _OWN}
     return Arch(name=row.name, parent=record.extends, features=features, **figures)
 
+
+TARGET_NAME = re.compile(r"gfx(?P<generation>1?\d)(\d[0-9a-f]|(-\d+)?-generic)")
+"""What LLVM could call a target."""
 
 # The amdgpu driver has a folder here for each CPU and GPU.
 _TOPOLOGY = Path("/sys/class/kfd/kfd/topology/nodes")
@@ -163,9 +174,23 @@ def _find(archs: Mapping[str, Arch], name: str) -> Arch:
     products = {product: arch for arch in archs.values() for product in arch.products}
     if found := next((arch for product, arch in products.items() if product_key(product) == product_key(bare)), None):
         return found
-    if re.fullmatch(r"gfx\d{2,3}[0-9a-f]", bare):
-        raise OpusgenError(f"{unknown('arch', name, archs)} A new arch needs a row, which --specs can add.")
-    raise OpusgenError(unknown("arch", name, [*archs, *products, "native"]))
+    raise OpusgenError(_unknown_arch(name, bare, archs, products))
+
+
+def _unknown_arch(name: str, bare: str, archs: Mapping[str, Arch], products: Mapping[str, Arch]) -> str:
+    """Names that are alike may be of unlike chips, so only a misspelling or an abbreviation earns a suggestion."""
+    if TARGET_NAME.fullmatch(bare):
+        return f"unknown arch '{name}'; `opusgen archs` lists the known ones. A new one needs a row, for --specs"
+    typed, numbers = product_key(bare), re.findall(r"\d+", bare)
+    longer = [one for one in products if typed in product_key(one) and numbers[:1] == re.findall(r"\d+", one)[:1]]
+    if longer:
+        return (
+            f"unknown arch '{name}'; did you mean {' or '.join(f'{one!r} ({products[one].name})' for one in longer)}?"
+        )
+    same_number = [one for one in archs if numbers and re.findall(r"\d+", one) == numbers]
+    if same_number or not numbers or re.fullmatch(r"gfx[\w-]*", bare):
+        return unknown("arch", name, same_number or [*archs, "native"])
+    return f"unknown arch or product '{name}'; name the arch, which `rocminfo` prints, as in gfx1100"
 
 
 def _native() -> list[str]:

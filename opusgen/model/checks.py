@@ -50,6 +50,6 @@ def check_coverage(
     known = all(set(row.record.needs) <= tables.names("features") for row in rows)
     if required and sound and known and tables.complete:
         for arch in archs.values():
-            if arch.name not in owners and (arch.parent is None or arch.parent in owners):
+            if arch.name not in owners and (arch.parent not in archs or arch.parent in owners):
                 at = tables.rows(ArchRow)[arch.name].at()
                 tables.problems.add(at, f"{arch.name} has no {what}; add a row to '{section}' whose 'needs' it meets")

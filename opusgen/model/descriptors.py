@@ -16,6 +16,8 @@ from opusgen.spec.types import Row
 DWORD_BITS = 32
 MAX_FIELD_BITS = 64
 BUFFER = "buffer"
+BUFFER_UNKNOWN = "buffer_unknown"
+"""The feature of an arch whose buffer descriptor no source gives."""
 
 
 class Field(msgspec.Struct, frozen=True):
@@ -73,19 +75,27 @@ class Descriptors(msgspec.Struct, frozen=True):
     by_name: dict[str, Descriptor]
 
     def of(self, arch: Arch) -> dict[str, Descriptor]:
-        """The arch's descriptors by role: "buffer" always, "tdm_group0" and so on where it has them."""
+        """The arch's descriptors by role, as "buffer" or "tdm_group0"."""
         return {found.role: found for found in self.by_name.values() if arch.has(*found.needs)}
 
 
 def resolve_descriptors(tables: Tables, archs: Mapping[str, Arch]) -> Descriptors:
-    """The descriptors. Each arch must have one buffer, and at most one of any other role."""
+    """The descriptors. Each arch must have one buffer, unless that is unknown, and at most one of any other role."""
     by_name = {}
     by_role = defaultdict[str, list[Row[DescriptorRow]]](list, {BUFFER: []})
     for name, row in tables.rows(DescriptorRow).items():
         by_name[name] = _descriptor(tables, row)
         by_role[by_name[name].role].append(row)
+    buffered = {name: arch for name, arch in archs.items() if not arch.has(BUFFER_UNKNOWN)}
     for role, rows in by_role.items():
-        check_coverage(tables, archs, "descriptors", f"{role} descriptor", rows, required=role == BUFFER)
+        check_coverage(
+            tables,
+            buffered if role == BUFFER else archs,
+            "descriptors",
+            f"{role} descriptor",
+            rows,
+            required=role == BUFFER,
+        )
     return Descriptors(by_name)
 
 

@@ -59,6 +59,9 @@ class ArchRow(Record, frozen=True, kw_only=True):
     lds_banks: Count | None = None
     vgprs: Count | None = None
     simds: Simds | None = None
+    unknown: Annotated[
+        tuple[Literal["lds_banks", "simds"], ...], msgspec.Meta(description="figures that no source gives")
+    ] = ()
 
 
 class CompilerGateRow(Record, frozen=True, kw_only=True):

@@ -108,7 +108,7 @@ matrix:
     rows:
       wmma_scale16_f32_32x16x128_f4: {shape: 32x16x128, ab: fp4, c: fp32, opcode: 136, scale: scale8, scale_block: 16}
 
-  - needs: [wmma_wide_k]
+  - needs: [wmma_wide_k, swmmac_wide_k]
     call: swmmac_wide
     layout: swmmac_wide
     wave: 32
@@ -119,7 +119,7 @@ matrix:
       swmmac_f16_16x16x64_f16:   {shape: 16x16x64, ab: fp16, c: fp16, opcode: 103}
       swmmac_bf16_16x16x64_bf16: {shape: 16x16x64, ab: bf16, c: bf16, opcode: 104}
 
-  - needs: [wmma_wide_k]
+  - needs: [wmma_wide_k, swmmac_wide_k]
     call: swmmac_wide
     layout: swmmac_wide
     wave: 32
@@ -130,7 +130,7 @@ matrix:
     rows:
       swmmac_bf16f32_16x16x64_bf16: {shape: 16x16x64, ab: bf16, c: fp32, d: bf16, opcode: 105}
 
-  - needs: [wmma_wide_k]
+  - needs: [wmma_wide_k, swmmac_wide_k]
     call: swmmac_wide_fp8
     layout: swmmac_wide
     wave: 32
@@ -145,7 +145,7 @@ matrix:
       swmmac_f16_16x16x128_bf8_fp8: {shape: 16x16x128, a: bf8, b: fp8, c: fp16, opcode: 121}
       swmmac_f16_16x16x128_bf8_bf8: {shape: 16x16x128, a: bf8, b: bf8, c: fp16, opcode: 122}
 
-  - needs: [wmma_wide_k]
+  - needs: [wmma_wide_k, swmmac_wide_k]
     call: swmmac_wide_int
     layout: swmmac_wide
     wave: 32

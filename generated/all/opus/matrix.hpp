@@ -562,6 +562,11 @@ inline constexpr bool gates[] = {
 #else
     false,
 #endif
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16)
+    true,
+#else
+    false,
+#endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
     true,
 #else
@@ -816,13 +821,13 @@ inline constexpr const char* rows_text =
     "wmma_f32_16x16x128_bf8_bf8\0         v_wmma_f32_16x16x128_bf8_bf8\0       sources\0                            "
     "  13  32  16  16 128   1   7   7   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
     "swmmac_f32_16x16x128_fp8_fp8\0       v_swmmac_f32_16x16x128_fp8_fp8\0     disputed\0                           "
-    "  13  32  16  16 128   1   8   8   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "  15  32  16  16 128   1   8   8   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
     "swmmac_f32_16x16x128_fp8_bf8\0       v_swmmac_f32_16x16x128_fp8_bf8\0     disputed\0                           "
-    "  13  32  16  16 128   1   8   7   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "  15  32  16  16 128   1   8   7   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
     "swmmac_f32_16x16x128_bf8_fp8\0       v_swmmac_f32_16x16x128_bf8_fp8\0     disputed\0                           "
-    "  13  32  16  16 128   1   7   8   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "  15  32  16  16 128   1   7   8   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
     "swmmac_f32_16x16x128_bf8_bf8\0       v_swmmac_f32_16x16x128_bf8_bf8\0     disputed\0                           "
-    "  13  32  16  16 128   1   7   7   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "  15  32  16  16 128   1   7   7   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
     "wmma_f16_16x16x128_fp8_fp8\0         v_wmma_f16_16x16x128_fp8_fp8\0       sources\0                            "
     "  13  32  16  16 128   1   8   8   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
     "wmma_f16_16x16x128_fp8_bf8\0         v_wmma_f16_16x16x128_fp8_bf8\0       sources\0                            "
@@ -832,15 +837,15 @@ inline constexpr const char* rows_text =
     "wmma_f16_16x16x128_bf8_bf8\0         v_wmma_f16_16x16x128_bf8_bf8\0       sources\0                            "
     "  13  32  16  16 128   1   7   7   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
     "swmmac_f16_16x16x128_fp8_fp8\0       v_swmmac_f16_16x16x128_fp8_fp8\0     disputed\0                           "
-    "  13  32  16  16 128   1   8   8   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "  15  32  16  16 128   1   8   8   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
     "swmmac_f16_16x16x128_fp8_bf8\0       v_swmmac_f16_16x16x128_fp8_bf8\0     disputed\0                           "
-    "  13  32  16  16 128   1   8   7   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "  15  32  16  16 128   1   8   7   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
     "swmmac_f16_16x16x128_bf8_fp8\0       v_swmmac_f16_16x16x128_bf8_fp8\0     disputed\0                           "
-    "  13  32  16  16 128   1   7   8   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "  15  32  16  16 128   1   7   8   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
     "swmmac_f16_16x16x128_bf8_bf8\0       v_swmmac_f16_16x16x128_bf8_bf8\0     disputed\0                           "
-    "  13  32  16  16 128   1   7   7   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
+    "  15  32  16  16 128   1   7   7   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
     "swmmac_i32_16x16x128_iu8\0           v_swmmac_i32_16x16x128_iu8\0         disputed\0                           "
-    "  13  32  16  16 128   1  10  10   2   2   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   6"
+    "  15  32  16  16 128   1  10  10   2   2   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   6"
     "wmma_f32_16x16x128_f8f6f4\0          v_wmma_f32_16x16x128_f8f6f4\0        sources\0                            "
     "  14  32  16  16 128   1   9   9   0   0   0   0   0   1  16  16  16  16  89   1  94   1  82  82   0   0   0   0   0   0   7"
     "wmma_scale_f32_32x16x128_f4\0        v_wmma_scale_f32_32x16x128_f4\0      sources\0                            "
@@ -888,9 +893,9 @@ inline constexpr const char* rows_text =
     "wmma_f32_16x16x64_bf8_bf8\0          v_wmma_f32_16x16x64_bf8_bf8\0        sources\0                            "
     "  13  32  16  16  64   1   7   7   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
     "swmmac_f32_16x16x64_f16\0            v_swmmac_f32_16x16x64_f16\0          disputed\0                           "
-    "  13  32  16  16  64   1   3   3   0   0   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "  15  32  16  16  64   1   3   3   0   0   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
     "swmmac_f32_16x16x64_bf16\0           v_swmmac_f32_16x16x64_bf16\0         disputed\0                           "
-    "  13  32  16  16  64   1   4   4   0   0   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "  15  32  16  16  64   1   4   4   0   0   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
     "wmma_f16_16x16x64_fp8_fp8\0          v_wmma_f16_16x16x64_fp8_fp8\0        sources\0                            "
     "  13  32  16  16  64   1   8   8   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
     "wmma_f16_16x16x64_fp8_bf8\0          v_wmma_f16_16x16x64_fp8_bf8\0        sources\0                            "
@@ -900,17 +905,17 @@ inline constexpr const char* rows_text =
     "wmma_f16_16x16x64_bf8_bf8\0          v_wmma_f16_16x16x64_bf8_bf8\0        sources\0                            "
     "  13  32  16  16  64   1   7   7   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
     "swmmac_f16_16x16x64_f16\0            v_swmmac_f16_16x16x64_f16\0          disputed\0                           "
-    "  13  32  16  16  64   1   3   3   3   3   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "  15  32  16  16  64   1   3   3   3   3   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
     "swmmac_bf16_16x16x64_bf16\0          v_swmmac_bf16_16x16x64_bf16\0        disputed\0                           "
-    "  13  32  16  16  64   1   4   4   4   4   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "  15  32  16  16  64   1   4   4   4   4   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
     "swmmac_bf16f32_16x16x64_bf16\0       v_swmmac_bf16f32_16x16x64_bf16\0     disputed\0                           "
-    "  13  32  16  16  64   1   4   4   0   4   0   1   0   0   0   0   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
+    "  15  32  16  16  64   1   4   4   0   4   0   1   0   0   0   0   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
     "wmma_i32_16x16x64_iu8\0              v_wmma_i32_16x16x64_iu8\0            sources\0                            "
     "  13  32  16  16  64   1  10  10   2   2   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   6"
     "swmmac_i32_16x16x64_iu4_w32\0        v_swmmac_i32_16x16x64_iu4\0          calculator\0                         "
-    "  17  32  16  16  64   1  12  12   2   2   0   1   0   0  16  16   2   4 109   0 135   0  82  82 109   0   0   0   8   0  11"
+    "  18  32  16  16  64   1  12  12   2   2   0   1   0   0  16  16   2   4 109   0 135   0  82  82 109   0   0   0   8   0  11"
     "swmmac_i32_16x16x64_iu4_w64\0        v_swmmac_i32_16x16x64_iu4\0          calculator\0                         "
-    "  18  64  16  16  64   1  12  12   2   2   0   1   0   0  16  16   1   2 129   0 136   0 121 121 137   0   0   0   8   0  11"
+    "  19  64  16  16  64   1  12  12   2   2   0   1   0   0  16  16   1   2 129   0 136   0 121 121 137   0   0   0   8   0  11"
     "mfma_scale_f32_32x32x64_f8f6f4\0     v_mfma_scale_f32_32x32x64_f8f6f4\0   sources\0                            "
     "   9  64  32  32  64   1   9   9   0   0  32   0   1   1  32  32   8   8  48   1  53   1  12  12   0  58  59  32  64   0   3"
     "mfma_i32_32x32x32_i8\0               v_mfma_i32_32x32x32_i8\0             sources\0                            "
@@ -952,29 +957,29 @@ inline constexpr const char* rows_text =
     "wmma_f32_16x16x32_bf16\0             v_wmma_f32_16x16x32_bf16\0           sources\0                            "
     "  13  32  16  16  32   1   4   4   0   0   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
     "swmmac_f32_16x16x32_f16_w32\0        v_swmmac_f32_16x16x32_f16\0          calculator\0                         "
-    "  17  32  16  16  32   1   3   3   0   0   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
+    "  18  32  16  16  32   1   3   3   0   0   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
     "swmmac_f32_16x16x32_f16_w64\0        v_swmmac_f32_16x16x32_f16\0          calculator\0                         "
-    "  18  64  16  16  32   1   3   3   0   0   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
+    "  19  64  16  16  32   1   3   3   0   0   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
     "swmmac_f32_16x16x32_bf16_w32\0       v_swmmac_f32_16x16x32_bf16\0         calculator\0                         "
-    "  17  32  16  16  32   1   4   4   0   0   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
+    "  18  32  16  16  32   1   4   4   0   0   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
     "swmmac_f32_16x16x32_bf16_w64\0       v_swmmac_f32_16x16x32_bf16\0         calculator\0                         "
-    "  18  64  16  16  32   1   4   4   0   0   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
+    "  19  64  16  16  32   1   4   4   0   0   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
     "swmmac_f32_16x16x32_fp8_fp8_w32\0    v_swmmac_f32_16x16x32_fp8_fp8\0      calculator\0                         "
-    "  17  32  16  16  32   1   8   8   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
+    "  18  32  16  16  32   1   8   8   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
     "swmmac_f32_16x16x32_fp8_fp8_w64\0    v_swmmac_f32_16x16x32_fp8_fp8\0      calculator\0                         "
-    "  18  64  16  16  32   1   8   8   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
+    "  19  64  16  16  32   1   8   8   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
     "swmmac_f32_16x16x32_fp8_bf8_w32\0    v_swmmac_f32_16x16x32_fp8_bf8\0      calculator\0                         "
-    "  17  32  16  16  32   1   8   7   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
+    "  18  32  16  16  32   1   8   7   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
     "swmmac_f32_16x16x32_fp8_bf8_w64\0    v_swmmac_f32_16x16x32_fp8_bf8\0      calculator\0                         "
-    "  18  64  16  16  32   1   8   7   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
+    "  19  64  16  16  32   1   8   7   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
     "swmmac_f32_16x16x32_bf8_fp8_w32\0    v_swmmac_f32_16x16x32_bf8_fp8\0      calculator\0                         "
-    "  17  32  16  16  32   1   7   8   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
+    "  18  32  16  16  32   1   7   8   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
     "swmmac_f32_16x16x32_bf8_fp8_w64\0    v_swmmac_f32_16x16x32_bf8_fp8\0      calculator\0                         "
-    "  18  64  16  16  32   1   7   8   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
+    "  19  64  16  16  32   1   7   8   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
     "swmmac_f32_16x16x32_bf8_bf8_w32\0    v_swmmac_f32_16x16x32_bf8_bf8\0      calculator\0                         "
-    "  17  32  16  16  32   1   7   7   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
+    "  18  32  16  16  32   1   7   7   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
     "swmmac_f32_16x16x32_bf8_bf8_w64\0    v_swmmac_f32_16x16x32_bf8_bf8\0      calculator\0                         "
-    "  18  64  16  16  32   1   7   7   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
+    "  19  64  16  16  32   1   7   7   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
     "wmma_f16_16x16x32_f16\0              v_wmma_f16_16x16x32_f16\0            sources\0                            "
     "  13  32  16  16  32   1   3   3   3   3   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
     "wmma_bf16_16x16x32_bf16\0            v_wmma_bf16_16x16x32_bf16\0          sources\0                            "
@@ -982,25 +987,25 @@ inline constexpr const char* rows_text =
     "wmma_bf16f32_16x16x32_bf16\0         v_wmma_bf16f32_16x16x32_bf16\0       sources\0                            "
     "  13  32  16  16  32   1   4   4   0   4   0   0   0   0   0   0   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
     "swmmac_f16_16x16x32_f16_w32\0        v_swmmac_f16_16x16x32_f16\0          calculator\0                         "
-    "  17  32  16  16  32   1   3   3   3   3   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
+    "  18  32  16  16  32   1   3   3   3   3   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
     "swmmac_f16_16x16x32_f16_w64\0        v_swmmac_f16_16x16x32_f16\0          calculator\0                         "
-    "  18  64  16  16  32   1   3   3   3   3   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
+    "  19  64  16  16  32   1   3   3   3   3   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
     "swmmac_bf16_16x16x32_bf16_w32\0      v_swmmac_bf16_16x16x32_bf16\0        calculator\0                         "
-    "  17  32  16  16  32   1   4   4   4   4   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
+    "  18  32  16  16  32   1   4   4   4   4   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
     "swmmac_bf16_16x16x32_bf16_w64\0      v_swmmac_bf16_16x16x32_bf16\0        calculator\0                         "
-    "  18  64  16  16  32   1   4   4   4   4   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
+    "  19  64  16  16  32   1   4   4   4   4   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
     "wmma_i32_16x16x32_iu4_w32_gfx12\0    v_wmma_i32_16x16x32_iu4\0            calculator\0                         "
-    "  17  32  16  16  32   1  12  12   2   2   0   0   0   0  16  16   2   2 109   0 128   0  82  82   0   0   0   0   8   0  11"
+    "  18  32  16  16  32   1  12  12   2   2   0   0   0   0  16  16   2   2 109   0 128   0  82  82   0   0   0   0   8   0  11"
     "wmma_i32_16x16x32_iu4_w64_gfx12\0    v_wmma_i32_16x16x32_iu4\0            calculator\0                         "
-    "  18  64  16  16  32   1  12  12   2   2   0   0   0   0  16  16   1   1 129   0 130   0 121 121   0   0   0   0   8   0  11"
+    "  19  64  16  16  32   1  12  12   2   2   0   0   0   0  16  16   1   1 129   0 130   0 121 121   0   0   0   0   8   0  11"
     "swmmac_i32_16x16x32_iu8_w32\0        v_swmmac_i32_16x16x32_iu8\0          calculator\0                         "
-    "  17  32  16  16  32   1  10  10   2   2   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0  11"
+    "  18  32  16  16  32   1  10  10   2   2   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0  11"
     "swmmac_i32_16x16x32_iu8_w64\0        v_swmmac_i32_16x16x32_iu8\0          calculator\0                         "
-    "  18  64  16  16  32   1  10  10   2   2   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0  11"
+    "  19  64  16  16  32   1  10  10   2   2   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0  11"
     "swmmac_i32_16x16x32_iu4_w32\0        v_swmmac_i32_16x16x32_iu4\0          calculator\0                         "
-    "  17  32  16  16  32   1  12  12   2   2   0   1   0   0  16  16   1   2 122   0 128   0  82  82 132   0   0   0   8   0  11"
+    "  18  32  16  16  32   1  12  12   2   2   0   1   0   0  16  16   1   2 122   0 128   0  82  82 132   0   0   0   8   0  11"
     "swmmac_i32_16x16x32_iu4_w64\0        v_swmmac_i32_16x16x32_iu4\0          calculator\0                         "
-    "  18  64  16  16  32   1  12  12   2   2   0   1   0   0  16  16   1   1 126   0 130   0 121 121 134   0   0   0   8   0  11"
+    "  19  64  16  16  32   1  12  12   2   2   0   1   0   0  16  16   1   1 126   0 130   0 121 121 134   0   0   0   8   0  11"
     "mfma_i32_32x32x16_i8\0               v_mfma_i32_32x32x16_i8\0             calculator\0                         "
     "   6  64  32  32  16   1   1   1   2   2   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
     "mfma_f32_32x32x16_bf8_bf8\0          v_mfma_f32_32x32x16_bf8_bf8\0        calculator\0                         "
@@ -1039,77 +1044,77 @@ inline constexpr const char* rows_text =
     "   3  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  32   1   1"
 #endif
     "wmma_f32_16x16x16_f16_w32\0          v_wmma_f32_16x16x16_f16\0            calculator\0                         "
-    "  15  32  16  16  16   1   3   3   0   0   0   0   0   0  16  16   8   8 112   0 113   0 114 114   0   0   0   0  32   0   2"
+    "  16  32  16  16  16   1   3   3   0   0   0   0   0   0  16  16   8   8 112   0 113   0 114 114   0   0   0   0  32   0   2"
     "wmma_f32_16x16x16_f16_w64\0          v_wmma_f32_16x16x16_f16\0            calculator\0                         "
-    "  16  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   8   8 115   0 116   0  36  36   0   0   0   0  32   0   2"
+    "  17  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   8   8 115   0 116   0  36  36   0   0   0   0  32   0   2"
     "wmma_f32_16x16x16_bf16_w32\0         v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
-    "  15  32  16  16  16   1   4   4   0   0   0   0   0   0  16  16   8   8 112   0 113   0 114 114   0   0   0   0  32   0   2"
+    "  16  32  16  16  16   1   4   4   0   0   0   0   0   0  16  16   8   8 112   0 113   0 114 114   0   0   0   0  32   0   2"
     "wmma_f32_16x16x16_bf16_w64\0         v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
-    "  16  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   8   8 115   0 116   0  36  36   0   0   0   0  32   0   2"
+    "  17  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   8   8 115   0 116   0  36  36   0   0   0   0  32   0   2"
     "wmma_f32_16x16x16_f16_w32_gfx12\0    v_wmma_f32_16x16x16_f16\0            calculator\0                         "
-    "  17  32  16  16  16   1   3   3   0   0   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
+    "  18  32  16  16  16   1   3   3   0   0   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
     "wmma_f32_16x16x16_f16_w64_gfx12\0    v_wmma_f32_16x16x16_f16\0            calculator\0                         "
-    "  18  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
+    "  19  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
     "wmma_f32_16x16x16_bf16_w32_gfx12\0   v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
-    "  17  32  16  16  16   1   4   4   0   0   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
+    "  18  32  16  16  16   1   4   4   0   0   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
     "wmma_f32_16x16x16_bf16_w64_gfx12\0   v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
-    "  18  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
+    "  19  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
     "wmma_f32_16x16x16_fp8_fp8_w32_gfx12\0v_wmma_f32_16x16x16_fp8_fp8\0        calculator\0                         "
-    "  17  32  16  16  16   1   8   8   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
+    "  18  32  16  16  16   1   8   8   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
     "wmma_f32_16x16x16_fp8_fp8_w64_gfx12\0v_wmma_f32_16x16x16_fp8_fp8\0        calculator\0                         "
-    "  18  64  16  16  16   1   8   8   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
+    "  19  64  16  16  16   1   8   8   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
     "wmma_f32_16x16x16_fp8_bf8_w32_gfx12\0v_wmma_f32_16x16x16_fp8_bf8\0        calculator\0                         "
-    "  17  32  16  16  16   1   8   7   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
+    "  18  32  16  16  16   1   8   7   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
     "wmma_f32_16x16x16_fp8_bf8_w64_gfx12\0v_wmma_f32_16x16x16_fp8_bf8\0        calculator\0                         "
-    "  18  64  16  16  16   1   8   7   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
+    "  19  64  16  16  16   1   8   7   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
     "wmma_f32_16x16x16_bf8_fp8_w32_gfx12\0v_wmma_f32_16x16x16_bf8_fp8\0        calculator\0                         "
-    "  17  32  16  16  16   1   7   8   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
+    "  18  32  16  16  16   1   7   8   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
     "wmma_f32_16x16x16_bf8_fp8_w64_gfx12\0v_wmma_f32_16x16x16_bf8_fp8\0        calculator\0                         "
-    "  18  64  16  16  16   1   7   8   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
+    "  19  64  16  16  16   1   7   8   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
     "wmma_f32_16x16x16_bf8_bf8_w32_gfx12\0v_wmma_f32_16x16x16_bf8_bf8\0        calculator\0                         "
-    "  17  32  16  16  16   1   7   7   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
+    "  18  32  16  16  16   1   7   7   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
     "wmma_f32_16x16x16_bf8_bf8_w64_gfx12\0v_wmma_f32_16x16x16_bf8_bf8\0        calculator\0                         "
-    "  18  64  16  16  16   1   7   7   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
+    "  19  64  16  16  16   1   7   7   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
     "wmma_f16_16x16x16_f16_w32\0          v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  15  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
+    "  16  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
     "wmma_f16_16x16x16_f16_w64\0          v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  16  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
+    "  17  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
     "wmma_bf16_16x16x16_bf16_w32\0        v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  15  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
+    "  16  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
     "wmma_bf16_16x16x16_bf16_w64\0        v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  16  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
+    "  17  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
     "wmma_f16_16x16x16_f16_w32_gfx12\0    v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  17  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
+    "  18  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
     "wmma_f16_16x16x16_f16_w64_gfx12\0    v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  18  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
+    "  19  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
     "wmma_bf16_16x16x16_bf16_w32_gfx12\0  v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  17  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
+    "  18  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
     "wmma_bf16_16x16x16_bf16_w64_gfx12\0  v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  18  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
+    "  19  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
     "wmma_f16_16x16x16_f16_tied_w32\0     v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  15  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
+    "  16  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
     "wmma_f16_16x16x16_f16_tied_w64\0     v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  16  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
+    "  17  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
     "wmma_bf16_16x16x16_bf16_tied_w32\0   v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  15  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
+    "  16  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
     "wmma_bf16_16x16x16_bf16_tied_w64\0   v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  16  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
+    "  17  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
     "wmma_i32_16x16x16_iu8_w32\0          v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
-    "  15  32  16  16  16   1  10  10   2   2   0   0   0   0  16  16   4   4 112   0 113   0 114 114   0   0   0   0  32   0  11"
+    "  16  32  16  16  16   1  10  10   2   2   0   0   0   0  16  16   4   4 112   0 113   0 114 114   0   0   0   0  32   0  11"
     "wmma_i32_16x16x16_iu8_w64\0          v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
-    "  16  64  16  16  16   1  10  10   2   2   0   0   0   0  16  16   4   4 115   0 116   0  36  36   0   0   0   0  32   0  11"
+    "  17  64  16  16  16   1  10  10   2   2   0   0   0   0  16  16   4   4 115   0 116   0  36  36   0   0   0   0  32   0  11"
     "wmma_i32_16x16x16_iu4_w32\0          v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
-    "  15  32  16  16  16   1  12  12   2   2   0   0   0   0  16  16   2   2 112   0 113   0 114 114   0   0   0   0  16   0  11"
+    "  16  32  16  16  16   1  12  12   2   2   0   0   0   0  16  16   2   2 112   0 113   0 114 114   0   0   0   0  16   0  11"
     "wmma_i32_16x16x16_iu4_w64\0          v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
-    "  16  64  16  16  16   1  12  12   2   2   0   0   0   0  16  16   2   2 115   0 116   0  36  36   0   0   0   0  16   0  11"
+    "  17  64  16  16  16   1  12  12   2   2   0   0   0   0  16  16   2   2 115   0 116   0  36  36   0   0   0   0  16   0  11"
     "wmma_i32_16x16x16_iu8_w32_gfx12\0    v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
-    "  17  32  16  16  16   1  10  10   2   2   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0  11"
+    "  18  32  16  16  16   1  10  10   2   2   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0  11"
     "wmma_i32_16x16x16_iu8_w64_gfx12\0    v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
-    "  18  64  16  16  16   1  10  10   2   2   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0  11"
+    "  19  64  16  16  16   1  10  10   2   2   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0  11"
     "wmma_i32_16x16x16_iu4_w32_gfx12\0    v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
-    "  17  32  16  16  16   1  12  12   2   2   0   0   0   0  16  16   1   1 122   0 123   0  82  82   0   0   0   0   8   0  11"
+    "  18  32  16  16  16   1  12  12   2   2   0   0   0   0  16  16   1   1 122   0 123   0  82  82   0   0   0   0   8   0  11"
     "wmma_i32_16x16x16_iu4_w64_gfx12\0    v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
-    "  18  64  16  16  16   1  12  12   2   2   0   0   0   0  16  16   1   1 126   0 127   0 121 121   0   0   0   0   8   0  11"
+    "  19  64  16  16  16   1  12  12   2   2   0   0   0   0  16  16   1   1 126   0 127   0 121 121   0   0   0   0   8   0  11"
 #if OPUS_HAS_MFMA_CDNA3_NAMES
     "mfma_f32_32x32x8f16\0                v_mfma_f32_32x32x8_f16\0             calculator\0                         "
     "   0  64  32  32   8   1   3   3   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  32   0   2"
@@ -1358,39 +1363,39 @@ template <> struct dtype_named<bf8> { using cxx = bf8_t; };
 template <> struct dtype_named<reduced> { using cxx = reduced_fp32; };
 
 // Some compilers' builtins take fewer index bits than the instruction reads. LLVM's intrinsics take them all.
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_fp8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.fp8.v8f32.v8i32.v16i32.i64");
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_fp8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.bf8.v8f32.v8i32.v16i32.i64");
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_bf8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.fp8.v8f32.v8i32.v16i32.i64");
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_bf8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.bf8.v8f32.v8i32.v16i32.i64");
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.fp8.v8f16.v8i32.v16i32.i64");
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.bf8.v8f16.v8i32.v16i32.i64");
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.fp8.v8f16.v8i32.v16i32.i64");
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
     __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.bf8.v8f16.v8i32.v16i32.i64");
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
 OPUS_D_EXTERN native_vector<int, 8> llvm_swmmac_i32_16x16x128_iu8(bool, native_vector<int, 8>, bool, native_vector<int, 16>, native_vector<int, 8>, long, bool, bool, bool)
     __asm("llvm.amdgcn.swmmac.i32.16x16x128.iu8.v8i32.v8i32.v16i32.i64");
 #endif
@@ -1414,7 +1419,7 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
     constexpr int
         blgp = word >> 40 & 7;
 #endif
-#if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
+#if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE || OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
     constexpr int
         format_a = word >> 0 & 15,
         format_b = word >> 16 & 15;
@@ -1426,11 +1431,14 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
 #endif
 #if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE
     constexpr int
-        mod_c = word >> 44 & 3,
+        mod_c = word >> 44 & 3;
+#endif
+#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE || OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K
+    constexpr int
         reuse_a = word >> 8 & 1,
         reuse_b = word >> 24 & 1;
 #endif
-#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
+#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
     constexpr int
         clamp = word >> 47 & 1;
 #endif
@@ -1767,21 +1775,6 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
     if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && clamp)
         return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, true);
     else
-    if constexpr (which == int(id::swmmac_f32_16x16x64_f16))
-        return __builtin_amdgcn_swmmac_f32_16x16x64_f16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x64_bf16))
-        return __builtin_amdgcn_swmmac_f32_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x64_f16))
-        return __builtin_amdgcn_swmmac_f16_16x16x64_f16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_bf16_16x16x64_bf16))
-        return __builtin_amdgcn_swmmac_bf16_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_bf16f32_16x16x64_bf16))
-        return __builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
 #endif
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
     if constexpr (which == int(id::wmma_f32_16x16x128_f8f6f4))
@@ -1803,7 +1796,24 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
         return __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
     else
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ < 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16)
+    if constexpr (which == int(id::swmmac_f32_16x16x64_f16))
+        return __builtin_amdgcn_swmmac_f32_16x16x64_f16(false, a, false, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_f32_16x16x64_bf16))
+        return __builtin_amdgcn_swmmac_f32_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_f16_16x16x64_f16))
+        return __builtin_amdgcn_swmmac_f16_16x16x64_f16(false, a, false, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_bf16_16x16x64_bf16))
+        return __builtin_amdgcn_swmmac_bf16_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(id::swmmac_bf16f32_16x16x64_bf16))
+        return __builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
+    else
+#endif
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16) && __clang_major__ < 23
     if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
         return llvm_swmmac_f32_16x16x128_fp8_fp8(a, b, c, first, reuse_a, reuse_b);
     else
@@ -1835,7 +1845,7 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
         return llvm_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, first, reuse_a, reuse_b, true);
     else
 #endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32) && __clang_major__ >= 23
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16) && __clang_major__ >= 23
     if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
         return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
     else

@@ -14,12 +14,11 @@ from opusgen.conformance.suite import Settings, collect
 from opusgen.errors import OpusgenError
 from opusgen.harness.backends import default_archs
 from opusgen.harness.stand_in import toolchain_for
-from opusgen.harness.toolchain import find_toolchain
-from opusgen.model import load_model
+from opusgen.model import Model, load_model
 
 
-@click.command("test", epilog=examples("test", "test --arch gfx950 -k matrix/"))
-@archs_option("Test this arch. May be repeated.  [default: the first-class archs, and this machine's GPUs]")
+@click.command("test", epilog=examples("test", "test --arch gfx950 -k matrix/", "test --arch all"))
+@archs_option("Test this arch, or `all`. May be repeated.  [default: the first-class archs, and this machine's GPUs]")
 @click.option("-k", "keywords", multiple=True, metavar="TEXT", help="Only rows whose ARCH/TABLE/NAME contains TEXT.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one for each core]")
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file.")
@@ -37,7 +36,10 @@ def command(
 ) -> None:
     """Compile and run a kernel for every row of the tables."""
     model = load_model(specs)
-    archs = model.named_archs(arch_names or _buildable(default_archs(model, backend), cxx))
+    named = [name for name in arch_names if name.strip().lower() != "all"]
+    if len(named) < len(arch_names):
+        named += _buildable(model, list(model.archs), cxx)
+    archs = model.named_archs(named or _buildable(model, default_archs(model, backend), cxx))
     click.echo("".join(toolchain_for(model, arch, cxx)[1] for arch in archs), err=True, nl=False)
     batches = list(collect([arch.name for arch in archs], Settings(specs, cxx, backend), keywords))
     if not batches:
@@ -60,12 +62,12 @@ def command(
     sys.exit(1 if any(outcome.failure for outcome in outcomes) else 0)
 
 
-def _buildable(archs: list[str], cxx: str | None) -> list[str]:
+def _buildable(model: Model, archs: list[str], cxx: str | None) -> list[str]:
     """An older ROCm lacks the newest archs, which must not keep its own GPU from being tested."""
     lacking = {}
     for arch in archs:
         try:
-            find_toolchain(arch, cxx)
+            toolchain_for(model, model.arch(arch), cxx)
         except OpusgenError as error:
             lacking[arch] = error
     if len(lacking) == len(archs):

@@ -16,8 +16,16 @@ _TENSOR, _TILE, _ORIGIN = (3, 4, 3, 5, 11), (2, 3, 2, 3, 8), (1, 2, 1, 3, 5)
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
     """A case for the arch's buffer, and one for each rank of tile if it has tensor DMA."""
     descriptors = model.descriptors.of(arch)
-    yield Case(
-        name=descriptors[BUFFER].name,
+    if BUFFER in descriptors:
+        yield _buffer_case(descriptors[BUFFER])
+    if "tdm_group0" in descriptors:
+        for rank in range(2, len(_TILE) + 1):
+            yield _tile_case(rank)
+
+
+def _buffer_case(descriptor: Descriptor) -> Case:
+    return Case(
+        name=descriptor.name,
         source="""KERNEL(const int* in, unsigned bytes, int* out, const void* probe, unsigned* dwords) {
             const int lane = thread_id_x();
             out[lane] = __builtin_amdgcn_raw_buffer_load_b32(make_buffer_rsrc(in, bytes), 4 * lane, 0, 0);
@@ -25,11 +33,8 @@ def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
             __builtin_memcpy(dwords, &packed, sizeof(packed));
         }""",
         expect=("buffer_load_",),
-        check=partial(_check_buffer, descriptors[BUFFER]),
+        check=partial(_check_buffer, descriptor),
     )
-    if "tdm_group0" in descriptors:
-        for rank in range(2, len(_TILE) + 1):
-            yield _tile_case(rank)
 
 
 def _check_buffer(descriptor: Descriptor, kernel: Kernel) -> None:

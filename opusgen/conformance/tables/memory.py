@@ -8,7 +8,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 from numpy.typing import NDArray
 
-from opusgen.conformance.case import Case
+from opusgen.conformance.case import Case, without_buffer
 from opusgen.harness import Kernel
 from opusgen.model import Arch, Model
 from opusgen.model.dtypes import Dtype
@@ -33,7 +33,7 @@ def cases(model: Model, arch: Arch, clang_version: int) -> Iterator[Case]:
         else:
             source, check = _lds_copy_source(row), partial(_check_lds_copy, row)
             expect += f".*offset:{_lds_shift(row)}\\b"
-        yield Case(name=row.name, source=source, expect=(expect,), check=check)
+        yield Case(name=row.name, source=source, expect=(expect,), check=check, skip=without_buffer(arch))
 
 
 def _random_bytes(*shape: int) -> NDArray[np.uint8]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
-from opusgen.model.descriptors import BUFFER, Descriptor
+from opusgen.model.descriptors import BUFFER, BUFFER_UNKNOWN, Descriptor
 
 
 class Variant(NamedTuple):
@@ -31,11 +31,10 @@ def _directive(rows: Sequence[Descriptor], row: Descriptor) -> str:
 
 def buffer_context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     """Each buffer's default config by its condition, and the fields of an atomic's cache policy."""
-    buffers = (model.descriptors.of(arch)[BUFFER] for arch in archs)
+    buffers = [model.descriptors.of(arch).get(BUFFER) for arch in archs]
     return {
-        "configs": {
-            has_features(buffer.needs): buffer.config.read(buffer.pack()) for buffer in buffers if buffer.config
-        },
+        "configs": {has_features(one.needs): one.config.read(one.pack()) for one in buffers if one and one.config},
+        "unknown": has_features([BUFFER_UNKNOWN]) if None in buffers else "",
         "policies": variants(model, ["atomic_policy"])[0],
     }
 

@@ -68,6 +68,8 @@ def decode(d: BatchDecoder) -> BatchStep | None:
 
 def read_resource(d: BatchDecoder, operand: Operand) -> Callable[[Batch], Resource]:
     """Reads the descriptor in an operand's SGPRs."""
+    if "buffer" not in d.target.descriptors:
+        d.refuse(f"the buffer resource of {d.arch.name}, which no source gives")
     layout, read = d.target.descriptors["buffer"], d.read_block(operand)
     return d.memoised(operand, "buffer resource", lambda b: _unpack(layout, read(b).astype(np.uint64)))
 
