@@ -180,7 +180,7 @@ def _find(archs: Mapping[str, Arch], name: str) -> Arch:
 def _unknown_arch(name: str, bare: str, archs: Mapping[str, Arch], products: Mapping[str, Arch]) -> str:
     """Names that are alike may be of unlike chips, so only a misspelling or an abbreviation earns a suggestion."""
     if TARGET_NAME.fullmatch(bare):
-        return f"unknown arch '{name}'; `opusgen archs` lists the known ones. A new one needs a row, for --specs"
+        return f"unknown arch '{name}'; see `opusgen archs`. A new arch needs a row, which --specs can add."
     typed, numbers = product_key(bare), re.findall(r"\d+", bare)
     longer = [one for one in products if typed in product_key(one) and numbers[:1] == re.findall(r"\d+", one)[:1]]
     if longer:

@@ -244,7 +244,7 @@ def test_a_tables_text_stays_text_in_markdown(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("list --arch gfx952", "did you mean 'gfx9"),
+        ("list --arch gfx952", "see `opusgen archs`"),
         ("list --dtype bfp16", "did you mean '(bf|fp)16'"),
         ("list --shape 32", "write MxN or MxNxK"),
         ("list --arch gfx942 --wave 32", "gfx942 has no wave32"),

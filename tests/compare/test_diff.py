@@ -96,7 +96,7 @@ def test_two_folders_name_the_apis_that_change(tables):
     found = data("diff builtin", tables)
     assert {(one["kind"], one["api"], one["silent"], *one.get("archs", ())) for one in found["differences"]} == {
         ("changed", "matrix::id::mfma_f64_4x4x4f64", True, "gfx90a", "gfx9-4-generic", "gfx942", "gfx950"),
-        ("changed", "get_smem_size()", False, "gfx1250", "gfx1251"),
+        ("changed", "get_smem_size()", False, "gfx1250", "gfx1251", "gfx12-5-generic"),
         ("lost", "matrix::id::mfma_f32_32x32x4_xf32", False),
         ("lost", "matrix::id::mfma_f32_32x32x4_xf32", False, "gfx942"),
     }

@@ -32,6 +32,11 @@ void launch(const float* in, bf16_t* out) {
     hipLaunchKernelGGL(scale, dim3(2), 256, 0, 0, in, out, nullptr, nullptr, 9);
 }
 """
+WITHOUT_BUFFERS = """#include <opus/hip_minimal.hpp>
+#include <opus/opus.hpp>
+using namespace opus;
+__global__ void narrow(const float* in, bf16_t* out) { out[thread_id_x()] = cast<bf16_t>(shfl(in[thread_id_x()], 0)); }
+"""
 
 
 def device_pass(*archs):
@@ -44,12 +49,13 @@ def version_of(cxx):
     return next(version for version, path in CLANGS.items() if path == cxx)
 
 
-def test_the_tables_cover_every_target_that_clang_22_lists():
-    if not CLANGS[22]:
-        pytest.skip("clang 22 is not installed")
-    listing = subprocess.run([CLANGS[22], "--target=amdgcn", "-print-supported-cpus"], capture_output=True, text=True)
-    listed = set(re.findall(r"\bgfx(?:9|103|10-3|11|12)\S*", listing.stdout + listing.stderr))
-    assert listed == set(load_model().archs)
+def test_the_tables_have_the_targets_that_each_clang_lists_from_gfx9_on(cxx):
+    listing = subprocess.run([cxx, "--target=amdgcn", "-print-supported-cpus"], capture_output=True, text=True)
+    listed = set(re.findall(r"\bgfx[19]\S*", listing.stdout + listing.stderr))
+    withdrawn = {"gfx940", "gfx941"}  # never sold, and gone after clang 20
+    assert listed - withdrawn == {
+        name for name, arch in load_model().archs.items() if arch.since_clang <= version_of(cxx)
+    }
 
 
 @pytest.mark.parametrize("standard", ["c++17", "c++20"])
@@ -68,7 +74,8 @@ def test_every_header_builds_for_every_target(name, standard, cxx):
         pytest.skip(f"this clang lacks {name}")
     for wave_size in arch.wave_sizes:
         flags = [*device_pass(name), *["-mwavefrontsize64"] * (wave_size != arch.wave_size), f"-std={standard}"]
-        source = f"{PORTABLE_KERNEL}{EVERY_HEADER}static_assert(get_warp_size() == {wave_size});"
+        kernel = WITHOUT_BUFFERS if arch.has("buffer_unknown") else PORTABLE_KERNEL
+        source = f"{kernel}{EVERY_HEADER}static_assert(get_warp_size() == {wave_size});"
         assert "s_endpgm" in assert_compiles(source, *flags, *STRICT, "-O2", "-S", "-o", "-", cxx=cxx)
 
 

@@ -189,6 +189,21 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 #elif defined(__gfx1036__)
 #define OPUS_ARCH gfx1036
 #define OPUS_ARCH_NAME "gfx1036"
+#elif defined(__gfx10_1_generic__)
+#define OPUS_ARCH gfx10_1_generic
+#define OPUS_ARCH_NAME "gfx10-1-generic"
+#elif defined(__gfx1010__)
+#define OPUS_ARCH gfx1010
+#define OPUS_ARCH_NAME "gfx1010"
+#elif defined(__gfx1011__)
+#define OPUS_ARCH gfx1011
+#define OPUS_ARCH_NAME "gfx1011"
+#elif defined(__gfx1012__)
+#define OPUS_ARCH gfx1012
+#define OPUS_ARCH_NAME "gfx1012"
+#elif defined(__gfx1013__)
+#define OPUS_ARCH gfx1013
+#define OPUS_ARCH_NAME "gfx1013"
 #elif defined(__gfx11_generic__)
 #define OPUS_ARCH gfx11_generic
 #define OPUS_ARCH_NAME "gfx11-generic"
@@ -216,6 +231,21 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 #elif defined(__gfx1153__)
 #define OPUS_ARCH gfx1153
 #define OPUS_ARCH_NAME "gfx1153"
+#elif defined(__gfx1154__)
+#define OPUS_ARCH gfx1154
+#define OPUS_ARCH_NAME "gfx1154"
+#elif defined(__gfx11_7_generic__)
+#define OPUS_ARCH gfx11_7_generic
+#define OPUS_ARCH_NAME "gfx11-7-generic"
+#elif defined(__gfx1170__)
+#define OPUS_ARCH gfx1170
+#define OPUS_ARCH_NAME "gfx1170"
+#elif defined(__gfx1171__)
+#define OPUS_ARCH gfx1171
+#define OPUS_ARCH_NAME "gfx1171"
+#elif defined(__gfx1172__)
+#define OPUS_ARCH gfx1172
+#define OPUS_ARCH_NAME "gfx1172"
 #elif defined(__gfx12_generic__)
 #define OPUS_ARCH gfx12_generic
 #define OPUS_ARCH_NAME "gfx12-generic"
@@ -231,6 +261,15 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 #elif defined(__gfx1251__)
 #define OPUS_ARCH gfx1251
 #define OPUS_ARCH_NAME "gfx1251"
+#elif defined(__gfx12_5_generic__)
+#define OPUS_ARCH gfx12_5_generic
+#define OPUS_ARCH_NAME "gfx12-5-generic"
+#elif defined(__gfx13_generic__)
+#define OPUS_ARCH gfx13_generic
+#define OPUS_ARCH_NAME "gfx13-generic"
+#elif defined(__gfx1310__)
+#define OPUS_ARCH gfx1310
+#define OPUS_ARCH_NAME "gfx1310"
 #else
 #define OPUS_ARCH gfx9_generic
 #define OPUS_ARCH_NAME __amdgcn_processor__
@@ -245,11 +284,14 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
     defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
     defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx950__) || defined(__gfx10_3_generic__) || \
     defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || defined(__gfx1033__) || \
-    defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || defined(__gfx11_generic__) || \
-    defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || defined(__gfx1103__) || \
-    defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || defined(__gfx1153__) || \
-    defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || defined(__gfx10_1_generic__) || \
+    defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || defined(__gfx1013__) || \
+    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
+    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
+    defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
+    defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
+    defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
+    defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_FP8_OCP 1
 #else
 #define OPUS_HAS_FP8_OCP 0
@@ -276,7 +318,9 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 
 // buffer resource with one format and a resource level
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
-    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__)
+    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
+    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__)
 #define OPUS_HAS_BUFFER_GFX10 1
 #else
 #define OPUS_HAS_BUFFER_GFX10 0
@@ -286,7 +330,8 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // buffer resource with one format and a bounds mode
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__)
+    defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
+    defined(__gfx1171__) || defined(__gfx1172__)
 #define OPUS_HAS_BUFFER_GFX11 1
 #else
 #define OPUS_HAS_BUFFER_GFX11 0
@@ -302,12 +347,20 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_BUFFER_GFX12 "buffer_gfx12 (gfx12-generic, gfx1200, gfx1201)"
 
 // buffer resource with a 57-bit base and a 45-bit size
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_BUFFER_GFX1250 1
 #else
 #define OPUS_HAS_BUFFER_GFX1250 0
 #endif
-#define OPUS_NEEDS_BUFFER_GFX1250 "buffer_gfx1250 (gfx1250, gfx1251)"
+#define OPUS_NEEDS_BUFFER_GFX1250 "buffer_gfx1250 (gfx1250, gfx1251, gfx12-5-generic)"
+
+// no source gives the buffer resource, so making one is refused
+#if defined(__gfx13_generic__) || defined(__gfx1310__)
+#define OPUS_HAS_BUFFER_UNKNOWN 1
+#else
+#define OPUS_HAS_BUFFER_UNKNOWN 0
+#endif
+#define OPUS_NEEDS_BUFFER_UNKNOWN "buffer_unknown (gfx13-generic, gfx1310)"
 
 // s_waitcnt whose vmcnt counts loads and stores
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -321,7 +374,9 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 
 // s_waitcnt with a 6-bit lgkmcnt and a store counter
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
-    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__)
+    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
+    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__)
 #define OPUS_HAS_WAIT_GFX10 1
 #else
 #define OPUS_HAS_WAIT_GFX10 0
@@ -331,7 +386,8 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // s_waitcnt with rearranged fields and a store counter
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__)
+    defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
+    defined(__gfx1171__) || defined(__gfx1172__)
 #define OPUS_HAS_WAIT_GFX11 1
 #else
 #define OPUS_HAS_WAIT_GFX11 0
@@ -347,12 +403,20 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_WAIT_GFX12 "wait_gfx12 (gfx12-generic, gfx1200, gfx1201)"
 
 // one wait instruction for each counter, with async and tensor counters
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_WAIT_GFX1250 1
 #else
 #define OPUS_HAS_WAIT_GFX1250 0
 #endif
-#define OPUS_NEEDS_WAIT_GFX1250 "wait_gfx1250 (gfx1250, gfx1251)"
+#define OPUS_NEEDS_WAIT_GFX1250 "wait_gfx1250 (gfx1250, gfx1251, gfx12-5-generic)"
+
+// one wait instruction for each counter, with no BVH counter
+#if defined(__gfx13_generic__) || defined(__gfx1310__)
+#define OPUS_HAS_WAIT_GFX13 1
+#else
+#define OPUS_HAS_WAIT_GFX13 0
+#endif
+#define OPUS_NEEDS_WAIT_GFX13 "wait_gfx13 (gfx13-generic, gfx1310)"
 
 // MFMA in f32 and f16 and multi-block int8
 #if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || \
@@ -479,7 +543,7 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // 16x16x16 WMMA whose A and B repeat in every 16 lanes
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__)
+    defined(__gfx1153__) || defined(__gfx1154__)
 #define OPUS_HAS_WMMA_RDNA3 1
 #else
 #define OPUS_HAS_WMMA_RDNA3 0
@@ -487,53 +551,64 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_WMMA_RDNA3 "wmma_rdna3 (gfx1100 and their kin)"
 
 // WMMA and SWMMAC on 128-bit operands
-#if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
+#if defined(__gfx11_7_generic__) || defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || \
+    defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
 #define OPUS_HAS_WMMA_RDNA4 1
 #else
 #define OPUS_HAS_WMMA_RDNA4 0
 #endif
-#define OPUS_NEEDS_WMMA_RDNA4 "wmma_rdna4 (gfx12-generic, gfx1200, gfx1201)"
+#define OPUS_NEEDS_WMMA_RDNA4 "wmma_rdna4 (gfx11-7-generic, gfx1170, gfx1171, gfx1172, gfx12-generic, gfx1200, gfx1201)"
 
-// WMMA and SWMMAC on 256-bit and 512-bit operands
-#if defined(__gfx1250__) || defined(__gfx1251__)
+// WMMA on 256-bit and 512-bit operands
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_WMMA_WIDE_K 1
 #else
 #define OPUS_HAS_WMMA_WIDE_K 0
 #endif
-#define OPUS_NEEDS_WMMA_WIDE_K "wmma_wide_k (gfx1250, gfx1251)"
+#define OPUS_NEEDS_WMMA_WIDE_K "wmma_wide_k (gfx1250, gfx1251, gfx12-5-generic)"
+
+// SWMMAC on 256-bit and 512-bit operands
+#if defined(__gfx1250__) || defined(__gfx1251__)
+#define OPUS_HAS_SWMMAC_WIDE_K 1
+#else
+#define OPUS_HAS_SWMMAC_WIDE_K 0
+#endif
+#define OPUS_NEEDS_SWMMAC_WIDE_K "swmmac_wide_k (gfx1250, gfx1251)"
 
 // f8f6f4 WMMA with block scales
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_WMMA_SCALE 1
 #else
 #define OPUS_HAS_WMMA_SCALE 0
 #endif
-#define OPUS_NEEDS_WMMA_SCALE "wmma_scale (gfx1250, gfx1251)"
+#define OPUS_NEEDS_WMMA_SCALE "wmma_scale (gfx1250, gfx1251, gfx12-5-generic)"
 
 // converts between fp32 and fp8 or bf8
-#if defined(__gfx942__) || defined(__gfx950__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
-    defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx942__) || defined(__gfx950__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
+    defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
+    defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_CVT_FP8 1
 #else
 #define OPUS_HAS_CVT_FP8 0
 #endif
-#define OPUS_NEEDS_CVT_FP8 "cvt_fp8 (gfx942, gfx950, gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251)"
+#define OPUS_NEEDS_CVT_FP8 "cvt_fp8 (gfx942, gfx950, gfx1201, gfx1250 and their kin)"
 
 // converts between fp16 and fp8 or bf8
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_CVT_FP8_F16 1
 #else
 #define OPUS_HAS_CVT_FP8_F16 0
 #endif
-#define OPUS_NEEDS_CVT_FP8_F16 "cvt_fp8_f16 (gfx1250, gfx1251)"
+#define OPUS_NEEDS_CVT_FP8_F16 "cvt_fp8_f16 (gfx1250, gfx1251, gfx12-5-generic)"
 
 // packed rounding converts from fp32 to bf16 and fp16
-#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
+    defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_CVT_PK_BF16 1
 #else
 #define OPUS_HAS_CVT_PK_BF16 0
 #endif
-#define OPUS_NEEDS_CVT_PK_BF16 "cvt_pk_bf16 (gfx950, gfx1250, gfx1251)"
+#define OPUS_NEEDS_CVT_PK_BF16 "cvt_pk_bf16 (gfx950, gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // scaled converts of 2 fp8 or fp4 values or of 32 fp6 values
 #if defined(__gfx950__)
@@ -544,21 +619,21 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_CVT_SCALE_PK "cvt_scale_pk (gfx950)"
 
 // scaled converts of 8 fp8 or fp4 values or of 16 fp6 values
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_CVT_SCALE_PK8 1
 #else
 #define OPUS_HAS_CVT_SCALE_PK8 0
 #endif
-#define OPUS_NEEDS_CVT_SCALE_PK8 "cvt_scale_pk8 (gfx1250, gfx1251)"
+#define OPUS_NEEDS_CVT_SCALE_PK8 "cvt_scale_pk8 (gfx1250, gfx1251, gfx12-5-generic)"
 
 // OPUS_FP32_to_BF16_DEFAULT has no effect
 #if defined(__gfx950__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS 1
 #else
 #define OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS 0
 #endif
-#define OPUS_NEEDS_BF16_DEFAULT_ALWAYS_ROUNDS "bf16_default_always_rounds (gfx950, gfx1200, gfx1201, gfx1250, gfx1251)"
+#define OPUS_NEEDS_BF16_DEFAULT_ALWAYS_ROUNDS "bf16_default_always_rounds (gfx950, gfx1200, gfx1201, gfx1250, gfx1251, gfx12-5-generic)"
 
 // 16-bit VOP1 and VOP2 results clear the upper half of their register
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -576,9 +651,10 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
     defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
-    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
-    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__)
+    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
+    defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
+    defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__)
 #define OPUS_HAS_IEEE_MODE 1
 #else
 #define OPUS_HAS_IEEE_MODE 0
@@ -614,37 +690,39 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_VECTOR_SKIP "vector_skip (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // MODE chooses the bank of 256 VGPRs that each operand names
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_VGPR_BANKS 1
 #else
 #define OPUS_HAS_VGPR_BANKS 0
 #endif
-#define OPUS_NEEDS_VGPR_BANKS "vgpr_banks (gfx1250, gfx1251)"
+#define OPUS_NEEDS_VGPR_BANKS "vgpr_banks (gfx1250, gfx1251, gfx12-5-generic)"
 
 // shifts that saturate two integers into bytes
-#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
+    defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_ASHR_PK 1
 #else
 #define OPUS_HAS_ASHR_PK 0
 #endif
-#define OPUS_NEEDS_ASHR_PK "ashr_pk (gfx950, gfx1250, gfx1251)"
+#define OPUS_NEEDS_ASHR_PK "ashr_pk (gfx950, gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // add and multiply and FMA on fp32 pairs
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
-    defined(__gfx1250__) || defined(__gfx1251__)
+    defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_PACKED_FP32 1
 #else
 #define OPUS_HAS_PACKED_FP32 0
 #endif
-#define OPUS_NEEDS_PACKED_FP32 "packed_fp32 (gfx90a, gfx9-4-generic, gfx942, gfx950, gfx1250, gfx1251)"
+#define OPUS_NEEDS_PACKED_FP32 "packed_fp32 (gfx90a, gfx9-4-generic, gfx942, gfx950, gfx1250, gfx1251, gfx12-5-generic)"
 
 // add and multiply and FMA on bf16 pairs
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
+    defined(__gfx1310__)
 #define OPUS_HAS_PACKED_BF16 1
 #else
 #define OPUS_HAS_PACKED_BF16 0
 #endif
-#define OPUS_NEEDS_PACKED_BF16 "packed_bf16 (gfx1250, gfx1251)"
+#define OPUS_NEEDS_PACKED_BF16 "packed_bf16 (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // buffer loads straight into LDS of up to 4 bytes a lane
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -665,20 +743,20 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_BUFFER_LOAD_LDS_WIDE "buffer_load_lds_wide (gfx950)"
 
 // asynchronous global loads into LDS at an address for each lane
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_ASYNC_LOAD_LDS 1
 #else
 #define OPUS_HAS_ASYNC_LOAD_LDS 0
 #endif
-#define OPUS_NEEDS_ASYNC_LOAD_LDS "async_load_lds (gfx1250, gfx1251)"
+#define OPUS_NEEDS_ASYNC_LOAD_LDS "async_load_lds (gfx1250, gfx1251, gfx12-5-generic)"
 
 // tensor DMA between global memory and LDS
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_TDM 1
 #else
 #define OPUS_HAS_TDM 0
 #endif
-#define OPUS_NEEDS_TDM "tdm (gfx1250, gfx1251)"
+#define OPUS_NEEDS_TDM "tdm (gfx1250, gfx1251, gfx12-5-generic)"
 
 // transposing LDS reads across a wave of 64
 #if defined(__gfx950__)
@@ -689,28 +767,30 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_DS_READ_TR "ds_read_tr (gfx950)"
 
 // transposing LDS loads across a wave of 32
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_DS_LOAD_TR 1
 #else
 #define OPUS_HAS_DS_LOAD_TR 0
 #endif
-#define OPUS_NEEDS_DS_LOAD_TR "ds_load_tr (gfx1250, gfx1251)"
+#define OPUS_NEEDS_DS_LOAD_TR "ds_load_tr (gfx1250, gfx1251, gfx12-5-generic)"
 
 // transposing global loads
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1251__) || defined(__gfx12_5_generic__)
 #define OPUS_HAS_GLOBAL_LOAD_TR 1
 #else
 #define OPUS_HAS_GLOBAL_LOAD_TR 0
 #endif
-#define OPUS_NEEDS_GLOBAL_LOAD_TR "global_load_tr (gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251)"
+#define OPUS_NEEDS_GLOBAL_LOAD_TR "global_load_tr (gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251, gfx12-5-generic)"
 
 // buffer atomic add of fp32 that returns the old value
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
-    defined(__gfx1250__) || defined(__gfx1251__)
+    defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
+    defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
+    defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
+    defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_ATOMIC_ADD_F32 1
 #else
 #define OPUS_HAS_ATOMIC_ADD_F32 0
@@ -720,7 +800,7 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // buffer atomic add of an fp16 pair that returns the old value
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_ATOMIC_ADD_F16X2 1
 #else
 #define OPUS_HAS_ATOMIC_ADD_F16X2 0
@@ -729,20 +809,24 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 
 // buffer atomic add of a bf16 pair that returns the old value
 #if defined(__gfx950__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
-    defined(__gfx1250__) || defined(__gfx1251__)
+    defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
+    defined(__gfx1310__)
 #define OPUS_HAS_ATOMIC_ADD_BF16X2 1
 #else
 #define OPUS_HAS_ATOMIC_ADD_BF16X2 0
 #endif
-#define OPUS_NEEDS_ATOMIC_ADD_BF16X2 "atomic_add_bf16x2 (gfx950, gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251)"
+#define OPUS_NEEDS_ATOMIC_ADD_BF16X2 "atomic_add_bf16x2 (gfx950, gfx1201, gfx1250 and their kin)"
 
 // buffer atomic minimum and maximum of fp32
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
-    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
-    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
-    defined(__gfx1250__) || defined(__gfx1251__)
+    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
+    defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
+    defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || \
+    defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || \
+    defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
+    defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_ATOMIC_MINMAX_F32 1
 #else
 #define OPUS_HAS_ATOMIC_MINMAX_F32 0
@@ -750,21 +834,22 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_ATOMIC_MINMAX_F32 "atomic_minmax_f32 (gfx1100, gfx1201, gfx1250 and their kin)"
 
 // the 32-bit vector offset of a global access is signed
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
+    defined(__gfx1310__)
 #define OPUS_HAS_SIGNED_GLOBAL_OFFSET 1
 #else
 #define OPUS_HAS_SIGNED_GLOBAL_OFFSET 0
 #endif
-#define OPUS_NEEDS_SIGNED_GLOBAL_OFFSET "signed_global_offset (gfx1250, gfx1251)"
+#define OPUS_NEEDS_SIGNED_GLOBAL_OFFSET "signed_global_offset (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // memory instructions carry a temporal hint and a scope
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_CACHE_SCOPE_BITS 1
 #else
 #define OPUS_HAS_CACHE_SCOPE_BITS 0
 #endif
-#define OPUS_NEEDS_CACHE_SCOPE_BITS "cache_scope_bits (gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251)"
+#define OPUS_NEEDS_CACHE_SCOPE_BITS "cache_scope_bits (gfx1201, gfx1250 and their kin)"
 
 // memory instructions carry sc0 and sc1 and nt
 #if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -795,10 +880,13 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // DPP row_share and row_xmask and DPP8
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
-    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
-    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
-    defined(__gfx1250__) || defined(__gfx1251__)
+    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
+    defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
+    defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || \
+    defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || \
+    defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
+    defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_DPP_ROW_SHARE 1
 #else
 #define OPUS_HAS_DPP_ROW_SHARE 0
@@ -808,10 +896,13 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // v_permlane16 and v_permlanex16
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
-    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
-    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
-    defined(__gfx1250__) || defined(__gfx1251__)
+    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
+    defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
+    defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || \
+    defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || \
+    defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
+    defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_PERMLANE16 1
 #else
 #define OPUS_HAS_PERMLANE16 0
@@ -820,17 +911,19 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 
 // v_permlane16_var and v_permlanex16_var
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_PERMLANE16_VAR 1
 #else
 #define OPUS_HAS_PERMLANE16_VAR 0
 #endif
-#define OPUS_NEEDS_PERMLANE16_VAR "permlane16_var (gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251)"
+#define OPUS_NEEDS_PERMLANE16_VAR "permlane16_var (gfx1201, gfx1250 and their kin)"
 
 // v_permlane64
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
+    defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
+    defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
+    defined(__gfx1201__)
 #define OPUS_HAS_PERMLANE64 1
 #else
 #define OPUS_HAS_PERMLANE64 0
@@ -838,12 +931,13 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_NEEDS_PERMLANE64 "permlane64 (gfx1100, gfx1201 and their kin)"
 
 // v_permlane16_swap
-#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
+    defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_PERMLANE16_SWAP 1
 #else
 #define OPUS_HAS_PERMLANE16_SWAP 0
 #endif
-#define OPUS_NEEDS_PERMLANE16_SWAP "permlane16_swap (gfx950, gfx1250, gfx1251)"
+#define OPUS_NEEDS_PERMLANE16_SWAP "permlane16_swap (gfx950, gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // v_permlane32_swap
 #if defined(__gfx950__)
@@ -856,9 +950,11 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // in a wave of 64 ds_bpermute stays within each half
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
-    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
-    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__)
+    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
+    defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
+    defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || \
+    defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__)
 #define OPUS_HAS_BPERMUTE_HALVES 1
 #else
 #define OPUS_HAS_BPERMUTE_HALVES 0
@@ -867,35 +963,39 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 
 // barriers signal and wait apart
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_SPLIT_BARRIER 1
 #else
 #define OPUS_HAS_SPLIT_BARRIER 0
 #endif
-#define OPUS_NEEDS_SPLIT_BARRIER "split_barrier (gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251)"
+#define OPUS_NEEDS_SPLIT_BARRIER "split_barrier (gfx1201, gfx1250 and their kin)"
 
 // named barriers for part of a workgroup
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
+    defined(__gfx1310__)
 #define OPUS_HAS_NAMED_BARRIER 1
 #else
 #define OPUS_HAS_NAMED_BARRIER 0
 #endif
-#define OPUS_NEEDS_NAMED_BARRIER "named_barrier (gfx1250, gfx1251)"
+#define OPUS_NEEDS_NAMED_BARRIER "named_barrier (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // clusters of workgroups
-#if defined(__gfx1250__) || defined(__gfx1251__)
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
+    defined(__gfx1310__)
 #define OPUS_HAS_CLUSTERS 1
 #else
 #define OPUS_HAS_CLUSTERS 0
 #endif
-#define OPUS_NEEDS_CLUSTERS "clusters (gfx1250, gfx1251)"
+#define OPUS_NEEDS_CLUSTERS "clusters (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // the three thread ids arrive in one register
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
-    defined(__gfx1250__) || defined(__gfx1251__)
+    defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
+    defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
+    defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
+    defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_PACKED_THREAD_IDS 1
 #else
 #define OPUS_HAS_PACKED_THREAD_IDS 0
@@ -904,19 +1004,21 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 
 // workgroup and wave ids arrive in trap registers
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
 #define OPUS_HAS_IDS_IN_TTMP 1
 #else
 #define OPUS_HAS_IDS_IN_TTMP 0
 #endif
-#define OPUS_NEEDS_IDS_IN_TTMP "ids_in_ttmp (gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251)"
+#define OPUS_NEEDS_IDS_IN_TTMP "ids_in_ttmp (gfx1201, gfx1250 and their kin)"
 
 // hardware sets up the scratch base
 #if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || defined(__gfx11_generic__) || \
     defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || defined(__gfx1103__) || \
     defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || defined(__gfx1153__) || \
-    defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__)
+    defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || defined(__gfx1171__) || \
+    defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
+    defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
+    defined(__gfx1310__)
 #define OPUS_HAS_ARCHITECTED_SCRATCH 1
 #else
 #define OPUS_HAS_ARCHITECTED_SCRATCH 0
@@ -959,7 +1061,7 @@ struct facts {
     const char* name;
     int wave_size;  // unless the build asks for the other one
     int lds_bytes;
-    int lds_banks;
+    int lds_banks;  // 0 where no source gives it
     bool fp8_fnuz;
 };
 inline constexpr facts gfx9_generic{"gfx9-generic", 64, 65536, 32, false};
@@ -982,6 +1084,11 @@ inline constexpr facts gfx1033{"gfx1033", 32, 65536, 64, false};
 inline constexpr facts gfx1034{"gfx1034", 32, 65536, 64, false};
 inline constexpr facts gfx1035{"gfx1035", 32, 65536, 64, false};
 inline constexpr facts gfx1036{"gfx1036", 32, 65536, 64, false};
+inline constexpr facts gfx10_1_generic{"gfx10-1-generic", 32, 65536, 64, false};
+inline constexpr facts gfx1010{"gfx1010", 32, 65536, 64, false};
+inline constexpr facts gfx1011{"gfx1011", 32, 65536, 64, false};
+inline constexpr facts gfx1012{"gfx1012", 32, 65536, 64, false};
+inline constexpr facts gfx1013{"gfx1013", 32, 65536, 64, false};
 inline constexpr facts gfx11_generic{"gfx11-generic", 32, 65536, 64, false};
 inline constexpr facts gfx1100{"gfx1100", 32, 65536, 64, false};
 inline constexpr facts gfx1101{"gfx1101", 32, 65536, 64, false};
@@ -991,11 +1098,19 @@ inline constexpr facts gfx1150{"gfx1150", 32, 65536, 64, false};
 inline constexpr facts gfx1151{"gfx1151", 32, 65536, 64, false};
 inline constexpr facts gfx1152{"gfx1152", 32, 65536, 64, false};
 inline constexpr facts gfx1153{"gfx1153", 32, 65536, 64, false};
+inline constexpr facts gfx1154{"gfx1154", 32, 65536, 64, false};
+inline constexpr facts gfx11_7_generic{"gfx11-7-generic", 32, 65536, 32, false};
+inline constexpr facts gfx1170{"gfx1170", 32, 65536, 32, false};
+inline constexpr facts gfx1171{"gfx1171", 32, 65536, 32, false};
+inline constexpr facts gfx1172{"gfx1172", 32, 65536, 32, false};
 inline constexpr facts gfx12_generic{"gfx12-generic", 32, 65536, 64, false};
 inline constexpr facts gfx1200{"gfx1200", 32, 65536, 64, false};
 inline constexpr facts gfx1201{"gfx1201", 32, 65536, 64, false};
 inline constexpr facts gfx1250{"gfx1250", 32, 327680, 64, false};
 inline constexpr facts gfx1251{"gfx1251", 32, 327680, 64, false};
+inline constexpr facts gfx12_5_generic{"gfx12-5-generic", 32, 327680, 64, false};
+inline constexpr facts gfx13_generic{"gfx13-generic", 32, 65536, 0, false};
+inline constexpr facts gfx1310{"gfx1310", 32, 65536, 0, false};
 }  // namespace opus::archs
 
 // ==== core/target.hpp ====
@@ -4697,6 +4812,30 @@ OPUS_D void wait_for() {
     if constexpr (tensorcnt < 63) llvm_s_wait_tensorcnt(tensorcnt);
 }
 }  // namespace opus::impl
+#elif OPUS_HAS_WAIT_GFX13
+namespace opus {
+OPUS_D_EXTERN void llvm_s_wait_loadcnt(short) __asm("llvm.amdgcn.s.wait.loadcnt");
+OPUS_D_EXTERN void llvm_s_wait_storecnt(short) __asm("llvm.amdgcn.s.wait.storecnt");
+OPUS_D_EXTERN void llvm_s_wait_dscnt(short) __asm("llvm.amdgcn.s.wait.dscnt");
+OPUS_D_EXTERN void llvm_s_wait_kmcnt(short) __asm("llvm.amdgcn.s.wait.kmcnt");
+OPUS_D_EXTERN void llvm_s_wait_expcnt(short) __asm("llvm.amdgcn.s.wait.expcnt");
+}  // namespace opus
+#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
+namespace opus::impl {
+template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
+OPUS_D void wait_for() {
+    constexpr int loadcnt = wait_threshold(63, Loads);
+    constexpr int storecnt = wait_threshold(63, Stores);
+    constexpr int dscnt = wait_threshold(63, Lds);
+    constexpr int kmcnt = wait_threshold(31, Scalars);
+    constexpr int expcnt = wait_threshold(7, Exports);
+    if constexpr (loadcnt < 63) llvm_s_wait_loadcnt(loadcnt);
+    if constexpr (storecnt < 63) llvm_s_wait_storecnt(storecnt);
+    if constexpr (dscnt < 63) llvm_s_wait_dscnt(dscnt);
+    if constexpr (kmcnt < 31) llvm_s_wait_kmcnt(kmcnt);
+    if constexpr (expcnt < 7) llvm_s_wait_expcnt(expcnt);
+}
+}  // namespace opus::impl
 #else
 #define OPUS_STORES_AND_COPIES_WITH(vm) -1, -1
 namespace opus::impl {
@@ -4822,6 +4961,13 @@ private:
 #define OPUS_RAW_BUFFER_CONFIG 0x31004000u
 #elif OPUS_HAS_BUFFER_GFX1250
 #define OPUS_RAW_BUFFER_CONFIG 0x00000000u
+#elif OPUS_HAS_BUFFER_UNKNOWN
+#define OPUS_RAW_BUFFER_CONFIG opus::impl::unknown_buffer_config()
+namespace opus::impl {
+__attribute__((error("make_gmem, make_buffer_rsrc: no source gives the buffer resource of " OPUS_ARCH_NAME
+                     "; use pointers, or pass its last dword yourself"))) OPUS_H_D_EXTERN unsigned buffer_is_unknown();
+template <typename = void> constexpr unsigned unknown_buffer_config() { return buffer_is_unknown(); }
+}  // namespace opus::impl
 #else
 #define OPUS_RAW_BUFFER_CONFIG 0xffffffffu
 #endif
@@ -6698,25 +6844,25 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
     "16x16x32; mfma fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x16, 16x16x32; " \
     "mfma xf32 to fp32 32x32x4, 16x16x8"
 #define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251"
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
 #elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_BF16_SHORT && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_I8_SHORT
 #define OPUS_MMA_CHOICES \
     "it has, with any multiple of K, mfma bf16 to fp32 32x32x4, 16x16x8; mfma fp16 to fp32 32x32x8, 16x16x16; mfma " \
     "fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x8, 16x16x16"
 #define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251"
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
 #elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_I8
 #define OPUS_MMA_CHOICES \
     "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma fp32 to fp32 32x32x2, 16x16x4; " \
     "mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x16, 16x16x32"
 #define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251"
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
 #elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16_SHORT && OPUS_HAS_MFMA_I8_SHORT
 #define OPUS_MMA_CHOICES \
     "it has, with any multiple of K, mfma bf16 to fp32 32x32x4, 16x16x8; mfma fp16 to fp32 32x32x8, 16x16x16; mfma " \
     "fp32 to fp32 32x32x2, 16x16x4; mfma i8 to i32 32x32x8, 16x16x16"
 #define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251"
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
 #elif OPUS_HAS_WMMA_SCALE && OPUS_HAS_WMMA_WIDE_K
 #define OPUS_MMA_CHOICES \
     "it has, with any multiple of K, wmma bf16 to bf16 16x16x32; wmma bf16/fp16 to fp32 16x16x32; wmma bf8/fp8 to " \
@@ -6729,13 +6875,13 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
     "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/fp16 to fp32 16x16x16; wmma fp16 to fp16" \
     " 16x16x16; wmma iu4/iu8 to i32 16x16x16"
 #define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251"
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
 #elif OPUS_HAS_WMMA_RDNA4
 #define OPUS_MMA_CHOICES \
     "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/bf8/fp16/fp8 to fp32 16x16x16; wmma fp16" \
     " to fp16 16x16x16; wmma iu4/iu8 to i32 16x16x16"
 #define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251"
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
 #else
 #define OPUS_MMA_CHOICES "it has no matrix cores, unlike gfx908, gfx90a, gfx942, gfx950, gfx1100, gfx1201, gfx1250"
 #define OPUS_SCALED_MMA_CHOICES OPUS_MMA_CHOICES

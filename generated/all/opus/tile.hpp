@@ -962,6 +962,9 @@ private:
 #else
     static constexpr int all_banks = 128;
 #endif
+    static_assert(
+        all_banks || !Arrangement::piece,
+        "tiles::swizzled: no source gives this arch's lds_banks; use tiles::padded, or state them in an overlay");
     // Rows that share one pass over the banks differ already, so they take the same permutation.
     static constexpr int row_shift = detail::log2(detail::most(all_banks / row_bytes, 1));
 
