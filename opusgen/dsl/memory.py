@@ -235,7 +235,8 @@ class SharedArray(Traced):
         index = integer(given, "an index")
         if isinstance(index, Literal) and not 0 <= index.number < self.count:
             raise KernelError(f"index {index.number} is out of range: there are {self.count} tiles")
-        node = current().define(compose("{}[{}]", self, index), hint="stage")
+        element = compose("{}[{}]", self, index) if isinstance(index, Literal) else call("tiles::stage", self, index)
+        node = current().define(element, hint="stage")
         node.declaration = "auto& {name} = {code};"
         return Shared(node, self.dtype, self.shape, whole=True)
 

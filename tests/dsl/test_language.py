@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from opusgen import dsl
 from opusgen.dsl import Matrix, Pointer, fp32, i32
 from opusgen.errors import OpusgenError
+from opusgen.harness import KernelFault
 from tests.cxx.tile.support import archs
 from tests.support.cli import write
 from tests.support.host import STRICT
@@ -223,6 +224,26 @@ def test_raw_cxx():
     run(kernel, out, tile, 2)
     assert out[0] == 2 * (2 + 3 * 9) + 1
     assert_array_equal(tile.T, np.tile(np.arange(8) ** 2, (8, 1)))
+
+
+def test_a_broken_promise_is_a_fault():
+    @dsl.kernel
+    def kernel(out: Pointer[i32], n: i32):
+        dsl.assume(n > 0)
+        out[dsl.thread_id()] = n // 2
+
+    with pytest.raises(KernelFault, match="assume: the condition must hold"):
+        run(kernel, np.zeros(64, np.int32), -3)
+
+
+def test_a_stage_that_does_not_exist_is_a_fault():
+    @dsl.kernel
+    def kernel(x: Matrix[fp32], n: i32):
+        dsl.store(dsl.shared(fp32, 8, 64, count=2)[n], dsl.load(x, (8, 64)))
+
+    run(kernel, np.zeros(4, np.float32), 1)
+    with pytest.raises(KernelFault, match="a stage must lie within its array"):
+        run(kernel, np.zeros(4, np.float32), 2)
 
 
 @archs("gfx942")

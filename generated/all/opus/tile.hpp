@@ -1351,6 +1351,12 @@ template <typename... Fetch> OPUS_TILE_D void land(const Fetch&... fetches) {
     wave::barrier();
 }
 
+// `stages[index]`, for an array of LDS tiles. The harness checks the index.
+template <typename Shared, int Count> OPUS_TILE_D Shared& stage(Shared (&stages)[Count], int index) {
+    OPUS_EXPECT(unsigned(index) < Count, "tiles: a stage must lie within its array");
+    return stages[index];
+}
+
 }  // namespace opus::tiles
 
 // ==== tile/retile.hpp ====

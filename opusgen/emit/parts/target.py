@@ -12,6 +12,8 @@ _LISTED_ARCHS = 7
 
 
 class Feature(NamedTuple):
+    """An OPUS_HAS_ macro: where it is 1, and what a message says of who has it."""
+
     macro: str
     about: str
     condition: str
@@ -27,6 +29,7 @@ class HostFact(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    """The archs' figures, and a macro for each feature and compiler gate."""
     covered, holders = {arch.name for arch in archs}, {name: list[Arch]() for name in model.feature_rows}
     for arch in model.archs.values():
         for name in arch.features:

@@ -29,6 +29,8 @@ class Bit(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class Place(NamedTuple):
+    """A lane, and a slot in it."""
+
     lane: int
     slot: int
 
@@ -44,18 +46,22 @@ class Layout(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
 
     @property
     def wave(self) -> int:
+        """How many lanes it spans."""
         return 1 << len(self.lanes)
 
     @property
     def elements(self) -> int:
+        """How many slots a lane has."""
         return 1 << len(self.slots)
 
     @property
     def registers(self) -> int:
+        """How many a lane needs for its slots."""
         return -(-self.elements * self.bits // REGISTER_BITS)
 
     @property
     def sets(self) -> int:
+        """How many alternatives it holds, of which a modifier picks one."""
         return 1 << sum(bit.axis == "set" for bit in self.lanes + self.slots)
 
     def at(self, lane: int, slot: int, set: int = 0) -> Coordinates | None:
