@@ -1,5 +1,6 @@
 """`load`: from code that was compiled elsewhere, or from assembly, to a module whose kernels can be launched."""
 
+import codecs
 import re
 from pathlib import Path
 
@@ -27,7 +28,8 @@ _SUFFIXES = (".co", ".hsaco", ".hipfb", ".fatbin", ".o", ".so", ".s", ".asm", ".
 _RELOCATABLE = b"\x01\x00"
 _USUAL_MODES = {"xnack-", "sramecc+"}
 _TARGET_DIRECTIVE = re.compile(rb'^[ \t]*\.amdgcn_target[ \t]+"[^"\n]*?-(gfx[^"\n]*)"', re.MULTILINE)
-_TEXT_BUNDLE_START = re.compile(rb"^.*__CLANG_OFFLOAD_BUNDLE____START__ ", re.MULTILINE)
+_TEXT_BUNDLE_COMMENT = re.compile(rb"^(?:#|;|//) __CLANG_OFFLOAD_BUNDLE____.*", re.MULTILINE)
+_MOST_TEXT_PARTS = 256
 
 
 def is_compiled(path: Path) -> bool:
@@ -59,9 +61,8 @@ def load(
         wanted = wanted or _only_arch(images, model)
         chosen = _choose(images, wanted, set((arch or "").strip().lower().split(":")[1:]), model)
     if is_assembly:
-        is_whole_file = not isinstance(path, bytes) and chosen[0].data == data
-        source = Path(name) if is_whole_file else store("sources", chosen[0].data, ".s")
-        chosen = [DeviceImage(chosen[0].target, _assemble(source, chosen[0], cxx))]
+        source = store("sources", data, ".s") if isinstance(path, bytes) else Path(path)
+        chosen = [_assemble(source, chosen[0], cxx)]
     with reading(name):
         modules = [Module(_code_object(image), model, wanted.name) for image in chosen]
         return _only_module(modules, kernel)
@@ -77,32 +78,38 @@ def _read(path: str | Path) -> bytes:
 
 
 def _assemblies(data: bytes, arch: Arch | None) -> list[DeviceImage]:
-    """`hipcc -S` writes the assembly of each pass into one file, between comments."""
-    text = data.removeprefix(b"\xef\xbb\xbf")
+    """`hipcc -S` writes the assembly of each pass into one file, between comments. Each keeps its line numbers."""
+    text = data.removeprefix(codecs.BOM_UTF8)
     if b"\0" in text or b".amdhsa_kernel" not in text:
         raise OpusgenError("not a code object, an offload bundle, or assembly with an .amdhsa_kernel; build takes HIP")
-    parts = [part.partition(b"\n")[2] for part in _TEXT_BUNDLE_START.split(text)[1:]] or [text]
-    images = []
-    for part in (part for part in parts if b".amdhsa_kernel" in part):
-        stated = _TARGET_DIRECTIVE.search(part)
-        target = stated[1].decode() if stated else arch and arch.name
-        if not target:
-            raise OpusgenError("the assembly has no .amdgcn_target, so name its arch")
-        images.append(DeviceImage(target, re.sub(rb".*__CLANG_OFFLOAD_BUNDLE____END__.*", b"", part)))
+    images, lines_before = [], 0
+    for part in _TEXT_BUNDLE_COMMENT.split(text, maxsplit=_MOST_TEXT_PARTS):
+        if b".amdhsa_kernel" in part:
+            stated = _TARGET_DIRECTIVE.search(part)
+            target = stated[1].decode() if stated else arch and arch.name
+            if not target:
+                raise OpusgenError("the assembly has no .amdgcn_target, so name its arch")
+            # LLVM's versions spell the triple differently, and each refuses the others'.
+            images.append(DeviceImage(target, b"\n" * lines_before + _TARGET_DIRECTIVE.sub(b"", part)))
+        lines_before += part.count(b"\n")
     return images
 
 
-def _assemble(source: Path, image: DeviceImage, cxx: str | Path | None) -> bytes:
+def _assemble(source: Path, image: DeviceImage, cxx: str | Path | None) -> DeviceImage:
     toolchain = find_toolchain(image.target.partition(":")[0], cxx)
     language = "assembler-with-cpp" if source.suffix == ".S" else "assembler"
-    flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={image.target}", "-nogpulib", f"-I{source.parent}"]
+    flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={image.target}", f"-I{source.absolute().parent}", "-x", language]
     flags += ["-mwavefrontsize64"] * bool(re.search(rb"\.amdhsa_wavefront_size32[ \t]+0\b", image.data))
+    if re.search(rb"\bv\d+\.[lh]\b", image.data):  # the halves of a register
+        flags += ["-Xclang", "-target-feature", "-Xclang", "+real-true16"]
     flags += ["-g"] * (not re.search(rb"^[ \t]*\.(file[ \t]+\d|section[ \t]+\.debug)", image.data, re.MULTILINE))
+    line_marker = b'# 1 "%s"\n' % re.sub(rb'["\\\n]', b"_", bytes(source.absolute()))
     with scratch_folder() as scratch:
-        result = run_tool([toolchain.clang, *flags, "-c", "-x", language, source.absolute(), "-o", scratch / "k.o"])
+        (scratch / "k.s").write_bytes(line_marker + image.data)
+        result = run_tool([toolchain.clang, *flags, "-c", scratch / "k.s", "-o", scratch / "k.o"])
         if result.returncode:
             raise CompileError(f"{toolchain.name} could not assemble {source}", result.stderr)
-        return (scratch / "k.o").read_bytes()
+        return image._replace(data=(scratch / "k.o").read_bytes())
 
 
 def _with_target(image: DeviceImage) -> DeviceImage:

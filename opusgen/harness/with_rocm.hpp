@@ -11,6 +11,9 @@
 
 #if HIP_VERSION_MAJOR < 6
 #if __clang_major__ >= 23
+#include <hip/amd_detail/amd_hip_common.h>
+#include <hip/hip_vector_types.h>
+
 // HIP leaves the declarations of the maths library to clang's wrapper, which no longer has them all.
 #pragma push_macro("__CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__")
 #undef __CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__

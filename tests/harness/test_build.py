@@ -67,6 +67,38 @@ def test_cache_sees_every_change_and_nothing_else(project, compilations):
     assert stored(build_project(project)) == 4
 
 
+@pytest.mark.parametrize("variable", ["CPATH", "CPLUS_INCLUDE_PATH"])
+def test_cache_follows_a_search_path_in_the_environment(tmp_path, monkeypatch, variable):
+    (tmp_path / "k.hip").write_text(STORE_VALUE.replace('"value.hpp"', "<mine/value.hpp>"))
+    for value, name, path in (1, "c", "a:b:c"), (2, "b", "a:b:c"), (3, "a", "a:b:c"), (4, "d", "d:a"), (5, "d", "d:a"):
+        (tmp_path / name / "mine").mkdir(parents=True, exist_ok=True)
+        (tmp_path / name / "mine/value.hpp").write_text(f"#define VALUE {value}\n")
+        monkeypatch.setenv(variable, ":".join(str(tmp_path / folder) for folder in path.split(":")))
+        assert stored(build(tmp_path / "k.hip", "gfx942", cxx=CLANGS[22])) == value
+
+
+@pytest.mark.parametrize("flag", ["--config={}", "@{}"])
+def test_cache_follows_a_file_of_flags_and_those_that_it_names(tmp_path, flag):
+    (tmp_path / "k.hip").write_text(STORE_VALUE.partition("\n")[2])
+    (tmp_path / "outer.cfg").write_text(f"@{tmp_path}/inner.cfg")
+    for value in 1, 2:
+        (tmp_path / "inner.cfg").write_text(f"-DVALUE={value}")
+        assert stored(build(tmp_path / "k.hip", "gfx942", flags=[flag.format(tmp_path / "outer.cfg")])) == value
+
+
+@pytest.mark.skipif(not (CLANGS[19] and CLANGS[22]), reason="needs two compilers")
+def test_cache_follows_the_compiler_behind_a_wrapper(tmp_path, monkeypatch, compilations):
+    (tmp_path / "k.hip").write_text('extern "C" __global__ void store(int* out) { *out = __clang_major__ + MORE; }')
+    (tmp_path / "cxx").write_text('#!/bin/sh\nexec "$REAL_CXX" -DMORE=$MORE "$@"\n')
+    (tmp_path / "cxx").chmod(0o755)
+    for version, more in (19, 0), (22, 0), (22, 100), (22, 100):
+        monkeypatch.setenv("REAL_CXX", CLANGS[version])
+        monkeypatch.setenv("MORE", str(more))
+        module = build(tmp_path / "k.hip", "gfx942", cxx=tmp_path / "cxx")
+        assert (stored(module), module.toolchain.clang_version) == (version + more, version)
+    assert sum("-###" not in command for command in compilations) == 3
+
+
 def test_file_saved_during_a_build_is_built_again(project, monkeypatch):
     run_tool = compiler.run_tool
 
