@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opusgen.errors import OpusgenError, unknown
-from opusgen.harness.arguments import MAX_STRUCT_DEPTH, Argument
+from opusgen.harness.arguments import MAX_STRUCT_DEPTH, Argument, Raw
 
 _NUMPY_TYPES = ["bool", "float16", "float32", "float64", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64))]
 _TYPES = {name: np.dtype(name) for name in _NUMPY_TYPES} | {
@@ -21,6 +21,8 @@ _TYPES = {name: np.dtype(name) for name in _NUMPY_TYPES} | {
 _SHORT = {"fp": "float", "bf": "bfloat", "i": "int", "u": "uint"}  # as the headers and the other commands name types
 # `float` has 32 bits in a kernel and 64 in NumPy, so the nearest name would be a poor guess.
 _UNSIZED = {"float": "float32", "double": "float64", "half": "float16", "int": "int32", "unsigned": "uint32"}
+_MOST_RAW_BYTES = 1 << 20
+_PLACED = re.compile(r"@(0|[1-9]\d{0,8}|0x[0-9a-fA-F]{1,8})=(.+)")
 _ZEROS = re.compile(r"zeros:(\w+):(\d{1,18}(?:x\d{1,18})*)")
 
 
@@ -34,6 +36,8 @@ class NamedArray:
 
 
 class KernelArguments:
+    """`values` is what a launch takes, and `arrays` what there is to save afterwards."""
+
     def __init__(self, words: Sequence[str]) -> None:
         self.arrays: list[NamedArray] = []
         self._loaded: dict[Path, NDArray[Any]] = {}
@@ -48,15 +52,29 @@ class KernelArguments:
                 if not depth:
                     raise OpusgenError("a '}' closes no struct")
                 return tuple(members)
+            if placed := _PLACED.fullmatch(word):
+                self._place(
+                    members[-1] if members else None, int(placed[1], 0), placed[2], f"{prefix}{len(members) - 1}"
+                )
+                continue
             name = f"{prefix}{len(members)}"
             members.append(self._members(words, f"{name}_", depth + 1) if word == "{" else self._value(word, name))
         if depth:
             raise OpusgenError("a struct lacks its '}', which must be a word of its own")
         return tuple(members)
 
+    def _place(self, raw: Argument, offset: int, word: str, name: str) -> None:
+        if not isinstance(raw, Raw):
+            raise OpusgenError(f"'@{offset}={word}' must follow raw:FILE or hex:DIGITS, the bytes that it goes into")
+        if offset in raw.values:
+            raise OpusgenError(f"two values are placed at @{offset}")
+        raw.values[offset] = self._value(word, f"{name}_{offset}")
+
     def _value(self, word: str, name: str) -> Argument:
         if word == "null":
             return None
+        if word.startswith(("raw:", "hex:")):
+            return Raw(_raw_bytes(word), {})
         if word.endswith(".npy"):
             file = Path(word).resolve()
             # A file that is named twice is one buffer, as for a kernel that works in place.
@@ -70,6 +88,20 @@ class KernelArguments:
         else:
             raise OpusgenError(f"cannot read argument '{word}'; write x.npy, int32:5, zeros:float32:64x64 or null")
         return self.arrays[-1].array
+
+
+def _raw_bytes(word: str) -> bytes:
+    form, _, text = word.partition(":")
+    if form == "raw":
+        with Path(text).open("rb") as file:
+            data = file.read(_MOST_RAW_BYTES + 1)
+        if len(data) > _MOST_RAW_BYTES:
+            raise OpusgenError(f"{text} has more than {_MOST_RAW_BYTES:,} bytes, which no kernel takes as arguments")
+        return data
+    try:
+        return bytes.fromhex(text)
+    except ValueError:
+        raise OpusgenError(f"cannot read argument '{word}'; write two hexadecimal digits for each byte") from None
 
 
 def _dtype(name: str) -> np.dtype[Any]:

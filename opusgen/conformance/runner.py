@@ -45,7 +45,7 @@ class _WatchedKernel(Kernel):
         self.ran_on: Backend | None = None
 
     def launch(self, *args: Any, **options: Any) -> LaunchResult:
-        result = super().launch(*args, **{"backend": self._backend, **options})
+        result = super().launch(*args, **{"backend": self._backend, "check_types": False, **options})
         self.ran_on = result.backend
         return result
 
@@ -108,7 +108,7 @@ def _compile(cases: Sequence[Case], batch: Batch) -> list[Kernel | CompileError]
         module = build_source(
             _translation_unit(cases),
             batch.arch,
-            flags=cases[0].flags,
+            flags=[*cases[0].flags, "-Wno-float-conversion"],  # every result is checked, so that pass would only cost
             wave_size=cases[0].wave_size,
             cxx=batch.settings.cxx,
             specs=batch.settings.specs,

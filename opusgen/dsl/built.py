@@ -78,7 +78,7 @@ class BuiltKernel:
         if isinstance(waivers := options.get("waive"), list | tuple):
             options["waive"] = [written for waiver in waivers for written in self._in_written_lines(waiver)]
         try:
-            result = self.binary.launch(grid, self.threads, packed, **options)
+            result = self.binary.launch(grid, self.threads, packed, check_types=False, **options)
         except KernelFault as fault:
             raise self._in_python(fault) from None
         finally:

@@ -1,5 +1,6 @@
 """Puts rendered files on disk."""
 
+import errno
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,19 +12,24 @@ def stale_files(folder: Path, files: Mapping[str, str]) -> list[str]:
 
 
 def write_files(folder: Path, files: Mapping[str, str]) -> list[str]:
-    """Replace the stale files and return their names. The others keep their timestamps.
-
-    All are written aside before any is renamed, so a full disk leaves the old output whole.
-    """
+    """Replace the stale files and return their names. The others keep their timestamps."""
     stale = stale_files(folder, files)
+    replace_files(folder, {name: files[name].encode() for name in stale})
+    return stale
+
+
+def replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """All are written aside before any is renamed, so a full disk leaves the old files whole."""
     staged: dict[Path, Path] = {}
     try:
-        for name in stale:
+        for name, content in files.items():
             target = folder / name
             target.parent.mkdir(parents=True, exist_ok=True)
             staged[target] = target.with_name(f".{target.name}.{os.urandom(6).hex()}")
             try:
-                staged[target].write_bytes(files[name].encode())
+                if target.is_dir():  # the rename would fail, after others had been made
+                    raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+                staged[target].write_bytes(content)
             except OSError as error:
                 error.filename = str(target)  # the user has never seen the name aside
                 raise
@@ -32,7 +38,6 @@ def write_files(folder: Path, files: Mapping[str, str]) -> list[str]:
     finally:
         for aside in staged.values():
             aside.unlink(missing_ok=True)
-    return stale
 
 
 def _holds(path: Path, content: bytes) -> bool:

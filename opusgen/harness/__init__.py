@@ -1,5 +1,6 @@
 """Builds HIP kernels and runs them, on an AMD GPU or in the emulator."""
 
+from opusgen.harness.arguments import Raw
 from opusgen.harness.builder import Program, build, build_program, build_source
 from opusgen.harness.compiler import CompileError
 from opusgen.harness.faults import KernelFault, UnsupportedInstruction
@@ -14,6 +15,7 @@ __all__ = [
     "LaunchResult",
     "Module",
     "Program",
+    "Raw",
     "Statistics",
     "UnsupportedInstruction",
     "build",

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,23 @@ from numpy.typing import NDArray
 from opusgen.errors import OpusgenError
 from opusgen.harness.kernel_info import KernelMetadata, Parameter
 from opusgen.harness.launch import Arguments, Buffer, Dim3, Pointer
+from opusgen.harness.signatures import Given
 
-if TYPE_CHECKING:
-    from opusgen.harness.module import Kernel
-
-Argument: TypeAlias = "NDArray[Any] | np.generic | bytes | tuple[Argument, ...] | None"
+Argument: TypeAlias = "NDArray[Any] | np.generic | bytes | Raw | tuple[Argument, ...] | None"
 
 POINTER_BYTES = 8
 MAX_STRUCT_DEPTH = 32
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Bytes, with each of `values` written over them at its offset. An array goes there as a pointer.
+
+    It stands for one parameter, or, as the only argument, for all of them.
+    """
+
+    data: bytes
+    values: dict[int, Argument] = field(default_factory=dict)
 
 
 class _Reference(NamedTuple):
@@ -42,39 +51,39 @@ class _Packed:
     data: bytearray
     alignment: int = 1
     references: list[_Reference] = field(default_factory=list)
+    typed: list[Given] = field(default_factory=list)
 
     def place(self, offset: int, member: "_Packed") -> None:
         self.data[offset : offset + len(member.data)] = member.data
         self.references += [reference._replace(position=offset + reference.position) for reference in member.references]
+        self.typed += [given._replace(offset=offset + given.offset) for given in member.typed]
 
     def pad_to(self, alignment: int) -> None:
         self.data += bytes(-len(self.data) % alignment)
 
 
-def pack_arguments(kernel: "Kernel", args: Sequence[Argument], grid: Dim3, block: Dim3, dynamic_lds: int) -> Arguments:
+def pack_arguments(
+    metadata: KernelMetadata, kernel: str, args: Sequence[Argument] | Raw
+) -> tuple[Arguments, list[list[Given]]]:
+    """The caller's part of the kernarg segment, and the types that each argument brings."""
+    args = [args] if isinstance(args, Raw) else args
     if not isinstance(args, list | tuple):
         raise OpusgenError(f"args must be a list with one value for each parameter, not a {type(args).__name__}")
-    metadata = kernel.info.metadata
     parameters = metadata.parameters
-    if len(args) != len(parameters):
+    segment = _Packed(bytearray(max((parameter.offset + parameter.size for parameter in parameters), default=0)))
+    if len(args) == 1 and isinstance(args[0], Raw):
+        members = [_pack(args[0], "args[0]", len(segment.data), depth=0)]
+        if len(members[0].data) < len(segment.data):
+            raise OpusgenError(f"{kernel} takes {len(segment.data)} bytes of arguments, but got {len(members[0].data)}")
+        segment.place(0, members[0])
+    elif len(args) != len(parameters):
         expected = ", ".join(map(_describe, parameters))
-        raise OpusgenError(f"{kernel.cxx_name} takes {len(parameters)} arguments ({expected}), but got {len(args)}")
-
-    segment = _Packed(bytearray(metadata.kernarg_segment_size))
-    for index, (parameter, value) in enumerate(zip(parameters, args, strict=True)):
-        name = f"args[{index}]"
-        packed = _pack(value, name, parameter.size, depth=0)
-        if parameter.is_pointer and isinstance(value, np.generic | bytes):
-            raise OpusgenError(f"{name} is a scalar, but {kernel.cxx_name} takes a pointer; pass an array or None")
-        if len(packed.data) != parameter.size:
-            given = (
-                "an array, which goes as a pointer" if isinstance(value, np.ndarray) else f"{len(packed.data)} bytes"
-            )
-            raise OpusgenError(f"{name} is {given}, but {kernel.cxx_name} takes {_describe(parameter)} there")
-        segment.place(parameter.offset, packed)
-
-    values = with_hidden_arguments(bytes(segment.data), metadata, grid, block, dynamic_lds)
-    return Arguments(*_share_buffers(segment.references), values)
+        raise OpusgenError(f"{kernel} takes {len(parameters)} arguments ({expected}), but got {len(args)}")
+    else:
+        members = [_pack_parameter(args[i], f"args[{i}]", each, kernel) for i, each in enumerate(parameters)]
+        for parameter, member in zip(parameters, members, strict=True):
+            segment.place(parameter.offset, member)
+    return Arguments(*_share_buffers(segment.references), bytes(segment.data)), [member.typed for member in members]
 
 
 def with_hidden_arguments(values: bytes, metadata: KernelMetadata, grid: Dim3, block: Dim3, dynamic_lds: int) -> bytes:
@@ -83,8 +92,8 @@ def with_hidden_arguments(values: bytes, metadata: KernelMetadata, grid: Dim3, b
     hidden = _hidden_values(grid, block, dynamic_lds)
     for parameter in metadata.args:
         if parameter.value_kind in hidden:
-            filled = hidden[parameter.value_kind].to_bytes(parameter.size, "little")
-            segment[parameter.offset : parameter.offset + parameter.size] = filled
+            filled = hidden[parameter.value_kind].to_bytes(8, "little")[: parameter.size]
+            segment[parameter.offset : parameter.offset + len(filled)] = filled
     return bytes(segment)
 
 
@@ -100,16 +109,32 @@ def _hidden_values(grid: Dim3, block: Dim3, dynamic_lds: int) -> dict[str, int]:
     return values
 
 
+def _pack_parameter(value: Argument, name: str, parameter: Parameter, kernel: str) -> _Packed:
+    packed = _pack(value, name, parameter.size, depth=0)
+    if parameter.is_pointer and isinstance(value, np.generic | bytes):
+        raise OpusgenError(f"{name} is a scalar, but {kernel} takes a pointer; pass an array or None")
+    if len(packed.data) != parameter.size:
+        given = "an array, which goes as a pointer" if isinstance(value, np.ndarray) else f"{len(packed.data)} bytes"
+        raise OpusgenError(f"{name} is {given}, but {kernel} takes {_describe(parameter)} there")
+    return packed
+
+
 def _pack(value: object, name: str, room: int, depth: int) -> _Packed:
     if value is None:
         return _Packed(bytearray(POINTER_BYTES), POINTER_BYTES)
     if isinstance(value, np.ndarray):
         _check_array(value, name)
-        return _Packed(bytearray(POINTER_BYTES), POINTER_BYTES, [_Reference(0, value, name)])
+        return _Packed(
+            bytearray(POINTER_BYTES), POINTER_BYTES, [_Reference(0, value, name)], [Given(0, value.dtype, True, name)]
+        )
     if isinstance(value, np.generic) and not isinstance(value, np.str_) and not value.dtype.hasobject:
-        return _Packed(bytearray(value.tobytes()), value.dtype.alignment)
+        return _Packed(bytearray(value.tobytes()), value.dtype.alignment, [], [Given(0, value.dtype, False, name)])
     if isinstance(value, bytes):
         return _Packed(bytearray(value))
+    if isinstance(value, tuple | Raw) and depth == MAX_STRUCT_DEPTH:
+        raise OpusgenError(f"{name} nests tuples more than {MAX_STRUCT_DEPTH} deep")
+    if isinstance(value, Raw):
+        return _pack_raw(value, name, depth)
     if isinstance(value, tuple):
         return _pack_struct(value, name, room, depth)
     if isinstance(value, int | float):
@@ -118,10 +143,25 @@ def _pack(value: object, name: str, room: int, depth: int) -> _Packed:
     raise OpusgenError(f"{name} is a {type(value).__name__}; pass a NumPy array or scalar, a tuple, bytes or None")
 
 
+def _pack_raw(raw: Raw, name: str, depth: int) -> _Packed:
+    if not isinstance(raw.data, bytes | bytearray) or not isinstance(raw.values, dict):
+        raise OpusgenError(f"{name} must be Raw(bytes, {{offset: value}})")
+    if not all(isinstance(offset, int | np.integer) and offset >= 0 for offset in raw.values):
+        raise OpusgenError(f"{name} places a value at something that is no offset: {list(raw.values)}")
+    packed, end = _Packed(bytearray(raw.data)), 0
+    for offset in sorted(map(int, raw.values)):
+        member = _pack(raw.values[offset], f"{name}[{offset}]", len(raw.data), depth + 1)
+        if offset < end:
+            raise OpusgenError(f"{name} places a value at byte {offset}, inside the one before it")
+        end = offset + len(member.data)
+        if end > len(raw.data):
+            raise OpusgenError(f"{name} has {len(raw.data)} bytes, but the value at byte {offset} ends at {end}")
+        packed.place(offset, member)
+    return packed
+
+
 def _pack_struct(members: tuple[object, ...], name: str, room: int, depth: int) -> _Packed:
     """Lay members out as a C compiler does: each at its own alignment, and the whole padded to the largest."""
-    if depth == MAX_STRUCT_DEPTH:
-        raise OpusgenError(f"{name} nests tuples more than {MAX_STRUCT_DEPTH} deep")
     struct = _Packed(bytearray(0 if members else 1))
     for index, value in enumerate(members):
         member = _pack(value, f"{name}[{index}]", room, depth + 1)

@@ -11,12 +11,12 @@ from opusgen.emit.headers import include_dir
 from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import reading
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.compiler import Compilation, compile_file
+from opusgen.harness.compiler import Build, compile_file
 from opusgen.harness.contracts import MARK_RULES, Twin
 from opusgen.harness.module import Module
 from opusgen.harness.stand_in import toolchain_for
-from opusgen.harness.toolchain import Toolchain
 from opusgen.model import Model, load_model
+from opusgen.spec.tables import Specs
 
 
 class BuildOptions(TypedDict, total=False):
@@ -25,7 +25,7 @@ class BuildOptions(TypedDict, total=False):
     flags: Sequence[str]
     wave_size: int | None
     cxx: str | Path | None
-    specs: str | Path | Sequence[str | Path]
+    specs: Specs
     include: str | Path | None
 
 
@@ -42,22 +42,6 @@ class Program(NamedTuple):
     twin: Twin
 
 
-class _Recipe(NamedTuple):
-    model: Model
-    arch: str
-    toolchain: Toolchain
-    source: Path
-    flags: list[str]
-    note: str
-
-    def compile(self, link: Sequence[str] | None = None) -> Compilation:
-        compilation = compile_file(self.toolchain, self.source, self.flags, link)
-        return msgspec.structs.replace(compilation, warnings=self.note + compilation.warnings)
-
-    def twin_of(self, compilation: Compilation, link: Sequence[str] | None = None) -> Twin:
-        return Twin(self.toolchain, self.source, self.flags, link, compilation.output)
-
-
 def build(
     source: str | Path,
     arch: str,
@@ -65,7 +49,7 @@ def build(
     flags: Sequence[str] = (),
     wave_size: int | None = None,
     cxx: str | Path | None = None,
-    specs: str | Path | Sequence[str | Path] = (),
+    specs: Specs = (),
     include: str | Path | None = None,
 ) -> Module:
     """Compile the file `source` for `arch`, against headers generated from the tables.
@@ -73,11 +57,10 @@ def build(
     `flags` follow `-O3 -std=c++17`, so they win. `cxx` names a hipcc or clang++. `specs` names tables to lay over
     the built-in ones. `include` names a folder whose headers come before the generated ones.
     """
-    recipe = _recipe(source, arch, flags, wave_size, cxx, specs, include)
-    compilation = recipe.compile()
-    with reading(f"what {recipe.toolchain.name} made of {source}"):
-        code = CodeObject(Path(compilation.output).read_bytes(), recipe.toolchain.program)
-    return Module(code, recipe.model, recipe.arch, recipe.toolchain, compilation, recipe.twin_of(compilation))
+    model, name, made = _compile(source, arch, None, flags, wave_size, cxx, specs, include)
+    with reading(f"what {made.toolchain.name} made of {source}"):
+        code = CodeObject(Path(made.compilation.output).read_bytes(), made.toolchain.program)
+    return Module(code, model, name, made)
 
 
 def build_source(text: str, arch: str, **options: Unpack[BuildOptions]) -> Module:
@@ -89,22 +72,21 @@ def build_program(
     source: str | Path, arch: str, *, link: Sequence[str] = (), **options: Unpack[BuildOptions]
 ) -> Program:
     """Like `build`, for both passes of a source that has a `main`. No HIP runtime is linked but the one in `link`."""
-    recipe = _recipe(source, arch, **options)
-    link = [str(word) for word in link]
-    compilation = recipe.compile(link)
-    twin = recipe.twin_of(compilation, link)
-    return Program(Path(compilation.output), recipe.arch, compilation.warnings, compilation.hip_version, twin)
+    _, name, made = _compile(source, arch, [str(word) for word in link], **options)
+    compilation = made.compilation
+    return Program(Path(compilation.output), name, compilation.warnings, compilation.hip_version, Twin(made))
 
 
-def _recipe(
+def _compile(
     source: str | Path,
     arch: str,
+    link: Sequence[str] | None,
     flags: Sequence[str] = (),
     wave_size: int | None = None,
     cxx: str | Path | None = None,
-    specs: str | Path | Sequence[str | Path] = (),
+    specs: Specs = (),
     include: str | Path | None = None,
-) -> _Recipe:
+) -> tuple[Model, str, Build]:
     if isinstance(flags, str) or not all(isinstance(flag, str) for flag in flags):
         raise OpusgenError(f"flags must be a list of strings, such as ['-DTILE=128'], not {flags!r}")
     path = _source_file(source)
@@ -123,7 +105,10 @@ def _recipe(
     lanes = 64 if "-mwavefrontsize64" in (*wave_flags, *flags) else target.wave_size
     own_flags = [*(f"-I{folder}" for folder in folders), *wave_flags, MARK_RULES, f"-D__OPUSGEN_WAVE_SIZE={lanes}"]
     own_flags += [f"-DOPUS_HOST_WAVE_SIZE={lanes}"] * (lanes != target.wave_size)
-    return _Recipe(model, target.name, toolchain, path, [*own_flags, *flags], note)
+    flags = [*own_flags, *flags]
+    compilation = compile_file(toolchain, path, flags, link)
+    compilation = msgspec.structs.replace(compilation, warnings=note + compilation.warnings)
+    return model, target.name, Build(toolchain, path, flags, link, compilation)
 
 
 def _source_file(source: str | Path) -> Path:

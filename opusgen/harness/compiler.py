@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import msgspec
 from opusgen.cache import remember, scratch_folder, store
 from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import device_images
+from opusgen.harness.conversions import LISTING_FLAGS, conversion_errors, may_convert
 from opusgen.harness.rocm import HOW_TO_INSTALL, Rocm, find_rocm, names_rocm, rocm_flags
 from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, Toolchain, compiler_settings
 from opusgen.harness.tools import run_tool
@@ -85,6 +87,25 @@ class _Attempt(NamedTuple):
         return _REMARK.sub("", _SEARCH_LIST.sub("", self.messages))
 
 
+@dataclass(frozen=True)
+class Build:
+    """A source, how it was compiled, and what came of it."""
+
+    toolchain: Toolchain
+    source: Path
+    flags: Sequence[str]
+    link: Sequence[str] | None
+    compilation: Compilation
+
+    def variant(self, flags: Sequence[str], appended: Path | None = None) -> bytes:
+        """What the same source gives under more flags, with a file `appended` and nothing linked."""
+        if compile_file(self.toolchain, self.source, self.flags, self.link).output != self.compilation.output:
+            raise OpusgenError("it has changed since it was built")
+        flags = [*self.flags, *flags, *(["-include", str(self.source)] if appended else [])]
+        compilation = compile_file(self.toolchain, appended or self.source, flags, None if self.link is None else ())
+        return Path(compilation.output).read_bytes()
+
+
 def compile_file(
     toolchain: Toolchain, source: Path, flags: Sequence[str], link: Sequence[str] | None = None
 ) -> Compilation:
@@ -124,6 +145,8 @@ class _Job(NamedTuple):
             attempt = self._attempt(())
         elif self.toolchain.own_libraries or names_rocm(self.flags) or _wants_rocm(attempt := self._attempt(())):
             attempt = self._with_rocm(rocm_flags(self.rocm, self.toolchain))
+        if attempt.output is not None and (errors := self._conversion_errors(attempt)):
+            attempt = attempt._replace(output=None, messages=errors)
         if attempt.output is None:
             advice = HOW_TO_INSTALL if not self.rocm and _NEEDS_ROCM.search(attempt.diagnostics) else ""
             if "clang-offload-bundler" in attempt.diagnostics:
@@ -136,6 +159,13 @@ class _Job(NamedTuple):
         """The commands that the compiler would run, once every wrapper and configuration file has had its say."""
         # Under -save-temps the names of temporary files are the same each time.
         return run_tool([*self._command(()), "-save-temps", "-###"], env=COMPILER_ENVIRONMENT).stderr
+
+    def _conversion_errors(self, attempt: _Attempt) -> str:
+        if not may_convert(attempt.read, self.flags, self.toolchain.clang_version):
+            return ""
+        job = self._replace(flags=(*self.flags, *LISTING_FLAGS), link=None if self.link is None else ())
+        listing = job._attempt(attempt.rocm_flags)
+        return conversion_errors((listing.output or b"").decode(errors="replace"), listing.messages)
 
     def _with_rocm(self, flags: Sequence[str]) -> _Attempt:
         attempt = self._attempt(flags)

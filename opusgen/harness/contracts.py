@@ -14,7 +14,7 @@ from opusgen.cache import remember, scratch_folder, store
 from opusgen.errors import OpusgenError
 from opusgen.harness.arguments import with_hidden_arguments
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.compiler import compile_file
+from opusgen.harness.compiler import Build
 from opusgen.harness.faults import KernelFault, UnsupportedInstruction
 from opusgen.harness.launch import Buffer, Launch, Resident
 from opusgen.harness.slicing import slice_kernels
@@ -33,13 +33,9 @@ _STEPS_FOR_CHECKS = 16  # how many times the kernel's own instructions a twin ma
 
 @dataclasses.dataclass
 class Twin:
-    """The checked build of `shipped`, which `compile_file` made of the other fields. It is built on first use."""
+    """The checked counterpart of a build. It is built on first use."""
 
-    toolchain: Toolchain
-    source: Path
-    flags: Sequence[str]
-    link: Sequence[str] | None
-    shipped: str
+    build: Build
 
     def check(self, launch: Launch) -> None:
         """Raise a `KernelFault` if the launch would break a rule. No memory changes."""
@@ -62,13 +58,11 @@ class Twin:
     @cached_property
     def _built(self) -> tuple[CodeObject, set[str]] | None:
         try:
-            if compile_file(self.toolchain, self.source, self.flags, self.link).output != self.shipped:
-                raise OpusgenError("it has changed since it was built")
-            checked = compile_file(self.toolchain, self.source, [*self.flags, *_CHECKED_IR], self.link and [])
-            text, kernels_with_rules = slice_kernels(Path(checked.output).read_text(errors="surrogateescape"))
+            text, kernels_with_rules = slice_kernels(self.build.variant(_CHECKED_IR).decode(errors="surrogateescape"))
             if not kernels_with_rules:
                 return None
-            code = CodeObject(_compile_ir(self.toolchain, text, self.flags).read_bytes(), self.toolchain.program)
+            toolchain = self.build.toolchain
+            code = CodeObject(_compile_ir(toolchain, text, self.build.flags).read_bytes(), toolchain.program)
         except OpusgenError as error:
             self._warn(str(error))
             return None
@@ -76,7 +70,7 @@ class Twin:
         return code, kernels_with_rules
 
     def _warn(self, reason: str) -> None:
-        warnings.warn(f"the contracts of {self.source} are not checked: {reason}", stacklevel=1)
+        warnings.warn(f"the contracts of {self.build.source} are not checked: {reason}", stacklevel=1)
 
 
 def _compile_ir(toolchain: Toolchain, text: str, flags: Sequence[str]) -> Path:

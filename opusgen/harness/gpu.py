@@ -94,7 +94,10 @@ def _upload(hip: Any, buffer: Buffer, cleanup: ExitStack) -> int:
 
 def _explicit_arguments(launch: Launch, addresses: list[int]) -> tuple[ctypes.Structure] | None:
     """The caller's arguments as one struct, so that the bindings add no padding. HIP appends the hidden ones."""
-    size = max((parameter.offset + parameter.size for parameter in launch.kernel.metadata.parameters), default=0)
+    metadata = launch.kernel.metadata
+    size = max((parameter.offset + parameter.size for parameter in metadata.parameters), default=0)
+    if len(metadata.parameters) == len(metadata.args):  # raw bytes may be more than hand-written metadata lists
+        size = len(launch.arguments.values)
 
     class Block(ctypes.Structure):
         _fields_ = (("data", ctypes.c_uint8 * size),)

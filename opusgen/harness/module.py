@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opusgen.errors import OpusgenError, unknown
-from opusgen.harness.arguments import Argument, pack_arguments
+from opusgen.harness.arguments import Argument, Raw, pack_arguments, with_hidden_arguments
 from opusgen.harness.backends import run_launch
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.compiler import Compilation
+from opusgen.harness.compiler import Build
 from opusgen.harness.contracts import Twin
 from opusgen.harness.disassembly import Instruction
 from opusgen.harness.faults import FaultLog
 from opusgen.harness.kernel_info import KernelInfo
 from opusgen.harness.launch import Dim3, Launch, LaunchResult
-from opusgen.harness.toolchain import Toolchain
+from opusgen.harness.signatures import Signatures
 from opusgen.harness.tools import llvm_tool, tool_output
 from opusgen.model import Model
 
@@ -31,26 +32,15 @@ _MAX_WORK_ITEMS_ALONG_AXIS = 2**32 - 1
 class Module:
     """What `build` and `load` return. Its `__device__` variables keep their values from one launch to the next."""
 
-    def __init__(
-        self,
-        code: CodeObject,
-        model: Model,
-        arch: str,
-        toolchain: Toolchain | None = None,
-        compilation: Compilation | None = None,
-        twin: Twin | None = None,
-    ) -> None:
+    def __init__(self, code: CodeObject, model: Model, arch: str, build: Build | None = None) -> None:
         self.code = code
         self.model = model
         self.arch = arch
-        self.toolchain = toolchain
-        self.compilation = compilation
-        self.twin = twin
-
-    @property
-    def warnings(self) -> str:
-        """The compiler's."""
-        return self.compilation.warnings if self.compilation else ""
+        self.toolchain = build.toolchain if build else None
+        self.warnings = build.compilation.warnings if build else ""
+        self.twin = Twin(build) if build else None
+        self._occupancy = build.compilation.occupancy if build else {}
+        self._signatures = Signatures(code, model, model.arch(arch), build)
 
     @property
     def kernels(self) -> list["Kernel"]:
@@ -119,7 +109,7 @@ class Kernel:
     @property
     def occupancy(self) -> int | None:
         """Waves for each SIMD, as the compiler counts them: without dynamic LDS. None if it gave no number."""
-        return self.module.compilation.occupancy.get(self.name) if self.module.compilation else None
+        return self.module._occupancy.get(self.name)
 
     @property
     def resources(self) -> str:
@@ -143,10 +133,11 @@ class Kernel:
         self,
         grid: Extent,
         block: Extent,
-        args: Sequence[Argument] = (),
+        args: Sequence[Argument] | Raw = (),
         *,
         dynamic_lds: int = 0,
         backend: str | None = None,
+        check_types: bool = True,
         check: bool = True,
         statistics: bool = False,
         max_steps: int | None = None,
@@ -165,6 +156,10 @@ class Kernel:
             raise OpusgenError(f"max_steps must be a positive integer, not {max_steps!r}")
         faults = FaultLog(waive, keep_going=keep_going)
         faults.check_lines([self.module.code])
+        arguments, types = pack_arguments(self.info.metadata, self.cxx_name, args)
+        if check_types and any(types):
+            self.module._signatures.check(self.name, self.cxx_name, types)
+        values = with_hidden_arguments(arguments.values, self.info.metadata, grid, block, int(dynamic_lds))
         launch = Launch(
             model=self.module.model,
             arch=self.module.arch,
@@ -173,7 +168,7 @@ class Kernel:
             image=self.module.image,
             grid=grid,
             block=block,
-            arguments=pack_arguments(self, args, grid, block, int(dynamic_lds)),
+            arguments=replace(arguments, values=values),
             dynamic_lds=int(dynamic_lds),
             check=check,
             statistics=statistics,

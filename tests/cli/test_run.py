@@ -1,4 +1,7 @@
 import random
+import resource
+import struct
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -8,12 +11,13 @@ from click.testing import CliRunner
 from opusgen.cli import main
 from opusgen.cli.kernel_arguments import KernelArguments
 from opusgen.errors import OpusgenError
+from opusgen.harness import build
 
 SOURCE = """
 #define THREAD __builtin_amdgcn_workitem_id_x()
 struct Input { const float* values; float factor; };
 __global__ void scale(Input in, float* out, int offset) { out[THREAD] = in.values[THREAD] * in.factor + offset + BIAS; }
-__global__ void copy(const short* in, short* out) { out[THREAD] = in[THREAD]; }
+__global__ void copy(const void* in, void* out) { ((short*)out)[THREAD] = ((const short*)in)[THREAD]; }
 """
 SCALE = "--kernel scale { x.npy float32:0.5 }"
 
@@ -122,3 +126,30 @@ def test_bad_arguments_are_refused(run, source, words, message):
 @pytest.mark.parametrize(("short", "name"), [("fp32", "float32"), ("bf16", "bfloat16"), ("u8", "uint8")])
 def test_types_also_go_by_the_headers_names(short, name):
     assert [value.dtype.name for value in KernelArguments([f"{short}:1", f"zeros:{short}:2"]).values] == [name, name]
+
+
+def test_a_code_object_runs_on_raw_bytes(run):
+    Path("k.hsaco").write_bytes(build("k.hip", "gfx942", flags=["-DBIAS=0"]).code.data)
+    Path("args.bin").write_bytes(struct.pack("<8xf12xi", 0.5, 7))
+    start = "run k.hsaco --kernel scale --grid 1 --block 4"
+    for words in ("raw:args.bin", f"hex:{'00' * 28} @8=fp32:0.5 @24=i32:7"):
+        result = CliRunner().invoke(main, f"{start} {words} @0=x.npy @0x10=zeros:fp32:4".split())
+        assert result.exit_code == 0, result.output
+        assert np.load("results/arg0_16.npy").tolist() == [8, 9, 10, 11]
+    for words, message in ("@0=x.npy", "must follow raw:"), ("hex:f", "two hexadecimal"), ("-DX", "compiled already"):
+        assert message in CliRunner().invoke(main, f"{start} {words}".split()).output
+
+
+def test_a_failed_save_names_its_file_and_keeps_every_result(run, tmp_path):
+    words = f"--kernel copy zeros:i16:4 zeros:i16:{{}} --out {tmp_path}"
+    assert run(words.format(4)).exit_code == 0
+    (tmp_path / "arg0.npy").write_text("an older result")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 24, limits[1]))
+    try:
+        result = run(words.format(1 << 24))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (result.exit_code, f"{tmp_path}/arg1.npy: File too large" in result.output) == (1, True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,6 +1,7 @@
 """Launching: how Python values reach a kernel, and what is refused."""
 
 import random
+import struct
 
 import ml_dtypes
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from opusgen.errors import OpusgenError
-from opusgen.harness import KernelFault, build_source
+from opusgen.harness import KernelFault, Raw, build_source
+from tests.support.kernels import build_kernels
 
 SOURCE = """
 #define KERNEL extern "C" __global__ void
@@ -190,3 +192,31 @@ def test_random_structs_are_laid_out_as_the_compiler_lays_them_out():
         out = zeros(len(expected))
         module.kernel(f"k{index}").launch(1, 1, [np.int8(0), value, out])
         assert_array_equal(out, expected)
+
+
+RAW = """struct Input { int skip; const int* values; };
+KERNEL k(Input in, int* out, int add) { *out = in.values[in.skip] + add; }"""
+
+
+def test_raw_bytes_stand_for_one_parameter_or_for_all():
+    kernel = build_kernels(RAW, "gfx942").kernel("k")
+    values, out = np.int32([10, 20, 30]), np.zeros(1, np.int32)
+    kernel.launch(1, 1, [Raw(struct.pack("<i12x", 1), {8: values}), out, np.int32(1)])
+    assert out[0] == 21
+    kernel.launch(1, 1, Raw(struct.pack("<i20xi", 0, 2), {16: out, 8: values[2:]}))
+    assert out[0] == 32
+
+
+@pytest.mark.parametrize(
+    ("raw", "message"),
+    [
+        (Raw(bytes(27)), "takes 28 bytes of arguments, but got 27"),
+        (Raw(bytes(28), {24: None}), "the value at byte 24 ends at 32"),
+        (Raw(bytes(28), {8: None, 12: None}), "at byte 12, inside the one before it"),
+        (Raw(bytes(28), {-8: None}), "no offset"),
+        (Raw(28), "must be Raw"),
+    ],
+)
+def test_raw_bytes_that_do_not_fit_are_refused(raw, message):
+    with pytest.raises(OpusgenError, match=message):
+        build_kernels(RAW, "gfx942").kernel("k").launch(1, 1, raw)

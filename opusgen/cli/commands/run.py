@@ -1,18 +1,23 @@
 """`opusgen run`."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
+from numpy.typing import NDArray
 
 from opusgen.cli.harness_options import backend_option, build_options, check_options, cxx_option
-from opusgen.cli.kernel_arguments import KernelArguments, NamedArray
+from opusgen.cli.kernel_arguments import KernelArguments
 from opusgen.cli.options import examples, specs_option
+from opusgen.emit.output import replace_files
 from opusgen.errors import OpusgenError
 from opusgen.harness import Kernel, Module, Statistics, build
 from opusgen.harness.faults import KernelFault, report
+from opusgen.harness.loader import is_compiled, load
 
 
 def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, ...]:
@@ -24,7 +29,7 @@ def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tup
 @click.command("run", epilog=examples("run scale.hip --arch gfx950 --grid 1 --block 64 x.npy float32:2"))
 @click.argument("source", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("words", nargs=-1, metavar="[ARGUMENT]...")
-@click.option("--arch", required=True, metavar="ARCH", help="The arch to build for.")
+@click.option("--arch", metavar="ARCH", help="The arch to build for, or whose code to take from a bundle.")
 @click.option("--kernel", "name", metavar="NAME", help="The entry point.  [default: the only one]")
 @click.option("--grid", required=True, metavar="X[,Y[,Z]]", callback=_extent, help="Workgroups.")
 @click.option("--block", required=True, metavar="X[,Y[,Z]]", callback=_extent, help="Threads in a workgroup.")
@@ -45,7 +50,7 @@ def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tup
 def command(
     source: Path,
     words: tuple[str, ...],
-    arch: str,
+    arch: str | None,
     name: str | None,
     grid: tuple[int, ...],
     block: tuple[int, ...],
@@ -64,7 +69,9 @@ def command(
     cxx: str | None,
     specs: tuple[Path, ...],
 ) -> None:
-    """Build SOURCE, launch one kernel and save its arrays.
+    """Launch one kernel of SOURCE, and save its arrays.
+
+    SOURCE is HIP, assembly, a code object, an offload bundle, or a program or library that holds one.
 
     \b
     An ARGUMENT is one of:
@@ -73,6 +80,8 @@ def command(
       int32:5  float32:0.5  a scalar, with a type of NumPy or ml_dtypes
       null                  a null pointer
       { x.npy int32:5 }     a struct
+      raw:args.bin  hex:ff  bytes; as the only argument, those of all parameters
+      @8=x.npy  @16=i32:5   an array or a scalar, placed in the bytes before it
     """
     arguments = KernelArguments(words)
     targets = {out / f"{named.name}.npy": named for named in arguments.arrays}
@@ -82,7 +91,14 @@ def command(
             raise OpusgenError(f"saving would overwrite the input {target}; choose another folder with --out")
 
     flags += tuple(f"-D{macro}" for macro in macros)
-    module = build(source, arch, flags=flags, wave_size=wave_size, cxx=cxx, specs=specs)
+    if is_compiled(source):
+        if flags or wave_size:
+            raise OpusgenError(f"{source} is compiled already, so -D, --flag and --wave-size cannot apply")
+        module = load(source, arch, kernel=name, specs=specs, cxx=cxx)
+    elif arch is None:
+        raise click.UsageError("Missing option '--arch', which a HIP source needs.")
+    else:
+        module = build(source, arch, flags=flags, wave_size=wave_size, cxx=cxx, specs=specs)
     click.echo(module.warnings, err=True, nl=False)
     kernel = _only_kernel(module) if name is None else module.kernel(name)
     try:
@@ -101,8 +117,8 @@ def command(
     except KernelFault as fault:
         raise OpusgenError(report([*fault.earlier, fault], [], counts=keep_going, registers=registers)) from None
     click.echo(f"{kernel.cxx_name} ran for {module.arch} on the {result.backend}: {kernel.resources}")
+    replace_files(out, {target.name: _npy(named.array) for target, named in targets.items()})
     for target, named in targets.items():
-        _save(named, target)
         click.echo(f"{target}: {named.array.dtype} {named.array.shape}")
     if result.statistics:
         click.echo("\n".join(_statistics_lines(result.statistics)))
@@ -119,11 +135,12 @@ def _only_kernel(module: Module) -> Kernel:
     return module.kernels[0]
 
 
-def _save(named: NamedArray, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
+def _npy(array: NDArray[Any]) -> bytes:
     # The format has no names for ml_dtypes' types, so they go as raw elements, to be read back with `view`.
-    is_foreign = named.array.dtype.type.__module__ != "numpy"
-    np.save(target, named.array.view(f"V{named.array.itemsize}") if is_foreign else named.array)
+    is_foreign = array.dtype.type.__module__ != "numpy"
+    file = io.BytesIO()
+    np.save(file, array.view(f"V{array.itemsize}") if is_foreign else array)
+    return file.getvalue()
 
 
 def _statistics_lines(statistics: Statistics) -> Iterator[str]:
