@@ -71,7 +71,8 @@ KERNEL calls(int* out) {
   out[t] = shape->area(t) + 1000 * fibonacci(t % 7);
 }
 
-// Each round, a workgroup reads what its neighbour wrote in the last.
+// Each round, a workgroup reads what its neighbour wrote in the last. Old libraries need a barrier that gfx12 lacks.
+#if HIP_VERSION_MAJOR >= 6 || !defined(__GFX12__)
 KERNEL rotates(int* cells, int rounds) {
   const groups::grid_group grid = groups::this_grid();
   for (int round = 0; round < rounds; ++round) {
@@ -81,3 +82,4 @@ KERNEL rotates(int* cells, int rounds) {
     grid.sync();
   }
 }
+#endif
