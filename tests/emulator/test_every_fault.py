@@ -1,8 +1,11 @@
 """Going on after a fault, waivers, and a fault's registers."""
 
+import linecache
+
 import numpy as np
 import pytest
 
+from opusgen import dsl
 from opusgen.errors import OpusgenError
 from opusgen.harness import KernelFault
 from tests.support.cli import refusal, run
@@ -125,3 +128,17 @@ def test_opusgen_run_lists_every_fault_and_saves_the_results(tmp_path):
     assert "met 30 times" in result.stderr and "waived: lds-race at" in result.stderr
     assert result.stderr.endswith("4 distinct faults\n")
     assert "did you mean 'lds-race'" in refusal(line, "--waive", "lds-rac")
+
+
+def test_a_python_kernel_lists_and_waives_by_its_own_lines():
+    @dsl.kernel
+    def racy(x: dsl.Matrix[dsl.fp32], *, waves=2):
+        lds = dsl.shared(dsl.fp32, 32, 32, arrangement="padded", piece=0)
+        dsl.store(lds, dsl.load(x, dsl.spread(32, 32, run=4)))
+        dsl.store(x, dsl.load(lds.T, dsl.spread(32, 32, run=1)))
+
+    x = np.zeros((32, 32), np.float32)
+    (line,) = {fault.source for fault in racy.launch(1, [x], arch="gfx90a", keep_going=True).faults}
+    assert "lds.T" in linecache.getline(*line)
+    waived = racy.launch(1, [x], arch="gfx90a", waive=[f"test_every_fault.py:{line.line}"]).waived
+    assert {fault.source for fault in waived} == {line}

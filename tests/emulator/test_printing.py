@@ -1,5 +1,8 @@
 """printf, assert and abort in kernels, under each of clang's lowerings."""
 
+import json
+import random
+
 import numpy as np
 import pytest
 
@@ -7,7 +10,7 @@ from opusgen.harness import KernelFault, UnsupportedInstruction, build
 from opusgen.harness.rocm import find_rocm
 from opusgen.harness.toolchain import find_toolchain
 from tests.support.emulated import KERNELS, line_marked, module
-from tests.support.kernels import ARCHS, needs_rocm
+from tests.support.kernels import ARCHS, build_kernels, needs_rocm
 
 HOSTCALL, BUFFERED, NO_ROCM = ("-DWITH_HIP",), ("-DWITH_HIP", "-mprintf-kind=buffered"), ("-nogpuinc",)
 QUICK = [("gfx942", HOSTCALL), ("gfx1201", BUFFERED), ("gfx1250", NO_ROCM), ("gfx908", (*NO_ROCM, "-O0"))]
@@ -72,3 +75,22 @@ def test_printing_hides_no_race(kernel, capsys):
 def test_malloc_is_refused_by_name(size):
     with pytest.raises(UnsupportedInstruction, match=r"malloc.*printing\.hip"):
         module("printing", "gfx942", flags=HOSTCALL).kernel("allocates").launch(1, 1, [None, np.uint32(size)])
+
+
+def test_random_formats_agree_with_pythons(capsys):
+    choose, lines, expected = random.Random(0), [], ""
+    for _ in range(60):
+        letter = choose.choice("dxefgs")
+        value = {
+            "d": choose.randint(-(10**9), 10**9),
+            "x": choose.getrandbits(31),
+            "s": "abcdefghij"[: choose.randrange(11)],
+        }
+        argument = value.get(letter, choose.gauss(0, 1) * 10 ** choose.randint(-8, 8))
+        flag = choose.choice(("", "-") if letter in "xs" else ("", "-", "+", " ", "0"))
+        precision = "" if letter in "dx" else choose.choice(("", ".0", ".3", ".12"))
+        form = f"[%{flag}{choose.choice(('', 1, 9, 20))}{precision}{letter}]"
+        lines.append(f'printf("{form}", {json.dumps(argument)});')
+        expected += form % argument
+    build_kernels(f"KERNEL k() {{ {' '.join(lines)} }}", "gfx942").kernel("k").launch(1, 1)
+    assert capsys.readouterr().out == expected
