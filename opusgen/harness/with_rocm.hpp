@@ -22,12 +22,25 @@
 #pragma pop_macro("__CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__")
 #endif
 
+#if __HIP_DEVICE_COMPILE__ && !__GFX9__ && __AMDGCN_WAVEFRONT_SIZE == 64
+// HIP 6 refuses this by itself. Its shuffles would stay within half of the wave.
+#define __hip_ds_bpermute \
+    _Pragma("GCC error \"hip_runtime.h does not support waves of 64 on this arch\"") __hip_ds_bpermute
+#endif
+
 // Some clangs still define these two, so they get other names here.
 #define __llvm_amdgcn_rcp_f16 __opusgen_rcp
 #define __llvm_amdgcn_rcp_2f16 __opusgen_rcp2
 using __opusgen_half2 = _Float16 __attribute__((ext_vector_type(2)));
 __device__ inline _Float16 __opusgen_rcp(_Float16 x) { return 1 / x; }
 __device__ inline __opusgen_half2 __opusgen_rcp2(__opusgen_half2 x) { return _Float16(1) / x; }
+
+// atomicInc and atomicDec each declare an intrinsic that LLVM has dropped, and call it. The last word tells which is
+// which.
+#define __builtin_amdgcn_atomic_inc(to, limit, order, scope, last) __OPUSGEN_WRAP_##last(inc32, to, limit)
+#define __builtin_amdgcn_atomic_dec(to, limit, order, scope, last) __OPUSGEN_WRAP_##last(dec32, to, limit)
+#define __OPUSGEN_WRAP_bool(step, to, limit) __opusgen_unused_##step()
+#define __OPUSGEN_WRAP_false(step, to, limit) __builtin_amdgcn_atomic_##step(to, limit, __ATOMIC_RELAXED, "agent")
 
 // The builtin takes only a literal order and scope.
 #define __OPUSGEN_FENCE(order)                                                                \

@@ -89,6 +89,21 @@ def test_a_whole_program_builds_with_each_compiler(project, cxx, target):
     check_program(project, target, cxx=cxx)
 
 
+@needs_rocm
+def test_what_old_headers_leave_to_the_compiler_works():
+    source = """#include <hip/hip_runtime.h>
+    __global__ void k(unsigned* n) { atomicInc(n, 20); atomicDec(n + 1, 40); __threadfence(); }"""
+    counts = np.zeros(2, np.uint32)
+    build_source(source, "gfx1201").kernel("k").launch(1, 32, [counts])
+    assert counts.tolist() == [32 % 21, -32 % 41]
+
+
+@needs_rocm
+def test_hips_shuffles_are_refused_where_they_would_be_wrong():
+    with pytest.raises(CompileError, match="64"):
+        build_source("#include <hip/hip_runtime.h>", "gfx1100", wave_size=64)
+
+
 @pytest.fixture
 def without_rocm(monkeypatch):
     monkeypatch.setattr(rocm, "_USUAL_ROOTS", ())
