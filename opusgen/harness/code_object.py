@@ -137,7 +137,11 @@ class CodeObject:
         """All code by address, in order, device functions included."""
         wave_sizes = (kernel.wave_size for kernel in self.kernels.values())
         listing = disassemble(self.path, self.arch, wave_sizes, self._file_offset, self._cxx)
-        return {instruction.address: instruction for instruction in listing}
+        instructions = {instruction.address: instruction for instruction in listing}
+        for kernel in self.kernels.values():
+            if kernel.entry not in instructions:
+                raise OpusgenError(f"the code object is damaged: no instruction starts where {kernel.name} does")
+        return instructions
 
     def instructions_of(self, kernel: KernelInfo) -> list[Instruction]:
         """The kernel's own code, without the functions that it calls."""

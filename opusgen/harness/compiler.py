@@ -13,7 +13,7 @@ import msgspec
 from opusgen.cache import remember, scratch_folder, store
 from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import device_images
-from opusgen.harness.conversions import LISTING_FLAGS, conversion_errors, may_convert
+from opusgen.harness.conversions import conversion_errors
 from opusgen.harness.rocm import HOW_TO_INSTALL, Rocm, find_rocm, names_rocm, rocm_flags
 from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, Toolchain, compiler_settings
 from opusgen.harness.tools import run_tool
@@ -80,6 +80,7 @@ class _Attempt(NamedTuple):
     output: bytes | None
     messages: str
     read: list[Path]
+    linked: list[Path]
     rocm_flags: Sequence[str]
 
     @property
@@ -120,7 +121,8 @@ def compile_file(
             output = store("objects", _unbundled(attempt.output), ".co")
         else:
             output = store("programs", attempt.output, executable=True)
-        watched = {output, Path(__file__), toolchain.program, toolchain.clang, *attempt.read, *_rivals(attempt)}
+        watched = {output, Path(__file__), toolchain.program, toolchain.clang, *attempt.read, *attempt.linked}
+        watched |= set(_rivals(attempt))
         watched |= {Path(program) for program in re.findall(r'^ "(/.*?)" ', plan, re.MULTILINE)}
         hip_version = None
         if job.rocm and attempt.rocm_flags:
@@ -161,11 +163,11 @@ class _Job(NamedTuple):
         return run_tool([*self._command(()), "-save-temps", "-###"], env=COMPILER_ENVIRONMENT).stderr
 
     def _conversion_errors(self, attempt: _Attempt) -> str:
-        if not may_convert(attempt.read, self.flags, self.toolchain.clang_version):
-            return ""
-        job = self._replace(flags=(*self.flags, *LISTING_FLAGS), link=None if self.link is None else ())
-        listing = job._attempt(attempt.rocm_flags)
-        return conversion_errors((listing.output or b"").decode(errors="replace"), listing.messages)
+        def compile_with(flags: Sequence[str]) -> bytes | None:
+            job = self._replace(flags=(*self.flags, *flags), link=None if self.link is None else ())
+            return job._attempt(attempt.rocm_flags).output
+
+        return conversion_errors(attempt.read, self.flags, self.toolchain.clang_version, compile_with)
 
     def _with_rocm(self, flags: Sequence[str]) -> _Attempt:
         attempt = self._attempt(flags)
@@ -187,10 +189,11 @@ class _Job(NamedTuple):
             listing = [*_LISTING_FLAGS, *([] if self.link is None else ["-Xlinker", f"--dependency-file={linked}"])]
             result = run_tool([*self._command(rocm_flags), *listing, "-o", str(output)], env=COMPILER_ENVIRONMENT)
             read = _prerequisites(result.stdout)
-            if linked.is_file():  # the linker names each file again on a line of its own, with no escapes
-                read += map(Path, re.findall(r"^(.+):$", linked.read_text(errors="surrogateescape"), re.MULTILINE))
+            # The linker names each file again on a line of its own, with no escapes.
+            rules = linked.read_text(errors="surrogateescape") if linked.is_file() else ""
+            inputs = list(map(Path, re.findall(r"^(.+):$", rules, re.MULTILINE)))
             succeeded = result.returncode == 0 and output.is_file() and read
-            return _Attempt(output.read_bytes() if succeeded else None, result.stderr, read, rocm_flags)
+            return _Attempt(output.read_bytes() if succeeded else None, result.stderr, read, inputs, rocm_flags)
 
 
 def _wants_rocm(attempt: _Attempt) -> bool:
@@ -221,7 +224,7 @@ def _rivals(attempt: _Attempt) -> Iterator[Path]:
         place = f"{os.path.realpath(file.parent)}/{file.name}"
         homes = [folder for folder in folders if place.startswith(folder)]
         names |= {place.removeprefix(folder) for folder in homes}
-        if file.suffix not in (".so", ".a", ".o") and ".so." not in file.name and file.is_file():
+        if file.is_file():
             quoted = set(map(os.fsdecode, _INCLUDE.findall(file.read_bytes())))
             yield from _first_absent(f"{file.parent}/", quoted)
             names |= quoted

@@ -6,7 +6,7 @@ Full debug information changes the code and slows a build by a third, so the cod
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,12 +64,13 @@ class Signatures:
     def __init__(self, code: CodeObject, model: Model, arch: Arch, build: Build | None) -> None:
         self._code, self._model, self._arch, self._build = code, model, arch, build
         self._known: dict[str, Signature] = {}
+        self._plain = cache(self._from_text)
 
     def check(self, symbol: str, cxx_name: str, arguments: list[list[Given]]) -> None:
         """Refuse the first argument whose type is not its parameter's. Where no type is known, all pass."""
         if symbol not in self._known:
             # Reading the text costs nothing. It can be misled, so it only ever lets arguments pass.
-            plain = self._from_text(cxx_name)
+            plain = self._plain(cxx_name)
             if len(plain) == len(arguments) and not any(self._objections(plain, arguments)):
                 return
             self._known[symbol] = self._from_compiler(symbol, cxx_name)

@@ -22,6 +22,11 @@ LINES = [
     ("a[12] = cast<fp8_t>(x);", None),
     ("*(i8_t*)c = x; ((int*)c)[1] = x;", None),
     ("c[4] = x;", "bf16_t"),
+    ("c[5] = 2.0f;", "bf16_t"),
+    ("[&](auto* p) { p[6] = x; }(c);", "bf16_t"),
+    ("((unsigned short*)c)[7] = int(x);", None),
+    ("constexpr fp8_t one = 1.0f;", "fp8_t"),
+    ("constexpr fp8_t zero = 0.0f; // bf8_t two = 2.0f;", None),
 ]
 
 
@@ -38,13 +43,13 @@ def test_each_conversion_is_named_with_its_line(cxx, tmp_path):
         for number, (_, name) in enumerate(LINES, head.count("\n") + 1)
         if name and not (name == "bf16_t" and is_native)
     }
-    found = re.findall(rf"{re.escape(str(source))}:(\d+):\d+: error: .*opus::cast<(\w+)>", caught.value.diagnostics)
+    found = re.findall(rf"{re.escape(str(source))}:(\d+): error: .*opus::cast<(\w+)>", caught.value.diagnostics)
     assert set(found) == expected
 
 
 def test_host_code_is_checked_too(tmp_path):
     (tmp_path / "main.hip").write_text(PRELUDE + "int main(int count, char**) { fp8_t x = count * .5f; return x; }")
-    with pytest.raises(CompileError, match=r"main\.hip:4:.*cast<fp8_t>"):
+    with pytest.raises(CompileError, match=r"main\.hip:4: .*cast<fp8_t>"):
         build_program(tmp_path / "main.hip", "gfx942")
 
 
