@@ -7,7 +7,6 @@ seal made with a key that is kept elsewhere, and any other file is compared with
 import functools
 import hashlib
 import os
-import shutil
 import stat
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -104,7 +103,7 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        _remove(folder)
 
 
 def remember(key: object, value_type: type[T], compute: Callable[[], tuple[T, Iterable[Path]]]) -> T:
@@ -248,6 +247,8 @@ def _limit() -> int:
 
 
 def _remove(path: Path) -> None:
+    import shutil  # brings in three compressors, which a command that only reads should not wait for
+
     shutil.rmtree(path, ignore_errors=True)
     with suppress(OSError):
         path.unlink()
