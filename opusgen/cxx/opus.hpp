@@ -26,6 +26,40 @@
 
 #pragma clang diagnostic pop
 
+// AMD's header defines these for its own use, and leaves them for others to test.
+#if OPUS_HAS_WMMA_RDNA4
+#define OPUS_GFX120X_IS_WAVE32 (OPUS_WAVE_SIZE == 32)
+#endif
+#ifndef OPUS_HAS_UNSIGNED_TENSOR_D0
+#define OPUS_HAS_UNSIGNED_TENSOR_D0 (__clang_major__ >= 24)
+#endif
+#ifndef OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN
+#if __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32)
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN 1
+#else
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN 0
+#endif
+#endif
+#ifndef OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN
+#if __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_v2f16)
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN 1
+#else
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN 0
+#endif
+#endif
+
+// For namespace opus. Names a type of your own as <stem>_t, and its vectors as <stem>x1_t to <stem>x64_t.
+#define REGISTER_DTYPE(stem, spelling)          \
+    using stem##_t = spelling;                  \
+    using stem##x1_t = vector_t<spelling, 1>;   \
+    using stem##x2_t = vector_t<spelling, 2>;   \
+    using stem##x4_t = vector_t<spelling, 4>;   \
+    using stem##x8_t = vector_t<spelling, 8>;   \
+    using stem##x16_t = vector_t<spelling, 16>; \
+    using stem##x32_t = vector_t<spelling, 32>; \
+    using stem##x64_t = vector_t<spelling, 64>; \
+    template <> struct is_dtype<spelling> : true_type {};
+
 // For a function body.
 #define OPUS_USING_COMMON_TYPES \
     using opus::operator""_I;   \

@@ -17,7 +17,7 @@ CEILINGS = {
     "06_gemm_mxfp8": Work(instantiations=1030, functions=420),
     "07_flash_attn": Work(instantiations=2460, functions=1825),
     "08_wmma_gemm": Work(instantiations=770, functions=255),
-    "09_tdm_wmma": Work(instantiations=580, functions=165),
+    "09_tdm_wmma": Work(instantiations=640, functions=185),
     "10_layout_algebra": Work(instantiations=1345, functions=275),
     "11_moe": Work(instantiations=725, functions=250),
     "12_paged_decode": Work(instantiations=740, functions=320),

@@ -1224,8 +1224,10 @@ template <bool guessed> constexpr void host_use() { impl::assume(guessed); }
     }
 #else
 // As templates, so that only a use warns.
-#define OPUS_HOST_TWIN(result, name, may_differ, ...) \
-    template <bool guessed = (may_differ)> result name() { return impl::host_use<guessed>(), __VA_ARGS__; }
+#define OPUS_HOST_TWIN(result, name, may_differ, ...)                         \
+    template <bool guessed = (may_differ)> result name(std::true_type = {}) { \
+        return impl::host_use<guessed>(), __VA_ARGS__;                        \
+    }
 #if OPUS_HIP
 #define OPUS_TARGET_CONSTANT(result, name, may_differ, ...)          \
     template <typename = void> result name() { return __VA_ARGS__; } \
@@ -1274,8 +1276,8 @@ using false_type = bool_constant<false>;
 // A coordinate that is left open.
 struct underscore {};
 inline constexpr underscore _{};
-template <typename T> inline constexpr bool is_underscore_v = __is_same(T, underscore);
-template <typename T> struct is_underscore : bool_constant<is_underscore_v<T>> {};
+template <typename T> struct is_underscore : bool_constant<__is_same(T, underscore)> {};
+template <typename T> inline constexpr bool is_underscore_v = is_underscore<T>::value;
 
 namespace impl {
 
@@ -1335,16 +1337,16 @@ template <bool condition, typename Then, typename Else> using choose = __type_pa
 
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_constant_v = impl::is_constant<__remove_cvref(T)>;
 template <typename T> struct is_constant : bool_constant<impl::is_constant<T>> {};
+template <typename T> inline constexpr bool is_constant_v = is_constant<__remove_cvref(T)>::value;
 
 template <typename T> struct is_dtype;  // defined with the number types
 template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref(T)>::value;
 
-// A scalar counts as one element of its own type.
+// A scalar or a seq counts as one element of its own type.
 template <typename T> struct vector_traits {
     using dtype = typename impl::traits_of<T>::element;
-    static constexpr index_t size() { return impl::traits_of<T>::length; }
+    static constexpr index_t size() { return OPUS_IS(__remove_cvref(T), seq) ? 1 : impl::traits_of<T>::length; }
 };
 template <typename T, typename = void> struct get_value_type {
     using type = typename impl::traits_of<T>::element;
@@ -1488,8 +1490,8 @@ template <typename Op> constexpr index_t reduce_values(const index_t* values, in
 
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_seq_v = OPUS_IS(__remove_cvref(T), seq);
-template <typename T> struct is_seq : bool_constant<is_seq_v<T>> {};
+template <typename T> struct is_seq : bool_constant<OPUS_IS(T, seq)> {};
+template <typename T> inline constexpr bool is_seq_v = is_seq<__remove_cvref(T)>::value;
 
 // make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
 template <index_t... Bounds> using make_index_seq = typename impl::range<Bounds...>::type::type;
@@ -1611,16 +1613,12 @@ template <typename First, typename... Rest> OPUS_INLINE constexpr auto make_tupl
 }
 template <typename... None> constexpr tuple<None...> make_tuple() { return {}; }
 
-template <typename T> inline constexpr bool is_tuple_v = OPUS_IS(__remove_cvref(T), tuple);
-template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
+template <typename T> struct is_tuple : bool_constant<OPUS_IS(T, tuple)> {};
+template <typename T> inline constexpr bool is_tuple_v = is_tuple<__remove_cvref(T)>::value;
 
-namespace impl {
-template <typename T> inline constexpr bool is_static = is_constant<T> || __is_same(T, underscore);
-template <typename... T> inline constexpr bool is_static<tuple<T...>> = (is_static<T> && ...);
-}  // namespace impl
-
-template <typename T> inline constexpr bool is_static_tuple_v = impl::is_static<__remove_cvref(T)>;
-template <typename T> struct is_static_tuple : bool_constant<is_static_tuple_v<T>> {};
+template <typename T> struct is_static_tuple : bool_constant<is_constant_v<T> || __is_same(T, underscore)> {};
+template <typename... T> struct is_static_tuple<tuple<T...>> : bool_constant<(is_static_tuple<T>::value && ...)> {};
+template <typename T> inline constexpr bool is_static_tuple_v = is_static_tuple<__remove_cvref(T)>::value;
 
 template <index_t I, typename Tuple> struct tuple_element;
 template <index_t I, typename... T> struct tuple_element<I, tuple<T...>> {
@@ -1782,6 +1780,7 @@ namespace impl {
 
 // The base of fp4_t, int4_t and their kin.
 template <unsigned Bits, bool Signed> struct packed_bits {
+    using base = packed_bits;
     using storage = unsigned char;
     static constexpr unsigned bits = Bits, mask = (1u << Bits) - 1, num_packs = 8 / Bits;
     static constexpr bool is_signed = Signed;
@@ -1830,13 +1829,13 @@ template <typename T, typename Byte> struct packed_reference {
 
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_packs_v = impl::packed_width<__remove_cvref(T)> != 0;
-template <typename T> struct is_packs : bool_constant<is_packs_v<T>> {};
+template <typename T> struct is_packs : bool_constant<impl::packed_width<T> != 0 && !__is_const(T)> {};
+template <typename T> inline constexpr bool is_packs_v = is_packs<__remove_cvref(T)>::value;
 
-template <typename T> inline constexpr int sizeof_bits_v = impl::bits_of<__remove_cvref(T)>;
 template <typename T> struct sizeof_bits {
-    static constexpr int value = sizeof_bits_v<T>;
+    static constexpr int value = impl::bits_of<__remove_cvref(T)>;
 };
+template <typename T> inline constexpr int sizeof_bits_v = sizeof_bits<T>::value;
 
 // How many whole elements a byte holds; 1 for a type that is not packed.
 template <typename T> inline constexpr int num_packs_v = is_packs_v<T> ? 8 / sizeof_bits_v<T> : 1;
@@ -1937,8 +1936,8 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 };
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_array_v = OPUS_IS(__remove_cvref(T), array);
-template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
+template <typename T> struct is_array : bool_constant<OPUS_IS(T, array)> {};
+template <typename T> inline constexpr bool is_array_v = is_array<__remove_cvref(T)>::value;
 
 template <typename Element = void, typename... T> constexpr auto make_array(T&&... elements) {
     return array<typename impl::element_for<Element, __decay(T)...>::type, sizeof...(T)>(elements...);
@@ -1955,6 +1954,9 @@ template <typename Element = void, typename... T> constexpr auto make_array(T&&.
 OPUS_ARRAY_GET(const)
 OPUS_ARRAY_GET()
 #undef OPUS_ARRAY_GET
+template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>&& elements) {
+    return opus::get<I>(elements);
+}
 
 template <typename T, index_t N> inline constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
     index_t same = 0;
@@ -1965,18 +1967,6 @@ template <typename T, index_t N> inline constexpr bool operator==(const array<T,
 template <typename T, index_t N> inline constexpr void clear(array<T, N>& elements) { elements.clear(); }
 template <typename T, index_t N, typename U = T> inline constexpr void fill(array<T, N>& elements, const U& value) {
     elements.fill(value);
-}
-
-template <typename First, typename... Rest>
-inline constexpr auto concat_array(const First& first, const Rest&... rest) {
-    using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
-    array<element, (First::size() + ... + Rest::size())> joined;
-    index_t filled = 0;
-    const auto append = [&](const auto& part) {
-        for (index_t i = 0; i < part.size(); ++i) joined[filled++] = static_cast<element>(part[i]);
-    };
-    (append(first), ..., append(rest));
-    return joined;
 }
 
 }  // namespace opus
@@ -2042,11 +2032,6 @@ OPUS_INLINE constexpr V elements_as(const A& from, indices<index_t, I...>) {
     return V{static_cast<typename traits<V>::element>(from[I])...};
 }
 
-template <typename R, typename V, index_t... I>
-OPUS_INLINE constexpr R join_halves(const V& low, const V& high, indices<index_t, I...>) {
-    return __builtin_shufflevector(low, high, I...);
-}
-
 }  // namespace impl
 
 template <typename T, index_t N> using vector_t = typename impl::vector_of<__remove_cvref(T), N>::type;
@@ -2056,15 +2041,16 @@ template <typename T, index_t Length> struct vector {
     static constexpr index_t N = Length;
 };
 
-template <typename T> inline constexpr bool is_vector_v = OPUS_IS(__remove_cvref(T), vector);
-template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
+// As in AMD's header, a const vector counts only behind a reference.
+template <typename T> struct is_vector : bool_constant<OPUS_IS(__remove_cvref(T), vector) && !__is_const(T)> {};
+template <typename T> inline constexpr bool is_vector_v = is_vector<T>::value;
 
 template <typename Element = void, typename... T> OPUS_INLINE constexpr auto make_vector(const T&... elements) {
     using element = typename impl::element_for<Element, T...>::type;
     return vector_t<element, sizeof...(T)>{impl::as_element<element>(elements)...};
 }
 
-template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
+template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element) {
     if constexpr (impl::packed_width<T> != 0) {
         vector_t<T, N> repeated;
         repeated.fill(element);
@@ -2072,6 +2058,10 @@ template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector
     } else {
         return vector_t<T, N>(element);
     }
+}
+
+template <typename T, index_t N> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N>) {
+    return opus::make_repeated_vector<N>(element);
 }
 
 // No reference can bind to an element of a vector.
@@ -2084,22 +2074,6 @@ template <typename V> OPUS_INLINE constexpr impl::if_vector<V> clear(V& elements
 template <typename V, typename Element = typename impl::traits<V>::element, typename T = Element>
 OPUS_INLINE constexpr impl::if_vector<V> fill(V& elements, const T& value) {
     elements = opus::make_repeated_vector<impl::traits<V>::length>(impl::as_element<Element>(value));
-}
-
-template <typename First, typename... Rest>
-inline constexpr auto concat_vector(const First& first, const Rest&... rest) {
-    using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
-    constexpr index_t length = (impl::traits<First>::length + ... + impl::traits<Rest>::length);
-    using joined_t = vector_t<element, length>;
-    if constexpr (sizeof...(Rest) == 1 && (__is_same(First, Rest) && ...) && impl::is_native_vector<First>) {
-        return impl::join_halves<joined_t>(first, rest..., impl::iota<length>{});
-    } else {
-        joined_t joined{};
-        index_t filled = impl::traits<First>::length;
-        impl::copy_flat(joined, 0, first);
-        ((impl::copy_flat(joined, filled, rest), filled += impl::traits<Rest>::length), ...);
-        return joined;
-    }
 }
 
 // Both flatten: an array of vectors gives all their scalars in order.
@@ -2243,38 +2217,42 @@ template <index_t... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_t
 template <typename... T> OPUS_INLINE constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
 template <index_t... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
 
-template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
+template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element) {
+    return impl::repeat(element, impl::iota<N>{});
+}
+template <typename T, index_t N> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N>) {
     return impl::repeat(element, impl::iota<N>{});
 }
 template <typename T, index_t N> using tuple_array = typename impl::repeated<__remove_cvref(T), impl::iota<N>>::type;
 
 template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
-    if constexpr (((OPUS_IS(Part, tuple) && __is_empty(Part)) && ...)) {
+    if constexpr (sizeof...(Part) == 1) {
+        return (parts, ...);
+    } else if constexpr (((OPUS_IS(Part, tuple) && __is_empty(Part)) && ...)) {
         return typename impl::joined<Part...>::type{};
     } else {
         return impl::join(tuple<const Part&...>(parts...), impl::iota<(0 + ... + impl::traits<Part>::length)>{});
     }
 }
 
-namespace impl {
-template <typename C, index_t... I> constexpr auto flatten(const C&, indices<index_t, I...>);
-}
-
 // Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
+template <typename C, index_t... I> constexpr auto explode_tuple(const C& container, seq<I...> chosen);
 template <typename T> OPUS_INLINE constexpr auto explode_tuple(const T& t) {
     if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
-    else if constexpr (is_tuple_v<T>) return impl::flatten(t, impl::iota<T::size()>{});
+    else if constexpr (OPUS_IS(T, tuple)) return opus::explode_tuple(t, make_index_seq<T::size()>{});
     else return opus::make_tuple(t);
+}
+template <typename C, index_t... I> constexpr auto explode_tuple(const C& container, seq<I...>) {
+    return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
 }
 
 // As explode_tuple, but a seq, an array or a vector gives its elements.
 template <typename C> OPUS_INLINE constexpr auto flatten_tuple(const C& container) {
-    if constexpr (is_tuple_v<C> && __is_empty(C)) return typename impl::flattened<C>::type{};
-    else return impl::flatten(container, impl::iota<impl::traits<C>::length>{});
+    if constexpr (OPUS_IS(C, tuple) && __is_empty(C)) return typename impl::flattened<C>::type{};
+    else return opus::explode_tuple(container, make_index_seq<impl::traits<C>::length>{});
 }
-
-template <typename C, index_t... I> constexpr auto impl::flatten(const C& container, indices<index_t, I...>) {
-    return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
+template <typename C, typename Chosen> constexpr auto flatten_tuple_general(const C& container, Chosen chosen) {
+    return opus::explode_tuple(container, chosen);
 }
 
 // f(element), and f(element, number<position>{}).
@@ -2300,8 +2278,8 @@ constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inne
 template <typename Target, typename Tuple> constexpr index_t tuple_count() {
     return impl::count_of<__remove_cvref(Target), __remove_cvref(Tuple)>;
 }
-template <typename Target, typename... T> constexpr index_t tuple_count(const tuple<T...>&) {
-    return impl::count_of<__remove_cvref(Target), tuple<T...>>;
+template <typename Target, typename Tuple> constexpr index_t tuple_count(const Tuple&) {
+    return impl::count_of<__remove_cvref(Target), Tuple>;
 }
 
 // The result is a tuple of one value, or of none if the input has none.
@@ -2310,7 +2288,7 @@ template <typename Op, typename... T> OPUS_INLINE constexpr auto reduce_tuple(co
     else return impl::reduce_from<Op, 1>(t, get<0>(t));
 }
 template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_sum(const tuple<T...>& t) {
-    if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
+    if constexpr (sizeof...(T) > 1 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
     else return opus::reduce_tuple<plus>(t);
 }
 template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul(const tuple<T...>& t) {
@@ -2349,7 +2327,7 @@ constexpr auto merge_peepholed_tuple(const tuple<T...>& holed, const Fill& fill)
 }  // namespace opus
 
 // ==== core/slice.hpp ====
-// Reading and writing part of a vector, an array or a tuple. Bounds are [end], [start, end] or [start, end, step].
+// Cutting and joining vectors, arrays and tuples. Bounds are [end], [start, end] or [start, end, step].
 
 namespace opus {
 namespace impl {
@@ -2418,7 +2396,42 @@ struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
 #undef OPUS_FITS
 };
 
+template <typename C, index_t... I> constexpr auto gather_array(const C& container, indices<index_t, I...>) {
+    return opus::make_array(get<I>(container)...);
+}
+
+// The parts laid end to end in a vector or an array.
+template <template <typename, index_t> class Joined, typename... Part>
+inline constexpr auto concat(const Part&... parts) {
+    if constexpr (((OPUS_IS(Part, array) || OPUS_IS(Part, vector)) && ...)) {
+        using element = typename element_for<void, typename traits<Part>::element...>::type;
+        Joined<element, (traits<Part>::length + ...)> joined{};
+        index_t filled = 0;
+        const auto append = [&](const auto& part, index_t length) {
+            OPUS_UNROLL for (index_t i = 0; i < length; ++i) joined[filled++] = static_cast<element>(part[i]);
+        };
+        (append(parts, traits<Part>::length), ...);
+        return joined;
+    } else {
+        return impl::concat<Joined>(impl::gather_array(parts, iota<traits<Part>::length>{})...);
+    }
+}
+
+template <typename V, index_t... I>
+OPUS_INLINE constexpr auto join_halves(const V& low, const V& high, indices<index_t, I...>) {
+    return typename resized<V, sizeof...(I)>::type(__builtin_shufflevector(low, high, I...));
+}
+
 }  // namespace impl
+
+template <typename... Part> constexpr auto concat_array(const Part&... parts) { return impl::concat<array>(parts...); }
+template <typename First, typename... Rest> constexpr auto concat_vector(const First& first, const Rest&... rest) {
+    if constexpr (sizeof...(Rest) == 1 && (__is_same(First, Rest) && ...) && impl::is_native_vector<First>) {
+        return impl::join_halves(first, rest..., impl::iota<2 * impl::traits<First>::length>{});
+    } else {
+        return impl::concat<vector_t>(first, rest...);
+    }
+}
 
 // With constant bounds. A scalar is its own slice.
 template <typename C, typename... Bound, typename = char[(__is_empty(Bound) && ...) ? 1 : -1]>
@@ -2747,14 +2760,25 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     }
 };
 
+// A shape or strides spelled as a seq become a tuple.
+template <index_t... N, typename S, typename C> struct layout<seq<N...>, S, C> : layout<tuple<number<N>...>, S, C> {
+    constexpr layout(seq<N...>, const S& stride, const C& coord = {})
+        : layout<tuple<number<N>...>, S, C>({}, stride, coord) {}
+};
+template <typename... N, index_t... S, typename C>
+struct layout<tuple<N...>, seq<S...>, C> : layout<tuple<N...>, tuple<number<S>...>, C> {
+    constexpr layout(const tuple<N...>& shape, seq<S...>, const C& coord = {})
+        : layout<tuple<N...>, tuple<number<S>...>, C>(shape, {}, coord) {}
+};
+
 // A layout plus an offset that can move at run time.
 template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
     using Coord = typename base::Coord;
 
     OPUS_INLINE constexpr explicit layout_linear(const base& u) : base(u) {}
-    constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride,
-                            const Coord& coord = {})
+    template <typename Extents = typename base::Shape, typename Steps = typename base::Stride>
+    constexpr layout_linear(const Extents& shape, const Steps& stride, const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
@@ -2783,8 +2807,8 @@ template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Lay
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE constexpr layout_shifted(const base& u) : base(u) {}
-    constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride,
-                             const typename base::Coord& coord = {})
+    template <typename Extents = typename base::Shape, typename Steps = typename base::Stride>
+    constexpr layout_shifted(const Extents& shape, const Steps& stride, const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
@@ -2814,9 +2838,11 @@ struct traits<layout_shifted<L, N>> : layout_traits<kind::shifted_layout, __remo
 template <typename T> struct is_layout : bool_constant<OPUS_IS(T, layout)> {};
 template <typename T> inline constexpr bool is_layout_v = is_layout<__remove_cvref(T)>::value;
 
-template <typename Layout> struct layout_shift_traits {
-    using base = typename impl::traits<Layout>::element;
-    static constexpr index_t value = impl::traits<Layout>::shift;
+template <typename Layout> struct layout_shift_traits : number<0> {
+    using base = Layout;
+};
+template <typename Layout, index_t N> struct layout_shift_traits<layout_shifted<Layout, N>> : number<N> {
+    using base = __remove_cvref(Layout);
 };
 
 template <typename Layout, index_t N, index_t shift = impl::traits<Layout>::shift>
@@ -3075,8 +3101,8 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     static constexpr auto issue_space_vec = opus::layout_to_vectorized_issue_space<Vec, base>();
 
     OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets(opus::layout_to_offsets<Vec>(u)) {}
-    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride,
-                            const typename base::Coord& coord = {})
+    template <typename Extents = typename base::Shape, typename Steps = typename base::Stride>
+    constexpr layout_cached(const Extents& shape, const Steps& stride, const typename base::Coord& coord = {})
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
@@ -4182,9 +4208,9 @@ namespace opus::impl {
 // The flag of `form` that an option stands for. opus/convert.hpp adds its own options, and defines `granted`: the part
 // of a form that they bring.
 template <typename Option>
-inline constexpr unsigned requested = is_constant<Option>                                    ? form::mode
-                                      : __is_arithmetic(Option) || __is_same(Option, e8m0_t) ? form::scale_up
-                                                                                             : 0;
+inline constexpr unsigned requested = is_constant<Option>                                            ? form::mode
+                                      : __is_convertible(Option, float) || __is_same(Option, e8m0_t) ? form::scale_up
+                                                                                                     : 0;
 template <dtype_id To, dtype_id From, unsigned Asked> constexpr unsigned granted(unsigned rest);
 
 // The form of a cast without options.
@@ -4251,8 +4277,10 @@ template <typename Option> OPUS_INLINE constexpr void read_option(Option option,
     } else if constexpr (dtype_of<Option> != unknown) {
         constexpr dtype_id type = dtype_of<Option>;
         with.scale = convert<fp32_, type, 0, 0>(__builtin_bit_cast(typename held<type, 0>::type, option), with);
+    } else if constexpr (requested<Option> == form::scale_up) {
+        with.scale = option;
     }
-    if constexpr (__is_arithmetic(Option)) {
+    if constexpr (requested<Option> == form::scale_up && !__is_same(Option, e8m0_t)) {
         OPUS_EXPECT(is_scale(with.scale), OPUS_SCALE_RULE);
     }
 }
@@ -4464,24 +4492,26 @@ OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
 }
 }  // namespace impl
 
-// The second template parameter is `sel`, which never changes the values.
-#define OPUS_PACKED_CAST(name, from, to, count)                             \
-    template <typename S, int = 0, typename... Option>                      \
-    constexpr auto name(S x, Option... options) OPUS_CHECK_SCALE(options) { \
-        return impl::cast_packed<to, from, count>(x, options...);           \
+// The second template parameter is `sel`, which never changes the values. An fp4 cast's first option is its scale, and
+// has a default type so that it may come in braces.
+#define OPUS_PACKED_CAST(name, from, to, count, usual)                                           \
+    template <typename S, int = 0, typename First = decltype(usual), typename... Rest>           \
+    constexpr auto name(S x, First first = usual, Rest... rest) OPUS_CHECK_SCALE(rest)           \
+        __attribute__((diagnose_if(impl::is_wrong_constant(first), OPUS_SCALE_RULE, "error"))) { \
+        return impl::cast_packed<to, from, count>(x, first, rest...);                            \
     }
-OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2)
-OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4)
-OPUS_PACKED_CAST(fp8_to_fp32_packed_x2, fp8_t, float, 2)
-OPUS_PACKED_CAST(fp8_to_fp32_packed_x4, fp8_t, float, 4)
-OPUS_PACKED_CAST(fp32_to_fp4_packed_x2, float, fp4_t, 2)
-OPUS_PACKED_CAST(fp32_to_fp4_packed_x4, float, fp4_t, 4)
-OPUS_PACKED_CAST(fp32_to_fp4_packed_x8, float, fp4_t, 8)
-OPUS_PACKED_CAST(fp4_to_fp32_packed_x2, fp4_t, float, 2)
-OPUS_PACKED_CAST(fp4_to_fp32_packed_x4, fp4_t, float, 4)
-OPUS_PACKED_CAST(fp4_to_fp32_packed_x8, fp4_t, float, 8)
-OPUS_PACKED_CAST(bf16_to_fp4_packed_x2, bf16_t, fp4_t, 2)
-OPUS_PACKED_CAST(fp4_to_bf16_packed_x2, fp4_t, bf16_t, 2)
+OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2, number<0>{})
+OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4, number<0>{})
+OPUS_PACKED_CAST(fp8_to_fp32_packed_x2, fp8_t, float, 2, number<0>{})
+OPUS_PACKED_CAST(fp8_to_fp32_packed_x4, fp8_t, float, 4, number<0>{})
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x2, float, fp4_t, 2, 1.0f)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x4, float, fp4_t, 4, 1.0f)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x8, float, fp4_t, 8, 1.0f)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x2, fp4_t, float, 2, 1.0f)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x4, fp4_t, float, 4, 1.0f)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x8, fp4_t, float, 8, 1.0f)
+OPUS_PACKED_CAST(bf16_to_fp4_packed_x2, bf16_t, fp4_t, 2, 1.0f)
+OPUS_PACKED_CAST(fp4_to_bf16_packed_x2, fp4_t, bf16_t, 2, 1.0f)
 #undef OPUS_PACKED_CAST
 
 }  // namespace opus
@@ -5875,6 +5905,12 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     OPUS_INLINE OPUS_D auto _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
         return impl::add_run<impl::run<T, vec>, aux>(addend, *this, v_os + i_os, s_os);
+    }
+
+    // AMD's name for adding a pair of 16-bit floats.
+    template <typename Pair> OPUS_D Pair _atomic_pk_add_cas(const Pair& addend, int v_os, int s_os, index_t aux) const {
+        OPUS_ENFORCE(aux == 0, "_atomic_pk_add_cas takes no cache policy; give one to atomic_add");
+        return _atomic_add<4 / sizeof(T)>(addend, v_os, s_os);
     }
 
     template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
@@ -7858,7 +7894,7 @@ namespace opus::impl {
 
 // Replaces a field by the low bits of `value`.
 template <typename Registers>
-OPUS_INLINE OPUS_H_D void set_field(Registers& dwords, int field, unsigned long long value) {
+OPUS_INLINE constexpr void set_field(Registers& dwords, int field, unsigned long long value) {
     const int first = field >> 13, shift = field >> 8 & 31, width = field & 255;
     const unsigned long long limit = ~0ull >> (64 - width), bits = value & limit;
     dwords[first] = (dwords[first] & ~int(limit << shift)) | int(bits << shift);
@@ -7876,18 +7912,11 @@ OPUS_INLINE OPUS_H_D void set_field(Registers& dwords, int field, unsigned long 
 namespace opus {
 namespace impl {
 
-// One bit for each kind of tag.
-enum : int { tdm_padding = 1, tdm_multicast = 2, tdm_gather = 4, tdm_cache = 8 };
-
-// What a tag does not decide is 0, so that a window can OR its tags together.
-template <int Kind> struct tdm_tag {
-    static constexpr int kind = Kind;
-    static constexpr unsigned encoded_interval = 0, encoded_amount = 0, bits = 0, index_bits = 0, cache_policy = 0;
-};
-
 // The descriptor counts whole bytes, so packed values come as the group that fills one: array<fp4_t, 2>.
 template <typename T, typename Value = typename traits_of<T>::element>
 inline constexpr bool is_tdm_element = !packed_width<Value> || packed_width<Value> * traits_of<T>::length == 8;
+
+constexpr int first_true(const bool* flags) { return *flags ? 0 : 1 + first_true(flags + 1); }
 
 inline constexpr int most_peers = int(tdm_group1::workgroup_mask) & 255;
 
@@ -7928,7 +7957,7 @@ OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope rea
 }
 inline constexpr int default_cache_policy = make_cache_policy();
 
-template <int Policy> struct cache : impl::tdm_tag<impl::tdm_cache> {
+template <int Policy> struct cache {
     static_assert(Policy >= 0 &&
                       Policy <= make_cache_policy(store_temporal_hint::non_temporal_write_back, scope::sys, true),
                   "tdm_traits::cache takes what make_cache_policy returns");
@@ -7936,13 +7965,12 @@ template <int Policy> struct cache : impl::tdm_tag<impl::tdm_cache> {
 };
 
 // A load skips `Amount` elements of LDS after each `Interval` that it writes. padding<> is none.
-template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0>
-struct padding : impl::tdm_tag<impl::tdm_padding> {
+template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0> struct padding {
     static constexpr bool enabled = Interval || Amount;
     static constexpr index_t interval_bytes = Interval * index_t(sizeof(T)), amount_bytes = Amount * index_t(sizeof(T));
     static constexpr index_t pitch_elements = Interval + Amount;
-    static constexpr unsigned encoded_interval = Interval ? __builtin_ctz(interval_bytes) - 3 : 0;
-    static constexpr unsigned encoded_amount = enabled ? amount_bytes / 4 - 1 : 0;
+    static constexpr unsigned long long encoded_interval = Interval ? __builtin_ctz(interval_bytes) - 3 : 0;
+    static constexpr unsigned long long encoded_amount = enabled ? amount_bytes / 4 - 1 : 0;
 
     static_assert(impl::is_tdm_element<T>, "tdm_traits::padding: name packed values by the byte, as array<fp4_t, 2>");
     static_assert(!enabled || (__builtin_popcount(interval_bytes) == 1 &&
@@ -7959,7 +7987,7 @@ template <typename T, index_t RowElements, index_t ReadBytes = 16>
 using padding_auto = padding<T, RowElements, ReadBytes / index_t(sizeof(T))>;
 
 // The workgroups of a cluster that all get a load's tile, by flat id. multicast<> is none.
-template <index_t... Peers> struct multicast : impl::tdm_tag<impl::tdm_multicast> {
+template <index_t... Peers> struct multicast {
     static_assert(((Peers >= 0 && Peers < impl::most_peers) && ...), "tdm_traits::multicast: peers are 0 to 15");
     static constexpr unsigned short bits = (0 | ... | (1 << Peers));
     static_assert(__builtin_popcount(bits) == sizeof...(Peers), "tdm_traits::multicast: a peer is named twice");
@@ -7984,11 +8012,50 @@ template <index_t X, index_t Y> OPUS_D mask peers_along_y() {
 }
 
 // The rows come from a list of indices of this width, given by set_indices. gather<> is none.
-template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_gather> {
+template <index_t IndexBits = 0> struct gather {
     static_assert(IndexBits == 0 || IndexBits == 16 || IndexBits == 32,
                   "tdm_traits::gather: indices have 16 or 32 bits");
     static constexpr bool enabled = IndexBits != 0;
-    static constexpr unsigned index_bits = IndexBits, index_size = IndexBits == 32;
+    static constexpr unsigned long long index_size = IndexBits == 32;
+};
+
+// Modes of the descriptor that a window leaves off.
+inline constexpr bool atomic_barrier_enable = false, iterate_enable = false, multicast_early_timeout = false;
+
+// A tag's kind shows in the member that it has, so a type of your own can serve as one.
+template <typename Tag, typename = void> struct is_padding : false_type {};
+template <typename Tag, typename = void> struct is_multicast : false_type {};
+template <typename Tag, typename = void> struct is_gather : false_type {};
+template <typename Tag, typename = void> struct is_cache : false_type {};
+template <typename Tag> struct is_padding<Tag, decltype(void(Tag::encoded_interval))> : true_type {};
+template <typename Tag> struct is_multicast<Tag, decltype(void(sizeof(Tag::bits)))> : true_type {};
+template <typename Tag> struct is_gather<Tag, decltype(void(Tag::index_size))> : true_type {};
+template <typename Tag> struct is_cache<Tag, decltype(void(Tag::cache_policy))> : true_type {};
+template <typename Tag>
+inline constexpr bool is_tag_v =
+    is_cache<Tag>::value || is_gather<Tag>::value || is_multicast<Tag>::value || is_padding<Tag>::value;
+
+// How many tags are of a kind, and the first that is.
+template <template <typename, typename> class Kind, typename... Tag>
+inline constexpr int count = (0 + ... + Kind<Tag, void>::value);
+template <template <typename, typename> class Kind, typename Otherwise, typename... Tag> struct pick {
+    static constexpr bool matches[] = {Kind<Tag, void>::value..., true};
+    using type = __type_pack_element<impl::first_true(matches), Tag..., Otherwise>;
+};
+template <template <typename, typename> class Kind, typename Otherwise, typename... Tag>
+using pick_t = typename pick<Kind, Otherwise, Tag...>::type;
+
+// All that a window's type says.
+template <typename Element, typename TileShape, typename... Tag> struct resolve {
+    static constexpr bool is_one_of_each =
+        (is_tag_v<Tag> && ...) && (count<is_padding, Tag...> | count<is_multicast, Tag...> | count<is_gather, Tag...> |
+                                   count<is_cache, Tag...>) <= 1;
+    using data_type = Element;
+    using tile_shape = TileShape;
+    using padding_tag = pick_t<is_padding, padding<>, Tag...>;
+    using multicast_tag = pick_t<is_multicast, multicast<>, Tag...>;
+    using gather_tag = pick_t<is_gather, gather<>, Tag...>;
+    static constexpr int cache_pol = pick_t<is_cache, cache<default_cache_policy>, Tag...>::cache_policy;
 };
 
 }  // namespace tdm_traits
@@ -7999,31 +8066,85 @@ template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_gather>
 
 namespace opus::impl {
 
+struct tdm_dwords {
+    int group0[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
+    int group1[sizeof(tdm_group1::registers) / 4] = {OPUS_TDM_GROUP1_DEFAULTS};
+    int group2[sizeof(tdm_group2::registers) / 4] = {OPUS_TDM_GROUP2_DEFAULTS};
+    int group3[sizeof(tdm_group3::registers) / 4] = {OPUS_TDM_GROUP3_DEFAULTS};
+};
+
 // Only a tile of more than two dimensions, or a gather, has groups 2 and 3.
 template <bool Present> struct tdm_upper_groups {};
 template <> struct tdm_upper_groups<true> {
-    tdm_group2::registers group2{OPUS_TDM_GROUP2_DEFAULTS};
-    tdm_group3::registers group3{OPUS_TDM_GROUP3_DEFAULTS};
+    tdm_group2::registers group2;
+    tdm_group3::registers group3;
 };
 
-template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
-    static constexpr int group0_defaults[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
-    static constexpr unsigned group0_dword0_const =
-        group0_defaults[0] | unsigned(IndexBits != 0) << OPUS_FIELD_LSB(tdm_group0::gather_enable) |
-        unsigned(IndexBits == 32) << OPUS_FIELD_LSB(tdm_group0::gather_index_32bit);
+// A new one has the fields that its window's type decides. The names are those of AMD's header.
+template <typename Traits> struct tdm_descriptor {
+    using T = Traits;
+    using u64 = unsigned long long;
+    static constexpr unsigned ndim = T::tile_shape::size(), elem_bytes = sizeof(typename T::data_type);
+    static constexpr bool needs_groups23 = T::gather_tag::enabled || ndim > 2;
+    static constexpr u64 data_size = __builtin_ctz(elem_bytes), wg_mask = T::multicast_tag::bits;
+    static constexpr u64 tile_dim0 = T::tile_shape::at(0), tile_dim1 = T::tile_shape::at(1),
+                         tile_dim2 = ndim > 2 ? T::tile_shape::at(2) : 0,
+                         tile_dim3 = ndim > 3 ? T::tile_shape::at(3) : 0,
+                         tile_dim4 = ndim > 4 ? T::tile_shape::at(4) : 0;
+    static constexpr u64 lds_pad_enable = T::padding_tag::enabled, pad_interval = T::padding_tag::encoded_interval,
+                         pad_amount = T::padding_tag::encoded_amount;
 
-    tdm_group0::registers group0{OPUS_TDM_GROUP0_DEFAULTS};
-    tdm_group1::registers group1{OPUS_TDM_GROUP1_DEFAULTS};
-    [[no_unique_address]] tdm_upper_groups<HasUpperGroups> groups23;
+    static constexpr tdm_dwords fixed = [] {
+        tdm_dwords d;
+        set_field(d.group0, tdm_group0::gather_enable, T::gather_tag::enabled);
+        set_field(d.group0, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
+        set_field(d.group1, tdm_group1::workgroup_mask, wg_mask);
+        set_field(d.group1, tdm_group1::data_size, data_size);
+        set_field(d.group1, tdm_group1::pad_enable, lds_pad_enable);
+        set_field(d.group1, tdm_group1::pad_interval, pad_interval);
+        set_field(d.group1, tdm_group1::pad_amount, pad_amount);
+        set_field(d.group1, tdm_group1::tile_dim0, tile_dim0);
+        set_field(d.group1, tdm_group1::tile_dim1, tile_dim1);
+        if (tile_dim2) set_field(d.group1, tdm_group1::tile_dim2, tile_dim2);
+        if (tile_dim3) set_field(d.group2, tdm_group2::tile_dim3, tile_dim3);
+        if (tile_dim4) set_field(d.group3, tdm_group3::tile_dim4, tile_dim4);
+        return d;
+    }();
+    static constexpr unsigned group0_dword0_const = fixed.group0[0], group0_dword3_const = fixed.group0[3],
+                              group1_dword0_const = fixed.group1[0], group1_dword3_const = fixed.group1[3],
+                              group1_dword4_const = fixed.group1[4], group2_dword3_const = fixed.group2[3],
+                              group3_dword2_const = fixed.group3[2];
+    static constexpr unsigned g(int dword) { return dword; }
+
+    tdm_group0::registers group0;
+    tdm_group1::registers group1;
+    [[no_unique_address]] tdm_upper_groups<needs_groups23> groups23;
+
+    OPUS_INLINE OPUS_H_D tdm_descriptor() {
+        constexpr tdm_dwords known = fixed;  // the member itself would be read from memory
+        group0 = __builtin_bit_cast(tdm_group0::registers, known.group0);
+        group1 = __builtin_bit_cast(tdm_group1::registers, known.group1);
+        if constexpr (needs_groups23) {
+            groups23.group2 = __builtin_bit_cast(tdm_group2::registers, known.group2);
+            groups23.group3 = __builtin_bit_cast(tdm_group3::registers, known.group3);
+        }
+    }
 
 #define OPUS_SETTER(registers, group, field) \
-    OPUS_H_D void set_##field(unsigned long long value) { set_field(this->registers, group::field, value); }
+    OPUS_INLINE OPUS_H_D void set_##field(u64 value) { set_field(registers, group::field, value); }
     OPUS_SETTER(group0, tdm_group0, lds_addr)
     OPUS_SETTER(group0, tdm_group0, global_addr)
     OPUS_SETTER(group1, tdm_group1, workgroup_mask)
+    OPUS_SETTER(group1, tdm_group1, tile_dim1)
     OPUS_SETTER(group1, tdm_group1, tensor_dim0)
     OPUS_SETTER(group1, tdm_group1, tensor_dim1)
-    OPUS_SETTER(group1, tdm_group1, tile_dim1)
+    OPUS_SETTER(group1, tdm_group1, tensor_dim0_stride)
+    OPUS_SETTER(group1, tdm_group1, tensor_dim1_stride)
+    OPUS_SETTER(groups23.group2, tdm_group2, tensor_dim2)
+    OPUS_SETTER(groups23.group2, tdm_group2, tensor_dim3)
+    OPUS_SETTER(groups23.group2, tdm_group2, tensor_dim2_stride)
+    OPUS_SETTER(groups23.group3, tdm_group3, tensor_dim4)
+    OPUS_SETTER(groups23.group3, tdm_group3, tensor_dim3_stride)
 #undef OPUS_SETTER
 };
 
@@ -8074,41 +8195,56 @@ struct tdm_any_sign {
 // A tile's place in a tensor, and the copies of it.
 
 namespace opus {
+namespace impl {
+template <index_t... Extent> constexpr bool tile_fits(seq<Extent...>) {
+    return ((Extent >= 1 && Extent <= index_t(OPUS_FIELD_LIMIT(tdm_group1::tile_dim0))) && ...);
+}
+template <index_t... Extent> constexpr long_index_t tile_elements(seq<Extent...>) { return (1ll * ... * Extent); }
+}  // namespace impl
 
 // TileShape is a seq of 2 to 5 extents. Dimension 0 is the contiguous one, and everything but the two base addresses
 // counts elements. All lanes of a wave must give the same values.
-template <typename Element, index_t... Tile, typename... Policies> struct tdm<Element, seq<Tile...>, Policies...> {
+template <typename Element, typename TileShape, typename... Policies> struct tdm {
     using data_type = Element;
-    using tile_shape = seq<Tile...>;
-    static constexpr unsigned ndim = sizeof...(Tile);
+    using tile_shape = TileShape;
+    using traits = tdm_traits::resolve<Element, TileShape, Policies...>;
+    static constexpr unsigned ndim = TileShape::size();
 
 private:
     using u64 = unsigned long long;
-    static constexpr unsigned tile[5] = {unsigned(Tile)...};
-    static constexpr unsigned index_bits = (0 | ... | Policies::index_bits);
-    static constexpr unsigned pad_interval = (0 | ... | Policies::encoded_interval);
-    static constexpr unsigned pad_amount = (0 | ... | Policies::encoded_amount);
-    static constexpr bool padded = pad_interval || pad_amount;
-    static constexpr int kinds = (0 | ... | Policies::kind);
-    static constexpr int cache_policy =
-        kinds & int(impl::tdm_cache) ? (0 | ... | Policies::cache_policy) : tdm_traits::default_cache_policy;
+    using padding = typename traits::padding_tag;
+    static constexpr int cache_policy = traits::cache_pol;
 
+    static_assert(traits::is_one_of_each, "tdm: two policies are of the same kind, or one is no tag of tdm_traits");
     static_assert(ndim >= 2 && ndim <= 5, "tdm: a tile has 2 to 5 dimensions");
-    static_assert(((Tile >= 1 && Tile <= index_t(OPUS_FIELD_LIMIT(tdm_group1::tile_dim0))) && ...),
-                  "tdm: a tile's extents are 1 to 65535");
+    static_assert(impl::tile_fits(TileShape{}), "tdm: a tile's extents are 1 to 65535");
     static_assert(sizeof(Element) == 1 || sizeof(Element) == 2 || sizeof(Element) == 4 || sizeof(Element) == 8,
                   "tdm: an element has 1, 2, 4 or 8 bytes");
     static_assert(impl::is_tdm_element<Element>, "tdm: name packed values by the byte, as array<fp4_t, 2>");
-    static_assert(__builtin_popcount(kinds) == sizeof...(Policies), "tdm: two policies are of the same kind");
-    static_assert(!padded || tile[0] * sizeof(Element) % 4 == 0, "tdm: a padded row is a multiple of 4 bytes");
-    static_assert(!index_bits || ndim == 2, "tdm: a gather has 2 dimensions");
+    static_assert(!padding::enabled || TileShape::at(0) * sizeof(Element) % 4 == 0,
+                  "tdm: a padded row is a multiple of 4 bytes");
+    static_assert(!traits::gather_tag::enabled || ndim == 2, "tdm: a gather has 2 dimensions");
 
 public:
-    static constexpr bool is_gather = index_bits != 0, needs_groups23 = is_gather || ndim > 2;
-    using descriptor = impl::tdm_descriptor<index_bits, needs_groups23>;
+    using descriptor = impl::tdm_descriptor<traits>;
+    static constexpr bool is_gather = traits::gather_tag::enabled, needs_groups23 = descriptor::needs_groups23;
+    static constexpr bool has_dim2 = ndim > 2, has_dim3 = ndim > 3, has_dim4 = ndim > 4;
 
+    unsigned lds_base_addr = 0;
     unsigned extent[ndim]{}, origin[ndim]{};
     u64 stride[ndim - 1]{};  // stride[i] steps along dimension i + 1
+    unsigned workgroup_mask_override = descriptor::wg_mask, tile_dim1_override = descriptor::tile_dim1;
+    unsigned gidx[8]{}, gather_n = 0;  // a gather's rows, packed as the descriptor holds them, and their number
+
+    // AMD's header keeps these as fields. One address in their place saves an addition for each copy.
+    __declspec(property(get = base_address, put = rebase)) u64 global_base_addr;
+    __declspec(property(get = tile_offset, put = place_tile)) u64 global_offset_bytes;
+    __declspec(property(get = rows_left)) unsigned dim1_clamped;
+    OPUS_H_D u64 base_address() const { return tensor_address; }
+    OPUS_H_D u64 tile_offset() const { return tile_address - tensor_address; }
+    OPUS_H_D unsigned rows_left() const { return extent[1] > origin[1] ? extent[1] - origin[1] : 0; }
+    OPUS_H_D void place_tile(u64 bytes) { tile_address = tensor_address + bytes; }
+    OPUS_H_D void rebase(u64 address) { tile_address += address - tensor_address, tensor_address = address; }
 
     OPUS_D void make(unsigned lds_address, const void* tensor, unsigned extent0, unsigned extent1, u64 row_stride,
                      unsigned origin0 = 0, unsigned origin1 = 0) {
@@ -8123,11 +8259,12 @@ public:
             origin[i] = impl::uniform32(start[i]);
             if (i) stride[i - 1] = impl::uniform64(strides[i - 1]);
         }
-        lds_base = impl::uniform32(lds_address);
+        lds_base_addr = impl::uniform32(lds_address);
         // Outside the tensor, origin 0 may be a negative one that later moves in.
         u64 offset = origin[0] < extent[0] ? origin[0] : u64(int(origin[0]));
         _Pragma("unroll") for (unsigned i = 1; i < ndim; ++i) offset += origin[i] * stride[i - 1];
-        tile_address = impl::uniform64(reinterpret_cast<u64>(tensor)) + offset * sizeof(Element);
+        tensor_address = impl::uniform64(reinterpret_cast<u64>(tensor));
+        tile_address = tensor_address + offset * sizeof(Element);
     }
 
     // One step for each dimension, from dimension 0. Those left out, or given as 0_I, cost nothing.
@@ -8147,74 +8284,57 @@ public:
         }
     }
 
-    OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { peers = chosen.bits; }
+    OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { workgroup_mask_override = chosen.bits; }
     // Lets one window type serve tiles of different heights.
     OPUS_H_D void set_tile_dim1(unsigned count) {
         OPUS_EXPECT(count <= OPUS_FIELD_LIMIT(tdm_group1::tile_dim1),
                     "tdm::set_tile_dim1: the count must fit the field tile_dim1");
-        if constexpr (!is_gather) rows = count;
+        tile_dim1_override = count;
     }
 
     // The rows of a gather or scatter, counted from the origin: at most 16 of 16 bits, or 8 of 32.
     template <typename Index> OPUS_H_D void set_indices(const Index* indices, int count) {
         static_assert(is_gather || impl::never<Index>,
                       "tdm::set_indices needs the policy tdm_traits::gather<16> or <32>");
-        constexpr int per_dword = index_bits == 16 ? 2 : 1, room = 8 * per_dword;
+        constexpr int per_dword = traits::gather_tag::index_size ? 1 : 2, room = 8 * per_dword;
         OPUS_ENFORCE(unsigned(count) <= room, "tdm::set_indices takes at most 16 rows of 16 bits, or 8 of 32");
-        rows = count;
-        unsigned packed[8] = {};
+        gather_n = count;
+        _Pragma("unroll") for (unsigned& dword : gidx) dword = 0;
         _Pragma("unroll") for (int i = 0; i < room; ++i) {
             const unsigned index = i < count ? indices[i] : 0;
             // An index too large for its field must stay out of range, not wrap into the tensor.
-            packed[i / per_dword] |= (per_dword == 2 && index > 0xffff ? 0xffff : index) << i % per_dword * 16;
+            gidx[i / per_dword] |= (per_dword == 2 && index > 0xffff ? 0xffff : index) << i % per_dword * 16;
         }
-        __builtin_memcpy(static_cast<void*>(&row_list), packed, sizeof(row_list));
     }
 
     // Apart from the copy, so that other work can hide the wait between writing these registers and reading them.
     OPUS_D descriptor make_descriptor(unsigned lds_offset = 0) const {
-        namespace g0 = impl::tdm_group0;
-        namespace g1 = impl::tdm_group1;
-        namespace g2 = impl::tdm_group2;
-        namespace g3 = impl::tdm_group3;
         for (unsigned i = 0; i < ndim; ++i) {
-            OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + int(tile[i]) <= 0,
+            OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + TileShape::at(i) <= 0,
                         "tdm: a tile that starts before the tensor is empty, so it must not reach into it");
             OPUS_EXPECT(!i || stride[i - 1] <= OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride),
                         "tdm: a stride must not be negative, and must fit its field");
         }
-        using impl::set_field;
         descriptor d;
-        d.group0[0] = descriptor::group0_dword0_const;
-        set_field(d.group0, g0::lds_addr, lds_base + lds_offset * unsigned(sizeof(Element)));
-        set_field(d.group0, g0::global_addr, tile_address);
-        set_field(d.group1, g1::workgroup_mask, peers);
-        set_field(d.group1, g1::data_size, __builtin_ctz(sizeof(Element)));
-        set_field(d.group1, g1::tensor_dim0, impl::tdm_remaining(extent[0], origin[0]));
-        set_field(d.group1, g1::tensor_dim1, impl::tdm_remaining(extent[1], origin[1]));
-        set_field(d.group1, g1::tile_dim0, tile[0]);
-        set_field(d.group1, g1::tile_dim1, rows);
-        set_field(d.group1, g1::tensor_dim0_stride, stride[0]);
-        if constexpr (padded) {
-            set_field(d.group1, g1::pad_enable, 1);
-            set_field(d.group1, g1::pad_interval, pad_interval);
-            set_field(d.group1, g1::pad_amount, pad_amount);
+        d.set_lds_addr(lds_base_addr + lds_offset * unsigned(sizeof(Element)));
+        d.set_global_addr(tile_address);
+        d.set_workgroup_mask(workgroup_mask_override);
+        d.set_tile_dim1(is_gather ? gather_n : tile_dim1_override);
+        d.set_tensor_dim0(impl::tdm_remaining(extent[0], origin[0]));
+        d.set_tensor_dim1(impl::tdm_remaining(extent[1], origin[1]));
+        d.set_tensor_dim0_stride(stride[0]);
+        if constexpr (is_gather) __builtin_memcpy(static_cast<void*>(&d.groups23), gidx, sizeof(gidx));
+        if constexpr (has_dim2) {
+            d.set_tensor_dim1_stride(stride[1]);
+            d.set_tensor_dim2(impl::tdm_remaining(extent[2], origin[2]));
         }
-        if constexpr (is_gather) d.groups23 = row_list;
-        if constexpr (ndim > 2) {
-            set_field(d.group1, g1::tile_dim2, tile[2]);
-            set_field(d.group1, g1::tensor_dim1_stride, stride[1]);
-            set_field(d.groups23.group2, g2::tensor_dim2, impl::tdm_remaining(extent[2], origin[2]));
+        if constexpr (has_dim3) {
+            d.set_tensor_dim2_stride(stride[2]);
+            d.set_tensor_dim3(impl::tdm_remaining(extent[3], origin[3]));
         }
-        if constexpr (ndim > 3) {
-            set_field(d.groups23.group2, g2::tile_dim3, tile[3]);
-            set_field(d.groups23.group2, g2::tensor_dim2_stride, stride[2]);
-            set_field(d.groups23.group2, g2::tensor_dim3, impl::tdm_remaining(extent[3], origin[3]));
-        }
-        if constexpr (ndim > 4) {
-            set_field(d.groups23.group3, g3::tile_dim4, tile[4]);
-            set_field(d.groups23.group3, g3::tensor_dim3_stride, stride[3]);
-            set_field(d.groups23.group3, g3::tensor_dim4, impl::tdm_remaining(extent[4], origin[4]));
+        if constexpr (has_dim4) {
+            d.set_tensor_dim3_stride(stride[3]);
+            d.set_tensor_dim4(impl::tdm_remaining(extent[4], origin[4]));
         }
         return d;
     }
@@ -8231,9 +8351,10 @@ public:
     }
     OPUS_D static void async_store(const descriptor& d) {
         OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
-        static_assert(!padded || (u64(Tile) * ... * sizeof(Element)) <= 8u << pad_interval,
-                      "tdm::async_store: the hardware ignores padding in a store; store through a window without it, "
-                      "one row at a time");
+        static_assert(
+            !padding::enabled || impl::tile_elements(TileShape{}) * sizeof(Element) <= 8u << padding::encoded_interval,
+            "tdm::async_store: the hardware ignores padding in a store; store through a window without it, "
+            "one row at a time");
         if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_store_from_lds, d, cache_policy);
         else OPUS_TDM_SHORT(__builtin_amdgcn_tensor_store_from_lds, d, cache_policy);
     }
@@ -8241,15 +8362,8 @@ public:
     OPUS_INLINE OPUS_D void async_store(unsigned lds_offset = 0) const { async_store(make_descriptor(lds_offset)); }
 
 private:
-    u64 tile_address = 0;
-    unsigned lds_base = 0;
-    unsigned peers = (0 | ... | Policies::bits), rows = is_gather ? 0 : tile[1];
-    impl::tdm_upper_groups<is_gather> row_list;
+    u64 tensor_address = 0, tile_address = 0;
 };
-
-// For a shape given as decltype of a constant.
-template <typename Element, typename TileShape, typename... Policies>
-struct tdm<Element, const TileShape, Policies...> : tdm<Element, TileShape, Policies...> {};
 
 }  // namespace opus
 
@@ -8366,6 +8480,40 @@ template <int...> OPUS_ABSENT OPUS_D int peers_along_y();
 #endif
 
 #pragma clang diagnostic pop
+
+// AMD's header defines these for its own use, and leaves them for others to test.
+#if OPUS_HAS_WMMA_RDNA4
+#define OPUS_GFX120X_IS_WAVE32 (OPUS_WAVE_SIZE == 32)
+#endif
+#ifndef OPUS_HAS_UNSIGNED_TENSOR_D0
+#define OPUS_HAS_UNSIGNED_TENSOR_D0 (__clang_major__ >= 24)
+#endif
+#ifndef OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN
+#if __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32)
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN 1
+#else
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN 0
+#endif
+#endif
+#ifndef OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN
+#if __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_v2f16)
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN 1
+#else
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN 0
+#endif
+#endif
+
+// For namespace opus. Names a type of your own as <stem>_t, and its vectors as <stem>x1_t to <stem>x64_t.
+#define REGISTER_DTYPE(stem, spelling)          \
+    using stem##_t = spelling;                  \
+    using stem##x1_t = vector_t<spelling, 1>;   \
+    using stem##x2_t = vector_t<spelling, 2>;   \
+    using stem##x4_t = vector_t<spelling, 4>;   \
+    using stem##x8_t = vector_t<spelling, 8>;   \
+    using stem##x16_t = vector_t<spelling, 16>; \
+    using stem##x32_t = vector_t<spelling, 32>; \
+    using stem##x64_t = vector_t<spelling, 64>; \
+    template <> struct is_dtype<spelling> : true_type {};
 
 // For a function body.
 #define OPUS_USING_COMMON_TYPES \

@@ -88,8 +88,8 @@ template <typename First, typename... Rest> struct element_for<void, First, Rest
 };
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_array_v = OPUS_IS(__remove_cvref(T), array);
-template <typename T> struct is_array : bool_constant<is_array_v<T>> {};
+template <typename T> struct is_array : bool_constant<OPUS_IS(T, array)> {};
+template <typename T> inline constexpr bool is_array_v = is_array<__remove_cvref(T)>::value;
 
 template <typename Element = void, typename... T> constexpr auto make_array(T&&... elements) {
     return array<typename impl::element_for<Element, __decay(T)...>::type, sizeof...(T)>(elements...);
@@ -106,6 +106,9 @@ template <typename Element = void, typename... T> constexpr auto make_array(T&&.
 OPUS_ARRAY_GET(const)
 OPUS_ARRAY_GET()
 #undef OPUS_ARRAY_GET
+template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>&& elements) {
+    return opus::get<I>(elements);
+}
 
 template <typename T, index_t N> inline constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
     index_t same = 0;
@@ -116,18 +119,6 @@ template <typename T, index_t N> inline constexpr bool operator==(const array<T,
 template <typename T, index_t N> inline constexpr void clear(array<T, N>& elements) { elements.clear(); }
 template <typename T, index_t N, typename U = T> inline constexpr void fill(array<T, N>& elements, const U& value) {
     elements.fill(value);
-}
-
-template <typename First, typename... Rest>
-inline constexpr auto concat_array(const First& first, const Rest&... rest) {
-    using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
-    array<element, (First::size() + ... + Rest::size())> joined;
-    index_t filled = 0;
-    const auto append = [&](const auto& part) {
-        for (index_t i = 0; i < part.size(); ++i) joined[filled++] = static_cast<element>(part[i]);
-    };
-    (append(first), ..., append(rest));
-    return joined;
 }
 
 }  // namespace opus

@@ -7,6 +7,7 @@ namespace impl {
 
 // The base of fp4_t, int4_t and their kin.
 template <unsigned Bits, bool Signed> struct packed_bits {
+    using base = packed_bits;
     using storage = unsigned char;
     static constexpr unsigned bits = Bits, mask = (1u << Bits) - 1, num_packs = 8 / Bits;
     static constexpr bool is_signed = Signed;
@@ -55,13 +56,13 @@ template <typename T, typename Byte> struct packed_reference {
 
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_packs_v = impl::packed_width<__remove_cvref(T)> != 0;
-template <typename T> struct is_packs : bool_constant<is_packs_v<T>> {};
+template <typename T> struct is_packs : bool_constant<impl::packed_width<T> != 0 && !__is_const(T)> {};
+template <typename T> inline constexpr bool is_packs_v = is_packs<__remove_cvref(T)>::value;
 
-template <typename T> inline constexpr int sizeof_bits_v = impl::bits_of<__remove_cvref(T)>;
 template <typename T> struct sizeof_bits {
-    static constexpr int value = sizeof_bits_v<T>;
+    static constexpr int value = impl::bits_of<__remove_cvref(T)>;
 };
+template <typename T> inline constexpr int sizeof_bits_v = sizeof_bits<T>::value;
 
 // How many whole elements a byte holds; 1 for a type that is not packed.
 template <typename T> inline constexpr int num_packs_v = is_packs_v<T> ? 8 / sizeof_bits_v<T> : 1;

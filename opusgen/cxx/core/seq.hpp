@@ -54,8 +54,8 @@ template <typename Op> constexpr index_t reduce_values(const index_t* values, in
 
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_seq_v = OPUS_IS(__remove_cvref(T), seq);
-template <typename T> struct is_seq : bool_constant<is_seq_v<T>> {};
+template <typename T> struct is_seq : bool_constant<OPUS_IS(T, seq)> {};
+template <typename T> inline constexpr bool is_seq_v = is_seq<__remove_cvref(T)>::value;
 
 // make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
 template <index_t... Bounds> using make_index_seq = typename impl::range<Bounds...>::type::type;

@@ -1,4 +1,4 @@
-// Reading and writing part of a vector, an array or a tuple. Bounds are [end], [start, end] or [start, end, step].
+// Cutting and joining vectors, arrays and tuples. Bounds are [end], [start, end] or [start, end, step].
 #pragma once
 #include "core/tuple_algebra.hpp"
 
@@ -69,7 +69,42 @@ struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
 #undef OPUS_FITS
 };
 
+template <typename C, index_t... I> constexpr auto gather_array(const C& container, indices<index_t, I...>) {
+    return opus::make_array(get<I>(container)...);
+}
+
+// The parts laid end to end in a vector or an array.
+template <template <typename, index_t> class Joined, typename... Part>
+inline constexpr auto concat(const Part&... parts) {
+    if constexpr (((OPUS_IS(Part, array) || OPUS_IS(Part, vector)) && ...)) {
+        using element = typename element_for<void, typename traits<Part>::element...>::type;
+        Joined<element, (traits<Part>::length + ...)> joined{};
+        index_t filled = 0;
+        const auto append = [&](const auto& part, index_t length) {
+            OPUS_UNROLL for (index_t i = 0; i < length; ++i) joined[filled++] = static_cast<element>(part[i]);
+        };
+        (append(parts, traits<Part>::length), ...);
+        return joined;
+    } else {
+        return impl::concat<Joined>(impl::gather_array(parts, iota<traits<Part>::length>{})...);
+    }
+}
+
+template <typename V, index_t... I>
+OPUS_INLINE constexpr auto join_halves(const V& low, const V& high, indices<index_t, I...>) {
+    return typename resized<V, sizeof...(I)>::type(__builtin_shufflevector(low, high, I...));
+}
+
 }  // namespace impl
+
+template <typename... Part> constexpr auto concat_array(const Part&... parts) { return impl::concat<array>(parts...); }
+template <typename First, typename... Rest> constexpr auto concat_vector(const First& first, const Rest&... rest) {
+    if constexpr (sizeof...(Rest) == 1 && (__is_same(First, Rest) && ...) && impl::is_native_vector<First>) {
+        return impl::join_halves(first, rest..., impl::iota<2 * impl::traits<First>::length>{});
+    } else {
+        return impl::concat<vector_t>(first, rest...);
+    }
+}
 
 // With constant bounds. A scalar is its own slice.
 template <typename C, typename... Bound, typename = char[(__is_empty(Bound) && ...) ? 1 : -1]>

@@ -111,8 +111,10 @@ template <bool guessed> constexpr void host_use() { impl::assume(guessed); }
     }
 #else
 // As templates, so that only a use warns.
-#define OPUS_HOST_TWIN(result, name, may_differ, ...) \
-    template <bool guessed = (may_differ)> result name() { return impl::host_use<guessed>(), __VA_ARGS__; }
+#define OPUS_HOST_TWIN(result, name, may_differ, ...)                         \
+    template <bool guessed = (may_differ)> result name(std::true_type = {}) { \
+        return impl::host_use<guessed>(), __VA_ARGS__;                        \
+    }
 #if OPUS_HIP
 #define OPUS_TARGET_CONSTANT(result, name, may_differ, ...)          \
     template <typename = void> result name() { return __VA_ARGS__; } \

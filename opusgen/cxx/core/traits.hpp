@@ -29,8 +29,8 @@ using false_type = bool_constant<false>;
 // A coordinate that is left open.
 struct underscore {};
 inline constexpr underscore _{};
-template <typename T> inline constexpr bool is_underscore_v = __is_same(T, underscore);
-template <typename T> struct is_underscore : bool_constant<is_underscore_v<T>> {};
+template <typename T> struct is_underscore : bool_constant<__is_same(T, underscore)> {};
+template <typename T> inline constexpr bool is_underscore_v = is_underscore<T>::value;
 
 namespace impl {
 
@@ -90,16 +90,16 @@ template <bool condition, typename Then, typename Else> using choose = __type_pa
 
 }  // namespace impl
 
-template <typename T> inline constexpr bool is_constant_v = impl::is_constant<__remove_cvref(T)>;
 template <typename T> struct is_constant : bool_constant<impl::is_constant<T>> {};
+template <typename T> inline constexpr bool is_constant_v = is_constant<__remove_cvref(T)>::value;
 
 template <typename T> struct is_dtype;  // defined with the number types
 template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref(T)>::value;
 
-// A scalar counts as one element of its own type.
+// A scalar or a seq counts as one element of its own type.
 template <typename T> struct vector_traits {
     using dtype = typename impl::traits_of<T>::element;
-    static constexpr index_t size() { return impl::traits_of<T>::length; }
+    static constexpr index_t size() { return OPUS_IS(__remove_cvref(T), seq) ? 1 : impl::traits_of<T>::length; }
 };
 template <typename T, typename = void> struct get_value_type {
     using type = typename impl::traits_of<T>::element;

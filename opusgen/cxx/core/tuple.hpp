@@ -85,16 +85,12 @@ template <typename First, typename... Rest> OPUS_INLINE constexpr auto make_tupl
 }
 template <typename... None> constexpr tuple<None...> make_tuple() { return {}; }
 
-template <typename T> inline constexpr bool is_tuple_v = OPUS_IS(__remove_cvref(T), tuple);
-template <typename T> struct is_tuple : bool_constant<is_tuple_v<T>> {};
+template <typename T> struct is_tuple : bool_constant<OPUS_IS(T, tuple)> {};
+template <typename T> inline constexpr bool is_tuple_v = is_tuple<__remove_cvref(T)>::value;
 
-namespace impl {
-template <typename T> inline constexpr bool is_static = is_constant<T> || __is_same(T, underscore);
-template <typename... T> inline constexpr bool is_static<tuple<T...>> = (is_static<T> && ...);
-}  // namespace impl
-
-template <typename T> inline constexpr bool is_static_tuple_v = impl::is_static<__remove_cvref(T)>;
-template <typename T> struct is_static_tuple : bool_constant<is_static_tuple_v<T>> {};
+template <typename T> struct is_static_tuple : bool_constant<is_constant_v<T> || __is_same(T, underscore)> {};
+template <typename... T> struct is_static_tuple<tuple<T...>> : bool_constant<(is_static_tuple<T>::value && ...)> {};
+template <typename T> inline constexpr bool is_static_tuple_v = is_static_tuple<__remove_cvref(T)>::value;
 
 template <index_t I, typename Tuple> struct tuple_element;
 template <index_t I, typename... T> struct tuple_element<I, tuple<T...>> {

@@ -121,38 +121,42 @@ template <index_t... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_t
 template <typename... T> OPUS_INLINE constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
 template <index_t... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
 
-template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N> = {}) {
+template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element) {
+    return impl::repeat(element, impl::iota<N>{});
+}
+template <typename T, index_t N> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N>) {
     return impl::repeat(element, impl::iota<N>{});
 }
 template <typename T, index_t N> using tuple_array = typename impl::repeated<__remove_cvref(T), impl::iota<N>>::type;
 
 template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
-    if constexpr (((OPUS_IS(Part, tuple) && __is_empty(Part)) && ...)) {
+    if constexpr (sizeof...(Part) == 1) {
+        return (parts, ...);
+    } else if constexpr (((OPUS_IS(Part, tuple) && __is_empty(Part)) && ...)) {
         return typename impl::joined<Part...>::type{};
     } else {
         return impl::join(tuple<const Part&...>(parts...), impl::iota<(0 + ... + impl::traits<Part>::length)>{});
     }
 }
 
-namespace impl {
-template <typename C, index_t... I> constexpr auto flatten(const C&, indices<index_t, I...>);
-}
-
 // Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
+template <typename C, index_t... I> constexpr auto explode_tuple(const C& container, seq<I...> chosen);
 template <typename T> OPUS_INLINE constexpr auto explode_tuple(const T& t) {
     if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
-    else if constexpr (is_tuple_v<T>) return impl::flatten(t, impl::iota<T::size()>{});
+    else if constexpr (OPUS_IS(T, tuple)) return opus::explode_tuple(t, make_index_seq<T::size()>{});
     else return opus::make_tuple(t);
+}
+template <typename C, index_t... I> constexpr auto explode_tuple(const C& container, seq<I...>) {
+    return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
 }
 
 // As explode_tuple, but a seq, an array or a vector gives its elements.
 template <typename C> OPUS_INLINE constexpr auto flatten_tuple(const C& container) {
-    if constexpr (is_tuple_v<C> && __is_empty(C)) return typename impl::flattened<C>::type{};
-    else return impl::flatten(container, impl::iota<impl::traits<C>::length>{});
+    if constexpr (OPUS_IS(C, tuple) && __is_empty(C)) return typename impl::flattened<C>::type{};
+    else return opus::explode_tuple(container, make_index_seq<impl::traits<C>::length>{});
 }
-
-template <typename C, index_t... I> constexpr auto impl::flatten(const C& container, indices<index_t, I...>) {
-    return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
+template <typename C, typename Chosen> constexpr auto flatten_tuple_general(const C& container, Chosen chosen) {
+    return opus::explode_tuple(container, chosen);
 }
 
 // f(element), and f(element, number<position>{}).
@@ -178,8 +182,8 @@ constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inne
 template <typename Target, typename Tuple> constexpr index_t tuple_count() {
     return impl::count_of<__remove_cvref(Target), __remove_cvref(Tuple)>;
 }
-template <typename Target, typename... T> constexpr index_t tuple_count(const tuple<T...>&) {
-    return impl::count_of<__remove_cvref(Target), tuple<T...>>;
+template <typename Target, typename Tuple> constexpr index_t tuple_count(const Tuple&) {
+    return impl::count_of<__remove_cvref(Target), Tuple>;
 }
 
 // The result is a tuple of one value, or of none if the input has none.
@@ -188,7 +192,7 @@ template <typename Op, typename... T> OPUS_INLINE constexpr auto reduce_tuple(co
     else return impl::reduce_from<Op, 1>(t, get<0>(t));
 }
 template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_sum(const tuple<T...>& t) {
-    if constexpr (sizeof...(T) > 0 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
+    if constexpr (sizeof...(T) > 1 && (impl::is_constant<T> && ...)) return tuple<number<(... + T::value)>>{};
     else return opus::reduce_tuple<plus>(t);
 }
 template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul(const tuple<T...>& t) {

@@ -60,11 +60,6 @@ OPUS_INLINE constexpr V elements_as(const A& from, indices<index_t, I...>) {
     return V{static_cast<typename traits<V>::element>(from[I])...};
 }
 
-template <typename R, typename V, index_t... I>
-OPUS_INLINE constexpr R join_halves(const V& low, const V& high, indices<index_t, I...>) {
-    return __builtin_shufflevector(low, high, I...);
-}
-
 }  // namespace impl
 
 template <typename T, index_t N> using vector_t = typename impl::vector_of<__remove_cvref(T), N>::type;
@@ -74,15 +69,16 @@ template <typename T, index_t Length> struct vector {
     static constexpr index_t N = Length;
 };
 
-template <typename T> inline constexpr bool is_vector_v = OPUS_IS(__remove_cvref(T), vector);
-template <typename T> struct is_vector : bool_constant<is_vector_v<T>> {};
+// As in AMD's header, a const vector counts only behind a reference.
+template <typename T> struct is_vector : bool_constant<OPUS_IS(__remove_cvref(T), vector) && !__is_const(T)> {};
+template <typename T> inline constexpr bool is_vector_v = is_vector<T>::value;
 
 template <typename Element = void, typename... T> OPUS_INLINE constexpr auto make_vector(const T&... elements) {
     using element = typename impl::element_for<Element, T...>::type;
     return vector_t<element, sizeof...(T)>{impl::as_element<element>(elements)...};
 }
 
-template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N> = {}) {
+template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element) {
     if constexpr (impl::packed_width<T> != 0) {
         vector_t<T, N> repeated;
         repeated.fill(element);
@@ -90,6 +86,10 @@ template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector
     } else {
         return vector_t<T, N>(element);
     }
+}
+
+template <typename T, index_t N> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N>) {
+    return opus::make_repeated_vector<N>(element);
 }
 
 // No reference can bind to an element of a vector.
@@ -102,22 +102,6 @@ template <typename V> OPUS_INLINE constexpr impl::if_vector<V> clear(V& elements
 template <typename V, typename Element = typename impl::traits<V>::element, typename T = Element>
 OPUS_INLINE constexpr impl::if_vector<V> fill(V& elements, const T& value) {
     elements = opus::make_repeated_vector<impl::traits<V>::length>(impl::as_element<Element>(value));
-}
-
-template <typename First, typename... Rest>
-inline constexpr auto concat_vector(const First& first, const Rest&... rest) {
-    using element = typename impl::element_for<void, get_value_t<First>, get_value_t<Rest>...>::type;
-    constexpr index_t length = (impl::traits<First>::length + ... + impl::traits<Rest>::length);
-    using joined_t = vector_t<element, length>;
-    if constexpr (sizeof...(Rest) == 1 && (__is_same(First, Rest) && ...) && impl::is_native_vector<First>) {
-        return impl::join_halves<joined_t>(first, rest..., impl::iota<length>{});
-    } else {
-        joined_t joined{};
-        index_t filled = impl::traits<First>::length;
-        impl::copy_flat(joined, 0, first);
-        ((impl::copy_flat(joined, filled, rest), filled += impl::traits<Rest>::length), ...);
-        return joined;
-    }
 }
 
 // Both flatten: an array of vectors gives all their scalars in order.

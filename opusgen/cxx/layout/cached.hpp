@@ -25,8 +25,8 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     static constexpr auto issue_space_vec = opus::layout_to_vectorized_issue_space<Vec, base>();
 
     OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets(opus::layout_to_offsets<Vec>(u)) {}
-    constexpr layout_cached(const typename base::Shape& shape, const typename base::Stride& stride,
-                            const typename base::Coord& coord = {})
+    template <typename Extents = typename base::Shape, typename Steps = typename base::Stride>
+    constexpr layout_cached(const Extents& shape, const Steps& stride, const typename base::Coord& coord = {})
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.

@@ -60,14 +60,25 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
     }
 };
 
+// A shape or strides spelled as a seq become a tuple.
+template <index_t... N, typename S, typename C> struct layout<seq<N...>, S, C> : layout<tuple<number<N>...>, S, C> {
+    constexpr layout(seq<N...>, const S& stride, const C& coord = {})
+        : layout<tuple<number<N>...>, S, C>({}, stride, coord) {}
+};
+template <typename... N, index_t... S, typename C>
+struct layout<tuple<N...>, seq<S...>, C> : layout<tuple<N...>, tuple<number<S>...>, C> {
+    constexpr layout(const tuple<N...>& shape, seq<S...>, const C& coord = {})
+        : layout<tuple<N...>, tuple<number<S>...>, C>(shape, {}, coord) {}
+};
+
 // A layout plus an offset that can move at run time.
 template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
     using Coord = typename base::Coord;
 
     OPUS_INLINE constexpr explicit layout_linear(const base& u) : base(u) {}
-    constexpr layout_linear(const typename base::Shape& shape, const typename base::Stride& stride,
-                            const Coord& coord = {})
+    template <typename Extents = typename base::Shape, typename Steps = typename base::Stride>
+    constexpr layout_linear(const Extents& shape, const Steps& stride, const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
@@ -96,8 +107,8 @@ template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Lay
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE constexpr layout_shifted(const base& u) : base(u) {}
-    constexpr layout_shifted(const typename base::Shape& shape, const typename base::Stride& stride,
-                             const typename base::Coord& coord = {})
+    template <typename Extents = typename base::Shape, typename Steps = typename base::Stride>
+    constexpr layout_shifted(const Extents& shape, const Steps& stride, const typename base::Coord& coord = {})
         : base(shape, stride, coord) {}
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
@@ -127,9 +138,11 @@ struct traits<layout_shifted<L, N>> : layout_traits<kind::shifted_layout, __remo
 template <typename T> struct is_layout : bool_constant<OPUS_IS(T, layout)> {};
 template <typename T> inline constexpr bool is_layout_v = is_layout<__remove_cvref(T)>::value;
 
-template <typename Layout> struct layout_shift_traits {
-    using base = typename impl::traits<Layout>::element;
-    static constexpr index_t value = impl::traits<Layout>::shift;
+template <typename Layout> struct layout_shift_traits : number<0> {
+    using base = Layout;
+};
+template <typename Layout, index_t N> struct layout_shift_traits<layout_shifted<Layout, N>> : number<N> {
+    using base = __remove_cvref(Layout);
 };
 
 template <typename Layout, index_t N, index_t shift = impl::traits<Layout>::shift>

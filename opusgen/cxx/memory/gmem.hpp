@@ -98,6 +98,12 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         return impl::add_run<impl::run<T, vec>, aux>(addend, *this, v_os + i_os, s_os);
     }
 
+    // AMD's name for adding a pair of 16-bit floats.
+    template <typename Pair> OPUS_D Pair _atomic_pk_add_cas(const Pair& addend, int v_os, int s_os, index_t aux) const {
+        OPUS_ENFORCE(aux == 0, "_atomic_pk_add_cas takes no cache policy; give one to atomic_add");
+        return _atomic_add<4 / sizeof(T)>(addend, v_os, s_os);
+    }
+
     template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
               typename = typename impl::if_layout<Layout>::type>
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {

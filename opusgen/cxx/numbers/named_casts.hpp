@@ -31,24 +31,26 @@ OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
 }
 }  // namespace impl
 
-// The second template parameter is `sel`, which never changes the values.
-#define OPUS_PACKED_CAST(name, from, to, count)                             \
-    template <typename S, int = 0, typename... Option>                      \
-    constexpr auto name(S x, Option... options) OPUS_CHECK_SCALE(options) { \
-        return impl::cast_packed<to, from, count>(x, options...);           \
+// The second template parameter is `sel`, which never changes the values. An fp4 cast's first option is its scale, and
+// has a default type so that it may come in braces.
+#define OPUS_PACKED_CAST(name, from, to, count, usual)                                           \
+    template <typename S, int = 0, typename First = decltype(usual), typename... Rest>           \
+    constexpr auto name(S x, First first = usual, Rest... rest) OPUS_CHECK_SCALE(rest)           \
+        __attribute__((diagnose_if(impl::is_wrong_constant(first), OPUS_SCALE_RULE, "error"))) { \
+        return impl::cast_packed<to, from, count>(x, first, rest...);                            \
     }
-OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2)
-OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4)
-OPUS_PACKED_CAST(fp8_to_fp32_packed_x2, fp8_t, float, 2)
-OPUS_PACKED_CAST(fp8_to_fp32_packed_x4, fp8_t, float, 4)
-OPUS_PACKED_CAST(fp32_to_fp4_packed_x2, float, fp4_t, 2)
-OPUS_PACKED_CAST(fp32_to_fp4_packed_x4, float, fp4_t, 4)
-OPUS_PACKED_CAST(fp32_to_fp4_packed_x8, float, fp4_t, 8)
-OPUS_PACKED_CAST(fp4_to_fp32_packed_x2, fp4_t, float, 2)
-OPUS_PACKED_CAST(fp4_to_fp32_packed_x4, fp4_t, float, 4)
-OPUS_PACKED_CAST(fp4_to_fp32_packed_x8, fp4_t, float, 8)
-OPUS_PACKED_CAST(bf16_to_fp4_packed_x2, bf16_t, fp4_t, 2)
-OPUS_PACKED_CAST(fp4_to_bf16_packed_x2, fp4_t, bf16_t, 2)
+OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2, number<0>{})
+OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4, number<0>{})
+OPUS_PACKED_CAST(fp8_to_fp32_packed_x2, fp8_t, float, 2, number<0>{})
+OPUS_PACKED_CAST(fp8_to_fp32_packed_x4, fp8_t, float, 4, number<0>{})
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x2, float, fp4_t, 2, 1.0f)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x4, float, fp4_t, 4, 1.0f)
+OPUS_PACKED_CAST(fp32_to_fp4_packed_x8, float, fp4_t, 8, 1.0f)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x2, fp4_t, float, 2, 1.0f)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x4, fp4_t, float, 4, 1.0f)
+OPUS_PACKED_CAST(fp4_to_fp32_packed_x8, fp4_t, float, 8, 1.0f)
+OPUS_PACKED_CAST(bf16_to_fp4_packed_x2, bf16_t, fp4_t, 2, 1.0f)
+OPUS_PACKED_CAST(fp4_to_bf16_packed_x2, fp4_t, bf16_t, 2, 1.0f)
 #undef OPUS_PACKED_CAST
 
 }  // namespace opus

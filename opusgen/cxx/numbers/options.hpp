@@ -7,9 +7,9 @@ namespace opus::impl {
 // The flag of `form` that an option stands for. opus/convert.hpp adds its own options, and defines `granted`: the part
 // of a form that they bring.
 template <typename Option>
-inline constexpr unsigned requested = is_constant<Option>                                    ? form::mode
-                                      : __is_arithmetic(Option) || __is_same(Option, e8m0_t) ? form::scale_up
-                                                                                             : 0;
+inline constexpr unsigned requested = is_constant<Option>                                            ? form::mode
+                                      : __is_convertible(Option, float) || __is_same(Option, e8m0_t) ? form::scale_up
+                                                                                                     : 0;
 template <dtype_id To, dtype_id From, unsigned Asked> constexpr unsigned granted(unsigned rest);
 
 // The form of a cast without options.
@@ -76,8 +76,10 @@ template <typename Option> OPUS_INLINE constexpr void read_option(Option option,
     } else if constexpr (dtype_of<Option> != unknown) {
         constexpr dtype_id type = dtype_of<Option>;
         with.scale = convert<fp32_, type, 0, 0>(__builtin_bit_cast(typename held<type, 0>::type, option), with);
+    } else if constexpr (requested<Option> == form::scale_up) {
+        with.scale = option;
     }
-    if constexpr (__is_arithmetic(Option)) {
+    if constexpr (requested<Option> == form::scale_up && !__is_same(Option, e8m0_t)) {
         OPUS_EXPECT(is_scale(with.scale), OPUS_SCALE_RULE);
     }
 }

@@ -4,31 +4,85 @@
 
 namespace opus::impl {
 
+struct tdm_dwords {
+    int group0[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
+    int group1[sizeof(tdm_group1::registers) / 4] = {OPUS_TDM_GROUP1_DEFAULTS};
+    int group2[sizeof(tdm_group2::registers) / 4] = {OPUS_TDM_GROUP2_DEFAULTS};
+    int group3[sizeof(tdm_group3::registers) / 4] = {OPUS_TDM_GROUP3_DEFAULTS};
+};
+
 // Only a tile of more than two dimensions, or a gather, has groups 2 and 3.
 template <bool Present> struct tdm_upper_groups {};
 template <> struct tdm_upper_groups<true> {
-    tdm_group2::registers group2{OPUS_TDM_GROUP2_DEFAULTS};
-    tdm_group3::registers group3{OPUS_TDM_GROUP3_DEFAULTS};
+    tdm_group2::registers group2;
+    tdm_group3::registers group3;
 };
 
-template <unsigned IndexBits, bool HasUpperGroups> struct tdm_descriptor {
-    static constexpr int group0_defaults[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
-    static constexpr unsigned group0_dword0_const =
-        group0_defaults[0] | unsigned(IndexBits != 0) << OPUS_FIELD_LSB(tdm_group0::gather_enable) |
-        unsigned(IndexBits == 32) << OPUS_FIELD_LSB(tdm_group0::gather_index_32bit);
+// A new one has the fields that its window's type decides. The names are those of AMD's header.
+template <typename Traits> struct tdm_descriptor {
+    using T = Traits;
+    using u64 = unsigned long long;
+    static constexpr unsigned ndim = T::tile_shape::size(), elem_bytes = sizeof(typename T::data_type);
+    static constexpr bool needs_groups23 = T::gather_tag::enabled || ndim > 2;
+    static constexpr u64 data_size = __builtin_ctz(elem_bytes), wg_mask = T::multicast_tag::bits;
+    static constexpr u64 tile_dim0 = T::tile_shape::at(0), tile_dim1 = T::tile_shape::at(1),
+                         tile_dim2 = ndim > 2 ? T::tile_shape::at(2) : 0,
+                         tile_dim3 = ndim > 3 ? T::tile_shape::at(3) : 0,
+                         tile_dim4 = ndim > 4 ? T::tile_shape::at(4) : 0;
+    static constexpr u64 lds_pad_enable = T::padding_tag::enabled, pad_interval = T::padding_tag::encoded_interval,
+                         pad_amount = T::padding_tag::encoded_amount;
 
-    tdm_group0::registers group0{OPUS_TDM_GROUP0_DEFAULTS};
-    tdm_group1::registers group1{OPUS_TDM_GROUP1_DEFAULTS};
-    [[no_unique_address]] tdm_upper_groups<HasUpperGroups> groups23;
+    static constexpr tdm_dwords fixed = [] {
+        tdm_dwords d;
+        set_field(d.group0, tdm_group0::gather_enable, T::gather_tag::enabled);
+        set_field(d.group0, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
+        set_field(d.group1, tdm_group1::workgroup_mask, wg_mask);
+        set_field(d.group1, tdm_group1::data_size, data_size);
+        set_field(d.group1, tdm_group1::pad_enable, lds_pad_enable);
+        set_field(d.group1, tdm_group1::pad_interval, pad_interval);
+        set_field(d.group1, tdm_group1::pad_amount, pad_amount);
+        set_field(d.group1, tdm_group1::tile_dim0, tile_dim0);
+        set_field(d.group1, tdm_group1::tile_dim1, tile_dim1);
+        if (tile_dim2) set_field(d.group1, tdm_group1::tile_dim2, tile_dim2);
+        if (tile_dim3) set_field(d.group2, tdm_group2::tile_dim3, tile_dim3);
+        if (tile_dim4) set_field(d.group3, tdm_group3::tile_dim4, tile_dim4);
+        return d;
+    }();
+    static constexpr unsigned group0_dword0_const = fixed.group0[0], group0_dword3_const = fixed.group0[3],
+                              group1_dword0_const = fixed.group1[0], group1_dword3_const = fixed.group1[3],
+                              group1_dword4_const = fixed.group1[4], group2_dword3_const = fixed.group2[3],
+                              group3_dword2_const = fixed.group3[2];
+    static constexpr unsigned g(int dword) { return dword; }
+
+    tdm_group0::registers group0;
+    tdm_group1::registers group1;
+    [[no_unique_address]] tdm_upper_groups<needs_groups23> groups23;
+
+    OPUS_INLINE OPUS_H_D tdm_descriptor() {
+        constexpr tdm_dwords known = fixed;  // the member itself would be read from memory
+        group0 = __builtin_bit_cast(tdm_group0::registers, known.group0);
+        group1 = __builtin_bit_cast(tdm_group1::registers, known.group1);
+        if constexpr (needs_groups23) {
+            groups23.group2 = __builtin_bit_cast(tdm_group2::registers, known.group2);
+            groups23.group3 = __builtin_bit_cast(tdm_group3::registers, known.group3);
+        }
+    }
 
 #define OPUS_SETTER(registers, group, field) \
-    OPUS_H_D void set_##field(unsigned long long value) { set_field(this->registers, group::field, value); }
+    OPUS_INLINE OPUS_H_D void set_##field(u64 value) { set_field(registers, group::field, value); }
     OPUS_SETTER(group0, tdm_group0, lds_addr)
     OPUS_SETTER(group0, tdm_group0, global_addr)
     OPUS_SETTER(group1, tdm_group1, workgroup_mask)
+    OPUS_SETTER(group1, tdm_group1, tile_dim1)
     OPUS_SETTER(group1, tdm_group1, tensor_dim0)
     OPUS_SETTER(group1, tdm_group1, tensor_dim1)
-    OPUS_SETTER(group1, tdm_group1, tile_dim1)
+    OPUS_SETTER(group1, tdm_group1, tensor_dim0_stride)
+    OPUS_SETTER(group1, tdm_group1, tensor_dim1_stride)
+    OPUS_SETTER(groups23.group2, tdm_group2, tensor_dim2)
+    OPUS_SETTER(groups23.group2, tdm_group2, tensor_dim3)
+    OPUS_SETTER(groups23.group2, tdm_group2, tensor_dim2_stride)
+    OPUS_SETTER(groups23.group3, tdm_group3, tensor_dim4)
+    OPUS_SETTER(groups23.group3, tdm_group3, tensor_dim3_stride)
 #undef OPUS_SETTER
 };
 

@@ -9,7 +9,7 @@ namespace opus::impl {
 
 // Replaces a field by the low bits of `value`.
 template <typename Registers>
-OPUS_INLINE OPUS_H_D void set_field(Registers& dwords, int field, unsigned long long value) {
+OPUS_INLINE constexpr void set_field(Registers& dwords, int field, unsigned long long value) {
     const int first = field >> 13, shift = field >> 8 & 31, width = field & 255;
     const unsigned long long limit = ~0ull >> (64 - width), bits = value & limit;
     dwords[first] = (dwords[first] & ~int(limit << shift)) | int(bits << shift);

@@ -7,18 +7,11 @@
 namespace opus {
 namespace impl {
 
-// One bit for each kind of tag.
-enum : int { tdm_padding = 1, tdm_multicast = 2, tdm_gather = 4, tdm_cache = 8 };
-
-// What a tag does not decide is 0, so that a window can OR its tags together.
-template <int Kind> struct tdm_tag {
-    static constexpr int kind = Kind;
-    static constexpr unsigned encoded_interval = 0, encoded_amount = 0, bits = 0, index_bits = 0, cache_policy = 0;
-};
-
 // The descriptor counts whole bytes, so packed values come as the group that fills one: array<fp4_t, 2>.
 template <typename T, typename Value = typename traits_of<T>::element>
 inline constexpr bool is_tdm_element = !packed_width<Value> || packed_width<Value> * traits_of<T>::length == 8;
+
+constexpr int first_true(const bool* flags) { return *flags ? 0 : 1 + first_true(flags + 1); }
 
 inline constexpr int most_peers = int(tdm_group1::workgroup_mask) & 255;
 
@@ -59,7 +52,7 @@ OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope rea
 }
 inline constexpr int default_cache_policy = make_cache_policy();
 
-template <int Policy> struct cache : impl::tdm_tag<impl::tdm_cache> {
+template <int Policy> struct cache {
     static_assert(Policy >= 0 &&
                       Policy <= make_cache_policy(store_temporal_hint::non_temporal_write_back, scope::sys, true),
                   "tdm_traits::cache takes what make_cache_policy returns");
@@ -67,13 +60,12 @@ template <int Policy> struct cache : impl::tdm_tag<impl::tdm_cache> {
 };
 
 // A load skips `Amount` elements of LDS after each `Interval` that it writes. padding<> is none.
-template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0>
-struct padding : impl::tdm_tag<impl::tdm_padding> {
+template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0> struct padding {
     static constexpr bool enabled = Interval || Amount;
     static constexpr index_t interval_bytes = Interval * index_t(sizeof(T)), amount_bytes = Amount * index_t(sizeof(T));
     static constexpr index_t pitch_elements = Interval + Amount;
-    static constexpr unsigned encoded_interval = Interval ? __builtin_ctz(interval_bytes) - 3 : 0;
-    static constexpr unsigned encoded_amount = enabled ? amount_bytes / 4 - 1 : 0;
+    static constexpr unsigned long long encoded_interval = Interval ? __builtin_ctz(interval_bytes) - 3 : 0;
+    static constexpr unsigned long long encoded_amount = enabled ? amount_bytes / 4 - 1 : 0;
 
     static_assert(impl::is_tdm_element<T>, "tdm_traits::padding: name packed values by the byte, as array<fp4_t, 2>");
     static_assert(!enabled || (__builtin_popcount(interval_bytes) == 1 &&
@@ -90,7 +82,7 @@ template <typename T, index_t RowElements, index_t ReadBytes = 16>
 using padding_auto = padding<T, RowElements, ReadBytes / index_t(sizeof(T))>;
 
 // The workgroups of a cluster that all get a load's tile, by flat id. multicast<> is none.
-template <index_t... Peers> struct multicast : impl::tdm_tag<impl::tdm_multicast> {
+template <index_t... Peers> struct multicast {
     static_assert(((Peers >= 0 && Peers < impl::most_peers) && ...), "tdm_traits::multicast: peers are 0 to 15");
     static constexpr unsigned short bits = (0 | ... | (1 << Peers));
     static_assert(__builtin_popcount(bits) == sizeof...(Peers), "tdm_traits::multicast: a peer is named twice");
@@ -115,11 +107,50 @@ template <index_t X, index_t Y> OPUS_D mask peers_along_y() {
 }
 
 // The rows come from a list of indices of this width, given by set_indices. gather<> is none.
-template <index_t IndexBits = 0> struct gather : impl::tdm_tag<impl::tdm_gather> {
+template <index_t IndexBits = 0> struct gather {
     static_assert(IndexBits == 0 || IndexBits == 16 || IndexBits == 32,
                   "tdm_traits::gather: indices have 16 or 32 bits");
     static constexpr bool enabled = IndexBits != 0;
-    static constexpr unsigned index_bits = IndexBits, index_size = IndexBits == 32;
+    static constexpr unsigned long long index_size = IndexBits == 32;
+};
+
+// Modes of the descriptor that a window leaves off.
+inline constexpr bool atomic_barrier_enable = false, iterate_enable = false, multicast_early_timeout = false;
+
+// A tag's kind shows in the member that it has, so a type of your own can serve as one.
+template <typename Tag, typename = void> struct is_padding : false_type {};
+template <typename Tag, typename = void> struct is_multicast : false_type {};
+template <typename Tag, typename = void> struct is_gather : false_type {};
+template <typename Tag, typename = void> struct is_cache : false_type {};
+template <typename Tag> struct is_padding<Tag, decltype(void(Tag::encoded_interval))> : true_type {};
+template <typename Tag> struct is_multicast<Tag, decltype(void(sizeof(Tag::bits)))> : true_type {};
+template <typename Tag> struct is_gather<Tag, decltype(void(Tag::index_size))> : true_type {};
+template <typename Tag> struct is_cache<Tag, decltype(void(Tag::cache_policy))> : true_type {};
+template <typename Tag>
+inline constexpr bool is_tag_v =
+    is_cache<Tag>::value || is_gather<Tag>::value || is_multicast<Tag>::value || is_padding<Tag>::value;
+
+// How many tags are of a kind, and the first that is.
+template <template <typename, typename> class Kind, typename... Tag>
+inline constexpr int count = (0 + ... + Kind<Tag, void>::value);
+template <template <typename, typename> class Kind, typename Otherwise, typename... Tag> struct pick {
+    static constexpr bool matches[] = {Kind<Tag, void>::value..., true};
+    using type = __type_pack_element<impl::first_true(matches), Tag..., Otherwise>;
+};
+template <template <typename, typename> class Kind, typename Otherwise, typename... Tag>
+using pick_t = typename pick<Kind, Otherwise, Tag...>::type;
+
+// All that a window's type says.
+template <typename Element, typename TileShape, typename... Tag> struct resolve {
+    static constexpr bool is_one_of_each =
+        (is_tag_v<Tag> && ...) && (count<is_padding, Tag...> | count<is_multicast, Tag...> | count<is_gather, Tag...> |
+                                   count<is_cache, Tag...>) <= 1;
+    using data_type = Element;
+    using tile_shape = TileShape;
+    using padding_tag = pick_t<is_padding, padding<>, Tag...>;
+    using multicast_tag = pick_t<is_multicast, multicast<>, Tag...>;
+    using gather_tag = pick_t<is_gather, gather<>, Tag...>;
+    static constexpr int cache_pol = pick_t<is_cache, cache<default_cache_policy>, Tag...>::cache_policy;
 };
 
 }  // namespace tdm_traits
