@@ -150,7 +150,7 @@ def _derive(
     return Arch(name=row.name, parent=record.extends, features=features, **figures)
 
 
-TARGET_NAME = re.compile(r"gfx(?P<generation>1?\d)(\d[0-9a-f]|(-\d+)?-generic)")
+TARGET_NAME = re.compile(r"gfx(?P<generation>[12]?\d)(\d[0-9a-f]|(-\d+)?-generic)\b")
 """What LLVM could call a target."""
 
 # The amdgpu driver has a folder here for each CPU and GPU.

@@ -64,7 +64,8 @@ def _matrix_mnemonic(outcome: probes.Outcome) -> str | None:
 
 def _draft(clang: Clang, guess: _Guess, built: dict[str, tuple[int, str]]) -> BuiltinDraft:
     target, (wave, mnemonic) = list(built.items())[-1]
-    fields, shape = guess.fields | {"wave": wave, "since": clang.version}, Shape.parse(str(guess.fields["shape"]))
+    since, _ = clang.first_version(lambda one: guess.name in one.matrix_builtins)
+    fields, shape = guess.fields | {"wave": wave, "since": since}, Shape.parse(str(guess.fields["shape"]))
     if (
         guess.name.startswith("mfma")
         and (blocks := guess.prototype.result.count * wave // (shape.m * shape.n)) in _BLOCKS

@@ -1,7 +1,6 @@
 """What the tables claim and a compiler denies, and what the compiler has and the tables lack."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -10,6 +9,7 @@ import msgspec
 
 from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
+from opusgen.model.archs import TARGET_NAME
 from opusgen.model.matrix import Instruction
 from opusgen.model.waits import WaitFamily
 from opusgen.probe import probes
@@ -37,6 +37,8 @@ class Verification(msgspec.Struct, kw_only=True):
     failures: list[Check]
     unknown_archs: list[str]
     """In the tables, but not known to the compiler."""
+    early_archs: list[str]
+    """Known to the compiler, though their `since_clang` is later. ROCm's clang may be ahead of its number."""
     later_rows: list[str]
     """Rows that wait for a later clang."""
     missing_targets: list[str]
@@ -65,6 +67,7 @@ def verify(model: Model, clang: Clang, archs: Sequence[Arch]) -> Verification:
         checks=len(checks),
         failures=[check for check in checks if check.objection],
         unknown_archs=[arch.name for arch in archs if arch not in known],
+        early_archs=[arch.name for arch in known if arch.since_clang > clang.version],
         later_rows=[row.name for row in rows if row.since > clang.version],
         missing_targets=missing_targets(model, clang),
         missing_builtins=missing_builtins(model, clang),
@@ -74,8 +77,8 @@ def verify(model: Model, clang: Clang, archs: Sequence[Arch]) -> Verification:
 
 def generation(target: str) -> int:
     """gfx90a and gfx9-4-generic are of 9, gfx1250 of 12."""
-    digits = re.match(r"gfx(\d+)(?=-)|gfx(\d+)\w\w$", target)
-    return int(digits[1] or digits[2]) if digits else 0
+    parts = TARGET_NAME.match(target)
+    return int(parts["generation"]) if parts else 0
 
 
 def missing_targets(model: Model, clang: Clang) -> list[str]:

@@ -4,14 +4,15 @@ import functools
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from subprocess import CompletedProcess
 from typing import NamedTuple
 
 from opusgen.errors import OpusgenError
 from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, OLDEST_CLANG, find_toolchain, locate_compiler
-from opusgen.harness.tools import run_tool, search_folders, tool_output
+from opusgen.harness.tools import installed, run_tool, search_folders, tool_output
 from opusgen.model import Model
 from opusgen.model.matrix import CType
 from opusgen.model.matrix.instruction import BUILTIN_PREFIX
@@ -49,12 +50,25 @@ class Clang:
             raise OpusgenError(f"{program} is no clang {OLDEST_CLANG} or later; name one with --cxx")
         home = re.search(r"^InstalledDir: (.*)", banner.stdout, re.MULTILINE)
         self.program = str(Path(home[1], "clang++")) if is_hipcc and home else program
-        self.version = int(version[1])
+        self.version, self._model = int(version[1]), model
         self._plain = [self.program, f"--target={_TRIPLE}", "-nogpulib"]
         listing = run_tool([*self._plain, "--print-supported-cpus"])
         self.targets: list[str] = re.findall(r"^\s+(gfx[0-9a-z-]+)$", listing.stdout + listing.stderr, re.MULTILINE)
         if not self.targets:
             raise OpusgenError(f"{self.program} was built without the AMDGPU target; name another with --cxx")
+
+    def first_version(self, has: Callable[["Clang"], bool]) -> tuple[int, bool]:
+        """The oldest installed version that `has` something, and whether the one before it could not be asked."""
+        since = min([self.version, *(version for version, older in self._older.items() if has(older))])
+        return since, since > OLDEST_CLANG and since - 1 not in self._older
+
+    @functools.cached_property
+    def _older(self) -> dict[int, "Clang"]:
+        found = []
+        for program in installed("clang++", search_folders()):
+            with suppress(OpusgenError):  # too old, or not for AMD GPUs
+                found.append(Clang(str(program), self._model))
+        return {one.version: one for one in found if one.version < self.version}
 
     @functools.cached_property
     def builtins(self) -> list[str]:
@@ -81,7 +95,9 @@ class Clang:
         """To assembly, on standard output."""
         target = [f"--offload-arch={arch}", *["-mcode-object-version=6"] * arch.endswith("-generic")]
         target += {None: [], 32: ["-mno-wavefrontsize64"], 64: ["-mwavefrontsize64"]}[wave]
-        return run_tool([self.program, *_DEVICE_ONLY, *target, "-fno-crash-diagnostics", "-o", "-", "-"], stdin=source)
+        command = [self.program, *_DEVICE_ONLY, *target, "-fno-crash-diagnostics", "-o", "-", "-"]
+        # Many a probe crashes the back end, and the names in its stack trace take seconds to find.
+        return run_tool(command, stdin=source, env={"LLVM_DISABLE_SYMBOLIZATION": "1"})
 
     @functools.cache  # noqa: B019 - a command has one compiler, which lives as long as it does
     def offered(self, arch: str) -> dict[int, frozenset[str]]:

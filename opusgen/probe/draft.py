@@ -4,9 +4,10 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from opusgen.errors import OpusgenError, unknown
+from opusgen.errors import OpusgenError
 from opusgen.grouping import grouped
 from opusgen.model import Model
+from opusgen.model.archs import TARGET_NAME
 from opusgen.probe.builtins import BuiltinDraft, draft_builtins
 from opusgen.probe.checks import in_parallel, missing_builtins, missing_targets
 from opusgen.probe.clang import Clang
@@ -16,6 +17,7 @@ from opusgen.spec.matrix_records import CTypeSpec
 from opusgen.spec.tables import FORMAT
 
 _WIDTH = 116
+_GROUP_FIELDS = ("call", "wave", "since")
 
 
 def draft_overlay(model: Model, clang: Clang, only: Sequence[str] = ()) -> str | None:
@@ -54,10 +56,11 @@ def _scope(model: Model, clang: Clang, only: Sequence[str]) -> list[str]:
         return [*known, *missing_targets(model, clang)]
     wanted = set()
     for name in only:
-        bare = name.lower().partition(":")[0]
-        if bare.startswith("gfx") and bare not in clang.targets:
-            raise OpusgenError(f"clang {clang.version} has an {unknown('target', name, clang.targets)}")
-        wanted.add(bare if bare in clang.targets else model.arch(name).name)
+        bare = name.lower().partition(":")[0].replace("_", "-")
+        target = bare if TARGET_NAME.fullmatch(bare) or bare in clang.targets else model.arch(name).name
+        if target not in clang.targets:
+            raise OpusgenError(f"clang {clang.version} does not know {target}; name a later one with --cxx")
+        wanted.add(target)
     return [name for name in known if wanted & set(_lineage(model, name))] + sorted(wanted - model.archs.keys())
 
 
@@ -92,7 +95,9 @@ def _arch_lines(
     model: Model, new: Sequence[TargetDraft], scope: Sequence[str], features: Mapping[str, Sequence[BuiltinDraft]]
 ) -> Iterator[str]:
     drafts = {draft.name: draft for draft in new}
-    for name in scope:
+    leaders: dict[str, str] = {}
+    # A generic target comes first, so that the chips which answer as it does can extend it.
+    for name in sorted(scope, key=lambda name: (name in drafts, name in drafts and not name.endswith("-generic"))):
         draft = drafts.get(name)
         lists = defaultdict[str, list[str]](list, {"add": [*draft.add], "remove": [*draft.remove]} if draft else {})
         ancestors = _lineage(model, draft.parent.name if draft else model.archs[name].parent)
@@ -102,19 +107,17 @@ def _arch_lines(
                 lists["add" if name in first.targets else "remove"].append(feature)
         stated = {field: names for field, names in lists.items() if names}
         if draft:
-            yield from _target_lines(draft, stated)
+            row = {"extends": draft.parent.name, **draft.figures, **stated}
+            leader = leaders.setdefault(_flow(row), name)
+            yield from _target_lines(draft, row) if leader == name else [f"  {name}: {{extends: {leader}}}"]
         elif stated:
             yield f"  {name}: {_flow(stated)}"
 
 
-def _target_lines(draft: TargetDraft, lists: Mapping[str, list[str]]) -> Iterator[str]:
-    parent = draft.parent
+def _target_lines(draft: TargetDraft, row: Mapping[str, object]) -> Iterator[str]:
     yield f"  {draft.name}:"
-    yield from (
-        f"    {key}: {_flow(value)}" for key, value in {"extends": parent.name, **draft.figures, **lists}.items()
-    )
-    figures = f"family ({parent.family}), lds_banks ({parent.lds_banks}), vgprs ({parent.vgprs})"
-    yield from _comment(f"TODO: these are {parent.name}'s, unchecked: {figures}, {', '.join(draft.untested)}.", "    ")
+    yield from (f"    {key}: {_flow(value)}" for key, value in row.items())
+    yield from (line for doubt in draft.doubts for line in _comment(f"TODO: {doubt.removesuffix('.')}.", "    "))
     yield "    draft: true"
 
 
@@ -127,10 +130,10 @@ def _call_lines(draft: CallDraft, clang: Clang) -> Iterator[str]:
 
 
 def _matrix_lines(feature: str, drafts: Sequence[BuiltinDraft]) -> Iterator[str]:
-    for (call, wave, missing), alike in grouped(
-        drafts, lambda draft: (draft.fields.get("call"), draft.fields["wave"], tuple(draft.unknown))
+    for (missing, *values), alike in grouped(
+        drafts, lambda draft: (tuple(draft.unknown), *map(draft.fields.get, _GROUP_FIELDS))
     ).items():
-        shared = {"call": call, "wave": wave, "since": alike[0].fields["since"]}
+        shared = dict(zip(_GROUP_FIELDS, values, strict=True))
         yield f"  - needs: [{feature}]"
         yield from (f"    {key}: {value}" for key, value in shared.items() if value)
         yield f"    # TODO: {', '.join(missing)}; if known, also modifiers, cycles and opcode."

@@ -71,6 +71,9 @@ def test_a_program_that_is_no_clang_is_refused(program, message):
 @pytest.mark.skipif(not CLANGS[22], reason="clang 22 is not installed")
 def test_import_drafts_nothing_twice_and_overwrites_nothing(tmp_path):
     assert output("import --arch gfx950 --cxx", CLANGS[22]) == ""
-    assert "did you mean" in refusal("import --arch gfx951 --cxx", CLANGS[22])
+    for name in ("gfx951", "gfx1170"):
+        assert refusal(f"import --arch {name} --cxx", CLANGS[22]).endswith(
+            f"know {name}; name a later one with --cxx\n"
+        )
     assert "name a new file" in refusal("import --out", write(tmp_path / "mine.yaml", "kept"))
     assert (tmp_path / "mine.yaml").read_text() == "kept"

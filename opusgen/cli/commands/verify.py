@@ -53,6 +53,7 @@ def _blocks(found: Verification) -> Iterator[Block]:
         )
     notes = {
         "Not checked": {"unknown to this clang": found.unknown_archs, "waiting for a later clang": found.later_rows},
+        "This clang is older than the tables ask for": {"since_clang of": found.early_archs},
         "These rows build where an arch lacks their features": found.unclaimed,
         "The tables lack these; `opusgen import` drafts rows": {
             "targets": found.missing_targets,
