@@ -24,12 +24,12 @@ lint: $(READY)
 
 test-exhaustive: hip
 	$(BIN)/pytest -n auto -m exhaustive
-	$(BIN)/opusgen test
+	$(BIN)/opusgen test --arch all
 
 test-clang23: compiler
 	sh scripts/install-clang.sh 23
 	$(BIN)/pytest -n auto -m "" -k clang23
-	OPUSGEN_CXX=clang++-23 $(BIN)/opusgen test
+	OPUSGEN_CXX=clang++-23 $(BIN)/opusgen test --arch all
 
 generate: $(READY)
 	$(BIN)/opusgen build

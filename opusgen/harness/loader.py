@@ -49,7 +49,8 @@ def load(
     """Load a code object, an offload bundle, a program or library that holds one, or assembly: a file or its bytes.
 
     `arch` chooses among a bundle's entries, and may be left out if they are all for one arch. `kernel` chooses among
-    the source files of a program or library. `cxx` assembles. `specs` names tables to lay over the built-in ones.
+    the source files of a program or library. `cxx` assembles, and lists what llvm-objdump cannot. `specs` names
+    tables to lay over the built-in ones.
     """
     name, data = ("the code", path) if isinstance(path, bytes) else (str(path), _read(path))
     model = load_model(specs)
@@ -64,7 +65,7 @@ def load(
         source = store("sources", data, ".s") if isinstance(path, bytes) else Path(path)
         chosen = [_assemble(source, chosen[0], cxx)]
     with reading(name):
-        modules = [Module(_code_object(image), model, wanted.name) for image in chosen]
+        modules = [Module(_code_object(image, cxx), model, wanted.name) for image in chosen]
         return _only_module(modules, kernel)
 
 
@@ -116,14 +117,14 @@ def _with_target(image: DeviceImage) -> DeviceImage:
     return image._replace(target=_code_object(image).target)
 
 
-def _code_object(image: DeviceImage) -> CodeObject:
+def _code_object(image: DeviceImage, cxx: str | Path | None = None) -> CodeObject:
     data = image.data
     if data.startswith(ELF_MAGIC) and data[16:18] == _RELOCATABLE:
         with scratch_folder() as scratch:
             (scratch / "k.o").write_bytes(data)
             tool_output([llvm_tool("ld.lld"), "-shared", "--no-undefined", scratch / "k.o", "-o", scratch / "k.co"])
             data = (scratch / "k.co").read_bytes()
-    code = CodeObject(data)
+    code = CodeObject(data, cxx)
     if image.target and code.arch != image.target.partition(":")[0]:
         raise OpusgenError(f"the entry for {image.target} holds code for {code.arch}")
     return code

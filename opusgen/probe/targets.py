@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -61,8 +61,9 @@ def draft_target(model: Model, clang: Clang, name: str) -> TargetDraft:
     untested = [one for one in model.feature_rows if one not in held and parent.has(one)]
     laid_out = {one for row in (*model.matrix.instructions, *model.transposes.values()) for one in row.needs}
     borrowed = [one for one in model.feature_rows if held.get(one) and one in laid_out]
+    unchecked = [f"family ({parent.family})", f"vgprs ({parent.vgprs})", *untested]
     doubts = [
-        f"these are {parent.name}'s, unchecked: family ({parent.family}), vgprs ({parent.vgprs}), {', '.join(untested)}",
+        f"these are {parent.name}'s, unchecked: {', '.join(unchecked)}",
         f"the rows of {', '.join(borrowed)} build, but their layouts and cycles are another chip's" * bool(borrowed),
         *(_partly(one, verdicts[one]) for one in remove if one in verdicts and verdicts[one].built),
         "no wait family fits its assembler; write one" * (not waits),
@@ -82,7 +83,7 @@ def _nearest(model: Model, clang: Clang, name: str) -> Arch:
     known = [arch for arch in model.archs.values() if arch.name in clang.targets and not arch.draft]
     gap = min(abs(arch.generation - generation(name)) for arch in known)
     kin: dict[frozenset[str], Arch] = {}
-    for arch in sorted(known, key=lambda arch: -len(os.path.commonprefix([arch.name, name]))):
+    for arch in sorted(known, key=lambda arch: -len(os.path.commonprefix([arch.name, name]))):  # noqa: RUF071 - no paths
         if abs(arch.generation - generation(name)) == gap:
             kin.setdefault(arch.features, arch)
 
@@ -95,12 +96,10 @@ def _nearest(model: Model, clang: Clang, name: str) -> Arch:
 @functools.cache
 def _verdicts(model: Model, clang: Clang, name: str) -> dict[str, _Verdict]:
     """For each feature that some rows need. A row that needs several speaks for the rarest."""
-    rarest_first = sorted(
-        reversed(list(model.feature_rows)), key=lambda one: sum(a.has(one) for a in model.archs.values())
-    )
+    holders = Counter(one for arch in model.archs.values() for one in arch.features)
     verdicts = defaultdict[str, _Verdict](lambda: _Verdict([], []))
     for needs, row, builds in _trials(model, clang, name):
-        verdict = verdicts[min(needs, key=rarest_first.index)]
+        verdict = verdicts[min(sorted(needs), key=holders.__getitem__)]
         (verdict.built if builds else verdict.failed).append(row)
     return dict(verdicts)
 

@@ -32,7 +32,8 @@ RUN_ELSEWHERE = {
     "kernel-language.md": "tests/dsl/test_docs.py",
     "comparing.md#two-archs": "tests/compare/test_diff.py",
     "updating.md#an-arch-in-one-row": "tests/probe/test_updates.py",
-    "updating.md#worked-example-clang-22-to-23": "tests/probe/test_updates.py",
+    "updating.md#clang-23s-new-targets": "tests/probe/test_updates.py",
+    "updating.md#clang-23s-changed-builtins": "tests/probe/test_updates.py",
     "integrating.md#python": "tests/integration/test_installed.py",
     "integrating.md#shell-completion": "tests/integration/test_installed.py",
 }

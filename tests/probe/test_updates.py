@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import numpy as np
 import pytest
 import yaml
@@ -90,11 +91,43 @@ def before_clang23(tables):
 @needs_clang23
 def test_the_manuals_update_to_clang23(tmp_path, before_clang23):
     assert opusgen("test --cxx clang++-23 --arch gfx1250 -k descriptors/", tmp_path, before_clang23).returncode == 1
-    assert follow("updating.md", "Worked example: clang 22 to 23", tmp_path, before_clang23) == [1, 0, 1, 0, 0, 0, 0]
+    assert follow("updating.md", "Clang 23's changed builtins", tmp_path, before_clang23) == [1, 0, 1, 0, 0, 0, 0]
     drafted, finished = (yaml.safe_load((tmp_path / name).read_text()) for name in ("draft.yaml", "clang23.yaml"))
     assert drafted["matrix_calls"] == finished["matrix_calls"]
     updated = load_model([tmp_path / "clang23.yaml"], base=before_clang23)
     assert [row.signatures for row in updated.matrix.instructions] == [r.signatures for r in MODEL.matrix.instructions]
+
+
+@pytest.fixture
+def without_new_targets(tables):
+    def forget(table):
+        archs = table["archs"]
+        for name in [name for name, arch in MODEL.archs.items() if arch.since_clang == 23 or arch.family == "RDNA1"]:
+            del archs[name]
+        archs["gfx11-generic"]["covers"].remove("gfx1154")
+
+    edit(tables / "archs.yaml", forget)
+    return tables
+
+
+@needs_clang23
+def test_the_manuals_new_targets_of_clang23(tmp_path, without_new_targets):
+    assert follow("updating.md", "Clang 23's new targets", tmp_path, without_new_targets) == [0, 0, 0, 0]
+    updated = load_model([tmp_path / "gfx117.yaml"], base=without_new_targets).arch("gfx1170")
+    assert msgspec.structs.replace(updated, parent=MODEL.arch("gfx1170").parent) == MODEL.arch("gfx1170")
+
+
+@needs_clang23
+@pytest.mark.skipif(not CLANGS[19], reason="clang 19 is not installed")
+def test_clang23_drafts_borrow_nothing_in_silence(tmp_path, without_new_targets):
+    archs = "gfx1010,gfx1012,gfx1310"
+    succeed(f"import --cxx clang++-23 --arch {archs} --out draft.yaml", tmp_path, without_new_targets)
+    model = load_model([tmp_path / "draft.yaml"], base=without_new_targets)
+    rdna1, gfx13 = model.arch("gfx1012"), model.arch("gfx1310")
+    assert (rdna1.since_clang, rdna1.parent, rdna1.features) == (19, "gfx1010", MODEL.arch("gfx1030").features)
+    assert (gfx13.since_clang, gfx13.lds_banks, gfx13.simds) == (23, None, None)
+    assert gfx13.has("buffer_unknown", "wait_gfx13") and not model.matrix.on(gfx13)
+    assert "7 rows of cvt_fp8 build" in (tmp_path / "draft.yaml").read_text()
 
 
 @needs_clang23

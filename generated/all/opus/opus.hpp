@@ -4992,12 +4992,8 @@ private:
 #elif OPUS_HAS_BUFFER_GFX1250
 #define OPUS_RAW_BUFFER_CONFIG 0x00000000u
 #elif OPUS_HAS_BUFFER_UNKNOWN
-#define OPUS_RAW_BUFFER_CONFIG opus::impl::unknown_buffer_config()
-namespace opus::impl {
-__attribute__((error("make_gmem, make_buffer_rsrc: no source gives the buffer resource of " OPUS_ARCH_NAME
-                     "; use pointers, or pass its last dword yourself"))) OPUS_H_D_EXTERN unsigned buffer_is_unknown();
-template <typename = void> constexpr unsigned unknown_buffer_config() { return buffer_is_unknown(); }
-}  // namespace opus::impl
+#define OPUS_RAW_BUFFER_CONFIG opus::buffer_default_config()
+#define OPUS_RAW_BUFFER_REFUSED
 #else
 #define OPUS_RAW_BUFFER_CONFIG 0xffffffffu
 #endif
@@ -5013,7 +5009,17 @@ template <typename = void> constexpr unsigned unknown_buffer_config() { return b
 namespace opus {
 
 // A raw buffer: addressed in bytes, reading zeros and dropping writes past its size.
+#if defined(OPUS_RAW_BUFFER_REFUSED)
+// Were it constexpr, its mention in a default argument would instantiate it.
+template <typename Lazy = void> OPUS_H_D unsigned buffer_default_config() {
+    OPUS_REQUIRE(impl::never<Lazy>,
+                 "make_gmem, make_buffer_rsrc: no source gives the buffer resource of " OPUS_ARCH_NAME
+                 "; use pointers, or pass the resource's last dword yourself");
+    return 0;
+}
+#else
 constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
+#endif
 
 namespace impl {
 // Offsets have 32 bits, so a larger size means all that they reach.

@@ -7,7 +7,17 @@
 namespace opus {
 
 // A raw buffer: addressed in bytes, reading zeros and dropping writes past its size.
+#if defined(OPUS_RAW_BUFFER_REFUSED)
+// Were it constexpr, its mention in a default argument would instantiate it.
+template <typename Lazy = void> OPUS_H_D unsigned buffer_default_config() {
+    OPUS_REQUIRE(impl::never<Lazy>,
+                 "make_gmem, make_buffer_rsrc: no source gives the buffer resource of " OPUS_ARCH_NAME
+                 "; use pointers, or pass the resource's last dword yourself");
+    return 0;
+}
+#else
 constexpr unsigned buffer_default_config() { return OPUS_RAW_BUFFER_CONFIG; }
+#endif
 
 namespace impl {
 // Offsets have 32 bits, so a larger size means all that they reach.

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from opusgen.errors import OpusgenError
 from opusgen.harness.contracts import Twin
 from opusgen.harness.launch import Dim3
 from opusgen.harness.module import Kernel, Module
@@ -49,9 +48,8 @@ class Device:
     @property
     def simds(self) -> Simds:
         """Those of one compute unit."""
-        if self.arch.simds is None:
-            raise OpusgenError(f"the program asks about the device, but the row of {self.arch.name} lacks 'simds'")
-        return self.arch.simds
+        simds: Simds = self.arch.figure("simds")
+        return simds
 
 
 class Handles(dict[int, T]):
