@@ -1,4 +1,4 @@
-"""Causal flash attention, for every arch with matrix cores: `python examples/attention.py gfx950`."""
+"""Causal flash attention, for every arch with matrix cores: `python examples/attention.py gfx950 [--exact]`."""
 
 import math
 import sys
@@ -74,5 +74,6 @@ def reference(q: np.ndarray, k: np.ndarray, v: np.ndarray) -> np.ndarray:
 if __name__ == "__main__":
     arch = sys.argv[1] if len(sys.argv) > 1 else "gfx950"
     q, k, v = np.random.default_rng(0).normal(size=(3, 2, 150, 64)).astype(dsl.bf16.numpy(arch))
-    np.testing.assert_allclose(attend(q, k, v, arch)[0].astype(float), reference(q, k, v), atol=0.02)
+    out, _ = attend(q, k, v, arch, exact="--exact" in sys.argv)
+    np.testing.assert_allclose(out.astype(float), reference(q, k, v), atol=0.02)
     print(f"attention on {arch} agrees with NumPy")

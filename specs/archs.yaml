@@ -23,7 +23,7 @@ archs:
     vgprs: 256
     simds: {count: 4, waves: 8, vgprs: 256, sgprs: 800}
     add: [fp8_ocp, buffer_gfx9, wait_gfx9, buffer_load_lds, dpp_row_bcast, alu16_zeroes_high, ieee_mode, gpr_index_mode,
-          vector_skip]
+          vector_skip, lds_split_phases]
   gfx900: {extends: gfx9-generic, products: [MI25, RX Vega 56, RX Vega 64]}
   gfx902: {extends: gfx9-generic}
   gfx904: {extends: gfx9-generic}
@@ -37,7 +37,7 @@ archs:
     family: CDNA1
     first_class: true
     vgprs: 512
-    add: [mfma, mfma_bf16_short, mfma_i8_short, agprs]
+    add: [mfma, mfma_bf16_short, mfma_i8_short, agprs, mfma_exact_sums]
   gfx90a:
     extends: gfx908
     products: [MI210, MI250, MI250X]
@@ -45,20 +45,21 @@ archs:
     first_class: true
     simds: {count: 4, waves: 8, vgprs: 512, sgprs: 800}
     add: [mfma_bf16, mfma_f64, unified_agprs, packed_fp32, atomic_add_f32, atomic_add_f16x2, packed_thread_ids,
-          dpp_row_newbcast, dot2_flushes]
+          dpp_row_newbcast, dot2_flushes, mfma_pairwise_sums]
+    remove: [mfma_exact_sums]
   gfx9-4-generic:
     extends: gfx90a
     covers: [gfx942, gfx950]
     family: CDNA3
     since_clang: 20
     add: [mfma_i8, mfma_sparse, mfma_cdna3_names, cache_sc_bits, architected_scratch]
-    remove: [mfma_bf16_short, mfma_i8_short]
+    remove: [mfma_bf16_short, mfma_i8_short, mfma_pairwise_sums]
   gfx942:
     extends: gfx9-4-generic
     products: [MI300A, MI300X, MI308X, MI325X]
     first_class: true
     since_clang: 19
-    add: [fp8_fnuz, cvt_fp8, mfma_fp8, mfma_xf32]
+    add: [fp8_fnuz, cvt_fp8, mfma_fp8, mfma_xf32, mfma_cut_sums]
     remove: [fp8_ocp]
   gfx950:
     extends: gfx942
@@ -69,8 +70,9 @@ archs:
     lds_bytes: 163840
     lds_banks: 64
     add: [fp8_ocp, mfma_wide_k, mfma_scale, mfma_f64_half_rate, cvt_pk_bf16, cvt_scale_pk, bf16_default_always_rounds,
-          buffer_load_lds_wide, ds_read_tr, ashr_pk, atomic_add_bf16x2, permlane16_swap, permlane32_swap]
-    remove: [fp8_fnuz, mfma_xf32]
+          buffer_load_lds_wide, ds_read_tr, ashr_pk, atomic_add_bf16x2, permlane16_swap, permlane32_swap,
+          lds_wide_reads]
+    remove: [fp8_fnuz, mfma_xf32, mfma_cut_sums]
 
   gfx10-3-generic:
     covers: [gfx1030, gfx1031, gfx1032, gfx1033, gfx1034, gfx1035, gfx1036]
@@ -82,7 +84,8 @@ archs:
     lds_banks: 64
     vgprs: 256
     simds: {count: 4, waves: 16, vgprs: 1024}
-    add: [fp8_ocp, buffer_gfx10, wait_gfx10, atomic_minmax_f32, dpp_row_share, permlane16, bpermute_halves, ieee_mode]
+    add: [fp8_ocp, buffer_gfx10, wait_gfx10, atomic_minmax_f32, dpp_row_share, permlane16, bpermute_halves, ieee_mode,
+          lds_split_phases]
   gfx1030: {extends: gfx10-3-generic, products: [RX 6800, RX 6800 XT, RX 6900 XT, RX 6950 XT, PRO W6800, PRO V620]}
   gfx1031: {extends: gfx10-3-generic, products: [RX 6700, RX 6700 XT, RX 6750 XT]}
   gfx1032: {extends: gfx10-3-generic, products: [RX 6600, RX 6600 XT, RX 6650 XT, PRO W6600]}
@@ -97,6 +100,7 @@ archs:
     covers: [gfx1010, gfx1011, gfx1012, gfx1013]
     family: RDNA1
     simds: {count: 4, waves: 20, vgprs: 1024}
+    remove: [lds_split_phases]
   gfx1010: {extends: gfx10-1-generic, products: [RX 5700, RX 5700 XT]}
   gfx1011: {extends: gfx10-1-generic, products: [PRO V520]}
   gfx1012: {extends: gfx10-1-generic, products: [RX 5500, RX 5500 XT, PRO W5500]}
@@ -135,7 +139,7 @@ archs:
     lds_banks: 32
     simds: {count: 4, waves: 16, vgprs: 1024}
     add: [wmma_rdna4, cvt_fp8]
-    remove: [wmma_rdna3, ieee_mode]
+    remove: [wmma_rdna3, ieee_mode, lds_split_phases]
   gfx1170: {extends: gfx11-7-generic}
   gfx1171: {extends: gfx11-7-generic}
   gfx1172: {extends: gfx11-7-generic}
@@ -147,8 +151,8 @@ archs:
     generation: 12
     simds: {count: 4, waves: 16, vgprs: 1536}
     add: [buffer_gfx12, wait_gfx12, wmma_rdna4, cvt_fp8, global_load_tr, atomic_add_f16x2, atomic_add_bf16x2,
-          cache_scope_bits, permlane16_var, split_barrier, ids_in_ttmp]
-    remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves, ieee_mode]
+          cache_scope_bits, permlane16_var, split_barrier, ids_in_ttmp, wmma_floor_sums]
+    remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves, ieee_mode, lds_split_phases]
   gfx1200: {extends: gfx12-generic, add: [bf16_default_always_rounds], products: [RX 9060, RX 9060 XT]}
   gfx1201: {extends: gfx1200, first_class: true, products: [RX 9070, RX 9070 XT, RX 9070 GRE, AI PRO R9700]}
 
@@ -164,8 +168,8 @@ archs:
     simds: {count: 4, waves: 16, vgprs: 1024}
     add: [buffer_gfx1250, wait_gfx1250, wmma_wide_k, swmmac_wide_k, wmma_scale, cvt_fp8_f16, cvt_pk_bf16, cvt_scale_pk8,
           packed_fp32, packed_bf16, async_load_lds, tdm, ds_load_tr, permlane16_swap, named_barrier, clusters,
-          signed_global_offset, ashr_pk, vgpr_banks]
-    remove: [buffer_gfx12, wait_gfx12, wmma_rdna4, permlane64]
+          signed_global_offset, ashr_pk, vgpr_banks, lds_wide_access]
+    remove: [buffer_gfx12, wait_gfx12, wmma_rdna4, permlane64, wmma_floor_sums]
   gfx1251: {extends: gfx1250}
   gfx12-5-generic: {extends: gfx1250, covers: [gfx1250, gfx1251], since_clang: 23, remove: [swmmac_wide_k]}
 

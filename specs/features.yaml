@@ -39,10 +39,14 @@ features:
       mfma_scale:      {about: f8f6f4 MFMA with block scales}
       mfma_cdna3_names: {about: MFMA mnemonics count their blocks and set off their input type}
       mfma_f64_half_rate: {about: f64 MFMA takes twice the cycles}
+      mfma_exact_sums: {about: 16-bit MFMA sums a few products exactly and rounds once}
+      mfma_pairwise_sums: {about: 16-bit MFMA adds products in pairs and rounds each sum}
+      mfma_cut_sums:   {about: MFMA on narrow floats cuts each product below the largest}
       agprs:           {about: accumulation registers}
       unified_agprs:   {about: "accumulation and vector registers share one file, and MFMA writes either"}
       wmma_rdna3:      {about: 16x16x16 WMMA whose A and B repeat in every 16 lanes}
       wmma_rdna4:      {about: WMMA and SWMMAC on 128-bit operands}
+      wmma_floor_sums: {about: WMMA and float dot products round each product down below the largest}
       wmma_wide_k:     {about: WMMA on 256-bit and 512-bit operands}
       swmmac_wide_k:   {about: SWMMAC on 256-bit and 512-bit operands}
       wmma_scale:      {about: f8f6f4 WMMA with block scales}
@@ -73,6 +77,9 @@ features:
       tdm:                  {about: tensor DMA between global memory and LDS}
       ds_read_tr:           {about: transposing LDS reads across a wave of 64}
       ds_load_tr:           {about: transposing LDS loads across a wave of 32}
+      lds_split_phases:     {about: wide LDS reads serve lanes 0-3 together with 20-23}
+      lds_wide_reads:       {about: LDS reads of 8 and 16 bytes see 64 banks and other accesses 32}
+      lds_wide_access:      {about: every LDS access sees 64 banks}
       global_load_tr:       {about: transposing global loads}
       atomic_add_f32:       {about: buffer atomic add of fp32 that returns the old value}
       atomic_add_f16x2:     {about: buffer atomic add of an fp16 pair that returns the old value}

@@ -20,6 +20,7 @@ cxx_option = click.option(
 backend_option = click.option(
     "--backend", type=click.Choice(BACKENDS), help="Where kernels run.  [default: OPUSGEN_BACKEND, or auto]"
 )
+exact_option = click.option("--exact", is_flag=True, help="Round matrix instructions bit for bit as the chip does.")
 build_options = _together(
     click.option("-D", "macros", multiple=True, metavar="NAME[=VALUE]", help="Define a macro."),
     click.option("--flag", "flags", multiple=True, metavar="FLAG", help="Any other compiler flag, as in --flag=-O1."),

@@ -19,6 +19,7 @@ class Case:
     check      Launches the kernel, and raises AssertionError for a wrong result, as numpy.testing does.
     headers    Opt-in headers, such as "opus/matrix.hpp".
     skip       Why the row cannot be tested here, such as a compiler that is too old.
+    inexact    Why exact mode cannot run it. It is then checked without, and counts as skipped if it passes.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Case:
     flags: tuple[str, ...] = ()
     wave_size: int | None = None
     skip: str = ""
+    inexact: str = ""
 
 
 def without_buffer(arch: Arch) -> str:

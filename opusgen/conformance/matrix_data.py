@@ -1,4 +1,4 @@
-"""Matrices whose products are exact in any order of summation, and their images in registers."""
+"""Matrices whose products need no rounding in any order of summation, and their images in registers."""
 
 import functools
 from collections.abc import Mapping

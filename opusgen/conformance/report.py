@@ -55,7 +55,8 @@ def _stages(outcome: Outcome) -> str:
     if not outcome.compiled:
         return outcome.skipped or "did not compile"
     found = {True: "instruction found", False: "instruction missing", None: "no instruction expected"}[outcome.found]
-    return f"compiled, {found}, {f'ran on {outcome.ran_on}' if outcome.ran_on else 'did not run'}"
+    ran = f"ran on {outcome.ran_on}" if outcome.ran_on else "did not run"
+    return ", ".join(filter(None, ["compiled", found, ran, outcome.skipped]))
 
 
 def _totals(outcomes: Sequence[Outcome]) -> dict[str, str]:

@@ -37,15 +37,15 @@ class Outcome:
 
 
 class _WatchedKernel(Kernel):
-    """Sends a check's launches to the chosen back end, and notes where they ran."""
+    """Sends a check's launches on with the suite's options, and notes where they ran."""
 
-    def __init__(self, kernel: Kernel, backend: str | None) -> None:
+    def __init__(self, kernel: Kernel, **options: Any) -> None:
         super().__init__(kernel.module, kernel.info)
-        self._backend = backend
+        self._options = options
         self.ran_on: Backend | None = None
 
     def launch(self, *args: Any, **options: Any) -> LaunchResult:
-        result = super().launch(*args, **{"backend": self._backend, "check_types": False, **options})
+        result = super().launch(*args, **{**self._options, "check_types": False, **options})
         self.ran_on = result.backend
         return result
 
@@ -82,7 +82,10 @@ def run_batch(batch: Batch) -> list[Outcome]:
         kernel = None if case.skip else next(built)
         if isinstance(kernel, Kernel):
             started = time.perf_counter()
-            _examine(case, _WatchedKernel(kernel, batch.settings.backend), outcome)
+            exact = batch.settings.exact and not case.inexact
+            _examine(case, _WatchedKernel(kernel, backend=batch.settings.backend, exact=exact), outcome)
+            if batch.settings.exact and outcome.ran_on == "emulator" and not outcome.failure:
+                outcome.skipped = case.inexact
             outcome.seconds = time.perf_counter() - started
         elif kernel:
             outcome.failure = str(kernel)

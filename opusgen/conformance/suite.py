@@ -30,6 +30,7 @@ class Settings:
     specs: tuple[Path, ...] = ()
     cxx: str | None = None
     backend: str | None = None
+    exact: bool = False
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ class Waves:
     def __init__(self, total: int, lanes: int, vector_rows: int = 512) -> None:
         self.total = total
         self.lanes = lanes
+        self.exact = False  # whether matrix instructions round as the chip does
         self.v: Array = np.empty((vector_rows, total, lanes), np.uint32)
         self.s: Array = np.full((SCALAR_ROWS, total), POISON, np.uint32)
         self.lane_ids: Array = np.arange(lanes, dtype=np.uint32)[None, :]

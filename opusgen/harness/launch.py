@@ -88,6 +88,7 @@ class Launch:
     dynamic_lds: int = 0
     check: bool = True
     statistics: bool = False
+    exact: bool = False
     max_steps: int | None = None
     resident_near: Callable[[int], Resident | None] = lambda address: None
     dry_run: bool = False

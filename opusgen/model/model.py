@@ -11,9 +11,11 @@ from opusgen.model.conversions import Conversion, resolve_conversions
 from opusgen.model.descriptors import Descriptors, resolve_descriptors
 from opusgen.model.dtypes import Dtype, resolve_dtypes
 from opusgen.model.lanes import Lanes, resolve_lanes
+from opusgen.model.lds import Lds, resolve_lds
 from opusgen.model.matrix.catalog import Catalog
 from opusgen.model.matrix.rows import resolve_matrix
 from opusgen.model.memory import Memory, resolve_memory
+from opusgen.model.roundings import Roundings, resolve_roundings
 from opusgen.model.transposes import Transpose, resolve_transposes
 from opusgen.model.waits import Waits, resolve_waits
 from opusgen.spec.problems import Problem
@@ -30,9 +32,11 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     dtypes: Mapping[str, Dtype]
     conversions: Mapping[str, Conversion]
     matrix: Catalog
+    roundings: Roundings
     waits: Waits
     descriptors: Descriptors
     memory: Memory
+    lds: Lds
     lanes: Lanes
     transposes: Mapping[str, Transpose]
     drafts: tuple[Problem, ...]
@@ -69,9 +73,11 @@ def build_model(tables: Tables) -> Model:
         dtypes=dtypes,
         conversions=resolve_conversions(tables, dtypes),
         matrix=matrix,
+        roundings=resolve_roundings(tables, matrix, dtypes),
         waits=resolve_waits(tables, archs),
         descriptors=resolve_descriptors(tables, archs),
         memory=resolve_memory(tables),
+        lds=resolve_lds(tables),
         lanes=resolve_lanes(tables),
         transposes=resolve_transposes(tables),
         drafts=_drafts(tables, matrix),

@@ -189,6 +189,7 @@ class MatrixRow(Record, frozen=True, kw_only=True):
     valu_delay: Small | None = None
     modifiers: tuple[Modifier, ...] = ()
     flushes_denormals: bool = False
+    rounding: Annotated[tuple[Identifier, ...], msgspec.Meta(description="its rule on each kind of arch")] = ()
     tied: bool = False
     double_rate: bool = False
     group_changes: dict[Identifier, ChangeRow] = msgspec.field(default_factory=dict)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from opusgen.errors import OpusgenError, unknown
-from opusgen.spec import matrix_records, nodes, records
+from opusgen.spec import matrix_records, measured_records, nodes, records
 from opusgen.spec.decode import INVALID, decoder, describe, entries
 from opusgen.spec.nodes import Node
 from opusgen.spec.problems import Location, Problems
@@ -36,11 +36,13 @@ SECTIONS: dict[str, type[Record]] = {
     "dpp_controls": records.DppControlRow,
     "lane_exchanges": records.LaneExchangeRow,
     "layouts": matrix_records.LayoutRow,
+    "lds_phases": measured_records.LdsPhaseRow,
     "matrix": matrix_records.MatrixRow,
     "matrix_calls": matrix_records.CallRow,
     "matrix_controls": matrix_records.ControlRow,
     "matrix_types": matrix_records.MatrixTypeRow,
     "memory": records.MemoryRow,
+    "roundings": measured_records.RoundingRow,
     "transposes": records.TransposeRow,
     "wait_families": records.WaitFamilyRow,
 }

@@ -11,6 +11,7 @@ matrix:
     group_changes:
       unified_agprs: {valu_delay: 4}
       mfma_cdna3_names: {valu_delay: 0}
+    rounding: [fma_chain]
     rows:
       mfma_f32_32x32x1f32: {shape: 32x32x1, blocks: 2,  ab: fp32, c: fp32, cycles: 64, opcode: 64, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x1_2b_f32}}}
       mfma_f32_16x16x1f32: {shape: 16x16x1, blocks: 4,  ab: fp32, c: fp32, cycles: 32, opcode: 65, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x1_4b_f32}}}
@@ -41,6 +42,7 @@ matrix:
     group_changes:
       unified_agprs: {valu_delay: 4, flushes_denormals: true}
       mfma_cdna3_names: {flushes_denormals: false}
+    rounding: [exact_4, pairwise_4, cut_8]
     rows:
       mfma_f32_32x32x4f16: {shape: 32x32x4, blocks: 2,  ab: fp16, c: fp32, cycles: 64, opcode: 72, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x4_2b_f16}}}
       mfma_f32_16x16x4f16: {shape: 16x16x4, blocks: 4,  ab: fp16, c: fp32, cycles: 32, opcode: 73, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x4_4b_f16}}}
@@ -55,6 +57,7 @@ matrix:
     group_changes:
       unified_agprs: {valu_delay: 4, flushes_denormals: true}
       mfma_cdna3_names: {modifiers: [], flushes_denormals: false}
+    rounding: [exact_4, pairwise_4, cut_8]
     rows:
       mfma_f32_32x32x8f16:  {shape: 32x32x8,  ab: fp16, c: fp32, cycles: 64, opcode: 76, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x8_f16, cycles: 32}}}
       mfma_f32_16x16x16f16: {shape: 16x16x16, ab: fp16, c: fp32, cycles: 32, opcode: 77, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x16_f16, cycles: 16}}}
@@ -67,6 +70,7 @@ matrix:
     valu_delay: 8
     group_changes:
       unified_agprs: {valu_delay: 4, flushes_denormals: true}
+    rounding: [exact_2, pairwise_2]
     rows:
       mfma_f32_32x32x2bf16: {shape: 32x32x2, blocks: 2,  ab: bf16, c: fp32, cycles: 64, opcode: 104}
       mfma_f32_16x16x2bf16: {shape: 16x16x2, blocks: 4,  ab: bf16, c: fp32, cycles: 32, opcode: 105}
@@ -95,6 +99,7 @@ matrix:
     valu_delay: 4
     group_changes:
       mfma_cdna3_names: {flushes_denormals: false}
+    rounding: [pairwise_4, cut_8]
     rows:
       mfma_f32_32x32x4bf16_1k: {shape: 32x32x4, blocks: 2,  ab: bf16, c: fp32, cycles: 64, opcode: 99,  changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x4_2b_bf16, opcode: 93}}}
       mfma_f32_16x16x4bf16_1k: {shape: 16x16x4, blocks: 4,  ab: bf16, c: fp32, cycles: 32, opcode: 100, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x4_4b_bf16, opcode: 94}}}
@@ -109,6 +114,7 @@ matrix:
     valu_delay: 4
     group_changes:
       mfma_cdna3_names: {modifiers: [], flushes_denormals: false}
+    rounding: [pairwise_4, cut_8]
     rows:
       mfma_f32_32x32x8bf16_1k:  {shape: 32x32x8,  ab: bf16, c: fp32, cycles: 64, opcode: 102, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_32x32x8_bf16, cycles: 32, opcode: 96}}}
       mfma_f32_16x16x16bf16_1k: {shape: 16x16x16, ab: bf16, c: fp32, cycles: 32, opcode: 103, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f32_16x16x16_bf16, cycles: 16, opcode: 97}}}
@@ -121,6 +127,7 @@ matrix:
     valu_delay: 0
     group_changes:
       mfma_cdna3_names: {modifiers: [blgp_neg]}
+    rounding: [fma_chain]
     rows:
       mfma_f64_16x16x4f64: {shape: 16x16x4,            ab: fp64, c: fp64, cycles: 32, opcode: 110, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f64_16x16x4_f64}, mfma_f64_half_rate: {cycles: 64}}}
       mfma_f64_4x4x4f64:   {shape: 4x4x4,   blocks: 4, ab: fp64, c: fp64, cycles: 16, opcode: 111, changes: {mfma_cdna3_names: {mnemonic: v_mfma_f64_4x4x4_4b_f64}, mfma_f64_half_rate: {cycles: 32}}}
@@ -130,6 +137,7 @@ matrix:
     layout: mfma
     wave: 64
     valu_delay: 4
+    rounding: [cut_4]
     rows:
       mfma_f32_32x32x4_xf32: {shape: 32x32x4, ab: xf32, c: fp32, cycles: 32, opcode: 63}
       mfma_f32_16x16x8_xf32: {shape: 16x16x8, ab: xf32, c: fp32, cycles: 16, opcode: 62}
@@ -148,6 +156,7 @@ matrix:
     layout: mfma
     wave: 64
     valu_delay: 4
+    rounding: [cut_16]
     rows:
       mfma_f32_32x32x16_bf8_bf8: {shape: 32x32x16, a: bf8, b: bf8, c: fp32, cycles: 32, opcode: 116}
       mfma_f32_32x32x16_bf8_fp8: {shape: 32x32x16, a: bf8, b: fp8, c: fp32, cycles: 32, opcode: 117}

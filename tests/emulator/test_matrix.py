@@ -201,6 +201,10 @@ def test_integers_are_signed_by_neg_and_saturate_by_clamp(mnemonic):
     exact = (trial.product() + trial.c).astype(np.int64)
     assert (exact != exact.astype(np.int32)).any()
     assert_equal(trial.run("neg_lo:[1,0,0]"), exact.astype(np.int32))
+    # With one sign in each row, it makes no difference after which products a sum saturates.
+    trial.a = np.where(trial.a[..., :1] > 0, np.abs(trial.a), -np.abs(trial.a))
+    exact = (trial.product() + trial.c).astype(np.int64)
+    assert (exact != exact.astype(np.int32)).any()
     assert_equal(trial.run("neg_lo:[1,0,0] clamp"), exact.clip(-(2**31), 2**31 - 1))
 
 

@@ -28,10 +28,10 @@ def test_instructions_and_bytes_are_counted():
         assert statistics.bytes_moved[what] == 192 * 4
 
 
-# Extra cycles of one wave: 32 banks serve it in two halves, 64 banks all at once.
+# Extra cycles of one wave: 32 banks serve it in two halves. Of gfx950's 64, a store sees 32.
 @pytest.mark.parametrize(
     ("arch", "stride", "extra"),
-    [("gfx908", 1, 0), ("gfx908", 2, 2), ("gfx908", 32, 62), ("gfx908", 33, 0), ("gfx950", 32, 31), ("gfx950", 64, 63)],
+    [("gfx908", 1, 0), ("gfx908", 2, 2), ("gfx908", 32, 62), ("gfx908", 33, 0), ("gfx950", 32, 62), ("gfx950", 64, 62)],
 )
 def test_bank_conflicts_by_source_line(arch, stride, extra):
     conflicts = strided(arch, stride, statistics=True).statistics.bank_conflicts

@@ -177,7 +177,7 @@ def test_gfx950_is_recovered_after_its_rows_are_deleted(tmp_path, tables):
     assert (refused.returncode, refused.stdout.count("is a draft")) == (1, len(deleted) + 1)
     drafted = load_model([tmp_path / "draft.yaml"], base=tables).arch("gfx950")
     assert (drafted.parent, drafted.lds_bytes, drafted.wave_sizes) == ("gfx942", 163840, (64,))
-    assert drafted.features - original.features == {"fp8_fnuz", "mfma_new1"}
+    assert drafted.features - original.features == {"fp8_fnuz", "mfma_cut_sums", "mfma_new1"}
     assert drafted.has("cvt_scale_pk", "cvt_pk_bf16", "buffer_load_lds_wide", "ds_read_tr", "permlane32_swap")
 
     def complete(table):

@@ -198,6 +198,6 @@ def test_the_frozen_format_1_overlay_still_opens():
     assert "__builtin_amdgcn_mfma_f32_16x16x64_frozen" in render_headers(model, [arch])["opus/matrix.hpp"]
 
 
-def test_the_frozen_overlay_has_a_row_in_every_section():
+def test_the_frozen_overlay_has_a_row_in_every_section_of_its_release():
     tables = Tables([read_layer(FROZEN)])
-    assert [section for section in SECTIONS if not tables.names(section)] == []
+    assert [section for section in SECTIONS if not tables.names(section)] == ["lds_phases", "roundings"]

@@ -523,6 +523,30 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #endif
 #define OPUS_NEEDS_MFMA_F64_HALF_RATE "mfma_f64_half_rate (gfx950)"
 
+// 16-bit MFMA sums a few products exactly and rounds once
+#if defined(__gfx908__)
+#define OPUS_HAS_MFMA_EXACT_SUMS 1
+#else
+#define OPUS_HAS_MFMA_EXACT_SUMS 0
+#endif
+#define OPUS_NEEDS_MFMA_EXACT_SUMS "mfma_exact_sums (gfx908)"
+
+// 16-bit MFMA adds products in pairs and rounds each sum
+#if defined(__gfx90a__)
+#define OPUS_HAS_MFMA_PAIRWISE_SUMS 1
+#else
+#define OPUS_HAS_MFMA_PAIRWISE_SUMS 0
+#endif
+#define OPUS_NEEDS_MFMA_PAIRWISE_SUMS "mfma_pairwise_sums (gfx90a)"
+
+// MFMA on narrow floats cuts each product below the largest
+#if defined(__gfx942__)
+#define OPUS_HAS_MFMA_CUT_SUMS 1
+#else
+#define OPUS_HAS_MFMA_CUT_SUMS 0
+#endif
+#define OPUS_NEEDS_MFMA_CUT_SUMS "mfma_cut_sums (gfx942)"
+
 // accumulation registers
 #if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || \
     defined(__gfx950__)
@@ -558,6 +582,14 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_HAS_WMMA_RDNA4 0
 #endif
 #define OPUS_NEEDS_WMMA_RDNA4 "wmma_rdna4 (gfx11-7-generic, gfx1170, gfx1171, gfx1172, gfx12-generic, gfx1200, gfx1201)"
+
+// WMMA and float dot products round each product down below the largest
+#if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
+#define OPUS_HAS_WMMA_FLOOR_SUMS 1
+#else
+#define OPUS_HAS_WMMA_FLOOR_SUMS 0
+#endif
+#define OPUS_NEEDS_WMMA_FLOOR_SUMS "wmma_floor_sums (gfx12-generic, gfx1200, gfx1201)"
 
 // WMMA on 256-bit and 512-bit operands
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -773,6 +805,37 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #define OPUS_HAS_DS_LOAD_TR 0
 #endif
 #define OPUS_NEEDS_DS_LOAD_TR "ds_load_tr (gfx1250, gfx1251, gfx12-5-generic)"
+
+// wide LDS reads serve lanes 0-3 together with 20-23
+#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
+    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
+    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
+    defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
+    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
+    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
+    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
+    defined(__gfx1153__) || defined(__gfx1154__)
+#define OPUS_HAS_LDS_SPLIT_PHASES 1
+#else
+#define OPUS_HAS_LDS_SPLIT_PHASES 0
+#endif
+#define OPUS_NEEDS_LDS_SPLIT_PHASES "lds_split_phases (gfx908, gfx90a, gfx942, gfx950, gfx1100 and their kin)"
+
+// LDS reads of 8 and 16 bytes see 64 banks and other accesses 32
+#if defined(__gfx950__)
+#define OPUS_HAS_LDS_WIDE_READS 1
+#else
+#define OPUS_HAS_LDS_WIDE_READS 0
+#endif
+#define OPUS_NEEDS_LDS_WIDE_READS "lds_wide_reads (gfx950)"
+
+// every LDS access sees 64 banks
+#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
+#define OPUS_HAS_LDS_WIDE_ACCESS 1
+#else
+#define OPUS_HAS_LDS_WIDE_ACCESS 0
+#endif
+#define OPUS_NEEDS_LDS_WIDE_ACCESS "lds_wide_access (gfx1250, gfx1251, gfx12-5-generic)"
 
 // transposing global loads
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from opusgen.cli.harness_options import build_options, check_options, cxx_option
+from opusgen.cli.harness_options import build_options, check_options, cxx_option, exact_option
 from opusgen.cli.options import examples, specs_option
 from opusgen.errors import OpusgenError
 from opusgen.harness import build_program, load
@@ -34,6 +34,7 @@ _SOURCE_SUFFIXES = (".hip", ".cu", ".cpp", ".cc", ".cxx")
 @click.option("--compute-units", type=click.IntRange(1, 1024), default=32, show_default=True, help="Of that GPU.")
 @click.option("--skip-repeats", is_flag=True, help="Skip a launch that repeats an earlier one, as in a benchmark.")
 @build_options
+@exact_option
 @check_options
 @cxx_option
 @specs_option
@@ -46,6 +47,7 @@ def command(
     macros: tuple[str, ...],
     flags: tuple[str, ...],
     wave_size: int | None,
+    exact: bool,
     check: bool,
     max_steps: int | None,
     keep_going: bool,
@@ -59,7 +61,7 @@ def command(
     Options come before PROGRAM; all that follows it is the program's.
     """
     target = load_model(specs).arch(arch)
-    launcher = Launcher(FaultLog(waive, keep_going=keep_going), check, max_steps, skip_repeats)
+    launcher = Launcher(FaultLog(waive, keep_going=keep_going), check, max_steps, skip_repeats, exact)
     device = Device(target, compute_units, functools.partial(load, arch=arch, specs=specs, cxx=cxx), launcher)
     library = build_library()
     flags += tuple(f"-D{macro}" for macro in macros)

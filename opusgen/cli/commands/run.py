@@ -10,7 +10,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from opusgen.cli.harness_options import backend_option, build_options, check_options, cxx_option
+from opusgen.cli.harness_options import backend_option, build_options, check_options, cxx_option, exact_option
 from opusgen.cli.kernel_arguments import KernelArguments
 from opusgen.cli.options import examples, specs_option
 from opusgen.emit.output import replace_files
@@ -43,6 +43,7 @@ def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tup
 )
 @build_options
 @click.option("--stats", is_flag=True, help="Report instructions, bytes moved and LDS bank conflicts.")
+@exact_option
 @check_options
 @backend_option
 @cxx_option
@@ -60,6 +61,7 @@ def command(
     flags: tuple[str, ...],
     wave_size: int | None,
     stats: bool,
+    exact: bool,
     check: bool,
     max_steps: int | None,
     keep_going: bool,
@@ -109,6 +111,7 @@ def command(
             dynamic_lds=lds,
             backend=backend,
             check=check,
+            exact=exact,
             statistics=stats,
             max_steps=max_steps,
             keep_going=keep_going,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from opusgen.cli.harness_options import backend_option, cxx_option
+from opusgen.cli.harness_options import backend_option, cxx_option, exact_option
 from opusgen.cli.options import archs_option, examples, specs_option
 from opusgen.conformance.report import junit_report, text_report
 from opusgen.conformance.runner import run_batches
@@ -22,6 +22,7 @@ from opusgen.model import Model, load_model
 @click.option("-k", "keywords", multiple=True, metavar="TEXT", help="Only rows whose ARCH/TABLE/NAME contains TEXT.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one for each core]")
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file.")
+@exact_option
 @backend_option
 @cxx_option
 @specs_option
@@ -30,6 +31,7 @@ def command(
     keywords: tuple[str, ...],
     jobs: int | None,
     junit: Path | None,
+    exact: bool,
     backend: str | None,
     cxx: str | None,
     specs: tuple[Path, ...],
@@ -41,7 +43,7 @@ def command(
         named += _buildable(model, list(model.archs), cxx)
     archs = model.named_archs(named or _buildable(model, default_archs(model, backend), cxx))
     click.echo("".join(toolchain_for(model, arch, cxx)[1] for arch in archs), err=True, nl=False)
-    batches = list(collect([arch.name for arch in archs], Settings(specs, cxx, backend), keywords))
+    batches = list(collect([arch.name for arch in archs], Settings(specs, cxx, backend, exact), keywords))
     if not batches:
         raise OpusgenError(f"no row's ARCH/TABLE/NAME contains {' or '.join(map(repr, keywords))}")
     if junit:

@@ -15,6 +15,10 @@ from opusgen.harness.module import Kernel
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction
 
+# Some chips miss even a sum of small integers, and a bf16 result then loses a last place at each step. Any two true
+# sums differ by over twice these: by 1 in a 16-bit result, and by 2**-6 in another.
+_TOLERANCE, _COARSE_TOLERANCE = 2.0**-12, 0.45
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -56,6 +60,7 @@ class Trial:
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
     """A case for each way of calling each of the arch's rows."""
     for row in model.matrix.on(arch):
+        is_known = not model.dtypes[row.d.dtypes[0]].is_float or model.roundings.among(row.rounding, arch)
         for trial in _trials(model, row):
             yield Case(
                 name=trial.name,
@@ -64,6 +69,7 @@ def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
                 check=functools.partial(_check, model, arch, trial),
                 headers=("opus/matrix.hpp",),
                 wave_size=row.wave,
+                inexact="" if is_known else "but not exactly: no source gives its rounding",
                 skip=f"needs clang {row.since}" if clang_version < row.since else "",
             )
 
@@ -105,7 +111,7 @@ def _check(model: Model, arch: Arch, trial: Trial, kernel: Kernel) -> None:
     coarse = type_d.bits < 32
     a = draw(rng, type_a, (row.blocks, row.m, row.k), coarse)
     b = draw(rng, type_b, (row.blocks, row.k, row.n), coarse)
-    c = rng.integers(-8, 9, (row.blocks, row.m, row.n)).astype(np.float64)
+    c = rng.integers(*((-3, 4) if coarse else (-8, 9)), (row.blocks, row.m, row.n)).astype(np.float64)
     c_set = trial.set if row.c.layout.sets > 1 else 0
     registers = {
         "b": pack(row.b.layout_of(trial.b), {0: encode(b, type_b)}),
@@ -130,4 +136,5 @@ def _check(model: Model, arch: Arch, trial: Trial, kernel: Kernel) -> None:
 
     d = pack(row.d.layout, {})
     kernel.launch(1, row.wave, [*(registers[name] for name in _inputs(row)), d])
-    np.testing.assert_array_equal(unpack(row.d.layout, d, type_d, c_set), a @ b + c)
+    tolerance = _COARSE_TOLERANCE if coarse else _TOLERANCE
+    np.testing.assert_allclose(unpack(row.d.layout, d, type_d, c_set), a @ b + c, rtol=0, atol=tolerance)

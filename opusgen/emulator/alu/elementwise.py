@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opusgen.emulator.alu.formats import F64, MASK, Controls, Float, Mode, Type, current_mode
+from opusgen.emulator.alu.formats import F32, F64, MASK, Controls, Float, Mode, Rounding, Type, current_mode
 from opusgen.emulator.alu.operands import Operands
 from opusgen.emulator.alu.operation import Function, Operation, Slot
 from opusgen.emulator.decode.decoder import Decoder, Reader, Step, Writer
@@ -46,6 +46,8 @@ def _float_result(d: Decoder, operation: Operation, kind: Float) -> Callable[[Ar
     factor = d.modifier("mul", 1) / d.modifier("div", 1)
     has_ieee_mode = d.arch.has("ieee_mode")
     forced = {"flush": True, "keep": False}.get(operation.denormals)
+    approximate, selects = operation.approximate, operation.denormals == "keep_outputs"
+    always_scales = approximate and kind is F32  # whatever MODE says of denormals
 
     def finish(values: Array, mode: Mode) -> Array:
         controls = mode.controls[kind.name]
@@ -53,13 +55,16 @@ def _float_result(d: Decoder, operation: Operation, kind: Float) -> Callable[[Ar
             controls = Controls(controls.rounding, forced, forced, controls.saturate)
         if kind is F64 and controls.rounding and not operation.exact:
             raise Refusal(f"fp64 arithmetic in the rounding mode '{controls.rounding.name.lower()}'")
-        bits = kind.encode(values, controls)
-        if factor != 1 and not (has_ieee_mode and (mode.ieee or not controls.flush_outputs)):
+        own = replace(controls, rounding=Rounding.NEAREST) if approximate and controls.rounding else controls
+        if selects and own.flush_outputs:
+            own = replace(own, flush_outputs=False)
+        bits = kind.encode(values, own)
+        if factor != 1 and not (has_ieee_mode and (mode.ieee or not (controls.flush_outputs or always_scales))):
             scaled = (kind.flushed(kind.decode(bits)).astype(np.float64) + 0) * factor
             bits = kind.encode(scaled, replace(controls, flush_outputs=True))
         if clamp:
             rounded = kind.decode(bits)
-            clamped = kind.encode(clamp_to_unit(rounded), controls)
+            clamped = kind.encode(clamp_to_unit(rounded), own)
             bits = np.where(np.isnan(rounded), bits, clamped) if has_ieee_mode and mode.clamp_keeps_nan else clamped
         return bits
 
@@ -77,7 +82,7 @@ def evaluate(d: Decoder, operation: Operation, readers: Sequence[Reader]) -> Com
         return _integer(function, readers, results)
     cast = _as_bits(result)
     finish = _float_result(d, operation, result) if isinstance(result, Float) else lambda values, mode: cast(values)
-    flushable = floats if operation.denormals in ("mode", "flush") else []
+    flushable = floats if operation.denormals in ("mode", "flush", "keep_outputs") else []
     always_flush, takes_mode, directed = operation.denormals == "flush", operation.takes_mode, operation.directed
 
     def compute(w: Waves) -> Any:

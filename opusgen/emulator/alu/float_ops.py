@@ -8,12 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from opusgen.emulator.alu.formats import BF16, F32, F64, FLOATS, Float, Mode, bits_of
+from opusgen.emulator.alu.formats import BF16, F16, F32, F64, FLOATS, Float, Mode, bits_of
 from opusgen.emulator.alu.fused import directed_sum, fma_narrow, fma_wide
 from opusgen.emulator.alu.operation import Function, Operation, Table, chain, named, reverse, uniform
 from opusgen.emulator.registers import Array
 
 _PAST_EVERY_RANGE = 4096
+_OVERFLOWS_F16 = 2.0**17
 
 
 def _ordered(lower: bool, a: Array, b: Array) -> Array:
@@ -67,7 +68,7 @@ def _extremes(kind: str) -> Table:
             forms["med3"] = (3, _median)
         for name, (sources, form) in forms.items():
             rows[f"v_{name}{suffix}_{kind}"] = Operation(
-                uniform(kind, sources), form, takes_mode=takes_mode, exact=True
+                uniform(kind, sources), form, takes_mode=takes_mode, exact=True, denormals="keep_outputs"
             )
     return rows
 
@@ -96,9 +97,13 @@ _APPROXIMATED: dict[str, Function] = {
 
 def _approximated(kind: Float, name: str) -> Operation:
     function, flushes = _APPROXIMATED[name], kind is F32 and name not in ("sin", "cos", "tanh")
-    return Operation(
-        uniform(kind.name, 1), lambda x: function(x.astype(np.float64)), denormals="flush" if flushes else "mode"
-    )
+
+    def apply(x: Array) -> Array:
+        result: Array = function(x.astype(np.float64))
+        # A pole counts as an overflow, which MODE.FP16_OVFL saturates.
+        return np.where(np.isfinite(x), result.clip(-_OVERFLOWS_F16, _OVERFLOWS_F16), result) if kind is F16 else result
+
+    return Operation(uniform(kind.name, 1), apply, approximate=True, denormals="flush" if flushes else "mode")
 
 
 def _multiply_adds(kind: Float, stem: str, operation: Operation) -> Table:
@@ -128,15 +133,19 @@ def _arithmetic(kind: Float) -> Table:
     fma = Operation(uniform(name, 3), fma_wide)
     if kind is not F64:
         fma = Operation(fma.signature, fma_narrow, directed=lambda a, b, c, way: directed_sum(a * b, c, way))
-    # A bf16 product can be an fp32 denormal, which would round twice.
-    multiply = partial(np.multiply, dtype=np.float64) if kind is BF16 else np.multiply
+
+    def multiply(a: Array, b: Array, mode: Mode) -> Array:
+        # A product that is an fp32 denormal would round twice: to a bf16, or before it is flushed.
+        wide = kind is BF16 or mode.controls[name].flush_outputs
+        return np.multiply(a, b, dtype=np.float64) if wide else a * b
+
     rows = {
         f"v_add_{name}": Operation(binary, np.add, directed=directed_sum),
         f"v_sub_{name}": Operation(binary, np.subtract, directed=lambda a, b, way: directed_sum(a, -b, way)),
         f"v_subrev_{name}": Operation(
             binary, reverse(np.subtract), directed=lambda a, b, way: directed_sum(b, -a, way)
         ),
-        f"v_mul_{name}": Operation(binary, multiply, directed=lambda a, b, way: a * b),
+        f"v_mul_{name}": Operation(binary, multiply, directed=lambda a, b, way: a * b, takes_mode=True),
         f"v_ldexp_{name}": Operation(f"{name} <- {name} {power}", partial(_ldexp, kind)),
         f"v_frexp_mant_{name}": Operation(unary, lambda x: np.frexp(x)[0], exact=True),
         f"v_frexp_exp_{power}_{name}": Operation(f"{power} <- {name}", lambda x: np.frexp(x)[1] * np.isfinite(x)),
@@ -177,7 +186,9 @@ def _cube(on_z: Function, on_y: Function, on_x: Function) -> Operation:
 def table() -> Table:
     """The floating-point operations, by opcode."""
     rows = {name: operation for kind in FLOATS.values() for name, operation in _arithmetic(kind).items()}
-    fma_zero_wins = Operation(uniform("f32", 3), lambda a, b, c: np.where((a == 0) | (b == 0), c, fma_narrow(a, b, c)))
+    fma_zero_wins = Operation(
+        uniform("f32", 3), lambda a, b, c: np.where((a == 0) | (b == 0), c, fma_narrow(a, b, c)), denormals="flush"
+    )
     mad = rows["v_mad_f32"]
     return rows | named(
         {

@@ -154,8 +154,16 @@ class Float(Type):
         if controls.saturate:
             bits = bits - (np.isfinite(values) & (bits & sign - 1 == self.infinity))
         if controls.flush_outputs:
-            bits = np.where(bits & self.infinity == 0, bits & sign, bits)
+            bits = np.where(self._is_tiny(values, bits & sign - 1, controls.rounding), bits & sign, bits)
         return bits
+
+    def _is_tiny(self, values: Array, magnitudes: Array, rounding: Rounding) -> Array:
+        """A chip rounds to a whole significand before it flushes, so a denormal cannot round up to a normal."""
+        smallest = 1 << self.mantissa_bits
+        if not (magnitudes == smallest).any():
+            return magnitudes < smallest
+        doubled = self.encode(values * 2, Controls(rounding))
+        return np.asarray(doubled & (1 << self.bits - 1) - 1 < 2 * smallest)
 
     def _round_by_hand(self, values: Array, rounding: Rounding) -> Array:
         negative = np.signbit(values)

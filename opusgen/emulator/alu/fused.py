@@ -3,7 +3,9 @@
 A result for a type of 32 bits or fewer is an fp64 rounded to odd: rounding that again is as good as rounding once.
 """
 
+import functools
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -36,6 +38,19 @@ def _sum_to_odd(a: Array, b: Array) -> Array:
     bits, outward = total.view(np.int64), error * total
     inexact = np.abs(outward) > 0
     return np.asarray((bits - (outward < 0)) | inexact).view(np.float64) if inexact.any() else total
+
+
+def exact_sum(terms: Sequence[Array]) -> Array:
+    """The sum of any number of terms, through Shewchuk's parts that do not overlap."""
+    parts: list[Array] = []
+    for term in terms:
+        errors = []
+        for part in parts:
+            term, error = _two_sum(term, part)
+            if error.any():
+                errors.append(error)
+        parts = [*errors, term]
+    return functools.reduce(_sum_to_odd, parts)
 
 
 def directed_sum(a: Array, b: Array, rounding: Rounding) -> Array:

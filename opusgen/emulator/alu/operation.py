@@ -35,7 +35,8 @@ class Operation:
     directed: Function | None = None  # replaces it in a directed rounding mode, given fp64 values and the rounding
     takes_mode: bool = False  # as a last argument
     exact: bool = False  # needs no rounding, so that fp64 can run in every rounding mode
-    denormals: Literal["mode", "flush", "keep", "keep_inputs"] = "mode"
+    approximate: bool = False  # rounds to nearest in every rounding mode
+    denormals: Literal["mode", "flush", "keep", "keep_inputs", "keep_outputs"] = "mode"
 
     @property
     def results(self) -> tuple[Slot, ...]:

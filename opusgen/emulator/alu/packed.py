@@ -7,13 +7,15 @@ import numpy as np
 
 from opusgen.emulator.alu import bit_tricks as bit
 from opusgen.emulator.alu.elementwise import Stages, evaluate
-from opusgen.emulator.alu.formats import BF16, F32, FLOATS, TYPES, U32, Type, join_halves
+from opusgen.emulator.alu.formats import BF16, F32, FLOATS, TYPES, U32, Mode, Type, join_halves
 from opusgen.emulator.alu.fused import fma_narrow
 from opusgen.emulator.alu.minifloats import minifloat
 from opusgen.emulator.alu.operands import BF16_CONSTANT_IN_LOW_HALF, Operands, then
 from opusgen.emulator.alu.operation import Function, Operation, Table, saturating
+from opusgen.emulator.alu.sums import Factors, Summation
 from opusgen.emulator.decode.decoder import Decoder, Reader
 from opusgen.emulator.registers import Array, Waves
+from opusgen.spec.measured_records import RoundingRow
 
 _MIX = re.compile(r"v_(fma|mad)_mix(lo|hi|_f32)(?:_(b?f16))?")
 _DOT = re.compile(r"v_dot\d(c|acc)?_([a-z]+\d+)_([a-z]+\d+)(?:_([a-z]+\d+))?")
@@ -114,8 +116,10 @@ def _whole_factors(operands: Operands) -> list[Reader]:
     return [operands.source(position, operands.d.operands[position + 1], U32) for position in (0, 1)]
 
 
-def _half_dot(operands: Operands, result: str, element: str) -> tuple[Operation, list[Reader]]:
-    d, kind = operands.d, TYPES[element]
+def _half_dot(
+    operands: Operands, rule: RoundingRow | None, result: str, element: str
+) -> tuple[Operation, list[Reader]]:
+    d, kind = operands.d, FLOATS[element]
 
     def factor(position: int, upper: bool) -> Reader:
         operand = d.operands[position + 1]
@@ -127,32 +131,45 @@ def _half_dot(operands: Operands, result: str, element: str) -> tuple[Operation,
             d.refuse(f"abs on a pair in {d.opcode}")
         return _element(operands, position, kind, upper)
 
+    signature = f"{result} <- {f'{element} ' * 4} {result}"
+    readers = [factor(position, upper) for upper in (False, True) for position in (0, 1)]
+    if rule:
+
+        def total(a: Array, b: Array, c: Array, e: Array, addend: Array, mode: Mode) -> Array:
+            left, right = (Factors.of(np.stack(np.broadcast_arrays(*x)), kind.min_exponent) for x in ((a, c), (b, e)))
+            return Summation(rule, FLOATS[result], mode.fp16_overflow)(left, right, addend)
+
+        return Operation(signature, total, takes_mode=True, denormals="keep"), readers
     flushes = d.arch.has("dot2_flushes") or result == "bf16"
     operation = Operation(
-        f"{result} <- {f'{element} ' * 4} {result}",
+        signature,
         lambda a, b, c, e, addend: fma_narrow(c, e, fma_narrow(a, b, addend)),
         denormals="flush" if flushes else "keep",
     )
-    return operation, [factor(position, upper) for upper in (False, True) for position in (0, 1)]
+    return operation, readers
 
 
-def _minifloat_dot(operands: Operands, *elements: str) -> tuple[Operation, list[Reader]]:
-    first, second = (minifloat(operands.d.arch, element).values.astype(np.float64) for element in elements)
+def _minifloat_dot(operands: Operands, rule: RoundingRow | None, *elements: str) -> tuple[Operation, list[Reader]]:
+    formats = [minifloat(operands.d.arch, element) for element in elements]
 
     def total(a: Array, b: Array, addend: Array) -> Array:
-        pairs = zip(bit.fields(a, 8), bit.fields(b, 8), strict=True)
-        return np.asarray(sum((first[x] * second[y] for x, y in pairs), addend))
+        left, right = (
+            Factors.of(kind.values[np.stack(bit.fields(x, 8))], kind.min_exponent)
+            for kind, x in zip(formats, (a, b), strict=True)
+        )
+        return Summation(rule)(left, right, addend) if rule else addend + (left.values * right.values).sum(axis=0)
 
     return Operation("f32 <- u32 u32 f32", total, denormals="keep"), _whole_factors(operands)
 
 
 def _dot(d: Decoder, accumulates: str | None, result: str, element: str, second: str | None) -> Stages:
-    """Float products are summed with one rounding; the guides fix no order, and chips differ."""
+    """Float products are summed by the arch's rule. Without one they round once: the guides fix no order."""
     operands, kind = Operands(d), TYPES[result]
+    rule = d.model.roundings.of_dot(d.opcode.replace("v_dual_", "v_"), d.arch)
     if second:
-        operation, readers = _minifloat_dot(operands, element, second)
+        operation, readers = _minifloat_dot(operands, rule, element, second)
     elif element in FLOATS:
-        operation, readers = _half_dot(operands, result, element)
+        operation, readers = _half_dot(operands, rule, result, element)
     else:
         operation, readers = (_short_dot if element in TYPES else _field_dot)(operands, result, element)
     if accumulates:
@@ -160,7 +177,9 @@ def _dot(d: Decoder, accumulates: str | None, result: str, element: str, second:
     else:
         operand = d.operands[3]
         operand = replace(operand, neg=operand.neg != operands.flag("neg_lo", 2))
-        if operands.flag("neg_hi", 2) and not operands.flag("neg_lo", 2):
+        if rule:  # the chips that were measured take neg_hi of the addend as abs
+            operand = replace(operand, abs=operand.abs or operands.flag("neg_hi", 2))
+        elif operands.flag("neg_hi", 2) and not operands.flag("neg_lo", 2):
             d.refuse(f"neg_hi alone on the addend of {d.opcode}")
         addend = operands.selected_source(2, operand, kind)
     write = operands.destination(d.operands[0], kind) if kind.bits == 16 else operands.dword(d.operands[0])

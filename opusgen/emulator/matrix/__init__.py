@@ -1,7 +1,9 @@
 """MFMA, SMFMAC, WMMA and SWMMAC. Shapes, types and layouts come from the tables; no instruction is named here.
 
-These instructions ignore EXEC. Sums are NumPy's, so they are not bit for bit those of the hardware.
+These instructions ignore EXEC. Float sums are NumPy's, unless the launch asks for the chip's own rounding.
 """
+
+import functools
 
 import numpy as np
 
@@ -9,11 +11,13 @@ from opusgen.emulator.decode.decoder import Decoder, Reader, Step
 from opusgen.emulator.decode.instruction import Operand as Registers
 from opusgen.emulator.faults import Refusal
 from opusgen.emulator.matrix.controls import Controls, read_controls
+from opusgen.emulator.matrix.exact import summed_by_rule
 from opusgen.emulator.matrix.product import Product
 from opusgen.emulator.matrix.values import arranger, pack, register_scatterer, scatterer, unpack
 from opusgen.emulator.registers import MODE, Array, Waves
 from opusgen.model.dtypes import Dtype
 from opusgen.model.matrix import Instruction
+from opusgen.spec.measured_records import RoundingRow
 
 _FP16_OVFL = 1 << 23
 
@@ -30,9 +34,28 @@ def decode(d: Decoder) -> Step | None:
     source = d.operands[0 if row.sparse else 3]
     c, result = d.model.dtypes[row.c.dtypes[0]], d.model.dtypes[row.d.dtypes[0]]
     adjusted = controls.negate_product or controls.negate_c or controls.absolute_c or controls.clamp
-    if c == result and c.bits == 32 and not adjusted:
-        return _plain_step(d, row, product, source, target, c)
-    return _general_step(d, row, product, controls, source, target)
+    rule = d.model.roundings.among(row.rounding, d.arch)
+
+    def general(rule: RoundingRow | None) -> Step:
+        return _general_step(d, row, product, controls, source, target, rule)
+
+    if controls.clamp and rule:  # where a sum saturates is more than a matter of its last place
+        return general(rule)
+    fast = (
+        _plain_step(d, row, product, source, target, c)
+        if c == result and c.bits == 32 and not adjusted
+        else general(None)
+    )
+    if not (result.is_float or controls.clamp):
+        return fast
+
+    @functools.cache
+    def exact() -> Step:
+        if rule is None:
+            d.refuse(f"a rule for how {d.opcode} rounds, which exact mode needs and no source gives")
+        return general(rule)
+
+    return lambda w: exact()(w) if w.exact else fast(w)
 
 
 def _plain_step(d: Decoder, row: Instruction, product: Product, source: Registers, target: Registers, c: Dtype) -> Step:
@@ -52,17 +75,28 @@ def _plain_step(d: Decoder, row: Instruction, product: Product, source: Register
 
 
 def _general_step(
-    d: Decoder, row: Instruction, product: Product, controls: Controls, source: Registers, target: Registers
+    d: Decoder,
+    row: Instruction,
+    product: Product,
+    controls: Controls,
+    source: Registers,
+    target: Registers,
+    rule: RoundingRow | None,
 ) -> Step:
     layout, result = row.d.layout, d.model.dtypes[row.d.dtypes[0]]
     read_c = _accumulator(d, row, product, controls, source)
     scatter, write = scatterer(layout, product.order), d.write_block(target, masked=False)
     run = slice(target.index, target.index + target.count)
     chosen_slots = [slot for slot in range(layout.elements) if layout.at(0, slot, controls.accumulator_set)]
+    by_rule = summed_by_rule(d, row, rule, product, controls) if rule else None
 
     def step(w: Waves) -> None:
-        total = read_c(w) + (-product(w) if controls.negate_product else product(w))
-        values = scatter(_round(w, total, result, clamp=controls.clamp))
+        if by_rule:
+            rounded = by_rule(w, read_c(w)).astype(result.numpy)
+        else:
+            total = read_c(w) + (-product(w) if controls.negate_product else product(w))
+            rounded = _round(w, total, result, clamp=controls.clamp)
+        values = scatter(rounded)
         if layout.sets > 1:  # the other halves of the destination keep their bits
             merged = unpack(w.v[run, w.rows], layout.bits).view(values.dtype)
             merged[:, chosen_slots] = values
@@ -100,5 +134,5 @@ def _round(w: Waves, total: Array, dtype: Dtype, *, clamp: bool) -> Array:
         return (total.clip(limits.min, limits.max) if clamp else total).astype(np.int64).astype(dtype.numpy)
     rounded = total.astype(dtype.numpy)
     if dtype.bits == 16 and (w.s[MODE, w.rows] & _FP16_OVFL).any() and np.isinf(rounded).any():
-        raise Refusal("a 16-bit matrix result that overflows while MODE.FP16_OVFL is set")
+        raise Refusal("a 16-bit matrix result that overflows while MODE.FP16_OVFL is set, outside exact mode")
     return rounded

@@ -93,6 +93,8 @@ def _read_wmma(d: Decoder, row: Instruction, controls: Controls) -> None:
             settings.scale_set = _CODES[d.modifier(f"matrix_{name}_scale", "MATRIX_SCALE_ROW0")] % scale.layout.sets
         if "reuse" in row.modifiers:
             d.modifier(f"matrix_{name}_reuse")  # a hint
+    if row.sparse:  # measured: a value of B is negated by the half that holds the value of A which picked it
+        controls.a.flip, controls.b.flip = controls.a.flip ^ controls.b.flip, 0
     if "neg_c" in row.modifiers:
         controls.negate_c, controls.absolute_c, low[2], high[2] = bool(low[2]), bool(high[2]), 0, 0
     if any(low + high):

@@ -42,6 +42,7 @@ class Product:
             a_depth, b_depth = counting_order(a, "k"), counting_order(b, "k")
         else:
             a_depth = b_depth = stored_order(b, "k")
+        self.depth = a_depth
         self._type = self._compute_type(controls)
         _, a_registers, b_registers, third, *scales = d.operands
         self._a = self._input(a_registers, row.a, controls.a, (self._blocks, a_depth, self._rows))
@@ -54,8 +55,15 @@ class Product:
     def __call__(self, w: Waves) -> Array:
         a, b = self._a(w), self._b(w)
         if self._indices:
-            return _sparse_product(w, a, self._indices(w), b)
+            return _sparse_product(a, _dense_k(w, a, self._indices(w)), b)
         return np.asarray(a.swapaxes(2, 3) * b if a.shape[2] == 1 else np.matmul(a.swapaxes(2, 3), b))
+
+    def factors(self, w: Waves) -> tuple[Array, Array]:
+        """The two factors of each product, which broadcast to [wave, block, k, m, n]. The bits of k are `depth`."""
+        a, b = self._a(w), self._b(w)
+        if self._indices:
+            return a[..., None], _picked(b, _dense_k(w, a, self._indices(w)))
+        return a[..., None], b[:, :, :, None]
 
     def _dtype(self, name: str) -> Dtype:
         dtype: Dtype = self._d.model.dtypes[name].on(self._d.arch)
@@ -121,7 +129,7 @@ class Product:
         return lambda w: arrange(unpack(words(w), layout.bits, np.uint8))
 
 
-def _sparse_product(w: Waves, packed: Array, indices: Array, b: Array) -> Array:
+def _dense_k(w: Waves, packed: Array, indices: Array) -> Array:
     """Values 2g and 2g + 1 of a packed row meet the rows of B's group g that their indices name."""
     counts = packed != 0
     unordered = (indices[:, :, 0::2] >= indices[:, :, 1::2]) & (counts[:, :, 0::2] | counts[:, :, 1::2])
@@ -130,13 +138,19 @@ def _sparse_product(w: Waves, packed: Array, indices: Array, b: Array) -> Array:
         pair = " and ".join(map(str, indices[wave, block, 2 * group : 2 * group + 2, row]))
         problem = f"the sparse indices {pair} of group {group} along k do not ascend"
         w.report(Fault("matrix-operand", problem, unordered.any(axis=(1, 2, 3))))
+    return np.asarray(indices + (np.arange(packed.shape[2]) // 2 * _SPARSE_GROUP)[:, None])
+
+
+def _picked(b: Array, dense_k: Array) -> Array:
+    return np.take_along_axis(b[:, :, :, None], dense_k[..., None], axis=2)
+
+
+def _sparse_product(packed: Array, dense_k: Array, b: Array) -> Array:
     waves, blocks, depth, rows = packed.shape
-    dense_k = indices + (np.arange(depth) // 2 * _SPARSE_GROUP)[:, None]
     if np.isfinite(b).all():
         dense = np.zeros((waves, blocks, 2 * depth, rows), packed.dtype)
         np.put_along_axis(dense, dense_k, packed, axis=2)
         product: Array = np.matmul(dense.swapaxes(2, 3), b)
     else:  # a zero in the expanded A would turn an infinity that no index picks into NaN
-        picked = np.take_along_axis(b[:, :, :, None], dense_k[..., None], axis=2)
-        product = (packed[..., None] * picked).sum(axis=2)
+        product = (packed[..., None] * _picked(b, dense_k)).sum(axis=2)
     return product

@@ -1,5 +1,6 @@
 """Atomics in any space. Lanes that meet at one address take effect one after another."""
 
+import functools
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -77,18 +78,23 @@ def parse_atomic(name: str) -> Atomic | None:
 
 
 def update(
-    d: BatchDecoder, atomic: Atomic, sources: list[Operand], destination: Operand | None, locate: Locate
+    d: BatchDecoder,
+    atomic: Atomic,
+    sources: list[Operand],
+    destination: Operand | None,
+    locate: Locate,
+    places: int = 1,
 ) -> BatchStep:
-    """`sources` hold the inputs in order; for a compare and swap, the new value comes first."""
+    """At `places` addresses a lane. `sources` hold the inputs; for a compare and swap, the new value comes first."""
     dwords = atomic.size // 4
     parts = [source.dword(at, dwords) for source in sources for at in range(0, source.count, dwords)]
-    reads = [d.read_block(part) for part in parts[: atomic.inputs]]
-    write = d.write_block(destination.dword(0, dwords)) if destination else None
+    reads = [d.read_block(part) for part in parts[: places * atomic.inputs]]
+    write = d.write_block(destination.dword(0, places * dwords)) if destination else None
 
     def step(b: Batch) -> None:
-        inputs = [as_units(read(b)).view(atomic.dtype) for read in reads]
+        every_input = [as_units(read(b)).view(atomic.dtype) for read in reads]
 
-        def apply(storage: Storage, offsets: Array, mask: Array | None) -> Array:
+        def apply(inputs: list[Array], storage: Storage, offsets: Array, mask: Array | None) -> Array:
             cells, lane_cell = np.unique(offsets, return_inverse=True)
             values = storage.gather(cells, atomic.size).view(atomic.dtype)
             before = values.tobytes()
@@ -98,9 +104,10 @@ def update(
             b.memory.changes += values.tobytes() != before
             return old.view(unit_type(atomic.size))
 
-        old = np.zeros((dwords, *inputs[0].shape), np.uint32)
-        for space, access, _ in locate(b, b.mask):
-            old |= as_dwords(space.update(b, access, apply, returns=write is not None))
+        old = np.zeros((places * dwords, *every_input[0].shape), np.uint32)
+        for space, access, at in locate(b, b.mask):
+            apply_here = functools.partial(apply, every_input[at // dwords :: places])
+            old[at : at + dwords] |= as_dwords(space.update(b, access, apply_here, returns=write is not None))
         if write:
             write(b, old)
 

@@ -15,6 +15,7 @@ from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 _TRANSFER = re.compile(
     r"ds_(?:(?P<load>read|load)|write|store)(?P<pair>2|_2addr)?(?P<far>st64|_stride64)?(?P<by_lane>_addtid)?_(?P<format>\w+)"
 )
+_PAIRED_EXCHANGE = re.compile(r"xchg(2|_2addr)(st64|_stride64)?")
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
@@ -45,7 +46,8 @@ def decode(d: BatchDecoder) -> BatchStep | None:
 
 
 def _atomic(d: BatchDecoder) -> BatchStep | None:
-    atomic = atomics.parse_atomic(d.opcode.removeprefix("ds_").replace("_rtn", ""))
+    name, paired = _PAIRED_EXCHANGE.subn("xchg", d.opcode.removeprefix("ds_").replace("_rtn", ""))
+    atomic = atomics.parse_atomic(name)
     if atomic is None:
         return None
     d.holds_lds = True
@@ -54,7 +56,8 @@ def _atomic(d: BatchDecoder) -> BatchStep | None:
     address, *sources = operands
     if d.opcode.startswith("ds_cmpst_"):  # unlike ds_cmpstore, it takes the expected value first
         sources.reverse()
-    return atomics.update(d, atomic, sources, destination, _locator(d, address, atomic.size))
+    stride = paired * atomic.size * (64 if "64_rtn" in d.opcode else 1)
+    return atomics.update(d, atomic, sources, destination, _locator(d, address, atomic.size, stride), 1 + paired)
 
 
 def _locator(d: BatchDecoder, register: Operand | None, size: int, stride: int = 0) -> Locate:

@@ -29,7 +29,7 @@ def emulate(launch: Launch) -> Statistics | None:
     plan = LaunchPlan(launch, decoded.target)
     memory = GlobalMemory(plan)
     user_sgprs = load_launch(plan, memory)
-    tally = Tally(plan.target.arch.figure("lds_banks")) if launch.statistics else None
+    tally = Tally(launch) if launch.statistics else None
     printed: list[Printed] = []
     resident: deque[WaveScheduler] = deque()
 

@@ -7,15 +7,16 @@ import numpy as np
 
 from opusgen.emulator.registers import Array
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.launch import Statistics
+from opusgen.harness.launch import Launch, Statistics
 from opusgen.harness.source_lines import SourceLine
 
 
 class Tally:
     """The counts so far. `executed` is by address."""
 
-    def __init__(self, banks: int) -> None:
-        self._banks = banks
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._services: dict[int, tuple[int, Array]] = {}
         self.executed: Counter[int] = Counter()
         self._bytes: Counter[str] = Counter()
         self._conflicts: Counter[int] = Counter()
@@ -25,17 +26,24 @@ class Tally:
         self._bytes[what] += size * (address.size if mask is None else int(np.count_nonzero(mask)))
 
     def lds_access(self, instruction: int, address: Array, mask: Array | None, size: int) -> None:
-        """Count the extra cycles. Neighbouring lanes go together, as many as fill the banks; one word is broadcast."""
-        dwords = -(-size // 4)
-        lanes = min(self._banks >> (dwords - 1).bit_length(), address.shape[1])
-        words = (address >> 2).astype(np.int64)[..., None] + np.arange(dwords)
+        """Count the extra cycles of each phase. A word that several of its lanes want is broadcast."""
+        banks, phases = self._service(instruction, size, address.shape[1])
+        words = (address >> 2).astype(np.int64)[..., None] + np.arange(-(-size // 4))
         if mask is not None:
             words[~mask] = -1
-        words = np.sort(words.reshape(-1, lanes * dwords), axis=1)
+        words = np.sort(words[:, phases].reshape(len(words) * len(phases), -1), axis=1)
         distinct = np.diff(words, axis=1, prepend=-1) != 0
-        slots = (np.arange(len(words))[:, None] * self._banks + words % self._banks)[distinct]
-        cycles = np.bincount(slots, minlength=len(words) * self._banks).reshape(-1, self._banks).max(axis=1)
+        slots = (np.arange(len(words))[:, None] * banks + words % banks)[distinct]
+        cycles = np.bincount(slots, minlength=len(words) * banks).reshape(-1, banks).max(axis=1)
         self._conflicts[instruction] += int(np.maximum(cycles - 1, 0).sum())
+
+    def _service(self, instruction: int, size: int, wave: int) -> tuple[int, Array]:
+        """The banks that an instruction sees, and its lanes as [phase, lane]."""
+        if instruction not in self._services:
+            model, mnemonic = self._launch.model, self._launch.code.instructions[instruction].mnemonic
+            banking = model.lds.banking(model.arch(self._launch.arch), mnemonic, size)
+            self._services[instruction] = banking.banks, np.array(banking.phases(wave))
+        return self._services[instruction]
 
     def report(self, code: CodeObject, kinds: Mapping[int, str]) -> Statistics:
         """`kinds` has the class of each instruction, by its address."""

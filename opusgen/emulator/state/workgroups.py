@@ -39,6 +39,7 @@ class Workgroups(Waves):
         self.steers_caches = False  # whether that has a cache policy, as atomic and volatile accesses do
         self.is_polling = False  # whether it is a load from LDS on which waves spin
         super().__init__(total, plan.lanes, plan.vector_rows)
+        self.exact = plan.launch.exact
 
     def select(self, indices: Array) -> None:
         """Also finds the running waves' workgroups."""

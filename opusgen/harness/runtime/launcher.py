@@ -82,6 +82,7 @@ class Launcher:
     check: bool = True
     max_steps: int | None = None
     skip_repeats: bool = False
+    exact: bool = False
     skipped: int = 0
     lossy: set[str] = field(default_factory=set)
     _effects: OrderedDict[object, _Effect] = field(default_factory=OrderedDict)
@@ -114,6 +115,7 @@ class Launcher:
             arguments=Arguments((), (), with_hidden_arguments(values, kernel.info.metadata, grid, block, dynamic_lds)),
             dynamic_lds=dynamic_lds,
             check=self.check,
+            exact=self.exact,
             max_steps=self.max_steps,
             resident_near=reach.resident_near,
             faults=self.faults,

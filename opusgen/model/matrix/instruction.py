@@ -140,6 +140,7 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     valu_delay: int | None
     modifiers: frozenset[str]
     flushes_denormals: bool
+    rounding: tuple[str, ...]
     tied: bool
     double_rate: bool
     confirmed: str

@@ -134,6 +134,7 @@ class _RowReader:
             valu_delay=record.valu_delay,
             modifiers=modifiers if record.blocks > 1 else modifiers - {"cbsz"},
             flushes_denormals=record.flushes_denormals,
+            rounding=record.rounding,
             tied=record.tied,
             double_rate=record.double_rate,
             confirmed=record.confirmed or layout.confirmed,
