@@ -130,8 +130,8 @@ def _call_lines(draft: CallDraft, clang: Clang) -> Iterator[str]:
 
 
 def _matrix_lines(feature: str, drafts: Sequence[BuiltinDraft]) -> Iterator[str]:
-    for (missing, *values), alike in grouped(
-        drafts, lambda draft: (tuple(draft.unknown), *map(draft.fields.get, _GROUP_FIELDS))
+    for (missing, values), alike in grouped(
+        drafts, lambda draft: (tuple(draft.unknown), tuple(map(draft.fields.get, _GROUP_FIELDS)))
     ).items():
         shared = dict(zip(_GROUP_FIELDS, values, strict=True))
         yield f"  - needs: [{feature}]"

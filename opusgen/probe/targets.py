@@ -59,7 +59,8 @@ def draft_target(model: Model, clang: Clang, name: str) -> TargetDraft:
     remove = [one for one in model.feature_rows if held.get(one) is False and parent.has(one)]
 
     untested = [one for one in model.feature_rows if one not in held and parent.has(one)]
-    laid_out = {one for row in (*model.matrix.instructions, *model.transposes.values()) for one in row.needs}
+    laid_out = {one for row in model.matrix.instructions for one in row.needs}
+    laid_out |= {one for row in model.transposes.values() for one in row.needs}
     borrowed = [one for one in model.feature_rows if held.get(one) and one in laid_out]
     unchecked = [f"family ({parent.family})", f"vgprs ({parent.vgprs})", *untested]
     doubts = [
