@@ -54,10 +54,12 @@ class Instruction(NamedTuple):
 
     @property
     def size(self) -> int:
+        """Its length in bytes."""
         return 4 * len(self.words)
 
     @property
     def text(self) -> str:
+        """The mnemonic and the operands, as one line of assembly."""
         return f"{self.mnemonic} {self.operands}".rstrip()
 
 

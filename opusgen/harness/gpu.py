@@ -45,10 +45,12 @@ def _runtime() -> _Runtime:
 
 
 def device_archs() -> tuple[str, ...]:
+    """The archs of this machine's GPUs. Empty without a HIP runtime."""
     return _runtime().archs
 
 
 def describe_devices() -> str:
+    """For messages: which GPUs there are, or why none can be used."""
     return f"this machine has {', '.join(device_archs())}" if device_archs() else _runtime().absence
 
 
