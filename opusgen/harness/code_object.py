@@ -69,7 +69,8 @@ class CodeObject:
         self.elf = ELFFile(io.BytesIO(data))
         if self.elf["e_machine"] != "EM_AMDGPU":
             raise OpusgenError("not an AMDGPU code object")
-        table = next(self.elf.iter_sections("SHT_DYNSYM"), None)
+        self.sections = {section.name: section for section in self.elf.iter_sections()}
+        table = self.sections.get(".dynsym")
         if not isinstance(table, SymbolTableSection):
             raise OpusgenError("the code object is not linked; drop flags such as -c and -fgpu-rdc")
         symbols = [(s.name, Symbol(s["st_value"], s["st_size"])) for s in table.iter_symbols()]
@@ -105,14 +106,14 @@ class CodeObject:
     @cached_property
     def variables(self) -> dict[str, Symbol]:
         """The `__device__` and `__constant__` variables, static ones too, by linker name."""
-        tables = (table for table in self.elf.iter_sections() if isinstance(table, SymbolTableSection))
+        tables = (table for table in self.sections.values() if isinstance(table, SymbolTableSection))
         symbols = (symbol for table in tables for symbol in table.iter_symbols())
         return {s.name: Symbol(s["st_value"], s["st_size"]) for s in symbols if s["st_info"]["type"] == "STT_OBJECT"}
 
     @cached_property
     def rules(self) -> dict[int, str]:
         """In a checked build, the rule that each trap stands for, by its address. cxx/core/contracts.hpp lists them."""
-        section = self.elf.get_section_by_name(".opus.rules")
+        section = self.sections.get(".opus.rules")
         entries = re.findall(rb"(.{8})([^\0]*)\0", section.data() if section else b"", re.DOTALL)
         return {int.from_bytes(address, "little"): text.decode(errors="replace") for address, text in entries}
 
@@ -171,7 +172,7 @@ class CodeObject:
 
     def _read_relocations(self, symbols: list[Symbol]) -> Iterator[tuple[int, int]]:
         """Each place that holds an address, with that address. A relative relocation names the null symbol."""
-        section = self.elf.get_section_by_name(".rela.dyn")
+        section = self.sections.get(".rela.dyn")
         for relocation in section.iter_relocations() if isinstance(section, RelocationSection) else ():
             if relocation["r_info_type"] not in (_R_AMDGPU_ABS64, _R_AMDGPU_RELATIVE64):
                 raise OpusgenError(f"the code object needs relocation type {relocation['r_info_type']}, not known here")
@@ -179,7 +180,7 @@ class CodeObject:
             yield relocation["r_offset"], symbols[relocation["r_info_sym"]].address + relocation["r_addend"]
 
     def _read_notes(self) -> list[_Metadata]:
-        sections = (section for section in self.elf.iter_sections() if isinstance(section, NoteSection))
+        sections = (section for section in self.sections.values() if isinstance(section, NoteSection))
         notes = [note for section in sections for note in section.iter_notes() if note["n_name"] == "AMDGPU"]
         if not notes:
             raise OpusgenError("the code object has no AMDGPU metadata; version 3 of the format or a later one is read")

@@ -1,9 +1,10 @@
 """Finds HIP's headers and ROCm's device libraries, and gives the flags with which any clang uses them."""
 
+import functools
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,8 +55,8 @@ def find_rocm(toolchain: Toolchain, flags: Sequence[str]) -> Rocm | None:
     compiler = toolchain.clang.resolve().parents[1:4]  # ROCm keeps its clang in llvm/bin or lib/llvm/bin
     roots = [*stated, *own, *_from_environment("HIP_PATH", "ROCM_PATH", "CONDA_PREFIX")]
     roots += [*(folder for folder in compiler if not folder.is_relative_to(_SYSTEM)), *_USUAL_ROOTS]
-    folders = [*_stated(_LIBRARY_FLAG, flags), *_library_folders(stated), *map(Path, toolchain.own_libraries)]
-    folders += [*_from_environment("HIP_DEVICE_LIB_PATH"), *_library_folders(roots)]
+    folders = [*_stated(_LIBRARY_FLAG, flags), *_library_folders(*stated), *map(Path, toolchain.own_libraries)]
+    folders += [*_from_environment("HIP_DEVICE_LIB_PATH"), *_library_folders(*roots)]
     root = next(filter(_has_headers, roots), None)
     libraries = next((folder for folder in folders if (folder / "ocml.bc").is_file()), None)
     return Rocm(root, libraries) if root and libraries else None
@@ -83,9 +84,14 @@ def _has_headers(root: Path) -> bool:
     return (root / "include/hip/hip_version.h").is_file()
 
 
-def _library_folders(roots: Iterable[Path]) -> list[Path]:
+def _library_folders(*roots: Path) -> list[Path]:
+    return [folder for root in roots if root.is_dir() for folder in _libraries_below(root, root.stat().st_mtime_ns)]
+
+
+@functools.cache
+def _libraries_below(root: Path, _changed: int) -> list[Path]:
     patterns = [str(Path(parent, "amdgcn/bitcode")) for parent in _LIBRARY_PARENTS]
-    return [folder for root in roots for pattern in patterns for folder in sorted(root.glob(pattern))]
+    return [folder for pattern in patterns for folder in sorted(root.glob(pattern))]
 
 
 def _completed(libraries: Path, toolchain: Toolchain) -> Path:

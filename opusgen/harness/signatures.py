@@ -170,7 +170,7 @@ def _from_debug_information(code: CodeObject, symbol: str) -> Signature:
         return [], []
 
     with suppress(OpusgenError), reading(symbol):  # damaged debug information does not stop a launch
-        abbreviations = code.elf.get_section_by_name(".debug_abbrev")
+        abbreviations = code.sections.get(".debug_abbrev")
         if abbreviations and _BASE_TYPE_ABBREVIATION in abbreviations.data():  # line tables alone have no types
             return remember((digest(code.data), symbol, __file__), Signature, read)
     return []
