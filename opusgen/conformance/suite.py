@@ -9,7 +9,7 @@ from opusgen.conformance.case import Case
 from opusgen.conformance.tables import conversions, descriptors, lanes, matrix, memory, waits
 from opusgen.errors import OpusgenError
 from opusgen.grouping import grouped
-from opusgen.harness.stand_in import toolchain_for
+from opusgen.harness.toolchain import toolchain_for
 from opusgen.model import load_model
 
 TABLES = {

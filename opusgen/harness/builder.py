@@ -14,7 +14,7 @@ from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Build, compile_file
 from opusgen.harness.contracts import MARK_RULES, Twin
 from opusgen.harness.module import Module
-from opusgen.harness.stand_in import toolchain_for
+from opusgen.harness.toolchain import toolchain_for
 from opusgen.model import Model, load_model
 from opusgen.spec.tables import Specs
 

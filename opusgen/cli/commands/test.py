@@ -13,7 +13,7 @@ from opusgen.conformance.runner import run_batches
 from opusgen.conformance.suite import Settings, collect
 from opusgen.errors import OpusgenError
 from opusgen.harness.backends import default_archs
-from opusgen.harness.stand_in import toolchain_for
+from opusgen.harness.toolchain import toolchain_for
 from opusgen.model import Model, load_model
 
 
