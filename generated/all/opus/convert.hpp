@@ -12,18 +12,19 @@ template <unsigned Flag> struct request {
 };
 template <unsigned Flag> inline constexpr unsigned requested<request<Flag>> = Flag;
 
-// `Asked` holds form::mode if the cast names a rounding mode.
-template <dtype_id To, dtype_id From, unsigned Asked> constexpr unsigned granted(unsigned rest) {
+// `rest`, with those of the requests that make a difference between these types.
+template <dtype_id To, dtype_id From, unsigned Asked, bool NamesMode> constexpr unsigned granted(unsigned rest) {
     constexpr format to = formats[To], from = formats[From];
     constexpr bool draws = Asked & form::stochastic;
-    static_assert(!draws || (to.bits < 32 && Asked < form::mode),
+    static_assert(!draws || (to.bits < 32 && !NamesMode),
                   "a stochastic cast needs a result narrower than 32 bits, and no other rounding mode");
-    if (to.exponent ? to.specials : !from.exponent) rest |= Asked & form::saturate;
+    const bool always_saturates = to.exponent ? !to.specials : from.exponent != 0;
+    if (!always_saturates) rest |= Asked & form::saturate;
     constexpr unsigned direction = Asked & (form::round_down | form::round_up);
     static_assert(!direction || (To == e8m0_ && !draws && !(direction & (direction - 1))),
                   "round_up and round_down are for an e8m0_t result, and exclude each other and stochastic");
     if (To != From) rest |= direction;
-    if (draws) rest %= form::mode;
+    if (draws) rest %= form::mode;  // in place of the default mode
     return draws && To != From && (to.exponent || from.exponent) ? rest | form::stochastic : rest;
 }
 

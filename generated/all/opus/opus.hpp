@@ -3837,9 +3837,9 @@ template <dtype_id To, dtype_id From, bool Saturate, typename T> constexpr long 
 
 namespace opus::impl {
 
-// Mode 1 truncates but keeps NaN, and mode 3 is mode 0.
+// Mode 1 truncates but keeps NaN.
 namespace bf16_mode {
-inline constexpr int nearest_even = 0, truncate = 2, nearest_away = 4,
+inline constexpr int nearest_even = 0, truncate = 2, nearest_even_too = 3, nearest_away = 4,
                      unnamed = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0 : OPUS_FP32_to_BF16_DEFAULT;
 static_assert(unsigned(unnamed) <= 4, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
 }  // namespace bf16_mode
@@ -3891,23 +3891,24 @@ template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
 // N floats, or a scalar if N is 0, as the bf16 bits of an Out.
 template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
     OPUS_KEEP_ROUNDING
+    constexpr bool to_even = Mode == bf16_mode::nearest_even || Mode == bf16_mode::nearest_even_too;
     if constexpr (N != 0 && Mode == bf16_mode::truncate) {
         return __builtin_bit_cast(
             Out, __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, lanes<unsigned short, N>));
 #if OPUS_HAS_CVT_PK_BF16
-    } else if constexpr (Mode % 3 == bf16_mode::nearest_even) {
+    } else if constexpr (to_even) {
 #if OPUS_HAS_PACKED_BF16
         if (!__builtin_is_constant_evaluated()) x = unfused<N>(x);
 #endif
         if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
         else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
 #elif OPUS_DEVICE_PASS
-    } else if constexpr (N != 0 && N % 2 == 0 && Mode % 3 == bf16_mode::nearest_even) {
+    } else if constexpr (N != 0 && N % 2 == 0 && to_even) {
         return round_pairs_to_bf16<Out, N>(x);
 #endif
     } else if constexpr (N == 0) {
         const auto bits = __builtin_bit_cast(u32_t, x);
-        const u32_t half = Mode % 3 ? (Mode == bf16_mode::nearest_away) << 15 : 0x7fff + (bits >> 16 & 1);
+        const u32_t half = to_even ? 0x7fff + (bits >> 16 & 1) : Mode == bf16_mode::nearest_away ? 0x8000 : 0;
         const unsigned short code = (Mode != bf16_mode::truncate && x != x ? bits | 0x400000 : bits + half) >> 16;
         return __builtin_bit_cast(Out, code);
     } else {
@@ -3943,37 +3944,102 @@ namespace opus::impl {
 // a register of the narrower type.
 inline constexpr wchar_t convert_keys[] = L" "
 #if OPUS_DEVICE_PASS
-"\x8f0e\x0224"
+    "\x8f0e\x0224"  // cvt_pk_i16
 #endif
 #if OPUS_HAS_ASHR_PK && __clang_major__ >= 22
-"\x900e\x0224" "\x950e\x0224"
+    "\x900e\x0224"  // ashr_pk_i8_i32
+    "\x950e\x0224"  // ashr_pk_u8_i32
 #endif
 #if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_OCP
-"\x8401\x0240" "\x8501\x0240" "\x8401\x0190" "\x8501\x0190" "\x8104\x0240" "\x8105\x0240"
-"\x8104\x0180" "\x8105\x0180"
+    "\x8401\x0240"  // cvt_pk_fp8_f32
+    "\x8501\x0240"  // cvt_pk_bf8_f32
+    "\x8401\x0190"  // cvt_sr_fp8_f32
+    "\x8501\x0190"  // cvt_sr_bf8_f32
+    "\x8104\x0240"  // cvt_pk_f32_fp8
+    "\x8105\x0240"  // cvt_pk_f32_bf8
+    "\x8104\x0180"  // cvt_f32_fp8
+    "\x8105\x0180"  // cvt_f32_bf8
 #endif
 #if OPUS_HAS_CVT_FP8 && OPUS_HAS_FP8_FNUZ
-"\x8601\x0240" "\x8701\x0240" "\x8601\x0190" "\x8701\x0190" "\x8106\x0240" "\x8107\x0240"
-"\x8106\x0180" "\x8107\x0180"
+    "\x8601\x0240"  // cvt_pk_fp8_f32
+    "\x8701\x0240"  // cvt_pk_bf8_f32
+    "\x8601\x0190"  // cvt_sr_fp8_f32
+    "\x8701\x0190"  // cvt_sr_bf8_f32
+    "\x8106\x0240"  // cvt_pk_f32_fp8
+    "\x8107\x0240"  // cvt_pk_f32_bf8
+    "\x8106\x0180"  // cvt_f32_fp8
+    "\x8107\x0180"  // cvt_f32_bf8
 #endif
 #if OPUS_HAS_CVT_FP8_F16
-"\x8402\x0220" "\x8502\x0220" "\x8204\x0220" "\x8205\x0220" "\x8c01\x0240" "\x8c01\x0190"
-"\x810c\x0180"
+    "\x8402\x0220"  // cvt_pk_fp8_f16
+    "\x8502\x0220"  // cvt_pk_bf8_f16
+    "\x8204\x0220"  // cvt_pk_f16_fp8
+    "\x8205\x0220"  // cvt_pk_f16_bf8
+    "\x8c01\x0240"  // cvt_pk_fp8_f32_e5m3
+    "\x8c01\x0190"  // cvt_sr_fp8_f32_e5m3
+    "\x810c\x0180"  // cvt_f32_fp8_e5m3
 #endif
 #if OPUS_HAS_CVT_SCALE_PK
-"\x8401\x0242" "\x8402\x0242" "\x8403\x0242" "\x8501\x0242" "\x8502\x0242" "\x8503\x0242"
-"\x8a01\x0282" "\x8a02\x0282" "\x8a03\x0282" "\x8401\x0192" "\x8501\x0192" "\x8104\x0241"
-"\x8204\x0241" "\x8304\x0241" "\x8105\x0241" "\x8205\x0241" "\x8305\x0241" "\x810a\x0281"
-"\x820a\x0281" "\x830a\x0281" "\x8801\x2022" "\x8802\x2022" "\x8803\x2022" "\x8901\x2022"
-"\x8902\x2022" "\x8903\x2022" "\x8108\x2021" "\x8208\x2021" "\x8308\x2021" "\x8109\x2021"
-"\x8209\x2021" "\x8309\x2021"
+    "\x8401\x0242"  // cvt_scalef32_pk_fp8_f32
+    "\x8402\x0242"  // cvt_scalef32_pk_fp8_f16
+    "\x8403\x0242"  // cvt_scalef32_pk_fp8_bf16
+    "\x8501\x0242"  // cvt_scalef32_pk_bf8_f32
+    "\x8502\x0242"  // cvt_scalef32_pk_bf8_f16
+    "\x8503\x0242"  // cvt_scalef32_pk_bf8_bf16
+    "\x8a01\x0282"  // cvt_scalef32_pk_fp4_f32
+    "\x8a02\x0282"  // cvt_scalef32_pk_fp4_f16
+    "\x8a03\x0282"  // cvt_scalef32_pk_fp4_bf16
+    "\x8401\x0192"  // cvt_scalef32_sr_fp8_f32
+    "\x8501\x0192"  // cvt_scalef32_sr_bf8_f32
+    "\x8104\x0241"  // cvt_scalef32_pk_f32_fp8
+    "\x8204\x0241"  // cvt_scalef32_pk_f16_fp8
+    "\x8304\x0241"  // cvt_scalef32_pk_bf16_fp8
+    "\x8105\x0241"  // cvt_scalef32_pk_f32_bf8
+    "\x8205\x0241"  // cvt_scalef32_pk_f16_bf8
+    "\x8305\x0241"  // cvt_scalef32_pk_bf16_bf8
+    "\x810a\x0281"  // cvt_scalef32_pk_f32_fp4
+    "\x820a\x0281"  // cvt_scalef32_pk_f16_fp4
+    "\x830a\x0281"  // cvt_scalef32_pk_bf16_fp4
+    "\x8801\x2022"  // cvt_scalef32_2xpk16_fp6_f32
+    "\x8802\x2022"  // cvt_scalef32_pk32_fp6_f16
+    "\x8803\x2022"  // cvt_scalef32_pk32_fp6_bf16
+    "\x8901\x2022"  // cvt_scalef32_2xpk16_bf6_f32
+    "\x8902\x2022"  // cvt_scalef32_pk32_bf6_f16
+    "\x8903\x2022"  // cvt_scalef32_pk32_bf6_bf16
+    "\x8108\x2021"  // cvt_scalef32_pk32_f32_fp6
+    "\x8208\x2021"  // cvt_scalef32_pk32_f16_fp6
+    "\x8308\x2021"  // cvt_scalef32_pk32_bf16_fp6
+    "\x8109\x2021"  // cvt_scalef32_pk32_f32_bf6
+    "\x8209\x2021"  // cvt_scalef32_pk32_f16_bf6
+    "\x8309\x2021"  // cvt_scalef32_pk32_bf16_bf6
 #endif
 #if OPUS_HAS_CVT_SCALE_PK8
-"\x8401\x0822" "\x8402\x0822" "\x8403\x0822" "\x8501\x0822" "\x8502\x0822" "\x8503\x0822"
-"\x8a01\x0822" "\x8a02\x0822" "\x8a03\x0822" "\x8801\x1022" "\x8802\x1022" "\x8803\x1022"
-"\x8901\x1022" "\x8902\x1022" "\x8903\x1022" "\x8304\x0820" "\x8305\x0820" "\x810a\x0820"
-"\x820a\x0820" "\x830a\x0820" "\x8108\x1020" "\x8208\x1020" "\x8308\x1020" "\x8109\x1020"
-"\x8209\x1020" "\x8309\x1020"
+    "\x8401\x0822"  // cvt_scalef32_pk8_fp8_f32
+    "\x8402\x0822"  // cvt_scalef32_pk8_fp8_f16
+    "\x8403\x0822"  // cvt_scalef32_pk8_fp8_bf16
+    "\x8501\x0822"  // cvt_scalef32_pk8_bf8_f32
+    "\x8502\x0822"  // cvt_scalef32_pk8_bf8_f16
+    "\x8503\x0822"  // cvt_scalef32_pk8_bf8_bf16
+    "\x8a01\x0822"  // cvt_scalef32_pk8_fp4_f32
+    "\x8a02\x0822"  // cvt_scalef32_pk8_fp4_f16
+    "\x8a03\x0822"  // cvt_scalef32_pk8_fp4_bf16
+    "\x8801\x1022"  // cvt_scalef32_pk16_fp6_f32
+    "\x8802\x1022"  // cvt_scalef32_pk16_fp6_f16
+    "\x8803\x1022"  // cvt_scalef32_pk16_fp6_bf16
+    "\x8901\x1022"  // cvt_scalef32_pk16_bf6_f32
+    "\x8902\x1022"  // cvt_scalef32_pk16_bf6_f16
+    "\x8903\x1022"  // cvt_scalef32_pk16_bf6_bf16
+    "\x8304\x0820"  // cvt_scale_pk8_bf16_fp8
+    "\x8305\x0820"  // cvt_scale_pk8_bf16_bf8
+    "\x810a\x0820"  // cvt_scale_pk8_f32_fp4
+    "\x820a\x0820"  // cvt_scale_pk8_f16_fp4
+    "\x830a\x0820"  // cvt_scale_pk8_bf16_fp4
+    "\x8108\x1020"  // cvt_scale_pk16_f32_fp6
+    "\x8208\x1020"  // cvt_scale_pk16_f16_fp6
+    "\x8308\x1020"  // cvt_scale_pk16_bf16_fp6
+    "\x8109\x1020"  // cvt_scale_pk16_f32_bf6
+    "\x8209\x1020"  // cvt_scale_pk16_f16_bf6
+    "\x8309\x1020"  // cvt_scale_pk16_bf16_bf6
 #endif
     ;
 
@@ -4097,10 +4163,14 @@ constexpr u32_t best_instruction(u32_t result, u32_t source, u32_t length, unsig
     u32_t types = 0x8000 | result << 8 | source, best = 0, lowest_cost = ~0u;
     for (const wchar_t* row = convert_keys; (row = __builtin_wcschr(row + 1, types));) {
         const u32_t key = types << 16 | row[1];
-        const u32_t count = key >> 8 & 0xff, idle_scale = key & ~wanted & (form::scale_up | form::scale_down);
-        if (key % 32 != (wanted | idle_scale) || count > (wanted & form::saturate ? length : 8 * length)) continue;
-        // The plain ones come first: they need no aligned runs of registers.
-        const u32_t cost = ((idle_scale || count > 2) << 24) + (length + count - 1) / count * 64 + count;
+        const u32_t count = key >> 8 & 0xff, offered = key & 0x1f;
+        // One that scales also serves a cast that does not, with a scale of 1.
+        const u32_t idle_scale = offered & ~wanted & (form::scale_up | form::scale_down);
+        if (offered != (wanted | idle_scale) || count > (wanted & form::saturate ? length : 8 * length)) continue;
+        // The plain ones come first, since they need no aligned runs of registers. Then the fewest calls, then the
+        // narrowest.
+        const u32_t is_plain = !idle_scale && count <= 2, calls = (length + count - 1) / count;
+        const u32_t cost = (!is_plain << 24) + calls * 64 + count;
         if (cost < lowest_cost) best = key, lowest_cost = cost;
     }
     return best;
@@ -4138,8 +4208,7 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
     return reshape<Out, (N * written / count + 7) / 8>(out);
 }
 
-#define OPUS_CLAMPS_BYTES_BY_MAD (OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK)
-#if OPUS_CLAMPS_BYTES_BY_MAD
+#if OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK
 // Times 256, a 16-bit integer saturates just where its low byte would. Clang has no builtin for that product.
 template <typename Out, index_t N, typename In> OPUS_H_D Out clamp_to_i8(In x) {
     const auto high_bytes = [&](index_t i) {
@@ -4201,7 +4270,7 @@ template <index_t N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
 }
 
 // LLVM crashes when it converts such a vector of fp16 whole.
-#define OPUS_AWKWARD_LENGTH(N) (N > 4 && N % 4)
+constexpr bool is_awkward_length(index_t length) { return length > 4 && length % 4; }
 
 template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
 inline constexpr auto convert(In x, settings with) {
@@ -4210,7 +4279,7 @@ inline constexpr auto convert(In x, settings with) {
     constexpr format to = formats[To], from = formats[From];
     constexpr u32_t key = best_instruction(To, From, N + !N, Form);
     constexpr bool floats = to.exponent || from.exponent;
-    constexpr unsigned step = Form & -Form & (form::to_odd - 1);  // the first adjustment that is left
+    constexpr unsigned adjustments = Form % form::to_odd, step = adjustments & -adjustments;  // the lowest comes first
     constexpr dtype_id Via = To == fp64_ || (From == fp64_ && !to.exponent && to.bits >= 32) ? fp64_ : fp32_;
 
     if constexpr (key != 0) {
@@ -4241,7 +4310,7 @@ inline constexpr auto convert(In x, settings with) {
         else return __builtin_convertvector(__builtin_bit_cast(lanes<__bf16, N>, x), Out);
 
     } else if constexpr (to.exponent && to.bits >= 16 && from.bits >= (from.exponent ? 16 : 8) &&
-                         !(Form & form::to_odd) && !(OPUS_AWKWARD_LENGTH(N) && (To == fp16_ || From == fp16_))) {
+                         !(Form & form::to_odd) && !(is_awkward_length(N) && (To == fp16_ || From == fp16_))) {
         if constexpr (To == fp16_ && From == fp32_) x = keeping_zeros<N>(x);
         if constexpr (N == 0) return Out(x);
         else return __builtin_convertvector(x, Out);
@@ -4249,7 +4318,7 @@ inline constexpr auto convert(In x, settings with) {
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
 
-#if OPUS_CLAMPS_BYTES_BY_MAD
+#if OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK
     } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {
         return clamp_to_i8<Out, N>(x);
 #endif
@@ -4274,7 +4343,7 @@ template <typename Option>
 inline constexpr unsigned requested = is_constant<Option>                                            ? form::mode
                                       : __is_convertible(Option, float) || __is_same(Option, e8m0_t) ? form::scale_up
                                                                                                      : 0;
-template <dtype_id To, dtype_id From, unsigned Asked> constexpr unsigned granted(unsigned rest);
+template <dtype_id To, dtype_id From, unsigned Asked, bool NamesMode> constexpr unsigned granted(unsigned rest);
 
 // The form of a cast without options.
 constexpr unsigned plain_form(dtype_id to, dtype_id from) {
@@ -4297,15 +4366,15 @@ template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned for
                   "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
                   "multiply other types yourself");
     // With small floats the number is `sel`, a place in a register, which never changes the values.
-    static_assert(has_modes || is_exact    ? mode <= 4
+    static_assert(has_modes || is_exact    ? mode <= bf16_mode::nearest_away
                   : to_small || from_small ? mode < 16u / (to_small ? to : from).bits
-                                           : mode == 0 || mode == 3,
+                                           : mode == bf16_mode::nearest_even || mode == bf16_mode::nearest_even_too,
                   "cast has rounding modes 0 to 4, for a bf16_t result only; sel must lie within one register");
 
-    const unsigned rest =
-        names_mode ? mode * form::mode : plain_form(To, From) | scales * (to_small ? form::scale_down : form::scale_up);
-    if constexpr (asked % form::mode > form::scale_up)
-        return granted<To, From, asked % (form::mode << names_mode)>(rest);
+    constexpr unsigned scaling = !scales ? 0 : to_small ? form::scale_down : form::scale_up;
+    constexpr unsigned rest = names_mode ? mode * form::mode : plain_form(To, From) | scaling;
+    constexpr unsigned requests = asked & ~(form::scale_up | form::mode);
+    if constexpr (requests != 0) return granted<To, From, requests, names_mode>(rest);
     else return rest;
 }
 
@@ -4367,16 +4436,17 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
     OPUS_KEEP_ROUNDING
     // cast_any could do all. The other branches spare the most common casts its compile time.
     using E = typename impl::traits<S>::element;
-    constexpr index_t N = sizeof...(Option) || __is_class(S) ? -1 : __is_same(E, S) ? 0 : impl::traits<S>::length;
-    if constexpr (N >= 0 && __is_same(D, E) && __is_signed(E) && sizeof(E) <= 4) {
+    constexpr bool is_plain = sizeof...(Option) == 0 && !__is_class(S);
+    constexpr index_t N = __is_same(E, S) ? 0 : impl::traits<S>::length;
+    constexpr bool widens = __is_same(D, float) && ((__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
+                                                    __is_same(E, signed char));
+    if constexpr (is_plain && __is_same(D, E) && __is_signed(E) && sizeof(E) <= 4) {
         return source;
-    } else if constexpr (N >= 0 && __is_same(D, __bf16) && __is_same(E, float)) {
+    } else if constexpr (is_plain && __is_same(D, __bf16) && __is_same(E, float)) {
         if constexpr (N == 0) return impl::to_bf16<D, impl::bf16_mode::unnamed, N>(source);
         else return impl::to_bf16<impl::lanes<D, N>, impl::bf16_mode::unnamed, N>(source);
-    } else if constexpr (N >= 0 && !OPUS_AWKWARD_LENGTH(N) &&
-                         (__is_same(D, float) ? (__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
-                                                    __is_same(E, signed char)
-                                              : __is_same(D, fp16_t) && __is_same(E, float))) {
+    } else if constexpr (is_plain && (widens || (__is_same(D, fp16_t) && __is_same(E, float))) &&
+                         !impl::is_awkward_length(N)) {
         if constexpr (__is_same(D, fp16_t)) source = impl::keeping_zeros<N>(source);
         if constexpr (N > 0) return __builtin_convertvector(source, impl::lanes<D, N>);
         else if constexpr (!__is_same(E, __bf16)) return D(source);
@@ -5176,6 +5246,9 @@ constexpr index_t widest(unsigned widths, index_t bytes) {
     return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths);
 }
 
+// A wait's count of 0. It depends on a template parameter, so that the wait is instantiated only with its user.
+template <index_t> inline constexpr index_t none_left = 0;
+
 // A generic pointer into LDS holds the LDS address in its low half.
 OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) {
     OPUS_EXPECT(__builtin_amdgcn_is_shared(pointer) || !(reinterpret_cast<__UINTPTR_TYPE__>(pointer) >> 32),
@@ -5207,11 +5280,6 @@ OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave
                 "out of bounds, give it the buffer's size")
 
 }  // namespace opus::impl
-
-// Clang has builtins for few of these intrinsics, and not in every version.
-#define OPUS_BUFFER_ATOMIC(intrinsic, name, ...)                                                                \
-    OPUS_D_EXTERN __VA_ARGS__ name(__VA_ARGS__ value, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, \
-                                   int aux) __asm("llvm.amdgcn.raw.ptr.buffer.atomic." intrinsic)
 
 // From specs/memory.yaml. Edit that file, then run `make generate`.
 namespace opus::impl {
@@ -5306,22 +5374,26 @@ template <index_t bytes, index_t shift, index_t aux> OPUS_INLINE OPUS_D void asy
 #endif
 
 // One overload for each type that the arch adds in a single instruction. Each returns the old value.
+// Clang has builtins for few of these intrinsics, and not in every version.
 OPUS_D_EXTERN void buffer_atomic_add();
-OPUS_BUFFER_ATOMIC("add.i32", buffer_atomic_add, int);
-OPUS_BUFFER_ATOMIC("add.i64", buffer_atomic_add, long long);
+OPUS_D_EXTERN int buffer_atomic_add(int, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
+    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.add.i32");
+OPUS_D_EXTERN long long buffer_atomic_add(long long, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
+    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.add.i64");
 #if OPUS_HAS_ATOMIC_ADD_F32
-OPUS_BUFFER_ATOMIC("fadd.f32", buffer_atomic_add, float);
+OPUS_D_EXTERN float buffer_atomic_add(float, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
+    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.fadd.f32");
 #endif
 #if OPUS_HAS_ATOMIC_ADD_F16X2
-OPUS_BUFFER_ATOMIC("fadd.v2f16", buffer_atomic_add, native_vector<_Float16, 2>);
+OPUS_D_EXTERN native_vector<_Float16, 2> buffer_atomic_add(native_vector<_Float16, 2>, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
+    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.fadd.v2f16");
 #endif
 #if OPUS_HAS_ATOMIC_ADD_BF16X2
-OPUS_BUFFER_ATOMIC("fadd.v2bf16", buffer_atomic_add, native_vector<__bf16, 2>);
+OPUS_D_EXTERN native_vector<__bf16, 2> buffer_atomic_add(native_vector<__bf16, 2>, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, int aux)
+    __asm("llvm.amdgcn.raw.ptr.buffer.atomic.fadd.v2bf16");
 #endif
 
 }  // namespace opus::impl
-
-#undef OPUS_BUFFER_ATOMIC
 
 namespace opus::impl {
 
@@ -5595,10 +5667,9 @@ template <typename Memory, typename Element> struct access {
     static constexpr index_t vector_size = traits<T>::length;
     template <index_t vec = 1> using vector_type = run_t<T, vec>;
 
-#define OPUS_SELF static_cast<const Memory&>(*this)
     template <index_t vec = 1, index_t aux = 0>
     OPUS_INLINE OPUS_D auto load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
-        return OPUS_SELF.template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
+        return self().template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
     }
 
     // A scalar fills all `vec` elements.
@@ -5607,7 +5678,7 @@ template <typename Memory, typename Element> struct access {
         static_assert(__is_same(typename traits<V>::element, scalar_type),
                       "store: the value's element type must be the memory's; cast it first");
         if constexpr (OPUS_IS(V, container)) {
-            OPUS_SELF.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
+            self().template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         } else {
             store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<run<T, vec>::length>(value), v_os, s_os);
         }
@@ -5616,21 +5687,21 @@ template <typename Memory, typename Element> struct access {
     template <index_t vec = 1, typename Layout, index_t aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        return impl::load_issues<vec, aux, false>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os);
+        return impl::load_issues<vec, aux, false>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
               typename = typename if_layout<Layout>::type>
     OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        impl::store_issues<vec, aux, false>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os);
+        impl::store_issues<vec, aux, false>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
     OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        return impl::load_issues<vec, aux, true>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os,
+        return impl::load_issues<vec, aux, true>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os,
                                                  predicate_for<vec, Layout>::test(wanted).passed);
     }
 
@@ -5638,10 +5709,12 @@ template <typename Memory, typename Element> struct access {
     OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        impl::store_issues<vec, aux, true>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os,
+        impl::store_issues<vec, aux, true>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                            predicate_for<vec, Layout>::test(wanted).passed);
     }
-#undef OPUS_SELF
+
+private:
+    OPUS_INLINE OPUS_D const Memory& self() const { return static_cast<const Memory&>(*this); }
 };
 
 }  // namespace opus::impl
@@ -5832,8 +5905,8 @@ OPUS_INLINE OPUS_D void copy_to_lds(const Memory& memory, unsigned to, offset_t 
 // A copy through registers ends in an LDS write, which a wait for loads does not cover. And the compiler may issue its
 // load ahead of earlier copies, so that a counted wait would miss those. Zeros are written the same way.
 template <bool through_registers, bool zeros> OPUS_INLINE OPUS_D void finish_copies() {
-    if constexpr (through_registers) opus::s_wait_asynccnt<0 * zeros>();
-    if constexpr (through_registers || zeros) opus::s_wait_dscnt<0 * zeros>();
+    if constexpr (through_registers) opus::s_wait_asynccnt<none_left<zeros>>();
+    if constexpr (through_registers || zeros) opus::s_wait_dscnt<none_left<zeros>>();
 }
 
 template <index_t vec, index_t i_os, index_t aux, typename Memory>
@@ -6008,13 +6081,105 @@ OPUS_INLINE OPUS_D gmem<T> make_gmem(const T* pointer, Size bytes = ~0u, unsigne
 }  // namespace opus
 
 // From specs/transposes.yaml and waits.yaml. Edit those, then run `make generate`.
-// The mnemonic ends in the width of an element. Bit N of OPUS_TR_WIDTHS is set if that may be N.
-#define OPUS_TR_MNEMONIC "ds_read_b64_tr_b"
-#define OPUS_TR_WIDTHS (0 | 1 << 4 | 1 << 8 | 1 << 16)
-#define OPUS_TR_LARGEST_SHIFT 0xffff
 #if OPUS_HAS_WAIT_GFX9
 #define OPUS_TR_WAIT_FOR_LDS "s_waitcnt lgkmcnt(0)"
 #endif
+
+namespace opus::impl {
+
+// Bit N is set if an element may have N bits.
+inline constexpr unsigned transposed_read_widths = 0 | 1 << 4 | 1 << 8 | 1 << 16;
+inline constexpr index_t largest_transposed_shift = 0xffff;
+
+#if OPUS_HAS_DS_READ_TR
+// Read i is at from[i] + Shifts::of(first + i). Each statement makes as many as it can, and then waits for them.
+template <index_t bits, typename Shifts, index_t first, index_t count, typename To, typename From>
+OPUS_INLINE OPUS_D void transposed_reads(To* to, const From* from) {
+#ifdef OPUS_UNWAITED_TR_LOAD
+    constexpr index_t batch = 1;
+    {
+        asm volatile(
+            "ds_read_b64_tr_b%[bits] %[to0], %[from0] offset:%[shift0]\n\t"
+            : [to0] "=v"(to[0])
+            : [bits] "i"(bits)
+            , [from0] "v"(from[0]), [shift0] "i"(Shifts::of(first + 0))
+            : "memory");
+    }
+#else
+    constexpr index_t batch = count < 4 ? 1 : count < 16 ? 4 : 16;
+    if constexpr (batch == 1) {
+        asm volatile(
+            "ds_read_b64_tr_b%[bits] %[to0], %[from0] offset:%[shift0]\n\t"
+            OPUS_TR_WAIT_FOR_LDS
+            : [to0] "=&v"(to[0])
+            : [bits] "i"(bits)
+            , [from0] "v"(from[0]), [shift0] "i"(Shifts::of(first + 0))
+            : "memory");
+    }
+    if constexpr (batch == 4) {
+        asm volatile(
+            "ds_read_b64_tr_b%[bits] %[to0], %[from0] offset:%[shift0]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to1], %[from1] offset:%[shift1]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to2], %[from2] offset:%[shift2]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to3], %[from3] offset:%[shift3]\n\t"
+            OPUS_TR_WAIT_FOR_LDS
+            : [to0] "=&v"(to[0]), [to1] "=&v"(to[1]), [to2] "=&v"(to[2]), [to3] "=&v"(to[3])
+            : [bits] "i"(bits)
+            , [from0] "v"(from[0]), [shift0] "i"(Shifts::of(first + 0))
+            , [from1] "v"(from[1]), [shift1] "i"(Shifts::of(first + 1))
+            , [from2] "v"(from[2]), [shift2] "i"(Shifts::of(first + 2))
+            , [from3] "v"(from[3]), [shift3] "i"(Shifts::of(first + 3))
+            : "memory");
+    }
+    if constexpr (batch == 16) {
+        asm volatile(
+            "ds_read_b64_tr_b%[bits] %[to0], %[from0] offset:%[shift0]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to1], %[from1] offset:%[shift1]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to2], %[from2] offset:%[shift2]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to3], %[from3] offset:%[shift3]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to4], %[from4] offset:%[shift4]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to5], %[from5] offset:%[shift5]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to6], %[from6] offset:%[shift6]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to7], %[from7] offset:%[shift7]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to8], %[from8] offset:%[shift8]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to9], %[from9] offset:%[shift9]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to10], %[from10] offset:%[shift10]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to11], %[from11] offset:%[shift11]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to12], %[from12] offset:%[shift12]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to13], %[from13] offset:%[shift13]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to14], %[from14] offset:%[shift14]\n\t"
+            "ds_read_b64_tr_b%[bits] %[to15], %[from15] offset:%[shift15]\n\t"
+            OPUS_TR_WAIT_FOR_LDS
+            : [to0] "=&v"(to[0]), [to1] "=&v"(to[1]), [to2] "=&v"(to[2]), [to3] "=&v"(to[3])
+            , [to4] "=&v"(to[4]), [to5] "=&v"(to[5]), [to6] "=&v"(to[6]), [to7] "=&v"(to[7])
+            , [to8] "=&v"(to[8]), [to9] "=&v"(to[9]), [to10] "=&v"(to[10]), [to11] "=&v"(to[11])
+            , [to12] "=&v"(to[12]), [to13] "=&v"(to[13]), [to14] "=&v"(to[14]), [to15] "=&v"(to[15])
+            : [bits] "i"(bits)
+            , [from0] "v"(from[0]), [shift0] "i"(Shifts::of(first + 0))
+            , [from1] "v"(from[1]), [shift1] "i"(Shifts::of(first + 1))
+            , [from2] "v"(from[2]), [shift2] "i"(Shifts::of(first + 2))
+            , [from3] "v"(from[3]), [shift3] "i"(Shifts::of(first + 3))
+            , [from4] "v"(from[4]), [shift4] "i"(Shifts::of(first + 4))
+            , [from5] "v"(from[5]), [shift5] "i"(Shifts::of(first + 5))
+            , [from6] "v"(from[6]), [shift6] "i"(Shifts::of(first + 6))
+            , [from7] "v"(from[7]), [shift7] "i"(Shifts::of(first + 7))
+            , [from8] "v"(from[8]), [shift8] "i"(Shifts::of(first + 8))
+            , [from9] "v"(from[9]), [shift9] "i"(Shifts::of(first + 9))
+            , [from10] "v"(from[10]), [shift10] "i"(Shifts::of(first + 10))
+            , [from11] "v"(from[11]), [shift11] "i"(Shifts::of(first + 11))
+            , [from12] "v"(from[12]), [shift12] "i"(Shifts::of(first + 12))
+            , [from13] "v"(from[13]), [shift13] "i"(Shifts::of(first + 13))
+            , [from14] "v"(from[14]), [shift14] "i"(Shifts::of(first + 14))
+            , [from15] "v"(from[15]), [shift15] "i"(Shifts::of(first + 15))
+            : "memory");
+    }
+#endif
+    if constexpr (batch < count)
+        impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
+}
+#endif
+
+}  // namespace opus::impl
 
 // ==== memory/transposed_read.hpp ====
 // LDS reads that transpose across lanes, 8 bytes for each lane.
@@ -6027,7 +6192,7 @@ namespace opus::impl {
 
 // The part of each read's byte offset that is known at compile time and fits its immediate.
 template <index_t Shift> struct one_shift {
-    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= OPUS_TR_LARGEST_SHIFT ? Shift : 0; }
+    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_transposed_shift ? Shift : 0; }
 };
 template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     static constexpr index_t of(index_t issue) {
@@ -6039,56 +6204,17 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
             if constexpr (Bits < 8 && __is_base_of(counts_values, Layout)) shift = shift * Bits / 8;
             else if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
             shift *= (Bits + 7) / 8;
-            if (shift >= 0 && shift <= OPUS_TR_LARGEST_SHIFT) return shift;
+            if (shift >= 0 && shift <= largest_transposed_shift) return shift;
         }
         return 0;
     }
 };
 
-#if OPUS_HAS_DS_READ_TR
-#ifdef OPUS_UNWAITED_TR_LOAD
-#define OPUS_TR_WAIT ""
-#define OPUS_TR_RESULT "=v"
-inline constexpr index_t transposed_batch = 1;
-#else
-#define OPUS_TR_WAIT OPUS_TR_WAIT_FOR_LDS
-#define OPUS_TR_RESULT "=&v"
-inline constexpr index_t transposed_batch = 16;
-#endif
-
-#define OPUS_TR_TEXT(i) OPUS_TR_MNEMONIC "%[bits] %[to" #i "], %[from" #i "] offset:%[shift" #i "]\n\t"
-#define OPUS_TR_OUT(i) , [to##i] OPUS_TR_RESULT(to[i])
-#define OPUS_TR_IN(i) , [from##i] "v"(from[i]), [shift##i] "i"(Shifts::of(first + i))
-#define OPUS_TR_REST_OF_1(each)
-#define OPUS_TR_REST_OF_4(each) each(1) each(2) each(3)
-#define OPUS_TR_REST_OF_16(each) \
-    OPUS_TR_REST_OF_4(each)      \
-    each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) each(14) each(15)
-#define OPUS_TR_READ(rest)                                        \
-    asm volatile(OPUS_TR_TEXT(0) rest(OPUS_TR_TEXT) OPUS_TR_WAIT  \
-                 : [to0] OPUS_TR_RESULT(to[0]) rest(OPUS_TR_OUT)  \
-                 : [bits] "i"(bits)OPUS_TR_IN(0) rest(OPUS_TR_IN) \
-                 : "memory")
-
-// Read i is at from[i] + Shifts::of(first + i).
-template <index_t bits, typename Shifts, index_t first, index_t count, typename To, typename From>
-OPUS_INLINE OPUS_D void transposed_reads(To* to, const From* from) {
-    constexpr index_t batch = transposed_batch == 1 || count < 4 ? 1 : count < 16 ? 4 : 16;
-    if constexpr (batch == 1) OPUS_TR_READ(OPUS_TR_REST_OF_1);
-#ifndef OPUS_UNWAITED_TR_LOAD
-    else if constexpr (batch == 4) OPUS_TR_READ(OPUS_TR_REST_OF_4);
-    else OPUS_TR_READ(OPUS_TR_REST_OF_16);
-#endif
-    if constexpr (batch < count)
-        impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
-}
-#endif
-
 template <typename Run, typename Shifts, index_t count, typename Step>
 OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR char* lds,
                                         const places<count, Step>& all, unsigned unit) {
     constexpr index_t bits = bits_of<typename Run::scalar>;
-    constexpr bool shaped = Run::bytes == 8 && is_width<OPUS_TR_WIDTHS, bits>;
+    constexpr bool shaped = Run::bytes == 8 && is_width<transposed_read_widths, bits>;
     OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || count < 0,
                  OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
     OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped,
@@ -6167,7 +6293,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
             const auto passing = __builtin_amdgcn_ballot_w64(tests.passed[i]);
             parts[i] = passing ? _tr_load<vec, shift>(all.at(i, sizeof(T)) - shift) : Part{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
-                opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
+                opus::s_wait_dscnt<impl::none_left<vec>>();  // even an unwaited read must land before it is overwritten
                 if (!tests.passed[i]) parts[i] = Part{};
             }
         });

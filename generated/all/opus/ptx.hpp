@@ -26,16 +26,13 @@ struct xyz {
     unsigned x, y, z;
 };
 
-#define OPUS_XYZ(name) \
-    xyz { unsigned(name##_x()), unsigned(name##_y()), unsigned(name##_z()) }
-OPUS_INLINE OPUS_D xyz tid() { return OPUS_XYZ(thread_id); }
-OPUS_INLINE OPUS_D xyz ntid() { return OPUS_XYZ(block_size); }
-OPUS_INLINE OPUS_D xyz ctaid() { return OPUS_XYZ(block_id); }
+OPUS_INLINE OPUS_D xyz tid() { return {unsigned(thread_id_x()), unsigned(thread_id_y()), unsigned(thread_id_z())}; }
+OPUS_INLINE OPUS_D xyz ntid() { return {unsigned(block_size_x()), unsigned(block_size_y()), unsigned(block_size_z())}; }
+OPUS_INLINE OPUS_D xyz ctaid() { return {unsigned(block_id_x()), unsigned(block_id_y()), unsigned(block_id_z())}; }
 OPUS_INLINE OPUS_D xyz nctaid() {
-    const xyz threads = OPUS_XYZ(grid_size), block = ntid();
-    return {threads.x / block.x, threads.y / block.y, threads.z / block.z};
+    const xyz block = ntid();
+    return {grid_size_x() / block.x, grid_size_y() / block.y, grid_size_z() / block.z};
 }
-#undef OPUS_XYZ
 
 inline constexpr int warp_size = 32;
 
@@ -66,6 +63,9 @@ template <typename T> constexpr unsigned field_operand(unsigned operand) {
 
 // 0xff in each byte whose lowest bit is set.
 constexpr unsigned filled_bytes(unsigned flags) { return (flags & 0x01010101) * 0xff; }
+
+// In a mode of prmt, the low two bits of `c` choose among four selectors, here from the right.
+constexpr unsigned selector(u64_t choices, unsigned c) { return choices >> c % 4 * 16 & 0x7777; }
 
 }  // namespace opus::impl::warp
 
@@ -99,18 +99,24 @@ OPUS_INLINE OPUS_D unsigned prmt(unsigned a, unsigned b, unsigned c) {
     return (picked & ~wants_sign) | (impl::warp::filled_bytes(picked >> 7) & wants_sign);
 }
 
-// In a mode, the low two bits of `c` choose among four selectors, here from the right.
-#define OPUS_PRMT(mode, choices)                                                  \
-    OPUS_INLINE OPUS_D unsigned prmt_##mode(unsigned a, unsigned b, unsigned c) { \
-        return prmt(a, b, choices##ull >> c % 4 * 16 & 0x7777);                   \
-    }
-OPUS_PRMT(f4e, 0x6543'5432'4321'3210)
-OPUS_PRMT(b4e, 0x0123'7012'6701'5670)
-OPUS_PRMT(rc8, 0x3333'2222'1111'0000)
-OPUS_PRMT(ecl, 0x3333'3222'3211'3210)
-OPUS_PRMT(ecr, 0x3210'2210'1110'0000)
-OPUS_PRMT(rc16, 0x3232'1010'3232'1010)
-#undef OPUS_PRMT
+OPUS_D unsigned prmt_f4e(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x6543'5432'4321'3210, c));
+}
+OPUS_D unsigned prmt_b4e(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x0123'7012'6701'5670, c));
+}
+OPUS_D unsigned prmt_rc8(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x3333'2222'1111'0000, c));
+}
+OPUS_D unsigned prmt_ecl(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x3333'3222'3211'3210, c));
+}
+OPUS_D unsigned prmt_ecr(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x3210'2210'1110'0000, c));
+}
+OPUS_D unsigned prmt_rc16(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x3232'1010'3232'1010, c));
+}
 
 }  // namespace opus::ptx
 
@@ -174,16 +180,22 @@ template <typename T> OPUS_INLINE OPUS_D T shfl_sync_idx(bool& p, T a, unsigned 
     return way.read(a, source, source <= way.limit, p);
 }
 
-#define OPUS_WITHOUT_P(name)                                                                            \
-    template <typename T> OPUS_INLINE OPUS_D T name(T a, unsigned b, unsigned c, unsigned membermask) { \
-        bool p;                                                                                         \
-        return ptx::name(p, a, b, c, membermask);                                                       \
-    }
-OPUS_WITHOUT_P(shfl_sync_up)
-OPUS_WITHOUT_P(shfl_sync_down)
-OPUS_WITHOUT_P(shfl_sync_bfly)
-OPUS_WITHOUT_P(shfl_sync_idx)
-#undef OPUS_WITHOUT_P
+template <typename T> OPUS_INLINE OPUS_D T shfl_sync_up(T a, unsigned b, unsigned c, unsigned membermask) {
+    bool p;
+    return ptx::shfl_sync_up(p, a, b, c, membermask);
+}
+template <typename T> OPUS_INLINE OPUS_D T shfl_sync_down(T a, unsigned b, unsigned c, unsigned membermask) {
+    bool p;
+    return ptx::shfl_sync_down(p, a, b, c, membermask);
+}
+template <typename T> OPUS_INLINE OPUS_D T shfl_sync_bfly(T a, unsigned b, unsigned c, unsigned membermask) {
+    bool p;
+    return ptx::shfl_sync_bfly(p, a, b, c, membermask);
+}
+template <typename T> OPUS_INLINE OPUS_D T shfl_sync_idx(T a, unsigned b, unsigned c, unsigned membermask) {
+    bool p;
+    return ptx::shfl_sync_idx(p, a, b, c, membermask);
+}
 
 }  // namespace opus::ptx
 
@@ -261,17 +273,24 @@ template <typename T> OPUS_INLINE OPUS_D unsigned match_all_sync(T a, unsigned m
     return ptx::match_all_sync(p, a, membermask);
 }
 
-#define OPUS_REDUX(name, op)                                                                 \
-    template <typename T> OPUS_INLINE OPUS_D T redux_sync_##name(T a, unsigned membermask) { \
-        return impl::warp::redux(a, membermask, op{});                                       \
-    }
-OPUS_REDUX(add, impl::warp::wrapping_plus)
-OPUS_REDUX(min, wave::minimum)
-OPUS_REDUX(max, wave::maximum)
-OPUS_REDUX(and, wave::bit_and)
-OPUS_REDUX(or, wave::bit_or)
-OPUS_REDUX(xor, wave::bit_xor)
-#undef OPUS_REDUX
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_add(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, impl::warp::wrapping_plus{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_min(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::minimum{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_max(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::maximum{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_and(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::bit_and{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_or(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::bit_or{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_xor(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::bit_xor{});
+}
 
 }  // namespace opus::ptx
 
@@ -483,22 +502,25 @@ template <dtype_id From> OPUS_D unsigned from_fp8_pair(unsigned short codes) {
 namespace opus::ptx {
 
 // `a` gives the high byte. These are templates so that only a kernel which uses one pays for its conversions.
-#define OPUS_FP8_PAIRS(name)                                                              \
-    template <impl::dtype_id Format = impl::warp::name>                                   \
-    OPUS_INLINE OPUS_D unsigned short cvt_rn_satfinite_##name##x2_f32(float a, float b) { \
-        return impl::warp::to_fp8_pair<Format>(a, b);                                     \
-    }                                                                                     \
-    template <impl::dtype_id Format = impl::warp::name>                                   \
-    OPUS_INLINE OPUS_D unsigned short cvt_rn_satfinite_##name##x2_f16x2(unsigned a) {     \
-        return impl::warp::to_fp8_pair<Format>(a);                                        \
-    }                                                                                     \
-    template <impl::dtype_id Format = impl::warp::name>                                   \
-    OPUS_INLINE OPUS_D unsigned cvt_rn_f16x2_##name##x2(unsigned short a) {               \
-        return impl::warp::from_fp8_pair<Format>(a);                                      \
-    }
-OPUS_FP8_PAIRS(e4m3)
-OPUS_FP8_PAIRS(e5m2)
-#undef OPUS_FP8_PAIRS
+template <auto Format = impl::warp::e4m3> OPUS_D unsigned short cvt_rn_satfinite_e4m3x2_f32(float a, float b) {
+    return impl::warp::to_fp8_pair<Format>(a, b);
+}
+template <auto Format = impl::warp::e4m3> OPUS_D unsigned short cvt_rn_satfinite_e4m3x2_f16x2(unsigned a) {
+    return impl::warp::to_fp8_pair<Format>(a);
+}
+template <auto Format = impl::warp::e4m3> OPUS_D unsigned cvt_rn_f16x2_e4m3x2(unsigned short a) {
+    return impl::warp::from_fp8_pair<Format>(a);
+}
+
+template <auto Format = impl::warp::e5m2> OPUS_D unsigned short cvt_rn_satfinite_e5m2x2_f32(float a, float b) {
+    return impl::warp::to_fp8_pair<Format>(a, b);
+}
+template <auto Format = impl::warp::e5m2> OPUS_D unsigned short cvt_rn_satfinite_e5m2x2_f16x2(unsigned a) {
+    return impl::warp::to_fp8_pair<Format>(a);
+}
+template <auto Format = impl::warp::e5m2> OPUS_D unsigned cvt_rn_f16x2_e5m2x2(unsigned short a) {
+    return impl::warp::from_fp8_pair<Format>(a);
+}
 
 template <typename To = bf16_t> OPUS_D unsigned short cvt_rn_bf16_f32(float a) {
     const To rounded = opus::cast<To>(a, number<impl::bf16_mode::nearest_even>{});
@@ -558,6 +580,23 @@ template <bool Transposed, typename T, int Count> OPUS_D void load_matrices(T (&
     wave::barrier();
 }
 
+template <bool Transposed, typename T> OPUS_INLINE OPUS_D void load_matrices(T& d0, row_address address) {
+    T d[1];
+    warp::load_matrices<Transposed>(d, address);
+    d0 = d[0];
+}
+template <bool Transposed, typename T> OPUS_INLINE OPUS_D void load_matrices(T& d0, T& d1, row_address address) {
+    T d[2];
+    warp::load_matrices<Transposed>(d, address);
+    d0 = d[0], d1 = d[1];
+}
+template <bool Transposed, typename T>
+OPUS_INLINE OPUS_D void load_matrices(T& d0, T& d1, T& d2, T& d3, row_address address) {
+    T d[4];
+    warp::load_matrices<Transposed>(d, address);
+    d0 = d[0], d1 = d[1], d2 = d[2], d3 = d[3];
+}
+
 template <bool Transposed, typename T, int Count> OPUS_D void store_matrices(row_address address, const T (&r)[Count]) {
     wave::barrier();
     OPUS_UNROLL
@@ -573,31 +612,19 @@ template <bool Transposed, typename T, int Count> OPUS_D void store_matrices(row
 namespace opus::ptx {
 
 // The number of registers stands for .x1, .x2 or .x4. A load fills an array, or registers named one by one.
-#define OPUS_MATRIX_MOVES(load, store, transposed)                                                                  \
-    template <typename T, int Count> OPUS_INLINE OPUS_D void load(T(&d)[Count], impl::warp::row_address p) {        \
-        impl::warp::load_matrices<transposed>(d, p);                                                                \
-    }                                                                                                               \
-    template <typename T> OPUS_INLINE OPUS_D void load(T& d0, impl::warp::row_address p) {                          \
-        T d[1];                                                                                                     \
-        ptx::load(d, p);                                                                                            \
-        d0 = d[0];                                                                                                  \
-    }                                                                                                               \
-    template <typename T> OPUS_INLINE OPUS_D void load(T& d0, T& d1, impl::warp::row_address p) {                   \
-        T d[2];                                                                                                     \
-        ptx::load(d, p);                                                                                            \
-        d0 = d[0], d1 = d[1];                                                                                       \
-    }                                                                                                               \
-    template <typename T> OPUS_INLINE OPUS_D void load(T& d0, T& d1, T& d2, T& d3, impl::warp::row_address p) {     \
-        T d[4];                                                                                                     \
-        ptx::load(d, p);                                                                                            \
-        d0 = d[0], d1 = d[1], d2 = d[2], d3 = d[3];                                                                 \
-    }                                                                                                               \
-    template <typename T, int Count> OPUS_INLINE OPUS_D void store(impl::warp::row_address p, const T(&r)[Count]) { \
-        impl::warp::store_matrices<transposed>(p, r);                                                               \
-    }
-OPUS_MATRIX_MOVES(ldmatrix, stmatrix, false)
-OPUS_MATRIX_MOVES(ldmatrix_trans, stmatrix_trans, true)
-#undef OPUS_MATRIX_MOVES
+template <typename... Operand> OPUS_INLINE OPUS_D void ldmatrix(Operand&&... d_and_p) {
+    impl::warp::load_matrices<false>(d_and_p...);
+}
+template <typename... Operand> OPUS_INLINE OPUS_D void ldmatrix_trans(Operand&&... d_and_p) {
+    impl::warp::load_matrices<true>(d_and_p...);
+}
+template <typename T, int Count> OPUS_INLINE OPUS_D void stmatrix(impl::warp::row_address p, const T (&r)[Count]) {
+    impl::warp::store_matrices<false>(p, r);
+}
+template <typename T, int Count>
+OPUS_INLINE OPUS_D void stmatrix_trans(impl::warp::row_address p, const T (&r)[Count]) {
+    impl::warp::store_matrices<true>(p, r);
+}
 
 }  // namespace opus::ptx
 
@@ -725,22 +752,46 @@ OPUS_INLINE OPUS_D product_of<Format> product(const unsigned (&a)[4], const unsi
 
 }  // namespace opus::impl::warp
 
+namespace opus::impl::warp {
+
+// C is added where it lies, which saves moving it between lanes.
+template <dtype_id Format, typename... Types>
+OPUS_INLINE OPUS_D void float_mma(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2], const float (&c)[4]) {
+    const auto sums = product<Format, Types...>(a, b);
+    OPUS_UNROLL for (int i = 0; i < 4; ++i) d[i] = canonical(sums[i] + c[i]);
+}
+
+}  // namespace opus::impl::warp
+
+// These are templates so that an unused one is free.
 namespace opus::ptx {
 
-// C is added where it lies, which saves moving it between lanes. These are templates so that an unused one is free.
-#define OPUS_MMA(name, Sum, sum, format, ...)                                                                    \
-    template <impl::dtype_id Format = format>                                                                    \
-    OPUS_INLINE OPUS_D void name(Sum(&d)[4], const unsigned (&a)[4], const unsigned (&b)[2], const Sum(&c)[4]) { \
-        const auto product = impl::warp::product<Format, __VA_ARGS__>(a, b);                                     \
-        OPUS_UNROLL for (int i = 0; i < 4; ++i) d[i] = sum;                                                      \
-    }
-#define OPUS_FLOAT_MMA(name, ...) OPUS_MMA(name, float, impl::warp::canonical(product[i] + c[i]), __VA_ARGS__)
-OPUS_FLOAT_MMA(mma_sync_m16n8k16_f16, impl::dtype::fp16_, fp16_t, float)
-OPUS_FLOAT_MMA(mma_sync_m16n8k16_bf16, impl::dtype::bf16_, bf16_t, float)
-OPUS_FLOAT_MMA(mma_sync_m16n8k32_e4m3, impl::warp::e4m3, impl::choose<OPUS_HAS_FP8_OCP, fp8_t, fp16_t>, fp16_t, float)
-OPUS_MMA(mma_sync_m16n8k32_s8, int, int(unsigned(product[i]) + unsigned(c[i])), impl::dtype::i8_, i8_t)
-OPUS_MMA(mma_sync_m16n8k32_s8_satfinite, int, __builtin_elementwise_add_sat(product[i], c[i]), impl::dtype::i8_, i8_t)
-#undef OPUS_FLOAT_MMA
-#undef OPUS_MMA
+template <auto Format = impl::dtype::fp16_>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k16_f16(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                              const float (&c)[4]) {
+    impl::warp::float_mma<Format, fp16_t, float>(d, a, b, c);
+}
+template <auto Format = impl::dtype::bf16_>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k16_bf16(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                               const float (&c)[4]) {
+    impl::warp::float_mma<Format, bf16_t, float>(d, a, b, c);
+}
+template <auto Format = impl::warp::e4m3>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k32_e4m3(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                               const float (&c)[4]) {
+    impl::warp::float_mma<Format, impl::choose<OPUS_HAS_FP8_OCP, fp8_t, fp16_t>, fp16_t, float>(d, a, b, c);
+}
+template <auto Format = impl::dtype::i8_>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k32_s8(int (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                             const int (&c)[4]) {
+    const auto sums = impl::warp::product<Format, i8_t>(a, b);
+    OPUS_UNROLL for (int i = 0; i < 4; ++i) d[i] = int(unsigned(sums[i]) + unsigned(c[i]));
+}
+template <auto Format = impl::dtype::i8_>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k32_s8_satfinite(int (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                                       const int (&c)[4]) {
+    const auto sums = impl::warp::product<Format, i8_t>(a, b);
+    OPUS_UNROLL for (int i = 0; i < 4; ++i) d[i] = __builtin_elementwise_add_sat(sums[i], c[i]);
+}
 
 }  // namespace opus::ptx

@@ -14,11 +14,7 @@
 
 // Functions that assert return auto: they are then instantiated at once, and the error names the caller's line.
 // The host pass has only stand-ins for the arch's layouts, so it judges none.
-#if OPUS_DEVICE_PASS
-#define OPUS_TILE_ASSERT(condition, message) static_assert(condition, message)
-#else
-#define OPUS_TILE_ASSERT(condition, message) static_assert(true || (condition))
-#endif
+#define OPUS_TILE_ASSERT(condition, message) static_assert(!OPUS_DEVICE_PASS || (condition), message)
 
 namespace opus::tiles::detail {
 
@@ -49,7 +45,7 @@ constexpr int position(const bit_layout& layout, int b) {
 // Bit i is set if position i carries the axis.
 constexpr unsigned positions(const bit_layout& layout, int axis) {
     unsigned found = 0;
-    for (int i = 0; i < layout.size; ++i) found |= unsigned((layout.at[i] & ~15) == axis) << i;
+    for (int i = 0; i < layout.size; ++i) found |= unsigned(axis_at(layout, i) == axis) << i;
     return found;
 }
 
@@ -59,7 +55,7 @@ using bit_map = unsigned long long;
 constexpr bit_map coordinate_map(const bit_layout& layout, int first, int end, int axis) {
     bit_map map = 0;
     for (int i = first; i < end; ++i)
-        if ((layout.at[i] & ~15) == axis) map |= bit_map(layout.at[i] - axis + 1) << 4 * (i - first);
+        if (axis_at(layout, i) == axis) map |= bit_map(layout.at[i] - axis + 1) << 4 * (i - first);
     return map;
 }
 
@@ -604,6 +600,7 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     }
 }
 
+// Each of these thirty-odd functions maps an expression in a and b.
 #define OPUS_TILE_BINARY(name, result, ...)                                                           \
     template <typename A, typename B, ##__VA_ARGS__> OPUS_TILE_D auto name(const A& x, const B& y) {  \
         return tiles::map([](auto a, auto b) { return result; }, detail::widen(x), detail::widen(y)); \
@@ -639,17 +636,17 @@ OPUS_TILE_UNARY(exp, fast::exp(a)) OPUS_TILE_UNARY(exp2, fast::exp2<float>(a))
 OPUS_TILE_UNARY(log, fast::log(a)) OPUS_TILE_UNARY(log2, fast::log2<float>(a))
 OPUS_TILE_UNARY(sqrt, fast::sqrt<float>(a)) OPUS_TILE_UNARY(rsqrt, fast::rsqrt<float>(a))
 OPUS_TILE_UNARY(rcp, fast::rcp<float>(a))
-// clang-format on
 #undef OPUS_TILE_BINARY
 #undef OPUS_TILE_OPERATOR
 #undef OPUS_TILE_UPDATE
 #undef OPUS_TILE_UNARY
 
-                template <typename Mask, typename A, typename B>
-                OPUS_TILE_D auto where(const Mask& mask, const A& yes, const B& no) {
+template <typename Mask, typename A, typename B>
+OPUS_TILE_D auto where(const Mask& mask, const A& yes, const B& no) {
     const auto choice = [](bool chosen, auto a, auto b) { return chosen ? a : b; };
     return tiles::map(choice, detail::widen(mask), detail::widen(yes), detail::widen(no));
 }
+// clang-format on
 
 // Which elements of a tile at this place lie within the matrix. `where` can then pad the others with any value.
 template <typename Layout, typename Memory> OPUS_TILE_D tile<bool, Layout> inside(const Memory& place) {
@@ -1642,17 +1639,24 @@ OPUS_TILE_D auto reduce_columns(const tile<T, Layout>& from, Op op) {
 }
 
 // These count as operators do: narrow floats in fp32, and bools and narrow integers in int.
-#define OPUS_TILE_REDUCTION(name, op)                                           \
-    template <typename Tile> OPUS_TILE_D auto row_##name(const Tile& from) {    \
-        return tiles::reduce_rows(detail::promote(from), op{});                 \
-    }                                                                           \
-    template <typename Tile> OPUS_TILE_D auto column_##name(const Tile& from) { \
-        return tiles::reduce_columns(detail::promote(from), op{});              \
-    }
-OPUS_TILE_REDUCTION(sum, plus)
-OPUS_TILE_REDUCTION(max, wave::maximum)
-OPUS_TILE_REDUCTION(min, wave::minimum)
-#undef OPUS_TILE_REDUCTION
+template <typename Tile> OPUS_TILE_D auto row_sum(const Tile& x) {
+    return tiles::reduce_rows(detail::promote(x), plus{});
+}
+template <typename Tile> OPUS_TILE_D auto row_max(const Tile& x) {
+    return tiles::reduce_rows(detail::promote(x), wave::maximum{});
+}
+template <typename Tile> OPUS_TILE_D auto row_min(const Tile& x) {
+    return tiles::reduce_rows(detail::promote(x), wave::minimum{});
+}
+template <typename Tile> OPUS_TILE_D auto column_sum(const Tile& x) {
+    return tiles::reduce_columns(detail::promote(x), plus{});
+}
+template <typename Tile> OPUS_TILE_D auto column_max(const Tile& x) {
+    return tiles::reduce_columns(detail::promote(x), wave::maximum{});
+}
+template <typename Tile> OPUS_TILE_D auto column_min(const Tile& x) {
+    return tiles::reduce_columns(detail::promote(x), wave::minimum{});
+}
 
 }  // namespace opus::tiles
 
@@ -1849,7 +1853,8 @@ namespace detail {
 
 // Writes a number's digits leftwards from `end`, and returns their start.
 OPUS_D char* put_digits(char* end, unsigned long long number, int at_least = 1) {
-    _Pragma("nounroll") for (; number || at_least > 0; number /= 10, --at_least)* --end = char('0' + number % 10);
+#pragma nounroll
+    for (; number || at_least > 0; number /= 10, --at_least) *--end = char('0' + number % 10);
     return end;
 }
 
@@ -1874,7 +1879,8 @@ template <typename T> OPUS_D void put_number(char* start, char* end, T x) {
     if constexpr (__is_integral(T)) end = put_digits(end, x < 0 ? 0ull - x : x);
     else end = put_magnitude(end, __builtin_fabs(double(x)));
     if (x < 0) *--end = '-';
-    _Pragma("nounroll") while (end > start)* --end = ' ';
+#pragma nounroll
+    while (end > start) *--end = ' ';
 }
 
 }  // namespace detail

@@ -156,7 +156,7 @@ template <typename T> OPUS_INLINE OPUS_D T write_lane(T others, T value, int lan
     int words[length] = {}, written[length] = {};
     __builtin_memcpy(words, &others, sizeof(T));
     __builtin_memcpy(written, &value, sizeof(T));
-    _Pragma("unroll") for (int i = 0; i < length; ++i) words[i] = impl::llvm_writelane(written[i], lane, words[i]);
+    OPUS_UNROLL for (int i = 0; i < length; ++i) words[i] = impl::llvm_writelane(written[i], lane, words[i]);
     __builtin_memcpy(static_cast<void*>(&others), words, sizeof(T));
     return others;
 }
@@ -460,16 +460,21 @@ OPUS_INLINE OPUS_D T shuffle_down(T value, number<Distance> = {}, number<Width> 
 namespace opus::wave {
 
 // Operations besides opus::plus and opus::multiplies. `idempotent` says that op(x, x) is x, which shortens a scan.
-#define OPUS_IDEMPOTENT(name, result)                                                            \
-    struct name {                                                                                \
-        static constexpr bool idempotent = true;                                                 \
-        template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return result; } \
-    }
-OPUS_IDEMPOTENT(maximum, opus::max(a, b));
-OPUS_IDEMPOTENT(minimum, opus::min(a, b));
-OPUS_IDEMPOTENT(bit_and, a& b);
-OPUS_IDEMPOTENT(bit_or, a | b);
-#undef OPUS_IDEMPOTENT
+struct idempotent_op {
+    static constexpr bool idempotent = true;
+};
+struct maximum : idempotent_op {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return opus::max(a, b); }
+};
+struct minimum : idempotent_op {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return opus::min(a, b); }
+};
+struct bit_and : idempotent_op {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return a & b; }
+};
+struct bit_or : idempotent_op {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return a | b; }
+};
 struct bit_xor {
     template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return a ^ b; }
 };
@@ -705,7 +710,7 @@ template <typename T> OPUS_INLINE OPUS_D T load_nontemporal(const T* from) {
     } else {
         using pieces = impl::access_pieces<T>;
         typename pieces::type loaded[pieces::count];
-        _Pragma("unroll") for (int i = 0; i < pieces::count; ++i) {
+        OPUS_UNROLL for (int i = 0; i < pieces::count; ++i) {
             loaded[i] = __builtin_nontemporal_load(reinterpret_cast<const typename pieces::type*>(from) + i);
         }
         return __builtin_bit_cast(T, loaded);
@@ -720,7 +725,7 @@ template <typename T> OPUS_INLINE OPUS_D void store_nontemporal(T* to, const typ
         using pieces = impl::access_pieces<T>;
         typename pieces::type stored[pieces::count];
         __builtin_memcpy(stored, &value, sizeof(T));
-        _Pragma("unroll") for (int i = 0; i < pieces::count; ++i) {
+        OPUS_UNROLL for (int i = 0; i < pieces::count; ++i) {
             __builtin_nontemporal_store(stored[i], reinterpret_cast<typename pieces::type*>(to) + i);
         }
     }
@@ -851,7 +856,7 @@ template <kind Kind, int Count, int Pipeline = 0> OPUS_INLINE OPUS_D void group(
 // `Times` pairs of groups: interleave<8, matrix, 1, lds_read, 2>() follows each of 8 MMAs by two LDS reads.
 template <int Times, kind First, int FirstCount, kind Second, int SecondCount, int Pipeline = 0>
 OPUS_INLINE OPUS_D void interleave() {
-    _Pragma("unroll") for (int i = 0; i < Times; ++i) {
+    OPUS_UNROLL for (int i = 0; i < Times; ++i) {
         group<First, FirstCount, Pipeline>();
         group<Second, SecondCount, Pipeline>();
     }
@@ -936,17 +941,17 @@ template <typename T> inline constexpr bool is_half = __is_same(T, _Float16) || 
 // For fp32, fp16 and their vectors. Each is good to about one ulp, and treats fp32 subnormals as zero.
 namespace opus::fast {
 
-#define OPUS_FAST(name, of_float, of_half)                                                               \
-    template <typename T> OPUS_INLINE OPUS_D T name(T x) {                                               \
-        if constexpr (impl::is_native_vector<T>) {                                                       \
-            _Pragma("unroll") for (int i = 0; i < impl::traits<T>::length; ++i) x[i] = fast::name(x[i]); \
-            return x;                                                                                    \
-        } else if constexpr (impl::is_half<T>) {                                                         \
-            return static_cast<T>(of_half(static_cast<_Float16>(x)));                                    \
-        } else {                                                                                         \
-            static_assert(__is_same(T, float), "fast::" #name " takes fp32, fp16 or a vector of them");  \
-            return of_float(x);                                                                          \
-        }                                                                                                \
+#define OPUS_FAST(name, of_float, of_half)                                                              \
+    template <typename T> OPUS_INLINE OPUS_D T name(T x) {                                              \
+        if constexpr (impl::is_native_vector<T>) {                                                      \
+            OPUS_UNROLL for (int i = 0; i < impl::traits<T>::length; ++i) x[i] = fast::name(x[i]);      \
+            return x;                                                                                   \
+        } else if constexpr (impl::is_half<T>) {                                                        \
+            return static_cast<T>(of_half(static_cast<_Float16>(x)));                                   \
+        } else {                                                                                        \
+            static_assert(__is_same(T, float), "fast::" #name " takes fp32, fp16 or a vector of them"); \
+            return of_float(x);                                                                         \
+        }                                                                                               \
     }
 OPUS_FAST(exp2, __builtin_amdgcn_exp2f, __builtin_exp2f16)
 OPUS_FAST(log2, __builtin_amdgcn_logf, __builtin_log2f16)
@@ -1003,23 +1008,25 @@ template <typename V, typename Element = typename traits<V>::element> struct pac
 // Two elements an instruction where the arch has that, else one at a time; bf16 then goes through fp32.
 namespace opus::packed {
 
-#define OPUS_PACKED(name, result)                                      \
-    template <typename V> OPUS_INLINE OPUS_D V name(V left, V right) { \
-        using math = impl::packed_math<V>;                             \
-        const auto a = math::in(left), b = math::in(right);            \
-        return math::out(result);                                      \
-    }
-OPUS_PACKED(add, a + b)
-OPUS_PACKED(sub, a - b)
-OPUS_PACKED(mul, a* b)
-OPUS_PACKED(max, __builtin_elementwise_max(a, b))
-OPUS_PACKED(min, __builtin_elementwise_min(a, b))
-#undef OPUS_PACKED
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V add(V a, V b) {
+    return Math::out(Math::in(a) + Math::in(b));
+}
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V sub(V a, V b) {
+    return Math::out(Math::in(a)-Math::in(b));
+}
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V mul(V a, V b) {
+    return Math::out(Math::in(a)*Math::in(b));
+}
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V max(V a, V b) {
+    return Math::out(__builtin_elementwise_max(Math::in(a), Math::in(b)));
+}
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V min(V a, V b) {
+    return Math::out(__builtin_elementwise_min(Math::in(a), Math::in(b)));
+}
 
 // a * b + c, without rounding the product.
-template <typename V> OPUS_INLINE OPUS_D V fma(V a, V b, V c) {
-    using math = impl::packed_math<V>;
-    return math::out(__builtin_elementwise_fma(math::in(a), math::in(b), math::in(c)));
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V fma(V a, V b, V c) {
+    return Math::out(__builtin_elementwise_fma(Math::in(a), Math::in(b), Math::in(c)));
 }
 
 }  // namespace opus::packed

@@ -110,10 +110,9 @@ template <typename Memory, typename Element> struct access {
     static constexpr index_t vector_size = traits<T>::length;
     template <index_t vec = 1> using vector_type = run_t<T, vec>;
 
-#define OPUS_SELF static_cast<const Memory&>(*this)
     template <index_t vec = 1, index_t aux = 0>
     OPUS_INLINE OPUS_D auto load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
-        return OPUS_SELF.template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
+        return self().template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
     }
 
     // A scalar fills all `vec` elements.
@@ -122,7 +121,7 @@ template <typename Memory, typename Element> struct access {
         static_assert(__is_same(typename traits<V>::element, scalar_type),
                       "store: the value's element type must be the memory's; cast it first");
         if constexpr (OPUS_IS(V, container)) {
-            OPUS_SELF.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
+            self().template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         } else {
             store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<run<T, vec>::length>(value), v_os, s_os);
         }
@@ -131,21 +130,21 @@ template <typename Memory, typename Element> struct access {
     template <index_t vec = 1, typename Layout, index_t aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        return impl::load_issues<vec, aux, false>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os);
+        return impl::load_issues<vec, aux, false>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
               typename = typename if_layout<Layout>::type>
     OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        impl::store_issues<vec, aux, false>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os);
+        impl::store_issues<vec, aux, false>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
     OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        return impl::load_issues<vec, aux, true>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os,
+        return impl::load_issues<vec, aux, true>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os,
                                                  predicate_for<vec, Layout>::test(wanted).passed);
     }
 
@@ -153,10 +152,12 @@ template <typename Memory, typename Element> struct access {
     OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        impl::store_issues<vec, aux, true>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os,
+        impl::store_issues<vec, aux, true>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                            predicate_for<vec, Layout>::test(wanted).passed);
     }
-#undef OPUS_SELF
+
+private:
+    OPUS_INLINE OPUS_D const Memory& self() const { return static_cast<const Memory&>(*this); }
 };
 
 }  // namespace opus::impl

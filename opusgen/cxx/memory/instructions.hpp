@@ -19,6 +19,9 @@ constexpr index_t widest(unsigned widths, index_t bytes) {
     return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths);
 }
 
+// A wait's count of 0. It depends on a template parameter, so that the wait is instantiated only with its user.
+template <index_t> inline constexpr index_t none_left = 0;
+
 // A generic pointer into LDS holds the LDS address in its low half.
 OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) {
     OPUS_EXPECT(__builtin_amdgcn_is_shared(pointer) || !(reinterpret_cast<__UINTPTR_TYPE__>(pointer) >> 32),
@@ -51,12 +54,7 @@ OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave
 
 }  // namespace opus::impl
 
-// Clang has builtins for few of these intrinsics, and not in every version.
-#define OPUS_BUFFER_ATOMIC(intrinsic, name, ...)                                                                \
-    OPUS_D_EXTERN __VA_ARGS__ name(__VA_ARGS__ value, __amdgpu_buffer_rsrc_t, int lane_offset, int wave_offset, \
-                                   int aux) __asm("llvm.amdgcn.raw.ptr.buffer.atomic." intrinsic)
 #include "tables/memory.hpp"
-#undef OPUS_BUFFER_ATOMIC
 
 namespace opus::impl {
 

@@ -76,8 +76,8 @@ OPUS_INLINE OPUS_D void copy_to_lds(const Memory& memory, unsigned to, offset_t 
 // A copy through registers ends in an LDS write, which a wait for loads does not cover. And the compiler may issue its
 // load ahead of earlier copies, so that a counted wait would miss those. Zeros are written the same way.
 template <bool through_registers, bool zeros> OPUS_INLINE OPUS_D void finish_copies() {
-    if constexpr (through_registers) opus::s_wait_asynccnt<0 * zeros>();
-    if constexpr (through_registers || zeros) opus::s_wait_dscnt<0 * zeros>();
+    if constexpr (through_registers) opus::s_wait_asynccnt<none_left<zeros>>();
+    if constexpr (through_registers || zeros) opus::s_wait_dscnt<none_left<zeros>>();
 }
 
 template <index_t vec, index_t i_os, index_t aux, typename Memory>

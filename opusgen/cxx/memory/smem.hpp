@@ -57,7 +57,7 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
             const auto passing = __builtin_amdgcn_ballot_w64(tests.passed[i]);
             parts[i] = passing ? _tr_load<vec, shift>(all.at(i, sizeof(T)) - shift) : Part{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
-                opus::s_wait_dscnt<0 * vec>();  // even an unwaited read must land before it is overwritten
+                opus::s_wait_dscnt<impl::none_left<vec>>();  // even an unwaited read must land before it is overwritten
                 if (!tests.passed[i]) parts[i] = Part{};
             }
         });

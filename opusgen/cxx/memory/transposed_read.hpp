@@ -11,7 +11,7 @@ namespace opus::impl {
 
 // The part of each read's byte offset that is known at compile time and fits its immediate.
 template <index_t Shift> struct one_shift {
-    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= OPUS_TR_LARGEST_SHIFT ? Shift : 0; }
+    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_transposed_shift ? Shift : 0; }
 };
 template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     static constexpr index_t of(index_t issue) {
@@ -23,56 +23,17 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
             if constexpr (Bits < 8 && __is_base_of(counts_values, Layout)) shift = shift * Bits / 8;
             else if constexpr (Bits < 8) shift -= bytes_saved<vec, Bits, Layout>(issue * vec);
             shift *= (Bits + 7) / 8;
-            if (shift >= 0 && shift <= OPUS_TR_LARGEST_SHIFT) return shift;
+            if (shift >= 0 && shift <= largest_transposed_shift) return shift;
         }
         return 0;
     }
 };
 
-#if OPUS_HAS_DS_READ_TR
-#ifdef OPUS_UNWAITED_TR_LOAD
-#define OPUS_TR_WAIT ""
-#define OPUS_TR_RESULT "=v"
-inline constexpr index_t transposed_batch = 1;
-#else
-#define OPUS_TR_WAIT OPUS_TR_WAIT_FOR_LDS
-#define OPUS_TR_RESULT "=&v"
-inline constexpr index_t transposed_batch = 16;
-#endif
-
-#define OPUS_TR_TEXT(i) OPUS_TR_MNEMONIC "%[bits] %[to" #i "], %[from" #i "] offset:%[shift" #i "]\n\t"
-#define OPUS_TR_OUT(i) , [to##i] OPUS_TR_RESULT(to[i])
-#define OPUS_TR_IN(i) , [from##i] "v"(from[i]), [shift##i] "i"(Shifts::of(first + i))
-#define OPUS_TR_REST_OF_1(each)
-#define OPUS_TR_REST_OF_4(each) each(1) each(2) each(3)
-#define OPUS_TR_REST_OF_16(each) \
-    OPUS_TR_REST_OF_4(each)      \
-    each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) each(14) each(15)
-#define OPUS_TR_READ(rest)                                        \
-    asm volatile(OPUS_TR_TEXT(0) rest(OPUS_TR_TEXT) OPUS_TR_WAIT  \
-                 : [to0] OPUS_TR_RESULT(to[0]) rest(OPUS_TR_OUT)  \
-                 : [bits] "i"(bits)OPUS_TR_IN(0) rest(OPUS_TR_IN) \
-                 : "memory")
-
-// Read i is at from[i] + Shifts::of(first + i).
-template <index_t bits, typename Shifts, index_t first, index_t count, typename To, typename From>
-OPUS_INLINE OPUS_D void transposed_reads(To* to, const From* from) {
-    constexpr index_t batch = transposed_batch == 1 || count < 4 ? 1 : count < 16 ? 4 : 16;
-    if constexpr (batch == 1) OPUS_TR_READ(OPUS_TR_REST_OF_1);
-#ifndef OPUS_UNWAITED_TR_LOAD
-    else if constexpr (batch == 4) OPUS_TR_READ(OPUS_TR_REST_OF_4);
-    else OPUS_TR_READ(OPUS_TR_REST_OF_16);
-#endif
-    if constexpr (batch < count)
-        impl::transposed_reads<bits, Shifts, first + batch, count - batch>(to + batch, from + batch);
-}
-#endif
-
 template <typename Run, typename Shifts, index_t count, typename Step>
 OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR char* lds,
                                         const places<count, Step>& all, unsigned unit) {
     constexpr index_t bits = bits_of<typename Run::scalar>;
-    constexpr bool shaped = Run::bytes == 8 && is_width<OPUS_TR_WIDTHS, bits>;
+    constexpr bool shaped = Run::bytes == 8 && is_width<transposed_read_widths, bits>;
     OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || count < 0,
                  OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
     OPUS_REQUIRE(!OPUS_HAS_DS_READ_TR || shaped,

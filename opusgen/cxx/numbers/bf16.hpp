@@ -9,9 +9,9 @@
 
 namespace opus::impl {
 
-// Mode 1 truncates but keeps NaN, and mode 3 is mode 0.
+// Mode 1 truncates but keeps NaN.
 namespace bf16_mode {
-inline constexpr int nearest_even = 0, truncate = 2, nearest_away = 4,
+inline constexpr int nearest_even = 0, truncate = 2, nearest_even_too = 3, nearest_away = 4,
                      unnamed = OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS ? 0 : OPUS_FP32_to_BF16_DEFAULT;
 static_assert(unsigned(unnamed) <= 4, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2, 3 or 4");
 }  // namespace bf16_mode
@@ -63,23 +63,24 @@ template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
 // N floats, or a scalar if N is 0, as the bf16 bits of an Out.
 template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
     OPUS_KEEP_ROUNDING
+    constexpr bool to_even = Mode == bf16_mode::nearest_even || Mode == bf16_mode::nearest_even_too;
     if constexpr (N != 0 && Mode == bf16_mode::truncate) {
         return __builtin_bit_cast(
             Out, __builtin_convertvector(__builtin_bit_cast(lanes<u32_t, N>, x) >> 16, lanes<unsigned short, N>));
 #if OPUS_HAS_CVT_PK_BF16
-    } else if constexpr (Mode % 3 == bf16_mode::nearest_even) {
+    } else if constexpr (to_even) {
 #if OPUS_HAS_PACKED_BF16
         if (!__builtin_is_constant_evaluated()) x = unfused<N>(x);
 #endif
         if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
         else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
 #elif OPUS_DEVICE_PASS
-    } else if constexpr (N != 0 && N % 2 == 0 && Mode % 3 == bf16_mode::nearest_even) {
+    } else if constexpr (N != 0 && N % 2 == 0 && to_even) {
         return round_pairs_to_bf16<Out, N>(x);
 #endif
     } else if constexpr (N == 0) {
         const auto bits = __builtin_bit_cast(u32_t, x);
-        const u32_t half = Mode % 3 ? (Mode == bf16_mode::nearest_away) << 15 : 0x7fff + (bits >> 16 & 1);
+        const u32_t half = to_even ? 0x7fff + (bits >> 16 & 1) : Mode == bf16_mode::nearest_away ? 0x8000 : 0;
         const unsigned short code = (Mode != bf16_mode::truncate && x != x ? bits | 0x400000 : bits + half) >> 16;
         return __builtin_bit_cast(Out, code);
     } else {

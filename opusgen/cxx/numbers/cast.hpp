@@ -17,16 +17,17 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
     OPUS_KEEP_ROUNDING
     // cast_any could do all. The other branches spare the most common casts its compile time.
     using E = typename impl::traits<S>::element;
-    constexpr index_t N = sizeof...(Option) || __is_class(S) ? -1 : __is_same(E, S) ? 0 : impl::traits<S>::length;
-    if constexpr (N >= 0 && __is_same(D, E) && __is_signed(E) && sizeof(E) <= 4) {
+    constexpr bool is_plain = sizeof...(Option) == 0 && !__is_class(S);
+    constexpr index_t N = __is_same(E, S) ? 0 : impl::traits<S>::length;
+    constexpr bool widens = __is_same(D, float) && ((__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
+                                                    __is_same(E, signed char));
+    if constexpr (is_plain && __is_same(D, E) && __is_signed(E) && sizeof(E) <= 4) {
         return source;
-    } else if constexpr (N >= 0 && __is_same(D, __bf16) && __is_same(E, float)) {
+    } else if constexpr (is_plain && __is_same(D, __bf16) && __is_same(E, float)) {
         if constexpr (N == 0) return impl::to_bf16<D, impl::bf16_mode::unnamed, N>(source);
         else return impl::to_bf16<impl::lanes<D, N>, impl::bf16_mode::unnamed, N>(source);
-    } else if constexpr (N >= 0 && !OPUS_AWKWARD_LENGTH(N) &&
-                         (__is_same(D, float) ? (__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
-                                                    __is_same(E, signed char)
-                                              : __is_same(D, fp16_t) && __is_same(E, float))) {
+    } else if constexpr (is_plain && (widens || (__is_same(D, fp16_t) && __is_same(E, float))) &&
+                         !impl::is_awkward_length(N)) {
         if constexpr (__is_same(D, fp16_t)) source = impl::keeping_zeros<N>(source);
         if constexpr (N > 0) return __builtin_convertvector(source, impl::lanes<D, N>);
         else if constexpr (!__is_same(E, __bf16)) return D(source);

@@ -44,7 +44,7 @@ template <index_t N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
 }
 
 // LLVM crashes when it converts such a vector of fp16 whole.
-#define OPUS_AWKWARD_LENGTH(N) (N > 4 && N % 4)
+constexpr bool is_awkward_length(index_t length) { return length > 4 && length % 4; }
 
 template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
 inline constexpr auto convert(In x, settings with) {
@@ -53,7 +53,7 @@ inline constexpr auto convert(In x, settings with) {
     constexpr format to = formats[To], from = formats[From];
     constexpr u32_t key = best_instruction(To, From, N + !N, Form);
     constexpr bool floats = to.exponent || from.exponent;
-    constexpr unsigned step = Form & -Form & (form::to_odd - 1);  // the first adjustment that is left
+    constexpr unsigned adjustments = Form % form::to_odd, step = adjustments & -adjustments;  // the lowest comes first
     constexpr dtype_id Via = To == fp64_ || (From == fp64_ && !to.exponent && to.bits >= 32) ? fp64_ : fp32_;
 
     if constexpr (key != 0) {
@@ -84,7 +84,7 @@ inline constexpr auto convert(In x, settings with) {
         else return __builtin_convertvector(__builtin_bit_cast(lanes<__bf16, N>, x), Out);
 
     } else if constexpr (to.exponent && to.bits >= 16 && from.bits >= (from.exponent ? 16 : 8) &&
-                         !(Form & form::to_odd) && !(OPUS_AWKWARD_LENGTH(N) && (To == fp16_ || From == fp16_))) {
+                         !(Form & form::to_odd) && !(is_awkward_length(N) && (To == fp16_ || From == fp16_))) {
         if constexpr (To == fp16_ && From == fp32_) x = keeping_zeros<N>(x);
         if constexpr (N == 0) return Out(x);
         else return __builtin_convertvector(x, Out);
@@ -92,7 +92,7 @@ inline constexpr auto convert(In x, settings with) {
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
 
-#if OPUS_CLAMPS_BYTES_BY_MAD
+#if OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK
     } else if constexpr (To == i8_ && From == i32_ && Form == form::saturate && N && N % 4 == 0) {
         return clamp_to_i8<Out, N>(x);
 #endif

@@ -24,10 +24,14 @@ constexpr u32_t best_instruction(u32_t result, u32_t source, u32_t length, unsig
     u32_t types = 0x8000 | result << 8 | source, best = 0, lowest_cost = ~0u;
     for (const wchar_t* row = convert_keys; (row = __builtin_wcschr(row + 1, types));) {
         const u32_t key = types << 16 | row[1];
-        const u32_t count = key >> 8 & 0xff, idle_scale = key & ~wanted & (form::scale_up | form::scale_down);
-        if (key % 32 != (wanted | idle_scale) || count > (wanted & form::saturate ? length : 8 * length)) continue;
-        // The plain ones come first: they need no aligned runs of registers.
-        const u32_t cost = ((idle_scale || count > 2) << 24) + (length + count - 1) / count * 64 + count;
+        const u32_t count = key >> 8 & 0xff, offered = key & 0x1f;
+        // One that scales also serves a cast that does not, with a scale of 1.
+        const u32_t idle_scale = offered & ~wanted & (form::scale_up | form::scale_down);
+        if (offered != (wanted | idle_scale) || count > (wanted & form::saturate ? length : 8 * length)) continue;
+        // The plain ones come first, since they need no aligned runs of registers. Then the fewest calls, then the
+        // narrowest.
+        const u32_t is_plain = !idle_scale && count <= 2, calls = (length + count - 1) / count;
+        const u32_t cost = (!is_plain << 24) + calls * 64 + count;
         if (cost < lowest_cost) best = key, lowest_cost = cost;
     }
     return best;
@@ -65,8 +69,7 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
     return reshape<Out, (N * written / count + 7) / 8>(out);
 }
 
-#define OPUS_CLAMPS_BYTES_BY_MAD (OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK)
-#if OPUS_CLAMPS_BYTES_BY_MAD
+#if OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK
 // Times 256, a 16-bit integer saturates just where its low byte would. Clang has no builtin for that product.
 template <typename Out, index_t N, typename In> OPUS_H_D Out clamp_to_i8(In x) {
     const auto high_bytes = [&](index_t i) {

@@ -10,7 +10,7 @@ template <typename Option>
 inline constexpr unsigned requested = is_constant<Option>                                            ? form::mode
                                       : __is_convertible(Option, float) || __is_same(Option, e8m0_t) ? form::scale_up
                                                                                                      : 0;
-template <dtype_id To, dtype_id From, unsigned Asked> constexpr unsigned granted(unsigned rest);
+template <dtype_id To, dtype_id From, unsigned Asked, bool NamesMode> constexpr unsigned granted(unsigned rest);
 
 // The form of a cast without options.
 constexpr unsigned plain_form(dtype_id to, dtype_id from) {
@@ -33,15 +33,15 @@ template <dtype_id To, dtype_id From, typename... Option> constexpr unsigned for
                   "a scaled cast has fp8, fp6, fp4 or their kin on exactly one side, and no fp64 source; "
                   "multiply other types yourself");
     // With small floats the number is `sel`, a place in a register, which never changes the values.
-    static_assert(has_modes || is_exact    ? mode <= 4
+    static_assert(has_modes || is_exact    ? mode <= bf16_mode::nearest_away
                   : to_small || from_small ? mode < 16u / (to_small ? to : from).bits
-                                           : mode == 0 || mode == 3,
+                                           : mode == bf16_mode::nearest_even || mode == bf16_mode::nearest_even_too,
                   "cast has rounding modes 0 to 4, for a bf16_t result only; sel must lie within one register");
 
-    const unsigned rest =
-        names_mode ? mode * form::mode : plain_form(To, From) | scales * (to_small ? form::scale_down : form::scale_up);
-    if constexpr (asked % form::mode > form::scale_up)
-        return granted<To, From, asked % (form::mode << names_mode)>(rest);
+    constexpr unsigned scaling = !scales ? 0 : to_small ? form::scale_down : form::scale_up;
+    constexpr unsigned rest = names_mode ? mode * form::mode : plain_form(To, From) | scaling;
+    constexpr unsigned requests = asked & ~(form::scale_up | form::mode);
+    if constexpr (requests != 0) return granted<To, From, requests, names_mode>(rest);
     else return rest;
 }
 

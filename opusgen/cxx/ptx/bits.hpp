@@ -13,6 +13,9 @@ template <typename T> constexpr unsigned field_operand(unsigned operand) {
 // 0xff in each byte whose lowest bit is set.
 constexpr unsigned filled_bytes(unsigned flags) { return (flags & 0x01010101) * 0xff; }
 
+// In a mode of prmt, the low two bits of `c` choose among four selectors, here from the right.
+constexpr unsigned selector(u64_t choices, unsigned c) { return choices >> c % 4 * 16 & 0x7777; }
+
 }  // namespace opus::impl::warp
 
 namespace opus::ptx {
@@ -45,17 +48,23 @@ OPUS_INLINE OPUS_D unsigned prmt(unsigned a, unsigned b, unsigned c) {
     return (picked & ~wants_sign) | (impl::warp::filled_bytes(picked >> 7) & wants_sign);
 }
 
-// In a mode, the low two bits of `c` choose among four selectors, here from the right.
-#define OPUS_PRMT(mode, choices)                                                  \
-    OPUS_INLINE OPUS_D unsigned prmt_##mode(unsigned a, unsigned b, unsigned c) { \
-        return prmt(a, b, choices##ull >> c % 4 * 16 & 0x7777);                   \
-    }
-OPUS_PRMT(f4e, 0x6543'5432'4321'3210)
-OPUS_PRMT(b4e, 0x0123'7012'6701'5670)
-OPUS_PRMT(rc8, 0x3333'2222'1111'0000)
-OPUS_PRMT(ecl, 0x3333'3222'3211'3210)
-OPUS_PRMT(ecr, 0x3210'2210'1110'0000)
-OPUS_PRMT(rc16, 0x3232'1010'3232'1010)
-#undef OPUS_PRMT
+OPUS_D unsigned prmt_f4e(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x6543'5432'4321'3210, c));
+}
+OPUS_D unsigned prmt_b4e(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x0123'7012'6701'5670, c));
+}
+OPUS_D unsigned prmt_rc8(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x3333'2222'1111'0000, c));
+}
+OPUS_D unsigned prmt_ecl(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x3333'3222'3211'3210, c));
+}
+OPUS_D unsigned prmt_ecr(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x3210'2210'1110'0000, c));
+}
+OPUS_D unsigned prmt_rc16(unsigned a, unsigned b, unsigned c) {
+    return prmt(a, b, impl::warp::selector(0x3232'1010'3232'1010, c));
+}
 
 }  // namespace opus::ptx

@@ -50,22 +50,25 @@ template <dtype_id From> OPUS_D unsigned from_fp8_pair(unsigned short codes) {
 namespace opus::ptx {
 
 // `a` gives the high byte. These are templates so that only a kernel which uses one pays for its conversions.
-#define OPUS_FP8_PAIRS(name)                                                              \
-    template <impl::dtype_id Format = impl::warp::name>                                   \
-    OPUS_INLINE OPUS_D unsigned short cvt_rn_satfinite_##name##x2_f32(float a, float b) { \
-        return impl::warp::to_fp8_pair<Format>(a, b);                                     \
-    }                                                                                     \
-    template <impl::dtype_id Format = impl::warp::name>                                   \
-    OPUS_INLINE OPUS_D unsigned short cvt_rn_satfinite_##name##x2_f16x2(unsigned a) {     \
-        return impl::warp::to_fp8_pair<Format>(a);                                        \
-    }                                                                                     \
-    template <impl::dtype_id Format = impl::warp::name>                                   \
-    OPUS_INLINE OPUS_D unsigned cvt_rn_f16x2_##name##x2(unsigned short a) {               \
-        return impl::warp::from_fp8_pair<Format>(a);                                      \
-    }
-OPUS_FP8_PAIRS(e4m3)
-OPUS_FP8_PAIRS(e5m2)
-#undef OPUS_FP8_PAIRS
+template <auto Format = impl::warp::e4m3> OPUS_D unsigned short cvt_rn_satfinite_e4m3x2_f32(float a, float b) {
+    return impl::warp::to_fp8_pair<Format>(a, b);
+}
+template <auto Format = impl::warp::e4m3> OPUS_D unsigned short cvt_rn_satfinite_e4m3x2_f16x2(unsigned a) {
+    return impl::warp::to_fp8_pair<Format>(a);
+}
+template <auto Format = impl::warp::e4m3> OPUS_D unsigned cvt_rn_f16x2_e4m3x2(unsigned short a) {
+    return impl::warp::from_fp8_pair<Format>(a);
+}
+
+template <auto Format = impl::warp::e5m2> OPUS_D unsigned short cvt_rn_satfinite_e5m2x2_f32(float a, float b) {
+    return impl::warp::to_fp8_pair<Format>(a, b);
+}
+template <auto Format = impl::warp::e5m2> OPUS_D unsigned short cvt_rn_satfinite_e5m2x2_f16x2(unsigned a) {
+    return impl::warp::to_fp8_pair<Format>(a);
+}
+template <auto Format = impl::warp::e5m2> OPUS_D unsigned cvt_rn_f16x2_e5m2x2(unsigned short a) {
+    return impl::warp::from_fp8_pair<Format>(a);
+}
 
 template <typename To = bf16_t> OPUS_D unsigned short cvt_rn_bf16_f32(float a) {
     const To rounded = opus::cast<To>(a, number<impl::bf16_mode::nearest_even>{});

@@ -50,6 +50,23 @@ template <bool Transposed, typename T, int Count> OPUS_D void load_matrices(T (&
     wave::barrier();
 }
 
+template <bool Transposed, typename T> OPUS_INLINE OPUS_D void load_matrices(T& d0, row_address address) {
+    T d[1];
+    warp::load_matrices<Transposed>(d, address);
+    d0 = d[0];
+}
+template <bool Transposed, typename T> OPUS_INLINE OPUS_D void load_matrices(T& d0, T& d1, row_address address) {
+    T d[2];
+    warp::load_matrices<Transposed>(d, address);
+    d0 = d[0], d1 = d[1];
+}
+template <bool Transposed, typename T>
+OPUS_INLINE OPUS_D void load_matrices(T& d0, T& d1, T& d2, T& d3, row_address address) {
+    T d[4];
+    warp::load_matrices<Transposed>(d, address);
+    d0 = d[0], d1 = d[1], d2 = d[2], d3 = d[3];
+}
+
 template <bool Transposed, typename T, int Count> OPUS_D void store_matrices(row_address address, const T (&r)[Count]) {
     wave::barrier();
     OPUS_UNROLL
@@ -65,30 +82,18 @@ template <bool Transposed, typename T, int Count> OPUS_D void store_matrices(row
 namespace opus::ptx {
 
 // The number of registers stands for .x1, .x2 or .x4. A load fills an array, or registers named one by one.
-#define OPUS_MATRIX_MOVES(load, store, transposed)                                                                  \
-    template <typename T, int Count> OPUS_INLINE OPUS_D void load(T(&d)[Count], impl::warp::row_address p) {        \
-        impl::warp::load_matrices<transposed>(d, p);                                                                \
-    }                                                                                                               \
-    template <typename T> OPUS_INLINE OPUS_D void load(T& d0, impl::warp::row_address p) {                          \
-        T d[1];                                                                                                     \
-        ptx::load(d, p);                                                                                            \
-        d0 = d[0];                                                                                                  \
-    }                                                                                                               \
-    template <typename T> OPUS_INLINE OPUS_D void load(T& d0, T& d1, impl::warp::row_address p) {                   \
-        T d[2];                                                                                                     \
-        ptx::load(d, p);                                                                                            \
-        d0 = d[0], d1 = d[1];                                                                                       \
-    }                                                                                                               \
-    template <typename T> OPUS_INLINE OPUS_D void load(T& d0, T& d1, T& d2, T& d3, impl::warp::row_address p) {     \
-        T d[4];                                                                                                     \
-        ptx::load(d, p);                                                                                            \
-        d0 = d[0], d1 = d[1], d2 = d[2], d3 = d[3];                                                                 \
-    }                                                                                                               \
-    template <typename T, int Count> OPUS_INLINE OPUS_D void store(impl::warp::row_address p, const T(&r)[Count]) { \
-        impl::warp::store_matrices<transposed>(p, r);                                                               \
-    }
-OPUS_MATRIX_MOVES(ldmatrix, stmatrix, false)
-OPUS_MATRIX_MOVES(ldmatrix_trans, stmatrix_trans, true)
-#undef OPUS_MATRIX_MOVES
+template <typename... Operand> OPUS_INLINE OPUS_D void ldmatrix(Operand&&... d_and_p) {
+    impl::warp::load_matrices<false>(d_and_p...);
+}
+template <typename... Operand> OPUS_INLINE OPUS_D void ldmatrix_trans(Operand&&... d_and_p) {
+    impl::warp::load_matrices<true>(d_and_p...);
+}
+template <typename T, int Count> OPUS_INLINE OPUS_D void stmatrix(impl::warp::row_address p, const T (&r)[Count]) {
+    impl::warp::store_matrices<false>(p, r);
+}
+template <typename T, int Count>
+OPUS_INLINE OPUS_D void stmatrix_trans(impl::warp::row_address p, const T (&r)[Count]) {
+    impl::warp::store_matrices<true>(p, r);
+}
 
 }  // namespace opus::ptx

@@ -9,22 +9,46 @@
 #include "ptx/math.hpp"
 #include "ptx/products.hpp"
 
+namespace opus::impl::warp {
+
+// C is added where it lies, which saves moving it between lanes.
+template <dtype_id Format, typename... Types>
+OPUS_INLINE OPUS_D void float_mma(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2], const float (&c)[4]) {
+    const auto sums = product<Format, Types...>(a, b);
+    OPUS_UNROLL for (int i = 0; i < 4; ++i) d[i] = canonical(sums[i] + c[i]);
+}
+
+}  // namespace opus::impl::warp
+
+// These are templates so that an unused one is free.
 namespace opus::ptx {
 
-// C is added where it lies, which saves moving it between lanes. These are templates so that an unused one is free.
-#define OPUS_MMA(name, Sum, sum, format, ...)                                                                    \
-    template <impl::dtype_id Format = format>                                                                    \
-    OPUS_INLINE OPUS_D void name(Sum(&d)[4], const unsigned (&a)[4], const unsigned (&b)[2], const Sum(&c)[4]) { \
-        const auto product = impl::warp::product<Format, __VA_ARGS__>(a, b);                                     \
-        OPUS_UNROLL for (int i = 0; i < 4; ++i) d[i] = sum;                                                      \
-    }
-#define OPUS_FLOAT_MMA(name, ...) OPUS_MMA(name, float, impl::warp::canonical(product[i] + c[i]), __VA_ARGS__)
-OPUS_FLOAT_MMA(mma_sync_m16n8k16_f16, impl::dtype::fp16_, fp16_t, float)
-OPUS_FLOAT_MMA(mma_sync_m16n8k16_bf16, impl::dtype::bf16_, bf16_t, float)
-OPUS_FLOAT_MMA(mma_sync_m16n8k32_e4m3, impl::warp::e4m3, impl::choose<OPUS_HAS_FP8_OCP, fp8_t, fp16_t>, fp16_t, float)
-OPUS_MMA(mma_sync_m16n8k32_s8, int, int(unsigned(product[i]) + unsigned(c[i])), impl::dtype::i8_, i8_t)
-OPUS_MMA(mma_sync_m16n8k32_s8_satfinite, int, __builtin_elementwise_add_sat(product[i], c[i]), impl::dtype::i8_, i8_t)
-#undef OPUS_FLOAT_MMA
-#undef OPUS_MMA
+template <auto Format = impl::dtype::fp16_>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k16_f16(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                              const float (&c)[4]) {
+    impl::warp::float_mma<Format, fp16_t, float>(d, a, b, c);
+}
+template <auto Format = impl::dtype::bf16_>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k16_bf16(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                               const float (&c)[4]) {
+    impl::warp::float_mma<Format, bf16_t, float>(d, a, b, c);
+}
+template <auto Format = impl::warp::e4m3>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k32_e4m3(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                               const float (&c)[4]) {
+    impl::warp::float_mma<Format, impl::choose<OPUS_HAS_FP8_OCP, fp8_t, fp16_t>, fp16_t, float>(d, a, b, c);
+}
+template <auto Format = impl::dtype::i8_>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k32_s8(int (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                             const int (&c)[4]) {
+    const auto sums = impl::warp::product<Format, i8_t>(a, b);
+    OPUS_UNROLL for (int i = 0; i < 4; ++i) d[i] = int(unsigned(sums[i]) + unsigned(c[i]));
+}
+template <auto Format = impl::dtype::i8_>
+OPUS_INLINE OPUS_D void mma_sync_m16n8k32_s8_satfinite(int (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2],
+                                                       const int (&c)[4]) {
+    const auto sums = impl::warp::product<Format, i8_t>(a, b);
+    OPUS_UNROLL for (int i = 0; i < 4; ++i) d[i] = __builtin_elementwise_add_sat(sums[i], c[i]);
+}
 
 }  // namespace opus::ptx

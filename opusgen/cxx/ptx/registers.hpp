@@ -17,16 +17,13 @@ struct xyz {
     unsigned x, y, z;
 };
 
-#define OPUS_XYZ(name) \
-    xyz { unsigned(name##_x()), unsigned(name##_y()), unsigned(name##_z()) }
-OPUS_INLINE OPUS_D xyz tid() { return OPUS_XYZ(thread_id); }
-OPUS_INLINE OPUS_D xyz ntid() { return OPUS_XYZ(block_size); }
-OPUS_INLINE OPUS_D xyz ctaid() { return OPUS_XYZ(block_id); }
+OPUS_INLINE OPUS_D xyz tid() { return {unsigned(thread_id_x()), unsigned(thread_id_y()), unsigned(thread_id_z())}; }
+OPUS_INLINE OPUS_D xyz ntid() { return {unsigned(block_size_x()), unsigned(block_size_y()), unsigned(block_size_z())}; }
+OPUS_INLINE OPUS_D xyz ctaid() { return {unsigned(block_id_x()), unsigned(block_id_y()), unsigned(block_id_z())}; }
 OPUS_INLINE OPUS_D xyz nctaid() {
-    const xyz threads = OPUS_XYZ(grid_size), block = ntid();
-    return {threads.x / block.x, threads.y / block.y, threads.z / block.z};
+    const xyz block = ntid();
+    return {grid_size_x() / block.x, grid_size_y() / block.y, grid_size_z() / block.z};
 }
-#undef OPUS_XYZ
 
 inline constexpr int warp_size = 32;
 

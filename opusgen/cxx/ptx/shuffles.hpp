@@ -59,15 +59,21 @@ template <typename T> OPUS_INLINE OPUS_D T shfl_sync_idx(bool& p, T a, unsigned 
     return way.read(a, source, source <= way.limit, p);
 }
 
-#define OPUS_WITHOUT_P(name)                                                                            \
-    template <typename T> OPUS_INLINE OPUS_D T name(T a, unsigned b, unsigned c, unsigned membermask) { \
-        bool p;                                                                                         \
-        return ptx::name(p, a, b, c, membermask);                                                       \
-    }
-OPUS_WITHOUT_P(shfl_sync_up)
-OPUS_WITHOUT_P(shfl_sync_down)
-OPUS_WITHOUT_P(shfl_sync_bfly)
-OPUS_WITHOUT_P(shfl_sync_idx)
-#undef OPUS_WITHOUT_P
+template <typename T> OPUS_INLINE OPUS_D T shfl_sync_up(T a, unsigned b, unsigned c, unsigned membermask) {
+    bool p;
+    return ptx::shfl_sync_up(p, a, b, c, membermask);
+}
+template <typename T> OPUS_INLINE OPUS_D T shfl_sync_down(T a, unsigned b, unsigned c, unsigned membermask) {
+    bool p;
+    return ptx::shfl_sync_down(p, a, b, c, membermask);
+}
+template <typename T> OPUS_INLINE OPUS_D T shfl_sync_bfly(T a, unsigned b, unsigned c, unsigned membermask) {
+    bool p;
+    return ptx::shfl_sync_bfly(p, a, b, c, membermask);
+}
+template <typename T> OPUS_INLINE OPUS_D T shfl_sync_idx(T a, unsigned b, unsigned c, unsigned membermask) {
+    bool p;
+    return ptx::shfl_sync_idx(p, a, b, c, membermask);
+}
 
 }  // namespace opus::ptx

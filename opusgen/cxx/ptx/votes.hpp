@@ -73,16 +73,23 @@ template <typename T> OPUS_INLINE OPUS_D unsigned match_all_sync(T a, unsigned m
     return ptx::match_all_sync(p, a, membermask);
 }
 
-#define OPUS_REDUX(name, op)                                                                 \
-    template <typename T> OPUS_INLINE OPUS_D T redux_sync_##name(T a, unsigned membermask) { \
-        return impl::warp::redux(a, membermask, op{});                                       \
-    }
-OPUS_REDUX(add, impl::warp::wrapping_plus)
-OPUS_REDUX(min, wave::minimum)
-OPUS_REDUX(max, wave::maximum)
-OPUS_REDUX(and, wave::bit_and)
-OPUS_REDUX(or, wave::bit_or)
-OPUS_REDUX(xor, wave::bit_xor)
-#undef OPUS_REDUX
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_add(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, impl::warp::wrapping_plus{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_min(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::minimum{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_max(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::maximum{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_and(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::bit_and{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_or(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::bit_or{});
+}
+template <typename T> OPUS_INLINE OPUS_D T redux_sync_xor(T a, unsigned membermask) {
+    return impl::warp::redux(a, membermask, wave::bit_xor{});
+}
 
 }  // namespace opus::ptx

@@ -6,11 +6,7 @@
 
 // Functions that assert return auto: they are then instantiated at once, and the error names the caller's line.
 // The host pass has only stand-ins for the arch's layouts, so it judges none.
-#if OPUS_DEVICE_PASS
-#define OPUS_TILE_ASSERT(condition, message) static_assert(condition, message)
-#else
-#define OPUS_TILE_ASSERT(condition, message) static_assert(true || (condition))
-#endif
+#define OPUS_TILE_ASSERT(condition, message) static_assert(!OPUS_DEVICE_PASS || (condition), message)
 
 namespace opus::tiles::detail {
 
@@ -41,7 +37,7 @@ constexpr int position(const bit_layout& layout, int b) {
 // Bit i is set if position i carries the axis.
 constexpr unsigned positions(const bit_layout& layout, int axis) {
     unsigned found = 0;
-    for (int i = 0; i < layout.size; ++i) found |= unsigned((layout.at[i] & ~15) == axis) << i;
+    for (int i = 0; i < layout.size; ++i) found |= unsigned(axis_at(layout, i) == axis) << i;
     return found;
 }
 
@@ -51,7 +47,7 @@ using bit_map = unsigned long long;
 constexpr bit_map coordinate_map(const bit_layout& layout, int first, int end, int axis) {
     bit_map map = 0;
     for (int i = first; i < end; ++i)
-        if ((layout.at[i] & ~15) == axis) map |= bit_map(layout.at[i] - axis + 1) << 4 * (i - first);
+        if (axis_at(layout, i) == axis) map |= bit_map(layout.at[i] - axis + 1) << 4 * (i - first);
     return map;
 }
 

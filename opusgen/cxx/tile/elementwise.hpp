@@ -71,6 +71,7 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     }
 }
 
+// Each of these thirty-odd functions maps an expression in a and b.
 #define OPUS_TILE_BINARY(name, result, ...)                                                           \
     template <typename A, typename B, ##__VA_ARGS__> OPUS_TILE_D auto name(const A& x, const B& y) {  \
         return tiles::map([](auto a, auto b) { return result; }, detail::widen(x), detail::widen(y)); \
@@ -106,17 +107,17 @@ OPUS_TILE_UNARY(exp, fast::exp(a)) OPUS_TILE_UNARY(exp2, fast::exp2<float>(a))
 OPUS_TILE_UNARY(log, fast::log(a)) OPUS_TILE_UNARY(log2, fast::log2<float>(a))
 OPUS_TILE_UNARY(sqrt, fast::sqrt<float>(a)) OPUS_TILE_UNARY(rsqrt, fast::rsqrt<float>(a))
 OPUS_TILE_UNARY(rcp, fast::rcp<float>(a))
-// clang-format on
 #undef OPUS_TILE_BINARY
 #undef OPUS_TILE_OPERATOR
 #undef OPUS_TILE_UPDATE
 #undef OPUS_TILE_UNARY
 
-                template <typename Mask, typename A, typename B>
-                OPUS_TILE_D auto where(const Mask& mask, const A& yes, const B& no) {
+template <typename Mask, typename A, typename B>
+OPUS_TILE_D auto where(const Mask& mask, const A& yes, const B& no) {
     const auto choice = [](bool chosen, auto a, auto b) { return chosen ? a : b; };
     return tiles::map(choice, detail::widen(mask), detail::widen(yes), detail::widen(no));
 }
+// clang-format on
 
 // Which elements of a tile at this place lie within the matrix. `where` can then pad the others with any value.
 template <typename Layout, typename Memory> OPUS_TILE_D tile<bool, Layout> inside(const Memory& place) {

@@ -14,7 +14,8 @@ namespace detail {
 
 // Writes a number's digits leftwards from `end`, and returns their start.
 OPUS_D char* put_digits(char* end, unsigned long long number, int at_least = 1) {
-    _Pragma("nounroll") for (; number || at_least > 0; number /= 10, --at_least)* --end = char('0' + number % 10);
+#pragma nounroll
+    for (; number || at_least > 0; number /= 10, --at_least) *--end = char('0' + number % 10);
     return end;
 }
 
@@ -39,7 +40,8 @@ template <typename T> OPUS_D void put_number(char* start, char* end, T x) {
     if constexpr (__is_integral(T)) end = put_digits(end, x < 0 ? 0ull - x : x);
     else end = put_magnitude(end, __builtin_fabs(double(x)));
     if (x < 0) *--end = '-';
-    _Pragma("nounroll") while (end > start)* --end = ' ';
+#pragma nounroll
+    while (end > start) *--end = ' ';
 }
 
 }  // namespace detail

@@ -55,16 +55,23 @@ OPUS_TILE_D auto reduce_columns(const tile<T, Layout>& from, Op op) {
 }
 
 // These count as operators do: narrow floats in fp32, and bools and narrow integers in int.
-#define OPUS_TILE_REDUCTION(name, op)                                           \
-    template <typename Tile> OPUS_TILE_D auto row_##name(const Tile& from) {    \
-        return tiles::reduce_rows(detail::promote(from), op{});                 \
-    }                                                                           \
-    template <typename Tile> OPUS_TILE_D auto column_##name(const Tile& from) { \
-        return tiles::reduce_columns(detail::promote(from), op{});              \
-    }
-OPUS_TILE_REDUCTION(sum, plus)
-OPUS_TILE_REDUCTION(max, wave::maximum)
-OPUS_TILE_REDUCTION(min, wave::minimum)
-#undef OPUS_TILE_REDUCTION
+template <typename Tile> OPUS_TILE_D auto row_sum(const Tile& x) {
+    return tiles::reduce_rows(detail::promote(x), plus{});
+}
+template <typename Tile> OPUS_TILE_D auto row_max(const Tile& x) {
+    return tiles::reduce_rows(detail::promote(x), wave::maximum{});
+}
+template <typename Tile> OPUS_TILE_D auto row_min(const Tile& x) {
+    return tiles::reduce_rows(detail::promote(x), wave::minimum{});
+}
+template <typename Tile> OPUS_TILE_D auto column_sum(const Tile& x) {
+    return tiles::reduce_columns(detail::promote(x), plus{});
+}
+template <typename Tile> OPUS_TILE_D auto column_max(const Tile& x) {
+    return tiles::reduce_columns(detail::promote(x), wave::maximum{});
+}
+template <typename Tile> OPUS_TILE_D auto column_min(const Tile& x) {
+    return tiles::reduce_columns(detail::promote(x), wave::minimum{});
+}
 
 }  // namespace opus::tiles

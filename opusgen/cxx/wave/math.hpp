@@ -9,17 +9,17 @@ template <typename T> inline constexpr bool is_half = __is_same(T, _Float16) || 
 // For fp32, fp16 and their vectors. Each is good to about one ulp, and treats fp32 subnormals as zero.
 namespace opus::fast {
 
-#define OPUS_FAST(name, of_float, of_half)                                                               \
-    template <typename T> OPUS_INLINE OPUS_D T name(T x) {                                               \
-        if constexpr (impl::is_native_vector<T>) {                                                       \
-            _Pragma("unroll") for (int i = 0; i < impl::traits<T>::length; ++i) x[i] = fast::name(x[i]); \
-            return x;                                                                                    \
-        } else if constexpr (impl::is_half<T>) {                                                         \
-            return static_cast<T>(of_half(static_cast<_Float16>(x)));                                    \
-        } else {                                                                                         \
-            static_assert(__is_same(T, float), "fast::" #name " takes fp32, fp16 or a vector of them");  \
-            return of_float(x);                                                                          \
-        }                                                                                                \
+#define OPUS_FAST(name, of_float, of_half)                                                              \
+    template <typename T> OPUS_INLINE OPUS_D T name(T x) {                                              \
+        if constexpr (impl::is_native_vector<T>) {                                                      \
+            OPUS_UNROLL for (int i = 0; i < impl::traits<T>::length; ++i) x[i] = fast::name(x[i]);      \
+            return x;                                                                                   \
+        } else if constexpr (impl::is_half<T>) {                                                        \
+            return static_cast<T>(of_half(static_cast<_Float16>(x)));                                   \
+        } else {                                                                                        \
+            static_assert(__is_same(T, float), "fast::" #name " takes fp32, fp16 or a vector of them"); \
+            return of_float(x);                                                                         \
+        }                                                                                               \
     }
 OPUS_FAST(exp2, __builtin_amdgcn_exp2f, __builtin_exp2f16)
 OPUS_FAST(log2, __builtin_amdgcn_logf, __builtin_log2f16)
@@ -76,23 +76,25 @@ template <typename V, typename Element = typename traits<V>::element> struct pac
 // Two elements an instruction where the arch has that, else one at a time; bf16 then goes through fp32.
 namespace opus::packed {
 
-#define OPUS_PACKED(name, result)                                      \
-    template <typename V> OPUS_INLINE OPUS_D V name(V left, V right) { \
-        using math = impl::packed_math<V>;                             \
-        const auto a = math::in(left), b = math::in(right);            \
-        return math::out(result);                                      \
-    }
-OPUS_PACKED(add, a + b)
-OPUS_PACKED(sub, a - b)
-OPUS_PACKED(mul, a* b)
-OPUS_PACKED(max, __builtin_elementwise_max(a, b))
-OPUS_PACKED(min, __builtin_elementwise_min(a, b))
-#undef OPUS_PACKED
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V add(V a, V b) {
+    return Math::out(Math::in(a) + Math::in(b));
+}
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V sub(V a, V b) {
+    return Math::out(Math::in(a)-Math::in(b));
+}
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V mul(V a, V b) {
+    return Math::out(Math::in(a)*Math::in(b));
+}
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V max(V a, V b) {
+    return Math::out(__builtin_elementwise_max(Math::in(a), Math::in(b)));
+}
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V min(V a, V b) {
+    return Math::out(__builtin_elementwise_min(Math::in(a), Math::in(b)));
+}
 
 // a * b + c, without rounding the product.
-template <typename V> OPUS_INLINE OPUS_D V fma(V a, V b, V c) {
-    using math = impl::packed_math<V>;
-    return math::out(__builtin_elementwise_fma(math::in(a), math::in(b), math::in(c)));
+template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V fma(V a, V b, V c) {
+    return Math::out(__builtin_elementwise_fma(Math::in(a), Math::in(b), Math::in(c)));
 }
 
 }  // namespace opus::packed

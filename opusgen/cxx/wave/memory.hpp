@@ -66,7 +66,7 @@ template <typename T> OPUS_INLINE OPUS_D T load_nontemporal(const T* from) {
     } else {
         using pieces = impl::access_pieces<T>;
         typename pieces::type loaded[pieces::count];
-        _Pragma("unroll") for (int i = 0; i < pieces::count; ++i) {
+        OPUS_UNROLL for (int i = 0; i < pieces::count; ++i) {
             loaded[i] = __builtin_nontemporal_load(reinterpret_cast<const typename pieces::type*>(from) + i);
         }
         return __builtin_bit_cast(T, loaded);
@@ -81,7 +81,7 @@ template <typename T> OPUS_INLINE OPUS_D void store_nontemporal(T* to, const typ
         using pieces = impl::access_pieces<T>;
         typename pieces::type stored[pieces::count];
         __builtin_memcpy(stored, &value, sizeof(T));
-        _Pragma("unroll") for (int i = 0; i < pieces::count; ++i) {
+        OPUS_UNROLL for (int i = 0; i < pieces::count; ++i) {
             __builtin_nontemporal_store(stored[i], reinterpret_cast<typename pieces::type*>(to) + i);
         }
     }

@@ -5,16 +5,21 @@
 namespace opus::wave {
 
 // Operations besides opus::plus and opus::multiplies. `idempotent` says that op(x, x) is x, which shortens a scan.
-#define OPUS_IDEMPOTENT(name, result)                                                            \
-    struct name {                                                                                \
-        static constexpr bool idempotent = true;                                                 \
-        template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return result; } \
-    }
-OPUS_IDEMPOTENT(maximum, opus::max(a, b));
-OPUS_IDEMPOTENT(minimum, opus::min(a, b));
-OPUS_IDEMPOTENT(bit_and, a& b);
-OPUS_IDEMPOTENT(bit_or, a | b);
-#undef OPUS_IDEMPOTENT
+struct idempotent_op {
+    static constexpr bool idempotent = true;
+};
+struct maximum : idempotent_op {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return opus::max(a, b); }
+};
+struct minimum : idempotent_op {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return opus::min(a, b); }
+};
+struct bit_and : idempotent_op {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return a & b; }
+};
+struct bit_or : idempotent_op {
+    template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return a | b; }
+};
 struct bit_xor {
     template <typename T> OPUS_INLINE OPUS_D T operator()(T a, T b) const { return a ^ b; }
 };

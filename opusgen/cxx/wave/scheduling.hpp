@@ -22,7 +22,7 @@ template <kind Kind, int Count, int Pipeline = 0> OPUS_INLINE OPUS_D void group(
 // `Times` pairs of groups: interleave<8, matrix, 1, lds_read, 2>() follows each of 8 MMAs by two LDS reads.
 template <int Times, kind First, int FirstCount, kind Second, int SecondCount, int Pipeline = 0>
 OPUS_INLINE OPUS_D void interleave() {
-    _Pragma("unroll") for (int i = 0; i < Times; ++i) {
+    OPUS_UNROLL for (int i = 0; i < Times; ++i) {
         group<First, FirstCount, Pipeline>();
         group<Second, SecondCount, Pipeline>();
     }

@@ -63,7 +63,7 @@ template <typename T> OPUS_INLINE OPUS_D T write_lane(T others, T value, int lan
     int words[length] = {}, written[length] = {};
     __builtin_memcpy(words, &others, sizeof(T));
     __builtin_memcpy(written, &value, sizeof(T));
-    _Pragma("unroll") for (int i = 0; i < length; ++i) words[i] = impl::llvm_writelane(written[i], lane, words[i]);
+    OPUS_UNROLL for (int i = 0; i < length; ++i) words[i] = impl::llvm_writelane(written[i], lane, words[i]);
     __builtin_memcpy(static_cast<void*>(&others), words, sizeof(T));
     return others;
 }
