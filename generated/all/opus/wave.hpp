@@ -1001,6 +1001,13 @@ template <typename V, typename Element = typename traits<V>::element> struct pac
         if constexpr (widens) return opus::cast<bf16_t>(value);
         else return __builtin_bit_cast(V, value);
     }
+#if __has_builtin(__builtin_elementwise_maxnum)  // clang 23 warns of the older names
+    OPUS_INLINE OPUS_D static type max(type a, type b) { return __builtin_elementwise_maxnum(a, b); }
+    OPUS_INLINE OPUS_D static type min(type a, type b) { return __builtin_elementwise_minnum(a, b); }
+#else
+    OPUS_INLINE OPUS_D static type max(type a, type b) { return __builtin_elementwise_max(a, b); }
+    OPUS_INLINE OPUS_D static type min(type a, type b) { return __builtin_elementwise_min(a, b); }
+#endif
 };
 
 }  // namespace opus::impl
@@ -1018,10 +1025,10 @@ template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V
     return Math::out(Math::in(a)*Math::in(b));
 }
 template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V max(V a, V b) {
-    return Math::out(__builtin_elementwise_max(Math::in(a), Math::in(b)));
+    return Math::out(Math::max(Math::in(a), Math::in(b)));
 }
 template <typename V, typename Math = impl::packed_math<V>> OPUS_INLINE OPUS_D V min(V a, V b) {
-    return Math::out(__builtin_elementwise_min(Math::in(a), Math::in(b)));
+    return Math::out(Math::min(Math::in(a), Math::in(b)));
 }
 
 // a * b + c, without rounding the product.
