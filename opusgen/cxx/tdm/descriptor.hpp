@@ -88,7 +88,11 @@ template <typename Traits> struct tdm_descriptor {
 
 // Window state must be uniform for the compiler too, or its arithmetic moves to vector registers. This also keeps
 // the optimiser from giving each half of an address its own loop counter.
-OPUS_INLINE OPUS_D unsigned uniform32(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
+OPUS_INLINE OPUS_D unsigned uniform32(unsigned value) {
+    const unsigned first = __builtin_amdgcn_readfirstlane(value);
+    OPUS_EXPECT(value == first, "tdm: all lanes of a wave must pass the same values");
+    return first;
+}
 OPUS_INLINE OPUS_D unsigned long long uniform64(unsigned long long value) {
     using halves = unsigned __attribute__((ext_vector_type(2)));
     const halves split = __builtin_bit_cast(halves, value);

@@ -117,12 +117,9 @@ public:
 
     // Apart from the copy, so that other work can hide the wait between writing these registers and reading them.
     OPUS_D descriptor make_descriptor(unsigned lds_offset = 0) const {
-        for (unsigned i = 0; i < ndim; ++i) {
-            OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + TileShape::at(i) <= 0,
-                        "tdm: a tile that starts before the tensor is empty, so it must not reach into it");
-            OPUS_EXPECT(!i || stride[i - 1] <= OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride),
-                        "tdm: a stride must not be negative, and must fit its field");
-        }
+#if OPUS_CHECKED
+        check_rules(lds_offset);
+#endif
         descriptor d;
         d.set_lds_addr(lds_base_addr + lds_offset * unsigned(sizeof(Element)));
         d.set_global_addr(tile_address);
@@ -170,6 +167,26 @@ public:
     OPUS_INLINE OPUS_D void async_store(unsigned lds_offset = 0) const { async_store(make_descriptor(lds_offset)); }
 
 private:
+#if OPUS_CHECKED
+    OPUS_D void check_rules(unsigned lds_offset) const {
+        const unsigned shared_by_lanes[] = {lds_offset, workgroup_mask_override, tile_dim1_override, gather_n};
+        for (const unsigned value : shared_by_lanes) impl::uniform32(value);
+        for (const unsigned dword : gidx) impl::uniform32(dword);
+        for (unsigned i = 0; i < ndim; ++i) {
+            OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + TileShape::at(i) <= 0,
+                        "tdm: a tile that starts before the tensor is empty, so it must not reach into it");
+            OPUS_EXPECT(!i || stride[i - 1] <= OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride),
+                        "tdm: a stride must not be negative, and must fit its field");
+        }
+        bool descends = false, leaves = false;
+        for (unsigned i = 0, before = 0; i < gather_n; ++i) {
+            const unsigned row = traits::gather_tag::index_size ? gidx[i] : gidx[i / 2] >> i % 2 * 16 & 0xffff;
+            descends |= row < before, leaves |= row >= rows_left(), before = row;
+        }
+        OPUS_EXPECT(!(descends && leaves), "tdm: a gather with a row outside the tensor must list its rows in order");
+    }
+#endif
+
     u64 tensor_address = 0, tile_address = 0;
 };
 

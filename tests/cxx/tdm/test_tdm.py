@@ -132,9 +132,7 @@ def test_a_layouts_offset_counts(module):
     np.testing.assert_array_equal(dump(module.kernel("shifted"))[:128], expected.ravel())
 
 
-@pytest.mark.parametrize(
-    ("bits", "rows"), [(16, [*range(19, 5, -1), 20, 65537]), (16, [3, 3, 9]), (32, [7, 0, 20, 65537])]
-)
+@pytest.mark.parametrize(("bits", "rows"), [(16, [*range(6, 21), 65537]), (16, [9, 3, 3]), (32, [0, 7, 20, 65537])])
 def test_a_gather_takes_the_listed_rows(module, bits, rows):
     out = dump(module.kernel(f"gather{bits}"), place((0, 30), (0, 30)), np.array(rows, np.int32), np.int32(len(rows)))
     expected = np.concatenate([tile_at(min(row, len(TENSOR)), 30, rows=1)[0] for row in rows])
@@ -196,7 +194,7 @@ def test_descriptors_equal_those_of_amds_header():
         arguments = [rng.integers(1, 2**31 - 8, 11, np.uint32), rng.integers(0, 2**48, 5, np.uint64)]
         ours, theirs = np.zeros((2, len(WINDOWS), 20), np.int32)
         for kernel, out in zip(kernels, (ours, theirs), strict=True):
-            kernel.launch(1, 32, [*arguments, out])
+            kernel.launch(1, 32, [*arguments, out], check=False)  # random rows break a gather's contract
         assert ours.any(axis=1).all()
         np.testing.assert_array_equal(ours, theirs)
 
@@ -244,3 +242,25 @@ def test_a_build_can_ask_for_a_trap_instead():
     kernel = build_kernels(use("int, seq<8, 8>"), "gfx950", flags=["-DOPUS_TRAP_UNSUPPORTED=1"]).kernel("k")
     with pytest.raises(KernelFault, match="trap"):
         kernel.launch(1, 64, [None])
+
+
+CARELESS = """KERNEL k(const int* tensor, const int* rows, int spread, int offset_spread) {
+    auto window = make_tdm<int, seq<8, 4>, tdm_traits::gather<16>>(0, tensor, 8, 4, 8, spread * lane_id());
+    __shared__ int lds[1024];
+    window.lds_base_addr = unsigned(reinterpret_cast<size_t>(lds));
+    window.set_indices(rows, 3);
+    window.async_load(offset_spread * lane_id());
+    s_wait_tensorcnt<0>();
+}"""
+
+
+@pytest.mark.parametrize(
+    ("rows", "spreads", "rule"),
+    [([0, 1, 2], (1, 0), "same values"), ([0, 1, 2], (0, 1), "same values"), ([0, 9, 2], (0, 0), "in order")],
+)
+def test_a_default_launch_reports_careless_uses(rows, spreads, rule):
+    kernel, tensor = build_kernels(CARELESS, ARCH).kernel("k"), np.zeros(32, np.int32)
+    for harmless in ([3, 0, 2], [0, 2, 9]):
+        kernel.launch(1, 32, [tensor, np.int32(harmless), np.int32(0), np.int32(0)])
+    with pytest.raises(KernelFault, match=rule):
+        kernel.launch(1, 32, [tensor, np.int32(rows), *map(np.int32, spreads)])
