@@ -127,156 +127,6 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 
 // From specs/archs.yaml, features.yaml and compilers.yaml. Edit those, then run `make generate`.
 
-#if !OPUS_DEVICE_PASS
-#define OPUS_ARCH_NAME "the host"
-#elif defined(__gfx9_generic__)
-#define OPUS_ARCH gfx9_generic
-#define OPUS_ARCH_NAME "gfx9-generic"
-#elif defined(__gfx900__)
-#define OPUS_ARCH gfx900
-#define OPUS_ARCH_NAME "gfx900"
-#elif defined(__gfx902__)
-#define OPUS_ARCH gfx902
-#define OPUS_ARCH_NAME "gfx902"
-#elif defined(__gfx904__)
-#define OPUS_ARCH gfx904
-#define OPUS_ARCH_NAME "gfx904"
-#elif defined(__gfx906__)
-#define OPUS_ARCH gfx906
-#define OPUS_ARCH_NAME "gfx906"
-#elif defined(__gfx909__)
-#define OPUS_ARCH gfx909
-#define OPUS_ARCH_NAME "gfx909"
-#elif defined(__gfx90c__)
-#define OPUS_ARCH gfx90c
-#define OPUS_ARCH_NAME "gfx90c"
-#elif defined(__gfx908__)
-#define OPUS_ARCH gfx908
-#define OPUS_ARCH_NAME "gfx908"
-#elif defined(__gfx90a__)
-#define OPUS_ARCH gfx90a
-#define OPUS_ARCH_NAME "gfx90a"
-#elif defined(__gfx9_4_generic__)
-#define OPUS_ARCH gfx9_4_generic
-#define OPUS_ARCH_NAME "gfx9-4-generic"
-#elif defined(__gfx942__)
-#define OPUS_ARCH gfx942
-#define OPUS_ARCH_NAME "gfx942"
-#elif defined(__gfx950__)
-#define OPUS_ARCH gfx950
-#define OPUS_ARCH_NAME "gfx950"
-#elif defined(__gfx10_3_generic__)
-#define OPUS_ARCH gfx10_3_generic
-#define OPUS_ARCH_NAME "gfx10-3-generic"
-#elif defined(__gfx1030__)
-#define OPUS_ARCH gfx1030
-#define OPUS_ARCH_NAME "gfx1030"
-#elif defined(__gfx1031__)
-#define OPUS_ARCH gfx1031
-#define OPUS_ARCH_NAME "gfx1031"
-#elif defined(__gfx1032__)
-#define OPUS_ARCH gfx1032
-#define OPUS_ARCH_NAME "gfx1032"
-#elif defined(__gfx1033__)
-#define OPUS_ARCH gfx1033
-#define OPUS_ARCH_NAME "gfx1033"
-#elif defined(__gfx1034__)
-#define OPUS_ARCH gfx1034
-#define OPUS_ARCH_NAME "gfx1034"
-#elif defined(__gfx1035__)
-#define OPUS_ARCH gfx1035
-#define OPUS_ARCH_NAME "gfx1035"
-#elif defined(__gfx1036__)
-#define OPUS_ARCH gfx1036
-#define OPUS_ARCH_NAME "gfx1036"
-#elif defined(__gfx10_1_generic__)
-#define OPUS_ARCH gfx10_1_generic
-#define OPUS_ARCH_NAME "gfx10-1-generic"
-#elif defined(__gfx1010__)
-#define OPUS_ARCH gfx1010
-#define OPUS_ARCH_NAME "gfx1010"
-#elif defined(__gfx1011__)
-#define OPUS_ARCH gfx1011
-#define OPUS_ARCH_NAME "gfx1011"
-#elif defined(__gfx1012__)
-#define OPUS_ARCH gfx1012
-#define OPUS_ARCH_NAME "gfx1012"
-#elif defined(__gfx1013__)
-#define OPUS_ARCH gfx1013
-#define OPUS_ARCH_NAME "gfx1013"
-#elif defined(__gfx11_generic__)
-#define OPUS_ARCH gfx11_generic
-#define OPUS_ARCH_NAME "gfx11-generic"
-#elif defined(__gfx1100__)
-#define OPUS_ARCH gfx1100
-#define OPUS_ARCH_NAME "gfx1100"
-#elif defined(__gfx1101__)
-#define OPUS_ARCH gfx1101
-#define OPUS_ARCH_NAME "gfx1101"
-#elif defined(__gfx1102__)
-#define OPUS_ARCH gfx1102
-#define OPUS_ARCH_NAME "gfx1102"
-#elif defined(__gfx1103__)
-#define OPUS_ARCH gfx1103
-#define OPUS_ARCH_NAME "gfx1103"
-#elif defined(__gfx1150__)
-#define OPUS_ARCH gfx1150
-#define OPUS_ARCH_NAME "gfx1150"
-#elif defined(__gfx1151__)
-#define OPUS_ARCH gfx1151
-#define OPUS_ARCH_NAME "gfx1151"
-#elif defined(__gfx1152__)
-#define OPUS_ARCH gfx1152
-#define OPUS_ARCH_NAME "gfx1152"
-#elif defined(__gfx1153__)
-#define OPUS_ARCH gfx1153
-#define OPUS_ARCH_NAME "gfx1153"
-#elif defined(__gfx1154__)
-#define OPUS_ARCH gfx1154
-#define OPUS_ARCH_NAME "gfx1154"
-#elif defined(__gfx11_7_generic__)
-#define OPUS_ARCH gfx11_7_generic
-#define OPUS_ARCH_NAME "gfx11-7-generic"
-#elif defined(__gfx1170__)
-#define OPUS_ARCH gfx1170
-#define OPUS_ARCH_NAME "gfx1170"
-#elif defined(__gfx1171__)
-#define OPUS_ARCH gfx1171
-#define OPUS_ARCH_NAME "gfx1171"
-#elif defined(__gfx1172__)
-#define OPUS_ARCH gfx1172
-#define OPUS_ARCH_NAME "gfx1172"
-#elif defined(__gfx12_generic__)
-#define OPUS_ARCH gfx12_generic
-#define OPUS_ARCH_NAME "gfx12-generic"
-#elif defined(__gfx1200__)
-#define OPUS_ARCH gfx1200
-#define OPUS_ARCH_NAME "gfx1200"
-#elif defined(__gfx1201__)
-#define OPUS_ARCH gfx1201
-#define OPUS_ARCH_NAME "gfx1201"
-#elif defined(__gfx1250__)
-#define OPUS_ARCH gfx1250
-#define OPUS_ARCH_NAME "gfx1250"
-#elif defined(__gfx1251__)
-#define OPUS_ARCH gfx1251
-#define OPUS_ARCH_NAME "gfx1251"
-#elif defined(__gfx12_5_generic__)
-#define OPUS_ARCH gfx12_5_generic
-#define OPUS_ARCH_NAME "gfx12-5-generic"
-#elif defined(__gfx13_generic__)
-#define OPUS_ARCH gfx13_generic
-#define OPUS_ARCH_NAME "gfx13-generic"
-#elif defined(__gfx1310__)
-#define OPUS_ARCH gfx1310
-#define OPUS_ARCH_NAME "gfx1310"
-#else
-#define OPUS_ARCH gfx9_generic
-#define OPUS_ARCH_NAME __amdgcn_processor__
-static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_processor__
-                     "; run `opusgen build --arch " __amdgcn_processor__ "`");
-#endif
-
 // Each OPUS_HAS_ macro is 0 or 1, and 0 in the host pass. OPUS_NEEDS_ says, for messages, who has the feature.
 
 // fp8_t and bf8_t are OCP e4m3fn and e5m2
@@ -296,7 +146,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_FP8_OCP 0
 #endif
-#define OPUS_NEEDS_FP8_OCP "fp8_ocp (gfx908, gfx90a, gfx950, gfx1100, gfx1201, gfx1250 and their kin)"
 
 // fp8_t and bf8_t are e4m3fnuz and e5m2fnuz
 #if defined(__gfx942__)
@@ -304,7 +153,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_FP8_FNUZ 0
 #endif
-#define OPUS_NEEDS_FP8_FNUZ "fp8_fnuz (gfx942)"
 
 // buffer resource with numeric and data formats
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -314,7 +162,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BUFFER_GFX9 0
 #endif
-#define OPUS_NEEDS_BUFFER_GFX9 "buffer_gfx9 (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // buffer resource with one format and a resource level
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
@@ -325,7 +172,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BUFFER_GFX10 0
 #endif
-#define OPUS_NEEDS_BUFFER_GFX10 "buffer_gfx10 (gfx10-3-generic and their kin)"
 
 // buffer resource with one format and a bounds mode
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
@@ -336,7 +182,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BUFFER_GFX11 0
 #endif
-#define OPUS_NEEDS_BUFFER_GFX11 "buffer_gfx11 (gfx1100 and their kin)"
 
 // buffer resource with a stride scale
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
@@ -344,7 +189,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BUFFER_GFX12 0
 #endif
-#define OPUS_NEEDS_BUFFER_GFX12 "buffer_gfx12 (gfx12-generic, gfx1200, gfx1201)"
 
 // buffer resource with a 57-bit base and a 45-bit size
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -352,7 +196,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BUFFER_GFX1250 0
 #endif
-#define OPUS_NEEDS_BUFFER_GFX1250 "buffer_gfx1250 (gfx1250, gfx1251, gfx12-5-generic)"
 
 // no source gives the buffer resource, so making one is refused
 #if defined(__gfx13_generic__) || defined(__gfx1310__)
@@ -360,7 +203,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BUFFER_UNKNOWN 0
 #endif
-#define OPUS_NEEDS_BUFFER_UNKNOWN "buffer_unknown (gfx13-generic, gfx1310)"
 
 // s_waitcnt whose vmcnt counts loads and stores
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -370,7 +212,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WAIT_GFX9 0
 #endif
-#define OPUS_NEEDS_WAIT_GFX9 "wait_gfx9 (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // s_waitcnt with a 6-bit lgkmcnt and a store counter
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
@@ -381,7 +222,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WAIT_GFX10 0
 #endif
-#define OPUS_NEEDS_WAIT_GFX10 "wait_gfx10 (gfx10-3-generic and their kin)"
 
 // s_waitcnt with rearranged fields and a store counter
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
@@ -392,7 +232,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WAIT_GFX11 0
 #endif
-#define OPUS_NEEDS_WAIT_GFX11 "wait_gfx11 (gfx1100 and their kin)"
 
 // one wait instruction for each counter
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
@@ -400,7 +239,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WAIT_GFX12 0
 #endif
-#define OPUS_NEEDS_WAIT_GFX12 "wait_gfx12 (gfx12-generic, gfx1200, gfx1201)"
 
 // one wait instruction for each counter, with async and tensor counters
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -408,7 +246,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WAIT_GFX1250 0
 #endif
-#define OPUS_NEEDS_WAIT_GFX1250 "wait_gfx1250 (gfx1250, gfx1251, gfx12-5-generic)"
 
 // one wait instruction for each counter, with no BVH counter
 #if defined(__gfx13_generic__) || defined(__gfx1310__)
@@ -416,7 +253,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WAIT_GFX13 0
 #endif
-#define OPUS_NEEDS_WAIT_GFX13 "wait_gfx13 (gfx13-generic, gfx1310)"
 
 // MFMA in f32 and f16 and multi-block int8
 #if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || \
@@ -425,7 +261,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA 0
 #endif
-#define OPUS_NEEDS_MFMA "mfma (gfx908, gfx90a, gfx9-4-generic, gfx942, gfx950)"
 
 // first-generation bf16 MFMA with half the K of f16
 #if defined(__gfx908__) || defined(__gfx90a__)
@@ -433,7 +268,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_BF16_SHORT 0
 #endif
-#define OPUS_NEEDS_MFMA_BF16_SHORT "mfma_bf16_short (gfx908, gfx90a)"
 
 // first-generation int8 MFMA with the K of f16
 #if defined(__gfx908__) || defined(__gfx90a__)
@@ -441,7 +275,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_I8_SHORT 0
 #endif
-#define OPUS_NEEDS_MFMA_I8_SHORT "mfma_i8_short (gfx908, gfx90a)"
 
 // bf16 MFMA with the K of f16
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -449,7 +282,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_BF16 0
 #endif
-#define OPUS_NEEDS_MFMA_BF16 "mfma_bf16 (gfx90a, gfx9-4-generic, gfx942, gfx950)"
 
 // f64 MFMA
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -457,7 +289,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_F64 0
 #endif
-#define OPUS_NEEDS_MFMA_F64 "mfma_f64 (gfx90a, gfx9-4-generic, gfx942, gfx950)"
 
 // int8 MFMA with twice the K of f16
 #if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -465,7 +296,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_I8 0
 #endif
-#define OPUS_NEEDS_MFMA_I8 "mfma_i8 (gfx9-4-generic, gfx942, gfx950)"
 
 // MFMA on fp32 cut to 10 mantissa bits
 #if defined(__gfx942__)
@@ -473,7 +303,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_XF32 0
 #endif
-#define OPUS_NEEDS_MFMA_XF32 "mfma_xf32 (gfx942)"
 
 // fp8 and bf8 MFMA
 #if defined(__gfx942__) || defined(__gfx950__)
@@ -481,7 +310,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_FP8 0
 #endif
-#define OPUS_NEEDS_MFMA_FP8 "mfma_fp8 (gfx942, gfx950)"
 
 // SMFMAC on a 2:4 sparse A
 #if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -489,7 +317,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_SPARSE 0
 #endif
-#define OPUS_NEEDS_MFMA_SPARSE "mfma_sparse (gfx9-4-generic, gfx942, gfx950)"
 
 // MFMA and SMFMAC with doubled K
 #if defined(__gfx950__)
@@ -497,7 +324,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_WIDE_K 0
 #endif
-#define OPUS_NEEDS_MFMA_WIDE_K "mfma_wide_k (gfx950)"
 
 // f8f6f4 MFMA with block scales
 #if defined(__gfx950__)
@@ -505,7 +331,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_SCALE 0
 #endif
-#define OPUS_NEEDS_MFMA_SCALE "mfma_scale (gfx950)"
 
 // MFMA mnemonics count their blocks and set off their input type
 #if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -513,7 +338,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_CDNA3_NAMES 0
 #endif
-#define OPUS_NEEDS_MFMA_CDNA3_NAMES "mfma_cdna3_names (gfx9-4-generic, gfx942, gfx950)"
 
 // f64 MFMA takes twice the cycles
 #if defined(__gfx950__)
@@ -521,7 +345,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_F64_HALF_RATE 0
 #endif
-#define OPUS_NEEDS_MFMA_F64_HALF_RATE "mfma_f64_half_rate (gfx950)"
 
 // 16-bit MFMA sums a few products exactly and rounds once
 #if defined(__gfx908__)
@@ -529,7 +352,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_EXACT_SUMS 0
 #endif
-#define OPUS_NEEDS_MFMA_EXACT_SUMS "mfma_exact_sums (gfx908)"
 
 // 16-bit MFMA adds products in pairs and rounds each sum
 #if defined(__gfx90a__)
@@ -537,7 +359,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_PAIRWISE_SUMS 0
 #endif
-#define OPUS_NEEDS_MFMA_PAIRWISE_SUMS "mfma_pairwise_sums (gfx90a)"
 
 // MFMA on narrow floats cuts each product below the largest
 #if defined(__gfx942__)
@@ -545,7 +366,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_MFMA_CUT_SUMS 0
 #endif
-#define OPUS_NEEDS_MFMA_CUT_SUMS "mfma_cut_sums (gfx942)"
 
 // accumulation registers
 #if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || \
@@ -554,7 +374,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_AGPRS 0
 #endif
-#define OPUS_NEEDS_AGPRS "agprs (gfx908, gfx90a, gfx9-4-generic, gfx942, gfx950)"
 
 // accumulation and vector registers share one file, and MFMA writes either
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -562,7 +381,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_UNIFIED_AGPRS 0
 #endif
-#define OPUS_NEEDS_UNIFIED_AGPRS "unified_agprs (gfx90a, gfx9-4-generic, gfx942, gfx950)"
 
 // 16x16x16 WMMA whose A and B repeat in every 16 lanes
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
@@ -572,7 +390,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WMMA_RDNA3 0
 #endif
-#define OPUS_NEEDS_WMMA_RDNA3 "wmma_rdna3 (gfx1100 and their kin)"
 
 // WMMA and SWMMAC on 128-bit operands
 #if defined(__gfx11_7_generic__) || defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || \
@@ -581,7 +398,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WMMA_RDNA4 0
 #endif
-#define OPUS_NEEDS_WMMA_RDNA4 "wmma_rdna4 (gfx11-7-generic, gfx1170, gfx1171, gfx1172, gfx12-generic, gfx1200, gfx1201)"
 
 // WMMA and float dot products round each product down below the largest
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
@@ -589,7 +405,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WMMA_FLOOR_SUMS 0
 #endif
-#define OPUS_NEEDS_WMMA_FLOOR_SUMS "wmma_floor_sums (gfx12-generic, gfx1200, gfx1201)"
 
 // WMMA on 256-bit and 512-bit operands
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -597,7 +412,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WMMA_WIDE_K 0
 #endif
-#define OPUS_NEEDS_WMMA_WIDE_K "wmma_wide_k (gfx1250, gfx1251, gfx12-5-generic)"
 
 // SWMMAC on 256-bit and 512-bit operands
 #if defined(__gfx1250__) || defined(__gfx1251__)
@@ -605,7 +419,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_SWMMAC_WIDE_K 0
 #endif
-#define OPUS_NEEDS_SWMMAC_WIDE_K "swmmac_wide_k (gfx1250, gfx1251)"
 
 // f8f6f4 WMMA with block scales
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -613,7 +426,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_WMMA_SCALE 0
 #endif
-#define OPUS_NEEDS_WMMA_SCALE "wmma_scale (gfx1250, gfx1251, gfx12-5-generic)"
 
 // converts between fp32 and fp8 or bf8
 #if defined(__gfx942__) || defined(__gfx950__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
@@ -623,7 +435,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_CVT_FP8 0
 #endif
-#define OPUS_NEEDS_CVT_FP8 "cvt_fp8 (gfx942, gfx950, gfx1201, gfx1250 and their kin)"
 
 // converts between fp16 and fp8 or bf8
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -631,7 +442,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_CVT_FP8_F16 0
 #endif
-#define OPUS_NEEDS_CVT_FP8_F16 "cvt_fp8_f16 (gfx1250, gfx1251, gfx12-5-generic)"
 
 // packed rounding converts from fp32 to bf16 and fp16
 #if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
@@ -640,7 +450,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_CVT_PK_BF16 0
 #endif
-#define OPUS_NEEDS_CVT_PK_BF16 "cvt_pk_bf16 (gfx950, gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // scaled converts of 2 fp8 or fp4 values or of 32 fp6 values
 #if defined(__gfx950__)
@@ -648,7 +457,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_CVT_SCALE_PK 0
 #endif
-#define OPUS_NEEDS_CVT_SCALE_PK "cvt_scale_pk (gfx950)"
 
 // scaled converts of 8 fp8 or fp4 values or of 16 fp6 values
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -656,7 +464,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_CVT_SCALE_PK8 0
 #endif
-#define OPUS_NEEDS_CVT_SCALE_PK8 "cvt_scale_pk8 (gfx1250, gfx1251, gfx12-5-generic)"
 
 // OPUS_FP32_to_BF16_DEFAULT has no effect
 #if defined(__gfx950__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
@@ -665,7 +472,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS 0
 #endif
-#define OPUS_NEEDS_BF16_DEFAULT_ALWAYS_ROUNDS "bf16_default_always_rounds (gfx950, gfx1200, gfx1201, gfx1250, gfx1251, gfx12-5-generic)"
 
 // 16-bit VOP1 and VOP2 results clear the upper half of their register
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -675,7 +481,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_ALU16_ZEROES_HIGH 0
 #endif
-#define OPUS_NEEDS_ALU16_ZEROES_HIGH "alu16_zeroes_high (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // MODE has the IEEE and DX10_CLAMP bits
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -691,7 +496,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_IEEE_MODE 0
 #endif
-#define OPUS_NEEDS_IEEE_MODE "ieee_mode (gfx908, gfx90a, gfx942, gfx950, gfx1100 and their kin)"
 
 // two-element float dot products flush denormals
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -699,7 +503,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_DOT2_FLUSHES 0
 #endif
-#define OPUS_NEEDS_DOT2_FLUSHES "dot2_flushes (gfx90a, gfx9-4-generic, gfx942, gfx950)"
 
 // s_set_gpr_idx_on makes vector instructions index their registers
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -709,7 +512,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_GPR_INDEX_MODE 0
 #endif
-#define OPUS_NEEDS_GPR_INDEX_MODE "gpr_index_mode (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // s_setvskip makes a wave skip its vector instructions
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -719,7 +521,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_VECTOR_SKIP 0
 #endif
-#define OPUS_NEEDS_VECTOR_SKIP "vector_skip (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // MODE chooses the bank of 256 VGPRs that each operand names
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -727,7 +528,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_VGPR_BANKS 0
 #endif
-#define OPUS_NEEDS_VGPR_BANKS "vgpr_banks (gfx1250, gfx1251, gfx12-5-generic)"
 
 // shifts that saturate two integers into bytes
 #if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
@@ -736,7 +536,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_ASHR_PK 0
 #endif
-#define OPUS_NEEDS_ASHR_PK "ashr_pk (gfx950, gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // add and multiply and FMA on fp32 pairs
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
@@ -745,7 +544,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_PACKED_FP32 0
 #endif
-#define OPUS_NEEDS_PACKED_FP32 "packed_fp32 (gfx90a, gfx9-4-generic, gfx942, gfx950, gfx1250, gfx1251, gfx12-5-generic)"
 
 // add and multiply and FMA on bf16 pairs
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
@@ -754,7 +552,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_PACKED_BF16 0
 #endif
-#define OPUS_NEEDS_PACKED_BF16 "packed_bf16 (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // buffer loads straight into LDS of up to 4 bytes a lane
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -764,7 +561,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BUFFER_LOAD_LDS 0
 #endif
-#define OPUS_NEEDS_BUFFER_LOAD_LDS "buffer_load_lds (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // buffer loads straight into LDS of 12 and 16 bytes a lane
 #if defined(__gfx950__)
@@ -772,7 +568,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BUFFER_LOAD_LDS_WIDE 0
 #endif
-#define OPUS_NEEDS_BUFFER_LOAD_LDS_WIDE "buffer_load_lds_wide (gfx950)"
 
 // asynchronous global loads into LDS at an address for each lane
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -780,7 +575,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_ASYNC_LOAD_LDS 0
 #endif
-#define OPUS_NEEDS_ASYNC_LOAD_LDS "async_load_lds (gfx1250, gfx1251, gfx12-5-generic)"
 
 // tensor DMA between global memory and LDS
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -804,7 +598,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_DS_LOAD_TR 0
 #endif
-#define OPUS_NEEDS_DS_LOAD_TR "ds_load_tr (gfx1250, gfx1251, gfx12-5-generic)"
 
 // wide LDS reads serve lanes 0-3 together with 20-23
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -819,7 +612,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_LDS_SPLIT_PHASES 0
 #endif
-#define OPUS_NEEDS_LDS_SPLIT_PHASES "lds_split_phases (gfx908, gfx90a, gfx942, gfx950, gfx1100 and their kin)"
 
 // LDS reads of 8 and 16 bytes see 64 banks and other accesses 32
 #if defined(__gfx950__)
@@ -827,7 +619,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_LDS_WIDE_READS 0
 #endif
-#define OPUS_NEEDS_LDS_WIDE_READS "lds_wide_reads (gfx950)"
 
 // every LDS access sees 64 banks
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
@@ -835,7 +626,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_LDS_WIDE_ACCESS 0
 #endif
-#define OPUS_NEEDS_LDS_WIDE_ACCESS "lds_wide_access (gfx1250, gfx1251, gfx12-5-generic)"
 
 // transposing global loads
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
@@ -844,7 +634,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_GLOBAL_LOAD_TR 0
 #endif
-#define OPUS_NEEDS_GLOBAL_LOAD_TR "global_load_tr (gfx12-generic, gfx1200, gfx1201, gfx1250, gfx1251, gfx12-5-generic)"
 
 // buffer atomic add of fp32 that returns the old value
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
@@ -858,7 +647,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_ATOMIC_ADD_F32 0
 #endif
-#define OPUS_NEEDS_ATOMIC_ADD_F32 "atomic_add_f32 (gfx90a, gfx942, gfx950, gfx1100, gfx1201, gfx1250 and their kin)"
 
 // buffer atomic add of an fp16 pair that returns the old value
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
@@ -868,7 +656,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_ATOMIC_ADD_F16X2 0
 #endif
-#define OPUS_NEEDS_ATOMIC_ADD_F16X2 "atomic_add_f16x2 (gfx90a, gfx942, gfx950, gfx1201, gfx1250 and their kin)"
 
 // buffer atomic add of a bf16 pair that returns the old value
 #if defined(__gfx950__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
@@ -878,7 +665,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_ATOMIC_ADD_BF16X2 0
 #endif
-#define OPUS_NEEDS_ATOMIC_ADD_BF16X2 "atomic_add_bf16x2 (gfx950, gfx1201, gfx1250 and their kin)"
 
 // buffer atomic minimum and maximum of fp32
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
@@ -894,7 +680,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_ATOMIC_MINMAX_F32 0
 #endif
-#define OPUS_NEEDS_ATOMIC_MINMAX_F32 "atomic_minmax_f32 (gfx1100, gfx1201, gfx1250 and their kin)"
 
 // the 32-bit vector offset of a global access is signed
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
@@ -903,7 +688,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_SIGNED_GLOBAL_OFFSET 0
 #endif
-#define OPUS_NEEDS_SIGNED_GLOBAL_OFFSET "signed_global_offset (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // memory instructions carry a temporal hint and a scope
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
@@ -920,7 +704,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_CACHE_SC_BITS 0
 #endif
-#define OPUS_NEEDS_CACHE_SC_BITS "cache_sc_bits (gfx9-4-generic, gfx942, gfx950)"
 
 // DPP broadcasts between rows and shifts across the wave
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
@@ -930,7 +713,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_DPP_ROW_BCAST 0
 #endif
-#define OPUS_NEEDS_DPP_ROW_BCAST "dpp_row_bcast (gfx908, gfx90a, gfx942, gfx950 and their kin)"
 
 // DPP broadcasts of one lane to its row
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
@@ -938,7 +720,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_DPP_ROW_NEWBCAST 0
 #endif
-#define OPUS_NEEDS_DPP_ROW_NEWBCAST "dpp_row_newbcast (gfx90a, gfx9-4-generic, gfx942, gfx950)"
 
 // DPP row_share and row_xmask and DPP8
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
@@ -954,7 +735,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_DPP_ROW_SHARE 0
 #endif
-#define OPUS_NEEDS_DPP_ROW_SHARE "dpp_row_share (gfx1100, gfx1201, gfx1250 and their kin)"
 
 // v_permlane16 and v_permlanex16
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
@@ -970,7 +750,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_PERMLANE16 0
 #endif
-#define OPUS_NEEDS_PERMLANE16 "permlane16 (gfx1100, gfx1201, gfx1250 and their kin)"
 
 // v_permlane16_var and v_permlanex16_var
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
@@ -979,7 +758,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_PERMLANE16_VAR 0
 #endif
-#define OPUS_NEEDS_PERMLANE16_VAR "permlane16_var (gfx1201, gfx1250 and their kin)"
 
 // v_permlane64
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
@@ -991,7 +769,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_PERMLANE64 0
 #endif
-#define OPUS_NEEDS_PERMLANE64 "permlane64 (gfx1100, gfx1201 and their kin)"
 
 // v_permlane16_swap
 #if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
@@ -1000,7 +777,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_PERMLANE16_SWAP 0
 #endif
-#define OPUS_NEEDS_PERMLANE16_SWAP "permlane16_swap (gfx950, gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // v_permlane32_swap
 #if defined(__gfx950__)
@@ -1008,7 +784,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_PERMLANE32_SWAP 0
 #endif
-#define OPUS_NEEDS_PERMLANE32_SWAP "permlane32_swap (gfx950)"
 
 // in a wave of 64 ds_bpermute stays within each half
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
@@ -1022,7 +797,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_BPERMUTE_HALVES 0
 #endif
-#define OPUS_NEEDS_BPERMUTE_HALVES "bpermute_halves (gfx1100 and their kin)"
 
 // barriers signal and wait apart
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
@@ -1031,7 +805,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_SPLIT_BARRIER 0
 #endif
-#define OPUS_NEEDS_SPLIT_BARRIER "split_barrier (gfx1201, gfx1250 and their kin)"
 
 // named barriers for part of a workgroup
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
@@ -1049,7 +822,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_CLUSTERS 0
 #endif
-#define OPUS_NEEDS_CLUSTERS "clusters (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
 // the three thread ids arrive in one register
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
@@ -1063,7 +835,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_PACKED_THREAD_IDS 0
 #endif
-#define OPUS_NEEDS_PACKED_THREAD_IDS "packed_thread_ids (gfx90a, gfx942, gfx950, gfx1100, gfx1201, gfx1250 and their kin)"
 
 // workgroup and wave ids arrive in trap registers
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
@@ -1072,7 +843,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_IDS_IN_TTMP 0
 #endif
-#define OPUS_NEEDS_IDS_IN_TTMP "ids_in_ttmp (gfx1201, gfx1250 and their kin)"
 
 // hardware sets up the scratch base
 #if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || defined(__gfx11_generic__) || \
@@ -1086,7 +856,6 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 #else
 #define OPUS_HAS_ARCHITECTED_SCRATCH 0
 #endif
-#define OPUS_NEEDS_ARCHITECTED_SCRATCH "architected_scratch (gfx942, gfx950, gfx1100, gfx1201, gfx1250 and their kin)"
 
 // bf16_t is __bf16 and not unsigned short
 #define OPUS_CLANG_NATIVE_BF16 (__clang_major__ >= 20)
@@ -1174,7 +943,122 @@ inline constexpr facts gfx1251{"gfx1251", 32, 327680, 64, false};
 inline constexpr facts gfx12_5_generic{"gfx12-5-generic", 32, 327680, 64, false};
 inline constexpr facts gfx13_generic{"gfx13-generic", 32, 65536, 0, false};
 inline constexpr facts gfx1310{"gfx1310", 32, 65536, 0, false};
+
+#if !OPUS_DEVICE_PASS
+#define OPUS_ARCH_NAME "the host"
+#elif defined(__gfx9_generic__)
+inline constexpr facts target = gfx9_generic;
+#define OPUS_ARCH_NAME "gfx9-generic"
+#elif defined(__gfx900__)
+inline constexpr facts target = gfx900;
+#elif defined(__gfx902__)
+inline constexpr facts target = gfx902;
+#elif defined(__gfx904__)
+inline constexpr facts target = gfx904;
+#elif defined(__gfx906__)
+inline constexpr facts target = gfx906;
+#elif defined(__gfx909__)
+inline constexpr facts target = gfx909;
+#elif defined(__gfx90c__)
+inline constexpr facts target = gfx90c;
+#elif defined(__gfx908__)
+inline constexpr facts target = gfx908;
+#elif defined(__gfx90a__)
+inline constexpr facts target = gfx90a;
+#elif defined(__gfx9_4_generic__)
+inline constexpr facts target = gfx9_4_generic;
+#define OPUS_ARCH_NAME "gfx9-4-generic"
+#elif defined(__gfx942__)
+inline constexpr facts target = gfx942;
+#elif defined(__gfx950__)
+inline constexpr facts target = gfx950;
+#elif defined(__gfx10_3_generic__)
+inline constexpr facts target = gfx10_3_generic;
+#define OPUS_ARCH_NAME "gfx10-3-generic"
+#elif defined(__gfx1030__)
+inline constexpr facts target = gfx1030;
+#elif defined(__gfx1031__)
+inline constexpr facts target = gfx1031;
+#elif defined(__gfx1032__)
+inline constexpr facts target = gfx1032;
+#elif defined(__gfx1033__)
+inline constexpr facts target = gfx1033;
+#elif defined(__gfx1034__)
+inline constexpr facts target = gfx1034;
+#elif defined(__gfx1035__)
+inline constexpr facts target = gfx1035;
+#elif defined(__gfx1036__)
+inline constexpr facts target = gfx1036;
+#elif defined(__gfx10_1_generic__)
+inline constexpr facts target = gfx10_1_generic;
+#define OPUS_ARCH_NAME "gfx10-1-generic"
+#elif defined(__gfx1010__)
+inline constexpr facts target = gfx1010;
+#elif defined(__gfx1011__)
+inline constexpr facts target = gfx1011;
+#elif defined(__gfx1012__)
+inline constexpr facts target = gfx1012;
+#elif defined(__gfx1013__)
+inline constexpr facts target = gfx1013;
+#elif defined(__gfx11_generic__)
+inline constexpr facts target = gfx11_generic;
+#define OPUS_ARCH_NAME "gfx11-generic"
+#elif defined(__gfx1100__)
+inline constexpr facts target = gfx1100;
+#elif defined(__gfx1101__)
+inline constexpr facts target = gfx1101;
+#elif defined(__gfx1102__)
+inline constexpr facts target = gfx1102;
+#elif defined(__gfx1103__)
+inline constexpr facts target = gfx1103;
+#elif defined(__gfx1150__)
+inline constexpr facts target = gfx1150;
+#elif defined(__gfx1151__)
+inline constexpr facts target = gfx1151;
+#elif defined(__gfx1152__)
+inline constexpr facts target = gfx1152;
+#elif defined(__gfx1153__)
+inline constexpr facts target = gfx1153;
+#elif defined(__gfx1154__)
+inline constexpr facts target = gfx1154;
+#elif defined(__gfx11_7_generic__)
+inline constexpr facts target = gfx11_7_generic;
+#define OPUS_ARCH_NAME "gfx11-7-generic"
+#elif defined(__gfx1170__)
+inline constexpr facts target = gfx1170;
+#elif defined(__gfx1171__)
+inline constexpr facts target = gfx1171;
+#elif defined(__gfx1172__)
+inline constexpr facts target = gfx1172;
+#elif defined(__gfx12_generic__)
+inline constexpr facts target = gfx12_generic;
+#define OPUS_ARCH_NAME "gfx12-generic"
+#elif defined(__gfx1200__)
+inline constexpr facts target = gfx1200;
+#elif defined(__gfx1201__)
+inline constexpr facts target = gfx1201;
+#elif defined(__gfx1250__)
+inline constexpr facts target = gfx1250;
+#elif defined(__gfx1251__)
+inline constexpr facts target = gfx1251;
+#elif defined(__gfx12_5_generic__)
+inline constexpr facts target = gfx12_5_generic;
+#define OPUS_ARCH_NAME "gfx12-5-generic"
+#elif defined(__gfx13_generic__)
+inline constexpr facts target = gfx13_generic;
+#define OPUS_ARCH_NAME "gfx13-generic"
+#elif defined(__gfx1310__)
+inline constexpr facts target = gfx1310;
+#else
+inline constexpr facts target = gfx9_generic;
+static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_processor__
+                     "; run `opusgen build --arch " __amdgcn_processor__ "`");
+#endif
 }  // namespace opus::archs
+
+#ifndef OPUS_ARCH_NAME
+#define OPUS_ARCH_NAME __amdgcn_processor__
+#endif
 
 // ==== core/target.hpp ====
 // The wave size, LDS size and fp8 flavour that this pass works with.
@@ -1188,7 +1072,10 @@ inline constexpr facts gfx1310{"gfx1310", 32, 65536, 0, false};
 #endif
 #endif
 
-#if !OPUS_DEVICE_PASS && defined(OPUS_HOST_ARCH)
+// The member of opus::archs that this pass works with, if it knows.
+#if OPUS_DEVICE_PASS
+#define OPUS_ARCH target
+#elif defined(OPUS_HOST_ARCH)
 #define OPUS_ARCH OPUS_HOST_ARCH
 #endif
 
@@ -1449,6 +1336,9 @@ constexpr long_index_t parse_literal(const char* text) {
     return value;
 }
 
+// True for floats that C++ takes for integers; numbers/min_max.hpp says which.
+template <typename T, typename = void> inline constexpr bool adds_codes = false;
+
 }  // namespace impl
 
 // 3_I is number<3>{}.
@@ -1474,14 +1364,8 @@ OPUS_UNARY(!) OPUS_UNARY(~) OPUS_UNARY(-) OPUS_UNARY(+)
 OPUS_BINARY(*) OPUS_BINARY(/) OPUS_BINARY(%) OPUS_BINARY(+) OPUS_BINARY(-) OPUS_BINARY(<<) OPUS_BINARY(>>)
 OPUS_BINARY(<) OPUS_BINARY(<=) OPUS_BINARY(>) OPUS_BINARY(>=) OPUS_BINARY(==) OPUS_BINARY(!=)
 OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
-// clang-format on
 #undef OPUS_UNARY
 #undef OPUS_BINARY
-
-    // True for floats that C++ takes for integers; numbers/min_max.hpp says which.
-    namespace impl {
-    template <typename T, typename = void> inline constexpr bool adds_codes = false;
-}
 
 #define OPUS_FUNCTOR(name, op)                                                                                         \
     struct name {                                                                                                      \
@@ -1495,6 +1379,7 @@ OPUS_FUNCTOR(minus, -);
 OPUS_FUNCTOR(multiplies, *);
 OPUS_FUNCTOR(divides, /);
 #undef OPUS_FUNCTOR
+// clang-format on
 
 }  // namespace opus
 
@@ -2007,16 +1892,16 @@ template <typename Element = void, typename... T> constexpr auto make_array(T&&.
 }
 
 // A packed element comes back by value, any other by reference.
-#define OPUS_ARRAY_GET(constness)                                                        \
-    template <index_t I, typename T, index_t N>                                          \
-    OPUS_INLINE constexpr decltype(auto) get(constness array<T, N>& elements) {          \
-        static_assert(I >= 0 && I < N, "get: the index is out of range for this array"); \
-        if constexpr (array<T, N>::is_packed) return elements[I].get();                  \
-        else return (elements.content[I]);                                               \
-    }
-OPUS_ARRAY_GET(const)
-OPUS_ARRAY_GET()
-#undef OPUS_ARRAY_GET
+template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(const array<T, N>& elements) {
+    static_assert(I >= 0 && I < N, "get: the index is out of range for this array");
+    if constexpr (array<T, N>::is_packed) return elements[I].get();
+    else return (elements.content[I]);
+}
+template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>& elements) {
+    static_assert(I >= 0 && I < N, "get: the index is out of range for this array");
+    if constexpr (array<T, N>::is_packed) return elements[I].get();
+    else return (elements.content[I]);
+}
 template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>&& elements) {
     return opus::get<I>(elements);
 }
@@ -2803,13 +2688,12 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
         : base(shape, stride, coord) {}
 
     // shape() is the whole tuple, and shape<I>() one extent.
-#define OPUS_PART(name, position)                                                              \
-    template <int... I> constexpr decltype(auto) name() { return get<position, I...>(*this); } \
-    template <int... I> constexpr decltype(auto) name() const { return get<position, I...>(*this); }
-    OPUS_PART(shape, 0)
-    OPUS_PART(stride, 1)
-    OPUS_PART(coord, 2)
-#undef OPUS_PART
+    template <int... I> constexpr decltype(auto) shape() { return get<0, I...>(*this); }
+    template <int... I> constexpr decltype(auto) shape() const { return get<0, I...>(*this); }
+    template <int... I> constexpr decltype(auto) stride() { return get<1, I...>(*this); }
+    template <int... I> constexpr decltype(auto) stride() const { return get<1, I...>(*this); }
+    template <int... I> constexpr decltype(auto) coord() { return get<2, I...>(*this); }
+    template <int... I> constexpr decltype(auto) coord() const { return get<2, I...>(*this); }
 
     // The offset at these open coordinates, or at a tuple of them: a number<> if everything is constant.
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {
@@ -2964,48 +2848,56 @@ template <typename Layout, typename Coord> constexpr auto coord_to_linear(const 
 }  // namespace opus
 
 // ==== layout/issues.hpp ====
-// A thread reaches its elements of a layout in issues of `vec` neighbours along the last open axis.
+// A thread reaches its elements of a layout in issues of `vec` neighbours along the last open axis. This part counts
+// the issues and gives their coordinates.
 
 namespace opus {
 namespace impl {
 
-// The issues that cover what a thread holds, given as its extents.
-template <index_t vec, typename Held> struct issues;
-template <index_t vec, typename... N> struct issues<vec, tuple<N...>> {
-    static_assert((is_constant<N> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
-    static constexpr index_t row = constant_value<__type_pack_element<sizeof...(N), number<1>, N...>>;
-    static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
-    static constexpr index_t count = (1 * ... * constant_value<N>) / (vec + !vec);
-};
+// The extents of what one thread holds. A single element has none.
 template <typename Layout> using held_in = typename opening<typename Layout::Shape, typename Layout::Coord>::held;
 
-// The same as a grid, whose last axis counts issues. That of a single element has a 1 for each axis of the layout.
-template <index_t vec, typename Held, typename Axes, typename HeldAxes = typename Held::positions> struct issue_grid;
-template <index_t vec, typename... N, typename Axes, index_t... Axis>
-struct issue_grid<vec, tuple<N...>, Axes, indices<index_t, Axis...>> {
-    static constexpr index_t row = issues<vec, tuple<N...>>::row;
-    using shape = tuple<number<(Axis + 1 == sizeof...(N) ? row / vec : constant_value<N>)>...>;
+template <index_t vec, typename Held> struct issues;
+template <index_t vec, typename... Extent> struct issues<vec, tuple<Extent...>> {
+    static_assert((is_constant<Extent> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
+    using last_extent = __type_pack_element<sizeof...(Extent), number<1>, Extent...>;
+    static constexpr index_t row = constant_value<last_extent>, elements = (1 * ... * constant_value<Extent>);
+    static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
+    static constexpr index_t count = vec > 0 ? elements / vec : 0;
 };
-template <index_t vec, index_t... Axis> struct issue_grid<vec, tuple<>, indices<index_t, Axis...>, iota<0>> {
-    using shape = tuple<number<issues<vec, tuple<>>::count + 0 * Axis>...>;
+
+// The issues as a grid: what is held, with the last axis divided by vec.
+template <index_t vec, typename Held, index_t rank, typename Axes = typename Held::positions> struct issue_grid;
+template <index_t vec, typename... Extent, index_t rank, index_t... Axis>
+struct issue_grid<vec, tuple<Extent...>, rank, indices<index_t, Axis...>> {
+    static constexpr index_t last = sizeof...(Extent) - 1, issues_in_row = issues<vec, tuple<Extent...>>::row / vec;
+    using shape = tuple<number<(Axis == last ? issues_in_row : constant_value<Extent>)>...>;
+};
+// The one issue of a single element has a coordinate for each of the layout's `rank` axes.
+template <index_t vec, index_t rank> struct issue_grid<vec, tuple<>, rank, iota<0>> {
+    using shape = tuple_array<number<issues<vec, tuple<>>::count>, rank>;
 };
 template <index_t vec, typename Layout>
-using grid_of = typename issue_grid<vec, held_in<Layout>, typename Layout::Shape::positions>::shape;
+using grid_of = typename issue_grid<vec, held_in<Layout>, traits<typename Layout::Shape>::length>::shape;
 
-// The calls that a predicate gets, one for each issue.
-template <index_t vec, typename Column> struct widened;
-template <index_t vec, index_t... Issue> struct widened<vec, column<number<Issue>...>> {
+// One coordinate of a predicate's calls. Where it `counts_issues`, each number also carries their width.
+template <bool counts_issues, index_t vec, typename Column> struct coordinates {
+    using type = Column;
+};
+template <index_t vec, index_t... Issue> struct coordinates<true, vec, column<number<Issue>...>> {
     using type = column<issue_index<Issue, vec>...>;
 };
+
+// A predicate is called once for each point of the grid.
 template <index_t vec, typename Grid, typename = typename Grid::positions> struct predicate_calls;
 template <index_t vec, index_t... Extent, index_t... Axis>
 struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>> {
     static constexpr index_t rank = sizeof...(Extent), extents[rank] = {Extent...};
     using points = iota<(1 * ... * Extent)>;
-    template <typename Column, bool scaled>
-    using argument = typename __type_pack_element<scaled, remove_cvref<Column>, widened<vec, Column>>::type;
-    using type = calls<points, argument<typename counting<points, product(extents, Axis + 1, rank), Extent>::type,
-                                        Axis == rank - 1 && Extent != 1>...>;
+    template <index_t axis, index_t extent>
+    using along = typename coordinates<axis == rank - 1 && extent != 1, vec,
+                                       typename counting<points, product(extents, axis + 1, rank), extent>::type>::type;
+    using type = calls<points, along<Axis, Extent>...>;
 };
 template <index_t vec, typename Layout> struct predicate_for : predicate_calls<vec, grid_of<vec, Layout>>::type {};
 template <index_t vec, typename L, index_t N>
@@ -3020,7 +2912,7 @@ template <typename Layout> constexpr auto layout_to_issue_space() {
     return opus::layout_to_vectorized_issue_space<1, Layout>();
 }
 template <typename Space, int vec = 1> constexpr auto vectorize_issue_space(Space, number<vec> = {}) {
-    return typename impl::issue_grid<vec, Space, void>::shape{};
+    return typename impl::issue_grid<vec, Space, 0>::shape{};
 }
 
 template <typename Layout, index_t vec = 1> struct layout_load_traits {
@@ -3036,6 +2928,12 @@ constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>..
     return opus::make_tuple(flat / impl::product(extents, Axis + 1, sizeof...(Extent)) % Extent...);
 }
 
+}  // namespace opus
+
+// ==== layout/places.hpp ====
+// Where in memory each of a layout's issues lies.
+
+namespace opus {
 namespace impl {
 
 // Where each issue starts. Its elements lie `step` apart, a stride of type Step; as number<1> it is left unset.
@@ -3050,12 +2948,13 @@ template <index_t count, typename Step> struct places {
     }
 };
 
-template <index_t vec, typename Layout, bool = vec != 1 && OPUS_IS(Layout, layout)> struct step_of {
+// The type of the stride within an issue.
+template <index_t vec, typename Layout, bool has_neighbours = vec != 1 && OPUS_IS(Layout, layout)> struct step_of {
     using type = number<1>;
 };
 template <index_t vec, typename Layout> struct step_of<vec, Layout, true> {
     using stride = typename Layout::geometry::last_stride;
-    using type = __type_pack_element<constant_value<stride> == 1, stride, number<1>>;
+    using type = choose<constant_value<stride> == 1, number<1>, stride>;
 };
 
 // How far an element lies from a thread's first.
@@ -3075,7 +2974,8 @@ template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr inde
     constexpr index_t row = issues<vec, held_in<Layout>>::row;
     static_assert(row == vec || vec * Bits % 8 == 0,
                   "with a layout, vec elements narrower than a byte must fill whole bytes: 2 of 4 bits, or 4 of 6");
-    return element % row - element % row * Bits / 8;
+    const unsigned column = element % row;
+    return column - column * Bits / 8;
 }
 
 // A base of the layouts that know what their offsets count, where a value is narrower than a byte.
@@ -3083,7 +2983,7 @@ struct counts_values {};
 struct counts_bytes {};
 
 template <index_t Bits> OPUS_INLINE constexpr offset_t values_to_bytes(offset_t values) {
-    constexpr index_t group = 8 / (Bits & -Bits);  // the fewest values that fill whole bytes
+    constexpr index_t group = 8 >> __builtin_ctz(Bits);  // the fewest values that fill whole bytes
     OPUS_EXPECT(values % group == 0 && values == index_t(values),
                 "a layout that counts sub-byte values: each issue must start at a whole byte, within 2^31 values");
     return (values >> __builtin_ctz(group)) * (group * Bits / 8);
@@ -3120,16 +3020,13 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
     }
 }
 
-template <index_t count, typename Step> OPUS_INLINE constexpr auto offsets_of(const places<count, Step>& all) {
-    array<index_t, count> offsets;
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) offsets.content[i] = all.at(i, 1);
-    return offsets;
-}
-
 }  // namespace impl
 
 template <index_t vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
-    return impl::offsets_of(impl::place_issues<vec>(u));
+    const auto all = impl::place_issues<vec>(u);
+    array<index_t, impl::issues<vec, impl::held_in<Layout>>::count> offsets;
+    OPUS_UNROLL for (index_t i = 0; i < offsets.nstore; ++i) offsets.content[i] = all.at(i, 1);
+    return offsets;
 }
 
 // The offsets with every run-time value taken as 0.
@@ -4881,92 +4778,111 @@ namespace opus::impl {
 // A negative count means no wait, and so does the counter's limit, so a larger count becomes the loosest real one.
 constexpr int wait_threshold(int limit, int count) { return count < 0 ? limit : count > limit ? limit - 1 : count; }
 
+// How many operations of each kind may stay in flight.
+namespace at_most {
+struct no_limit {
+    static constexpr int load = -1, store = -1, copy = -1, tensor = -1, lds = -1, scalar = -1, exports = -1;
+};
+// clang-format off
+template <int N> struct loads : no_limit { static constexpr int load = N; };
+template <int N> struct stores : no_limit { static constexpr int store = N; };
+template <int N> struct copies : no_limit { static constexpr int copy = N; };
+template <int N> struct tensor_copies : no_limit { static constexpr int tensor = N; };
+template <int N> struct lds_accesses : no_limit { static constexpr int lds = N; };
+template <int N> struct scalar_loads : no_limit { static constexpr int scalar = N; };
+template <int N> struct exported : no_limit { static constexpr int exports = N; };
+template <int N> struct like_lgkmcnt : no_limit { static constexpr int lds = N, scalar = N == 0 ? 0 : -1; };
+template <int N> struct like_vmcnt;
+// clang-format on
+}  // namespace at_most
+
 }  // namespace opus::impl
 
 // From specs/waits.yaml. Edit that file, then run `make generate`.
-// wait_for waits until no more than the given number of each kind of operation is in flight. Kinds that share a
-// counter are joined by &, which picks the stricter: callers give at most one of them a count other than 0 or -1.
-// OPUS_STORES_AND_COPIES_WITH gives the counts of those two kinds for a vmcnt in gfx9's sense.
+// wait_for waits until each of its limits holds. Limits on one counter are joined by &, which picks the stricter:
+// callers give at most one of them a count other than 0 or -1. `like_vmcnt` is a limit on loads in gfx9's sense.
+namespace opus {
 #if OPUS_HAS_WAIT_GFX9
-#define OPUS_STORES_AND_COPIES_WITH(vm) -1, -1
-namespace opus::impl {
-template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
-OPUS_D void wait_for() {
-    constexpr int vmcnt = wait_threshold(63, Loads & Stores & Copies);
-    constexpr int lgkmcnt = wait_threshold(15, Lds & Scalars);
-    constexpr int expcnt = wait_threshold(7, Exports);
+namespace impl {
+template <int N> struct at_most::like_vmcnt : no_limit {
+    static constexpr int load = N;
+};
+template <typename... Limit> OPUS_D void wait_for() {
+    constexpr int vmcnt = wait_threshold(63, (Limit::load & ...) & (Limit::store & ...) & (Limit::copy & ...));
+    constexpr int lgkmcnt = wait_threshold(15, (Limit::lds & ...) & (Limit::scalar & ...));
+    constexpr int expcnt = wait_threshold(7, (Limit::exports & ...));
     if constexpr (vmcnt < 63 || lgkmcnt < 15 || expcnt < 7) __builtin_amdgcn_s_waitcnt((vmcnt & 15) | (vmcnt >> 4) << 14 | lgkmcnt << 8 | expcnt << 4);
 }
-}  // namespace opus::impl
+}  // namespace impl
 #elif OPUS_HAS_WAIT_GFX10
-#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
-namespace opus::impl {
-template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
-OPUS_D void wait_for() {
-    constexpr int vmcnt = wait_threshold(63, Loads);
-    constexpr int lgkmcnt = wait_threshold(63, Lds & Scalars);
-    constexpr int expcnt = wait_threshold(7, Exports);
-    constexpr int vscnt = wait_threshold(63, Stores);
+namespace impl {
+template <int N> struct at_most::like_vmcnt : no_limit {
+    static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
+};
+template <typename... Limit> OPUS_D void wait_for() {
+    constexpr int vmcnt = wait_threshold(63, (Limit::load & ...));
+    constexpr int lgkmcnt = wait_threshold(63, (Limit::lds & ...) & (Limit::scalar & ...));
+    constexpr int expcnt = wait_threshold(7, (Limit::exports & ...));
+    constexpr int vscnt = wait_threshold(63, (Limit::store & ...));
     if constexpr (vmcnt < 63 || lgkmcnt < 63 || expcnt < 7) __builtin_amdgcn_s_waitcnt((vmcnt & 15) | (vmcnt >> 4) << 14 | lgkmcnt << 8 | expcnt << 4);
     if constexpr (vscnt < 63) asm volatile("s_waitcnt_vscnt null, %0" : : "n"(vscnt) : "memory");
 }
-}  // namespace opus::impl
+}  // namespace impl
 #elif OPUS_HAS_WAIT_GFX11
-#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
-namespace opus::impl {
-template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
-OPUS_D void wait_for() {
-    constexpr int vmcnt = wait_threshold(63, Loads);
-    constexpr int lgkmcnt = wait_threshold(63, Lds & Scalars);
-    constexpr int expcnt = wait_threshold(7, Exports);
-    constexpr int vscnt = wait_threshold(63, Stores);
+namespace impl {
+template <int N> struct at_most::like_vmcnt : no_limit {
+    static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
+};
+template <typename... Limit> OPUS_D void wait_for() {
+    constexpr int vmcnt = wait_threshold(63, (Limit::load & ...));
+    constexpr int lgkmcnt = wait_threshold(63, (Limit::lds & ...) & (Limit::scalar & ...));
+    constexpr int expcnt = wait_threshold(7, (Limit::exports & ...));
+    constexpr int vscnt = wait_threshold(63, (Limit::store & ...));
     if constexpr (vmcnt < 63 || lgkmcnt < 63 || expcnt < 7) __builtin_amdgcn_s_waitcnt(vmcnt << 10 | lgkmcnt << 4 | expcnt);
     if constexpr (vscnt < 63) asm volatile("s_waitcnt_vscnt null, %0" : : "n"(vscnt) : "memory");
 }
-}  // namespace opus::impl
+}  // namespace impl
 #elif OPUS_HAS_WAIT_GFX12
-namespace opus {
 OPUS_D_EXTERN void llvm_s_wait_loadcnt(short) __asm("llvm.amdgcn.s.wait.loadcnt");
 OPUS_D_EXTERN void llvm_s_wait_storecnt(short) __asm("llvm.amdgcn.s.wait.storecnt");
 OPUS_D_EXTERN void llvm_s_wait_dscnt(short) __asm("llvm.amdgcn.s.wait.dscnt");
 OPUS_D_EXTERN void llvm_s_wait_kmcnt(short) __asm("llvm.amdgcn.s.wait.kmcnt");
 OPUS_D_EXTERN void llvm_s_wait_expcnt(short) __asm("llvm.amdgcn.s.wait.expcnt");
-}  // namespace opus
-#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
-namespace opus::impl {
-template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
-OPUS_D void wait_for() {
-    constexpr int loadcnt = wait_threshold(63, Loads);
-    constexpr int storecnt = wait_threshold(63, Stores);
-    constexpr int dscnt = wait_threshold(63, Lds);
-    constexpr int kmcnt = wait_threshold(31, Scalars);
-    constexpr int expcnt = wait_threshold(7, Exports);
+namespace impl {
+template <int N> struct at_most::like_vmcnt : no_limit {
+    static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
+};
+template <typename... Limit> OPUS_D void wait_for() {
+    constexpr int loadcnt = wait_threshold(63, (Limit::load & ...));
+    constexpr int storecnt = wait_threshold(63, (Limit::store & ...));
+    constexpr int dscnt = wait_threshold(63, (Limit::lds & ...));
+    constexpr int kmcnt = wait_threshold(31, (Limit::scalar & ...));
+    constexpr int expcnt = wait_threshold(7, (Limit::exports & ...));
     if constexpr (loadcnt < 63) llvm_s_wait_loadcnt(loadcnt);
     if constexpr (storecnt < 63) llvm_s_wait_storecnt(storecnt);
     if constexpr (dscnt < 63) llvm_s_wait_dscnt(dscnt);
     if constexpr (kmcnt < 31) llvm_s_wait_kmcnt(kmcnt);
     if constexpr (expcnt < 7) llvm_s_wait_expcnt(expcnt);
 }
-}  // namespace opus::impl
+}  // namespace impl
 #elif OPUS_HAS_WAIT_GFX1250
-namespace opus {
 OPUS_D_EXTERN void llvm_s_wait_loadcnt(short) __asm("llvm.amdgcn.s.wait.loadcnt");
 OPUS_D_EXTERN void llvm_s_wait_storecnt(short) __asm("llvm.amdgcn.s.wait.storecnt");
 OPUS_D_EXTERN void llvm_s_wait_dscnt(short) __asm("llvm.amdgcn.s.wait.dscnt");
 OPUS_D_EXTERN void llvm_s_wait_kmcnt(short) __asm("llvm.amdgcn.s.wait.kmcnt");
 OPUS_D_EXTERN void llvm_s_wait_asynccnt(short) __asm("llvm.amdgcn.s.wait.asynccnt");
 OPUS_D_EXTERN void llvm_s_wait_tensorcnt(short) __asm("llvm.amdgcn.s.wait.tensorcnt");
-}  // namespace opus
-#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
-namespace opus::impl {
-template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
-OPUS_D void wait_for() {
-    constexpr int loadcnt = wait_threshold(63, Loads);
-    constexpr int storecnt = wait_threshold(63, Stores);
-    constexpr int dscnt = wait_threshold(63, Lds);
-    constexpr int kmcnt = wait_threshold(31, Scalars);
-    constexpr int asynccnt = wait_threshold(63, Copies);
-    constexpr int tensorcnt = wait_threshold(63, Tensors);
+namespace impl {
+template <int N> struct at_most::like_vmcnt : no_limit {
+    static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
+};
+template <typename... Limit> OPUS_D void wait_for() {
+    constexpr int loadcnt = wait_threshold(63, (Limit::load & ...));
+    constexpr int storecnt = wait_threshold(63, (Limit::store & ...));
+    constexpr int dscnt = wait_threshold(63, (Limit::lds & ...));
+    constexpr int kmcnt = wait_threshold(31, (Limit::scalar & ...));
+    constexpr int asynccnt = wait_threshold(63, (Limit::copy & ...));
+    constexpr int tensorcnt = wait_threshold(63, (Limit::tensor & ...));
     if constexpr (loadcnt < 63) llvm_s_wait_loadcnt(loadcnt);
     if constexpr (storecnt < 63) llvm_s_wait_storecnt(storecnt);
     if constexpr (dscnt < 63) llvm_s_wait_dscnt(dscnt);
@@ -4974,49 +4890,58 @@ OPUS_D void wait_for() {
     if constexpr (asynccnt < 63) llvm_s_wait_asynccnt(asynccnt);
     if constexpr (tensorcnt < 63) llvm_s_wait_tensorcnt(tensorcnt);
 }
-}  // namespace opus::impl
+}  // namespace impl
 #elif OPUS_HAS_WAIT_GFX13
-namespace opus {
 OPUS_D_EXTERN void llvm_s_wait_loadcnt(short) __asm("llvm.amdgcn.s.wait.loadcnt");
 OPUS_D_EXTERN void llvm_s_wait_storecnt(short) __asm("llvm.amdgcn.s.wait.storecnt");
 OPUS_D_EXTERN void llvm_s_wait_dscnt(short) __asm("llvm.amdgcn.s.wait.dscnt");
 OPUS_D_EXTERN void llvm_s_wait_kmcnt(short) __asm("llvm.amdgcn.s.wait.kmcnt");
 OPUS_D_EXTERN void llvm_s_wait_expcnt(short) __asm("llvm.amdgcn.s.wait.expcnt");
-}  // namespace opus
-#define OPUS_STORES_AND_COPIES_WITH(vm) (vm < 0 || vm == 63 ? -1 : 0), (vm < 0 || vm == 63 ? -1 : 0)
-namespace opus::impl {
-template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
-OPUS_D void wait_for() {
-    constexpr int loadcnt = wait_threshold(63, Loads);
-    constexpr int storecnt = wait_threshold(63, Stores);
-    constexpr int dscnt = wait_threshold(63, Lds);
-    constexpr int kmcnt = wait_threshold(31, Scalars);
-    constexpr int expcnt = wait_threshold(7, Exports);
+namespace impl {
+template <int N> struct at_most::like_vmcnt : no_limit {
+    static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
+};
+template <typename... Limit> OPUS_D void wait_for() {
+    constexpr int loadcnt = wait_threshold(63, (Limit::load & ...));
+    constexpr int storecnt = wait_threshold(63, (Limit::store & ...));
+    constexpr int dscnt = wait_threshold(63, (Limit::lds & ...));
+    constexpr int kmcnt = wait_threshold(31, (Limit::scalar & ...));
+    constexpr int expcnt = wait_threshold(7, (Limit::exports & ...));
     if constexpr (loadcnt < 63) llvm_s_wait_loadcnt(loadcnt);
     if constexpr (storecnt < 63) llvm_s_wait_storecnt(storecnt);
     if constexpr (dscnt < 63) llvm_s_wait_dscnt(dscnt);
     if constexpr (kmcnt < 31) llvm_s_wait_kmcnt(kmcnt);
     if constexpr (expcnt < 7) llvm_s_wait_expcnt(expcnt);
 }
-}  // namespace opus::impl
+}  // namespace impl
 #else
-#define OPUS_STORES_AND_COPIES_WITH(vm) -1, -1
-namespace opus::impl {
-template <int Loads, int Lds = -1, int Scalars = -1, int Stores = -1, int Copies = -1, int Tensors = -1, int Exports = -1>
-OPUS_D void wait_for() {}
-}  // namespace opus::impl
+namespace impl {
+template <int N> struct at_most::like_vmcnt : no_limit {};
+template <typename...> OPUS_D void wait_for() {}
+}  // namespace impl
 #endif
+}  // namespace opus
 
 namespace opus {
 
 // Each waits for one kind of operation. Where kinds share a counter, it also waits for the others.
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) { impl::wait_for<N>(); }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) { impl::wait_for<-1, N>(); }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) { impl::wait_for<-1, -1, N>(); }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) { impl::wait_for<-1, -1, -1, N>(); }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) { impl::wait_for<-1, -1, -1, -1, N>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::loads<N>>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::lds_accesses<N>>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::scalar_loads<N>>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::stores<N>>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::copies<N>>();
+}
 template <index_t N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
-    impl::wait_for<-1, -1, -1, -1, -1, N>();
+    impl::wait_for<impl::at_most::tensor_copies<N>>();
 }
 
 // These promise what they do on gfx9, where vmcnt counts loads, stores and copies to LDS in one sequence. A kind that
@@ -5024,12 +4949,15 @@ template <index_t N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
 // an lgkmcnt of 0 says anything about them.
 template <index_t Vm, index_t Lgkm, index_t Exports = -1>
 OPUS_INLINE OPUS_D void s_waitcnt(number<Vm>, number<Lgkm>, number<Exports> = {}) {
-    impl::wait_for<Vm, Lgkm, Lgkm ? -1 : 0, OPUS_STORES_AND_COPIES_WITH(Vm), -1, Exports>();
+    impl::wait_for<impl::at_most::like_vmcnt<Vm>, impl::at_most::like_lgkmcnt<Lgkm>,
+                   impl::at_most::exported<Exports>>();
 }
 template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) {
-    impl::wait_for<N, -1, -1, OPUS_STORES_AND_COPIES_WITH(N)>();
+    impl::wait_for<impl::at_most::like_vmcnt<N>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) { impl::wait_for<-1, N, N ? -1 : 0>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::like_lgkmcnt<N>>();
+}
 
 }  // namespace opus
 
@@ -8011,95 +7939,97 @@ template <typename T> inline constexpr bool is_tdm_v = impl::is_window<__remove_
 #define OPUS_LACKS_TDM OPUS_LACKS("tdm", TDM) "; gmem::async_load works everywhere"
 #if OPUS_HAS_TDM || !OPUS_DEVICE_PASS || OPUS_TRAP_UNSUPPORTED
 
+// ==== tdm/fields.hpp ====
+// The fields of a descriptor, which may lie across registers.
+
+namespace opus::impl {
+
+struct bit_field {
+    int lsb, width;
+    constexpr unsigned long long limit() const { return ~0ull >> (64 - width); }
+};
+
+// Replaces a field by the low bits of `value`.
+template <typename Registers>
+OPUS_INLINE constexpr void set_field(Registers& dwords, bit_field field, unsigned long long value) {
+    const int first = field.lsb / 32, shift = field.lsb % 32, end = shift + field.width;
+    const unsigned long long mask = ~0ull >> (64 - field.width), bits = value & mask;
+    dwords[first] = (dwords[first] & ~int(mask << shift)) | int(bits << shift);
+    if (end > 32) dwords[first + 1] = (dwords[first + 1] & ~int(mask >> (32 - shift))) | int(bits >> (32 - shift));
+    if (end > 64) dwords[first + 2] = (dwords[first + 2] & ~int(mask >> (64 - shift))) | int(bits >> (64 - shift));
+}
+
+}  // namespace opus::impl
+
 // From specs/descriptors/tdm.yaml and cache_policy.yaml. Edit those, then run `make generate`.
-// A field is its first bit, and in the low byte its width.
 
 namespace opus::impl::tdm_group0 {
 using registers = int __attribute__((ext_vector_type(4)));
-#define OPUS_TDM_GROUP0_DEFAULTS int(0x1), 0, 0, int(0x80000000)
-enum : int {
-    count = 0x00'02,  // bits 1..0
-    gather_index_32bit = 0x1e'01,  // bits 30..30
-    gather_enable = 0x1f'01,  // bits 31..31
-    lds_addr = 0x20'20,  // bits 63..32
-    global_addr = 0x40'39,  // bits 120..64
-    type = 0x7e'02,  // bits 127..126
+struct dwords {
+    int at[4] = {int(0x1), 0, 0, int(0x80000000)};
 };
+inline constexpr bit_field
+    count{0, 2},
+    gather_index_32bit{30, 1},
+    gather_enable{31, 1},
+    lds_addr{32, 32},
+    global_addr{64, 57},
+    type{126, 2};
 }  // namespace opus::impl::tdm_group0
 
 namespace opus::impl::tdm_group1 {
 using registers = int __attribute__((ext_vector_type(8)));
-#define OPUS_TDM_GROUP1_DEFAULTS 0, 0, 0, 0, 0, 0, 0, 0
-enum : int {
-    workgroup_mask = 0x00'10,  // bits 15..0
-    data_size = 0x10'02,  // bits 17..16
-    atomic_barrier_enable = 0x12'01,  // bits 18..18
-    iterate_enable = 0x13'01,  // bits 19..19
-    pad_enable = 0x14'01,  // bits 20..20
-    early_timeout = 0x15'01,  // bits 21..21
-    pad_interval = 0x16'03,  // bits 24..22
-    pad_amount = 0x19'07,  // bits 31..25
-    atomic_barrier_address = 0x20'10,  // bits 47..32
-    tensor_dim0 = 0x30'20,  // bits 79..48
-    tensor_dim1 = 0x50'20,  // bits 111..80
-    tile_dim0 = 0x70'10,  // bits 127..112
-    tile_dim1 = 0x80'10,  // bits 143..128
-    tile_dim2 = 0x90'10,  // bits 159..144
-    tensor_dim0_stride = 0xa0'30,  // bits 207..160
-    tensor_dim1_stride = 0xd0'30,  // bits 255..208
+struct dwords {
+    int at[8] = {0, 0, 0, 0, 0, 0, 0, 0};
 };
+inline constexpr bit_field
+    workgroup_mask{0, 16},
+    data_size{16, 2},
+    atomic_barrier_enable{18, 1},
+    iterate_enable{19, 1},
+    pad_enable{20, 1},
+    early_timeout{21, 1},
+    pad_interval{22, 3},
+    pad_amount{25, 7},
+    atomic_barrier_address{32, 16},
+    tensor_dim0{48, 32},
+    tensor_dim1{80, 32},
+    tile_dim0{112, 16},
+    tile_dim1{128, 16},
+    tile_dim2{144, 16},
+    tensor_dim0_stride{160, 48},
+    tensor_dim1_stride{208, 48};
 }  // namespace opus::impl::tdm_group1
 
 namespace opus::impl::tdm_group2 {
 using registers = int __attribute__((ext_vector_type(4)));
-#define OPUS_TDM_GROUP2_DEFAULTS 0, 0, 0, 0
-enum : int {
-    tensor_dim2 = 0x00'20,  // bits 31..0
-    tensor_dim3 = 0x20'20,  // bits 63..32
-    tensor_dim2_stride = 0x40'30,  // bits 111..64
-    tile_dim3 = 0x70'10,  // bits 127..112
+struct dwords {
+    int at[4] = {0, 0, 0, 0};
 };
+inline constexpr bit_field
+    tensor_dim2{0, 32},
+    tensor_dim3{32, 32},
+    tensor_dim2_stride{64, 48},
+    tile_dim3{112, 16};
 }  // namespace opus::impl::tdm_group2
 
 namespace opus::impl::tdm_group3 {
 using registers = int __attribute__((ext_vector_type(4)));
-#define OPUS_TDM_GROUP3_DEFAULTS 0, 0, 0, 0
-enum : int {
-    tensor_dim3_stride = 0x00'30,  // bits 47..0
-    tensor_dim4 = 0x30'20,  // bits 79..48
-    tile_dim4 = 0x50'10,  // bits 95..80
+struct dwords {
+    int at[4] = {0, 0, 0, 0};
 };
+inline constexpr bit_field
+    tensor_dim3_stride{0, 48},
+    tensor_dim4{48, 32},
+    tile_dim4{80, 16};
 }  // namespace opus::impl::tdm_group3
 
 namespace opus::impl::cache_policy {
-enum : int {
-    temporal_hint = 0x00'03,  // bits 2..0
-    scope = 0x03'02,  // bits 4..3
-    non_volatile = 0x05'01,  // bits 5..5
-};
+inline constexpr bit_field
+    temporal_hint{0, 3},
+    scope{3, 2},
+    non_volatile{5, 1};
 }  // namespace opus::impl::cache_policy
-
-// ==== tdm/fields.hpp ====
-// The fields of a descriptor, which may lie across registers.
-
-#define OPUS_FIELD_LSB(field) (int(impl::field) >> 8)
-#define OPUS_FIELD_LIMIT(field) (~0ull >> (64 - (int(impl::field) & 255)))
-
-namespace opus::impl {
-
-// Replaces a field by the low bits of `value`.
-template <typename Registers>
-OPUS_INLINE constexpr void set_field(Registers& dwords, int field, unsigned long long value) {
-    const int first = field >> 13, shift = field >> 8 & 31, width = field & 255;
-    const unsigned long long limit = ~0ull >> (64 - width), bits = value & limit;
-    dwords[first] = (dwords[first] & ~int(limit << shift)) | int(bits << shift);
-    if (shift + width > 32)
-        dwords[first + 1] = (dwords[first + 1] & ~int(limit >> (32 - shift))) | int(bits >> (32 - shift));
-    if (shift + width > 64)
-        dwords[first + 2] = (dwords[first + 2] & ~int(limit >> (64 - shift))) | int(bits >> (64 - shift));
-}
-
-}  // namespace opus::impl
 
 // ==== tdm/policies.hpp ====
 // The tags that configure a tdm window. They may come in any order, at most one of each kind.
@@ -8113,7 +8043,7 @@ inline constexpr bool is_tdm_element = !packed_width<Value> || packed_width<Valu
 
 constexpr int first_true(const bool* flags) { return *flags ? 0 : 1 + first_true(flags + 1); }
 
-inline constexpr int most_peers = int(tdm_group1::workgroup_mask) & 255;
+inline constexpr int most_peers = tdm_group1::workgroup_mask.width;
 
 }  // namespace impl
 
@@ -8142,9 +8072,8 @@ enum class scope : unsigned char { cu, se, dev, sys };
 
 OPUS_H_D constexpr int make_cache_policy(store_temporal_hint hint, scope reach = scope::dev,
                                          bool non_volatile = false) {
-    return int(hint) << OPUS_FIELD_LSB(cache_policy::temporal_hint) |
-           int(reach) << OPUS_FIELD_LSB(cache_policy::scope) |
-           non_volatile << OPUS_FIELD_LSB(cache_policy::non_volatile);
+    return int(hint) << impl::cache_policy::temporal_hint.lsb | int(reach) << impl::cache_policy::scope.lsb |
+           non_volatile << impl::cache_policy::non_volatile.lsb;
 }
 OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope reach = scope::dev,
                                          bool non_volatile = false) {
@@ -8169,9 +8098,9 @@ template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0> 
 
     static_assert(impl::is_tdm_element<T>, "tdm_traits::padding: name packed values by the byte, as array<fp4_t, 2>");
     static_assert(!enabled || (__builtin_popcount(interval_bytes) == 1 &&
-                               encoded_interval <= OPUS_FIELD_LIMIT(tdm_group1::pad_interval)),
+                               encoded_interval <= impl::tdm_group1::pad_interval.limit()),
                   "tdm_traits::padding: the interval must be a power of two from 8 to 1024 bytes");
-    static_assert(amount_bytes % 4 == 0 && encoded_amount <= OPUS_FIELD_LIMIT(tdm_group1::pad_amount),
+    static_assert(amount_bytes % 4 == 0 && encoded_amount <= impl::tdm_group1::pad_amount.limit(),
                   "tdm_traits::padding: the amount must be a multiple of 4 from 4 to 512 bytes");
     static_assert(!enabled || encoded_interval || encoded_amount,
                   "tdm_traits::padding: the hardware cannot pad 4 bytes after each 8; raise either");
@@ -8262,10 +8191,10 @@ template <typename Element, typename TileShape, typename... Tag> struct resolve 
 namespace opus::impl {
 
 struct tdm_dwords {
-    int group0[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
-    int group1[sizeof(tdm_group1::registers) / 4] = {OPUS_TDM_GROUP1_DEFAULTS};
-    int group2[sizeof(tdm_group2::registers) / 4] = {OPUS_TDM_GROUP2_DEFAULTS};
-    int group3[sizeof(tdm_group3::registers) / 4] = {OPUS_TDM_GROUP3_DEFAULTS};
+    tdm_group0::dwords group0;
+    tdm_group1::dwords group1;
+    tdm_group2::dwords group2;
+    tdm_group3::dwords group3;
 };
 
 // Only a tile of more than two dimensions, or a gather, has groups 2 and 3.
@@ -8291,24 +8220,24 @@ template <typename Traits> struct tdm_descriptor {
 
     static constexpr tdm_dwords fixed = [] {
         tdm_dwords d;
-        set_field(d.group0, tdm_group0::gather_enable, T::gather_tag::enabled);
-        set_field(d.group0, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
-        set_field(d.group1, tdm_group1::workgroup_mask, wg_mask);
-        set_field(d.group1, tdm_group1::data_size, data_size);
-        set_field(d.group1, tdm_group1::pad_enable, lds_pad_enable);
-        set_field(d.group1, tdm_group1::pad_interval, pad_interval);
-        set_field(d.group1, tdm_group1::pad_amount, pad_amount);
-        set_field(d.group1, tdm_group1::tile_dim0, tile_dim0);
-        set_field(d.group1, tdm_group1::tile_dim1, tile_dim1);
-        if (tile_dim2) set_field(d.group1, tdm_group1::tile_dim2, tile_dim2);
-        if (tile_dim3) set_field(d.group2, tdm_group2::tile_dim3, tile_dim3);
-        if (tile_dim4) set_field(d.group3, tdm_group3::tile_dim4, tile_dim4);
+        set_field(d.group0.at, tdm_group0::gather_enable, T::gather_tag::enabled);
+        set_field(d.group0.at, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
+        set_field(d.group1.at, tdm_group1::workgroup_mask, wg_mask);
+        set_field(d.group1.at, tdm_group1::data_size, data_size);
+        set_field(d.group1.at, tdm_group1::pad_enable, lds_pad_enable);
+        set_field(d.group1.at, tdm_group1::pad_interval, pad_interval);
+        set_field(d.group1.at, tdm_group1::pad_amount, pad_amount);
+        set_field(d.group1.at, tdm_group1::tile_dim0, tile_dim0);
+        set_field(d.group1.at, tdm_group1::tile_dim1, tile_dim1);
+        if (tile_dim2) set_field(d.group1.at, tdm_group1::tile_dim2, tile_dim2);
+        if (tile_dim3) set_field(d.group2.at, tdm_group2::tile_dim3, tile_dim3);
+        if (tile_dim4) set_field(d.group3.at, tdm_group3::tile_dim4, tile_dim4);
         return d;
     }();
-    static constexpr unsigned group0_dword0_const = fixed.group0[0], group0_dword3_const = fixed.group0[3],
-                              group1_dword0_const = fixed.group1[0], group1_dword3_const = fixed.group1[3],
-                              group1_dword4_const = fixed.group1[4], group2_dword3_const = fixed.group2[3],
-                              group3_dword2_const = fixed.group3[2];
+    static constexpr unsigned group0_dword0_const = fixed.group0.at[0], group0_dword3_const = fixed.group0.at[3],
+                              group1_dword0_const = fixed.group1.at[0], group1_dword3_const = fixed.group1.at[3],
+                              group1_dword4_const = fixed.group1.at[4], group2_dword3_const = fixed.group2.at[3],
+                              group3_dword2_const = fixed.group3.at[2];
     static constexpr unsigned g(int dword) { return dword; }
 
     tdm_group0::registers group0;
@@ -8325,8 +8254,11 @@ template <typename Traits> struct tdm_descriptor {
         }
     }
 
-#define OPUS_SETTER(registers, group, field) \
-    OPUS_INLINE OPUS_H_D void set_##field(u64 value) { set_field(registers, group::field, value); }
+    // A field is passed in parts, since the whole constant would be read from memory.
+#define OPUS_SETTER(registers, group, field)                                 \
+    OPUS_INLINE OPUS_H_D void set_##field(u64 value) {                       \
+        set_field(registers, {group::field.lsb, group::field.width}, value); \
+    }
     OPUS_SETTER(group0, tdm_group0, lds_addr)
     OPUS_SETTER(group0, tdm_group0, global_addr)
     OPUS_SETTER(group1, tdm_group1, workgroup_mask)
@@ -8345,7 +8277,11 @@ template <typename Traits> struct tdm_descriptor {
 
 // Window state must be uniform for the compiler too, or its arithmetic moves to vector registers. This also keeps
 // the optimiser from giving each half of an address its own loop counter.
-OPUS_INLINE OPUS_D unsigned uniform32(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
+OPUS_INLINE OPUS_D unsigned uniform32(unsigned value) {
+    const unsigned first = __builtin_amdgcn_readfirstlane(value);
+    OPUS_EXPECT(value == first, "tdm: all lanes of a wave must pass the same values");
+    return first;
+}
 OPUS_INLINE OPUS_D unsigned long long uniform64(unsigned long long value) {
     using halves = unsigned __attribute__((ext_vector_type(2)));
     const halves split = __builtin_bit_cast(halves, value);
@@ -8372,17 +8308,25 @@ struct tdm_any_sign {
 };
 
 // Zeros for groups 2 and 3 select the instruction's short form. Older compilers have a builtin for that.
-#if !OPUS_HAS_TDM
-#define OPUS_TDM_SHORT(builtin, d, policy) static_cast<void>(d)
-#define OPUS_TDM_LONG(builtin, d, policy) static_cast<void>(d)
-#elif OPUS_CLANG_TDM_FIFTH_GROUP
-#define OPUS_TDM_SHORT(builtin, d, policy) builtin(impl::tdm_any_sign{d.group0}, d.group1, 0, 0, 0, policy)
-#define OPUS_TDM_LONG(builtin, d, policy) \
-    builtin(impl::tdm_any_sign{d.group0}, d.group1, d.groups23.group2, d.groups23.group3, 0, policy)
-#else
-#define OPUS_TDM_SHORT(builtin, d, policy) builtin##_d2(d.group0, d.group1, policy)
-#define OPUS_TDM_LONG(builtin, d, policy) builtin(d.group0, d.group1, d.groups23.group2, d.groups23.group3, policy)
+template <bool stores, int policy, typename Descriptor> OPUS_INLINE OPUS_D void tdm_copy(const Descriptor& d) {
+#if OPUS_HAS_TDM && OPUS_CLANG_TDM_FIFTH_GROUP
+    tdm_upper_groups<true> upper{};
+    if constexpr (Descriptor::needs_groups23) upper = d.groups23;
+    const tdm_any_sign group0{d.group0};
+    if constexpr (stores)
+        __builtin_amdgcn_tensor_store_from_lds(group0, d.group1, upper.group2, upper.group3, 0, policy);
+    else __builtin_amdgcn_tensor_load_to_lds(group0, d.group1, upper.group2, upper.group3, 0, policy);
+#elif OPUS_HAS_TDM
+    if constexpr (Descriptor::needs_groups23) {
+        const auto& [group2, group3] = d.groups23;
+        if constexpr (stores) __builtin_amdgcn_tensor_store_from_lds(d.group0, d.group1, group2, group3, policy);
+        else __builtin_amdgcn_tensor_load_to_lds(d.group0, d.group1, group2, group3, policy);
+    } else {
+        if constexpr (stores) __builtin_amdgcn_tensor_store_from_lds_d2(d.group0, d.group1, policy);
+        else __builtin_amdgcn_tensor_load_to_lds_d2(d.group0, d.group1, policy);
+    }
 #endif
+}
 
 }  // namespace opus::impl
 
@@ -8392,7 +8336,7 @@ struct tdm_any_sign {
 namespace opus {
 namespace impl {
 template <index_t... Extent> constexpr bool tile_fits(seq<Extent...>) {
-    return ((Extent >= 1 && Extent <= index_t(OPUS_FIELD_LIMIT(tdm_group1::tile_dim0))) && ...);
+    return ((Extent >= 1 && Extent <= index_t(impl::tdm_group1::tile_dim0.limit())) && ...);
 }
 template <index_t... Extent> constexpr long_index_t tile_elements(seq<Extent...>) { return (1ll * ... * Extent); }
 }  // namespace impl
@@ -8482,7 +8426,7 @@ public:
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { workgroup_mask_override = chosen.bits; }
     // Lets one window type serve tiles of different heights.
     OPUS_H_D void set_tile_dim1(unsigned count) {
-        OPUS_EXPECT(count <= OPUS_FIELD_LIMIT(tdm_group1::tile_dim1),
+        OPUS_EXPECT(count <= impl::tdm_group1::tile_dim1.limit(),
                     "tdm::set_tile_dim1: the count must fit the field tile_dim1");
         tile_dim1_override = count;
     }
@@ -8504,12 +8448,9 @@ public:
 
     // Apart from the copy, so that other work can hide the wait between writing these registers and reading them.
     OPUS_D descriptor make_descriptor(unsigned lds_offset = 0) const {
-        for (unsigned i = 0; i < ndim; ++i) {
-            OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + TileShape::at(i) <= 0,
-                        "tdm: a tile that starts before the tensor is empty, so it must not reach into it");
-            OPUS_EXPECT(!i || stride[i - 1] <= OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride),
-                        "tdm: a stride must not be negative, and must fit its field");
-        }
+#if OPUS_CHECKED
+        check_rules(lds_offset);
+#endif
         descriptor d;
         d.set_lds_addr(lds_base_addr + lds_offset * unsigned(sizeof(Element)));
         d.set_global_addr(tile_address);
@@ -8538,11 +8479,10 @@ public:
     OPUS_D static void async_load(const descriptor& d) {
         OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
         constexpr unsigned hint =
-            cache_policy >> OPUS_FIELD_LSB(cache_policy::temporal_hint) & OPUS_FIELD_LIMIT(cache_policy::temporal_hint);
+            cache_policy >> impl::cache_policy::temporal_hint.lsb & impl::cache_policy::temporal_hint.limit();
         static_assert(hint != unsigned(tdm_traits::store_temporal_hint::non_temporal_write_back),
                       "tdm::async_load: the hint non_temporal_write_back is for stores only");
-        if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_load_to_lds, d, cache_policy);
-        else OPUS_TDM_SHORT(__builtin_amdgcn_tensor_load_to_lds, d, cache_policy);
+        impl::tdm_copy<false, cache_policy>(d);
     }
     OPUS_D static void async_store(const descriptor& d) {
         OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
@@ -8550,13 +8490,32 @@ public:
             !padding::enabled || impl::tile_elements(TileShape{}) * sizeof(Element) <= 8u << padding::encoded_interval,
             "tdm::async_store: the hardware ignores padding in a store; store through a window without it, "
             "one row at a time");
-        if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_store_from_lds, d, cache_policy);
-        else OPUS_TDM_SHORT(__builtin_amdgcn_tensor_store_from_lds, d, cache_policy);
+        impl::tdm_copy<true, cache_policy>(d);
     }
     OPUS_INLINE OPUS_D void async_load(unsigned lds_offset = 0) const { async_load(make_descriptor(lds_offset)); }
     OPUS_INLINE OPUS_D void async_store(unsigned lds_offset = 0) const { async_store(make_descriptor(lds_offset)); }
 
 private:
+#if OPUS_CHECKED
+    OPUS_D void check_rules(unsigned lds_offset) const {
+        const unsigned shared_by_lanes[] = {lds_offset, workgroup_mask_override, tile_dim1_override, gather_n};
+        for (const unsigned value : shared_by_lanes) impl::uniform32(value);
+        for (const unsigned dword : gidx) impl::uniform32(dword);
+        for (unsigned i = 0; i < ndim; ++i) {
+            OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + TileShape::at(i) <= 0,
+                        "tdm: a tile that starts before the tensor is empty, so it must not reach into it");
+            OPUS_EXPECT(!i || stride[i - 1] <= impl::tdm_group1::tensor_dim0_stride.limit(),
+                        "tdm: a stride must not be negative, and must fit its field");
+        }
+        bool descends = false, leaves = false;
+        for (unsigned i = 0, before = 0; i < gather_n; ++i) {
+            const unsigned row = traits::gather_tag::index_size ? gidx[i] : gidx[i / 2] >> i % 2 * 16 & 0xffff;
+            descends |= row < before, leaves |= row >= rows_left(), before = row;
+        }
+        OPUS_EXPECT(!(descends && leaves), "tdm: a gather with a row outside the tensor must list its rows in order");
+    }
+#endif
+
     u64 tensor_address = 0, tile_address = 0;
 };
 

@@ -1216,8 +1216,8 @@ template <typename Shared, int Waves> constexpr route best_route() {
     constexpr int row_bytes = Shared::row_bytes;
     if (row_bytes < widest_access) return route::registers;
 #if OPUS_HAS_TDM
-    constexpr bool pads = row_bytes <= 8 << OPUS_FIELD_LIMIT(tdm_group1::pad_interval) &&
-                          Shared::padding <= 4 * (OPUS_FIELD_LIMIT(tdm_group1::pad_amount) + 1);
+    constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval.limit() &&
+                          Shared::padding <= 4 * (impl::tdm_group1::pad_amount.limit() + 1);
     if (!Shared::swizzled_bits && (!Shared::padding || pads)) return route::tensor;
 #endif
     if (Shared::rows * row_bytes < Waves * impl::wave_lanes * widest_access) return route::registers;

@@ -96,16 +96,16 @@ template <typename Element = void, typename... T> constexpr auto make_array(T&&.
 }
 
 // A packed element comes back by value, any other by reference.
-#define OPUS_ARRAY_GET(constness)                                                        \
-    template <index_t I, typename T, index_t N>                                          \
-    OPUS_INLINE constexpr decltype(auto) get(constness array<T, N>& elements) {          \
-        static_assert(I >= 0 && I < N, "get: the index is out of range for this array"); \
-        if constexpr (array<T, N>::is_packed) return elements[I].get();                  \
-        else return (elements.content[I]);                                               \
-    }
-OPUS_ARRAY_GET(const)
-OPUS_ARRAY_GET()
-#undef OPUS_ARRAY_GET
+template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(const array<T, N>& elements) {
+    static_assert(I >= 0 && I < N, "get: the index is out of range for this array");
+    if constexpr (array<T, N>::is_packed) return elements[I].get();
+    else return (elements.content[I]);
+}
+template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>& elements) {
+    static_assert(I >= 0 && I < N, "get: the index is out of range for this array");
+    if constexpr (array<T, N>::is_packed) return elements[I].get();
+    else return (elements.content[I]);
+}
 template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>&& elements) {
     return opus::get<I>(elements);
 }

@@ -23,6 +23,9 @@ constexpr long_index_t parse_literal(const char* text) {
     return value;
 }
 
+// True for floats that C++ takes for integers; numbers/min_max.hpp says which.
+template <typename T, typename = void> inline constexpr bool adds_codes = false;
+
 }  // namespace impl
 
 // 3_I is number<3>{}.
@@ -48,14 +51,8 @@ OPUS_UNARY(!) OPUS_UNARY(~) OPUS_UNARY(-) OPUS_UNARY(+)
 OPUS_BINARY(*) OPUS_BINARY(/) OPUS_BINARY(%) OPUS_BINARY(+) OPUS_BINARY(-) OPUS_BINARY(<<) OPUS_BINARY(>>)
 OPUS_BINARY(<) OPUS_BINARY(<=) OPUS_BINARY(>) OPUS_BINARY(>=) OPUS_BINARY(==) OPUS_BINARY(!=)
 OPUS_BINARY(&) OPUS_BINARY(^) OPUS_BINARY(|) OPUS_BINARY(&&) OPUS_BINARY(||)
-// clang-format on
 #undef OPUS_UNARY
 #undef OPUS_BINARY
-
-    // True for floats that C++ takes for integers; numbers/min_max.hpp says which.
-    namespace impl {
-    template <typename T, typename = void> inline constexpr bool adds_codes = false;
-}
 
 #define OPUS_FUNCTOR(name, op)                                                                                         \
     struct name {                                                                                                      \
@@ -69,5 +66,6 @@ OPUS_FUNCTOR(minus, -);
 OPUS_FUNCTOR(multiplies, *);
 OPUS_FUNCTOR(divides, /);
 #undef OPUS_FUNCTOR
+// clang-format on
 
 }  // namespace opus

@@ -12,7 +12,10 @@
 #endif
 #endif
 
-#if !OPUS_DEVICE_PASS && defined(OPUS_HOST_ARCH)
+// The member of opus::archs that this pass works with, if it knows.
+#if OPUS_DEVICE_PASS
+#define OPUS_ARCH target
+#elif defined(OPUS_HOST_ARCH)
 #define OPUS_ARCH OPUS_HOST_ARCH
 #endif
 

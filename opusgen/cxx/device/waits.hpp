@@ -8,19 +8,47 @@ namespace opus::impl {
 // A negative count means no wait, and so does the counter's limit, so a larger count becomes the loosest real one.
 constexpr int wait_threshold(int limit, int count) { return count < 0 ? limit : count > limit ? limit - 1 : count; }
 
+// How many operations of each kind may stay in flight.
+namespace at_most {
+struct no_limit {
+    static constexpr int load = -1, store = -1, copy = -1, tensor = -1, lds = -1, scalar = -1, exports = -1;
+};
+// clang-format off
+template <int N> struct loads : no_limit { static constexpr int load = N; };
+template <int N> struct stores : no_limit { static constexpr int store = N; };
+template <int N> struct copies : no_limit { static constexpr int copy = N; };
+template <int N> struct tensor_copies : no_limit { static constexpr int tensor = N; };
+template <int N> struct lds_accesses : no_limit { static constexpr int lds = N; };
+template <int N> struct scalar_loads : no_limit { static constexpr int scalar = N; };
+template <int N> struct exported : no_limit { static constexpr int exports = N; };
+template <int N> struct like_lgkmcnt : no_limit { static constexpr int lds = N, scalar = N == 0 ? 0 : -1; };
+template <int N> struct like_vmcnt;
+// clang-format on
+}  // namespace at_most
+
 }  // namespace opus::impl
 #include "tables/waits.hpp"
 
 namespace opus {
 
 // Each waits for one kind of operation. Where kinds share a counter, it also waits for the others.
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) { impl::wait_for<N>(); }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) { impl::wait_for<-1, N>(); }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) { impl::wait_for<-1, -1, N>(); }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) { impl::wait_for<-1, -1, -1, N>(); }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) { impl::wait_for<-1, -1, -1, -1, N>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::loads<N>>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::lds_accesses<N>>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::scalar_loads<N>>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::stores<N>>();
+}
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::copies<N>>();
+}
 template <index_t N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
-    impl::wait_for<-1, -1, -1, -1, -1, N>();
+    impl::wait_for<impl::at_most::tensor_copies<N>>();
 }
 
 // These promise what they do on gfx9, where vmcnt counts loads, stores and copies to LDS in one sequence. A kind that
@@ -28,11 +56,14 @@ template <index_t N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
 // an lgkmcnt of 0 says anything about them.
 template <index_t Vm, index_t Lgkm, index_t Exports = -1>
 OPUS_INLINE OPUS_D void s_waitcnt(number<Vm>, number<Lgkm>, number<Exports> = {}) {
-    impl::wait_for<Vm, Lgkm, Lgkm ? -1 : 0, OPUS_STORES_AND_COPIES_WITH(Vm), -1, Exports>();
+    impl::wait_for<impl::at_most::like_vmcnt<Vm>, impl::at_most::like_lgkmcnt<Lgkm>,
+                   impl::at_most::exported<Exports>>();
 }
 template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) {
-    impl::wait_for<N, -1, -1, OPUS_STORES_AND_COPIES_WITH(N)>();
+    impl::wait_for<impl::at_most::like_vmcnt<N>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) { impl::wait_for<-1, N, N ? -1 : 0>(); }
+template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) {
+    impl::wait_for<impl::at_most::like_lgkmcnt<N>>();
+}
 
 }  // namespace opus

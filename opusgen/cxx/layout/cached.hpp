@@ -1,6 +1,6 @@
 // A layout that keeps each issue's offset, where the user may change it, to swizzle for one.
 #pragma once
-#include "layout/issues.hpp"
+#include "layout/places.hpp"
 
 namespace opus {
 namespace impl {

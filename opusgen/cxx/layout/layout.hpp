@@ -40,13 +40,12 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
         : base(shape, stride, coord) {}
 
     // shape() is the whole tuple, and shape<I>() one extent.
-#define OPUS_PART(name, position)                                                              \
-    template <int... I> constexpr decltype(auto) name() { return get<position, I...>(*this); } \
-    template <int... I> constexpr decltype(auto) name() const { return get<position, I...>(*this); }
-    OPUS_PART(shape, 0)
-    OPUS_PART(stride, 1)
-    OPUS_PART(coord, 2)
-#undef OPUS_PART
+    template <int... I> constexpr decltype(auto) shape() { return get<0, I...>(*this); }
+    template <int... I> constexpr decltype(auto) shape() const { return get<0, I...>(*this); }
+    template <int... I> constexpr decltype(auto) stride() { return get<1, I...>(*this); }
+    template <int... I> constexpr decltype(auto) stride() const { return get<1, I...>(*this); }
+    template <int... I> constexpr decltype(auto) coord() { return get<2, I...>(*this); }
+    template <int... I> constexpr decltype(auto) coord() const { return get<2, I...>(*this); }
 
     // The offset at these open coordinates, or at a tuple of them: a number<> if everything is constant.
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const {

@@ -5,10 +5,10 @@
 namespace opus::impl {
 
 struct tdm_dwords {
-    int group0[sizeof(tdm_group0::registers) / 4] = {OPUS_TDM_GROUP0_DEFAULTS};
-    int group1[sizeof(tdm_group1::registers) / 4] = {OPUS_TDM_GROUP1_DEFAULTS};
-    int group2[sizeof(tdm_group2::registers) / 4] = {OPUS_TDM_GROUP2_DEFAULTS};
-    int group3[sizeof(tdm_group3::registers) / 4] = {OPUS_TDM_GROUP3_DEFAULTS};
+    tdm_group0::dwords group0;
+    tdm_group1::dwords group1;
+    tdm_group2::dwords group2;
+    tdm_group3::dwords group3;
 };
 
 // Only a tile of more than two dimensions, or a gather, has groups 2 and 3.
@@ -34,24 +34,24 @@ template <typename Traits> struct tdm_descriptor {
 
     static constexpr tdm_dwords fixed = [] {
         tdm_dwords d;
-        set_field(d.group0, tdm_group0::gather_enable, T::gather_tag::enabled);
-        set_field(d.group0, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
-        set_field(d.group1, tdm_group1::workgroup_mask, wg_mask);
-        set_field(d.group1, tdm_group1::data_size, data_size);
-        set_field(d.group1, tdm_group1::pad_enable, lds_pad_enable);
-        set_field(d.group1, tdm_group1::pad_interval, pad_interval);
-        set_field(d.group1, tdm_group1::pad_amount, pad_amount);
-        set_field(d.group1, tdm_group1::tile_dim0, tile_dim0);
-        set_field(d.group1, tdm_group1::tile_dim1, tile_dim1);
-        if (tile_dim2) set_field(d.group1, tdm_group1::tile_dim2, tile_dim2);
-        if (tile_dim3) set_field(d.group2, tdm_group2::tile_dim3, tile_dim3);
-        if (tile_dim4) set_field(d.group3, tdm_group3::tile_dim4, tile_dim4);
+        set_field(d.group0.at, tdm_group0::gather_enable, T::gather_tag::enabled);
+        set_field(d.group0.at, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
+        set_field(d.group1.at, tdm_group1::workgroup_mask, wg_mask);
+        set_field(d.group1.at, tdm_group1::data_size, data_size);
+        set_field(d.group1.at, tdm_group1::pad_enable, lds_pad_enable);
+        set_field(d.group1.at, tdm_group1::pad_interval, pad_interval);
+        set_field(d.group1.at, tdm_group1::pad_amount, pad_amount);
+        set_field(d.group1.at, tdm_group1::tile_dim0, tile_dim0);
+        set_field(d.group1.at, tdm_group1::tile_dim1, tile_dim1);
+        if (tile_dim2) set_field(d.group1.at, tdm_group1::tile_dim2, tile_dim2);
+        if (tile_dim3) set_field(d.group2.at, tdm_group2::tile_dim3, tile_dim3);
+        if (tile_dim4) set_field(d.group3.at, tdm_group3::tile_dim4, tile_dim4);
         return d;
     }();
-    static constexpr unsigned group0_dword0_const = fixed.group0[0], group0_dword3_const = fixed.group0[3],
-                              group1_dword0_const = fixed.group1[0], group1_dword3_const = fixed.group1[3],
-                              group1_dword4_const = fixed.group1[4], group2_dword3_const = fixed.group2[3],
-                              group3_dword2_const = fixed.group3[2];
+    static constexpr unsigned group0_dword0_const = fixed.group0.at[0], group0_dword3_const = fixed.group0.at[3],
+                              group1_dword0_const = fixed.group1.at[0], group1_dword3_const = fixed.group1.at[3],
+                              group1_dword4_const = fixed.group1.at[4], group2_dword3_const = fixed.group2.at[3],
+                              group3_dword2_const = fixed.group3.at[2];
     static constexpr unsigned g(int dword) { return dword; }
 
     tdm_group0::registers group0;
@@ -68,8 +68,11 @@ template <typename Traits> struct tdm_descriptor {
         }
     }
 
-#define OPUS_SETTER(registers, group, field) \
-    OPUS_INLINE OPUS_H_D void set_##field(u64 value) { set_field(registers, group::field, value); }
+    // A field is passed in parts, since the whole constant would be read from memory.
+#define OPUS_SETTER(registers, group, field)                                 \
+    OPUS_INLINE OPUS_H_D void set_##field(u64 value) {                       \
+        set_field(registers, {group::field.lsb, group::field.width}, value); \
+    }
     OPUS_SETTER(group0, tdm_group0, lds_addr)
     OPUS_SETTER(group0, tdm_group0, global_addr)
     OPUS_SETTER(group1, tdm_group1, workgroup_mask)
@@ -119,16 +122,24 @@ struct tdm_any_sign {
 };
 
 // Zeros for groups 2 and 3 select the instruction's short form. Older compilers have a builtin for that.
-#if !OPUS_HAS_TDM
-#define OPUS_TDM_SHORT(builtin, d, policy) static_cast<void>(d)
-#define OPUS_TDM_LONG(builtin, d, policy) static_cast<void>(d)
-#elif OPUS_CLANG_TDM_FIFTH_GROUP
-#define OPUS_TDM_SHORT(builtin, d, policy) builtin(impl::tdm_any_sign{d.group0}, d.group1, 0, 0, 0, policy)
-#define OPUS_TDM_LONG(builtin, d, policy) \
-    builtin(impl::tdm_any_sign{d.group0}, d.group1, d.groups23.group2, d.groups23.group3, 0, policy)
-#else
-#define OPUS_TDM_SHORT(builtin, d, policy) builtin##_d2(d.group0, d.group1, policy)
-#define OPUS_TDM_LONG(builtin, d, policy) builtin(d.group0, d.group1, d.groups23.group2, d.groups23.group3, policy)
+template <bool stores, int policy, typename Descriptor> OPUS_INLINE OPUS_D void tdm_copy(const Descriptor& d) {
+#if OPUS_HAS_TDM && OPUS_CLANG_TDM_FIFTH_GROUP
+    tdm_upper_groups<true> upper{};
+    if constexpr (Descriptor::needs_groups23) upper = d.groups23;
+    const tdm_any_sign group0{d.group0};
+    if constexpr (stores)
+        __builtin_amdgcn_tensor_store_from_lds(group0, d.group1, upper.group2, upper.group3, 0, policy);
+    else __builtin_amdgcn_tensor_load_to_lds(group0, d.group1, upper.group2, upper.group3, 0, policy);
+#elif OPUS_HAS_TDM
+    if constexpr (Descriptor::needs_groups23) {
+        const auto& [group2, group3] = d.groups23;
+        if constexpr (stores) __builtin_amdgcn_tensor_store_from_lds(d.group0, d.group1, group2, group3, policy);
+        else __builtin_amdgcn_tensor_load_to_lds(d.group0, d.group1, group2, group3, policy);
+    } else {
+        if constexpr (stores) __builtin_amdgcn_tensor_store_from_lds_d2(d.group0, d.group1, policy);
+        else __builtin_amdgcn_tensor_load_to_lds_d2(d.group0, d.group1, policy);
+    }
 #endif
+}
 
 }  // namespace opus::impl

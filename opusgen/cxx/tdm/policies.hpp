@@ -13,7 +13,7 @@ inline constexpr bool is_tdm_element = !packed_width<Value> || packed_width<Valu
 
 constexpr int first_true(const bool* flags) { return *flags ? 0 : 1 + first_true(flags + 1); }
 
-inline constexpr int most_peers = int(tdm_group1::workgroup_mask) & 255;
+inline constexpr int most_peers = tdm_group1::workgroup_mask.width;
 
 }  // namespace impl
 
@@ -42,9 +42,8 @@ enum class scope : unsigned char { cu, se, dev, sys };
 
 OPUS_H_D constexpr int make_cache_policy(store_temporal_hint hint, scope reach = scope::dev,
                                          bool non_volatile = false) {
-    return int(hint) << OPUS_FIELD_LSB(cache_policy::temporal_hint) |
-           int(reach) << OPUS_FIELD_LSB(cache_policy::scope) |
-           non_volatile << OPUS_FIELD_LSB(cache_policy::non_volatile);
+    return int(hint) << impl::cache_policy::temporal_hint.lsb | int(reach) << impl::cache_policy::scope.lsb |
+           non_volatile << impl::cache_policy::non_volatile.lsb;
 }
 OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope reach = scope::dev,
                                          bool non_volatile = false) {
@@ -69,9 +68,9 @@ template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0> 
 
     static_assert(impl::is_tdm_element<T>, "tdm_traits::padding: name packed values by the byte, as array<fp4_t, 2>");
     static_assert(!enabled || (__builtin_popcount(interval_bytes) == 1 &&
-                               encoded_interval <= OPUS_FIELD_LIMIT(tdm_group1::pad_interval)),
+                               encoded_interval <= impl::tdm_group1::pad_interval.limit()),
                   "tdm_traits::padding: the interval must be a power of two from 8 to 1024 bytes");
-    static_assert(amount_bytes % 4 == 0 && encoded_amount <= OPUS_FIELD_LIMIT(tdm_group1::pad_amount),
+    static_assert(amount_bytes % 4 == 0 && encoded_amount <= impl::tdm_group1::pad_amount.limit(),
                   "tdm_traits::padding: the amount must be a multiple of 4 from 4 to 512 bytes");
     static_assert(!enabled || encoded_interval || encoded_amount,
                   "tdm_traits::padding: the hardware cannot pad 4 bytes after each 8; raise either");

@@ -5,7 +5,7 @@
 namespace opus {
 namespace impl {
 template <index_t... Extent> constexpr bool tile_fits(seq<Extent...>) {
-    return ((Extent >= 1 && Extent <= index_t(OPUS_FIELD_LIMIT(tdm_group1::tile_dim0))) && ...);
+    return ((Extent >= 1 && Extent <= index_t(impl::tdm_group1::tile_dim0.limit())) && ...);
 }
 template <index_t... Extent> constexpr long_index_t tile_elements(seq<Extent...>) { return (1ll * ... * Extent); }
 }  // namespace impl
@@ -95,7 +95,7 @@ public:
     OPUS_H_D void set_workgroup_mask(tdm_traits::mask chosen) { workgroup_mask_override = chosen.bits; }
     // Lets one window type serve tiles of different heights.
     OPUS_H_D void set_tile_dim1(unsigned count) {
-        OPUS_EXPECT(count <= OPUS_FIELD_LIMIT(tdm_group1::tile_dim1),
+        OPUS_EXPECT(count <= impl::tdm_group1::tile_dim1.limit(),
                     "tdm::set_tile_dim1: the count must fit the field tile_dim1");
         tile_dim1_override = count;
     }
@@ -148,11 +148,10 @@ public:
     OPUS_D static void async_load(const descriptor& d) {
         OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
         constexpr unsigned hint =
-            cache_policy >> OPUS_FIELD_LSB(cache_policy::temporal_hint) & OPUS_FIELD_LIMIT(cache_policy::temporal_hint);
+            cache_policy >> impl::cache_policy::temporal_hint.lsb & impl::cache_policy::temporal_hint.limit();
         static_assert(hint != unsigned(tdm_traits::store_temporal_hint::non_temporal_write_back),
                       "tdm::async_load: the hint non_temporal_write_back is for stores only");
-        if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_load_to_lds, d, cache_policy);
-        else OPUS_TDM_SHORT(__builtin_amdgcn_tensor_load_to_lds, d, cache_policy);
+        impl::tdm_copy<false, cache_policy>(d);
     }
     OPUS_D static void async_store(const descriptor& d) {
         OPUS_REQUIRE(OPUS_HAS_TDM || impl::never<Element>, OPUS_LACKS_TDM);
@@ -160,8 +159,7 @@ public:
             !padding::enabled || impl::tile_elements(TileShape{}) * sizeof(Element) <= 8u << padding::encoded_interval,
             "tdm::async_store: the hardware ignores padding in a store; store through a window without it, "
             "one row at a time");
-        if constexpr (needs_groups23) OPUS_TDM_LONG(__builtin_amdgcn_tensor_store_from_lds, d, cache_policy);
-        else OPUS_TDM_SHORT(__builtin_amdgcn_tensor_store_from_lds, d, cache_policy);
+        impl::tdm_copy<true, cache_policy>(d);
     }
     OPUS_INLINE OPUS_D void async_load(unsigned lds_offset = 0) const { async_load(make_descriptor(lds_offset)); }
     OPUS_INLINE OPUS_D void async_store(unsigned lds_offset = 0) const { async_store(make_descriptor(lds_offset)); }
@@ -175,7 +173,7 @@ private:
         for (unsigned i = 0; i < ndim; ++i) {
             OPUS_EXPECT(origin[i] < extent[i] || int(origin[i]) >= 0 || int(origin[i]) + TileShape::at(i) <= 0,
                         "tdm: a tile that starts before the tensor is empty, so it must not reach into it");
-            OPUS_EXPECT(!i || stride[i - 1] <= OPUS_FIELD_LIMIT(tdm_group1::tensor_dim0_stride),
+            OPUS_EXPECT(!i || stride[i - 1] <= impl::tdm_group1::tensor_dim0_stride.limit(),
                         "tdm: a stride must not be negative, and must fit its field");
         }
         bool descends = false, leaves = false;

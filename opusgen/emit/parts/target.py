@@ -9,6 +9,8 @@ from opusgen.model import Arch, Model
 
 _LINE_WIDTH = 110
 _LISTED_ARCHS = 7
+# The features that the header names in errors, through OPUS_LACKS.
+_NAMED_IN_ERRORS = {"cache_scope_bits", "ds_read_tr", "named_barrier", "tdm"}
 
 
 class Feature(NamedTuple):
@@ -57,7 +59,7 @@ def _feature(name: str, about: str, holders: Sequence[Arch], covered: set[str]) 
         listed = f"{', '.join(named)} and their kin"
     else:
         listed = ", ".join(arch.name for arch in holders) or "no arch"
-    return Feature(name.upper(), about, condition, f"{name} ({listed})")
+    return Feature(name.upper(), about, condition, f"{name} ({listed})" if name in _NAMED_IN_ERRORS else "")
 
 
 def _host_fact(name: str, values: set[int], otherwise: int) -> HostFact:

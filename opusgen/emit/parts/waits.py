@@ -9,16 +9,9 @@ from opusgen.model import Arch, Model
 from opusgen.model.waits import Counter, WaitFamily, WaitInstruction
 from opusgen.spec.records import Event
 
-# The template parameters of impl::wait_for, in order.
-_PARAMETERS: dict[Event, str] = {
-    "load": "Loads",
-    "lds": "Lds",
-    "scalar": "Scalars",
-    "store": "Stores",
-    "copy": "Copies",
-    "tensor": "Tensors",
-    "export": "Exports",
-}
+# The members of impl::at_most::no_limit.
+_MEMBERS: dict[Event, str] = {event: event for event in ("load", "lds", "scalar", "store", "copy", "tensor")}
+_MEMBERS["export"] = "exports"
 _BUILTIN = "s_waitcnt"
 
 
@@ -42,19 +35,20 @@ class Family(NamedTuple):
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     """The wait families of `archs`."""
     families = {family.name: family for family in map(model.waits.of, archs)}
-    return {"parameters": _PARAMETERS.values(), "families": [_family(family) for family in families.values()]}
+    return {"families": [_family(family) for family in families.values()]}
 
 
 def _family(family: WaitFamily) -> Family:
     thresholds = []
     by_instruction = defaultdict(list)
     for counter in family.counters.values():
-        if sources := [_PARAMETERS[event] for event in counter.counts if event in _PARAMETERS]:
+        if sources := [f"(Limit::{_MEMBERS[event]} & ...)" for event in counter.counts if event in _MEMBERS]:
             thresholds.append((counter, " & ".join(sources)))
             by_instruction[counter.instruction.mnemonic].append(counter)
     instructions = [family.instructions[mnemonic] for mnemonic in by_instruction]
     loads = family.counter_of("load")
     load_limit = next(counter.limit for counter in family.counters.values() if "load" in counter.counts)
+    apart: tuple[Event, ...] = ("store", "copy")
     return Family(
         condition=has_features(family.needs),
         intrinsics=[
@@ -64,9 +58,10 @@ def _family(family: WaitFamily) -> Family:
         ],
         thresholds=thresholds,
         steps=[_step(one, by_instruction[one.mnemonic]) for one in instructions],
-        stores_and_copies=", ".join(
-            "-1" if counter is loads else f"(vm < 0 || vm == {load_limit} ? -1 : 0)"
-            for counter in (family.counter_of("store"), family.counter_of("copy"))
+        stores_and_copies="".join(
+            f", {event} = N < 0 || N == {load_limit} ? -1 : 0"
+            for event in apart
+            if family.counter_of(event) is not loads
         ),
     )
 
