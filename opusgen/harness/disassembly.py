@@ -100,7 +100,8 @@ def _lister(arch: str, cxx: str | Path | None) -> Callable[[Path, str], str]:
     try:
         toolchain = find_toolchain(arch, cxx)
     except OpusgenError:
-        raise OpusgenError(f"{problem}, nor does any compiler here; install a later LLVM, or clang") from None
+        advice = "install a later LLVM, or name a clang that knows it in --cxx or OPUSGEN_CXX"
+        raise OpusgenError(f"{problem}; {advice}") from None
     home, version = toolchain.clang.resolve().parent, toolchain.clang_version
     if (own := home / "llvm-objdump").exists() and arch in _known_archs(own):
         return functools.partial(_objdump, own)

@@ -5,6 +5,7 @@ import pytest
 
 from opusgen.errors import OpusgenError
 from opusgen.harness import UnsupportedInstruction, load
+from opusgen.harness.tools import llvm_tool
 from opusgen.model import load_model
 from tests.support.cli import output, refusal, run, write
 from tests.support.kernels import CLANGS, assert_refused, build_kernels
@@ -66,6 +67,9 @@ def test_clang23_puts_rdna4s_lanes_and_opcode_on_gfx1170():
 def test_clang23_code_is_listed_when_it_is_loaded():
     built = build_kernels(BOUNDED_LOAD % "", "gfx1171", cxx=CLANGS[23])
     assert bounded_load(load(built.code.data, cxx=CLANGS[23])) == [1, 2, 0]
+    if CLANGS[22] and llvm_tool("llvm-objdump").name.endswith("-22"):
+        with pytest.raises(OpusgenError, match="does not know gfx1171; install a later LLVM"):
+            bounded_load(load(built.code.data, cxx=CLANGS[22]))
 
 
 @needs_clang23
