@@ -66,15 +66,15 @@ features:
       vector_skip:    {about: s_setvskip makes a wave skip its vector instructions}
       vgpr_banks:     {about: MODE chooses the bank of 256 VGPRs that each operand names}
       ashr_pk:        {about: shifts that saturate two integers into bytes}
-      packed_fp32:    {about: add and multiply and FMA on fp32 pairs, instructions: [v_pk_*_f32]}
-      packed_bf16:    {about: add and multiply and FMA on bf16 pairs, instructions: [v_pk_*_bf16]}
+      packed_fp32:    {about: add and multiply and FMA on fp32 pairs, instructions: [v_pk_*_f32, v_pk_fma_f32]}
+      packed_bf16:    {about: add and multiply and FMA on bf16 pairs, instructions: [v_pk_*_bf16, v_pk_fma_bf16]}
 
   # Memory
   - rows:
       buffer_load_lds:      {about: buffer loads straight into LDS of up to 4 bytes a lane}
       buffer_load_lds_wide: {about: buffer loads straight into LDS of 12 and 16 bytes a lane}
       async_load_lds:       {about: asynchronous global loads into LDS at an address for each lane}
-      tdm:                  {about: tensor DMA between global memory and LDS}
+      tdm:                  {about: tensor DMA between global memory and LDS, instructions: [tensor_load_to_lds]}
       ds_read_tr:           {about: transposing LDS reads across a wave of 64}
       ds_load_tr:           {about: transposing LDS loads across a wave of 32}
       lds_split_phases:     {about: wide LDS reads serve lanes 0-3 together with 20-23}
@@ -101,7 +101,7 @@ features:
       permlane32_swap: {about: v_permlane32_swap, instructions: [v_permlane32_swap_b32]}
       bpermute_halves: {about: in a wave of 64 ds_bpermute stays within each half, silent: true, instructions: [ds_bpermute_b32]}
       split_barrier:   {about: barriers signal and wait apart}
-      named_barrier:   {about: named barriers for part of a workgroup}
+      named_barrier:   {about: named barriers for part of a workgroup, instructions: [s_barrier_join]}
       clusters:        {about: clusters of workgroups}
       packed_thread_ids: {about: the three thread ids arrive in one register}
       ids_in_ttmp:     {about: workgroup and wave ids arrive in trap registers}

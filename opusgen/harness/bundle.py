@@ -67,11 +67,13 @@ def device_images(data: bytes) -> list[DeviceImage]:
         bundle = _decompressed(read, size, room) if read(0, 4) == COMPRESSED_MAGIC else read(0, size)
         room -= len(bundle)
         for entry_id, offset, length in _entries(_reader(bundle)):
-            if "-amdgcn-" in entry_id and "-gfx" in entry_id and length:
+            if "-amdgcn-" in entry_id and length:
                 room -= length  # entries may overlap, so that a small bundle would give much
                 if room < 0:
                     raise OpusgenError(f"it unpacks to more than {LARGEST_IMAGE >> 30} GiB")
-                images.append(DeviceImage(entry_id[entry_id.index("-gfx") + 1 :], _reader(bundle)(offset, length)))
+                # A bundler that is older than the compiler leaves out a target that it does not know.
+                target = "".join(entry_id.partition("-gfx")[1:]).removeprefix("-")
+                images.append(DeviceImage(target, _reader(bundle)(offset, length)))
         padding = data[start + size : start + size + _MOST_PADDING]
         start += size + len(padding) - len(padding.lstrip(b"\0\n"))
     if not images:

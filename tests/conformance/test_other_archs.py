@@ -8,7 +8,9 @@ from opusgen.harness import UnsupportedInstruction, load
 from opusgen.harness.tools import llvm_tool
 from opusgen.model import load_model
 from tests.support.cli import output, refusal, run, write
-from tests.support.kernels import CLANGS, assert_refused, build_kernels
+from tests.support.kernels import CLANGS, assert_refused, build_kernels, needs_rocm
+from tests.support.manual import opusgen
+from tests.support.paths import ROOT
 
 needs_clang22 = pytest.mark.skipif(not CLANGS[22], reason="clang 22 is not installed")
 needs_clang23 = pytest.mark.skipif(not CLANGS[23], reason="clang 23 is not installed")
@@ -70,6 +72,13 @@ def test_clang23_code_is_listed_when_it_is_loaded():
     if CLANGS[22] and llvm_tool("llvm-objdump").name.endswith("-22"):
         with pytest.raises(OpusgenError, match="does not know gfx1171; install a later LLVM"):
             bounded_load(load(built.code.data, cxx=CLANGS[22]))
+
+
+@needs_clang23
+@needs_rocm
+def test_clang23_runs_a_whole_program_on_an_arch_that_the_bundler_lacks(tmp_path):
+    done = opusgen(f"exec --arch gfx1170 --cxx clang++-23 '{ROOT}/examples/program.hip'", tmp_path)
+    assert done.returncode == 0 and "gfx1170: 0 of 64000 values are wrong" in done.stdout, done.stdout
 
 
 @needs_clang23
