@@ -78,9 +78,14 @@ def command(
         executable = _executable(program)
 
     server = Server(device)
-    status = server.run(executable, [program, *words], library)
-    for line in filter(None, [launcher.faults.report(registers=registers), *server.stops, *_notes(launcher, status)]):
-        click.echo(line, err=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the program ends too
+    try:
+        status = server.run(executable, [program, *words], library)
+    finally:
+        for line in filter(None, [launcher.faults.report(registers=registers), *server.stops]):
+            click.echo(line, err=True)
+    for note in _notes(launcher, status):
+        device.say_once(note)
     if status < 0:
         status = 128 - status  # as a shell reports a signal
     raise SystemExit(status or int(bool(launcher.faults.faults or server.stops)))
@@ -99,10 +104,10 @@ def _executable(program: str) -> str:
 
 def _notes(launcher: Launcher, status: int) -> Iterator[str]:
     if launcher.skipped:
-        yield f"opusgen: skipped {launcher.skipped:,} launches that repeated"
+        yield f"skipped {launcher.skipped:,} launches that repeated"
     if launcher.lossy:
         kernels = ", ".join(sorted(launcher.lossy))
-        yield f"opusgen: results differ from a GPU's, since each run of {kernels} changes its own input"
+        yield f"results differ from a GPU's, since each run of {kernels} changes its own input"
     if status < 0:
         hint = "; host code can use neither device memory nor freed memory" * (-status == signal.SIGSEGV)
-        yield f"opusgen: the program was ended by signal {-status} ({signal.strsignal(-status)}){hint}"
+        yield f"the program was ended by signal {-status} ({signal.strsignal(-status)}){hint}"

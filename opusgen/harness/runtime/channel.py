@@ -1,6 +1,7 @@
 """opusgen's side of the pipes to one thread of a program. shim.hpp is the other side."""
 
 import mmap
+import os
 import struct
 from enum import IntEnum, auto
 from io import BufferedReader, BufferedWriter
@@ -14,6 +15,8 @@ from opusgen.errors import OpusgenError
 from opusgen.harness.runtime.status import HostFault
 
 Bytes = NDArray[np.uint8]
+
+TOTAL_BYTES = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
 
 _FAILED_MAPPING = 2**64 - 1
 
@@ -33,6 +36,16 @@ class _Request(IntEnum):
 
 class HungUp(Exception):
     """The thread has ended."""
+
+
+def check_host_range(address: int, size: int, verb: str) -> None:
+    """Refuse what no program's memory could hold, before a buffer of that size is made."""
+    if size > TOTAL_BYTES or address + size >= 2**64:
+        raise _not_the_programs(address, size, verb)
+
+
+def _not_the_programs(address: int, size: int, verb: str) -> HostFault:
+    return HostFault("out-of-bounds", f"{size} bytes are {verb} at {address:#x}, past the program's own memory")
 
 
 class Channel:
@@ -66,6 +79,7 @@ class Channel:
 
     def read(self, address: int, size: int) -> Bytes:
         """A copy of the program's memory."""
+        check_host_range(address, size, "read")
         data = np.empty(size, np.uint8)
         self._send(_Request.READ, address, size)
         self._calls.readinto(data.data)
@@ -86,6 +100,7 @@ class Channel:
 
     def write(self, address: int, data: bytes | Bytes) -> None:
         """Overwrite the program's memory."""
+        check_host_range(address, len(data), "written")
         self._send(_Request.WRITE, address, len(data), payload=data)
         self._check_access(address, len(data), "written")
 
@@ -122,7 +137,7 @@ class Channel:
 
     def _check_access(self, address: int, size: int, verb: str) -> None:
         if self.receive("Q") != (0,):
-            raise HostFault("out-of-bounds", f"{size} bytes are {verb} at {address:#x}, past the program's own memory")
+            raise _not_the_programs(address, size, verb)
 
     def _ask(self, request: _Request, *values: int, payload: bytes | Bytes = b"") -> None:
         self._send(request, *values, payload=payload)

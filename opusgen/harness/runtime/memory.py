@@ -1,7 +1,6 @@
 """A program's allocations. No address is given out twice, so every use after free is seen."""
 
 import mmap
-import os
 from bisect import bisect_right, insort
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -11,10 +10,8 @@ import numpy as np
 
 from opusgen.emulator.registers import POISON
 from opusgen.errors import OpusgenError
-from opusgen.harness.runtime.channel import Bytes
+from opusgen.harness.runtime.channel import TOTAL_BYTES, Bytes, check_host_range
 from opusgen.harness.runtime.status import HostFault, Status, require
-
-TOTAL_BYTES = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
 
 # Linux puts nothing of a program's here, so a pointer tells which side it belongs to.
 _DEVICE_ADDRESSES = range(0x2000_0000_0000, 0x5000_0000_0000)
@@ -125,6 +122,7 @@ class Memory:
             raise HostFault("out-of-bounds", f"address {address:#x}, which is in no allocation, is {verb}")
         # The program's own memory goes on around what it has registered.
         if found is None or found.kind is Kind.REGISTERED or not (on_device or found.address <= address < found.end):
+            check_host_range(address, size, verb)
             return None
         offset = address - found.address
         subject = f"{size} bytes are {verb} at offset {offset} of {found.name}"

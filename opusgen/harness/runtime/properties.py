@@ -3,7 +3,7 @@
 import struct
 from typing import Any, NamedTuple
 
-from opusgen.harness.runtime.memory import TOTAL_BYTES
+from opusgen.harness.runtime.channel import TOTAL_BYTES
 from opusgen.harness.runtime.process import Device
 
 MAX_BLOCK = 1024
@@ -31,7 +31,7 @@ def properties(device: Device) -> dict[str, Property]:
     unit_threads = device.simds.count * device.simds.waves * arch.wave_size
     unit_registers = device.simds.count * device.simds.vgprs * arch.wave_size
     rows: dict[str, tuple[str, Any, int | None, int | None, int | None]] = {
-        "name": ("256s", f"{arch.name} in opusgen's emulator".encode(), 0, 0, None),
+        "name": ("256s", device_name(device), 0, 0, None),
         "gcnArchName": ("256s", arch.name.encode(), 396, 1160, None),
         "major": ("i", major, 328, 360, 23),
         "minor": ("i", minor, 332, 364, 61),
@@ -75,6 +75,11 @@ def properties(device: Device) -> dict[str, Property]:
         name: Property(layout, value if isinstance(value, tuple) else (value,), (old, new), attribute)
         for name, (layout, value, old, new, attribute) in rows.items()
     }
+
+
+def device_name(device: Device) -> bytes:
+    """It says what the device is, since programs print it beside their timings."""
+    return f"{device.arch.name} in opusgen's emulator".encode()
 
 
 def binary_version(device: Device) -> int:

@@ -1,5 +1,6 @@
 """Starts a program on the stand-in runtime, and answers the calls of each of its threads."""
 
+import functools
 import os
 import re
 import subprocess
@@ -103,10 +104,11 @@ class Server:
         except Refused as refusal:
             caller.last_error = refusal.status
         except HostFault as found:
-            if not self._faults.repeat((found.kind, caller.site), 1):
+            identity = found.kind, caller.name, caller.site
+            if not self._faults.repeat(identity, 1):
                 fault = KernelFault(found.kind, found.problem)
                 fault.source = _source(caller, caller.site)
-                self._faults.add(fault, (found.kind, caller.site))
+                self._faults.add(fault, identity)
             caller.last_error = Status.InvalidValue
         return caller.last_error
 
@@ -125,6 +127,11 @@ def _circumstances(caller: Caller, fault: KernelFault) -> list[str]:
 
 def _source(caller: Caller, site: int) -> SourceLine | None:
     file, address = caller.channel.locate(site - 1)  # a return address may belong to the next line
+    return _line_in(file.resolve(), address)
+
+
+@functools.cache
+def _line_in(file: Path, address: int) -> SourceLine | None:
     return find_source_lines(file, [address]).get(address)
 
 

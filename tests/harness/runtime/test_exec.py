@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from opusgen.harness import build_program, build_source
+from opusgen.harness.runtime import api
 from opusgen.harness.runtime.api.functions import resident_workgroups
 from opusgen.harness.runtime.library import build_library
 from opusgen.harness.runtime.process import Device
@@ -190,6 +191,27 @@ def test_a_fault_in_a_child_process_fails_the_run():
     program = build_program(CALLS, "gfx942", link=[build_library()]).path
     done = execute("sh", "-c", f"{program} fault long_set; true")
     assert done.returncode == 1 and "1025 bytes" in done.stderr
+
+
+def test_calls_with_random_arguments_give_an_error_or_a_fault_and_no_traceback():
+    """It leaves out the compiler's own calls, and those that take code or may ask for something that is lacking."""
+    calls = {
+        name: sum(call.words)
+        for name, call in api.CALLS.items()
+        if not re.search("^_|Callback|HostFunc|cpy3D|Param2D|Unal|^hip(Ext|Hcc)Module", name)
+    }
+    script = f"""if True:
+        import ctypes, mmap, random
+        hip, pages, device = ctypes.CDLL("libamdhip64.so"), mmap.mmap(-1, 1 << 16), ctypes.c_uint64()
+        choices = random.Random(1)
+        host = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+        for name, count in [*{calls}.items()] * 20:
+            hip.hipMalloc(ctypes.byref(device), 256)
+            pool = [0, 0, 1, 4, 64, 1 << 40, 2**64 - 1, host, host, device.value, device.value]
+            getattr(hip, name)(*(ctypes.c_uint64(choices.choice(pool)) for _ in range(count)))
+        print("done")"""
+    done = execute("--keep-going", sys.executable, "-c", script)
+    assert done.stdout == "done\n", done.stderr
 
 
 def test_occupancy_by_registers_is_clangs(arch):

@@ -3,7 +3,8 @@
 import mmap
 
 from opusgen.harness.runtime.calls import Extent, Int, Unsigned, exported
-from opusgen.harness.runtime.memory import TOTAL_BYTES, Allocation, Kind
+from opusgen.harness.runtime.channel import TOTAL_BYTES
+from opusgen.harness.runtime.memory import Allocation, Kind
 from opusgen.harness.runtime.process import Caller
 from opusgen.harness.runtime.properties import PITCH_ALIGNMENT
 from opusgen.harness.runtime.status import HostFault, Refused, Status, require
@@ -30,7 +31,7 @@ def _allocate_with_flags(caller: Caller, size: int, flags: Unsigned) -> int:
 @exported("hipMallocPitch hipMemAllocPitch", gives="QQ")
 def _allocate_rows(caller: Caller, width: int, height: int) -> tuple[int, int]:
     pitch = width + -width % PITCH_ALIGNMENT
-    require(pitch < 2**64, Status.OutOfMemory)
+    require(pitch <= TOTAL_BYTES, Status.OutOfMemory)
     return _allocate(caller, pitch * height), pitch
 
 
@@ -90,7 +91,7 @@ def release(caller: Caller, allocation: Allocation) -> None:
 
 @exported("hipHostRegister")
 def _register(caller: Caller, address: int, size: int, flags: Unsigned) -> None:
-    require(address and size)
+    require(address and 0 < size <= TOTAL_BYTES)
     memory = caller.process.memory
     overlaps = any(other.address < address + size and address < other.end for other in memory.neighbours(address))
     require(not overlaps, Status.HostMemoryAlreadyRegistered)

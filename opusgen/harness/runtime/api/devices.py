@@ -2,9 +2,9 @@
 
 from opusgen.harness.runtime.api.allocation import release
 from opusgen.harness.runtime.calls import Int, Unsigned, exported
-from opusgen.harness.runtime.memory import TOTAL_BYTES
+from opusgen.harness.runtime.channel import TOTAL_BYTES
 from opusgen.harness.runtime.process import Caller
-from opusgen.harness.runtime.properties import attributes, binary_version, packed, properties
+from opusgen.harness.runtime.properties import attributes, binary_version, device_name, packed
 from opusgen.harness.runtime.status import Status, require
 
 _ATTRIBUTES = range(92), range(10_000, 10_020)  # those that CUDA has too, and AMD's own
@@ -67,8 +67,7 @@ def _attribute(caller: Caller, attribute: Int, device: Int) -> int:
 def _name(caller: Caller, out: int, room: Int, device: Int) -> None:
     require(room > 0)
     _check(caller, device)
-    (name,) = properties(caller.process.device)["name"].values if "Name" in caller.name else [b"0000:00:00.0"]
-    assert isinstance(name, bytes)
+    name = device_name(caller.process.device) if "Name" in caller.name else b"0000:00:00.0"
     caller.put(out, f"{min(len(name), room - 1)}sx", name)
 
 
