@@ -15,7 +15,7 @@ from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import device_images
 from opusgen.harness.conversions import conversion_errors
 from opusgen.harness.rocm import HOW_TO_INSTALL, Rocm, find_rocm, names_rocm, rocm_flags
-from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, Toolchain, compiler_settings
+from opusgen.harness.toolchain import Toolchain, compiler_settings
 from opusgen.harness.tools import run_tool
 
 # Line tables let a fault name its source line. The remarks carry clang's own count of occupancy.
@@ -160,7 +160,7 @@ class _Job(NamedTuple):
     def plan(self) -> str:
         """The commands that the compiler would run, once every wrapper and configuration file has had its say."""
         # Under -save-temps the names of temporary files are the same each time.
-        return run_tool([*self._command(()), "-save-temps", "-###"], env=COMPILER_ENVIRONMENT).stderr
+        return run_tool([*self._command(()), "-save-temps", "-###"]).stderr
 
     def _conversion_errors(self, attempt: _Attempt) -> str:
         def compile_with(flags: Sequence[str]) -> bytes | None:
@@ -187,7 +187,7 @@ class _Job(NamedTuple):
         with scratch_folder() as scratch:
             output, linked = scratch / "output", scratch / "linked.d"
             listing = [*_LISTING_FLAGS, *([] if self.link is None else ["-Xlinker", f"--dependency-file={linked}"])]
-            result = run_tool([*self._command(rocm_flags), *listing, "-o", str(output)], env=COMPILER_ENVIRONMENT)
+            result = run_tool([*self._command(rocm_flags), *listing, "-o", str(output)])
             read = _prerequisites(result.stdout)
             # The linker names each file again on a line of its own, with no escapes.
             rules = linked.read_text(errors="surrogateescape") if linked.is_file() else ""

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from opusgen.cache import CacheError, remember, scratch_folder
 from opusgen.errors import OpusgenError
@@ -15,9 +16,6 @@ from opusgen.model import Arch, Model
 
 OLDEST_CLANG = 19
 _USUAL_CLANG = 22  # which the errors advise
-
-# Left alone, hipcc hands the job to nvcc wherever it finds one.
-COMPILER_ENVIRONMENT = {"HIP_PLATFORM": "amd"}
 
 _BUNDLER = "clang-offload-bundler"
 _PRELUDE = Path(__file__).resolve().with_name("without_rocm.hpp")
@@ -51,12 +49,19 @@ class Toolchain(msgspec.Struct, frozen=True):
     @property
     def clang(self) -> Path:
         """The clang++ that does the work."""
-        return _home(self.banner) / "clang++"
+        home = re.search(r"^InstalledDir: (.*)", self.banner, re.MULTILINE)
+        return Path(home[1], "clang++") if home else self.program
+
+    @property
+    def is_hipcc(self) -> bool:
+        """Whether `program` is ROCm's driver."""
+        return "hipcc" in self.program.name
 
     @property
     def clang_version(self) -> int:
-        """Its major version."""
-        return _clang_version(self.banner)
+        """Its major version, or 0 if the program does not run clang."""
+        version = re.search(r"clang version (\d+)", self.banner)
+        return int(version[1]) if version else 0
 
     @property
     def is_wrapped(self) -> bool:
@@ -80,7 +85,7 @@ class Toolchain(msgspec.Struct, frozen=True):
             # A bundler comes in a package apart from clang, and another version's may do.
             bundler = () if (self.clang.parent / _BUNDLER).exists() else (f"-B{llvm_tool(_BUNDLER).resolve().parent}",)
             return (*self.driver, *bundler, "--no-offload-new-driver", "-no-hip-rt", *bare)
-        device_only = ("--genco",) if _is_hipcc(self.program) else ("--offload-device-only", "--no-gpu-bundle-output")
+        device_only = ("--genco",) if self.is_hipcc else ("--offload-device-only", "--no-gpu-bundle-output")
         return (*self.driver, *device_only, "-DOPUS_HOST_INDEPENDENT", *bare, *(["-D__HIPCC_RTC__"] if bare else []))
 
     @property
@@ -103,7 +108,7 @@ def find_toolchain(arch: str, cxx: str | Path | None = None) -> Toolchain:
     """`cxx` or OPUSGEN_CXX if given; else a hipcc that can build for `arch`; else the newest clang that can."""
     search = (arch, str(cxx or os.environ.get("OPUSGEN_CXX", "")), search_folders(), compiler_settings())
     toolchain = _find(*search)
-    return _find.__wrapped__(*search) if toolchain.is_wrapped and not _is_hipcc(toolchain.program) else toolchain
+    return _find.__wrapped__(*search) if toolchain.is_wrapped and not toolchain.is_hipcc else toolchain
 
 
 def toolchain_for(model: Model, arch: Arch, cxx: str | Path | None = None, modes: str = "") -> tuple[Toolchain, str]:
@@ -142,6 +147,13 @@ def locate_compiler(cxx: str, folders: tuple[Path, ...]) -> Path:
     return Path(program).absolute()
 
 
+def identify(program: Path, arch: str) -> Toolchain:
+    """What `program` says of itself, before any build has been tried with it."""
+    # Without a target hipcc asks the machine's GPUs for one, even to print its version.
+    target = [f"--offload-arch={arch}"] * ("hipcc" in program.name)
+    return Toolchain((str(program),), arch.partition(":")[0], run_tool([program, "--version", *target]).stdout)
+
+
 @functools.cache
 def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> Toolchain:
     objections = []
@@ -152,7 +164,7 @@ def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> T
             verdict = remember(key, _Verdict, attempt)
             # Another compiler may now stand behind the same wrapper.
             if verdict.toolchain.is_wrapped if verdict.toolchain else cxx:
-                banner = _banner(program, arch)
+                banner = identify(program, arch).banner
                 if not verdict.toolchain or banner != verdict.toolchain.banner:
                     verdict = remember((key, banner), _Verdict, attempt)
         except CacheError:
@@ -170,30 +182,29 @@ def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> T
 
 def _try(program: Path, arch: str) -> tuple[_Verdict, list[Path]]:
     """Build an empty kernel. Also names the files whose change would call for another try."""
-    banner = _banner(program, arch)
-    version, home = _clang_version(banner), _home(banner)
+    bare = identify(program, arch)
+    version, home = bare.clang_version, bare.clang.parent
     if not version:
         return _Verdict(objection="it does not run clang"), [program]
     watched = [program, home, Path(__file__)]
     if version < OLDEST_CLANG:
         return _Verdict(objection=f"clang {version} is older than {OLDEST_CLANG}"), watched
 
-    processor = arch.partition(":")[0]
-    target = [f"--offload-arch={arch}", *["-mcode-object-version=6"] * processor.endswith("-generic")]
+    target = [f"--offload-arch={arch}", *["-mcode-object-version=6"] * bare.processor.endswith("-generic")]
     # conda-forge ships lld apart from clang, and any recent one links these objects.
     linker = [] if (home / "lld").exists() else [f"-B{llvm_tool('ld.lld').resolve().parent}"]
-    toolchain = Toolchain((str(program), *target, *linker, "-O3", "-std=c++17"), processor, banner)
+    toolchain = replace(bare, driver=(str(program), *target, *linker, "-O3", "-std=c++17"))
     with scratch_folder() as scratch:
         (scratch / "empty.hip").write_text("__global__ void empty() {}\n")
         files = ["-x", "hip", str(scratch / "empty.hip"), "-o", str(scratch / "empty.co")]
-        if _is_hipcc(program):
-            result = run_tool([*toolchain.driver, "--genco", "-v", *files], env=COMPILER_ENVIRONMENT)
+        if toolchain.is_hipcc:
+            result = run_tool([*toolchain.driver, "--genco", "-v", *files])
             libraries = re.findall(r'-mlink-builtin-bitcode "?(.*?)/ocml\.bc', result.stderr)
             if result.returncode == 0 and libraries:
                 headers = re.search(r"Found HIP installation: (.*), version", result.stderr)
                 own = str(Path(headers[1], "include").absolute()) if headers else ""
-                return _Verdict(Toolchain(toolchain.driver, processor, banner, own, tuple(libraries))), watched
-        result = run_tool([*toolchain.command, *files], env=COMPILER_ENVIRONMENT)
+                return _Verdict(replace(toolchain, own_headers=own, own_libraries=tuple(libraries))), watched
+        result = run_tool([*toolchain.command, *files])
     if result.returncode:
         raise OpusgenError([*re.findall(r"error: (.*)", result.stderr), f"exit status {result.returncode}"][0])
     return _Verdict(toolchain), watched
@@ -211,24 +222,4 @@ def _standing_in(toolchain: Toolchain, arch: Arch, ancestor: Arch) -> tuple[Tool
     note = f"note: {unknown}, so the code is {ancestor.name}'s, on {arch.name}'s header and for the emulator only"
     if arch.lds_bytes > ancestor.lds_bytes:
         note += f"; LDS past {ancestor.lds_bytes} bytes must be dynamic"
-    return msgspec.structs.replace(toolchain, driver=driver), f"{note}\n"
-
-
-def _banner(program: Path, arch: str) -> str:
-    # Without a target hipcc asks the machine's GPUs for one, even to print its version.
-    target = [f"--offload-arch={arch}"] * _is_hipcc(program)
-    return run_tool([program, "--version", *target], env=COMPILER_ENVIRONMENT).stdout
-
-
-def _is_hipcc(program: Path) -> bool:
-    return "hipcc" in program.name
-
-
-def _clang_version(banner: str) -> int:
-    version = re.search(r"clang version (\d+)", banner)
-    return int(version[1]) if version else 0
-
-
-def _home(banner: str) -> Path:
-    home = re.search(r"^InstalledDir: (.*)", banner, re.MULTILINE)
-    return Path(home[1] if home else "/")
+    return replace(toolchain, driver=driver), f"{note}\n"

@@ -40,7 +40,8 @@ def run_tool(
     command: Sequence[str | Path], *, stdin: str = "", env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
     """Run a program to its end. `env` adds to this process's environment."""
-    environment = {**os.environ, **(env or {})}
+    # Left alone, hipcc hands the job to nvcc wherever it finds one.
+    environment = {**os.environ, "HIP_PLATFORM": "amd", **(env or {})}
     try:
         # LLVM writes its messages a few bytes at a time, and through a pipe each write would wake this process.
         with tempfile.TemporaryFile("w+", errors="replace") as messages:

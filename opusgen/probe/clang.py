@@ -11,7 +11,7 @@ from subprocess import CompletedProcess
 from typing import NamedTuple
 
 from opusgen.errors import OpusgenError
-from opusgen.harness.toolchain import COMPILER_ENVIRONMENT, OLDEST_CLANG, find_toolchain, locate_compiler
+from opusgen.harness.toolchain import OLDEST_CLANG, find_toolchain, identify, locate_compiler
 from opusgen.harness.tools import installed, run_tool, search_folders, tool_output
 from opusgen.model import Model
 from opusgen.model.matrix import CType
@@ -42,15 +42,11 @@ class Clang:
         """`cxx`, or else the one that the harness would take. A hipcc stands for the clang that it runs."""
         arch = min(model.archs.values(), key=lambda arch: (not arch.first_class, arch.since_clang)).name
         cxx = cxx or os.environ.get("OPUSGEN_CXX") or str(find_toolchain(arch).program)
-        program = str(locate_compiler(cxx, search_folders()))
-        is_hipcc = "hipcc" in Path(program).name
-        banner = run_tool([program, "--version", *[f"--offload-arch={arch}"] * is_hipcc], env=COMPILER_ENVIRONMENT)
-        version = re.search(r"clang version (\d+)", banner.stdout)
-        if not version or int(version[1]) < OLDEST_CLANG:
-            raise OpusgenError(f"{program} is no clang {OLDEST_CLANG} or later; name one with --cxx")
-        home = re.search(r"^InstalledDir: (.*)", banner.stdout, re.MULTILINE)
-        self.program = str(Path(home[1], "clang++")) if is_hipcc and home else program
-        self.version, self._model = int(version[1]), model
+        found = identify(locate_compiler(cxx, search_folders()), arch)
+        if found.clang_version < OLDEST_CLANG:
+            raise OpusgenError(f"{found.program} is no clang {OLDEST_CLANG} or later; name one with --cxx")
+        self.program = str(found.clang if found.is_hipcc else found.program)
+        self.version, self._model = found.clang_version, model
         self._plain = [self.program, f"--target={_TRIPLE}", "-nogpulib"]
         listing = run_tool([*self._plain, "--print-supported-cpus"])
         self.targets: list[str] = re.findall(r"^\s+(gfx[0-9a-z-]+)$", listing.stdout + listing.stderr, re.MULTILINE)
