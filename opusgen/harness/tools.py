@@ -46,7 +46,7 @@ def run_tool(
         # LLVM writes its messages a few bytes at a time, and through a pipe each write would wake this process.
         with tempfile.TemporaryFile("w+", errors="replace") as messages:
             result = subprocess.run(
-                command, input=stdin, stdout=subprocess.PIPE, stderr=messages, errors="replace", env=environment
+                command, input=stdin, stdout=subprocess.PIPE, stderr=messages, errors="surrogateescape", env=environment
             )
             messages.seek(0)
             result.stderr = messages.read()

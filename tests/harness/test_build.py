@@ -99,6 +99,13 @@ def test_cache_follows_the_compiler_behind_a_wrapper(tmp_path, monkeypatch, comp
     assert sum("-###" not in command for command in compilations) == 3
 
 
+def test_cache_follows_a_header_whose_name_is_not_utf_8(tmp_path):
+    (tmp_path / "k.hip").write_bytes(STORE_VALUE.encode().replace(b"value.hpp", b"\xe9.hpp"))
+    for value in 1, 2:
+        (tmp_path / os.fsdecode(b"\xe9.hpp")).write_text(f"#define VALUE {value}\n")
+        assert stored(build(tmp_path / "k.hip", "gfx942")) == value
+
+
 def test_file_saved_during_a_build_is_built_again(project, monkeypatch):
     run_tool = compiler.run_tool
 
