@@ -2,10 +2,16 @@
 #pragma once
 #include "opus.hpp"
 
-#include "matrix/layout.hpp"
-#include "matrix/operand.hpp"
-#include "matrix/modifiers.hpp"
-#include "matrix/instruction.hpp"
+// A call reads only some of its arguments, and the rows of a table leave out the members that are 0.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-parameter"
+#pragma clang diagnostic ignored "-Wunused-variable"
+#pragma clang diagnostic ignored "-Wc99-designator"
+#pragma clang diagnostic ignored "-Wmissing-braces"
+#pragma clang diagnostic ignored "-Wmissing-field-initializers"
+
 #include "matrix/warp_gemm.hpp"
 #include "matrix/sparse.hpp"
 #include "matrix/adaptors.hpp"
+
+#pragma clang diagnostic pop

@@ -14,6 +14,10 @@
 #pragma clang diagnostic ignored "-Wunused-parameter"
 #pragma clang diagnostic ignored "-Wunused-but-set-parameter"
 #pragma clang diagnostic ignored "-Wunused-variable"
+// The rows of a table name their members, and leave out those that are 0.
+#pragma clang diagnostic ignored "-Wc99-designator"
+#pragma clang diagnostic ignored "-Wmissing-braces"
+#pragma clang diagnostic ignored "-Wmissing-field-initializers"
 
 #include "core/target.hpp"
 #include "core/slice.hpp"
@@ -21,7 +25,7 @@
 #include "numbers/numbers.hpp"
 #include "device/device.hpp"
 #include "memory/memory.hpp"
-#include "mma/mma.hpp"
+#include "matrix/amd/tiled.hpp"
 #include "tdm/tdm.hpp"
 
 #pragma clang diagnostic pop

@@ -137,6 +137,12 @@ class ControlRow(Record, frozen=True, kw_only=True):
 
     c_type: CTypeSpec
     means: str
+    bits: Annotated[int, msgspec.Meta(ge=1, le=16)] | None = None
+    names: tuple[Identifier, ...] | None = None
+    flags: dict[Identifier, Small] = msgspec.field(default_factory=dict)
+    picks: Literal["a", "b", "scale_a", "scale_b"] | None = None
+    obeyed_with: tuple[Modifier, ...] = ()
+    changes_c: bool = False
 
 
 class CallRow(Record, frozen=True, kw_only=True):

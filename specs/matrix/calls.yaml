@@ -23,26 +23,6 @@ matrix_types:
     only_for: {e5m3: [fp4], fp8: [fp4]}
     alike_for: [fp4]
 
-# The arguments that are not matrices. Each must be a constant.
-matrix_controls:
-  cbsz:           {c_type: int,   means: "log2 of the blocks that share one block of A"}
-  abid:           {c_type: int,   means: "which block of A is shared, or which set of indices is read"}
-  blgp:           {c_type: int,   means: "permutation of B's lanes; for fp64, bits that negate A, B and C"}
-  format_a:       {c_type: int,   means: "dtype of A"}
-  format_b:       {c_type: int,   means: "dtype of B"}
-  sign_a:         {c_type: bool,  means: "A is signed"}
-  sign_b:         {c_type: bool,  means: "B is signed"}
-  scale_format_a: {c_type: int,   means: "dtype of A's scales"}
-  scale_format_b: {c_type: int,   means: "dtype of B's scales"}
-  scale_select_a: {c_type: int,   means: "which set of A's scales is read"}
-  scale_select_b: {c_type: int,   means: "which set of B's scales is read"}
-  opsel:          {c_type: bool,  means: "C and D use the upper halves of their registers"}
-  mod_c:          {c_type: short, means: "1 negates C, 2 takes its absolute value, 3 does both"}
-  clamp:          {c_type: bool,  means: "the sum saturates"}
-  reuse_a:        {c_type: bool,  means: "hint that the next instruction has the same A"}
-  reuse_b:        {c_type: bool,  means: "hint that the next instruction has the same B"}
-  reserved:       {c_type: bool,  means: "must be false: it sets a negation bit that the ISA guide requires to be zero"}
-
 matrix_calls:
   mfma:
     family: mfma

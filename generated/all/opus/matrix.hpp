@@ -4,31 +4,24 @@
 #pragma once
 #include "opus.hpp"
 
+// A call reads only some of its arguments, and the rows of a table leave out the members that are 0.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-parameter"
+#pragma clang diagnostic ignored "-Wunused-variable"
+#pragma clang diagnostic ignored "-Wc99-designator"
+#pragma clang diagnostic ignored "-Wmissing-braces"
+#pragma clang diagnostic ignored "-Wmissing-field-initializers"
+
 // ==== matrix/layout.hpp ====
 // A layout says which coordinate bit each bit of the lane number and of the slot number carries.
 
 namespace opus::matrix {
 
-// The last three are no coordinates. copy: the data repeats. unused: there is data only where the bit is 0.
-// set: a modifier gives the bit.
-enum class axis { none, m, n, k, block, copy, unused, set };
-
-namespace bits {
-#define OPUS_BITS_(name) \
-    name##0 = int(axis::name) << 4, name##1, name##2, name##3, name##4, name##5, name##6, name##7, name##8, name##9
-enum bit : unsigned char {
-    no_bit,
-    OPUS_BITS_(m),
-    OPUS_BITS_(n),
-    OPUS_BITS_(k),
-    OPUS_BITS_(block),
-    OPUS_BITS_(copy),
-    OPUS_BITS_(unused),
-    OPUS_BITS_(set),
-};
-#undef OPUS_BITS_
-}  // namespace bits
+namespace bits = impl::mma::bits;
 using bits::bit;
+
+// In the order of their bits.
+enum class axis { none, m, n, k, block, copy, unused, set };
 
 OPUS_H_D constexpr bit bit_of(axis along, int index) { return bit(int(along) << 4 | index); }
 OPUS_H_D constexpr axis axis_of(int b) { return axis(b >> 4); }
@@ -86,7 +79,7 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
     static constexpr bit_layout value{
         sizeof...(lane_bit), sizeof...(lane_bit) + sizeof...(slot_bit), {lane_bit..., slot_bit...}};
 
-    OPUS_H_D static constexpr coordinates at([[maybe_unused]] int lane, [[maybe_unused]] int slot) {
+    OPUS_H_D static constexpr coordinates at(int lane, int slot) {
         coordinates found{};
         ((found.of[int(lane_bit) >> 4] |= (lane & 1) << (int(lane_bit) & 15), lane >>= 1), ...);
         ((found.of[int(slot_bit) >> 4] |= (slot & 1) << (int(slot_bit) & 15), slot >>= 1), ...);
@@ -95,7 +88,7 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
 
     OPUS_H_D static constexpr place find(const coordinates& wanted) {
         place found{};
-        [[maybe_unused]] int lane_shift = 0, slot_shift = 0;
+        int lane_shift = 0, slot_shift = 0;
         ((found.lane |= (wanted.of[int(lane_bit) >> 4] >> (int(lane_bit) & 15) & 1) << lane_shift++), ...);
         ((found.slot |= (wanted.of[int(slot_bit) >> 4] >> (int(slot_bit) & 15) & 1) << slot_shift++), ...);
         return found;
@@ -123,14 +116,2247 @@ using fragment_of = typename impl::mma::catalog::fragment_from<layout, impl::iot
 
 }  // namespace opus::matrix
 
-// ==== matrix/operand.hpp ====
-// One operand of a matrix instruction: its registers, and which element each of their slots holds.
+// ==== matrix/catalog.hpp ====
+// The whole table of rows, on every target and on the host, and the questions that are asked of it.
+
+namespace opus::impl::mma::catalog {
+
+// Among `scales`, either `dtype` serves only some operands, or two of some operands need scales of one dtype.
+struct scale_rule {
+    type scales, dtype, only_for, alike_for;
+};
+
+}  // namespace opus::impl::mma::catalog
+
+// From specs/matrix/ and specs/layouts.yaml. Edit those, then run `make generate`.
+namespace opus::impl::mma::catalog {
+
+using namespace bits;
+
+// The builtins, without their prefix __builtin_amdgcn_. The high bits of an id are the bytes in an element of A.
+enum id : int {
+    mfma_f32_32x32x1f32 = 0x40000,
+    mfma_f32_16x16x1f32 = 0x40001,
+    mfma_f32_4x4x1f32 = 0x40002,
+    mfma_f32_32x32x2f32 = 0x40003,
+    mfma_f32_16x16x4f32 = 0x40004,
+    mfma_i32_32x32x4i8 = 0x10005,
+    mfma_i32_16x16x4i8 = 0x10006,
+    mfma_i32_4x4x4i8 = 0x10007,
+    mfma_f32_32x32x4f16 = 0x20008,
+    mfma_f32_16x16x4f16 = 0x20009,
+    mfma_f32_4x4x4f16 = 0x2000a,
+    mfma_f32_32x32x8f16 = 0x2000b,
+    mfma_f32_16x16x16f16 = 0x2000c,
+    mfma_f32_32x32x2bf16 = 0x2000d,
+    mfma_f32_16x16x2bf16 = 0x2000e,
+    mfma_f32_4x4x2bf16 = 0x2000f,
+    mfma_f32_32x32x4bf16 = 0x20010,
+    mfma_f32_16x16x8bf16 = 0x20011,
+    mfma_i32_32x32x8i8 = 0x10012,
+    mfma_i32_16x16x16i8 = 0x10013,
+    mfma_f32_32x32x4bf16_1k = 0x20014,
+    mfma_f32_16x16x4bf16_1k = 0x20015,
+    mfma_f32_4x4x4bf16_1k = 0x20016,
+    mfma_f32_32x32x8bf16_1k = 0x20017,
+    mfma_f32_16x16x16bf16_1k = 0x20018,
+    mfma_f64_16x16x4f64 = 0x80019,
+    mfma_f64_4x4x4f64 = 0x8001a,
+    mfma_f32_32x32x4_xf32 = 0x4001b,
+    mfma_f32_16x16x8_xf32 = 0x4001c,
+    mfma_i32_32x32x16_i8 = 0x1001d,
+    mfma_i32_16x16x32_i8 = 0x1001e,
+    mfma_f32_32x32x16_bf8_bf8 = 0x1001f,
+    mfma_f32_32x32x16_bf8_fp8 = 0x10020,
+    mfma_f32_32x32x16_fp8_bf8 = 0x10021,
+    mfma_f32_32x32x16_fp8_fp8 = 0x10022,
+    mfma_f32_16x16x32_bf8_bf8 = 0x10023,
+    mfma_f32_16x16x32_bf8_fp8 = 0x10024,
+    mfma_f32_16x16x32_fp8_bf8 = 0x10025,
+    mfma_f32_16x16x32_fp8_fp8 = 0x10026,
+    mfma_f32_32x32x16_f16 = 0x20027,
+    mfma_f32_16x16x32_f16 = 0x20028,
+    mfma_f32_32x32x16_bf16 = 0x20029,
+    mfma_f32_16x16x32_bf16 = 0x2002a,
+    mfma_i32_32x32x32_i8 = 0x1002b,
+    mfma_i32_16x16x64_i8 = 0x1002c,
+    mfma_scale_f32_32x32x64_f8f6f4 = 0x1002d,
+    mfma_scale_f32_16x16x128_f8f6f4 = 0x1002e,
+    smfmac_f32_32x32x16_f16 = 0x2002f,
+    smfmac_f32_16x16x32_f16 = 0x20030,
+    smfmac_f32_32x32x16_bf16 = 0x20031,
+    smfmac_f32_16x16x32_bf16 = 0x20032,
+    smfmac_i32_32x32x32_i8 = 0x10033,
+    smfmac_i32_16x16x64_i8 = 0x10034,
+    smfmac_f32_32x32x32_bf8_bf8 = 0x10035,
+    smfmac_f32_32x32x32_bf8_fp8 = 0x10036,
+    smfmac_f32_32x32x32_fp8_bf8 = 0x10037,
+    smfmac_f32_32x32x32_fp8_fp8 = 0x10038,
+    smfmac_f32_16x16x64_bf8_bf8 = 0x10039,
+    smfmac_f32_16x16x64_bf8_fp8 = 0x1003a,
+    smfmac_f32_16x16x64_fp8_bf8 = 0x1003b,
+    smfmac_f32_16x16x64_fp8_fp8 = 0x1003c,
+    smfmac_f32_32x32x32_f16 = 0x2003d,
+    smfmac_f32_16x16x64_f16 = 0x2003e,
+    smfmac_f32_32x32x32_bf16 = 0x2003f,
+    smfmac_f32_16x16x64_bf16 = 0x20040,
+    smfmac_i32_32x32x64_i8 = 0x10041,
+    smfmac_i32_16x16x128_i8 = 0x10042,
+    smfmac_f32_32x32x64_bf8_bf8 = 0x10043,
+    smfmac_f32_32x32x64_bf8_fp8 = 0x10044,
+    smfmac_f32_32x32x64_fp8_bf8 = 0x10045,
+    smfmac_f32_32x32x64_fp8_fp8 = 0x10046,
+    smfmac_f32_16x16x128_bf8_bf8 = 0x10047,
+    smfmac_f32_16x16x128_bf8_fp8 = 0x10048,
+    smfmac_f32_16x16x128_fp8_bf8 = 0x10049,
+    smfmac_f32_16x16x128_fp8_fp8 = 0x1004a,
+    wmma_f32_16x16x4_f32 = 0x4004b,
+    wmma_f32_16x16x32_f16 = 0x2004c,
+    wmma_f32_16x16x32_bf16 = 0x2004d,
+    wmma_f16_16x16x32_f16 = 0x2004e,
+    wmma_bf16_16x16x32_bf16 = 0x2004f,
+    wmma_bf16f32_16x16x32_bf16 = 0x20050,
+    wmma_f32_16x16x64_fp8_fp8 = 0x10051,
+    wmma_f32_16x16x64_fp8_bf8 = 0x10052,
+    wmma_f32_16x16x64_bf8_fp8 = 0x10053,
+    wmma_f32_16x16x64_bf8_bf8 = 0x10054,
+    wmma_f16_16x16x64_fp8_fp8 = 0x10055,
+    wmma_f16_16x16x64_fp8_bf8 = 0x10056,
+    wmma_f16_16x16x64_bf8_fp8 = 0x10057,
+    wmma_f16_16x16x64_bf8_bf8 = 0x10058,
+    wmma_f32_16x16x128_fp8_fp8 = 0x10059,
+    wmma_f32_16x16x128_fp8_bf8 = 0x1005a,
+    wmma_f32_16x16x128_bf8_fp8 = 0x1005b,
+    wmma_f32_16x16x128_bf8_bf8 = 0x1005c,
+    wmma_f16_16x16x128_fp8_fp8 = 0x1005d,
+    wmma_f16_16x16x128_fp8_bf8 = 0x1005e,
+    wmma_f16_16x16x128_bf8_fp8 = 0x1005f,
+    wmma_f16_16x16x128_bf8_bf8 = 0x10060,
+    wmma_i32_16x16x64_iu8 = 0x10061,
+    wmma_f32_16x16x128_f8f6f4 = 0x10062,
+    wmma_f32_32x16x128_f4 = 0x10063,
+    wmma_scale_f32_16x16x128_f8f6f4 = 0x10064,
+    wmma_scale16_f32_16x16x128_f8f6f4 = 0x10065,
+    wmma_scale_f32_32x16x128_f4 = 0x10066,
+    wmma_scale16_f32_32x16x128_f4 = 0x10067,
+    swmmac_f32_16x16x64_f16 = 0x20068,
+    swmmac_f32_16x16x64_bf16 = 0x20069,
+    swmmac_f16_16x16x64_f16 = 0x2006a,
+    swmmac_bf16_16x16x64_bf16 = 0x2006b,
+    swmmac_bf16f32_16x16x64_bf16 = 0x2006c,
+    swmmac_f32_16x16x128_fp8_fp8 = 0x1006d,
+    swmmac_f32_16x16x128_fp8_bf8 = 0x1006e,
+    swmmac_f32_16x16x128_bf8_fp8 = 0x1006f,
+    swmmac_f32_16x16x128_bf8_bf8 = 0x10070,
+    swmmac_f16_16x16x128_fp8_fp8 = 0x10071,
+    swmmac_f16_16x16x128_fp8_bf8 = 0x10072,
+    swmmac_f16_16x16x128_bf8_fp8 = 0x10073,
+    swmmac_f16_16x16x128_bf8_bf8 = 0x10074,
+    swmmac_i32_16x16x128_iu8 = 0x10075,
+    wmma_f32_16x16x16_f16_w32 = 0x20076,
+    wmma_f32_16x16x16_f16_w64 = 0x20077,
+    wmma_f32_16x16x16_bf16_w32 = 0x20078,
+    wmma_f32_16x16x16_bf16_w64 = 0x20079,
+    wmma_f16_16x16x16_f16_w32 = 0x2007a,
+    wmma_f16_16x16x16_f16_w64 = 0x2007b,
+    wmma_bf16_16x16x16_bf16_w32 = 0x2007c,
+    wmma_bf16_16x16x16_bf16_w64 = 0x2007d,
+    wmma_f16_16x16x16_f16_tied_w32 = 0x2007e,
+    wmma_f16_16x16x16_f16_tied_w64 = 0x2007f,
+    wmma_bf16_16x16x16_bf16_tied_w32 = 0x20080,
+    wmma_bf16_16x16x16_bf16_tied_w64 = 0x20081,
+    wmma_i32_16x16x16_iu8_w32 = 0x10082,
+    wmma_i32_16x16x16_iu8_w64 = 0x10083,
+    wmma_i32_16x16x16_iu4_w32 = 0x10084,
+    wmma_i32_16x16x16_iu4_w64 = 0x10085,
+    wmma_f32_16x16x16_f16_w32_gfx12 = 0x20086,
+    wmma_f32_16x16x16_f16_w64_gfx12 = 0x20087,
+    wmma_f32_16x16x16_bf16_w32_gfx12 = 0x20088,
+    wmma_f32_16x16x16_bf16_w64_gfx12 = 0x20089,
+    wmma_f16_16x16x16_f16_w32_gfx12 = 0x2008a,
+    wmma_f16_16x16x16_f16_w64_gfx12 = 0x2008b,
+    wmma_bf16_16x16x16_bf16_w32_gfx12 = 0x2008c,
+    wmma_bf16_16x16x16_bf16_w64_gfx12 = 0x2008d,
+    wmma_f32_16x16x16_fp8_fp8_w32_gfx12 = 0x1008e,
+    wmma_f32_16x16x16_fp8_fp8_w64_gfx12 = 0x1008f,
+    wmma_f32_16x16x16_fp8_bf8_w32_gfx12 = 0x10090,
+    wmma_f32_16x16x16_fp8_bf8_w64_gfx12 = 0x10091,
+    wmma_f32_16x16x16_bf8_fp8_w32_gfx12 = 0x10092,
+    wmma_f32_16x16x16_bf8_fp8_w64_gfx12 = 0x10093,
+    wmma_f32_16x16x16_bf8_bf8_w32_gfx12 = 0x10094,
+    wmma_f32_16x16x16_bf8_bf8_w64_gfx12 = 0x10095,
+    wmma_i32_16x16x16_iu8_w32_gfx12 = 0x10096,
+    wmma_i32_16x16x16_iu8_w64_gfx12 = 0x10097,
+    wmma_i32_16x16x16_iu4_w32_gfx12 = 0x10098,
+    wmma_i32_16x16x16_iu4_w64_gfx12 = 0x10099,
+    wmma_i32_16x16x32_iu4_w32_gfx12 = 0x1009a,
+    wmma_i32_16x16x32_iu4_w64_gfx12 = 0x1009b,
+    swmmac_f32_16x16x32_f16_w32 = 0x2009c,
+    swmmac_f32_16x16x32_f16_w64 = 0x2009d,
+    swmmac_f32_16x16x32_bf16_w32 = 0x2009e,
+    swmmac_f32_16x16x32_bf16_w64 = 0x2009f,
+    swmmac_f16_16x16x32_f16_w32 = 0x200a0,
+    swmmac_f16_16x16x32_f16_w64 = 0x200a1,
+    swmmac_bf16_16x16x32_bf16_w32 = 0x200a2,
+    swmmac_bf16_16x16x32_bf16_w64 = 0x200a3,
+    swmmac_f32_16x16x32_fp8_fp8_w32 = 0x100a4,
+    swmmac_f32_16x16x32_fp8_fp8_w64 = 0x100a5,
+    swmmac_f32_16x16x32_fp8_bf8_w32 = 0x100a6,
+    swmmac_f32_16x16x32_fp8_bf8_w64 = 0x100a7,
+    swmmac_f32_16x16x32_bf8_fp8_w32 = 0x100a8,
+    swmmac_f32_16x16x32_bf8_fp8_w64 = 0x100a9,
+    swmmac_f32_16x16x32_bf8_bf8_w32 = 0x100aa,
+    swmmac_f32_16x16x32_bf8_bf8_w64 = 0x100ab,
+    swmmac_i32_16x16x32_iu8_w32 = 0x100ac,
+    swmmac_i32_16x16x32_iu8_w64 = 0x100ad,
+    swmmac_i32_16x16x32_iu4_w32 = 0x100ae,
+    swmmac_i32_16x16x32_iu4_w64 = 0x100af,
+    swmmac_i32_16x16x64_iu4_w32 = 0x100b0,
+    swmmac_i32_16x16x64_iu4_w64 = 0x100b1,
+};
+
+// The constants that each kind of call takes, and the layouts. Those of B and of its scales have m for n.
+inline constexpr controls mfma_call = cbsz | abid | blgp;
+inline constexpr controls mfma_long_call = cbsz | abid | blgp;
+inline constexpr controls mfma_scale_call = scale_select_a | scale_select_b;
+inline constexpr controls mfma_wide_call = cbsz | abid | blgp;
+inline constexpr controls smfmac_call = cbsz | abid;
+inline constexpr controls smfmac_wide_call = cbsz | abid;
+inline constexpr controls swmmac_call = 0;
+inline constexpr controls swmmac_int_call = clamp;
+inline constexpr controls swmmac_wide_call = reuse_a | reuse_b;
+inline constexpr controls swmmac_wide_fp8_call = reuse_a | reuse_b;
+inline constexpr controls swmmac_wide_int_call = reuse_a | reuse_b | clamp;
+inline constexpr controls wmma_call = 0;
+inline constexpr controls wmma_int_call = clamp;
+inline constexpr controls wmma_opsel_call = opsel;
+inline constexpr controls wmma_wide_call = mod_c | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_f4_call = mod_c;
+inline constexpr controls wmma_wide_f8f6f4_call = mod_c;
+inline constexpr controls wmma_wide_fp8_call = mod_c | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_int_call = reuse_a | reuse_b | clamp;
+inline constexpr controls wmma_wide_scale16_f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale16_f8f6f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale_f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale_f8f6f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr unsigned char mfma_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, k2, k3, slots, k0, k1, end};
+inline constexpr unsigned char mfma_ab_16x1_4b_w64[] = {lanes, m0, m1, m2, m3, block0, block1, slots, end};
+inline constexpr unsigned char mfma_ab_16x2_4b_w64[] = {lanes, m0, m1, m2, m3, block0, block1, slots, k0, end};
+inline constexpr unsigned char mfma_ab_16x32_w64[] = {lanes, m0, m1, m2, m3, k3, k4, slots, k0, k1, k2, end};
+inline constexpr unsigned char mfma_ab_16x4_4b_w64[] = {lanes, m0, m1, m2, m3, block0, block1, slots, k0, k1, end};
+inline constexpr unsigned char mfma_ab_16x4_w64[] = {lanes, m0, m1, m2, m3, k0, k1, slots, end};
+inline constexpr unsigned char mfma_ab_16x64_w64[] = {lanes, m0, m1, m2, m3, k4, k5, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char mfma_ab_16x8_w64[] = {lanes, m0, m1, m2, m3, k1, k2, slots, k0, end};
+inline constexpr unsigned char mfma_ab_32x16_w64[] = {lanes, m0, m1, m2, m3, m4, k3, slots, k0, k1, k2, end};
+inline constexpr unsigned char mfma_ab_32x1_2b_w64[] = {lanes, m0, m1, m2, m3, m4, block0, slots, end};
+inline constexpr unsigned char mfma_ab_32x2_2b_w64[] = {lanes, m0, m1, m2, m3, m4, block0, slots, k0, end};
+inline constexpr unsigned char mfma_ab_32x2_w64[] = {lanes, m0, m1, m2, m3, m4, k0, slots, end};
+inline constexpr unsigned char mfma_ab_32x32_w64[] = {lanes, m0, m1, m2, m3, m4, k4, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char mfma_ab_32x4_2b_w64[] = {lanes, m0, m1, m2, m3, m4, block0, slots, k0, k1, end};
+inline constexpr unsigned char mfma_ab_32x4_w64[] = {lanes, m0, m1, m2, m3, m4, k1, slots, k0, end};
+inline constexpr unsigned char mfma_ab_32x8_w64[] = {lanes, m0, m1, m2, m3, m4, k2, slots, k0, k1, end};
+inline constexpr unsigned char mfma_ab_4x1_16b_w64[] = {lanes, m0, m1, block0, block1, block2, block3, slots, end};
+inline constexpr unsigned char mfma_ab_4x2_16b_w64[] = {lanes, m0, m1, block0, block1, block2, block3, slots, k0, end};
+inline constexpr unsigned char mfma_ab_4x4_16b_w64[] = {lanes, m0, m1, block0, block1, block2, block3, slots, k0, k1, end};
+inline constexpr unsigned char mfma_c_16x16_4b_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, block0, block1, end};
+inline constexpr unsigned char mfma_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
+inline constexpr unsigned char mfma_c_32x32_2b_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, block0, end};
+inline constexpr unsigned char mfma_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
+inline constexpr unsigned char mfma_c_4x4_16b_w64[] = {lanes, n0, n1, block0, block1, block2, block3, slots, m0, m1, end};
+inline constexpr unsigned char mfma_f64_ab_16x4_w64[] = {lanes, m0, m1, m2, m3, k0, k1, slots, end};
+inline constexpr unsigned char mfma_f64_ab_4x4_4b_w64[] = {lanes, m0, m1, block0, block1, k0, k1, slots, end};
+inline constexpr unsigned char mfma_f64_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m0, m1, slots, m2, m3, end};
+inline constexpr unsigned char mfma_f64_c_4x4_4b_w64[] = {lanes, n0, n1, block0, block1, m0, m1, slots, end};
+inline constexpr unsigned char mfma_f8f6f4_ab_16x128_w64[] = {lanes, m0, m1, m2, m3, k4, k5, slots, k0, k1, k2, k3, k6, end};
+inline constexpr unsigned char mfma_f8f6f4_ab_16x128_w64_4bit[] = {lanes, m0, m1, m2, m3, k5, k6, slots, k0, k1, k2, k3, k4, end};
+inline constexpr unsigned char mfma_f8f6f4_ab_16x128_w64_6bit[] = {lanes, m0, m1, m2, m3, k5, k6, slots, k0, k1, k2, k3, k4, end};
+inline constexpr unsigned char mfma_f8f6f4_ab_32x64_w64[] = {lanes, m0, m1, m2, m3, m4, k4, slots, k0, k1, k2, k3, k5, end};
+inline constexpr unsigned char mfma_f8f6f4_ab_32x64_w64_4bit[] = {lanes, m0, m1, m2, m3, m4, k5, slots, k0, k1, k2, k3, k4, end};
+inline constexpr unsigned char mfma_f8f6f4_ab_32x64_w64_6bit[] = {lanes, m0, m1, m2, m3, m4, k5, slots, k0, k1, k2, k3, k4, end};
+inline constexpr unsigned char mfma_f8f6f4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
+inline constexpr unsigned char mfma_f8f6f4_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
+inline constexpr unsigned char mfma_f8f6f4_scale_16x4_w64[] = {lanes, m0, m1, m2, m3, k0, k1, slots, set0, set1, end};
+inline constexpr unsigned char mfma_f8f6f4_scale_32x2_w64[] = {lanes, m0, m1, m2, m3, m4, k0, slots, set0, set1, end};
+inline constexpr unsigned char mfma_index_16x16_w64[] = {lanes, m0, m1, m2, m3, k2, k3, slots, k0, k1, set0, set1, end};
+inline constexpr unsigned char mfma_index_16x32_w64[] = {lanes, m0, m1, m2, m3, k3, k4, slots, k0, k1, k2, set0, end};
+inline constexpr unsigned char mfma_index_32x16_w64[] = {lanes, m0, m1, m2, m3, m4, k3, slots, k0, k1, k2, set0, end};
+inline constexpr unsigned char mfma_index_32x8_w64[] = {lanes, m0, m1, m2, m3, m4, k2, slots, k0, k1, set0, set1, end};
+inline constexpr unsigned char smfmac_wide_ab_16x128_w64[] = {lanes, m0, m1, m2, m3, k4, k5, slots, k0, k1, k2, k3, k6, end};
+inline constexpr unsigned char smfmac_wide_ab_16x32_w64[] = {lanes, m0, m1, m2, m3, k3, k4, slots, k0, k1, k2, end};
+inline constexpr unsigned char smfmac_wide_ab_16x64_w64[] = {lanes, m0, m1, m2, m3, k4, k5, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char smfmac_wide_ab_16x64_w64_16bit[] = {lanes, m0, m1, m2, m3, k3, k4, slots, k0, k1, k2, k5, end};
+inline constexpr unsigned char smfmac_wide_ab_32x16_w64[] = {lanes, m0, m1, m2, m3, m4, k3, slots, k0, k1, k2, end};
+inline constexpr unsigned char smfmac_wide_ab_32x32_w64[] = {lanes, m0, m1, m2, m3, m4, k4, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char smfmac_wide_ab_32x32_w64_16bit[] = {lanes, m0, m1, m2, m3, m4, k3, slots, k0, k1, k2, k4, end};
+inline constexpr unsigned char smfmac_wide_ab_32x64_w64[] = {lanes, m0, m1, m2, m3, m4, k4, slots, k0, k1, k2, k3, k5, end};
+inline constexpr unsigned char smfmac_wide_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
+inline constexpr unsigned char smfmac_wide_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
+inline constexpr unsigned char smfmac_wide_index_16x32_w64[] = {lanes, m0, m1, m2, m3, k3, k4, slots, k0, k1, k2, set0, end};
+inline constexpr unsigned char smfmac_wide_index_16x64_w64[] = {lanes, m0, m1, m2, m3, k4, k5, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char smfmac_wide_index_32x16_w64[] = {lanes, m0, m1, m2, m3, m4, k3, slots, k0, k1, k2, set0, end};
+inline constexpr unsigned char smfmac_wide_index_32x32_w64[] = {lanes, m0, m1, m2, m3, m4, k4, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x16_w32[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x16_w32_16bit[] = {lanes, m0, m1, m2, m3, k2, slots, k0, k1, k3, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, k3, k2, slots, k0, k1, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x16_w64_16bit[] = {lanes, m0, m1, m2, m3, k2, k3, slots, k0, k1, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x16_w64_4bit[] = {lanes, m0, m1, m2, m3, k3, unused0, slots, k0, k1, k2, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x32_w32[] = {lanes, m0, m1, m2, m3, k4, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x32_w32_16bit[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, k4, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x32_w64[] = {lanes, m0, m1, m2, m3, k4, k3, slots, k0, k1, k2, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x32_w64_16bit[] = {lanes, m0, m1, m2, m3, k3, k4, slots, k0, k1, k2, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x64_w32[] = {lanes, m0, m1, m2, m3, k5, slots, k0, k1, k2, k3, k4, end};
+inline constexpr unsigned char swmmac_rdna4_ab_16x64_w64[] = {lanes, m0, m1, m2, m3, k5, k4, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char swmmac_rdna4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr unsigned char swmmac_rdna4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m3, m2, slots, m0, m1, end};
+inline constexpr unsigned char swmmac_rdna4_index_16x16_w32[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, set0, end};
+inline constexpr unsigned char swmmac_rdna4_index_16x16_w32_16bit[] = {lanes, m0, m1, m2, m3, k2, slots, k0, k1, k3, set0, end};
+inline constexpr unsigned char swmmac_rdna4_index_16x16_w64[] = {lanes, m0, m1, m2, m3, k3, k2, slots, k0, k1, set0, set1, end};
+inline constexpr unsigned char swmmac_rdna4_index_16x16_w64_16bit[] = {lanes, m0, m1, m2, m3, k2, k3, slots, k0, k1, set0, set1, end};
+inline constexpr unsigned char swmmac_rdna4_index_16x16_w64_4bit[] = {lanes, m0, m1, m2, m3, k3, unused0, slots, k0, k1, k2, set0, end};
+inline constexpr unsigned char swmmac_rdna4_index_16x32_w32[] = {lanes, m0, m1, m2, m3, k4, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char swmmac_rdna4_index_16x32_w64[] = {lanes, m0, m1, m2, m3, k4, k3, slots, k0, k1, k2, set0, end};
+inline constexpr unsigned char swmmac_wide_ab_16x128_w32[] = {lanes, m0, m1, m2, m3, k4, slots, k0, k1, k2, k3, k5, k6, end};
+inline constexpr unsigned char swmmac_wide_ab_16x32_w32[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, k4, end};
+inline constexpr unsigned char swmmac_wide_ab_16x64_w32[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, k4, k5, end};
+inline constexpr unsigned char swmmac_wide_ab_16x64_w32_16bit[] = {lanes, m0, m1, m2, m3, k4, slots, k0, k1, k2, k3, k5, end};
+inline constexpr unsigned char swmmac_wide_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr unsigned char swmmac_wide_index_16x32_w32[] = {lanes, m0, m1, m2, m3, k4, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char swmmac_wide_index_16x64_w32[] = {lanes, m0, m1, m2, m3, k5, slots, k0, k1, k2, k3, k4, end};
+inline constexpr unsigned char wmma_f8f6f4_ab_16x128_w32[] = {lanes, m0, m1, m2, m3, k5, slots, k0, k1, k2, k3, k4, k6, end};
+inline constexpr unsigned char wmma_f8f6f4_ab_16x128_w32_8bit[] = {lanes, m0, m1, m2, m3, k4, slots, k0, k1, k2, k3, k5, k6, end};
+inline constexpr unsigned char wmma_f8f6f4_ab_32x128_w32[] = {lanes, m0, m1, m2, m3, k5, slots, k0, k1, k2, k3, k4, k6, m4, end};
+inline constexpr unsigned char wmma_f8f6f4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr unsigned char wmma_f8f6f4_c_32x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, m4, end};
+inline constexpr unsigned char wmma_f8f6f4_scale_16x4_w32[] = {lanes, m0, m1, m2, m3, set0, slots, k0, k1, end};
+inline constexpr unsigned char wmma_f8f6f4_scale_16x8_w32[] = {lanes, m0, m1, m2, m3, set0, slots, k0, k1, k2, end};
+inline constexpr unsigned char wmma_f8f6f4_scale_32x4_w32[] = {lanes, m0, m1, m2, m3, m4, slots, k0, k1, end};
+inline constexpr unsigned char wmma_f8f6f4_scale_32x8_w32[] = {lanes, m0, m1, m2, m3, m4, slots, k0, k1, k2, end};
+inline constexpr unsigned char wmma_rdna3_ab_16x16_w32[] = {lanes, m0, m1, m2, m3, copy0, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char wmma_rdna3_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, copy0, copy1, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char wmma_rdna3_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m0, slots, m1, m2, m3, end};
+inline constexpr unsigned char wmma_rdna3_c_16x16_w32_16bit[] = {lanes, n0, n1, n2, n3, m0, slots, set0, m1, m2, m3, end};
+inline constexpr unsigned char wmma_rdna3_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m0, m1, slots, m2, m3, end};
+inline constexpr unsigned char wmma_rdna3_c_16x16_w64_16bit[] = {lanes, n0, n1, n2, n3, m0, m1, slots, set0, m2, m3, end};
+inline constexpr unsigned char wmma_rdna4_ab_16x16_w32[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, end};
+inline constexpr unsigned char wmma_rdna4_ab_16x16_w32_16bit[] = {lanes, m0, m1, m2, m3, k2, slots, k0, k1, k3, end};
+inline constexpr unsigned char wmma_rdna4_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, k3, k2, slots, k0, k1, end};
+inline constexpr unsigned char wmma_rdna4_ab_16x16_w64_16bit[] = {lanes, m0, m1, m2, m3, k2, k3, slots, k0, k1, end};
+inline constexpr unsigned char wmma_rdna4_ab_16x16_w64_4bit[] = {lanes, m0, m1, m2, m3, k3, unused0, slots, k0, k1, k2, end};
+inline constexpr unsigned char wmma_rdna4_ab_16x32_w32[] = {lanes, m0, m1, m2, m3, k4, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char wmma_rdna4_ab_16x32_w64[] = {lanes, m0, m1, m2, m3, k4, k3, slots, k0, k1, k2, end};
+inline constexpr unsigned char wmma_rdna4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr unsigned char wmma_rdna4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m3, m2, slots, m0, m1, end};
+inline constexpr unsigned char wmma_wide_ab_16x128_w32[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, k4, k5, k6, end};
+inline constexpr unsigned char wmma_wide_ab_16x32_w32[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, k4, end};
+inline constexpr unsigned char wmma_wide_ab_16x4_w32[] = {lanes, m0, m1, m2, m3, k1, slots, k0, end};
+inline constexpr unsigned char wmma_wide_ab_16x64_w32[] = {lanes, m0, m1, m2, m3, k3, slots, k0, k1, k2, k4, k5, end};
+inline constexpr unsigned char wmma_wide_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+
+// A row starts with its id, its call, M, N and K, and the types and layouts of A, B and C. There is a table for each
+// size of A's elements, which is built only if it is used. Rows come best first, after one that stands for none.
+template <typename Row, int size> constexpr Row rows[1]{};
+template <typename Row> constexpr Row rows<Row, 1>[] = {
+    {},
+    {wmma_f32_32x16x128_f4, wmma_wide_f4_call, 32, 16, 128,
+     {fp4, wmma_f8f6f4_ab_32x128_w32}, {fp4, wmma_f8f6f4_ab_16x128_w32}, {fp32, wmma_f8f6f4_c_32x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_SCALE && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4), .wave = 32,
+     .name = "wmma_f32_32x16x128_f4", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_32x16x128_f4",
+     .double_rate = true},
+    {smfmac_i32_16x16x128_i8, smfmac_wide_call, 16, 16, 128,
+     {i8, smfmac_wide_ab_16x64_w64}, {i8, smfmac_wide_ab_16x128_w64}, {i32, smfmac_wide_c_16x16_w64},
+     .index = {0, smfmac_wide_index_16x64_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_i32_16x16x128_i8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_i32_16x16x128_i8",
+     .cycles = 16,
+     .double_rate = true},
+    {smfmac_f32_16x16x128_bf8_bf8, smfmac_wide_call, 16, 16, 128,
+     {bf8, smfmac_wide_ab_16x64_w64}, {bf8, smfmac_wide_ab_16x128_w64}, {fp32, smfmac_wide_c_16x16_w64},
+     .index = {0, smfmac_wide_index_16x64_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_16x16x128_bf8_bf8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_16x16x128_bf8_bf8",
+     .cycles = 16,
+     .double_rate = true},
+    {smfmac_f32_16x16x128_bf8_fp8, smfmac_wide_call, 16, 16, 128,
+     {bf8, smfmac_wide_ab_16x64_w64}, {fp8, smfmac_wide_ab_16x128_w64}, {fp32, smfmac_wide_c_16x16_w64},
+     .index = {0, smfmac_wide_index_16x64_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_16x16x128_bf8_fp8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_16x16x128_bf8_fp8",
+     .cycles = 16,
+     .double_rate = true},
+    {smfmac_f32_16x16x128_fp8_bf8, smfmac_wide_call, 16, 16, 128,
+     {fp8, smfmac_wide_ab_16x64_w64}, {bf8, smfmac_wide_ab_16x128_w64}, {fp32, smfmac_wide_c_16x16_w64},
+     .index = {0, smfmac_wide_index_16x64_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_16x16x128_fp8_bf8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_16x16x128_fp8_bf8",
+     .cycles = 16,
+     .double_rate = true},
+    {smfmac_f32_16x16x128_fp8_fp8, smfmac_wide_call, 16, 16, 128,
+     {fp8, smfmac_wide_ab_16x64_w64}, {fp8, smfmac_wide_ab_16x128_w64}, {fp32, smfmac_wide_c_16x16_w64},
+     .index = {0, smfmac_wide_index_16x64_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_16x16x128_fp8_fp8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_16x16x128_fp8_fp8",
+     .cycles = 16,
+     .double_rate = true},
+    {wmma_f32_16x16x128_fp8_fp8, wmma_wide_fp8_call, 16, 16, 128,
+     {fp8, wmma_wide_ab_16x128_w32}, {fp8, wmma_wide_ab_16x128_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x128_fp8_fp8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x128_fp8_fp8",
+     .double_rate = true},
+    {wmma_f32_16x16x128_fp8_bf8, wmma_wide_fp8_call, 16, 16, 128,
+     {fp8, wmma_wide_ab_16x128_w32}, {bf8, wmma_wide_ab_16x128_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x128_fp8_bf8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x128_fp8_bf8",
+     .double_rate = true},
+    {wmma_f32_16x16x128_bf8_fp8, wmma_wide_fp8_call, 16, 16, 128,
+     {bf8, wmma_wide_ab_16x128_w32}, {fp8, wmma_wide_ab_16x128_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x128_bf8_fp8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x128_bf8_fp8",
+     .double_rate = true},
+    {wmma_f32_16x16x128_bf8_bf8, wmma_wide_fp8_call, 16, 16, 128,
+     {bf8, wmma_wide_ab_16x128_w32}, {bf8, wmma_wide_ab_16x128_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x128_bf8_bf8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x128_bf8_bf8",
+     .double_rate = true},
+    {swmmac_f32_16x16x128_fp8_fp8, swmmac_wide_fp8_call, 16, 16, 128,
+     {fp8, swmmac_wide_ab_16x64_w32}, {fp8, swmmac_wide_ab_16x128_w32}, {fp32, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f32_16x16x128_fp8_fp8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f32_16x16x128_fp8_fp8"},
+    {swmmac_f32_16x16x128_fp8_bf8, swmmac_wide_fp8_call, 16, 16, 128,
+     {fp8, swmmac_wide_ab_16x64_w32}, {bf8, swmmac_wide_ab_16x128_w32}, {fp32, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f32_16x16x128_fp8_bf8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f32_16x16x128_fp8_bf8"},
+    {swmmac_f32_16x16x128_bf8_fp8, swmmac_wide_fp8_call, 16, 16, 128,
+     {bf8, swmmac_wide_ab_16x64_w32}, {fp8, swmmac_wide_ab_16x128_w32}, {fp32, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f32_16x16x128_bf8_fp8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f32_16x16x128_bf8_fp8"},
+    {swmmac_f32_16x16x128_bf8_bf8, swmmac_wide_fp8_call, 16, 16, 128,
+     {bf8, swmmac_wide_ab_16x64_w32}, {bf8, swmmac_wide_ab_16x128_w32}, {fp32, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f32_16x16x128_bf8_bf8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f32_16x16x128_bf8_bf8"},
+    {wmma_f16_16x16x128_fp8_fp8, wmma_wide_fp8_call, 16, 16, 128,
+     {fp8, wmma_wide_ab_16x128_w32}, {fp8, wmma_wide_ab_16x128_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x128_fp8_fp8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x128_fp8_fp8",
+     .double_rate = true},
+    {wmma_f16_16x16x128_fp8_bf8, wmma_wide_fp8_call, 16, 16, 128,
+     {fp8, wmma_wide_ab_16x128_w32}, {bf8, wmma_wide_ab_16x128_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x128_fp8_bf8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x128_fp8_bf8",
+     .double_rate = true},
+    {wmma_f16_16x16x128_bf8_fp8, wmma_wide_fp8_call, 16, 16, 128,
+     {bf8, wmma_wide_ab_16x128_w32}, {fp8, wmma_wide_ab_16x128_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x128_bf8_fp8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x128_bf8_fp8",
+     .double_rate = true},
+    {wmma_f16_16x16x128_bf8_bf8, wmma_wide_fp8_call, 16, 16, 128,
+     {bf8, wmma_wide_ab_16x128_w32}, {bf8, wmma_wide_ab_16x128_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x128_bf8_bf8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x128_bf8_bf8",
+     .double_rate = true},
+    {swmmac_f16_16x16x128_fp8_fp8, swmmac_wide_fp8_call, 16, 16, 128,
+     {fp8, swmmac_wide_ab_16x64_w32}, {fp8, swmmac_wide_ab_16x128_w32}, {fp16, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f16_16x16x128_fp8_fp8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f16_16x16x128_fp8_fp8"},
+    {swmmac_f16_16x16x128_fp8_bf8, swmmac_wide_fp8_call, 16, 16, 128,
+     {fp8, swmmac_wide_ab_16x64_w32}, {bf8, swmmac_wide_ab_16x128_w32}, {fp16, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f16_16x16x128_fp8_bf8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f16_16x16x128_fp8_bf8"},
+    {swmmac_f16_16x16x128_bf8_fp8, swmmac_wide_fp8_call, 16, 16, 128,
+     {bf8, swmmac_wide_ab_16x64_w32}, {fp8, swmmac_wide_ab_16x128_w32}, {fp16, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f16_16x16x128_bf8_fp8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f16_16x16x128_bf8_fp8"},
+    {swmmac_f16_16x16x128_bf8_bf8, swmmac_wide_fp8_call, 16, 16, 128,
+     {bf8, swmmac_wide_ab_16x64_w32}, {bf8, swmmac_wide_ab_16x128_w32}, {fp16, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f16_16x16x128_bf8_bf8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f16_16x16x128_bf8_bf8"},
+    {swmmac_i32_16x16x128_iu8, swmmac_wide_int_call, 16, 16, 128,
+     {iu8, swmmac_wide_ab_16x64_w32}, {iu8, swmmac_wide_ab_16x128_w32}, {i32, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x64_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_i32_16x16x128_iu8", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_i32_16x16x128_iu8"},
+    {wmma_f32_16x16x128_f8f6f4, wmma_wide_f8f6f4_call, 16, 16, 128,
+     {f8f6f4, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32}, {f8f6f4, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32}, {fp32, wmma_f8f6f4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_SCALE && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4), .wave = 32,
+     .name = "wmma_f32_16x16x128_f8f6f4", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x128_f8f6f4",
+     .double_rate = true},
+    {wmma_scale_f32_32x16x128_f4, wmma_wide_scale_f4_call, 32, 16, 128,
+     {fp4, wmma_f8f6f4_ab_32x128_w32}, {fp4, wmma_f8f6f4_ab_16x128_w32}, {fp32, wmma_f8f6f4_c_32x16_w32},
+     .wmma = true, .scale_bytes = 4, .scale_sets = 1,
+     .scale_a = {scale8, wmma_f8f6f4_scale_32x4_w32},
+     .scale_b = {scale8, wmma_f8f6f4_scale_16x4_w32},
+     .scale_block = 32,
+     .available = OPUS_HAS_WMMA_SCALE && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4), .wave = 32,
+     .name = "wmma_scale_f32_32x16x128_f4", .confirmed = "sources",
+     .mnemonic = "v_wmma_scale_f32_32x16x128_f4",
+     .double_rate = true},
+    {wmma_scale16_f32_32x16x128_f4, wmma_wide_scale16_f4_call, 32, 16, 128,
+     {fp4, wmma_f8f6f4_ab_32x128_w32}, {fp4, wmma_f8f6f4_ab_16x128_w32}, {fp32, wmma_f8f6f4_c_32x16_w32},
+     .wmma = true, .scale_bytes = 8, .scale_sets = 1,
+     .scale_a = {scale8, wmma_f8f6f4_scale_32x8_w32},
+     .scale_b = {scale8, wmma_f8f6f4_scale_16x8_w32},
+     .scale_block = 16,
+     .available = OPUS_HAS_WMMA_SCALE && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4), .wave = 32,
+     .name = "wmma_scale16_f32_32x16x128_f4", .confirmed = "sources",
+     .mnemonic = "v_wmma_scale16_f32_32x16x128_f4",
+     .double_rate = true},
+    {mfma_scale_f32_16x16x128_f8f6f4, mfma_scale_call, 16, 16, 128,
+     {f8f6f4, mfma_f8f6f4_ab_16x128_w64, mfma_f8f6f4_ab_16x128_w64, mfma_f8f6f4_ab_16x128_w64_6bit, mfma_f8f6f4_ab_16x128_w64_6bit, mfma_f8f6f4_ab_16x128_w64_4bit}, {f8f6f4, mfma_f8f6f4_ab_16x128_w64, mfma_f8f6f4_ab_16x128_w64, mfma_f8f6f4_ab_16x128_w64_6bit, mfma_f8f6f4_ab_16x128_w64_6bit, mfma_f8f6f4_ab_16x128_w64_4bit}, {fp32, mfma_f8f6f4_c_16x16_w64},
+     .scale_bytes = 4, .scale_sets = 4, .optional_scales = true,
+     .scale_a = {e8m0, mfma_f8f6f4_scale_16x4_w64},
+     .scale_b = {e8m0, mfma_f8f6f4_scale_16x4_w64},
+     .scale_block = 32,
+     .available = OPUS_HAS_MFMA_SCALE && default_wave == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4), .wave = 64,
+     .name = "mfma_scale_f32_16x16x128_f8f6f4", .confirmed = "sources",
+     .mnemonic = "v_mfma_scale_f32_16x16x128_f8f6f4",
+     .cycles = 32, .narrow_cycles = 16,
+     .double_rate = true},
+    {wmma_scale_f32_16x16x128_f8f6f4, wmma_wide_scale_f8f6f4_call, 16, 16, 128,
+     {f8f6f4, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32}, {f8f6f4, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32}, {fp32, wmma_f8f6f4_c_16x16_w32},
+     .wmma = true, .scale_bytes = 4, .scale_sets = 2,
+     .scale_a = {scale8, wmma_f8f6f4_scale_16x4_w32},
+     .scale_b = {scale8, wmma_f8f6f4_scale_16x4_w32},
+     .scale_block = 32,
+     .available = OPUS_HAS_WMMA_SCALE && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4), .wave = 32,
+     .name = "wmma_scale_f32_16x16x128_f8f6f4", .confirmed = "sources",
+     .mnemonic = "v_wmma_scale_f32_16x16x128_f8f6f4",
+     .double_rate = true},
+    {wmma_scale16_f32_16x16x128_f8f6f4, wmma_wide_scale16_f8f6f4_call, 16, 16, 128,
+     {f8f6f4, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32}, {f8f6f4, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32_8bit, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32, wmma_f8f6f4_ab_16x128_w32}, {fp32, wmma_f8f6f4_c_16x16_w32},
+     .wmma = true, .scale_bytes = 8, .scale_sets = 2,
+     .scale_a = {scale8, wmma_f8f6f4_scale_16x8_w32},
+     .scale_b = {scale8, wmma_f8f6f4_scale_16x8_w32},
+     .scale_block = 16,
+     .available = OPUS_HAS_WMMA_SCALE && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4), .wave = 32,
+     .name = "wmma_scale16_f32_16x16x128_f8f6f4", .confirmed = "sources",
+     .mnemonic = "v_wmma_scale16_f32_16x16x128_f8f6f4",
+     .double_rate = true},
+    {smfmac_i32_32x32x64_i8, smfmac_wide_call, 32, 32, 64,
+     {i8, smfmac_wide_ab_32x32_w64}, {i8, smfmac_wide_ab_32x64_w64}, {i32, smfmac_wide_c_32x32_w64},
+     .index = {0, smfmac_wide_index_32x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_i32_32x32x64_i8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_i32_32x32x64_i8",
+     .cycles = 32,
+     .double_rate = true},
+    {smfmac_f32_32x32x64_bf8_bf8, smfmac_wide_call, 32, 32, 64,
+     {bf8, smfmac_wide_ab_32x32_w64}, {bf8, smfmac_wide_ab_32x64_w64}, {fp32, smfmac_wide_c_32x32_w64},
+     .index = {0, smfmac_wide_index_32x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_32x32x64_bf8_bf8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_32x32x64_bf8_bf8",
+     .cycles = 32,
+     .double_rate = true},
+    {smfmac_f32_32x32x64_bf8_fp8, smfmac_wide_call, 32, 32, 64,
+     {bf8, smfmac_wide_ab_32x32_w64}, {fp8, smfmac_wide_ab_32x64_w64}, {fp32, smfmac_wide_c_32x32_w64},
+     .index = {0, smfmac_wide_index_32x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_32x32x64_bf8_fp8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_32x32x64_bf8_fp8",
+     .cycles = 32,
+     .double_rate = true},
+    {smfmac_f32_32x32x64_fp8_bf8, smfmac_wide_call, 32, 32, 64,
+     {fp8, smfmac_wide_ab_32x32_w64}, {bf8, smfmac_wide_ab_32x64_w64}, {fp32, smfmac_wide_c_32x32_w64},
+     .index = {0, smfmac_wide_index_32x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_32x32x64_fp8_bf8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_32x32x64_fp8_bf8",
+     .cycles = 32,
+     .double_rate = true},
+    {smfmac_f32_32x32x64_fp8_fp8, smfmac_wide_call, 32, 32, 64,
+     {fp8, smfmac_wide_ab_32x32_w64}, {fp8, smfmac_wide_ab_32x64_w64}, {fp32, smfmac_wide_c_32x32_w64},
+     .index = {0, smfmac_wide_index_32x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_32x32x64_fp8_fp8", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_32x32x64_fp8_fp8",
+     .cycles = 32,
+     .double_rate = true},
+    {mfma_i32_16x16x64_i8, mfma_wide_call, 16, 16, 64,
+     {i8, mfma_ab_16x64_w64}, {i8, mfma_ab_16x64_w64}, {i32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16), .wave = 64,
+     .name = "mfma_i32_16x16x64_i8", .confirmed = "sources",
+     .mnemonic = "v_mfma_i32_16x16x64_i8",
+     .cycles = 16,
+     .double_rate = true},
+    {smfmac_i32_16x16x64_i8, smfmac_call, 16, 16, 64,
+     {i8, mfma_ab_16x32_w64}, {i8, mfma_ab_16x64_w64}, {i32, mfma_c_16x16_w64},
+     .index = {0, mfma_index_16x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_i32_16x16x64_i8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_i32_16x16x64_i8",
+     .cycles = 16},
+    {smfmac_f32_16x16x64_bf8_bf8, smfmac_call, 16, 16, 64,
+     {bf8, mfma_ab_16x32_w64}, {bf8, mfma_ab_16x64_w64}, {fp32, mfma_c_16x16_w64},
+     .index = {0, mfma_index_16x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_16x16x64_bf8_bf8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_16x16x64_bf8_bf8",
+     .cycles = 16},
+    {smfmac_f32_16x16x64_bf8_fp8, smfmac_call, 16, 16, 64,
+     {bf8, mfma_ab_16x32_w64}, {fp8, mfma_ab_16x64_w64}, {fp32, mfma_c_16x16_w64},
+     .index = {0, mfma_index_16x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_16x16x64_bf8_fp8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_16x16x64_bf8_fp8",
+     .cycles = 16},
+    {smfmac_f32_16x16x64_fp8_bf8, smfmac_call, 16, 16, 64,
+     {fp8, mfma_ab_16x32_w64}, {bf8, mfma_ab_16x64_w64}, {fp32, mfma_c_16x16_w64},
+     .index = {0, mfma_index_16x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_16x16x64_fp8_bf8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_16x16x64_fp8_bf8",
+     .cycles = 16},
+    {smfmac_f32_16x16x64_fp8_fp8, smfmac_call, 16, 16, 64,
+     {fp8, mfma_ab_16x32_w64}, {fp8, mfma_ab_16x64_w64}, {fp32, mfma_c_16x16_w64},
+     .index = {0, mfma_index_16x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_16x16x64_fp8_fp8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_16x16x64_fp8_fp8",
+     .cycles = 16},
+    {wmma_f32_16x16x64_fp8_fp8, wmma_wide_fp8_call, 16, 16, 64,
+     {fp8, wmma_wide_ab_16x64_w32}, {fp8, wmma_wide_ab_16x64_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x64_fp8_fp8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x64_fp8_fp8"},
+    {wmma_f32_16x16x64_fp8_bf8, wmma_wide_fp8_call, 16, 16, 64,
+     {fp8, wmma_wide_ab_16x64_w32}, {bf8, wmma_wide_ab_16x64_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x64_fp8_bf8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x64_fp8_bf8"},
+    {wmma_f32_16x16x64_bf8_fp8, wmma_wide_fp8_call, 16, 16, 64,
+     {bf8, wmma_wide_ab_16x64_w32}, {fp8, wmma_wide_ab_16x64_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x64_bf8_fp8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x64_bf8_fp8"},
+    {wmma_f32_16x16x64_bf8_bf8, wmma_wide_fp8_call, 16, 16, 64,
+     {bf8, wmma_wide_ab_16x64_w32}, {bf8, wmma_wide_ab_16x64_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x64_bf8_bf8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x64_bf8_bf8"},
+    {wmma_f16_16x16x64_fp8_fp8, wmma_wide_fp8_call, 16, 16, 64,
+     {fp8, wmma_wide_ab_16x64_w32}, {fp8, wmma_wide_ab_16x64_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x64_fp8_fp8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x64_fp8_fp8"},
+    {wmma_f16_16x16x64_fp8_bf8, wmma_wide_fp8_call, 16, 16, 64,
+     {fp8, wmma_wide_ab_16x64_w32}, {bf8, wmma_wide_ab_16x64_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x64_fp8_bf8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x64_fp8_bf8"},
+    {wmma_f16_16x16x64_bf8_fp8, wmma_wide_fp8_call, 16, 16, 64,
+     {bf8, wmma_wide_ab_16x64_w32}, {fp8, wmma_wide_ab_16x64_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x64_bf8_fp8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x64_bf8_fp8"},
+    {wmma_f16_16x16x64_bf8_bf8, wmma_wide_fp8_call, 16, 16, 64,
+     {bf8, wmma_wide_ab_16x64_w32}, {bf8, wmma_wide_ab_16x64_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x64_bf8_bf8", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x64_bf8_bf8"},
+    {wmma_i32_16x16x64_iu8, wmma_wide_int_call, 16, 16, 64,
+     {iu8, wmma_wide_ab_16x64_w32}, {iu8, wmma_wide_ab_16x64_w32}, {i32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_i32_16x16x64_iu8", .confirmed = "sources",
+     .mnemonic = "v_wmma_i32_16x16x64_iu8"},
+    {swmmac_i32_16x16x64_iu4_w32, swmmac_int_call, 16, 16, 64,
+     {iu4, swmmac_rdna4_ab_16x32_w32}, {iu4, swmmac_rdna4_ab_16x64_w32}, {i32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x32_w32},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_i32_16x16x64_iu4_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_i32_16x16x64_iu4",
+     .cycles = 8},
+    {swmmac_i32_16x16x64_iu4_w64, swmmac_int_call, 16, 16, 64,
+     {iu4, swmmac_rdna4_ab_16x32_w64}, {iu4, swmmac_rdna4_ab_16x64_w64}, {i32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x32_w64},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_i32_16x16x64_iu4_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_i32_16x16x64_iu4",
+     .cycles = 8},
+    {mfma_scale_f32_32x32x64_f8f6f4, mfma_scale_call, 32, 32, 64,
+     {f8f6f4, mfma_f8f6f4_ab_32x64_w64, mfma_f8f6f4_ab_32x64_w64, mfma_f8f6f4_ab_32x64_w64_6bit, mfma_f8f6f4_ab_32x64_w64_6bit, mfma_f8f6f4_ab_32x64_w64_4bit}, {f8f6f4, mfma_f8f6f4_ab_32x64_w64, mfma_f8f6f4_ab_32x64_w64, mfma_f8f6f4_ab_32x64_w64_6bit, mfma_f8f6f4_ab_32x64_w64_6bit, mfma_f8f6f4_ab_32x64_w64_4bit}, {fp32, mfma_f8f6f4_c_32x32_w64},
+     .scale_bytes = 4, .scale_sets = 4, .optional_scales = true,
+     .scale_a = {e8m0, mfma_f8f6f4_scale_32x2_w64},
+     .scale_b = {e8m0, mfma_f8f6f4_scale_32x2_w64},
+     .scale_block = 32,
+     .available = OPUS_HAS_MFMA_SCALE && default_wave == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4), .wave = 64,
+     .name = "mfma_scale_f32_32x32x64_f8f6f4", .confirmed = "sources",
+     .mnemonic = "v_mfma_scale_f32_32x32x64_f8f6f4",
+     .cycles = 64, .narrow_cycles = 32,
+     .double_rate = true},
+    {mfma_i32_32x32x32_i8, mfma_wide_call, 32, 32, 32,
+     {i8, mfma_ab_32x32_w64}, {i8, mfma_ab_32x32_w64}, {i32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16), .wave = 64,
+     .name = "mfma_i32_32x32x32_i8", .confirmed = "sources",
+     .mnemonic = "v_mfma_i32_32x32x32_i8",
+     .cycles = 32,
+     .double_rate = true},
+    {smfmac_i32_32x32x32_i8, smfmac_call, 32, 32, 32,
+     {i8, mfma_ab_32x16_w64}, {i8, mfma_ab_32x32_w64}, {i32, mfma_c_32x32_w64},
+     .index = {0, mfma_index_32x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_i32_32x32x32_i8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_i32_32x32x32_i8",
+     .cycles = 32},
+    {smfmac_f32_32x32x32_bf8_bf8, smfmac_call, 32, 32, 32,
+     {bf8, mfma_ab_32x16_w64}, {bf8, mfma_ab_32x32_w64}, {fp32, mfma_c_32x32_w64},
+     .index = {0, mfma_index_32x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_32x32x32_bf8_bf8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_32x32x32_bf8_bf8",
+     .cycles = 32},
+    {smfmac_f32_32x32x32_bf8_fp8, smfmac_call, 32, 32, 32,
+     {bf8, mfma_ab_32x16_w64}, {fp8, mfma_ab_32x32_w64}, {fp32, mfma_c_32x32_w64},
+     .index = {0, mfma_index_32x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_32x32x32_bf8_fp8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_32x32x32_bf8_fp8",
+     .cycles = 32},
+    {smfmac_f32_32x32x32_fp8_bf8, smfmac_call, 32, 32, 32,
+     {fp8, mfma_ab_32x16_w64}, {bf8, mfma_ab_32x32_w64}, {fp32, mfma_c_32x32_w64},
+     .index = {0, mfma_index_32x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_32x32x32_fp8_bf8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_32x32x32_fp8_bf8",
+     .cycles = 32},
+    {smfmac_f32_32x32x32_fp8_fp8, smfmac_call, 32, 32, 32,
+     {fp8, mfma_ab_32x16_w64}, {fp8, mfma_ab_32x32_w64}, {fp32, mfma_c_32x32_w64},
+     .index = {0, mfma_index_32x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_32x32x32_fp8_fp8", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_32x32x32_fp8_fp8",
+     .cycles = 32},
+    {mfma_i32_16x16x32_i8, mfma_long_call, 16, 16, 32,
+     {i8, mfma_ab_16x32_w64}, {i8, mfma_ab_16x32_w64}, {i32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_I8 && default_wave == 64, .wave = 64,
+     .name = "mfma_i32_16x16x32_i8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_i32_16x16x32_i8",
+     .cycles = 16},
+    {mfma_f32_16x16x32_bf8_bf8, mfma_long_call, 16, 16, 32,
+     {bf8, mfma_ab_16x32_w64}, {bf8, mfma_ab_16x32_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_FP8 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x32_bf8_bf8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_16x16x32_bf8_bf8",
+     .cycles = 16},
+    {mfma_f32_16x16x32_bf8_fp8, mfma_long_call, 16, 16, 32,
+     {bf8, mfma_ab_16x32_w64}, {fp8, mfma_ab_16x32_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_FP8 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x32_bf8_fp8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_16x16x32_bf8_fp8",
+     .cycles = 16},
+    {mfma_f32_16x16x32_fp8_bf8, mfma_long_call, 16, 16, 32,
+     {fp8, mfma_ab_16x32_w64}, {bf8, mfma_ab_16x32_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_FP8 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x32_fp8_bf8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_16x16x32_fp8_bf8",
+     .cycles = 16},
+    {mfma_f32_16x16x32_fp8_fp8, mfma_long_call, 16, 16, 32,
+     {fp8, mfma_ab_16x32_w64}, {fp8, mfma_ab_16x32_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_FP8 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x32_fp8_fp8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_16x16x32_fp8_fp8",
+     .cycles = 16},
+    {swmmac_f32_16x16x32_fp8_fp8_w32, swmmac_call, 16, 16, 32,
+     {fp8, swmmac_rdna4_ab_16x16_w32}, {fp8, swmmac_rdna4_ab_16x32_w32}, {fp32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_f32_16x16x32_fp8_fp8_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_fp8_fp8",
+     .cycles = 8},
+    {swmmac_f32_16x16x32_fp8_fp8_w64, swmmac_call, 16, 16, 32,
+     {fp8, swmmac_rdna4_ab_16x16_w64}, {fp8, swmmac_rdna4_ab_16x32_w64}, {fp32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_f32_16x16x32_fp8_fp8_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_fp8_fp8",
+     .cycles = 8},
+    {swmmac_f32_16x16x32_fp8_bf8_w32, swmmac_call, 16, 16, 32,
+     {fp8, swmmac_rdna4_ab_16x16_w32}, {bf8, swmmac_rdna4_ab_16x32_w32}, {fp32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_f32_16x16x32_fp8_bf8_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_fp8_bf8",
+     .cycles = 8},
+    {swmmac_f32_16x16x32_fp8_bf8_w64, swmmac_call, 16, 16, 32,
+     {fp8, swmmac_rdna4_ab_16x16_w64}, {bf8, swmmac_rdna4_ab_16x32_w64}, {fp32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_f32_16x16x32_fp8_bf8_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_fp8_bf8",
+     .cycles = 8},
+    {swmmac_f32_16x16x32_bf8_fp8_w32, swmmac_call, 16, 16, 32,
+     {bf8, swmmac_rdna4_ab_16x16_w32}, {fp8, swmmac_rdna4_ab_16x32_w32}, {fp32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_f32_16x16x32_bf8_fp8_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_bf8_fp8",
+     .cycles = 8},
+    {swmmac_f32_16x16x32_bf8_fp8_w64, swmmac_call, 16, 16, 32,
+     {bf8, swmmac_rdna4_ab_16x16_w64}, {fp8, swmmac_rdna4_ab_16x32_w64}, {fp32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_f32_16x16x32_bf8_fp8_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_bf8_fp8",
+     .cycles = 8},
+    {swmmac_f32_16x16x32_bf8_bf8_w32, swmmac_call, 16, 16, 32,
+     {bf8, swmmac_rdna4_ab_16x16_w32}, {bf8, swmmac_rdna4_ab_16x32_w32}, {fp32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_f32_16x16x32_bf8_bf8_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_bf8_bf8",
+     .cycles = 8},
+    {swmmac_f32_16x16x32_bf8_bf8_w64, swmmac_call, 16, 16, 32,
+     {bf8, swmmac_rdna4_ab_16x16_w64}, {bf8, swmmac_rdna4_ab_16x32_w64}, {fp32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_f32_16x16x32_bf8_bf8_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_bf8_bf8",
+     .cycles = 8},
+    {wmma_i32_16x16x32_iu4_w32_gfx12, wmma_int_call, 16, 16, 32,
+     {iu4, wmma_rdna4_ab_16x32_w32}, {iu4, wmma_rdna4_ab_16x32_w32}, {i32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_i32_16x16x32_iu4_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x32_iu4",
+     .cycles = 8},
+    {wmma_i32_16x16x32_iu4_w64_gfx12, wmma_int_call, 16, 16, 32,
+     {iu4, wmma_rdna4_ab_16x32_w64}, {iu4, wmma_rdna4_ab_16x32_w64}, {i32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_i32_16x16x32_iu4_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x32_iu4",
+     .cycles = 8},
+    {swmmac_i32_16x16x32_iu8_w32, swmmac_int_call, 16, 16, 32,
+     {iu8, swmmac_rdna4_ab_16x16_w32}, {iu8, swmmac_rdna4_ab_16x32_w32}, {i32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_i32_16x16x32_iu8_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_i32_16x16x32_iu8",
+     .cycles = 8},
+    {swmmac_i32_16x16x32_iu8_w64, swmmac_int_call, 16, 16, 32,
+     {iu8, swmmac_rdna4_ab_16x16_w64}, {iu8, swmmac_rdna4_ab_16x32_w64}, {i32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_i32_16x16x32_iu8_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_i32_16x16x32_iu8",
+     .cycles = 8},
+    {swmmac_i32_16x16x32_iu4_w32, swmmac_int_call, 16, 16, 32,
+     {iu4, swmmac_rdna4_ab_16x16_w32}, {iu4, swmmac_rdna4_ab_16x32_w32}, {i32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_i32_16x16x32_iu4_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_i32_16x16x32_iu4",
+     .cycles = 8},
+    {swmmac_i32_16x16x32_iu4_w64, swmmac_int_call, 16, 16, 32,
+     {iu4, swmmac_rdna4_ab_16x16_w64_4bit}, {iu4, swmmac_rdna4_ab_16x32_w64}, {i32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64_4bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_i32_16x16x32_iu4_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_i32_16x16x32_iu4",
+     .cycles = 8},
+    {mfma_i32_32x32x16_i8, mfma_long_call, 32, 32, 16,
+     {i8, mfma_ab_32x16_w64}, {i8, mfma_ab_32x16_w64}, {i32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_I8 && default_wave == 64, .wave = 64,
+     .name = "mfma_i32_32x32x16_i8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_i32_32x32x16_i8",
+     .cycles = 32},
+    {mfma_f32_32x32x16_bf8_bf8, mfma_long_call, 32, 32, 16,
+     {bf8, mfma_ab_32x16_w64}, {bf8, mfma_ab_32x16_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_FP8 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x16_bf8_bf8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_32x32x16_bf8_bf8",
+     .cycles = 32},
+    {mfma_f32_32x32x16_bf8_fp8, mfma_long_call, 32, 32, 16,
+     {bf8, mfma_ab_32x16_w64}, {fp8, mfma_ab_32x16_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_FP8 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x16_bf8_fp8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_32x32x16_bf8_fp8",
+     .cycles = 32},
+    {mfma_f32_32x32x16_fp8_bf8, mfma_long_call, 32, 32, 16,
+     {fp8, mfma_ab_32x16_w64}, {bf8, mfma_ab_32x16_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_FP8 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x16_fp8_bf8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_32x32x16_fp8_bf8",
+     .cycles = 32},
+    {mfma_f32_32x32x16_fp8_fp8, mfma_long_call, 32, 32, 16,
+     {fp8, mfma_ab_32x16_w64}, {fp8, mfma_ab_32x16_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_FP8 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x16_fp8_fp8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_32x32x16_fp8_fp8",
+     .cycles = 32},
+    {mfma_i32_16x16x16i8, mfma_call, 16, 16, 16,
+     {i8, mfma_ab_16x16_w64}, {i8, mfma_ab_16x16_w64}, {i32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid,
+     .available = OPUS_HAS_MFMA_I8_SHORT && default_wave == 64, .wave = 64,
+     .name = "mfma_i32_16x16x16i8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_i32_16x16x16i8",
+     .cycles = 32},
+    {wmma_f32_16x16x16_fp8_fp8_w32_gfx12, wmma_call, 16, 16, 16,
+     {fp8, wmma_rdna4_ab_16x16_w32}, {fp8, wmma_rdna4_ab_16x16_w32}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_f32_16x16x16_fp8_fp8_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_fp8_fp8",
+     .cycles = 8},
+    {wmma_f32_16x16x16_fp8_fp8_w64_gfx12, wmma_call, 16, 16, 16,
+     {fp8, wmma_rdna4_ab_16x16_w64}, {fp8, wmma_rdna4_ab_16x16_w64}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_f32_16x16x16_fp8_fp8_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_fp8_fp8",
+     .cycles = 8},
+    {wmma_f32_16x16x16_fp8_bf8_w32_gfx12, wmma_call, 16, 16, 16,
+     {fp8, wmma_rdna4_ab_16x16_w32}, {bf8, wmma_rdna4_ab_16x16_w32}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_f32_16x16x16_fp8_bf8_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_fp8_bf8",
+     .cycles = 8},
+    {wmma_f32_16x16x16_fp8_bf8_w64_gfx12, wmma_call, 16, 16, 16,
+     {fp8, wmma_rdna4_ab_16x16_w64}, {bf8, wmma_rdna4_ab_16x16_w64}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_f32_16x16x16_fp8_bf8_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_fp8_bf8",
+     .cycles = 8},
+    {wmma_f32_16x16x16_bf8_fp8_w32_gfx12, wmma_call, 16, 16, 16,
+     {bf8, wmma_rdna4_ab_16x16_w32}, {fp8, wmma_rdna4_ab_16x16_w32}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_f32_16x16x16_bf8_fp8_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_bf8_fp8",
+     .cycles = 8},
+    {wmma_f32_16x16x16_bf8_fp8_w64_gfx12, wmma_call, 16, 16, 16,
+     {bf8, wmma_rdna4_ab_16x16_w64}, {fp8, wmma_rdna4_ab_16x16_w64}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_f32_16x16x16_bf8_fp8_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_bf8_fp8",
+     .cycles = 8},
+    {wmma_f32_16x16x16_bf8_bf8_w32_gfx12, wmma_call, 16, 16, 16,
+     {bf8, wmma_rdna4_ab_16x16_w32}, {bf8, wmma_rdna4_ab_16x16_w32}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_f32_16x16x16_bf8_bf8_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_bf8_bf8",
+     .cycles = 8},
+    {wmma_f32_16x16x16_bf8_bf8_w64_gfx12, wmma_call, 16, 16, 16,
+     {bf8, wmma_rdna4_ab_16x16_w64}, {bf8, wmma_rdna4_ab_16x16_w64}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_f32_16x16x16_bf8_bf8_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_bf8_bf8",
+     .cycles = 8},
+    {wmma_i32_16x16x16_iu8_w32, wmma_int_call, 16, 16, 16,
+     {iu8, wmma_rdna3_ab_16x16_w32}, {iu8, wmma_rdna3_ab_16x16_w32}, {i32, wmma_rdna3_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 32, .wave = 32,
+     .name = "wmma_i32_16x16x16_iu8_w32", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x16_iu8",
+     .cycles = 32},
+    {wmma_i32_16x16x16_iu8_w64, wmma_int_call, 16, 16, 16,
+     {iu8, wmma_rdna3_ab_16x16_w64}, {iu8, wmma_rdna3_ab_16x16_w64}, {i32, wmma_rdna3_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 64, .wave = 64,
+     .name = "wmma_i32_16x16x16_iu8_w64", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x16_iu8",
+     .cycles = 32},
+    {wmma_i32_16x16x16_iu4_w32, wmma_int_call, 16, 16, 16,
+     {iu4, wmma_rdna3_ab_16x16_w32}, {iu4, wmma_rdna3_ab_16x16_w32}, {i32, wmma_rdna3_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 32, .wave = 32,
+     .name = "wmma_i32_16x16x16_iu4_w32", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x16_iu4",
+     .cycles = 16},
+    {wmma_i32_16x16x16_iu4_w64, wmma_int_call, 16, 16, 16,
+     {iu4, wmma_rdna3_ab_16x16_w64}, {iu4, wmma_rdna3_ab_16x16_w64}, {i32, wmma_rdna3_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 64, .wave = 64,
+     .name = "wmma_i32_16x16x16_iu4_w64", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x16_iu4",
+     .cycles = 16},
+    {wmma_i32_16x16x16_iu8_w32_gfx12, wmma_int_call, 16, 16, 16,
+     {iu8, wmma_rdna4_ab_16x16_w32}, {iu8, wmma_rdna4_ab_16x16_w32}, {i32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_i32_16x16x16_iu8_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x16_iu8",
+     .cycles = 8},
+    {wmma_i32_16x16x16_iu8_w64_gfx12, wmma_int_call, 16, 16, 16,
+     {iu8, wmma_rdna4_ab_16x16_w64}, {iu8, wmma_rdna4_ab_16x16_w64}, {i32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_i32_16x16x16_iu8_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x16_iu8",
+     .cycles = 8},
+    {wmma_i32_16x16x16_iu4_w32_gfx12, wmma_int_call, 16, 16, 16,
+     {iu4, wmma_rdna4_ab_16x16_w32}, {iu4, wmma_rdna4_ab_16x16_w32}, {i32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_i32_16x16x16_iu4_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x16_iu4",
+     .cycles = 8},
+    {wmma_i32_16x16x16_iu4_w64_gfx12, wmma_int_call, 16, 16, 16,
+     {iu4, wmma_rdna4_ab_16x16_w64_4bit}, {iu4, wmma_rdna4_ab_16x16_w64_4bit}, {i32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_i32_16x16x16_iu4_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_i32_16x16x16_iu4",
+     .cycles = 8},
+    {mfma_i32_32x32x8i8, mfma_call, 32, 32, 8,
+     {i8, mfma_ab_32x8_w64}, {i8, mfma_ab_32x8_w64}, {i32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid,
+     .available = OPUS_HAS_MFMA_I8_SHORT && default_wave == 64, .wave = 64,
+     .name = "mfma_i32_32x32x8i8", .confirmed = "calculator",
+     .mnemonic = "v_mfma_i32_32x32x8i8",
+     .cycles = 64},
+    {mfma_i32_32x32x4i8, mfma_call, 32, 32, 4,
+     {i8, mfma_ab_32x4_2b_w64}, {i8, mfma_ab_32x4_2b_w64}, {i32, mfma_c_32x32_2b_w64},
+     .blocks = 2,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_i32_32x32x4i8", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_32x32x4_2b_i8" : "v_mfma_i32_32x32x4i8",
+     .cycles = 64},
+    {mfma_i32_16x16x4i8, mfma_call, 16, 16, 4,
+     {i8, mfma_ab_16x4_4b_w64}, {i8, mfma_ab_16x4_4b_w64}, {i32, mfma_c_16x16_4b_w64},
+     .blocks = 4,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_i32_16x16x4i8", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_16x16x4_4b_i8" : "v_mfma_i32_16x16x4i8",
+     .cycles = 32},
+    {mfma_i32_4x4x4i8, mfma_call, 4, 4, 4,
+     {i8, mfma_ab_4x4_16b_w64}, {i8, mfma_ab_4x4_16b_w64}, {i32, mfma_c_4x4_16b_w64},
+     .blocks = 16,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_i32_4x4x4i8", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_i32_4x4x4_16b_i8" : "v_mfma_i32_4x4x4i8",
+     .cycles = 8},
+};
+template <typename Row> constexpr Row rows<Row, 2>[] = {
+    {},
+    {smfmac_f32_16x16x64_f16, smfmac_wide_call, 16, 16, 64,
+     {fp16, smfmac_wide_ab_16x32_w64}, {fp16, smfmac_wide_ab_16x64_w64_16bit}, {fp32, smfmac_wide_c_16x16_w64},
+     .index = {0, smfmac_wide_index_16x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_16x16x64_f16", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_16x16x64_f16",
+     .cycles = 16,
+     .double_rate = true},
+    {smfmac_f32_16x16x64_bf16, smfmac_wide_call, 16, 16, 64,
+     {bf16, smfmac_wide_ab_16x32_w64}, {bf16, smfmac_wide_ab_16x64_w64_16bit}, {fp32, smfmac_wide_c_16x16_w64},
+     .index = {0, smfmac_wide_index_16x32_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_16x16x64_bf16", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_16x16x64_bf16",
+     .cycles = 16,
+     .double_rate = true},
+    {swmmac_f32_16x16x64_f16, swmmac_wide_call, 16, 16, 64,
+     {fp16, swmmac_wide_ab_16x32_w32}, {fp16, swmmac_wide_ab_16x64_w32_16bit}, {fp32, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x32_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f32_16x16x64_f16", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f32_16x16x64_f16"},
+    {swmmac_f32_16x16x64_bf16, swmmac_wide_call, 16, 16, 64,
+     {bf16, swmmac_wide_ab_16x32_w32}, {bf16, swmmac_wide_ab_16x64_w32_16bit}, {fp32, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x32_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f32_16x16x64_bf16", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f32_16x16x64_bf16"},
+    {swmmac_f16_16x16x64_f16, swmmac_wide_call, 16, 16, 64,
+     {fp16, swmmac_wide_ab_16x32_w32}, {fp16, swmmac_wide_ab_16x64_w32_16bit}, {fp16, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x32_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_f16_16x16x64_f16", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_f16_16x16x64_f16"},
+    {swmmac_bf16_16x16x64_bf16, swmmac_wide_call, 16, 16, 64,
+     {bf16, swmmac_wide_ab_16x32_w32}, {bf16, swmmac_wide_ab_16x64_w32_16bit}, {bf16, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x32_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_bf16_16x16x64_bf16", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_bf16_16x16x64_bf16"},
+    {swmmac_bf16f32_16x16x64_bf16, swmmac_wide_call, 16, 16, 64,
+     {bf16, swmmac_wide_ab_16x32_w32}, {bf16, swmmac_wide_ab_16x64_w32_16bit}, {fp32, swmmac_wide_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_wide_index_16x32_w32}, .d = {bf16, swmmac_wide_c_16x16_w32},
+     .available = OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16), .wave = 32,
+     .name = "swmmac_bf16f32_16x16x64_bf16", .confirmed = "disputed",
+     .mnemonic = "v_swmmac_bf16f32_16x16x64_bf16"},
+    {smfmac_f32_32x32x32_f16, smfmac_wide_call, 32, 32, 32,
+     {fp16, smfmac_wide_ab_32x16_w64}, {fp16, smfmac_wide_ab_32x32_w64_16bit}, {fp32, smfmac_wide_c_32x32_w64},
+     .index = {0, smfmac_wide_index_32x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_32x32x32_f16", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_32x32x32_f16",
+     .cycles = 32,
+     .double_rate = true},
+    {smfmac_f32_32x32x32_bf16, smfmac_wide_call, 32, 32, 32,
+     {bf16, smfmac_wide_ab_32x16_w64}, {bf16, smfmac_wide_ab_32x32_w64_16bit}, {fp32, smfmac_wide_c_32x32_w64},
+     .index = {0, smfmac_wide_index_32x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16), .wave = 64,
+     .name = "smfmac_f32_32x32x32_bf16", .confirmed = "sources",
+     .mnemonic = "v_smfmac_f32_32x32x32_bf16",
+     .cycles = 32,
+     .double_rate = true},
+    {mfma_f32_16x16x32_f16, mfma_wide_call, 16, 16, 32,
+     {fp16, mfma_ab_16x32_w64}, {fp16, mfma_ab_16x32_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16), .wave = 64,
+     .name = "mfma_f32_16x16x32_f16", .confirmed = "sources",
+     .mnemonic = "v_mfma_f32_16x16x32_f16",
+     .cycles = 16,
+     .double_rate = true},
+    {mfma_f32_16x16x32_bf16, mfma_wide_call, 16, 16, 32,
+     {bf16, mfma_ab_16x32_w64}, {bf16, mfma_ab_16x32_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16), .wave = 64,
+     .name = "mfma_f32_16x16x32_bf16", .confirmed = "sources",
+     .mnemonic = "v_mfma_f32_16x16x32_bf16",
+     .cycles = 16,
+     .double_rate = true},
+    {smfmac_f32_16x16x32_f16, smfmac_call, 16, 16, 32,
+     {fp16, mfma_ab_16x16_w64}, {fp16, mfma_ab_16x32_w64}, {fp32, mfma_c_16x16_w64},
+     .index = {0, mfma_index_16x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_16x16x32_f16", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_16x16x32_f16",
+     .cycles = 16},
+    {smfmac_f32_16x16x32_bf16, smfmac_call, 16, 16, 32,
+     {bf16, mfma_ab_16x16_w64}, {bf16, mfma_ab_16x32_w64}, {fp32, mfma_c_16x16_w64},
+     .index = {0, mfma_index_16x16_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_16x16x32_bf16", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_16x16x32_bf16",
+     .cycles = 16},
+    {wmma_f32_16x16x32_f16, wmma_wide_call, 16, 16, 32,
+     {fp16, wmma_wide_ab_16x32_w32}, {fp16, wmma_wide_ab_16x32_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x32_f16", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x32_f16"},
+    {wmma_f32_16x16x32_bf16, wmma_wide_call, 16, 16, 32,
+     {bf16, wmma_wide_ab_16x32_w32}, {bf16, wmma_wide_ab_16x32_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x32_bf16", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x32_bf16"},
+    {swmmac_f32_16x16x32_f16_w32, swmmac_call, 16, 16, 32,
+     {fp16, swmmac_rdna4_ab_16x16_w32_16bit}, {fp16, swmmac_rdna4_ab_16x32_w32_16bit}, {fp32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32_16bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_f32_16x16x32_f16_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_f16",
+     .cycles = 16},
+    {swmmac_f32_16x16x32_f16_w64, swmmac_call, 16, 16, 32,
+     {fp16, swmmac_rdna4_ab_16x16_w64_16bit}, {fp16, swmmac_rdna4_ab_16x32_w64_16bit}, {fp32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64_16bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_f32_16x16x32_f16_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_f16",
+     .cycles = 16},
+    {swmmac_f32_16x16x32_bf16_w32, swmmac_call, 16, 16, 32,
+     {bf16, swmmac_rdna4_ab_16x16_w32_16bit}, {bf16, swmmac_rdna4_ab_16x32_w32_16bit}, {fp32, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32_16bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_f32_16x16x32_bf16_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_bf16",
+     .cycles = 16},
+    {swmmac_f32_16x16x32_bf16_w64, swmmac_call, 16, 16, 32,
+     {bf16, swmmac_rdna4_ab_16x16_w64_16bit}, {bf16, swmmac_rdna4_ab_16x32_w64_16bit}, {fp32, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64_16bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_f32_16x16x32_bf16_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f32_16x16x32_bf16",
+     .cycles = 16},
+    {wmma_f16_16x16x32_f16, wmma_wide_call, 16, 16, 32,
+     {fp16, wmma_wide_ab_16x32_w32}, {fp16, wmma_wide_ab_16x32_w32}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f16_16x16x32_f16", .confirmed = "sources",
+     .mnemonic = "v_wmma_f16_16x16x32_f16"},
+    {wmma_bf16_16x16x32_bf16, wmma_wide_call, 16, 16, 32,
+     {bf16, wmma_wide_ab_16x32_w32}, {bf16, wmma_wide_ab_16x32_w32}, {bf16, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_bf16_16x16x32_bf16", .confirmed = "sources",
+     .mnemonic = "v_wmma_bf16_16x16x32_bf16"},
+    {wmma_bf16f32_16x16x32_bf16, wmma_wide_call, 16, 16, 32,
+     {bf16, wmma_wide_ab_16x32_w32}, {bf16, wmma_wide_ab_16x32_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .d = {bf16, wmma_wide_c_16x16_w32},
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_bf16f32_16x16x32_bf16", .confirmed = "sources",
+     .mnemonic = "v_wmma_bf16f32_16x16x32_bf16"},
+    {swmmac_f16_16x16x32_f16_w32, swmmac_call, 16, 16, 32,
+     {fp16, swmmac_rdna4_ab_16x16_w32_16bit}, {fp16, swmmac_rdna4_ab_16x32_w32_16bit}, {fp16, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32_16bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_f16_16x16x32_f16_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f16_16x16x32_f16",
+     .cycles = 16},
+    {swmmac_f16_16x16x32_f16_w64, swmmac_call, 16, 16, 32,
+     {fp16, swmmac_rdna4_ab_16x16_w64_16bit}, {fp16, swmmac_rdna4_ab_16x32_w64_16bit}, {fp16, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64_16bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_f16_16x16x32_f16_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_f16_16x16x32_f16",
+     .cycles = 16},
+    {swmmac_bf16_16x16x32_bf16_w32, swmmac_call, 16, 16, 32,
+     {bf16, swmmac_rdna4_ab_16x16_w32_16bit}, {bf16, swmmac_rdna4_ab_16x32_w32_16bit}, {bf16, swmmac_rdna4_c_16x16_w32},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w32_16bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "swmmac_bf16_16x16x32_bf16_w32", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_bf16_16x16x32_bf16",
+     .cycles = 16},
+    {swmmac_bf16_16x16x32_bf16_w64, swmmac_call, 16, 16, 32,
+     {bf16, swmmac_rdna4_ab_16x16_w64_16bit}, {bf16, swmmac_rdna4_ab_16x32_w64_16bit}, {bf16, swmmac_rdna4_c_16x16_w64},
+     .wmma = true,
+     .index = {0, swmmac_rdna4_index_16x16_w64_16bit},
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "swmmac_bf16_16x16x32_bf16_w64", .confirmed = "calculator",
+     .mnemonic = "v_swmmac_bf16_16x16x32_bf16",
+     .cycles = 16},
+    {mfma_f32_32x32x16_f16, mfma_wide_call, 32, 32, 16,
+     {fp16, mfma_ab_32x16_w64}, {fp16, mfma_ab_32x16_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16), .wave = 64,
+     .name = "mfma_f32_32x32x16_f16", .confirmed = "sources",
+     .mnemonic = "v_mfma_f32_32x32x16_f16",
+     .cycles = 32,
+     .double_rate = true},
+    {mfma_f32_32x32x16_bf16, mfma_wide_call, 32, 32, 16,
+     {bf16, mfma_ab_32x16_w64}, {bf16, mfma_ab_32x16_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_WIDE_K && default_wave == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16), .wave = 64,
+     .name = "mfma_f32_32x32x16_bf16", .confirmed = "sources",
+     .mnemonic = "v_mfma_f32_32x32x16_bf16",
+     .cycles = 32,
+     .double_rate = true},
+    {smfmac_f32_32x32x16_f16, smfmac_call, 32, 32, 16,
+     {fp16, mfma_ab_32x8_w64}, {fp16, mfma_ab_32x16_w64}, {fp32, mfma_c_32x32_w64},
+     .index = {0, mfma_index_32x8_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_32x32x16_f16", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_32x32x16_f16",
+     .cycles = 32},
+    {smfmac_f32_32x32x16_bf16, smfmac_call, 32, 32, 16,
+     {bf16, mfma_ab_32x8_w64}, {bf16, mfma_ab_32x16_w64}, {fp32, mfma_c_32x32_w64},
+     .index = {0, mfma_index_32x8_w64},
+     .ignores = cbsz,
+     .available = OPUS_HAS_MFMA_SPARSE && default_wave == 64, .wave = 64,
+     .name = "smfmac_f32_32x32x16_bf16", .confirmed = "calculator",
+     .mnemonic = "v_smfmac_f32_32x32x16_bf16",
+     .cycles = 32},
+    {mfma_f32_16x16x16f16, mfma_call, 16, 16, 16,
+     {fp16, mfma_ab_16x16_w64}, {fp16, mfma_ab_16x16_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = OPUS_HAS_MFMA_CDNA3_NAMES ? cbsz | abid | blgp : cbsz | abid,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x16f16", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x16_f16" : "v_mfma_f32_16x16x16f16",
+     .cycles = OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_16x16x16bf16_1k, mfma_call, 16, 16, 16,
+     {bf16, mfma_ab_16x16_w64}, {bf16, mfma_ab_16x16_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = OPUS_HAS_MFMA_CDNA3_NAMES ? cbsz | abid | blgp : cbsz | abid,
+     .available = OPUS_HAS_MFMA_BF16 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x16bf16_1k", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x16_bf16" : "v_mfma_f32_16x16x16bf16_1k",
+     .cycles = OPUS_HAS_MFMA_CDNA3_NAMES ? 16 : 32,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : true},
+    {wmma_f32_16x16x16_f16_w32, wmma_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w32}, {fp16, wmma_rdna3_ab_16x16_w32}, {fp32, wmma_rdna3_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 32, .wave = 32,
+     .name = "wmma_f32_16x16x16_f16_w32", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_f16",
+     .cycles = 32},
+    {wmma_f32_16x16x16_f16_w64, wmma_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w64}, {fp16, wmma_rdna3_ab_16x16_w64}, {fp32, wmma_rdna3_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 64, .wave = 64,
+     .name = "wmma_f32_16x16x16_f16_w64", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_f16",
+     .cycles = 32},
+    {wmma_f32_16x16x16_bf16_w32, wmma_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w32}, {bf16, wmma_rdna3_ab_16x16_w32}, {fp32, wmma_rdna3_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 32, .wave = 32,
+     .name = "wmma_f32_16x16x16_bf16_w32", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_bf16",
+     .cycles = 32},
+    {wmma_f32_16x16x16_bf16_w64, wmma_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w64}, {bf16, wmma_rdna3_ab_16x16_w64}, {fp32, wmma_rdna3_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 64, .wave = 64,
+     .name = "wmma_f32_16x16x16_bf16_w64", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_bf16",
+     .cycles = 32},
+    {wmma_f32_16x16x16_f16_w32_gfx12, wmma_call, 16, 16, 16,
+     {fp16, wmma_rdna4_ab_16x16_w32_16bit}, {fp16, wmma_rdna4_ab_16x16_w32_16bit}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_f32_16x16x16_f16_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_f16",
+     .cycles = 16},
+    {wmma_f32_16x16x16_f16_w64_gfx12, wmma_call, 16, 16, 16,
+     {fp16, wmma_rdna4_ab_16x16_w64_16bit}, {fp16, wmma_rdna4_ab_16x16_w64_16bit}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_f32_16x16x16_f16_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_f16",
+     .cycles = 16},
+    {wmma_f32_16x16x16_bf16_w32_gfx12, wmma_call, 16, 16, 16,
+     {bf16, wmma_rdna4_ab_16x16_w32_16bit}, {bf16, wmma_rdna4_ab_16x16_w32_16bit}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_f32_16x16x16_bf16_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_bf16",
+     .cycles = 16},
+    {wmma_f32_16x16x16_bf16_w64_gfx12, wmma_call, 16, 16, 16,
+     {bf16, wmma_rdna4_ab_16x16_w64_16bit}, {bf16, wmma_rdna4_ab_16x16_w64_16bit}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_f32_16x16x16_bf16_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f32_16x16x16_bf16",
+     .cycles = 16},
+    {wmma_f16_16x16x16_f16_w32, wmma_opsel_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w32}, {fp16, wmma_rdna3_ab_16x16_w32}, {fp16, wmma_rdna3_c_16x16_w32_16bit},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 32, .wave = 32,
+     .name = "wmma_f16_16x16x16_f16_w32", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f16_16x16x16_f16",
+     .cycles = 32},
+    {wmma_f16_16x16x16_f16_w64, wmma_opsel_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w64}, {fp16, wmma_rdna3_ab_16x16_w64}, {fp16, wmma_rdna3_c_16x16_w64_16bit},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 64, .wave = 64,
+     .name = "wmma_f16_16x16x16_f16_w64", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f16_16x16x16_f16",
+     .cycles = 32},
+    {wmma_bf16_16x16x16_bf16_w32, wmma_opsel_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w32}, {bf16, wmma_rdna3_ab_16x16_w32}, {bf16, wmma_rdna3_c_16x16_w32_16bit},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 32, .wave = 32,
+     .name = "wmma_bf16_16x16x16_bf16_w32", .confirmed = "calculator",
+     .mnemonic = "v_wmma_bf16_16x16x16_bf16",
+     .cycles = 32},
+    {wmma_bf16_16x16x16_bf16_w64, wmma_opsel_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w64}, {bf16, wmma_rdna3_ab_16x16_w64}, {bf16, wmma_rdna3_c_16x16_w64_16bit},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 64, .wave = 64,
+     .name = "wmma_bf16_16x16x16_bf16_w64", .confirmed = "calculator",
+     .mnemonic = "v_wmma_bf16_16x16x16_bf16",
+     .cycles = 32},
+    {wmma_f16_16x16x16_f16_w32_gfx12, wmma_call, 16, 16, 16,
+     {fp16, wmma_rdna4_ab_16x16_w32_16bit}, {fp16, wmma_rdna4_ab_16x16_w32_16bit}, {fp16, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_f16_16x16x16_f16_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f16_16x16x16_f16",
+     .cycles = 16},
+    {wmma_f16_16x16x16_f16_w64_gfx12, wmma_call, 16, 16, 16,
+     {fp16, wmma_rdna4_ab_16x16_w64_16bit}, {fp16, wmma_rdna4_ab_16x16_w64_16bit}, {fp16, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_f16_16x16x16_f16_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f16_16x16x16_f16",
+     .cycles = 16},
+    {wmma_bf16_16x16x16_bf16_w32_gfx12, wmma_call, 16, 16, 16,
+     {bf16, wmma_rdna4_ab_16x16_w32_16bit}, {bf16, wmma_rdna4_ab_16x16_w32_16bit}, {bf16, wmma_rdna4_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 32, .wave = 32,
+     .name = "wmma_bf16_16x16x16_bf16_w32_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_bf16_16x16x16_bf16",
+     .cycles = 16},
+    {wmma_bf16_16x16x16_bf16_w64_gfx12, wmma_call, 16, 16, 16,
+     {bf16, wmma_rdna4_ab_16x16_w64_16bit}, {bf16, wmma_rdna4_ab_16x16_w64_16bit}, {bf16, wmma_rdna4_c_16x16_w64},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA4 && default_wave == 64, .wave = 64,
+     .name = "wmma_bf16_16x16x16_bf16_w64_gfx12", .confirmed = "calculator",
+     .mnemonic = "v_wmma_bf16_16x16x16_bf16",
+     .cycles = 16},
+    {wmma_f16_16x16x16_f16_tied_w32, wmma_opsel_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w32}, {fp16, wmma_rdna3_ab_16x16_w32}, {fp16, wmma_rdna3_c_16x16_w32_16bit},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 32, .wave = 32,
+     .name = "wmma_f16_16x16x16_f16_tied_w32", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f16_16x16x16_f16",
+     .cycles = 32},
+    {wmma_f16_16x16x16_f16_tied_w64, wmma_opsel_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w64}, {fp16, wmma_rdna3_ab_16x16_w64}, {fp16, wmma_rdna3_c_16x16_w64_16bit},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 64, .wave = 64,
+     .name = "wmma_f16_16x16x16_f16_tied_w64", .confirmed = "calculator",
+     .mnemonic = "v_wmma_f16_16x16x16_f16",
+     .cycles = 32},
+    {wmma_bf16_16x16x16_bf16_tied_w32, wmma_opsel_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w32}, {bf16, wmma_rdna3_ab_16x16_w32}, {bf16, wmma_rdna3_c_16x16_w32_16bit},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 32, .wave = 32,
+     .name = "wmma_bf16_16x16x16_bf16_tied_w32", .confirmed = "calculator",
+     .mnemonic = "v_wmma_bf16_16x16x16_bf16",
+     .cycles = 32},
+    {wmma_bf16_16x16x16_bf16_tied_w64, wmma_opsel_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w64}, {bf16, wmma_rdna3_ab_16x16_w64}, {bf16, wmma_rdna3_c_16x16_w64_16bit},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_RDNA3 && default_wave == 64, .wave = 64,
+     .name = "wmma_bf16_16x16x16_bf16_tied_w64", .confirmed = "calculator",
+     .mnemonic = "v_wmma_bf16_16x16x16_bf16",
+     .cycles = 32},
+    {mfma_f32_32x32x8f16, mfma_call, 32, 32, 8,
+     {fp16, mfma_ab_32x8_w64}, {fp16, mfma_ab_32x8_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = OPUS_HAS_MFMA_CDNA3_NAMES ? cbsz | abid | blgp : cbsz | abid,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x8f16", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x8_f16" : "v_mfma_f32_32x32x8f16",
+     .cycles = OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_32x32x8bf16_1k, mfma_call, 32, 32, 8,
+     {bf16, mfma_ab_32x8_w64}, {bf16, mfma_ab_32x8_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = OPUS_HAS_MFMA_CDNA3_NAMES ? cbsz | abid | blgp : cbsz | abid,
+     .available = OPUS_HAS_MFMA_BF16 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x8bf16_1k", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x8_bf16" : "v_mfma_f32_32x32x8bf16_1k",
+     .cycles = OPUS_HAS_MFMA_CDNA3_NAMES ? 32 : 64,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : true},
+    {mfma_f32_16x16x8bf16, mfma_call, 16, 16, 8,
+     {bf16, mfma_ab_16x8_w64}, {bf16, mfma_ab_16x8_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid,
+     .available = OPUS_HAS_MFMA_BF16_SHORT && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x8bf16", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_16x16x8bf16",
+     .cycles = 32,
+     .flushes_denormals = OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_32x32x4bf16, mfma_call, 32, 32, 4,
+     {bf16, mfma_ab_32x4_w64}, {bf16, mfma_ab_32x4_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid,
+     .available = OPUS_HAS_MFMA_BF16_SHORT && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x4bf16", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_32x32x4bf16",
+     .cycles = 64,
+     .flushes_denormals = OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_32x32x4f16, mfma_call, 32, 32, 4,
+     {fp16, mfma_ab_32x4_2b_w64}, {fp16, mfma_ab_32x4_2b_w64}, {fp32, mfma_c_32x32_2b_w64},
+     .blocks = 2,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x4f16", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x4_2b_f16" : "v_mfma_f32_32x32x4f16",
+     .cycles = 64,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_32x32x4bf16_1k, mfma_call, 32, 32, 4,
+     {bf16, mfma_ab_32x4_2b_w64}, {bf16, mfma_ab_32x4_2b_w64}, {fp32, mfma_c_32x32_2b_w64},
+     .blocks = 2,
+     .available = OPUS_HAS_MFMA_BF16 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x4bf16_1k", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x4_2b_bf16" : "v_mfma_f32_32x32x4bf16_1k",
+     .cycles = 64,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : true},
+    {mfma_f32_16x16x4f16, mfma_call, 16, 16, 4,
+     {fp16, mfma_ab_16x4_4b_w64}, {fp16, mfma_ab_16x4_4b_w64}, {fp32, mfma_c_16x16_4b_w64},
+     .blocks = 4,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x4f16", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_4b_f16" : "v_mfma_f32_16x16x4f16",
+     .cycles = 32,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_16x16x4bf16_1k, mfma_call, 16, 16, 4,
+     {bf16, mfma_ab_16x4_4b_w64}, {bf16, mfma_ab_16x4_4b_w64}, {fp32, mfma_c_16x16_4b_w64},
+     .blocks = 4,
+     .available = OPUS_HAS_MFMA_BF16 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x4bf16_1k", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_4b_bf16" : "v_mfma_f32_16x16x4bf16_1k",
+     .cycles = 32,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : true},
+    {mfma_f32_4x4x4f16, mfma_call, 4, 4, 4,
+     {fp16, mfma_ab_4x4_16b_w64}, {fp16, mfma_ab_4x4_16b_w64}, {fp32, mfma_c_4x4_16b_w64},
+     .blocks = 16,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_4x4x4f16", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x4_16b_f16" : "v_mfma_f32_4x4x4f16",
+     .cycles = 8,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_4x4x4bf16_1k, mfma_call, 4, 4, 4,
+     {bf16, mfma_ab_4x4_16b_w64}, {bf16, mfma_ab_4x4_16b_w64}, {fp32, mfma_c_4x4_16b_w64},
+     .blocks = 16,
+     .available = OPUS_HAS_MFMA_BF16 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_4x4x4bf16_1k", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x4_16b_bf16" : "v_mfma_f32_4x4x4bf16_1k",
+     .cycles = 8,
+     .flushes_denormals = OPUS_HAS_MFMA_CDNA3_NAMES ? false : true},
+    {mfma_f32_32x32x2bf16, mfma_call, 32, 32, 2,
+     {bf16, mfma_ab_32x2_2b_w64}, {bf16, mfma_ab_32x2_2b_w64}, {fp32, mfma_c_32x32_2b_w64},
+     .blocks = 2,
+     .available = OPUS_HAS_MFMA_BF16_SHORT && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x2bf16", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_32x32x2bf16",
+     .cycles = 64,
+     .flushes_denormals = OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_16x16x2bf16, mfma_call, 16, 16, 2,
+     {bf16, mfma_ab_16x2_4b_w64}, {bf16, mfma_ab_16x2_4b_w64}, {fp32, mfma_c_16x16_4b_w64},
+     .blocks = 4,
+     .available = OPUS_HAS_MFMA_BF16_SHORT && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x2bf16", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_16x16x2bf16",
+     .cycles = 32,
+     .flushes_denormals = OPUS_HAS_UNIFIED_AGPRS ? true : false},
+    {mfma_f32_4x4x2bf16, mfma_call, 4, 4, 2,
+     {bf16, mfma_ab_4x2_16b_w64}, {bf16, mfma_ab_4x2_16b_w64}, {fp32, mfma_c_4x4_16b_w64},
+     .blocks = 16,
+     .available = OPUS_HAS_MFMA_BF16_SHORT && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_4x4x2bf16", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_4x4x2bf16",
+     .cycles = 8,
+     .flushes_denormals = OPUS_HAS_UNIFIED_AGPRS ? true : false},
+};
+template <typename Row> constexpr Row rows<Row, 4>[] = {
+    {},
+    {mfma_f32_16x16x8_xf32, mfma_call, 16, 16, 8,
+     {xf32, mfma_ab_16x8_w64}, {xf32, mfma_ab_16x8_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_XF32 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x8_xf32", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_16x16x8_xf32",
+     .cycles = 16},
+    {mfma_f32_32x32x4_xf32, mfma_call, 32, 32, 4,
+     {xf32, mfma_ab_32x4_w64}, {xf32, mfma_ab_32x4_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_XF32 && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x4_xf32", .confirmed = "calculator",
+     .mnemonic = "v_mfma_f32_32x32x4_xf32",
+     .cycles = 32},
+    {mfma_f32_16x16x4f32, mfma_call, 16, 16, 4,
+     {fp32, mfma_ab_16x4_w64}, {fp32, mfma_ab_16x4_w64}, {fp32, mfma_c_16x16_w64},
+     .ignores = cbsz | abid,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x4f32", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x4_f32" : "v_mfma_f32_16x16x4f32",
+     .cycles = 32},
+    {wmma_f32_16x16x4_f32, wmma_wide_call, 16, 16, 4,
+     {fp32, wmma_wide_ab_16x4_w32}, {fp32, wmma_wide_ab_16x4_w32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true,
+     .available = OPUS_HAS_WMMA_WIDE_K && default_wave == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32), .wave = 32,
+     .name = "wmma_f32_16x16x4_f32", .confirmed = "sources",
+     .mnemonic = "v_wmma_f32_16x16x4_f32"},
+    {mfma_f32_32x32x2f32, mfma_call, 32, 32, 2,
+     {fp32, mfma_ab_32x2_w64}, {fp32, mfma_ab_32x2_w64}, {fp32, mfma_c_32x32_w64},
+     .ignores = cbsz | abid,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x2f32", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x2_f32" : "v_mfma_f32_32x32x2f32",
+     .cycles = 64},
+    {mfma_f32_32x32x1f32, mfma_call, 32, 32, 1,
+     {fp32, mfma_ab_32x1_2b_w64}, {fp32, mfma_ab_32x1_2b_w64}, {fp32, mfma_c_32x32_2b_w64},
+     .blocks = 2,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_32x32x1f32", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_32x32x1_2b_f32" : "v_mfma_f32_32x32x1f32",
+     .cycles = 64},
+    {mfma_f32_16x16x1f32, mfma_call, 16, 16, 1,
+     {fp32, mfma_ab_16x1_4b_w64}, {fp32, mfma_ab_16x1_4b_w64}, {fp32, mfma_c_16x16_4b_w64},
+     .blocks = 4,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_16x16x1f32", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_16x16x1_4b_f32" : "v_mfma_f32_16x16x1f32",
+     .cycles = 32},
+    {mfma_f32_4x4x1f32, mfma_call, 4, 4, 1,
+     {fp32, mfma_ab_4x1_16b_w64}, {fp32, mfma_ab_4x1_16b_w64}, {fp32, mfma_c_4x4_16b_w64},
+     .blocks = 16,
+     .available = OPUS_HAS_MFMA && default_wave == 64, .wave = 64,
+     .name = "mfma_f32_4x4x1f32", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f32_4x4x1_16b_f32" : "v_mfma_f32_4x4x1f32",
+     .cycles = 8},
+};
+template <typename Row> constexpr Row rows<Row, 8>[] = {
+    {},
+    {mfma_f64_16x16x4f64, mfma_call, 16, 16, 4,
+     {fp64, mfma_f64_ab_16x4_w64}, {fp64, mfma_f64_ab_16x4_w64}, {fp64, mfma_f64_c_16x16_w64},
+     .ignores = OPUS_HAS_MFMA_CDNA3_NAMES ? cbsz | abid : cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_F64 && default_wave == 64, .wave = 64,
+     .name = "mfma_f64_16x16x4f64", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f64_16x16x4_f64" : "v_mfma_f64_16x16x4f64",
+     .cycles = OPUS_HAS_MFMA_F64_HALF_RATE ? 64 : 32},
+    {mfma_f64_4x4x4f64, mfma_call, 4, 4, 4,
+     {fp64, mfma_f64_ab_4x4_4b_w64}, {fp64, mfma_f64_ab_4x4_4b_w64}, {fp64, mfma_f64_c_4x4_4b_w64},
+     .blocks = 4, .ignores = OPUS_HAS_MFMA_CDNA3_NAMES ? cbsz | abid : cbsz | abid | blgp,
+     .available = OPUS_HAS_MFMA_F64 && default_wave == 64, .wave = 64,
+     .name = "mfma_f64_4x4x4f64", .confirmed = "calculator",
+     .mnemonic = OPUS_HAS_MFMA_CDNA3_NAMES ? "v_mfma_f64_4x4x4_4b_f64" : "v_mfma_f64_4x4x4f64",
+     .cycles = OPUS_HAS_MFMA_F64_HALF_RATE ? 32 : 16},
+};
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_fp8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
+    __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.fp8.v8f32.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_fp8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
+    __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.bf8.v8f32.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_bf8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
+    __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.fp8.v8f32.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_bf8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
+    __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.bf8.v8f32.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
+    __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.fp8.v8f16.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
+    __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.bf8.v8f16.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
+    __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.fp8.v8f16.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
+    __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.bf8.v8f16.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
+OPUS_D_EXTERN native_vector<int, 8> llvm_swmmac_i32_16x16x128_iu8(bool, native_vector<int, 8>, bool, native_vector<int, 16>, native_vector<int, 8>, long, bool, bool, bool)
+    __asm("llvm.amdgcn.swmmac.i32.16x16x128.iu8.v8i32.v8i32.v16i32.i64");
+#endif
+
+// This compiler's builtin takes fewer index bits than the instruction reads. LLVM's intrinsic takes them all.
+#if OPUS_HAS_WMMA_RDNA4 && __clang_major__ < 22
+OPUS_D_EXTERN native_vector<int, 8> llvm_swmmac_i32_16x16x64_iu4_w32(bool, native_vector<int, 2>, bool, native_vector<int, 4>, native_vector<int, 8>, int, bool)
+    __asm("llvm.amdgcn.swmmac.i32.16x16x64.iu4.v8i32.v2i32.v4i32.i32");
+#endif
+
+// `first` and `second` are the scales, or `first` the indices.
+template <int which, controls word, typename A, typename B, typename C, typename X>
+OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X second) {
+#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_SPARSE
+    constexpr int
+        cbsz = word >> 0 & 7,
+        abid = word >> 3 & 15;
+#endif
+#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_F64
+    constexpr int
+        blgp = word >> 7 & 7;
+#endif
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA4
+    constexpr int
+        sign_a = word >> 10 & 7,
+        sign_b = word >> 13 & 7,
+        clamp = word >> 29 & 1;
+#endif
+#if OPUS_HAS_WMMA_RDNA3
+    constexpr int
+        opsel = word >> 26 & 1;
+#endif
+#if OPUS_HAS_WMMA_WIDE_K
+    constexpr int
+        mod_c = word >> 27 & 3,
+        reuse_a = word >> 30 & 1,
+        reuse_b = word >> 31 & 1,
+        reserved = word >> 32 & 1;
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f32_32x32x1f32))
+        return __builtin_amdgcn_mfma_f32_32x32x1f32(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x1f32))
+        return __builtin_amdgcn_mfma_f32_16x16x1f32(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_4x4x1f32))
+        return __builtin_amdgcn_mfma_f32_4x4x1f32(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_i32_32x32x4i8))
+        return __builtin_amdgcn_mfma_i32_32x32x4i8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_i32_16x16x4i8))
+        return __builtin_amdgcn_mfma_i32_16x16x4i8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_i32_4x4x4i8))
+        return __builtin_amdgcn_mfma_i32_4x4x4i8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x4f16))
+        return __builtin_amdgcn_mfma_f32_32x32x4f16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x4f16))
+        return __builtin_amdgcn_mfma_f32_16x16x4f16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_4x4x4f16))
+        return __builtin_amdgcn_mfma_f32_4x4x4f16(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f32_32x32x2bf16))
+        return __builtin_amdgcn_mfma_f32_32x32x2bf16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x2bf16))
+        return __builtin_amdgcn_mfma_f32_16x16x2bf16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_4x4x2bf16))
+        return __builtin_amdgcn_mfma_f32_4x4x2bf16(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f32_32x32x4bf16_1k))
+        return __builtin_amdgcn_mfma_f32_32x32x4bf16_1k(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x4bf16_1k))
+        return __builtin_amdgcn_mfma_f32_16x16x4bf16_1k(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_4x4x4bf16_1k))
+        return __builtin_amdgcn_mfma_f32_4x4x4bf16_1k(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f64_4x4x4f64))
+        return __builtin_amdgcn_mfma_f64_4x4x4f64(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(smfmac_f32_32x32x16_f16))
+        return __builtin_amdgcn_smfmac_f32_32x32x16_f16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x32_f16))
+        return __builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x16_bf16))
+        return __builtin_amdgcn_smfmac_f32_32x32x16_bf16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x32_bf16))
+        return __builtin_amdgcn_smfmac_f32_16x16x32_bf16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_i32_32x32x32_i8))
+        return __builtin_amdgcn_smfmac_i32_32x32x32_i8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_i32_16x16x64_i8))
+        return __builtin_amdgcn_smfmac_i32_16x16x64_i8(a, b, c, first, cbsz, abid);
+    else
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(smfmac_f32_32x32x32_bf8_bf8))
+        return __builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x32_bf8_fp8))
+        return __builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x32_fp8_bf8))
+        return __builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x32_fp8_fp8))
+        return __builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x64_bf8_bf8))
+        return __builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x64_bf8_fp8))
+        return __builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x64_fp8_bf8))
+        return __builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x64_fp8_fp8))
+        return __builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(a, b, c, first, cbsz, abid);
+    else
+#endif
+#if OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16)
+    if constexpr (which == int(smfmac_f32_32x32x32_f16))
+        return __builtin_amdgcn_smfmac_f32_32x32x32_f16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x64_f16))
+        return __builtin_amdgcn_smfmac_f32_16x16x64_f16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x32_bf16))
+        return __builtin_amdgcn_smfmac_f32_32x32x32_bf16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x64_bf16))
+        return __builtin_amdgcn_smfmac_f32_16x16x64_bf16(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_i32_32x32x64_i8))
+        return __builtin_amdgcn_smfmac_i32_32x32x64_i8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_i32_16x16x128_i8))
+        return __builtin_amdgcn_smfmac_i32_16x16x128_i8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x64_bf8_bf8))
+        return __builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x64_bf8_fp8))
+        return __builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x64_fp8_bf8))
+        return __builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_32x32x64_fp8_fp8))
+        return __builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(a, b, c, first, cbsz, abid);
+    else
+    if constexpr (which == int(smfmac_f32_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(a, b, c, first, cbsz, abid);
+    else
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    if constexpr (which == int(wmma_bf16f32_16x16x32_bf16))
+        return __builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(reserved, a, reserved, b, mod_c, c, reuse_a, reuse_b);
+    else
+#endif
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16)
+    if constexpr (which == int(swmmac_f32_16x16x64_f16))
+        return __builtin_amdgcn_swmmac_f32_16x16x64_f16(reserved, a, reserved, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x64_bf16))
+        return __builtin_amdgcn_swmmac_f32_16x16x64_bf16(reserved, a, reserved, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x64_f16))
+        return __builtin_amdgcn_swmmac_f16_16x16x64_f16(reserved, a, reserved, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_bf16_16x16x64_bf16))
+        return __builtin_amdgcn_swmmac_bf16_16x16x64_bf16(reserved, a, reserved, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_bf16f32_16x16x64_bf16))
+        return __builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(reserved, a, reserved, b, c, first, reuse_a, reuse_b);
+    else
+#endif
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16) && __clang_major__ < 23
+    if constexpr (which == int(swmmac_f32_16x16x128_fp8_fp8))
+        return llvm_swmmac_f32_16x16x128_fp8_fp8(a, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x128_fp8_bf8))
+        return llvm_swmmac_f32_16x16x128_fp8_bf8(a, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x128_bf8_fp8))
+        return llvm_swmmac_f32_16x16x128_bf8_fp8(a, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x128_bf8_bf8))
+        return llvm_swmmac_f32_16x16x128_bf8_bf8(a, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x128_fp8_fp8))
+        return llvm_swmmac_f16_16x16x128_fp8_fp8(a, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x128_fp8_bf8))
+        return llvm_swmmac_f16_16x16x128_fp8_bf8(a, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x128_bf8_fp8))
+        return llvm_swmmac_f16_16x16x128_bf8_fp8(a, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x128_bf8_bf8))
+        return llvm_swmmac_f16_16x16x128_bf8_bf8(a, b, c, first, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x128_iu8) && !clamp)
+        return llvm_swmmac_i32_16x16x128_iu8(sign_a, a, sign_b, b, c, first, reuse_a, reuse_b, false);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x128_iu8) && clamp)
+        return llvm_swmmac_i32_16x16x128_iu8(sign_a, a, sign_b, b, c, first, reuse_a, reuse_b, true);
+    else
+#endif
+#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16) && __clang_major__ >= 23
+    if constexpr (which == int(swmmac_f32_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, loose<X>{first}, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x128_iu8) && !clamp)
+        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(sign_a, a, sign_b, b, c, loose<X>{first}, reuse_a, reuse_b, false);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x128_iu8) && clamp)
+        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(sign_a, a, sign_b, b, c, loose<X>{first}, reuse_a, reuse_b, true);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == int(wmma_f16_16x16x16_f16_tied_w32))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(a, b, c, opsel);
+    else
+    if constexpr (which == int(wmma_bf16_16x16x16_bf16_tied_w32))
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(a, b, c, opsel);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(wmma_f16_16x16x16_f16_tied_w64))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(a, b, c, opsel);
+    else
+    if constexpr (which == int(wmma_bf16_16x16x16_bf16_tied_w64))
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(a, b, c, opsel);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == int(swmmac_f32_16x16x32_f16_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_bf16_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x32_f16_w32))
+        return __builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_bf16_16x16x32_bf16_w32))
+        return __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_fp8_fp8_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_fp8_bf8_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_bf8_fp8_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_bf8_bf8_w32))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x32_iu8_w32))
+        return __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(sign_a, a, sign_b, b, c, first, clamp);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x32_iu4_w32))
+        return __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(sign_a, a, sign_b, b, c, first, clamp);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(swmmac_f32_16x16x32_f16_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_bf16_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f16_16x16x32_f16_w64))
+        return __builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_bf16_16x16x32_bf16_w64))
+        return __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_fp8_fp8_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_fp8_bf8_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_bf8_fp8_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_f32_16x16x32_bf8_bf8_w64))
+        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(a, b, c, first);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x32_iu8_w64))
+        return __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(sign_a, a, sign_b, b, c, first, clamp);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x32_iu4_w64))
+        return __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(sign_a, a, sign_b, b, c, first, clamp);
+    else
+    if constexpr (which == int(swmmac_i32_16x16x64_iu4_w64))
+        return __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(sign_a, a, sign_b, b, c, first, clamp);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
+    if constexpr (which == int(swmmac_i32_16x16x64_iu4_w32))
+        return llvm_swmmac_i32_16x16x64_iu4_w32(sign_a, a, sign_b, b, c, first, clamp);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
+    if constexpr (which == int(swmmac_i32_16x16x64_iu4_w32))
+        return __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(sign_a, a, sign_b, b, c, first, clamp);
+    else
+#endif
+        static_assert(never<A>, "each row that is available has a call");
+}
+
+template <type> struct dtype_named { using cxx = void; };
+template <> struct dtype_named<fp64> { using cxx = fp64_t; };
+template <> struct dtype_named<fp32> { using cxx = fp32_t; };
+template <> struct dtype_named<fp16> { using cxx = fp16_t; };
+template <> struct dtype_named<bf16> { using cxx = bf16_t; };
+template <> struct dtype_named<fp6> { using cxx = fp6_t; };
+template <> struct dtype_named<bf6> { using cxx = bf6_t; };
+template <> struct dtype_named<fp4> { using cxx = fp4_t; };
+template <> struct dtype_named<e8m0> { using cxx = e8m0_t; };
+template <> struct dtype_named<e5m3> { using cxx = e5m3_t; };
+template <> struct dtype_named<i32> { using cxx = i32_t; };
+template <> struct dtype_named<i8> { using cxx = i8_t; };
+template <> struct dtype_named<i4> { using cxx = int4_t; };
+template <> struct dtype_named<u8> { using cxx = u8_t; };
+template <> struct dtype_named<u4> { using cxx = uint4_t; };
+template <> struct dtype_named<fp8> { using cxx = fp8_t; };
+template <> struct dtype_named<bf8> { using cxx = bf8_t; };
+template <> struct dtype_named<reduced> { using cxx = reduced_fp32; };
+
+inline constexpr scale_rule scale_rules[] = {
+    {},
+    {.scales = scale8, .dtype = e5m3, .only_for = fp4},
+    {.scales = scale8, .dtype = fp8, .only_for = fp4},
+    {.scales = scale8, .alike_for = fp4},
+};
+#define OPUS_SCALE_RULES "e5m3 scales are only for fp4 operands; fp8 scales are only for fp4 operands; two fp4 operands need scales of one type"
+
+}  // namespace opus::impl::mma::catalog
+
+// Named constants for the end of a call's arguments. opus::mfma, opus::wmma and tiled mmas take them too.
+namespace opus::matrix {
+
+// log2 of the blocks that share one block of A
+template <int n> inline constexpr impl::mma::modifier<impl::mma::cbsz, n, impl::mma::cbsz>
+    cbsz{};
+
+// which block of A is shared, or which set of indices is read
+template <int n> inline constexpr impl::mma::modifier<impl::mma::abid, n, impl::mma::abid>
+    abid{};
+
+// which block of A is shared, or which set of indices is read
+template <int n> inline constexpr impl::mma::modifier<impl::mma::abid, n, impl::mma::abid>
+    index_set{};
+
+// permutation of B's lanes; for fp64, bits that negate A, B and C
+template <int n> inline constexpr impl::mma::modifier<impl::mma::blgp, n, impl::mma::blgp>
+    blgp{};
+
+// dtype of A's scales
+template <typename T> inline constexpr impl::mma::modifier<impl::mma::scale_format_a, impl::mma::type_of<T>, impl::mma::scale_format_b>
+    scale_type_a{};
+
+// dtype of B's scales
+template <typename T> inline constexpr impl::mma::modifier<impl::mma::scale_format_b, impl::mma::type_of<T>, impl::mma::scale_format_a>
+    scale_type_b{};
+
+// which set of A's scales is read
+template <int n> inline constexpr impl::mma::modifier<impl::mma::scale_select_a, n, impl::mma::scale_select_b>
+    scale_set_a{};
+
+// which set of B's scales is read
+template <int n> inline constexpr impl::mma::modifier<impl::mma::scale_select_b, n, impl::mma::scale_select_a>
+    scale_set_b{};
+
+// C and D use the upper halves of their registers
+inline constexpr impl::mma::modifier<impl::mma::opsel, 1, impl::mma::opsel>
+    upper_halves{};
+
+// 1 negates C, 2 takes its absolute value, 3 does both
+inline constexpr impl::mma::modifier<impl::mma::mod_c, 1, impl::mma::mod_c>
+    negate_c{};
+
+// 1 negates C, 2 takes its absolute value, 3 does both
+inline constexpr impl::mma::modifier<impl::mma::mod_c, 2, impl::mma::mod_c>
+    abs_c{};
+
+// the sum saturates
+inline constexpr impl::mma::modifier<impl::mma::clamp, 1, impl::mma::clamp>
+    clamp{};
+
+// hint that the next instruction has the same A
+inline constexpr impl::mma::modifier<impl::mma::reuse_a, 1, impl::mma::reuse_b>
+    reuse_a{};
+
+// hint that the next instruction has the same B
+inline constexpr impl::mma::modifier<impl::mma::reuse_b, 1, impl::mma::reuse_a>
+    reuse_b{};
+
+}  // namespace opus::matrix
+
+namespace opus::impl::mma::catalog {
+
+template <int count> constexpr const row& find(const row (&table)[count], int which) {
+    for (const row& r : table)
+        if (r.which == which) return r;
+    return table[0];
+}
+template <id which> inline constexpr const row& row_of = find(rows<row, (int(which) >> 16)>, int(which));
+
+// An operand's layout for the dtype with this code. It is empty if the row has no such operand.
+constexpr matrix::bit_layout layout_in(const operand_row& operand, int code = 0) {
+    matrix::bit_layout layout{};
+    for (placement b = operand.layouts[operand.layouts[code] ? code : 0]; b && *b != end; ++b) {
+        if (*b == slots) layout.lane_bits = layout.size;
+        else if (*b != lanes) layout.at[layout.size++] = *b;
+    }
+    return layout;
+}
+
+constexpr int value_in(controls word, controls field) { return int((word & field) >> __builtin_ctzll(field)); }
+
+constexpr bool scales_serve(type scales, int code_a, int code_b, type a, type b) {
+    for (const scale_rule& rule : scale_rules) {
+        if (rule.scales != scales) continue;
+        if (rule.dtype && code_in(scales, rule.dtype) == code_a && code_in(rule.only_for, a) < 0) return false;
+        if (rule.dtype && code_in(scales, rule.dtype) == code_b && code_in(rule.only_for, b) < 0) return false;
+        if (code_a != code_b && code_in(rule.alike_for, a) >= 0 && code_in(rule.alike_for, b) >= 0) return false;
+    }
+    return true;
+}
+
+}  // namespace opus::impl::mma::catalog
 
 namespace opus::impl::mma {
 
-template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
+template <type scales, controls word, type a, type b> struct check_scale_types {
+    static_assert(catalog::scales_serve(scales, catalog::value_in(word, scale_format_a),
+                                        catalog::value_in(word, scale_format_b), a, b),
+                  OPUS_SCALE_RULES);
+};
 
 }  // namespace opus::impl::mma
+
+// ==== matrix/operand.hpp ====
+// One operand of a matrix instruction: its registers, and which element each of their slots holds.
 
 namespace opus::matrix {
 
@@ -223,1935 +2449,12 @@ struct operand {
 
 }  // namespace opus::matrix
 
-// From specs/matrix/calls.yaml. Edit that file, then run `make generate`.
-namespace opus::impl::mma {
-
-// Whether the scale type with this code goes with an operand.
-constexpr bool scales_serve([[maybe_unused]] int code, [[maybe_unused]] type operand) {
-    if (code == 1) return operand == type(fp4);
-    if (code == 2) return operand == type(fp4);
-    return true;
-}
-
-// Where this holds for both operands, their scales must be of one type.
-constexpr bool wants_alike_scales([[maybe_unused]] type operand) { return operand == type(fp4); }
-
-}  // namespace opus::impl::mma
-
-#define OPUS_SCALE_RULES "e5m3 scales are only for fp4 operands; fp8 scales are only for fp4 operands; two fp4 operands need scales of one type"
-
-// ==== matrix/modifiers.hpp ====
-// Named constants for the end of a call's arguments. opus::mfma, opus::wmma and tiled mmas take them too.
-
-namespace opus::impl::mma {
-
-template <typename X> inline constexpr bool is_modifier = false;
-template <controls word> inline constexpr bool is_modifier<modifier<word>> = true;
-
-template <typename... Xs> inline constexpr controls word_of = ((is_modifier<Xs> ? code_of<Xs> : 0) | ... | 0);
-
-constexpr int field(controls word, controls which) { return int((word & which) / (which & -which)); }
-
-template <controls word, typename A, typename B, int steps> struct modifiers_fit {
-    static_assert(steps == 1 || !field(word, mod_c),
-                  "negate_c and abs_c would act on each step of K; use a K of one instruction, or step_k");
-    static constexpr int a = field(word, scale_format_a), b = field(word, scale_format_b);
-    static_assert(scales_serve(a, type_of<A>) && scales_serve(b, type_of<B>) &&
-                      (a == b || !wants_alike_scales(type_of<A>) || !wants_alike_scales(type_of<B>)),
-                  OPUS_SCALE_RULES);
-};
-
-}  // namespace opus::impl::mma
-
-namespace opus::matrix {
-
-// As the type of A and B: fp32, of which the instruction may drop all but 10 mantissa bits.
-using xf32_t = impl::mma::reduced_fp32;
-
-#define OPUS_MODIFIER_(control, value) \
-    inline constexpr impl::mma::modifier<impl::mma::setting(impl::mma::control, value)>
-
-template <int log2_blocks> OPUS_MODIFIER_(cbsz, log2_blocks) cbsz{};  // this many blocks share one block of A
-template <int block> OPUS_MODIFIER_(abid, block) abid{};              // the one that they share
-template <int pattern> OPUS_MODIFIER_(blgp, pattern) blgp{};          // permutes B's lanes
-template <int set> OPUS_MODIFIER_(abid, set) index_set{};
-template <int set> OPUS_MODIFIER_(scale_select_a, set) scale_set_a{};
-template <int set> OPUS_MODIFIER_(scale_select_b, set) scale_set_b{};
-template <typename T>
-OPUS_MODIFIER_(scale_format_a, impl::mma::code_in(impl::mma::scale8, impl::mma::type_of<T>))
-scale_type_a{};
-template <typename T>
-OPUS_MODIFIER_(scale_format_b, impl::mma::code_in(impl::mma::scale8, impl::mma::type_of<T>))
-scale_type_b{};
-OPUS_MODIFIER_(opsel, 1) upper_halves{};  // C and D use set 1
-OPUS_MODIFIER_(mod_c, 1) negate_c{};
-OPUS_MODIFIER_(mod_c, 2) abs_c{};
-OPUS_MODIFIER_(clamp, 1) clamp{};      // an integer sum saturates
-OPUS_MODIFIER_(reuse_a, 1) reuse_a{};  // a hint that the next instruction has the same A
-OPUS_MODIFIER_(reuse_b, 1) reuse_b{};
-
-#undef OPUS_MODIFIER_
-
-}  // namespace opus::matrix
-
-// From specs/matrix/ and specs/layouts.yaml. Edit those, then run `make generate`.
-namespace opus::matrix {
-
-// The builtins, without their prefix __builtin_amdgcn_.
-enum class id {
-    wmma_f32_32x16x128_f4,
-    smfmac_i32_16x16x128_i8,
-    smfmac_f32_16x16x128_bf8_bf8,
-    smfmac_f32_16x16x128_bf8_fp8,
-    smfmac_f32_16x16x128_fp8_bf8,
-    smfmac_f32_16x16x128_fp8_fp8,
-    wmma_f32_16x16x128_fp8_fp8,
-    wmma_f32_16x16x128_fp8_bf8,
-    wmma_f32_16x16x128_bf8_fp8,
-    wmma_f32_16x16x128_bf8_bf8,
-    swmmac_f32_16x16x128_fp8_fp8,
-    swmmac_f32_16x16x128_fp8_bf8,
-    swmmac_f32_16x16x128_bf8_fp8,
-    swmmac_f32_16x16x128_bf8_bf8,
-    wmma_f16_16x16x128_fp8_fp8,
-    wmma_f16_16x16x128_fp8_bf8,
-    wmma_f16_16x16x128_bf8_fp8,
-    wmma_f16_16x16x128_bf8_bf8,
-    swmmac_f16_16x16x128_fp8_fp8,
-    swmmac_f16_16x16x128_fp8_bf8,
-    swmmac_f16_16x16x128_bf8_fp8,
-    swmmac_f16_16x16x128_bf8_bf8,
-    swmmac_i32_16x16x128_iu8,
-    wmma_f32_16x16x128_f8f6f4,
-    wmma_scale_f32_32x16x128_f4,
-    wmma_scale16_f32_32x16x128_f4,
-    mfma_scale_f32_16x16x128_f8f6f4,
-    wmma_scale_f32_16x16x128_f8f6f4,
-    wmma_scale16_f32_16x16x128_f8f6f4,
-    smfmac_i32_32x32x64_i8,
-    smfmac_f32_32x32x64_bf8_bf8,
-    smfmac_f32_32x32x64_bf8_fp8,
-    smfmac_f32_32x32x64_fp8_bf8,
-    smfmac_f32_32x32x64_fp8_fp8,
-    mfma_i32_16x16x64_i8,
-    smfmac_i32_16x16x64_i8,
-    smfmac_f32_16x16x64_bf8_bf8,
-    smfmac_f32_16x16x64_bf8_fp8,
-    smfmac_f32_16x16x64_fp8_bf8,
-    smfmac_f32_16x16x64_fp8_fp8,
-    smfmac_f32_16x16x64_f16,
-    smfmac_f32_16x16x64_bf16,
-    wmma_f32_16x16x64_fp8_fp8,
-    wmma_f32_16x16x64_fp8_bf8,
-    wmma_f32_16x16x64_bf8_fp8,
-    wmma_f32_16x16x64_bf8_bf8,
-    swmmac_f32_16x16x64_f16,
-    swmmac_f32_16x16x64_bf16,
-    wmma_f16_16x16x64_fp8_fp8,
-    wmma_f16_16x16x64_fp8_bf8,
-    wmma_f16_16x16x64_bf8_fp8,
-    wmma_f16_16x16x64_bf8_bf8,
-    swmmac_f16_16x16x64_f16,
-    swmmac_bf16_16x16x64_bf16,
-    swmmac_bf16f32_16x16x64_bf16,
-    wmma_i32_16x16x64_iu8,
-    swmmac_i32_16x16x64_iu4_w32,
-    swmmac_i32_16x16x64_iu4_w64,
-    mfma_scale_f32_32x32x64_f8f6f4,
-    mfma_i32_32x32x32_i8,
-    smfmac_i32_32x32x32_i8,
-    smfmac_f32_32x32x32_bf8_bf8,
-    smfmac_f32_32x32x32_bf8_fp8,
-    smfmac_f32_32x32x32_fp8_bf8,
-    smfmac_f32_32x32x32_fp8_fp8,
-    smfmac_f32_32x32x32_f16,
-    smfmac_f32_32x32x32_bf16,
-    mfma_i32_16x16x32_i8,
-    mfma_f32_16x16x32_bf8_bf8,
-    mfma_f32_16x16x32_bf8_fp8,
-    mfma_f32_16x16x32_fp8_bf8,
-    mfma_f32_16x16x32_fp8_fp8,
-    mfma_f32_16x16x32_f16,
-    mfma_f32_16x16x32_bf16,
-    smfmac_f32_16x16x32_f16,
-    smfmac_f32_16x16x32_bf16,
-    wmma_f32_16x16x32_f16,
-    wmma_f32_16x16x32_bf16,
-    swmmac_f32_16x16x32_f16_w32,
-    swmmac_f32_16x16x32_f16_w64,
-    swmmac_f32_16x16x32_bf16_w32,
-    swmmac_f32_16x16x32_bf16_w64,
-    swmmac_f32_16x16x32_fp8_fp8_w32,
-    swmmac_f32_16x16x32_fp8_fp8_w64,
-    swmmac_f32_16x16x32_fp8_bf8_w32,
-    swmmac_f32_16x16x32_fp8_bf8_w64,
-    swmmac_f32_16x16x32_bf8_fp8_w32,
-    swmmac_f32_16x16x32_bf8_fp8_w64,
-    swmmac_f32_16x16x32_bf8_bf8_w32,
-    swmmac_f32_16x16x32_bf8_bf8_w64,
-    wmma_f16_16x16x32_f16,
-    wmma_bf16_16x16x32_bf16,
-    wmma_bf16f32_16x16x32_bf16,
-    swmmac_f16_16x16x32_f16_w32,
-    swmmac_f16_16x16x32_f16_w64,
-    swmmac_bf16_16x16x32_bf16_w32,
-    swmmac_bf16_16x16x32_bf16_w64,
-    wmma_i32_16x16x32_iu4_w32_gfx12,
-    wmma_i32_16x16x32_iu4_w64_gfx12,
-    swmmac_i32_16x16x32_iu8_w32,
-    swmmac_i32_16x16x32_iu8_w64,
-    swmmac_i32_16x16x32_iu4_w32,
-    swmmac_i32_16x16x32_iu4_w64,
-    mfma_i32_32x32x16_i8,
-    mfma_f32_32x32x16_bf8_bf8,
-    mfma_f32_32x32x16_bf8_fp8,
-    mfma_f32_32x32x16_fp8_bf8,
-    mfma_f32_32x32x16_fp8_fp8,
-    mfma_f32_32x32x16_f16,
-    mfma_f32_32x32x16_bf16,
-    smfmac_f32_32x32x16_f16,
-    smfmac_f32_32x32x16_bf16,
-    mfma_f32_16x16x16f16,
-    mfma_i32_16x16x16i8,
-    mfma_f32_16x16x16bf16_1k,
-    wmma_f32_16x16x16_f16_w32,
-    wmma_f32_16x16x16_f16_w64,
-    wmma_f32_16x16x16_bf16_w32,
-    wmma_f32_16x16x16_bf16_w64,
-    wmma_f32_16x16x16_f16_w32_gfx12,
-    wmma_f32_16x16x16_f16_w64_gfx12,
-    wmma_f32_16x16x16_bf16_w32_gfx12,
-    wmma_f32_16x16x16_bf16_w64_gfx12,
-    wmma_f32_16x16x16_fp8_fp8_w32_gfx12,
-    wmma_f32_16x16x16_fp8_fp8_w64_gfx12,
-    wmma_f32_16x16x16_fp8_bf8_w32_gfx12,
-    wmma_f32_16x16x16_fp8_bf8_w64_gfx12,
-    wmma_f32_16x16x16_bf8_fp8_w32_gfx12,
-    wmma_f32_16x16x16_bf8_fp8_w64_gfx12,
-    wmma_f32_16x16x16_bf8_bf8_w32_gfx12,
-    wmma_f32_16x16x16_bf8_bf8_w64_gfx12,
-    wmma_f16_16x16x16_f16_w32,
-    wmma_f16_16x16x16_f16_w64,
-    wmma_bf16_16x16x16_bf16_w32,
-    wmma_bf16_16x16x16_bf16_w64,
-    wmma_f16_16x16x16_f16_w32_gfx12,
-    wmma_f16_16x16x16_f16_w64_gfx12,
-    wmma_bf16_16x16x16_bf16_w32_gfx12,
-    wmma_bf16_16x16x16_bf16_w64_gfx12,
-    wmma_f16_16x16x16_f16_tied_w32,
-    wmma_f16_16x16x16_f16_tied_w64,
-    wmma_bf16_16x16x16_bf16_tied_w32,
-    wmma_bf16_16x16x16_bf16_tied_w64,
-    wmma_i32_16x16x16_iu8_w32,
-    wmma_i32_16x16x16_iu8_w64,
-    wmma_i32_16x16x16_iu4_w32,
-    wmma_i32_16x16x16_iu4_w64,
-    wmma_i32_16x16x16_iu8_w32_gfx12,
-    wmma_i32_16x16x16_iu8_w64_gfx12,
-    wmma_i32_16x16x16_iu4_w32_gfx12,
-    wmma_i32_16x16x16_iu4_w64_gfx12,
-    mfma_f32_32x32x8f16,
-    mfma_i32_32x32x8i8,
-    mfma_f32_32x32x8bf16_1k,
-    mfma_f32_16x16x8bf16,
-    mfma_f32_16x16x8_xf32,
-    mfma_f64_16x16x4f64,
-    mfma_f32_32x32x4bf16,
-    mfma_f32_32x32x4_xf32,
-    mfma_f32_16x16x4f32,
-    wmma_f32_16x16x4_f32,
-    mfma_f32_32x32x2f32,
-    mfma_f64_4x4x4f64,
-    mfma_i32_32x32x4i8,
-    mfma_f32_32x32x4f16,
-    mfma_f32_32x32x4bf16_1k,
-    mfma_i32_16x16x4i8,
-    mfma_f32_16x16x4f16,
-    mfma_f32_16x16x4bf16_1k,
-    mfma_i32_4x4x4i8,
-    mfma_f32_4x4x4f16,
-    mfma_f32_4x4x4bf16_1k,
-    mfma_f32_32x32x2bf16,
-    mfma_f32_16x16x2bf16,
-    mfma_f32_4x4x2bf16,
-    mfma_f32_32x32x1f32,
-    mfma_f32_16x16x1f32,
-    mfma_f32_4x4x1f32,
-};
-
-}  // namespace opus::matrix
-
-namespace opus::impl::mma::catalog {
-
-using matrix::id;
-
-// A row's cells count from 0 in these three lists, and in the lines of `layouts_text`.
-inline constexpr bool gates[] = {
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16)
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16)
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    true,
-#else
-    false,
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    true,
-#else
-    false,
-#endif
-};
-inline constexpr type types[] = {
-    fp32,
-    i8,
-    i32,
-    fp16,
-    bf16,
-    fp64,
-    xf32,
-    bf8,
-    fp8,
-    f8f6f4,
-    iu8,
-    fp4,
-    iu4,
-};
-inline constexpr controls control_sets[] = {
-    0x7f7'0000'0000,  // cbsz abid blgp
-    0x700'0000'0000,  // blgp
-    0,  // none
-    0xc0'00c0,  // scale_select_a scale_select_b
-    0xf0'0000'0000,  // abid
-    0x3000'0100'0100,  // mod_c reuse_a reuse_b
-    0x8000'0100'0100,  // reuse_a reuse_b clamp
-    0x3000'0000'0000,  // mod_c
-    0x3000'01f0'01f0,  // mod_c scale_select_a scale_format_a scale_select_b scale_format_b reuse_a reuse_b
-    0x100'0100,  // reuse_a reuse_b
-    0x4000'0000'0000,  // opsel
-    0x8000'0000'0000,  // clamp
-};
-
-// An operand whose dtypes differ in layout has a line for each of them. `a_varies` and `b_varies` are then 1.
-inline constexpr int layout_width = 39;
-inline constexpr const char* layouts_text =
-    "                                       "  // 0
-    "m0 m1 m2 m3 m4 b0 /                    "  // 1
-    "n0 n1 n2 n3 n4 b0 /                    "  // 2
-    "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4 b0     "  // 3
-    "m0 m1 m2 m3 b0 b1 /                    "  // 4
-    "n0 n1 n2 n3 b0 b1 /                    "  // 5
-    "n0 n1 n2 n3 m2 m3 / m0 m1 b0 b1        "  // 6
-    "m0 m1 b0 b1 b2 b3 /                    "  // 7
-    "n0 n1 b0 b1 b2 b3 /                    "  // 8
-    "n0 n1 b0 b1 b2 b3 / m0 m1              "  // 9
-    "m0 m1 m2 m3 m4 k0 /                    "  // 10
-    "n0 n1 n2 n3 n4 k0 /                    "  // 11
-    "n0 n1 n2 n3 n4 m2 / m0 m1 m3 m4        "  // 12
-    "m0 m1 m2 m3 k0 k1 /                    "  // 13
-    "n0 n1 n2 n3 k0 k1 /                    "  // 14
-    "n0 n1 n2 n3 m2 m3 / m0 m1              "  // 15
-    "m0 m1 m2 m3 m4 b0 / k0 k1              "  // 16
-    "n0 n1 n2 n3 n4 b0 / k0 k1              "  // 17
-    "m0 m1 m2 m3 b0 b1 / k0 k1              "  // 18
-    "n0 n1 n2 n3 b0 b1 / k0 k1              "  // 19
-    "m0 m1 b0 b1 b2 b3 / k0 k1              "  // 20
-    "n0 n1 b0 b1 b2 b3 / k0 k1              "  // 21
-    "m0 m1 m2 m3 m4 k2 / k0 k1              "  // 22
-    "n0 n1 n2 n3 n4 k2 / k0 k1              "  // 23
-    "m0 m1 m2 m3 k2 k3 / k0 k1              "  // 24
-    "n0 n1 n2 n3 k2 k3 / k0 k1              "  // 25
-    "m0 m1 m2 m3 m4 b0 / k0                 "  // 26
-    "n0 n1 n2 n3 n4 b0 / k0                 "  // 27
-    "m0 m1 m2 m3 b0 b1 / k0                 "  // 28
-    "n0 n1 n2 n3 b0 b1 / k0                 "  // 29
-    "m0 m1 b0 b1 b2 b3 / k0                 "  // 30
-    "n0 n1 b0 b1 b2 b3 / k0                 "  // 31
-    "m0 m1 m2 m3 m4 k1 / k0                 "  // 32
-    "n0 n1 n2 n3 n4 k1 / k0                 "  // 33
-    "m0 m1 m2 m3 k1 k2 / k0                 "  // 34
-    "n0 n1 n2 n3 k1 k2 / k0                 "  // 35
-    "n0 n1 n2 n3 m0 m1 / m2 m3              "  // 36
-    "m0 m1 b0 b1 k0 k1 /                    "  // 37
-    "n0 n1 b0 b1 k0 k1 /                    "  // 38
-    "n0 n1 b0 b1 m0 m1 /                    "  // 39
-    "m0 m1 m2 m3 m4 k3 / k0 k1 k2           "  // 40
-    "n0 n1 n2 n3 n4 k3 / k0 k1 k2           "  // 41
-    "m0 m1 m2 m3 k3 k4 / k0 k1 k2           "  // 42
-    "n0 n1 n2 n3 k3 k4 / k0 k1 k2           "  // 43
-    "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3        "  // 44
-    "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3        "  // 45
-    "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3        "  // 46
-    "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3        "  // 47
-    "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5     "  // 48
-    "m0 m1 m2 m3 m4 k4 / k0 k1 k2 k3 k5     "  // 49
-    "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4     "  // 50
-    "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4     "  // 51
-    "m0 m1 m2 m3 m4 k5 / k0 k1 k2 k3 k4     "  // 52
-    "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5     "  // 53
-    "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5     "  // 54
-    "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4     "  // 55
-    "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4     "  // 56
-    "n0 n1 n2 n3 n4 k5 / k0 k1 k2 k3 k4     "  // 57
-    "m0 m1 m2 m3 m4 k0 / s0 s1              "  // 58
-    "n0 n1 n2 n3 n4 k0 / s0 s1              "  // 59
-    "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6     "  // 60
-    "m0 m1 m2 m3 k4 k5 / k0 k1 k2 k3 k6     "  // 61
-    "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4     "  // 62
-    "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4     "  // 63
-    "m0 m1 m2 m3 k5 k6 / k0 k1 k2 k3 k4     "  // 64
-    "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6     "  // 65
-    "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6     "  // 66
-    "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4     "  // 67
-    "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4     "  // 68
-    "n0 n1 n2 n3 k5 k6 / k0 k1 k2 k3 k4     "  // 69
-    "m0 m1 m2 m3 k0 k1 / s0 s1              "  // 70
-    "n0 n1 n2 n3 k0 k1 / s0 s1              "  // 71
-    "m0 m1 m2 m3 m4 k2 / k0 k1 s0 s1        "  // 72
-    "m0 m1 m2 m3 k2 k3 / k0 k1 s0 s1        "  // 73
-    "m0 m1 m2 m3 m4 k3 / k0 k1 k2 s0        "  // 74
-    "m0 m1 m2 m3 k3 k4 / k0 k1 k2 s0        "  // 75
-    "n0 n1 n2 n3 n4 k3 / k0 k1 k2 k4        "  // 76
-    "n0 n1 n2 n3 k3 k4 / k0 k1 k2 k5        "  // 77
-    "n0 n1 n2 n3 n4 k4 / k0 k1 k2 k3 k5     "  // 78
-    "n0 n1 n2 n3 k4 k5 / k0 k1 k2 k3 k6     "  // 79
-    "m0 m1 m2 m3 k1 / k0                    "  // 80
-    "n0 n1 n2 n3 k1 / k0                    "  // 81
-    "n0 n1 n2 n3 m3 / m0 m1 m2              "  // 82
-    "m0 m1 m2 m3 k3 / k0 k1 k2 k4           "  // 83
-    "n0 n1 n2 n3 k3 / k0 k1 k2 k4           "  // 84
-    "m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5        "  // 85
-    "n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5        "  // 86
-    "m0 m1 m2 m3 k3 / k0 k1 k2 k4 k5 k6     "  // 87
-    "n0 n1 n2 n3 k3 / k0 k1 k2 k4 k5 k6     "  // 88
-    "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6     "  // 89
-    "m0 m1 m2 m3 k4 / k0 k1 k2 k3 k5 k6     "  // 90
-    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6     "  // 91
-    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6     "  // 92
-    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6     "  // 93
-    "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6     "  // 94
-    "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6     "  // 95
-    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6     "  // 96
-    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6     "  // 97
-    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6     "  // 98
-    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4 k6 m4  "  // 99
-    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4 k6     "  // 100
-    "n0 n1 n2 n3 m3 / m0 m1 m2 m4           "  // 101
-    "m0 m1 m2 m3 s0 / k0 k1                 "  // 102
-    "n0 n1 n2 n3 s0 / k0 k1                 "  // 103
-    "m0 m1 m2 m3 s0 / k0 k1 k2              "  // 104
-    "n0 n1 n2 n3 s0 / k0 k1 k2              "  // 105
-    "m0 m1 m2 m3 m4 / k0 k1                 "  // 106
-    "m0 m1 m2 m3 m4 / k0 k1 k2              "  // 107
-    "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5        "  // 108
-    "m0 m1 m2 m3 k4 / k0 k1 k2 k3           "  // 109
-    "n0 n1 n2 n3 k4 / k0 k1 k2 k3 k5 k6     "  // 110
-    "m0 m1 m2 m3 k5 / k0 k1 k2 k3 k4        "  // 111
-    "m0 m1 m2 m3 c0 / k0 k1 k2 k3           "  // 112
-    "n0 n1 n2 n3 c0 / k0 k1 k2 k3           "  // 113
-    "n0 n1 n2 n3 m0 / m1 m2 m3              "  // 114
-    "m0 m1 m2 m3 c0 c1 / k0 k1 k2 k3        "  // 115
-    "n0 n1 n2 n3 c0 c1 / k0 k1 k2 k3        "  // 116
-    "n0 n1 n2 n3 m0 / s0 m1 m2 m3           "  // 117
-    "n0 n1 n2 n3 m0 m1 / s0 m2 m3           "  // 118
-    "m0 m1 m2 m3 k2 / k0 k1 k3              "  // 119
-    "n0 n1 n2 n3 k2 / k0 k1 k3              "  // 120
-    "n0 n1 n2 n3 m3 m2 / m0 m1              "  // 121
-    "m0 m1 m2 m3 k3 / k0 k1 k2              "  // 122
-    "n0 n1 n2 n3 k3 / k0 k1 k2              "  // 123
-    "m0 m1 m2 m3 k3 k2 / k0 k1              "  // 124
-    "n0 n1 n2 n3 k3 k2 / k0 k1              "  // 125
-    "m0 m1 m2 m3 k3 u0 / k0 k1 k2           "  // 126
-    "n0 n1 n2 n3 k3 u0 / k0 k1 k2           "  // 127
-    "n0 n1 n2 n3 k4 / k0 k1 k2 k3           "  // 128
-    "m0 m1 m2 m3 k4 k3 / k0 k1 k2           "  // 129
-    "n0 n1 n2 n3 k4 k3 / k0 k1 k2           "  // 130
-    "m0 m1 m2 m3 k2 / k0 k1 k3 s0           "  // 131
-    "m0 m1 m2 m3 k3 / k0 k1 k2 s0           "  // 132
-    "m0 m1 m2 m3 k3 k2 / k0 k1 s0 s1        "  // 133
-    "m0 m1 m2 m3 k3 u0 / k0 k1 k2 s0        "  // 134
-    "n0 n1 n2 n3 k5 / k0 k1 k2 k3 k4        "  // 135
-    "n0 n1 n2 n3 k5 k4 / k0 k1 k2 k3        "  // 136
-    "m0 m1 m2 m3 k4 k3 / k0 k1 k2 s0        ";  // 137
-
-// tile_rows and tile_columns say what the selector may use a row for: any power of two among their bits.
-namespace column {
-enum {
-    gate,
-    wave,
-    m,
-    n,
-    k,
-    blocks,
-    a,
-    b,
-    c,
-    d,
-    scale_block,
-    sparse,
-    optional_scales,
-    double_rate,
-    tile_rows,
-    tile_columns,
-    words_a,
-    words_b,
-    layout_a,
-    a_varies,
-    layout_b,
-    b_varies,
-    layout_c,
-    layout_d,
-    layout_index,
-    layout_scale_a,
-    layout_scale_b,
-    narrow_cycles,
-    cycles,
-    flushes_denormals,
-    takes,
-};
-}
-
-inline constexpr int cell_width = 4, word_width = 36;
-inline constexpr int row_length = 31 * cell_width + 3 * word_width;
-inline constexpr const char* rows_text =
-    "wmma_f32_32x16x128_f4\0              v_wmma_f32_32x16x128_f4\0            sources\0                            "
-    "  14  32  32  16 128   1  11  11   0   0   0   0   0   1  32  16  16   8  99   0 100   0 101 101   0   0   0   0   0   0   7"
-    "smfmac_i32_16x16x128_i8\0            v_smfmac_i32_16x16x128_i8\0          sources\0                            "
-    "  12  64  16  16 128   1   1   1   2   2   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
-    "smfmac_f32_16x16x128_bf8_bf8\0       v_smfmac_f32_16x16x128_bf8_bf8\0     sources\0                            "
-    "  12  64  16  16 128   1   7   7   0   0   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
-    "smfmac_f32_16x16x128_bf8_fp8\0       v_smfmac_f32_16x16x128_bf8_fp8\0     sources\0                            "
-    "  12  64  16  16 128   1   7   8   0   0   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
-    "smfmac_f32_16x16x128_fp8_bf8\0       v_smfmac_f32_16x16x128_fp8_bf8\0     sources\0                            "
-    "  12  64  16  16 128   1   8   7   0   0   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
-    "smfmac_f32_16x16x128_fp8_fp8\0       v_smfmac_f32_16x16x128_fp8_fp8\0     sources\0                            "
-    "  12  64  16  16 128   1   8   8   0   0   0   1   0   1  16  16   4   8  46   0  79   0  15  15  46   0   0   0  16   0   4"
-    "wmma_f32_16x16x128_fp8_fp8\0         v_wmma_f32_16x16x128_fp8_fp8\0       sources\0                            "
-    "  13  32  16  16 128   1   8   8   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f32_16x16x128_fp8_bf8\0         v_wmma_f32_16x16x128_fp8_bf8\0       sources\0                            "
-    "  13  32  16  16 128   1   8   7   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f32_16x16x128_bf8_fp8\0         v_wmma_f32_16x16x128_bf8_fp8\0       sources\0                            "
-    "  13  32  16  16 128   1   7   8   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f32_16x16x128_bf8_bf8\0         v_wmma_f32_16x16x128_bf8_bf8\0       sources\0                            "
-    "  13  32  16  16 128   1   7   7   0   0   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
-    "swmmac_f32_16x16x128_fp8_fp8\0       v_swmmac_f32_16x16x128_fp8_fp8\0     disputed\0                           "
-    "  15  32  16  16 128   1   8   8   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
-    "swmmac_f32_16x16x128_fp8_bf8\0       v_swmmac_f32_16x16x128_fp8_bf8\0     disputed\0                           "
-    "  15  32  16  16 128   1   8   7   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
-    "swmmac_f32_16x16x128_bf8_fp8\0       v_swmmac_f32_16x16x128_bf8_fp8\0     disputed\0                           "
-    "  15  32  16  16 128   1   7   8   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
-    "swmmac_f32_16x16x128_bf8_bf8\0       v_swmmac_f32_16x16x128_bf8_bf8\0     disputed\0                           "
-    "  15  32  16  16 128   1   7   7   0   0   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
-    "wmma_f16_16x16x128_fp8_fp8\0         v_wmma_f16_16x16x128_fp8_fp8\0       sources\0                            "
-    "  13  32  16  16 128   1   8   8   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f16_16x16x128_fp8_bf8\0         v_wmma_f16_16x16x128_fp8_bf8\0       sources\0                            "
-    "  13  32  16  16 128   1   8   7   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f16_16x16x128_bf8_fp8\0         v_wmma_f16_16x16x128_bf8_fp8\0       sources\0                            "
-    "  13  32  16  16 128   1   7   8   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f16_16x16x128_bf8_bf8\0         v_wmma_f16_16x16x128_bf8_bf8\0       sources\0                            "
-    "  13  32  16  16 128   1   7   7   3   3   0   0   0   1  16  16  16  16  87   0  88   0  82  82   0   0   0   0   0   0   5"
-    "swmmac_f16_16x16x128_fp8_fp8\0       v_swmmac_f16_16x16x128_fp8_fp8\0     disputed\0                           "
-    "  15  32  16  16 128   1   8   8   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
-    "swmmac_f16_16x16x128_fp8_bf8\0       v_swmmac_f16_16x16x128_fp8_bf8\0     disputed\0                           "
-    "  15  32  16  16 128   1   8   7   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
-    "swmmac_f16_16x16x128_bf8_fp8\0       v_swmmac_f16_16x16x128_bf8_fp8\0     disputed\0                           "
-    "  15  32  16  16 128   1   7   8   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
-    "swmmac_f16_16x16x128_bf8_bf8\0       v_swmmac_f16_16x16x128_bf8_bf8\0     disputed\0                           "
-    "  15  32  16  16 128   1   7   7   3   3   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   9"
-    "swmmac_i32_16x16x128_iu8\0           v_swmmac_i32_16x16x128_iu8\0         disputed\0                           "
-    "  15  32  16  16 128   1  10  10   2   2   0   1   0   0  16  16   8  16  85   0 110   0  82  82 111   0   0   0   0   0   6"
-    "wmma_f32_16x16x128_f8f6f4\0          v_wmma_f32_16x16x128_f8f6f4\0        sources\0                            "
-    "  14  32  16  16 128   1   9   9   0   0   0   0   0   1  16  16  16  16  89   1  94   1  82  82   0   0   0   0   0   0   7"
-    "wmma_scale_f32_32x16x128_f4\0        v_wmma_scale_f32_32x16x128_f4\0      sources\0                            "
-    "  14  32  32  16 128   1  11  11   0   0  32   0   0   1  32  16  16   8  99   0 100   0 101 101   0 106 103   0   0   0   8"
-    "wmma_scale16_f32_32x16x128_f4\0      v_wmma_scale16_f32_32x16x128_f4\0    sources\0                            "
-    "  14  32  32  16 128   1  11  11   0   0  16   0   0   1  32  16  16   8  99   0 100   0 101 101   0 107 105   0   0   0   8"
-    "mfma_scale_f32_16x16x128_f8f6f4\0    v_mfma_scale_f32_16x16x128_f8f6f4\0  sources\0                            "
-    "   9  64  16  16 128   1   9   9   0   0  32   0   1   1  16  16   8   8  60   1  65   1  15  15   0  70  71  16  32   0   3"
-    "wmma_scale_f32_16x16x128_f8f6f4\0    v_wmma_scale_f32_16x16x128_f8f6f4\0  sources\0                            "
-    "  14  32  16  16 128   1   9   9   0   0  32   0   0   1  16  16  16  16  89   1  94   1  82  82   0 102 103   0   0   0   8"
-    "wmma_scale16_f32_16x16x128_f8f6f4\0  v_wmma_scale16_f32_16x16x128_f8f6f4\0sources\0                            "
-    "  14  32  16  16 128   1   9   9   0   0  16   0   0   1  16  16  16  16  89   1  94   1  82  82   0 104 105   0   0   0   8"
-    "smfmac_i32_32x32x64_i8\0             v_smfmac_i32_32x32x64_i8\0           sources\0                            "
-    "  12  64  32  32  64   1   1   1   2   2   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
-    "smfmac_f32_32x32x64_bf8_bf8\0        v_smfmac_f32_32x32x64_bf8_bf8\0      sources\0                            "
-    "  12  64  32  32  64   1   7   7   0   0   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
-    "smfmac_f32_32x32x64_bf8_fp8\0        v_smfmac_f32_32x32x64_bf8_fp8\0      sources\0                            "
-    "  12  64  32  32  64   1   7   8   0   0   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
-    "smfmac_f32_32x32x64_fp8_bf8\0        v_smfmac_f32_32x32x64_fp8_bf8\0      sources\0                            "
-    "  12  64  32  32  64   1   8   7   0   0   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
-    "smfmac_f32_32x32x64_fp8_fp8\0        v_smfmac_f32_32x32x64_fp8_fp8\0      sources\0                            "
-    "  12  64  32  32  64   1   8   8   0   0   0   1   0   1  32  32   4   8  44   0  78   0  12  12  44   0   0   0  32   0   4"
-    "mfma_i32_16x16x64_i8\0               v_mfma_i32_16x16x64_i8\0             sources\0                            "
-    "   8  64  16  16  64   1   1   1   2   2   0   0   0   1  16  16   4   4  46   0  47   0  15  15   0   0   0   0  16   0   2"
-    "smfmac_i32_16x16x64_i8\0             v_smfmac_i32_16x16x64_i8\0           calculator\0                         "
-    "  10  64  16  16  64   1   1   1   2   2   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
-    "smfmac_f32_16x16x64_bf8_bf8\0        v_smfmac_f32_16x16x64_bf8_bf8\0      calculator\0                         "
-    "  11  64  16  16  64   1   7   7   0   0   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
-    "smfmac_f32_16x16x64_bf8_fp8\0        v_smfmac_f32_16x16x64_bf8_fp8\0      calculator\0                         "
-    "  11  64  16  16  64   1   7   8   0   0   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
-    "smfmac_f32_16x16x64_fp8_bf8\0        v_smfmac_f32_16x16x64_fp8_bf8\0      calculator\0                         "
-    "  11  64  16  16  64   1   8   7   0   0   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
-    "smfmac_f32_16x16x64_fp8_fp8\0        v_smfmac_f32_16x16x64_fp8_fp8\0      calculator\0                         "
-    "  11  64  16  16  64   1   8   8   0   0   0   1   0   0  16  16   2   4  42   0  47   0  15  15  75   0   0   0  16   0   4"
-    "smfmac_f32_16x16x64_f16\0            v_smfmac_f32_16x16x64_f16\0          sources\0                            "
-    "  12  64  16  16  64   1   3   3   0   0   0   1   0   1  16  16   4   8  42   0  77   0  15  15  75   0   0   0  16   0   4"
-    "smfmac_f32_16x16x64_bf16\0           v_smfmac_f32_16x16x64_bf16\0         sources\0                            "
-    "  12  64  16  16  64   1   4   4   0   0   0   1   0   1  16  16   4   8  42   0  77   0  15  15  75   0   0   0  16   0   4"
-    "wmma_f32_16x16x64_fp8_fp8\0          v_wmma_f32_16x16x64_fp8_fp8\0        sources\0                            "
-    "  13  32  16  16  64   1   8   8   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f32_16x16x64_fp8_bf8\0          v_wmma_f32_16x16x64_fp8_bf8\0        sources\0                            "
-    "  13  32  16  16  64   1   8   7   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f32_16x16x64_bf8_fp8\0          v_wmma_f32_16x16x64_bf8_fp8\0        sources\0                            "
-    "  13  32  16  16  64   1   7   8   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f32_16x16x64_bf8_bf8\0          v_wmma_f32_16x16x64_bf8_bf8\0        sources\0                            "
-    "  13  32  16  16  64   1   7   7   0   0   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
-    "swmmac_f32_16x16x64_f16\0            v_swmmac_f32_16x16x64_f16\0          disputed\0                           "
-    "  15  32  16  16  64   1   3   3   0   0   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
-    "swmmac_f32_16x16x64_bf16\0           v_swmmac_f32_16x16x64_bf16\0         disputed\0                           "
-    "  15  32  16  16  64   1   4   4   0   0   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
-    "wmma_f16_16x16x64_fp8_fp8\0          v_wmma_f16_16x16x64_fp8_fp8\0        sources\0                            "
-    "  13  32  16  16  64   1   8   8   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f16_16x16x64_fp8_bf8\0          v_wmma_f16_16x16x64_fp8_bf8\0        sources\0                            "
-    "  13  32  16  16  64   1   8   7   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f16_16x16x64_bf8_fp8\0          v_wmma_f16_16x16x64_bf8_fp8\0        sources\0                            "
-    "  13  32  16  16  64   1   7   8   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f16_16x16x64_bf8_bf8\0          v_wmma_f16_16x16x64_bf8_bf8\0        sources\0                            "
-    "  13  32  16  16  64   1   7   7   3   3   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   5"
-    "swmmac_f16_16x16x64_f16\0            v_swmmac_f16_16x16x64_f16\0          disputed\0                           "
-    "  15  32  16  16  64   1   3   3   3   3   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
-    "swmmac_bf16_16x16x64_bf16\0          v_swmmac_bf16_16x16x64_bf16\0        disputed\0                           "
-    "  15  32  16  16  64   1   4   4   4   4   0   1   0   0  16  16   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
-    "swmmac_bf16f32_16x16x64_bf16\0       v_swmmac_bf16f32_16x16x64_bf16\0     disputed\0                           "
-    "  15  32  16  16  64   1   4   4   0   4   0   1   0   0   0   0   8  16  83   0 108   0  82  82 109   0   0   0   0   0   9"
-    "wmma_i32_16x16x64_iu8\0              v_wmma_i32_16x16x64_iu8\0            sources\0                            "
-    "  13  32  16  16  64   1  10  10   2   2   0   0   0   0  16  16   8   8  85   0  86   0  82  82   0   0   0   0   0   0   6"
-    "swmmac_i32_16x16x64_iu4_w32\0        v_swmmac_i32_16x16x64_iu4\0          calculator\0                         "
-    "  18  32  16  16  64   1  12  12   2   2   0   1   0   0  16  16   2   4 109   0 135   0  82  82 109   0   0   0   8   0  11"
-    "swmmac_i32_16x16x64_iu4_w64\0        v_swmmac_i32_16x16x64_iu4\0          calculator\0                         "
-    "  19  64  16  16  64   1  12  12   2   2   0   1   0   0  16  16   1   2 129   0 136   0 121 121 137   0   0   0   8   0  11"
-    "mfma_scale_f32_32x32x64_f8f6f4\0     v_mfma_scale_f32_32x32x64_f8f6f4\0   sources\0                            "
-    "   9  64  32  32  64   1   9   9   0   0  32   0   1   1  32  32   8   8  48   1  53   1  12  12   0  58  59  32  64   0   3"
-    "mfma_i32_32x32x32_i8\0               v_mfma_i32_32x32x32_i8\0             sources\0                            "
-    "   8  64  32  32  32   1   1   1   2   2   0   0   0   1  32  32   4   4  44   0  45   0  12  12   0   0   0   0  32   0   2"
-    "smfmac_i32_32x32x32_i8\0             v_smfmac_i32_32x32x32_i8\0           calculator\0                         "
-    "  10  64  32  32  32   1   1   1   2   2   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
-    "smfmac_f32_32x32x32_bf8_bf8\0        v_smfmac_f32_32x32x32_bf8_bf8\0      calculator\0                         "
-    "  11  64  32  32  32   1   7   7   0   0   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
-    "smfmac_f32_32x32x32_bf8_fp8\0        v_smfmac_f32_32x32x32_bf8_fp8\0      calculator\0                         "
-    "  11  64  32  32  32   1   7   8   0   0   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
-    "smfmac_f32_32x32x32_fp8_bf8\0        v_smfmac_f32_32x32x32_fp8_bf8\0      calculator\0                         "
-    "  11  64  32  32  32   1   8   7   0   0   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
-    "smfmac_f32_32x32x32_fp8_fp8\0        v_smfmac_f32_32x32x32_fp8_fp8\0      calculator\0                         "
-    "  11  64  32  32  32   1   8   8   0   0   0   1   0   0  32  32   2   4  40   0  45   0  12  12  74   0   0   0  32   0   4"
-    "smfmac_f32_32x32x32_f16\0            v_smfmac_f32_32x32x32_f16\0          sources\0                            "
-    "  12  64  32  32  32   1   3   3   0   0   0   1   0   1  32  32   4   8  40   0  76   0  12  12  74   0   0   0  32   0   4"
-    "smfmac_f32_32x32x32_bf16\0           v_smfmac_f32_32x32x32_bf16\0         sources\0                            "
-    "  12  64  32  32  32   1   4   4   0   0   0   1   0   1  32  32   4   8  40   0  76   0  12  12  74   0   0   0  32   0   4"
-    "mfma_i32_16x16x32_i8\0               v_mfma_i32_16x16x32_i8\0             calculator\0                         "
-    "   6  64  16  16  32   1   1   1   2   2   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
-    "mfma_f32_16x16x32_bf8_bf8\0          v_mfma_f32_16x16x32_bf8_bf8\0        calculator\0                         "
-    "   7  64  16  16  32   1   7   7   0   0   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
-    "mfma_f32_16x16x32_bf8_fp8\0          v_mfma_f32_16x16x32_bf8_fp8\0        calculator\0                         "
-    "   7  64  16  16  32   1   7   8   0   0   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
-    "mfma_f32_16x16x32_fp8_bf8\0          v_mfma_f32_16x16x32_fp8_bf8\0        calculator\0                         "
-    "   7  64  16  16  32   1   8   7   0   0   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
-    "mfma_f32_16x16x32_fp8_fp8\0          v_mfma_f32_16x16x32_fp8_fp8\0        calculator\0                         "
-    "   7  64  16  16  32   1   8   8   0   0   0   0   0   0  16  16   2   2  42   0  43   0  15  15   0   0   0   0  16   0   2"
-    "mfma_f32_16x16x32_f16\0              v_mfma_f32_16x16x32_f16\0            sources\0                            "
-    "   8  64  16  16  32   1   3   3   0   0   0   0   0   1  16  16   4   4  42   0  43   0  15  15   0   0   0   0  16   0   2"
-    "mfma_f32_16x16x32_bf16\0             v_mfma_f32_16x16x32_bf16\0           sources\0                            "
-    "   8  64  16  16  32   1   4   4   0   0   0   0   0   1  16  16   4   4  42   0  43   0  15  15   0   0   0   0  16   0   2"
-    "smfmac_f32_16x16x32_f16\0            v_smfmac_f32_16x16x32_f16\0          calculator\0                         "
-    "  10  64  16  16  32   1   3   3   0   0   0   1   0   0  16  16   2   4  24   0  43   0  15  15  73   0   0   0  16   0   4"
-    "smfmac_f32_16x16x32_bf16\0           v_smfmac_f32_16x16x32_bf16\0         calculator\0                         "
-    "  10  64  16  16  32   1   4   4   0   0   0   1   0   0  16  16   2   4  24   0  43   0  15  15  73   0   0   0  16   0   4"
-    "wmma_f32_16x16x32_f16\0              v_wmma_f32_16x16x32_f16\0            sources\0                            "
-    "  13  32  16  16  32   1   3   3   0   0   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
-    "wmma_f32_16x16x32_bf16\0             v_wmma_f32_16x16x32_bf16\0           sources\0                            "
-    "  13  32  16  16  32   1   4   4   0   0   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
-    "swmmac_f32_16x16x32_f16_w32\0        v_swmmac_f32_16x16x32_f16\0          calculator\0                         "
-    "  18  32  16  16  32   1   3   3   0   0   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
-    "swmmac_f32_16x16x32_f16_w64\0        v_swmmac_f32_16x16x32_f16\0          calculator\0                         "
-    "  19  64  16  16  32   1   3   3   0   0   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
-    "swmmac_f32_16x16x32_bf16_w32\0       v_swmmac_f32_16x16x32_bf16\0         calculator\0                         "
-    "  18  32  16  16  32   1   4   4   0   0   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
-    "swmmac_f32_16x16x32_bf16_w64\0       v_swmmac_f32_16x16x32_bf16\0         calculator\0                         "
-    "  19  64  16  16  32   1   4   4   0   0   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
-    "swmmac_f32_16x16x32_fp8_fp8_w32\0    v_swmmac_f32_16x16x32_fp8_fp8\0      calculator\0                         "
-    "  18  32  16  16  32   1   8   8   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
-    "swmmac_f32_16x16x32_fp8_fp8_w64\0    v_swmmac_f32_16x16x32_fp8_fp8\0      calculator\0                         "
-    "  19  64  16  16  32   1   8   8   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
-    "swmmac_f32_16x16x32_fp8_bf8_w32\0    v_swmmac_f32_16x16x32_fp8_bf8\0      calculator\0                         "
-    "  18  32  16  16  32   1   8   7   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
-    "swmmac_f32_16x16x32_fp8_bf8_w64\0    v_swmmac_f32_16x16x32_fp8_bf8\0      calculator\0                         "
-    "  19  64  16  16  32   1   8   7   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
-    "swmmac_f32_16x16x32_bf8_fp8_w32\0    v_swmmac_f32_16x16x32_bf8_fp8\0      calculator\0                         "
-    "  18  32  16  16  32   1   7   8   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
-    "swmmac_f32_16x16x32_bf8_fp8_w64\0    v_swmmac_f32_16x16x32_bf8_fp8\0      calculator\0                         "
-    "  19  64  16  16  32   1   7   8   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
-    "swmmac_f32_16x16x32_bf8_bf8_w32\0    v_swmmac_f32_16x16x32_bf8_bf8\0      calculator\0                         "
-    "  18  32  16  16  32   1   7   7   0   0   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0   2"
-    "swmmac_f32_16x16x32_bf8_bf8_w64\0    v_swmmac_f32_16x16x32_bf8_bf8\0      calculator\0                         "
-    "  19  64  16  16  32   1   7   7   0   0   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0   2"
-    "wmma_f16_16x16x32_f16\0              v_wmma_f16_16x16x32_f16\0            sources\0                            "
-    "  13  32  16  16  32   1   3   3   3   3   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
-    "wmma_bf16_16x16x32_bf16\0            v_wmma_bf16_16x16x32_bf16\0          sources\0                            "
-    "  13  32  16  16  32   1   4   4   4   4   0   0   0   0  16  16   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
-    "wmma_bf16f32_16x16x32_bf16\0         v_wmma_bf16f32_16x16x32_bf16\0       sources\0                            "
-    "  13  32  16  16  32   1   4   4   0   4   0   0   0   0   0   0   8   8  83   0  84   0  82  82   0   0   0   0   0   0   5"
-    "swmmac_f16_16x16x32_f16_w32\0        v_swmmac_f16_16x16x32_f16\0          calculator\0                         "
-    "  18  32  16  16  32   1   3   3   3   3   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
-    "swmmac_f16_16x16x32_f16_w64\0        v_swmmac_f16_16x16x32_f16\0          calculator\0                         "
-    "  19  64  16  16  32   1   3   3   3   3   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
-    "swmmac_bf16_16x16x32_bf16_w32\0      v_swmmac_bf16_16x16x32_bf16\0        calculator\0                         "
-    "  18  32  16  16  32   1   4   4   4   4   0   1   0   0  16  16   4   8 119   0  84   0  82  82 131   0   0   0  16   0   2"
-    "swmmac_bf16_16x16x32_bf16_w64\0      v_swmmac_bf16_16x16x32_bf16\0        calculator\0                         "
-    "  19  64  16  16  32   1   4   4   4   4   0   1   0   0  16  16   2   4  24   0  43   0 121 121  73   0   0   0  16   0   2"
-    "wmma_i32_16x16x32_iu4_w32_gfx12\0    v_wmma_i32_16x16x32_iu4\0            calculator\0                         "
-    "  18  32  16  16  32   1  12  12   2   2   0   0   0   0  16  16   2   2 109   0 128   0  82  82   0   0   0   0   8   0  11"
-    "wmma_i32_16x16x32_iu4_w64_gfx12\0    v_wmma_i32_16x16x32_iu4\0            calculator\0                         "
-    "  19  64  16  16  32   1  12  12   2   2   0   0   0   0  16  16   1   1 129   0 130   0 121 121   0   0   0   0   8   0  11"
-    "swmmac_i32_16x16x32_iu8_w32\0        v_swmmac_i32_16x16x32_iu8\0          calculator\0                         "
-    "  18  32  16  16  32   1  10  10   2   2   0   1   0   0  16  16   2   4 122   0 128   0  82  82 132   0   0   0   8   0  11"
-    "swmmac_i32_16x16x32_iu8_w64\0        v_swmmac_i32_16x16x32_iu8\0          calculator\0                         "
-    "  19  64  16  16  32   1  10  10   2   2   0   1   0   0  16  16   1   2 124   0 130   0 121 121 133   0   0   0   8   0  11"
-    "swmmac_i32_16x16x32_iu4_w32\0        v_swmmac_i32_16x16x32_iu4\0          calculator\0                         "
-    "  18  32  16  16  32   1  12  12   2   2   0   1   0   0  16  16   1   2 122   0 128   0  82  82 132   0   0   0   8   0  11"
-    "swmmac_i32_16x16x32_iu4_w64\0        v_swmmac_i32_16x16x32_iu4\0          calculator\0                         "
-    "  19  64  16  16  32   1  12  12   2   2   0   1   0   0  16  16   1   1 126   0 130   0 121 121 134   0   0   0   8   0  11"
-    "mfma_i32_32x32x16_i8\0               v_mfma_i32_32x32x16_i8\0             calculator\0                         "
-    "   6  64  32  32  16   1   1   1   2   2   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
-    "mfma_f32_32x32x16_bf8_bf8\0          v_mfma_f32_32x32x16_bf8_bf8\0        calculator\0                         "
-    "   7  64  32  32  16   1   7   7   0   0   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
-    "mfma_f32_32x32x16_bf8_fp8\0          v_mfma_f32_32x32x16_bf8_fp8\0        calculator\0                         "
-    "   7  64  32  32  16   1   7   8   0   0   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
-    "mfma_f32_32x32x16_fp8_bf8\0          v_mfma_f32_32x32x16_fp8_bf8\0        calculator\0                         "
-    "   7  64  32  32  16   1   8   7   0   0   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
-    "mfma_f32_32x32x16_fp8_fp8\0          v_mfma_f32_32x32x16_fp8_fp8\0        calculator\0                         "
-    "   7  64  32  32  16   1   8   8   0   0   0   0   0   0  32  32   2   2  40   0  41   0  12  12   0   0   0   0  32   0   2"
-    "mfma_f32_32x32x16_f16\0              v_mfma_f32_32x32x16_f16\0            sources\0                            "
-    "   8  64  32  32  16   1   3   3   0   0   0   0   0   1  32  32   4   4  40   0  41   0  12  12   0   0   0   0  32   0   2"
-    "mfma_f32_32x32x16_bf16\0             v_mfma_f32_32x32x16_bf16\0           sources\0                            "
-    "   8  64  32  32  16   1   4   4   0   0   0   0   0   1  32  32   4   4  40   0  41   0  12  12   0   0   0   0  32   0   2"
-    "smfmac_f32_32x32x16_f16\0            v_smfmac_f32_32x32x16_f16\0          calculator\0                         "
-    "  10  64  32  32  16   1   3   3   0   0   0   1   0   0  32  32   2   4  22   0  41   0  12  12  72   0   0   0  32   0   4"
-    "smfmac_f32_32x32x16_bf16\0           v_smfmac_f32_32x32x16_bf16\0         calculator\0                         "
-    "  10  64  32  32  16   1   4   4   0   0   0   1   0   0  32  32   2   4  22   0  41   0  12  12  72   0   0   0  32   0   4"
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_16x16x16f16\0               v_mfma_f32_16x16x16_f16\0            calculator\0                         "
-    "   0  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  16   0   2"
-#elif OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_16x16x16f16\0               v_mfma_f32_16x16x16f16\0             calculator\0                         "
-    "   0  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  32   1   1"
-#else
-    "mfma_f32_16x16x16f16\0               v_mfma_f32_16x16x16f16\0             calculator\0                         "
-    "   0  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  32   0   1"
-#endif
-    "mfma_i32_16x16x16i8\0                v_mfma_i32_16x16x16i8\0              calculator\0                         "
-    "   2  64  16  16  16   1   1   1   2   2   0   0   0   0  16  16   1   1  24   0  25   0  15  15   0   0   0   0  32   0   1"
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_16x16x16bf16_1k\0           v_mfma_f32_16x16x16_bf16\0           calculator\0                         "
-    "   3  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  16   0   2"
-#else
-    "mfma_f32_16x16x16bf16_1k\0           v_mfma_f32_16x16x16bf16_1k\0         calculator\0                         "
-    "   3  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0  15  15   0   0   0   0  32   1   1"
-#endif
-    "wmma_f32_16x16x16_f16_w32\0          v_wmma_f32_16x16x16_f16\0            calculator\0                         "
-    "  16  32  16  16  16   1   3   3   0   0   0   0   0   0  16  16   8   8 112   0 113   0 114 114   0   0   0   0  32   0   2"
-    "wmma_f32_16x16x16_f16_w64\0          v_wmma_f32_16x16x16_f16\0            calculator\0                         "
-    "  17  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   8   8 115   0 116   0  36  36   0   0   0   0  32   0   2"
-    "wmma_f32_16x16x16_bf16_w32\0         v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
-    "  16  32  16  16  16   1   4   4   0   0   0   0   0   0  16  16   8   8 112   0 113   0 114 114   0   0   0   0  32   0   2"
-    "wmma_f32_16x16x16_bf16_w64\0         v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
-    "  17  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   8   8 115   0 116   0  36  36   0   0   0   0  32   0   2"
-    "wmma_f32_16x16x16_f16_w32_gfx12\0    v_wmma_f32_16x16x16_f16\0            calculator\0                         "
-    "  18  32  16  16  16   1   3   3   0   0   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
-    "wmma_f32_16x16x16_f16_w64_gfx12\0    v_wmma_f32_16x16x16_f16\0            calculator\0                         "
-    "  19  64  16  16  16   1   3   3   0   0   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
-    "wmma_f32_16x16x16_bf16_w32_gfx12\0   v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
-    "  18  32  16  16  16   1   4   4   0   0   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
-    "wmma_f32_16x16x16_bf16_w64_gfx12\0   v_wmma_f32_16x16x16_bf16\0           calculator\0                         "
-    "  19  64  16  16  16   1   4   4   0   0   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
-    "wmma_f32_16x16x16_fp8_fp8_w32_gfx12\0v_wmma_f32_16x16x16_fp8_fp8\0        calculator\0                         "
-    "  18  32  16  16  16   1   8   8   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
-    "wmma_f32_16x16x16_fp8_fp8_w64_gfx12\0v_wmma_f32_16x16x16_fp8_fp8\0        calculator\0                         "
-    "  19  64  16  16  16   1   8   8   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
-    "wmma_f32_16x16x16_fp8_bf8_w32_gfx12\0v_wmma_f32_16x16x16_fp8_bf8\0        calculator\0                         "
-    "  18  32  16  16  16   1   8   7   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
-    "wmma_f32_16x16x16_fp8_bf8_w64_gfx12\0v_wmma_f32_16x16x16_fp8_bf8\0        calculator\0                         "
-    "  19  64  16  16  16   1   8   7   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
-    "wmma_f32_16x16x16_bf8_fp8_w32_gfx12\0v_wmma_f32_16x16x16_bf8_fp8\0        calculator\0                         "
-    "  18  32  16  16  16   1   7   8   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
-    "wmma_f32_16x16x16_bf8_fp8_w64_gfx12\0v_wmma_f32_16x16x16_bf8_fp8\0        calculator\0                         "
-    "  19  64  16  16  16   1   7   8   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
-    "wmma_f32_16x16x16_bf8_bf8_w32_gfx12\0v_wmma_f32_16x16x16_bf8_bf8\0        calculator\0                         "
-    "  18  32  16  16  16   1   7   7   0   0   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0   2"
-    "wmma_f32_16x16x16_bf8_bf8_w64_gfx12\0v_wmma_f32_16x16x16_bf8_bf8\0        calculator\0                         "
-    "  19  64  16  16  16   1   7   7   0   0   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0   2"
-    "wmma_f16_16x16x16_f16_w32\0          v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  16  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
-    "wmma_f16_16x16x16_f16_w64\0          v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  17  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
-    "wmma_bf16_16x16x16_bf16_w32\0        v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  16  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
-    "wmma_bf16_16x16x16_bf16_w64\0        v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  17  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
-    "wmma_f16_16x16x16_f16_w32_gfx12\0    v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  18  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
-    "wmma_f16_16x16x16_f16_w64_gfx12\0    v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  19  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
-    "wmma_bf16_16x16x16_bf16_w32_gfx12\0  v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  18  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   4   4 119   0 120   0  82  82   0   0   0   0  16   0   2"
-    "wmma_bf16_16x16x16_bf16_w64_gfx12\0  v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  19  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   2   2  24   0  25   0 121 121   0   0   0   0  16   0   2"
-    "wmma_f16_16x16x16_f16_tied_w32\0     v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  16  32  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
-    "wmma_f16_16x16x16_f16_tied_w64\0     v_wmma_f16_16x16x16_f16\0            calculator\0                         "
-    "  17  64  16  16  16   1   3   3   3   3   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
-    "wmma_bf16_16x16x16_bf16_tied_w32\0   v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  16  32  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 112   0 113   0 117 117   0   0   0   0  32   0  10"
-    "wmma_bf16_16x16x16_bf16_tied_w64\0   v_wmma_bf16_16x16x16_bf16\0          calculator\0                         "
-    "  17  64  16  16  16   1   4   4   4   4   0   0   0   0  16  16   8   8 115   0 116   0 118 118   0   0   0   0  32   0  10"
-    "wmma_i32_16x16x16_iu8_w32\0          v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
-    "  16  32  16  16  16   1  10  10   2   2   0   0   0   0  16  16   4   4 112   0 113   0 114 114   0   0   0   0  32   0  11"
-    "wmma_i32_16x16x16_iu8_w64\0          v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
-    "  17  64  16  16  16   1  10  10   2   2   0   0   0   0  16  16   4   4 115   0 116   0  36  36   0   0   0   0  32   0  11"
-    "wmma_i32_16x16x16_iu4_w32\0          v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
-    "  16  32  16  16  16   1  12  12   2   2   0   0   0   0  16  16   2   2 112   0 113   0 114 114   0   0   0   0  16   0  11"
-    "wmma_i32_16x16x16_iu4_w64\0          v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
-    "  17  64  16  16  16   1  12  12   2   2   0   0   0   0  16  16   2   2 115   0 116   0  36  36   0   0   0   0  16   0  11"
-    "wmma_i32_16x16x16_iu8_w32_gfx12\0    v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
-    "  18  32  16  16  16   1  10  10   2   2   0   0   0   0  16  16   2   2 122   0 123   0  82  82   0   0   0   0   8   0  11"
-    "wmma_i32_16x16x16_iu8_w64_gfx12\0    v_wmma_i32_16x16x16_iu8\0            calculator\0                         "
-    "  19  64  16  16  16   1  10  10   2   2   0   0   0   0  16  16   1   1 124   0 125   0 121 121   0   0   0   0   8   0  11"
-    "wmma_i32_16x16x16_iu4_w32_gfx12\0    v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
-    "  18  32  16  16  16   1  12  12   2   2   0   0   0   0  16  16   1   1 122   0 123   0  82  82   0   0   0   0   8   0  11"
-    "wmma_i32_16x16x16_iu4_w64_gfx12\0    v_wmma_i32_16x16x16_iu4\0            calculator\0                         "
-    "  19  64  16  16  16   1  12  12   2   2   0   0   0   0  16  16   1   1 126   0 127   0 121 121   0   0   0   0   8   0  11"
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_32x32x8f16\0                v_mfma_f32_32x32x8_f16\0             calculator\0                         "
-    "   0  64  32  32   8   1   3   3   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  32   0   2"
-#elif OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_32x32x8f16\0                v_mfma_f32_32x32x8f16\0              calculator\0                         "
-    "   0  64  32  32   8   1   3   3   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  64   1   1"
-#else
-    "mfma_f32_32x32x8f16\0                v_mfma_f32_32x32x8f16\0              calculator\0                         "
-    "   0  64  32  32   8   1   3   3   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  64   0   1"
-#endif
-    "mfma_i32_32x32x8i8\0                 v_mfma_i32_32x32x8i8\0               calculator\0                         "
-    "   2  64  32  32   8   1   1   1   2   2   0   0   0   0  32  32   1   1  22   0  23   0  12  12   0   0   0   0  64   0   1"
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_32x32x8bf16_1k\0            v_mfma_f32_32x32x8_bf16\0            calculator\0                         "
-    "   3  64  32  32   8   1   4   4   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  32   0   2"
-#else
-    "mfma_f32_32x32x8bf16_1k\0            v_mfma_f32_32x32x8bf16_1k\0          calculator\0                         "
-    "   3  64  32  32   8   1   4   4   0   0   0   0   0   0  32  32   2   2  22   0  23   0  12  12   0   0   0   0  64   1   1"
-#endif
-#if OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_16x16x8bf16\0               v_mfma_f32_16x16x8bf16\0             calculator\0                         "
-    "   1  64  16  16   8   1   4   4   0   0   0   0   0   0  16  16   1   1  34   0  35   0  15  15   0   0   0   0  32   1   1"
-#else
-    "mfma_f32_16x16x8bf16\0               v_mfma_f32_16x16x8bf16\0             calculator\0                         "
-    "   1  64  16  16   8   1   4   4   0   0   0   0   0   0  16  16   1   1  34   0  35   0  15  15   0   0   0   0  32   0   1"
-#endif
-    "mfma_f32_16x16x8_xf32\0              v_mfma_f32_16x16x8_xf32\0            calculator\0                         "
-    "   5  64  16  16   8   1   6   6   0   0   0   0   0   0  16  16   2   2  34   0  35   0  15  15   0   0   0   0  16   0   2"
-#if OPUS_HAS_MFMA_F64_HALF_RATE
-    "mfma_f64_16x16x4f64\0                v_mfma_f64_16x16x4_f64\0             calculator\0                         "
-    "   4  64  16  16   4   1   5   5   5   5   0   0   0   0  16  16   2   2  13   0  14   0  36  36   0   0   0   0  64   0   1"
-#elif OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f64_16x16x4f64\0                v_mfma_f64_16x16x4_f64\0             calculator\0                         "
-    "   4  64  16  16   4   1   5   5   5   5   0   0   0   0  16  16   2   2  13   0  14   0  36  36   0   0   0   0  32   0   1"
-#else
-    "mfma_f64_16x16x4f64\0                v_mfma_f64_16x16x4f64\0              calculator\0                         "
-    "   4  64  16  16   4   1   5   5   5   5   0   0   0   0  16  16   2   2  13   0  14   0  36  36   0   0   0   0  32   0   2"
-#endif
-#if OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_32x32x4bf16\0               v_mfma_f32_32x32x4bf16\0             calculator\0                         "
-    "   1  64  32  32   4   1   4   4   0   0   0   0   0   0  32  32   1   1  32   0  33   0  12  12   0   0   0   0  64   1   1"
-#else
-    "mfma_f32_32x32x4bf16\0               v_mfma_f32_32x32x4bf16\0             calculator\0                         "
-    "   1  64  32  32   4   1   4   4   0   0   0   0   0   0  32  32   1   1  32   0  33   0  12  12   0   0   0   0  64   0   1"
-#endif
-    "mfma_f32_32x32x4_xf32\0              v_mfma_f32_32x32x4_xf32\0            calculator\0                         "
-    "   5  64  32  32   4   1   6   6   0   0   0   0   0   0  32  32   2   2  32   0  33   0  12  12   0   0   0   0  32   0   2"
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_16x16x4f32\0                v_mfma_f32_16x16x4_f32\0             calculator\0                         "
-    "   0  64  16  16   4   1   0   0   0   0   0   0   0   0  16  16   1   1  13   0  14   0  15  15   0   0   0   0  32   0   1"
-#else
-    "mfma_f32_16x16x4f32\0                v_mfma_f32_16x16x4f32\0              calculator\0                         "
-    "   0  64  16  16   4   1   0   0   0   0   0   0   0   0  16  16   1   1  13   0  14   0  15  15   0   0   0   0  32   0   1"
-#endif
-    "wmma_f32_16x16x4_f32\0               v_wmma_f32_16x16x4_f32\0             sources\0                            "
-    "  13  32  16  16   4   1   0   0   0   0   0   0   0   0  16  16   2   2  80   0  81   0  82  82   0   0   0   0   0   0   5"
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_32x32x2f32\0                v_mfma_f32_32x32x2_f32\0             calculator\0                         "
-    "   0  64  32  32   2   1   0   0   0   0   0   0   0   0  32  32   1   1  10   0  11   0  12  12   0   0   0   0  64   0   1"
-#else
-    "mfma_f32_32x32x2f32\0                v_mfma_f32_32x32x2f32\0              calculator\0                         "
-    "   0  64  32  32   2   1   0   0   0   0   0   0   0   0  32  32   1   1  10   0  11   0  12  12   0   0   0   0  64   0   1"
-#endif
-#if OPUS_HAS_MFMA_F64_HALF_RATE
-    "mfma_f64_4x4x4f64\0                  v_mfma_f64_4x4x4_4b_f64\0            calculator\0                         "
-    "   4  64   4   4   4   4   5   5   5   5   0   0   0   0   0   0   2   2  37   0  38   0  39  39   0   0   0   0  32   0   1"
-#elif OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f64_4x4x4f64\0                  v_mfma_f64_4x4x4_4b_f64\0            calculator\0                         "
-    "   4  64   4   4   4   4   5   5   5   5   0   0   0   0   0   0   2   2  37   0  38   0  39  39   0   0   0   0  16   0   1"
-#else
-    "mfma_f64_4x4x4f64\0                  v_mfma_f64_4x4x4f64\0                calculator\0                         "
-    "   4  64   4   4   4   4   5   5   5   5   0   0   0   0   0   0   2   2  37   0  38   0  39  39   0   0   0   0  16   0   2"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_i32_32x32x4i8\0                 v_mfma_i32_32x32x4_2b_i8\0           calculator\0                         "
-    "   0  64  32  32   4   2   1   1   2   2   0   0   0   0  96  64   1   1  16   0  17   0   3   3   0   0   0   0  64   0   0"
-#else
-    "mfma_i32_32x32x4i8\0                 v_mfma_i32_32x32x4i8\0               calculator\0                         "
-    "   0  64  32  32   4   2   1   1   2   2   0   0   0   0  96  64   1   1  16   0  17   0   3   3   0   0   0   0  64   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_32x32x4f16\0                v_mfma_f32_32x32x4_2b_f16\0          calculator\0                         "
-    "   0  64  32  32   4   2   3   3   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   0   0"
-#elif OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_32x32x4f16\0                v_mfma_f32_32x32x4f16\0              calculator\0                         "
-    "   0  64  32  32   4   2   3   3   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   1   0"
-#else
-    "mfma_f32_32x32x4f16\0                v_mfma_f32_32x32x4f16\0              calculator\0                         "
-    "   0  64  32  32   4   2   3   3   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_32x32x4bf16_1k\0            v_mfma_f32_32x32x4_2b_bf16\0         calculator\0                         "
-    "   3  64  32  32   4   2   4   4   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   0   0"
-#else
-    "mfma_f32_32x32x4bf16_1k\0            v_mfma_f32_32x32x4bf16_1k\0          calculator\0                         "
-    "   3  64  32  32   4   2   4   4   0   0   0   0   0   0  96  64   2   2  16   0  17   0   3   3   0   0   0   0  64   1   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_i32_16x16x4i8\0                 v_mfma_i32_16x16x4_4b_i8\0           calculator\0                         "
-    "   0  64  16  16   4   4   1   1   2   2   0   0   0   0 112  64   1   1  18   0  19   0   6   6   0   0   0   0  32   0   0"
-#else
-    "mfma_i32_16x16x4i8\0                 v_mfma_i32_16x16x4i8\0               calculator\0                         "
-    "   0  64  16  16   4   4   1   1   2   2   0   0   0   0 112  64   1   1  18   0  19   0   6   6   0   0   0   0  32   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_16x16x4f16\0                v_mfma_f32_16x16x4_4b_f16\0          calculator\0                         "
-    "   0  64  16  16   4   4   3   3   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   0   0"
-#elif OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_16x16x4f16\0                v_mfma_f32_16x16x4f16\0              calculator\0                         "
-    "   0  64  16  16   4   4   3   3   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   1   0"
-#else
-    "mfma_f32_16x16x4f16\0                v_mfma_f32_16x16x4f16\0              calculator\0                         "
-    "   0  64  16  16   4   4   3   3   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_16x16x4bf16_1k\0            v_mfma_f32_16x16x4_4b_bf16\0         calculator\0                         "
-    "   3  64  16  16   4   4   4   4   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   0   0"
-#else
-    "mfma_f32_16x16x4bf16_1k\0            v_mfma_f32_16x16x4bf16_1k\0          calculator\0                         "
-    "   3  64  16  16   4   4   4   4   0   0   0   0   0   0 112  64   2   2  18   0  19   0   6   6   0   0   0   0  32   1   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_i32_4x4x4i8\0                   v_mfma_i32_4x4x4_16b_i8\0            calculator\0                         "
-    "   0  64   4   4   4  16   1   1   2   2   0   0   0   0 124  64   1   1  20   0  21   0   9   9   0   0   0   0   8   0   0"
-#else
-    "mfma_i32_4x4x4i8\0                   v_mfma_i32_4x4x4i8\0                 calculator\0                         "
-    "   0  64   4   4   4  16   1   1   2   2   0   0   0   0 124  64   1   1  20   0  21   0   9   9   0   0   0   0   8   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_4x4x4f16\0                  v_mfma_f32_4x4x4_16b_f16\0           calculator\0                         "
-    "   0  64   4   4   4  16   3   3   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   0   0"
-#elif OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_4x4x4f16\0                  v_mfma_f32_4x4x4f16\0                calculator\0                         "
-    "   0  64   4   4   4  16   3   3   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   1   0"
-#else
-    "mfma_f32_4x4x4f16\0                  v_mfma_f32_4x4x4f16\0                calculator\0                         "
-    "   0  64   4   4   4  16   3   3   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_4x4x4bf16_1k\0              v_mfma_f32_4x4x4_16b_bf16\0          calculator\0                         "
-    "   3  64   4   4   4  16   4   4   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   0   0"
-#else
-    "mfma_f32_4x4x4bf16_1k\0              v_mfma_f32_4x4x4bf16_1k\0            calculator\0                         "
-    "   3  64   4   4   4  16   4   4   0   0   0   0   0   0 124  64   2   2  20   0  21   0   9   9   0   0   0   0   8   1   0"
-#endif
-#if OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_32x32x2bf16\0               v_mfma_f32_32x32x2bf16\0             calculator\0                         "
-    "   1  64  32  32   2   2   4   4   0   0   0   0   0   0  96  64   1   1  26   0  27   0   3   3   0   0   0   0  64   1   0"
-#else
-    "mfma_f32_32x32x2bf16\0               v_mfma_f32_32x32x2bf16\0             calculator\0                         "
-    "   1  64  32  32   2   2   4   4   0   0   0   0   0   0  96  64   1   1  26   0  27   0   3   3   0   0   0   0  64   0   0"
-#endif
-#if OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_16x16x2bf16\0               v_mfma_f32_16x16x2bf16\0             calculator\0                         "
-    "   1  64  16  16   2   4   4   4   0   0   0   0   0   0 112  64   1   1  28   0  29   0   6   6   0   0   0   0  32   1   0"
-#else
-    "mfma_f32_16x16x2bf16\0               v_mfma_f32_16x16x2bf16\0             calculator\0                         "
-    "   1  64  16  16   2   4   4   4   0   0   0   0   0   0 112  64   1   1  28   0  29   0   6   6   0   0   0   0  32   0   0"
-#endif
-#if OPUS_HAS_UNIFIED_AGPRS
-    "mfma_f32_4x4x2bf16\0                 v_mfma_f32_4x4x2bf16\0               calculator\0                         "
-    "   1  64   4   4   2  16   4   4   0   0   0   0   0   0 124  64   1   1  30   0  31   0   9   9   0   0   0   0   8   1   0"
-#else
-    "mfma_f32_4x4x2bf16\0                 v_mfma_f32_4x4x2bf16\0               calculator\0                         "
-    "   1  64   4   4   2  16   4   4   0   0   0   0   0   0 124  64   1   1  30   0  31   0   9   9   0   0   0   0   8   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_32x32x1f32\0                v_mfma_f32_32x32x1_2b_f32\0          calculator\0                         "
-    "   0  64  32  32   1   2   0   0   0   0   0   0   0   0  96  64   1   1   1   0   2   0   3   3   0   0   0   0  64   0   0"
-#else
-    "mfma_f32_32x32x1f32\0                v_mfma_f32_32x32x1f32\0              calculator\0                         "
-    "   0  64  32  32   1   2   0   0   0   0   0   0   0   0  96  64   1   1   1   0   2   0   3   3   0   0   0   0  64   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_16x16x1f32\0                v_mfma_f32_16x16x1_4b_f32\0          calculator\0                         "
-    "   0  64  16  16   1   4   0   0   0   0   0   0   0   0 112  64   1   1   4   0   5   0   6   6   0   0   0   0  32   0   0"
-#else
-    "mfma_f32_16x16x1f32\0                v_mfma_f32_16x16x1f32\0              calculator\0                         "
-    "   0  64  16  16   1   4   0   0   0   0   0   0   0   0 112  64   1   1   4   0   5   0   6   6   0   0   0   0  32   0   0"
-#endif
-#if OPUS_HAS_MFMA_CDNA3_NAMES
-    "mfma_f32_4x4x1f32\0                  v_mfma_f32_4x4x1_16b_f32\0           calculator\0                         "
-    "   0  64   4   4   1  16   0   0   0   0   0   0   0   0 124  64   1   1   7   0   8   0   9   9   0   0   0   0   8   0   0"
-#else
-    "mfma_f32_4x4x1f32\0                  v_mfma_f32_4x4x1f32\0                calculator\0                         "
-    "   0  64   4   4   1  16   0   0   0   0   0   0   0   0 124  64   1   1   7   0   8   0   9   9   0   0   0   0   8   0   0"
-#endif
-    "";
-
-// For each type of A, the rows that the selector may use, best first.
-inline constexpr struct {
-    type a;
-    const char* rows;
-} candidates[] = {
-    {fp4,
-     "   0  23  24  25  26  27  28  58"},
-    {i8,
-     "   1  22  29  34  35  55  59  60  67  99 100 103 113 143 144 147 148 152 163 166 169"},
-    {bf8,
-     "   2   3   8   9  12  13  16  17  20  21  23  26  27  28  30  31  36  37  44  45  50  51  58  61  62"
-     "  68  69  86  87  88  89 104 105 127 128 129 130"},
-    {fp8,
-     "   4   5   6   7  10  11  14  15  18  19  23  26  27  28  32  33  38  39  42  43  48  49  58  63  64"
-     "  70  71  82  83  84  85 106 107 123 124 125 126"},
-    {u8,
-     "  22  55  99 100 143 144 147 148"},
-    {fp6,
-     "  23  26  27  28  58"},
-    {bf6,
-     "  23  26  27  28  58"},
-    {fp16,
-     "  40  46  52  65  72  74  76  78  79  90  93  94 108 110 112 115 116 119 120 131 132 135 136 139 140"
-     " 151 164 167 170"},
-    {bf16,
-     "  41  47  53  66  73  75  77  80  81  91  95  96 109 111 114 117 118 121 122 133 134 137 138 141 142"
-     " 153 154 157 165 168 171 172 173 174"},
-    {u4,
-     "  56  57  97  98 101 102 145 146 149 150"},
-    {i4,
-     "  56  57  97  98 101 102 145 146 149 150"},
-    {reduced,
-     " 155 158"},
-    {fp64,
-     " 156"},
-    {fp32,
-     " 159 160 161 175 176 177"},
-};
-
-template <type> struct dtype_named { using cxx = void; };
-template <> struct dtype_named<fp64> { using cxx = fp64_t; };
-template <> struct dtype_named<fp32> { using cxx = fp32_t; };
-template <> struct dtype_named<fp16> { using cxx = fp16_t; };
-template <> struct dtype_named<bf16> { using cxx = bf16_t; };
-template <> struct dtype_named<fp6> { using cxx = fp6_t; };
-template <> struct dtype_named<bf6> { using cxx = bf6_t; };
-template <> struct dtype_named<fp4> { using cxx = fp4_t; };
-template <> struct dtype_named<e8m0> { using cxx = e8m0_t; };
-template <> struct dtype_named<e5m3> { using cxx = e5m3_t; };
-template <> struct dtype_named<i32> { using cxx = i32_t; };
-template <> struct dtype_named<i8> { using cxx = i8_t; };
-template <> struct dtype_named<i4> { using cxx = int4_t; };
-template <> struct dtype_named<u8> { using cxx = u8_t; };
-template <> struct dtype_named<u4> { using cxx = uint4_t; };
-template <> struct dtype_named<fp8> { using cxx = fp8_t; };
-template <> struct dtype_named<bf8> { using cxx = bf8_t; };
-template <> struct dtype_named<reduced> { using cxx = reduced_fp32; };
-
-// Some compilers' builtins take fewer index bits than the instruction reads. LLVM's intrinsics take them all.
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_fp8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
-    __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.fp8.v8f32.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_fp8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
-    __asm("llvm.amdgcn.swmmac.f32.16x16x128.fp8.bf8.v8f32.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_bf8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
-    __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.fp8.v8f32.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<float, 8> llvm_swmmac_f32_16x16x128_bf8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<float, 8>, long, bool, bool)
-    __asm("llvm.amdgcn.swmmac.f32.16x16x128.bf8.bf8.v8f32.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
-    __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.fp8.v8f16.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_fp8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
-    __asm("llvm.amdgcn.swmmac.f16.16x16x128.fp8.bf8.v8f16.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_fp8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
-    __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.fp8.v8f16.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<__fp16, 8> llvm_swmmac_f16_16x16x128_bf8_bf8(native_vector<int, 8>, native_vector<int, 16>, native_vector<__fp16, 8>, long, bool, bool)
-    __asm("llvm.amdgcn.swmmac.f16.16x16x128.bf8.bf8.v8f16.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && __clang_major__ < 23
-OPUS_D_EXTERN native_vector<int, 8> llvm_swmmac_i32_16x16x128_iu8(bool, native_vector<int, 8>, bool, native_vector<int, 16>, native_vector<int, 8>, long, bool, bool, bool)
-    __asm("llvm.amdgcn.swmmac.i32.16x16x128.iu8.v8i32.v8i32.v16i32.i64");
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && __clang_major__ < 22
-OPUS_D_EXTERN native_vector<int, 8> llvm_swmmac_i32_16x16x64_iu4_w32(bool, native_vector<int, 2>, bool, native_vector<int, 4>, native_vector<int, 8>, int, bool)
-    __asm("llvm.amdgcn.swmmac.i32.16x16x64.iu4.v8i32.v2i32.v4i32.i32");
-#endif
-
-// Each row reads only some of the arguments.
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wunused-parameter"
-#pragma clang diagnostic ignored "-Wunused-variable"
-template <int which, controls word, typename A, typename B, typename C, typename X>
-OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X second) {
-#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_SPARSE || OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE || OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K
-    constexpr int
-        cbsz = word >> 32 & 7,
-        abid = word >> 36 & 15;
-#endif
-#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_WIDE_K
-    constexpr int
-        blgp = word >> 40 & 7;
-#endif
-#if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE || OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
-    constexpr int
-        format_a = word >> 0 & 15,
-        format_b = word >> 16 & 15;
-#endif
-#if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_SCALE
-    constexpr int
-        scale_select_a = word >> 6 & 3,
-        scale_select_b = word >> 22 & 3;
-#endif
-#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE
-    constexpr int
-        mod_c = word >> 44 & 3;
-#endif
-#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE || OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K
-    constexpr int
-        reuse_a = word >> 8 & 1,
-        reuse_b = word >> 24 & 1;
-#endif
-#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
-    constexpr int
-        clamp = word >> 47 & 1;
-#endif
-#if OPUS_HAS_WMMA_SCALE
-    constexpr int
-        scale_format_a = word >> 4 & 3,
-        scale_format_b = word >> 20 & 3;
-#endif
-#if OPUS_HAS_WMMA_RDNA3
-    constexpr int
-        opsel = word >> 46 & 1;
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_32x32x1f32))
-        return __builtin_amdgcn_mfma_f32_32x32x1f32(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x1f32))
-        return __builtin_amdgcn_mfma_f32_16x16x1f32(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_4x4x1f32))
-        return __builtin_amdgcn_mfma_f32_4x4x1f32(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x2f32))
-        return __builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x4f32))
-        return __builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_i32_32x32x4i8))
-        return __builtin_amdgcn_mfma_i32_32x32x4i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_i32_16x16x4i8))
-        return __builtin_amdgcn_mfma_i32_16x16x4i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_i32_4x4x4i8))
-        return __builtin_amdgcn_mfma_i32_4x4x4i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x4f16))
-        return __builtin_amdgcn_mfma_f32_32x32x4f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x4f16))
-        return __builtin_amdgcn_mfma_f32_16x16x4f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_4x4x4f16))
-        return __builtin_amdgcn_mfma_f32_4x4x4f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x8f16))
-        return __builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x16f16))
-        return __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_32x32x2bf16))
-        return __builtin_amdgcn_mfma_f32_32x32x2bf16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x2bf16))
-        return __builtin_amdgcn_mfma_f32_16x16x2bf16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_4x4x2bf16))
-        return __builtin_amdgcn_mfma_f32_4x4x2bf16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x4bf16))
-        return __builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x8bf16))
-        return __builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_i32_32x32x8i8))
-        return __builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_i32_16x16x16i8))
-        return __builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_32x32x4bf16_1k))
-        return __builtin_amdgcn_mfma_f32_32x32x4bf16_1k(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x4bf16_1k))
-        return __builtin_amdgcn_mfma_f32_16x16x4bf16_1k(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_4x4x4bf16_1k))
-        return __builtin_amdgcn_mfma_f32_4x4x4bf16_1k(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x8bf16_1k))
-        return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x16bf16_1k))
-        return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f64_16x16x4f64))
-        return __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f64_4x4x4f64))
-        return __builtin_amdgcn_mfma_f64_4x4x4f64(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_32x32x4_xf32))
-        return __builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x8_xf32))
-        return __builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_i32_32x32x16_i8))
-        return __builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_i32_16x16x32_i8))
-        return __builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::mfma_f32_32x32x16_bf8_bf8))
-        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x16_bf8_fp8))
-        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x16_fp8_bf8))
-        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x16_fp8_fp8))
-        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x32_bf8_bf8))
-        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x32_bf8_fp8))
-        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x32_fp8_bf8))
-        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x32_fp8_fp8))
-        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    if constexpr (which == int(id::mfma_f32_32x32x16_f16))
-        return __builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x32_f16))
-        return __builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_32x32x16_bf16))
-        return __builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_f32_16x16x32_bf16))
-        return __builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_i32_32x32x32_i8))
-        return __builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == int(id::mfma_i32_16x16x64_i8))
-        return __builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    if constexpr (which == int(id::mfma_scale_f32_32x32x64_f8f6f4))
-        return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
-    else
-    if constexpr (which == int(id::mfma_scale_f32_16x16x128_f8f6f4))
-        return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
-    else
-#endif
-#if OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::smfmac_f32_32x32x16_f16))
-        return __builtin_amdgcn_smfmac_f32_32x32x16_f16(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x32_f16))
-        return __builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x16_bf16))
-        return __builtin_amdgcn_smfmac_f32_32x32x16_bf16(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x32_bf16))
-        return __builtin_amdgcn_smfmac_f32_16x16x32_bf16(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_i32_32x32x32_i8))
-        return __builtin_amdgcn_smfmac_i32_32x32x32_i8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_i32_16x16x64_i8))
-        return __builtin_amdgcn_smfmac_i32_16x16x64_i8(a, b, c, first, cbsz, abid);
-    else
-#endif
-#if OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_SPARSE && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::smfmac_f32_32x32x32_bf8_bf8))
-        return __builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x32_bf8_fp8))
-        return __builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x32_fp8_bf8))
-        return __builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x32_fp8_fp8))
-        return __builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x64_bf8_bf8))
-        return __builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x64_bf8_fp8))
-        return __builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x64_fp8_bf8))
-        return __builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x64_fp8_fp8))
-        return __builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(a, b, c, first, cbsz, abid);
-    else
-#endif
-#if OPUS_HAS_MFMA_SPARSE && OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_smfmac_f32_32x32x32_f16)
-    if constexpr (which == int(id::smfmac_f32_32x32x32_f16))
-        return __builtin_amdgcn_smfmac_f32_32x32x32_f16(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x64_f16))
-        return __builtin_amdgcn_smfmac_f32_16x16x64_f16(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x32_bf16))
-        return __builtin_amdgcn_smfmac_f32_32x32x32_bf16(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x64_bf16))
-        return __builtin_amdgcn_smfmac_f32_16x16x64_bf16(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_i32_32x32x64_i8))
-        return __builtin_amdgcn_smfmac_i32_32x32x64_i8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_i32_16x16x128_i8))
-        return __builtin_amdgcn_smfmac_i32_16x16x128_i8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x64_bf8_bf8))
-        return __builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x64_bf8_fp8))
-        return __builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x64_fp8_bf8))
-        return __builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_32x32x64_fp8_fp8))
-        return __builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x128_bf8_bf8))
-        return __builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x128_bf8_fp8))
-        return __builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x128_fp8_bf8))
-        return __builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(a, b, c, first, cbsz, abid);
-    else
-    if constexpr (which == int(id::smfmac_f32_16x16x128_fp8_fp8))
-        return __builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(a, b, c, first, cbsz, abid);
-    else
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    if constexpr (which == int(id::wmma_f32_16x16x4_f32))
-        return __builtin_amdgcn_wmma_f32_16x16x4_f32(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x32_f16))
-        return __builtin_amdgcn_wmma_f32_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x32_bf16))
-        return __builtin_amdgcn_wmma_f32_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x32_f16))
-        return __builtin_amdgcn_wmma_f16_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_bf16_16x16x32_bf16))
-        return __builtin_amdgcn_wmma_bf16_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_bf16f32_16x16x32_bf16))
-        return __builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x64_fp8_fp8))
-        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x64_fp8_bf8))
-        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x64_bf8_fp8))
-        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x64_bf8_bf8))
-        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_fp8))
-        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_fp8_bf8))
-        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_fp8))
-        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x64_bf8_bf8))
-        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x128_fp8_fp8))
-        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x128_fp8_bf8))
-        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x128_bf8_fp8))
-        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x128_bf8_bf8))
-        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_fp8))
-        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_fp8_bf8))
-        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_fp8))
-        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x128_bf8_bf8))
-        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && !clamp)
-        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, false);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x64_iu8) && clamp)
-        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, true);
-    else
-#endif
-#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    if constexpr (which == int(id::wmma_f32_16x16x128_f8f6f4))
-        return __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c);
-    else
-    if constexpr (which == int(id::wmma_f32_32x16x128_f4))
-        return __builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, mod_c, c);
-    else
-    if constexpr (which == int(id::wmma_scale_f32_16x16x128_f8f6f4))
-        return __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_scale16_f32_16x16x128_f8f6f4))
-        return __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_scale_f32_32x16x128_f4))
-        return __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::wmma_scale16_f32_32x16x128_f4))
-        return __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
-    else
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16)
-    if constexpr (which == int(id::swmmac_f32_16x16x64_f16))
-        return __builtin_amdgcn_swmmac_f32_16x16x64_f16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x64_bf16))
-        return __builtin_amdgcn_swmmac_f32_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x64_f16))
-        return __builtin_amdgcn_swmmac_f16_16x16x64_f16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_bf16_16x16x64_bf16))
-        return __builtin_amdgcn_swmmac_bf16_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_bf16f32_16x16x64_bf16))
-        return __builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(false, a, false, b, c, first, reuse_a, reuse_b);
-    else
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16) && __clang_major__ < 23
-    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
-        return llvm_swmmac_f32_16x16x128_fp8_fp8(a, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
-        return llvm_swmmac_f32_16x16x128_fp8_bf8(a, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
-        return llvm_swmmac_f32_16x16x128_bf8_fp8(a, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
-        return llvm_swmmac_f32_16x16x128_bf8_bf8(a, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
-        return llvm_swmmac_f16_16x16x128_fp8_fp8(a, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
-        return llvm_swmmac_f16_16x16x128_fp8_bf8(a, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
-        return llvm_swmmac_f16_16x16x128_bf8_fp8(a, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
-        return llvm_swmmac_f16_16x16x128_bf8_bf8(a, b, c, first, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !clamp)
-        return llvm_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, first, reuse_a, reuse_b, false);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && clamp)
-        return llvm_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, first, reuse_a, reuse_b, true);
-    else
-#endif
-#if OPUS_HAS_SWMMAC_WIDE_K && OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_swmmac_f32_16x16x64_f16) && __clang_major__ >= 23
-    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_fp8))
-        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_fp8_bf8))
-        return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_fp8))
-        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x128_bf8_bf8))
-        return __builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_fp8))
-        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_fp8_bf8))
-        return __builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_fp8))
-        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x128_bf8_bf8))
-        return __builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, loose<X>{first, 0}, reuse_a, reuse_b);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && !clamp)
-        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, loose<X>{first, 0}, reuse_a, reuse_b, false);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x128_iu8) && clamp)
-        return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(format_a, a, format_b, b, c, loose<X>{first, 0}, reuse_a, reuse_b, true);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32))
-        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32))
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32))
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, opsel);
-    else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32))
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, opsel);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w32))
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(a, b, c, opsel);
-    else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_tied_w32))
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(a, b, c, opsel);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32))
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32))
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(format_a, a, format_b, b, c, clamp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64))
-        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64))
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64))
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, opsel);
-    else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64))
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, opsel);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_tied_w64))
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(a, b, c, opsel);
-    else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_tied_w64))
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(a, b, c, opsel);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64))
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64))
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(format_a, a, format_b, b, c, clamp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w32_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w32_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w32_gfx12))
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w32_gfx12))
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w32_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w32_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w32_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w32_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w32_gfx12))
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w32_gfx12))
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w32_gfx12))
-        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w32))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w32))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w32))
-        return __builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w32))
-        return __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w32))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w32))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w32))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w32))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w32))
-        return __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(format_a, a, format_b, b, c, first, clamp);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w32))
-        return __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(format_a, a, format_b, b, c, first, clamp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == int(id::wmma_f32_16x16x16_f16_w64_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf16_w64_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f16_16x16x16_f16_w64_gfx12))
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_bf16_16x16x16_bf16_w64_gfx12))
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_fp8_w64_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_fp8_bf8_w64_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_fp8_w64_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_f32_16x16x16_bf8_bf8_w64_gfx12))
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu8_w64_gfx12))
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x16_iu4_w64_gfx12))
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == int(id::wmma_i32_16x16x32_iu4_w64_gfx12))
-        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_f16_w64))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf16_w64))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f16_16x16x32_f16_w64))
-        return __builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_bf16_16x16x32_bf16_w64))
-        return __builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_fp8_w64))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_fp8_bf8_w64))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_fp8_w64))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_f32_16x16x32_bf8_bf8_w64))
-        return __builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(a, b, c, first);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu8_w64))
-        return __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(format_a, a, format_b, b, c, first, clamp);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x32_iu4_w64))
-        return __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(format_a, a, format_b, b, c, first, clamp);
-    else
-    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w64))
-        return __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(format_a, a, format_b, b, c, first, clamp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ < 22
-    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w32))
-        return llvm_swmmac_i32_16x16x64_iu4_w32(format_a, a, format_b, b, c, first, clamp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32 && __clang_major__ >= 22
-    if constexpr (which == int(id::swmmac_i32_16x16x64_iu4_w32))
-        return __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(format_a, a, format_b, b, c, first, clamp);
-    else
-#endif
-        static_assert(never<A>, "each row that is available has a call");
-}
-#pragma clang diagnostic pop
-
-}  // namespace opus::impl::mma::catalog
-
-// ==== matrix/catalog.hpp ====
-// What is known of each matrix builtin. The table is text, which clang reads far faster than initialisers, and only
-// the rows that a kernel uses are decoded.
-
-namespace opus::impl::mma::catalog {
-
-// The number that ends before `end`. Cells are aligned to the right.
-constexpr int number_before(const char* end) { return *--end == ' ' ? 0 : number_before(end) * 10 + *end - '0'; }
-
-constexpr int cell(int row, int column) {
-    return number_before(rows_text + row * row_length + (column + 1) * cell_width + 3 * word_width);
-}
-
-// The name, the mnemonic and how far the row is confirmed, numbered from 0.
-constexpr const char* word_of_row(int row, int word) { return rows_text + row * row_length + word * word_width; }
-
-struct entry {
-    bool available;  // on this target, with this compiler
-    type a, b, c, d;
-    controls takes;
-    int wave, m, n, k, blocks, scale_block;
-    int cycles, narrow_cycles;  // 0 if unknown; the second where A and B are both narrower than a byte
-    int words_a, words_b;       // registers in the builtin's signature
-    int sparse, optional_scales, flushes_denormals;
-};
-
-inline constexpr struct {
-    constexpr entry operator[](int row) const {
-#define OPUS_CELL_(name) cell(row, column::name)
-        return {gates[OPUS_CELL_(gate)],
-                types[OPUS_CELL_(a)],
-                types[OPUS_CELL_(b)],
-                types[OPUS_CELL_(c)],
-                types[OPUS_CELL_(d)],
-                control_sets[OPUS_CELL_(takes)],
-                OPUS_CELL_(wave),
-                OPUS_CELL_(m),
-                OPUS_CELL_(n),
-                OPUS_CELL_(k),
-                OPUS_CELL_(blocks),
-                OPUS_CELL_(scale_block),
-                OPUS_CELL_(cycles),
-                OPUS_CELL_(narrow_cycles),
-                OPUS_CELL_(words_a),
-                OPUS_CELL_(words_b),
-                OPUS_CELL_(sparse),
-                OPUS_CELL_(optional_scales),
-                OPUS_CELL_(flushes_denormals)};
-#undef OPUS_CELL_
-    }
-} entries{};
-
-template <id which> inline constexpr entry entry_of = entries[int(which)];
-
-// Reads "m0 m1 m2 m3 k2 k3 / k0 k1": lane bits, then slot bits, each by its axis's first letter.
-constexpr matrix::bit_layout read_layout(int line) {
-    const char* const letters = "-mnkbcus";
-    matrix::bit_layout layout{};
-    for (const char* text = layouts_text + line * layout_width; *text != ' '; text += *text == '/' ? 2 : 3) {
-        if (*text == '/') layout.lane_bits = layout.size;
-        else layout.at[layout.size++] = (__builtin_strchr(letters, *text) - letters) << 4 | (text[1] - '0');
-    }
-    return layout;
-}
-template <int line> inline constexpr matrix::bit_layout layout_at = read_layout(line);
-
-}  // namespace opus::impl::mma::catalog
-
 // ==== matrix/instruction.hpp ====
 // One matrix builtin, by name.
 
-#if !OPUS_MMA_VECTOR_SCALES
+#if !OPUS_MMA_QUIRKS  // or opus.hpp has it
 
-// ==== mma/vector_scales.hpp ====
+// ==== matrix/vector_scales.hpp ====
 // Keeps scales out of scalar registers.
 
 namespace opus::impl::mma {
@@ -2176,82 +2479,83 @@ template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
 
 namespace opus::impl::mma::catalog {
 
-// Indices or scales, as the integer that the builtin takes.
-template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
-    static_assert(bytes_in<X> == Operand::bytes && !__is_floating_point(X),
-                  "indices and scales are codes, in an integer of the right size; pass their vtype");
-    return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
+template <typename X> inline constexpr bool is_modifier = __is_same(X, left_out);
+template <controls field, int value, controls other>
+inline constexpr bool is_modifier<modifier<field, value, other>> = true;
+
+// Whether V holds `count` instructions' worth of an operand.
+template <typename V, typename Operand, int count>
+inline constexpr bool holds = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
+
+// One step's indices or scales, as the integer that the builtin takes.
+template <typename Operand, int steps, typename X> OPUS_D auto codes_at(const X& all, int step) {
+    static_assert(holds<X, Operand, steps> && !__is_floating_point(X),
+                  "indices and scales are codes, in an integer of the right size and number type; pass their vtype");
+    return loose<X, steps * Operand::bytes, steps>{all, step}.operator choose<Operand::bytes == 8, long, int>();
 }
 
-template <int words, typename Operand, typename V> OPUS_D native_vector<int, words> as_words(const V& v) {
-    static_assert(bytes_in<V> == Operand::bytes && !mistyped<V, typename Operand::dtype>,
-                  "an operand has the wrong size or number type for this matrix instruction; pass its vtype");
-    native_vector<int, words> padded{};
-    __builtin_memcpy(&padded, &v, Operand::bytes);
-    return padded;
-}
-
-// `x0` and `x1` are the indices or the scales, where they are not modifiers.
-template <typename Op, controls given, typename VA, typename VB, typename VC, typename X0 = modifier<0>,
-          typename X1 = modifier<0>, typename... Xs>
-OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
-                                 [[maybe_unused]] const VC& c, [[maybe_unused]] const X0& x0 = {},
-                                 [[maybe_unused]] const X1& x1 = {}, const Xs&...) {
-    constexpr entry e = entry_of<Op::which>;
-    constexpr bool scaled = !is_modifier<X1>, bare = is_modifier<X0> && !scaled;
-    constexpr bool complete = Op::sparse ? !is_modifier<X0> && !scaled
-                              : bare     ? !e.scale_block || e.optional_scales
-                                         : e.scale_block && scaled && !is_modifier<X0>;
-    static_assert(complete && (is_modifier<Xs> && ...),
-                  "after C, a sparse matrix instruction takes its indices and a scaled one two scales; then modifiers");
-    typename Op::d::vtype d{};
-    if constexpr (!e.available) {
-        OPUS_REQUIRE(Op::available, OPUS_ARCH_NAME
-                     " lacks this mfma or wmma instruction, at least in this wave size; "
-                     "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
-    } else if constexpr (complete) {
+// Runs `steps` instructions along K, with operands in the hardware's order. After C come `extra` arguments, which are
+// the indices or the scales, and then modifiers. If `swapped`, those name B first. `own` has a warp_gemm's controls.
+template <typename Op, int steps, int extra, bool swapped, controls own, typename VA, typename VB, typename VC,
+          typename X0 = left_out, typename X1 = left_out, typename... Xs>
+OPUS_D typename Op::d::vtype run(const VA& a, const VB& b, const VC& c, const X0& x0 = {}, const X1& x1 = {},
+                                 const Xs&...) {
+    constexpr bool complete =
+        is_modifier<X0> == (extra < 1) && is_modifier<X1> == (extra < 2) && (is_modifier<Xs> && ...);
+    static_assert(
+        complete,
+        "after C, a sparse instruction or warp_gemm takes its indices and a scaled one two scales; then modifiers");
+    constexpr bool typed =
+        holds<VA, typename Op::a, steps> && holds<VB, typename Op::b, steps> && holds<VC, typename Op::c, 1>;
+    static_assert(typed,
+                  "an operand has the wrong size or number type for this instruction or warp_gemm; pass its vtype");
+    if constexpr (!complete || !typed) {
+        return {};
+    } else {
+        constexpr controls given = own | encode(Op::facts, Op::type_a, Op::type_b,
+                                                {argument_of<X0>, argument_of<X1>, argument_of<Xs>...}, extra, swapped);
         // Where the builtin has no argument for the set of indices, the compiler folds a shift into the instruction.
-        constexpr controls shifted = Op::sparse && !field(e.takes, abid) ? controls(abid) : 0;
-        static_assert(!(given & ~(e.takes | shifted)) && Op::allows(given),
+        constexpr controls obeyed = (Op::facts.takes & ~Op::facts.ignores) | format_a | format_b;
+        constexpr controls shifted = Op::sparse ? abid & ~obeyed : 0;
+        constexpr int sharing = 1 << value_in(given, cbsz),
+                      choices = Op::sparse ? 1 << count_along(Op::facts.index.layouts[0], set0) : sharing;
+        static_assert(!(given & ~(obeyed | shifted)) && sharing <= Op::blocks && value_in(given, abid) < choices,
                       "this matrix instruction on " OPUS_ARCH_NAME
                       " lacks a modifier that it was given, or its value "
                       "is out of range; `opusgen show` lists the modifiers");
-        constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
-                                  setting(format_b, code_in(e.b, Op::type_b));
-        void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, 1>{});
-        const auto words_a = as_words<e.words_a, typename Op::a>(a);
-        const auto words_b = as_words<e.words_b, typename Op::b>(b);
-        const auto words_c = as_words<Op::c::registers, typename Op::c>(c);
-        choose<Op::sparse ? sizeof(X0) == 8 : sizeof(X1) == 8, long, int> first = 0, second = 0;
-        if constexpr (Op::sparse) {
-            first = as_integer<typename Op::index>(x0);
-            if constexpr (given & shifted) first = int(unsigned(first) >> field(given, abid) * 32 / Op::index::sets);
-        } else if constexpr (scaled) {
-            first = as_integer<typename Op::scale_a>(x0), second = as_integer<typename Op::scale_b>(x1);
-            if (!e.optional_scales || are_constant_zeros(first, second))
-                first = in_vector_register(first), second = in_vector_register(second);
+        void(check_scale_types<Op::facts.scale_a.dtypes, given, Op::type_a, Op::type_b>{});
+
+        using Codes = choose<extra == 2, typename Op::scale_a, choose<extra == 1, typename Op::index, typename Op::c>>;
+        choose<extra && Codes::bytes == 8, long, int> first[steps]{}, second[steps]{};
+        OPUS_UNROLL for (int step = 0; step < steps; ++step) {
+            if constexpr (extra == 1) {
+                constexpr int shift = value_in(given & shifted, abid) * 32 / choices;
+                first[step] = codes_at<typename Op::index, steps>(x0, step);
+                if constexpr (shift > 0) first[step] = int(unsigned(first[step]) >> shift);
+            } else if constexpr (extra == 2) {
+                constexpr bool optional = Op::facts.optional_scales;
+                first[step] = codes_at<typename Op::scale_a, steps>(__builtin_choose_expr(swapped, x1, x0), step);
+                second[step] = codes_at<typename Op::scale_b, steps>(__builtin_choose_expr(swapped, x0, x1), step);
+                if (!optional || are_constant_zeros(first[step], second[step]))
+                    first[step] = in_vector_register(first[step]), second[step] = in_vector_register(second[step]);
+            }
         }
-        const auto result = catalog::issue<int(Op::which), word>(loose<decltype(words_a)>{words_a, 0},
-                                                                 loose<decltype(words_b)>{words_b, 0},
-                                                                 loose<decltype(words_c)>{words_c, 0}, first, second);
-        __builtin_memcpy(&d, &result, Op::d::bytes);
+        return along_k<int(Op::which), given & obeyed, typename Op::d::vtype>(
+            loose<VA, bytes_in<VA>, steps>{a}, loose<VB, bytes_in<VB>, steps>{b},
+            loose<VC>{c}.operator typename Op::c::vtype(), first, second);
     }
-    return d;
 }
 
 // The C++ type of the only dtype that an operand has, and void if it has several.
 template <type choices> using only_dtype = typename dtype_named<choices>::cxx;
 
 // An instruction's layouts, as values, for the dtypes with these codes.
-template <int row, int code_a, int code_b> struct layouts_of {
-#define OPUS_LINE_(name) cell(row, column::layout_##name)
-    static constexpr const matrix::bit_layout &a = layout_at<OPUS_LINE_(a) + code_a * cell(row, column::a_varies)>,
-                                              &b = layout_at<OPUS_LINE_(b) + code_b * cell(row, column::b_varies)>,
-                                              &c = layout_at<OPUS_LINE_(c)>, &d = layout_at<OPUS_LINE_(d)>,
-                                              &index = layout_at<OPUS_LINE_(index)>,
-                                              &scale_a = layout_at<OPUS_LINE_(scale_a)>,
-                                              &scale_b = layout_at<OPUS_LINE_(scale_b)>;
-#undef OPUS_LINE_
+template <id which, int code_a, int code_b> struct layouts_of {
+    static constexpr const row& r = row_of<which>;
+    static constexpr matrix::bit_layout a = layout_in(r.a, code_a), b = layout_in(r.b, code_b).transposed();
+    static constexpr matrix::bit_layout c = layout_in(r.c), d = r.d.dtypes ? layout_in(r.d) : c;
+    static constexpr matrix::bit_layout index = layout_in(r.index);
+    static constexpr matrix::bit_layout scale_a = layout_in(r.scale_a), scale_b = layout_in(r.scale_b).transposed();
 };
 
 // An operand that holds `steps` instructions' worth of K, in a layout with room for the next power of two.
@@ -2268,8 +2572,8 @@ struct along_k<T, bits, layout, of_b, steps, 0> {
 
 // The operands that go with some layouts. Absent ones are void.
 template <typename A, typename B, typename C, typename D, typename Layouts, int steps = 1> struct operands {
-    using a = typename along_k<element_of<A>, bits_of<A>, Layouts::a, false, steps>::type;
-    using b = typename along_k<element_of<B>, bits_of<B>, Layouts::b, true, steps>::type;
+    using a = typename along_k<typename registers<A, 1>::dtype, bits_of<A>, Layouts::a, false, steps>::type;
+    using b = typename along_k<typename registers<B, 1>::dtype, bits_of<B>, Layouts::b, true, steps>::type;
     using c = matrix::operand<C, sizeof(C) * 8, matrix::fragment_of<Layouts::c>, matrix::axis::m, matrix::axis::n>;
     using d = matrix::operand<D, sizeof(D) * 8, matrix::fragment_of<Layouts::d>, matrix::axis::m, matrix::axis::n>;
     // A sparse A and its indices count packed columns, and scales count blocks of k.
@@ -2279,59 +2583,61 @@ template <typename A, typename B, typename C, typename D, typename Layouts, int 
 };
 
 // Where A or B is none of the row's types, its first stands in, so that the refusal is the only error.
-template <matrix::id which, typename A, typename B> struct typed_operands {
-    static constexpr entry e = entry_of<which>;
-    static constexpr int code_a = code_in(e.a, type_of<A>), code_b = code_in(e.b, type_of<B>);
+template <id which, typename A, typename B> struct typed_operands {
+    static constexpr const row& r = row_of<which>;
+    static constexpr int code_a = code_in(r.a.dtypes, type_of<A>), code_b = code_in(r.b.dtypes, type_of<B>);
     static constexpr bool named = code_a >= 0 && code_b >= 0;
-    using layouts = layouts_of<int(which), code_a * named, code_b * named>;
-    using result = operands<choose<named, A, only_dtype<e.a & 0xff>>, choose<named, B, only_dtype<e.b & 0xff>>,
-                            only_dtype<e.c>, only_dtype<e.d>, layouts>;
+    using layouts = layouts_of<which, code_a * named, code_b * named>;
+    using result =
+        operands<choose<named, A, only_dtype<r.a.dtypes & 0xff>>, choose<named, B, only_dtype<r.b.dtypes & 0xff>>,
+                 only_dtype<r.c.dtypes>, only_dtype<r.d.dtypes ? r.d.dtypes : r.c.dtypes>, layouts>;
 };
 
-template <matrix::id which> using default_a = only_dtype<types[cell(int(which), column::a)]>;
-template <matrix::id which> using default_b = only_dtype<types[cell(int(which), column::b)]>;
+template <id which> using default_a = only_dtype<row_of<which>.a.dtypes>;
+template <id which> using default_b = only_dtype<row_of<which>.b.dtypes>;
 
 }  // namespace opus::impl::mma::catalog
 
 namespace opus::matrix {
 
+// The builtins, without their prefix __builtin_amdgcn_.
+using impl::mma::catalog::id;
+
+// As the type of A and B: fp32, of which the instruction may drop all but 10 mantissa bits.
+using xf32_t = impl::mma::reduced_fp32;
+
 // The traits are there on every target and on the host. Only a call needs the instruction itself.
 template <id which_, typename A = impl::mma::catalog::default_a<which_>,
           typename B = impl::mma::catalog::default_b<which_>>
 struct instruction : impl::mma::catalog::typed_operands<which_, A, B>::result {
-private:
-    static_assert(impl::mma::catalog::typed_operands<which_, A, B>::named,
+    static constexpr bool named = impl::mma::catalog::typed_operands<which_, A, B>::named;
+    static_assert(named,
                   "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
-    static constexpr impl::mma::catalog::entry e = impl::mma::catalog::entry_of<which_>;
-    static constexpr int bits_a = instruction::a::bits, bits_b = instruction::b::bits;
 
-public:
     static constexpr id which = which_;
+    static constexpr const impl::mma::row& facts = impl::mma::catalog::row_of<which_>;
     static constexpr impl::mma::type type_a = impl::mma::type_of<A>, type_b = impl::mma::type_of<B>;
-    static constexpr const char *name = impl::mma::catalog::word_of_row(int(which_), 0),
-                                *mnemonic = impl::mma::catalog::word_of_row(int(which_), 1),
-                                *confirmed = impl::mma::catalog::word_of_row(int(which_), 2);
-    static constexpr bool available = e.available, sparse = e.sparse;
-    static constexpr int wave = e.wave, m = e.m, n = e.n, k = e.k, blocks = e.blocks, scale_block = e.scale_block;
-    static constexpr int cycles = e.narrow_cycles && bits_a < 8 && bits_b < 8 ? e.narrow_cycles : e.cycles;
-
-    // Whether these values of the modifiers that it has make sense.
-    OPUS_H_D static constexpr bool allows(impl::mma::controls word) {
-        using impl::mma::field;
-        const int shared = 1 << field(word, impl::mma::cbsz);
-        int choices = shared;
-        if constexpr (sparse) choices = instruction::index::sets;
-        if constexpr (scale_block > 0) {
-            if (field(word, impl::mma::scale_select_a) >= instruction::scale_a::sets) return false;
-            if (field(word, impl::mma::scale_select_b) >= instruction::scale_b::sets) return false;
-        }
-        return shared <= blocks && field(word, impl::mma::abid) < choices;
-    }
+    static constexpr const char *name = facts.name, *mnemonic = facts.mnemonic, *confirmed = facts.confirmed;
+    static constexpr bool available = facts.available, sparse = !__is_void(typename instruction::index);
+    static constexpr int m = facts.m, n = facts.n, k = facts.k;
+    static constexpr int wave = facts.wave, blocks = facts.blocks, scale_block = facts.scale_block;
+    static constexpr int cycles = facts.narrow_cycles && instruction::a::bits < 8 && instruction::b::bits < 8
+                                      ? facts.narrow_cycles
+                                      : facts.cycles;
 
     // (a, b, c), then the indices or the two scales, then modifiers.
     template <typename VA, typename VB, typename VC, typename... Rest>
     OPUS_D typename instruction::d::vtype operator()(const VA& a, const VB& b, const VC& c, const Rest&... rest) const {
-        return impl::mma::catalog::run<instruction, impl::mma::word_of<Rest...>>(a, b, c, rest...);
+        if constexpr (!available) {
+            OPUS_REQUIRE(impl::never<VA>, OPUS_ARCH_NAME
+                         " lacks this mfma or wmma instruction, at least in this wave size; "
+                         "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
+            return {};
+        } else {
+            constexpr bool unscaled =
+                !scale_block || (facts.optional_scales && (impl::mma::catalog::is_modifier<Rest> && ...));
+            return impl::mma::catalog::run<instruction, 1, sparse ? 1 : unscaled ? 0 : 2, false, 0>(a, b, c, rest...);
+        }
     }
 };
 
@@ -2356,30 +2662,24 @@ namespace opus::impl::mma::catalog {
 using matrix::axis;
 using matrix::bit_layout;
 
-// The best row. Where the target has none that fits, as in the host pass, another arch's stands in so
-// that the types exist. -1 if no arch has one.
-OPUS_H_D constexpr int select(type a, type b, type c, int m, int n, int k, unsigned options) {
-    const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
-    int stand_in = -1;
-    const char* next = "";
-    for (const auto& those : candidates)
-        if (those.a == a) next = those.rows;
-    while (*next && !(m & (m - 1))) {
-        const int row = number_before(next += cell_width);
-#define OPUS_CELL_(name) cell(row, column::name)
-        if (OPUS_CELL_(tile_columns) != n || !(OPUS_CELL_(tile_rows) & m)) continue;
-        if (types[OPUS_CELL_(c)] != c || k % OPUS_CELL_(k) || code_in(types[OPUS_CELL_(b)], b) < 0) continue;
-        if (OPUS_CELL_(scale_block) != scale_block && (scale_block || !OPUS_CELL_(optional_scales))) continue;
-        if (!OPUS_CELL_(sparse) != !(options & matrix::sparse) ||
-            (options & matrix::single_rate && OPUS_CELL_(double_rate)))
-            continue;
-        if (gates[OPUS_CELL_(gate)]) return row;
-        if (stand_in < 0 || (OPUS_CELL_(wave) == default_wave && cell(stand_in, column::wave) != default_wave))
-            stand_in = row;
-#undef OPUS_CELL_
+// Several blocks make one product if a block of A can be broadcast. B's then lie side by side, and each issue takes
+// another of A's.
+struct wanted_tile {
+    int m, n;
+    unsigned options;
+
+    constexpr bool accepts(const row& r) const {
+        const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
+        const bool tiles = n == r.n * r.blocks && m >= r.m && m <= r.m * r.blocks && __builtin_popcount(m) == 1 &&
+                           (r.blocks == 1 || r.takes & ~r.ignores & cbsz);
+        return tiles && !r.d.dtypes && (r.scale_block == scale_block || (!scale_block && r.optional_scales)) &&
+               !r.index.layouts[0] == !(options & matrix::sparse) && !(options & matrix::single_rate && r.double_rate);
     }
-    return stand_in;
-}
+};
+
+template <typename A, typename B, typename C, int M, int N, int K, unsigned options = 0>
+inline constexpr const row& selected =
+    select(rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K, wanted_tile{M, N, options});
 
 // The first `kept` bits of the block number extend an axis. The others mark lanes that are not read.
 OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int kept = 32) {
@@ -2411,12 +2711,11 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
     static_assert(!swapped || !(options & matrix::sparse), "warp_gemm: transpose_c would make B the sparse operand");
     using First = choose<swapped, B, A>;
     using Second = choose<swapped, A, B>;
-    static constexpr int found =
-        select(type_of<First>, type_of<Second>, type_of<C>, swapped ? N : M, swapped ? M : N, K, options);
-    static_assert(found >= 0 && K >= 0,
+    static constexpr int found = selected < First, Second, C, swapped ? N : M, swapped ? M : N, K, options >.which;
+    static_assert(found && K >= 0,
                   "warp_gemm: no mfma or wmma fits these types, this shape and these options; "
                   "`opusgen select` shows what does");
-    using op = matrix::instruction<matrix::id(found), First, Second>;
+    using op = matrix::instruction<id(found), First, Second>;
     static constexpr int steps = K ? K / op::k : 1, issues = (swapped ? N : M) / op::m;
 
     using own = typename typed_operands<op::which, First, Second>::layouts;
@@ -2443,56 +2742,19 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
         scaled ? oriented(stepped(swapped ? own::scale_a : own::scale_b)) : bit_layout{};
 };
 
-// One instruction's share of an operand that holds `count` of them.
-template <typename Operand, int count, typename V> OPUS_D typename Operand::vtype share(const V& v, int which) {
-    constexpr bool fits = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype> &&
-                          !(__is_floating_point(V) && bits_of<typename Operand::dtype> <= 8);
-    static_assert(fits || !OPUS_DEVICE_PASS,
-                  "an operand has the wrong size or number type for this warp_gemm; pass its vtype");
-    typename Operand::vtype part{};
-    if constexpr (fits)
-        __builtin_memcpy(&part, reinterpret_cast<const char*>(&v) + which * Operand::bytes, Operand::bytes);
-    return part;
-}
-
-// All steps of K for one share of C. Operands come in the hardware's order.
-template <typename Plan, controls word, typename VA, typename VB, typename D, typename X0 = modifier<0>,
-          typename X1 = modifier<0>, typename... Xs>
-OPUS_D D run_steps(const VA& a, const VB& b, D d, [[maybe_unused]] const X0& x0 = {},
-                   [[maybe_unused]] const X1& x1 = {}, const Xs&...) {
-    using Op = typename Plan::op;
-    constexpr int steps = Plan::steps;
-    static_assert(is_modifier<X0> == !(Plan::scaled || Op::sparse) && is_modifier<X1> == !Plan::scaled &&
-                      (is_modifier<Xs> && ...),
-                  "after C, a sparse warp_gemm takes its indices and a scaled one two scales; then modifiers");
-    OPUS_UNROLL
-    for (int step = 0; step < steps; ++step) {
-        const auto part_a = share<typename Op::a, steps>(a, step);
-        const auto part_b = share<typename Op::b, steps>(b, step);
-        if constexpr (Op::sparse)
-            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::index, steps>(x0, step));
-        else if constexpr (Plan::scaled && Plan::swapped)
-            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x1, step),
-                                       share<typename Op::scale_b, steps>(x0, step));
-        else if constexpr (Plan::scaled)
-            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x0, step),
-                                       share<typename Op::scale_b, steps>(x1, step));
-        else d = catalog::run<Op, word>(part_a, part_b, d);
-    }
-    return d;
-}
-
-// Each issue broadcasts another block of A to all blocks of B.
+// Each issue broadcasts another block of A to all blocks of B. Operands come in the hardware's order.
 template <typename Plan, typename D, index_t... nth, typename VA, typename VB, typename VC, typename... Rest>
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
-    constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
-    void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, Plan::steps>{});
-    static_assert(Op::sparse || !(field(given, cbsz) || field(given, abid) || field(given, blgp)),
+    using Part = typename Op::c::vtype;
+    static_assert(holds<VC, typename Op::c, Plan::issues>,
+                  "C has the wrong size or number type for this warp_gemm; pass its vtype");
+    static_assert(Op::sparse || !((argument_of<Rest>.field | ... | 0) & (cbsz | abid | blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
-    constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));
-    const typename Op::d::vtype parts[] = {
-        run_steps<Plan, word | setting(abid, nth)>(a, b, share<typename Op::c, Plan::issues>(c, nth), rest...)...};
+    constexpr int extra = Op::sparse ? 1 : Plan::scaled ? 2 : 0;
+    constexpr controls all_blocks = setting(cbsz, __builtin_ctz(Op::blocks));
+    const Part parts[] = {run<Op, Plan::steps, extra, Plan::swapped, all_blocks | setting(abid, nth)>(
+        a, b, loose<VC, bytes_in<VC>, Plan::issues>{c, nth}.operator Part(), rest...)...};
     return __builtin_bit_cast(D, parts);
 }
 
@@ -2516,9 +2778,7 @@ public:
 
     // (a, b, c), then the indices or the two scales, then modifiers.
     template <typename VA, typename VB, typename VC, typename... Rest>
-    OPUS_D typename warp_gemm::d::vtype operator()([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
-                                                   [[maybe_unused]] const VC& c,
-                                                   [[maybe_unused]] const Rest&... rest) const {
+    OPUS_D typename warp_gemm::d::vtype operator()(const VA& a, const VB& b, const VC& c, const Rest&... rest) const {
         using D = typename warp_gemm::d::vtype;
         if constexpr (!available) {
             OPUS_REQUIRE(impl::never<VA>,
@@ -2599,3 +2859,5 @@ template <typename T, typename Layout> OPUS_INLINE constexpr auto by_value(const
 }
 
 }  // namespace opus::matrix
+
+#pragma clang diagnostic pop

@@ -16,6 +16,10 @@
 #pragma clang diagnostic ignored "-Wunused-parameter"
 #pragma clang diagnostic ignored "-Wunused-but-set-parameter"
 #pragma clang diagnostic ignored "-Wunused-variable"
+// The rows of a table name their members, and leave out those that are 0.
+#pragma clang diagnostic ignored "-Wc99-designator"
+#pragma clang diagnostic ignored "-Wmissing-braces"
+#pragma clang diagnostic ignored "-Wmissing-field-initializers"
 
 // ==== core/config.hpp ====
 // Function qualifiers, the user's switches, and how an operation is refused.
@@ -6270,1070 +6274,7 @@ OPUS_FORWARD(auto, tr_load_if, is_smem_v)
 
 #endif
 
-// From specs/matrix/ and specs/dtypes.yaml. Edit those, then run `make generate`.
-namespace opus::impl::mma {
-
-// A dtype counted from 1, or a choice of several with one in each byte.
-using type = unsigned long long;
-enum : type {
-    fp64 = 1 + dtype::fp64_,
-    fp32 = 1 + dtype::fp32_,
-    fp16 = 1 + dtype::fp16_,
-    bf16 = 1 + dtype::bf16_,
-    fp6 = 1 + dtype::fp6_,
-    bf6 = 1 + dtype::bf6_,
-    fp4 = 1 + dtype::fp4_,
-    e8m0 = 1 + dtype::e8m0_,
-    e5m3 = 1 + dtype::e5m3_,
-    i32 = 1 + dtype::i32_,
-    i8 = 1 + dtype::i8_,
-    i4 = 1 + dtype::int4_,
-    u8 = 1 + dtype::u8_,
-    u4 = 1 + dtype::uint4_,
-    fp8 = 1 + dtype::fp8_,
-    bf8 = 1 + dtype::bf8_,
-    f8f6f4 = fp8 << 0 | bf8 << 8 | fp6 << 16 | bf6 << 24 | fp4 << 32,
-    iu8 = u8 << 0 | i8 << 8,
-    iu4 = u4 << 0 | i4 << 8,
-    scale8 = e8m0 << 0 | e5m3 << 8 | fp8 << 16,
-    xf32 = 0xff,
-    reduced = 0xff
-};
-
-// All constants of one call travel in one word, and these are its fields. Those of B lie 16 bits above those of A.
-using controls = unsigned long long;
-enum : controls {
-    format_a = 0xf,
-    scale_format_a = 0x30,
-    scale_select_a = 0xc0,
-    reuse_a = 0x100,
-    format_b = 0xf'0000,
-    scale_format_b = 0x30'0000,
-    scale_select_b = 0xc0'0000,
-    reuse_b = 0x100'0000,
-    cbsz = 0x7'0000'0000,
-    abid = 0xf0'0000'0000,
-    blgp = 0x700'0000'0000,
-    mod_c = 0x3000'0000'0000,
-    opsel = 0x4000'0000'0000,
-    clamp = 0x8000'0000'0000,
-};
-constexpr controls out_of_range = 1ull << 62;  // no instruction takes this
-
-}  // namespace opus::impl::mma
-
-// ==== mma/controls.hpp ====
-// The arguments that follow a matrix instruction's operands: scales, and constants that end up in its encoding.
-
-namespace opus::impl::mma {
-
-constexpr controls setting(controls which, int value) {
-    const controls bits = value * (which & -which);
-    return value < 0 || bits > which ? out_of_range : bits;
-}
-
-template <typename W> constexpr W with_a_and_b_swapped(W word) {
-    return word >> 32 << 32 | (word & 0xffff) << 16 | (word >> 16 & 0xffff);
-}
-
-// A control given by name. opus/matrix.hpp has the names, and `modifiers_fit` says which go with an operation.
-template <controls word> struct modifier {};
-using no_modifier = modifier<0>;
-template <controls word, typename A, typename B, int steps> struct modifiers_fit;
-
-// A named modifier's word, or a number marked by the top bit. Anything else is out of range.
-template <typename X>
-constexpr controls code_of = is_constant<X> ? 1ull << 63 | unsigned(constant_value<X>) : out_of_range;
-template <controls word> constexpr controls code_of<modifier<word>> = word;
-
-// Numbers are cbsz, abid and blgp, or, after two scales, the scales' selectors.
-template <typename W, int count> constexpr W read_controls(const W (&codes)[count], bool scaled, bool swapped) {
-    const W order[] = {cbsz, abid, blgp, 0, scale_select_a, scale_select_b, 0}, *next = order + 4 * scaled;
-    W word = 0;
-    for (int i = 2 * scaled; i < count; ++i)
-        word |= !(codes[i] >> 63) ? codes[i] : *next ? setting(*next++, int(codes[i])) : out_of_range;
-    return swapped ? with_a_and_b_swapped(word) : word;
-}
-
-// Tells scales, numbers and modifiers from C, which a call may leave out.
-#define OPUS_IS_CONTROL(X) (__is_convertible(X, long) || __is_empty(X))
-
-// The size of two scales: 0 without scales, and -1 if they are not integers of one size. One may be a number.
-template <typename X>
-constexpr int scale_size = !__is_convertible(X, long) || __is_floating_point(X) ? -1 : 4 << (sizeof(X) == 8);
-template <typename X0, typename X1>
-constexpr int scale_bytes_of = __is_empty(X0) && __is_empty(X1)   ? 0
-                               : scale_size<X0> == scale_size<X1> ? scale_size<X0>
-                                                                  : -1;
-
-}  // namespace opus::impl::mma
-
-// ==== mma/operands.hpp ====
-// What a matrix instruction needs to know of the values that it is given.
-
-namespace opus::impl::mma {
-
-// Stands for fp32 of which an instruction may drop mantissa bits.
-struct reduced_fp32 {
-    float value;
-};
-template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + dtype_of<T>;
-template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent;
-
-// The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
-constexpr int code_in(type choices, type one, int code = 0) {
-    return !choices ? -1 : (choices & 0xff) == one ? code : code_in(choices >> 8, one, code + 1);
-}
-
-// The registers for `count` values. Of a packed type, a wmma takes whole words, and an mfma a byte for each value,
-// with the data in front.
-template <typename T, int count, bool wmma = false, int bits = packed_width<T>> struct registers {
-    using dtype = T;
-    using vtype = __type_pack_element<wmma, unsigned char, int> __attribute__((
-        ext_vector_type(wmma ? (count * bits + 31) / 32 : count)));
-};
-template <typename T, int count, bool wmma> struct registers<T, count, wmma, 0> {
-    using dtype = __type_pack_element<__is_same(T, reduced_fp32), T, float>;
-    using vtype = dtype __attribute__((ext_vector_type(count)));
-};
-
-// The data in an operand. A vector of 12 has the size of one of 16.
-template <typename V> constexpr int bytes_in = sizeof(V);
-template <typename T, int count> constexpr int bytes_in<native_vector<T, count>> = count * sizeof(T);
-
-// The width of the numbers in V if they are floats of another type than T, else 0. Integers are taken as T's raw bits,
-// but a lone one in place of a float is meant as a number.
-template <typename V, typename T, typename Number = typename flat<V>::scalar>
-constexpr int foreign_bits =
-    (is_float<Number> || (__is_integral(V) && __is_floating_point(T))) && dtype_of<Number> != dtype_of<T>
-        ? bits_of<Number>
-        : 0;
-template <typename V, typename T> constexpr int foreign_bits<V, T, T> = 0;
-
-// Another float may still be plain storage, unless it has T's very width.
-template <typename V, typename T> constexpr bool mistyped = foreign_bits<V, T> == bits_of<T>;
-
-// Becomes whichever type a builtin asks for; those types differ from one clang to the next. Where V's `bytes` of data
-// span several steps of K, it gives one step's. A lane may hold a `stack` of several rows, each with all its steps.
-template <typename V, int bytes = sizeof(V), int steps = 1, int stack = 1> struct loose {
-    const V& bits;
-    int step;
-
-    template <typename T> OPUS_INLINE OPUS_D operator T() const {
-        if constexpr (steps == 1 && bytes_in<V> == sizeof(T)) {
-            return __builtin_bit_cast(T, bits);
-        } else {
-            T part{};
-            constexpr int piece = bytes / steps / stack;
-            for (int row = 0; row < stack; ++row)
-                __builtin_memcpy((char*)&part + row * piece, (const char*)&bits + (row * steps + step) * piece, piece);
-            return part;
-        }
-    }
-};
-
-}  // namespace opus::impl::mma
-
-// ==== mma/rows.hpp ====
-// Finds the instruction behind a shape and its types.
-
-namespace opus::impl::mma {
-
-struct row {
-    int id;  // 0 if the target has no such instruction
-    type a, b, c;
-    int m, n, k;
-    int c_run;  // consecutive rows of C in one lane
-    controls takes;
-
-    // The table leaves out what is 0 from here on.
-    bool wmma;
-    int scale_bytes;
-    bool optional_scales;    // scales that are a constant zero make it the unscaled instruction
-    int padded_a, padded_b;  // the builtin takes this many bytes, though some formats need fewer
-    int copy_bits;           // this many bits of the lane number only repeat A and B
-    bool reversed_groups;    // the bits that number a group of lanes count C's rows from the top down
-    bool spread_c;           // each 16-bit element of C has a register to itself
-};
-
-}  // namespace opus::impl::mma
-
-// From specs/matrix/ and specs/layouts.yaml. Edit those, then run `make generate`.
-
-// What some row of the target needs. Other targets skip the code for it.
-#define OPUS_MMA_MFMA ((OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64))
-#define OPUS_MMA_WMMA ((OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32))
-#define OPUS_MMA_ODD_LANES ((OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64))
-#define OPUS_MMA_SPREAD_C ((OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64))
-#define OPUS_MMA_RESTRICTED ((OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32))
-#define OPUS_MMA_VECTOR_SCALES ((OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32))
-
-namespace opus::impl::mma {
-
-// By the size of A's elements, each after a row that stands for none. Only a kernel that uses a table pays to build it.
-template <typename Row, int size> constexpr Row rows[1]{};
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wmissing-field-initializers"
-template <typename Row> constexpr Row rows<Row, 1>[] = {
-    {},
-#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    {100, fp4, fp4, fp32, 32, 16, 128, 8, 0x3000'0000'0000, true},  // wmma_f32_32x16x128_f4 takes mod_c
-    {101, f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 0x3000'0000'0000, true, 0, false, 64, 64},  // wmma_f32_16x16x128_f8f6f4 takes mod_c
-    {102, fp4, fp4, fp32, 32, 16, 128, 8, 0x3000'0170'0130, true, 4},  // wmma_scale_f32_32x16x128_f4 takes mod_c scale_format_a scale_select_b scale_format_b reuse_a reuse_b
-    {103, fp4, fp4, fp32, 32, 16, 128, 8, 0x3000'0170'0130, true, 8},  // wmma_scale16_f32_32x16x128_f4 takes mod_c scale_format_a scale_select_b scale_format_b reuse_a reuse_b
-    {104, f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 0x3000'0170'0170, true, 4, false, 64, 64},  // wmma_scale_f32_16x16x128_f8f6f4 takes mod_c scale_select_a scale_format_a scale_select_b scale_format_b reuse_a reuse_b
-    {105, f8f6f4, f8f6f4, fp32, 16, 16, 128, 8, 0x3000'0170'0170, true, 8, false, 64, 64},  // wmma_scale16_f32_16x16x128_f8f6f4 takes mod_c scale_select_a scale_format_a scale_select_b scale_format_b reuse_a reuse_b
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    {200, fp8, fp8, fp32, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x128_fp8_fp8 takes mod_c reuse_a reuse_b
-    {201, fp8, bf8, fp32, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x128_fp8_bf8 takes mod_c reuse_a reuse_b
-    {202, bf8, fp8, fp32, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x128_bf8_fp8 takes mod_c reuse_a reuse_b
-    {203, bf8, bf8, fp32, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x128_bf8_bf8 takes mod_c reuse_a reuse_b
-    {204, fp8, fp8, fp16, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x128_fp8_fp8 takes mod_c reuse_a reuse_b
-    {205, fp8, bf8, fp16, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x128_fp8_bf8 takes mod_c reuse_a reuse_b
-    {206, bf8, fp8, fp16, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x128_bf8_fp8 takes mod_c reuse_a reuse_b
-    {207, bf8, bf8, fp16, 16, 16, 128, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x128_bf8_bf8 takes mod_c reuse_a reuse_b
-    {208, fp8, fp8, fp32, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x64_fp8_fp8 takes mod_c reuse_a reuse_b
-    {209, fp8, bf8, fp32, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x64_fp8_bf8 takes mod_c reuse_a reuse_b
-    {210, bf8, fp8, fp32, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x64_bf8_fp8 takes mod_c reuse_a reuse_b
-    {211, bf8, bf8, fp32, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x64_bf8_bf8 takes mod_c reuse_a reuse_b
-    {212, fp8, fp8, fp16, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x64_fp8_fp8 takes mod_c reuse_a reuse_b
-    {213, fp8, bf8, fp16, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x64_fp8_bf8 takes mod_c reuse_a reuse_b
-    {214, bf8, fp8, fp16, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x64_bf8_fp8 takes mod_c reuse_a reuse_b
-    {215, bf8, bf8, fp16, 16, 16, 64, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x64_bf8_bf8 takes mod_c reuse_a reuse_b
-    {216, iu8, iu8, i32, 16, 16, 64, 8, 0x8000'0100'0100, true},  // wmma_i32_16x16x64_iu8 takes reuse_a reuse_b clamp
-#endif
-#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    {300, f8f6f4, f8f6f4, fp32, 16, 16, 128, 4, 0xc0'00c0, false, 4, true, 32, 32},  // mfma_scale_f32_16x16x128_f8f6f4 takes scale_select_a scale_select_b
-    {301, f8f6f4, f8f6f4, fp32, 32, 32, 64, 4, 0xc0'00c0, false, 4, true, 32, 32},  // mfma_scale_f32_32x32x64_f8f6f4 takes scale_select_a scale_select_b
-#endif
-#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    {400, i8, i8, i32, 16, 16, 64, 4, 0x7f7'0000'0000},  // mfma_i32_16x16x64_i8 takes cbsz abid blgp
-    {401, i8, i8, i32, 32, 32, 32, 4, 0x7f7'0000'0000},  // mfma_i32_32x32x32_i8 takes cbsz abid blgp
-#endif
-#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    {500, i8, i8, i32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_i32_16x16x32_i8 takes cbsz abid blgp
-    {501, i8, i8, i32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_i32_32x32x16_i8 takes cbsz abid blgp
-#endif
-#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    {600, bf8, bf8, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_bf8_bf8 takes cbsz abid blgp
-    {601, bf8, fp8, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_bf8_fp8 takes cbsz abid blgp
-    {602, fp8, bf8, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_fp8_bf8 takes cbsz abid blgp
-    {603, fp8, fp8, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_fp8_fp8 takes cbsz abid blgp
-    {604, bf8, bf8, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_bf8_bf8 takes cbsz abid blgp
-    {605, bf8, fp8, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_bf8_fp8 takes cbsz abid blgp
-    {606, fp8, bf8, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_fp8_bf8 takes cbsz abid blgp
-    {607, fp8, fp8, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_fp8_fp8 takes cbsz abid blgp
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    {700, iu4, iu4, i32, 16, 16, 32, 8, 0x8000'0000'0000, true},  // wmma_i32_16x16x32_iu4_w32_gfx12 takes clamp
-    {703, fp8, fp8, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_fp8_fp8_w32_gfx12
-    {704, fp8, bf8, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_fp8_bf8_w32_gfx12
-    {705, bf8, fp8, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_bf8_fp8_w32_gfx12
-    {706, bf8, bf8, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_bf8_bf8_w32_gfx12
-    {709, iu8, iu8, i32, 16, 16, 16, 8, 0x8000'0000'0000, true},  // wmma_i32_16x16x16_iu8_w32_gfx12 takes clamp
-    {710, iu4, iu4, i32, 16, 16, 16, 8, 0x8000'0000'0000, true},  // wmma_i32_16x16x16_iu4_w32_gfx12 takes clamp
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    {800, iu4, iu4, i32, 16, 16, 32, 4, 0x8000'0000'0000, true, 0, false, 0, 0, 0, true},  // wmma_i32_16x16x32_iu4_w64_gfx12 takes clamp
-    {803, fp8, fp8, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_fp8_fp8_w64_gfx12
-    {804, fp8, bf8, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_fp8_bf8_w64_gfx12
-    {805, bf8, fp8, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_bf8_fp8_w64_gfx12
-    {806, bf8, bf8, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_bf8_bf8_w64_gfx12
-    {809, iu8, iu8, i32, 16, 16, 16, 4, 0x8000'0000'0000, true, 0, false, 0, 0, 0, true},  // wmma_i32_16x16x16_iu8_w64_gfx12 takes clamp
-    {810, iu4, iu4, i32, 16, 16, 16, 4, 0x8000'0000'0000, true, 0, false, 0, 0, 1, true},  // wmma_i32_16x16x16_iu4_w64_gfx12 takes clamp
-#endif
-#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    {1000, i8, i8, i32, 16, 16, 16, 4, 0x7f7'0000'0000},  // mfma_i32_16x16x16i8 takes cbsz abid blgp
-    {1001, i8, i8, i32, 32, 32, 8, 4, 0x7f7'0000'0000},  // mfma_i32_32x32x8i8 takes cbsz abid blgp
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    {1204, iu8, iu8, i32, 16, 16, 16, 1, 0x8000'0000'0000, true, 0, false, 0, 0, 1},  // wmma_i32_16x16x16_iu8_w32 takes clamp
-    {1205, iu4, iu4, i32, 16, 16, 16, 1, 0x8000'0000'0000, true, 0, false, 0, 0, 1},  // wmma_i32_16x16x16_iu4_w32 takes clamp
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    {1304, iu8, iu8, i32, 16, 16, 16, 1, 0x8000'0000'0000, true, 0, false, 0, 0, 2},  // wmma_i32_16x16x16_iu8_w64 takes clamp
-    {1305, iu4, iu4, i32, 16, 16, 16, 1, 0x8000'0000'0000, true, 0, false, 0, 0, 2},  // wmma_i32_16x16x16_iu4_w64 takes clamp
-#endif
-};
-template <typename Row> constexpr Row rows<Row, 2>[] = {
-    {},
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    {217, fp16, fp16, fp32, 16, 16, 32, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x32_f16 takes mod_c reuse_a reuse_b
-    {218, bf16, bf16, fp32, 16, 16, 32, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x32_bf16 takes mod_c reuse_a reuse_b
-    {219, fp16, fp16, fp16, 16, 16, 32, 8, 0x3000'0100'0100, true},  // wmma_f16_16x16x32_f16 takes mod_c reuse_a reuse_b
-    {220, bf16, bf16, bf16, 16, 16, 32, 8, 0x3000'0100'0100, true},  // wmma_bf16_16x16x32_bf16 takes mod_c reuse_a reuse_b
-#endif
-#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    {402, fp16, fp16, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_f16 takes cbsz abid blgp
-    {403, bf16, bf16, fp32, 16, 16, 32, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x32_bf16 takes cbsz abid blgp
-    {404, fp16, fp16, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_f16 takes cbsz abid blgp
-    {405, bf16, bf16, fp32, 32, 32, 16, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x16_bf16 takes cbsz abid blgp
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    {701, fp16, fp16, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_f16_w32_gfx12
-    {702, bf16, bf16, fp32, 16, 16, 16, 8, 0, true},  // wmma_f32_16x16x16_bf16_w32_gfx12
-    {707, fp16, fp16, fp16, 16, 16, 16, 8, 0, true},  // wmma_f16_16x16x16_f16_w32_gfx12
-    {708, bf16, bf16, bf16, 16, 16, 16, 8, 0, true},  // wmma_bf16_16x16x16_bf16_w32_gfx12
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    {801, fp16, fp16, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_f16_w64_gfx12
-    {802, bf16, bf16, fp32, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f32_16x16x16_bf16_w64_gfx12
-    {807, fp16, fp16, fp16, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_f16_16x16x16_f16_w64_gfx12
-    {808, bf16, bf16, bf16, 16, 16, 16, 4, 0, true, 0, false, 0, 0, 0, true},  // wmma_bf16_16x16x16_bf16_w64_gfx12
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    {900, fp16, fp16, fp32, 16, 16, 16, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x16f16 takes cbsz abid blgp
-    {901, fp16, fp16, fp32, 32, 32, 8, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x8f16 takes cbsz abid blgp
-#endif
-#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    {1100, bf16, bf16, fp32, 16, 16, 16, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x16bf16_1k takes cbsz abid blgp
-    {1101, bf16, bf16, fp32, 32, 32, 8, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x8bf16_1k takes cbsz abid blgp
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    {1200, fp16, fp16, fp32, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 1},  // wmma_f32_16x16x16_f16_w32
-    {1201, bf16, bf16, fp32, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 1},  // wmma_f32_16x16x16_bf16_w32
-    {1202, fp16, fp16, fp16, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 1, false, true},  // wmma_f16_16x16x16_f16_w32
-    {1203, bf16, bf16, bf16, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 1, false, true},  // wmma_bf16_16x16x16_bf16_w32
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    {1300, fp16, fp16, fp32, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 2},  // wmma_f32_16x16x16_f16_w64
-    {1301, bf16, bf16, fp32, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 2},  // wmma_f32_16x16x16_bf16_w64
-    {1302, fp16, fp16, fp16, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 2, false, true},  // wmma_f16_16x16x16_f16_w64
-    {1303, bf16, bf16, bf16, 16, 16, 16, 1, 0, true, 0, false, 0, 0, 2, false, true},  // wmma_bf16_16x16x16_bf16_w64
-#endif
-#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    {1400, bf16, bf16, fp32, 16, 16, 8, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x8bf16 takes cbsz abid blgp
-    {1401, bf16, bf16, fp32, 32, 32, 4, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x4bf16 takes cbsz abid blgp
-#endif
-};
-template <typename Row> constexpr Row rows<Row, 4>[] = {
-    {},
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    {221, fp32, fp32, fp32, 16, 16, 4, 8, 0x3000'0100'0100, true},  // wmma_f32_16x16x4_f32 takes mod_c reuse_a reuse_b
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    {902, fp32, fp32, fp32, 16, 16, 4, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x4f32 takes cbsz abid blgp
-    {903, fp32, fp32, fp32, 32, 32, 2, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x2f32 takes cbsz abid blgp
-#endif
-#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    {1500, xf32, xf32, fp32, 16, 16, 8, 4, 0x7f7'0000'0000},  // mfma_f32_16x16x8_xf32 takes cbsz abid blgp
-    {1501, xf32, xf32, fp32, 32, 32, 4, 4, 0x7f7'0000'0000},  // mfma_f32_32x32x4_xf32 takes cbsz abid blgp
-#endif
-};
-template <typename Row> constexpr Row rows<Row, 8>[] = {
-    {},
-#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    {1600, fp64, fp64, fp64, 16, 16, 4, 1, 0x7f7'0000'0000},  // mfma_f64_16x16x4f64 takes cbsz abid blgp
-#endif
-};
-#pragma clang diagnostic pop
-
-template <int which, controls word, typename A, typename B, typename C, typename X>
-OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X second) {
-#if OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_WIDE_K
-    constexpr int
-        mod_c = word >> 44 & 3;
-#endif
-#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_SCALE
-    constexpr int
-        reuse_a = word >> 8 & 1,
-        reuse_b = word >> 24 & 1;
-#endif
-#if OPUS_HAS_WMMA_SCALE || OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_RDNA3
-    constexpr int
-        format_a = word >> 0 & 15,
-        format_b = word >> 16 & 15;
-#endif
-#if OPUS_HAS_WMMA_SCALE || OPUS_HAS_MFMA_SCALE
-    constexpr int
-        scale_select_a = word >> 6 & 3,
-        scale_select_b = word >> 22 & 3;
-#endif
-#if OPUS_HAS_WMMA_SCALE
-    constexpr int
-        scale_format_a = word >> 4 & 3,
-        scale_format_b = word >> 20 & 3;
-#endif
-#if OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_XF32 || OPUS_HAS_MFMA_F64
-    constexpr int
-        cbsz = word >> 32 & 7,
-        abid = word >> 36 & 15,
-        blgp = word >> 40 & 7;
-#endif
-#if OPUS_HAS_WMMA_WIDE_K || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_RDNA3
-    constexpr int
-        clamp = word >> 47 & 1;
-#endif
-#if OPUS_HAS_WMMA_RDNA3
-    constexpr int
-        opsel = word >> 46 & 1;
-#endif
-#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    if constexpr (which == 100)
-        return __builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, mod_c, c);
-    else
-    if constexpr (which == 101)
-        return __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c);
-    else
-    if constexpr (which == 102)
-        return __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
-    else
-    if constexpr (which == 103)
-        return __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
-    else
-    if constexpr (which == 104)
-        return __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
-    else
-    if constexpr (which == 105)
-        return __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
-    else
-#endif
-#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    if constexpr (which == 200)
-        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 201)
-        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 202)
-        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 203)
-        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 204)
-        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 205)
-        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 206)
-        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 207)
-        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 208)
-        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 209)
-        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 210)
-        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 211)
-        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 212)
-        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 213)
-        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 214)
-        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 215)
-        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 216 && !clamp)
-        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, false);
-    else
-    if constexpr (which == 216 && clamp)
-        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(format_a, a, format_b, b, c, reuse_a, reuse_b, true);
-    else
-    if constexpr (which == 217)
-        return __builtin_amdgcn_wmma_f32_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 218)
-        return __builtin_amdgcn_wmma_f32_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 219)
-        return __builtin_amdgcn_wmma_f16_16x16x32_f16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 220)
-        return __builtin_amdgcn_wmma_bf16_16x16x32_bf16(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-    if constexpr (which == 221)
-        return __builtin_amdgcn_wmma_f32_16x16x4_f32(false, a, false, b, mod_c, c, reuse_a, reuse_b);
-    else
-#endif
-#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    if constexpr (which == 300)
-        return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
-    else
-    if constexpr (which == 301)
-        return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
-    else
-#endif
-#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    if constexpr (which == 400)
-        return __builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 401)
-        return __builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 402)
-        return __builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 403)
-        return __builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 404)
-        return __builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 405)
-        return __builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 500)
-        return __builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 501)
-        return __builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 600)
-        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 601)
-        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 602)
-        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 603)
-        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 604)
-        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 605)
-        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 606)
-        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 607)
-        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == 700)
-        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == 701)
-        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == 702)
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == 703)
-        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == 704)
-        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == 705)
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == 706)
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == 707)
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == 708)
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(a, b, c);
-    else
-    if constexpr (which == 709)
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == 710)
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 800)
-        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == 801)
-        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == 802)
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == 803)
-        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == 804)
-        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == 805)
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == 806)
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == 807)
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == 808)
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(a, b, c);
-    else
-    if constexpr (which == 809)
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == 810)
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(format_a, a, format_b, b, c, clamp);
-    else
-#endif
-#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 900)
-        return __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 901)
-        return __builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 902)
-        return __builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 903)
-        return __builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 1000)
-        return __builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 1001)
-        return __builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 1100)
-        return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 1101)
-        return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    if constexpr (which == 1200)
-        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c);
-    else
-    if constexpr (which == 1201)
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c);
-    else
-    if constexpr (which == 1202)
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, opsel);
-    else
-    if constexpr (which == 1203)
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, opsel);
-    else
-    if constexpr (which == 1204)
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == 1205)
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(format_a, a, format_b, b, c, clamp);
-    else
-#endif
-#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 1300)
-        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(a, b, c);
-    else
-    if constexpr (which == 1301)
-        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(a, b, c);
-    else
-    if constexpr (which == 1302)
-        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, opsel);
-    else
-    if constexpr (which == 1303)
-        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, opsel);
-    else
-    if constexpr (which == 1304)
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(format_a, a, format_b, b, c, clamp);
-    else
-    if constexpr (which == 1305)
-        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(format_a, a, format_b, b, c, clamp);
-    else
-#endif
-#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 1400)
-        return __builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 1401)
-        return __builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 1500)
-        return __builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, cbsz, abid, blgp);
-    else
-    if constexpr (which == 1501)
-        return __builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    if constexpr (which == 1600)
-        return __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, cbsz, abid, blgp);
-    else
-#endif
-        static_assert(never<A>, "each row that is available has a call");
-}
-
-}  // namespace opus::impl::mma
-
-// What a refusal offers instead.
-#if !OPUS_DEVICE_PASS
-#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_I8 && OPUS_HAS_MFMA_SCALE && OPUS_HAS_MFMA_WIDE_K
-#define OPUS_MMA_CHOICES \
-    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma bf8/fp8 to fp32 32x32x16, " \
-    "16x16x32; mfma f8f6f4 to fp32 32x32x64, 16x16x128; mfma fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 " \
-    "16x16x4; mfma i8 to i32 32x32x16, 16x16x32"
-#define OPUS_SCALED_MMA_CHOICES \
-    "it has, with scales of 32 bits, mfma f8f6f4 to fp32 32x32x64, 16x16x128"
-#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_I8 && OPUS_HAS_MFMA_XF32
-#define OPUS_MMA_CHOICES \
-    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma bf8/fp8 to fp32 32x32x16, " \
-    "16x16x32; mfma fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x16, 16x16x32; " \
-    "mfma xf32 to fp32 32x32x4, 16x16x8"
-#define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
-#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_BF16_SHORT && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_I8_SHORT
-#define OPUS_MMA_CHOICES \
-    "it has, with any multiple of K, mfma bf16 to fp32 32x32x4, 16x16x8; mfma fp16 to fp32 32x32x8, 16x16x16; mfma " \
-    "fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x8, 16x16x16"
-#define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
-#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_I8
-#define OPUS_MMA_CHOICES \
-    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma fp32 to fp32 32x32x2, 16x16x4; " \
-    "mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x16, 16x16x32"
-#define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
-#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16_SHORT && OPUS_HAS_MFMA_I8_SHORT
-#define OPUS_MMA_CHOICES \
-    "it has, with any multiple of K, mfma bf16 to fp32 32x32x4, 16x16x8; mfma fp16 to fp32 32x32x8, 16x16x16; mfma " \
-    "fp32 to fp32 32x32x2, 16x16x4; mfma i8 to i32 32x32x8, 16x16x16"
-#define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
-#elif OPUS_HAS_WMMA_SCALE && OPUS_HAS_WMMA_WIDE_K
-#define OPUS_MMA_CHOICES \
-    "it has, with any multiple of K, wmma bf16 to bf16 16x16x32; wmma bf16/fp16 to fp32 16x16x32; wmma bf8/fp8 to " \
-    "fp16 16x16x64; wmma bf8/fp8 to fp32 16x16x64; wmma f8f6f4 to fp32 16x16x128; wmma fp16 to fp16 16x16x32; wmma " \
-    "fp32 to fp32 16x16x4; wmma fp4 to fp32 32x16x128; wmma iu8 to i32 16x16x64"
-#define OPUS_SCALED_MMA_CHOICES \
-    "it has, with scales of 32 or 64 bits, wmma f8f6f4 to fp32 16x16x128; wmma fp4 to fp32 32x16x128"
-#elif OPUS_HAS_WMMA_RDNA3
-#define OPUS_MMA_CHOICES \
-    "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/fp16 to fp32 16x16x16; wmma fp16 to fp16" \
-    " 16x16x16; wmma iu4/iu8 to i32 16x16x16"
-#define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
-#elif OPUS_HAS_WMMA_RDNA4
-#define OPUS_MMA_CHOICES \
-    "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/bf8/fp16/fp8 to fp32 16x16x16; wmma fp16" \
-    " to fp16 16x16x16; wmma iu4/iu8 to i32 16x16x16"
-#define OPUS_SCALED_MMA_CHOICES \
-    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
-#else
-#define OPUS_MMA_CHOICES "it has no matrix cores, unlike gfx908, gfx90a, gfx942, gfx950, gfx1100, gfx1201, gfx1250"
-#define OPUS_SCALED_MMA_CHOICES OPUS_MMA_CHOICES
-#endif
-
-namespace opus::impl::mma {
-
-// The row with the widest K that divides k, or else the first. Scales belong to one instruction, so they never step.
-template <typename Row, int count>
-constexpr const Row& find_row(const Row (&all)[count], bool wmma, type a, type b, type c, int m, int n, int k,
-                              int scale_bytes) {
-    const Row* best = all;
-    for (const Row* r = all; ++r != all + count;)
-        if (r->m == m && r->k > best->k && r->k <= k && k % r->k == 0 && code_in(r->a, a) >= 0 &&
-            code_in(r->b, b) >= 0 && r->c == c && r->n == n && r->wmma == wmma &&
-            (scale_bytes ? r->scale_bytes == scale_bytes && r->k == k : !r->scale_bytes || r->optional_scales))
-            best = r;
-    return *best;
-}
-
-#if OPUS_MMA_RESTRICTED
-// Whether a call has a modifier that only opus/matrix.hpp can name.
-template <typename... Xs> constexpr bool has_named = ((code_of<Xs> && code_of<Xs> < out_of_range) || ...);
-#endif
-
-template <type a, type b, typename A, typename B>
-constexpr controls formats_in = setting(format_a, code_in(a, type_of<A>)) | setting(format_b, code_in(b, type_of<B>));
-
-}  // namespace opus::impl::mma
-
-// ==== mma/refusals.hpp ====
-// Why a call of an mfma or a wmma cannot work.
-
-namespace opus::impl::mma {
-
-template <bool wmma, bool other_wave, int scale_bytes> OPUS_D void refuse() {
-    static_assert(scale_bytes >= 0,
-                  "after A, B and C, mfma and wmma take numbers such as 1_I, or two scales: integers that hold the "
-                  "scales' codes, both of 32 bits or both of 64");
-    OPUS_REQUIRE(!other_wave, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
-                              "; leave the wave size to its default, or add or drop -mwavefrontsize64");
-    OPUS_REQUIRE(other_wave || scale_bytes <= 0, OPUS_ARCH_NAME
-                 " has no mfma or wmma of this shape and these types "
-                 "with scales of this size; " OPUS_SCALED_MMA_CHOICES);
-    OPUS_REQUIRE(other_wave || scale_bytes || !wmma,
-                 OPUS_ARCH_NAME " has no wmma of this shape and these types; " OPUS_MMA_CHOICES);
-    OPUS_REQUIRE(other_wave || scale_bytes || wmma,
-                 OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
-}
-
-// An input has the size of its vtype, of its data alone, or, for a single step, of the builtin's argument.
-template <typename V, int... sizes> constexpr bool has_a_size_of = ((bytes_in<V> == sizes) || ...);
-
-template <typename Op, int padded_a, int padded_b, int steps, typename VA, typename VB, typename VC>
-struct check_operands {
-    static constexpr bool sized = has_a_size_of < VA, bytes_in<typename Op::vtype_a>, Op::reg_bytes_a,
-                          steps == 1 ? padded_a
-                                     : 0 > &&has_a_size_of<VB, bytes_in<typename Op::vtype_b>, Op::reg_bytes_b,
-                                                           steps == 1 ? padded_b : 0>&&bytes_in<VC> ==
-                                           sizeof(typename Op::vtype_c);
-    static_assert(sized, "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
-                         "; pass its vtype_a, vtype_b and vtype_c");
-    static_assert(!sized || !(mistyped<VA, typename Op::dtype_a> || mistyped<VB, typename Op::dtype_b> ||
-                              mistyped<VC, typename Op::dtype_c>),
-                  "an operand has another number type than this mfma or wmma; cast it first");
-};
-
-}  // namespace opus::impl::mma
-
-// ==== mma/instructions.hpp ====
-// mfma and wmma: D = A * B + C across one wave, as one instruction or as several along K.
-
-#if OPUS_MMA_VECTOR_SCALES
-
-// ==== mma/vector_scales.hpp ====
-// Keeps scales out of scalar registers.
-
-namespace opus::impl::mma {
-
-// Of a scale that is a scalar register or an inline constant, a wmma reads only the low byte, for every block of k.
-// A byte too large to be inline needs no help: the compiler moves it to a vector register.
-template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
-#if OPUS_DEVICE_PASS
-    if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
-#endif
-    return scale;
-}
-
-// Hardware and compiler take two scales that are a constant zero as no scales at all.
-template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
-    return __builtin_constant_p(a | b) && !(a | b);
-}
-
-}  // namespace opus::impl::mma
-
-#endif
-
-namespace opus::impl::mma {
-
-constexpr int default_wave = target_wave_size.value;
-
-#if OPUS_MMA_SPREAD_C
-template <int which, controls word, int count, typename A, typename B, typename D>
-OPUS_INLINE OPUS_D D issue_with_spread_c(const A& a, const B& b, D c) {
-    using Narrow = native_vector<unsigned short, count>;
-    using Wide = native_vector<unsigned, count>;
-    const Wide wide = __builtin_convertvector(__builtin_bit_cast(Narrow, c), Wide);
-    const Wide sum = __builtin_bit_cast(Wide, (issue<which, word>(a, b, loose<Wide>{wide, 0}, 0, 0)));
-    return __builtin_bit_cast(D, __builtin_convertvector(sum, Narrow));
-}
-#endif
-
-// Where the target has no such instruction the members describe an even share, and only a call is refused.
-template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave> struct operation {
-    using transposed = operation<wmma, B, A, C, N, M, K, wave>;
-
-    // The table for A's size of element has all the candidates. For another wave size, a K of 0 matches none.
-    template <int scale_bytes>
-    static constexpr row row_with = find_row(rows<row, sizeof(A)>, wmma, type_of<A>, type_of<B>, type_of<C>, M, N,
-                                             wave == default_wave ? K : 0, scale_bytes);
-
-    static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
-#if OPUS_MMA_ODD_LANES
-    static constexpr index_t distinct_lanes = wave >> row_with<0>.copy_bits;
-#else
-    static constexpr index_t distinct_lanes = wave;
-#endif
-    // Rounded up, so that every shape has vtypes.
-    static constexpr index_t elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
-                             elem_c = 1 + (M * N - 1) / wave;
-    using dtype_a = typename registers<A, elem_a, wmma>::dtype;
-    using dtype_b = typename registers<B, elem_b, wmma>::dtype;
-    using dtype_c = C;
-    using vtype_a = typename registers<A, elem_a, wmma>::vtype;
-    using vtype_b = typename registers<B, elem_b, wmma>::vtype;
-    using vtype_c = C __attribute__((ext_vector_type(elem_c)));
-    static constexpr index_t reg_bytes_a = elem_a * bits_of<dtype_a> / 8, reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
-    static constexpr int fmt_a = code_in(f8f6f4, type_of<A>), fmt_b = code_in(f8f6f4, type_of<B>);
-
-    // (a, b[, c][, cbsz, abid, blgp]) or (a, b[, c], scale_a, scale_b[, select_a, select_b]), then named modifiers.
-    // `swapped` says that the arguments after C name B before A.
-    template <bool swapped = false, typename VA, typename VB, typename VC = vtype_c, typename X0 = no_modifier,
-              typename X1 = no_modifier, typename... Xs>
-    OPUS_INLINE OPUS_D vtype_c operator()(const VA& a, const VB& b, const VC& c = {}, X0 x0 = {}, X1 x1 = {},
-                                          Xs... xs) const {
-        constexpr int scale_bytes = scale_bytes_of<X0, X1>;
-        constexpr auto& r = row_with<scale_bytes>;
-        if constexpr (OPUS_IS_CONTROL(VC)) {
-            return operator()<swapped>(a, b, vtype_c{}, c, x0, x1, xs...);
-        } else if constexpr (!r.id) {
-            return refuse<wmma, wave != default_wave, scale_bytes>(), vtype_c{};
-        } else {
-            constexpr controls word = read_controls({code_of<X0>, code_of<X1>, code_of<Xs>...}, scale_bytes, swapped);
-            static_assert(!(word & ~r.takes), "this mfma or wmma on " OPUS_ARCH_NAME
-                                              " lacks a modifier that it was given (cbsz, abid, blgp, "
-                                              "a scale selector or a named one), or its value is out of range");
-#if OPUS_MMA_RESTRICTED
-            if constexpr (has_named<X0, X1, Xs...>) void(sizeof(modifiers_fit<word, A, B, K / r.k>));
-#endif
-            using Scale = __type_pack_element<scale_bytes == 8, int, long>;
-            Scale first = 0, second = 0;
-            if constexpr (scale_bytes > 0) {
-                first = __builtin_choose_expr(swapped, x1, x0);
-                second = __builtin_choose_expr(swapped, x0, x1);
-            }
-#if OPUS_MMA_VECTOR_SCALES
-            if constexpr (scale_bytes && !r.optional_scales)
-                if (!are_constant_zeros(first, second))
-                    first = in_vector_register(first), second = in_vector_register(second);
-#endif
-            constexpr controls all = word | formats_in<r.a, r.b, A, B>;
-            constexpr bool own_types = __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c);
-            if constexpr (own_types && K == r.k && !r.spread_c) {
-                const auto d = issue<r.id, all>(loose<VA, reg_bytes_a>{a, 0}, loose<VB, reg_bytes_b>{b, 0},
-                                                loose<VC>{c, 0}, first, second);
-                return __builtin_bit_cast(VC, d);
-            } else {
-                return stepped<scale_bytes, all>(a, b, c, first, second);
-            }
-        }
-    }
-
-private:
-    // For operands that span several steps of K, or are not the vtypes.
-    template <int scale_bytes, controls word, typename VA, typename VB, typename VC, typename S>
-    OPUS_INLINE OPUS_D static vtype_c stepped(const VA& a, const VB& b, const VC& c, S first, S second) {
-        constexpr auto& r = row_with<scale_bytes>;
-        constexpr int steps = K / r.k;
-        void(sizeof(check_operands<operation, r.padded_a, r.padded_b, steps, VA, VB, VC>));
-        vtype_c d;
-        __builtin_memcpy(&d, &c, sizeof d);
-        // Where M and N differ, a lane holds a stack of the longer operand's rows.
-        OPUS_UNROLL for (int step = 0; step < steps; ++step) {
-            const loose<VA, reg_bytes_a, steps, (M > N ? M / N : 1)> step_a{a, step};
-            const loose<VB, reg_bytes_b, steps, (N > M ? N / M : 1)> step_b{b, step};
-#if OPUS_MMA_SPREAD_C
-            if constexpr (r.spread_c) d = issue_with_spread_c<r.id, word, elem_c>(step_a, step_b, d);
-            else
-#endif
-                d = __builtin_bit_cast(vtype_c,
-                                       (issue<r.id, word>(step_a, step_b, loose<vtype_c>{d, 0}, first, second)));
-        }
-        return d;
-    }
-};
-
-}  // namespace opus::impl::mma
-
-namespace opus {
-
-template <typename T, index_t N> using mfma_vtype_t = typename impl::mma::registers<T, N>::vtype;
-
-template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
-struct mfma : impl::mma::operation<false, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
-
-template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
-struct wmma : impl::mma::operation<true, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
-
-}  // namespace opus
-
-// Short names for common shapes. They exist on every arch, so that a call which cannot work is refused by name.
-namespace opus {
-
-using mfma_f32_16x16x128_fp4_fp4 = mfma<fp4_t, fp4_t, float, 16, 16, 128>;
-using mfma_f32_16x16x128_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 128>;
-using mfma_f32_16x16x16_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 16>;
-using mfma_f32_16x16x16_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 16>;
-using mfma_f32_16x16x32_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 32>;
-using mfma_f32_16x16x32_bf8_bf8 = mfma<bf8_t, bf8_t, float, 16, 16, 32>;
-using mfma_f32_16x16x32_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 32>;
-using mfma_f32_16x16x32_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 32>;
-using mfma_f32_16x16x4_f32 = mfma<float, float, float, 16, 16, 4>;
-using mfma_f32_32x32x16_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 16>;
-using mfma_f32_32x32x16_bf8_bf8 = mfma<bf8_t, bf8_t, float, 32, 32, 16>;
-using mfma_f32_32x32x16_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 16>;
-using mfma_f32_32x32x16_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 16>;
-using mfma_f32_32x32x2_f32 = mfma<float, float, float, 32, 32, 2>;
-using mfma_f32_32x32x64_fp4_fp4 = mfma<fp4_t, fp4_t, float, 32, 32, 64>;
-using mfma_f32_32x32x64_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 64>;
-using mfma_f32_32x32x8_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 8>;
-using mfma_f32_32x32x8_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 8>;
-using mfma_scale_f32_16x16x128_fp4_fp4 = mfma<fp4_t, fp4_t, float, 16, 16, 128>;
-using mfma_scale_f32_16x16x128_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 128>;
-using mfma_scale_f32_32x32x64_fp4_fp4 = mfma<fp4_t, fp4_t, float, 32, 32, 64>;
-using mfma_scale_f32_32x32x64_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 64>;
-using wmma_bf16_16x16x16_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 16>;
-using wmma_bf16_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 16, 64>;
-using wmma_bf16_16x16x32_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32>;
-using wmma_bf16_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32, 32>;
-using wmma_bf16_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32, 64>;
-using wmma_f16_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 128>;
-using wmma_f16_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 128>;
-using wmma_f16_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 128>;
-using wmma_f16_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 128>;
-using wmma_f16_16x16x16_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16>;
-using wmma_f16_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16, 64>;
-using wmma_f16_16x16x32_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32>;
-using wmma_f16_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 32>;
-using wmma_f16_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 64>;
-using wmma_f16_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 64>;
-using wmma_f16_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 64>;
-using wmma_f16_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 64>;
-using wmma_f16_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 64>;
-using wmma_f32_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 128>;
-using wmma_f32_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 128>;
-using wmma_f32_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 128>;
-using wmma_f32_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 128>;
-using wmma_f32_16x16x16_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 16>;
-using wmma_f32_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 16, 64>;
-using wmma_f32_16x16x16_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 16>;
-using wmma_f32_16x16x16_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 16>;
-using wmma_f32_16x16x16_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 16>;
-using wmma_f32_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 16, 64>;
-using wmma_f32_16x16x16_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 16>;
-using wmma_f32_16x16x16_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 16>;
-using wmma_f32_16x16x32_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 32>;
-using wmma_f32_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 32>;
-using wmma_f32_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 64>;
-using wmma_f32_16x16x32_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 32>;
-using wmma_f32_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 32>;
-using wmma_f32_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 64>;
-using wmma_f32_16x16x4_f32 = wmma<float, float, float, 16, 16, 4>;
-using wmma_f32_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 64>;
-using wmma_f32_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 64>;
-using wmma_f32_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 64>;
-using wmma_f32_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 64>;
-using wmma_scale_f32_16x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 16, 16, 128>;
-using wmma_scale_f32_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 128>;
-using wmma_scale_f32_32x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 32, 16, 128>;
-
-}  // namespace opus
-
-// ==== mma/operand_layouts.hpp ====
+// ==== matrix/amd/operand_layouts.hpp ====
 // Layouts that know what their offsets count, or in which order the registers hold their elements.
 
 namespace opus::impl {
@@ -7433,37 +6374,1312 @@ template <index_t vec, typename L, index_t axis> struct predicate_for<vec, hoist
 
 }  // namespace opus::impl
 
-// ==== mma/fragments.hpp ====
-// How an operand is dealt out to lanes (p dims) and to the registers of a lane (y dims), and the layouts that follow.
+// From specs/matrix/ and specs/dtypes.yaml. Edit those, then run `make generate`.
+namespace opus::impl::mma {
 
-#if OPUS_MMA_ODD_LANES
+// A dtype counted from 1, or a choice of several with one in each byte.
+using type = unsigned long long;
+enum : type {
+    reduced = 0xff,
+    fp64 = 1 + dtype::fp64_,
+    fp32 = 1 + dtype::fp32_,
+    fp16 = 1 + dtype::fp16_,
+    bf16 = 1 + dtype::bf16_,
+    fp6 = 1 + dtype::fp6_,
+    bf6 = 1 + dtype::bf6_,
+    fp4 = 1 + dtype::fp4_,
+    e8m0 = 1 + dtype::e8m0_,
+    e5m3 = 1 + dtype::e5m3_,
+    i32 = 1 + dtype::i32_,
+    i8 = 1 + dtype::i8_,
+    i4 = 1 + dtype::int4_,
+    u8 = 1 + dtype::u8_,
+    u4 = 1 + dtype::uint4_,
+    fp8 = 1 + dtype::fp8_,
+    bf8 = 1 + dtype::bf8_,
+    xf32 = reduced,
+    f8f6f4 = fp8 | bf8 << 8 | fp6 << 16 | bf6 << 24 | fp4 << 32,
+    iu8 = u8 | i8 << 8,
+    iu4 = u4 | i4 << 8,
+    scale8 = e8m0 | e5m3 << 8 | fp8 << 16,
+};
 
-// ==== mma/odd_lanes.hpp ====
-// For instructions whose lanes do not simply count through an operand.
+// All constants of one call travel in one word, and these are its fields.
+using controls = unsigned long long;
+inline constexpr controls
+    cbsz = 7ull << 0,  // log2 of the blocks that share one block of A
+    abid = 15ull << 3,  // which block of A is shared, or which set of indices is read
+    blgp = 7ull << 7,  // permutation of B's lanes; for fp64, bits that negate A, B and C
+    format_a = 7ull << 10,  // dtype of A
+    format_b = 7ull << 13,  // dtype of B
+    scale_format_a = 7ull << 16,  // dtype of A's scales
+    scale_format_b = 7ull << 19,  // dtype of B's scales
+    scale_select_a = 3ull << 22,  // which set of A's scales is read
+    scale_select_b = 3ull << 24,  // which set of B's scales is read
+    opsel = 1ull << 26,  // C and D use the upper halves of their registers
+    mod_c = 3ull << 27,  // 1 negates C, 2 takes its absolute value, 3 does both
+    clamp = 1ull << 29,  // the sum saturates
+    reuse_a = 1ull << 30,  // hint that the next instruction has the same A
+    reuse_b = 1ull << 31,  // hint that the next instruction has the same B
+    reserved = 1ull << 32,  // must be false: it sets a negation bit that the ISA guide requires to be zero
+    changing_c = mod_c,
+    out_of_range = 1ull << 63;  // no instruction takes this
+
+}  // namespace opus::impl::mma
+
+// ==== matrix/rows.hpp ====
+// What is known of each matrix builtin, and the selector that picks one.
 
 namespace opus::impl::mma {
 
-// An operand's quirk, which concerns the last p dim of an axis.
-constexpr int wrapped = 1,  // lanes repeat the data, so the columns' coordinate counts modulo its extent
-    reversed_columns = 2,   // the coordinate's bits count from the top down
-    reversed_rows = 3;
+constexpr int default_wave = target_wave_size.value;
 
-template <int quirk, index_t extent, typename X> OPUS_INLINE constexpr auto lane_coordinate(X x) {
-    if constexpr (!quirk) return x;
-    else if constexpr (quirk == wrapped) return index_t(x) & (extent - 1);
-    else return index_t(__builtin_bitreverse32(index_t(x)) >> __builtin_clz(extent - 1));
+// Stands for fp32 of which an instruction may drop mantissa bits.
+struct reduced_fp32 {
+    float value;
+};
+template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + dtype_of<T>;
+
+// The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
+constexpr int code_in(type choices, type one, int code = 0) {
+    return !choices ? -1 : (choices & 0xff) == one ? code : code_in(choices >> 8, one, code + 1);
 }
 
-// The p coordinates that a lane's data has. Rows and columns have half of them each.
-template <int quirk, index_t... extent, typename Coord, index_t... i>
-OPUS_INLINE constexpr auto in_order(tuple<number<extent>...>, const Coord& coord, indices<index_t, i...>) {
-    constexpr index_t extents[] = {extent...}, odd = sizeof...(extent) / (1 + (quirk == reversed_rows)) - 1;
-    return opus::make_tuple(lane_coordinate<i == odd ? quirk : 0, extents[odd]>(opus::get<i>(coord))...);
+// Bit 3 of the coordinate m is m3. Three kinds are no coordinates. copy: the data repeats. unused: there is data only
+// where the bit is 0. set: a modifier gives the bit.
+namespace bits {
+// clang-format off
+enum bit : unsigned char {
+    no_bit,
+    m0 = 0x10, m1, m2, m3, m4, m5, m6, m7, m8, m9,
+    n0 = 0x20, n1, n2, n3, n4, n5, n6, n7, n8, n9,
+    k0 = 0x30, k1, k2, k3, k4, k5, k6, k7, k8, k9,
+    block0 = 0x40, block1, block2, block3, block4, block5, block6, block7, block8, block9,
+    copy0 = 0x50, copy1, copy2, copy3, copy4, copy5, copy6, copy7, copy8, copy9,
+    unused0 = 0x60, unused1, unused2, unused3, unused4, unused5, unused6, unused7, unused8, unused9,
+    set0 = 0x70, set1, set2, set3, set4, set5, set6, set7, set8, set9,
+};
+// clang-format on
+}  // namespace bits
+
+// The tables spell a layout as {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end}: the bits of the lane number and of
+// the slot number, lowest first.
+using placement = const unsigned char*;
+constexpr unsigned char end = 0, lanes = 1, slots = 2;
+
+// How many bits before `stop` belong to the axis that starts with `first`.
+constexpr int count_along(placement at, int first, int stop = end) {
+    return *at == stop ? 0 : (*at >> 4 == first >> 4) + count_along(at + 1, first, stop);
+}
+
+struct operand_row {
+    type dtypes;
+    placement layouts[8];  // one for each dtype, or one for all
+};
+
+struct row {
+    int which;       // its id; 0 stands for no instruction
+    controls takes;  // the builtin's constants
+    int m, n, k;
+    operand_row a, b, c;
+    bool wmma;
+    int scale_bytes, scale_sets;  // what a lane supplies, and how many sets a selector picks among
+    bool optional_scales;         // scales that are a constant zero make it the unscaled instruction
+    operand_row scale_a;
+
+    // Only opus/matrix.hpp gives these.
+    operand_row scale_b, index, d;  // without a d, it is like c
+    int blocks = 1, scale_block;
+    controls ignores;       // constants that the instruction does not obey on this target
+    bool available = true;  // on this target, with this compiler
+    int wave;
+    const char *name, *confirmed, *mnemonic;
+    int cycles, narrow_cycles;  // 0 if unknown; the second where A and B are both narrower than a byte
+    bool flushes_denormals, double_rate;
+};
+
+// The best row for these types whose K divides `k`, among those that `wanted` accepts. Where the target has none,
+// as in the host pass, another arch's stands in so that the types exist. If no row fits it is the first.
+template <typename Row, int count, typename Wanted>
+constexpr const Row& select(const Row (&rows)[count], type a, type b, type c, int k, Wanted wanted) {
+    const Row* stand_in = rows;
+    for (const Row* r = rows + 1; r != rows + count; ++r) {
+        if (k % r->k || code_in(r->a.dtypes, a) < 0 || code_in(r->b.dtypes, b) < 0 || r->c.dtypes != c ||
+            !wanted.accepts(*r))
+            continue;
+        if (r->available) return *r;
+        if (stand_in == rows || (r->wave == default_wave && stand_in->wave != default_wave)) stand_in = r;
+    }
+    return *stand_in;
+}
+
+}  // namespace opus::impl::mma
+
+// ==== matrix/controls.hpp ====
+// The constants that follow a matrix instruction's operands, and the word in which they reach its builtin.
+
+namespace opus::impl::mma {
+
+constexpr controls setting(controls field, int value) {
+    const int shift = __builtin_ctzll(field);
+    return value < 0 || controls(value) > field >> shift ? out_of_range : controls(value) << shift;
+}
+
+// A control given by name. Where A and B change places, it sets `swapped_field`. opus/matrix.hpp has the names.
+template <controls field, int value, controls swapped_field> struct modifier {};
+struct left_out {};
+
+// One argument after C. A number has no field of its own, and anything else has one that no instruction takes.
+struct argument {
+    controls field, swapped_field;
+    int value;
+};
+template <typename X>
+constexpr argument argument_of = is_constant<X> || __is_same(X, left_out) ? argument{0, 0, int(constant_value<X>)}
+                                                                          : argument{out_of_range, out_of_range, 1};
+template <controls field, int value, controls swapped_field>
+constexpr argument argument_of<modifier<field, value, swapped_field>>{field, swapped_field, value};
+
+// The first `skipped` arguments are indices or scales. Numbers are cbsz, abid and blgp, or the selectors of two scales.
+template <typename Row, int count>
+constexpr controls encode(const Row& r, type a, type b, const argument (&given)[count], int skipped, bool swapped) {
+    const controls select_a = swapped ? scale_select_b : scale_select_a;
+    const controls select_b = swapped ? scale_select_a : scale_select_b;
+    const controls numbered[] = {skipped ? select_a : cbsz, skipped ? select_b : abid, skipped ? out_of_range : blgp};
+    controls word = setting(format_a, code_in(r.a.dtypes, a)) | setting(format_b, code_in(r.b.dtypes, b));
+    for (int i = skipped, position = 0; i < count; ++i) {
+        controls field = swapped ? given[i].swapped_field : given[i].field;
+        if (!field) field = position < 3 ? numbered[position++] : out_of_range;
+        if (field & (select_a | select_b) && given[i].value && given[i].value >= r.scale_sets) return out_of_range;
+        const bool is_dtype = field & (scale_format_a | scale_format_b);
+        word |= setting(field, is_dtype ? code_in(r.scale_a.dtypes, given[i].value) : given[i].value);
+    }
+    return word;
+}
+
+template <controls word, int steps> struct check_steps {
+    static_assert(
+        steps == 1 || !(word & changing_c),
+        "a modifier of C, such as negate_c, would act on each step of K; use a K of one instruction, or step_k");
+};
+
+// Refuses scale types that do not go with the operands. opus/matrix.hpp defines it, since only there can they be named.
+template <type scales, controls word, type a, type b> struct check_scale_types;
+
+}  // namespace opus::impl::mma
+
+// ==== matrix/issue.hpp ====
+// Hands values to the matrix builtins, one step of K after another.
+
+namespace opus::impl::mma {
+
+template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent;
+
+// The data in an operand. A vector of 12 has the size of one of 16.
+template <typename V> constexpr int bytes_in = sizeof(V);
+template <typename T, int count> constexpr int bytes_in<native_vector<T, count>> = count * sizeof(T);
+
+// The width of the numbers in V if they are floats of another type than T, else 0. Integers are taken as T's raw bits,
+// but a lone one in place of a float is meant as a number.
+template <typename V, typename T, typename Number = typename flat<V>::scalar>
+constexpr int foreign_bits =
+    (is_float<Number> || (__is_integral(V) && __is_floating_point(T))) && dtype_of<Number> != dtype_of<T>
+        ? bits_of<Number>
+        : 0;
+template <typename V, typename T> constexpr int foreign_bits<V, T, T> = 0;
+
+// Another float may still be plain storage, unless it has T's very width.
+template <typename V, typename T> constexpr bool mistyped = foreign_bits<V, T> == bits_of<T>;
+
+// Becomes whichever type a builtin asks for; those types differ from one clang to the next. Where V's `bytes` of data
+// span several steps of K, it gives one step's. A lane may hold a `stack` of several rows, each with all its steps.
+template <typename V, int bytes = sizeof(V), int steps = 1, int stack = 1> struct loose {
+    const V& bits;
+    int step = 0;
+
+    template <typename T> OPUS_INLINE OPUS_D operator T() const {
+        if constexpr (steps == 1 && bytes_in<V> == sizeof(T)) {
+            return __builtin_bit_cast(T, bits);
+        } else {
+            T part{};
+            constexpr int piece = bytes / steps / stack;
+            for (int row = 0; row < stack; ++row)
+                __builtin_memcpy((char*)&part + row * piece, (const char*)&bits + (row * steps + step) * piece, piece);
+            return part;
+        }
+    }
+};
+
+}  // namespace opus::impl::mma
+
+// From specs/matrix/ and specs/layouts.yaml. Edit those, then run `make generate`.
+namespace opus::impl::mma::catalog {
+
+// Calls the builtins that are not dense. opus/matrix.hpp defines it.
+template <int which, controls word, typename A, typename B, typename C, typename X>
+OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X second);
+
+}  // namespace opus::impl::mma::catalog
+
+// The target's dense rows, in brief.
+namespace opus::impl::mma::dense {
+
+using namespace bits;
+
+// The builtins, without their prefix __builtin_amdgcn_. The high bits of an id are the bytes in an element of A.
+enum id : int {
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    wmma_f32_32x16x128_f4 = 0x10063,
+    wmma_f32_16x16x128_f8f6f4 = 0x10062,
+    wmma_scale_f32_32x16x128_f4 = 0x10066,
+    wmma_scale16_f32_32x16x128_f4 = 0x10067,
+    wmma_scale_f32_16x16x128_f8f6f4 = 0x10064,
+    wmma_scale16_f32_16x16x128_f8f6f4 = 0x10065,
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    wmma_f32_16x16x128_fp8_fp8 = 0x10059,
+    wmma_f32_16x16x128_fp8_bf8 = 0x1005a,
+    wmma_f32_16x16x128_bf8_fp8 = 0x1005b,
+    wmma_f32_16x16x128_bf8_bf8 = 0x1005c,
+    wmma_f16_16x16x128_fp8_fp8 = 0x1005d,
+    wmma_f16_16x16x128_fp8_bf8 = 0x1005e,
+    wmma_f16_16x16x128_bf8_fp8 = 0x1005f,
+    wmma_f16_16x16x128_bf8_bf8 = 0x10060,
+    wmma_f32_16x16x64_fp8_fp8 = 0x10051,
+    wmma_f32_16x16x64_fp8_bf8 = 0x10052,
+    wmma_f32_16x16x64_bf8_fp8 = 0x10053,
+    wmma_f32_16x16x64_bf8_bf8 = 0x10054,
+    wmma_f16_16x16x64_fp8_fp8 = 0x10055,
+    wmma_f16_16x16x64_fp8_bf8 = 0x10056,
+    wmma_f16_16x16x64_bf8_fp8 = 0x10057,
+    wmma_f16_16x16x64_bf8_bf8 = 0x10058,
+    wmma_i32_16x16x64_iu8 = 0x10061,
+    wmma_f32_16x16x32_f16 = 0x2004c,
+    wmma_f32_16x16x32_bf16 = 0x2004d,
+    wmma_f16_16x16x32_f16 = 0x2004e,
+    wmma_bf16_16x16x32_bf16 = 0x2004f,
+    wmma_f32_16x16x4_f32 = 0x4004b,
+#endif
+#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
+    mfma_scale_f32_16x16x128_f8f6f4 = 0x1002e,
+    mfma_scale_f32_32x32x64_f8f6f4 = 0x1002d,
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    mfma_i32_16x16x64_i8 = 0x1002c,
+    mfma_i32_32x32x32_i8 = 0x1002b,
+    mfma_f32_16x16x32_f16 = 0x20028,
+    mfma_f32_16x16x32_bf16 = 0x2002a,
+    mfma_f32_32x32x16_f16 = 0x20027,
+    mfma_f32_32x32x16_bf16 = 0x20029,
+#endif
+#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
+    mfma_i32_16x16x32_i8 = 0x1001e,
+    mfma_i32_32x32x16_i8 = 0x1001d,
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x32_bf8_bf8 = 0x10023,
+    mfma_f32_16x16x32_bf8_fp8 = 0x10024,
+    mfma_f32_16x16x32_fp8_bf8 = 0x10025,
+    mfma_f32_16x16x32_fp8_fp8 = 0x10026,
+    mfma_f32_32x32x16_bf8_bf8 = 0x1001f,
+    mfma_f32_32x32x16_bf8_fp8 = 0x10020,
+    mfma_f32_32x32x16_fp8_bf8 = 0x10021,
+    mfma_f32_32x32x16_fp8_fp8 = 0x10022,
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    wmma_i32_16x16x32_iu4_w32_gfx12 = 0x1009a,
+    wmma_f32_16x16x16_f16_w32_gfx12 = 0x20086,
+    wmma_f32_16x16x16_bf16_w32_gfx12 = 0x20088,
+    wmma_f32_16x16x16_fp8_fp8_w32_gfx12 = 0x1008e,
+    wmma_f32_16x16x16_fp8_bf8_w32_gfx12 = 0x10090,
+    wmma_f32_16x16x16_bf8_fp8_w32_gfx12 = 0x10092,
+    wmma_f32_16x16x16_bf8_bf8_w32_gfx12 = 0x10094,
+    wmma_f16_16x16x16_f16_w32_gfx12 = 0x2008a,
+    wmma_bf16_16x16x16_bf16_w32_gfx12 = 0x2008c,
+    wmma_i32_16x16x16_iu8_w32_gfx12 = 0x10096,
+    wmma_i32_16x16x16_iu4_w32_gfx12 = 0x10098,
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    wmma_i32_16x16x32_iu4_w64_gfx12 = 0x1009b,
+    wmma_f32_16x16x16_f16_w64_gfx12 = 0x20087,
+    wmma_f32_16x16x16_bf16_w64_gfx12 = 0x20089,
+    wmma_f32_16x16x16_fp8_fp8_w64_gfx12 = 0x1008f,
+    wmma_f32_16x16x16_fp8_bf8_w64_gfx12 = 0x10091,
+    wmma_f32_16x16x16_bf8_fp8_w64_gfx12 = 0x10093,
+    wmma_f32_16x16x16_bf8_bf8_w64_gfx12 = 0x10095,
+    wmma_f16_16x16x16_f16_w64_gfx12 = 0x2008b,
+    wmma_bf16_16x16x16_bf16_w64_gfx12 = 0x2008d,
+    wmma_i32_16x16x16_iu8_w64_gfx12 = 0x10097,
+    wmma_i32_16x16x16_iu4_w64_gfx12 = 0x10099,
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x16f16 = 0x2000c,
+    mfma_f32_32x32x8f16 = 0x2000b,
+    mfma_f32_16x16x4f32 = 0x40004,
+    mfma_f32_32x32x2f32 = 0x40003,
+#endif
+#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
+    mfma_i32_16x16x16i8 = 0x10013,
+    mfma_i32_32x32x8i8 = 0x10012,
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x16bf16_1k = 0x20018,
+    mfma_f32_32x32x8bf16_1k = 0x20017,
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    wmma_f32_16x16x16_f16_w32 = 0x20076,
+    wmma_f32_16x16x16_bf16_w32 = 0x20078,
+    wmma_f16_16x16x16_f16_w32 = 0x2007a,
+    wmma_bf16_16x16x16_bf16_w32 = 0x2007c,
+    wmma_i32_16x16x16_iu8_w32 = 0x10082,
+    wmma_i32_16x16x16_iu4_w32 = 0x10084,
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    wmma_f32_16x16x16_f16_w64 = 0x20077,
+    wmma_f32_16x16x16_bf16_w64 = 0x20079,
+    wmma_f16_16x16x16_f16_w64 = 0x2007b,
+    wmma_bf16_16x16x16_bf16_w64 = 0x2007d,
+    wmma_i32_16x16x16_iu8_w64 = 0x10083,
+    wmma_i32_16x16x16_iu4_w64 = 0x10085,
+#endif
+#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x8bf16 = 0x20011,
+    mfma_f32_32x32x4bf16 = 0x20010,
+#endif
+#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
+    mfma_f32_16x16x8_xf32 = 0x4001c,
+    mfma_f32_32x32x4_xf32 = 0x4001b,
+#endif
+#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
+    mfma_f64_16x16x4f64 = 0x80019,
+#endif
+};
+
+// The constants that each kind of call takes, and the layouts. Those of B and of its scales have m for n.
+#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_XF32
+inline constexpr controls mfma_call = cbsz | abid | blgp;
+#endif
+#if OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_I8
+inline constexpr controls mfma_long_call = cbsz | abid | blgp;
+#endif
+#if OPUS_HAS_MFMA_SCALE
+inline constexpr controls mfma_scale_call = scale_select_a | scale_select_b;
+inline constexpr unsigned char mfma_f8f6f4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
+inline constexpr unsigned char mfma_f8f6f4_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
+#endif
+#if OPUS_HAS_MFMA_WIDE_K
+inline constexpr controls mfma_wide_call = cbsz | abid | blgp;
+#endif
+#if OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
+inline constexpr controls wmma_call = 0;
+inline constexpr controls wmma_int_call = clamp;
+#endif
+#if OPUS_HAS_WMMA_RDNA3
+inline constexpr controls wmma_opsel_call = opsel;
+inline constexpr unsigned char wmma_rdna3_ab_16x16_w32[] = {lanes, m0, m1, m2, m3, copy0, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char wmma_rdna3_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, copy0, copy1, slots, k0, k1, k2, k3, end};
+inline constexpr unsigned char wmma_rdna3_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m0, slots, m1, m2, m3, end};
+inline constexpr unsigned char wmma_rdna3_c_16x16_w32_16bit[] = {lanes, n0, n1, n2, n3, m0, slots, set0, m1, m2, m3, end};
+inline constexpr unsigned char wmma_rdna3_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m0, m1, slots, m2, m3, end};
+inline constexpr unsigned char wmma_rdna3_c_16x16_w64_16bit[] = {lanes, n0, n1, n2, n3, m0, m1, slots, set0, m2, m3, end};
+#endif
+#if OPUS_HAS_WMMA_WIDE_K
+inline constexpr controls wmma_wide_call = mod_c | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_fp8_call = mod_c | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_int_call = reuse_a | reuse_b | clamp;
+inline constexpr unsigned char wmma_wide_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+#endif
+#if OPUS_HAS_WMMA_SCALE
+inline constexpr controls wmma_wide_f4_call = mod_c;
+inline constexpr controls wmma_wide_f8f6f4_call = mod_c;
+inline constexpr controls wmma_wide_scale16_f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale16_f8f6f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale_f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale_f8f6f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr unsigned char wmma_f8f6f4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr unsigned char wmma_f8f6f4_c_32x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, m4, end};
+#endif
+#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_XF32
+inline constexpr unsigned char mfma_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
+inline constexpr unsigned char mfma_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
+#endif
+#if OPUS_HAS_MFMA_F64
+inline constexpr unsigned char mfma_f64_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m0, m1, slots, m2, m3, end};
+#endif
+#if OPUS_HAS_WMMA_RDNA4
+inline constexpr unsigned char wmma_rdna4_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, k3, unused0, slots, k0, k1, k2, end};
+inline constexpr unsigned char wmma_rdna4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr unsigned char wmma_rdna4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m3, m2, slots, m0, m1, end};
+#endif
+
+// A row starts with its id, its call, M, N and K, and the types and layouts of A, B and C. There is a table for each
+// size of A's elements, which is built only if it is used. Rows come best first, after one that stands for none.
+template <typename Row, int size> constexpr Row rows[1]{};
+template <typename Row> constexpr Row rows<Row, 1>[] = {
+    {},
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    {wmma_f32_32x16x128_f4, wmma_wide_f4_call, 32, 16, 128,
+     {fp4}, {fp4}, {fp32, wmma_f8f6f4_c_32x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    {wmma_f32_16x16x128_fp8_fp8, wmma_wide_fp8_call, 16, 16, 128,
+     {fp8}, {fp8}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f32_16x16x128_fp8_bf8, wmma_wide_fp8_call, 16, 16, 128,
+     {fp8}, {bf8}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f32_16x16x128_bf8_fp8, wmma_wide_fp8_call, 16, 16, 128,
+     {bf8}, {fp8}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f32_16x16x128_bf8_bf8, wmma_wide_fp8_call, 16, 16, 128,
+     {bf8}, {bf8}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x128_fp8_fp8, wmma_wide_fp8_call, 16, 16, 128,
+     {fp8}, {fp8}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x128_fp8_bf8, wmma_wide_fp8_call, 16, 16, 128,
+     {fp8}, {bf8}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x128_bf8_fp8, wmma_wide_fp8_call, 16, 16, 128,
+     {bf8}, {fp8}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x128_bf8_bf8, wmma_wide_fp8_call, 16, 16, 128,
+     {bf8}, {bf8}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    {wmma_f32_16x16x128_f8f6f4, wmma_wide_f8f6f4_call, 16, 16, 128,
+     {f8f6f4}, {f8f6f4}, {fp32, wmma_f8f6f4_c_16x16_w32},
+     .wmma = true},
+    {wmma_scale_f32_32x16x128_f4, wmma_wide_scale_f4_call, 32, 16, 128,
+     {fp4}, {fp4}, {fp32, wmma_f8f6f4_c_32x16_w32},
+     .wmma = true, .scale_bytes = 4, .scale_sets = 1,
+     .scale_a = {scale8}},
+    {wmma_scale16_f32_32x16x128_f4, wmma_wide_scale16_f4_call, 32, 16, 128,
+     {fp4}, {fp4}, {fp32, wmma_f8f6f4_c_32x16_w32},
+     .wmma = true, .scale_bytes = 8, .scale_sets = 1,
+     .scale_a = {scale8}},
+#endif
+#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
+    {mfma_scale_f32_16x16x128_f8f6f4, mfma_scale_call, 16, 16, 128,
+     {f8f6f4}, {f8f6f4}, {fp32, mfma_f8f6f4_c_16x16_w64},
+     .scale_bytes = 4, .scale_sets = 4, .optional_scales = true,
+     .scale_a = {e8m0}},
+#endif
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    {wmma_scale_f32_16x16x128_f8f6f4, wmma_wide_scale_f8f6f4_call, 16, 16, 128,
+     {f8f6f4}, {f8f6f4}, {fp32, wmma_f8f6f4_c_16x16_w32},
+     .wmma = true, .scale_bytes = 4, .scale_sets = 2,
+     .scale_a = {scale8}},
+    {wmma_scale16_f32_16x16x128_f8f6f4, wmma_wide_scale16_f8f6f4_call, 16, 16, 128,
+     {f8f6f4}, {f8f6f4}, {fp32, wmma_f8f6f4_c_16x16_w32},
+     .wmma = true, .scale_bytes = 8, .scale_sets = 2,
+     .scale_a = {scale8}},
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    {mfma_i32_16x16x64_i8, mfma_wide_call, 16, 16, 64,
+     {i8}, {i8}, {i32, mfma_c_16x16_w64}},
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    {wmma_f32_16x16x64_fp8_fp8, wmma_wide_fp8_call, 16, 16, 64,
+     {fp8}, {fp8}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f32_16x16x64_fp8_bf8, wmma_wide_fp8_call, 16, 16, 64,
+     {fp8}, {bf8}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f32_16x16x64_bf8_fp8, wmma_wide_fp8_call, 16, 16, 64,
+     {bf8}, {fp8}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f32_16x16x64_bf8_bf8, wmma_wide_fp8_call, 16, 16, 64,
+     {bf8}, {bf8}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x64_fp8_fp8, wmma_wide_fp8_call, 16, 16, 64,
+     {fp8}, {fp8}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x64_fp8_bf8, wmma_wide_fp8_call, 16, 16, 64,
+     {fp8}, {bf8}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x64_bf8_fp8, wmma_wide_fp8_call, 16, 16, 64,
+     {bf8}, {fp8}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x64_bf8_bf8, wmma_wide_fp8_call, 16, 16, 64,
+     {bf8}, {bf8}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_i32_16x16x64_iu8, wmma_wide_int_call, 16, 16, 64,
+     {iu8}, {iu8}, {i32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
+    {mfma_scale_f32_32x32x64_f8f6f4, mfma_scale_call, 32, 32, 64,
+     {f8f6f4}, {f8f6f4}, {fp32, mfma_f8f6f4_c_32x32_w64},
+     .scale_bytes = 4, .scale_sets = 4, .optional_scales = true,
+     .scale_a = {e8m0}},
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    {mfma_i32_32x32x32_i8, mfma_wide_call, 32, 32, 32,
+     {i8}, {i8}, {i32, mfma_c_32x32_w64}},
+#endif
+#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
+    {mfma_i32_16x16x32_i8, mfma_long_call, 16, 16, 32,
+     {i8}, {i8}, {i32, mfma_c_16x16_w64}},
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
+    {mfma_f32_16x16x32_bf8_bf8, mfma_long_call, 16, 16, 32,
+     {bf8}, {bf8}, {fp32, mfma_c_16x16_w64}},
+    {mfma_f32_16x16x32_bf8_fp8, mfma_long_call, 16, 16, 32,
+     {bf8}, {fp8}, {fp32, mfma_c_16x16_w64}},
+    {mfma_f32_16x16x32_fp8_bf8, mfma_long_call, 16, 16, 32,
+     {fp8}, {bf8}, {fp32, mfma_c_16x16_w64}},
+    {mfma_f32_16x16x32_fp8_fp8, mfma_long_call, 16, 16, 32,
+     {fp8}, {fp8}, {fp32, mfma_c_16x16_w64}},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_i32_16x16x32_iu4_w32_gfx12, wmma_int_call, 16, 16, 32,
+     {iu4}, {iu4}, {i32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_i32_16x16x32_iu4_w64_gfx12, wmma_int_call, 16, 16, 32,
+     {iu4}, {iu4}, {i32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
+    {mfma_i32_32x32x16_i8, mfma_long_call, 32, 32, 16,
+     {i8}, {i8}, {i32, mfma_c_32x32_w64}},
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
+    {mfma_f32_32x32x16_bf8_bf8, mfma_long_call, 32, 32, 16,
+     {bf8}, {bf8}, {fp32, mfma_c_32x32_w64}},
+    {mfma_f32_32x32x16_bf8_fp8, mfma_long_call, 32, 32, 16,
+     {bf8}, {fp8}, {fp32, mfma_c_32x32_w64}},
+    {mfma_f32_32x32x16_fp8_bf8, mfma_long_call, 32, 32, 16,
+     {fp8}, {bf8}, {fp32, mfma_c_32x32_w64}},
+    {mfma_f32_32x32x16_fp8_fp8, mfma_long_call, 32, 32, 16,
+     {fp8}, {fp8}, {fp32, mfma_c_32x32_w64}},
+#endif
+#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
+    {mfma_i32_16x16x16i8, mfma_call, 16, 16, 16,
+     {i8}, {i8}, {i32, mfma_c_16x16_w64}},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_f32_16x16x16_fp8_fp8_w32_gfx12, wmma_call, 16, 16, 16,
+     {fp8}, {fp8}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_f32_16x16x16_fp8_fp8_w64_gfx12, wmma_call, 16, 16, 16,
+     {fp8}, {fp8}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_f32_16x16x16_fp8_bf8_w32_gfx12, wmma_call, 16, 16, 16,
+     {fp8}, {bf8}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_f32_16x16x16_fp8_bf8_w64_gfx12, wmma_call, 16, 16, 16,
+     {fp8}, {bf8}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_f32_16x16x16_bf8_fp8_w32_gfx12, wmma_call, 16, 16, 16,
+     {bf8}, {fp8}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_f32_16x16x16_bf8_fp8_w64_gfx12, wmma_call, 16, 16, 16,
+     {bf8}, {fp8}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_f32_16x16x16_bf8_bf8_w32_gfx12, wmma_call, 16, 16, 16,
+     {bf8}, {bf8}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_f32_16x16x16_bf8_bf8_w64_gfx12, wmma_call, 16, 16, 16,
+     {bf8}, {bf8}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {wmma_i32_16x16x16_iu8_w32, wmma_int_call, 16, 16, 16,
+     {iu8, wmma_rdna3_ab_16x16_w32}, {iu8}, {i32, wmma_rdna3_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {wmma_i32_16x16x16_iu8_w64, wmma_int_call, 16, 16, 16,
+     {iu8, wmma_rdna3_ab_16x16_w64}, {iu8}, {i32, wmma_rdna3_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {wmma_i32_16x16x16_iu4_w32, wmma_int_call, 16, 16, 16,
+     {iu4, wmma_rdna3_ab_16x16_w32}, {iu4}, {i32, wmma_rdna3_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {wmma_i32_16x16x16_iu4_w64, wmma_int_call, 16, 16, 16,
+     {iu4, wmma_rdna3_ab_16x16_w64}, {iu4}, {i32, wmma_rdna3_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_i32_16x16x16_iu8_w32_gfx12, wmma_int_call, 16, 16, 16,
+     {iu8}, {iu8}, {i32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_i32_16x16x16_iu8_w64_gfx12, wmma_int_call, 16, 16, 16,
+     {iu8}, {iu8}, {i32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_i32_16x16x16_iu4_w32_gfx12, wmma_int_call, 16, 16, 16,
+     {iu4}, {iu4}, {i32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_i32_16x16x16_iu4_w64_gfx12, wmma_int_call, 16, 16, 16,
+     {iu4, wmma_rdna4_ab_16x16_w64}, {iu4}, {i32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
+    {mfma_i32_32x32x8i8, mfma_call, 32, 32, 8,
+     {i8}, {i8}, {i32, mfma_c_32x32_w64}},
+#endif
+};
+template <typename Row> constexpr Row rows<Row, 2>[] = {
+    {},
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    {mfma_f32_16x16x32_f16, mfma_wide_call, 16, 16, 32,
+     {fp16}, {fp16}, {fp32, mfma_c_16x16_w64}},
+    {mfma_f32_16x16x32_bf16, mfma_wide_call, 16, 16, 32,
+     {bf16}, {bf16}, {fp32, mfma_c_16x16_w64}},
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    {wmma_f32_16x16x32_f16, wmma_wide_call, 16, 16, 32,
+     {fp16}, {fp16}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f32_16x16x32_bf16, wmma_wide_call, 16, 16, 32,
+     {bf16}, {bf16}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_f16_16x16x32_f16, wmma_wide_call, 16, 16, 32,
+     {fp16}, {fp16}, {fp16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+    {wmma_bf16_16x16x32_bf16, wmma_wide_call, 16, 16, 32,
+     {bf16}, {bf16}, {bf16, wmma_wide_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    {mfma_f32_32x32x16_f16, mfma_wide_call, 32, 32, 16,
+     {fp16}, {fp16}, {fp32, mfma_c_32x32_w64}},
+    {mfma_f32_32x32x16_bf16, mfma_wide_call, 32, 32, 16,
+     {bf16}, {bf16}, {fp32, mfma_c_32x32_w64}},
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    {mfma_f32_16x16x16f16, mfma_call, 16, 16, 16,
+     {fp16}, {fp16}, {fp32, mfma_c_16x16_w64}},
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    {mfma_f32_16x16x16bf16_1k, mfma_call, 16, 16, 16,
+     {bf16}, {bf16}, {fp32, mfma_c_16x16_w64}},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {wmma_f32_16x16x16_f16_w32, wmma_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w32}, {fp16}, {fp32, wmma_rdna3_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {wmma_f32_16x16x16_f16_w64, wmma_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w64}, {fp16}, {fp32, wmma_rdna3_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {wmma_f32_16x16x16_bf16_w32, wmma_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w32}, {bf16}, {fp32, wmma_rdna3_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {wmma_f32_16x16x16_bf16_w64, wmma_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w64}, {bf16}, {fp32, wmma_rdna3_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_f32_16x16x16_f16_w32_gfx12, wmma_call, 16, 16, 16,
+     {fp16}, {fp16}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_f32_16x16x16_f16_w64_gfx12, wmma_call, 16, 16, 16,
+     {fp16}, {fp16}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_f32_16x16x16_bf16_w32_gfx12, wmma_call, 16, 16, 16,
+     {bf16}, {bf16}, {fp32, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_f32_16x16x16_bf16_w64_gfx12, wmma_call, 16, 16, 16,
+     {bf16}, {bf16}, {fp32, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {wmma_f16_16x16x16_f16_w32, wmma_opsel_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w32}, {fp16}, {fp16, wmma_rdna3_c_16x16_w32_16bit},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {wmma_f16_16x16x16_f16_w64, wmma_opsel_call, 16, 16, 16,
+     {fp16, wmma_rdna3_ab_16x16_w64}, {fp16}, {fp16, wmma_rdna3_c_16x16_w64_16bit},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    {wmma_bf16_16x16x16_bf16_w32, wmma_opsel_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w32}, {bf16}, {bf16, wmma_rdna3_c_16x16_w32_16bit},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    {wmma_bf16_16x16x16_bf16_w64, wmma_opsel_call, 16, 16, 16,
+     {bf16, wmma_rdna3_ab_16x16_w64}, {bf16}, {bf16, wmma_rdna3_c_16x16_w64_16bit},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_f16_16x16x16_f16_w32_gfx12, wmma_call, 16, 16, 16,
+     {fp16}, {fp16}, {fp16, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_f16_16x16x16_f16_w64_gfx12, wmma_call, 16, 16, 16,
+     {fp16}, {fp16}, {fp16, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    {wmma_bf16_16x16x16_bf16_w32_gfx12, wmma_call, 16, 16, 16,
+     {bf16}, {bf16}, {bf16, wmma_rdna4_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    {wmma_bf16_16x16x16_bf16_w64_gfx12, wmma_call, 16, 16, 16,
+     {bf16}, {bf16}, {bf16, wmma_rdna4_c_16x16_w64},
+     .wmma = true},
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    {mfma_f32_32x32x8f16, mfma_call, 32, 32, 8,
+     {fp16}, {fp16}, {fp32, mfma_c_32x32_w64}},
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    {mfma_f32_32x32x8bf16_1k, mfma_call, 32, 32, 8,
+     {bf16}, {bf16}, {fp32, mfma_c_32x32_w64}},
+#endif
+#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
+    {mfma_f32_16x16x8bf16, mfma_call, 16, 16, 8,
+     {bf16}, {bf16}, {fp32, mfma_c_16x16_w64}},
+    {mfma_f32_32x32x4bf16, mfma_call, 32, 32, 4,
+     {bf16}, {bf16}, {fp32, mfma_c_32x32_w64}},
+#endif
+};
+template <typename Row> constexpr Row rows<Row, 4>[] = {
+    {},
+#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
+    {mfma_f32_16x16x8_xf32, mfma_call, 16, 16, 8,
+     {xf32}, {xf32}, {fp32, mfma_c_16x16_w64}},
+    {mfma_f32_32x32x4_xf32, mfma_call, 32, 32, 4,
+     {xf32}, {xf32}, {fp32, mfma_c_32x32_w64}},
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    {mfma_f32_16x16x4f32, mfma_call, 16, 16, 4,
+     {fp32}, {fp32}, {fp32, mfma_c_16x16_w64}},
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    {wmma_f32_16x16x4_f32, wmma_wide_call, 16, 16, 4,
+     {fp32}, {fp32}, {fp32, wmma_wide_c_16x16_w32},
+     .wmma = true},
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    {mfma_f32_32x32x2f32, mfma_call, 32, 32, 2,
+     {fp32}, {fp32}, {fp32, mfma_c_32x32_w64}},
+#endif
+};
+template <typename Row> constexpr Row rows<Row, 8>[] = {
+    {},
+#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
+    {mfma_f64_16x16x4f64, mfma_call, 16, 16, 4,
+     {fp64}, {fp64}, {fp64, mfma_f64_c_16x16_w64}},
+#endif
+};
+
+// `first` and `second` are the scales, or `first` the indices.
+template <int which, controls word, typename A, typename B, typename C, typename X>
+OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X second) {
+#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_XF32
+    constexpr int
+        cbsz = word >> 0 & 7,
+        abid = word >> 3 & 15,
+        blgp = word >> 7 & 7;
+#endif
+#if OPUS_HAS_MFMA_SCALE || OPUS_HAS_WMMA_SCALE
+    constexpr int
+        format_a = word >> 10 & 7,
+        format_b = word >> 13 & 7,
+        scale_select_a = word >> 22 & 3,
+        scale_select_b = word >> 24 & 3;
+#endif
+#if OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_WIDE_K
+    constexpr int
+        sign_a = word >> 10 & 7,
+        sign_b = word >> 13 & 7,
+        clamp = word >> 29 & 1;
+#endif
+#if OPUS_HAS_WMMA_SCALE
+    constexpr int
+        scale_format_a = word >> 16 & 7,
+        scale_format_b = word >> 19 & 7;
+#endif
+#if OPUS_HAS_WMMA_RDNA3
+    constexpr int
+        opsel = word >> 26 & 1;
+#endif
+#if OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_WIDE_K
+    constexpr int
+        mod_c = word >> 27 & 3,
+        reuse_a = word >> 30 & 1,
+        reuse_b = word >> 31 & 1;
+#endif
+#if OPUS_HAS_WMMA_WIDE_K
+    constexpr int
+        reserved = word >> 32 & 1;
+#endif
+#if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
+    if constexpr (which == int(wmma_f32_32x16x128_f4))
+        return __builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, mod_c, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x128_f8f6f4))
+        return __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c);
+    else
+    if constexpr (which == int(wmma_scale_f32_32x16x128_f4))
+        return __builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_scale16_f32_32x16x128_f4))
+        return __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_scale_f32_16x16x128_f8f6f4))
+        return __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_scale16_f32_16x16x128_f8f6f4))
+        return __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(format_a, a, format_b, b, mod_c, c, scale_select_a, scale_format_a, first, scale_select_b, scale_format_b, second, reuse_a, reuse_b);
+    else
+#endif
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
+    if constexpr (which == int(wmma_f32_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x128_fp8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x128_fp8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x128_bf8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x128_bf8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x64_fp8_fp8))
+        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x64_fp8_bf8))
+        return __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x64_bf8_fp8))
+        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x64_bf8_bf8))
+        return __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x64_fp8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x64_fp8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x64_bf8_fp8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x64_bf8_bf8))
+        return __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_i32_16x16x64_iu8) && !clamp)
+        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(sign_a, a, sign_b, b, c, reuse_a, reuse_b, false);
+    else
+    if constexpr (which == int(wmma_i32_16x16x64_iu8) && clamp)
+        return __builtin_amdgcn_wmma_i32_16x16x64_iu8(sign_a, a, sign_b, b, c, reuse_a, reuse_b, true);
+    else
+    if constexpr (which == int(wmma_f32_16x16x32_f16))
+        return __builtin_amdgcn_wmma_f32_16x16x32_f16(reserved, a, reserved, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x32_bf16))
+        return __builtin_amdgcn_wmma_f32_16x16x32_bf16(reserved, a, reserved, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f16_16x16x32_f16))
+        return __builtin_amdgcn_wmma_f16_16x16x32_f16(reserved, a, reserved, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_bf16_16x16x32_bf16))
+        return __builtin_amdgcn_wmma_bf16_16x16x32_bf16(reserved, a, reserved, b, mod_c, c, reuse_a, reuse_b);
+    else
+    if constexpr (which == int(wmma_f32_16x16x4_f32))
+        return __builtin_amdgcn_wmma_f32_16x16x4_f32(reserved, a, reserved, b, mod_c, c, reuse_a, reuse_b);
+    else
+#endif
+#if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
+    if constexpr (which == int(mfma_scale_f32_16x16x128_f8f6f4))
+        return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
+    else
+    if constexpr (which == int(mfma_scale_f32_32x32x64_f8f6f4))
+        return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, format_a, format_b, scale_select_a, first, scale_select_b, second);
+    else
+#endif
+#if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
+    if constexpr (which == int(mfma_i32_16x16x64_i8))
+        return __builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_i32_32x32x32_i8))
+        return __builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x32_f16))
+        return __builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x32_bf16))
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x16_f16))
+        return __builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x16_bf16))
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_i32_16x16x32_i8))
+        return __builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_i32_32x32x16_i8))
+        return __builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f32_16x16x32_bf8_bf8))
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x32_bf8_fp8))
+        return __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x32_fp8_bf8))
+        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x32_fp8_fp8))
+        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x16_bf8_bf8))
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x16_bf8_fp8))
+        return __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x16_fp8_bf8))
+        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x16_fp8_fp8))
+        return __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == int(wmma_i32_16x16x32_iu4_w32_gfx12))
+        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(sign_a, a, sign_b, b, c, clamp);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_f16_w32_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_bf16_w32_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_fp8_fp8_w32_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_fp8_bf8_w32_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_bf8_fp8_w32_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_bf8_bf8_w32_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f16_16x16x16_f16_w32_gfx12))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_bf16_16x16x16_bf16_w32_gfx12))
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_i32_16x16x16_iu8_w32_gfx12))
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(sign_a, a, sign_b, b, c, clamp);
+    else
+    if constexpr (which == int(wmma_i32_16x16x16_iu4_w32_gfx12))
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(sign_a, a, sign_b, b, c, clamp);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(wmma_i32_16x16x32_iu4_w64_gfx12))
+        return __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(sign_a, a, sign_b, b, c, clamp);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_f16_w64_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_bf16_w64_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_fp8_fp8_w64_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_fp8_bf8_w64_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_bf8_fp8_w64_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_bf8_bf8_w64_gfx12))
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_f16_16x16x16_f16_w64_gfx12))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_bf16_16x16x16_bf16_w64_gfx12))
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(a, b, c);
+    else
+    if constexpr (which == int(wmma_i32_16x16x16_iu8_w64_gfx12))
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(sign_a, a, sign_b, b, c, clamp);
+    else
+    if constexpr (which == int(wmma_i32_16x16x16_iu4_w64_gfx12))
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(sign_a, a, sign_b, b, c, clamp);
+    else
+#endif
+#if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f32_16x16x16f16))
+        return __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x8f16))
+        return __builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_16x16x4f32))
+        return __builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x2f32))
+        return __builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_i32_16x16x16i8))
+        return __builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_i32_32x32x8i8))
+        return __builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f32_16x16x16bf16_1k))
+        return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x8bf16_1k))
+        return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
+    if constexpr (which == int(wmma_f32_16x16x16_f16_w32))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_bf16_w32))
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c);
+    else
+    if constexpr (which == int(wmma_f16_16x16x16_f16_w32))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, opsel);
+    else
+    if constexpr (which == int(wmma_bf16_16x16x16_bf16_w32))
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, opsel);
+    else
+    if constexpr (which == int(wmma_i32_16x16x16_iu8_w32))
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(sign_a, a, sign_b, b, c, clamp);
+    else
+    if constexpr (which == int(wmma_i32_16x16x16_iu4_w32))
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(sign_a, a, sign_b, b, c, clamp);
+    else
+#endif
+#if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(wmma_f32_16x16x16_f16_w64))
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w64(a, b, c);
+    else
+    if constexpr (which == int(wmma_f32_16x16x16_bf16_w64))
+        return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(a, b, c);
+    else
+    if constexpr (which == int(wmma_f16_16x16x16_f16_w64))
+        return __builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, opsel);
+    else
+    if constexpr (which == int(wmma_bf16_16x16x16_bf16_w64))
+        return __builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, opsel);
+    else
+    if constexpr (which == int(wmma_i32_16x16x16_iu8_w64))
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(sign_a, a, sign_b, b, c, clamp);
+    else
+    if constexpr (which == int(wmma_i32_16x16x16_iu4_w64))
+        return __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(sign_a, a, sign_b, b, c, clamp);
+    else
+#endif
+#if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f32_16x16x8bf16))
+        return __builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x4bf16))
+        return __builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f32_16x16x8_xf32))
+        return __builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, cbsz, abid, blgp);
+    else
+    if constexpr (which == int(mfma_f32_32x32x4_xf32))
+        return __builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+#if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
+    if constexpr (which == int(mfma_f64_16x16x4f64))
+        return __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, cbsz, abid, blgp);
+    else
+#endif
+        return catalog::issue<which, word>(a, b, c, first, second);
+}
+
+// Whether the shapes and dims of an adaptor cannot describe a row's layouts.
+constexpr bool is_irregular(int which) { return false; }
+
+// Whether some row's lanes, C or scales need special care. Other targets save the time to parse that code.
+#define OPUS_MMA_QUIRKS (OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_SCALE)
+
+inline constexpr bool has_mfma = OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_SCALE || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_XF32;
+inline constexpr bool has_wmma = OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_WIDE_K;
+
+}  // namespace opus::impl::mma::dense
+
+// What a refusal offers instead.
+#if !OPUS_DEVICE_PASS
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_I8 && OPUS_HAS_MFMA_SCALE && OPUS_HAS_MFMA_WIDE_K
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma bf8/fp8 to fp32 32x32x16, " \
+    "16x16x32; mfma f8f6f4 to fp32 32x32x64, 16x16x128; mfma fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 " \
+    "16x16x4; mfma i8 to i32 32x32x16, 16x16x32"
+#define OPUS_SCALED_MMA_CHOICES \
+    "it has, with scales of 32 bits, mfma f8f6f4 to fp32 32x32x64, 16x16x128"
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_FP8 && OPUS_HAS_MFMA_I8 && OPUS_HAS_MFMA_XF32
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma bf8/fp8 to fp32 32x32x16, " \
+    "16x16x32; mfma fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x16, 16x16x32; " \
+    "mfma xf32 to fp32 32x32x4, 16x16x8"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_BF16_SHORT && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_I8_SHORT
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16 to fp32 32x32x4, 16x16x8; mfma fp16 to fp32 32x32x8, 16x16x16; mfma " \
+    "fp32 to fp32 32x32x2, 16x16x4; mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x8, 16x16x16"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16 && OPUS_HAS_MFMA_F64 && OPUS_HAS_MFMA_I8
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16/fp16 to fp32 32x32x8, 16x16x16; mfma fp32 to fp32 32x32x2, 16x16x4; " \
+    "mfma fp64 to fp64 16x16x4; mfma i8 to i32 32x32x16, 16x16x32"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
+#elif OPUS_HAS_MFMA && OPUS_HAS_MFMA_BF16_SHORT && OPUS_HAS_MFMA_I8_SHORT
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, mfma bf16 to fp32 32x32x4, 16x16x8; mfma fp16 to fp32 32x32x8, 16x16x16; mfma " \
+    "fp32 to fp32 32x32x2, 16x16x4; mfma i8 to i32 32x32x8, 16x16x16"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
+#elif OPUS_HAS_WMMA_SCALE && OPUS_HAS_WMMA_WIDE_K
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, wmma bf16 to bf16 16x16x32; wmma bf16/fp16 to fp32 16x16x32; wmma bf8/fp8 to " \
+    "fp16 16x16x64; wmma bf8/fp8 to fp32 16x16x64; wmma f8f6f4 to fp32 16x16x128; wmma fp16 to fp16 16x16x32; wmma " \
+    "fp32 to fp32 16x16x4; wmma fp4 to fp32 32x16x128; wmma iu8 to i32 16x16x64"
+#define OPUS_SCALED_MMA_CHOICES \
+    "it has, with scales of 32 or 64 bits, wmma f8f6f4 to fp32 16x16x128; wmma fp4 to fp32 32x16x128"
+#elif OPUS_HAS_WMMA_RDNA3
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/fp16 to fp32 16x16x16; wmma fp16 to fp16" \
+    " 16x16x16; wmma iu4/iu8 to i32 16x16x16"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
+#elif OPUS_HAS_WMMA_RDNA4
+#define OPUS_MMA_CHOICES \
+    "it has, with any multiple of K, wmma bf16 to bf16 16x16x16; wmma bf16/bf8/fp16/fp8 to fp32 16x16x16; wmma fp16" \
+    " to fp16 16x16x16; wmma iu4/iu8 to i32 16x16x16"
+#define OPUS_SCALED_MMA_CHOICES \
+    "these have scales: gfx950, gfx1250, gfx1251, gfx12-5-generic"
+#else
+#define OPUS_MMA_CHOICES "it has no matrix cores, unlike gfx908, gfx90a, gfx942, gfx950, gfx1100, gfx1201, gfx1250"
+#define OPUS_SCALED_MMA_CHOICES OPUS_MMA_CHOICES
+#endif
+
+#if OPUS_MMA_QUIRKS
+
+// ==== matrix/vector_scales.hpp ====
+// Keeps scales out of scalar registers.
+
+namespace opus::impl::mma {
+
+// Of a scale that is a scalar register or an inline constant, a wmma reads only the low byte, for every block of k.
+// A byte too large to be inline needs no help: the compiler moves it to a vector register.
+template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
+#if OPUS_DEVICE_PASS
+    if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
+#endif
+    return scale;
+}
+
+// Hardware and compiler take two scales that are a constant zero as no scales at all.
+template <typename S> OPUS_INLINE OPUS_D bool are_constant_zeros(S a, S b) {
+    return __builtin_constant_p(a | b) && !(a | b);
 }
 
 }  // namespace opus::impl::mma
 
 #endif
+
+namespace opus::impl::mma {
+
+// One instruction for each step. A and B are `loose`, and `first` and `second` have each step's scales or indices.
+template <int which, controls word, typename D, typename A, typename B, typename C, typename X, int steps>
+OPUS_INLINE OPUS_D D along_k(A a, B b, C c, const X (&first)[steps], const X (&second)[steps]) {
+    void(check_steps<word, steps>{});
+    D d;
+    OPUS_UNROLL for (int step = 0; step < steps; ++step) {
+        const auto sum =
+            dense::issue<which, word>(A{a.bits, step}, B{b.bits, step}, loose<C>{c}, first[step], second[step]);
+        d = loose<__remove_cvref(decltype(sum)), sizeof(D)>{sum}.operator D();
+        if constexpr (steps > 1) c = d;
+    }
+    return d;
+}
+
+}  // namespace opus::impl::mma
+
+// ==== matrix/amd/fragments.hpp ====
+// How an operand is dealt out to lanes (p dims) and to the registers of a lane (y dims), and the layouts that follow.
 
 namespace opus::impl::mma {
 
@@ -7474,6 +7690,35 @@ template <typename Shape, typename Dim> struct fragment {
     static constexpr int hoisted = 0;
 };
 
+// How the last p dim of an axis, which numbers groups of lanes, takes its coordinate.
+constexpr int unchecked = 0, bounded = 1;  // as it is
+constexpr int wrapped = 2;                 // modulo its extent, since lanes repeat the data
+constexpr int reversed = 3;                // with its bits from the top down
+
+// What a shape and its dims cannot say of an operand. A `Unit` is what the offsets of a sub-byte one count.
+template <int group_order = unchecked, bool groups_are_rows = false, typename Unit = void> struct quirks {};
+
+#if OPUS_MMA_QUIRKS || OPUS_CHECKED
+template <int order, index_t extent, typename X> OPUS_INLINE constexpr auto group_coordinate(X x) {
+    if constexpr (order == unchecked || __is_same(X, underscore)) {
+        return x;
+    } else if constexpr (order == wrapped) {
+        return index_t(x) & (extent - 1);
+    } else {
+        OPUS_EXPECT(index_t(x) < extent,
+                    "layout_c: lane / grpn_c comes last with swap_ab, and before the remainder without");
+        if constexpr (order == bounded) return x;
+        else return index_t(__builtin_bitreverse32(index_t(x)) >> __builtin_clz(extent - 1));
+    }
+}
+
+template <int order, index_t group, index_t... extent, typename Coord, index_t... i>
+OPUS_INLINE constexpr auto with_group_in_order(tuple<number<extent>...>, const Coord& coord, indices<index_t, i...>) {
+    constexpr index_t extents[] = {extent...};
+    return opus::make_tuple(group_coordinate<i == group ? order : unchecked, extents[group]>(opus::get<i>(coord))...);
+}
+#endif
+
 template <index_t cached_vec, int hoisted, typename Shape, typename Stride, typename Coord>
 OPUS_INLINE constexpr auto make_hoisted(Shape shape, const Stride& stride, const Coord& coord) {
     decltype(hoisting<hoisted>(typename Shape::positions{})) order{};
@@ -7482,36 +7727,40 @@ OPUS_INLINE constexpr auto make_hoisted(Shape shape, const Stride& stride, const
     return __builtin_bit_cast(hoisted_layout<decltype(u), hoisted>, u);
 }
 
-struct dense {};  // in place of strides
+struct packed {};  // in place of strides
 
 // From the strides of the rows and the columns, and a coordinate for each p dim. Without those, all dims stay open.
-template <index_t cached_vec, typename Fragment, int quirk, typename Unit = void, typename Stride = dense,
+template <index_t cached_vec, typename Fragment, int order, bool in_rows, typename Unit, typename Stride = packed,
           typename Coord = nothing>
-OPUS_INLINE OPUS_D constexpr auto operand_layout(const Stride& stride = {}, const Coord& coord = {}) {
+OPUS_INLINE OPUS_D constexpr auto operand_layout(quirks<order, in_rows, Unit> odd, const Stride& stride = {},
+                                                 const Coord& coord = {}) {
     typename Fragment::shape shape{};
     typename Fragment::dim dim{};
     if constexpr (!__is_same(Unit, void)) {
-        auto u = mma::operand_layout<cached_vec, Fragment, quirk>(stride, coord);
+        auto u = mma::operand_layout<cached_vec, Fragment>(quirks<order, in_rows>{}, stride, coord);
         return __builtin_bit_cast(sub_byte_layout<decltype(u), Unit>, u);
-    } else if constexpr (__is_same(Stride, dense)) {
+    } else if constexpr (__is_same(Stride, packed)) {
         const auto row = opus::get<decltype(opus::get<0>(dim))::size() - 1>(opus::packed_shape_to_stride(shape));
-        return mma::operand_layout<cached_vec, Fragment, quirk>(opus::make_tuple(row, number<1>{}), coord);
+        return mma::operand_layout<cached_vec, Fragment>(odd, opus::make_tuple(row, number<1>{}), coord);
     } else if constexpr (__is_same(Coord, nothing)) {
-#if OPUS_MMA_ODD_LANES
-        OPUS_REQUIRE(quirk <= wrapped, "the rows of this wmma's C on " OPUS_ARCH_NAME
-                                       " do not follow its lanes in "
-                                       "order; give layout_c or partition_layout_c the lane's coordinates");
-#endif
+        OPUS_REQUIRE(order != reversed, "the rows of this wmma's C on " OPUS_ARCH_NAME
+                                        " do not follow its lanes in "
+                                        "order; give layout_c or partition_layout_c the lane's coordinates");
         return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dim, shape, stride));
     } else if constexpr (!is_tuple_v<Stride>) {
-        return mma::operand_layout<cached_vec, Fragment, quirk>(opus::make_tuple(stride, coord));
-#if OPUS_MMA_ODD_LANES
-    } else if constexpr (quirk != 0) {
-        return mma::operand_layout<cached_vec, Fragment, 0>(
-            stride,
-            mma::in_order<quirk>(opus::pickup_shape(shape, dim, p_dim{}), coord, iota<traits<Coord>::length>{}));
+        return mma::operand_layout<cached_vec, Fragment>(odd, opus::make_tuple(stride, coord));
+#if OPUS_MMA_QUIRKS || OPUS_CHECKED
+    } else if constexpr (order > bounded || (order == bounded && OPUS_CHECKED)) {
+        constexpr index_t count = traits<Coord>::length;
+        constexpr index_t group = (in_rows ? count_of<p_dim, decltype(opus::get<0>(dim))> : count) - 1;
+        return mma::operand_layout<cached_vec, Fragment>(
+            quirks<>{}, stride,
+            mma::with_group_in_order<order, group>(opus::pickup_shape(shape, dim, p_dim{}), coord, iota<count>{}));
 #endif
     } else {
+        if constexpr (order == bounded) {
+            OPUS_EXPECT(true, "tells the harness that a checked build has a rule here");
+        }
         const auto strides = opus::unfold_x_stride(dim, shape, stride);
         const auto place = opus::unfold_p_coord(dim, coord);
         if constexpr (!Fragment::hoisted) return opus::make_layout<cached_vec>(shape, strides, place);
@@ -7524,19 +7773,19 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
     return opus::pickup_shape(typename Fragment::shape{}, typename Fragment::dim{}, Dim{});
 }
 
-// The members that an adaptor has for operand X, whose fragment comes last. `inside` leads to this namespace.
-#define OPUS_IMPL_LAYOUT_API(X, inside, quirk, Unit, ...)                                                            \
-    static constexpr auto y_shape_##X() { return inside::extents_in<__VA_ARGS__, opus::y_dim>(); }                   \
-    static constexpr auto p_shape_##X() { return inside::extents_in<__VA_ARGS__, opus::p_dim>(); }                   \
+// The members that an adaptor has for operand X, whose fragment comes last.
+#define OPUS_IMPL_LAYOUT_API(X, Quirks, ...)                                                                         \
+    static constexpr auto y_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::y_dim>(); }          \
+    static constexpr auto p_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::p_dim>(); }          \
     template <int cached_vec = 0> static constexpr auto y_layout_##X() {                                             \
         return opus::make_layout<cached_vec>(y_shape_##X());                                                         \
     }                                                                                                                \
     template <int cached_vec = 0, typename... Ts>                                                                    \
     OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                                        \
-        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk, Unit>(given...);                               \
+        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, given...);                         \
     }                                                                                                                \
     template <int cached_vec = 0, typename Coord> OPUS_D static constexpr auto layout_##X##_packed(const Coord& p) { \
-        return inside::operand_layout<cached_vec, __VA_ARGS__, quirk, Unit>({}, p);                                  \
+        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, {}, p);                            \
     }
 #define OPUS_IMPL_SHAPE_API                                                           \
     template <typename S, typename D> static constexpr auto y_shape(S shape, D dim) { \
@@ -7547,36 +7796,31 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
     }
 
 // For an adaptor of one's own, which defines shape_a, shape_b and shape_c, and dim_a, dim_b and dim_c.
-#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X)         \
-    static constexpr int quirk_##X = 0;               \
-    using unit_##X = void;                            \
-    OPUS_IMPL_LAYOUT_API(X, opus::impl::mma, 0, void, \
-                         opus::impl::mma::fragment<decltype(shape_##X()), decltype(dim_##X())>)
+#define OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(X)     \
+    using quirks_##X = opus::impl::mma::quirks<>; \
+    OPUS_IMPL_LAYOUT_API(X, quirks_##X, opus::impl::mma::fragment<decltype(shape_##X()), decltype(dim_##X())>)
 #define OPUS_ADAPTOR_LAYOUT_API_DEFINE                                                              \
     OPUS_IMPL_SHAPE_API OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(a) OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(b) \
         OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(c)
 
-#if OPUS_MMA_ODD_LANES
-#define OPUS_QUIRK_(X) Base::quirk_##X
-#else
-#define OPUS_QUIRK_(X) 0
-#endif
-#define OPUS_OPERAND_(X, Fragment)                                       \
-    static constexpr typename Fragment::shape shape_##X() { return {}; } \
-    static constexpr typename Fragment::dim dim_##X() { return {}; }     \
-    OPUS_IMPL_LAYOUT_API(X, mma, OPUS_QUIRK_(X), typename Base::unit_##X, Fragment)
+template <typename Base> struct with_layouts : Base {
+private:
+    using A = typename Base::fragment_a;
+    using B = typename Base::fragment_b;
+    using C = typename Base::fragment_c;
 
-template <typename Base, typename A = typename Base::fragment_a, typename B = typename Base::fragment_b,
-          typename C = typename Base::fragment_c>
-struct with_layouts : Base {
+public:
+    static constexpr typename A::shape shape_a() { return {}; }
+    static constexpr typename B::shape shape_b() { return {}; }
+    static constexpr typename C::shape shape_c() { return {}; }
+    static constexpr typename A::dim dim_a() { return {}; }
+    static constexpr typename B::dim dim_b() { return {}; }
+    static constexpr typename C::dim dim_c() { return {}; }
     OPUS_IMPL_SHAPE_API
-    OPUS_OPERAND_(a, A)
-    OPUS_OPERAND_(b, B)
-    OPUS_OPERAND_(c, C)
+    OPUS_IMPL_LAYOUT_API(a, typename Base::quirks_a, A)
+    OPUS_IMPL_LAYOUT_API(b, typename Base::quirks_b, B)
+    OPUS_IMPL_LAYOUT_API(c, typename Base::quirks_c, C)
 };
-
-#undef OPUS_QUIRK_
-#undef OPUS_OPERAND_
 
 }  // namespace opus::impl::mma
 
@@ -7598,16 +7842,278 @@ OPUS_PARTITION_(layout_c_packed)
 
 }  // namespace opus
 
-// ==== mma/adaptors.hpp ====
+// ==== matrix/amd/instructions.hpp ====
+// mfma and wmma, as AMD's header has them: D = A * B + C across one wave, as one instruction or as several along K.
+
+namespace opus::impl::mma {
+
+// The registers for `count` values. Of a packed type, a wmma takes whole words, and an mfma a byte for each value,
+// with the data in front.
+template <typename T, int count, bool wmma = false, int bits = packed_width<T>> struct registers {
+    using dtype = T;
+    using vtype =
+        choose<wmma, int, unsigned char> __attribute__((ext_vector_type(wmma ? (count * bits + 31) / 32 : count)));
+};
+template <typename T, int count, bool wmma> struct registers<T, count, wmma, 0> {
+    using dtype = choose<__is_same(T, reduced_fp32), float, T>;
+    using vtype = dtype __attribute__((ext_vector_type(count)));
+};
+
+// Tells scales, numbers and modifiers from C, which a call may leave out.
+template <typename X> constexpr bool is_control = __is_convertible(X, long) || __is_empty(X);
+
+// The size of two scales: 0 without scales, and -1 if they are not integers of one size. One may be a number.
+template <typename X>
+constexpr int scale_size = !__is_convertible(X, long) || __is_floating_point(X) ? -1
+                           : sizeof(X) == 8                                     ? 8
+                                                                                : 4;
+template <typename X0, typename X1>
+constexpr int scale_bytes_of = __is_empty(X0) && __is_empty(X1)   ? 0
+                               : scale_size<X0> == scale_size<X1> ? scale_size<X0>
+                                                                  : -1;
+
+// Scales belong to one instruction, so a call with them takes no steps of K.
+template <bool wmma, int M, int N, int K, int scale_bytes> struct wanted_shape {
+    template <typename Row> static constexpr bool accepts(const Row& r) {
+        return r.m == M && r.n == N && r.wmma == wmma &&
+               (scale_bytes ? r.scale_bytes == scale_bytes && r.k == K : !r.scale_bytes || r.optional_scales);
+    }
+};
+
+// Lets `Op` take its two scales in braces.
+template <typename Op> struct with_braced_scales {
+    template <typename VA, typename VB, typename VC, typename S, typename... Xs>
+    OPUS_D auto operator()(const VA& a, const VB& b, const VC& c, const S (&sa)[1], const S (&sb)[1], Xs... xs) const {
+        return Op{}(a, b, c, sa[0], sb[0], xs...);
+    }
+};
+
+template <bool wmma, bool other_wave, int scale_bytes> OPUS_D void refuse() {
+    static_assert(scale_bytes >= 0,
+                  "after A, B and C, mfma and wmma take numbers such as 1_I, or two scales: integers that hold the "
+                  "scales' codes, both of 32 bits or both of 64");
+    OPUS_REQUIRE(!other_wave, "this mfma or wmma is for another wave size than this build for " OPUS_ARCH_NAME
+                              "; leave the wave size to its default, or add or drop -mwavefrontsize64");
+    OPUS_REQUIRE(
+        other_wave || scale_bytes <= 0, OPUS_ARCH_NAME
+        " has no mfma or wmma of this shape and these types with scales of this size; " OPUS_SCALED_MMA_CHOICES);
+    OPUS_REQUIRE(other_wave || scale_bytes || !wmma,
+                 OPUS_ARCH_NAME " has no wmma of this shape and these types; " OPUS_MMA_CHOICES);
+    OPUS_REQUIRE(other_wave || scale_bytes || wmma,
+                 OPUS_ARCH_NAME " has no mfma of this shape and these types; " OPUS_MMA_CHOICES);
+}
+
+// Where the target has no such instruction the members describe an even share, and only a call is refused.
+template <bool wmma, typename A, typename B, typename C, int M, int N, int K, int wave>
+struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
+    using with_braced_scales<operation>::operator();
+    using transposed = operation<wmma, B, A, C, N, M, K, wave>;
+
+    template <int scale_bytes> struct plan {
+        static constexpr const row& r = select(dense::rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
+                                               wanted_shape<wmma, wave == default_wave ? M : 0, N, K, scale_bytes>{});
+        static constexpr int which = r.which, steps = which ? K / r.k : 0;
+    };
+
+    static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
+#if OPUS_MMA_QUIRKS
+    // Lanes may repeat A and B or hold none of them, and each element of a 16-bit C may have a register to itself.
+    static constexpr placement a_bits = plan<0>::r.a.layouts[0], c_bits = plan<0>::r.c.layouts[0];
+    static constexpr index_t distinct_lanes =
+        a_bits ? wave >> (count_along(a_bits, bits::copy0, slots) + count_along(a_bits, bits::unused0, slots)) : wave;
+    static constexpr bool spread_c = c_bits && count_along(c_bits, bits::set0);
+#else
+    static constexpr index_t distinct_lanes = wave;
+    static constexpr bool spread_c = false;
+#endif
+    // Rounded up, so that every shape has vtypes.
+    static constexpr index_t elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
+                             elem_c = 1 + (M * N - 1) / wave;
+    using dtype_a = typename registers<A, elem_a, wmma>::dtype;
+    using dtype_b = typename registers<B, elem_b, wmma>::dtype;
+    using dtype_c = C;
+    using vtype_a = typename registers<A, elem_a, wmma>::vtype;
+    using vtype_b = typename registers<B, elem_b, wmma>::vtype;
+    using vtype_c = C __attribute__((ext_vector_type(elem_c)));
+    static constexpr index_t reg_bytes_a = elem_a * bits_of<dtype_a> / 8, reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
+    static constexpr int fmt_a = code_in(f8f6f4, type_of<A>), fmt_b = code_in(f8f6f4, type_of<B>);
+
+    // (a, b[, c][, cbsz, abid, blgp]) or (a, b[, c], scale_a, scale_b[, select_a, select_b]), then named modifiers.
+    // The hints that an operand is reused hold where the target has them. If `swapped`, what follows C names B first.
+    template <bool a_reused = false, bool b_reused = false, bool swapped = false, typename VA, typename VB,
+              typename VC = vtype_c, typename X0 = left_out, typename X1 = left_out, typename... Xs>
+    OPUS_INLINE OPUS_D vtype_c operator()(const VA& a, const VB& b, const VC& c = {}, X0 x0 = {}, X1 x1 = {},
+                                          Xs... xs) const {
+        constexpr int scale_bytes = scale_bytes_of<X0, X1>;
+        using P = plan<scale_bytes>;
+        if constexpr (is_control<VC>) {
+            return operator()<a_reused, b_reused, swapped>(a, b, vtype_c{}, c, x0, x1, xs...);
+        } else if constexpr (!P::which) {
+            return refuse<wmma, wave != default_wave, scale_bytes>(), vtype_c{};
+        } else {
+            constexpr controls takes = P::r.takes & ~opsel;  // C comes without its gaps, so it has no upper halves
+            constexpr controls word =
+                (takes & (a_reused * reuse_a | b_reused * reuse_b)) |
+                encode(P::r, type_of<A>, type_of<B>, {argument_of<X0>, argument_of<X1>, argument_of<Xs>...},
+                       scale_bytes ? 2 : 0, swapped);
+            static_assert(!(word & ~(takes | format_a | format_b)),
+                          "this mfma or wmma on " OPUS_ARCH_NAME
+                          " lacks a modifier that it was given (cbsz, abid, blgp, "
+                          "a scale selector or a named one), or its value is out of range");
+            if constexpr (word & (scale_format_a | scale_format_b))
+                void(check_scale_types<P::r.scale_a.dtypes, word, type_of<A>, type_of<B>>{});
+
+            using Scale = choose<scale_bytes == 8, long, int>;
+            Scale first = 0, second = 0;
+            if constexpr (scale_bytes > 0) {
+                first = swapped ? Scale(x1) : Scale(x0), second = swapped ? Scale(x0) : Scale(x1);
+#if OPUS_MMA_QUIRKS
+                if constexpr (!P::r.optional_scales)
+                    if (!are_constant_zeros(first, second))
+                        first = in_vector_register(first), second = in_vector_register(second);
+#endif
+            }
+            constexpr bool own_types = __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c);
+            if constexpr (own_types && P::steps == 1 && !spread_c) {  // the usual case, which needs no checks
+                const auto d = dense::issue<P::which, word>(loose<VA, reg_bytes_a>{a}, loose<VB, reg_bytes_b>{b},
+                                                            loose<VC>{c}, first, second);
+                return __builtin_bit_cast(VC, d);
+            } else {
+                return stepped<P, word>(a, b, c, first, second);
+            }
+        }
+    }
+
+private:
+    template <typename P, controls word, typename VA, typename VB, typename VC, typename Scale>
+    OPUS_INLINE OPUS_D static vtype_c stepped(const VA& a, const VB& b, const VC& c, Scale first, Scale second) {
+        // An input is its vtype or its data alone. A builtin that also takes fp8 has room for a byte for each value.
+        constexpr bool padded = P::steps == 1 && code_in(P::r.a.dtypes, fp8) >= 0;
+        constexpr int size_a = bytes_in<VA>, size_b = bytes_in<VB>;
+        constexpr bool sized = (size_a == bytes_in<vtype_a> || size_a == reg_bytes_a || (padded && size_a == elem_a)) &&
+                               (size_b == bytes_in<vtype_b> || size_b == reg_bytes_b || (padded && size_b == elem_b)) &&
+                               bytes_in<VC> == sizeof(vtype_c);
+        static_assert(sized, "an operand has the wrong size for this mfma or wmma on " OPUS_ARCH_NAME
+                             "; pass its vtype_a, vtype_b and vtype_c");
+        static_assert(!sized || !(mistyped<VA, dtype_a> || mistyped<VB, dtype_b> || mistyped<VC, C>),
+                      "an operand has another number type than this mfma or wmma; cast it first");
+
+        // Where M and N differ, a lane holds a stack of the longer operand's rows.
+        const loose<VA, reg_bytes_a, P::steps, (M > N ? M / N : 1)> all_a{a};
+        const loose<VB, reg_bytes_b, P::steps, (N > M ? N / M : 1)> all_b{b};
+        const Scale firsts[P::steps] = {first}, seconds[P::steps] = {second};
+        vtype_c sum;
+        __builtin_memcpy(&sum, &c, sizeof sum);
+#if OPUS_MMA_QUIRKS
+        if constexpr (spread_c) {
+            using Narrow = native_vector<unsigned short, elem_c>;
+            using Wide = native_vector<unsigned, elem_c>;
+            Wide wide = __builtin_convertvector(__builtin_bit_cast(Narrow, sum), Wide);
+            wide = along_k<P::which, word, Wide>(all_a, all_b, wide, firsts, seconds);
+            return __builtin_bit_cast(vtype_c, __builtin_convertvector(wide, Narrow));
+        } else
+#endif
+            return along_k<P::which, word, vtype_c>(all_a, all_b, sum, firsts, seconds);
+    }
+};
+
+}  // namespace opus::impl::mma
+
+namespace opus {
+
+template <typename T, index_t N> using mfma_vtype_t = typename impl::mma::registers<T, N>::vtype;
+
+template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
+struct mfma : impl::mma::operation<false, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
+
+template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
+struct wmma : impl::mma::operation<true, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
+
+}  // namespace opus
+
+// Short names for common shapes. They exist on every arch, so that a call which cannot work is refused by name.
+namespace opus {
+
+using mfma_f32_16x16x128_fp4_fp4 = mfma<fp4_t, fp4_t, float, 16, 16, 128>;
+using mfma_f32_16x16x128_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 128>;
+using mfma_f32_16x16x16_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 16>;
+using mfma_f32_16x16x16_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 16>;
+using mfma_f32_16x16x32_bf16 = mfma<bf16_t, bf16_t, float, 16, 16, 32>;
+using mfma_f32_16x16x32_bf8_bf8 = mfma<bf8_t, bf8_t, float, 16, 16, 32>;
+using mfma_f32_16x16x32_f16 = mfma<fp16_t, fp16_t, float, 16, 16, 32>;
+using mfma_f32_16x16x32_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 32>;
+using mfma_f32_16x16x4_f32 = mfma<float, float, float, 16, 16, 4>;
+using mfma_f32_32x32x16_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 16>;
+using mfma_f32_32x32x16_bf8_bf8 = mfma<bf8_t, bf8_t, float, 32, 32, 16>;
+using mfma_f32_32x32x16_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 16>;
+using mfma_f32_32x32x16_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 16>;
+using mfma_f32_32x32x2_f32 = mfma<float, float, float, 32, 32, 2>;
+using mfma_f32_32x32x64_fp4_fp4 = mfma<fp4_t, fp4_t, float, 32, 32, 64>;
+using mfma_f32_32x32x64_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 64>;
+using mfma_f32_32x32x8_bf16 = mfma<bf16_t, bf16_t, float, 32, 32, 8>;
+using mfma_f32_32x32x8_f16 = mfma<fp16_t, fp16_t, float, 32, 32, 8>;
+using mfma_scale_f32_16x16x128_fp4_fp4 = mfma<fp4_t, fp4_t, float, 16, 16, 128>;
+using mfma_scale_f32_16x16x128_fp8_fp8 = mfma<fp8_t, fp8_t, float, 16, 16, 128>;
+using mfma_scale_f32_32x32x64_fp4_fp4 = mfma<fp4_t, fp4_t, float, 32, 32, 64>;
+using mfma_scale_f32_32x32x64_fp8_fp8 = mfma<fp8_t, fp8_t, float, 32, 32, 64>;
+using wmma_bf16_16x16x16_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 16>;
+using wmma_bf16_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 16, 64>;
+using wmma_bf16_16x16x32_bf16 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32>;
+using wmma_bf16_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32, 32>;
+using wmma_bf16_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, bf16_t, 16, 16, 32, 64>;
+using wmma_f16_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 128>;
+using wmma_f16_16x16x16_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16>;
+using wmma_f16_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 16, 64>;
+using wmma_f16_16x16x32_f16 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32>;
+using wmma_f16_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 32>;
+using wmma_f16_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, fp16_t, 16, 16, 32, 64>;
+using wmma_f16_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, fp16_t, 16, 16, 64>;
+using wmma_f16_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, fp16_t, 16, 16, 64>;
+using wmma_f32_16x16x128_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 128>;
+using wmma_f32_16x16x16_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 16, 64>;
+using wmma_f32_16x16x16_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 16, 64>;
+using wmma_f32_16x16x16_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x16_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 16>;
+using wmma_f32_16x16x32_bf16 = wmma<bf16_t, bf16_t, float, 16, 16, 32>;
+using wmma_f32_16x16x32_bf16_w32 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 32>;
+using wmma_f32_16x16x32_bf16_w64 = wmma<bf16_t, bf16_t, float, 16, 16, 32, 64>;
+using wmma_f32_16x16x32_f16 = wmma<fp16_t, fp16_t, float, 16, 16, 32>;
+using wmma_f32_16x16x32_f16_w32 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 32>;
+using wmma_f32_16x16x32_f16_w64 = wmma<fp16_t, fp16_t, float, 16, 16, 32, 64>;
+using wmma_f32_16x16x4_f32 = wmma<float, float, float, 16, 16, 4>;
+using wmma_f32_16x16x64_bf8_bf8 = wmma<bf8_t, bf8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_bf8_fp8 = wmma<bf8_t, fp8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_fp8_bf8 = wmma<fp8_t, bf8_t, float, 16, 16, 64>;
+using wmma_f32_16x16x64_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 64>;
+using wmma_scale_f32_16x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 16, 16, 128>;
+using wmma_scale_f32_16x16x128_fp8_fp8 = wmma<fp8_t, fp8_t, float, 16, 16, 128>;
+using wmma_scale_f32_32x16x128_fp4_fp4 = wmma<fp4_t, fp4_t, float, 32, 16, 128>;
+
+}  // namespace opus
+
+// ==== matrix/amd/adaptors.hpp ====
 // Adaptors add the layouts of its operands to an mfma or a wmma. A is M x K, B is N x K and C is M x N.
 
 namespace opus::impl::mma {
 
 // Gives B to the hardware as its A, so that a lane holds neighbours along N where it would hold them along M.
-template <typename Op> struct with_swapped_operands : Op {
-    template <typename VA, typename VB, typename... Rest>
+template <typename Op> struct with_swapped_operands : Op, with_braced_scales<with_swapped_operands<Op>> {
+    using with_braced_scales<with_swapped_operands>::operator();
+    template <bool a_reused = false, bool b_reused = false, typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D typename Op::vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        return typename Op::transposed{}.template operator()<true>(b, a, rest...);
+        return typename Op::transposed{}.template operator()<b_reused, a_reused, true>(b, a, rest...);
     }
 };
 
@@ -7635,15 +8141,17 @@ template <index_t... row, index_t... column> struct fragment_along<axis<row...>,
 };
 
 // An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
-#define OPUS_STACKED_(height, ...) __type_pack_element<(height > 1), axis<__VA_ARGS__>, axis<height, __VA_ARGS__>>
+template <index_t height, index_t... extent>
+using stacked = choose<(height > 1), axis<height, extent...>, axis<extent...>>;
 
 template <typename Op, bool swapped, bool by_value, typename = typename Op::operation> struct lanes_of;
 template <typename Op, bool swapped, bool by_value, bool wmma, typename A, typename B, typename C, int M, int N, int K,
           int wave>
 struct lanes_of<Op, swapped, by_value, operation<wmma, A, B, C, M, N, K, wave>>
-    : __type_pack_element<swapped, Op, with_swapped_operands<Op>> {
+    : choose<swapped, with_swapped_operands<Op>, Op> {
     using mfma_type = Op;
     using wmma_type = Op;
+    using base = with_layouts<lanes_of<Op, false, by_value>>;
 
     static constexpr index_t grpm_a = M < N ? M : N, grpn_b = grpm_a, grpn_c = grpm_a;
     static constexpr index_t grpk_a = 1 + (Op::distinct_lanes - 1) / grpm_a, grpk_b = grpk_a;
@@ -7653,37 +8161,35 @@ struct lanes_of<Op, swapped, by_value, operation<wmma, A, B, C, M, N, K, wave>>
     static constexpr index_t max_pack_c = 16 / sizeof(C);
 
 private:
-    static constexpr auto r = __type_pack_element<swapped, Op, typename Op::transposed>::template row_with<0>;
+    using hardware = typename choose<swapped, typename Op::transposed, Op>::template plan<0>;
+    static_assert(!dense::is_irregular(hardware::which),
+                  "shapes and dims cannot describe this instruction's layouts; use matrix::warp_gemm");
+    // The lane bits after those of C's columns number groups of rows. The lowest says how many rows lie in a run.
+    static constexpr placement c = hardware::r.c.layouts[0];
+    static constexpr int first = c ? c[1 + __builtin_ctz(grpn_c)] : 0, last = c ? c[__builtin_ctz(wave)] : 0;
+    static constexpr int run = c ? 1 << ((first < last ? first : last) & 15) : 0;
     // What a lane holds of one row of A or B, and of one column of C.
     static constexpr index_t each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
 
 public:
     static constexpr index_t pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
     static constexpr index_t pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
-    static constexpr index_t pack_c = pack_of(each_c, pack_of(r.c_run, max_pack_c)), rept_c = each_c / pack_c;
+    static constexpr index_t pack_c = pack_of(each_c, pack_of(run, max_pack_c)), rept_c = each_c / pack_c;
 
 private:
     // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.
-    static constexpr bool one_run = wmma && (!r.id || r.c_run == each_c);
-    using c_rows = OPUS_STACKED_((M > N ? M / N : N / M), one_run ? -grpm_c : rept_c, one_run ? rept_c : -grpm_c,
-                                 pack_c);
+    static constexpr bool one_run = run ? run == each_c && (wmma || each_c > pack_c) : wmma;
+    using c_rows = stacked<(M > N ? M / N : N / M), one_run ? -grpm_c : rept_c, one_run ? rept_c : -grpm_c, pack_c>;
     using c_columns = axis<-grpm_a>;
 
 public:
-    using fragment_a = fragment_along<OPUS_STACKED_(M / N, -grpm_a), axis<rept_a, -grpk_a, pack_a>>;
-    using fragment_b = fragment_along<OPUS_STACKED_(N / M, -grpm_a), axis<rept_b, -grpk_a, pack_b>>;
-    using fragment_c =
-        __type_pack_element<swapped, fragment_along<c_rows, c_columns>, fragment_along<c_columns, c_rows>>;
-    using unit_a = unit_of<A, by_value>;
-    using unit_b = unit_of<B, by_value>;
-    using unit_c = void;
-#if OPUS_MMA_ODD_LANES
-    static constexpr int quirk_a = grpk_a < grpm_c ? wrapped : 0, quirk_b = quirk_a;
-    static constexpr int quirk_c = !r.reversed_groups ? 0 : swapped ? reversed_columns : reversed_rows;
-#endif
+    using fragment_a = fragment_along<stacked<M / N, -grpm_a>, axis<rept_a, -grpk_a, pack_a>>;
+    using fragment_b = fragment_along<stacked<N / M, -grpm_a>, axis<rept_b, -grpk_a, pack_b>>;
+    using fragment_c = choose<swapped, fragment_along<c_columns, c_rows>, fragment_along<c_rows, c_columns>>;
+    using quirks_a = quirks<(grpk_a < grpm_c ? wrapped : unchecked), false, unit_of<A, by_value>>;
+    using quirks_b = quirks<(grpk_b < grpm_c ? wrapped : unchecked), false, unit_of<B, by_value>>;
+    using quirks_c = quirks<(first > last ? reversed : bounded), !swapped>;
 };
-
-#undef OPUS_STACKED_
 
 template <bool swapped, bool by_value = false> struct adaptor {
     template <typename Op>
@@ -7695,12 +8201,7 @@ template <bool swapped, bool by_value = false> struct adaptor {
 // Three sizes, from a seq or a tuple.
 template <typename Sizes> struct mnk : mnk<seq<opus::get<0>(Sizes{}), opus::get<1>(Sizes{}), opus::get<2>(Sizes{})>> {};
 template <index_t M, index_t N, index_t K> struct mnk<seq<M, N, K>> {
-    using m = number<M>;
-    using n = number<N>;
-    using k = number<K>;
-    template <template <typename, typename, typename, index_t, index_t, index_t, index_t> class Op, typename A,
-              typename B, typename C, index_t wave>
-    using op = Op<A, B, C, M, N, K, wave>;
+    static constexpr index_t m = M, n = N, k = K;
 };
 
 }  // namespace opus::impl::mma
@@ -7722,7 +8223,8 @@ struct wmma_adaptor_swap_ab : impl::mma::adaptor<true> {};
     template <typename A, typename B, typename C, typename MNK, typename Adaptor = family##_adaptor,               \
               int wave = impl::mma::default_wave>                                                                  \
     OPUS_D constexpr auto make_##family(MNK, const Adaptor& = {}, number<wave> = {}) {                             \
-        return Adaptor{}(typename impl::mma::mnk<MNK>::template op<family, A, B, C, wave>{});                      \
+        using S = impl::mma::mnk<MNK>;                                                                             \
+        return Adaptor{}(family<A, B, C, S::m, S::n, S::k, wave>{});                                               \
     }
 OPUS_MAKE_(mfma)
 OPUS_MAKE_(wmma)
@@ -7730,7 +8232,7 @@ OPUS_MAKE_(wmma)
 
 }  // namespace opus
 
-// ==== mma/tiled.hpp ====
+// ==== matrix/amd/tiled.hpp ====
 // A tiled mma repeats one instruction: `expd` times within each wave, and over `tile` waves.
 
 namespace opus::impl::mma {
@@ -7799,7 +8301,9 @@ template <typename MMA, int M, int N, int K, typename VA, typename VB, typename 
 #endif
 };
 
-template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct tile : MMA_ {
+template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK>
+struct tile : MMA_, with_braced_scales<tile<MMA_, EM, EN, EK, TM, TN, TK>> {
+    using with_braced_scales<tile>::operator();
     static_assert(EM > 0 && EN > 0 && EK > 0 && TM > 0 && TN > 0 && TK > 0, "a tiled mma's counts must be positive");
     using MMA = MMA_;
     static constexpr index_t expd_m = EM, expd_n = EN, expd_k = EK, tile_m = TM, tile_n = TN, tile_k = TK;
@@ -7840,10 +8344,10 @@ template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct 
 private:
     // Runs `steps` steps of K. The result has C's type; without a C, `c` is the first of the arguments after it.
     template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs,
-              typename VD = __type_pack_element<OPUS_IS_CONTROL(VC), VC, vtype_c>>
+              typename VD = choose<is_control<VC>, vtype_c, VC>>
     OPUS_D static VD multiply(int first_step, const VA& a, const VB& b, const VC& c = {}, const Xs&... xs) {
         using given = tile_operands<MMA, EM, EN, EK, VA, VB, VC>;
-        if constexpr (OPUS_IS_CONTROL(VC)) {
+        if constexpr (is_control<VC>) {
             return multiply<steps>(first_step, a, b, vtype_c{}, c, xs...);
         } else if constexpr (given::need_casts) {
             const auto d =
@@ -7851,11 +8355,7 @@ private:
             if constexpr (given::C::needs_cast) return opus::cast<typename traits<VC>::element>(d);
             else return d;
         } else {
-#if OPUS_MMA_RESTRICTED
-            if constexpr (steps > 1 && has_named<Xs...>)
-                void(sizeof(modifiers_fit<(code_of<Xs> | ...) & controls(mod_c), typename MMA::dtype_a,
-                                          typename MMA::dtype_b, steps>));
-#endif
+            if constexpr (sizeof...(Xs) && steps > 1) void(check_steps<(argument_of<Xs>.field | ...), steps>{});
             VC d = c;
             OPUS_UNROLL for (int i = 0; i < steps * EM * EN; ++i) {
                 const int k = first_step + i / (EM * EN), mn = i % (EM * EN);
@@ -7886,39 +8386,25 @@ OPUS_D constexpr auto make_tiled_mma(const MMA& mma, number<EM> em, number<EN> e
     return Tiler{}(mma, em, en, ek, tm, tn, tk);
 }
 
-#define OPUS_COUNTS_(Sizes) \
-    typename Sizes::m{}, typename Sizes::n{}, typename Sizes::k {}
-
 // `Expand`, `Waves` and `MNK` are each a seq of m, n and k.
 template <typename MMA, typename Expand, typename Waves, typename Tiler = tiled_mma_adaptor,
           typename E = impl::mma::mnk<Expand>, typename W = impl::mma::mnk<Waves>>
 OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(const MMA& mma, Expand, Waves, const Tiler& = {}) {
-    return Tiler{}(mma, OPUS_COUNTS_(E), OPUS_COUNTS_(W));
+    return Tiler{}(mma, number<E::m>{}, number<E::n>{}, number<E::k>{}, number<W::m>{}, number<W::n>{}, number<W::k>{});
 }
 
 template <typename A, typename B, typename C, typename Expand, typename Waves, typename MNK,
           typename Adaptor = mfma_adaptor, typename Tiler = tiled_mma_adaptor, int wave = impl::mma::default_wave>
 OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(Expand, Waves, MNK, const Adaptor& = {}, const Tiler& = {}) {
-    using E = impl::mma::mnk<Expand>;
-    using W = impl::mma::mnk<Waves>;
-#define OPUS_OP_(family) typename impl::mma::mnk<MNK>::template op<family, A, B, C, wave>
-#if OPUS_MMA_WMMA
-    using Op = OPUS_OP_(wmma);
-#elif OPUS_MMA_MFMA
-    using Op = OPUS_OP_(mfma);
-#else  // as in the host pass: the adaptor's name tells
-    using Op = impl::choose<is_any_of_v<Adaptor, wmma_adaptor, wmma_adaptor_swap_ab>, OPUS_OP_(wmma), OPUS_OP_(mfma)>;
-#endif
-    return Tiler{}(Adaptor{}(Op{}), OPUS_COUNTS_(E), OPUS_COUNTS_(W));
+    using S = impl::mma::mnk<MNK>;
+    // Where the target has neither family, as in the host pass, the adaptor's name tells.
+    constexpr bool named_wmma = __is_same(Adaptor, wmma_adaptor) || __is_same(Adaptor, wmma_adaptor_swap_ab);
+    using Op = impl::choose<impl::mma::dense::has_wmma || (named_wmma && !impl::mma::dense::has_mfma),
+                            wmma<A, B, C, S::m, S::n, S::k, wave>, mfma<A, B, C, S::m, S::n, S::k, wave>>;
+    return opus::make_tiled_mma(Adaptor{}(Op{}), Expand{}, Waves{}, Tiler{});
 }
 
-#undef OPUS_OP_
-#undef OPUS_COUNTS_
-
 }  // namespace opus
-
-// ==== mma/mma.hpp ====
-// Dense matrix instructions, the layouts of their operands, and tiles of them.
 
 // ==== tdm/tdm.hpp ====
 // Tensor DMA: copies of whole tiles between global memory and LDS, by one instruction of one wave.

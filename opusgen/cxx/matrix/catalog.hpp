@@ -1,69 +1,57 @@
-// What is known of each matrix builtin. The table is text, which clang reads far faster than initialisers, and only
-// the rows that a kernel uses are decoded.
+// The whole table of rows, on every target and on the host, and the questions that are asked of it.
 #pragma once
 #include "matrix/layout.hpp"
-#include "tables/matrix_rows.hpp"
 
 namespace opus::impl::mma::catalog {
 
-// The number that ends before `end`. Cells are aligned to the right.
-constexpr int number_before(const char* end) { return *--end == ' ' ? 0 : number_before(end) * 10 + *end - '0'; }
-
-constexpr int cell(int row, int column) {
-    return number_before(rows_text + row * row_length + (column + 1) * cell_width + 3 * word_width);
-}
-
-// The name, the mnemonic and how far the row is confirmed, numbered from 0.
-constexpr const char* word_of_row(int row, int word) { return rows_text + row * row_length + word * word_width; }
-
-struct entry {
-    bool available;  // on this target, with this compiler
-    type a, b, c, d;
-    controls takes;
-    int wave, m, n, k, blocks, scale_block;
-    int cycles, narrow_cycles;  // 0 if unknown; the second where A and B are both narrower than a byte
-    int words_a, words_b;       // registers in the builtin's signature
-    int sparse, optional_scales, flushes_denormals;
+// Among `scales`, either `dtype` serves only some operands, or two of some operands need scales of one dtype.
+struct scale_rule {
+    type scales, dtype, only_for, alike_for;
 };
 
-inline constexpr struct {
-    constexpr entry operator[](int row) const {
-#define OPUS_CELL_(name) cell(row, column::name)
-        return {gates[OPUS_CELL_(gate)],
-                types[OPUS_CELL_(a)],
-                types[OPUS_CELL_(b)],
-                types[OPUS_CELL_(c)],
-                types[OPUS_CELL_(d)],
-                control_sets[OPUS_CELL_(takes)],
-                OPUS_CELL_(wave),
-                OPUS_CELL_(m),
-                OPUS_CELL_(n),
-                OPUS_CELL_(k),
-                OPUS_CELL_(blocks),
-                OPUS_CELL_(scale_block),
-                OPUS_CELL_(cycles),
-                OPUS_CELL_(narrow_cycles),
-                OPUS_CELL_(words_a),
-                OPUS_CELL_(words_b),
-                OPUS_CELL_(sparse),
-                OPUS_CELL_(optional_scales),
-                OPUS_CELL_(flushes_denormals)};
-#undef OPUS_CELL_
-    }
-} entries{};
+}  // namespace opus::impl::mma::catalog
 
-template <id which> inline constexpr entry entry_of = entries[int(which)];
+#include "tables/matrix_catalog.hpp"
 
-// Reads "m0 m1 m2 m3 k2 k3 / k0 k1": lane bits, then slot bits, each by its axis's first letter.
-constexpr matrix::bit_layout read_layout(int line) {
-    const char* const letters = "-mnkbcus";
+namespace opus::impl::mma::catalog {
+
+template <int count> constexpr const row& find(const row (&table)[count], int which) {
+    for (const row& r : table)
+        if (r.which == which) return r;
+    return table[0];
+}
+template <id which> inline constexpr const row& row_of = find(rows<row, (int(which) >> 16)>, int(which));
+
+// An operand's layout for the dtype with this code. It is empty if the row has no such operand.
+constexpr matrix::bit_layout layout_in(const operand_row& operand, int code = 0) {
     matrix::bit_layout layout{};
-    for (const char* text = layouts_text + line * layout_width; *text != ' '; text += *text == '/' ? 2 : 3) {
-        if (*text == '/') layout.lane_bits = layout.size;
-        else layout.at[layout.size++] = (__builtin_strchr(letters, *text) - letters) << 4 | (text[1] - '0');
+    for (placement b = operand.layouts[operand.layouts[code] ? code : 0]; b && *b != end; ++b) {
+        if (*b == slots) layout.lane_bits = layout.size;
+        else if (*b != lanes) layout.at[layout.size++] = *b;
     }
     return layout;
 }
-template <int line> inline constexpr matrix::bit_layout layout_at = read_layout(line);
+
+constexpr int value_in(controls word, controls field) { return int((word & field) >> __builtin_ctzll(field)); }
+
+constexpr bool scales_serve(type scales, int code_a, int code_b, type a, type b) {
+    for (const scale_rule& rule : scale_rules) {
+        if (rule.scales != scales) continue;
+        if (rule.dtype && code_in(scales, rule.dtype) == code_a && code_in(rule.only_for, a) < 0) return false;
+        if (rule.dtype && code_in(scales, rule.dtype) == code_b && code_in(rule.only_for, b) < 0) return false;
+        if (code_a != code_b && code_in(rule.alike_for, a) >= 0 && code_in(rule.alike_for, b) >= 0) return false;
+    }
+    return true;
+}
 
 }  // namespace opus::impl::mma::catalog
+
+namespace opus::impl::mma {
+
+template <type scales, controls word, type a, type b> struct check_scale_types {
+    static_assert(catalog::scales_serve(scales, catalog::value_in(word, scale_format_a),
+                                        catalog::value_in(word, scale_format_b), a, b),
+                  OPUS_SCALE_RULES);
+};
+
+}  // namespace opus::impl::mma

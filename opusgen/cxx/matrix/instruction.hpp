@@ -1,91 +1,91 @@
 // One matrix builtin, by name.
 #pragma once
 #include "matrix/catalog.hpp"
-#include "matrix/modifiers.hpp"
 #include "matrix/operand.hpp"
 
-#if !OPUS_MMA_VECTOR_SCALES
-#include "mma/vector_scales.hpp"
+#if !OPUS_MMA_QUIRKS  // or opus.hpp has it
+#include "matrix/vector_scales.hpp"
 #endif
 
 namespace opus::impl::mma::catalog {
 
-// Indices or scales, as the integer that the builtin takes.
-template <typename Operand, typename X> OPUS_D auto as_integer(const X& x) {
-    static_assert(bytes_in<X> == Operand::bytes && !__is_floating_point(X),
-                  "indices and scales are codes, in an integer of the right size; pass their vtype");
-    return __builtin_bit_cast(choose<Operand::bytes == 8, long, int>, x);
+template <typename X> inline constexpr bool is_modifier = __is_same(X, left_out);
+template <controls field, int value, controls other>
+inline constexpr bool is_modifier<modifier<field, value, other>> = true;
+
+// Whether V holds `count` instructions' worth of an operand.
+template <typename V, typename Operand, int count>
+inline constexpr bool holds = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype>;
+
+// One step's indices or scales, as the integer that the builtin takes.
+template <typename Operand, int steps, typename X> OPUS_D auto codes_at(const X& all, int step) {
+    static_assert(holds<X, Operand, steps> && !__is_floating_point(X),
+                  "indices and scales are codes, in an integer of the right size and number type; pass their vtype");
+    return loose<X, steps * Operand::bytes, steps>{all, step}.operator choose<Operand::bytes == 8, long, int>();
 }
 
-template <int words, typename Operand, typename V> OPUS_D native_vector<int, words> as_words(const V& v) {
-    static_assert(bytes_in<V> == Operand::bytes && !mistyped<V, typename Operand::dtype>,
-                  "an operand has the wrong size or number type for this matrix instruction; pass its vtype");
-    native_vector<int, words> padded{};
-    __builtin_memcpy(&padded, &v, Operand::bytes);
-    return padded;
-}
-
-// `x0` and `x1` are the indices or the scales, where they are not modifiers.
-template <typename Op, controls given, typename VA, typename VB, typename VC, typename X0 = modifier<0>,
-          typename X1 = modifier<0>, typename... Xs>
-OPUS_D typename Op::d::vtype run([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
-                                 [[maybe_unused]] const VC& c, [[maybe_unused]] const X0& x0 = {},
-                                 [[maybe_unused]] const X1& x1 = {}, const Xs&...) {
-    constexpr entry e = entry_of<Op::which>;
-    constexpr bool scaled = !is_modifier<X1>, bare = is_modifier<X0> && !scaled;
-    constexpr bool complete = Op::sparse ? !is_modifier<X0> && !scaled
-                              : bare     ? !e.scale_block || e.optional_scales
-                                         : e.scale_block && scaled && !is_modifier<X0>;
-    static_assert(complete && (is_modifier<Xs> && ...),
-                  "after C, a sparse matrix instruction takes its indices and a scaled one two scales; then modifiers");
-    typename Op::d::vtype d{};
-    if constexpr (!e.available) {
-        OPUS_REQUIRE(Op::available, OPUS_ARCH_NAME
-                     " lacks this mfma or wmma instruction, at least in this wave size; "
-                     "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
-    } else if constexpr (complete) {
+// Runs `steps` instructions along K, with operands in the hardware's order. After C come `extra` arguments, which are
+// the indices or the scales, and then modifiers. If `swapped`, those name B first. `own` has a warp_gemm's controls.
+template <typename Op, int steps, int extra, bool swapped, controls own, typename VA, typename VB, typename VC,
+          typename X0 = left_out, typename X1 = left_out, typename... Xs>
+OPUS_D typename Op::d::vtype run(const VA& a, const VB& b, const VC& c, const X0& x0 = {}, const X1& x1 = {},
+                                 const Xs&...) {
+    constexpr bool complete =
+        is_modifier<X0> == (extra < 1) && is_modifier<X1> == (extra < 2) && (is_modifier<Xs> && ...);
+    static_assert(
+        complete,
+        "after C, a sparse instruction or warp_gemm takes its indices and a scaled one two scales; then modifiers");
+    constexpr bool typed =
+        holds<VA, typename Op::a, steps> && holds<VB, typename Op::b, steps> && holds<VC, typename Op::c, 1>;
+    static_assert(typed,
+                  "an operand has the wrong size or number type for this instruction or warp_gemm; pass its vtype");
+    if constexpr (!complete || !typed) {
+        return {};
+    } else {
+        constexpr controls given = own | encode(Op::facts, Op::type_a, Op::type_b,
+                                                {argument_of<X0>, argument_of<X1>, argument_of<Xs>...}, extra, swapped);
         // Where the builtin has no argument for the set of indices, the compiler folds a shift into the instruction.
-        constexpr controls shifted = Op::sparse && !field(e.takes, abid) ? controls(abid) : 0;
-        static_assert(!(given & ~(e.takes | shifted)) && Op::allows(given),
+        constexpr controls obeyed = (Op::facts.takes & ~Op::facts.ignores) | format_a | format_b;
+        constexpr controls shifted = Op::sparse ? abid & ~obeyed : 0;
+        constexpr int sharing = 1 << value_in(given, cbsz),
+                      choices = Op::sparse ? 1 << count_along(Op::facts.index.layouts[0], set0) : sharing;
+        static_assert(!(given & ~(obeyed | shifted)) && sharing <= Op::blocks && value_in(given, abid) < choices,
                       "this matrix instruction on " OPUS_ARCH_NAME
                       " lacks a modifier that it was given, or its value "
                       "is out of range; `opusgen show` lists the modifiers");
-        constexpr controls word = (given & e.takes) | setting(format_a, code_in(e.a, Op::type_a)) |
-                                  setting(format_b, code_in(e.b, Op::type_b));
-        void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, 1>{});
-        const auto words_a = as_words<e.words_a, typename Op::a>(a);
-        const auto words_b = as_words<e.words_b, typename Op::b>(b);
-        const auto words_c = as_words<Op::c::registers, typename Op::c>(c);
-        choose<Op::sparse ? sizeof(X0) == 8 : sizeof(X1) == 8, long, int> first = 0, second = 0;
-        if constexpr (Op::sparse) {
-            first = as_integer<typename Op::index>(x0);
-            if constexpr (given & shifted) first = int(unsigned(first) >> field(given, abid) * 32 / Op::index::sets);
-        } else if constexpr (scaled) {
-            first = as_integer<typename Op::scale_a>(x0), second = as_integer<typename Op::scale_b>(x1);
-            if (!e.optional_scales || are_constant_zeros(first, second))
-                first = in_vector_register(first), second = in_vector_register(second);
+        void(check_scale_types<Op::facts.scale_a.dtypes, given, Op::type_a, Op::type_b>{});
+
+        using Codes = choose<extra == 2, typename Op::scale_a, choose<extra == 1, typename Op::index, typename Op::c>>;
+        choose<extra && Codes::bytes == 8, long, int> first[steps]{}, second[steps]{};
+        OPUS_UNROLL for (int step = 0; step < steps; ++step) {
+            if constexpr (extra == 1) {
+                constexpr int shift = value_in(given & shifted, abid) * 32 / choices;
+                first[step] = codes_at<typename Op::index, steps>(x0, step);
+                if constexpr (shift > 0) first[step] = int(unsigned(first[step]) >> shift);
+            } else if constexpr (extra == 2) {
+                constexpr bool optional = Op::facts.optional_scales;
+                first[step] = codes_at<typename Op::scale_a, steps>(__builtin_choose_expr(swapped, x1, x0), step);
+                second[step] = codes_at<typename Op::scale_b, steps>(__builtin_choose_expr(swapped, x0, x1), step);
+                if (!optional || are_constant_zeros(first[step], second[step]))
+                    first[step] = in_vector_register(first[step]), second[step] = in_vector_register(second[step]);
+            }
         }
-        const auto result = catalog::issue<int(Op::which), word>(loose<decltype(words_a)>{words_a, 0},
-                                                                 loose<decltype(words_b)>{words_b, 0},
-                                                                 loose<decltype(words_c)>{words_c, 0}, first, second);
-        __builtin_memcpy(&d, &result, Op::d::bytes);
+        return along_k<int(Op::which), given & obeyed, typename Op::d::vtype>(
+            loose<VA, bytes_in<VA>, steps>{a}, loose<VB, bytes_in<VB>, steps>{b},
+            loose<VC>{c}.operator typename Op::c::vtype(), first, second);
     }
-    return d;
 }
 
 // The C++ type of the only dtype that an operand has, and void if it has several.
 template <type choices> using only_dtype = typename dtype_named<choices>::cxx;
 
 // An instruction's layouts, as values, for the dtypes with these codes.
-template <int row, int code_a, int code_b> struct layouts_of {
-#define OPUS_LINE_(name) cell(row, column::layout_##name)
-    static constexpr const matrix::bit_layout &a = layout_at<OPUS_LINE_(a) + code_a * cell(row, column::a_varies)>,
-                                              &b = layout_at<OPUS_LINE_(b) + code_b * cell(row, column::b_varies)>,
-                                              &c = layout_at<OPUS_LINE_(c)>, &d = layout_at<OPUS_LINE_(d)>,
-                                              &index = layout_at<OPUS_LINE_(index)>,
-                                              &scale_a = layout_at<OPUS_LINE_(scale_a)>,
-                                              &scale_b = layout_at<OPUS_LINE_(scale_b)>;
-#undef OPUS_LINE_
+template <id which, int code_a, int code_b> struct layouts_of {
+    static constexpr const row& r = row_of<which>;
+    static constexpr matrix::bit_layout a = layout_in(r.a, code_a), b = layout_in(r.b, code_b).transposed();
+    static constexpr matrix::bit_layout c = layout_in(r.c), d = r.d.dtypes ? layout_in(r.d) : c;
+    static constexpr matrix::bit_layout index = layout_in(r.index);
+    static constexpr matrix::bit_layout scale_a = layout_in(r.scale_a), scale_b = layout_in(r.scale_b).transposed();
 };
 
 // An operand that holds `steps` instructions' worth of K, in a layout with room for the next power of two.
@@ -102,8 +102,8 @@ struct along_k<T, bits, layout, of_b, steps, 0> {
 
 // The operands that go with some layouts. Absent ones are void.
 template <typename A, typename B, typename C, typename D, typename Layouts, int steps = 1> struct operands {
-    using a = typename along_k<element_of<A>, bits_of<A>, Layouts::a, false, steps>::type;
-    using b = typename along_k<element_of<B>, bits_of<B>, Layouts::b, true, steps>::type;
+    using a = typename along_k<typename registers<A, 1>::dtype, bits_of<A>, Layouts::a, false, steps>::type;
+    using b = typename along_k<typename registers<B, 1>::dtype, bits_of<B>, Layouts::b, true, steps>::type;
     using c = matrix::operand<C, sizeof(C) * 8, matrix::fragment_of<Layouts::c>, matrix::axis::m, matrix::axis::n>;
     using d = matrix::operand<D, sizeof(D) * 8, matrix::fragment_of<Layouts::d>, matrix::axis::m, matrix::axis::n>;
     // A sparse A and its indices count packed columns, and scales count blocks of k.
@@ -113,59 +113,61 @@ template <typename A, typename B, typename C, typename D, typename Layouts, int 
 };
 
 // Where A or B is none of the row's types, its first stands in, so that the refusal is the only error.
-template <matrix::id which, typename A, typename B> struct typed_operands {
-    static constexpr entry e = entry_of<which>;
-    static constexpr int code_a = code_in(e.a, type_of<A>), code_b = code_in(e.b, type_of<B>);
+template <id which, typename A, typename B> struct typed_operands {
+    static constexpr const row& r = row_of<which>;
+    static constexpr int code_a = code_in(r.a.dtypes, type_of<A>), code_b = code_in(r.b.dtypes, type_of<B>);
     static constexpr bool named = code_a >= 0 && code_b >= 0;
-    using layouts = layouts_of<int(which), code_a * named, code_b * named>;
-    using result = operands<choose<named, A, only_dtype<e.a & 0xff>>, choose<named, B, only_dtype<e.b & 0xff>>,
-                            only_dtype<e.c>, only_dtype<e.d>, layouts>;
+    using layouts = layouts_of<which, code_a * named, code_b * named>;
+    using result =
+        operands<choose<named, A, only_dtype<r.a.dtypes & 0xff>>, choose<named, B, only_dtype<r.b.dtypes & 0xff>>,
+                 only_dtype<r.c.dtypes>, only_dtype<r.d.dtypes ? r.d.dtypes : r.c.dtypes>, layouts>;
 };
 
-template <matrix::id which> using default_a = only_dtype<types[cell(int(which), column::a)]>;
-template <matrix::id which> using default_b = only_dtype<types[cell(int(which), column::b)]>;
+template <id which> using default_a = only_dtype<row_of<which>.a.dtypes>;
+template <id which> using default_b = only_dtype<row_of<which>.b.dtypes>;
 
 }  // namespace opus::impl::mma::catalog
 
 namespace opus::matrix {
 
+// The builtins, without their prefix __builtin_amdgcn_.
+using impl::mma::catalog::id;
+
+// As the type of A and B: fp32, of which the instruction may drop all but 10 mantissa bits.
+using xf32_t = impl::mma::reduced_fp32;
+
 // The traits are there on every target and on the host. Only a call needs the instruction itself.
 template <id which_, typename A = impl::mma::catalog::default_a<which_>,
           typename B = impl::mma::catalog::default_b<which_>>
 struct instruction : impl::mma::catalog::typed_operands<which_, A, B>::result {
-private:
-    static_assert(impl::mma::catalog::typed_operands<which_, A, B>::named,
+    static constexpr bool named = impl::mma::catalog::typed_operands<which_, A, B>::named;
+    static_assert(named,
                   "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
-    static constexpr impl::mma::catalog::entry e = impl::mma::catalog::entry_of<which_>;
-    static constexpr int bits_a = instruction::a::bits, bits_b = instruction::b::bits;
 
-public:
     static constexpr id which = which_;
+    static constexpr const impl::mma::row& facts = impl::mma::catalog::row_of<which_>;
     static constexpr impl::mma::type type_a = impl::mma::type_of<A>, type_b = impl::mma::type_of<B>;
-    static constexpr const char *name = impl::mma::catalog::word_of_row(int(which_), 0),
-                                *mnemonic = impl::mma::catalog::word_of_row(int(which_), 1),
-                                *confirmed = impl::mma::catalog::word_of_row(int(which_), 2);
-    static constexpr bool available = e.available, sparse = e.sparse;
-    static constexpr int wave = e.wave, m = e.m, n = e.n, k = e.k, blocks = e.blocks, scale_block = e.scale_block;
-    static constexpr int cycles = e.narrow_cycles && bits_a < 8 && bits_b < 8 ? e.narrow_cycles : e.cycles;
-
-    // Whether these values of the modifiers that it has make sense.
-    OPUS_H_D static constexpr bool allows(impl::mma::controls word) {
-        using impl::mma::field;
-        const int shared = 1 << field(word, impl::mma::cbsz);
-        int choices = shared;
-        if constexpr (sparse) choices = instruction::index::sets;
-        if constexpr (scale_block > 0) {
-            if (field(word, impl::mma::scale_select_a) >= instruction::scale_a::sets) return false;
-            if (field(word, impl::mma::scale_select_b) >= instruction::scale_b::sets) return false;
-        }
-        return shared <= blocks && field(word, impl::mma::abid) < choices;
-    }
+    static constexpr const char *name = facts.name, *mnemonic = facts.mnemonic, *confirmed = facts.confirmed;
+    static constexpr bool available = facts.available, sparse = !__is_void(typename instruction::index);
+    static constexpr int m = facts.m, n = facts.n, k = facts.k;
+    static constexpr int wave = facts.wave, blocks = facts.blocks, scale_block = facts.scale_block;
+    static constexpr int cycles = facts.narrow_cycles && instruction::a::bits < 8 && instruction::b::bits < 8
+                                      ? facts.narrow_cycles
+                                      : facts.cycles;
 
     // (a, b, c), then the indices or the two scales, then modifiers.
     template <typename VA, typename VB, typename VC, typename... Rest>
     OPUS_D typename instruction::d::vtype operator()(const VA& a, const VB& b, const VC& c, const Rest&... rest) const {
-        return impl::mma::catalog::run<instruction, impl::mma::word_of<Rest...>>(a, b, c, rest...);
+        if constexpr (!available) {
+            OPUS_REQUIRE(impl::never<VA>, OPUS_ARCH_NAME
+                         " lacks this mfma or wmma instruction, at least in this wave size; "
+                         "`opusgen list --arch " OPUS_ARCH_NAME "` shows what it has");
+            return {};
+        } else {
+            constexpr bool unscaled =
+                !scale_block || (facts.optional_scales && (impl::mma::catalog::is_modifier<Rest> && ...));
+            return impl::mma::catalog::run<instruction, 1, sparse ? 1 : unscaled ? 0 : 2, false, 0>(a, b, c, rest...);
+        }
     }
 };
 

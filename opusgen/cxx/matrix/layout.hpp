@@ -3,26 +3,11 @@
 
 namespace opus::matrix {
 
-// The last three are no coordinates. copy: the data repeats. unused: there is data only where the bit is 0.
-// set: a modifier gives the bit.
-enum class axis { none, m, n, k, block, copy, unused, set };
-
-namespace bits {
-#define OPUS_BITS_(name) \
-    name##0 = int(axis::name) << 4, name##1, name##2, name##3, name##4, name##5, name##6, name##7, name##8, name##9
-enum bit : unsigned char {
-    no_bit,
-    OPUS_BITS_(m),
-    OPUS_BITS_(n),
-    OPUS_BITS_(k),
-    OPUS_BITS_(block),
-    OPUS_BITS_(copy),
-    OPUS_BITS_(unused),
-    OPUS_BITS_(set),
-};
-#undef OPUS_BITS_
-}  // namespace bits
+namespace bits = impl::mma::bits;
 using bits::bit;
+
+// In the order of their bits.
+enum class axis { none, m, n, k, block, copy, unused, set };
 
 OPUS_H_D constexpr bit bit_of(axis along, int index) { return bit(int(along) << 4 | index); }
 OPUS_H_D constexpr axis axis_of(int b) { return axis(b >> 4); }
@@ -80,7 +65,7 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
     static constexpr bit_layout value{
         sizeof...(lane_bit), sizeof...(lane_bit) + sizeof...(slot_bit), {lane_bit..., slot_bit...}};
 
-    OPUS_H_D static constexpr coordinates at([[maybe_unused]] int lane, [[maybe_unused]] int slot) {
+    OPUS_H_D static constexpr coordinates at(int lane, int slot) {
         coordinates found{};
         ((found.of[int(lane_bit) >> 4] |= (lane & 1) << (int(lane_bit) & 15), lane >>= 1), ...);
         ((found.of[int(slot_bit) >> 4] |= (slot & 1) << (int(slot_bit) & 15), slot >>= 1), ...);
@@ -89,7 +74,7 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
 
     OPUS_H_D static constexpr place find(const coordinates& wanted) {
         place found{};
-        [[maybe_unused]] int lane_shift = 0, slot_shift = 0;
+        int lane_shift = 0, slot_shift = 0;
         ((found.lane |= (wanted.of[int(lane_bit) >> 4] >> (int(lane_bit) & 15) & 1) << lane_shift++), ...);
         ((found.slot |= (wanted.of[int(slot_bit) >> 4] >> (int(slot_bit) & 15) & 1) << slot_shift++), ...);
         return found;

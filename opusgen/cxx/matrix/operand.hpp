@@ -2,12 +2,6 @@
 #pragma once
 #include "matrix/layout.hpp"
 
-namespace opus::impl::mma {
-
-template <typename T> using element_of = choose<__is_same(T, reduced_fp32), float, T>;
-
-}  // namespace opus::impl::mma
-
 namespace opus::matrix {
 
 // A is M x K, B is K x N, and C and D are M x N. `held` is false for a slot that holds nothing.

@@ -18,30 +18,24 @@ namespace opus::impl::mma::catalog {
 using matrix::axis;
 using matrix::bit_layout;
 
-// The best row. Where the target has none that fits, as in the host pass, another arch's stands in so
-// that the types exist. -1 if no arch has one.
-OPUS_H_D constexpr int select(type a, type b, type c, int m, int n, int k, unsigned options) {
-    const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
-    int stand_in = -1;
-    const char* next = "";
-    for (const auto& those : candidates)
-        if (those.a == a) next = those.rows;
-    while (*next && !(m & (m - 1))) {
-        const int row = number_before(next += cell_width);
-#define OPUS_CELL_(name) cell(row, column::name)
-        if (OPUS_CELL_(tile_columns) != n || !(OPUS_CELL_(tile_rows) & m)) continue;
-        if (types[OPUS_CELL_(c)] != c || k % OPUS_CELL_(k) || code_in(types[OPUS_CELL_(b)], b) < 0) continue;
-        if (OPUS_CELL_(scale_block) != scale_block && (scale_block || !OPUS_CELL_(optional_scales))) continue;
-        if (!OPUS_CELL_(sparse) != !(options & matrix::sparse) ||
-            (options & matrix::single_rate && OPUS_CELL_(double_rate)))
-            continue;
-        if (gates[OPUS_CELL_(gate)]) return row;
-        if (stand_in < 0 || (OPUS_CELL_(wave) == default_wave && cell(stand_in, column::wave) != default_wave))
-            stand_in = row;
-#undef OPUS_CELL_
+// Several blocks make one product if a block of A can be broadcast. B's then lie side by side, and each issue takes
+// another of A's.
+struct wanted_tile {
+    int m, n;
+    unsigned options;
+
+    constexpr bool accepts(const row& r) const {
+        const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
+        const bool tiles = n == r.n * r.blocks && m >= r.m && m <= r.m * r.blocks && __builtin_popcount(m) == 1 &&
+                           (r.blocks == 1 || r.takes & ~r.ignores & cbsz);
+        return tiles && !r.d.dtypes && (r.scale_block == scale_block || (!scale_block && r.optional_scales)) &&
+               !r.index.layouts[0] == !(options & matrix::sparse) && !(options & matrix::single_rate && r.double_rate);
     }
-    return stand_in;
-}
+};
+
+template <typename A, typename B, typename C, int M, int N, int K, unsigned options = 0>
+inline constexpr const row& selected =
+    select(rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K, wanted_tile{M, N, options});
 
 // The first `kept` bits of the block number extend an axis. The others mark lanes that are not read.
 OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int kept = 32) {
@@ -73,12 +67,11 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
     static_assert(!swapped || !(options & matrix::sparse), "warp_gemm: transpose_c would make B the sparse operand");
     using First = choose<swapped, B, A>;
     using Second = choose<swapped, A, B>;
-    static constexpr int found =
-        select(type_of<First>, type_of<Second>, type_of<C>, swapped ? N : M, swapped ? M : N, K, options);
-    static_assert(found >= 0 && K >= 0,
+    static constexpr int found = selected < First, Second, C, swapped ? N : M, swapped ? M : N, K, options >.which;
+    static_assert(found && K >= 0,
                   "warp_gemm: no mfma or wmma fits these types, this shape and these options; "
                   "`opusgen select` shows what does");
-    using op = matrix::instruction<matrix::id(found), First, Second>;
+    using op = matrix::instruction<id(found), First, Second>;
     static constexpr int steps = K ? K / op::k : 1, issues = (swapped ? N : M) / op::m;
 
     using own = typename typed_operands<op::which, First, Second>::layouts;
@@ -105,56 +98,19 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
         scaled ? oriented(stepped(swapped ? own::scale_a : own::scale_b)) : bit_layout{};
 };
 
-// One instruction's share of an operand that holds `count` of them.
-template <typename Operand, int count, typename V> OPUS_D typename Operand::vtype share(const V& v, int which) {
-    constexpr bool fits = bytes_in<V> == count * Operand::bytes && !mistyped<V, typename Operand::dtype> &&
-                          !(__is_floating_point(V) && bits_of<typename Operand::dtype> <= 8);
-    static_assert(fits || !OPUS_DEVICE_PASS,
-                  "an operand has the wrong size or number type for this warp_gemm; pass its vtype");
-    typename Operand::vtype part{};
-    if constexpr (fits)
-        __builtin_memcpy(&part, reinterpret_cast<const char*>(&v) + which * Operand::bytes, Operand::bytes);
-    return part;
-}
-
-// All steps of K for one share of C. Operands come in the hardware's order.
-template <typename Plan, controls word, typename VA, typename VB, typename D, typename X0 = modifier<0>,
-          typename X1 = modifier<0>, typename... Xs>
-OPUS_D D run_steps(const VA& a, const VB& b, D d, [[maybe_unused]] const X0& x0 = {},
-                   [[maybe_unused]] const X1& x1 = {}, const Xs&...) {
-    using Op = typename Plan::op;
-    constexpr int steps = Plan::steps;
-    static_assert(is_modifier<X0> == !(Plan::scaled || Op::sparse) && is_modifier<X1> == !Plan::scaled &&
-                      (is_modifier<Xs> && ...),
-                  "after C, a sparse warp_gemm takes its indices and a scaled one two scales; then modifiers");
-    OPUS_UNROLL
-    for (int step = 0; step < steps; ++step) {
-        const auto part_a = share<typename Op::a, steps>(a, step);
-        const auto part_b = share<typename Op::b, steps>(b, step);
-        if constexpr (Op::sparse)
-            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::index, steps>(x0, step));
-        else if constexpr (Plan::scaled && Plan::swapped)
-            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x1, step),
-                                       share<typename Op::scale_b, steps>(x0, step));
-        else if constexpr (Plan::scaled)
-            d = catalog::run<Op, word>(part_a, part_b, d, share<typename Op::scale_a, steps>(x0, step),
-                                       share<typename Op::scale_b, steps>(x1, step));
-        else d = catalog::run<Op, word>(part_a, part_b, d);
-    }
-    return d;
-}
-
-// Each issue broadcasts another block of A to all blocks of B.
+// Each issue broadcasts another block of A to all blocks of B. Operands come in the hardware's order.
 template <typename Plan, typename D, index_t... nth, typename VA, typename VB, typename VC, typename... Rest>
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
-    constexpr controls given = Plan::swapped ? with_a_and_b_swapped(word_of<Rest...>) : word_of<Rest...>;
-    void(modifiers_fit<given, typename Op::a::dtype, typename Op::b::dtype, Plan::steps>{});
-    static_assert(Op::sparse || !(field(given, cbsz) || field(given, abid) || field(given, blgp)),
+    using Part = typename Op::c::vtype;
+    static_assert(holds<VC, typename Op::c, Plan::issues>,
+                  "C has the wrong size or number type for this warp_gemm; pass its vtype");
+    static_assert(Op::sparse || !((argument_of<Rest>.field | ... | 0) & (cbsz | abid | blgp)),
                   "warp_gemm: cbsz, abid and blgp would change its layouts");
-    constexpr controls word = given | setting(cbsz, __builtin_ctz(Op::blocks));
-    const typename Op::d::vtype parts[] = {
-        run_steps<Plan, word | setting(abid, nth)>(a, b, share<typename Op::c, Plan::issues>(c, nth), rest...)...};
+    constexpr int extra = Op::sparse ? 1 : Plan::scaled ? 2 : 0;
+    constexpr controls all_blocks = setting(cbsz, __builtin_ctz(Op::blocks));
+    const Part parts[] = {run<Op, Plan::steps, extra, Plan::swapped, all_blocks | setting(abid, nth)>(
+        a, b, loose<VC, bytes_in<VC>, Plan::issues>{c, nth}.operator Part(), rest...)...};
     return __builtin_bit_cast(D, parts);
 }
 
@@ -178,9 +134,7 @@ public:
 
     // (a, b, c), then the indices or the two scales, then modifiers.
     template <typename VA, typename VB, typename VC, typename... Rest>
-    OPUS_D typename warp_gemm::d::vtype operator()([[maybe_unused]] const VA& a, [[maybe_unused]] const VB& b,
-                                                   [[maybe_unused]] const VC& c,
-                                                   [[maybe_unused]] const Rest&... rest) const {
+    OPUS_D typename warp_gemm::d::vtype operator()(const VA& a, const VB& b, const VC& c, const Rest&... rest) const {
         using D = typename warp_gemm::d::vtype;
         if constexpr (!available) {
             OPUS_REQUIRE(impl::never<VA>,

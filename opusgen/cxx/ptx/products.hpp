@@ -38,10 +38,8 @@ template <dtype_id Format> OPUS_D product_of<Format> product_by_lanes(const unsi
 
 // Whether the target has a 16 x 16 instruction for T whose K divides `K`, and which reads subnormals.
 template <typename T, typename Sum, int K> constexpr bool has_cores() {
-    using namespace mma;
-    constexpr int found = catalog::select(type_of<T>, type_of<T>, type_of<Sum>, 16, 16, K, 0);
-    if constexpr (found < 0) return false;
-    else return catalog::entries[found].available && !catalog::entries[found].flushes_denormals;
+    const mma::row& found = mma::catalog::selected<T, T, Sum, 16, 16, K>;
+    return found.which && found.available && !found.flushes_denormals;
 }
 
 // The warp_gemm for the first of some types that the target has, with K padded if need be; void if there is none.

@@ -5,6 +5,7 @@ import functools
 import msgspec
 
 from opusgen.model.archs import Arch
+from opusgen.model.matrix.controls import Control
 from opusgen.model.matrix.instruction import Call, Gate, Instruction
 from opusgen.spec.matrix_records import MatrixTypeRow
 from opusgen.spec.problems import Location
@@ -16,6 +17,7 @@ class Catalog(msgspec.Struct, frozen=True, eq=False, dict=True):
     instructions: tuple[Instruction, ...]
     types: dict[str, MatrixTypeRow]
     calls: dict[str, Call]
+    controls: dict[str, Control]
     drafts: dict[str, Location]
 
     @functools.cached_property

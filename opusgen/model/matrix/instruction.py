@@ -35,6 +35,7 @@ class Operand(msgspec.Struct, frozen=True, dict=True):
 
     @property
     def layout(self) -> Layout:
+        """That of its first dtype."""
         return self.layouts[0]
 
     @functools.cached_property
@@ -43,15 +44,19 @@ class Operand(msgspec.Struct, frozen=True, dict=True):
         return max(layout.registers for layout in self.layouts)
 
     def layout_of(self, dtype: str) -> Layout:
+        """Where the elements lie when it holds this dtype."""
         return self.layouts[self.dtypes.index(dtype)]
 
 
 class CType(msgspec.Struct, frozen=True):
+    """A C scalar, or a vector of them."""
+
     element: str
     count: int  # 1 is a scalar
 
     @property
     def bits(self) -> int:
+        """Of all its elements together."""
         return C_ELEMENT_BITS[self.element] * self.count
 
     def __str__(self) -> str:
@@ -59,6 +64,8 @@ class CType(msgspec.Struct, frozen=True):
 
 
 class Argument(msgspec.Struct, frozen=True):
+    """A builtin's argument. Clang requires a `constant` one to be known when it compiles."""
+
     role: str
     type: CType
     constant: bool
@@ -66,6 +73,8 @@ class Argument(msgspec.Struct, frozen=True):
 
 
 class Signature(NamedTuple):
+    """A builtin's type under some clang."""
+
     result: CType
     arguments: tuple[Argument, ...]
 
@@ -80,6 +89,8 @@ class Parameter(NamedTuple):
 
 
 class Call(msgspec.Struct, frozen=True):
+    """An order of arguments and their C types, which many builtins share."""
+
     name: str
     family: str
     since: int
@@ -89,9 +100,11 @@ class Call(msgspec.Struct, frozen=True):
 
     @property
     def roles(self) -> list[str]:
+        """The names of the arguments, in order."""
         return [parameter.role for parameter in self.parameters]
 
     def c_type(self, operand: Operand, clang_major: int) -> CType:
+        """The type in which this clang's builtin takes or returns an operand."""
         stated = self.c_types
         for version in sorted(self.c_types_before, reverse=True):
             if clang_major < version:
@@ -120,6 +133,7 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     unscaled_mnemonic: str | None
     needs: frozenset[str]
     call: Call
+    layout: str
     since: int
     wave: int
     m: int
@@ -149,10 +163,12 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def builtin(self) -> str:
+        """The name that clang knows."""
         return BUILTIN_PREFIX + self.name
 
     @property
     def gate(self) -> Gate:
+        """What a target and a compiler must have for it."""
         return self.needs, self.wave, self.since
 
     @property
@@ -163,22 +179,27 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def family(self) -> str:
+        """`mfma` or `wmma`."""
         return self.call.family
 
     @property
     def shape(self) -> str:
+        """As in `32x32x8`."""
         return f"{self.m}x{self.n}x{self.k}"
 
     @property
     def sparse(self) -> bool:
+        """Whether A keeps two of each four values, which `index` places."""
         return self.index is not None
 
     @property
     def scaled(self) -> bool:
+        """Whether A and B have a scale for each `scale_block` values of k."""
         return self.scale_a is not None
 
     @property
     def operands(self) -> dict[str, Operand]:
+        """Those that it has, by name."""
         every = (self.a, self.b, self.c, self.d, self.index, self.scale_a, self.scale_b)
         return {operand.name: operand for operand in every if operand}
 
@@ -216,6 +237,7 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return found
 
     def runs_on(self, arch: Arch) -> bool:
+        """Whether the arch has its features and its wave size."""
         return self.needs <= arch.features and self.wave in arch.wave_sizes
 
     def where(self, features: Iterable[str]) -> "Instruction":

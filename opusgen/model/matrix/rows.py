@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from opusgen.errors import unknown
 from opusgen.model.dtypes import Dtype, dtype_at
 from opusgen.model.matrix.catalog import Catalog
+from opusgen.model.matrix.controls import resolve_controls
 from opusgen.model.matrix.instruction import BUILTIN_PREFIX, Call, Change, Instruction, Operand, Parameter
 from opusgen.model.matrix.layout import Coordinates, Layout, expand
 from opusgen.spec.matrix_records import CallRow, ControlRow, CTypeSpec, LayoutRow, MatrixRow, MatrixTypeRow
@@ -17,18 +18,19 @@ from opusgen.spec.types import Row
 
 INDEX_BITS = 2
 MAX_REGISTERS = 256
+MAX_DTYPES = 8
 
 _ARGUMENT_OPERANDS = ("a", "b", "c", "index", "scale_a", "scale_b")
 _A_AXES, _B_AXES, _C_AXES = ("block", "m", "k"), ("block", "k", "n"), ("block", "m", "n")
-# For each operand: its axes, the recipes that may describe it, best first, and the controls that may pick its dtype.
+# For each operand: its axes, and the recipes that may describe it, best first.
 _OPERANDS = {
-    "a": (_A_AXES, ("a", "ab"), ("format_a", "sign_a")),
-    "b": (_B_AXES, ("b", "ab"), ("format_b", "sign_b")),
-    "c": (_C_AXES, ("c",), ()),
-    "d": (_C_AXES, ("c",), ()),
-    "index": (_A_AXES, ("index",), ()),
-    "scale_a": (_A_AXES, ("scale",), ("scale_format_a",)),
-    "scale_b": (_B_AXES, ("scale",), ("scale_format_b",)),
+    "a": (_A_AXES, ("a", "ab")),
+    "b": (_B_AXES, ("b", "ab")),
+    "c": (_C_AXES, ("c",)),
+    "d": (_C_AXES, ("c",)),
+    "index": (_A_AXES, ("index",)),
+    "scale_a": (_A_AXES, ("scale",)),
+    "scale_b": (_B_AXES, ("scale",)),
 }
 
 
@@ -46,7 +48,7 @@ def resolve_matrix(tables: Tables, dtypes: Mapping[str, Dtype]) -> Catalog:
             drafts[name] = row.at()
         elif instruction := reader.instruction(row):
             instructions.append(instruction)
-    return Catalog(tuple(instructions), reader.types, reader.calls, drafts)
+    return Catalog(tuple(instructions), reader.types, reader.calls, resolve_controls(tables), drafts)
 
 
 class _RowReader:
@@ -67,6 +69,8 @@ class _RowReader:
         named += [(name, row.at("alike_for", index)) for index, name in enumerate(record.alike_for)]
         for scale, operands in record.only_for.items():
             named += [(name, row.at("only_for", scale)) for name in (scale, *operands)]
+        if len(record.dtypes) > MAX_DTYPES:
+            self._tables.problems.add(row.at("dtypes"), f"an argument picks among at most {MAX_DTYPES} dtypes")
         return None not in [dtype_at(self._tables, self._dtypes, name, at) for name, at in named]
 
     def _call(self, row: Row[CallRow]) -> Call | None:
@@ -114,6 +118,7 @@ class _RowReader:
             unscaled_mnemonic=record.unscaled,
             needs=needs,
             call=call,
+            layout=record.layout,
             since=record.since or call.since,
             wave=record.wave,
             m=record.shape.m,
@@ -220,8 +225,9 @@ class _RowReader:
             wanted["scale_b"] = (record.scale, (blocks, k // record.scale_block, n))
         self._check_arithmetic(row, {name: str(kind) for name, (kind, _) in wanted.items()})
         operands = {name: self._operand(row, name, str(kind), shape) for name, (kind, shape) in wanted.items()}
+        picked = {self._controls[role].record.picks for role in roles if role in self._controls}
         for name, operand in operands.items():
-            if len(operand.dtypes) > 1 and not any(control in roles for control in _OPERANDS[name][2]):
+            if len(operand.dtypes) > 1 and name not in picked:
                 message = f"{name} is '{operand.type}', but no argument of '{record.call}' picks among its dtypes"
                 self._tables.problems.add(row.at(), message)
                 raise _BadRow
@@ -252,7 +258,7 @@ class _RowReader:
 
     def _layout(self, row: Row[MatrixRow], name: str, shape: Coordinates, bits: int) -> Layout:
         source = self._layouts[str(row.record.layout)]
-        axes, keys, _ = _OPERANDS[name]
+        axes, keys = _OPERANDS[name]
         recipes = source.record.recipes
         key = next((key for plain in keys for key in (f"{plain}.{bits}", plain) if key in recipes), None)
         try:

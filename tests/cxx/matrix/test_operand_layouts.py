@@ -117,10 +117,10 @@ def test_a_memory_that_counts_in_another_unit_is_refused(body, adaptor, pattern)
 
 
 def test_an_issue_that_starts_within_a_byte_is_a_fault():
-    kernel = build_kernels(source("fp4_t", MOVES[:1]), "gfx950", flags=["-DOPUS_CHECKED=1"]).kernel("k0")
+    kernel = build_kernels(source("fp4_t", MOVES[:1]), "gfx950").kernel("k0")
     data = np.zeros(ROWS * K * 2, np.uint8)
     kernel.launch(1, 64, [data, data.copy(), np.int32(2 * K + 2)])
-    with pytest.raises(KernelFault):
+    with pytest.raises(KernelFault, match="whole byte"):
         kernel.launch(1, 64, [data, data.copy(), np.int32(2 * K + 1)])
 
 
@@ -175,3 +175,11 @@ def test_a_predicate_on_c_gets_the_same_order(vec, cached):
     n, m = np.indices((96, 64))
     slot = (m // 32 * 3 + n // 32) * 16 + m % 32 // 8 * 4 + m % 4
     np.testing.assert_array_equal(out[1:].reshape(96, 64), np.where((n // 32 != 1) & (m < 44), slot, -1))
+
+
+def test_the_coordinates_of_swap_ab_without_it_are_a_fault():
+    source = f"""KERNEL k(float* out) {{ {C_TILE}
+        make_gmem(out).store<1>(1.0f, partition_layout_c_packed(mma, make_tuple(0_I, lane % 32, 0_I, lane / 32)));
+    }}"""
+    with pytest.raises(KernelFault, match="grpn_c"):
+        build_kernels(source, "gfx942").kernel("k").launch(1, 64, [np.zeros(1 << 16, np.float32)])

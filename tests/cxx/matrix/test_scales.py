@@ -1,5 +1,7 @@
 """Scales and modifiers of mfma and wmma. The places of the scales are written here from the ISA guides."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -149,3 +151,25 @@ def test_fp32_loses_mantissa_bits_only_when_asked():
     module = build_kernels(MATRIX + source, "gfx942")
     assert [m for m in mnemonics(module.kernel("exact")) if "mfma" in m] == ["v_mfma_f32_16x16x4_f32"] * 2
     assert [m for m in mnemonics(module.kernel("reduced")) if "mfma" in m] == ["v_mfma_f32_16x16x8_xf32"]
+
+
+def test_scales_and_numbers_in_braces():
+    scaled = Gemm(("fp8", "fp8", "fp32"), (16, 16, 128), swapped=True, call="return mma(a, b, c, {128}, {127});")
+    a, b, c, d = scaled.run(*build_gemms([scaled], "gfx950"), "gfx950")
+    np.testing.assert_array_equal(d, 2 * a @ b.T + c)
+    source = "KERNEL k(float* x, fp32x4_t* c) { *c = mfma_f32_16x16x4_f32{}(x[0], x[1], *c, {}, {}, 2_I); }"
+    assert "blgp:2" in build_kernels(source, "gfx950").kernel("k").assembly
+
+
+@pytest.mark.parametrize(("arch", "expected"), [("gfx1250", ["matrix_a_reuse", "matrix_b_reuse"]), ("gfx1201", [])])
+def test_reuse_hints_as_template_arguments(arch, expected):
+    source = """template <typename Adaptor> __device__ void f(fp16x16_t* x, fp32x8_t* c) {
+        auto mma = make_wmma<fp16_t, fp16_t, float>(seq<16, 16, 32>{}, Adaptor{});
+        *c = mma.template operator()<true, false>(x[0], x[1], *c);
+    }
+    KERNEL plain(fp16x16_t* x, fp32x8_t* c) { f<wmma_adaptor>(x, c); }
+    KERNEL swapped(fp16x16_t* x, fp32x8_t* c) { f<wmma_adaptor_swap_ab>(x, c); }"""
+    module = build_kernels(source, arch)
+    assert (
+        re.findall(r"matrix_._reuse", module.kernel("plain").assembly + module.kernel("swapped").assembly) == expected
+    )

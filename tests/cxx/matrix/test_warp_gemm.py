@@ -170,9 +170,8 @@ def test_the_choice_is_that_of_the_python_selector(arch, wave):
     assert len(hits) >= 3
     source = """template <typename A, typename B, typename C, int M, int N, int K, unsigned options>
     constexpr bool finds() {
-        using namespace impl::mma;
-        const int found = catalog::select(type_of<A>, type_of<B>, type_of<C>, M, N, K, options);
-        return found >= 0 && catalog::entries[found].available;
+        const auto& found = impl::mma::catalog::selected<A, B, C, M, N, K, options>;
+        return found.which && found.available;
     }\n"""
     for request, choice in hits.items():
         gemm = f"warp_gemm<{request}>"

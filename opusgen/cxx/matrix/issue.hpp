@@ -1,32 +1,10 @@
-// What a matrix instruction needs to know of the values that it is given.
+// Hands values to the matrix builtins, one step of K after another.
 #pragma once
-#include "mma/controls.hpp"
+#include "matrix/controls.hpp"
 
 namespace opus::impl::mma {
 
-// Stands for fp32 of which an instruction may drop mantissa bits.
-struct reduced_fp32 {
-    float value;
-};
-template <typename T> constexpr type type_of = __is_same(T, reduced_fp32) ? reduced : 1 + dtype_of<T>;
 template <typename T> constexpr bool is_float = formats[dtype_of<T>].exponent;
-
-// The position of `one` among `choices`, which is its code in the instruction's format argument, or -1.
-constexpr int code_in(type choices, type one, int code = 0) {
-    return !choices ? -1 : (choices & 0xff) == one ? code : code_in(choices >> 8, one, code + 1);
-}
-
-// The registers for `count` values. Of a packed type, a wmma takes whole words, and an mfma a byte for each value,
-// with the data in front.
-template <typename T, int count, bool wmma = false, int bits = packed_width<T>> struct registers {
-    using dtype = T;
-    using vtype = __type_pack_element<wmma, unsigned char, int> __attribute__((
-        ext_vector_type(wmma ? (count * bits + 31) / 32 : count)));
-};
-template <typename T, int count, bool wmma> struct registers<T, count, wmma, 0> {
-    using dtype = __type_pack_element<__is_same(T, reduced_fp32), T, float>;
-    using vtype = dtype __attribute__((ext_vector_type(count)));
-};
 
 // The data in an operand. A vector of 12 has the size of one of 16.
 template <typename V> constexpr int bytes_in = sizeof(V);
@@ -48,7 +26,7 @@ template <typename V, typename T> constexpr bool mistyped = foreign_bits<V, T> =
 // span several steps of K, it gives one step's. A lane may hold a `stack` of several rows, each with all its steps.
 template <typename V, int bytes = sizeof(V), int steps = 1, int stack = 1> struct loose {
     const V& bits;
-    int step;
+    int step = 0;
 
     template <typename T> OPUS_INLINE OPUS_D operator T() const {
         if constexpr (steps == 1 && bytes_in<V> == sizeof(T)) {
@@ -62,5 +40,29 @@ template <typename V, int bytes = sizeof(V), int steps = 1, int stack = 1> struc
         }
     }
 };
+
+}  // namespace opus::impl::mma
+
+#include "tables/matrix_dense.hpp"
+
+#if OPUS_MMA_QUIRKS
+#include "matrix/vector_scales.hpp"
+#endif
+
+namespace opus::impl::mma {
+
+// One instruction for each step. A and B are `loose`, and `first` and `second` have each step's scales or indices.
+template <int which, controls word, typename D, typename A, typename B, typename C, typename X, int steps>
+OPUS_INLINE OPUS_D D along_k(A a, B b, C c, const X (&first)[steps], const X (&second)[steps]) {
+    void(check_steps<word, steps>{});
+    D d;
+    OPUS_UNROLL for (int step = 0; step < steps; ++step) {
+        const auto sum =
+            dense::issue<which, word>(A{a.bits, step}, B{b.bits, step}, loose<C>{c}, first[step], second[step]);
+        d = loose<__remove_cvref(decltype(sum)), sizeof(D)>{sum}.operator D();
+        if constexpr (steps > 1) c = d;
+    }
+    return d;
+}
 
 }  // namespace opus::impl::mma

@@ -1,15 +1,16 @@
 // Adaptors add the layouts of its operands to an mfma or a wmma. A is M x K, B is N x K and C is M x N.
 #pragma once
-#include "mma/fragments.hpp"
-#include "mma/instructions.hpp"
+#include "matrix/amd/fragments.hpp"
+#include "matrix/amd/instructions.hpp"
 
 namespace opus::impl::mma {
 
 // Gives B to the hardware as its A, so that a lane holds neighbours along N where it would hold them along M.
-template <typename Op> struct with_swapped_operands : Op {
-    template <typename VA, typename VB, typename... Rest>
+template <typename Op> struct with_swapped_operands : Op, with_braced_scales<with_swapped_operands<Op>> {
+    using with_braced_scales<with_swapped_operands>::operator();
+    template <bool a_reused = false, bool b_reused = false, typename VA, typename VB, typename... Rest>
     OPUS_INLINE OPUS_D typename Op::vtype_c operator()(const VA& a, const VB& b, const Rest&... rest) const {
-        return typename Op::transposed{}.template operator()<true>(b, a, rest...);
+        return typename Op::transposed{}.template operator()<b_reused, a_reused, true>(b, a, rest...);
     }
 };
 
@@ -37,15 +38,17 @@ template <index_t... row, index_t... column> struct fragment_along<axis<row...>,
 };
 
 // An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
-#define OPUS_STACKED_(height, ...) __type_pack_element<(height > 1), axis<__VA_ARGS__>, axis<height, __VA_ARGS__>>
+template <index_t height, index_t... extent>
+using stacked = choose<(height > 1), axis<height, extent...>, axis<extent...>>;
 
 template <typename Op, bool swapped, bool by_value, typename = typename Op::operation> struct lanes_of;
 template <typename Op, bool swapped, bool by_value, bool wmma, typename A, typename B, typename C, int M, int N, int K,
           int wave>
 struct lanes_of<Op, swapped, by_value, operation<wmma, A, B, C, M, N, K, wave>>
-    : __type_pack_element<swapped, Op, with_swapped_operands<Op>> {
+    : choose<swapped, with_swapped_operands<Op>, Op> {
     using mfma_type = Op;
     using wmma_type = Op;
+    using base = with_layouts<lanes_of<Op, false, by_value>>;
 
     static constexpr index_t grpm_a = M < N ? M : N, grpn_b = grpm_a, grpn_c = grpm_a;
     static constexpr index_t grpk_a = 1 + (Op::distinct_lanes - 1) / grpm_a, grpk_b = grpk_a;
@@ -55,37 +58,35 @@ struct lanes_of<Op, swapped, by_value, operation<wmma, A, B, C, M, N, K, wave>>
     static constexpr index_t max_pack_c = 16 / sizeof(C);
 
 private:
-    static constexpr auto r = __type_pack_element<swapped, Op, typename Op::transposed>::template row_with<0>;
+    using hardware = typename choose<swapped, typename Op::transposed, Op>::template plan<0>;
+    static_assert(!dense::is_irregular(hardware::which),
+                  "shapes and dims cannot describe this instruction's layouts; use matrix::warp_gemm");
+    // The lane bits after those of C's columns number groups of rows. The lowest says how many rows lie in a run.
+    static constexpr placement c = hardware::r.c.layouts[0];
+    static constexpr int first = c ? c[1 + __builtin_ctz(grpn_c)] : 0, last = c ? c[__builtin_ctz(wave)] : 0;
+    static constexpr int run = c ? 1 << ((first < last ? first : last) & 15) : 0;
     // What a lane holds of one row of A or B, and of one column of C.
     static constexpr index_t each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
 
 public:
     static constexpr index_t pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
     static constexpr index_t pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
-    static constexpr index_t pack_c = pack_of(each_c, pack_of(r.c_run, max_pack_c)), rept_c = each_c / pack_c;
+    static constexpr index_t pack_c = pack_of(each_c, pack_of(run, max_pack_c)), rept_c = each_c / pack_c;
 
 private:
     // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.
-    static constexpr bool one_run = wmma && (!r.id || r.c_run == each_c);
-    using c_rows = OPUS_STACKED_((M > N ? M / N : N / M), one_run ? -grpm_c : rept_c, one_run ? rept_c : -grpm_c,
-                                 pack_c);
+    static constexpr bool one_run = run ? run == each_c && (wmma || each_c > pack_c) : wmma;
+    using c_rows = stacked<(M > N ? M / N : N / M), one_run ? -grpm_c : rept_c, one_run ? rept_c : -grpm_c, pack_c>;
     using c_columns = axis<-grpm_a>;
 
 public:
-    using fragment_a = fragment_along<OPUS_STACKED_(M / N, -grpm_a), axis<rept_a, -grpk_a, pack_a>>;
-    using fragment_b = fragment_along<OPUS_STACKED_(N / M, -grpm_a), axis<rept_b, -grpk_a, pack_b>>;
-    using fragment_c =
-        __type_pack_element<swapped, fragment_along<c_rows, c_columns>, fragment_along<c_columns, c_rows>>;
-    using unit_a = unit_of<A, by_value>;
-    using unit_b = unit_of<B, by_value>;
-    using unit_c = void;
-#if OPUS_MMA_ODD_LANES
-    static constexpr int quirk_a = grpk_a < grpm_c ? wrapped : 0, quirk_b = quirk_a;
-    static constexpr int quirk_c = !r.reversed_groups ? 0 : swapped ? reversed_columns : reversed_rows;
-#endif
+    using fragment_a = fragment_along<stacked<M / N, -grpm_a>, axis<rept_a, -grpk_a, pack_a>>;
+    using fragment_b = fragment_along<stacked<N / M, -grpm_a>, axis<rept_b, -grpk_a, pack_b>>;
+    using fragment_c = choose<swapped, fragment_along<c_columns, c_rows>, fragment_along<c_rows, c_columns>>;
+    using quirks_a = quirks<(grpk_a < grpm_c ? wrapped : unchecked), false, unit_of<A, by_value>>;
+    using quirks_b = quirks<(grpk_b < grpm_c ? wrapped : unchecked), false, unit_of<B, by_value>>;
+    using quirks_c = quirks<(first > last ? reversed : bounded), !swapped>;
 };
-
-#undef OPUS_STACKED_
 
 template <bool swapped, bool by_value = false> struct adaptor {
     template <typename Op>
@@ -97,12 +98,7 @@ template <bool swapped, bool by_value = false> struct adaptor {
 // Three sizes, from a seq or a tuple.
 template <typename Sizes> struct mnk : mnk<seq<opus::get<0>(Sizes{}), opus::get<1>(Sizes{}), opus::get<2>(Sizes{})>> {};
 template <index_t M, index_t N, index_t K> struct mnk<seq<M, N, K>> {
-    using m = number<M>;
-    using n = number<N>;
-    using k = number<K>;
-    template <template <typename, typename, typename, index_t, index_t, index_t, index_t> class Op, typename A,
-              typename B, typename C, index_t wave>
-    using op = Op<A, B, C, M, N, K, wave>;
+    static constexpr index_t m = M, n = N, k = K;
 };
 
 }  // namespace opus::impl::mma
@@ -124,7 +120,8 @@ struct wmma_adaptor_swap_ab : impl::mma::adaptor<true> {};
     template <typename A, typename B, typename C, typename MNK, typename Adaptor = family##_adaptor,               \
               int wave = impl::mma::default_wave>                                                                  \
     OPUS_D constexpr auto make_##family(MNK, const Adaptor& = {}, number<wave> = {}) {                             \
-        return Adaptor{}(typename impl::mma::mnk<MNK>::template op<family, A, B, C, wave>{});                      \
+        using S = impl::mma::mnk<MNK>;                                                                             \
+        return Adaptor{}(family<A, B, C, S::m, S::n, S::k, wave>{});                                               \
     }
 OPUS_MAKE_(mfma)
 OPUS_MAKE_(wmma)

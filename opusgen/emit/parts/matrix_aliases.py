@@ -29,6 +29,7 @@ _GROUPS = [
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
+    """What matrix_aliases.hpp.j2 lists."""
     return {"aliases": sorted(_aliases())}
 
 

@@ -1,6 +1,6 @@
 // A tiled mma repeats one instruction: `expd` times within each wave, and over `tile` waves.
 #pragma once
-#include "mma/adaptors.hpp"
+#include "matrix/amd/adaptors.hpp"
 #include "numbers/cast.hpp"
 
 namespace opus::impl::mma {
@@ -69,7 +69,9 @@ template <typename MMA, int M, int N, int K, typename VA, typename VB, typename 
 #endif
 };
 
-template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct tile : MMA_ {
+template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK>
+struct tile : MMA_, with_braced_scales<tile<MMA_, EM, EN, EK, TM, TN, TK>> {
+    using with_braced_scales<tile>::operator();
     static_assert(EM > 0 && EN > 0 && EK > 0 && TM > 0 && TN > 0 && TK > 0, "a tiled mma's counts must be positive");
     using MMA = MMA_;
     static constexpr index_t expd_m = EM, expd_n = EN, expd_k = EK, tile_m = TM, tile_n = TN, tile_k = TK;
@@ -110,10 +112,10 @@ template <typename MMA_, int EM, int EN, int EK, int TM, int TN, int TK> struct 
 private:
     // Runs `steps` steps of K. The result has C's type; without a C, `c` is the first of the arguments after it.
     template <int steps, typename VA, typename VB, typename VC = vtype_c, typename... Xs,
-              typename VD = __type_pack_element<OPUS_IS_CONTROL(VC), VC, vtype_c>>
+              typename VD = choose<is_control<VC>, vtype_c, VC>>
     OPUS_D static VD multiply(int first_step, const VA& a, const VB& b, const VC& c = {}, const Xs&... xs) {
         using given = tile_operands<MMA, EM, EN, EK, VA, VB, VC>;
-        if constexpr (OPUS_IS_CONTROL(VC)) {
+        if constexpr (is_control<VC>) {
             return multiply<steps>(first_step, a, b, vtype_c{}, c, xs...);
         } else if constexpr (given::need_casts) {
             const auto d =
@@ -121,11 +123,7 @@ private:
             if constexpr (given::C::needs_cast) return opus::cast<typename traits<VC>::element>(d);
             else return d;
         } else {
-#if OPUS_MMA_RESTRICTED
-            if constexpr (steps > 1 && has_named<Xs...>)
-                void(sizeof(modifiers_fit<(code_of<Xs> | ...) & controls(mod_c), typename MMA::dtype_a,
-                                          typename MMA::dtype_b, steps>));
-#endif
+            if constexpr (sizeof...(Xs) && steps > 1) void(check_steps<(argument_of<Xs>.field | ...), steps>{});
             VC d = c;
             OPUS_UNROLL for (int i = 0; i < steps * EM * EN; ++i) {
                 const int k = first_step + i / (EM * EN), mn = i % (EM * EN);
@@ -156,33 +154,22 @@ OPUS_D constexpr auto make_tiled_mma(const MMA& mma, number<EM> em, number<EN> e
     return Tiler{}(mma, em, en, ek, tm, tn, tk);
 }
 
-#define OPUS_COUNTS_(Sizes) \
-    typename Sizes::m{}, typename Sizes::n{}, typename Sizes::k {}
-
 // `Expand`, `Waves` and `MNK` are each a seq of m, n and k.
 template <typename MMA, typename Expand, typename Waves, typename Tiler = tiled_mma_adaptor,
           typename E = impl::mma::mnk<Expand>, typename W = impl::mma::mnk<Waves>>
 OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(const MMA& mma, Expand, Waves, const Tiler& = {}) {
-    return Tiler{}(mma, OPUS_COUNTS_(E), OPUS_COUNTS_(W));
+    return Tiler{}(mma, number<E::m>{}, number<E::n>{}, number<E::k>{}, number<W::m>{}, number<W::n>{}, number<W::k>{});
 }
 
 template <typename A, typename B, typename C, typename Expand, typename Waves, typename MNK,
           typename Adaptor = mfma_adaptor, typename Tiler = tiled_mma_adaptor, int wave = impl::mma::default_wave>
 OPUS_INLINE OPUS_D constexpr auto make_tiled_mma(Expand, Waves, MNK, const Adaptor& = {}, const Tiler& = {}) {
-    using E = impl::mma::mnk<Expand>;
-    using W = impl::mma::mnk<Waves>;
-#define OPUS_OP_(family) typename impl::mma::mnk<MNK>::template op<family, A, B, C, wave>
-#if OPUS_MMA_WMMA
-    using Op = OPUS_OP_(wmma);
-#elif OPUS_MMA_MFMA
-    using Op = OPUS_OP_(mfma);
-#else  // as in the host pass: the adaptor's name tells
-    using Op = impl::choose<is_any_of_v<Adaptor, wmma_adaptor, wmma_adaptor_swap_ab>, OPUS_OP_(wmma), OPUS_OP_(mfma)>;
-#endif
-    return Tiler{}(Adaptor{}(Op{}), OPUS_COUNTS_(E), OPUS_COUNTS_(W));
+    using S = impl::mma::mnk<MNK>;
+    // Where the target has neither family, as in the host pass, the adaptor's name tells.
+    constexpr bool named_wmma = __is_same(Adaptor, wmma_adaptor) || __is_same(Adaptor, wmma_adaptor_swap_ab);
+    using Op = impl::choose<impl::mma::dense::has_wmma || (named_wmma && !impl::mma::dense::has_mfma),
+                            wmma<A, B, C, S::m, S::n, S::k, wave>, mfma<A, B, C, S::m, S::n, S::k, wave>>;
+    return opus::make_tiled_mma(Adaptor{}(Op{}), Expand{}, Waves{}, Tiler{});
 }
-
-#undef OPUS_OP_
-#undef OPUS_COUNTS_
 
 }  // namespace opus

@@ -1,0 +1,53 @@
+"""The constant arguments of the matrix builtins, each with its place in the word that carries them in the header."""
+
+import msgspec
+
+from opusgen.spec.matrix_records import ControlRow
+from opusgen.spec.tables import Tables
+
+_WORD_BITS = 63
+_DTYPE_CODE_BITS = 3
+
+
+class Control(msgspec.Struct, frozen=True):
+    """Controls that pick the same operand's dtype share the `field` of the first.
+
+    `names` are the C++ modifiers, each with the value that it sets, or with None if it is given one.
+    """
+
+    name: str
+    means: str
+    field: str
+    shift: int
+    largest: int
+    names: dict[str, int | None]
+    picks: str | None
+    obeyed_with: tuple[str, ...]
+    changes_c: bool
+
+
+def resolve_controls(tables: Tables) -> dict[str, Control]:
+    """Each control, with the next free bits of the word."""
+    controls: dict[str, Control] = {}
+    used = 0
+    for name, row in tables.rows(ControlRow).items():
+        record, is_flag = row.record, row.record.c_type.element == "bool"
+        bits = _DTYPE_CODE_BITS if record.picks else record.bits or (1 if is_flag else 4)
+        alike = next((one for one in controls.values() if record.picks and one.picks == record.picks), None)
+        field, shift = (alike.field, alike.shift) if alike else (name, used)
+        used += 0 if alike else bits
+        names: dict[str, int | None] = {**dict.fromkeys(record.names or ()), **record.flags}
+        if record.names is None and not names and record.picks not in ("a", "b"):
+            names[name] = 1 if is_flag and not record.picks else None
+        if used > _WORD_BITS:
+            tables.problems.add(row.at(), f"with {name}, the controls need more than {_WORD_BITS} bits; lower 'bits'")
+        for spelling, value in names.items():
+            if any(spelling in one.names for one in controls.values()):
+                tables.problems.add(row.at(), f"another control already has the name '{spelling}'")
+            if value and value >> bits:
+                tables.problems.add(row.at("flags", spelling), f"{value} does not fit in {bits} bits; raise 'bits'")
+        largest = (1 << bits) - 1
+        controls[name] = Control(
+            name, record.means, field, shift, largest, names, record.picks, record.obeyed_with, record.changes_c
+        )
+    return controls
