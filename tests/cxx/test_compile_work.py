@@ -9,7 +9,7 @@ from tests.support.kernels import CLANGS
 
 # Up to a tenth above what clang 22 counts. `make bench` prints the reference's, which are several times as high.
 CEILINGS = {
-    "01_empty": Work(instantiations=90, functions=1),
+    "01_empty": Work(instantiations=90, functions=2),  # the second is the harness's __printf_alloc, dropped if unused
     "02_vector_add": Work(instantiations=215, functions=80),
     "03_rmsnorm": Work(instantiations=555, functions=245),
     "04_quant_cast": Work(instantiations=825, functions=430),
