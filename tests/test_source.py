@@ -38,8 +38,26 @@ def import_circle(package):
     return []
 
 
+def undocumented(scope, name):
+    """The public modules, classes, functions and methods without a docstring. Of overloads, one needs it."""
+    documented = {}
+    for node in scope.body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and not node.name.startswith("_"):
+            documented[node.name] = documented.get(node.name) or ast.get_docstring(node)
+            if isinstance(node, ast.ClassDef):
+                yield from undocumented(node, f"{name}.{node.name}")
+    if isinstance(scope, ast.Module) and not ast.get_docstring(scope):
+        yield name
+    yield from (f"{name}.{member}" for member, text in documented.items() if not text)
+
+
 def test_there_is_no_import_circle():
     assert import_circle(ROOT / "opusgen") == []
+
+
+def test_every_public_name_has_a_docstring():
+    found = [each for name, (tree, _) in modules(ROOT / "opusgen").items() for each in undocumented(tree, name)]
+    assert not found, "\n".join(found)
 
 
 @pytest.mark.parametrize(
@@ -50,3 +68,8 @@ def test_a_circle_is_found_however_it_is_written(back, tmp_path):
     (tmp_path / "top/a.py").write_text("from top.b import B")
     (tmp_path / "top/b.py").write_text(back)
     assert set(import_circle(tmp_path / "top")) == {"top.a", "top.b"}
+
+
+def test_a_missing_docstring_is_found():
+    tree = ast.parse("class A:\n    'Has one.'\n    def f(): ...\n    def _g(): ...\ndef h(): ...")
+    assert sorted(undocumented(tree, "m")) == ["m", "m.A.f", "m.h"]
