@@ -138,7 +138,7 @@ archs:
     since_clang: 23
     lds_banks: 32
     simds: {count: 4, waves: 16, vgprs: 1024}
-    add: [wmma_rdna4, cvt_fp8]
+    add: [wmma_rdna4, wmma_without_guide, cvt_fp8]
     remove: [wmma_rdna3, ieee_mode, lds_split_phases]
   gfx1170: {extends: gfx11-7-generic}
   gfx1171: {extends: gfx11-7-generic}

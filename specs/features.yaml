@@ -46,6 +46,7 @@ features:
       unified_agprs:   {about: "accumulation and vector registers share one file, and MFMA writes either"}
       wmma_rdna3:      {about: 16x16x16 WMMA whose A and B repeat in every 16 lanes}
       wmma_rdna4:      {about: WMMA and SWMMAC on 128-bit operands}
+      wmma_without_guide: {about: "its WMMA rows are another arch's, and no source gives their timing"}
       wmma_floor_sums: {about: WMMA and float dot products round each product down below the largest}
       wmma_wide_k:     {about: WMMA on 256-bit and 512-bit operands}
       swmmac_wide_k:   {about: SWMMAC on 256-bit and 512-bit operands}

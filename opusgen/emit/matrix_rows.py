@@ -104,7 +104,7 @@ class _Speller:
                 "ignores": _by_feature(row, ignored),
             },
             {"available": condition(self._model, row, "default_wave"), "wave": row.wave},
-            {"name": f'"{row.name}"', "confirmed": f'"{row.confirmed}"'},
+            {"name": f'"{row.name}"', "confirmed": _by_feature(row, lambda there: f'"{there.confirmed}"')},
             {"mnemonic": _by_feature(row, lambda there: f'"{there.mnemonic}"')},
             {"cycles": _by_feature(row, lambda there: there.cycles), "narrow_cycles": row.narrow_cycles},
             {

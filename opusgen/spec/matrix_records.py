@@ -164,6 +164,9 @@ class ChangeRow(Record, frozen=True, kw_only=True):
     valu_delay: Small | None = None
     flushes_denormals: bool | None = None
     modifiers: tuple[Modifier, ...] | None = None
+    borrowed: Annotated[bool | None, msgspec.Meta(description="no guide describes it there, so it has no timing")] = (
+        None
+    )
 
 
 class MatrixRow(Record, frozen=True, kw_only=True):

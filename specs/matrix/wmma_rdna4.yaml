@@ -8,6 +8,7 @@ matrix:
     suffix: "_w{wave}_gfx12"
     modifiers: [neg_ab, neg_c]
     valu_delay: 0
+    group_changes: {wmma_without_guide: {borrowed: true}}
     rounding: [floor_4_dense]
     rows:
       wmma_f32_16x16x16_f16_w32_gfx12:   {shape: 16x16x16, wave: 32, ab: fp16, c: fp32, cycles: 16, opcode: 64}
@@ -25,6 +26,7 @@ matrix:
     suffix: "_w{wave}_gfx12"
     modifiers: [neg_c]
     valu_delay: 0
+    group_changes: {wmma_without_guide: {borrowed: true}}
     rounding: [floor_8]
     rows:
       wmma_f32_16x16x16_fp8_fp8_w32_gfx12: {shape: 16x16x16, wave: 32, a: fp8, b: fp8, c: fp32, cycles: 8, opcode: 70}
@@ -42,6 +44,7 @@ matrix:
     suffix: "_w{wave}_gfx12"
     modifiers: [sign, clamp]
     valu_delay: 0
+    group_changes: {wmma_without_guide: {borrowed: true}}
     rounding: [clamp_8]
     rows:
       wmma_i32_16x16x16_iu8_w32_gfx12: {shape: 16x16x16, wave: 32, ab: iu8, c: i32, cycles: 8, opcode: 68}
@@ -57,6 +60,7 @@ matrix:
     suffix: "_w{wave}"
     modifiers: [neg_ab, index_key]
     valu_delay: 0
+    group_changes: {wmma_without_guide: {borrowed: true}}
     rounding: [floor_4]
     rows:
       swmmac_f32_16x16x32_f16_w32:   {shape: 16x16x32, wave: 32, ab: fp16, c: fp32, cycles: 16, opcode: 80}
@@ -74,6 +78,7 @@ matrix:
     suffix: "_w{wave}"
     modifiers: [index_key]
     valu_delay: 0
+    group_changes: {wmma_without_guide: {borrowed: true}}
     rounding: [floor_8]
     rows:
       swmmac_f32_16x16x32_fp8_fp8_w32: {shape: 16x16x32, wave: 32, a: fp8, b: fp8, c: fp32, cycles: 8, opcode: 87}
@@ -91,6 +96,7 @@ matrix:
     suffix: "_w{wave}"
     modifiers: [sign, clamp, index_key]
     valu_delay: 0
+    group_changes: {wmma_without_guide: {borrowed: true}}
     rounding: [clamp_8]
     rows:
       swmmac_i32_16x16x32_iu8_w32: {shape: 16x16x32, wave: 32, ab: iu8, c: i32, cycles: 8, opcode: 84}

@@ -7,7 +7,7 @@ from opusgen.errors import OpusgenError
 from opusgen.harness import UnsupportedInstruction, load
 from opusgen.harness.tools import llvm_tool
 from opusgen.model import load_model
-from tests.support.cli import output, refusal, run, write
+from tests.support.cli import data, output, refusal, run, write
 from tests.support.kernels import CLANGS, assert_refused, build_kernels, needs_rocm
 from tests.support.manual import opusgen
 from tests.support.paths import ROOT
@@ -54,6 +54,7 @@ def test_clang23_puts_rdna4s_lanes_and_opcode_on_gfx1170():
     source = """#include <opus/matrix.hpp>
         using Op = matrix::instruction<matrix::id::wmma_f32_16x16x16_f16_w32_gfx12>;
         KERNEL k(Op::a::vtype* a, Op::b::vtype* b, Op::d::vtype* d) {
+            static_assert(Op::cycles == 0);
             const int t = thread_id_x(), at = t % 16 * 2 + t / 16;
             d[at] = Op{}(a[at], b[at], Op::d::vtype{});
         }"""
@@ -102,6 +103,11 @@ def test_clang23_runs_ids_lds_and_casts_on_gfx13():
     x, out = np.arange(256, dtype=np.float32), np.zeros(256, np.float32)
     build_kernels(source, "gfx1310", cxx=CLANGS[23]).kernel("k").launch((2, 2), 64, [x, out])
     assert (out == np.arange(256) ^ 62).all()
+
+
+def test_borrowed_matrix_rows_have_no_timing():
+    facts = [data(f"show wmma_f32_16x16x16_fp8_fp8 --arch {name}") for name in ("gfx1201", "gfx1170")]
+    assert [(one["cycles"], one["confirmed"]) for one in facts] == [(8, "calculator"), (None, "borrowed")]
 
 
 def test_unknown_banks_are_refused_where_they_matter(tmp_path):

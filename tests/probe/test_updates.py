@@ -114,7 +114,9 @@ def without_new_targets(tables):
 def test_the_manuals_new_targets_of_clang23(tmp_path, without_new_targets):
     assert follow("updating.md", "Clang 23's new targets", tmp_path, without_new_targets) == [0, 0, 0, 0]
     updated = load_model([tmp_path / "gfx117.yaml"], base=without_new_targets).arch("gfx1170")
-    assert msgspec.structs.replace(updated, parent=MODEL.arch("gfx1170").parent) == MODEL.arch("gfx1170")
+    ours = MODEL.arch("gfx1170")
+    assert msgspec.structs.replace(updated, parent=ours.parent, features=ours.features) == ours
+    assert MODEL.matrix.on(updated) == MODEL.matrix.on(ours)
 
 
 @needs_clang23

@@ -403,6 +403,13 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 #define OPUS_HAS_WMMA_RDNA4 0
 #endif
 
+// its WMMA rows are another arch's, and no source gives their timing
+#if defined(__gfx11_7_generic__) || defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__)
+#define OPUS_HAS_WMMA_WITHOUT_GUIDE 1
+#else
+#define OPUS_HAS_WMMA_WITHOUT_GUIDE 0
+#endif
+
 // WMMA and float dot products round each product down below the largest
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
 #define OPUS_HAS_WMMA_FLOOR_SUMS 1

@@ -20,6 +20,7 @@ CONFIRMATIONS = {
     "sources": "the ISA guide and at least one library or emulator give this layout",
     "guide": "only the ISA guide gives this layout",
     "disputed": "sources conflict; this is the best supported reading",
+    "borrowed": "no guide describes this arch; LLVM gives it the builtin of another, whose layout this is",
 }
 
 
@@ -123,6 +124,7 @@ class Change(msgspec.Struct, frozen=True):
     valu_delay: int | None
     flushes_denormals: bool | None
     modifiers: frozenset[str] | None
+    borrowed: bool | None
 
 
 class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -251,6 +253,8 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             for field in ChangeRow.__struct_fields__
             if (value := getattr(change, field)) is not None
         }
+        if stated.pop("borrowed", False):
+            stated |= {"confirmed": "borrowed", "cycles": None, "valu_delay": None}
         return msgspec.structs.replace(self, changes=(), **stated)
 
     def without_scales(self) -> "Instruction":
