@@ -77,8 +77,8 @@ template <typename Row, int count, typename Wanted>
 constexpr const Row& select(const Row (&rows)[count], type a, type b, type c, int k, Wanted wanted) {
     const Row* stand_in = rows;
     for (const Row* r = rows + 1; r != rows + count; ++r) {
-        if (k % r->k || code_in(r->a.dtypes, a) < 0 || code_in(r->b.dtypes, b) < 0 || r->c.dtypes != c ||
-            !wanted.accepts(*r))
+        if (k % r->k || r->c.dtypes != c || !wanted.accepts(*r) || code_in(r->a.dtypes, a) < 0 ||
+            code_in(r->b.dtypes, b) < 0)
             continue;
         if (r->available) return *r;
         if (stand_in == rows || (r->wave == default_wave && stand_in->wave != default_wave)) stand_in = r;

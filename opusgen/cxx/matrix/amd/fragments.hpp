@@ -126,22 +126,16 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
         OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(c)
 
 template <typename Base> struct with_layouts : Base {
-private:
-    using A = typename Base::fragment_a;
-    using B = typename Base::fragment_b;
-    using C = typename Base::fragment_c;
-
-public:
-    static constexpr typename A::shape shape_a() { return {}; }
-    static constexpr typename B::shape shape_b() { return {}; }
-    static constexpr typename C::shape shape_c() { return {}; }
-    static constexpr typename A::dim dim_a() { return {}; }
-    static constexpr typename B::dim dim_b() { return {}; }
-    static constexpr typename C::dim dim_c() { return {}; }
+    static constexpr typename Base::fragment_a::shape shape_a() { return {}; }
+    static constexpr typename Base::fragment_b::shape shape_b() { return {}; }
+    static constexpr typename Base::fragment_c::shape shape_c() { return {}; }
+    static constexpr typename Base::fragment_a::dim dim_a() { return {}; }
+    static constexpr typename Base::fragment_b::dim dim_b() { return {}; }
+    static constexpr typename Base::fragment_c::dim dim_c() { return {}; }
     OPUS_IMPL_SHAPE_API
-    OPUS_IMPL_LAYOUT_API(a, typename Base::quirks_a, A)
-    OPUS_IMPL_LAYOUT_API(b, typename Base::quirks_b, B)
-    OPUS_IMPL_LAYOUT_API(c, typename Base::quirks_c, C)
+    OPUS_IMPL_LAYOUT_API(a, typename Base::quirks_a, typename Base::fragment_a)
+    OPUS_IMPL_LAYOUT_API(b, typename Base::quirks_b, typename Base::fragment_b)
+    OPUS_IMPL_LAYOUT_API(c, typename Base::quirks_c, typename Base::fragment_c)
 };
 
 }  // namespace opus::impl::mma

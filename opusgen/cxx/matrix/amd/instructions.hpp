@@ -30,10 +30,13 @@ constexpr int scale_bytes_of = __is_empty(X0) && __is_empty(X1)   ? 0
                                                                   : -1;
 
 // Scales belong to one instruction, so a call with them takes no steps of K.
-template <bool wmma, int M, int N, int K, int scale_bytes> struct wanted_shape {
-    template <typename Row> static constexpr bool accepts(const Row& r) {
-        return r.m == M && r.n == N && r.wmma == wmma &&
-               (scale_bytes ? r.scale_bytes == scale_bytes && r.k == K : !r.scale_bytes || r.optional_scales);
+struct wanted_shape {
+    int m, n, k, scale_bytes;
+    bool wmma;
+
+    template <typename Row> constexpr bool accepts(const Row& r) const {
+        return r.m == m && r.n == n && r.wmma == wmma &&
+               (scale_bytes ? r.scale_bytes == scale_bytes && r.k == k : !r.scale_bytes || r.optional_scales);
     }
 };
 
@@ -68,7 +71,7 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
 
     template <int scale_bytes> struct plan {
         static constexpr const row& r = select(dense::rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
-                                               wanted_shape<wmma, wave == default_wave ? M : 0, N, K, scale_bytes>{});
+                                               wanted_shape{wave == default_wave ? M : 0, N, K, scale_bytes, wmma});
         static constexpr int which = r.which, steps = which ? K / r.k : 0;
     };
 
