@@ -2463,9 +2463,17 @@ namespace opus::impl::mma {
 // A byte too large to be inline needs no help: the compiler moves it to a vector register.
 template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
 #if OPUS_DEVICE_PASS
+    OPUS_EXPECT(
+        __builtin_amdgcn_ballot_w64(!scale || scale >> 8 || scale != __builtin_amdgcn_readfirstlane(int(scale))),
+        "wmma: each byte of a scale is for one block of k; pass 0x7f7f7f7f and not 127, or pass a u8_t");
     if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
 #endif
     return scale;
+}
+
+// A scale of one byte is meant for every block of k.
+template <typename X, typename S> OPUS_INLINE OPUS_D S in_each_byte(S scale) {
+    return sizeof(X) == 1 && !__is_empty(X) ? S((scale & 0xff) * 0x01010101u) : scale;
 }
 
 // Hardware and compiler take two scales that are a constant zero as no scales at all.
@@ -2552,34 +2560,34 @@ template <type choices> using only_dtype = typename dtype_named<choices>::cxx;
 // An instruction's layouts, as values, for the dtypes with these codes.
 template <id which, int code_a, int code_b> struct layouts_of {
     static constexpr const row& r = row_of<which>;
-    static constexpr matrix::bit_layout a = layout_in(r.a, code_a), b = layout_in(r.b, code_b).transposed();
-    static constexpr matrix::bit_layout c = layout_in(r.c), d = r.d.dtypes ? layout_in(r.d) : c;
-    static constexpr matrix::bit_layout index = layout_in(r.index);
-    static constexpr matrix::bit_layout scale_a = layout_in(r.scale_a), scale_b = layout_in(r.scale_b).transposed();
+    static constexpr matrix::bit_layout a = layout_in(r.a, code_a), b = layout_in(r.b, code_b).transposed(),
+                                        c = layout_in(r.c), d = r.d.dtypes ? layout_in(r.d) : c,
+                                        index = layout_in(r.index), scale_a = layout_in(r.scale_a),
+                                        scale_b = layout_in(r.scale_b).transposed();
 };
 
 // An operand that holds `steps` instructions' worth of K, in a layout with room for the next power of two.
 template <typename T, int bits, const matrix::bit_layout& layout, bool of_b, int steps, int size = layout.size>
-struct along_k {
+struct input_of {
     using type = matrix::operand<T, bits, matrix::fragment_of<layout>, of_b ? matrix::axis::k : matrix::axis::m,
                                  of_b ? matrix::axis::n : matrix::axis::k,
                                  (steps << (size - layout.lane_bits) >> (31 - __builtin_clz(2 * steps - 1)))>;
 };
 template <typename T, int bits, const matrix::bit_layout& layout, bool of_b, int steps>
-struct along_k<T, bits, layout, of_b, steps, 0> {
+struct input_of<T, bits, layout, of_b, steps, 0> {
     using type = void;
 };
 
 // The operands that go with some layouts. Absent ones are void.
 template <typename A, typename B, typename C, typename D, typename Layouts, int steps = 1> struct operands {
-    using a = typename along_k<typename registers<A, 1>::dtype, bits_of<A>, Layouts::a, false, steps>::type;
-    using b = typename along_k<typename registers<B, 1>::dtype, bits_of<B>, Layouts::b, true, steps>::type;
+    using a = typename input_of<typename registers<A, 1>::dtype, bits_of<A>, Layouts::a, false, steps>::type;
+    using b = typename input_of<typename registers<B, 1>::dtype, bits_of<B>, Layouts::b, true, steps>::type;
     using c = matrix::operand<C, sizeof(C) * 8, matrix::fragment_of<Layouts::c>, matrix::axis::m, matrix::axis::n>;
     using d = matrix::operand<D, sizeof(D) * 8, matrix::fragment_of<Layouts::d>, matrix::axis::m, matrix::axis::n>;
     // A sparse A and its indices count packed columns, and scales count blocks of k.
-    using index = typename along_k<unsigned char, 2, Layouts::index, false, steps>::type;
-    using scale_a = typename along_k<unsigned char, 8, Layouts::scale_a, false, steps>::type;
-    using scale_b = typename along_k<unsigned char, 8, Layouts::scale_b, true, steps>::type;
+    using index = typename input_of<unsigned char, 2, Layouts::index, false, steps>::type;
+    using scale_a = typename input_of<unsigned char, 8, Layouts::scale_a, false, steps>::type;
+    using scale_b = typename input_of<unsigned char, 8, Layouts::scale_b, true, steps>::type;
 };
 
 // Where A or B is none of the row's types, its first stands in, so that the refusal is the only error.

@@ -6519,8 +6519,8 @@ template <typename Row, int count, typename Wanted>
 constexpr const Row& select(const Row (&rows)[count], type a, type b, type c, int k, Wanted wanted) {
     const Row* stand_in = rows;
     for (const Row* r = rows + 1; r != rows + count; ++r) {
-        if (k % r->k || code_in(r->a.dtypes, a) < 0 || code_in(r->b.dtypes, b) < 0 || r->c.dtypes != c ||
-            !wanted.accepts(*r))
+        if (k % r->k || r->c.dtypes != c || !wanted.accepts(*r) || code_in(r->a.dtypes, a) < 0 ||
+            code_in(r->b.dtypes, b) < 0)
             continue;
         if (r->available) return *r;
         if (stand_in == rows || (r->wave == default_wave && stand_in->wave != default_wave)) stand_in = r;
@@ -7661,9 +7661,17 @@ namespace opus::impl::mma {
 // A byte too large to be inline needs no help: the compiler moves it to a vector register.
 template <typename S> OPUS_INLINE OPUS_D S in_vector_register(S scale) {
 #if OPUS_DEVICE_PASS
+    OPUS_EXPECT(
+        __builtin_amdgcn_ballot_w64(!scale || scale >> 8 || scale != __builtin_amdgcn_readfirstlane(int(scale))),
+        "wmma: each byte of a scale is for one block of k; pass 0x7f7f7f7f and not 127, or pass a u8_t");
     if (!(sizeof(S) == 4 && __builtin_constant_p(scale) && scale > 64 && scale < 256)) asm("" : "+v"(scale));
 #endif
     return scale;
+}
+
+// A scale of one byte is meant for every block of k.
+template <typename X, typename S> OPUS_INLINE OPUS_D S in_each_byte(S scale) {
+    return sizeof(X) == 1 && !__is_empty(X) ? S((scale & 0xff) * 0x01010101u) : scale;
 }
 
 // Hardware and compiler take two scales that are a constant zero as no scales at all.
@@ -7819,22 +7827,16 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
         OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR(c)
 
 template <typename Base> struct with_layouts : Base {
-private:
-    using A = typename Base::fragment_a;
-    using B = typename Base::fragment_b;
-    using C = typename Base::fragment_c;
-
-public:
-    static constexpr typename A::shape shape_a() { return {}; }
-    static constexpr typename B::shape shape_b() { return {}; }
-    static constexpr typename C::shape shape_c() { return {}; }
-    static constexpr typename A::dim dim_a() { return {}; }
-    static constexpr typename B::dim dim_b() { return {}; }
-    static constexpr typename C::dim dim_c() { return {}; }
+    static constexpr typename Base::fragment_a::shape shape_a() { return {}; }
+    static constexpr typename Base::fragment_b::shape shape_b() { return {}; }
+    static constexpr typename Base::fragment_c::shape shape_c() { return {}; }
+    static constexpr typename Base::fragment_a::dim dim_a() { return {}; }
+    static constexpr typename Base::fragment_b::dim dim_b() { return {}; }
+    static constexpr typename Base::fragment_c::dim dim_c() { return {}; }
     OPUS_IMPL_SHAPE_API
-    OPUS_IMPL_LAYOUT_API(a, typename Base::quirks_a, A)
-    OPUS_IMPL_LAYOUT_API(b, typename Base::quirks_b, B)
-    OPUS_IMPL_LAYOUT_API(c, typename Base::quirks_c, C)
+    OPUS_IMPL_LAYOUT_API(a, typename Base::quirks_a, typename Base::fragment_a)
+    OPUS_IMPL_LAYOUT_API(b, typename Base::quirks_b, typename Base::fragment_b)
+    OPUS_IMPL_LAYOUT_API(c, typename Base::quirks_c, typename Base::fragment_c)
 };
 
 }  // namespace opus::impl::mma
@@ -7888,10 +7890,13 @@ constexpr int scale_bytes_of = __is_empty(X0) && __is_empty(X1)   ? 0
                                                                   : -1;
 
 // Scales belong to one instruction, so a call with them takes no steps of K.
-template <bool wmma, int M, int N, int K, int scale_bytes> struct wanted_shape {
-    template <typename Row> static constexpr bool accepts(const Row& r) {
-        return r.m == M && r.n == N && r.wmma == wmma &&
-               (scale_bytes ? r.scale_bytes == scale_bytes && r.k == K : !r.scale_bytes || r.optional_scales);
+struct wanted_shape {
+    int m, n, k, scale_bytes;
+    bool wmma;
+
+    template <typename Row> constexpr bool accepts(const Row& r) const {
+        return r.m == m && r.n == n && r.wmma == wmma &&
+               (scale_bytes ? r.scale_bytes == scale_bytes && r.k == k : !r.scale_bytes || r.optional_scales);
     }
 };
 
@@ -7926,7 +7931,7 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
 
     template <int scale_bytes> struct plan {
         static constexpr const row& r = select(dense::rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
-                                               wanted_shape<wmma, wave == default_wave ? M : 0, N, K, scale_bytes>{});
+                                               wanted_shape{wave == default_wave ? M : 0, N, K, scale_bytes, wmma});
         static constexpr int which = r.which, steps = which ? K / r.k : 0;
     };
 
@@ -7983,9 +7988,12 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
             if constexpr (scale_bytes > 0) {
                 first = swapped ? Scale(x1) : Scale(x0), second = swapped ? Scale(x0) : Scale(x1);
 #if OPUS_MMA_QUIRKS
-                if constexpr (!P::r.optional_scales)
+                if constexpr (!P::r.optional_scales) {
+                    first = in_each_byte<choose<swapped, X1, X0>>(first),
+                    second = in_each_byte<choose<swapped, X0, X1>>(second);
                     if (!are_constant_zeros(first, second))
                         first = in_vector_register(first), second = in_vector_register(second);
+                }
 #endif
             }
             constexpr bool own_types = __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c);

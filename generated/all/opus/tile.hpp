@@ -1799,7 +1799,7 @@ public:
     using a = typename operand<typename unit::a, true, false>::type;
     using b = typename operand<typename unit::b, false, true>::type;
     using c = typename operand<typename unit::c, true, true>::type;
-    // With a scale option: tiles of e8m0_t, which have one column of A or row of B for each block of k.
+    // With a scale option: tiles with one column of A or row of B for each block of k. The tables say of which types.
     using scale_a = typename operand<impl::choose<scaled, typename unit::scale_a, typename unit::a>, true, false>::type;
     using scale_b = typename operand<impl::choose<scaled, typename unit::scale_b, typename unit::b>, false, true>::type;
 
@@ -1830,9 +1830,12 @@ public:
 private:
     template <typename X, typename Y, typename Z, typename OfA, typename OfB>
     OPUS_TILE_D static Z scaled_step(X x, Y y, Z z, int i, const OfA& of_a, const OfB& of_b) {
-        return unit{}(x, y, z,
-                      detail::scales_of<typename unit::scale_a, down>(checked<scale_a, e8m0_t>(of_a), i / across),
-                      detail::scales_of<typename unit::scale_b, across>(checked<scale_b, e8m0_t>(of_b), i % across));
+        return unit{}(
+            x, y, z,
+            detail::scales_of<typename unit::scale_a, down>(checked<scale_a, typename OfA::element>(of_a), i / across),
+            detail::scales_of<typename unit::scale_b, across>(checked<scale_b, typename OfB::element>(of_b),
+                                                              i % across),
+            matrix::scale_type_a<typename OfA::element>, matrix::scale_type_b<typename OfB::element>);
     }
 };
 

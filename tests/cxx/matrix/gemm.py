@@ -72,7 +72,7 @@ KERNEL {name}(const {a}* pa, const {b}* pb, {c}* pc, const {self.scale_word}* sa
         [&](auto mma, auto a, auto b, auto c, int lane) {{ {self.call} }});
 }}"""
 
-    def run(self, kernel, arch, scales=(None, None)):
+    def run(self, kernel, arch, scales=(None, None), **options):
         """A, B and C as NumPy saw them, and the kernel's result."""
         rng = np.random.default_rng(self.extents)
         type_a, type_b, type_c = (MODEL.dtypes[t].on(MODEL.arch(arch)) for t in self.types)
@@ -81,7 +81,7 @@ KERNEL {name}(const {a}* pa, const {b}* pb, {c}* pc, const {self.scale_word}* sa
         c = rng.integers(-8, 9, (m, n))
         d = c.astype(type_c.numpy)
         block = kernel.wave_size * self.waves[0] * self.waves[1]
-        kernel.launch(1, block, [in_memory(a, type_a), in_memory(b, type_b), d, *scales])
+        kernel.launch(1, block, [in_memory(a, type_a), in_memory(b, type_b), d, *scales], **options)
         return a, b, c, d.astype(np.float64)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from opusgen.conformance.matrix_data import draw
+from opusgen.harness import KernelFault
 from tests.cxx.matrix.gemm import MODEL, Gemm, build_gemms, in_memory
 from tests.support.kernels import build_kernels, mnemonics
 
@@ -58,12 +59,26 @@ def test_a_scale_word_that_all_lanes_share_keeps_its_four_bytes(scales):
     np.testing.assert_array_equal(d, scaled(a, b, *powers) + c)
 
 
-@pytest.mark.parametrize("byte", [64, 65, 127])
+def test_one_byte_for_all_blocks_is_a_u8_or_a_fault():
+    calls = ["mma(a, b, c, u8_t(129), u8_t(sb[0]))", "mma(a, b, c, 127, 127)", "mma(a, b, c, sa[0], sb[0])"]
+    gemms = [Gemm(("fp8", "fp8", "fp32"), (16, 16, 128), call=f"return {call};", family="wmma") for call in calls]
+    as_bytes, *as_words = build_gemms(gemms, "gfx1250")
+    scales = [np.array([126], np.int32)] * 2
+    a, b, c, d = gemms[0].run(as_bytes, "gfx1250", scales)
+    np.testing.assert_array_equal(d, 2 * a @ b.T + c)
+    for kernel in as_words:
+        with pytest.raises(KernelFault, match="0x7f7f7f7f"):
+            gemms[0].run(kernel, "gfx1250", scales)
+
+
+@pytest.mark.parametrize("byte", [64, 65])
 def test_a_constant_scale_of_one_byte_is_for_the_first_block_alone(byte):
+    """Up to 64 it would be an inline constant, which the hardware repeats for every block."""
     gemm = Gemm(
         ("fp8", "fp8", "fp32"), (16, 16, 128), call=f"return c + mma(a, b, {byte}, {254 - byte});", family="wmma"
     )
-    a, b, c, d = gemm.run(*build_gemms([gemm], "gfx1250"), "gfx1250")
+    (kernel,) = build_gemms([gemm], "gfx1250")
+    a, b, c, d = gemm.run(kernel, "gfx1250", waive=["contract"])
     np.testing.assert_array_equal(d, a[:, :32] @ b[:, :32].T + c)
 
 

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from opusgen import dsl
+from opusgen.harness import CompileError
 from tests.cxx.tile.support import archs, build, matrix, wave_size
 from tests.support.kernels import mnemonics
 
@@ -118,6 +119,25 @@ def test_scaled_products(arch, a_type, b_type, block):
     kernel = build(SCALED.format(a=a_type, b=b_type, block=block), arch).kernel("scaled")
     kernel.launch(1, 2 * wave_size(arch), [small_floats(a, a_type), small_floats(b, b_type), *scales, matrix(c)])
     assert_array_equal(c, (a * of_a.repeat(block, axis=1)) @ (b * of_b.repeat(block, axis=1)).T)
+
+
+@pytest.mark.parametrize("block", [16, 32])
+def test_products_with_e4m3_scales(block):
+    """With blocks of 16, this is NVFP4."""
+    a, b, c = integers(0, (30, 256)), integers(1, (50, 256)), np.zeros((30, 50), np.float32)
+    of_a, of_b = (1.5 + integers(len(x), (len(x), 256 // block)) / 4 for x in (a, b))
+    scales = [matrix(x.astype(ml_dtypes.float8_e4m3fn)) for x in (of_a, of_b)]
+    kernel = build(SCALED.format(a="fp4", b="fp4", block=block).replace("e8m0_t", "fp8_t"), "gfx1250").kernel("scaled")
+    kernel.launch(1, 64, [small_floats(a, "fp4"), small_floats(b, "fp4"), *scales, matrix(c)])
+    assert_array_equal(c, (a * of_a.repeat(block, axis=1)) @ (b * of_b.repeat(block, axis=1)).T)
+
+
+@pytest.mark.parametrize(
+    "arch, dtype, pattern", [("gfx950", "fp4", "gfx950 lacks a modifier"), ("gfx1250", "fp8", "only for fp4")]
+)
+def test_scales_that_the_tables_do_not_allow(arch, dtype, pattern):
+    with pytest.raises(CompileError, match=pattern):
+        build(SCALED.format(a=dtype, b=dtype, block=32).replace("e8m0_t", "fp8_t"), arch)
 
 
 @archs("gfx950")

@@ -128,9 +128,12 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
             if constexpr (scale_bytes > 0) {
                 first = swapped ? Scale(x1) : Scale(x0), second = swapped ? Scale(x0) : Scale(x1);
 #if OPUS_MMA_QUIRKS
-                if constexpr (!P::r.optional_scales)
+                if constexpr (!P::r.optional_scales) {
+                    first = in_each_byte<choose<swapped, X1, X0>>(first),
+                    second = in_each_byte<choose<swapped, X0, X1>>(second);
                     if (!are_constant_zeros(first, second))
                         first = in_vector_register(first), second = in_vector_register(second);
+                }
 #endif
             }
             constexpr bool own_types = __is_same(VA, vtype_a) && __is_same(VB, vtype_b) && __is_same(VC, vtype_c);
