@@ -120,6 +120,7 @@ def test_the_manuals_new_targets_of_clang23(tmp_path, without_new_targets):
 
 
 @needs_clang23
+@pytest.mark.exhaustive
 @pytest.mark.skipif(not CLANGS[19], reason="clang 19 is not installed")
 def test_clang23_drafts_borrow_nothing_in_silence(tmp_path, without_new_targets):
     archs = "gfx1010,gfx1012,gfx1310"
