@@ -41,6 +41,8 @@ CASES = [
     ("if (t < n) o[t] = workgroup::reduce_sum(x[t])", "all threads", (100, 100), (128, 64)),
     (WHOLE_TILE, "all waves of the workgroup", (128, 0), (64, 0)),
     (f"if (t != n) {WHOLE_TILE}", "all lanes of a wave", (128, -1), (128, 70)),
+    ("if (t < n) o[t] = tiles::column_sum(tiles::row_index<tiles::spread<32, 64, 2>>()).values[0]",
+     "across waves needs all threads", (128, 128), (128, 64)),
     ("o[t] = tiles::element(tiles::row_index<tiles::spread<8, 64>>(), n, 0)", "within its tile", (64, 7), (64, 8)),
     ("o[t] = tiles::element(tiles::row_index<tiles::spread<8, 64>>(), t / n, 0)", "same slice", (64, 64), (64, 8)),
     ("lds[0] = 1; o[0] = make_smem(n ? lds : o).load<1>(0)[0]", "declared __shared__", (1, 1), (1, 0)),

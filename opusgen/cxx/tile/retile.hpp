@@ -120,6 +120,8 @@ template <typename T, int Rows, int Columns> OPUS_TILE_D auto& exchange_space() 
 template <typename To, typename T, typename From>
 OPUS_TILE_D tile<T, To> through_lds(const tile<T, From>& from, int i = 0, int j = 0) {
     auto& space = exchange_space<T, geometry<From>::rows, geometry<From>::columns>();
+    OPUS_EXPECT(impl::count_threads(true) == unsigned(block_size_x() * block_size_y() * block_size_z()),
+                "tiles: a reduction, slice or retile across waves needs all threads of the workgroup");
     tiles::store(space, from);
     workgroup::lds_barrier();
     const auto to = tiles::load<To>(space.template part<geometry<To>::rows, geometry<To>::columns>(i, j));
