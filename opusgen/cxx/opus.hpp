@@ -38,18 +38,10 @@
 #define OPUS_HAS_UNSIGNED_TENSOR_D0 (__clang_major__ >= 24)
 #endif
 #ifndef OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN
-#if __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32)
-#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN 1
-#else
-#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN 0
-#endif
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32)
 #endif
 #ifndef OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN
-#if __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_v2f16)
-#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN 1
-#else
-#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN 0
-#endif
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_v2f16)
 #endif
 
 // For namespace opus. Names a type of your own as <stem>_t, and its vectors as <stem>x1_t to <stem>x64_t.

@@ -1076,11 +1076,7 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 
 // No macro gives the wave size, but this builtin exists only in a wave32 build.
 #if OPUS_DEVICE_PASS
-#if __has_builtin(__builtin_amdgcn_ballot_w32)
-#define OPUS_WAVE_SIZE 32
-#else
-#define OPUS_WAVE_SIZE 64
-#endif
+#define OPUS_WAVE_SIZE (__has_builtin(__builtin_amdgcn_ballot_w32) ? 32 : 64)
 #endif
 
 // The member of opus::archs that this pass works with, if it knows.
@@ -1441,12 +1437,6 @@ template <index_t End> struct range<End> : stepped_range<0, End, 1> {};
 template <index_t Start, index_t End> struct range<Start, End> : stepped_range<Start, End, 1> {};
 template <index_t Start, index_t End, index_t Step> struct range<Start, End, Step> : stepped_range<Start, End, Step> {};
 
-template <typename Op> constexpr index_t reduce_values(const index_t* values, index_t count) {
-    index_t result = values[0];
-    for (index_t i = 1; i < count; ++i) result = Op{}(result, values[i]);
-    return result;
-}
-
 }  // namespace impl
 
 template <typename T> struct is_seq : bool_constant<OPUS_IS(T, seq)> {};
@@ -1469,13 +1459,9 @@ template <index_t... Left, index_t... Right> constexpr seq<Left..., Right...> co
 }
 
 // The result is a seq of one value, or of none if the input has none.
-template <typename Op, index_t... Values> constexpr auto reduce_seq(seq<Values...> all) {
-    if constexpr (sizeof...(Values) == 0) {
-        return all;
-    } else {
-        constexpr index_t values[] = {Values...};
-        return seq<impl::reduce_values<Op>(values, sizeof...(Values))>{};
-    }
+template <typename Op, index_t... AtMostOne> constexpr auto reduce_seq(seq<AtMostOne...> done) { return done; }
+template <typename Op, index_t A, index_t B, index_t... Rest> constexpr auto reduce_seq(seq<A, B, Rest...>) {
+    return reduce_seq<Op>(seq<Op{}(A, B), Rest...>{});
 }
 template <index_t... Values> constexpr auto reduce_seq_sum(seq<Values...>) {
     return impl::choose<sizeof...(Values) == 0, seq<>, seq<(0 + ... + Values)>>{};
@@ -2165,11 +2151,6 @@ OPUS_INLINE constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
     else return impl::reduce_from<Op, I + 1>(t, Op{}(partial, get<I>(t)));
 }
 
-template <typename X, typename Y, index_t... I>
-OPUS_INLINE constexpr auto dot(const X& x, const Y& y, indices<index_t, I...>) {
-    return (... + (get<I>(x) * get<I>(y)));
-}
-
 }  // namespace impl
 
 template <index_t... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
@@ -2255,19 +2236,19 @@ template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul(const tuple
     else return opus::reduce_tuple<multiplies>(t);
 }
 
-// The dot product.
+// The dot product, over the chosen positions or over all.
+template <typename X, typename Y, index_t... I> OPUS_INLINE constexpr auto embed(const X& x, const Y& y, seq<I...>) {
+    return (... + (get<I>(x) * get<I>(y)));
+}
 template <typename X, typename Y> OPUS_INLINE constexpr auto embed(const X& x, const Y& y) {
     static_assert(impl::traits<X>::length == impl::traits<Y>::length, "embed: both need the same size");
-    return impl::dot(x, y, impl::iota<impl::traits<X>::length>{});
+    return opus::embed(x, y, make_index_seq<impl::traits<X>::length>{});
 }
 template <typename... X, typename... Y> OPUS_INLINE constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
     static_assert(sizeof...(X) == sizeof...(Y), "embed: both need the same size");
     if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...))
         return number<(0 + ... + (X::value * Y::value))>{};
-    else return impl::dot(x, y, impl::iota<sizeof...(X)>{});
-}
-template <typename X, typename Y, index_t... I> constexpr auto embed(const X& x, const Y& y, seq<I...>) {
-    return impl::dot(x, y, impl::indices<index_t, I...>{});
+    else return opus::embed(x, y, make_index_seq<sizeof...(X)>{});
 }
 
 // Fills the underscores in order: (1, _, 3, _) and (2, 4) give (1, 2, 3, 4).
@@ -5078,10 +5059,9 @@ private:
 #define OPUS_RAW_BUFFER_CONFIG 0xffffffffu
 #endif
 
-#define OPUS_ATOMIC_RETURNING_LSB 0
-#define OPUS_ATOMIC_NON_TEMPORAL_LSB 1
-#define OPUS_ATOMIC_CASCADE_LSB 2
-#define OPUS_ATOMIC_SCOPE_LSB 3
+namespace opus::impl::atomic_lsb {
+inline constexpr int returning = 0, non_temporal = 1, cascade = 2, scope = 3;
+}
 
 // ==== device/buffer_resource.hpp ====
 // The descriptor that buffer instructions take, and the cache policy of their atomics.
@@ -5140,8 +5120,8 @@ template <typename Lazy = void>
 constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true, bool non_temporal = false,
                                bool cascade = false) {
     OPUS_REQUIRE(OPUS_HAS_CACHE_SCOPE_BITS || impl::never<Lazy>, OPUS_LACKS("make_atomic_cpol", CACHE_SCOPE_BITS));
-    return int(scope) << OPUS_ATOMIC_SCOPE_LSB | returning << OPUS_ATOMIC_RETURNING_LSB |
-           non_temporal << OPUS_ATOMIC_NON_TEMPORAL_LSB | cascade << OPUS_ATOMIC_CASCADE_LSB;
+    return int(scope) << impl::atomic_lsb::scope | returning << impl::atomic_lsb::returning |
+           non_temporal << impl::atomic_lsb::non_temporal | cascade << impl::atomic_lsb::cascade;
 }
 
 }  // namespace opus
@@ -9152,18 +9132,10 @@ template <int...> OPUS_ABSENT OPUS_D int peers_along_y();
 #define OPUS_HAS_UNSIGNED_TENSOR_D0 (__clang_major__ >= 24)
 #endif
 #ifndef OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN
-#if __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32)
-#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN 1
-#else
-#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN 0
-#endif
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_F32_BUILTIN __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32)
 #endif
 #ifndef OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN
-#if __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_v2f16)
-#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN 1
-#else
-#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN 0
-#endif
+#define OPUS_HAS_RAW_PTR_ATOMIC_FADD_V2F16_BUILTIN __has_builtin(__builtin_amdgcn_raw_ptr_buffer_atomic_fadd_v2f16)
 #endif
 
 // For namespace opus. Names a type of your own as <stem>_t, and its vectors as <stem>x1_t to <stem>x64_t.

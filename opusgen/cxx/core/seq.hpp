@@ -46,12 +46,6 @@ template <index_t End> struct range<End> : stepped_range<0, End, 1> {};
 template <index_t Start, index_t End> struct range<Start, End> : stepped_range<Start, End, 1> {};
 template <index_t Start, index_t End, index_t Step> struct range<Start, End, Step> : stepped_range<Start, End, Step> {};
 
-template <typename Op> constexpr index_t reduce_values(const index_t* values, index_t count) {
-    index_t result = values[0];
-    for (index_t i = 1; i < count; ++i) result = Op{}(result, values[i]);
-    return result;
-}
-
 }  // namespace impl
 
 template <typename T> struct is_seq : bool_constant<OPUS_IS(T, seq)> {};
@@ -74,13 +68,9 @@ template <index_t... Left, index_t... Right> constexpr seq<Left..., Right...> co
 }
 
 // The result is a seq of one value, or of none if the input has none.
-template <typename Op, index_t... Values> constexpr auto reduce_seq(seq<Values...> all) {
-    if constexpr (sizeof...(Values) == 0) {
-        return all;
-    } else {
-        constexpr index_t values[] = {Values...};
-        return seq<impl::reduce_values<Op>(values, sizeof...(Values))>{};
-    }
+template <typename Op, index_t... AtMostOne> constexpr auto reduce_seq(seq<AtMostOne...> done) { return done; }
+template <typename Op, index_t A, index_t B, index_t... Rest> constexpr auto reduce_seq(seq<A, B, Rest...>) {
+    return reduce_seq<Op>(seq<Op{}(A, B), Rest...>{});
 }
 template <index_t... Values> constexpr auto reduce_seq_sum(seq<Values...>) {
     return impl::choose<sizeof...(Values) == 0, seq<>, seq<(0 + ... + Values)>>{};

@@ -110,11 +110,6 @@ OPUS_INLINE constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
     else return impl::reduce_from<Op, I + 1>(t, Op{}(partial, get<I>(t)));
 }
 
-template <typename X, typename Y, index_t... I>
-OPUS_INLINE constexpr auto dot(const X& x, const Y& y, indices<index_t, I...>) {
-    return (... + (get<I>(x) * get<I>(y)));
-}
-
 }  // namespace impl
 
 template <index_t... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
@@ -200,19 +195,19 @@ template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul(const tuple
     else return opus::reduce_tuple<multiplies>(t);
 }
 
-// The dot product.
+// The dot product, over the chosen positions or over all.
+template <typename X, typename Y, index_t... I> OPUS_INLINE constexpr auto embed(const X& x, const Y& y, seq<I...>) {
+    return (... + (get<I>(x) * get<I>(y)));
+}
 template <typename X, typename Y> OPUS_INLINE constexpr auto embed(const X& x, const Y& y) {
     static_assert(impl::traits<X>::length == impl::traits<Y>::length, "embed: both need the same size");
-    return impl::dot(x, y, impl::iota<impl::traits<X>::length>{});
+    return opus::embed(x, y, make_index_seq<impl::traits<X>::length>{});
 }
 template <typename... X, typename... Y> OPUS_INLINE constexpr auto embed(const tuple<X...>& x, const tuple<Y...>& y) {
     static_assert(sizeof...(X) == sizeof...(Y), "embed: both need the same size");
     if constexpr ((impl::is_constant<X> && ...) && (impl::is_constant<Y> && ...))
         return number<(0 + ... + (X::value * Y::value))>{};
-    else return impl::dot(x, y, impl::iota<sizeof...(X)>{});
-}
-template <typename X, typename Y, index_t... I> constexpr auto embed(const X& x, const Y& y, seq<I...>) {
-    return impl::dot(x, y, impl::indices<index_t, I...>{});
+    else return opus::embed(x, y, make_index_seq<sizeof...(X)>{});
 }
 
 // Fills the underscores in order: (1, _, 3, _) and (2, 4) give (1, 2, 3, 4).

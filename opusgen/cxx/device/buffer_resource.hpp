@@ -58,8 +58,8 @@ template <typename Lazy = void>
 constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true, bool non_temporal = false,
                                bool cascade = false) {
     OPUS_REQUIRE(OPUS_HAS_CACHE_SCOPE_BITS || impl::never<Lazy>, OPUS_LACKS("make_atomic_cpol", CACHE_SCOPE_BITS));
-    return int(scope) << OPUS_ATOMIC_SCOPE_LSB | returning << OPUS_ATOMIC_RETURNING_LSB |
-           non_temporal << OPUS_ATOMIC_NON_TEMPORAL_LSB | cascade << OPUS_ATOMIC_CASCADE_LSB;
+    return int(scope) << impl::atomic_lsb::scope | returning << impl::atomic_lsb::returning |
+           non_temporal << impl::atomic_lsb::non_temporal | cascade << impl::atomic_lsb::cascade;
 }
 
 }  // namespace opus
