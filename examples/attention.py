@@ -20,7 +20,8 @@ def attention(
     step = max(16, min(64, dsl.target().vgprs * (8 if doubled else 16) // dim))  # keys at a time
     qk = dsl.Product(q.dtype, QUERIES, step, dim)
     pv = dsl.Product(q.dtype, QUERIES, dim, step, chained=True, row_major_b=not doubled)
-    k_lds, v_lds = dsl.shared(q.dtype, step, dim), dsl.shared(q.dtype, step, dim, piece=32)
+    piece = 32 if {"ds_read_tr", "ds_load_tr"} & dsl.target().features else 128  # only such loads need V swizzled
+    k_lds, v_lds = dsl.shared(q.dtype, step, dim), dsl.shared(q.dtype, step, dim, piece=piece)
 
     head, first = dsl.block_id(1), dsl.block_id(0) * QUERIES
     queries = dsl.load(q[head].at(first, 0), qk.a)

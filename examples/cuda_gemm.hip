@@ -19,12 +19,15 @@ extern "C" __global__ __launch_bounds__(128) void gemm(const half* A, const half
     const int tid = ptx::tid().x, block_m = ptx::ctaid().y * TILE, block_n = ptx::ctaid().x * TILE;
     const int lane = tid % 32, warp = tid / 32;
     const int warp_m = warp / 2 * 32, warp_n = warp % 2 * 32;
+    // Neighbouring threads copy rows that are 4 or 8 apart, since those lie in different banks.
+    const int row_a = tid / 64 * 16 + (tid & 12) + tid / 16 % 4, row_b = (tid & 8) + tid / 16;
     float acc[2][4][4] = {};
 
     for (int k0 = 0; k0 < K; k0 += TILE_K) {
-        for (int i = tid; i < 256; i += 128) {
-            *(chunk*)&tile_a[i / 4][i % 4 * 8] = *(const chunk*)&A[(block_m + i / 4) * K + k0 + i % 4 * 8];
-            *(chunk*)&tile_b[i / 8][i % 8 * 8] = *(const chunk*)&B[(k0 + i / 8) * N + block_n + i % 8 * 8];
+        for (int i = 0; i < 2; ++i) {
+            const int m = row_a + 32 * i, k = row_b + 16 * i;
+            *(chunk*)&tile_a[m][tid % 4 * 8] = *(const chunk*)&A[(block_m + m) * K + k0 + tid % 4 * 8];
+            *(chunk*)&tile_b[k][tid % 8 * 8] = *(const chunk*)&B[(k0 + k) * N + block_n + tid % 8 * 8];
         }
         // __syncthreads();
         ptx::bar_sync(0);

@@ -14,15 +14,17 @@ constexpr int MFMA_MN = 16;
 constexpr int WAVES_MN = 2;
 constexpr int WAVE = 64;
 constexpr int THREADS = WAVES_MN * WAVES_MN * WAVE;
-constexpr int VEC = 8;               // fp16 values in one 16-byte access
-constexpr int PITCH = TILE_K + VEC;  // padded, so that rows start in different LDS banks
+constexpr int VEC = 8;                   // fp16 values in one 16-byte access
+constexpr int PITCH = TILE_K + 2 * VEC;  // padded, so that the lanes which LDS serves together read different banks
 
 // The elements of a TILE x TILE_K tile that one thread copies. `_` marks an axis that the thread walks itself.
 template <typename Pitch> __device__ auto copy_layout(Pitch pitch, int thread) {
     constexpr int columns = TILE_K / VEC, rows = THREADS / columns;
+    // Rows 0, 2, 1, 3 and so on, since at this pitch two neighbouring rows would be written to the same banks.
+    const int turn = thread / columns, row = (turn & ~3) + turn % 2 * 2 + turn / 2 % 2;
     return make_layout(make_tuple(number<TILE / rows>{}, number<rows>{}, number<columns>{}, number<VEC>{}),
                        make_tuple(pitch * number<rows>{}, pitch, number<VEC>{}, 1_I),
-                       make_tuple(_, thread / columns, thread % columns, _));
+                       make_tuple(_, row, thread % columns, _));
 }
 
 extern "C" __global__ __launch_bounds__(THREADS) void gemm(const fp16_t* a, const fp16_t* b, float* c, int n, int k) {

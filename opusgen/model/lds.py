@@ -24,6 +24,11 @@ class Banking(msgspec.Struct, frozen=True):
         return sorted({tuple(sorted(lane ^ by for by in self.phase.lanes if by < wave)) for lane in range(wave)})
 
 
+def covers(row: LdsPhaseRow, mnemonic: str, size: int) -> bool:
+    """Whether a row is for this instruction, which moves `size` bytes at each address."""
+    return size in row.bytes and any(fnmatchcase(mnemonic, glob) for glob in row.instructions)
+
+
 class Lds(msgspec.Struct, frozen=True):
     """The rows of `lds_phases`, in table order."""
 
@@ -33,8 +38,7 @@ class Lds(msgspec.Struct, frozen=True):
         """By the last row that fits. Without one, as many neighbours go together as fill the arch's banks."""
         banks = arch.figure("lds_banks")
         for row in reversed(list(self.rows.values())):
-            on_arch = arch.has(*row.needs) and row.banks <= banks
-            if on_arch and size in row.bytes and any(fnmatchcase(mnemonic, glob) for glob in row.instructions):
+            if arch.has(*row.needs) and row.banks <= banks and covers(row, mnemonic, size):
                 return Banking(row.banks, row.phase, row.evidence)
         together = max(banks * BANK_BYTES // max(size, BANK_BYTES), 1)
         return Banking(banks, Phase(tuple(range(min(1 << together.bit_length() - 1, 64)))), "assumed")

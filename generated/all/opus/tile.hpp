@@ -659,6 +659,29 @@ template <typename Layout, typename View> OPUS_TILE_D tile<bool, Layout> inside(
 
 }  // namespace opus::tiles
 
+// From specs/lds.yaml. Edit that file, then run `make generate`.
+namespace opus::impl {
+
+// How many of an arch's banks a read of 16 bytes sees.
+constexpr int banks_of_wide_read(int all) {
+    int seen = all;
+#if 1
+    if (all >= 32) seen = 32;
+#endif
+#if OPUS_HAS_LDS_SPLIT_PHASES
+    if (all >= 32) seen = 32;
+#endif
+#if OPUS_HAS_LDS_WIDE_READS
+    if (all >= 64) seen = 64;
+#endif
+#if OPUS_HAS_LDS_WIDE_ACCESS
+    if (all >= 64) seen = 64;
+#endif
+    return seen;
+}
+
+}  // namespace opus::impl
+
 // From specs/transposes.yaml. Edit that file, then run `make generate`.
 namespace opus::impl {
 
@@ -955,20 +978,27 @@ template <typename T, int Rows, int Columns, typename Arrangement = conflict_fre
 
 private:
 #if defined(OPUS_ARCH)
-    static constexpr int all_banks = 4 * archs::OPUS_ARCH.lds_banks;
+    static constexpr int all_banks = 4 * impl::banks_of_wide_read(archs::OPUS_ARCH.lds_banks);
 #else
     static constexpr int all_banks = 128;
 #endif
     static_assert(
         all_banks || !Arrangement::piece,
         "tiles::swizzled: no source gives this arch's lds_banks; use tiles::padded, or state them in an overlay");
-    // Rows that share one pass over the banks differ already, so they take the same permutation.
-    static constexpr int row_shift = detail::log2(detail::most(all_banks / row_bytes, 1));
+    static constexpr int piece = Arrangement::piece;
+    // Eight rows take eight places. Rows that share one pass over those differ already, so they are permuted alike.
+    static constexpr int row_shift = detail::log2(detail::most(detail::least(all_banks, 8 * piece) / row_bytes, 1));
+    // Row 8 may be read in place of row 4, so it takes that one's place. In a phase of 16 lanes both are read, and
+    // row 8 moves on: to a second eight places if a row has them, else by one piece.
+    static constexpr int row_8 = all_banks < 8 * piece    ? 0
+                                 : all_banks < 16 * piece ? 4 >> row_shift
+                                 : row_bytes < 16 * piece ? 4 >> row_shift | 1
+                                                          : 8;
 
 public:
-    static constexpr unsigned swizzled_bits = (detail::least(all_banks, row_bytes) - 1) & -Arrangement::piece;
+    static constexpr unsigned swizzled_bits = (detail::least(all_banks, row_bytes) - 1) & -piece;
     OPUS_TILE_D static unsigned swizzle(unsigned row) {
-        return (row >> row_shift) * Arrangement::piece & swizzled_bits;
+        return (row % 8 >> row_shift ^ row / 8 % 2 * row_8) * piece & swizzled_bits;
     }
     OPUS_TILE_D static unsigned offset(unsigned row, unsigned column) {
         return row * pitch + (column * unsigned(sizeof(cell)) ^ swizzle(row));
@@ -1225,15 +1255,16 @@ template <typename Shared, int Waves> constexpr route best_route() {
     return impl::hardware_places_lanes<widest_access> && !Shared::padding ? route::direct : route::registers;
 }
 
-// In the order of the LDS addresses: a run, the lanes, a wave's other runs, and then the waves.
-constexpr bit_layout in_address_order(int rows, int columns, int waves, int run) {
-    const int size = log2(rows * columns), lanes_from = log2(run), waves_from = size - log2(waves);
+// In the order of the LDS addresses: a run, the lanes, `turns` of a wave's runs, the waves, and its other runs.
+constexpr bit_layout in_address_order(int rows, int columns, int waves, int run, int turns) {
+    const int size = log2(rows * columns), lanes_from = log2(run), waves_from = lanes_from + lane_bits + log2(turns);
     const auto nth = [&](int b) { return b < log2(columns) ? column_axis + b : row_axis + b - log2(columns); };
     bit_layout layout{lane_bits + log2(waves), 0, {}};
     for (int b = 0; b < lane_bits; ++b) append(layout, nth(lanes_from + b));
-    for (int b = waves_from; b < size; ++b) append(layout, nth(b));
-    for (int b = 0; b < waves_from; ++b)
-        if (b < lanes_from || b >= lanes_from + lane_bits) append(layout, nth(b));
+    for (int b = 0; b < log2(waves); ++b) append(layout, nth(waves_from + b));
+    for (int b = 0; b < lanes_from; ++b) append(layout, nth(b));
+    for (int b = lanes_from + lane_bits; b < size; ++b)
+        if (b < waves_from || b >= waves_from + log2(waves)) append(layout, nth(b));
     return layout;
 }
 
@@ -1241,7 +1272,11 @@ template <int Waves, typename Shared, typename Cell, bool Fast>
 OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::columns>& to,
                              const window<Cell, Fast>& from) {
     constexpr int run = widest_access / sizeof(Cell), columns = Shared::row_bytes / sizeof(Cell);
-    using Layout = typename made<in_address_order, Shared::rows, columns, Waves, run>::type;
+    // In the fast form a wave's copies are neighbours, which immediates can reach. Else the waves take turns, so that
+    // a lane's rows lie far enough apart to share a swizzle and a check of the column.
+    constexpr int copy_bytes = impl::wave_lanes * widest_access;
+    constexpr int turns = Fast ? Shared::rows * Shared::row_bytes / Waves / copy_bytes : 1;
+    using Layout = typename made<in_address_order, Shared::rows, columns, Waves, run, turns>::type;
     using G = geometry<Layout>;
     [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, columns>(from);
     if constexpr (!Fast) {
@@ -1256,14 +1291,13 @@ OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::col
     }
 #else
     const run_buffer<G::rows, Cell, Fast> runs(from);
-    const unsigned first =
-        to.base + wave::uniform(unsigned((thread() >> lane_bits) % Waves * (sizeof(Shared) / Waves)));
+    const unsigned first = to.base + wave::uniform(unsigned((thread() >> lane_bits) % Waves * (turns * copy_bytes)));
     opus::static_for<G::slots / run>([&](auto i) OPUS_INLINE {
         // Lanes land side by side, so each fetches the piece that the swizzle puts at its place.
         const int row = G::thread_row() + G::slot_row(i.value * run);
         const int column = (G::thread_column() + G::slot_column(i.value * run)) ^ Shared::swizzle(row) / sizeof(Cell);
         // The immediate moves both ends. It spares a new LDS address, if the rows are long enough to take it back.
-        constexpr int target = i.value * impl::wave_lanes * widest_access;
+        constexpr int target = i.value * (Fast ? 1 : Waves) * copy_bytes;
         constexpr int shift = Fast ? target & impl::largest_lds_copy_shift(widest_access) : 0;
         impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(first + target - shift), widest_access,
                                  runs.offset(row, column) - shift, runs.wave_offset, shift, 0);

@@ -27,15 +27,16 @@ template <typename Shared, int Waves> constexpr route best_route() {
     return impl::hardware_places_lanes<widest_access> && !Shared::padding ? route::direct : route::registers;
 }
 
-// In the order of the LDS addresses: a run, the lanes, a wave's other runs, and then the waves.
-constexpr bit_layout in_address_order(int rows, int columns, int waves, int run) {
-    const int size = log2(rows * columns), lanes_from = log2(run), waves_from = size - log2(waves);
+// In the order of the LDS addresses: a run, the lanes, `turns` of a wave's runs, the waves, and its other runs.
+constexpr bit_layout in_address_order(int rows, int columns, int waves, int run, int turns) {
+    const int size = log2(rows * columns), lanes_from = log2(run), waves_from = lanes_from + lane_bits + log2(turns);
     const auto nth = [&](int b) { return b < log2(columns) ? column_axis + b : row_axis + b - log2(columns); };
     bit_layout layout{lane_bits + log2(waves), 0, {}};
     for (int b = 0; b < lane_bits; ++b) append(layout, nth(lanes_from + b));
-    for (int b = waves_from; b < size; ++b) append(layout, nth(b));
-    for (int b = 0; b < waves_from; ++b)
-        if (b < lanes_from || b >= lanes_from + lane_bits) append(layout, nth(b));
+    for (int b = 0; b < log2(waves); ++b) append(layout, nth(waves_from + b));
+    for (int b = 0; b < lanes_from; ++b) append(layout, nth(b));
+    for (int b = lanes_from + lane_bits; b < size; ++b)
+        if (b < waves_from || b >= waves_from + log2(waves)) append(layout, nth(b));
     return layout;
 }
 
@@ -43,7 +44,11 @@ template <int Waves, typename Shared, typename Cell, bool Fast>
 OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::columns>& to,
                              const window<Cell, Fast>& from) {
     constexpr int run = widest_access / sizeof(Cell), columns = Shared::row_bytes / sizeof(Cell);
-    using Layout = typename made<in_address_order, Shared::rows, columns, Waves, run>::type;
+    // In the fast form a wave's copies are neighbours, which immediates can reach. Else the waves take turns, so that
+    // a lane's rows lie far enough apart to share a swizzle and a check of the column.
+    constexpr int copy_bytes = impl::wave_lanes * widest_access;
+    constexpr int turns = Fast ? Shared::rows * Shared::row_bytes / Waves / copy_bytes : 1;
+    using Layout = typename made<in_address_order, Shared::rows, columns, Waves, run, turns>::type;
     using G = geometry<Layout>;
     [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, columns>(from);
     if constexpr (!Fast) {
@@ -58,14 +63,13 @@ OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::col
     }
 #else
     const run_buffer<G::rows, Cell, Fast> runs(from);
-    const unsigned first =
-        to.base + wave::uniform(unsigned((thread() >> lane_bits) % Waves * (sizeof(Shared) / Waves)));
+    const unsigned first = to.base + wave::uniform(unsigned((thread() >> lane_bits) % Waves * (turns * copy_bytes)));
     opus::static_for<G::slots / run>([&](auto i) OPUS_INLINE {
         // Lanes land side by side, so each fetches the piece that the swizzle puts at its place.
         const int row = G::thread_row() + G::slot_row(i.value * run);
         const int column = (G::thread_column() + G::slot_column(i.value * run)) ^ Shared::swizzle(row) / sizeof(Cell);
         // The immediate moves both ends. It spares a new LDS address, if the rows are long enough to take it back.
-        constexpr int target = i.value * impl::wave_lanes * widest_access;
+        constexpr int target = i.value * (Fast ? 1 : Waves) * copy_bytes;
         constexpr int shift = Fast ? target & impl::largest_lds_copy_shift(widest_access) : 0;
         impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(first + target - shift), widest_access,
                                  runs.offset(row, column) - shift, runs.wave_offset, shift, 0);

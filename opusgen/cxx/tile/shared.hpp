@@ -1,5 +1,6 @@
 // Tiles in LDS.
 #pragma once
+#include "tables/lds.hpp"
 #include "tile/buffers.hpp"
 
 namespace opus::tiles {
@@ -69,20 +70,27 @@ template <typename T, int Rows, int Columns, typename Arrangement = conflict_fre
 
 private:
 #if defined(OPUS_ARCH)
-    static constexpr int all_banks = 4 * archs::OPUS_ARCH.lds_banks;
+    static constexpr int all_banks = 4 * impl::banks_of_wide_read(archs::OPUS_ARCH.lds_banks);
 #else
     static constexpr int all_banks = 128;
 #endif
     static_assert(
         all_banks || !Arrangement::piece,
         "tiles::swizzled: no source gives this arch's lds_banks; use tiles::padded, or state them in an overlay");
-    // Rows that share one pass over the banks differ already, so they take the same permutation.
-    static constexpr int row_shift = detail::log2(detail::most(all_banks / row_bytes, 1));
+    static constexpr int piece = Arrangement::piece;
+    // Eight rows take eight places. Rows that share one pass over those differ already, so they are permuted alike.
+    static constexpr int row_shift = detail::log2(detail::most(detail::least(all_banks, 8 * piece) / row_bytes, 1));
+    // Row 8 may be read in place of row 4, so it takes that one's place. In a phase of 16 lanes both are read, and
+    // row 8 moves on: to a second eight places if a row has them, else by one piece.
+    static constexpr int row_8 = all_banks < 8 * piece    ? 0
+                                 : all_banks < 16 * piece ? 4 >> row_shift
+                                 : row_bytes < 16 * piece ? 4 >> row_shift | 1
+                                                          : 8;
 
 public:
-    static constexpr unsigned swizzled_bits = (detail::least(all_banks, row_bytes) - 1) & -Arrangement::piece;
+    static constexpr unsigned swizzled_bits = (detail::least(all_banks, row_bytes) - 1) & -piece;
     OPUS_TILE_D static unsigned swizzle(unsigned row) {
-        return (row >> row_shift) * Arrangement::piece & swizzled_bits;
+        return (row % 8 >> row_shift ^ row / 8 % 2 * row_8) * piece & swizzled_bits;
     }
     OPUS_TILE_D static unsigned offset(unsigned row, unsigned column) {
         return row * pitch + (column * unsigned(sizeof(cell)) ^ swizzle(row));

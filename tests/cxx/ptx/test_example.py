@@ -20,6 +20,6 @@ def test_the_ported_gemm_agrees_with_numpy(target, whole_waves):
     c = np.full((m, n), np.nan, np.float32)
     flags = [f"-DOPUS_PTX_WHOLE_WAVES={whole_waves}", *STRICT]
     kernel = build(ROOT / "examples" / "cuda_gemm.hip", target.arch, wave_size=target.lanes, flags=flags).kernel("gemm")
-    kernel.launch((n // 64, m // 64), 128, [a, b, c, np.int32(n), np.int32(k)])
+    result = kernel.launch((n // 64, m // 64), 128, [a, b, c, np.int32(n), np.int32(k)], statistics=True)
     np.testing.assert_allclose(c, a.astype(np.float64) @ b.astype(np.float64), rtol=0, atol=1e-4)
-    assert kernel.scratch_bytes == 0
+    assert kernel.scratch_bytes == 0 and not result.statistics.bank_conflicts

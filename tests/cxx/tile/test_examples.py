@@ -90,13 +90,24 @@ def test_gemm_in_cxx(arch):
     assert kernel.scratch_bytes == 0
 
 
+@archs("gfx950", among=("gfx908", "gfx90a", "gfx942", "gfx950"))
+def test_gemm_on_the_core_header_is_free_of_conflicts(arch):
+    (a, b), c = operands(64, 64, 96), np.zeros((64, 64), np.float32)
+    arguments = [a.astype(np.float16), b.astype(np.float16), c, np.int32(64), np.int32(96)]
+    kernel = build(ROOT / "examples/gemm.hip", arch).kernel("gemm")
+    assert not kernel.launch(1, 256, arguments, statistics=True, exact=arch in EXACT).statistics.bank_conflicts
+    assert_is_product(c, a, b)
+
+
 def check_attention(arch, shapes, dim, dtype=dsl.bf16, exact=False, **options):
     built = attention.attention.using(dim=dim, dtype=dtype).build(arch, flags=STRICT, **options)
     for queries, keys, features in shapes:
         rng = np.random.default_rng(queries)
         q, k, v = (rng.normal(size=(2, n, features)).astype(dtype.numpy(arch)) for n in (queries, keys, keys))
         out = np.zeros_like(q)
-        built.launch((-(-queries // attention.QUERIES), 2), [q, k, v, out, features**-0.5], exact=exact)
+        grid = (-(-queries // attention.QUERIES), 2)
+        result = built.launch(grid, [q, k, v, out, features**-0.5], exact=exact, statistics=True)
+        assert features % 2 or dim != 64 or not result.statistics.bank_conflicts
         assert_allclose(out.astype(float), attention.reference(q, k, v), atol=0.02)
     assert built.binary.scratch_bytes == 0
 
