@@ -66,7 +66,7 @@ def test_a_row_that_adaptors_cannot_describe_is_still_called(overlay):
     called = build_kernels(f"KERNEL k(double* x) {{ *x = mfma<{op}>{{}}(x[0], x[1])[0]; }}", "gfx942", specs=specs)
     assert "v_mfma_f64_16x16x4_f64" in called.kernel("k").assembly
     adapted = "KERNEL k() { make_mfma<double, double, double>(seq<16, 16, 4>{}); }"
-    assert_refused(adapted, "gfx942", "cannot describe.*warp_gemm", specs=specs)
+    assert len(assert_refused(adapted, "gfx942", "cannot describe.*warp_gemm", specs=specs).splitlines()) == 1
 
 
 NEGATIONS = """matrix_controls: {negate_a: {c_type: bool, means: negates A}%s}

@@ -59,8 +59,6 @@ struct lanes_of<Op, swapped, by_value, operation<wmma, A, B, C, M, N, K, wave>>
 
 private:
     using hardware = typename choose<swapped, typename Op::transposed, Op>::template plan<0>;
-    static_assert(!dense::is_irregular(hardware::which),
-                  "shapes and dims cannot describe this instruction's layouts; use matrix::warp_gemm");
     // The lane bits after those of C's columns number groups of rows. The lowest says how many rows lie in a run.
     static constexpr placement c = hardware::r.c.layouts[0];
     static constexpr int first = c ? c[1 + __builtin_ctz(grpn_c)] : 0, last = c ? c[__builtin_ctz(wave)] : 0;
@@ -86,6 +84,10 @@ public:
     using quirks_a = quirks<(grpk_a < grpm_c ? wrapped : unchecked), false, unit_of<A, by_value>>;
     using quirks_b = quirks<(grpk_b < grpm_c ? wrapped : unchecked), false, unit_of<B, by_value>>;
     using quirks_c = quirks<(first > last ? reversed : bounded), !swapped>;
+
+    // Last, so that it is the only error.
+    static_assert(!dense::is_irregular(hardware::which),
+                  "shapes and dims cannot describe this instruction's layouts; use matrix::warp_gemm");
 };
 
 template <bool swapped, bool by_value = false> struct adaptor {
