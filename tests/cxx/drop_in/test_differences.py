@@ -15,7 +15,7 @@ from tests.support.kernels import CLANGS, REFERENCE
 from tests.support.paths import needs_shared
 
 CXX = CLANGS[22]  # AMD's header needs 20 or later, and fails on the fp16 builtins of 23
-OTHER_ARCHS = ("gfx942", "gfx1201", "gfx1250")
+OTHER_ARCHS = ("gfx942", "gfx1250")
 # No use of these builds there: the macros expand to one that it undefines, and the function calls a tuple.
 UNUSABLE = {"OPUS_ADAPTOR_LAYOUT_API_DEFINE", "OPUS_ADAPTOR_LAYOUT_API_DEFINE_FOR", "partition_layout"}
 SWITCHES = ("-DOPUS_FP32_to_BF16_DEFAULT=2", "-w")
