@@ -22,6 +22,7 @@ def main(options: Options) -> None:
             arrays = list(np.random.default_rng(0).standard_normal((3, size, size)).astype(np.float16))
             side = size // gemm.block_size(dsl.target(arch))
             launch = functools.partial(built.launch, (side, side), arrays, backend="emulator")
+            launch()  # the first launch also builds the kernel's checked twin
             runs = {"fast": launch, "exact": functools.partial(launch, exact=True)}
             fast, exact = best_cpu_ms(runs, options.repeats).values()
             print(f"{arch:10}{size:6}{fast:8.0f}{exact:8.0f}{exact * 1e6 / size**3:18.1f}", flush=True)

@@ -24,8 +24,7 @@ extern "C" __global__ __launch_bounds__(128) void gemm(const half* A, const half
     float acc[2][4][4] = {};
 
     for (int k0 = 0; k0 < K; k0 += TILE_K) {
-        for (int i = 0; i < 2; ++i) {
-            const int m = row_a + 32 * i, k = row_b + 16 * i;
+        for (int m = row_a, k = row_b; m < TILE; m += 32, k += 16) {
             *(chunk*)&tile_a[m][tid % 4 * 8] = *(const chunk*)&A[(block_m + m) * K + k0 + tid % 4 * 8];
             *(chunk*)&tile_b[k][tid % 8 * 8] = *(const chunk*)&B[(k0 + k) * N + block_n + tid % 8 * 8];
         }

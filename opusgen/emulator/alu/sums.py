@@ -44,7 +44,10 @@ class Factors(NamedTuple):
     def of(cls, values: Array, min_exponent: int) -> "Factors":
         """From numbers of a format with this smallest exponent."""
         wide = np.ascontiguousarray(values, np.float64)
-        return cls(wide, np.where(wide == 0, _BELOW_ALL, np.maximum(_binade(wide), 2.0**min_exponent)))
+        places = _binade(wide)
+        np.maximum(places, 2.0**min_exponent, out=places)
+        places[wide == 0] = _BELOW_ALL
+        return cls(wide, places)
 
     def part(self, start: int, count: int) -> "Factors":
         """A run along k."""
@@ -141,13 +144,18 @@ def _complement(how: Summation, a: Factors, b: Factors, c: Array) -> Array:
     signed_grid = np.copysign(grid, c)
     # Counted along the sign of C, a product of the other sign is a one's complement, -0 included.
     units = products * (1 / signed_grid)
-    units = np.trunc(units) - np.signbit(units)
-    total = _or_special((units.sum(axis=0) + np.trunc(c / signed_grid)) * signed_grid, products, c)
+    total = np.trunc(units, out=units).sum(axis=0)
+    total -= np.signbit(units).sum(axis=0, dtype=np.uint8)
+    total += np.trunc(c / signed_grid)
+    total *= signed_grid
+    total = _or_special(total, products, c)
     return how.narrowed(total * (np.abs(total) >= _SMALLEST_NORMAL * (1 - 2.0**-25)))  # it rounds, and then flushes
 
 
 def _without_denormals(factors: Factors) -> Factors:
     """Those of fp32, that is: an fp16 has none."""
+    if not (factors.places == _SMALLEST_NORMAL).any():
+        return factors
     lost = np.abs(factors.values) < _SMALLEST_NORMAL
     return Factors(factors.values * ~lost, np.where(lost, _BELOW_ALL, factors.places))
 

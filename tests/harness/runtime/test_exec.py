@@ -226,3 +226,25 @@ def test_occupancy_by_registers_is_clangs(arch):
     for kernel in module.kernels:
         waves = resident_workgroups(device, kernel, kernel.wave_size, 0)
         assert waves == 4 * min(kernel.occupancy, device.simds.waves), kernel.name
+
+
+def test_exact_rounds_matrix_instructions_as_the_chip_does(tmp_path):
+    source = write(
+        tmp_path / "sum.hip",
+        """#include <hip/hip_runtime.h>
+        #include <cstdio>
+        using halves = _Float16 __attribute__((ext_vector_type(16)));
+        using floats = float __attribute__((ext_vector_type(8)));
+        __global__ void sum(float* out) {
+            halves ones{};
+            ones[14] = ones[15] = 1;
+            out[threadIdx.x] = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(ones, ones, floats(-2))[0];
+        }
+        int main() {
+            float* out;
+            if (hipHostMalloc((void**)&out, 32 * sizeof(float), 0)) return 1;
+            sum<<<1, 32>>>(out);
+            return hipDeviceSynchronize() || std::printf("%a", out[0]) < 0;
+        }""",
+    )
+    assert [passes(*words, source, arch="gfx1100").stdout for words in ([], ["--exact"])] == ["0x0p+0", "0x1p-23"]
