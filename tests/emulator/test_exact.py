@@ -1,4 +1,4 @@
-"""Exact mode, on sums that are worked out by hand from each rule."""
+"""Exact mode and dot products, on sums that are worked out by hand from each rule."""
 
 from fractions import Fraction
 
@@ -12,7 +12,7 @@ from opusgen.emulator import matrix
 from opusgen.emulator.registers import MODE
 from opusgen.harness import UnsupportedInstruction, build
 from opusgen.model import load_model
-from tests.emulator.alu.machine import DEFAULT_MODE, FP16_OVERFLOW
+from tests.emulator.alu.machine import DEFAULT_MODE, FP16_OVERFLOW, Machine
 from tests.support.paths import ROOT
 from tests.support.waves import execute, make_waves
 
@@ -169,3 +169,17 @@ def test_the_conformance_suite_sees_a_chip_whose_layout_differs_in_exact_mode(mo
     monkeypatch.setattr("opusgen.conformance.tables.matrix.pack", misplaced)
     result = opusgen("test", "--exact", "-j1", "--arch", "gfx1100", "-k", "gfx1100/matrix/")
     assert result.stdout.splitlines()[-1].startswith("0 passed")
+
+
+@pytest.mark.parametrize("arch", ["gfx1100", "gfx1201"])
+def test_a_dot_product_takes_scalar_factors_and_neg_hi_of_its_addend_as_abs(arch):
+    machine = Machine(arch, s0=0x40003C00, v2=-0.5).run("v_dot2_f32_f16 v0, s0, s0, v2 neg_hi:[0,0,1]")
+    assert (machine["v0"].view(np.float32) == 5.5).all()
+
+
+def test_a_sparse_product_negates_b_by_the_half_of_a_that_picks_it():
+    """A's lower halves are 1 and its upper ones 0, and they pick values 1 and 2 of each four: an upper half first."""
+    waves = make_waves(1, 32)
+    waves.v[0:4], waves.v[8:16], waves.v[24:32], waves.v[32] = 0x3C00, 0x3C003C00, 0, 0x99999999
+    execute(matrix.decode, "v_swmmac_f32_16x16x32_f16 v[24:31], v[0:3], v[8:15], v32 neg_lo:[0,1,0]", waves, "gfx1201")
+    assert (waves.v[24:32].view(np.float32) == -8).all()
