@@ -4391,9 +4391,9 @@ inline constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option.
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 
-template <typename D, typename Out, typename C, index_t... I>
-constexpr Out cast_each(const C& values, indices<index_t, I...>) {
-    return Out{opus::cast<D>(values[I])...};
+template <typename D, typename Out, typename C, index_t... I, typename... Option>
+constexpr Out cast_each(const C& values, indices<index_t, I...>, Option... options) {
+    return Out{opus::cast<D>(values[I], options...)...};
 }
 
 template <typename D, typename S, typename... Option> constexpr auto cast_any(S source, Option... options) {
@@ -4430,8 +4430,9 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
             constexpr bool in_vector = OPUS_IS(S, vector) ? !(is_short && to == fp4_ && !__is_class(S))
                                                           : is_short && from == fp4_ && !__is_class(D);
             using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
-            if constexpr (to == i8_ && from == fp32_ && !sizeof...(Option)) {  // a constant in AMD's header
-                if (__builtin_is_constant_evaluated()) return impl::cast_each<D, Out>(source, iota<N>{});
+            // These are constants in AMD's header.
+            if constexpr ((to == i8_ || to == bf16_) && from == fp32_ && (is_constant<Option> && ...)) {
+                if (__builtin_is_constant_evaluated()) return impl::cast_each<D, Out>(source, iota<N>{}, options...);
             }
             constexpr u32_t key = best_instruction(to, from, N, form);
             if constexpr (key != 0) {
