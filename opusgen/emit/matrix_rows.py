@@ -75,11 +75,11 @@ class _Speller:
         self.users.setdefault(f"controls {call} = {self._controls(row, lambda _: True) or 0}", []).append(row)
         operands = {name: self._operand(row, operand) for name, operand in row.operands.items() if name != "d"}
         members: list[dict[str, object]] = [{"wmma": row.family == "wmma"}]
-        if row.scale_a:
-            scales = row.scale_a.layout
+        if row.scale_a and row.scale_b:
             members[0] |= {
-                "scale_bytes": scales.elements,
-                "scale_sets": scales.sets,
+                "scale_bytes": row.scale_a.layout.elements,
+                "sets_a": row.scale_a.layout.sets,
+                "sets_b": row.scale_b.layout.sets,
                 "optional_scales": bool(row.unscaled_mnemonic),
             }
         members.append({"scale_a": operands.get("scale_a")})

@@ -6479,8 +6479,9 @@ struct row {
     int m, n, k;
     operand_row a, b, c;
     bool wmma;
-    int scale_bytes, scale_sets;  // what a lane supplies, and how many sets a selector picks among
-    bool optional_scales;         // scales that are a constant zero make it the unscaled instruction
+    int scale_bytes;       // what a lane supplies
+    int sets_a, sets_b;    // how many sets of scales each selector picks among
+    bool optional_scales;  // scales that are a constant zero make it the unscaled instruction
     operand_row scale_a;
 
     // Only opus/matrix.hpp gives these.
@@ -6546,7 +6547,8 @@ constexpr controls encode(const Row& r, type a, type b, const argument (&given)[
     for (int i = skipped, position = 0; i < count; ++i) {
         controls field = swapped ? given[i].swapped_field : given[i].field;
         if (!field) field = position < 3 ? numbered[position++] : out_of_range;
-        if (field & (select_a | select_b) && given[i].value && given[i].value >= r.scale_sets) return out_of_range;
+        const int sets = field == scale_select_a ? r.sets_a : r.sets_b;
+        if (field & (select_a | select_b) && given[i].value && given[i].value >= sets) return out_of_range;
         const bool is_dtype = field & (scale_format_a | scale_format_b);
         word |= setting(field, is_dtype ? code_in(r.scale_a.dtypes, given[i].value) : given[i].value);
     }
@@ -6850,27 +6852,27 @@ template <typename Row> constexpr Row rows<Row, 1>[] = {
      .wmma = true},
     {wmma_scale_f32_32x16x128_f4, wmma_wide_scale_f4_call, 32, 16, 128,
      {fp4}, {fp4}, {fp32, wmma_f8f6f4_c_32x16_w32},
-     .wmma = true, .scale_bytes = 4, .scale_sets = 1,
+     .wmma = true, .scale_bytes = 4, .sets_a = 1, .sets_b = 2,
      .scale_a = {scale8}},
     {wmma_scale16_f32_32x16x128_f4, wmma_wide_scale16_f4_call, 32, 16, 128,
      {fp4}, {fp4}, {fp32, wmma_f8f6f4_c_32x16_w32},
-     .wmma = true, .scale_bytes = 8, .scale_sets = 1,
+     .wmma = true, .scale_bytes = 8, .sets_a = 1, .sets_b = 2,
      .scale_a = {scale8}},
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
     {mfma_scale_f32_16x16x128_f8f6f4, mfma_scale_call, 16, 16, 128,
      {f8f6f4}, {f8f6f4}, {fp32, mfma_f8f6f4_c_16x16_w64},
-     .scale_bytes = 4, .scale_sets = 4, .optional_scales = true,
+     .scale_bytes = 4, .sets_a = 4, .sets_b = 4, .optional_scales = true,
      .scale_a = {e8m0}},
 #endif
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
     {wmma_scale_f32_16x16x128_f8f6f4, wmma_wide_scale_f8f6f4_call, 16, 16, 128,
      {f8f6f4}, {f8f6f4}, {fp32, wmma_f8f6f4_c_16x16_w32},
-     .wmma = true, .scale_bytes = 4, .scale_sets = 2,
+     .wmma = true, .scale_bytes = 4, .sets_a = 2, .sets_b = 2,
      .scale_a = {scale8}},
     {wmma_scale16_f32_16x16x128_f8f6f4, wmma_wide_scale16_f8f6f4_call, 16, 16, 128,
      {f8f6f4}, {f8f6f4}, {fp32, wmma_f8f6f4_c_16x16_w32},
-     .wmma = true, .scale_bytes = 8, .scale_sets = 2,
+     .wmma = true, .scale_bytes = 8, .sets_a = 2, .sets_b = 2,
      .scale_a = {scale8}},
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
@@ -6909,7 +6911,7 @@ template <typename Row> constexpr Row rows<Row, 1>[] = {
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
     {mfma_scale_f32_32x32x64_f8f6f4, mfma_scale_call, 32, 32, 64,
      {f8f6f4}, {f8f6f4}, {fp32, mfma_f8f6f4_c_32x32_w64},
-     .scale_bytes = 4, .scale_sets = 4, .optional_scales = true,
+     .scale_bytes = 4, .sets_a = 4, .sets_b = 4, .optional_scales = true,
      .scale_a = {e8m0}},
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)

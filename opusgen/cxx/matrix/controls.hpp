@@ -34,7 +34,8 @@ constexpr controls encode(const Row& r, type a, type b, const argument (&given)[
     for (int i = skipped, position = 0; i < count; ++i) {
         controls field = swapped ? given[i].swapped_field : given[i].field;
         if (!field) field = position < 3 ? numbered[position++] : out_of_range;
-        if (field & (select_a | select_b) && given[i].value && given[i].value >= r.scale_sets) return out_of_range;
+        const int sets = field == scale_select_a ? r.sets_a : r.sets_b;
+        if (field & (select_a | select_b) && given[i].value && given[i].value >= sets) return out_of_range;
         const bool is_dtype = field & (scale_format_a | scale_format_b);
         word |= setting(field, is_dtype ? code_in(r.scale_a.dtypes, given[i].value) : given[i].value);
     }

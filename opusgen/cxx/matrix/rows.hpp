@@ -56,8 +56,9 @@ struct row {
     int m, n, k;
     operand_row a, b, c;
     bool wmma;
-    int scale_bytes, scale_sets;  // what a lane supplies, and how many sets a selector picks among
-    bool optional_scales;         // scales that are a constant zero make it the unscaled instruction
+    int scale_bytes;       // what a lane supplies
+    int sets_a, sets_b;    // how many sets of scales each selector picks among
+    bool optional_scales;  // scales that are a constant zero make it the unscaled instruction
     operand_row scale_a;
 
     // Only opus/matrix.hpp gives these.

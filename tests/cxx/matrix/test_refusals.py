@@ -40,6 +40,7 @@ def matrix_kernel(op, rest=""):
         ("gfx950", kernel("mfma_f32_16x16x128_fp8_fp8", "M{}(*a, *b, *c, 0_I, 0_I, 1_I)"), "gfx950 lacks a modifier"),
         ("gfx950", kernel("mfma_f32_16x16x128_fp8_fp8", "M{}(*a, *b, *c, 1, 1, 4_I)"), "out of range"),
         ("gfx1250", kernel("wmma_f32_16x16x128_fp8_fp8", "M{}(*a, *b, *c, 1, 1, 2_I)"), "out of range"),
+        ("gfx1250", kernel("wmma<fp4_t, fp4_t, float, 32, 16, 128>", "M{}(*a, *b, *c, 1, 1, 1_I)"), "out of range"),
         ("gfx1201", kernel(TILE, "M{}(*a, *b, *c, 1_I)"), "gfx1201 lacks a modifier"),
         ("gfx1250", kernel(TILE, "M{}(*a, *b, *c, matrix::negate_c)"), "negate_c.*step_k"),
         ("gfx942", kernel("mfma_f32_16x16x16_f16", "M{}(fp16x8_t{}, *b, *c)"), "wrong size"),

@@ -51,6 +51,21 @@ def test_wmma_scales_vary_along_k(word, blocks):
         np.testing.assert_array_equal(d, scaled(a, b, powers[0, 0], powers[1, 1]) + c, str(gemm))
 
 
+def test_only_the_shorter_operand_has_a_second_set_of_scales():
+    """The scales of 32 rows fill a wave, while those of 16 lie in either half. Swapped, the shorter operand is A."""
+    source = """template <typename M, typename... Sets> __device__ void product(i32x16_t* in, void* out, Sets... sets) {
+        using V = typename M::vtype_c;
+        *(V*)out = M{}(*(typename M::vtype_a*)in, *(typename M::vtype_b*)(in + 1), V{}, in[2][0], in[2][1], sets...);
+    }
+    KERNEL plain(i32x16_t* in, void* out) { product<wmma<fp4_t, fp4_t, float, 32, 16, 128>>(in, out, 0_I, 1_I); }
+    KERNEL swapped(i32x16_t* in, void* out) {
+        product<decltype(make_wmma<fp4_t, fp4_t, float>(seq<16, 32, 128>{}, wmma_adaptor_swap_ab{}))>(in, out, 1_I);
+    }"""
+    module = build_kernels(source, "gfx1250")
+    for name in ("plain", "swapped"):
+        assert re.findall(r"matrix_._scale:\w+", module.kernel(name).assembly) == ["matrix_b_scale:MATRIX_SCALE_ROW1"]
+
+
 @pytest.mark.parametrize("scales", ["sa[0], sb[0]", "0x807f7e7d, 0x7f807f81"])
 def test_a_scale_word_that_all_lanes_share_keeps_its_four_bytes(scales):
     gemm = Gemm(("fp8", "fp8", "fp32"), (16, 16, 128), call=f"return mma(a, b, c, {scales});", family="wmma")
