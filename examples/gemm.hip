@@ -1,10 +1,15 @@
 // C = A * B^T in fp16 with fp32 sums. A workgroup of four waves stages tiles of A and B in LDS and multiplies them
 // on the matrix cores. M and N must be multiples of TILE, and K of TILE_K.
+// It is for the archs with mfma, whose waves have 64 lanes. warp_gemm.hip and tile_gemm.hip serve RDNA too.
 #include <opus/hip_minimal.hpp>
 #include <opus/opus.hpp>
 
 #ifndef TILE
 #define TILE 64
+#endif
+
+#if defined(__HIP_DEVICE_COMPILE__) && !OPUS_HAS_MFMA
+#error "this example needs mfma, as on gfx908 to gfx950; for other archs, see warp_gemm.hip or tile_gemm.hip"
 #endif
 
 using namespace opus;
