@@ -14,6 +14,7 @@ from opusgen.dsl.arguments import Parameter, pack
 from opusgen.dsl.dtypes import NumberType
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.printer import Function, Source, write_file
+from opusgen.dsl.trace import in_force
 from opusgen.errors import OpusgenError
 from opusgen.harness import CompileError, KernelFault, LaunchResult, Module, build
 from opusgen.harness.builder import BuildOptions
@@ -69,9 +70,9 @@ class BuiltKernel:
         if not isinstance(args, list | tuple) or len(args) != len(self._parameters):
             names = ", ".join(parameter.name for parameter, _ in self._parameters)
             raise OpusgenError(f"{self.binary.name} takes a list of {len(self._parameters)} arguments: {names}")
-        packed = [
-            pack(*parameter, given, self._trace.arch) for parameter, given in zip(self._parameters, args, strict=True)
-        ]
+        with in_force(self._trace.model):
+            pairs = zip(self._parameters, args, strict=True)
+            packed = [pack(*parameter, given, self._trace.arch) for parameter, given in pairs]
         printout = np.zeros(PRINTOUT_BYTES // 4 if self._trace.printout else 1, np.uint32)
         if self._trace.printout:
             packed.append((printout, np.uint32(printout.nbytes)))

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from opusgen.dsl.locations import KernelError
-from opusgen.dsl.trace import current, model_in_force
+from opusgen.dsl.trace import current, in_force, model_in_force
 from opusgen.errors import unknown
 from opusgen.model import Arch, Model
 from opusgen.model.dtypes import Dtype
+from opusgen.spec.tables import Specs
 
 _PLAIN_SPELLINGS = {"bool": "bool", "i32": "int", "u32": "unsigned", "fp32": "float", "fp64": "double"}
 
@@ -55,9 +56,10 @@ class NumberType:
         current().type_names.add(self._facts.cxx)
         return self._facts.cxx
 
-    def numpy(self, arch: str | Arch) -> np.dtype[Any]:
+    def numpy(self, arch: str | Arch, *, specs: Specs = ()) -> np.dtype[Any]:
         """The arrays that a kernel for `arch` takes. 4-bit values come as bytes of two, the first in the low half."""
-        facts = self._facts.on(model_in_force().arch(arch) if isinstance(arch, str) else arch)
+        with in_force(model := model_in_force(specs)):
+            facts = self._facts.on(model.arch(arch) if isinstance(arch, str) else arch)
         if self == boolean:
             return np.dtype(bool)
         return facts.numpy if facts.numpy_name and facts.bits >= 8 else np.dtype(np.uint8)
@@ -82,9 +84,8 @@ class TypeParameter:
 
 
 boolean = NumberType("bool")
-fp64, fp32, fp16, bf16, fp8, bf8, fp4, e8m0 = map(
-    NumberType, ["fp64", "fp32", "fp16", "bf16", "fp8", "bf8", "fp4", "e8m0"]
-)
+fp64, fp32, fp16, bf16 = map(NumberType, ["fp64", "fp32", "fp16", "bf16"])
+fp8, bf8, fp4, e8m0, e5m3 = map(NumberType, ["fp8", "bf8", "fp4", "e8m0", "e5m3"])
 i64, i32, i16, i8, u64, u32, u16, u8 = map(NumberType, ["i64", "i32", "i16", "i8", "u64", "u32", "u16", "u8"])
 
 _BY_RANK = (i32, u32, i64, u64, fp32, fp64)

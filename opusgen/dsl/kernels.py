@@ -16,13 +16,14 @@ from opusgen.dsl.memory import Annotation
 from opusgen.dsl.names import identifier
 from opusgen.dsl.printer import Function, write_file
 from opusgen.dsl.syntax import Compound
-from opusgen.dsl.trace import Trace
+from opusgen.dsl.trace import Trace, in_force, model_in_force
 from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import LaunchResult
 from opusgen.harness.builder import BuildOptions
 from opusgen.harness.module import Extent
 from opusgen.harness.source_lines import SourceLine
 from opusgen.model import Model, load_model
+from opusgen.spec.tables import Specs
 
 _MAX_THREADS = 1024
 
@@ -52,24 +53,28 @@ class Kernel:
         """The same kernel with other constants or type parameters."""
         return Kernel(self.function, self._chosen | constants)
 
-    def emit(self, arch: str) -> str:
+    def emit(self, arch: str, *, specs: Specs = ()) -> str:
         """The kernel as HIP. Layouts are checked only when it is built."""
-        return write_file([self.trace(load_model(), arch)]).text
+        return write_file([self.trace(model_in_force(specs), arch)]).text
 
     def build(self, arch: str, **options: Unpack[BuildOptions]) -> BuiltKernel:
         """Options are those of `opusgen.harness.build`."""
-        function = self.trace(load_model(options.get("specs", ())), arch, options.get("wave_size"))
+        model = load_model(options.get("specs", ()))
+        function = self.trace(model, arch, options.get("wave_size"))
         source, module = compile_functions([function], arch, **options)
-        return BuiltKernel(function, source, module, [(each, self._dtype(each)) for each in self.parameters])
+        with in_force(model):
+            return BuiltKernel(function, source, module, [(each, self._dtype(each)) for each in self.parameters])
 
-    def launch(self, grid: Extent, args: Sequence[object], *, arch: str, **options: Any) -> LaunchResult:
+    def launch(
+        self, grid: Extent, args: Sequence[object], *, arch: str, specs: Specs = (), **options: Any
+    ) -> LaunchResult:
         """Builds for the arrays' types, and launches. Options are those of the harness's `launch`."""
-        model, inferred = load_model(), dict[str, object]()
+        model, inferred = load_model(specs), dict[str, object]()
         for parameter, given in zip(self.parameters, args, strict=False):
             dtype = isinstance(given, np.ndarray) and of_array(given.dtype, model, model.arch(arch))
             if dtype and isinstance(parameter.dtype, TypeParameter):
                 inferred.setdefault(parameter.dtype.name, dtype)
-        return Kernel(self.function, inferred | self._chosen).build(arch).launch(grid, args, **options)
+        return Kernel(self.function, inferred | self._chosen).build(arch, specs=specs).launch(grid, args, **options)
 
     def trace(self, model: Model, arch: str, wave_size: int | None = None) -> Function:
         """Run the Python function once for this arch, and return what it did."""
@@ -87,7 +92,7 @@ class Kernel:
             )
 
         trace = Trace(model, target, wave_size, waves, self.source)
-        with trace.recording():
+        with in_force(model), trace.recording():
             arguments = [declare(trace, each, self._dtype(each)) for each in self.parameters]
             returned = self.function(*arguments, **{name: self.constants[name] for name in self._keywords})
         if returned is not None:

@@ -1,14 +1,15 @@
 """Matrix products."""
 
-from opusgen.dsl.dtypes import NumberType, e8m0, fp32, fp64, i32, number_type
+from opusgen.dsl.dtypes import NumberType, fp32, fp64, i32, number_type
 from opusgen.dsl.layouts import Layout, check_fits, extent, text_of, wave_count
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Role
-from opusgen.dsl.trace import Traced, call, compose, current, model_in_force
+from opusgen.dsl.trace import Traced, call, compose, current, in_force, model_in_force
 from opusgen.dsl.values import Value
 from opusgen.dsl.variables import Variable
 from opusgen.model import Arch, Model
 from opusgen.model.matrix.selector import Request, select
+from opusgen.spec.tables import Specs
 
 _SCALE_BLOCKS = (0, 16, 32)
 
@@ -49,7 +50,7 @@ class Product(Traced):
         # tile.hpp asks for the transposed product, in which a lane holds neighbours in a row.
         names = (self.b_dtype.name, self.a_dtype.name, self.c_dtype.name)
         request = Request(*names, side, side, k, trace.wave_size, scale_block=scale_block)
-        if not select(trace.model.matrix, trace.arch, request):
+        if not (choices := select(trace.model.matrix, trace.arch, request)):
             raise KernelError(_why_not(trace.model, trace.arch, request))
 
         flags = {"chained": chained, "row_major_b": row_major_b, f"scale_{scale_block}": scale_block}
@@ -60,7 +61,8 @@ class Product(Traced):
         self.node.declaration = "using {name} = {code};"
         self.a, self.b, self.c = self._layout("a", m, k), self._layout("b", k, n), self._layout("c", m, n)
         self.scale_block = scale_block
-        if scale_block:
+        if scales := scale_block and choices[0].instruction.scale_a:
+            self._scale_types = [NumberType(name) for name in scales.dtypes]
             self.scale_a = self._layout("scale_a", m, k // scale_block)
             self.scale_b = self._layout("scale_b", k // scale_block, n)
 
@@ -78,7 +80,9 @@ class Product(Traced):
             raise KernelError("mma adds to a variable, such as product.zeros() or dsl.var(tile)")
         wanted = [("the sum", self.c_dtype, self.c), ("A", self.a_dtype, self.a), ("B", self.b_dtype, self.b)]
         if self.scale_block:
-            wanted += [("A's scales", e8m0, self.scale_a), ("B's scales", e8m0, self.scale_b)]
+            # Which of these go with which operands is checked by tile.hpp.
+            of_a, of_b = (self._scale_type(scale) for scale in (*scales, None, None)[:2])
+            wanted += [("A's scales", of_a, self.scale_a), ("B's scales", of_b, self.scale_b)]
         if len(scales) != len(wanted) - 3:
             raise KernelError("mma takes two tiles of scales if the product has a scale_block, and otherwise none")
         for given, (name, dtype, layout) in zip((total, a, b, *scales), wanted, strict=True):
@@ -90,6 +94,10 @@ class Product(Traced):
                 raise KernelError(f"{name} must be a {text_of(layout.shape)} tile of {dtype}, not {given!r}")
         current().state((*call(compose("{}::mma", self), total, a, b, *scales), ";"))
 
+    def _scale_type(self, given: object) -> NumberType:
+        allowed = self._scale_types
+        return given.dtype if isinstance(given, Value) and given.dtype in allowed else allowed[0]
+
     def _layout(self, name: str, rows: int, columns: int) -> Layout:
         return Layout((rows, columns), "{}::" + name, self)
 
@@ -100,10 +108,11 @@ def has_product(
     *,
     k: int | None = None,
     scale_block: int = 0,
+    specs: Specs = (),
 ) -> bool:
     """Whether an arch can multiply these types, with the default accumulator and side."""
-    model = model_in_force()
-    a, b, c = _types(dtype, None)
+    with in_force(model := model_in_force(specs)):
+        a, b, c = _types(dtype, None)
     request = Request(b.name, a.name, c.name, 16, 16, k, scale_block=scale_block)
     return bool(select(model.matrix, model.arch(arch) if isinstance(arch, str) else arch, request))
 

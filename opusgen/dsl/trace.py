@@ -11,11 +11,13 @@ from opusgen.dsl.locations import KernelError, line_of, remarks_above, user_fram
 from opusgen.dsl.syntax import Binding, Block, Code, Compound, Item, Node, Remark, Role, Statement, Use, uses_in
 from opusgen.harness.source_lines import SourceLine
 from opusgen.model import Arch, Model, load_model
+from opusgen.spec.tables import Specs
 
 MAX_OPERATIONS = 100_000
 MAX_NESTING = 64
 
 _current: ContextVar[Trace] = ContextVar("trace")
+_tables: ContextVar[Model | None] = ContextVar("tables", default=None)
 
 
 @dataclass
@@ -157,16 +159,25 @@ def current() -> Trace:
     raise KernelError("this works only while a @dsl.kernel function is being traced")
 
 
-def model_in_force() -> Model:
-    """The tables of the kernel that is being traced, overlays included. Outside a kernel, the built-in ones."""
-    trace = _current.get(None)
-    return trace.model if trace else load_model()
+def model_in_force(specs: Specs = ()) -> Model:
+    """The tables with `specs` laid over them. Without any: those of the kernel or command at hand, or the built-in."""
+    return load_model(specs) if specs else _tables.get() or load_model()
 
 
-def target(name: str | None = None) -> Arch:
+@contextmanager
+def in_force(model: Model) -> Iterator[None]:
+    """Within it, number types and archs are looked up in these tables."""
+    token = _tables.set(model)
+    try:
+        yield
+    finally:
+        _tables.reset(token)
+
+
+def target(name: str | None = None, *, specs: Specs = ()) -> Arch:
     """The arch that the kernel is being traced for, or one by name: `.has(feature)`, `.lds_bytes` and so on."""
     if name is not None:
-        return model_in_force().arch(name)
+        return model_in_force(specs).arch(name)
     trace = current()
     trace.assumptions.add(f"defined(__{trace.arch.identifier}__)")
     return trace.arch

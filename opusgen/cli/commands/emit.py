@@ -16,6 +16,7 @@ from opusgen.dsl import Kernel
 from opusgen.dsl.built import compile_functions
 from opusgen.dsl.names import Names
 from opusgen.dsl.printer import write_file
+from opusgen.dsl.trace import in_force
 from opusgen.errors import OpusgenError, unknown
 from opusgen.model import load_model
 
@@ -41,7 +42,7 @@ def command(
     model = load_model(specs)
     model.arch(arch)
     constants = dict(map(_setting, settings))
-    with _running(file):
+    with in_force(model), _running(file):
         kernels = _kernels(file, names)
         known = [name for kernel in kernels.values() for name in kernel.constants]
         for name in constants.keys() - known:
