@@ -32,8 +32,8 @@ conversions:
       cvt_pk_f16_fp8: {result: fp16, source: fp8,  count: 2, call: [x0]}
       cvt_pk_f16_bf8: {result: fp16, source: bf8,  count: 2, call: [x0]}
 
-  # The fp8 instructions with their clamp bit set.
   - needs: [cvt_fp8_f16]
+    modifier: clamp
     rows:
       cvt_pk_fp8_f32_e5m3: {result: e5m3, source: fp32, count: 2, call: [x0, x1, old, part],   mnemonic: v_cvt_pk_fp8_f32}
       cvt_sr_fp8_f32_e5m3: {result: e5m3, source: fp32, count: 1, call: [x0, seed, old, part], mnemonic: v_cvt_sr_fp8_f32}

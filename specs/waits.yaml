@@ -3,7 +3,8 @@
 #   counters       what raises each counter until it completes:
 #                    load, store   vector memory; an atomic is a load if it returns a value, else a store
 #                    copy          a load that goes straight into LDS
-#                    lds, scalar, tensor, export, sample, bvh, translation
+#                    lds, scalar, tensor, export
+#                  any other kind gives the counter a wait of its own name in the header
 #   instructions   where each counter's threshold stands in the immediate, low part first; this gives its width
 #   as_assembly    instructions that LLVM has no intrinsic for, with the register that precedes the immediate
 format: 1

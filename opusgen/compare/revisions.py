@@ -9,7 +9,7 @@ from opusgen.errors import OpusgenError
 from opusgen.model import Model, build_model
 from opusgen.spec.nodes import MAX_FILE_BYTES
 from opusgen.spec.problems import TableError
-from opusgen.spec.tables import Layer, Specs, Tables, builtin_folder, is_table, read_layer, read_layers
+from opusgen.spec.tables import Layer, Specs, Tables, as_base, builtin_folder, is_table, read_layer, read_layers
 
 BUILTIN = "builtin"
 _USUAL_FOLDER = "specs"
@@ -26,7 +26,8 @@ def load_version(version: str, *, as_overlay: bool = False, overlays: Specs = ()
     """`version` is `builtin`, a path, or `REVISION[:FOLDER]` in the git repository around the working folder."""
     below = [read_layer(builtin_folder())] if as_overlay or version == BUILTIN else []
     own = [] if version == BUILTIN else [read_layer(Path(version)) if Path(version).exists() else _from_git(version)]
-    tables = Tables([*below, *own, *read_layers(overlays)])
+    base, *above = below + own + read_layers(overlays)
+    tables = Tables([*as_base(base), *above])
     hint = f"if {version} is to lie over the built-in tables, add --overlays"
     try:
         model = build_model(tables)

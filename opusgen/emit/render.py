@@ -9,6 +9,7 @@ from pathlib import Path
 import jinja2
 import msgspec
 
+from opusgen.emit.deletions import check_deletions
 from opusgen.emit.parts import (
     conversions,
     descriptors,
@@ -28,6 +29,7 @@ from opusgen.emit.parts import (
 from opusgen.model import Arch, Model
 
 CXX = Path(__file__).resolve().parents[1] / "cxx"
+_TEMPLATES = Path(__file__).with_name("parts")
 
 # `#include "tables/NAME.hpp"` is parts/NAME.hpp.j2, rendered with what NAME's function computes.
 _CONTEXTS = {
@@ -57,6 +59,7 @@ _PRAGMA_ONCE = "#pragma once\n"
 
 def render(model: Model, archs: Sequence[Arch]) -> dict[str, str]:
     """What `render_headers` returns, worked out afresh."""
+    check_deletions(model, itertools.chain(CXX.rglob("*.hpp"), _TEMPLATES.glob("*.j2")))
     wanted = {arch.name for arch in archs}
     covered = [arch for arch in model.archs.values() if not wanted or arch.name in wanted]
     scope = ", ".join(arch.name for arch in covered) if len(covered) < len(model.archs) else "every arch"
@@ -100,7 +103,7 @@ class _Joiner:
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("parts")),
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

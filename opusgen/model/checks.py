@@ -27,8 +27,11 @@ def check_ranges(ranges: Iterable[PlacedRange], word_bits: int, problems: Proble
             problems.add(placed.at, f"{shown} lies past the last bit, {word_bits - 1}; move or narrow it")
             continue
         if highest and placed.bits.lsb <= highest.bits.msb:
-            other = f"{highest.name} ({highest.bits}, line {highest.at.line})"
-            problems.add(placed.at, f"{shown} overlaps {other}; move or narrow one")
+            new, old = (placed, highest) if problems.latest(placed.at, highest.at) is placed.at else (highest, placed)
+            where = f"line {old.at.line}" if old.at.file == new.at.file else f"{old.at.file}:{old.at.line}"
+            problems.add(
+                new.at, f"{new.name} ({new.bits}) overlaps {old.name} ({old.bits}, {where}); move or narrow one"
+            )
         if highest is None or placed.bits.msb > highest.bits.msb:
             highest = placed
 
@@ -51,5 +54,18 @@ def check_coverage(
     if required and sound and known and tables.complete:
         for arch in archs.values():
             if arch.name not in owners and (arch.parent not in archs or arch.parent in owners):
-                at = tables.rows(ArchRow)[arch.name].at()
+                deletions = (at for (of, _), at in tables.deleted.items() if of == section)
+                changes = (row.at("needs") for row in rows)
+                at = tables.problems.latest(tables.rows(ArchRow)[arch.name].at(), *deletions, *changes)
                 tables.problems.add(at, f"{arch.name} has no {what}; add a row to '{section}' whose 'needs' it meets")
+
+
+def wave_sizes_with(tables: Tables, archs: Mapping[str, Arch], needs: frozenset[str], at: Location) -> set[int]:
+    """The wave sizes of the archs that have these features.
+
+    Empty if an overlay above the row at `at` states wave sizes, since that may rightly leave the row without an arch.
+    """
+    stated = (row.at("wave_sizes") for row in tables.rows(ArchRow).values() if row.record.wave_sizes)
+    if tables.problems.latest(at, *stated) is not at:
+        return set()
+    return {size for arch in archs.values() if needs <= arch.features for size in arch.wave_sizes}

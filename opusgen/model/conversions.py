@@ -1,18 +1,21 @@
 """Convert instructions."""
 
+import re
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
 from opusgen.model.archs import Arch
-from opusgen.model.dtypes import Dtype, dtype_at
-from opusgen.spec.records import Argument, ConversionRow
+from opusgen.model.dtypes import Dtype, contradicts, dtype_at
+from opusgen.spec.records import Argument, BareConversionRow, ConversionRow
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
 
 _WORD = 32
 _MOST_PARTS = 4
 _INPUTS = ({"x"}, {"x0"}, {"x0", "x1"}, {"even", "odd"})
+_NAME = re.compile(r"(?:v_)?cvt_(scale\w*?_)?(sr_)?(?:(2x)?(pk)(\d{0,2})_)?(?!pk)([a-z0-9]+)_([a-z0-9]+)(?:_(\w+))?")
 
 
 class Conversion(msgspec.Struct, frozen=True, kw_only=True):
@@ -24,9 +27,10 @@ class Conversion(msgspec.Struct, frozen=True, kw_only=True):
     source: Dtype
     count: int
     call: tuple[Argument, ...]
-    needs: frozenset[str]
-    since: int | None
-    saturates: bool
+    needs: frozenset[str] = frozenset()
+    since: int | None = None
+    saturates: bool = False
+    modifier: str | None = None
 
     @property
     def builtin(self) -> str:
@@ -80,11 +84,46 @@ def _conversion(tables: Tables, dtypes: Mapping[str, Dtype], row: Row[Conversion
         needs=needs,
         since=record.since,
         saturates=record.saturates,
+        # The first release's rows do not say which bit makes an fp8 instruction take e5m3.
+        modifier=record.modifier or ("clamp" if row.name.endswith("_e5m3") and record.mnemonic else None),
     )
     if mistake := _mistake(conversion):
-        tables.problems.add(row.at(mistake[0]), f"{row.name} {mistake[1]}")
+        at = tables.blame(row, mistake[0], "result", "source", "count", "call")
+        tables.problems.add(at, f"{row.name} {mistake[1]}")
         return None
+    _check_name(tables, dtypes, row, conversion, "call")
     return conversion
+
+
+def resolve_bare_conversions(tables: Tables, dtypes: Mapping[str, Dtype]) -> dict[str, Conversion]:
+    """The converts that only the emulator reads. `call` has only the operands that set a form apart."""
+    conversions = {}
+    for name, row in tables.rows(BareConversionRow).items():
+        record = row.record
+        result, source = (dtype_at(tables, dtypes, getattr(record, one), row.at(one)) for one in ("result", "source"))
+        if result and source:
+            conversions[name] = Conversion(
+                name=name, mnemonic=name, result=result, source=source, count=record.count, call=record.takes
+            )
+            _check_name(tables, dtypes, row, conversions[name], "takes")
+    return conversions
+
+
+def _check_name(tables: Tables, dtypes: Mapping[str, Dtype], row: Row[Any], conversion: Conversion, call: str) -> None:
+    """Hold a row against what a name such as cvt_scalef32_sr_pk8_fp4_f32 says."""
+    if not (match := _NAME.fullmatch(row.name)):
+        return
+    scale, stochastic, twice, packed, count, result, source, other_type = match.groups()
+    named_count = int(count or 2) * (2 if twice else 1) if packed else 1
+    wrong = {
+        "result": conversion.result.name != other_type and contradicts(result, conversion.result, dtypes),
+        "source": conversion.source.name != other_type and contradicts(source, conversion.source, dtypes),
+        "count": conversion.count != named_count,
+        call: bool(stochastic) != conversion.stochastic
+        or bool(scale) == {"scale", "unit_scales"}.isdisjoint(conversion.call),
+    }
+    for field in (field for field, is_wrong in wrong.items() if is_wrong):
+        tables.problems.add(row.at(field), f"'{field}' contradicts the name {row.name}; correct one")
 
 
 def _mistake(conversion: Conversion) -> tuple[str, str] | None:

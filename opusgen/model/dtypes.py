@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from opusgen.errors import unknown
 from opusgen.model.archs import Arch
+from opusgen.model.cxx_names import check_name
+from opusgen.model.foreign_types import NUMPY_FORMATS, Format, cxx_format, numpy_format
 from opusgen.spec.problems import Location
 from opusgen.spec.records import DtypeRow, FlavouredDtypeRow, Kind, Specials
 from opusgen.spec.tables import Tables
@@ -18,6 +22,8 @@ if TYPE_CHECKING:
 
 # The software converts go through fp32, which must hold every value of a coded float.
 _FP32_BIAS = 127
+_TYPES_OF_THE_HEADER = ("index_t", "long_index_t", "size_t", "vector_t", "xf32_t", "tuple_element_t", "remove_cvref_t")
+_MNEMONIC_TYPE = re.compile(r"(fp|bf|i|u)(\d+|8_ocp|8_fnuz)")
 
 
 class Dtype(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,6 +52,11 @@ class Dtype(msgspec.Struct, frozen=True, kw_only=True):
     def is_float(self) -> bool:
         """False for integers."""
         return self.kind == "float"
+
+    @property
+    def format(self) -> Format:
+        """What its codes mean."""
+        return Format(self.kind, self.bits, self.signed, self.exponent, self.bias, self.specials)
 
     @property
     def cxx(self) -> str:
@@ -91,10 +102,23 @@ def resolve_dtypes(tables: Tables) -> dict[str, Dtype]:
     flavoured = tables.rows(FlavouredDtypeRow)
     dtypes |= {name: dtype for name, row in flavoured.items() if (dtype := _flavoured(tables, row, dtypes))}
     stems: dict[str, str] = {}
+    owners: dict[str, tuple[str, Location]] = {}
     for name, dtype in dtypes.items():
+        row = flavoured.get(name) or rows[name]
+        check_name(tables.problems, dtype.cxx, row.at("stem"), _TYPES_OF_THE_HEADER)
         if (first := stems.setdefault(dtype.stem, name)) != name:
-            at = (flavoured.get(name) or rows[name]).at("stem")
+            at = tables.problems.latest(row.at("stem"), (flavoured.get(first) or rows[first]).at("stem"))
             tables.problems.add(at, f"{name} and {first} are both spelled {dtype.cxx}; give one another 'stem'")
+        for spelling in dtype.spellings:
+            first, place = owners.setdefault(spelling, (name, row.at("cxx")))
+            # One gate may hand a type from one dtype to another.
+            other = dtypes[first]
+            takes_turns = other.gate == dtype.gate and other.spellings.index(spelling) != dtype.spellings.index(
+                spelling
+            )
+            if first != name and not takes_turns:
+                at = tables.problems.latest(row.at("cxx"), place)
+                tables.problems.add(at, f"{name} and {first} are both {spelling}, which C++ cannot tell apart")
     return dtypes
 
 
@@ -116,9 +140,40 @@ def _plain(tables: Tables, row: Row[DtypeRow]) -> Dtype | None:
     if record.gate:
         tables.refers("compiler_gates", record.gate, row.at("gate"))
     if mistake := _mistake(dtype):
-        tables.problems.add(row.at(mistake[0]), f"{row.name} {mistake[1]}")
+        tables.problems.add(tables.blame(row, mistake[0], *Format._fields), f"{row.name} {mistake[1]}")
         return None
+    _check_numpy(tables, row, dtype)
+    _check_spellings(tables, row, dtype)
     return dtype
+
+
+def _check_numpy(tables: Tables, row: Row[DtypeRow], dtype: Dtype) -> None:
+    if dtype.numpy_name is None:
+        return
+    if theirs := numpy_format(dtype.numpy_name):
+        _check_format(tables, row, "numpy", dtype.numpy_name, dtype.format, theirs)
+    else:
+        tables.problems.add(row.at("numpy"), unknown("NumPy type", dtype.numpy_name, NUMPY_FORMATS))
+
+
+def _check_spellings(tables: Tables, row: Row[Any], dtype: Dtype) -> None:
+    for spelling in dtype.spellings:
+        theirs = cxx_format(spelling)
+        if theirs is None or spelling in ("char", "long", "unsigned long"):
+            message = f"'{spelling}' is no built-in type with one format on every host; write one such as 'short'"
+            tables.problems.add(row.at("cxx"), message)
+        elif dtype.is_float and theirs.kind == "int":  # it only holds the code
+            _check_format(tables, row, "cxx", spelling, dtype.format, dtype.format._replace(bits=theirs.bits))
+        else:
+            _check_format(tables, row, "cxx", spelling, dtype.format, theirs)
+
+
+def _check_format(tables: Tables, row: Row[Any], column: str, name: str, ours: Format, theirs: Format) -> None:
+    for field, our, their in zip(Format._fields, ours, theirs, strict=True):
+        if our != their:
+            message = f"{row.name} has '{field}: {str(our).lower()}', but {name} has {str(their).lower()}"
+            tables.problems.add(tables.blame(row, field, column), f"{message}; correct '{field}' or '{column}'")
+            return
 
 
 def _mistake(dtype: Dtype) -> tuple[str, str] | None:
@@ -155,11 +210,26 @@ def _flavoured(tables: Tables, row: Row[FlavouredDtypeRow], dtypes: dict[str, Dt
     if ocp.bits != fnuz.bits:
         tables.problems.add(row.at("fnuz"), f"{fnuz} and {ocp} differ in width; name two formats of one width")
         return None
-    return msgspec.structs.replace(ocp, name=row.name, stem=row.name, spellings=record.cxx, ocp=ocp, fnuz=fnuz)
+    dtype = msgspec.structs.replace(ocp, name=row.name, stem=row.name, spellings=record.cxx, ocp=ocp, fnuz=fnuz)
+    _check_spellings(tables, row, dtype)
+    return dtype
+
+
+def spelled_by(word: str) -> str:
+    """The name of the type that mnemonics call `word`, as fp16 for f16."""
+    return re.sub(r"^f(?=\d+$)", "fp", word)
+
+
+def contradicts(word: str, dtype: Dtype, dtypes: Mapping[str, Dtype]) -> bool:
+    """Whether a mnemonic's `word` rules the dtype out. A format that has no word of its own may borrow one as wide."""
+    named = dtypes.get(spelled_by(word))
+    if named is None or dtype in (named, named.ocp, named.fnuz):
+        return False
+    return dtype.bits != named.bits or bool(_MNEMONIC_TYPE.fullmatch(dtype.name))
 
 
 def dtype_at(tables: Tables, dtypes: Mapping[str, Dtype], name: str, at: Location) -> Dtype | None:
     """The dtype that a field of another table's row names. Reports an unknown one."""
     if name not in dtypes and name not in tables.names("flavoured_dtypes"):
-        tables.refers("dtypes", name, at)
+        tables.refers("flavoured_dtypes" if ("flavoured_dtypes", name) in tables.deleted else "dtypes", name, at)
     return dtypes.get(name)

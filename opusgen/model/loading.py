@@ -7,17 +7,12 @@ import msgspec
 
 from opusgen.cache import code_stamp, keep, read_kept
 from opusgen.model.model import Model, build_model
-from opusgen.spec.tables import Layer, Specs, Tables, builtin_folder, digest_of, read_layer, read_layers
-
-# Older tables give a matrix control only its C type and meaning. This file has the rest.
-_CONTROLS = "matrix/controls.yaml"
+from opusgen.spec.tables import Layer, Specs, Tables, as_base, builtin_folder, digest_of, read_layer, read_layers
 
 
 def load_model(overlays: Specs = (), base: Path | None = None) -> Model:
     """The built-in tables, or those in `base`, with each of `overlays` laid over them. The files are read each time."""
-    layers = [read_layer(base or builtin_folder()), *read_layers(overlays)]
-    if base and not (base / _CONTROLS).exists():
-        layers.insert(0, read_layer(builtin_folder() / _CONTROLS))
+    layers = [*as_base(read_layer(base or builtin_folder())), *read_layers(overlays)]
     return _model_of(tuple(tuple(layer.items()) for layer in layers))
 
 

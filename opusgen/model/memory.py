@@ -1,10 +1,13 @@
 """Which widths each arch can load, store, copy to LDS and add atomically."""
 
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 from opusgen.model.archs import Arch
+from opusgen.model.dtypes import Dtype, contradicts, dtype_at
 from opusgen.spec.records import MemoryRow, Operation
 from opusgen.spec.tables import Tables
 
@@ -40,7 +43,7 @@ class Memory(msgspec.Struct, frozen=True):
         return [i for i in self.instructions.values() if i.needs <= arch.features and op in (None, i.op)]
 
 
-def resolve_memory(tables: Tables) -> Memory:
+def resolve_memory(tables: Tables, dtypes: Mapping[str, Dtype]) -> Memory:
     """The memory instructions that state what their operation needs."""
     instructions = {}
     for name, row in tables.rows(MemoryRow).items():
@@ -49,4 +52,24 @@ def resolve_memory(tables: Tables) -> Memory:
             tables.problems.add(row.at(), f"{name} is a {row.record.op} row, so it needs {' and '.join(missing)}")
         else:
             instructions[name] = MemoryInstruction(name=name, **fields)
+            dtype = dtype_at(tables, dtypes, row.record.dtype, row.at("dtype")) if row.record.dtype else None
+            for field, mistake in _mistakes(instructions[name], dtype, dtypes):
+                tables.problems.add(tables.blame(row, field, "bytes", "intrinsic"), f"{name} {mistake}; correct one")
     return Memory(instructions)
+
+
+def _mistakes(row: MemoryInstruction, dtype: Dtype | None, dtypes: Mapping[str, Dtype]) -> Iterator[tuple[str, str]]:
+    """Each field that contradicts the row's name or another field, and why."""
+    if (named := re.search(r"_b(\d{1,3})$", row.name)) and int(named[1]) != 8 * row.bytes:
+        yield "bytes", f"moves {named[1]} bits by its name, and {row.bytes} bytes by its row"
+    if (named := re.search(r"_(load|store|atomic)_", row.name)) and named[1] not in row.op:
+        yield "op", f"is a {named[1]} by its name, and a {row.op} by its row"
+    if row.lane_stride and row.lane_stride < row.bytes:
+        yield "lane_stride", f"puts {row.bytes} bytes every {row.lane_stride}"
+    if dtype is None:
+        return
+    vector = re.search(r"\.(?:v(\d+))?(\w+)$", row.intrinsic or "")
+    if 8 * row.bytes % dtype.bits:
+        yield "dtype", f"has {row.bytes} bytes, which hold no whole number of {dtype}"
+    elif vector and (contradicts(vector[2], dtype, dtypes) or int(vector[1] or 1) * dtype.bits != 8 * row.bytes):
+        yield "dtype", f"adds {row.bytes} bytes of {dtype}, which its intrinsic {row.intrinsic} does not"

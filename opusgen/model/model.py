@@ -6,8 +6,9 @@ import msgspec
 
 from opusgen.errors import OpusgenError
 from opusgen.model.archs import Arch, named_archs, resolve_archs
+from opusgen.model.codes import Codes, resolve_codes
 from opusgen.model.compilers import CompilerGate, resolve_compiler_gates
-from opusgen.model.conversions import Conversion, resolve_conversions
+from opusgen.model.conversions import Conversion, resolve_bare_conversions, resolve_conversions
 from opusgen.model.descriptors import Descriptors, resolve_descriptors
 from opusgen.model.dtypes import Dtype, resolve_dtypes
 from opusgen.model.lanes import Lanes, resolve_lanes
@@ -18,7 +19,7 @@ from opusgen.model.memory import Memory, resolve_memory
 from opusgen.model.roundings import Roundings, resolve_roundings
 from opusgen.model.transposes import Transpose, resolve_transposes
 from opusgen.model.waits import Waits, resolve_waits
-from opusgen.spec.problems import Problem
+from opusgen.spec.problems import Location, Problem
 from opusgen.spec.records import ArchRow, FeatureRow
 from opusgen.spec.tables import Tables
 
@@ -31,6 +32,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     archs: Mapping[str, Arch]
     dtypes: Mapping[str, Dtype]
     conversions: Mapping[str, Conversion]
+    bare_conversions: Mapping[str, Conversion]
+    codes: Codes
     matrix: Catalog
     roundings: Roundings
     waits: Waits
@@ -41,6 +44,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     transposes: Mapping[str, Transpose]
     drafts: tuple[Problem, ...]
     """What each draft lacks. No header is built while there is one."""
+    deleted: tuple[tuple[str, str, Location], ...]
+    """The section and name of each row that an overlay deletes, and where it does."""
     digest: str
     """Of the files that it was built from."""
 
@@ -65,22 +70,26 @@ def build_model(tables: Tables) -> Model:
     """
     archs = resolve_archs(tables)
     dtypes = resolve_dtypes(tables)
-    matrix = resolve_matrix(tables, dtypes)
+    codes = resolve_codes(tables)
+    matrix = resolve_matrix(tables, archs, dtypes)
     model = Model(
         feature_rows={name: row.record for name, row in tables.rows(FeatureRow).items()},
         compiler_gates=resolve_compiler_gates(tables),
         archs=archs,
         dtypes=dtypes,
         conversions=resolve_conversions(tables, dtypes),
+        bare_conversions=resolve_bare_conversions(tables, dtypes),
+        codes=codes,
         matrix=matrix,
         roundings=resolve_roundings(tables, matrix, dtypes),
         waits=resolve_waits(tables, archs),
-        descriptors=resolve_descriptors(tables, archs),
-        memory=resolve_memory(tables),
+        descriptors=resolve_descriptors(tables, archs, codes),
+        memory=resolve_memory(tables, dtypes),
         lds=resolve_lds(tables),
         lanes=resolve_lanes(tables),
-        transposes=resolve_transposes(tables),
+        transposes=resolve_transposes(tables, archs),
         drafts=_drafts(tables, matrix),
+        deleted=tuple((*row, at) for row, at in tables.deleted.items()),
         digest=tables.digest,
     )
     tables.problems.raise_if_any()

@@ -1,19 +1,27 @@
 """Wait counters: what each counts, and how a wait on it is encoded."""
 
 from collections.abc import Mapping
-from typing import get_args
 
 import msgspec
 
 from opusgen.errors import unknown
 from opusgen.model.archs import Arch
 from opusgen.model.checks import PlacedRange, check_coverage, check_ranges
+from opusgen.model.cxx_names import check_name
 from opusgen.spec.records import Event, WaitFamilyRow
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import BitRange, Row
 
 IMMEDIATE_BITS = 16
-EVENTS: tuple[Event, ...] = get_args(Event)
+PORTABLE_WAITS = {
+    "load": "loadcnt",
+    "store": "storecnt",
+    "copy": "asynccnt",
+    "lds": "dscnt",
+    "scalar": "kmcnt",
+    "tensor": "tensorcnt",
+}
+"""The events that the header can wait for on every arch, each with what follows `s_wait_` in its function."""
 _ALWAYS_COUNTED: tuple[Event, ...] = ("load", "store", "lds", "scalar")
 
 
@@ -54,6 +62,11 @@ class Counter(msgspec.Struct, frozen=True):
     bits: int
     instruction: WaitInstruction
     """The first that waits on it."""
+
+    @property
+    def has_own_wait(self) -> bool:
+        """Whether no portable wait reaches it, so that the header gives it a function of its name."""
+        return {*PORTABLE_WAITS, "export"}.isdisjoint(self.counts)
 
     @property
     def limit(self) -> int:
@@ -109,12 +122,34 @@ def _family(tables: Tables, row: Row[WaitFamilyRow]) -> WaitFamily:
         tables.problems.add(row.at("counters", name), f"nothing waits on {name}; add it to an instruction")
     for mnemonic in row.record.as_assembly.keys() - instructions.keys():
         tables.problems.add(row.at("as_assembly", mnemonic), unknown("instruction", mnemonic, instructions))
-    for event in EVENTS:
-        holders = [name for name, events in row.record.counters.items() if event in events]
-        if len(holders) > 1 or (not holders and event in _ALWAYS_COUNTED):
-            found = " and ".join(holders) or "nothing"
-            tables.problems.add(row.at("counters"), f"{found} counts '{event}'; list it under exactly one counter")
+    _check_events(tables, row)
+    for name, counter in counters.items():
+        taken = ["N", "Limit", "wait_threshold", *(PORTABLE_WAITS.values() if counter.has_own_wait else ())]
+        check_name(tables.problems, name, row.at("counters", name), taken)
     return WaitFamily(row.name, tables.features(row), counters, instructions)
+
+
+def _check_events(tables: Tables, row: Row[WaitFamilyRow]) -> None:
+    holders: dict[Event, list[str]] = {event: [] for event in _ALWAYS_COUNTED}
+    for name, events in row.record.counters.items():
+        for event in dict.fromkeys(events):
+            holders.setdefault(event, []).append(name)
+            # A new kind is welcome, but a misspelt one would silently turn its portable wait into none.
+            for meant in (known for known in (*PORTABLE_WAITS, "export") if _is_slip(event, known)):
+                tables.problems.add(row.at("counters", name), unknown("kind of event", event, [meant]))
+    for event, names in holders.items():
+        if len(names) != 1:
+            found = " and ".join(names) or "nothing"
+            tables.problems.add(row.at("counters"), f"{found} counts '{event}'; list it under exactly one counter")
+
+
+def _is_slip(typed: str, known: str) -> bool:
+    """Whether they differ, but only in case or by one letter."""
+
+    def shortened(word: str) -> set[str]:
+        return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}
+
+    return typed != known and not shortened(typed.lower()).isdisjoint(shortened(known))
 
 
 def _instruction(tables: Tables, row: Row[WaitFamilyRow], mnemonic: str) -> WaitInstruction:

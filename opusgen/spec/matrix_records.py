@@ -15,6 +15,9 @@ Modifier = Literal[
 ]
 Extent = Literal[1, 2, 4, 8, 16, 32, 64]
 Small = Annotated[int, msgspec.Meta(ge=0, le=65535)]
+Spelling = Annotated[
+    str, msgspec.Meta(pattern=r"^[a-z_][a-z0-9_]{0,63}(\.[0-3])?$", description="a modifier, as in clamp or neg_lo.0")
+]
 RecipeKey = Annotated[
     str,
     msgspec.Meta(
@@ -143,6 +146,11 @@ class ControlRow(Record, frozen=True, kw_only=True):
     picks: Literal["a", "b", "scale_a", "scale_b"] | None = None
     obeyed_with: tuple[Modifier, ...] = ()
     changes_c: bool = False
+    assembly: Annotated[
+        dict[Literal["mfma", "wmma"], Spelling], msgspec.Meta(description="its modifier in each family's assembly")
+    ] = msgspec.field(default_factory=dict)
+    codes: Annotated[Identifier | None, msgspec.Meta(description="the assembler's names for its values")] = None
+    hint: Annotated[bool, msgspec.Meta(description="it never changes a result")] = False
 
 
 class CallRow(Record, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """Where something stands in a table, and what is wrong with it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -46,6 +47,15 @@ class Problems:
 
     def __init__(self) -> None:
         self._found: set[Problem] = set()  # a group's bad field is met once for each of its rows
+        self._turns: dict[str, int] = {}
+
+    def start_layer(self, files: Iterable[str]) -> None:
+        """Note that these files lie over all before them."""
+        self._turns |= dict.fromkeys(files, max(self._turns.values(), default=0) + 1)
+
+    def latest(self, *places: Location) -> Location:
+        """Of values that contradict each other, the one to blame: the first in the uppermost layer."""
+        return max(places, key=lambda place: self._turns.get(place.file, 0))
 
     def add(self, at: Location, message: str) -> None:
         """Note a mistake. One too many ends the run at once."""

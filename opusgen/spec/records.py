@@ -125,6 +125,27 @@ class ConversionRow(Record, frozen=True, kw_only=True):
     since: Count | None = None
     saturates: bool = False
     mnemonic: Identifier | None = None
+    modifier: Annotated[
+        Identifier | None, msgspec.Meta(description="what sets it apart from another row with its mnemonic")
+    ] = None
+
+
+class BareConversionRow(Record, frozen=True, kw_only=True):
+    """A convert instruction that no cast uses, named by its mnemonic."""
+
+    result: Identifier
+    source: Identifier
+    count: Literal[1, 2, 4, 8, 16, 32]
+    takes: tuple[Literal["even", "odd", "scale", "seed", "unit_scales"], ...] = ()
+
+
+Meaning = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_]{1,64}$", description="a name or a whole number")]
+
+
+class CodesRow(Record, frozen=True, kw_only=True):
+    """What each value of a field means."""
+
+    values: dict[Annotated[int, msgspec.Meta(ge=0, le=255)], Meaning]
 
 
 ESSENTIAL_FIELDS = {
@@ -145,6 +166,7 @@ class FieldRecord(Record, frozen=True, kw_only=True):
 
     bits: BitRange
     default: Annotated[int, msgspec.Meta(ge=0)] = 0
+    codes: Annotated[Identifier | None, msgspec.Meta(description="the row of `codes` that explains its values")] = None
 
 
 class DescriptorRow(Record, frozen=True, kw_only=True):
@@ -157,6 +179,9 @@ class DescriptorRow(Record, frozen=True, kw_only=True):
     dwords: Annotated[int, msgspec.Meta(ge=1, le=16)]
     config: Annotated[
         BitRange | None, msgspec.Meta(description="the bits of a buffer that make_buffer_rsrc takes as its config")
+    ] = None
+    bounds: Annotated[
+        Identifier | None, msgspec.Meta(description="the range check of a buffer that has no oob_select")
     ] = None
     fields: dict[Identifier, FieldRecord]
 
@@ -221,7 +246,8 @@ class TransposeRow(Record, frozen=True, kw_only=True):
     c_type: Annotated[Literal["short", "int"], msgspec.Meta(description="the element of the builtin's vector")] = "int"
 
 
-Event = Literal["load", "store", "copy", "lds", "scalar", "tensor", "export", "sample", "bvh", "translation"]
+Event = Identifier
+"""A kind of operation that raises a counter, such as `load`."""
 Pieces = Annotated[tuple[BitRange, ...], msgspec.Meta(min_length=1, max_length=16)]
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
+from opusgen.spec.overlays import DELETE
 from opusgen.spec.tables import FORMAT, SECTIONS
 from opusgen.spec.types import Record, Scalar
 
@@ -41,7 +42,7 @@ def _section(name: str, row: Schema) -> Schema:
     rows = {
         "type": ["object", "null"],
         "propertyNames": {"pattern": SECTIONS[name].name_pattern},
-        "additionalProperties": {"$ref": f"#/definitions/{name}"},
+        "additionalProperties": {"if": {"const": DELETE}, "else": {"$ref": f"#/definitions/{name}"}},
     }
     shared = {field: {"$ref": f"#/definitions/{name}/properties/{field}"} for field in row["properties"]}
     group = {
@@ -49,6 +50,7 @@ def _section(name: str, row: Schema) -> Schema:
         "required": ["rows"],
         "additionalProperties": False,
         "properties": shared | {"rows": rows},
+        "patternProperties": row["patternProperties"],
     }
     return {"description": row["description"], "anyOf": [rows, {"type": "array", "items": group}]}
 
@@ -58,7 +60,8 @@ def _record(record_type: type[Record], features: Sequence[str] = ()) -> Schema:
     for name in properties.keys() & {"needs", *record_type.opposed_lists} if features else ():
         properties[name]["anyOf"][0]["items"]["examples"] = list(features)
     described = {"description": _summary(record_type), "type": ["object", "null"]}
-    return described | {"additionalProperties": False, "properties": properties}
+    extended = {rf"^({'|'.join(properties)})\+$": {"description": "changes only what it names"}}
+    return described | {"additionalProperties": False, "properties": properties, "patternProperties": extended}
 
 
 def _summary(declared: type) -> str:
@@ -76,8 +79,10 @@ def _schema(declared: Any) -> Schema:
     if origin is tuple:
         return {"anyOf": [{"type": "array", "items": _schema(arguments[0])}, _schema(arguments[0]), _schema(NoneType)]}
     if origin is dict:
-        names = {"pattern": _schema(arguments[0]).get("pattern", r"^\d+$")}
-        return {"type": ["object", "null"], "propertyNames": names, "additionalProperties": _schema(arguments[1])}
+        key = _schema(arguments[0])
+        names = {"pattern": key.get("pattern") or "|".join(f"^{one}$" for one in key.get("enum", [r"\d+"]))}
+        entry = {"if": {"const": DELETE}, "else": _schema(arguments[1])}
+        return {"type": ["object", "null"], "propertyNames": names, "additionalProperties": entry}
     if issubclass(declared, Record):
         return _record(declared)
     if issubclass(declared, Scalar):

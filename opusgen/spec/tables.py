@@ -13,6 +13,7 @@ from opusgen.errors import OpusgenError, unknown
 from opusgen.spec import matrix_records, measured_records, nodes, records
 from opusgen.spec.decode import INVALID, decoder, describe, entries
 from opusgen.spec.nodes import Node
+from opusgen.spec.overlays import DELETE, laid_over, replaced
 from opusgen.spec.problems import Location, Problems
 from opusgen.spec.types import R, Record, Row
 
@@ -28,6 +29,8 @@ Specs = str | Path | Sequence[str | Path]
 SECTIONS: dict[str, type[Record]] = {
     "features": records.FeatureRow,
     "archs": records.ArchRow,
+    "bare_conversions": records.BareConversionRow,
+    "codes": records.CodesRow,
     "compiler_gates": records.CompilerGateRow,
     "conversions": records.ConversionRow,
     "descriptors": records.DescriptorRow,
@@ -48,10 +51,22 @@ SECTIONS: dict[str, type[Record]] = {
 }
 
 
+# The first release kept the facts of these files in its code, so a copy of its tables lacks them.
+_ADDED_FILES = ("bare_conversions.yaml", "codes.yaml", "descriptors/hardware_id.yaml", "matrix/controls.yaml")
+
+
 def builtin_folder() -> Path:
     """Where the built-in tables are: in OPUSGEN_TABLES, in a checkout's specs/, or in the package."""
-    if stated := os.environ.get("OPUSGEN_TABLES"):
-        return Path(stated)
+    return Path(os.environ.get("OPUSGEN_TABLES") or _own_folder())
+
+
+def as_base(layer: Layer) -> list[Layer]:
+    """A whole set of tables, above the files that it is too old to have."""
+    missing = [name for name in _ADDED_FILES if not any(f"/{file}".endswith(f"/{name}") for file in layer)]
+    return [*(read_layer(_own_folder() / name) for name in missing), layer]
+
+
+def _own_folder() -> Path:
     package = Path(__file__).resolve().parents[1]
     # An editable install keeps a stale copy inside the package, so a checkout's own tables come first.
     in_checkout = (package.parent / "pyproject.toml").is_file() and (package.parent / "specs").is_dir()
@@ -106,6 +121,8 @@ class Tables:
         self.digest = digest_of(layers)
         self.complete = True
         """False if a file could not be read: its names are then missing, and no reference to them can be judged."""
+        self.deleted: dict[tuple[str, str], Location] = {}
+        """By section and name: where an overlay deletes a row."""
         self._nodes: dict[str, dict[str, Node]] = {section: {} for section in SECTIONS}
         for layer in layers:
             self._lay_over(layer)
@@ -121,9 +138,16 @@ class Tables:
 
     def refers(self, section: str, name: str, at: Location) -> bool:
         """Whether `name` is a well-formed row of `section`. Reports it, unless that row's own fault is known."""
-        if self.complete and name not in self.names(section):
-            self.problems.add(at, unknown(section.removesuffix("s").replace("_", " "), name, self.names(section)))
+        if deletion := self.deleted.get((section, name)):
+            self.problems.add(deletion, f"'{name}' is deleted, but {at} names it; keep it, or change that row too")
+        elif self.complete and name not in self.names(section):
+            self.problems.add(at, unknown(_kind(section), name, self.names(section)))
         return name in self.rows(SECTIONS[section])
+
+    def blame(self, row: Row[Any], *fields: str) -> Location:
+        """The place of whichever of these fields was stated last, or else of the first."""
+        stated = row.node.value if isinstance(row.node.value, dict) else {}
+        return self.problems.latest(*[row.at(field) for field in fields if field in stated] or [row.at()])
 
     def features(self, row: Row[Any], field: str = "needs") -> frozenset[str]:
         """The features that a row's field lists. Reports the unknown ones."""
@@ -139,6 +163,7 @@ class Tables:
 
     def _lay_over(self, layer: Layer) -> None:
         seen: dict[tuple[str, str], Node] = {}
+        self.problems.start_layer(layer)
         for file, content in layer.items():
             self._shared_values = 0
             for section, body in self._sections_of(file, content).items():
@@ -149,10 +174,13 @@ class Tables:
                         self.problems.add(node.key_at, f"bad name {name!r}; it must match {name_pattern.pattern}")
                     elif (first := seen.setdefault((section, name), node)) is not node:
                         self.problems.add(node.key_at, f"'{name}' also stands at {first.key_at}; keep one")
-                    else:
-                        below, rows[name] = rows.get(name), _over(rows.get(name), node, row_type.opposed_lists)
-                        if below and row_type is records.DescriptorRow:
-                            rows[name] = _keeping_fields(name, below, rows[name])
+                    elif node.value != DELETE:
+                        rows[name] = laid_over(rows.get(name), node, name, row_type, self.problems)
+                        self.deleted.pop((section, name), None)
+                    elif rows.pop(name, None):
+                        self.deleted[section, name] = node.key_at
+                    elif self.complete:
+                        self.problems.add(node.key_at, f"nothing to delete: {unknown(_kind(section), name, rows)}")
 
     def _sections_of(self, file: str, content: bytes) -> dict[str, Node]:
         from opusgen.spec.composer import parse  # imports yaml, which a model from the cache never needs
@@ -194,38 +222,8 @@ class Tables:
                 self.complete = False
                 return
             for name, row in rows.items():
-                yield name, _over(group.holding(shared), row)
+                yield name, replaced(group.holding(shared), row)
 
 
-def _over(below: Node | None, above: Node, opposed: tuple[str, ...] = ()) -> Node:
-    """Fields that `above` states replace those of `below`; the others stay."""
-    if below is None or not isinstance(below.value, dict) or not isinstance(above.value, dict | None):
-        return above
-    stated = above.value or {}
-    fields = below.value | stated
-    for field, opposite in zip(opposed, reversed(opposed), strict=True):
-        kept, added = (
-            _without(first.get(field), second.get(opposite))
-            for first, second in ((below.value, stated), (stated, below.value))
-        )
-        fields[field] = fields.get(field, above).holding(kept + added)
-    return above.holding(fields)
-
-
-def _keeping_fields(name: str, below: Node, row: Node) -> Node:
-    """Fields that are too few to make the descriptor change those below. A whole list replaces them."""
-    if not isinstance(below.value, dict) or not isinstance(row.value, dict):
-        return row
-    old, new, role = below.value.get("fields"), row.value.get("fields"), row.value.get("role")
-    if not (old and new and isinstance(old.value, dict) and isinstance(new.value, dict)):
-        return row
-    role_name = role.value if role and isinstance(role.value, str) else name
-    if new.value.keys() >= set(records.ESSENTIAL_FIELDS.get(role_name, "").split()):
-        return row
-    changed = {key: _over(old.value.get(key), field) for key, field in new.value.items()}
-    return row.holding(row.value | {"fields": new.holding(old.value | changed)})
-
-
-def _without(listed: Node | None, dropped: Node | None) -> list[Node]:
-    names = {item.value for item in nodes.items(dropped) if isinstance(item.value, str)}
-    return [item for item in nodes.items(listed) if not (isinstance(item.value, str) and item.value in names)]
+def _kind(section: str) -> str:
+    return section.removesuffix("s").replace("_", " ")

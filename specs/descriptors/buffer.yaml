@@ -8,6 +8,7 @@ descriptors:
     rows:
       buffer_gfx9:
         needs: [buffer_gfx9]
+        bounds: offset_or_index
         fields:
           base:           {bits: 47..0}
           stride:         {bits: 61..48}
@@ -34,7 +35,7 @@ descriptors:
           index_stride:   {bits: 118..117}
           add_tid:        {bits: 119}
           resource_level: {bits: 120, default: 1}
-          oob_select:     {bits: 125..124, default: 3}  # checks the byte range; 2 only checks for an empty buffer
+          oob_select:     {bits: 125..124, default: 3, codes: bounds_modes}
           type:           {bits: 127..126}
 
       buffer_gfx11:
@@ -49,7 +50,7 @@ descriptors:
           index_stride:   {bits: 118..117}
           add_tid:        {bits: 119}
           resource_level: {bits: 120, default: 1}  # gone from the guide, but AMD's libraries still set it
-          oob_select:     {bits: 125..124, default: 3}
+          oob_select:     {bits: 125..124, default: 3, codes: bounds_modes}
           type:           {bits: 127..126}
 
       buffer_gfx12:
@@ -67,7 +68,7 @@ descriptors:
           write_compression: {bits: 120, default: 1}
           compression:       {bits: 121}
           compression_mode:  {bits: 123..122}
-          oob_select:        {bits: 125..124, default: 3}
+          oob_select:        {bits: 125..124, default: 3, codes: bounds_modes}
           type:              {bits: 127..126}
 
       buffer_gfx1250:
@@ -79,5 +80,5 @@ descriptors:
           stride:         {bits: 121..108}
           stride_scale:   {bits: 123..122}
           swizzle_enable: {bits: 124}
-          oob_select:     {bits: 125}
+          oob_select:     {bits: 125, codes: byte_bounds_modes}
           type:           {bits: 127..126}

@@ -4,26 +4,16 @@ import pytest
 
 from opusgen.emit import render_headers
 from opusgen.errors import OpusgenError
-from opusgen.model import build_model, load_model
+from opusgen.model import load_model
 from opusgen.spec.composer import MAX_DEPTH, parse
 from opusgen.spec.nodes import MAX_FILE_BYTES
 from opusgen.spec.problems import MAX_PROBLEMS, Problems, TableError
-from opusgen.spec.tables import SECTIONS, Tables, builtin_folder, read_layer
+from opusgen.spec.tables import SECTIONS, Tables, read_layer
 from tests.support.cli import GFX960, write
+from tests.support.overlays import overlaid, problems
 from tests.support.paths import ROOT
 
-BUILTIN = read_layer(builtin_folder())
 FROZEN = ROOT / "tests/spec/format1"
-
-
-def overlaid(*texts):
-    return build_model(Tables([BUILTIN, *({"t.yaml": f"format: 1\n{text}".encode()} for text in texts)]))
-
-
-def problems(text):
-    with pytest.raises(TableError) as caught:
-        overlaid(text)
-    return str(caught.value).splitlines()
 
 
 def records(section, content):
@@ -166,7 +156,7 @@ def test_an_overlay_changes_some_fields_of_a_descriptor_or_replaces_them_all():
 
 def test_a_new_descriptor_needs_the_fields_that_the_header_uses():
     (line,) = problems(
-        "descriptors: {mine: {role: cache_policy, needs: [mfma], dwords: 1, fields: {scope: {bits: 0}}}}"
+        "descriptors: {mine: {role: cache_policy, needs: [mfma], dwords: 1, fields: {scope: {bits: 1..0}}}}"
     )
     assert line == "t.yaml:2:15: mine lacks temporal_hint, non_volatile, which every cache_policy has; add it"
 
@@ -200,4 +190,9 @@ def test_the_frozen_format_1_overlay_still_opens():
 
 def test_the_frozen_overlay_has_a_row_in_every_section_of_its_release():
     tables = Tables([read_layer(FROZEN)])
-    assert [section for section in SECTIONS if not tables.names(section)] == ["lds_phases", "roundings"]
+    assert [section for section in SECTIONS if not tables.names(section)] == [
+        "bare_conversions",
+        "codes",
+        "lds_phases",
+        "roundings",
+    ]

@@ -4921,6 +4921,36 @@ template <int N> struct at_most::like_vmcnt : no_limit {};
 template <typename...> OPUS_D void wait_for() {}
 }  // namespace impl
 #endif
+
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_samplecnt(number<N> = {}) {
+#if OPUS_HAS_WAIT_GFX12
+    constexpr int samplecnt = impl::wait_threshold(63, N);
+    if constexpr (samplecnt < 63) asm volatile("s_wait_samplecnt %0" : : "n"(samplecnt) : "memory");
+#elif OPUS_HAS_WAIT_GFX13
+    constexpr int samplecnt = impl::wait_threshold(63, N);
+    if constexpr (samplecnt < 63) asm volatile("s_wait_samplecnt %0" : : "n"(samplecnt) : "memory");
+#else
+    OPUS_REQUIRE(impl::never<number<N>>, "s_wait_samplecnt: " OPUS_ARCH_NAME " has no such counter; use s_waitcnt");
+#endif
+}
+
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_bvhcnt(number<N> = {}) {
+#if OPUS_HAS_WAIT_GFX12
+    constexpr int bvhcnt = impl::wait_threshold(7, N);
+    if constexpr (bvhcnt < 7) asm volatile("s_wait_bvhcnt %0" : : "n"(bvhcnt) : "memory");
+#else
+    OPUS_REQUIRE(impl::never<number<N>>, "s_wait_bvhcnt: " OPUS_ARCH_NAME " has no such counter; use s_waitcnt");
+#endif
+}
+
+template <index_t N> OPUS_INLINE OPUS_D void s_wait_xcnt(number<N> = {}) {
+#if OPUS_HAS_WAIT_GFX1250
+    constexpr int xcnt = impl::wait_threshold(63, N);
+    if constexpr (xcnt < 63) asm volatile("s_wait_xcnt %0" : : "n"(xcnt) : "memory");
+#else
+    OPUS_REQUIRE(impl::never<number<N>>, "s_wait_xcnt: " OPUS_ARCH_NAME " has no such counter; use s_waitcnt");
+#endif
+}
 }  // namespace opus
 
 namespace opus {
@@ -5042,7 +5072,7 @@ private:
 
 }  // namespace opus
 
-// From specs/descriptors/buffer.yaml and cache_policy.yaml. Edit those, then run `make generate`.
+// From specs/descriptors/buffer.yaml, cache_policy.yaml and specs/codes.yaml. Edit those, then run `make generate`.
 #if OPUS_HAS_BUFFER_GFX9
 #define OPUS_RAW_BUFFER_CONFIG 0x00020000u
 #elif OPUS_HAS_BUFFER_GFX10
@@ -5063,6 +5093,11 @@ private:
 namespace opus::impl::atomic_lsb {
 inline constexpr int returning = 0, non_temporal = 1, cascade = 2, scope = 3;
 }
+
+namespace opus {
+// Who must see an atomic: the compute unit, the shader engine, the device or the system.
+enum class atomic_scope : unsigned char { cu = 0, se = 1, dev = 2, sys = 3 };
+}  // namespace opus
 
 // ==== device/buffer_resource.hpp ====
 // The descriptor that buffer instructions take, and the cache policy of their atomics.
@@ -5113,9 +5148,6 @@ OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Siz
     OPUS_EXPECT(impl::size_as_meant(bytes) >= 0, "a buffer's size must not be negative");
     return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, impl::buffer_reach(bytes), config);
 }
-
-// Who must see an atomic: the compute unit, the shader engine, the device or the system.
-enum class atomic_scope : unsigned char { cu, se, dev, sys };
 
 template <typename Lazy = void>
 constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true, bool non_temporal = false,
@@ -8455,7 +8487,7 @@ OPUS_INLINE constexpr void set_field(Registers& dwords, bit_field field, unsigne
 
 }  // namespace opus::impl
 
-// From specs/descriptors/tdm.yaml and cache_policy.yaml. Edit those, then run `make generate`.
+// From specs/descriptors/tdm.yaml, cache_policy.yaml and specs/codes.yaml. Edit those, then run `make generate`.
 
 namespace opus::impl::tdm_group0 {
 using registers = int __attribute__((ext_vector_type(4)));
@@ -8524,6 +8556,35 @@ inline constexpr bit_field
     scope{3, 2},
     non_volatile{5, 1};
 }  // namespace opus::impl::cache_policy
+namespace opus::impl { inline constexpr int cache_policy_bits = 0x3f; }
+
+namespace opus::tdm_traits {
+enum class load_temporal_hint : unsigned char {
+    regular = 0,
+    non_temporal = 1,
+    high_temporal = 2,
+    last_use = 3,
+    non_temporal_regular = 4,
+    regular_non_temporal = 5,
+    non_temporal_high_temporal = 6,
+};
+enum class store_temporal_hint : unsigned char {
+    regular = 0,
+    non_temporal = 1,
+    high_temporal = 2,
+    write_back = 3,
+    non_temporal_regular = 4,
+    regular_non_temporal = 5,
+    non_temporal_high_temporal = 6,
+    non_temporal_write_back = 7,
+};
+enum class scope : unsigned char {
+    cu = 0,
+    se = 1,
+    dev = 2,
+    sys = 3,
+};
+}  // namespace opus::tdm_traits
 
 // ==== tdm/policies.hpp ====
 // The tags that configure a tdm window. They may come in any order, at most one of each kind.
@@ -8543,27 +8604,6 @@ inline constexpr int most_peers = tdm_group1::workgroup_mask.width;
 
 namespace tdm_traits {
 
-enum class load_temporal_hint : unsigned char {
-    regular,
-    non_temporal,
-    high_temporal,
-    last_use,
-    non_temporal_regular,
-    regular_non_temporal,
-    non_temporal_high_temporal,
-};
-enum class store_temporal_hint : unsigned char {
-    regular,
-    non_temporal,
-    high_temporal,
-    write_back,
-    non_temporal_regular,
-    regular_non_temporal,
-    non_temporal_high_temporal,
-    non_temporal_write_back,
-};
-enum class scope : unsigned char { cu, se, dev, sys };
-
 OPUS_H_D constexpr int make_cache_policy(store_temporal_hint hint, scope reach = scope::dev,
                                          bool non_volatile = false) {
     return int(hint) << impl::cache_policy::temporal_hint.lsb | int(reach) << impl::cache_policy::scope.lsb |
@@ -8576,9 +8616,7 @@ OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope rea
 inline constexpr int default_cache_policy = make_cache_policy();
 
 template <int Policy> struct cache {
-    static_assert(Policy >= 0 &&
-                      Policy <= make_cache_policy(store_temporal_hint::non_temporal_write_back, scope::sys, true),
-                  "tdm_traits::cache takes what make_cache_policy returns");
+    static_assert(!(Policy & ~impl::cache_policy_bits), "tdm_traits::cache takes what make_cache_policy returns");
     static constexpr int cache_policy = Policy;
 };
 

@@ -7,28 +7,21 @@ import numpy as np
 from opusgen.conformance.case import Case
 from opusgen.harness.module import Kernel
 from opusgen.model import Arch, Model
-from opusgen.model.waits import Counter
-from opusgen.spec.records import Event
+from opusgen.model.waits import PORTABLE_WAITS, Counter
 
-_SPELLINGS: dict[Event, str] = {
-    "load": "s_wait_loadcnt",
-    "store": "s_wait_storecnt",
-    "copy": "s_wait_asynccnt",
-    "lds": "s_wait_dscnt",
-    "scalar": "s_wait_kmcnt",
-    "tensor": "s_wait_tensorcnt",
-}
 _THREADS = 128
 
 
 def cases(model: Model, arch: Arch, clang_version: int) -> Iterable[Case]:
     """A case for each kind of event that the arch counts."""
     family = model.waits.of(arch)
-    for event, spelling in _SPELLINGS.items():
-        if counter := family.counter_of(event):
+    waited = [(family.counter_of(event), event, spelling) for event, spelling in PORTABLE_WAITS.items()]
+    waited += [(one, "+".join(one.counts), name) for name, one in family.counters.items() if one.has_own_wait]
+    for counter, event, spelling in waited:
+        if counter:
             # Each bit of the field alone, and the largest real wait.
             counts = [counter.limit - 1, *(1 << bit for bit in range(counter.bits))]
-            waits = "".join(f'{spelling}<{count}>(); asm volatile("s_nop 0");' for count in counts)
+            waits = "".join(f's_wait_{spelling}<{count}>(); asm volatile("s_nop 0");' for count in counts)
             yield Case(
                 name=f"{counter.name}/{event}",
                 source=f"""KERNEL(int* data) {{

@@ -51,9 +51,6 @@ OPUS_INLINE OPUS_D __amdgpu_buffer_rsrc_t make_buffer_rsrc(const void* base, Siz
     return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, impl::buffer_reach(bytes), config);
 }
 
-// Who must see an atomic: the compute unit, the shader engine, the device or the system.
-enum class atomic_scope : unsigned char { cu, se, dev, sys };
-
 template <typename Lazy = void>
 constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool returning = true, bool non_temporal = false,
                                bool cascade = false) {

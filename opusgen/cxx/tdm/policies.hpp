@@ -19,27 +19,6 @@ inline constexpr int most_peers = tdm_group1::workgroup_mask.width;
 
 namespace tdm_traits {
 
-enum class load_temporal_hint : unsigned char {
-    regular,
-    non_temporal,
-    high_temporal,
-    last_use,
-    non_temporal_regular,
-    regular_non_temporal,
-    non_temporal_high_temporal,
-};
-enum class store_temporal_hint : unsigned char {
-    regular,
-    non_temporal,
-    high_temporal,
-    write_back,
-    non_temporal_regular,
-    regular_non_temporal,
-    non_temporal_high_temporal,
-    non_temporal_write_back,
-};
-enum class scope : unsigned char { cu, se, dev, sys };
-
 OPUS_H_D constexpr int make_cache_policy(store_temporal_hint hint, scope reach = scope::dev,
                                          bool non_volatile = false) {
     return int(hint) << impl::cache_policy::temporal_hint.lsb | int(reach) << impl::cache_policy::scope.lsb |
@@ -52,9 +31,7 @@ OPUS_H_D constexpr int make_cache_policy(load_temporal_hint hint = {}, scope rea
 inline constexpr int default_cache_policy = make_cache_policy();
 
 template <int Policy> struct cache {
-    static_assert(Policy >= 0 &&
-                      Policy <= make_cache_policy(store_temporal_hint::non_temporal_write_back, scope::sys, true),
-                  "tdm_traits::cache takes what make_cache_policy returns");
+    static_assert(!(Policy & ~impl::cache_policy_bits), "tdm_traits::cache takes what make_cache_policy returns");
     static constexpr int cache_policy = Policy;
 };
 

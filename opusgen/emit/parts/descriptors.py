@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
+from opusgen.model.codes import ENUMS
 from opusgen.model.descriptors import BUFFER, BUFFER_UNKNOWN, Descriptor
 
 
@@ -36,9 +37,17 @@ def buffer_context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
         "configs": {has_features(one.needs): one.config.read(one.pack()) for one in buffers if one and one.config},
         "unknown": has_features([BUFFER_UNKNOWN]) if None in buffers else "",
         "policies": variants(model, ["atomic_policy"])[0],
+        "scopes": _enumerators(model, "scope"),
     }
 
 
 def tdm_context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
-    """The rows of the four tensor DMA groups and of their cache policy."""
-    return {"roles": variants(model, ("tdm_group0", "tdm_group1", "tdm_group2", "tdm_group3", "cache_policy"))}
+    """The rows of the four tensor DMA groups and of their cache policy, and that policy's enums."""
+    return {
+        "roles": variants(model, ("tdm_group0", "tdm_group1", "tdm_group2", "tdm_group3", "cache_policy")),
+        "enums": {name: _enumerators(model, name) for name in ENUMS},
+    }
+
+
+def _enumerators(model: Model, name: str) -> list[str]:
+    return [f"{meaning} = {value}" for value, meaning in model.codes[name].items()]

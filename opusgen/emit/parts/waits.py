@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import has_features
 from opusgen.model import Arch, Model
-from opusgen.model.waits import Counter, WaitFamily, WaitInstruction
+from opusgen.model.waits import PORTABLE_WAITS, Counter, WaitFamily, WaitInstruction
 from opusgen.spec.records import Event
 
 # The members of impl::at_most::no_limit.
-_MEMBERS: dict[Event, str] = {event: event for event in ("load", "lds", "scalar", "store", "copy", "tensor")}
-_MEMBERS["export"] = "exports"
+_MEMBERS = {event: event for event in PORTABLE_WAITS} | {"export": "exports"}
 _BUILTIN = "s_waitcnt"
 
 
@@ -33,9 +32,16 @@ class Family(NamedTuple):
 
 
 def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
-    """The wait families of `archs`."""
+    """The wait families of `archs`, and the counters that no portable wait reaches."""
     families = {family.name: family for family in map(model.waits.of, archs)}
-    return {"families": [_family(family) for family in families.values()]}
+    own_waits = defaultdict(list)
+    for family in families.values():
+        for name, counter in family.counters.items():
+            if counter.has_own_wait:
+                # LLVM has no intrinsic for some of these.
+                step = _step(counter.instruction, [counter], as_assembly=True)
+                own_waits[name].append((has_features(family.needs), counter, step))
+    return {"families": [_family(family) for family in families.values()], "own_waits": own_waits}
 
 
 def _family(family: WaitFamily) -> Family:
@@ -66,7 +72,7 @@ def _family(family: WaitFamily) -> Family:
     )
 
 
-def _step(instruction: WaitInstruction, counters: Sequence[Counter]) -> Step:
+def _step(instruction: WaitInstruction, counters: Sequence[Counter], *, as_assembly: bool = False) -> Step:
     terms = []
     for counter in counters:
         done = 0
@@ -78,8 +84,9 @@ def _step(instruction: WaitInstruction, counters: Sequence[Counter]) -> Step:
     if idle := instruction.encode({counter.name: 0 for counter in counters}):
         terms.append(hex(idle))
     immediate = " | ".join(terms)
-    if instruction.register:
-        statement = f'asm volatile("{instruction.mnemonic} {instruction.register}, %0" : : "n"({immediate}) : "memory")'
+    if instruction.register or as_assembly:
+        operands = f"{instruction.register}, %0" if instruction.register else "%0"
+        statement = f'asm volatile("{instruction.mnemonic} {operands}" : : "n"({immediate}) : "memory")'
     else:
         prefix = "__builtin_amdgcn" if instruction.mnemonic == _BUILTIN else "llvm"
         statement = f"{prefix}_{instruction.mnemonic}({immediate})"

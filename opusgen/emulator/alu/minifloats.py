@@ -1,26 +1,13 @@
-"""Floats of 8 bits and fewer. Their values come from ml_dtypes, not from the tables that the header is built on."""
+"""Floats of 8 bits and fewer, and stochastic rounding."""
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from opusgen.emulator.alu.formats import F32, Float, in_last_places
 from opusgen.emulator.registers import Array
-from opusgen.model.archs import Arch
-
-# Each with its code for NaN and for an overflow, both without the sign; None saturates.
-_FORMATS: dict[str, tuple[Any, int | None, int | None]] = {
-    "fp8": (ml_dtypes.float8_e4m3fn, 0x7F, 0x7F),
-    "bf8": (ml_dtypes.float8_e5m2, 0x7E, 0x7C),
-    "fp8_fnuz": (ml_dtypes.float8_e4m3fnuz, 0x80, 0x80),
-    "bf8_fnuz": (ml_dtypes.float8_e5m2fnuz, 0x80, 0x80),
-    "fp6": (ml_dtypes.float6_e2m3fn, None, None),
-    "bf6": (ml_dtypes.float6_e3m2fn, None, None),
-    "fp4": (ml_dtypes.float4_e2m1fn, None, None),
-}
+from opusgen.model.dtypes import Dtype
 
 
 def _magnitude_codes(values: Array, mantissa_bits: int, min_exponent: int, random: Array | None) -> Array:
@@ -68,18 +55,23 @@ class Minifloat:
 
 
 @cache
-def _by_name(name: str) -> Minifloat:
-    if name == "e5m3":  # an unsigned scale with fp16's exponent; only its last code is NaN
-        exponent, mantissa = np.divmod(np.arange(256), 8)
-        values = np.ldexp(mantissa + 8 * (exponent > 0), np.maximum(exponent, 1) - 18).astype(np.float32)
-        values[0xFF] = np.nan
-        return Minifloat(8, 3, -14, values, 0xFF, 0xFF, sign=0)
-    dtype, nan, overflow = _FORMATS[name]
-    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
-    values = np.arange(1 << info.bits, dtype=np.uint8).view(dtype).astype(np.float32)
-    return Minifloat(info.bits, info.nmant, info.minexp, values, nan, overflow, sign=1 << info.bits - 1)
-
-
-def minifloat(arch: Arch, name: str) -> Minifloat:
-    """The format that an opcode means by `name` on this arch."""
-    return _by_name(f"{name}_fnuz" if name in ("fp8", "bf8") and arch.has("fp8_fnuz") else name)
+def minifloat(dtype: Dtype) -> Minifloat:
+    """A row's format. Where the row names a type of ml_dtypes, the values are that type's."""
+    codes, sign = np.arange(1 << dtype.bits, dtype=np.uint8), dtype.signed << dtype.bits - 1
+    beyond = dtype.max_code + 1
+    nan, overflow = {
+        "ieee": (beyond | 1 << dtype.mantissa >> 1, beyond),
+        "nan": (beyond, beyond),
+        "fnuz": (sign, sign),
+        "none": (None, None),  # it saturates
+    }[dtype.specials]
+    if dtype.numpy_name:
+        values = codes.view(dtype.numpy).astype(np.float32)
+    else:
+        magnitudes = [dtype.magnitude(code) if code < beyond else np.nan for code in range(len(codes) >> dtype.signed)]
+        if dtype.specials == "ieee":
+            magnitudes[beyond] = np.inf
+        values = np.outer([1, -1][: 1 + dtype.signed], magnitudes).astype(np.float32).ravel()
+        if dtype.specials == "fnuz":
+            values[sign] = np.nan
+    return Minifloat(dtype.bits, dtype.mantissa, 1 - dtype.bias, values, nan, overflow, sign)

@@ -150,7 +150,7 @@ def _half_dot(
 
 
 def _minifloat_dot(operands: Operands, rule: RoundingRow | None, *elements: str) -> tuple[Operation, list[Reader]]:
-    formats = [minifloat(operands.d.arch, element) for element in elements]
+    formats = [minifloat(operands.d.model.dtypes[element].on(operands.d.arch)) for element in elements]
 
     def total(a: Array, b: Array, addend: Array) -> Array:
         left, right = (

@@ -4,14 +4,9 @@ from dataclasses import dataclass
 
 from opusgen.emulator.decode.decoder import Decoder
 from opusgen.model.matrix import Instruction, Operand
+from opusgen.model.matrix.controls import Control
 from opusgen.model.matrix.layout import a_lanes, b_lanes
 
-# How llvm-objdump names the codes of the WMMA format and scale fields.
-_CODES = {
-    **{f"MATRIX_FMT_{name}": code for code, name in enumerate(("FP8", "BF8", "FP6", "BF6", "FP4"))},
-    **{f"MATRIX_SCALE_FMT_{name}": code for code, name in enumerate(("E8", "E5M3", "E4M3"))},
-    **{f"MATRIX_SCALE_ROW{code}": code for code in range(2)},
-}
 _NONE = (0, 0, 0)
 
 
@@ -43,25 +38,57 @@ class Controls:
 def read_controls(d: Decoder, row: Instruction) -> Controls:
     """Read the modifiers that the row allows."""
     controls = Controls(Input(row.a.dtypes[0]), Input(row.b.dtypes[0]))
+    if row.scale_a and row.scale_b:
+        controls.a.scale_dtype, controls.b.scale_dtype = row.scale_a.dtypes[0], row.scale_b.dtypes[0]
+    for control in d.model.matrix.controls.values():
+        if spelling := control.assembly.get(row.family):
+            _read_control(d, row, control, spelling, controls)
     (_read_mfma if row.family == "mfma" else _read_wmma)(d, row, controls)
     return controls
 
 
-def _pick(d: Decoder, operand: Operand, code: int | str) -> str:
-    position = _CODES.get(code, -1) if isinstance(code, str) else code
+def _read_control(d: Decoder, row: Instruction, control: Control, spelling: str, controls: Controls) -> None:
+    """A control whose row gives its spelling. A new one that is no hint and picks no dtype gets its meaning here."""
+    if control.hint:
+        d.modifier(spelling)
+    if control.hint or control.name not in row.call.roles:
+        return
+    value, side = _value(d, control, spelling), (control.picks or control.name)[-1]
+    settings, scale = (controls.a, row.scale_a) if side == "a" else (controls.b, row.scale_b)
+    if control.picks in ("a", "b"):
+        settings.dtype = _pick(d, row.operands[side], value)
+    elif control.picks and scale:
+        settings.scale_dtype = _pick(d, scale, value)
+    elif control.name in ("scale_select_a", "scale_select_b") and scale:
+        settings.scale_set = value % scale.layout.sets
+    elif value:
+        d.refuse(f"the meaning of the control {control.name} ({control.means}) of {d.opcode}")
+
+
+def _value(d: Decoder, control: Control, spelling: str) -> int:
+    name, _, position = spelling.partition(".")
+    printed = d.modifier(name, 0)
+    if isinstance(printed, tuple):
+        return int(any(printed[int(position) :][:1] if position else printed))
+    if not isinstance(printed, str):
+        return int(printed)
+    codes = {meaning: code for code, meaning in d.model.codes.get(control.codes or "", {}).items()}
+    if printed not in codes:
+        d.refuse(f"{name}:{printed} of {d.opcode}, which the tables give no code")
+    return codes[printed]
+
+
+def _pick(d: Decoder, operand: Operand, position: int) -> str:
     if not 0 <= position < len(operand.dtypes):
-        d.refuse(f"the format {code} for {operand.name} of {d.opcode}")
+        d.refuse(f"the format {position} for {operand.name} of {d.opcode}")
     return operand.dtypes[position]
 
 
 def _read_mfma(d: Decoder, row: Instruction, controls: Controls) -> None:
     a, b = controls.a, controls.b
-    if "format_a" in row.call.roles:
-        a.dtype, b.dtype = _pick(d, row.a, d.modifier("cbsz", 0)), _pick(d, row.b, d.modifier("blgp", 0))
     if row.scale_a and row.scale_b:
         low, high = d.modifier("op_sel", _NONE), d.modifier("op_sel_hi", (1, 1, 1))  # the assembler's default
-        a.scale_dtype, a.scale_set = row.scale_a.dtypes[0], low[0] + 2 * high[0]
-        b.scale_dtype, b.scale_set = row.scale_b.dtypes[0], low[1] + 2 * high[1]
+        a.scale_set, b.scale_set = low[0] + 2 * high[0], low[1] + 2 * high[1]
     if row.index and "abid_index" in row.modifiers:
         cbsz, abid = d.modifier("cbsz", 0), d.modifier("abid", 0)
         controls.index_set = 0 if cbsz & 3 else abid % row.index.layout.sets
@@ -80,19 +107,11 @@ def _read_mfma(d: Decoder, row: Instruction, controls: Controls) -> None:
 
 def _read_wmma(d: Decoder, row: Instruction, controls: Controls) -> None:
     low, high = list(d.modifier("neg_lo", _NONE)), list(d.modifier("neg_hi", _NONE))
-    sides = (("a", controls.a, row.a, row.scale_a), ("b", controls.b, row.b, row.scale_b))
-    for side, (name, settings, operand, scale) in enumerate(sides):
+    for side, (settings, operand) in enumerate(((controls.a, row.a), (controls.b, row.b))):
         if "sign" in row.modifiers:
             settings.dtype, low[side] = _pick(d, operand, low[side]), 0
         if "neg_ab" in row.modifiers:
             settings.flip, low[side], high[side] = low[side] << 15 | high[side] << 31, 0, 0
-        if f"format_{name}" in row.call.roles:
-            settings.dtype = _pick(d, operand, d.modifier(f"matrix_{name}_fmt", 0))
-        if scale:
-            settings.scale_dtype = _pick(d, scale, d.modifier(f"matrix_{name}_scale_fmt", 0))
-            settings.scale_set = _CODES[d.modifier(f"matrix_{name}_scale", "MATRIX_SCALE_ROW0")] % scale.layout.sets
-        if "reuse" in row.modifiers:
-            d.modifier(f"matrix_{name}_reuse")  # a hint
     if row.sparse:  # measured: a value of B is negated by the half that holds the value of A which picked it
         controls.a.flip, controls.b.flip = controls.a.flip ^ controls.b.flip, 0
     if "neg_c" in row.modifiers:

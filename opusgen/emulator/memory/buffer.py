@@ -1,8 +1,8 @@
 """buffer_* instructions: addresses and bounds from a resource descriptor."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,12 +14,17 @@ from opusgen.emulator.memory.transfers import Locate, Piece, parse_format, sprea
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 from opusgen.emulator.state.spaces import SCRATCH_BUFFER
-from opusgen.model.descriptors import Descriptor
+from opusgen.model.codes import STRIDE_SCALE
+from opusgen.model.descriptors import BOUNDS_MODE, Descriptor
 
 _OPCODE = re.compile(r"buffer_(load|store|atomic)_(\w+)")
 _CACHE_CONTROL = re.compile(r"buffer_(inv|invl2|wbl2|wbinvl1(_vol)?|gl[01]_inv)")
-_STRIDE_SCALES = np.array([1, 4, 8, 32])
 _UNLIMITED = 1 << 62
+
+T = TypeVar("T")
+
+
+Limit = Callable[["Resource", Array | None, Array], Array]
 
 
 class Resource(NamedTuple):
@@ -28,7 +33,7 @@ class Resource(NamedTuple):
     base: Array
     stride: Array
     records: Array
-    bounds_mode: Array
+    checks: list[tuple[Limit, Array]]  # the range checks in use, each with its waves
     is_scratch: bool
     problem: tuple[Array, str] | None  # which waves' descriptors are invalid, and why
     is_swizzled: bool
@@ -87,9 +92,29 @@ def _unpack(layout: Descriptor, dwords: Array) -> Resource:
         problem = wrong_type, "its type is not 0, so hardware ignores the access"
     elif "format" in layout.fields and (unbound := (field("format") | add_tid == 0) & (records != 0)).any():
         problem = unbound, "its format is 0, which marks it as unbound: loads give zero and stores are dropped"
-    stride = field("stride") * _STRIDE_SCALES[field("stride_scale")]
+    stride, modes = field("stride"), field(BOUNDS_MODE)
+    if stride.any():
+        scales = field(STRIDE_SCALE)
+        known = [_meaning(layout, STRIDE_SCALE, layout.stride_scales, code) for code in scales.ravel().tolist()]
+        stride = stride * np.reshape(known, scales.shape)
+    checks = [(_range_check(layout, mode), modes == mode) for mode in set(modes.ravel().tolist())]
     is_swizzled = bool((field("swizzle_enable") * stride | add_tid).any())
-    return Resource(base, stride, records, field("oob_select"), is_scratch, problem, is_swizzled)
+    return Resource(base, stride, records, checks, is_scratch, problem, is_swizzled)
+
+
+def _meaning(layout: Descriptor, field: str, meanings: Mapping[int, T], code: int) -> T:
+    if code not in meanings:
+        raise Refusal(f"a meaning for {field} = {code} in {layout.name}, which the tables do not give")
+    return meanings[code]
+
+
+def _range_check(layout: Descriptor, mode: int) -> Limit:
+    """A check that is not known is refused only once an access needs it."""
+
+    def refuse(*_: object) -> Array:
+        raise Refusal(f"the range check '{_meaning(layout, BOUNDS_MODE, layout.bounds, mode)}' of {layout.name}")
+
+    return _RANGE_CHECKS.get(layout.bounds.get(mode, ""), refuse)
 
 
 def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
@@ -100,7 +125,6 @@ def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
     read_offset = d.read(vector.dword(vector.count - 1)) if d.modifier("offen") else None
     immediate = np.full((1, 1), d.modifier("offset", 0), np.uint32)
     layout = d.target.descriptors["buffer"]
-    limit = _LIMITS[layout.fields["oob_select"].width if "oob_select" in layout.fields else 0]
     # The offset is as wide as the size that it is checked against.
     dtype = np.int64 if layout.fields["num_records"].width > 32 else np.uint32
 
@@ -117,7 +141,7 @@ def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
         address = offset + (found.base + scalar_offset)
         if index is not None:
             address += index * found.stride
-        end = limit(found, index, scalar_offset)
+        end = _limit(found, index, scalar_offset)
         if int(offset.max()) + size <= end.min():
             return [Piece(b.memory, Access(address, mask, size, Stream.LOAD))]
         room = end - offset if mask is None else np.where(mask, end - offset, 0)
@@ -165,31 +189,40 @@ def _clipped(b: Batch, address: Array, room: Array, size: int, *, whole: bool) -
     return pieces
 
 
-# Each gives the offset at which a lane's range ends. The guides' "Range Checking" sections have the rules.
+def _limit(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
+    """The offset at which each lane's range ends."""
+    (check, _), *others = found.checks
+    end = check(found, index, scalar_offset)
+    for check, waves in others:
+        end = np.where(waves, check(found, index, scalar_offset), end)
+    return end
 
 
-def _limit_without_mode(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
+def _offset(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
     # The CDNA guides leave the scalar offset out, but hardware counts it (ROCm/rocm-systems#10928).
-    raw: Array = found.records - scalar_offset
-    if index is None:
-        return raw
-    return np.where(found.stride == 0, raw, np.where(index < found.records, _UNLIMITED, 0))
+    return np.asarray(found.records - scalar_offset)
 
 
-def _limit_in_bytes(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
-    end = found.records if index is None else found.records - index * found.stride
-    return np.asarray(np.where(found.bounds_mode == 1, np.minimum(end, found.stride), end) - scalar_offset)
+def _index(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
+    return np.asarray(((0 if index is None else index) < found.records) * _UNLIMITED)
 
 
-def _limit_by_mode(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
-    listed = (0 if index is None else index) < found.records
-    limits = (
-        listed * found.stride,
-        listed * _UNLIMITED,
-        (found.records != 0) * _UNLIMITED,
-        found.records - scalar_offset,
-    )
-    return np.asarray(np.choose(found.bounds_mode, limits))
+def _offset_or_index(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
+    raw = _offset(found, index, scalar_offset)
+    return raw if index is None else np.where(found.stride == 0, raw, _index(found, index, scalar_offset))
 
 
-_LIMITS = {0: _limit_without_mode, 1: _limit_in_bytes, 2: _limit_by_mode}  # by the width of the descriptor's mode
+def _bytes(found: Resource, index: Array | None, scalar_offset: Array) -> Array:
+    return np.asarray((found.records if index is None else found.records - index * found.stride) - scalar_offset)
+
+
+# The meaning of each name that the tables may give a range check, after the guides' "Range Checking" sections.
+_RANGE_CHECKS: dict[str, Limit] = {
+    "offset": _offset,
+    "index": _index,
+    "offset_or_index": _offset_or_index,
+    "index_and_stride": lambda found, index, scalar: np.minimum(_index(found, index, scalar), found.stride),
+    "not_empty": lambda found, index, scalar: (found.records != 0) * _UNLIMITED,
+    "bytes": _bytes,
+    "bytes_and_stride": lambda found, index, scalar: np.minimum(_bytes(found, index, scalar), found.stride - scalar),
+}

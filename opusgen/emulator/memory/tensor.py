@@ -14,6 +14,7 @@ from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 _DIMENSIONS = 5
 _WIDEST_UNIT = 16
 _UNSUPPORTED = {"iterate_enable": "tensor descriptors that iterate", "atomic_barrier_enable": "barriers held in LDS"}
+_UNLESS_STATED = {"count": 1, "type": 0, **dict.fromkeys(_UNSUPPORTED, 0)}  # fields that a row may lack
 
 
 class _Shape(NamedTuple):
@@ -41,13 +42,13 @@ def decode(d: BatchDecoder) -> BatchStep | None:
     loads = d.opcode == "tensor_load_to_lds"
     layouts = [d.target.descriptors[f"tdm_group{group}"] for group in range(4)]
     reads = [d.read_block(operand) for operand in d.operands]
-    valid_type = layouts[0].fields["type"].default
+    valid_type = layouts[0].fields["type"].default if "type" in layouts[0].fields else 0
 
     def step(b: Batch) -> None:
         groups = [np.zeros((layout.dwords, b.count, 1), np.uint64) for layout in layouts]
         for group, read in zip(groups, reads, strict=False):
             group[:] = read(b)
-        fields = {
+        fields = {name: np.full((b.count, 1), value) for name, value in _UNLESS_STATED.items()} | {
             name: field.read(group).view(np.int64)
             for layout, group in zip(layouts, groups, strict=True)
             for name, field in layout.fields.items()

@@ -11,6 +11,7 @@ from opusgen.emulator.decode.decoder import Reader
 from opusgen.emulator.decode.instruction import Operand
 from opusgen.emulator.registers import BANKS, BANKS_LSB, MODE, SKIPS_VECTORS, Array
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
+from opusgen.model.descriptors import Descriptor
 
 _NAME = re.compile(r"hwreg\((?:HW_REG_)?(?:WAVE_)?(\w+)")
 _MODE_FIELDS = {"s_round_mode": 0, "s_denorm_mode": 4}
@@ -82,15 +83,13 @@ def _seat(b: Batch) -> _Seat:
     return _Seat(slot, simd, number % _UNITS, number // _UNITS % _ENGINES, number // (_UNITS * _ENGINES) % _GROUPS)
 
 
-def _hardware_id(**lowest_bits: int) -> Callable[[Batch], Array]:
-    return lambda b: np.asarray(sum(getattr(_seat(b), name) << bit for name, bit in lowest_bits.items()))
+def _hardware_id(layout: Descriptor) -> Callable[[Batch], Array]:
+    fields = [field for field in layout.fields.values() if field.name in _Seat._fields]
+    return lambda b: np.asarray(sum((getattr(_seat(b), one.name) & one.limit) << one.lsb for one in fields))
 
 
 _READABLE: dict[str, Callable[[Batch], Array]] = {
     "MODE": lambda b: b.s[MODE, b.rows],
-    "HW_ID": _hardware_id(slot=0, simd=4, unit=8, engine=13, group=16),
-    "HW_ID1": _hardware_id(slot=0, simd=8, unit=10, engine=18),
-    "HW_ID2": _hardware_id(group=16),
     "XCC_ID": lambda b: b.workgroup_numbers[b.workgroup_of] % _CHIPLETS,
     "IB_STS2": _cluster_status,
     "SHADER_CYCLES": _time,
@@ -101,11 +100,12 @@ _READABLE: dict[str, Callable[[Batch], Array]] = {
 
 def _get(d: BatchDecoder) -> BatchStep:
     name, offset, width = _field(d, d.operands[1])
-    if name not in _READABLE:
+    layout = d.target.descriptors.get(name.lower()) if name.startswith("HW_ID") else None
+    if not layout and name not in _READABLE:
         d.refuse(f"reads of the hardware register {name}")
     if "CYCLES" in name:
         d.kind = "smem"  # like a load, it gives what no register tells
-    read, write = _READABLE[name], d.write_scalar(d.operands[0])
+    read, write = _hardware_id(layout) if layout else _READABLE[name], d.write_scalar(d.operands[0])
     return lambda b: write(b, read(b) >> offset & (1 << width) - 1)
 
 

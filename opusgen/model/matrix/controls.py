@@ -1,12 +1,16 @@
 """The constant arguments of the matrix builtins, each with its place in the word that carries them in the header."""
 
+from collections.abc import Mapping
+
 import msgspec
 
+from opusgen.model.cxx_names import MATRIX_ENGINE, check_name
 from opusgen.spec.matrix_records import ControlRow
 from opusgen.spec.tables import Tables
 
 _WORD_BITS = 63
 _DTYPE_CODE_BITS = 3
+_AS_STATED = ("means", "picks", "obeyed_with", "changes_c", "assembly", "codes", "hint")
 
 
 class Control(msgspec.Struct, frozen=True):
@@ -24,12 +28,21 @@ class Control(msgspec.Struct, frozen=True):
     picks: str | None
     obeyed_with: tuple[str, ...]
     changes_c: bool
+    assembly: Mapping[str, str]
+    codes: str | None
+    hint: bool
 
 
 def resolve_controls(tables: Tables) -> dict[str, Control]:
     """Each control, with the next free bits of the word."""
     controls: dict[str, Control] = {}
     used = 0
+    taken = {
+        *MATRIX_ENGINE.split(),
+        *tables.names("matrix_types"),
+        *tables.names("dtypes"),
+        *tables.names("flavoured_dtypes"),
+    }
     for name, row in tables.rows(ControlRow).items():
         record, is_flag = row.record, row.record.c_type.element == "bool"
         bits = _DTYPE_CODE_BITS if record.picks else record.bits or (1 if is_flag else 4)
@@ -47,7 +60,10 @@ def resolve_controls(tables: Tables) -> dict[str, Control]:
             if value and value >> bits:
                 tables.problems.add(row.at("flags", spelling), f"{value} does not fit in {bits} bits; raise 'bits'")
         largest = (1 << bits) - 1
-        controls[name] = Control(
-            name, record.means, field, shift, largest, names, record.picks, record.obeyed_with, record.changes_c
-        )
+        for spelling in {name, *names}:
+            check_name(tables.problems, spelling, row.at(), taken)
+        if record.codes:
+            tables.refers("codes", record.codes, row.at("codes"))
+        stated = {column: getattr(record, column) for column in _AS_STATED}
+        controls[name] = Control(name=name, field=field, shift=shift, largest=largest, names=names, **stated)
     return controls

@@ -7,7 +7,9 @@ from typing import Any
 from msgspec.structs import asdict
 
 from opusgen.errors import unknown
+from opusgen.model.archs import Arch
 from opusgen.model.dtypes import Dtype, dtype_at
+from opusgen.model.matrix.agreement import check_agreement
 from opusgen.model.matrix.catalog import Catalog
 from opusgen.model.matrix.controls import resolve_controls
 from opusgen.model.matrix.instruction import BUILTIN_PREFIX, Call, Change, Instruction, Operand, Parameter
@@ -38,7 +40,7 @@ class _BadRow(Exception):
     """The row's fault has been reported."""
 
 
-def resolve_matrix(tables: Tables, dtypes: Mapping[str, Dtype]) -> Catalog:
+def resolve_matrix(tables: Tables, archs: Mapping[str, Arch], dtypes: Mapping[str, Dtype]) -> Catalog:
     """The instruction of each row that is sound, and the place of each draft."""
     reader = _RowReader(tables, dtypes)
     instructions, drafts = [], {}
@@ -48,6 +50,7 @@ def resolve_matrix(tables: Tables, dtypes: Mapping[str, Dtype]) -> Catalog:
             drafts[name] = row.at()
         elif instruction := reader.instruction(row):
             instructions.append(instruction)
+    check_agreement(tables, archs, dtypes, reader.types, instructions)
     return Catalog(tuple(instructions), reader.types, reader.calls, resolve_controls(tables), drafts)
 
 
@@ -245,7 +248,8 @@ class _RowReader:
             problem = "an accumulator has 16, 32 or 64 bits"
         else:
             return
-        self._tables.problems.add(row.at("c"), f"{problem}; {row.name} has {', '.join(kinds[name] for name in 'abcd')}")
+        at = self._tables.blame(row, "c", "d", "ab", "a", "b")
+        self._tables.problems.add(at, f"{problem}; {row.name} has {', '.join(kinds[name] for name in 'abcd')}")
         raise _BadRow
 
     def _operand(self, row: Row[MatrixRow], name: str, type_name: str, shape: Coordinates) -> Operand:

@@ -142,8 +142,6 @@ def test_stochastic_rounding_is_unbiased(name):
 def test_a_wrong_row_fails(tmp_path):
     (tmp_path / "wrong.yaml").write_text("format: 1\nconversions:\n  cvt_pk_fp8_f32: {call: [x1, x0, old, part]}\n")
     assert conformance_failures("conversions", "gfx942", ["cvt_pk_fp8_f32"], specs=[tmp_path])
-    (tmp_path / "wrong.yaml").write_text("format: 1\ndtypes:\n  fp6: {bias: 2}\n")
-    assert conformance_failures("conversions", "gfx942", ["fp32_to_fp6"], specs=[tmp_path])
 
 
 def test_formats_match_ml_dtypes():
