@@ -11,7 +11,15 @@ from opusgen.harness.source_lines import SourceLine
 
 SURVIVABLE_KINDS = (
     *("missing-wait", "lds-race", "global-race", "out-of-bounds", "use-after-free", "read-only", "split-dword"),
-    *("invalid-descriptor", "misaligned-atomic", "inactive-lane", "matrix-operand", "contract"),
+    *(
+        "invalid-descriptor",
+        "misaligned-atomic",
+        "inactive-lane",
+        "matrix-operand",
+        "contract",
+        "missing-fence",
+        "unwritten",
+    ),
 )
 FATAL_KINDS = ("assertion", "trap", "barrier-deadlock", "runaway-loop", "invalid-jump")
 

@@ -16,6 +16,7 @@ from opusgen.model.lds import Lds, resolve_lds
 from opusgen.model.matrix.catalog import Catalog
 from opusgen.model.matrix.rows import resolve_matrix
 from opusgen.model.memory import Memory, resolve_memory
+from opusgen.model.ordering import MemoryModels, resolve_memory_models
 from opusgen.model.roundings import Roundings, resolve_roundings
 from opusgen.model.transposes import Transpose, resolve_transposes
 from opusgen.model.waits import Waits, resolve_waits
@@ -39,6 +40,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     waits: Waits
     descriptors: Descriptors
     memory: Memory
+    memory_models: MemoryModels
     lds: Lds
     lanes: Lanes
     transposes: Mapping[str, Transpose]
@@ -85,6 +87,7 @@ def build_model(tables: Tables) -> Model:
         waits=resolve_waits(tables, archs),
         descriptors=resolve_descriptors(tables, archs, codes),
         memory=resolve_memory(tables, dtypes),
+        memory_models=resolve_memory_models(tables, archs),
         lds=resolve_lds(tables),
         lanes=resolve_lanes(tables),
         transposes=resolve_transposes(tables, archs),

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from opusgen.errors import OpusgenError, unknown
-from opusgen.spec import matrix_records, measured_records, nodes, records
+from opusgen.spec import matrix_records, measured_records, nodes, ordering_records, records
 from opusgen.spec.decode import INVALID, decoder, describe, entries
 from opusgen.spec.nodes import Node
 from opusgen.spec.overlays import DELETE, laid_over, replaced
@@ -45,6 +45,7 @@ SECTIONS: dict[str, type[Record]] = {
     "matrix_controls": matrix_records.ControlRow,
     "matrix_types": matrix_records.MatrixTypeRow,
     "memory": records.MemoryRow,
+    "memory_models": ordering_records.MemoryModelRow,
     "roundings": measured_records.RoundingRow,
     "transposes": records.TransposeRow,
     "wait_families": records.WaitFamilyRow,

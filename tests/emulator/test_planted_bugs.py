@@ -25,7 +25,7 @@ BUGS = [
     ("unfinished_histogram", "lds-race", "is read with no barrier"),
     ("store_after_signal", "lds-race", "is read with no barrier"),
     ("global_read_after_write", "global-race", r"of args\[0\] is read with no barrier since a write by wave"),
-    ("reversed_in_place", "global-race", r"of args\[1\] is overwritten with no barrier since a read or atomic by wave"),
+    ("reversed_in_place", "global-race", r"of args\[1\] is overwritten with no barrier since a read by wave"),
     ("forgotten_workgroup", "global-race", r"offset 0 .* after a write by workgroup \(2, 0, 0\)"),
     ("cleared_by_another_workgroup", "global-race", r"offset 512 .* updated .* a write by workgroup \(0, 0, 0\)"),
     ("load_past_the_end", "out-of-bounds", r"read at offset 1536 .*\n.*workgroup \(2, 0, 0\), wave 0, lane 0"),
@@ -41,7 +41,6 @@ BUGS = [
 ]
 NEAR_MISSES = [
     "neighbouring_bytes",
-    "lone_atomic_load",
     "all_written_by_every_wave",
     "last_workgroup_copies",
     "flag_in_global_memory",

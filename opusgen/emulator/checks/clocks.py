@@ -1,47 +1,68 @@
-"""Vector clocks: how far each wave may rely on the LDS accesses of each wave in its workgroup.
+"""Vector clocks: how far each wave may rely on the accesses of other waves.
 
-Time counts the batch's LDS instructions. Each wave keeps a time for each stream, as a copy into LDS completes on its
-own counter. A barrier passes on only what had completed when the wave signalled it.
+A clock is [column, place]. The local columns are of the wave's own workgroup: one for each stream, as each completes
+on its own counter. A barrier or a flag passes on only what had completed when the wave reached it.
+
+Only a kernel that can learn what other workgroups did has far columns: one for each level and bucket. In a large grid
+several workgroups share a bucket, which can hide a fault but never invent one.
 """
 
-from array import array
+from enum import IntEnum
 
 import numpy as np
 
 from opusgen.emulator.access import Stream
 from opusgen.emulator.checks.counters import Counters
-from opusgen.emulator.checks.global_races import Stamps
+from opusgen.emulator.checks.rules import Rules
+from opusgen.emulator.checks.timeline import Timeline
 from opusgen.emulator.registers import Array
 
-# Scalar loads never touch LDS, so their column holds the time of issue. LDS serves its own instructions in order: a
-# read issued before a barrier cannot see a write issued after it.
-ISSUED = int(Stream.SCALAR)
+ISSUED = int(Stream.SCALAR)  # scalar loads order nothing, so their column holds the time of issue
+STORED = int(Stream.STORE)  # stores to global memory, whichever counter the arch gives them
+FLUSHED = len(Stream)  # those that have been written back for other workgroups to see
+LOCAL_COLUMNS = FLUSHED + 1
 _ALWAYS = np.iinfo(np.int32).max
 
 
-class Clocks:
-    """`known` is [wave, stream, place]: the time up to which a wave may rely on each other's accesses."""
+class Level(IntEnum):
+    """How far another workgroup's access has come. A flag carries all but the last."""
 
-    def __init__(self, counters: Counters, stamps: Stamps, workgroups: int, waves_per_workgroup: int) -> None:
+    ISSUED = 0
+    STORED = 1
+    FLUSHED = 2
+    ACQUIRED = 3
+
+
+class Clocks:
+    """`known` is [wave, column, place], for the waves of one batch."""
+
+    def __init__(
+        self, counters: Counters, timeline: Timeline, rules: Rules, workgroups: range, width: int, buckets: int
+    ) -> None:
         self._counters = counters
-        self._stamps = stamps
-        self._workgroups = workgroups
-        self.width = waves_per_workgroup
-        self._waves = np.arange(workgroups * waves_per_workgroup)
-        self._places = self._waves // workgroups
-        self.known: Array = np.zeros((len(self._waves), len(Stream), waves_per_workgroup), np.int32)
+        self._rules = rules
+        self._workgroups = count = len(workgroups)
+        self.timeline = timeline
+        self.width = width
+        self.buckets = buckets
+        self._waves = np.arange(count * width)
+        self._places = self._waves // count
+        self.first_wave = workgroups.start * width
+        self.seats = self._waves % count * width + self._places
+        self._own_bucket = (workgroups.start + self._waves % count) % max(buckets, 1)
+        self.known: Array = np.zeros((len(self._waves), LOCAL_COLUMNS + len(Level) * buckets, width), np.int32)
         self.known[self._waves, Stream.LDS, self._places] = _ALWAYS
         self.known[self._waves, ISSUED, self._places] = _ALWAYS
-        self.now = 0
-        self.origins = array("q", [0])  # the instruction's address, by time
+        self.far = self.known[:, LOCAL_COLUMNS:].reshape(len(self._waves), len(Level), buckets, width)
+        self.invalidated = np.zeros(len(self._waves), np.int32)  # when each wave last emptied its nearest cache
+        self.published: Array = np.zeros((count, *self.known.shape[1:]), np.int32)  # by each workgroup's flags
         self.copy_streams: set[Stream] = set()
         self._least: Array | None = None
 
-    def tick(self, address: int) -> int:
-        """Give the LDS instruction at `address` its time."""
-        self.now += 1
-        self.origins.append(address)
-        return self.now
+    @property
+    def now(self) -> int:
+        """The time of the latest memory instruction."""
+        return self.timeline.now
 
     def catch_up(self) -> None:
         """Let each wave know which of its own copies have completed."""
@@ -50,33 +71,113 @@ class Clocks:
             self._least = None
 
     def release(self, waves: Array) -> Array:
-        """What these waves can vouch for, as [wave, stream, place]."""
+        """What these waves can vouch for."""
         self.catch_up()
-        clocks = self.known[waves]
-        own = np.arange(len(waves)), self._places[waves]
-        clocks[own[0], Stream.LDS, own[1]] = self._counters.completed(Stream.LDS, self.now)[waves]
-        clocks[own[0], ISSUED, own[1]] = self.now
+        clocks, now = self.known[waves], self.now
+        rows, places = np.arange(len(waves)), self._places[waves]
+        clocks[rows, Stream.LDS, places] = self._counters.completed(Stream.LDS, now)[waves]
+        clocks[rows, STORED, places] = np.maximum(clocks[rows, STORED, places], self._counters.stored(now)[waves])
+        clocks[rows, ISSUED, places] = now
         return clocks
 
     def acquire(self, waves: Array, clocks: Array) -> None:
         """Let these waves know what others have released."""
         self.known[waves] = np.maximum(self.known[waves], clocks)
         self._least = None
-        self._stamps.pass_barrier(waves)
 
     def synchronise(self) -> None:
         """A barrier that every wave reaches at once: each learns all that has completed in its workgroup."""
-        by_workgroup = self.known.reshape(self.width, self._workgroups, -1, self.width)
-        for stream in (Stream.LDS, *self.copy_streams):
-            completed = self._counters.completed(stream, self.now).reshape(self.width, -1).T
-            np.maximum(by_workgroup[:, :, stream], completed, out=by_workgroup[:, :, stream])
-        self.known[:, ISSUED] = self.now
-        self.known[self._waves, ISSUED, self._places] = _ALWAYS
+        by_workgroup, now = self.known.reshape(self.width, self._workgroups, -1, self.width), self.now
+        if self.buckets:
+            np.maximum(
+                by_workgroup, self.release(self._waves).reshape(by_workgroup.shape).max(axis=0), out=by_workgroup
+            )
+        else:
+            completed = {stream: self._counters.completed(stream, now) for stream in (Stream.LDS, *self.copy_streams)}
+            if self._rules.is_spread:
+                completed[Stream.STORE] = self._counters.stored(now)
+            for column, times in completed.items():
+                np.maximum(by_workgroup[:, :, column], times.reshape(self.width, -1).T, out=by_workgroup[:, :, column])
+            self.known[:, ISSUED] = now
+            self.known[self._waves, ISSUED, self._places] = _ALWAYS
         self._least = None
-        self._stamps.pass_barrier()
 
     def least(self) -> Array:
-        """What the wave at each place knows in every workgroup."""
+        """The local columns that the wave at each place knows in every workgroup."""
         if self._least is None:
-            self._least = self.known.reshape(self.width, self._workgroups, -1, self.width).min(axis=1)
+            self._least = self.in_every_workgroup(self.known[:, :LOCAL_COLUMNS])
         return self._least
+
+    def in_every_workgroup(self, known: Array) -> Array:
+        """The least of each place's clocks."""
+        return np.asarray(known.reshape(self.width, self._workgroups, -1, self.width).min(axis=1))
+
+    def without_lds_order(self) -> Array:
+        """The local columns for an access that may pass its own wave's LDS instructions."""
+        known = self.known[:, :LOCAL_COLUMNS].copy()
+        known[self._waves, Stream.LDS, self._places] = self._counters.completed(Stream.LDS, self.now)
+        return known
+
+    def publish(self, waves: Array, clocks: Array) -> Array:
+        """These waves write flags in turn. Gives, for each, all that its workgroup has published up to then."""
+        places, workgroups = np.divmod(waves, self._workgroups)
+        so_far = np.empty_like(clocks)
+        for place in np.unique(places).tolist():
+            turn = places == place
+            so_far[turn] = self.published[workgroups[turn]] = np.maximum(self.published[workgroups[turn]], clocks[turn])
+        return so_far
+
+    def exported(self, waves: Array, clocks: Array) -> Array:
+        """Released clocks as another workgroup sees them: [wave, level, bucket, place]."""
+        rules, rows, own = self._rules, np.arange(len(waves)), self._places[waves]
+        stored = clocks[:, STORED]
+        if not rules.is_spread and not rules.device.release:  # one queue serves all the waves, in order
+            stored = np.where(np.arange(self.width) == own[:, None], stored, clocks[:, ISSUED])
+        far = clocks[:, LOCAL_COLUMNS:].reshape(len(waves), *self.far.shape[1:])[:, : Level.ACQUIRED].copy()
+        local = np.stack([clocks[:, ISSUED], stored, clocks[:, FLUSHED]], axis=1)
+        far[rows, :, self._own_bucket[waves]] = np.maximum(far[rows, :, self._own_bucket[waves]], local)
+        return far
+
+    def for_cluster(self, waves: Array, clocks: Array) -> Array:
+        """Released clocks as a cluster's barrier passes them on, since local columns mean nothing in another."""
+        passed = np.zeros_like(clocks)
+        if self.buckets:
+            far = self.exported(waves, clocks).reshape(len(waves), -1, self.width)
+            passed[:, LOCAL_COLUMNS:] = clocks[:, LOCAL_COLUMNS:]
+            passed[:, LOCAL_COLUMNS : LOCAL_COLUMNS + far.shape[1]] = far
+        return passed
+
+    def observe(self, waves: Array, far: Array) -> None:
+        """These waves have read flags in global memory that carry `far`, which may tell of their own workgroup."""
+        own = far[np.arange(len(waves)), Level.ISSUED, self._own_bucket[waves]]
+        clocks = self.published[waves % self._workgroups]
+        clocks[:, :LOCAL_COLUMNS] = np.minimum(clocks[:, :LOCAL_COLUMNS], own[:, None])
+        clocks[:, LOCAL_COLUMNS:] = 0
+        clocks[:, LOCAL_COLUMNS : LOCAL_COLUMNS + Level.ACQUIRED * self.buckets] = far.reshape(
+            len(waves), -1, self.width
+        )
+        self.acquire(waves, clocks)
+
+    def assume(self, waves: Array, times: Array) -> None:
+        """These waves have read flags whose clocks were not kept, so all that came before may have been released."""
+        carried = self.known[waves, : LOCAL_COLUMNS + Level.ACQUIRED * self.buckets]
+        self.known[waves, : carried.shape[1]] = np.maximum(carried, times[:, None, None])
+        self._least = None
+
+    def pass_grid_barrier(self, waves: Array, time: int) -> None:
+        """The runtime's barrier orders all that came before the last arrival, whichever fences its library has."""
+        self.acquire(waves, np.array(time))
+        self.invalidated[np.isin(self._waves % self._workgroups, waves % self._workgroups)] = self.now
+
+    def write_back(self, waves: Array) -> None:
+        """A release to the device. It takes along the stores of other waves that have reached the same cache."""
+        rows, places = np.arange(len(waves)), self._places[waves]
+        reached = self.known[waves, STORED if self._rules.is_spread else ISSUED]
+        reached[rows, places] = 0
+        self.known[waves, STORED] = np.maximum(self.known[waves, STORED], reached)
+        reached[rows, places] = self.now
+        self.known[waves, FLUSHED] = np.maximum(self.known[waves, FLUSHED], reached)
+
+    def invalidate(self, waves: Array) -> None:
+        """An acquire from the device: later loads fetch anew all that these waves know of."""
+        self.far[waves, Level.ACQUIRED] = self.far[waves, Level.ISSUED]

@@ -4,7 +4,7 @@ A step moves its data at once. What hardware would deliver later is queued here 
 Sets of waves and of registers are Python integers, so the check before each instruction is one `&`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,8 @@ class InFlight:
     waves: int
     registers: int
     address: int
-    lds_time: int  # when it began to change LDS, or to copy from it; 0 if it does neither
+    lds_time: int  # when it began to use LDS; 0 if it does not
+    store_time: int  # when it began to change global memory; 0 if it does not
 
 
 def wave_set(indices: Array, total: int) -> int:
@@ -46,7 +47,9 @@ class Counters:
         self._total = total
         self._has_agprs = has_agprs
         self._queues: dict[Stream, list[InFlight]] = {stream: [] for stream in counters}
-        self._running = (1 << total) - 1
+        self._stores = self._queues.get(Stream.STORE, self._queues[Stream.LOAD])
+        self._loading = [queue for stream, queue in self._queues.items() if stream is not Stream.STORE]
+        self._running = self._everyone = (1 << total) - 1
         self.busy = 0  # registers that a running wave still awaits
 
     def select(self, indices: Array) -> None:
@@ -54,10 +57,10 @@ class Counters:
         self._running = wave_set(indices, self._total)
         self._find_busy()
 
-    def issue(self, stream: Stream, registers: int, address: int, lds_time: int) -> None:
+    def issue(self, stream: Stream, registers: int, address: int, lds_time: int, store_time: int = 0) -> None:
         """Queue an operation of the running waves, which will fill `registers`."""
         queue = self._queues[stream]
-        queue.append(InFlight(self._running, registers, address, lds_time))
+        queue.append(InFlight(self._running, registers, address, lds_time, store_time))
         self.busy |= registers
         if len(queue) > (most := self._counters[stream].most):
             self.wait(stream, most)
@@ -86,7 +89,7 @@ class Counters:
 
     def _find_busy(self) -> None:
         busy, running = 0, self._running
-        for queue in self._queues.values():
+        for queue in self._loading:
             for entry in queue:
                 if entry.waves & running:
                     busy |= entry.registers
@@ -118,12 +121,19 @@ class Counters:
 
     def completed(self, stream: Stream, now: int) -> Array:
         """For each wave, the time up to which this stream's LDS accesses are complete."""
-        times = np.full(self._total, now, np.int32)
-        seen = 0
-        for entry in self._queues.get(stream, ()):
-            if entry.lds_time and (fresh := entry.waves & ~seen):
-                times[flags(fresh, self._total)] = entry.lds_time - 1
-                seen |= fresh
+        return self._before_oldest(((entry.waves, entry.lds_time) for entry in self._queues.get(stream, ())), now)
+
+    def stored(self, now: int) -> Array:
+        """For each wave, the time up to which its stores and atomics in global memory are complete."""
+        return self._before_oldest(((entry.waves, entry.store_time) for entry in self._stores), now)
+
+    def _before_oldest(self, pending: Iterable[tuple[int, int]], now: int) -> Array:
+        times, unseen = np.full(self._total, now, np.int32), self._everyone
+        for waves, time in pending:
+            if time and (fresh := waves & unseen):
+                times[flags(fresh, self._total)] = time - 1
+                if not (unseen := unseen & ~fresh):
+                    break
         return times
 
 

@@ -1,199 +1,247 @@
-"""Finds races in global memory: two waves touch a byte, one changes it, and nothing at all could have ordered them.
+"""Finds the accesses of different waves that meet in an array, and reports those that `global_order` faults.
 
-The emulator has no caches, so it does not judge whether a kernel's synchronisation is enough. Any barrier in between
-clears two waves of a workgroup, and a workgroup that may have read a flag or a ticket is no longer checked.
+Each cell remembers its last store, and two of the waves that have read it and two that have updated it.
 """
 
 from collections import deque
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from opusgen.emulator.access import Span, lanes_of
-from opusgen.emulator.checks.atomic_accesses import AtomicAccesses
-from opusgen.emulator.faults import Fault, first, groups
-from opusgen.emulator.registers import Array, Waves
-from opusgen.harness.launch import Dim3
+from opusgen.emulator.checks.clocks import Clocks
+from opusgen.emulator.checks.flags import Flags, Touch
+from opusgen.emulator.checks.global_order import Pairs, judge
+from opusgen.emulator.checks.intents import Intent
+from opusgen.emulator.checks.rules import Rules
+from opusgen.emulator.checks.shadow import Shadow
+from opusgen.emulator.checks.timeline import Timeline
+from opusgen.emulator.faults import Fault
+from opusgen.emulator.registers import Array
 
-UNCHECKED = -1
-
-# The lowest bit of each field, above the instruction's number. An epoch counts the workgroup's barriers.
-_PLACE, _EPOCH, _WORKGROUP = 16, 21, 37
-_EMPTY = -1
-_WIDEST_CELL = 16
-_MOST_SLOTS = 1 << 17
-_KEPT_READS = 16
-
-
-class Stamp(NamedTuple):
-    """Which wave made an access, with what instruction and when. In arrays it is one integer."""
-
-    workgroup: int
-    place: int
-    instruction: int
-
-    @classmethod
-    def unpack(cls, bits: int) -> "Stamp":
-        """From the integer."""
-        return cls(bits >> _WORKGROUP, bits % (1 << _EPOCH) >> _PLACE, bits % (1 << _PLACE))
+_KEPT_BYTES = 1 << 20  # of reads that wait to be noted, besides as many as the array has
+_VISIT_BYTES = 512
 
 
-def unordered(earlier: Array, later: Array) -> Array:
-    """Whether the two are of different workgroups, or of two waves of one workgroup with no barrier between."""
-    unlike = earlier ^ later
-    apart = (unlike >> _WORKGROUP != 0) | ((unlike >> _PLACE != 0) & (unlike >> _EPOCH == 0))
-    return np.asarray(apart & ((earlier | later) >= 0))
+class Grid(Protocol):
+    """What the check needs to know of a launch."""
+
+    rules: Rules
+    timeline: Timeline
+    flags: Flags
+    cluster_size: int
+
+    def workgroup_ids(self, numbers: Array) -> Array:
+        """[workgroup, xyz] of the workgroups that start in these turns."""
 
 
-class Stamps:
-    """The present stamp of each wave of a batch. `workgroups` are their numbers in the grid."""
+class Running(Protocol):
+    """The waves that make an access."""
 
-    def __init__(self, workgroups: Array, width: int) -> None:
-        self._count = len(workgroups)
-        self._stamps = workgroups << _WORKGROUP | np.arange(width)[:, None] << _PLACE  # [place, workgroup]
-        self._epochs = 0
+    indices: Array
+    address: int
+    clocks: Clocks
 
-    def of(self, waves: Array, instruction: int) -> Array:
-        """The stamps of these waves' accesses by the instruction with this number."""
-        if (instruction | self._epochs) >> _PLACE:  # a field has run over
-            return np.full(len(waves), UNCHECKED)
-        return self._stamps.take(waves) | instruction
-
-    def pass_barrier(self, waves: Array | None = None) -> None:
-        """These waves, or all, have waited for others of their workgroup in some way."""
-        self._epochs += 1
-        chosen = slice(None) if waves is None else waves % self._count
-        self._stamps[:, chosen] += (self._stamps[:, chosen] >= 0) << _EPOCH
-
-    def stop_checking(self, waves: Array) -> None:
-        """These waves may have learnt what other workgroups did, and may tell the rest of their own."""
-        self._stamps[:, waves % self._count] = UNCHECKED
-
-
-class GlobalShadow:
-    """The last stamp of each cell. Cells share slots as a cache's lines do, so those of a large array are forgotten.
-
-    Cells start 16 bytes wide and split when a narrower access comes.
-    """
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._clear(_WIDEST_CELL)
-
-    def _clear(self, cell_bytes: int) -> None:
-        self._cell_bytes = cell_bytes
-        slots = min(_MOST_SLOTS, 1 << (self._size // cell_bytes).bit_length())
-        self._cells: Array = np.full(slots, _EMPTY, np.int64)
-        self._stamps: Array = np.empty(slots, np.int64)
-
-    def cells(self, offsets: Array, size: int) -> Array:
-        """[lane, cell] of an access. They hold until the next call."""
-        bits = int(np.bitwise_or.reduce(offsets)) | size | self._cell_bytes
-        if (cell_bytes := bits & -bits) < self._cell_bytes:
-            held = self._cells != _EMPTY
-            starts, stamps, width = self._cells[held] * self._cell_bytes, self._stamps[held], self._cell_bytes
-            self._clear(cell_bytes)
-            self.note(self.cells(starts, width), stamps[:, None])
-        cells: Array = (offsets >> cell_bytes.bit_length() - 1)[:, None]
-        return cells if size == cell_bytes else cells + np.arange(size // cell_bytes)
-
-    def find(self, cells: Array) -> Array | None:
-        """Each cell's stamp, or UNCHECKED. None if no cell has one."""
-        slots = cells & len(self._cells) - 1
-        held = self._cells.take(slots) == cells
-        return np.where(held, self._stamps.take(slots), UNCHECKED) if held.any() else None
-
-    def rivals(self, cells: Array, stamps: Array) -> Array | None:
-        """Like `find`, but None, and sooner, if each cell has the stamp that is given for it."""
-        return None if (self._stamps.take(cells & len(self._cells) - 1) == stamps).all() else self.find(cells)
-
-    def note(self, cells: Array, stamps: Array) -> None:
-        """Give these cells these stamps."""
-        # Flat, so that where cells share a slot both assignments leave the last one's.
-        slots = cells.ravel() & len(self._cells) - 1
-        self._cells[slots] = cells.ravel()
-        self._stamps[slots] = np.broadcast_to(stamps, cells.shape).ravel()
+    def report(self, fault: Fault) -> None:
+        """Tell of a fault."""
 
 
 class Visit(NamedTuple):
-    """One instruction's access to the array. `stamps` has one for each running wave."""
+    """One instruction's access to the array. `events` has one for each running wave."""
 
     span: Span
     size: int
-    stamps: Array
+    events: Array
 
-    def by_lane(self) -> tuple[Array, Array]:
-        """The offset [lane] and the stamp [lane, 1] of each lane that takes part."""
+    @property
+    def offsets(self) -> Array:
+        """Of each lane that takes part."""
+        return self.span.offsets.ravel()
+
+    def by_lane(self, by_wave: Array) -> Array:
+        """A value of each running wave, for each of its lanes that takes part."""
         _, offsets, mask = self.span
-        counts = offsets.shape[1] if mask is None else mask.sum(axis=1)
-        return offsets.ravel(), np.repeat(self.stamps, counts)[:, None]
+        return np.repeat(by_wave, offsets.shape[1] if mask is None else mask.sum(axis=1))
+
+
+class _Visitors:
+    """The latest wave to use each cell, and another. Most arrays are never written, so visits wait until one is."""
+
+    def __init__(self, size: int, timeline: Timeline) -> None:
+        self._size = size
+        self._timeline = timeline
+        self._kept: deque[Visit] = deque()
+        self._room = size + _KEPT_BYTES
+        self._shadows: list[Shadow] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._kept or self._shadows)
+
+    def add(self, visit: Visit) -> None:
+        self._kept.append(visit)
+        self._room -= visit.span.offsets.nbytes + _VISIT_BYTES
+        while self._room < 0:
+            oldest = self._pop()
+            other = self._shadows[1]
+            other.note(other.cells(oldest.offsets, oldest.size), oldest.by_lane(oldest.events)[:, None])
+
+    def shadows(self) -> list[Shadow]:
+        """The latest visitors first, with every visit noted."""
+        while self._kept:
+            visit = self._pop()
+            latest, offsets, events = self._shadows[0], visit.offsets, visit.by_lane(visit.events)[:, None]
+            cells = latest.cells(offsets, visit.size)
+            before = latest.events.take(cells)
+            latest.note(cells, events)
+            if before.any():
+                self._keep(
+                    visit, before, (before != 0) & (self._timeline.waves(before) != self._timeline.waves(events))
+                )
+            if len(visit.events) > 1 and (lost := latest.events.take(cells) != events).any():
+                self._keep(visit, np.broadcast_to(events, lost.shape), lost)
+        return self._shadows
+
+    def _keep(self, visit: Visit, events: Array, chosen: Array) -> None:
+        """Move displaced events to the second shadow. The first of them stays, as it is the least like the latest."""
+        lanes, cells = (index[::-1] for index in np.nonzero(chosen))
+        if len(lanes):
+            other, size = self._shadows[1], visit.size // chosen.shape[1]
+            other.note(other.cells(visit.offsets[lanes] + size * cells, size), events[lanes, cells][:, None])
+
+    def _pop(self) -> Visit:
+        self._shadows = self._shadows or [Shadow(self._size), Shadow(self._size)]
+        visit = self._kept.popleft()
+        self._room += visit.span.offsets.nbytes + _VISIT_BYTES
+        return visit
 
 
 class GlobalRaces:
-    """Watches one array. Most are never written, so the latest reads are merely kept until a write comes."""
+    """Watches one array. A store's event is negative where several waves, in no order, have stored one value."""
 
-    def __init__(self, name: str, size: int, grid: Dim3, atomics: AtomicAccesses) -> None:
+    def __init__(self, name: str, base: int, size: int, grid: Grid) -> None:
         self._grid = grid
-        self._atomics = atomics
         self._name = name
+        self._base = base
         self._size = size
-        self._reads: GlobalShadow | None = None
-        self._writes: GlobalShadow | None = None
-        self._kept_reads: deque[Visit] = deque(maxlen=_KEPT_READS)
-        self._instructions: dict[int, int] = {}  # their numbers in stamps, by address
+        self._reads = _Visitors(size, grid.timeline)
+        self._updates = _Visitors(size, grid.timeline)
+        self._stores: Shadow | None = None
 
-    def read(self, w: Waves, visit: Visit, verb: str) -> None:
-        """An atomic counts as a read: it races only with a plain write."""
-        self._kept_reads.append(visit)
-        if self._writes:
-            offsets, stamps = visit.by_lane()
-            if (writers := self._writes.find(self._writes.cells(offsets, visit.size))) is not None:
-                self._judge(w, visit, unordered(writers, stamps), writers, verb, "write")
+    def read(self, w: Running, span: Span, size: int) -> None:
+        """Check a load, and remember it."""
+        visit, intent = self._visit(w, span, size)
+        if self._stores or self._updates:
+            writers = [shadow.find(visit.offsets, size) for shadow in self._writers()]
+            if any(events.any() for events in writers):
+                for events in writers:
+                    self._judge(w, visit, intent, events)
+                if intent.scope or intent.polls:
+                    self._grid.flags.read(w.clocks, self._touch(w, visit, writers))
+        self._reads.add(visit)
 
-    def write(self, w: Waves, visit: Visit, store: Callable[[], None], differs: Callable[[], Array]) -> None:
+    def update(self, w: Running, span: Span, size: int) -> None:
+        """Check an atomic, and remember it."""
+        visit, intent = self._visit(w, span, size)
+        if self._stores:
+            self._judge(w, visit, intent, self._stores.find(visit.offsets, size))
+        for shadow in self._reads.shadows():
+            self._judge(w, visit, intent, shadow.find(visit.offsets, size))
+        if w.clocks.buckets:
+            writers = [shadow.find(visit.offsets, size) for shadow in self._writers()]
+            self._grid.flags.write(w.clocks, self._touch(w, visit, writers), intent)
+        self._updates.add(visit)
+
+    def write(self, w: Running, span: Span, size: int, store: Callable[[], None], differs: Callable[[], Array]) -> None:
         """`differs()` tells, as [lane, 1], whose data is not what memory holds: waves may race to write one value."""
-        offsets, stamps = visit.by_lane()
-        if (reads := self._noted_reads()) and (readers := reads.find(reads.cells(offsets, visit.size))) is not None:
-            self._judge(w, visit, unordered(readers, stamps) & differs(), readers, "overwritten", "read or atomic")
-        writes = self._writes = self._writes or GlobalShadow(self._size)
-        cells = writes.cells(offsets, visit.size)
-        if (writers := writes.find(cells)) is None:
-            writes.note(cells, stamps)
-        else:
+        visit, intent = self._visit(w, span, size)
+        offsets, events = visit.offsets, visit.by_lane(visit.events)[:, None]
+        for shadow in (*self._reads.shadows(), *self._updates.shadows()):
+            self._judge(w, visit, intent, shadow.find(offsets, size), differs)
+        for shadow in self._updates.shadows():
+            shadow.note(shadow.cells(offsets, size), np.zeros(1, np.int32))
+        stores = self._stores = self._stores or Shadow(self._size)
+        cells = stores.cells(offsets, size)
+        if (before := stores.events.take(cells)).any():
             changed = differs()
-            self._judge(w, visit, unordered(writers, stamps) & changed, writers, "overwritten", "write")
-            writes.note(cells, np.where(changed, stamps, UNCHECKED))
+            repeated = ~changed & (before != 0)
+            self._judge(w, visit, intent, before, lambda: changed)
+            if repeated.any():
+                events = np.where(repeated & ((before < 0) | self._are_foreign(w, visit, before)), -events, events)
+        stores.note(cells, events)
         store()
-        if w.count > 1 and (winners := writes.rivals(cells, stamps)) is not None:  # waves met in this very step
-            shared = unordered(winners, stamps)
-            self._judge(w, visit, shared & differs(), winners, "overwritten", "write")
-            writes.note(cells[shared], np.array(UNCHECKED))
+        if len(visit.events) > 1 and (shared := (winners := stores.events.take(cells)) != events).any():
+            self._judge(w, visit, intent, np.abs(winners), differs)  # waves met in this very step
+            stores.note(cells[shared], -np.abs(winners[shared]))
+        if w.clocks.buckets and intent.is_narrow:
+            self._grid.flags.write(w.clocks, self._touch(w, visit, []), intent)
 
-    def visit(self, stamps: Stamps, waves: Array, address: int, span: Span, size: int) -> Visit:
-        """The access that these waves make with the instruction at `address`."""
-        return Visit(span, size, stamps.of(waves, self._instructions.setdefault(address, len(self._instructions))))
+    def _visit(self, w: Running, span: Span, size: int) -> tuple[Visit, Intent]:
+        events = self._grid.timeline.events(w.clocks.seats[w.indices])
+        return Visit(span, size, events), self._grid.rules.intents[w.address]
 
-    def _noted_reads(self) -> GlobalShadow | None:
-        while self._kept_reads:
-            visit = self._kept_reads.popleft()
-            offsets, stamps = visit.by_lane()
-            self._reads = self._reads or GlobalShadow(self._size)
-            self._reads.note(self._reads.cells(offsets, visit.size), stamps)
-        return self._reads
+    def _writers(self) -> list[Shadow]:
+        return [*([self._stores] if self._stores else []), *self._updates.shadows()]
 
-    def _judge(self, w: Waves, visit: Visit, racing: Array, others: Array, verb: str, noun: str) -> None:
-        if not racing.any() or self._atomics.any_in_global_memory:
+    def _touch(self, w: Running, visit: Visit, writers: list[Array]) -> Touch:
+        waves, timeline = visit.by_lane(w.indices), self._grid.timeline
+        latest = np.zeros(len(waves), np.int64)
+        for found in writers:  # of one step's events, the first shadow has the last
+            events = np.abs(found).max(axis=1)
+            latest = np.where(timeline.times(events) > timeline.times(latest), events, latest)
+        return Touch(waves, self._base + visit.offsets, latest)
+
+    def _are_foreign(self, w: Running, visit: Visit, events: Array) -> Array:
+        own = visit.by_lane(w.clocks.first_wave + w.clocks.seats[w.indices])[:, None]
+        return np.asarray((events > 0) & (self._grid.timeline.waves(np.abs(events)) != own))
+
+    def _judge(
+        self, w: Running, visit: Visit, intent: Intent, events: Array, differs: Callable[[], Array] | None = None
+    ) -> None:
+        """Report what is wrong between the visit and the earlier `events` under it."""
+        if not events.any() or not (foreign := self._are_foreign(w, visit, events)).any():
             return
-        _, offsets, mask = visit.span
-        rows, stamps = np.nonzero(racing)[0], others[racing]
-        for chosen in groups(stamps % (1 << _PLACE)):  # by the other instruction
-            guilty = lanes_of(np.isin(np.arange(len(racing)), rows[chosen]), mask, offsets.shape)
-            other = Stamp.unpack(int(stamps[chosen][0]))
-            if other.workgroup == Stamp.unpack(int(visit.stamps[first(guilty)[0]])).workgroup:
-                gap = f"no barrier since a {noun} by wave {other.place}"
-            else:
-                workgroup = tuple(map(int, np.unravel_index(other.workgroup, self._grid, order="F")))
-                gap = f"nothing to order it after a {noun} by workgroup {workgroup}"
-            problem = f"offset {offsets.flat[rows[chosen][0]]} of {self._name} is {verb} with {gap}, {{other}}"
-            w.report(Fault("global-race", problem, guilty, list(self._instructions)[other.instruction], self._name))
+        if differs and not (foreign := foreign & differs()).any():
+            return
+        grid, lanes, events = self._grid, np.nonzero(foreign)[0], events[foreign]
+        for earlier, chosen in self._by_instruction(events):
+            times, met = grid.timeline.times(events[chosen]), lanes[chosen]
+            was_cached = (
+                self._was_cached(w, visit, met, times) if intent.loads and grid.rules.workgroup.acquire else None
+            )
+            pairs = Pairs(visit.by_lane(w.indices)[met], grid.timeline.waves(events[chosen]), times, was_cached)
+            for kind, problem, guilty in judge(grid.rules, w.clocks, grid.cluster_size, pairs, earlier, intent):
+                one, (_, offsets, mask) = guilty.argmax(), visit.span
+                verb = "read" if intent.loads else "updated" if intent.updates else "overwritten"
+                noun = "a read" if earlier.loads else "an atomic" if earlier.updates else "a write"
+                who = self._describe(w, int(pairs.waves[one]), int(pairs.others[one]))
+                text = problem.format(noun=noun, who=who, other="{other}")
+                culprits = lanes_of(np.isin(np.arange(offsets.size), met[guilty]), mask, offsets.shape)
+                subject = f"offset {offsets.flat[met[one]]} of {self._name}"
+                w.report(Fault(kind, f"{subject} is {verb} {text}", culprits, earlier.address, self._name))
+
+    def _by_instruction(self, events: Array) -> Iterator[tuple[Intent, Array]]:
+        origins = self._grid.timeline.origins.take(self._grid.timeline.times(events))
+        left = np.ones(len(origins), np.bool_)
+        while left.any():
+            origin = int(origins[left.argmax()])
+            yield self._grid.rules.intents[origin], (chosen := origins == origin)
+            left &= ~chosen
+
+    def _was_cached(self, w: Running, visit: Visit, lanes: Array, written: Array) -> Array | None:
+        """Whether the lanes' workgroup read their places before those were written, and has not invalidated since."""
+        clocks, timeline, waves = w.clocks, self._grid.timeline, visit.by_lane(w.indices)[lanes]
+        if (clocks.invalidated[waves] >= written).all():
+            return None
+        own, cached = (clocks.first_wave + clocks.seats[waves]) // clocks.width, np.zeros(len(lanes), np.bool_)
+        for shadow in self._reads.shadows():
+            reads = shadow.find(visit.offsets[lanes], visit.size)[:, 0]
+            in_time = (clocks.invalidated[waves] < timeline.times(reads)) & (timeline.times(reads) < written)
+            cached |= in_time & (timeline.waves(reads) // clocks.width == own)
+        return cached
+
+    def _describe(self, w: Running, wave: int, other: int) -> str:
+        workgroup, place = divmod(other, w.clocks.width)
+        if workgroup == (w.clocks.first_wave + w.clocks.seats[wave]) // w.clocks.width:
+            return f"wave {place}"
+        return f"workgroup {tuple(self._grid.workgroup_ids(np.array([workgroup]))[0].tolist())}"

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from opusgen.emulator.access import Access, Stream, lanes_of
-from opusgen.emulator.checks.atomic_accesses import AtomicAccesses
 from opusgen.emulator.checks.clocks import ISSUED, Clocks
 from opusgen.emulator.checks.counters import Counters
+from opusgen.emulator.checks.intents import Intent
+from opusgen.emulator.checks.rules import Rules
 from opusgen.emulator.faults import Fault, first, groups
 from opusgen.emulator.registers import Array, Waves
 
@@ -20,10 +21,8 @@ _WIDEST_CELL = 16
 _REMEMBERED_ACCESSES = 1024
 _ATOMIC = Stream.STORE  # vector stores never touch LDS, so this stream's number marks what an atomic wrote
 
-# The clock column that orders a later access after a write of each stream. An unwaited LDS store is reported where it
-# is read; overwriting it only has to come later.
-_READ_COLUMN = np.array([Stream.LDS if stream is _ATOMIC else stream for stream in Stream])
-_WRITE_COLUMN = np.where(_READ_COLUMN == Stream.LDS, ISSUED, _READ_COLUMN)
+# The clock column that orders a later access after a write of each stream.
+_COLUMN = np.array([Stream.LDS if stream is _ATOMIC else stream for stream in Stream])
 
 
 class Cells(NamedTuple):
@@ -133,31 +132,30 @@ class _Earlier(NamedTuple):
 class LdsRaces:
     """Each method takes an access and the waves that make it."""
 
-    def __init__(self, size: int, workgroups: int, atomics: AtomicAccesses, clocks: Clocks, counters: Counters) -> None:
-        self._is_atomic_load = atomics.is_lds_load
+    def __init__(self, size: int, workgroups: int, rules: Rules, clocks: Clocks, counters: Counters) -> None:
+        self._rules = rules
         self._clocks = clocks
         self._counters = counters
         self._workgroups = workgroups
         self._width = width = clocks.width
         self._shadow = Shadow(size, workgroups, width)
-        # From a cell's writer to its position in a wave's clock.
-        self._for_reading = (_READ_COLUMN[:, None] * width + np.arange(width)).ravel()
-        self._for_writing = (_WRITE_COLUMN[:, None] * width + np.arange(width)).ravel()
-        self._released: Array | None = None  # what each workgroup's atomics have released
+        self._positions = (_COLUMN[:, None] * width + np.arange(width)).ravel()  # in a clock, of each writer
 
     def read(self, access: Access, w: Waves) -> None:
         """Check a load, and remember it."""
-        cells, suspect = self._examine(access, w.indices, lambda cells: self._unseen_writes(cells).any())
+        intent, stream = self._intent(self._clocks.now), access.stream
+        if intent.polls:
+            self._shadow.unfold()
+            self._acquire_from_writers(self._shadow.cells(access, w.indices))
+            return
+        cells, suspect = self._examine(access, w.indices, lambda cells: self._unseen_writes(cells, stream).any())
         if suspect:
-            early = self._unseen_writes(cells)
-            if self._shadow.authors is not None:
-                early &= self._shadow.authors[cells.at] >> cells.place & 1 == 0
+            early = self._not_own_value(cells, self._unseen_writes(cells, stream))
+            if intent.seeds:
+                early &= ~self._by_atomic(cells)
             if early.any():
-                if self._is_atomic_load(self._clocks.origins[self._clocks.now]):
-                    self.poll(access, w.indices)
-                    return
                 self._report_writes(w, access.unfolded(w.count), cells, early, "read")
-        self._shadow.note_read(cells, ISSUED if access.stream is Stream.LDS else access.stream, self._clocks.now)
+        self._shadow.note_read(cells, stream, self._clocks.now)
 
     def write(self, access: Access, w: Waves, store: Callable[[], None], differs: Callable[[], Array]) -> None:
         """`differs()` tells which lanes' data is not what LDS holds: waves may race to write one value."""
@@ -179,40 +177,56 @@ class LdsRaces:
                 problem = f"two waves write different values to LDS address {whole.address[first(lost)]:#x}"
                 w.report(Fault("lds-race", problem, lost))
 
-    def atomic(self, access: Access, w: Waves, *, acquires: bool) -> None:
+    def atomic(self, access: Access, w: Waves) -> None:
         """Atomics never race with each other. One that returns a value may be a lock or a ticket, so it orders."""
         clocks, shadow, waves = self._clocks, self._shadow, w.indices
-        cells = shadow.cells(access, waves)
+        cells, intent = shadow.cells(access, waves), self._intent(clocks.now)
         if access.mask is not None:
             waves = waves[access.mask.any(axis=1)]
-        places, workgroups = np.divmod(waves, self._workgroups)
-        released = clocks.release(waves)
-        early = self._unseen_writes(cells, Stream.LDS) & (shadow.writer[cells.at] // self._width != _ATOMIC)
-        if shadow.authors is not None:
-            early &= shadow.authors[cells.at] >> cells.place & 1 == 0
-        if early.any():
+        clocks.catch_up()
+        is_plain = ~self._by_atomic(cells)
+        if intent.polls:  # a plain store frees a lock
+            self._acquire_from_writers(cells, is_plain)
+        if (early := self._not_own_value(cells, self._unseen_writes(cells, Stream.LDS) & is_plain)).any():
             self._report_writes(w, access, cells, early, "updated")
+        self._check_reads(w, access, cells, "updated", lambda read: read.seeds)
         shadow.time[cells.at] = clocks.now
         shadow.writer[cells.at] = _ATOMIC * self._width + cells.place
-        if self._released is None:
-            self._released = np.zeros((self._workgroups, *released.shape[1:]), np.int32)
-        released[np.arange(len(waves)), Stream.LDS, places] = clocks.now  # LDS serves a wave in order
-        np.maximum.at(self._released, workgroups, released)
-        if acquires:
-            clocks.acquire(waves, self._released[workgroups])
+        released = clocks.release(waves)
+        released[np.arange(len(waves)), Stream.LDS, waves // self._workgroups] = (
+            clocks.now
+        )  # LDS serves a wave in order
+        published = clocks.publish(waves, released)
+        if intent.returns:
+            clocks.acquire(waves, published)
 
-    def poll(self, access: Access, waves: Array) -> None:
+    def _acquire_from_writers(self, cells: Cells, chosen: Array | None = None) -> None:
         """A read that a wave spins on is how it waits for another: it acquires what came before the write."""
-        cells = self._shadow.cells(access, waves)
         seen = np.broadcast_arrays(cells.wave, self._shadow.writer[cells.at], self._shadow.time[cells.at])
-        for wave, writer, time in set(zip(*(column.ravel().tolist() for column in seen), strict=True)):
+        columns = (column.ravel() if chosen is None else column[chosen] for column in seen)
+        for wave, writer, time in set(zip(*(column.tolist() for column in columns), strict=True)):
             (stream, place), workgroup = divmod(writer, self._width), wave % self._workgroups
-            if stream == _ATOMIC and self._released is not None:
-                self._clocks.acquire(np.array([wave]), self._released[workgroup])
-            elif stream == Stream.LDS:
+            if stream == _ATOMIC:
+                self._clocks.acquire(np.array([wave]), self._clocks.published[workgroup])
+            elif stream == Stream.LDS and time > self._clocks.known[wave, Stream.LDS, place]:
                 released = self._clocks.release(np.array([place * self._workgroups + workgroup]))
                 released[0, Stream.LDS, place] = time
                 self._clocks.acquire(np.array([wave]), np.minimum(released, time))
+
+    def _intent(self, time: int) -> Intent:
+        return self._rules.intents[int(self._clocks.timeline.origins[time])]
+
+    def _made_by(self, times: Array, is_wanted: Callable[[Intent], bool]) -> Array:
+        """Which of these accesses were made by such an instruction."""
+        return np.isin(times, [time for time in np.unique(times).tolist() if time and is_wanted(self._intent(time))])
+
+    def _by_atomic(self, cells: Cells) -> Array:
+        return np.asarray(self._shadow.writer[cells.at] // self._width == _ATOMIC)
+
+    def _not_own_value(self, cells: Cells, early: Array) -> Array:
+        """Leave out the cells to which the wave itself gave the value that they hold."""
+        authors = self._shadow.authors
+        return early if authors is None else early & (authors[cells.at] >> cells.place & 1 == 0)
 
     def _examine(self, access: Access, waves: Array, is_suspect: Callable[[Cells], object]) -> tuple[Cells, bool]:
         """Stale clocks and folded cells can only raise doubts. Cells come back as suspect once neither is to blame."""
@@ -225,34 +239,46 @@ class LdsRaces:
         self._shadow.unfold()
         return self._shadow.cells(access, waves), True
 
-    def _known(self) -> Array:
-        return self._clocks.least() if self._shadow.is_folded else self._clocks.known
+    def _known(self, stream: Stream) -> Array:
+        """The clocks by which an access of this stream is judged."""
+        clocks = self._clocks
+        if stream is not Stream.LDS and self._rules.overtakes(stream, Stream.LDS):
+            known = clocks.without_lds_order()
+            return clocks.in_every_workgroup(known) if self._shadow.is_folded else known
+        return clocks.least() if self._shadow.is_folded else clocks.known
 
-    def _unseen_writes(self, cells: Cells, overwriting: Stream | None = None) -> Array:
-        known, writer = self._known(), self._shadow.writer.take(cells.at)
-        position = (self._for_reading if overwriting is None else self._for_writing).take(writer)
-        early: Array = self._shadow.time.take(cells.at) > known.take(position + cells.wave * known[0].size)
-        if overwriting is not None and overwriting is not Stream.LDS:  # a wave's copies land in order
-            early &= writer != overwriting * self._width + cells.place
+    def _unseen_writes(self, cells: Cells, stream: Stream) -> Array:
+        known, writer = self._known(stream), self._shadow.writer.take(cells.at)
+        position = self._positions.take(writer) + cells.wave * known[0].size
+        early: Array = self._shadow.time.take(cells.at) > known.take(position)
+        if stream is not Stream.LDS and not self._rules.overtakes(stream, stream):
+            early &= writer != stream * self._width + cells.place
         return early
 
     def _unseen_reads(self, cells: Cells, column: int, stream: Stream) -> Array:
-        known = self._known()[:, column].take(cells.wave, axis=0)
+        known = self._known(stream)[:, column].take(cells.wave, axis=0)
         late: Array = self._shadow.reads[column].take(cells.at, axis=0) > known
-        if column == stream:
+        if column == stream != Stream.LDS:
             late &= np.arange(self._width) != cells.place[..., None]
         return late
 
+    def _check_reads(
+        self, w: Waves, access: Access, cells: Cells, verb: str, is_excused: Callable[[Intent], bool]
+    ) -> None:
+        for column, reads in self._shadow.reads.items():
+            if (late := self._unseen_reads(cells, column, access.stream)).any():
+                times = reads.take(cells.at, axis=0)
+                if (late := late & ~self._made_by(times * late, is_excused)).any():
+                    rows, _, readers = np.nonzero(late)
+                    earlier = _Earlier("read", rows, np.full(len(rows), column), readers, times[late])
+                    self._report(w, access, cells, verb, earlier)
+
     def _repeated_cells(self, w: Waves, access: Access, cells: Cells, differs: Array) -> Array:
         """Judge a suspect write. It passes if all that it does out of order is to write the same values again."""
-        for column, reads in self._shadow.reads.items():
-            late, times = self._unseen_reads(cells, column, access.stream), reads.take(cells.at, axis=0)
-            atomic = [time for time in np.unique(times[late]) if self._is_atomic_load(self._clocks.origins[time])]
-            if (late := late & ~np.isin(times, atomic)).any():
-                rows, _, readers = np.nonzero(late)
-                earlier = _Earlier("read", rows, np.full(len(rows), column), readers, times[late])
-                self._report(w, access, cells, "overwritten", earlier)
+        self._check_reads(w, access, cells, "overwritten", lambda read: False)
         early = self._unseen_writes(cells, access.stream)
+        if self._intent(self._clocks.now).is_narrow:  # it may free a lock that others are trying to take
+            early &= ~self._made_by(self._shadow.time[cells.at] * early, lambda write: write.polls)
         changed = early & (differs if access.mask is None else differs[access.mask]).reshape(-1, 1)
         if changed.any():
             self._report_writes(w, access, cells, changed, "overwritten")
@@ -261,14 +287,14 @@ class LdsRaces:
     def _report_writes(self, w: Waves, access: Access, cells: Cells, early: Array, verb: str) -> None:
         at = cells.at[early]
         streams, places = np.divmod(self._shadow.writer[at], self._width)
-        earlier = _Earlier("write", np.nonzero(early)[0], _READ_COLUMN[streams], places, self._shadow.time[at])
+        earlier = _Earlier("write", np.nonzero(early)[0], _COLUMN[streams], places, self._shadow.time[at])
         self._report(w, access, cells, verb, earlier)
 
     def _report(self, w: Waves, access: Access, cells: Cells, verb: str, earlier: _Earlier) -> None:
         """One fault for each earlier instruction and kind, so that none hides another."""
         noun, rows, columns, places, times = earlier
         unordered = self._clocks.known[cells.wave[rows, 0], ISSUED, places] < times
-        others = np.array(self._clocks.origins)[times]
+        others = self._clocks.timeline.origins[times]
         for chosen in groups(2 * others + unordered):
             guilty = lanes_of(np.isin(np.arange(len(cells.at)), rows[chosen]), access.mask, access.address.shape)
             one, subject = chosen.argmax(), f"LDS address {access.address[first(guilty)]:#x} is {verb}"

@@ -49,11 +49,6 @@ class Instruction:
     dual: "Instruction | None" = None  # the second half of a VOPD pair
 
 
-def has_cache_policy(instruction: Instruction) -> bool:
-    """Whether it steers the caches, as atomic and volatile accesses do."""
-    return not instruction.modifiers.keys().isdisjoint(CACHE_POLICIES)
-
-
 def signed_immediate(word: int) -> int:
     """The low half of an instruction's first word."""
     return (word & 0xFFFF ^ 0x8000) - 0x8000

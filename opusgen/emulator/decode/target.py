@@ -42,7 +42,16 @@ class Target:
         self.counters: dict[Stream, Counter] = {
             stream: Counter(counter.name, counter.limit)
             for stream in self.stream.values()
-            if stream is not Stream.STORE and (counter := self._waits.counter_of(_EVENTS[stream]))
+            if (counter := self._waits.counter_of(_EVENTS[stream]))
+        }
+        self.ordering = model.memory_models.of(self.arch)
+        passed = self.ordering.overtakes.items() if self.ordering else ()
+        self.overtakes = {
+            (later, earlier)
+            for event, events in passed
+            for later in Stream
+            for earlier in Stream
+            if _EVENTS[later] == event and _EVENTS[earlier] in events
         }
 
     def wait_limits(self, opcode: str, immediate: int) -> list[tuple[Stream, int]] | None:

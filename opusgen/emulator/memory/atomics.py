@@ -107,7 +107,7 @@ def update(
         old = np.zeros((places * dwords, *every_input[0].shape), np.uint32)
         for space, access, at in locate(b, b.mask):
             apply_here = functools.partial(apply, every_input[at // dwords :: places])
-            old[at : at + dwords] |= as_dwords(space.update(b, access, apply_here, returns=write is not None))
+            old[at : at + dwords] |= as_dwords(space.update(b, access, apply_here))
         if write:
             write(b, old)
 

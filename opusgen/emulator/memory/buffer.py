@@ -12,7 +12,7 @@ from opusgen.emulator.faults import Fault, Refusal, first
 from opusgen.emulator.memory import atomics, transfers
 from opusgen.emulator.memory.transfers import Locate, Piece, parse_format, spread
 from opusgen.emulator.registers import Array
-from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 from opusgen.emulator.state.spaces import SCRATCH_BUFFER
 from opusgen.model.codes import STRIDE_SCALE
 from opusgen.model.descriptors import BOUNDS_MODE, Descriptor
@@ -44,7 +44,7 @@ def decode(d: BatchDecoder) -> BatchStep | None:
     if _CACHE_CONTROL.fullmatch(d.opcode):
         d.kind, d.streams = "hint", () if "_gl" in d.opcode else (Stream.LOAD,)
         d.ignore()
-        return nothing
+        return transfers.control_cache(d)
     parts = _OPCODE.fullmatch(d.opcode)
     if parts is None:
         return None

@@ -41,7 +41,6 @@ def decode(d: BatchDecoder) -> BatchStep | None:
         form = Format(2 * form.size)
     if parts["load"]:
         return transfers.load(d, operands[0], form, locate)
-    d.holds_lds = True
     return transfers.store(d, operands, form, locate)
 
 
@@ -50,7 +49,6 @@ def _atomic(d: BatchDecoder) -> BatchStep | None:
     atomic = atomics.parse_atomic(name)
     if atomic is None:
         return None
-    d.holds_lds = True
     operands = list(d.operands)
     destination = operands.pop(0) if "_rtn" in d.opcode else None
     address, *sources = operands

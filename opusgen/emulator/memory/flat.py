@@ -11,7 +11,7 @@ from opusgen.emulator.decode.instruction import CACHE_POLICIES, Operand
 from opusgen.emulator.memory import atomics, transfers
 from opusgen.emulator.memory.transfers import Format, Locate, Piece, parse_format, spread
 from opusgen.emulator.registers import Array
-from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 
 _OPCODE = re.compile(
     r"(global|flat|scratch|cluster)_(load_lds|load_async_to_lds|store_async_from_lds|load_monitor|load|store|atomic)_(\w+)"
@@ -25,7 +25,7 @@ def decode(d: BatchDecoder) -> BatchStep | None:
         d.kind = "hint"
         d.ignore()
         d.streams = (d.target.stream[_CACHE_CONTROL[d.opcode]],) if d.opcode in _CACHE_CONTROL else ()
-        return nothing
+        return transfers.control_cache(d)
     parts = _OPCODE.fullmatch(d.opcode)
     if parts is None:
         return None
@@ -36,12 +36,12 @@ def decode(d: BatchDecoder) -> BatchStep | None:
     if action == "atomic":
         atomic = atomics.parse_atomic(suffix)
         destination = vectors[0] if len(vectors) == 3 else None
-        _count(d, segment, loads=destination is not None, stores=True)
+        _count(d, segment, loads=destination is not None)
         return atomic and atomics.update(
             d, atomic, vectors[-1:], destination, _locator(d, segment, vectors[-2], atomic.size)
         )
     if transpose := transfers.find_transpose(d):
-        _count(d, segment, loads=True, stores=False)
+        _count(d, segment, loads=True)
         return transfers.load_transposed(d, transpose, _locator(d, segment, d.operands[1], 4 * d.operands[0].count))
     form = parse_format(suffix)
     if form is None:
@@ -54,17 +54,17 @@ def decode(d: BatchDecoder) -> BatchStep | None:
         return transfers.load_to_lds(d, form, locate, transfers.address_from_m0(d, form.size, offset))
     if action == "load_async_to_lds":
         return transfers.load_to_lds(d, form, locate, _lds_address(d, d.operands[0]))
-    _count(d, segment, loads=action != "store", stores=action == "store")
+    _count(d, segment, loads=action != "store")
     if action == "store":
         return transfers.store(d, [d.operands[1]], form, locate)
     return transfers.load(d, d.operands[0], form, locate)
 
 
-def _count(d: BatchDecoder, segment: str, *, loads: bool, stores: bool) -> None:
+def _count(d: BatchDecoder, segment: str, *, loads: bool) -> None:
     d.streams = (d.target.stream[Stream.LOAD if loads else Stream.STORE],)
     if segment == "flat":
         d.streams += (Stream.LDS,)
-        d.reaches_lds, d.holds_lds = True, stores
+        d.reaches_lds = True
 
 
 def _lds_address(d: BatchDecoder, register: Operand) -> Callable[[Batch], Array]:
@@ -74,7 +74,7 @@ def _lds_address(d: BatchDecoder, register: Operand) -> Callable[[Batch], Array]
 
 def _store_from_lds(d: BatchDecoder, form: Format) -> BatchStep:
     locate, lds_address = _locator(d, "global", d.operands[0], form.size), _lds_address(d, d.operands[1])
-    d.streams, d.reaches_lds, d.holds_lds = (Stream.ASYNC_STORE,), True, True
+    d.streams, d.reaches_lds = (Stream.ASYNC_STORE,), True
 
     def step(b: Batch) -> None:
         b.clocks.copy_streams.add(Stream.ASYNC_STORE)

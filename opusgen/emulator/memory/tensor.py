@@ -37,7 +37,7 @@ def decode(d: BatchDecoder) -> BatchStep | None:
     """The step of a tensor load or store."""
     if d.opcode not in ("tensor_load_to_lds", "tensor_store_from_lds"):
         return None
-    d.kind, d.streams, d.reaches_lds, d.holds_lds = "tensor", (Stream.TENSOR,), True, True
+    d.kind, d.streams, d.reaches_lds = "tensor", (Stream.TENSOR,), True
     d.ignore(*CACHE_POLICIES)
     loads = d.opcode == "tensor_load_to_lds"
     layouts = [d.target.descriptors[f"tdm_group{group}"] for group in range(4)]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from opusgen.emulator.access import Access, Stream, unit_type
+from opusgen.emulator.checks.intents import has_any
 from opusgen.emulator.decode.decoder import Writer
 from opusgen.emulator.decode.instruction import Operand, parse_operand
 from opusgen.emulator.faults import Fault
 from opusgen.emulator.registers import Array
-from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
+from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 from opusgen.emulator.state.spaces import Space
 from opusgen.model.transposes import Transpose
 
@@ -125,7 +126,7 @@ def store(d: BatchDecoder, sources: list[Operand], form: Format, locate: Locate)
 def load_to_lds(d: BatchDecoder, form: Format, locate: Locate, lds_address: Callable[[Batch], Array]) -> BatchStep:
     """A copy that bypasses the registers, to an address for each lane."""
     stream = d.target.stream[Stream.ASYNC_LOAD]
-    d.streams, d.reaches_lds, d.holds_lds = (stream,), True, True
+    d.streams, d.reaches_lds = (stream,), True
     fills_dword = form.size < 4 and not d.arch.has("async_load_lds")
 
     def step(b: Batch) -> None:
@@ -134,6 +135,25 @@ def load_to_lds(d: BatchDecoder, form: Format, locate: Locate, lds_address: Call
             units = extend(units, signed=form.signed)
         b.clocks.copy_streams.add(stream)
         b.lds.store(b, Access(lds_address(b), b.mask, units.itemsize, stream), units)
+
+    return step
+
+
+def control_cache(d: BatchDecoder) -> BatchStep:
+    """A write-back or an invalidation. There are no caches, so it only moves the clocks."""
+    listed, row = d.code.instructions[d.address], d.target.ordering
+    if row is None:
+        return nothing
+    releases, acquires = has_any(listed, row.device.release), has_any(listed, row.device.acquire)
+    empties_nearest = has_any(listed, row.apart.acquire)
+
+    def step(b: Batch) -> None:
+        if releases and b.clocks.buckets:
+            b.clocks.write_back(b.indices)
+        if acquires and b.clocks.buckets:
+            b.clocks.invalidate(b.indices)
+        if empties_nearest:
+            b.clocks.invalidated[b.rows] = b.clocks.now
 
     return step
 

@@ -6,7 +6,6 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from opusgen.emulator.registers import Array
 from opusgen.emulator.run.decoded_code import decoded_code
 from opusgen.emulator.run.entry import load_launch, start_waves
 from opusgen.emulator.run.wave_scheduler import Outcome, WaveScheduler
@@ -26,15 +25,15 @@ def emulate(launch: Launch) -> Statistics | None:
     # Freeing one large block teaches glibc to keep the steps' temporaries rather than map fresh pages for each.
     np.empty(_LARGE_BLOCK, np.uint8)
     decoded = decoded_code(launch)
-    plan = LaunchPlan(launch, decoded.target)
+    plan = LaunchPlan(launch, decoded.target, decoded.intents)
     memory = GlobalMemory(plan)
     user_sgprs = load_launch(plan, memory)
     tally = Tally(launch) if launch.statistics else None
     printed: list[Printed] = []
     resident: deque[WaveScheduler] = deque()
 
-    def start(workgroup_ids: Array) -> WaveScheduler:
-        batch = Batch(plan, workgroup_ids, memory, tally)
+    def start(turns: range) -> WaveScheduler:
+        batch = Batch(plan, turns, memory, tally)
         start_waves(batch, user_sgprs)
         return WaveScheduler(batch, decoded)
 

@@ -5,8 +5,7 @@ from weakref import WeakKeyDictionary, proxy
 
 from opusgen.emulator import alu, matrix
 from opusgen.emulator.access import Stream
-from opusgen.emulator.checks.atomic_accesses import is_poll
-from opusgen.emulator.decode.instruction import has_cache_policy
+from opusgen.emulator.checks.intents import Intent, Intents
 from opusgen.emulator.decode.target import Target
 from opusgen.emulator.faults import Fault
 from opusgen.emulator.memory import buffer, ds, flat, scalar, tensor
@@ -45,6 +44,7 @@ class DecodedCode:
         self.code = code
         self.target = target
         self.wave_size = wave_size
+        self.intents = Intents(code, target)
         self.operations: dict[int, Decoded] = {}  # by address plus `Batch.variant`
         self.kinds: dict[int, str] = {}  # by address
         changes_mode = any(listed.mnemonic.startswith(_CHANGE_MODE) for listed in code.instructions.values())
@@ -64,7 +64,7 @@ class DecodedCode:
             d.refuse(_UNDEFINED.get(d.opcode, f"the opcode {d.opcode}"))
         d.finish()
         if d.streams:
-            step = _counted(step, d)
+            step = _counted(step, d, self.intents[address])
         if d.next not in self.code.instructions:
             step = _last(step)
         operation = Decoded(step, address, d.next, d.kind, d.reads, d.writes, d.reads | d.writes, d.streams)
@@ -72,20 +72,21 @@ class DecodedCode:
         return operation
 
 
-def _counted(step: BatchStep, d: BatchDecoder) -> BatchStep:
-    address, registers, reaches_lds, holds_lds = d.address, d.writes, d.reaches_lds, d.holds_lds
+def _counted(step: BatchStep, d: BatchDecoder, intent: Intent) -> BatchStep:
+    address, registers = d.address, d.writes
     streams = [stream for stream in d.streams if stream in d.target.counters]
     # Of a flat access's two counters, only that of LDS tells when LDS is done.
-    holder = Stream.LDS if Stream.LDS in streams else d.streams[0]
-    steers_caches = has_cache_policy(d.instruction)
-    is_polling = bool(reaches_lds and registers) and is_poll(d.code, d.code.instructions[address])
+    lds_stream = (Stream.LDS if Stream.LDS in streams else d.streams[0]) if d.reaches_lds else None
+    writes_memory = d.kind == "vmem" and not intent.loads and not intent.returns
+    store_stream = d.target.stream[Stream.STORE] if writes_memory else None
 
     def counted(b: Batch) -> None:
-        b.steers_caches, b.is_polling = steers_caches, is_polling
-        time = b.clocks.tick(address) if reaches_lds else 0
         if b.checked:
+            time = b.clocks.timeline.tick(address, b.clocks.first_wave)
             for stream in streams:
-                b.counters.issue(stream, registers, address, time if holds_lds and stream is holder else 0)
+                b.counters.issue(
+                    stream, registers, address, time * (stream is lds_stream), time * (stream is store_stream)
+                )
         step(b)
 
     return counted

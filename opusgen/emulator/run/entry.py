@@ -11,7 +11,7 @@ from opusgen.emulator.registers import EXEC, MODE, POISON, SCC, TTMP, Array, pac
 from opusgen.emulator.state.batch import Batch
 from opusgen.emulator.state.global_memory import GlobalMemory
 from opusgen.emulator.state.host import HOST_ARGUMENTS
-from opusgen.emulator.state.launch_plan import GRID_ARGUMENT, GRID_RECORD, LaunchPlan, coordinates
+from opusgen.emulator.state.launch_plan import GRID_ARGUMENT, GRID_BARRIER, GRID_RECORD, LaunchPlan, coordinates
 from opusgen.emulator.state.spaces import SCRATCH_BUFFER
 from opusgen.harness.launch import Buffer, Launch
 
@@ -69,7 +69,7 @@ def _with_services(kernarg: bytes, launch: Launch, memory: GlobalMemory) -> byte
     if launch.cooperative:
         workgroups = math.prod(launch.grid)
         record = bytearray(GRID_RECORD.pack(1, workgroups * math.prod(launch.block), workgroups))
-        addresses[GRID_ARGUMENT] = _map_bytes(memory, "the grid's barrier", record)
+        addresses[GRID_ARGUMENT] = _map_bytes(memory, GRID_BARRIER, record)
     for parameter in launch.kernel.metadata.args:
         if parameter.value_kind in addresses:
             struct.pack_into("<Q", filled, parameter.offset, addresses[parameter.value_kind])

@@ -117,9 +117,10 @@ def _grid_barrier(d: BatchDecoder) -> BatchStep:
             tickets[new] = ((memory.grid_arrivals + np.arange(len(new))) // members + 1) * members
             memory.grid_arrivals += len(new)
             memory.changes += 1
-            b.stamps.stop_checking(new)
+            memory.last_arrival = b.clocks.now
         waiting = tickets[b.indices] > memory.grid_arrivals
         tickets[b.indices[~waiting]] = 0
+        b.clocks.pass_grid_barrier(b.indices[~waiting], memory.last_arrival)
         memory.polls += bool(waiting.any())
         return np.where(waiting, here, following)
 

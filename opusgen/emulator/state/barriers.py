@@ -63,6 +63,8 @@ class Barriers:
             return came_first
         state, owners = self._get(barrier), self._owners(barrier)[waves]
         released = self._clocks.release(waves)
+        if barrier == CLUSTER:
+            released = self._clocks.for_cluster(waves, released)
         # Waves of one workgroup arrive in turn, as a named barrier may fill more than once among them.
         for turn in _turns(waves // self._workgroups if barrier != CLUSTER else waves):
             owner = owners[turn]
@@ -70,8 +72,7 @@ class Barriers:
                 state.members[owner] = np.where(members[turn], members[turn], state.members[owner])
             came_first[turn] = state.signals[owner] == 0
             state.signals[owner] += 1
-            if barrier != CLUSTER:  # times mean nothing in another workgroup
-                state.clock[owner] = np.maximum(state.clock[owner], released[turn])
+            state.clock[owner] = np.maximum(state.clock[owner], released[turn])
             if barrier != WORKGROUP:
                 self._settle(barrier)
         self._settle(barrier)

@@ -20,8 +20,8 @@ from opusgen.harness.code_object import CodeObject
 class Batch(Workgroups):
     """Workgroups with all that they can reach."""
 
-    def __init__(self, plan: LaunchPlan, workgroup_ids: Array, memory: GlobalMemory, tally: Tally | None) -> None:
-        super().__init__(plan, workgroup_ids, tally)
+    def __init__(self, plan: LaunchPlan, turns: range, memory: GlobalMemory, tally: Tally | None) -> None:
+        super().__init__(plan, turns, tally)
         self.barriers = Barriers(self.clocks, self.workgroups, plan.width, plan.cluster_size)
         self.memory = memory
         self.lds = Lds(plan.lds_bytes, self.workgroups)
@@ -52,7 +52,6 @@ class BatchDecoder(Decoder):
         self.words = listed.words
         self.streams: tuple[Stream, ...] = ()  # the counters that it raises
         self.reaches_lds = False
-        self.holds_lds = False  # whether LDS is unsafe to use until it completes
 
     def ignore(self, *names: str) -> None:
         """Accept modifiers that change no result; with no names, all of them."""

@@ -10,7 +10,7 @@ from opusgen.emulator.checks.global_races import GlobalRaces
 from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.host import HOST_BASE
-from opusgen.emulator.state.launch_plan import GRID_RECORD, NEEDS_COOPERATION, LaunchPlan
+from opusgen.emulator.state.launch_plan import GRID_BARRIER, GRID_RECORD, NEEDS_COOPERATION, LaunchPlan
 from opusgen.emulator.state.spaces import Space, gather
 from opusgen.emulator.state.workgroups import Workgroups
 from opusgen.harness.code_object import CodeObject
@@ -59,6 +59,8 @@ class GlobalMemory(Space):
         # What tells the scheduler a wave that works from one that waits.
         self.changes = self.polls = self.fresh_reads = 0
         self.grid_arrivals = 0  # at the barrier that all workgroups share
+        self.last_arrival = 0  # the time of the last of those
+        self._grid_barrier: Storage | None = None
 
     def map(self, buffer: Buffer) -> int:
         """Give some memory an address."""
@@ -76,10 +78,10 @@ class GlobalMemory(Space):
         writable = range(writable_from, len(data) * data.flags.writeable)
         storage = Storage(data, borrowed=self._plan.launch.dry_run)
         allocation = _Allocation(name, base, storage, writable, freed, buffer.element_bytes)
-        if self._plan.checks_global_races and writable:
-            self._races[allocation.storage] = GlobalRaces(
-                name, len(data), self._plan.launch.grid, self._plan.atomic_accesses
-            )
+        if name == GRID_BARRIER:
+            self._grid_barrier = storage
+        elif self._plan.checks_global_races and writable:
+            self._races[storage] = GlobalRaces(name, base, len(data), self._plan)
         return allocation
 
     def _near(self, address: int) -> _Allocation | None:
@@ -96,45 +98,50 @@ class GlobalMemory(Space):
         return self._residents[base]
 
     def load(self, b: Workgroups, access: Access) -> Array:
-        """Also checks for races, unless the load may be how a wave waits for another."""
+        """Also checks for races and missing fences."""
         self.count(b, access, "read")
         spans = self.spans(b, access, "read")
-        if b.steers_caches and any(span.storage in self._races for span in spans):
-            b.stamps.stop_checking(b.indices)
-        else:
-            size = min(access.size, _EXACT_SCALAR_BYTES) if access.stream is Stream.SCALAR else access.size
-            self._note_use(b, spans, size, "read")
+        size = min(access.size, _EXACT_SCALAR_BYTES) if access.stream is Stream.SCALAR else access.size
+        for span in spans:
+            if races := self._races.get(span.storage):
+                races.read(b, span, size)
+            elif span.storage is self._grid_barrier and b.plan.rules.intents[b.address].scope:
+                b.clocks.pass_grid_barrier(b.indices, self.last_arrival)
         return gather(spans, access)
 
     def store(self, b: Workgroups, access: Access, units: Array) -> None:
-        """Also checks for races."""
+        """Also checks for races and missing fences."""
         self.count(b, access, "written")
-        for span in self.spans(b, access, "written"):
+        spans = self.spans(b, access, "written")
+        if spans and not b.host.holds(spans[0].storage):
+            self.check_lanes(b, access if len(spans) > 1 else access._replace(mask=spans[0].mask), units)
+        for span in spans:
             self._store(b, span, units if span.mask is None else units[span.mask])
 
     def _store(self, b: Workgroups, span: Span, units: Array) -> None:
         storage, offsets, _ = span
         store = functools.partial(storage.scatter, offsets, units)
-        if b.steers_caches or storage not in self._races:
+        if storage not in self._races:
             return store()
 
         def differs() -> Array:
             return np.reshape(storage.gather(offsets, units.itemsize) != units, (-1, 1))
 
-        races = self._races[storage]
-        return races.write(b, races.visit(b.stamps, b.indices, b.address, span, units.itemsize), store, differs)
+        return self._races[storage].write(b, span, units.itemsize, store, differs)
 
-    def before_update(self, b: Workgroups, spans: list[Span], size: int, *, returns: bool) -> None:
-        """An atomic that returns a value may be a lock or a ticket, so it ends the checking."""
-        if returns and any(span.storage in self._races for span in spans):
-            b.stamps.stop_checking(b.indices)
-        else:
-            self._note_use(b, spans, size, "updated")
-
-    def _note_use(self, b: Workgroups, spans: list[Span], size: int, verb: str) -> None:
+    def before_update(self, b: Workgroups, spans: list[Span], size: int) -> None:
+        """Checks for races and missing fences."""
         for span in spans:
             if races := self._races.get(span.storage):
-                races.read(b, races.visit(b.stamps, b.indices, b.address, span, size), verb)
+                races.update(b, span, size)
+            elif span.storage is self._grid_barrier:
+                self.last_arrival = b.clocks.now
+                b.clocks.pass_grid_barrier(b.indices, self.last_arrival)
+
+    def describe(self, address: int) -> str:
+        """By its offset in an allocation."""
+        found = self._near(address)
+        return f"offset {address - found.base} of {found.name}" if found else super().describe(address)
 
     def holds_element(self, address: int, size: int) -> bool:
         """Whether these bytes lie in an allocation, and are enough for one of its elements."""

@@ -68,6 +68,10 @@ class Host:
         data.view(np.uint32).reshape(-1, _END // 4)[:, _PRINT_BUFFER // 4 + 1] = _END - _PRINT_BUFFER
         return Storage(data)
 
+    def holds(self, storage: Storage) -> bool:
+        """Whether these are the waves' copies."""
+        return storage is self.__dict__.get("_storage")
+
     def _copy_of(self, wave: int) -> Array:
         return self._storage.data[wave * _END : (wave + 1) * _END]
 

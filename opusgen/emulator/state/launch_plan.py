@@ -6,7 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opusgen.emulator.checks.atomic_accesses import AtomicAccesses
+from opusgen.emulator.checks.flags import Flags
+from opusgen.emulator.checks.intents import Intents
+from opusgen.emulator.checks.rules import Rules
+from opusgen.emulator.checks.timeline import Timeline
 from opusgen.emulator.decode.target import Target
 from opusgen.emulator.registers import AGPR, Array
 from opusgen.harness.launch import Launch
@@ -15,10 +18,12 @@ _BATCH_LANES = 32768  # enough to hide Python's cost for each step, few enough f
 _BATCH_LDS_BYTES = 12 << 20
 _BATCH_SCRATCH_BYTES = 64 << 20
 _DYNAMIC_STACK_BYTES = 8192
-DEFAULT_MAX_STEPS = 2_000_000
+_CLOCKED_WAVES = 128  # of other workgroups, that a clock tells apart
+DEFAULT_MAX_STEPS = 50_000_000
 
 # What the device libraries know of a cooperative launch: its number of grids, of threads and of workgroups.
 GRID_RECORD = struct.Struct("<12xI8xQ8xI4x")
+GRID_BARRIER = "the grid's barrier"
 GRID_ARGUMENT = "hidden_multigrid_sync_arg"
 NEEDS_COOPERATION = "a kernel that synchronises its grid needs a cooperative launch"
 
@@ -26,7 +31,7 @@ NEEDS_COOPERATION = "a kernel that synchronises its grid needs a cooperative lau
 class LaunchPlan:
     """What follows from a launch and is the same for all its batches."""
 
-    def __init__(self, launch: Launch, target: Target) -> None:
+    def __init__(self, launch: Launch, target: Target, intents: Intents) -> None:
         metadata = launch.kernel.metadata
         self.launch = launch
         self.target = target
@@ -40,10 +45,19 @@ class LaunchPlan:
         dims = metadata.cluster_dims
         self.cluster = dims if dims and all(dims) else (1, 1, 1)
         self.cluster_size = math.prod(self.cluster)
-        self.atomic_accesses = AtomicAccesses(launch.code, launch.kernel)
-        # A cluster's barrier orders workgroups, which the stamps cannot express.
-        waves = self.width * math.prod(launch.grid)
-        self.checks_global_races = launch.check and waves > 1 and self.cluster_size == 1
+        self.workgroups = math.prod(launch.grid)
+        fitting = min(
+            _BATCH_LANES // (self.width * self.lanes),
+            _BATCH_LDS_BYTES // max(self.lds_bytes, 1),
+            _BATCH_SCRATCH_BYTES // max(self.scratch_bytes * self.width * self.lanes, 1),
+        )
+        self._batch_size = min(max(fitting // self.cluster_size, 1) * self.cluster_size, self.workgroups)
+        self.checks_global_races = launch.check and self.width * self.workgroups > 1
+        self.rules = Rules(launch, target, intents)
+        self.timeline = Timeline(self._batch_size * self.width)
+        has_far_clocks = self.checks_global_races and (self.cluster_size > 1 or intents.observes(launch.kernel))
+        self.buckets = has_far_clocks * min(self.workgroups, max(_CLOCKED_WAVES // self.width, 16))
+        self.flags = Flags(self.buckets, self.width)
 
     @property
     def lacks_grid_record(self) -> bool:
@@ -57,19 +71,16 @@ class LaunchPlan:
         (x, y, z), (columns, rows, _) = ids.T, self.launch.grid
         return np.asarray(x + columns * (y + rows * z))
 
-    def batches(self) -> Iterator[Array]:
-        """Workgroup ids as [workgroup, xyz], a batch at a time. A cluster's workgroups are neighbours."""
-        fitting = min(
-            _BATCH_LANES // (self.width * self.lanes),
-            _BATCH_LDS_BYTES // max(self.lds_bytes, 1),
-            _BATCH_SCRATCH_BYTES // max(self.scratch_bytes * self.width * self.lanes, 1),
-        )
-        size = max(fitting // self.cluster_size, 1) * self.cluster_size
+    def batches(self) -> Iterator[range]:
+        """The turns in which the workgroups of each batch start."""
+        for start in range(0, self.workgroups, self._batch_size):
+            yield range(start, min(start + self._batch_size, self.workgroups))
+
+    def workgroup_ids(self, numbers: Array) -> Array:
+        """[workgroup, xyz] of the workgroups that start in these turns. A cluster's workgroups are neighbours."""
         clusters = tuple(extent // side for extent, side in zip(self.launch.grid, self.cluster, strict=True))
-        total = math.prod(self.launch.grid)
-        for start in range(0, total, size):
-            cluster, member = np.divmod(np.arange(start, min(start + size, total)), self.cluster_size)
-            yield coordinates(cluster, clusters) * self.cluster + coordinates(member, self.cluster)
+        cluster, member = np.divmod(numbers, self.cluster_size)
+        return np.asarray(coordinates(cluster, clusters) * self.cluster + coordinates(member, self.cluster))
 
 
 def coordinates(flat: Array, extents: tuple[int, ...]) -> Array:

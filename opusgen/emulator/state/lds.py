@@ -32,9 +32,7 @@ class Lds(Space):
     def load(self, b: Workgroups, access: Access) -> Array:
         """Also checks for races and missing waits."""
         access = self._admit(b, access, "read")
-        if b.races and b.is_polling:
-            b.races.poll(access.unfolded(b.count), b.indices)
-        elif b.races:
+        if b.races:
             b.races.read(access, b)
         return self._gather(b, access)
 
@@ -42,17 +40,18 @@ class Lds(Space):
         """Also checks for races and missing waits."""
         access = self._admit(b, access, "written")
         if b.races:
+            self.check_lanes(b, access, units)
             store, differs = lambda: self._scatter(b, access, units), lambda: self._gather(b, access) != units
             b.races.write(access, b, store, differs)
         else:
             self._scatter(b, access, units)
 
-    def update(self, b: Workgroups, access: Access, update: Update, *, returns: bool) -> Array:
+    def update(self, b: Workgroups, access: Access, update: Update) -> Array:
         """Also orders the waves, as a lock would."""
         access = self._admit(b, access, "updated").unfolded(b.count)
         if b.races:
-            b.races.atomic(access, b, acquires=returns)
-        return super().update(b, access, update, returns=returns)
+            b.races.atomic(access, b)
+        return super().update(b, access, update)
 
     def _admit(self, b: Workgroups, access: Access, verb: str) -> Access:
         """Count the access, leave out the lanes past the end, and fold it if that can be done."""

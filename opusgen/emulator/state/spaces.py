@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from opusgen.emulator.access import Access, Span, Storage, Stream, unit_type
+from opusgen.emulator.checks.lanes import overruled_lanes
 from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import POISON, Array
 from opusgen.emulator.state.workgroups import Workgroups
@@ -34,7 +35,7 @@ class Space:
         self.count(b, access, "written")
         scatter(self.spans(b, access, "written"), units)
 
-    def update(self, b: Workgroups, access: Access, update: Update, *, returns: bool) -> Array:
+    def update(self, b: Workgroups, access: Access, update: Update) -> Array:
         """Apply an atomic, and give what each lane found."""
         misaligned = access.among(access.address % access.size != 0)
         if misaligned.any():
@@ -45,13 +46,27 @@ class Space:
         self.count(b, access, "updated")
         old = np.zeros(access.address.shape, unit_type(access.size))
         spans = self.spans(b, access, "updated")
-        self.before_update(b, spans, access.size, returns=returns)
+        self.before_update(b, spans, access.size)
         for storage, offsets, mask in spans:
             old[mask if mask is not None else ...] = update(storage, offsets.ravel(), mask).reshape(offsets.shape)
         return old
 
-    def before_update(self, b: Workgroups, spans: list[Span], size: int, *, returns: bool) -> None:
+    def before_update(self, b: Workgroups, spans: list[Span], size: int) -> None:
         """Where a space may check an atomic."""
+
+    def check_lanes(self, b: Workgroups, access: Access, units: Array) -> None:
+        """Report lanes of one wave that store different values to one place, unless they do so atomically."""
+        if not b.checked or access.stream is Stream.TENSOR or not (found := overruled_lanes(access, units)):
+            return
+        (guilty, rival), intent = found, b.plan.rules.intents[b.address]
+        if not intent.scope or intent.is_volatile or self.name == "LDS":
+            place = self.describe(int(access.unfolded(b.count).address[first(guilty)]))
+            problem = f"lanes {first(guilty)[1]} and {rival} of one wave write different values to {place}"
+            b.report(Fault(f"{self.name.lower()}-race", problem, guilty, subject="lanes"))
+
+    def describe(self, address: int) -> str:
+        """A place in this space, for a message."""
+        return f"{self.name} address {address:#x}"
 
     def count(self, b: Workgroups, access: Access, verb: str) -> None:
         """Add an access to the statistics."""

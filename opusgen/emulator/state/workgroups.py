@@ -4,7 +4,6 @@ import numpy as np
 
 from opusgen.emulator.checks.clocks import Clocks
 from opusgen.emulator.checks.counters import Counters
-from opusgen.emulator.checks.global_races import Stamps
 from opusgen.emulator.checks.lds_races import LdsRaces
 from opusgen.emulator.faults import Fault
 from opusgen.emulator.registers import Array, Waves
@@ -17,27 +16,22 @@ from opusgen.emulator.state.tally import Tally
 class Workgroups(Waves):
     """Wave `place` of workgroup `g` is row `place * workgroups + g`, so waves with one role make a slice."""
 
-    def __init__(self, plan: LaunchPlan, workgroup_ids: Array, tally: Tally | None) -> None:
+    def __init__(self, plan: LaunchPlan, turns: range, tally: Tally | None) -> None:
         self.plan = plan
-        self.workgroup_ids = workgroup_ids  # [workgroup, xyz]
+        self.workgroup_ids = workgroup_ids = plan.workgroup_ids(np.array(turns))  # [workgroup, xyz]
         self.workgroups = workgroups = len(workgroup_ids)
         total = workgroups * plan.width
         self.counters = Counters(plan.target.counters, total, has_agprs=plan.target.arch.has("agprs"))
         self.workgroup_numbers = plan.workgroup_numbers(workgroup_ids)
         self.host = Host(plan.launch.code, np.tile(self.workgroup_numbers, plan.width))
-        self.stamps = Stamps(self.workgroup_numbers, plan.width)
-        self.clocks = Clocks(self.counters, self.stamps, workgroups, plan.width)
+        self.clocks = Clocks(self.counters, plan.timeline, plan.rules, turns, plan.width, plan.buckets)
         self.checked = plan.launch.check
         self.races = (
-            LdsRaces(plan.lds_bytes, workgroups, plan.atomic_accesses, self.clocks, self.counters)
-            if self.checked
-            else None
+            LdsRaces(plan.lds_bytes, workgroups, plan.rules, self.clocks, self.counters) if self.checked else None
         )
         self.tally = tally
         self.reporter = Reporter(plan, workgroup_ids)
         self.address = 0  # of the instruction that is running
-        self.steers_caches = False  # whether that has a cache policy, as atomic and volatile accesses do
-        self.is_polling = False  # whether it is a load from LDS on which waves spin
         super().__init__(total, plan.lanes, plan.vector_rows)
         self.exact = plan.launch.exact
 

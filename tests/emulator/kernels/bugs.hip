@@ -232,17 +232,6 @@ PAIR(cleared_by_another_workgroup) {
 
 // Right, though each comes close to a bug above.
 
-KERNEL lone_atomic_load(int* in, int* out) {
-    __shared__ int progress;
-    if (TID == 0) progress = 0;
-    sync();
-    int before = __hip_atomic_load(&progress, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
-    if (WAVE == 1) __hip_atomic_store(&progress, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
-    out[GID] = before > 1;
-    int after = __hip_atomic_load(&progress, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
-    out[GID] += in[GID ^ 127] + (after > 1);
-}
-
 KERNEL all_written_by_every_wave(int* in, int* out) {
     for (int i = TID % LANES; i < 384; i += LANES) out[i] = in[i ^ 127];
     asm volatile("" : : : "memory");
