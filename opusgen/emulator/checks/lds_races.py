@@ -91,6 +91,10 @@ class Shadow:
         self.reads = {column: change(reads) for column, reads in self.reads.items()}
         self.authors = None if self.authors is None else change(self.authors)
 
+    def written_bytes(self) -> Array:
+        """A bool for each byte of each workgroup."""
+        return np.tile(np.repeat(self.time != 0, self._cell), self._workgroups if self.is_folded else 1)
+
     def note_read(self, cells: Cells, column: int, time: int) -> None:
         """Remember a read, which the clocks' `column` orders."""
         if column not in self.reads:
@@ -141,14 +145,17 @@ class LdsRaces:
         self._shadow = Shadow(size, workgroups, width)
         self._positions = (_COLUMN[:, None] * width + np.arange(width)).ravel()  # in a clock, of each writer
 
-    def read(self, access: Access, w: Waves) -> None:
-        """Check a load, and remember it."""
+    def read(self, access: Access, w: Waves, on_unwritten: Callable[[], object]) -> None:
+        """Check a load, and remember it. `on_unwritten` is called if nobody wrote some of its bytes."""
         intent, stream = self._intent(self._clocks.now), access.stream
         if intent.polls:
             self._shadow.unfold()
-            self._acquire_from_writers(self._shadow.cells(access, w.indices))
-            return
         cells, suspect = self._examine(access, w.indices, lambda cells: self._unseen_writes(cells, stream).any())
+        if not self._shadow.time.take(cells.at).all():
+            on_unwritten()
+        if intent.polls:
+            self._acquire_from_writers(cells)
+            return
         if suspect:
             early = self._not_own_value(cells, self._unseen_writes(cells, stream))
             if intent.seeds:
@@ -177,12 +184,14 @@ class LdsRaces:
                 problem = f"two waves write different values to LDS address {whole.address[first(lost)]:#x}"
                 w.report(Fault("lds-race", problem, lost))
 
-    def atomic(self, access: Access, w: Waves) -> None:
+    def atomic(self, access: Access, w: Waves, on_unwritten: Callable[[], object]) -> None:
         """Atomics never race with each other. One that returns a value may be a lock or a ticket, so it orders."""
         clocks, shadow, waves = self._clocks, self._shadow, w.indices
         cells, intent = shadow.cells(access, waves), self._intent(clocks.now)
         if access.mask is not None:
             waves = waves[access.mask.any(axis=1)]
+        if not shadow.time.take(cells.at).all():
+            on_unwritten()
         clocks.catch_up()
         is_plain = ~self._by_atomic(cells)
         if intent.polls:  # a plain store frees a lock
@@ -199,6 +208,10 @@ class LdsRaces:
         published = clocks.publish(waves, released)
         if intent.returns:
             clocks.acquire(waves, published)
+
+    def written_bytes(self) -> Array:
+        """Whether anything has written each byte of each workgroup's LDS."""
+        return self._shadow.written_bytes()
 
     def _acquire_from_writers(self, cells: Cells, chosen: Array | None = None) -> None:
         """A read that a wave spins on is how it waits for another: it acquires what came before the write."""

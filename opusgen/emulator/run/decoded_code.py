@@ -35,6 +35,8 @@ class Decoded:
     writes: int
     registers: int
     streams: tuple[Stream, ...]
+    bare_step: BatchStep  # with nothing counted or checked
+    indexes: bool  # whether M0 may choose its registers, which may then be any
 
 
 class DecodedCode:
@@ -63,11 +65,13 @@ class DecodedCode:
         if step is None:
             d.refuse(_UNDEFINED.get(d.opcode, f"the opcode {d.opcode}"))
         d.finish()
+        bare_step, indexes = step, "movrel" in d.opcode or "gpr_idx" in d.opcode
+        registers = -1 if indexes else d.reads | d.writes
         if d.streams:
             step = _counted(step, d, self.intents[address])
         if d.next not in self.code.instructions:
             step = _last(step)
-        operation = Decoded(step, address, d.next, d.kind, d.reads, d.writes, d.reads | d.writes, d.streams)
+        operation = Decoded(step, address, d.next, d.kind, d.reads, d.writes, registers, d.streams, bare_step, indexes)
         self.operations[key], self.kinds[address] = operation, d.kind
         return operation
 

@@ -6,7 +6,6 @@ rounds of the same instructions, and any memory that they read is as it was, eve
 
 import functools
 import operator
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -19,7 +18,6 @@ from opusgen.emulator.state.batch import Batch
 
 _ARITHMETIC = ("salu", "valu", "matrix")
 _IMPLICIT = register_bits(EXEC, 2, vector=False) | register_bits(MODE, 1, vector=False)
-_INDEXING = re.compile("movrel|gpr_idx")
 
 
 class _Steering(NamedTuple):
@@ -65,7 +63,7 @@ def _find_steering(executed: set[int], decoded: DecodedCode, b: Batch) -> _Steer
     mnemonics = " ".join(decoded.code.instructions[one.address].mnemonic for one in operations)
     rows = SCALAR_ROWS + len(b.v)
     registers = _IMPLICIT | _reads(one for one in operations if one.kind in ("branch", "barrier"))
-    if _INDEXING.search(mnemonics):
+    if any(one.indexes for one in operations):
         registers = (1 << 2 * rows) - 1  # M0 may index any register
     while (wider := registers | _reads(one for one in operations if one.writes & registers)) != registers:
         registers = wider

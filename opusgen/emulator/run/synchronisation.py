@@ -82,6 +82,8 @@ def _whole_barrier(d: BatchDecoder) -> BatchStep:
 
 def _signal(d: BatchDecoder) -> BatchStep:
     named, sets_scc = _named(d, d.operands[0]), d.opcode.endswith("isfirst")
+    if sets_scc:
+        d.defines(parse_operand("scc"))
 
     def step(b: Batch) -> None:
         for barrier, chosen, members in named(b):

@@ -13,6 +13,7 @@ from opusgen.emulator.faults import Fault, Refusal
 from opusgen.emulator.registers import MODE, Array
 from opusgen.emulator.run.decoded_code import DecodedCode
 from opusgen.emulator.run.endless_loops import Repetition
+from opusgen.emulator.run.unwritten_values import UnwrittenValues
 from opusgen.emulator.state.batch import ENDED, Batch
 from opusgen.harness.faults import UnsupportedInstruction
 
@@ -44,6 +45,8 @@ class WaveScheduler:
         self._looping_wave = self._last_branch = 0
         self._executed: set[int] = set()
         self._repetition = Repetition(batch, decoded)
+        self._unwritten = UnwrittenValues(decoded)
+        batch.meet_doubt = self._unwritten.load
 
     def run(self) -> Outcome:
         """Run until the batch ends, or until only other batches can help it on."""
@@ -93,6 +96,7 @@ class WaveScheduler:
         """Run the selected waves until they part, park, rest, or reach `others`, the lowest PC of any other."""
         b, operations, steps = self.batch, self._decoded.operations, 0
         counters, tally, note, counted = b.counters, b.tally, self._executed.add, b.reporter.counted
+        unwritten = self._unwritten
         target: int | Array | None = None
         try:
             while True:
@@ -100,7 +104,7 @@ class WaveScheduler:
                 operation = operations.get(key) or self._decoded.decode(key)
                 if operation.registers & counters.busy:
                     counters.check(b, operation.reads, operation.writes, operation.streams)
-                target = operation.step(b)
+                target = unwritten.run(b, operation) if operation.registers & unwritten.registers else operation.step(b)
                 if operation.writes & b.memo_registers:
                     b.forget(operation.writes)
                 if counted:

@@ -5,35 +5,46 @@ import numpy as np
 from opusgen.emulator.access import Access, Span, Stream, lanes_of, unit_type
 from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import Array
-from opusgen.emulator.state.spaces import Space, Update, gather, one_span, poisoned, scatter
+from opusgen.emulator.state.spaces import OwnSpace, Update, gather, one_span, scatter
 from opusgen.emulator.state.workgroups import Workgroups
 
 
-class Lds(Space):
+class Lds(OwnSpace):
     """Addresses are uint32.
 
-    Past the workgroup's share a load gives zeros and a store is dropped. The guides promise that and kernels in use
-    rely on it, so it is a fault only to read what was dropped.
+    Past the workgroup's share a load gives zeros and a store is dropped. Kernels let spare lanes do either, so it is a
+    fault only to read what was dropped, or to use what was read.
     """
 
     name = "LDS"
 
     def __init__(self, size: int, workgroups: int) -> None:
         self._declared = size
-        self._size = -(-size // 16) * 16
+        super().__init__(size, workgroups)
         self._workgroups = workgroups
         self._lost: dict[int, Array] = {}  # by store: the workgroup and the address of each dropped byte
-        self.bytes = poisoned(self._size * workgroups)
+
+    def starts(self, b: Workgroups) -> Array:
+        """Each workgroup's share follows the last one's."""
+        return np.asarray((b.workgroup_of * self.size)[:, None])
 
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
-        """Each workgroup's share follows the last one's."""
-        return one_span(self.bytes, access.address + (b.workgroup_of * self._size)[:, None], access.mask)
+        """The access must be unfolded, and lie inside."""
+        return one_span(self.bytes, access.address + self.starts(b), access.mask)
+
+    def _written(self, b: Workgroups) -> Array:
+        return b.races.written_bytes() if b.races else super()._written(b)
+
+    def _look_for_doubt(self, b: Workgroups, access: Access) -> None:
+        if self.doubts and self.doubts.meet(self.spans(b, access.unfolded(b.count), "read"), access.size):
+            b.meet_doubt(b)
 
     def load(self, b: Workgroups, access: Access) -> Array:
         """Also checks for races and missing waits."""
         access = self._admit(b, access, "read")
         if b.races:
-            b.races.read(access, b)
+            b.races.read(access, b, lambda: self.track(b))
+            self._look_for_doubt(b, access)
         return self._gather(b, access)
 
     def store(self, b: Workgroups, access: Access, units: Array) -> None:
@@ -43,6 +54,8 @@ class Lds(Space):
             self.check_lanes(b, access, units)
             store, differs = lambda: self._scatter(b, access, units), lambda: self._gather(b, access) != units
             b.races.write(access, b, store, differs)
+            if self.doubts and not b.is_rehearsed:
+                self.doubts.settle(self.spans(b, access.unfolded(b.count), "written"), units)
         else:
             self._scatter(b, access, units)
 
@@ -50,7 +63,8 @@ class Lds(Space):
         """Also orders the waves, as a lock would."""
         access = self._admit(b, access, "updated").unfolded(b.count)
         if b.races:
-            b.races.atomic(access, b)
+            b.races.atomic(access, b, lambda: self.track(b))
+            self._look_for_doubt(b, access)
         return super().update(b, access, update)
 
     def _admit(self, b: Workgroups, access: Access, verb: str) -> Access:
@@ -61,9 +75,9 @@ class Lds(Space):
                 self.count(b, whole, verb)
             if access.stream is Stream.LDS:
                 b.tally.lds_access(b.address, whole.address, whole.mask, access.size)
-        if int(access.address.max()) + access.size > self._size:
+        if int(access.address.max()) + access.size > self.size:
             access = access.unfolded(b.count)
-            outside = access.among(access.address > self._size - access.size)
+            outside = access.among(access.address > self.size - access.size)
             if b.checked and outside.any():
                 self._check_past_the_end(b, access, outside, verb)
             access = access._replace(mask=access.among(~outside))
@@ -81,6 +95,7 @@ class Lds(Space):
                     )
                     advice = "" if b.plan.launch.dynamic_lds else "; an extern __shared__ array needs dynamic LDS"
                     b.report(Fault("out-of-bounds", problem + advice, missed, store))
+            b.meet_doubt(b)
         if verb != "read":
             self._lost[b.address] = np.union1d(self._lost.get(b.address, places[0]), places)
 

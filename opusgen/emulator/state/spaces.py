@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from opusgen.emulator.access import Access, Span, Storage, Stream, unit_type
+from opusgen.emulator.checks.doubts import Doubts
 from opusgen.emulator.checks.lanes import overruled_lanes
 from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import POISON, Array
@@ -27,13 +28,11 @@ class Space:
 
     def load(self, b: Workgroups, access: Access) -> Array:
         """Lanes that take no part get zero."""
-        self.count(b, access, "read")
-        return gather(self.spans(b, access, "read"), access)
+        raise NotImplementedError
 
     def store(self, b: Workgroups, access: Access, units: Array) -> None:
         """Write the units of the lanes that take part."""
-        self.count(b, access, "written")
-        scatter(self.spans(b, access, "written"), units)
+        raise NotImplementedError
 
     def update(self, b: Workgroups, access: Access, update: Update) -> Array:
         """Apply an atomic, and give what each lane found."""
@@ -102,25 +101,65 @@ def poisoned(size: int) -> Storage:
     return Storage(np.full(size // 4, POISON, np.uint32).view(np.uint8))
 
 
-class Scratch(Space):
+class OwnSpace(Space):
+    """A space of which each workgroup, or each lane, has `size` bytes that start unwritten."""
+
+    def __init__(self, size: int, owners: int) -> None:
+        self.size = -(-size // 16) * 16
+        self.bytes = poisoned(self.size * owners)
+        self.doubts: Doubts | None = None
+
+    def starts(self, b: Workgroups) -> Array:
+        """Where the share of each running wave or lane begins."""
+        raise NotImplementedError
+
+    def track(self, b: Workgroups) -> Doubts:
+        """Keep account, from now on, of the bytes that are in doubt."""
+        self.doubts = self.doubts or Doubts(self._written(b))
+        return self.doubts
+
+    def _written(self, b: Workgroups) -> Array:
+        return np.zeros(len(self.bytes.data), np.bool_)
+
+    def places(self, b: Workgroups, access: Access) -> tuple[Array, Array]:
+        """The lanes that lie inside their share, and their bytes' places as [lane, byte]."""
+        inside = access.among(access.address <= self.size - access.size)
+        return inside, (self.starts(b) + access.address)[inside][:, None] + np.arange(access.size)
+
+
+class Scratch(OwnSpace):
     """Each lane's own stack."""
 
     name = "scratch"
 
     def __init__(self, size: int, waves: int, lanes: int) -> None:
-        self._size = -(-size // 16) * 16
-        self.bytes = poisoned(self._size * waves * lanes)
-        self._starts = np.arange(waves * lanes).reshape(waves, lanes) * self._size if size else None
+        super().__init__(size, waves * lanes)
+        self._lanes = lanes
+
+    def starts(self, b: Workgroups) -> Array:
+        """Each lane's stack follows the last one's."""
+        return np.asarray((b.indices[:, None] * self._lanes + b.lane_ids) * self.size)
+
+    def load(self, b: Workgroups, access: Access) -> Array:
+        """Also looks for bytes that nobody wrote."""
+        self.count(b, access, "read")
+        spans = self.spans(b, access, "read")
+        if b.checked and self.track(b).meet(spans, access.size):
+            b.meet_doubt(b)
+        return gather(spans, access)
+
+    def store(self, b: Workgroups, access: Access, units: Array) -> None:
+        """Also notes which bytes are written."""
+        self.count(b, access, "written")
+        scatter(spans := self.spans(b, access, "written"), units)
+        if b.checked and not b.is_rehearsed:
+            self.track(b).settle(spans, units)
 
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
         """Lanes past their stack are reported and left out."""
-        outside = access.among(access.address > self._size - access.size)
+        outside = access.among(access.address > self.size - access.size)
         if outside.any():
-            problem = (
-                f"scratch address {access.address[first(outside)]:#x} is {verb}, and a lane has {self._size} bytes"
-            )
+            problem = f"scratch address {access.address[first(outside)]:#x} is {verb}, and a lane has {self.size} bytes"
             b.report(Fault("out-of-bounds", problem, outside, subject=self.name))
             access = access._replace(mask=access.among(~outside))
-        if self._starts is None:
-            return []
-        return one_span(self.bytes, self._starts[b.rows] + access.address, access.mask)
+        return one_span(self.bytes, self.starts(b) + access.address, access.mask)

@@ -1,5 +1,8 @@
 """Whole workgroups that run together, as an address space sees them: their registers and their checks."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from opusgen.emulator.checks.clocks import Clocks
@@ -32,6 +35,9 @@ class Workgroups(Waves):
         self.tally = tally
         self.reporter = Reporter(plan, workgroup_ids)
         self.address = 0  # of the instruction that is running
+        self.meet_doubt: Callable[[Any], None] = lambda b: None  # for a load of bytes that nobody wrote to call
+        self.is_rehearsing = False  # whether the instruction runs only to see what those bytes change
+        self.is_rehearsed = False  # whether it has, so that what it stores is accounted for
         super().__init__(total, plan.lanes, plan.vector_rows)
         self.exact = plan.launch.exact
 
@@ -48,7 +54,8 @@ class Workgroups(Waves):
 
     def report(self, fault: Fault) -> None:
         """Tell of a fault in the running instruction. This returns only if the launch is to go on."""
-        self.reporter.report(self, self.address, fault)
+        if not self.is_rehearsing:
+            self.reporter.report(self, self.address, fault)
 
     @property
     def mask(self) -> Array | None:
