@@ -1,5 +1,6 @@
 """A code object's instructions, each decoded when a wave first reaches it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary, proxy
 
@@ -51,6 +52,12 @@ class DecodedCode:
         self.kinds: dict[int, str] = {}  # by address
         changes_mode = any(listed.mnemonic.startswith(_CHANGE_MODE) for listed in code.instructions.values())
         self.variant_bits = target.variant_bits if changes_mode else 0
+
+    def forget(self, addresses: Iterable[int]) -> None:
+        """These instructions have been replaced, and must be decoded anew."""
+        replaced = set(addresses)
+        self.operations = {key: one for key, one in self.operations.items() if one.address not in replaced}
+        self.intents = Intents(self.code, self.target)
 
     def decode(self, key: int) -> Decoded:
         """Add an instruction to `operations`."""
