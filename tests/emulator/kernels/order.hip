@@ -70,7 +70,7 @@ PAIR(store_at_bare_barrier) {
 PAIR(stale_cache) {
     int before = shared[GID ^ 127];
     KEEP(before);
-    sync();
+    asm volatile(BARE_BARRIER : : : "memory");
     shared[GID] = in[GID];
     FENCE(RELEASE, "workgroup");
     asm volatile(BARE_BARRIER : : : "memory");
