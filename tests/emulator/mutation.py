@@ -14,6 +14,7 @@ import random
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -104,7 +105,7 @@ def mutate_first_launches(monkeypatch):
     def mutate_then_emulate(launch):
         if not launch.dry_run and launch.kernel.name not in seen:
             seen.add(launch.kernel.name)
-            with open(plan["log"], "a") as log:
+            with Path(plan["log"]).open("a") as log:
                 log.writelines(json.dumps(result) + "\n" for result in _try_mutants(emulate, launch, plan))
         return emulate(launch)
 

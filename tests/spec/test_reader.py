@@ -194,5 +194,6 @@ def test_the_frozen_overlay_has_a_row_in_every_section_of_its_release():
         "bare_conversions",
         "codes",
         "lds_phases",
+        "memory_models",
         "roundings",
     ]

@@ -129,7 +129,7 @@ class UnwrittenValues:
         worlds = [outcome or real for outcome in imagined]
         origin = self._origin(b, operation, real.calls, doubtful)
         for world in worlds:
-            if real.target is not None and (parted := np.not_equal(world.target, real.target)).any():
+            if real.target is not None and (parted := np.asarray(world.target) != real.target).any():
                 _report(b, origin, "decides a branch", np.broadcast_to(parted, b.count))
         self._compare_accesses(b, origin, real.calls, [world.calls for world in worlds])
         for row, value in real.results.items():
