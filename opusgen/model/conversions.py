@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from opusgen.model.archs import Arch
-from opusgen.model.dtypes import Dtype, contradicts, dtype_at
+from opusgen.model.dtypes import Dtype, contradicts, dtype_at, spelled_by
 from opusgen.spec.records import Argument, BareConversionRow, ConversionRow
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
@@ -114,6 +114,8 @@ def _check_name(tables: Tables, dtypes: Mapping[str, Dtype], row: Row[Any], conv
     if not (match := _NAME.fullmatch(row.name)):
         return
     scale, stochastic, twice, packed, count, result, source, other_type = match.groups()
+    if dtypes.keys().isdisjoint(map(spelled_by, (result, source))):  # it is a name of another kind
+        return
     named_count = int(count or 2) * (2 if twice else 1) if packed else 1
     wrong = {
         "result": conversion.result.name != other_type and contradicts(result, conversion.result, dtypes),

@@ -23,7 +23,7 @@ MATRIX_ENGINE = (
     "scale_size select setting shares single_rate slots sparse stacked tile transpose_c type type_of unchecked "
     "warp_gemm wrapped "
 )
-"""The plain words that cxx/matrix declares where the tables' controls are declared too."""
+"""The plain words that cxx/matrix declares where the tables' controls and types are declared too."""
 
 
 def check_name(problems: Problems, name: str, at: Location, taken: Container[str] = ()) -> None:

@@ -97,21 +97,26 @@ class Descriptors(msgspec.Struct, frozen=True):
 
 
 def resolve_descriptors(tables: Tables, archs: Mapping[str, Arch], codes: Codes) -> Descriptors:
-    """The descriptors. An arch has at most one of a role, and exactly one buffer unless that is unknown."""
+    """The descriptors. An arch has at most one of a role, and must have those that the header uses on it."""
     by_name = {}
     by_role = defaultdict[str, list[Row[DescriptorRow]]](list, {role: [] for role in ESSENTIAL_FIELDS})
     for name, row in tables.rows(DescriptorRow).items():
         by_name[name] = _descriptor(tables, row, codes)
         by_role[by_name[name].role].append(row)
     for role, rows in by_role.items():
-        served = {name: arch for name, arch in archs.items() if role != BUFFER or not arch.has(BUFFER_UNKNOWN)}
-        check_coverage(tables, served, "descriptors", f"{role} descriptor", rows, required=role == BUFFER)
-        if role in ESSENTIAL_FIELDS and not rows:
+        users = {name: arch for name, arch in archs.items() if _needs(arch, role)}
+        check_coverage(tables, archs, "descriptors", f"{role} descriptor", rows, required=False)
+        check_coverage(tables, users, "descriptors", f"{role} descriptor", rows, required=True)
+        if not (rows or users):  # the header declares its fields on every arch
             for at in (at for (section, _), at in tables.deleted.items() if section == "descriptors"):
                 tables.problems.add(at, f"the header needs a descriptor with the role {role}; keep one")
-            if role in by_name:
-                tables.problems.add(tables.rows(DescriptorRow)[role].at("role"), f"the header needs a {role}; keep one")
     return Descriptors(by_name)
+
+
+def _needs(arch: Arch, role: str) -> bool:
+    if role == BUFFER:
+        return not arch.has(BUFFER_UNKNOWN)
+    return role in ESSENTIAL_FIELDS and arch.has("tdm" if role.startswith("tdm_") else "cache_scope_bits")
 
 
 def _descriptor(tables: Tables, row: Row[DescriptorRow], codes: Codes) -> Descriptor:
@@ -170,11 +175,11 @@ def _bounds(tables: Tables, row: Row[DescriptorRow], codes: Codes) -> dict[int, 
         return {0: row.record.bounds or _UNSTATED_BOUNDS}
     at, name = row.at("fields", BOUNDS_MODE), mode.codes or _UNSTATED_MODES.get(mode.bits.width)
     if name is None:
-        tables.problems.add(at, f"{BOUNDS_MODE} lacks 'codes'; name a row of 'codes' with each mode's range check")
-    elif tables.refers("codes", name, at) and mode.default not in codes[name]:
+        return {}
+    if tables.refers("codes", name, at) and mode.default not in codes[name]:
         at = tables.problems.latest(at, tables.rows(CodesRow)[name].at("values"))
         tables.problems.add(at, f"{name} gives no range check for {mode.default}, the default of {row.name}; add one")
-    return dict(codes.get(name or "", {}))
+    return dict(codes.get(name, {}))
 
 
 def _stride_scales(tables: Tables, row: Row[DescriptorRow], codes: Codes) -> dict[int, int]:

@@ -23,6 +23,7 @@ PORTABLE_WAITS = {
 }
 """The events that the header can wait for on every arch, each with what follows `s_wait_` in its function."""
 _ALWAYS_COUNTED: tuple[Event, ...] = ("load", "store", "lds", "scalar")
+_SOMETIMES_COUNTED: tuple[Event, ...] = ("copy", "tensor", "export")
 
 
 class WaitInstruction(msgspec.Struct, frozen=True):
@@ -135,7 +136,7 @@ def _check_events(tables: Tables, row: Row[WaitFamilyRow]) -> None:
         for event in dict.fromkeys(events):
             holders.setdefault(event, []).append(name)
             # A new kind is welcome, but a misspelt one would silently turn its portable wait into none.
-            for meant in (known for known in (*PORTABLE_WAITS, "export") if _is_slip(event, known)):
+            for meant in (known for known in _SOMETIMES_COUNTED if _is_slip(event, known)):
                 tables.problems.add(row.at("counters", name), unknown("kind of event", event, [meant]))
     for event, names in holders.items():
         if len(names) != 1:

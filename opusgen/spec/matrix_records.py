@@ -10,9 +10,11 @@ from opusgen.spec.types import Count, Identifier, Record, Scalar
 MAX_EXTENT = 1024
 
 Confirmation = Literal["calculator", "sources", "guide", "disputed"]
-Modifier = Literal[
+MODIFIERS = (
     "cbsz", "blgp", "blgp_neg", "abid_index", "index_key", "neg_ab", "neg_c", "sign", "clamp", "opsel", "reuse"
-]
+)  # fmt: skip
+Modifier = Identifier
+"""One of MODIFIERS, or the name of a control."""
 Extent = Literal[1, 2, 4, 8, 16, 32, 64]
 Small = Annotated[int, msgspec.Meta(ge=0, le=65535)]
 Spelling = Annotated[

@@ -22,10 +22,11 @@ def built(tmp_path):
 
 
 MODIFIERS = """matrix_controls:
-  negate_a: {c_type: bool, means: negates A, assembly: {wmma: neg_lo.0}}
+  negate_a: {c_type: bool, means: negates A, assembly: {wmma: neg_lo.0}, obeyed_with: [negate_a]}
   keep_b: {c_type: bool, means: B comes again, assembly: {wmma: matrix_b_reuse}, hint: true}
   reuse_b: {assembly: {}}
-matrix_calls: {wmma_wide: {arguments: negate_a a reserved b mod_c c reuse_a keep_b}}"""
+matrix_calls: {wmma_wide: {arguments: negate_a a reserved b mod_c c reuse_a keep_b}}
+matrix: {wmma_f32_16x16x32_f16: {modifiers+: [negate_a]}}"""
 PRODUCT = """#include <opus/matrix.hpp>
 template <typename M> __device__ void multiply(fp16x16_t* x, fp32x8_t* c, M modifier) {
     const int t = thread_id_x();

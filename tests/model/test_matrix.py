@@ -71,7 +71,7 @@ def test_every_bad_row_is_reported_at_its_line(tmp_path):
         "ten: {shape: 32x32x64, ab: f8f6f4, c: fp32, call: mfma_scale}": "lacks scale, scale_block",
         "eleven: {shape: 32x32x64, ab: f8f6f4, c: fp32, call: mfma_scale, scale: e8m0, scale_block: 32}": "no recipe",
         "twelve: {shape: 32x32x8, ab: fp16, c: fp32, changes: {mfma_wide: {cycles: 4}}}": "unknown feature",
-        "thirteen: {shape: 32x32x8, ab: fp16, c: fp32, modifiers: [blg]}": "choose from cbsz, blgp",
+        "thirteen: {shape: 32x32x8, ab: fp16, c: fp32, modifiers: [blg]}": "did you mean 'blgp'",
         "fourteen: {shape: 64x64x1024, ab: fp16, c: fp32}": "at most 256",
         "fifteen: {shape: 32x32x2, ab: fp32, c: fp32, call: smfmac}": "less than one group of 4",
         "sixteen: {shape: 32x32x8, ab: fp16, c: fp32, suffix: _w32}": "does not end in its suffix",

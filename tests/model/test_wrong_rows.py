@@ -59,7 +59,7 @@ WRONG = {
         "tdm_group2: {dwords: 8}": "as 4 dwords, not 8",
         "tdm_group3: {fields: {class: {bits: 100}}}": "'class' cannot be a name in C",
         "cache_policy: {fields: {temporal_hint: {bits: 1..0}}}": "temporal_hint goes up to",
-        "buffer_gfx9: {fields: {oob_select: {bits: 125..123}}}": "oob_select lacks 'codes'",
+        "tdm_group0: {needs: [mfma]}": "has no tdm_group0 descriptor",
         "buffer_gfx12: {fields: {oob_select: {codes: byte_bounds_modes}}}": "gives no range check for 3",
     },
     "codes": {
@@ -74,7 +74,10 @@ WRONG = {
         "signed: {c_type: bool, means: x}": "'signed' cannot be a name in C",
         "row: {c_type: bool, means: x}": "has its own 'row'",
     },
-    "matrix_types": {"bf8: {dtypes: [bf8_ocp]}": "has the name of a dtype"},
+    "matrix_types": {
+        "bf8: {dtypes: [bf8_ocp]}": "has the name of a dtype",
+        "type: {dtypes: [fp8], c_type: int}": "has its own 'type'",
+    },
     "dpp_controls": {"far: {base: 500, amounts: [0, 15]}": "a DPP control has 9 bits"},
 }
 

@@ -53,7 +53,7 @@ def test_a_row_can_be_deleted_and_stated_anew(tmp_path):
         ("layouts: {mfma: {recipes+: {e: delete}}}", "nothing to delete: unknown entry 'e'"),
         ("archs: {gfx90a: delete}", "'gfx90a' is deleted, but .*archs.yaml:.* names it"),
         ("wait_families: {gfx9: delete}", "has no wait family"),
-        ("descriptors: {tdm_group2: delete}", "needs a descriptor with the role tdm_group2"),
+        ("descriptors: {tdm_group2: delete}", "has no tdm_group2"),
         ("descriptors: {tdm_group1: {fields: {pad_amount: delete}}}", "lacks pad_amount"),
         ("compiler_gates: {tdm_fifth_group: delete}", "the header's tdm/.* uses 'tdm_fifth_group'"),
     ],
@@ -101,3 +101,11 @@ def test_the_first_releases_tables_build_and_compare(released, tmp_path, monkeyp
     assert data("diff", released, "builtin")["rows"]
     monkeypatch.setenv("OPUSGEN_TABLES", str(released))
     assert " 0 unchanged" in output("build --arch gfx1250 --out", tmp_path)
+
+
+def test_the_frozen_overlay_of_later_columns_still_opens():
+    model = load_model(ROOT / "tests/spec/later_format1.yaml")
+    assert model.descriptors.by_name["buffer_gfx11"].bounds == {0: "not_empty", 5: "offset"}
+    assert model.descriptors.by_name["buffer_gfx9"].bounds == {0: "offset"}
+    assert model.bare_conversions["v_cvt_frozen_bare"].stochastic and "cvt_f32_bf8" not in model.conversions
+    assert all(name in render_headers(model)["opus/opus.hpp"] for name in ("s_wait_mccnt", "frozen_hint = 7"))

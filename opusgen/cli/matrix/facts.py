@@ -7,7 +7,7 @@ from opusgen.cli.matrix import cxx
 from opusgen.cli.matrix.formulas import element_formulas, place_formulas
 from opusgen.cli.matrix.queries import Views
 from opusgen.cli.matrix.summary import per_cycle, summary
-from opusgen.cli.matrix.view import ENABLED_BY, OperandView
+from opusgen.cli.matrix.view import OperandView
 from opusgen.cli.render import Block, Facts, Name, Table
 from opusgen.model import Arch, Model
 from opusgen.model.matrix import Instruction, Signature
@@ -74,7 +74,8 @@ def fact_blocks(model: Model, arch: Arch, row: Instruction, views: Views) -> Ite
             **{f"from clang {major}": _signature_text(row, found) for major, found in signatures.items()},
         }
     )
-    unused = {role for role, modifiers in ENABLED_BY.items() if not modifiers & row.modifiers}
+    conditional = (control for control in model.matrix.controls.values() if control.obeyed_with)
+    unused = {control.name for control in conditional if row.modifiers.isdisjoint(control.obeyed_with)}
     controls = {role: "pass 0" if role in unused else means for role, _, means, _ in row.call.parameters if means}
     if controls:
         yield Table(["constant", "meaning"], [[Name(role), means] for role, means in controls.items()])

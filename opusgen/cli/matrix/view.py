@@ -14,7 +14,7 @@ from opusgen.model.matrix.layout import REGISTER_BITS, Coordinates, a_lanes, b_l
 TITLES = {"a": "A", "b": "B", "c": "C", "d": "D", "index": "index", "scale_a": "scale_A", "scale_b": "scale_B"}
 
 # The instruction modifiers, any one of which gives a setting its meaning.
-ENABLED_BY = {
+_ENABLED_BY = {
     "cbsz": {"cbsz", "abid_index"},
     "abid": {"cbsz", "abid_index"},
     "blgp": {"blgp", "blgp_neg"},
@@ -152,7 +152,7 @@ class OperandView:
 
 def operand_views(row: Instruction, settings: Settings) -> dict[str, OperandView]:
     """Each operand by its title. Refuses a setting that the instruction has no use for."""
-    for setting, modifiers in ENABLED_BY.items():
+    for setting, modifiers in _ENABLED_BY.items():
         if getattr(settings, setting) and not modifiers & row.modifiers:
             raise OpusgenError(f"{row.mnemonic} has no {setting} here; drop --{setting.replace('_', '-')}")
     usable = 3 * ("neg_ab" in row.modifiers) | 4 * ("neg_c" in row.modifiers)

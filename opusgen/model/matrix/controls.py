@@ -1,12 +1,15 @@
 """The constant arguments of the matrix builtins, each with its place in the word that carries them in the header."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import msgspec
 
+from opusgen.errors import unknown
 from opusgen.model.cxx_names import MATRIX_ENGINE, check_name
-from opusgen.spec.matrix_records import ControlRow
+from opusgen.spec.matrix_records import MODIFIERS, ControlRow
 from opusgen.spec.tables import Tables
+from opusgen.spec.types import Row
 
 _WORD_BITS = 63
 _DTYPE_CODE_BITS = 3
@@ -62,8 +65,16 @@ def resolve_controls(tables: Tables) -> dict[str, Control]:
         largest = (1 << bits) - 1
         for spelling in {name, *names}:
             check_name(tables.problems, spelling, row.at(), taken)
+        check_modifiers(tables, row, "obeyed_with", listed=record.obeyed_with)
         if record.codes:
             tables.refers("codes", record.codes, row.at("codes"))
         stated = {column: getattr(record, column) for column in _AS_STATED}
         controls[name] = Control(name=name, field=field, shift=shift, largest=largest, names=names, **stated)
     return controls
+
+
+def check_modifiers(tables: Tables, row: Row[Any], *path: str, listed: Sequence[str]) -> None:
+    """Report each of the modifiers at `path` that is neither built in nor the name of a control."""
+    for index, name in enumerate(listed):
+        if name not in MODIFIERS and name not in (controls := tables.names("matrix_controls")):
+            tables.problems.add(row.at(*path, index), unknown("modifier", name, [*MODIFIERS, *controls]))

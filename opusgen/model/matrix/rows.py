@@ -8,10 +8,11 @@ from msgspec.structs import asdict
 
 from opusgen.errors import unknown
 from opusgen.model.archs import Arch
+from opusgen.model.cxx_names import MATRIX_ENGINE, check_name
 from opusgen.model.dtypes import Dtype, dtype_at
 from opusgen.model.matrix.agreement import check_agreement
 from opusgen.model.matrix.catalog import Catalog
-from opusgen.model.matrix.controls import resolve_controls
+from opusgen.model.matrix.controls import check_modifiers, resolve_controls
 from opusgen.model.matrix.instruction import BUILTIN_PREFIX, Call, Change, Instruction, Operand, Parameter
 from opusgen.model.matrix.layout import Coordinates, Layout, expand
 from opusgen.spec.matrix_records import CallRow, ControlRow, CTypeSpec, LayoutRow, MatrixRow, MatrixTypeRow
@@ -72,6 +73,8 @@ class _RowReader:
         named += [(name, row.at("alike_for", index)) for index, name in enumerate(record.alike_for)]
         for scale, operands in record.only_for.items():
             named += [(name, row.at("only_for", scale)) for name in (scale, *operands)]
+        for name, at in [(row.name, row.at()), *named]:
+            check_name(self._tables.problems, name, at, MATRIX_ENGINE.split())
         if len(record.dtypes) > MAX_DTYPES:
             self._tables.problems.add(row.at("dtypes"), f"an argument picks among at most {MAX_DTYPES} dtypes")
         return None not in [dtype_at(self._tables, self._dtypes, name, at) for name, at in named]
@@ -106,6 +109,8 @@ class _RowReader:
         record = row.record
         needs, changes = self._tables.features(row), self._changes(row)
         mnemonic = self._mnemonic(row)
+        check_name(self._tables.problems, row.name.removeprefix(BUILTIN_PREFIX), row.at())
+        check_modifiers(self._tables, row, "modifiers", listed=record.modifiers)
         if not self._references_hold(row):
             return None
         assert record.call and record.layout and record.wave
@@ -177,6 +182,7 @@ class _RowReader:
         for field in ("group_changes", "changes"):
             for feature, new in getattr(row.record, field).items():
                 self._tables.refers("features", feature, row.at(field, feature))
+                check_modifiers(self._tables, row, field, feature, "modifiers", listed=new.modifiers or ())
                 modifiers = None if new.modifiers is None else frozenset(new.modifiers)
                 stated: dict[str, Any] = asdict(new) | {"modifiers": modifiers}
                 changes.append(Change(frozenset([feature]), **stated))
