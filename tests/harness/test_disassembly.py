@@ -38,9 +38,7 @@ def test_each_compilers_encoding_is_read(cxx):
 
 
 @pytest.mark.skipif(not CLANGS[22], reason="clang 22 is not installed")
-def test_only_the_known_filler_is_respelled():
+def test_any_filler_for_the_unused_source_is_read():
     code = build_kernels(SOURCE, "gfx1250", cxx=CLANGS[22]).code
-    assert listing(with_third_source(code, 0x080)) == listing(code)
-    unknown = with_third_source(code, 0x081)
-    listed = [i.words[1] >> 18 & 0x1FF for i in unknown.instructions.values() if i.mnemonic in SCALED]
-    assert listed in ([], [0x081] * 2)  # a later llvm-objdump may read these by itself
+    for filler in 0x080, 0x081:
+        assert listing(with_third_source(code, filler)) == listing(code)

@@ -49,10 +49,11 @@ def test_every_command_reads_specs(tmp_path):
     bad, source = write(tmp_path / "t.yaml", "format: 1\narchs: {gfx960: {extends: x}}"), write(tmp_path / "k.hip", "")
     needed = {"run": f"{source} --arch gfx950 --grid 1 --block 1", "select": "--arch gfx950 --dtype fp8", "show": "x"}
     needed["emit"] = f"{write(tmp_path / 'k.py', '')} --arch gfx950"
+    needed["exec"] = "--arch gfx950 true"
     commands = [line.split()[0] for line in output("--help").partition("Commands:\n")[2].split("\n\n")[0].splitlines()]
     assert {"build", "diff", "import", "include-dir", "schema"} <= set(commands)
     for command in commands:
-        assert "t.yaml:2:" in run(f"{command} {needed.get(command, '')} --specs", bad).stderr, command
+        assert "t.yaml:2:" in run(f"{command} --specs {bad} {needed.get(command, '')}").stderr, command
 
 
 def test_a_kernel_on_the_new_arch_has_its_lds(tmp_path):

@@ -9,7 +9,7 @@ from tests.support.kernels import CLANGS
 def test_the_tables_hold_on_one_arch_of_each_wave_size(cxx):
     found = data("verify --arch gfx942,gfx1201 --cxx", cxx)
     assert found["failures"] == [] and found["checks"] > 200
-    assert found["missing_targets"] == []
+    assert set(found["missing_targets"]) <= {"gfx940", "gfx941"}  # clang 19 has these two, which LLVM has dropped
 
 
 @pytest.mark.exhaustive
