@@ -1328,7 +1328,7 @@ OPUS_TILE_D void copy_tensor(const shared_part<Shared, Shared::rows, Shared::col
     descriptor.set_global_addr(reinterpret_cast<__UINTPTR_TYPE__>(own.address(0, 0)));
     descriptor.set_tensor_dim0(Fast ? columns : most(own.columns - own.column, 0));
     descriptor.set_tensor_dim1(most(own.rows - own.row, 0));
-    impl::set_field(descriptor.group1, impl::tdm_group1::tensor_dim0_stride, unsigned(own.stride));
+    descriptor.set_tensor_dim0_stride(unsigned(own.stride));
     shape.async_load(descriptor);
 }
 #endif

@@ -77,6 +77,22 @@ def test_the_main_loop_is_no_longer_than_the_hand_written_one(arch):
     assert ours.per_product <= bench_tile.loop_of_hand_written(arch, None, None).per_product
 
 
+@pytest.mark.parametrize("arch, instructions, products", [("gfx950", 122, 64), ("gfx1250", 73, 16)])
+def test_the_main_loop_is_no_longer_than_the_released_one(arch, instructions, products):
+    """The figures are those of one turn of one wave, under clang 22."""
+    built = gemm.gemm.using(dtype="bf16").build(arch, flags=STRICT)
+    if built.binary.module.toolchain.clang_version != 22:
+        pytest.skip("other compilers make other loops")
+    assert bench_tile.loop_of_built(built, arch).per_product <= 1.01 * instructions / products
+
+
+@pytest.mark.parametrize("arch", ["gfx950", "gfx1250"])
+def test_no_constant_of_the_headers_is_read_from_memory(arch):
+    """HIP lets the host overwrite a constexpr struct, so the optimiser knows nothing of one that is passed whole."""
+    variables = gemm.gemm.using(dtype="bf16").build(arch, flags=STRICT).binary.module.code.variables
+    assert not [name for name in variables if name.startswith("_ZN4opus")]
+
+
 @archs("gfx942", "gfx950", "gfx1250")
 def test_gemm_in_cxx(arch):
     kernel = build(ROOT / "examples/tile_gemm.hip", arch, flags=STRICT).kernel("gemm")
