@@ -94,12 +94,13 @@ archs:
   gfx1035: {extends: gfx10-3-generic}
   gfx1036: {extends: gfx10-3-generic}
 
-  # The RDNA1 guide agrees with RDNA2's in all that the tables state.
+  # The RDNA1 guide agrees with RDNA2's in all that the tables state. The hazards are from LLVM.
   gfx10-1-generic:
     extends: gfx10-3-generic
     covers: [gfx1010, gfx1011, gfx1012, gfx1013]
     family: RDNA1
     simds: {count: 4, waves: 20, vgprs: 1024}
+    add: [sgpr_reuse_hazards, cmpx_permlane_hazard]
     remove: [lds_split_phases]
   gfx1010: {extends: gfx10-1-generic, products: [RX 5700, RX 5700 XT]}
   gfx1011: {extends: gfx10-1-generic, products: [PRO V520]}
@@ -111,7 +112,8 @@ archs:
     covers: [gfx1100, gfx1101, gfx1102, gfx1103, gfx1150, gfx1151, gfx1152, gfx1153, gfx1154]
     family: RDNA3
     generation: 11
-    add: [buffer_gfx11, wait_gfx11, wmma_rdna3, atomic_add_f32, permlane64, packed_thread_ids, architected_scratch]
+    add: [buffer_gfx11, wait_gfx11, wmma_rdna3, atomic_add_f32, permlane64, packed_thread_ids, architected_scratch,
+          cmpx_permlane_hazard, trans_use_hazard]
     remove: [buffer_gfx10, wait_gfx10]
   gfx1100:
     extends: gfx11-generic
@@ -124,7 +126,7 @@ archs:
     simds: {count: 4, waves: 16, vgprs: 1536}
   gfx1102: {extends: gfx11-generic, products: [RX 7600, RX 7600 XT]}
   gfx1103: {extends: gfx11-generic, products: [780M]}
-  gfx1150: {extends: gfx11-generic, family: RDNA3.5, products: [890M]}
+  gfx1150: {extends: gfx11-generic, family: RDNA3.5, remove: [trans_use_hazard], products: [890M]}
   gfx1151: {extends: gfx1150, products: [8060S], simds: {count: 4, waves: 16, vgprs: 1536}}
   gfx1152: {extends: gfx1150, products: [860M]}
   gfx1153: {extends: gfx1150, since_clang: 20}
@@ -139,7 +141,7 @@ archs:
     lds_banks: 32
     simds: {count: 4, waves: 16, vgprs: 1024}
     add: [wmma_rdna4, wmma_without_guide, cvt_fp8]
-    remove: [wmma_rdna3, ieee_mode, lds_split_phases]
+    remove: [wmma_rdna3, ieee_mode, lds_split_phases, trans_use_hazard]
   gfx1170: {extends: gfx11-7-generic}
   gfx1171: {extends: gfx11-7-generic}
   gfx1172: {extends: gfx11-7-generic}
@@ -152,7 +154,7 @@ archs:
     simds: {count: 4, waves: 16, vgprs: 1536}
     add: [buffer_gfx12, wait_gfx12, wmma_rdna4, cvt_fp8, global_load_tr, atomic_add_f16x2, atomic_add_bf16x2,
           cache_scope_bits, permlane16_var, split_barrier, ids_in_ttmp, wmma_floor_sums]
-    remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves, ieee_mode, lds_split_phases]
+    remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves, ieee_mode, lds_split_phases, trans_use_hazard]
   gfx1200: {extends: gfx12-generic, add: [bf16_default_always_rounds], products: [RX 9060, RX 9060 XT]}
   gfx1201: {extends: gfx1200, first_class: true, products: [RX 9070, RX 9070 XT, RX 9070 GRE, AI PRO R9700]}
 

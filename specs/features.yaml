@@ -104,6 +104,9 @@ features:
       split_barrier:   {about: barriers signal and wait apart}
       named_barrier:   {about: named barriers for part of a workgroup, instructions: [s_barrier_join]}
       clusters:        {about: clusters of workgroups}
+      sgpr_reuse_hazards: {about: an SGPR that a memory instruction reads cannot be overwritten at once}
+      cmpx_permlane_hazard: {about: a permlane cannot be the next vector instruction after v_cmpx}
+      trans_use_hazard: {about: the result of a transcendental cannot be used at once}
       packed_thread_ids: {about: the three thread ids arrive in one register}
       ids_in_ttmp:     {about: workgroup and wave ids arrive in trap registers}
       architected_scratch: {about: hardware sets up the scratch base}

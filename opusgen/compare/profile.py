@@ -8,10 +8,12 @@ import msgspec
 from opusgen.model import Arch, Model
 from opusgen.model.dtypes import Dtype
 from opusgen.model.matrix import Instruction, Layout, Signature
+from opusgen.model.wait_states import pair
 
 TARGET, DTYPES, MATRIX, CONVERSIONS = "target", "dtypes", "matrix", "conversions"
 MEMORY, WAITS, DESCRIPTORS, LANES, FEATURES = "memory", "wait counters", "descriptors", "lanes", "features"
-TOPICS = (DTYPES, TARGET, MATRIX, CONVERSIONS, MEMORY, WAITS, DESCRIPTORS, LANES, FEATURES)
+WAIT_STATES = "wait states"
+TOPICS = (DTYPES, TARGET, MATRIX, CONVERSIONS, MEMORY, WAITS, WAIT_STATES, DESCRIPTORS, LANES, FEATURES)
 
 _SPECIALS = {"ieee": "with infinities", "nan": "no infinities", "fnuz": "fnuz", "none": "all finite"}
 _MEMORY_APIS = {"load_to_lds": "async_load", "async_load_to_lds": "async_load"}
@@ -37,7 +39,7 @@ class Entry(msgspec.Struct):
 def profile(model: Model, arch: Arch, *, by_builtin: bool = False) -> list[Entry]:
     """Matrix entries are the machine instructions of the default wave size or, `by_builtin`, every builtin."""
     matrix = _builtins(model, arch) if by_builtin else _mnemonics(model, arch)
-    parts = (_dtypes, _target, _conversions, _memory, _waits, _descriptors, _lanes, _features)
+    parts = (_dtypes, _target, _conversions, _memory, _waits, _wait_states, _descriptors, _lanes, _features)
     return [*matrix, *(entry for part in parts for entry in part(model, arch))]
 
 
@@ -124,6 +126,14 @@ def _waits(model: Model, arch: Arch) -> Iterator[Entry]:
         bits = " and ".join(map(str, counter.instruction.fields[name]))
         meaning: dict[str, object] = {"events": " and ".join(counter.counts), "bits": bits}
         yield Entry(WAITS, name, "s_waitcnt_*", {"instruction": counter.instruction.mnemonic}, meaning)
+
+
+def _wait_states(model: Model, arch: Arch) -> Iterator[Entry]:
+    for row in model.wait_states.on(arch).values():
+        name = pair(row) + f", at {'/'.join(map(str, row.by_passes))} passes" * bool(row.by_passes)
+        waits = "/".join(map(str, row.by_passes.values() or [row.waits]))
+        waits += "".join(f" {counted}" for counted in list(row.counts)[:1])
+        yield Entry(WAIT_STATES, name, "", {"needs": waits}, about=f"needs {waits}")
 
 
 def _descriptors(model: Model, arch: Arch) -> Iterator[Entry]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from opusgen.compare.archs import Difference
-from opusgen.compare.profile import CONVERSIONS, DESCRIPTORS
+from opusgen.compare.profile import CONVERSIONS, DESCRIPTORS, WAIT_STATES
 from opusgen.grouping import grouped
 
 SILENT = "Results can change without an error"
@@ -46,7 +46,11 @@ def _lines(differences: Sequence[Difference], as_api: bool) -> list[str]:
 
     lines = []
     for (kind, aspect), members in grouped(differences, lambda one: (one.kind, one.aspect)).items():
-        if kind != "changed" and members[0].silent:
+        if members[0].topic == WAIT_STATES and kind == "lost":  # a spare nop does no harm
+            lines.append(f"{len(members)} rule{'s' * (len(members) > 1)}, which --format json lists")
+        elif members[0].topic == WAIT_STATES:
+            lines += [f"{one.name}: {one.about or f'needs {one.before} -> {one.after}'}" for one in members]
+        elif kind != "changed" and members[0].silent:
             lines += [f"{kind} {names([one])}: {one.about}" for one in members]
         elif kind != "changed":
             lines.append(names(members))

@@ -18,6 +18,7 @@ SURVIVABLE_KINDS = (
         "matrix-operand",
         "contract",
         "missing-fence",
+        "missing-wait-state",
         "unwritten",
     ),
 )

@@ -19,6 +19,7 @@ from opusgen.model.memory import Memory, resolve_memory
 from opusgen.model.ordering import MemoryModels, resolve_memory_models
 from opusgen.model.roundings import Roundings, resolve_roundings
 from opusgen.model.transposes import Transpose, resolve_transposes
+from opusgen.model.wait_states import WaitStates, resolve_wait_states
 from opusgen.model.waits import Waits, resolve_waits
 from opusgen.spec.problems import Location, Problem
 from opusgen.spec.records import ArchRow, FeatureRow
@@ -38,6 +39,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     matrix: Catalog
     roundings: Roundings
     waits: Waits
+    wait_states: WaitStates
     descriptors: Descriptors
     memory: Memory
     memory_models: MemoryModels
@@ -85,6 +87,7 @@ def build_model(tables: Tables) -> Model:
         matrix=matrix,
         roundings=resolve_roundings(tables, matrix, dtypes),
         waits=resolve_waits(tables, archs),
+        wait_states=resolve_wait_states(tables),
         descriptors=resolve_descriptors(tables, archs, codes),
         memory=resolve_memory(tables, dtypes),
         memory_models=resolve_memory_models(tables, archs),

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from opusgen.errors import OpusgenError, unknown
-from opusgen.spec import matrix_records, measured_records, nodes, ordering_records, records
+from opusgen.spec import hazard_records, matrix_records, measured_records, nodes, ordering_records, records
 from opusgen.spec.decode import INVALID, decoder, describe, entries
 from opusgen.spec.nodes import Node
 from opusgen.spec.overlays import DELETE, laid_over, replaced
@@ -49,6 +49,8 @@ SECTIONS: dict[str, type[Record]] = {
     "roundings": measured_records.RoundingRow,
     "transposes": records.TransposeRow,
     "wait_families": records.WaitFamilyRow,
+    "instruction_classes": hazard_records.InstructionClassRow,
+    "wait_states": hazard_records.WaitStateRow,
 }
 
 
@@ -227,4 +229,4 @@ class Tables:
 
 
 def _kind(section: str) -> str:
-    return section.removesuffix("s").replace("_", " ")
+    return re.sub("(?<=ss)es$|s$", "", section).replace("_", " ")

@@ -45,7 +45,7 @@ def test_scalar_stores_and_atomics():
 def test_lanes_are_read_and_written_through_the_index_mode():
     code = (
         "v_mov_b32 v12, 0; v_mov_b32 v13, %0; s_mov_b32 s21, 3; s_set_gpr_idx_on s21, gpr_idx(SRC0);"
-        "v_readlane_b32 s20, v10, 9; s_set_gpr_idx_on 2, gpr_idx(DST); v_writelane_b32 v10, s20, 1;"
+        "v_readlane_b32 s20, v10, 9; s_nop 0; s_set_gpr_idx_on 2, gpr_idx(DST); v_writelane_b32 v10, s20, 1;"
         "s_set_gpr_idx_off; v_mov_b32 %0, v12"
     )
     assert {at: value for at, value in enumerate(run("gfx942", code).tolist()) if value} == {1: 9, 65: 73}

@@ -196,4 +196,6 @@ def test_the_frozen_overlay_has_a_row_in_every_section_of_its_release():
         "lds_phases",
         "memory_models",
         "roundings",
+        "instruction_classes",
+        "wait_states",
     ]

@@ -834,6 +834,35 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 #define OPUS_HAS_CLUSTERS 0
 #endif
 
+// an SGPR that a memory instruction reads cannot be overwritten at once
+#if defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__)
+#define OPUS_HAS_SGPR_REUSE_HAZARDS 1
+#else
+#define OPUS_HAS_SGPR_REUSE_HAZARDS 0
+#endif
+
+// a permlane cannot be the next vector instruction after v_cmpx
+#if defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
+    defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
+    defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || \
+    defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || \
+    defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
+    defined(__gfx12_5_generic__)
+#define OPUS_HAS_CMPX_PERMLANE_HAZARD 1
+#else
+#define OPUS_HAS_CMPX_PERMLANE_HAZARD 0
+#endif
+
+// the result of a transcendental cannot be used at once
+#if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
+    defined(__gfx1103__)
+#define OPUS_HAS_TRANS_USE_HAZARD 1
+#else
+#define OPUS_HAS_TRANS_USE_HAZARD 0
+#endif
+
 // the three thread ids arrive in one register
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \

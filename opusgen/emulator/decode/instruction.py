@@ -122,6 +122,7 @@ def _parse_modifier(text: str) -> tuple[str, Modifier]:
     return name, int(value, 0) if _INTEGER.fullmatch(value) else value
 
 
+@functools.lru_cache(maxsize=4096)
 def parse(text: str) -> Instruction:
     """Parse an instruction as llvm-objdump prints it. Commas join operands; what follows the last is modifiers."""
     first, _, second = text.partition(" :: ")
@@ -151,6 +152,16 @@ def shifted(instruction: Instruction, offsets: Sequence[int]) -> Instruction:
     operands = [_shifted(operand, offset) for operand, offset in zip(instruction.operands, slots, strict=False)]
     dual = instruction.dual and shifted(instruction.dual, offsets)
     return replace(instruction, operands=(*operands, *instruction.operands[len(operands) :]), dual=dual)
+
+
+def banks_set_by(word: int) -> int:
+    """Of an `s_set_vgpr_msb`, whose immediate has the destination's two bits last, where MODE has them first."""
+    return word << 2 & 0xFC | word >> 6 & 3
+
+
+def banked(instruction: Instruction, banks: int) -> Instruction:
+    """Under gfx1250's banks of VGPRs: two bits for the destination, and then two for each source."""
+    return shifted(instruction, [256 * (banks >> shift & 3) for shift in range(0, 8, 2)]) if banks else instruction
 
 
 def _shifted(operand: Operand, offset: int) -> Operand:

@@ -1,7 +1,7 @@
 """A code object's instructions, each decoded when a wave first reaches it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary, proxy
 
 from opusgen.emulator import alu, matrix
@@ -12,6 +12,7 @@ from opusgen.emulator.faults import Fault
 from opusgen.emulator.memory import buffer, ds, flat, scalar, tensor
 from opusgen.emulator.registers import BANKS, BANKS_LSB, SKIPS_VECTORS, Array
 from opusgen.emulator.run import control, hardware_registers, synchronisation
+from opusgen.emulator.run.wait_state_watch import Watches
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.launch import Launch
@@ -52,15 +53,24 @@ class DecodedCode:
         self.kinds: dict[int, str] = {}  # by address
         changes_mode = any(listed.mnemonic.startswith(_CHANGE_MODE) for listed in code.instructions.values())
         self.variant_bits = target.variant_bits if changes_mode else 0
+        self._unwatched: dict[int, Decoded] = {}  # `operations`, before any count of wait states is added
+        self._watches = Watches(code.instructions, target, wave_size)
 
     def forget(self, addresses: Iterable[int]) -> None:
         """These instructions have been replaced, and must be decoded anew."""
         replaced = set(addresses)
-        self.operations = {key: one for key, one in self.operations.items() if one.address not in replaced}
+        self._unwatched = {key: one for key, one in self._unwatched.items() if one.address not in replaced}
+        self.operations, self._watches = {}, Watches(self.code.instructions, self.target, self.wave_size)
         self.intents = Intents(self.code, self.target)
 
     def decode(self, key: int) -> Decoded:
         """Add an instruction to `operations`."""
+        self.operations[key] = self._unwatched[key] = self._unwatched.get(key) or self._decoded(key)
+        for watched, wrap in self._watches.add(key):
+            self.operations[watched] = replace(self.operations[watched], step=wrap(self.operations[watched].step))
+        return self.operations[key]
+
+    def _decoded(self, key: int) -> Decoded:
         mode, address = divmod(key, 1 << 32)
         d = BatchDecoder(self.code, address, self.target, self.wave_size, (mode & BANKS) >> BANKS_LSB)
         step: BatchStep | None
@@ -78,9 +88,8 @@ class DecodedCode:
             step = _counted(step, d, self.intents[address])
         if d.next not in self.code.instructions:
             step = _last(step)
-        operation = Decoded(step, address, d.next, d.kind, d.reads, d.writes, registers, d.streams, bare_step, indexes)
-        self.operations[key], self.kinds[address] = operation, d.kind
-        return operation
+        self.kinds[address] = d.kind
+        return Decoded(step, address, d.next, d.kind, d.reads, d.writes, registers, d.streams, bare_step, indexes)
 
 
 def _counted(step: BatchStep, d: BatchDecoder, intent: Intent) -> BatchStep:

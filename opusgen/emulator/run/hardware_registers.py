@@ -8,7 +8,7 @@ import numpy as np
 
 from opusgen.emulator.access import Stream
 from opusgen.emulator.decode.decoder import Reader
-from opusgen.emulator.decode.instruction import Operand
+from opusgen.emulator.decode.instruction import Operand, banks_set_by
 from opusgen.emulator.registers import BANKS, BANKS_LSB, MODE, SKIPS_VECTORS, Array
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 from opusgen.model.descriptors import Descriptor
@@ -124,9 +124,8 @@ def _set_register(d: BatchDecoder, offset: int, width: int) -> BatchStep:
 
 
 def _set_banks(d: BatchDecoder) -> BatchStep:
-    """The immediate has the destination's two bits last, and MODE has them first."""
     d.kind = "hint"
-    banks, others = (d.words[0] << 2 & 0xFC | d.words[0] >> 6 & 3) << BANKS_LSB, ~np.uint32(BANKS)
+    banks, others = banks_set_by(d.words[0]) << BANKS_LSB, ~np.uint32(BANKS)
 
     def step(b: Batch) -> None:
         b.s[MODE, b.rows] = b.s[MODE, b.rows] & others | banks

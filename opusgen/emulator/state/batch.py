@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from opusgen.emulator.access import Stream
 from opusgen.emulator.decode.decoder import Decoder
-from opusgen.emulator.decode.instruction import parse, shifted
+from opusgen.emulator.decode.instruction import banked, parse
 from opusgen.emulator.decode.target import Target
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.barriers import Barriers
@@ -41,10 +41,7 @@ class BatchDecoder(Decoder):
 
     def __init__(self, code: CodeObject, address: int, target: Target, wave_size: int, banks: int) -> None:
         listed = code.instructions[address]
-        instruction = parse(listed.text)
-        if banks:  # two bits for the destination, and then two for each source
-            instruction = shifted(instruction, [256 * (banks >> shift & 3) for shift in range(0, 8, 2)])
-        super().__init__(instruction, target.model, target.arch.name, wave_size)
+        super().__init__(banked(parse(listed.text), banks), target.model, target.arch.name, wave_size)
         self.code = code
         self.target = target
         self.address = address

@@ -1,0 +1,65 @@
+"""The wait states that each arch needs between instructions, and the classes of instruction that the rules name."""
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+import msgspec
+
+from opusgen.model.archs import Arch
+from opusgen.spec.hazard_records import InstructionClassRow, WaitStateRow
+from opusgen.spec.tables import Tables
+
+
+class WaitStates(msgspec.Struct, frozen=True):
+    """The rows of `instruction_classes` and `wait_states`, in table order."""
+
+    classes: Mapping[str, InstructionClassRow]
+    rows: Mapping[str, WaitStateRow]
+
+    def on(self, arch: Arch) -> dict[str, WaitStateRow]:
+        """The rules of an arch by name. Of those for one pair of instructions, the last holds."""
+        held = {
+            pair(row): (name, row)
+            for name, row in self.rows.items()
+            if arch.has(*row.needs) and arch.features.isdisjoint(row.unless)
+        }
+        return {name: row for name, row in held.values() if row.waits or any(row.by_passes.values())}
+
+    def classes_of(self, opcode: str, modifiers: Sequence[str], word: int) -> frozenset[str]:
+        """The classes of the instruction whose first word is `word`. A modifier is `name` or `name:value`."""
+
+        def fits(form: str) -> bool:
+            mnemonic, *wanted = form.split()
+            return fnmatchcase(opcode, mnemonic) and all(any(fnmatchcase(m, w) for m in modifiers) for w in wanted)
+
+        return frozenset(
+            name
+            for name, row in self.classes.items()
+            if any(map(fits, row.instructions))
+            and not any(map(fits, row.but))
+            and not (row.zero_bits and word >> row.zero_bits.lsb & (1 << row.zero_bits.width) - 1)
+        )
+
+
+def pair(row: WaitStateRow) -> str:
+    """What a rule is about, as in `valu writes vgpr, then dpp reads vgpr`."""
+    return f"{row.first}, then {row.then}" + (f" ({row.when.replace('_', ' ')})" if row.when else "")
+
+
+def resolve_wait_states(tables: Tables) -> WaitStates:
+    """Reports unknown features and classes, and rules that state no number or could never apply."""
+    rows = tables.rows(WaitStateRow)
+    for row in rows.values():
+        record = row.record
+        if both := tables.features(row) & tables.features(row, "unless"):
+            tables.problems.add(row.at("unless"), f"'{min(both)}' is also in 'needs'; keep one")
+        named = {"first": record.first.classes, "then": record.then.classes, "until": record.until}
+        for field, names in (named | {"counts": tuple(record.counts)}).items():
+            for name in names:
+                tables.refers("instruction_classes", name, row.at(field))
+        if row.at("waits") == row.at() and not record.by_passes:
+            tables.problems.add(row.at(), f"{row.name} states no wait states; add 'waits:' or 'by_passes:'")
+        if record.when in ("same_registers", "other_registers") and not (record.first.verb and record.then.verb):
+            tables.problems.add(row.at("when"), f"{record.when} needs an operand in both 'first' and 'then'; add them")
+    classes = {name: row.record for name, row in tables.rows(InstructionClassRow).items()}
+    return WaitStates(classes, {name: row.record for name, row in rows.items()})
