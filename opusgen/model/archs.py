@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from opusgen.errors import OpusgenError, unknown
+from opusgen.model.cxx_names import FEATURE_MACROS
 from opusgen.spec.records import ArchRow, FeatureRow, Simds
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
@@ -80,6 +81,8 @@ def resolve_archs(tables: Tables) -> dict[str, Arch]:
     rows = tables.rows(ArchRow)
     slots = defaultdict(set)
     for feature in tables.rows(FeatureRow).values():
+        if feature.name in FEATURE_MACROS.split():
+            tables.problems.add(feature.at(), f"the header has its own OPUS_HAS_{feature.name.upper()}; rename the row")
         if feature.record.slot:
             slots[feature.record.slot].add(feature.name)
     resolved: dict[str, Arch | None] = {}

@@ -48,10 +48,12 @@ def check_coverage(
                 row.at("needs"), f"{taken} has both {owners[taken]} and {row.name} as its {what}; narrow 'needs'"
             )
         owners = dict.fromkeys(served, row.name) | owners
+    if not required:
+        return
     # A row with a fault of its own may be the missing one.
     sound = all(tables.refers(section, name, rows[0].at()) for name in tables.names(section)) if rows else True
     known = all(set(row.record.needs) <= tables.names("features") for row in rows)
-    if required and sound and known and tables.complete:
+    if sound and known and tables.complete:
         for arch in archs.values():
             if arch.name not in owners and (arch.parent not in archs or arch.parent in owners):
                 deletions = (at for (of, _), at in tables.deleted.items() if of == section)

@@ -15,6 +15,11 @@ _KEYWORD = re.compile(
 )
 _RESERVED = re.compile(r"\d|__|_[A-Z]|OPUS_")
 
+FEATURE_MACROS = (
+    "buffer_atomic_fadd_f32 buffer_atomic_fminmax_f32 buffer_atomic_pk_add_bf16 buffer_atomic_pk_add_f16 "
+    "raw_ptr_atomic_fadd_f32_builtin raw_ptr_atomic_fadd_v2f16_builtin unsigned_tensor_d0 "
+)
+"""The names after OPUS_HAS_ that the header defines by itself."""
 MATRIX_ENGINE = (
     "adaptor along_k argument argument_of axis axis_of bit bit_layout bit_of bits by_value bytes_in catalog "
     "changing_c code_in controls coordinates count_along default_wave element encode end expanded fragment "

@@ -101,11 +101,14 @@ def resolve_dtypes(tables: Tables) -> dict[str, Dtype]:
     dtypes = {name: dtype for name, row in rows.items() if (dtype := _plain(tables, row))}
     flavoured = tables.rows(FlavouredDtypeRow)
     dtypes |= {name: dtype for name, row in flavoured.items() if (dtype := _flavoured(tables, row, dtypes))}
+    built_in = {dtype.stem for dtype in dtypes.values() if dtype.spellings}
     stems: dict[str, str] = {}
     owners: dict[str, tuple[str, Location]] = {}
     for name, dtype in dtypes.items():
         row = flavoured.get(name) or rows[name]
         check_name(tables.problems, dtype.cxx, row.at("stem"), _TYPES_OF_THE_HEADER)
+        if (vector := re.fullmatch(r"(\w+)x\d+", dtype.stem)) and vector[1] in built_in:
+            tables.problems.add(row.at("stem"), f"{dtype.cxx} is the name of a vector; give {name} another 'stem'")
         if (first := stems.setdefault(dtype.stem, name)) != name:
             at = tables.problems.latest(row.at("stem"), (flavoured.get(first) or rows[first]).at("stem"))
             tables.problems.add(at, f"{name} and {first} are both spelled {dtype.cxx}; give one another 'stem'")

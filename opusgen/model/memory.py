@@ -6,7 +6,9 @@ from typing import Any
 
 import msgspec
 
+from opusgen.grouping import grouped
 from opusgen.model.archs import Arch
+from opusgen.model.checks import check_coverage
 from opusgen.model.dtypes import Dtype, contradicts, dtype_at
 from opusgen.spec.records import MemoryRow, Operation
 from opusgen.spec.tables import Tables
@@ -43,7 +45,7 @@ class Memory(msgspec.Struct, frozen=True):
         return [i for i in self.instructions.values() if i.needs <= arch.features and op in (None, i.op)]
 
 
-def resolve_memory(tables: Tables, dtypes: Mapping[str, Dtype]) -> Memory:
+def resolve_memory(tables: Tables, archs: Mapping[str, Arch], dtypes: Mapping[str, Dtype]) -> Memory:
     """The memory instructions that state what their operation needs."""
     instructions = {}
     for name, row in tables.rows(MemoryRow).items():
@@ -55,6 +57,9 @@ def resolve_memory(tables: Tables, dtypes: Mapping[str, Dtype]) -> Memory:
             dtype = dtype_at(tables, dtypes, row.record.dtype, row.at("dtype")) if row.record.dtype else None
             for field, mistake in _mistakes(instructions[name], dtype, dtypes):
                 tables.problems.add(tables.blame(row, field, "bytes", "intrinsic"), f"{name} {mistake}; correct one")
+    atomics = (row for row in tables.rows(MemoryRow).values() if row.record.op == "atomic_add")
+    for (size, element), rows in grouped(atomics, lambda row: (row.record.bytes, row.record.dtype)).items():
+        check_coverage(tables, archs, "memory", f"atomic add of {size} bytes of {element}", rows, required=False)
     return Memory(instructions)
 
 

@@ -89,7 +89,7 @@ def build_model(tables: Tables) -> Model:
         waits=resolve_waits(tables, archs),
         wait_states=resolve_wait_states(tables),
         descriptors=resolve_descriptors(tables, archs, codes),
-        memory=resolve_memory(tables, dtypes),
+        memory=resolve_memory(tables, archs, dtypes),
         memory_models=resolve_memory_models(tables, archs),
         lds=resolve_lds(tables),
         lanes=resolve_lanes(tables),

@@ -10,6 +10,11 @@ DELETE = "delete"
 _EXTENDS = "+"
 
 
+def deletes(node: Node) -> bool:
+    """Whether the value is the word that deletes, in any case."""
+    return isinstance(node.value, str) and node.value.lower() == DELETE
+
+
 def laid_over(below: Node | None, above: Node, name: str, row_type: type[Record], problems: Problems) -> Node:
     """The row that results. Its fields replace those below, but for a `field+`, which changes only what it names."""
     if below and row_type is records.DescriptorRow:
@@ -55,7 +60,7 @@ def _merged(below: Node | None, change: Node, problems: Problems) -> Node:
         return change
     entries = dict(below.value) if below and isinstance(below.value, dict) else {}
     for key, entry in change.value.items():
-        if entry.value != DELETE:
+        if not deletes(entry):
             entries[key] = _merged(entries.get(key), entry, problems)
         elif entries.pop(key, None) is None:
             problems.add(entry.key_at, f"nothing to delete: {unknown('entry', key, entries)}")

@@ -13,7 +13,7 @@ from opusgen.errors import OpusgenError, unknown
 from opusgen.spec import hazard_records, matrix_records, measured_records, nodes, ordering_records, records
 from opusgen.spec.decode import INVALID, decoder, describe, entries
 from opusgen.spec.nodes import Node
-from opusgen.spec.overlays import DELETE, laid_over, replaced
+from opusgen.spec.overlays import DELETE, deletes, laid_over, replaced
 from opusgen.spec.problems import Location, Problems
 from opusgen.spec.types import R, Record, Row
 
@@ -177,7 +177,9 @@ class Tables:
                         self.problems.add(node.key_at, f"bad name {name!r}; it must match {name_pattern.pattern}")
                     elif (first := seen.setdefault((section, name), node)) is not node:
                         self.problems.add(node.key_at, f"'{name}' also stands at {first.key_at}; keep one")
-                    elif node.value != DELETE:
+                    elif isinstance(node.value, str) and not deletes(node):
+                        self.problems.add(node.at, f"a row is 'name: value' pairs or '{DELETE}', not {describe(node)}")
+                    elif not deletes(node):
                         rows[name] = laid_over(rows.get(name), node, name, row_type, self.problems)
                         self.deleted.pop((section, name), None)
                     elif rows.pop(name, None):

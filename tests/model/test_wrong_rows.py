@@ -34,6 +34,7 @@ WRONG = {
         "u64: {cxx: [_BitInt(64)]}": "has 'signed: false', but _BitInt",
         "fp32: {cxx: [_Float16]}": "has 'bits: 32', but _Float16 has 16",
         "word: {kind: int, bits: 32, cxx: [int]}": "are both int",
+        "fp32x2: {kind: int, bits: 8}": "is the name of a vector",
         "index: {kind: int, bits: 8}": "has its own 'index_t'",
     },
     "transposes": {
@@ -51,6 +52,7 @@ WRONG = {
     },
     "memory": {
         "raw_buffer_load_b32: {bytes: 8}": "moves 32 bits by its name",
+        "again: {op: atomic_add, bytes: 4, dtype: i32, intrinsic: add.i32, mnemonics: x}": "has both",
         "raw_buffer_load_b64: {op: store}": "is a load by its name",
         "buffer_load_lds_b128: {lane_stride: 4}": "puts 16 bytes every 4",
         "buffer_atomic_add_f16x2: {dtype: bf16}": "which its intrinsic fadd.v2f16 does not",
@@ -78,6 +80,7 @@ WRONG = {
         "bf8: {dtypes: [bf8_ocp]}": "has the name of a dtype",
         "type: {dtypes: [fp8], c_type: int}": "has its own 'type'",
     },
+    "features": {"buffer_atomic_fadd_f32: {about: x}": "has its own OPUS_HAS_"},
     "dpp_controls": {"far: {base: 500, amounts: [0, 15]}": "a DPP control has 9 bits"},
 }
 

@@ -102,6 +102,12 @@ def _transpose(rng, arch):
     yield "transposes", f"ds_load_tr{bits}_b{bits << elements}_new", row
 
 
+def _atomic(rng, arch):
+    dtype, size, intrinsic = rng.choice([("fp64", 8, "fadd.f64"), ("fp32", 4, "fadd.f32"), ("fp32", 8, "fadd.v2f32")])
+    row = {"op": "atomic_add", "bytes": size, "dtype": dtype, "intrinsic": intrinsic, "mnemonics": "buffer_atomic_new"}
+    yield "memory", "buffer_atomic_add_new", row | {"needs": _needs(rng, arch)}
+
+
 def _deletion(rng, arch):
     section, names = rng.choice(
         [
@@ -121,7 +127,7 @@ def _deletion(rng, arch):
 
 
 _KINDS = [_dtype, _feature, _arch, _gate, _counter, _field, _descriptor, _code, _control, _instruction, _lanes]
-_KINDS += [_transpose, _dtype, _deletion, _deletion, _deletion]
+_KINDS += [_transpose, _dtype, _deletion, _deletion, _deletion, _atomic]
 
 
 def updates(rng, arch):

@@ -51,7 +51,9 @@ def test_a_row_can_be_deleted_and_stated_anew(tmp_path):
     [
         ("matrix: {mfma_f32_32x32x16f16: delete}", "nothing to delete: .* did you mean 'mfma_f32_32x32x16_f16'"),
         ("layouts: {mfma: {recipes+: {e: delete}}}", "nothing to delete: unknown entry 'e'"),
-        ("archs: {gfx90a: delete}", "'gfx90a' is deleted, but .*archs.yaml:.* names it"),
+        ("archs: {gfx90a: remove}", "pairs or 'delete', not 'remove'"),
+        ("archs: {gfx90a: Delete}", "'gfx90a' is deleted, but .*archs.yaml:.* names it"),
+        ("matrix_controls: {clamp: delete}", "'clamp' is deleted, but .*calls.yaml"),
         ("wait_families: {gfx9: delete}", "has no wait family"),
         ("descriptors: {tdm_group2: delete}", "has no tdm_group2"),
         ("descriptors: {tdm_group1: {fields: {pad_amount: delete}}}", "lacks pad_amount"),

@@ -82,7 +82,10 @@ class _RowReader:
     def _call(self, row: Row[CallRow]) -> Call | None:
         record, words = row.record, row.record.arguments.split()
         roles = [word.removesuffix("?") for word in words]
-        known = [*_ARGUMENT_OPERANDS, *self._tables.names("matrix_controls")]
+        deleted = [role for role in roles if ("matrix_controls", role) in self._tables.deleted]
+        for role in deleted:
+            self._tables.refers("matrix_controls", role, row.at("arguments"))
+        known = [*_ARGUMENT_OPERANDS, *self._tables.names("matrix_controls"), *deleted]
         faults = [unknown("argument", role, known) for role in roles if role not in known]
         wanted = _ARGUMENT_OPERANDS[:3] + (_ARGUMENT_OPERANDS[4:] if {"scale_a", "scale_b"} & set(roles) else ())
         faults += [f"the arguments must name '{role}' once" for role in wanted if roles.count(role) != 1]
