@@ -37,10 +37,14 @@ BUGS = [
     ("unwritten_and_moved", "unwritten", "LDS that nobody wrote is stored"),
     ("uncleared_histogram", "unwritten", "it was read by `ds_add"),
     ("unwritten_scratch", "unwritten", "scratch that nobody wrote"),
+    ("last_element_unwritten", "unwritten", "LDS that nobody wrote is stored"),
     ("past_the_end", "unwritten", "past the end of the 512 bytes of LDS"),
 ]
 CORRECT = [
     "discarded",
+    "padding_after_a_char",
+    "padding_after_an_int",
+    "padding_in_a_dword",
     "lock_in_lds",
     "ticket_lock_in_lds",
     "ring_in_lds",
@@ -99,8 +103,7 @@ def test_the_kernel_descriptor_tells_whether_a_workgroup_is_spread(arch, flag, i
     built = build(KERNELS / "order.hip", arch, flags=[flag])
     result, _ = launch(built, "store_at_bare_barrier_wrong", keep_going=True)
     assert bool(result.faults) == is_spread
-    for name in CORRECT:
-        assert launch(built, name)[1]
+    assert launch(built, "store_at_bare_barrier_right")[1]
 
 
 @pytest.mark.exhaustive

@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from opusgen.emulator.access import Stream
-from opusgen.emulator.checks.polls import Polls
+from opusgen.emulator.checks.idioms import Idioms
 from opusgen.emulator.decode.instruction import CACHE_POLICIES, parse
 from opusgen.emulator.decode.target import Target
 from opusgen.harness.code_object import CodeObject
@@ -38,10 +38,10 @@ def has_any(listed: Instruction, items: Iterable[str]) -> bool:
 class Intent:
     """One load, store or atomic update. What takes a search of the code is found when it is first asked for."""
 
-    def __init__(self, listed: Instruction, target: Target, polls: Polls) -> None:
+    def __init__(self, listed: Instruction, target: Target, idioms: Idioms) -> None:
         self._listed = listed
         self._target = target
-        self._polls = polls
+        self._idioms = idioms
         self.address = listed.address
         mnemonic = listed.mnemonic
         self.updates = bool(_UPDATE.match(mnemonic))
@@ -74,23 +74,32 @@ class Intent:
     def polls(self) -> bool:
         """Whether it is how a wave waits for a flag or takes a lock, so that any store to its word is atomic."""
         if self.updates:
-            return self.returns and bool(_EXCHANGE.match(self._listed.mnemonic) or self._polls.spins(self._listed))
+            return self.returns and bool(_EXCHANGE.match(self._listed.mnemonic) or self._idioms.spins(self._listed))
         if not (self.loads and self.is_narrow):
             return False
-        # Code that is not optimised keeps the address in memory, but it reaches LDS by flat loads, which are marked.
-        is_flat_flag = self.scope and self._listed.mnemonic.startswith("flat") and self._polls.is_in_loop(self._listed)
-        return bool(is_flat_flag and self._polls.is_compared(self._listed)) or self._polls.spins(self._listed)
+        if self.scope and self._listed.mnemonic.startswith("flat"):  # even in LDS these are marked
+            row = self._target.ordering
+            if row and row.volatile and not has_any(self._listed, row.volatile):
+                return True
+            if self._idioms.is_in_loop(self._listed) and self._idioms.is_compared(self._listed):
+                return True
+        return self._idioms.spins(self._listed)
+
+    @cached_property
+    def continues_struct(self) -> bool:
+        """Whether it is a store of bytes that closely follow those of another store."""
+        return self.stores and self._idioms.continues_struct(self._listed)
 
     @cached_property
     def watches(self) -> bool:
         """Whether it is a load that may be of a flag, and not of data."""
-        return self._polls.is_in_loop(self._listed) or self._polls.is_compared(self._listed)
+        return self._idioms.is_in_loop(self._listed) or self._idioms.is_compared(self._listed)
 
     @cached_property
     def seeds(self) -> bool:
         """Whether it is a load that may give a compare and swap its first guess."""
         is_narrow = self.is_narrow or self._listed.mnemonic.startswith("s_")  # scalar loads are merged
-        return self.loads and is_narrow and self._polls.seeds_compare_and_swap(self._listed)
+        return self.loads and is_narrow and self._idioms.seeds_compare_and_swap(self._listed)
 
     @cached_property
     def is_volatile(self) -> bool:
@@ -98,7 +107,7 @@ class Intent:
         row, target = self._target.ordering, self._target
         if not (self.stores and row and has_any(self._listed, row.volatile)):
             return False
-        for listed in self._polls.following(self._listed):
+        for listed in self._idioms.following(self._listed):
             if not listed.mnemonic.startswith("s_wait"):
                 break
             if (target.stream[Stream.STORE], 0) in (
@@ -114,11 +123,11 @@ class Intents(dict[int, Intent]):
     def __init__(self, code: CodeObject, target: Target) -> None:
         self._code = code
         self._target = target
-        self._polls = Polls(code)
+        self._idioms = Idioms(code)
         self._observes: dict[int, bool] = {}
 
     def __missing__(self, address: int) -> Intent:
-        intent = self[address] = Intent(self._code.instructions[address], self._target, self._polls)
+        intent = self[address] = Intent(self._code.instructions[address], self._target, self._idioms)
         return intent
 
     def observes(self, kernel: KernelInfo) -> bool:

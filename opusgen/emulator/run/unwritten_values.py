@@ -196,7 +196,7 @@ class UnwrittenValues:
                 inside, places = space.places(b, access)
                 if space.track(b).derive(places, data[inside], imagined[:, inside]):
                     self._origins[space.name] = origin
-            elif (spoilt := (imagined != data).any(axis=(0, -1)) & lanes & (access.address < HOST_BASE)).any():
+            elif (spoilt := _spoilt_lanes(b, data, imagined) & lanes & (access.address < HOST_BASE)).any():
                 _report(b, origin, "is stored to global memory", spoilt)
 
     def _set_differences(self, b: Batch, row: int, differences: Array) -> None:
@@ -209,6 +209,21 @@ class UnwrittenValues:
         if not self._differences[row].any():
             del self._differences[row]
             self.registers &= ~bits
+
+
+def _spoilt_lanes(b: Batch, data: Array, imagined: Array) -> Array:
+    """The lanes that store doubtful bytes, other than those that may be the padding of a struct.
+
+    Padding is copied unchanged, and follows a member that is stored with it or just beside it.
+    """
+    doubtful = (imagined != data).any(axis=0)
+    if not doubtful.any():
+        return np.zeros(data.shape[:-1], np.bool_)
+    is_copied = ((imagined == PATTERNS[:, None, None, None]).all(axis=0) | ~doubtful).all(axis=-1)
+    # Half a dword may as well be a bf16 that has become a float.
+    follows_member = ~doubtful[..., 0] & ((doubtful.sum(axis=-1) == 1) | (data.shape[-1] > 4))
+    is_padding = is_copied & (follows_member | b.plan.rules.intents[b.address].continues_struct)
+    return np.asarray(doubtful.any(axis=-1) & ~is_padding)
 
 
 def _rows(b: Batch, registers: int) -> list[int]:

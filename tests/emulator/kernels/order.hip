@@ -184,6 +184,13 @@ PAIR(unwritten_scratch) {
     out[GID] = in[GID] + stack[in[TID] % 40];  // unwritten_scratch
 }
 
+PAIR(last_element_unwritten) {
+    __shared__ int staged[128];
+    if (TID < 128 - planted) staged[TID] = in[GID];
+    sync();
+    out[GID ^ 127] = staged[127 - TID];  // last_element_unwritten
+}
+
 PAIR(past_the_end) {
     __shared__ int staged[128];
     staged[TID] = 0;
@@ -220,6 +227,20 @@ KERNEL discarded(ARGUMENTS) {
     sync();
     out[GID] = moved[127 - TID];
 }
+
+template <typename Padded> INLINE void copy_padded(const int* in, int* out, int* shared) {
+    __shared__ Padded staged[128];
+    Padded own[6];
+    for (int i = 0; i < in[6]; ++i) own[i].first = i, own[i].second = in[GID], own[i].third = 0;
+    staged[TID] = own[in[TID] % 6];
+    sync();
+    if (TID < 32) ((Padded*)shared)[BID * 32 + TID] = staged[127 - TID];
+    out[GID] = staged[TID].second;
+}
+template <typename A, typename B, typename C> struct members { A first; B second; C third; };
+KERNEL padding_after_a_char(ARGUMENTS) { copy_padded<members<char, double, short>>(in, out, shared); }
+KERNEL padding_after_an_int(ARGUMENTS) { copy_padded<members<int, double, float>>(in, out, shared); }
+KERNEL padding_in_a_dword(ARGUMENTS) { copy_padded<members<short, int, char>>(in, out, shared); }
 
 KERNEL lock_in_lds(ARGUMENTS) {
     __shared__ int lock, count;

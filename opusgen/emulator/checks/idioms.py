@@ -1,9 +1,10 @@
-"""Tells from the code around a load how it is used. An atomic load is often the same instruction as a plain one."""
+"""Tells from the code around an access what it is for. An atomic load is often the same instruction as a plain one."""
 
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
+from typing import cast
 
 from opusgen.emulator.decode.instruction import Instruction, Operand, branch_target, parse
 from opusgen.harness import disassembly
@@ -13,6 +14,8 @@ _LONGEST_LOOP = 1024  # bytes
 _PEELED_REACH = 160  # bytes from a loop's first round, where the compiler has copied it out, to the loop
 _SEED_REACH = 256  # instructions from the load of a first value to its compare and swap
 _USE_REACH = 16
+_STRUCT_REACH = 256  # bytes of code between the stores of one struct
+_WIDEST_ALIGNMENT = 16
 _DEEPEST_ADDRESS = 4  # instructions that compute an address anew in each round
 
 _MEMORY = re.compile(r"(ds|global|flat|buffer|scratch|cluster)_|s_(buffer_)?(load|store|atomic)")
@@ -24,8 +27,8 @@ _COMPARE_AND_SWAP = re.compile(r".*(cmpst|cmpswap)|s_swap_?pc")  # without optim
 _Loop = list[disassembly.Instruction]
 
 
-class Polls:
-    """Answers for the loads and atomics of one code object."""
+class Idioms:
+    """Answers for the accesses of one code object."""
 
     def __init__(self, code: CodeObject) -> None:
         self._code = code
@@ -66,6 +69,14 @@ class Polls:
             if _COMPARE_AND_SWAP.match(listed.mnemonic):
                 return True
         return False
+
+    def continues_struct(self, store: disassembly.Instruction) -> bool:
+        """Whether a store close by goes through the same registers to the bytes just before this one's."""
+        registers, offset = _destination(store)
+        addresses = range(store.address - _STRUCT_REACH, store.address + _STRUCT_REACH, 4)
+        near = (self._code.instructions[at] for at in addresses if at in self._code.instructions)
+        others = (_destination(one) for one in near if re.match(r"(global|flat|buffer)_store", one.mnemonic))
+        return any(other == registers and 0 < offset - start < _WIDEST_ALIGNMENT for other, start in others)
 
     def following(self, listed: disassembly.Instruction) -> Iterator[disassembly.Instruction]:
         """The instructions after this one, in the order of their addresses."""
@@ -119,6 +130,13 @@ def _is_fixed(loop: _Loop, position: int, operand: Operand, depth: int) -> bool:
         elif writers:
             return False
     return True
+
+
+def _destination(store: disassembly.Instruction) -> tuple[tuple[Operand, ...], int]:
+    """The operands of a store's address, and its offset."""
+    instruction = parse(store.text)
+    operands, data = instruction.operands, 0 if store.mnemonic.startswith("buffer") else 1
+    return operands[:data] + operands[data + 1 :], cast(int, instruction.modifiers.get("offset", 0))
 
 
 def _halves(listed: disassembly.Instruction) -> list[Instruction]:
