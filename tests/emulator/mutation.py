@@ -63,7 +63,8 @@ def summary(results):
     return "\n".join(lines)
 
 
-def _fault_of(emulate, launch, mutant):
+def fault_of(emulate, launch, mutant):
+    """The kind of fault that a launch meets with the mutant in place, or None."""
     instructions, decoded = launch.code.instructions, decoded_code(launch)
     originals = [instructions[listed.address] for listed in mutant.replacements]
 
@@ -95,7 +96,7 @@ def _try_mutants(emulate, launch, plan):
             first = code.instructions[mutant.replacements[0].address]
             where = {"kernel": launch.kernel.name, "at": first.address, "text": first.text}
             where["line"] = str(code.source_line(first.address))
-            yield where | {"kind": mutant.kind, "note": mutant.note, "caught": _fault_of(emulate, launch, mutant)}
+            yield where | {"kind": mutant.kind, "note": mutant.note, "caught": fault_of(emulate, launch, mutant)}
 
 
 @pytest.fixture(autouse=True)

@@ -1,13 +1,18 @@
 """Removes or weakens one wait, barrier or fence at a time. `pytest -m exhaustive -s` prints the shares caught."""
 
+import dataclasses
 import os
 import re
 from itertools import islice, takewhile
 
 import pytest
 
+from opusgen import emulator
 from opusgen.emulator.decode.instruction import parse
-from tests.emulator.mutation import Mutant, as_nop, summary, survey
+from opusgen.emulator.run.decoded_code import decoded_code
+from tests.emulator.mutation import Mutant, as_nop, fault_of, summary, survey
+from tests.emulator.test_order import each_arch, launch
+from tests.support.emulated import module
 
 EVENTS = {
     "load": r"(global|buffer|scratch)_load(?!.*lds)",
@@ -79,9 +84,26 @@ def weakenings(target, code, listed):
         yield Mutant("fence", [as_nop(listed)], "no global data passes between waves here")
 
 
+@each_arch
+def test_each_fence_between_workgroups_is_missed_where_data_passes(arch, monkeypatch):
+    """The benchmark kernels pass none, so their fences cannot show this."""
+    emulate, faults = emulator.emulate, []
+
+    def try_fences(request):
+        target, code, dry = decoded_code(request).target, request.code, dataclasses.replace(request, dry_run=True)
+        for listed in code.instructions_of(request.kernel):
+            if re.search(r"wbl2|wbinvl1|gl1_inv|buffer_inv|global_(wb|inv).*DEV", listed.text):
+                faults.extend(fault_of(emulate, dry, mutant) for mutant in weakenings(target, code, listed))
+        return emulate(request)
+
+    monkeypatch.setattr(emulator, "emulate", try_fences)
+    assert launch(module("order", arch), "no_acquire_right")[1]
+    assert set(faults) == {"missing-fence"}
+
+
 @pytest.mark.exhaustive
 def test_what_is_needed_is_caught(arch, tmp_path):
-    results = survey(arch, weakenings, tmp_path, each=int(os.environ.get("OPUSGEN_MUTANTS", "3")))
+    results = survey(arch, weakenings, tmp_path, each=int(os.environ.get("OPUSGEN_MUTANTS", "8")))
     print(f"\n{arch}\n{summary(results)}")
     needed = [result for result in results if result["note"] == "needed"]
     assert needed and [result for result in needed if not result["caught"]] == []

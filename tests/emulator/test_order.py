@@ -5,7 +5,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from opusgen.errors import OpusgenError
 from opusgen.harness import KernelFault, build
+from opusgen.model import load_model
 from tests.support.emulated import KERNELS, line_marked, module
 from tests.support.kernels import build_kernels
 
@@ -103,7 +105,8 @@ def test_the_kernel_descriptor_tells_whether_a_workgroup_is_spread(arch, flag, i
     built = build(KERNELS / "order.hip", arch, flags=[flag])
     result, _ = launch(built, "store_at_bare_barrier_wrong", keep_going=True)
     assert bool(result.faults) == is_spread
-    assert launch(built, "store_at_bare_barrier_right")[1]
+    assert launch(built, "store_at_bare_barrier_right")[1] and launch(built, "flag_for_each_thread")[1]
+    assert launch(built, "race_after_ticket_right")[1]
 
 
 @pytest.mark.exhaustive
@@ -112,6 +115,30 @@ def test_each_compiler_makes_fences_that_pass(arch, cxx):
     built = build(KERNELS / "order.hip", arch, cxx=cxx)
     for name in [*CORRECT, *(f"{name}_right" for name, *_ in BUGS if name != "copy_overtakes_read")]:
         assert launch(built, name)[1], name
+
+
+def test_an_arch_with_no_memory_model_is_checked_for_races_only(tmp_path):
+    (tmp_path / "none.yaml").write_text("format: 1\nmemory_models: {gfx11: delete}\n")
+    built = build(KERNELS / "order.hip", "gfx1100", specs=[tmp_path / "none.yaml"])
+    for name in ("no_acquire_wrong", "no_release_wrong", "store_at_bare_barrier_wrong", *CORRECT):
+        assert launch(built, name)[1], name
+    with pytest.raises(KernelFault, match="global-race"):
+        launch(built, "race_after_ticket_wrong")
+
+
+def test_two_memory_models_for_one_arch_are_refused(tmp_path):
+    (tmp_path / "more.yaml").write_text("format: 1\nmemory_models: {second: {needs: [wait_gfx11], device: {}}}\n")
+    with pytest.raises(OpusgenError, match=r"more.yaml:2:\d+: .*both gfx11 and second"):
+        load_model([tmp_path / "more.yaml"])
+
+
+@pytest.mark.exhaustive
+def test_a_loop_of_millions_of_instructions_may_end():
+    body = """KERNEL k(int* out, int n) {
+        int v = 0; while (n--) asm volatile("s_add_u32 %0, %0, 3" : "+s"(v) : : "scc"); *out = v; }"""
+    out = np.zeros(1, np.int32)
+    build_kernels(body, "gfx942").kernel("k").launch(1, 64, [out, np.int32(600_000)])
+    assert out[0] == 1_800_000
 
 
 def test_a_large_array_forgets_nothing_and_costs_a_few_times_its_size():

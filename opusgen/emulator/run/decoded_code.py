@@ -95,7 +95,7 @@ class DecodedCode:
 def _counted(step: BatchStep, d: BatchDecoder, intent: Intent) -> BatchStep:
     address, registers = d.address, d.writes
     streams = [stream for stream in d.streams if stream in d.target.counters]
-    # Of a flat access's two counters, only that of LDS tells when LDS is done.
+    # Of a flat access's two counters, only that of LDS tells when LDS is done. With no LDS it needs no wait.
     lds_stream = (Stream.LDS if Stream.LDS in streams else d.streams[0]) if d.reaches_lds else None
     writes_memory = d.kind == "vmem" and not intent.loads and not intent.returns
     store_stream = d.target.stream[Stream.STORE] if writes_memory else None
@@ -103,7 +103,7 @@ def _counted(step: BatchStep, d: BatchDecoder, intent: Intent) -> BatchStep:
     def counted(b: Batch) -> None:
         if b.checked:
             time = b.clocks.timeline.tick(address, b.clocks.first_wave)
-            for stream in streams:
+            for stream in streams if b.plan.lds_bytes else streams[:1]:
                 b.counters.issue(
                     stream, registers, address, time * (stream is lds_stream), time * (stream is store_stream)
                 )
