@@ -7,7 +7,6 @@ import msgspec
 
 from opusgen.model.archs import Arch
 from opusgen.spec.measured_records import Evidence, LdsPhaseRow, Phase
-from opusgen.spec.tables import Tables
 
 BANK_BYTES = 4
 
@@ -42,15 +41,3 @@ class Lds(msgspec.Struct, frozen=True):
                 return Banking(row.banks, row.phase, row.evidence)
         together = max(banks * BANK_BYTES // max(size, BANK_BYTES), 1)
         return Banking(banks, Phase(tuple(range(min(1 << together.bit_length() - 1, 64)))), "assumed")
-
-
-def resolve_lds(tables: Tables) -> Lds:
-    """Reports a phase that could never be free of conflicts."""
-    rows = tables.rows(LdsPhaseRow)
-    for row in rows.values():
-        tables.features(row)
-        lanes, size, banks = len(row.record.phase.lanes), max(*row.record.bytes, BANK_BYTES), row.record.banks
-        if lanes * size > banks * BANK_BYTES:
-            problem = f"{lanes} lanes of {size} bytes overfill {banks} banks; list fewer lanes, or correct 'banks'"
-            tables.problems.add(row.at("phase"), problem)
-    return Lds({name: row.record for name, row in rows.items()})

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from opusgen.cache import code_stamp, keep, read_kept
-from opusgen.model.model import Model, build_model
+from opusgen.model.model import Model
 from opusgen.spec.tables import Layer, Specs, Tables, as_base, builtin_folder, digest_of, read_layer, read_layers
 
 
@@ -14,6 +14,13 @@ def load_model(overlays: Specs = (), base: Path | None = None) -> Model:
     """The built-in tables, or those in `base`, with each of `overlays` laid over them. The files are read each time."""
     layers = [*as_base(read_layer(base or builtin_folder())), *read_layers(overlays)]
     return _model_of(tuple(tuple(layer.items()) for layer in layers))
+
+
+def build_model(tables: Tables) -> Model:
+    """Resolve every table, or raise a TableError that lists every mistake."""
+    from opusgen.model.resolve.steps import resolve_all  # a model from the cache needs none of the checks
+
+    return resolve_all(tables)
 
 
 def canonical(model: Model) -> bytes:

@@ -1,29 +1,27 @@
-"""The one object through which everything else reads the tables, and the function that builds it."""
+"""The one object through which everything else reads the tables."""
 
 from collections.abc import Iterable, Mapping
 
 import msgspec
 
 from opusgen.errors import OpusgenError
-from opusgen.model.archs import Arch, named_archs, resolve_archs
-from opusgen.model.codes import Codes, resolve_codes
-from opusgen.model.compilers import CompilerGate, resolve_compiler_gates
-from opusgen.model.conversions import Conversion, resolve_bare_conversions, resolve_conversions
-from opusgen.model.descriptors import Descriptors, resolve_descriptors
-from opusgen.model.dtypes import Dtype, resolve_dtypes
-from opusgen.model.lanes import Lanes, resolve_lanes
-from opusgen.model.lds import Lds, resolve_lds
+from opusgen.model.archs import Arch, named_archs
+from opusgen.model.codes import Codes
+from opusgen.model.compilers import CompilerGate
+from opusgen.model.conversions import Conversion
+from opusgen.model.descriptors import Descriptors
+from opusgen.model.dtypes import Dtype
+from opusgen.model.lanes import Lanes
+from opusgen.model.lds import Lds
 from opusgen.model.matrix.catalog import Catalog
-from opusgen.model.matrix.rows import resolve_matrix
-from opusgen.model.memory import Memory, resolve_memory
-from opusgen.model.ordering import MemoryModels, resolve_memory_models
-from opusgen.model.roundings import Roundings, resolve_roundings
-from opusgen.model.transposes import Transpose, resolve_transposes
-from opusgen.model.wait_states import WaitStates, resolve_wait_states
-from opusgen.model.waits import Waits, resolve_waits
+from opusgen.model.memory import Memory
+from opusgen.model.ordering import MemoryModels
+from opusgen.model.roundings import Roundings
+from opusgen.model.transposes import Transpose
+from opusgen.model.wait_states import WaitStates
+from opusgen.model.waits import Waits
 from opusgen.spec.problems import Location, Problem
-from opusgen.spec.records import ArchRow, FeatureRow
-from opusgen.spec.tables import Tables
+from opusgen.spec.records import FeatureRow
 
 
 class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
@@ -65,47 +63,3 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     def named_archs(self, names: Iterable[str]) -> list[Arch]:
         """The archs that these names, or lists of names, stand for: once each and in table order."""
         return named_archs(self.archs, names)
-
-
-def build_model(tables: Tables) -> Model:
-    """Resolve every table, or raise a TableError that lists every mistake.
-
-    Each step reports to `tables.problems`, leaves its bad rows out and carries on, so that one run finds them all.
-    """
-    archs = resolve_archs(tables)
-    dtypes = resolve_dtypes(tables)
-    codes = resolve_codes(tables)
-    matrix = resolve_matrix(tables, archs, dtypes)
-    model = Model(
-        feature_rows={name: row.record for name, row in tables.rows(FeatureRow).items()},
-        compiler_gates=resolve_compiler_gates(tables),
-        archs=archs,
-        dtypes=dtypes,
-        conversions=resolve_conversions(tables, dtypes),
-        bare_conversions=resolve_bare_conversions(tables, dtypes),
-        codes=codes,
-        matrix=matrix,
-        roundings=resolve_roundings(tables, matrix, dtypes),
-        waits=resolve_waits(tables, archs),
-        wait_states=resolve_wait_states(tables),
-        descriptors=resolve_descriptors(tables, archs, codes),
-        memory=resolve_memory(tables, archs, dtypes),
-        memory_models=resolve_memory_models(tables, archs),
-        lds=resolve_lds(tables),
-        lanes=resolve_lanes(tables),
-        transposes=resolve_transposes(tables, archs),
-        drafts=_drafts(tables, matrix),
-        deleted=tuple((*row, at) for row, at in tables.deleted.items()),
-        digest=tables.digest,
-    )
-    tables.problems.raise_if_any()
-    return model
-
-
-def _drafts(tables: Tables, matrix: Catalog) -> tuple[Problem, ...]:
-    advice = "from the ISA guide and drop 'draft', or remove the row"
-    drafts = [Problem(at, f"{name} is a draft; give it a layout {advice}") for name, at in matrix.drafts.items()]
-    for name, row in tables.rows(ArchRow).items():
-        if row.record.draft:
-            drafts.append(Problem(row.at(), f"{name} is a draft; complete its features and figures {advice}"))
-    return tuple(sorted(drafts))

@@ -76,3 +76,13 @@ def test_a_model_cannot_be_changed_and_a_changed_copy_gets_its_own_headers():
     assert "123456" not in render_headers(model, [arch])["opus/opus.hpp"]
     changed = msgspec.structs.replace(model, archs={**model.archs, arch.name: arch})
     assert "123456" in render_headers(changed, [arch])["opus/opus.hpp"]
+
+
+def test_a_lookup_imports_no_numpy_and_with_a_cached_model_no_checks(tmp_path):
+    def imports():
+        command = [sys.executable, "-X", "importtime", "-m", "opusgen", "diff", "gfx942", "gfx950"]
+        env = os.environ | {"OPUSGEN_CACHE": str(tmp_path)}
+        return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=True).stderr
+
+    first, second = imports(), imports()
+    assert "numpy" not in first and "opusgen.model.resolve" in first and "opusgen.model.resolve" not in second

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from opusgen.model.foreign_types import NUMPY_FORMATS, cxx_format
+from opusgen.model.resolve.foreign_types import NUMPY_FORMATS, cxx_format
 from tests.support.host import assert_compiles
 from tests.support.overlays import overlaid, problems
 

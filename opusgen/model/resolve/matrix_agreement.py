@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from opusgen.model.archs import Arch
-from opusgen.model.checks import wave_sizes_with
-from opusgen.model.dtypes import Dtype, spelled_by
+from opusgen.model.dtypes import Dtype
 from opusgen.model.matrix.instruction import Instruction
+from opusgen.model.resolve.checks import wave_sizes_with
+from opusgen.model.resolve.dtypes import spelled_by
 from opusgen.spec.matrix_records import MatrixRow, MatrixTypeRow
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row

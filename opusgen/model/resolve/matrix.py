@@ -8,13 +8,14 @@ from msgspec.structs import asdict
 
 from opusgen.errors import unknown
 from opusgen.model.archs import Arch
-from opusgen.model.cxx_names import MATRIX_ENGINE, check_name
-from opusgen.model.dtypes import Dtype, dtype_at
-from opusgen.model.matrix.agreement import check_agreement
+from opusgen.model.dtypes import Dtype
 from opusgen.model.matrix.catalog import Catalog
-from opusgen.model.matrix.controls import check_modifiers, resolve_controls
 from opusgen.model.matrix.instruction import BUILTIN_PREFIX, Call, Change, Instruction, Operand, Parameter
 from opusgen.model.matrix.layout import Coordinates, Layout, expand
+from opusgen.model.resolve.cxx_names import MATRIX_ENGINE, check_name
+from opusgen.model.resolve.dtypes import dtype_at
+from opusgen.model.resolve.matrix_agreement import check_agreement
+from opusgen.model.resolve.matrix_controls import check_modifiers, resolve_controls
 from opusgen.spec.matrix_records import CallRow, ControlRow, CTypeSpec, LayoutRow, MatrixRow, MatrixTypeRow
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
