@@ -107,4 +107,5 @@ def test_what_is_needed_is_caught(arch, tmp_path):
     print(f"\n{arch}\n{summary(results)}")
     needed = [result for result in results if result["note"] == "needed"]
     assert needed and [result for result in needed if not result["caught"]] == []
-    assert any(result["caught"] for result in results if result["kind"] == "barrier")
+    barriers = [bool(result["caught"]) for result in results if result["kind"] == "barrier"]
+    assert sum(barriers) >= 0.8 * len(barriers)

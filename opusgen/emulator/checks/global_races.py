@@ -100,7 +100,7 @@ class _Visitors:
                 )
             if len(visit.events) > 1 and (lost := latest.events.take(cells) != events).any():
                 self._keep(visit, np.broadcast_to(events, lost.shape), lost)
-        return self._shadows
+        return [shadow for shadow in self._shadows if not shadow.is_blank]
 
     def _keep(self, visit: Visit, events: Array, chosen: Array) -> None:
         """Move displaced events to the second shadow. The first of them stays, as it is the least like the latest."""

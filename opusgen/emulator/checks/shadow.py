@@ -12,7 +12,7 @@ class Shadow:
 
     def __init__(self, size: int) -> None:
         self._cell_bytes = _WIDEST_CELL
-        self._is_blank = True
+        self.is_blank = True
         self.events: Array = np.zeros(-(-size // _WIDEST_CELL), np.int32)  # 0 where there is none
 
     def cells(self, offsets: Array, size: int) -> Array:
@@ -21,7 +21,7 @@ class Shadow:
         if (cell_bytes := bits & -bits) < self._cell_bytes:
             parts, self._cell_bytes = self._cell_bytes // cell_bytes, cell_bytes
             split = np.zeros((len(self.events), parts), self.events.dtype)
-            if not self._is_blank:
+            if not self.is_blank:
                 np.copyto(split, self.events[:, None], where=self.events[:, None] != 0)
             self.events = split.ravel()
         cells: Array = (offsets >> cell_bytes.bit_length() - 1)[:, None]
@@ -37,4 +37,4 @@ class Shadow:
         if events.itemsize > self.events.itemsize:
             self.events = self.events.astype(events.dtype)
         self.events[cells] = events
-        self._is_blank = False
+        self.is_blank = False
