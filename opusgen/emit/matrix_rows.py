@@ -60,7 +60,7 @@ def context(model: Model, rows: Sequence[Instruction], *, brief: bool) -> dict[s
 
 
 class _Speller:
-    """Spells rows as initialisers of `struct row`, and collects the definitions that they name."""
+    """Spells rows as initialisers of `row` or `brief_row`, and collects the definitions that they name."""
 
     def __init__(self, model: Model, brief: bool) -> None:
         self._model, self._brief = model, brief
@@ -118,7 +118,7 @@ class _Speller:
         return " | ".join(one.field for one in controls if one and one.names and wanted(one.obeyed_with))
 
     def _operand(self, row: Instruction, operand: Operand) -> str:
-        layouts = operand.layouts if len(set(operand.layouts)) > 1 else operand.layouts[:1]
+        layouts = operand.layouts if len(set(operand.layouts)) > 1 and not self._brief else operand.layouts[:1]
         # An adaptor picks its own order of k, so of A it asks only whether lanes repeat it, and of B nothing.
         if self._brief and operand.name != "c" and not (operand.name == "a" and has_spare_lanes(operand)):
             layouts = ()

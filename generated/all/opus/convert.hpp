@@ -97,7 +97,7 @@ inline constexpr e8m0_t block_scale(const Values& values, Rule = {}) {
     if constexpr (is_dtype_v<Values>) {
         largest = magnitude(wide);
     } else {
-        OPUS_UNROLL for (index_t i = 0; i < impl::traits<Values>::length; ++i) {
+        OPUS_UNROLL for (int i = 0; i < impl::traits<Values>::length; ++i) {
             if (magnitude(wide[i]) > largest) largest = magnitude(wide[i]);
         }
     }

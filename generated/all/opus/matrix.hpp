@@ -100,8 +100,8 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
 namespace opus::impl::mma::catalog {
 
 template <const matrix::bit_layout& layout, typename Lanes, typename Slots> struct fragment_from;
-template <const matrix::bit_layout& layout, index_t... lane, index_t... slot>
-struct fragment_from<layout, indices<index_t, lane...>, indices<index_t, slot...>> {
+template <const matrix::bit_layout& layout, int... lane, int... slot>
+struct fragment_from<layout, indices<int, lane...>, indices<int, slot...>> {
     using type = matrix::fragment<matrix::lanes<matrix::bit(layout.at[lane])...>,
                                   matrix::slots<matrix::bit(layout.at[sizeof...(lane) + slot])...>>;
 };
@@ -120,6 +120,32 @@ using fragment_of = typename impl::mma::catalog::fragment_from<layout, impl::iot
 // The whole table of rows, on every target and on the host, and the questions that are asked of it.
 
 namespace opus::impl::mma::catalog {
+
+struct operand_row {
+    type dtypes;
+    placement layouts[8];  // one for each dtype, or one for all
+};
+
+struct row {
+    // As in brief_row.
+    int which;
+    controls takes;
+    int m, n, k;
+    operand_row a, b, c;
+    bool wmma;
+    int scale_bytes, sets_a, sets_b;
+    bool optional_scales;
+    operand_row scale_a;
+
+    operand_row scale_b, index, d;  // without a d, it is like c
+    int blocks = 1, scale_block;
+    controls ignores;       // constants that the instruction does not obey on this target
+    bool available = true;  // on this target, with this compiler
+    int wave;
+    const char *name, *confirmed, *mnemonic;
+    int cycles, narrow_cycles;  // 0 if unknown; the second where A and B are both narrower than a byte
+    bool flushes_denormals, double_rate;
+};
 
 // Among `scales`, either `dtype` serves only some operands, or two of some operands need scales of one dtype.
 struct scale_rule {
@@ -2452,7 +2478,7 @@ struct operand {
 // ==== matrix/instruction.hpp ====
 // One matrix builtin, by name.
 
-#if !OPUS_MMA_QUIRKS  // or opus.hpp has it
+#if !OPUS_MMA_VECTOR_SCALES  // or opus.hpp has it
 
 // ==== matrix/vector_scales.hpp ====
 // Keeps scales out of scalar registers.
@@ -2623,7 +2649,7 @@ struct instruction : impl::mma::catalog::typed_operands<which_, A, B>::result {
                   "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
 
     static constexpr id which = which_;
-    static constexpr const impl::mma::row& facts = impl::mma::catalog::row_of<which_>;
+    static constexpr const impl::mma::catalog::row& facts = impl::mma::catalog::row_of<which_>;
     static constexpr impl::mma::type type_a = impl::mma::type_of<A>, type_b = impl::mma::type_of<B>;
     static constexpr const char *name = facts.name, *mnemonic = facts.mnemonic, *confirmed = facts.confirmed;
     static constexpr bool available = facts.available, sparse = !__is_void(typename instruction::index);
@@ -2675,8 +2701,11 @@ using matrix::bit_layout;
 struct wanted_tile {
     int m, n;
     unsigned options;
+    bool on_target;
+    int wave;  // 0 for any
 
     constexpr bool accepts(const row& r) const {
+        if ((on_target && !r.available) || (wave && r.wave != wave)) return false;
         const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
         const bool tiles = n == r.n * r.blocks && m >= r.m && m <= r.m * r.blocks && __builtin_popcount(m) == 1 &&
                            (r.blocks == 1 || r.takes & ~r.ignores & cbsz);
@@ -2685,9 +2714,17 @@ struct wanted_tile {
     }
 };
 
+// Where the target has no row that fits, as in the host pass, another arch's stands in so that the types exist.
+template <int count>
+constexpr const row& select_tile(const row (&table)[count], type a, type b, type c, int m, int n, int k,
+                                 unsigned options) {
+    const row* found = &select(table, a, b, c, k, wanted_tile{m, n, options, true, 0});
+    if (!found->which) found = &select(table, a, b, c, k, wanted_tile{m, n, options, false, default_wave});
+    return found->which ? *found : select(table, a, b, c, k, wanted_tile{m, n, options, false, 0});
+}
 template <typename A, typename B, typename C, int M, int N, int K, unsigned options = 0>
 inline constexpr const row& selected =
-    select(rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K, wanted_tile{M, N, options});
+    select_tile(rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, M, N, K, options);
 
 // The first `kept` bits of the block number extend an axis. The others mark lanes that are not read.
 OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int kept = 32) {
@@ -2751,7 +2788,7 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
 };
 
 // Each issue broadcasts another block of A to all blocks of B. Operands come in the hardware's order.
-template <typename Plan, typename D, index_t... nth, typename VA, typename VB, typename VC, typename... Rest>
+template <typename Plan, typename D, int... nth, typename VA, typename VB, typename VC, typename... Rest>
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
     using Part = typename Op::c::vtype;

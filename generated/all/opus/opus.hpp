@@ -38,14 +38,16 @@
 #define OPUS_D_EXTERN __attribute__((device))
 #define OPUS_H_D_EXTERN __attribute__((host, device))
 #define OPUS_H inline __attribute__((host))
+#define OPUS_D inline __attribute__((device))
+#define OPUS_H_D inline __attribute__((host, device))  // constexpr implies the attributes
 #else
 #define OPUS_HIP 0
 #define OPUS_D_EXTERN
 #define OPUS_H_D_EXTERN
 #define OPUS_H inline
+#define OPUS_D inline
+#define OPUS_H_D inline
 #endif
-#define OPUS_D inline OPUS_D_EXTERN
-#define OPUS_H_D inline OPUS_H_D_EXTERN  // constexpr implies the attributes
 
 // A function that may keep a branch spells `inline`, even if constexpr. Without that hint, LLVM leaves it as a call in
 // a kernel of over 1100 basic blocks.
@@ -133,7 +135,6 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 
 // Each OPUS_HAS_ macro is 0 or 1, and 0 in the host pass. OPUS_NEEDS_ says, for messages, who has the feature.
 
-// fp8_t and bf8_t are OCP e4m3fn and e5m2
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
     defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
     defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx950__) || defined(__gfx10_3_generic__) || \
@@ -146,354 +147,243 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
     defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
     defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
     defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_FP8_OCP 1
+#define OPUS_HAS_FP8_OCP 1  // fp8_t and bf8_t are OCP e4m3fn and e5m2
 #else
 #define OPUS_HAS_FP8_OCP 0
 #endif
 
-// fp8_t and bf8_t are e4m3fnuz and e5m2fnuz
 #if defined(__gfx942__)
-#define OPUS_HAS_FP8_FNUZ 1
+#define OPUS_HAS_FP8_FNUZ 1  // fp8_t and bf8_t are e4m3fnuz and e5m2fnuz
+#define OPUS_HAS_MFMA_XF32 1  // MFMA on fp32 cut to 10 mantissa bits
+#define OPUS_HAS_MFMA_CUT_SUMS 1  // MFMA on narrow floats cuts each product below the largest
 #else
 #define OPUS_HAS_FP8_FNUZ 0
+#define OPUS_HAS_MFMA_XF32 0
+#define OPUS_HAS_MFMA_CUT_SUMS 0
 #endif
 
-// buffer resource with numeric and data formats
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
     defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
     defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_BUFFER_GFX9 1
+#define OPUS_HAS_BUFFER_GFX9 1  // buffer resource with numeric and data formats
+#define OPUS_HAS_WAIT_GFX9 1  // s_waitcnt whose vmcnt counts loads and stores
+#define OPUS_HAS_ALU16_ZEROES_HIGH 1  // 16-bit VOP1 and VOP2 results clear the upper half of their register
+#define OPUS_HAS_GPR_INDEX_MODE 1  // s_set_gpr_idx_on makes vector instructions index their registers
+#define OPUS_HAS_VECTOR_SKIP 1  // s_setvskip makes a wave skip its vector instructions
+#define OPUS_HAS_BUFFER_LOAD_LDS 1  // buffer loads straight into LDS of up to 4 bytes a lane
+#define OPUS_HAS_DPP_ROW_BCAST 1  // DPP broadcasts between rows and shifts across the wave
 #else
 #define OPUS_HAS_BUFFER_GFX9 0
+#define OPUS_HAS_WAIT_GFX9 0
+#define OPUS_HAS_ALU16_ZEROES_HIGH 0
+#define OPUS_HAS_GPR_INDEX_MODE 0
+#define OPUS_HAS_VECTOR_SKIP 0
+#define OPUS_HAS_BUFFER_LOAD_LDS 0
+#define OPUS_HAS_DPP_ROW_BCAST 0
 #endif
 
-// buffer resource with one format and a resource level
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
     defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
     defined(__gfx1013__)
-#define OPUS_HAS_BUFFER_GFX10 1
+#define OPUS_HAS_BUFFER_GFX10 1  // buffer resource with one format and a resource level
+#define OPUS_HAS_WAIT_GFX10 1  // s_waitcnt with a 6-bit lgkmcnt and a store counter
 #else
 #define OPUS_HAS_BUFFER_GFX10 0
-#endif
-
-// buffer resource with one format and a bounds mode
-#if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
-    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
-    defined(__gfx1171__) || defined(__gfx1172__)
-#define OPUS_HAS_BUFFER_GFX11 1
-#else
-#define OPUS_HAS_BUFFER_GFX11 0
-#endif
-
-// buffer resource with a stride scale
-#if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
-#define OPUS_HAS_BUFFER_GFX12 1
-#else
-#define OPUS_HAS_BUFFER_GFX12 0
-#endif
-
-// buffer resource with a 57-bit base and a 45-bit size
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_BUFFER_GFX1250 1
-#else
-#define OPUS_HAS_BUFFER_GFX1250 0
-#endif
-
-// no source gives the buffer resource, so making one is refused
-#if defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_BUFFER_UNKNOWN 1
-#else
-#define OPUS_HAS_BUFFER_UNKNOWN 0
-#endif
-
-// s_waitcnt whose vmcnt counts loads and stores
-#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
-    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
-    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_WAIT_GFX9 1
-#else
-#define OPUS_HAS_WAIT_GFX9 0
-#endif
-
-// s_waitcnt with a 6-bit lgkmcnt and a store counter
-#if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
-    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
-    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
-    defined(__gfx1013__)
-#define OPUS_HAS_WAIT_GFX10 1
-#else
 #define OPUS_HAS_WAIT_GFX10 0
 #endif
 
-// s_waitcnt with rearranged fields and a store counter
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
     defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
     defined(__gfx1171__) || defined(__gfx1172__)
-#define OPUS_HAS_WAIT_GFX11 1
+#define OPUS_HAS_BUFFER_GFX11 1  // buffer resource with one format and a bounds mode
+#define OPUS_HAS_WAIT_GFX11 1  // s_waitcnt with rearranged fields and a store counter
 #else
+#define OPUS_HAS_BUFFER_GFX11 0
 #define OPUS_HAS_WAIT_GFX11 0
 #endif
 
-// one wait instruction for each counter
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
-#define OPUS_HAS_WAIT_GFX12 1
+#define OPUS_HAS_BUFFER_GFX12 1  // buffer resource with a stride scale
+#define OPUS_HAS_WAIT_GFX12 1  // one wait instruction for each counter
+#define OPUS_HAS_WMMA_FLOOR_SUMS 1  // WMMA and float dot products round each product down below the largest
 #else
+#define OPUS_HAS_BUFFER_GFX12 0
 #define OPUS_HAS_WAIT_GFX12 0
+#define OPUS_HAS_WMMA_FLOOR_SUMS 0
 #endif
 
-// one wait instruction for each counter, with async and tensor counters
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_WAIT_GFX1250 1
+#define OPUS_HAS_BUFFER_GFX1250 1  // buffer resource with a 57-bit base and a 45-bit size
+#define OPUS_HAS_WAIT_GFX1250 1  // one wait instruction for each counter, with async and tensor counters
+#define OPUS_HAS_WMMA_WIDE_K 1  // WMMA on 256-bit and 512-bit operands
+#define OPUS_HAS_WMMA_SCALE 1  // f8f6f4 WMMA with block scales
+#define OPUS_HAS_CVT_FP8_F16 1  // converts between fp16 and fp8 or bf8
+#define OPUS_HAS_CVT_SCALE_PK8 1  // scaled converts of 8 fp8 or fp4 values or of 16 fp6 values
+#define OPUS_HAS_VGPR_BANKS 1  // MODE chooses the bank of 256 VGPRs that each operand names
+#define OPUS_HAS_ASYNC_LOAD_LDS 1  // asynchronous global loads into LDS at an address for each lane
+#define OPUS_HAS_TDM 1  // tensor DMA between global memory and LDS
+#define OPUS_HAS_DS_LOAD_TR 1  // transposing LDS loads across a wave of 32
+#define OPUS_HAS_LDS_WIDE_ACCESS 1  // every LDS access sees 64 banks
 #else
+#define OPUS_HAS_BUFFER_GFX1250 0
 #define OPUS_HAS_WAIT_GFX1250 0
+#define OPUS_HAS_WMMA_WIDE_K 0
+#define OPUS_HAS_WMMA_SCALE 0
+#define OPUS_HAS_CVT_FP8_F16 0
+#define OPUS_HAS_CVT_SCALE_PK8 0
+#define OPUS_HAS_VGPR_BANKS 0
+#define OPUS_HAS_ASYNC_LOAD_LDS 0
+#define OPUS_HAS_TDM 0
+#define OPUS_HAS_DS_LOAD_TR 0
+#define OPUS_HAS_LDS_WIDE_ACCESS 0
 #endif
+#define OPUS_NEEDS_TDM "tdm (gfx1250, gfx1251, gfx12-5-generic)"
 
-// one wait instruction for each counter, with no BVH counter
 #if defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_WAIT_GFX13 1
+#define OPUS_HAS_BUFFER_UNKNOWN 1  // no source gives the buffer resource, so making one is refused
+#define OPUS_HAS_WAIT_GFX13 1  // one wait instruction for each counter, with no BVH counter
 #else
+#define OPUS_HAS_BUFFER_UNKNOWN 0
 #define OPUS_HAS_WAIT_GFX13 0
 #endif
 
-// MFMA in f32 and f16 and multi-block int8
 #if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || \
     defined(__gfx950__)
-#define OPUS_HAS_MFMA 1
+#define OPUS_HAS_MFMA 1  // MFMA in f32 and f16 and multi-block int8
+#define OPUS_HAS_AGPRS 1  // accumulation registers
 #else
 #define OPUS_HAS_MFMA 0
+#define OPUS_HAS_AGPRS 0
 #endif
 
-// first-generation bf16 MFMA with half the K of f16
 #if defined(__gfx908__) || defined(__gfx90a__)
-#define OPUS_HAS_MFMA_BF16_SHORT 1
+#define OPUS_HAS_MFMA_BF16_SHORT 1  // first-generation bf16 MFMA with half the K of f16
+#define OPUS_HAS_MFMA_I8_SHORT 1  // first-generation int8 MFMA with the K of f16
 #else
 #define OPUS_HAS_MFMA_BF16_SHORT 0
-#endif
-
-// first-generation int8 MFMA with the K of f16
-#if defined(__gfx908__) || defined(__gfx90a__)
-#define OPUS_HAS_MFMA_I8_SHORT 1
-#else
 #define OPUS_HAS_MFMA_I8_SHORT 0
 #endif
 
-// bf16 MFMA with the K of f16
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_MFMA_BF16 1
+#define OPUS_HAS_MFMA_BF16 1  // bf16 MFMA with the K of f16
+#define OPUS_HAS_MFMA_F64 1  // f64 MFMA
+#define OPUS_HAS_UNIFIED_AGPRS 1  // accumulation and vector registers share one file, and MFMA writes either
+#define OPUS_HAS_DOT2_FLUSHES 1  // two-element float dot products flush denormals
+#define OPUS_HAS_DPP_ROW_NEWBCAST 1  // DPP broadcasts of one lane to its row
 #else
 #define OPUS_HAS_MFMA_BF16 0
-#endif
-
-// f64 MFMA
-#if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_MFMA_F64 1
-#else
 #define OPUS_HAS_MFMA_F64 0
+#define OPUS_HAS_UNIFIED_AGPRS 0
+#define OPUS_HAS_DOT2_FLUSHES 0
+#define OPUS_HAS_DPP_ROW_NEWBCAST 0
 #endif
 
-// int8 MFMA with twice the K of f16
 #if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_MFMA_I8 1
+#define OPUS_HAS_MFMA_I8 1  // int8 MFMA with twice the K of f16
+#define OPUS_HAS_MFMA_SPARSE 1  // SMFMAC on a 2:4 sparse A
+#define OPUS_HAS_MFMA_CDNA3_NAMES 1  // MFMA mnemonics count their blocks and set off their input type
+#define OPUS_HAS_CACHE_SC_BITS 1  // memory instructions carry sc0 and sc1 and nt
 #else
 #define OPUS_HAS_MFMA_I8 0
+#define OPUS_HAS_MFMA_SPARSE 0
+#define OPUS_HAS_MFMA_CDNA3_NAMES 0
+#define OPUS_HAS_CACHE_SC_BITS 0
 #endif
 
-// MFMA on fp32 cut to 10 mantissa bits
-#if defined(__gfx942__)
-#define OPUS_HAS_MFMA_XF32 1
-#else
-#define OPUS_HAS_MFMA_XF32 0
-#endif
-
-// fp8 and bf8 MFMA
 #if defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_MFMA_FP8 1
+#define OPUS_HAS_MFMA_FP8 1  // fp8 and bf8 MFMA
 #else
 #define OPUS_HAS_MFMA_FP8 0
 #endif
 
-// SMFMAC on a 2:4 sparse A
-#if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_MFMA_SPARSE 1
-#else
-#define OPUS_HAS_MFMA_SPARSE 0
-#endif
-
-// MFMA and SMFMAC with doubled K
 #if defined(__gfx950__)
-#define OPUS_HAS_MFMA_WIDE_K 1
+#define OPUS_HAS_MFMA_WIDE_K 1  // MFMA and SMFMAC with doubled K
+#define OPUS_HAS_MFMA_SCALE 1  // f8f6f4 MFMA with block scales
+#define OPUS_HAS_MFMA_F64_HALF_RATE 1  // f64 MFMA takes twice the cycles
+#define OPUS_HAS_CVT_SCALE_PK 1  // scaled converts of 2 fp8 or fp4 values or of 32 fp6 values
+#define OPUS_HAS_BUFFER_LOAD_LDS_WIDE 1  // buffer loads straight into LDS of 12 and 16 bytes a lane
+#define OPUS_HAS_DS_READ_TR 1  // transposing LDS reads across a wave of 64
+#define OPUS_HAS_LDS_WIDE_READS 1  // LDS reads of 8 and 16 bytes see 64 banks and other accesses 32
+#define OPUS_HAS_PERMLANE32_SWAP 1  // v_permlane32_swap
 #else
 #define OPUS_HAS_MFMA_WIDE_K 0
-#endif
-
-// f8f6f4 MFMA with block scales
-#if defined(__gfx950__)
-#define OPUS_HAS_MFMA_SCALE 1
-#else
 #define OPUS_HAS_MFMA_SCALE 0
-#endif
-
-// MFMA mnemonics count their blocks and set off their input type
-#if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_MFMA_CDNA3_NAMES 1
-#else
-#define OPUS_HAS_MFMA_CDNA3_NAMES 0
-#endif
-
-// f64 MFMA takes twice the cycles
-#if defined(__gfx950__)
-#define OPUS_HAS_MFMA_F64_HALF_RATE 1
-#else
 #define OPUS_HAS_MFMA_F64_HALF_RATE 0
+#define OPUS_HAS_CVT_SCALE_PK 0
+#define OPUS_HAS_BUFFER_LOAD_LDS_WIDE 0
+#define OPUS_HAS_DS_READ_TR 0
+#define OPUS_HAS_LDS_WIDE_READS 0
+#define OPUS_HAS_PERMLANE32_SWAP 0
 #endif
+#define OPUS_NEEDS_DS_READ_TR "ds_read_tr (gfx950)"
 
-// 16-bit MFMA sums a few products exactly and rounds once
 #if defined(__gfx908__)
-#define OPUS_HAS_MFMA_EXACT_SUMS 1
+#define OPUS_HAS_MFMA_EXACT_SUMS 1  // 16-bit MFMA sums a few products exactly and rounds once
 #else
 #define OPUS_HAS_MFMA_EXACT_SUMS 0
 #endif
 
-// 16-bit MFMA adds products in pairs and rounds each sum
 #if defined(__gfx90a__)
-#define OPUS_HAS_MFMA_PAIRWISE_SUMS 1
+#define OPUS_HAS_MFMA_PAIRWISE_SUMS 1  // 16-bit MFMA adds products in pairs and rounds each sum
 #else
 #define OPUS_HAS_MFMA_PAIRWISE_SUMS 0
 #endif
 
-// MFMA on narrow floats cuts each product below the largest
-#if defined(__gfx942__)
-#define OPUS_HAS_MFMA_CUT_SUMS 1
-#else
-#define OPUS_HAS_MFMA_CUT_SUMS 0
-#endif
-
-// accumulation registers
-#if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || \
-    defined(__gfx950__)
-#define OPUS_HAS_AGPRS 1
-#else
-#define OPUS_HAS_AGPRS 0
-#endif
-
-// accumulation and vector registers share one file, and MFMA writes either
-#if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_UNIFIED_AGPRS 1
-#else
-#define OPUS_HAS_UNIFIED_AGPRS 0
-#endif
-
-// 16x16x16 WMMA whose A and B repeat in every 16 lanes
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
     defined(__gfx1153__) || defined(__gfx1154__)
-#define OPUS_HAS_WMMA_RDNA3 1
+#define OPUS_HAS_WMMA_RDNA3 1  // 16x16x16 WMMA whose A and B repeat in every 16 lanes
 #else
 #define OPUS_HAS_WMMA_RDNA3 0
 #endif
 
-// WMMA and SWMMAC on 128-bit operands
 #if defined(__gfx11_7_generic__) || defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || \
     defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
-#define OPUS_HAS_WMMA_RDNA4 1
+#define OPUS_HAS_WMMA_RDNA4 1  // WMMA and SWMMAC on 128-bit operands
 #else
 #define OPUS_HAS_WMMA_RDNA4 0
 #endif
 
-// its WMMA rows are another arch's, and no source gives their timing
 #if defined(__gfx11_7_generic__) || defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__)
-#define OPUS_HAS_WMMA_WITHOUT_GUIDE 1
+#define OPUS_HAS_WMMA_WITHOUT_GUIDE 1  // its WMMA rows are another arch's, and no source gives their timing
 #else
 #define OPUS_HAS_WMMA_WITHOUT_GUIDE 0
 #endif
 
-// WMMA and float dot products round each product down below the largest
-#if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__)
-#define OPUS_HAS_WMMA_FLOOR_SUMS 1
-#else
-#define OPUS_HAS_WMMA_FLOOR_SUMS 0
-#endif
-
-// WMMA on 256-bit and 512-bit operands
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_WMMA_WIDE_K 1
-#else
-#define OPUS_HAS_WMMA_WIDE_K 0
-#endif
-
-// SWMMAC on 256-bit and 512-bit operands
 #if defined(__gfx1250__) || defined(__gfx1251__)
-#define OPUS_HAS_SWMMAC_WIDE_K 1
+#define OPUS_HAS_SWMMAC_WIDE_K 1  // SWMMAC on 256-bit and 512-bit operands
 #else
 #define OPUS_HAS_SWMMAC_WIDE_K 0
 #endif
 
-// f8f6f4 WMMA with block scales
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_WMMA_SCALE 1
-#else
-#define OPUS_HAS_WMMA_SCALE 0
-#endif
-
-// converts between fp32 and fp8 or bf8
 #if defined(__gfx942__) || defined(__gfx950__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
     defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
     defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_CVT_FP8 1
+#define OPUS_HAS_CVT_FP8 1  // converts between fp32 and fp8 or bf8
 #else
 #define OPUS_HAS_CVT_FP8 0
 #endif
 
-// converts between fp16 and fp8 or bf8
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_CVT_FP8_F16 1
-#else
-#define OPUS_HAS_CVT_FP8_F16 0
-#endif
-
-// packed rounding converts from fp32 to bf16 and fp16
 #if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
     defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_CVT_PK_BF16 1
+#define OPUS_HAS_CVT_PK_BF16 1  // packed rounding converts from fp32 to bf16 and fp16
+#define OPUS_HAS_ASHR_PK 1  // shifts that saturate two integers into bytes
+#define OPUS_HAS_PERMLANE16_SWAP 1  // v_permlane16_swap
 #else
 #define OPUS_HAS_CVT_PK_BF16 0
+#define OPUS_HAS_ASHR_PK 0
+#define OPUS_HAS_PERMLANE16_SWAP 0
 #endif
 
-// scaled converts of 2 fp8 or fp4 values or of 32 fp6 values
-#if defined(__gfx950__)
-#define OPUS_HAS_CVT_SCALE_PK 1
-#else
-#define OPUS_HAS_CVT_SCALE_PK 0
-#endif
-
-// scaled converts of 8 fp8 or fp4 values or of 16 fp6 values
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_CVT_SCALE_PK8 1
-#else
-#define OPUS_HAS_CVT_SCALE_PK8 0
-#endif
-
-// OPUS_FP32_to_BF16_DEFAULT has no effect
 #if defined(__gfx950__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
     defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS 1
+#define OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS 1  // OPUS_FP32_to_BF16_DEFAULT has no effect
 #else
 #define OPUS_HAS_BF16_DEFAULT_ALWAYS_ROUNDS 0
 #endif
 
-// 16-bit VOP1 and VOP2 results clear the upper half of their register
-#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
-    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
-    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_ALU16_ZEROES_HIGH 1
-#else
-#define OPUS_HAS_ALU16_ZEROES_HIGH 0
-#endif
-
-// MODE has the IEEE and DX10_CLAMP bits
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
     defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
     defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
@@ -503,114 +393,32 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
     defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
     defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
     defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__)
-#define OPUS_HAS_IEEE_MODE 1
+#define OPUS_HAS_IEEE_MODE 1  // MODE has the IEEE and DX10_CLAMP bits
 #else
 #define OPUS_HAS_IEEE_MODE 0
 #endif
 
-// two-element float dot products flush denormals
-#if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_DOT2_FLUSHES 1
-#else
-#define OPUS_HAS_DOT2_FLUSHES 0
-#endif
-
-// s_set_gpr_idx_on makes vector instructions index their registers
-#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
-    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
-    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_GPR_INDEX_MODE 1
-#else
-#define OPUS_HAS_GPR_INDEX_MODE 0
-#endif
-
-// s_setvskip makes a wave skip its vector instructions
-#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
-    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
-    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_VECTOR_SKIP 1
-#else
-#define OPUS_HAS_VECTOR_SKIP 0
-#endif
-
-// MODE chooses the bank of 256 VGPRs that each operand names
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_VGPR_BANKS 1
-#else
-#define OPUS_HAS_VGPR_BANKS 0
-#endif
-
-// shifts that saturate two integers into bytes
-#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
-    defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_ASHR_PK 1
-#else
-#define OPUS_HAS_ASHR_PK 0
-#endif
-
-// add and multiply and FMA on fp32 pairs
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_PACKED_FP32 1
+#define OPUS_HAS_PACKED_FP32 1  // add and multiply and FMA on fp32 pairs
 #else
 #define OPUS_HAS_PACKED_FP32 0
 #endif
 
-// add and multiply and FMA on bf16 pairs
 #if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
     defined(__gfx1310__)
-#define OPUS_HAS_PACKED_BF16 1
+#define OPUS_HAS_PACKED_BF16 1  // add and multiply and FMA on bf16 pairs
+#define OPUS_HAS_SIGNED_GLOBAL_OFFSET 1  // the 32-bit vector offset of a global access is signed
+#define OPUS_HAS_NAMED_BARRIER 1  // named barriers for part of a workgroup
+#define OPUS_HAS_CLUSTERS 1  // clusters of workgroups
 #else
 #define OPUS_HAS_PACKED_BF16 0
+#define OPUS_HAS_SIGNED_GLOBAL_OFFSET 0
+#define OPUS_HAS_NAMED_BARRIER 0
+#define OPUS_HAS_CLUSTERS 0
 #endif
+#define OPUS_NEEDS_NAMED_BARRIER "named_barrier (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
 
-// buffer loads straight into LDS of up to 4 bytes a lane
-#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
-    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
-    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_BUFFER_LOAD_LDS 1
-#else
-#define OPUS_HAS_BUFFER_LOAD_LDS 0
-#endif
-
-// buffer loads straight into LDS of 12 and 16 bytes a lane
-#if defined(__gfx950__)
-#define OPUS_HAS_BUFFER_LOAD_LDS_WIDE 1
-#else
-#define OPUS_HAS_BUFFER_LOAD_LDS_WIDE 0
-#endif
-
-// asynchronous global loads into LDS at an address for each lane
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_ASYNC_LOAD_LDS 1
-#else
-#define OPUS_HAS_ASYNC_LOAD_LDS 0
-#endif
-
-// tensor DMA between global memory and LDS
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_TDM 1
-#else
-#define OPUS_HAS_TDM 0
-#endif
-#define OPUS_NEEDS_TDM "tdm (gfx1250, gfx1251, gfx12-5-generic)"
-
-// transposing LDS reads across a wave of 64
-#if defined(__gfx950__)
-#define OPUS_HAS_DS_READ_TR 1
-#else
-#define OPUS_HAS_DS_READ_TR 0
-#endif
-#define OPUS_NEEDS_DS_READ_TR "ds_read_tr (gfx950)"
-
-// transposing LDS loads across a wave of 32
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_DS_LOAD_TR 1
-#else
-#define OPUS_HAS_DS_LOAD_TR 0
-#endif
-
-// wide LDS reads serve lanes 0-3 together with 20-23
 #if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
     defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
     defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
@@ -619,34 +427,18 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
     defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
     defined(__gfx1153__) || defined(__gfx1154__)
-#define OPUS_HAS_LDS_SPLIT_PHASES 1
+#define OPUS_HAS_LDS_SPLIT_PHASES 1  // wide LDS reads serve lanes 0-3 together with 20-23
 #else
 #define OPUS_HAS_LDS_SPLIT_PHASES 0
 #endif
 
-// LDS reads of 8 and 16 bytes see 64 banks and other accesses 32
-#if defined(__gfx950__)
-#define OPUS_HAS_LDS_WIDE_READS 1
-#else
-#define OPUS_HAS_LDS_WIDE_READS 0
-#endif
-
-// every LDS access sees 64 banks
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_LDS_WIDE_ACCESS 1
-#else
-#define OPUS_HAS_LDS_WIDE_ACCESS 0
-#endif
-
-// transposing global loads
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
     defined(__gfx1251__) || defined(__gfx12_5_generic__)
-#define OPUS_HAS_GLOBAL_LOAD_TR 1
+#define OPUS_HAS_GLOBAL_LOAD_TR 1  // transposing global loads
 #else
 #define OPUS_HAS_GLOBAL_LOAD_TR 0
 #endif
 
-// buffer atomic add of fp32 that returns the old value
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
@@ -654,30 +446,29 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
     defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
     defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
     defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_ATOMIC_ADD_F32 1
+#define OPUS_HAS_ATOMIC_ADD_F32 1  // buffer atomic add of fp32 that returns the old value
+#define OPUS_HAS_PACKED_THREAD_IDS 1  // the three thread ids arrive in one register
 #else
 #define OPUS_HAS_ATOMIC_ADD_F32 0
+#define OPUS_HAS_PACKED_THREAD_IDS 0
 #endif
 
-// buffer atomic add of an fp16 pair that returns the old value
 #if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
     defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
     defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_ATOMIC_ADD_F16X2 1
+#define OPUS_HAS_ATOMIC_ADD_F16X2 1  // buffer atomic add of an fp16 pair that returns the old value
 #else
 #define OPUS_HAS_ATOMIC_ADD_F16X2 0
 #endif
 
-// buffer atomic add of a bf16 pair that returns the old value
 #if defined(__gfx950__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
     defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
     defined(__gfx1310__)
-#define OPUS_HAS_ATOMIC_ADD_BF16X2 1
+#define OPUS_HAS_ATOMIC_ADD_BF16X2 1  // buffer atomic add of a bf16 pair that returns the old value
 #else
 #define OPUS_HAS_ATOMIC_ADD_BF16X2 0
 #endif
 
-// buffer atomic minimum and maximum of fp32
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
     defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
@@ -687,116 +478,39 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
     defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || \
     defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
     defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_ATOMIC_MINMAX_F32 1
+#define OPUS_HAS_ATOMIC_MINMAX_F32 1  // buffer atomic minimum and maximum of fp32
+#define OPUS_HAS_DPP_ROW_SHARE 1  // DPP row_share and row_xmask and DPP8
+#define OPUS_HAS_PERMLANE16 1  // v_permlane16 and v_permlanex16
 #else
 #define OPUS_HAS_ATOMIC_MINMAX_F32 0
-#endif
-
-// the 32-bit vector offset of a global access is signed
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
-    defined(__gfx1310__)
-#define OPUS_HAS_SIGNED_GLOBAL_OFFSET 1
-#else
-#define OPUS_HAS_SIGNED_GLOBAL_OFFSET 0
-#endif
-
-// memory instructions carry a temporal hint and a scope
-#if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_CACHE_SCOPE_BITS 1
-#else
-#define OPUS_HAS_CACHE_SCOPE_BITS 0
-#endif
-#define OPUS_NEEDS_CACHE_SCOPE_BITS "cache_scope_bits (gfx1201, gfx1250 and their kin)"
-
-// memory instructions carry sc0 and sc1 and nt
-#if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_CACHE_SC_BITS 1
-#else
-#define OPUS_HAS_CACHE_SC_BITS 0
-#endif
-
-// DPP broadcasts between rows and shifts across the wave
-#if defined(__gfx9_generic__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
-    defined(__gfx906__) || defined(__gfx909__) || defined(__gfx90c__) || defined(__gfx908__) || \
-    defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_DPP_ROW_BCAST 1
-#else
-#define OPUS_HAS_DPP_ROW_BCAST 0
-#endif
-
-// DPP broadcasts of one lane to its row
-#if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__)
-#define OPUS_HAS_DPP_ROW_NEWBCAST 1
-#else
-#define OPUS_HAS_DPP_ROW_NEWBCAST 0
-#endif
-
-// DPP row_share and row_xmask and DPP8
-#if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
-    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
-    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
-    defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
-    defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
-    defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || \
-    defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || \
-    defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
-    defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_DPP_ROW_SHARE 1
-#else
 #define OPUS_HAS_DPP_ROW_SHARE 0
-#endif
-
-// v_permlane16 and v_permlanex16
-#if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
-    defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
-    defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
-    defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
-    defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
-    defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || \
-    defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || \
-    defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
-    defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_PERMLANE16 1
-#else
 #define OPUS_HAS_PERMLANE16 0
 #endif
 
-// v_permlane16_var and v_permlanex16_var
 #if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
     defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_PERMLANE16_VAR 1
+#define OPUS_HAS_CACHE_SCOPE_BITS 1  // memory instructions carry a temporal hint and a scope
+#define OPUS_HAS_PERMLANE16_VAR 1  // v_permlane16_var and v_permlanex16_var
+#define OPUS_HAS_SPLIT_BARRIER 1  // barriers signal and wait apart
+#define OPUS_HAS_IDS_IN_TTMP 1  // workgroup and wave ids arrive in trap registers
 #else
+#define OPUS_HAS_CACHE_SCOPE_BITS 0
 #define OPUS_HAS_PERMLANE16_VAR 0
+#define OPUS_HAS_SPLIT_BARRIER 0
+#define OPUS_HAS_IDS_IN_TTMP 0
 #endif
+#define OPUS_NEEDS_CACHE_SCOPE_BITS "cache_scope_bits (gfx1201, gfx1250 and their kin)"
 
-// v_permlane64
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
     defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
     defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
     defined(__gfx1201__)
-#define OPUS_HAS_PERMLANE64 1
+#define OPUS_HAS_PERMLANE64 1  // v_permlane64
 #else
 #define OPUS_HAS_PERMLANE64 0
 #endif
 
-// v_permlane16_swap
-#if defined(__gfx950__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
-    defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_PERMLANE16_SWAP 1
-#else
-#define OPUS_HAS_PERMLANE16_SWAP 0
-#endif
-
-// v_permlane32_swap
-#if defined(__gfx950__)
-#define OPUS_HAS_PERMLANE32_SWAP 1
-#else
-#define OPUS_HAS_PERMLANE32_SWAP 0
-#endif
-
-// in a wave of 64 ds_bpermute stays within each half
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
     defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
@@ -804,45 +518,18 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
     defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
     defined(__gfx1152__) || defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || \
     defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__)
-#define OPUS_HAS_BPERMUTE_HALVES 1
+#define OPUS_HAS_BPERMUTE_HALVES 1  // in a wave of 64 ds_bpermute stays within each half
 #else
 #define OPUS_HAS_BPERMUTE_HALVES 0
 #endif
 
-// barriers signal and wait apart
-#if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_SPLIT_BARRIER 1
-#else
-#define OPUS_HAS_SPLIT_BARRIER 0
-#endif
-
-// named barriers for part of a workgroup
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
-    defined(__gfx1310__)
-#define OPUS_HAS_NAMED_BARRIER 1
-#else
-#define OPUS_HAS_NAMED_BARRIER 0
-#endif
-#define OPUS_NEEDS_NAMED_BARRIER "named_barrier (gfx1250, gfx1251, gfx12-5-generic, gfx13-generic, gfx1310)"
-
-// clusters of workgroups
-#if defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
-    defined(__gfx1310__)
-#define OPUS_HAS_CLUSTERS 1
-#else
-#define OPUS_HAS_CLUSTERS 0
-#endif
-
-// an SGPR that a memory instruction reads cannot be overwritten at once
 #if defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
     defined(__gfx1013__)
-#define OPUS_HAS_SGPR_REUSE_HAZARDS 1
+#define OPUS_HAS_SGPR_REUSE_HAZARDS 1  // an SGPR that a memory instruction reads cannot be overwritten at once
 #else
 #define OPUS_HAS_SGPR_REUSE_HAZARDS 0
 #endif
 
-// a permlane cannot be the next vector instruction after v_cmpx
 #if defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
     defined(__gfx1013__) || defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || \
     defined(__gfx1102__) || defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || \
@@ -850,41 +537,18 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
     defined(__gfx1170__) || defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || \
     defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
     defined(__gfx12_5_generic__)
-#define OPUS_HAS_CMPX_PERMLANE_HAZARD 1
+#define OPUS_HAS_CMPX_PERMLANE_HAZARD 1  // a permlane cannot be the next vector instruction after v_cmpx
 #else
 #define OPUS_HAS_CMPX_PERMLANE_HAZARD 0
 #endif
 
-// the result of a transcendental cannot be used at once
 #if defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
     defined(__gfx1103__)
-#define OPUS_HAS_TRANS_USE_HAZARD 1
+#define OPUS_HAS_TRANS_USE_HAZARD 1  // the result of a transcendental cannot be used at once
 #else
 #define OPUS_HAS_TRANS_USE_HAZARD 0
 #endif
 
-// the three thread ids arrive in one register
-#if defined(__gfx90a__) || defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || \
-    defined(__gfx11_generic__) || defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
-    defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || \
-    defined(__gfx1153__) || defined(__gfx1154__) || defined(__gfx11_7_generic__) || defined(__gfx1170__) || \
-    defined(__gfx1171__) || defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || \
-    defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || \
-    defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_PACKED_THREAD_IDS 1
-#else
-#define OPUS_HAS_PACKED_THREAD_IDS 0
-#endif
-
-// workgroup and wave ids arrive in trap registers
-#if defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || \
-    defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
-#define OPUS_HAS_IDS_IN_TTMP 1
-#else
-#define OPUS_HAS_IDS_IN_TTMP 0
-#endif
-
-// hardware sets up the scratch base
 #if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || defined(__gfx11_generic__) || \
     defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || defined(__gfx1103__) || \
     defined(__gfx1150__) || defined(__gfx1151__) || defined(__gfx1152__) || defined(__gfx1153__) || \
@@ -892,7 +556,7 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
     defined(__gfx1172__) || defined(__gfx12_generic__) || defined(__gfx1200__) || defined(__gfx1201__) || \
     defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || \
     defined(__gfx1310__)
-#define OPUS_HAS_ARCHITECTED_SCRATCH 1
+#define OPUS_HAS_ARCHITECTED_SCRATCH 1  // hardware sets up the scratch base
 #else
 #define OPUS_HAS_ARCHITECTED_SCRATCH 0
 #endif
@@ -1104,8 +768,10 @@ static_assert(false, "this opus.hpp covers the archs in specs/, not " __amdgcn_p
 // The wave size, LDS size and fp8 flavour that this pass works with.
 
 // No macro gives the wave size, but this builtin exists only in a wave32 build.
-#if OPUS_DEVICE_PASS
-#define OPUS_WAVE_SIZE (__has_builtin(__builtin_amdgcn_ballot_w32) ? 32 : 64)
+#if OPUS_DEVICE_PASS && __has_builtin(__builtin_amdgcn_ballot_w32)
+#define OPUS_WAVE_SIZE 32
+#elif OPUS_DEVICE_PASS
+#define OPUS_WAVE_SIZE 64
 #endif
 
 // The member of opus::archs that this pass works with, if it knows.
@@ -1237,6 +903,7 @@ OPUS_TARGET_CONSTANT(constexpr int, get_smem_size, impl::host_may_differ(impl::t
 
 namespace opus {
 
+// The header itself spells int, since each mention of an alias costs a lookup.
 using index_t = int;
 using long_index_t = long long;
 
@@ -1254,7 +921,7 @@ template <typename T> struct remove_cvref {
 template <typename T, typename... Choices> inline constexpr bool is_any_of_v = (__is_same(T, Choices) || ...);
 template <typename T, typename... Choices> constexpr bool is_any_of() noexcept { return is_any_of_v<T, Choices...>; }
 
-template <index_t N> struct number : std::integral_constant<index_t, N> {};
+template <int N> struct number : std::integral_constant<int, N> {};
 template <bool B> struct bool_constant : std::bool_constant<B> {};
 using true_type = bool_constant<true>;
 using false_type = bool_constant<false>;
@@ -1288,36 +955,36 @@ struct adapted_layout : layout {};  // places its own issues
 template <typename T> struct traits {
     using is = kind::other;
     using element = T;
-    static constexpr index_t length = 1;
+    static constexpr int length = 1;
 };
-template <typename Kind, index_t Length, typename Element> struct traits_are {
+template <typename Kind, int Length, typename Element> struct traits_are {
     using is = Kind;
     using element = Element;
-    static constexpr index_t length = Length;
+    static constexpr int length = Length;
 };
 template <typename T> using traits_of = traits<__remove_cvref(T)>;
 
 template <typename T> inline constexpr bool is_constant = false;
-template <index_t N> inline constexpr bool is_constant<number<N>> = true;
+template <int N> inline constexpr bool is_constant<number<N>> = true;
 template <bool B> inline constexpr bool is_constant<bool_constant<B>> = true;
 template <typename T, T V> inline constexpr bool is_constant<std::integral_constant<T, V>> = true;
 
 // A constant's value without a call to its conversion operator, and 0 for any other type.
-template <typename T> inline constexpr index_t constant_value = 0;
-template <index_t N> inline constexpr index_t constant_value<number<N>> = N;
-template <bool B> inline constexpr index_t constant_value<bool_constant<B>> = B;
+template <typename T> inline constexpr int constant_value = 0;
+template <int N> inline constexpr int constant_value<number<N>> = N;
+template <bool B> inline constexpr int constant_value<bool_constant<B>> = B;
 template <typename T, T V> inline constexpr T constant_value<std::integral_constant<T, V>> = V;
 
 // `value`, of type T, as a built-in integer. The plus sign matters: where the first choice names a constexpr
 // variable, clang reads that variable whatever the condition.
 #define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), +impl::constant_value<T>, value)
 
-// iota<3> is indices<index_t, 0, 1, 2>. It is cheaper to instantiate than a seq.
-template <typename, index_t...> struct indices {};
-template <index_t N> struct counted {  // the builtin would count again at each use
-    using type = __make_integer_seq<indices, index_t, N>;
+// iota<3> is indices<int, 0, 1, 2>. It is cheaper to instantiate than a seq.
+template <typename, int...> struct indices {};
+template <int N> struct counted {  // the builtin would count again at each use
+    using type = __make_integer_seq<indices, int, N>;
 };
-template <index_t N> using iota = typename counted<N>::type;
+template <int N> using iota = typename counted<N>::type;
 
 template <bool condition, typename Then, typename Else> using choose = __type_pack_element<condition, Else, Then>;
 
@@ -1332,17 +999,17 @@ template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref
 // A scalar or a seq counts as one element of its own type.
 template <typename T> struct vector_traits {
     using dtype = typename impl::traits_of<T>::element;
-    static constexpr index_t size() { return OPUS_IS(__remove_cvref(T), seq) ? 1 : impl::traits_of<T>::length; }
+    static constexpr int size() { return OPUS_IS(__remove_cvref(T), seq) ? 1 : impl::traits_of<T>::length; }
 };
 template <typename T, typename = void> struct get_value_type {
     using type = typename impl::traits_of<T>::element;
 };
 template <typename T, typename R = void> using get_value_t = typename get_value_type<T, R>::type;
 
-template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr index_t size() {
+template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr int size() {
     return impl::traits_of<C>::length;
 }
-template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr index_t size(C&&) {
+template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr int size(C&&) {
     return impl::traits_of<C>::length;
 }
 
@@ -1354,7 +1021,7 @@ template <typename C, typename = typename impl::traits_of<C>::is::container> OPU
 namespace opus {
 namespace impl {
 
-// The value of an integer literal in any of C++'s bases, or -1 if the text is none or does not fit index_t.
+// The value of an integer literal in any of C++'s bases, or -1 if the text is none or does not fit int.
 constexpr long_index_t parse_literal(const char* text) {
     int base = 10;
     if (text[0] == '0' && text[1]) {
@@ -1390,11 +1057,9 @@ template <char... Digits> OPUS_INLINE constexpr auto operator""_I() {
 }
 
 #define OPUS_UNARY(op) \
-    template <index_t X> OPUS_INLINE constexpr number<(op X)> operator op(number<X>) { return {}; }
-#define OPUS_BINARY(op)                                                                            \
-    template <index_t X, index_t Y> OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { \
-        return number<(X op Y)>{};                                                                 \
-    }
+    template <int X> OPUS_INLINE constexpr number<(op X)> operator op(number<X>) { return {}; }
+#define OPUS_BINARY(op) \
+    template <int X, int Y> OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { return number<(X op Y)>{}; }
 // clang-format off
 OPUS_UNARY(!) OPUS_UNARY(~) OPUS_UNARY(-) OPUS_UNARY(+)
 OPUS_BINARY(*) OPUS_BINARY(/) OPUS_BINARY(%) OPUS_BINARY(+) OPUS_BINARY(-) OPUS_BINARY(<<) OPUS_BINARY(>>)
@@ -1424,47 +1089,44 @@ OPUS_FUNCTOR(divides, /);
 
 namespace opus {
 
-template <index_t... Values> class seq {
-    static constexpr index_t values[sizeof...(Values) + 1] = {Values...};
+template <int... Values> class seq {
+    static constexpr int values[sizeof...(Values) + 1] = {Values...};
 
 public:
-    using value_type = index_t;
-    static constexpr index_t size() { return sizeof...(Values); }
-    static constexpr index_t at(index_t position) { return values[position]; }
-    template <index_t I> static constexpr index_t at(number<I> = {}) {
-        static_assert(I >= 0 && I < index_t(sizeof...(Values)), "seq::at: the index is out of range");
+    using value_type = int;
+    static constexpr int size() { return sizeof...(Values); }
+    static constexpr int at(int position) { return values[position]; }
+    template <int I> static constexpr int at(number<I> = {}) {
+        static_assert(I >= 0 && I < int(sizeof...(Values)), "seq::at: the index is out of range");
         return values[I];
     }
-    constexpr index_t operator[](index_t position) const { return values[position]; }
+    constexpr int operator[](int position) const { return values[position]; }
 };
 
 namespace impl {
 
-template <index_t... Values>
-struct traits<seq<Values...>> : traits_are<kind::seq, sizeof...(Values), seq<Values...>> {};
+template <int... Values> struct traits<seq<Values...>> : traits_are<kind::seq, sizeof...(Values), seq<Values...>> {};
 
 // The numbers Start + I * Step, up to Last.
-template <index_t Start, index_t Step, typename Positions, index_t Last> struct progression;
-template <index_t Start, index_t Step, index_t... I, index_t Last>
-struct progression<Start, Step, indices<index_t, I...>, Last> {
+template <int Start, int Step, typename Positions, int Last> struct progression;
+template <int Start, int Step, int... I, int Last> struct progression<Start, Step, indices<int, I...>, Last> {
     using type = seq<(Start + I * Step)...>;
 };
 
 // [end], [start, end] or [start, end, step], as loops and slices take them.
-template <index_t Start, index_t End, index_t Step,
-          index_t Count = (End - Start + Step - (Step > 0 ? 1 : -1)) / (Step + !Step)>
+template <int Start, int End, int Step, int Count = (End - Start + Step - (Step > 0 ? 1 : -1)) / (Step + !Step)>
 struct stepped_range {
     static_assert(Step != 0, "a range's step must not be 0");
     static_assert(Step > 0 ? Start <= End : Start >= End, "a range must not end before it starts");
-    static constexpr index_t start = Start, step = Step, count = Count;
+    static constexpr int start = Start, step = Step, count = Count;
     using type = progression<Start, Step, iota<(Count < 0 ? 0 : Count)>, Start + (Count - 1) * Step>;
 };
-template <index_t... Bounds> struct range {
+template <int... Bounds> struct range {
     static_assert(never<range>, "a range is [end], [start, end] or [start, end, step]");
 };
-template <index_t End> struct range<End> : stepped_range<0, End, 1> {};
-template <index_t Start, index_t End> struct range<Start, End> : stepped_range<Start, End, 1> {};
-template <index_t Start, index_t End, index_t Step> struct range<Start, End, Step> : stepped_range<Start, End, Step> {};
+template <int End> struct range<End> : stepped_range<0, End, 1> {};
+template <int Start, int End> struct range<Start, End> : stepped_range<Start, End, 1> {};
+template <int Start, int End, int Step> struct range<Start, End, Step> : stepped_range<Start, End, Step> {};
 
 }  // namespace impl
 
@@ -1472,30 +1134,30 @@ template <typename T> struct is_seq : bool_constant<OPUS_IS(T, seq)> {};
 template <typename T> inline constexpr bool is_seq_v = is_seq<__remove_cvref(T)>::value;
 
 // make_index_seq<3> is seq<0, 1, 2>, <4, 7> is seq<4, 5, 6>, and <0, 5, 2> is seq<0, 2, 4>.
-template <index_t... Bounds> using make_index_seq = typename impl::range<Bounds...>::type::type;
-template <index_t Value, index_t Count>
+template <int... Bounds> using make_index_seq = typename impl::range<Bounds...>::type::type;
+template <int Value, int Count>
 using make_repeated_seq = typename impl::progression<Value, 0, impl::iota<Count>, Value>::type;
 
-template <index_t I, index_t... Values> OPUS_INLINE constexpr index_t get(const seq<Values...>&) {
-    static_assert(I >= 0 && I < index_t(sizeof...(Values)), "get: the index is out of range for this seq");
-    constexpr index_t values[] = {Values..., 0}, value = values[I];
+template <int I, int... Values> OPUS_INLINE constexpr int get(const seq<Values...>&) {
+    static_assert(I >= 0 && I < int(sizeof...(Values)), "get: the index is out of range for this seq");
+    constexpr int values[] = {Values..., 0}, value = values[I];
     return value;
 }
 
-template <index_t First, index_t... Rest> constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) { return {}; }
-template <index_t... Left, index_t... Right> constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
+template <int First, int... Rest> constexpr seq<Rest...> seq_pop_front(seq<First, Rest...>) { return {}; }
+template <int... Left, int... Right> constexpr seq<Left..., Right...> concat_seq(seq<Left...>, seq<Right...>) {
     return {};
 }
 
 // The result is a seq of one value, or of none if the input has none.
-template <typename Op, index_t... AtMostOne> constexpr auto reduce_seq(seq<AtMostOne...> done) { return done; }
-template <typename Op, index_t A, index_t B, index_t... Rest> constexpr auto reduce_seq(seq<A, B, Rest...>) {
+template <typename Op, int... AtMostOne> constexpr auto reduce_seq(seq<AtMostOne...> done) { return done; }
+template <typename Op, int A, int B, int... Rest> constexpr auto reduce_seq(seq<A, B, Rest...>) {
     return reduce_seq<Op>(seq<Op{}(A, B), Rest...>{});
 }
-template <index_t... Values> constexpr auto reduce_seq_sum(seq<Values...>) {
+template <int... Values> constexpr auto reduce_seq_sum(seq<Values...>) {
     return impl::choose<sizeof...(Values) == 0, seq<>, seq<(0 + ... + Values)>>{};
 }
-template <index_t... Values> constexpr auto reduce_seq_mul(seq<Values...>) {
+template <int... Values> constexpr auto reduce_seq_mul(seq<Values...>) {
     return impl::choose<sizeof...(Values) == 0, seq<>, seq<(1 * ... * Values)>>{};
 }
 
@@ -1516,19 +1178,19 @@ template <typename T> struct stored {  // an alias would be worked out again at 
     using type = __type_pack_element<__is_empty(T) || __is_void(T), T, nothing>;
 };
 
-template <index_t I, typename Stored> struct leaf {
+template <int I, typename Stored> struct leaf {
     Stored value{};
 };
-template <index_t I> struct leaf<I, nothing> {
+template <int I> struct leaf<I, nothing> {
     [[no_unique_address]] nothing value;
 };
 
 // An aggregate, so that filling it instantiates no function.
 template <typename Positions, typename... Stored> struct leaves;
-template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {
+template <int... I, typename... Stored> struct leaves<indices<int, I...>, Stored...> : leaf<I, Stored>... {
     using base = leaves;
-    using positions = indices<index_t, I...>;
-    static constexpr index_t size() { return sizeof...(I); }
+    using positions = indices<int, I...>;
+    static constexpr int size() { return sizeof...(I); }
 };
 
 // Position I of tuple `t`, whose type there is T: as stored, and as a built-in integer. Layout code reads elements this
@@ -1541,7 +1203,7 @@ template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>
 template <typename... T> struct traits<tuple<T...>> {
     using is = kind::tuple;
     using element = __type_pack_element<0, T..., void>;
-    static constexpr index_t length = sizeof...(T);
+    static constexpr int length = sizeof...(T);
 };
 
 template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all(U&&... elements) {
@@ -1594,15 +1256,15 @@ template <typename T> struct is_static_tuple : bool_constant<is_constant_v<T> ||
 template <typename... T> struct is_static_tuple<tuple<T...>> : bool_constant<(is_static_tuple<T>::value && ...)> {};
 template <typename T> inline constexpr bool is_static_tuple_v = is_static_tuple<__remove_cvref(T)>::value;
 
-template <index_t I, typename Tuple> struct tuple_element;
-template <index_t I, typename... T> struct tuple_element<I, tuple<T...>> {
+template <int I, typename Tuple> struct tuple_element;
+template <int I, typename... T> struct tuple_element<I, tuple<T...>> {
     using type = __type_pack_element<I, T...>;
 };
-template <index_t I, typename Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
+template <int I, typename Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
 
 // An empty element comes back by value, any other by reference.
 #define OPUS_TUPLE_GET(constness, reference)                                                                           \
-    template <index_t I, typename... T> OPUS_INLINE constexpr decltype(auto) get(constness tuple<T...> reference t) {  \
+    template <int I, typename... T> OPUS_INLINE constexpr decltype(auto) get(constness tuple<T...> reference t) {      \
         static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");                    \
         using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                     \
         if constexpr (__is_empty(element)) return element{};                                                           \
@@ -1614,8 +1276,7 @@ OPUS_TUPLE_GET(, &&)
 #undef OPUS_TUPLE_GET
 
 // get<1, 2>(t) is get<2>(get<1>(t)).
-template <index_t Outer, index_t Inner, index_t... Deeper, typename C>
-OPUS_INLINE constexpr decltype(auto) get(C&& container) {
+template <int Outer, int Inner, int... Deeper, typename C> OPUS_INLINE constexpr decltype(auto) get(C&& container) {
     if constexpr (__is_reference(decltype(get<Outer>(static_cast<C&&>(container))))) {
         return get<Inner, Deeper...>(get<Outer>(static_cast<C&&>(container)));
     } else {
@@ -1638,22 +1299,22 @@ template <std::size_t I, typename... T> struct std::tuple_element<I, opus::tuple
 namespace opus {
 namespace impl {
 
-constexpr index_t product(const index_t* values, index_t from, index_t to) {
-    index_t result = 1;
+constexpr int product(const int* values, int from, int to) {
+    int result = 1;
     while (from < to) result *= values[from++];
     return result;
 }
 
 // Which of a run of calls returned true. As bools they would be returned packed in a register.
-template <index_t count> struct verdicts {
+template <int count> struct verdicts {
     int passed[count];
 };
 
 // One argument of a run of calls: call P gets number<Start + P / Repeat % Extent * Step>.
 template <typename... Argument> struct column;
-template <typename Calls, index_t Repeat, index_t Extent, index_t Start = 0, index_t Step = 1> struct counting;
-template <index_t... P, index_t Repeat, index_t Extent, index_t Start, index_t Step>
-struct counting<indices<index_t, P...>, Repeat, Extent, Start, Step> {
+template <typename Calls, int Repeat, int Extent, int Start = 0, int Step = 1> struct counting;
+template <int... P, int Repeat, int Extent, int Start, int Step>
+struct counting<indices<int, P...>, Repeat, Extent, Start, Step> {
     using type = column<number<Start + P / Repeat % Extent * Step>...>;
 };
 
@@ -1668,25 +1329,25 @@ template <typename Calls, typename... Column> struct calls;
     template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) { \
         return {static_cast<bool>(body(__VA_ARGS__))...};                                     \
     }
-template <index_t... P, typename... A> struct calls<indices<index_t, P...>, column<A...>> {
+template <int... P, typename... A> struct calls<indices<int, P...>, column<A...>> {
     OPUS_CALLS(A{})
 };
-template <index_t... P, typename... A, typename... B> struct calls<indices<index_t, P...>, column<A...>, column<B...>> {
+template <int... P, typename... A, typename... B> struct calls<indices<int, P...>, column<A...>, column<B...>> {
     OPUS_CALLS(A{}, B{})
 };
-template <index_t... P, typename... A, typename... B, typename... C>
-struct calls<indices<index_t, P...>, column<A...>, column<B...>, column<C...>> {
+template <int... P, typename... A, typename... B, typename... C>
+struct calls<indices<int, P...>, column<A...>, column<B...>, column<C...>> {
     OPUS_CALLS(A{}, B{}, C{})
 };
-template <index_t... P, typename... A, typename... B, typename... C, typename... D>
-struct calls<indices<index_t, P...>, column<A...>, column<B...>, column<C...>, column<D...>> {
+template <int... P, typename... A, typename... B, typename... C, typename... D>
+struct calls<indices<int, P...>, column<A...>, column<B...>, column<C...>, column<D...>> {
     OPUS_CALLS(A{}, B{}, C{}, D{})
 };
 #undef OPUS_CALLS
 
-template <index_t P, typename... Argument> __type_pack_element<P, Argument...> row_of(column<Argument...>*);
-template <index_t... P, typename... Column> struct calls<indices<index_t, P...>, Column...> {
-    template <index_t Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
+template <int P, typename... Argument> __type_pack_element<P, Argument...> row_of(column<Argument...>*);
+template <int... P, typename... Column> struct calls<indices<int, P...>, Column...> {
+    template <int Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
     template <typename F> static inline constexpr void run(F& body) { (void(one<P>(body)), ...); }
@@ -1695,27 +1356,25 @@ template <index_t... P, typename... Column> struct calls<indices<index_t, P...>,
     }
 };
 
-template <index_t Count, index_t Start = 0, index_t Step = 1> struct steps {
+template <int Count, int Start = 0, int Step = 1> struct steps {
     static_assert(Count >= 0, "static_for: the count must not be negative");
     using points = iota<(Count < 0 ? 0 : Count)>;
     using type = calls<points, typename counting<points, 1, Count + 1, Start, Step>::type>;
 };
 
 // The points of a box, with the last axis running fastest.
-template <typename Axes, index_t... Extent> struct box_points;
-template <index_t... Axis, index_t... Extent> struct box_points<indices<index_t, Axis...>, Extent...> {
-    static constexpr index_t rank = sizeof...(Extent), extents[rank + 1] = {Extent...};
+template <typename Axes, int... Extent> struct box_points;
+template <int... Axis, int... Extent> struct box_points<indices<int, Axis...>, Extent...> {
+    static constexpr int rank = sizeof...(Extent), extents[rank + 1] = {Extent...};
     using points = iota<(1 * ... * Extent)>;
     using type = calls<points, typename counting<points, product(extents, Axis + 1, rank), Extent>::type...>;
 };
-template <index_t... Extent> using box = typename box_points<iota<sizeof...(Extent)>, Extent...>::type;
+template <int... Extent> using box = typename box_points<iota<sizeof...(Extent)>, Extent...>::type;
 
 }  // namespace impl
 
 // Calls body(number<0>{}) to body(number<Count - 1>{}).
-template <index_t Count, typename F> OPUS_INLINE constexpr void static_for(F body) {
-    impl::steps<Count>::type::run(body);
-}
+template <int Count, typename F> OPUS_INLINE constexpr void static_for(F body) { impl::steps<Count>::type::run(body); }
 
 // The bounds are [end], [start, end] or [start, end, step]. If all are constants, so is the index.
 template <typename F, typename First, typename... Rest>
@@ -1724,23 +1383,20 @@ OPUS_INLINE constexpr void static_for(F body, First first, Rest... rest) {
         using bounds = impl::range<First::value, Rest::value...>;
         impl::steps<bounds::count, bounds::start, bounds::step>::type::run(body);
     } else {
-        constexpr index_t given = 1 + sizeof...(Rest);
+        constexpr int given = 1 + sizeof...(Rest);
         static_assert(given <= 3, "static_for: the bounds are [end], [start, end] or [start, end, step]");
-        const index_t bounds[] = {0, static_cast<index_t>(first), static_cast<index_t>(rest)..., 1};
-        const index_t *from = bounds + (given > 1), end = from[1], step = from[2];
-        for (index_t i = from[0]; step > 0 ? i < end : i > end; i += step) body(i);
+        const int bounds[] = {0, static_cast<int>(first), static_cast<int>(rest)..., 1};
+        const int *from = bounds + (given > 1), end = from[1], step = from[2];
+        for (int i = from[0]; step > 0 ? i < end : i > end; i += step) body(i);
     }
 }
 
 // Nested static_for: calls body(i, j, ...) with the last index running fastest.
-template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(F body) {
+template <int... Extent, typename F> OPUS_INLINE constexpr void static_ford(F body) { impl::box<Extent...>::run(body); }
+template <int... Extent, typename F> OPUS_INLINE constexpr void static_ford(seq<Extent...>, F body) {
     impl::box<Extent...>::run(body);
 }
-template <index_t... Extent, typename F> OPUS_INLINE constexpr void static_ford(seq<Extent...>, F body) {
-    impl::box<Extent...>::run(body);
-}
-template <index_t... Extent, typename F>
-OPUS_INLINE constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
+template <int... Extent, typename F> OPUS_INLINE constexpr void static_ford(const tuple<number<Extent>...>&, F body) {
     impl::box<Extent...>::run(body);
 }
 
@@ -1817,7 +1473,7 @@ template <typename T, typename = void> struct num_packs {
     static constexpr int value = num_packs_v<T>;
 };
 
-template <typename T, index_t Count> inline constexpr index_t packed_bytes_v = (sizeof_bits_v<T> * Count + 7) / 8;
+template <typename T, int Count> inline constexpr int packed_bytes_v = (sizeof_bits_v<T> * Count + 7) / 8;
 
 }  // namespace opus
 
@@ -1854,7 +1510,7 @@ template <typename T> struct array_element<T, true> {
 };
 }  // namespace impl
 
-template <typename T, index_t N> struct array {
+template <typename T, int N> struct array {
     using value_type = __remove_cvref(T);
     using type = array<value_type, N>;
     using kept = impl::array_element<value_type>;
@@ -1862,7 +1518,7 @@ template <typename T, index_t N> struct array {
     using reference = typename kept::reference;
     using const_reference = typename kept::const_reference;
     static constexpr bool is_packed = !__is_reference(reference);
-    static constexpr index_t nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
+    static constexpr int nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
 
     array() = default;
     template <typename... U, typename = char[sizeof...(U) == N && __is_reference(reference) ? 1 : -1],
@@ -1871,24 +1527,24 @@ template <typename T, index_t N> struct array {
     template <typename... U,
               typename = char[sizeof...(U) == N && is_packed && (__is_convertible(U, value_type) && ...) ? 1 : -1]>
     constexpr array(U&&... elements) {
-        index_t position = 0;
+        int position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
     }
 
-    OPUS_INLINE constexpr reference operator[](index_t position) {
+    OPUS_INLINE constexpr reference operator[](int position) {
         if constexpr (is_packed) return reference(content, position);
         else return content[position];
     }
-    OPUS_INLINE constexpr const_reference operator[](index_t position) const {
+    OPUS_INLINE constexpr const_reference operator[](int position) const {
         if constexpr (is_packed) return const_reference(content, position);
         else return content[position];
     }
 
-    static constexpr index_t size() { return N; }
+    static constexpr int size() { return N; }
     static constexpr bool empty() { return N == 0; }
     // No template and no overload, or a vector could not be given as a braced list.
     inline constexpr void fill(const typename kept::argument& value) {
-        for (index_t position = 0; position < N; ++position) (*this)[position] = value;
+        for (int position = 0; position < N; ++position) (*this)[position] = value;
     }
     inline constexpr void clear() {
         for (storage& unit : content) unit = storage{};
@@ -1898,7 +1554,7 @@ template <typename T, index_t N> struct array {
 };
 
 namespace impl {
-template <typename T, index_t N> struct traits<array<T, N>> : traits_are<kind::array, N, T> {};
+template <typename T, int N> struct traits<array<T, N>> : traits_are<kind::array, N, T> {};
 
 // The element type that make_array and make_vector give: the one asked for, else the arguments' common one.
 template <typename Wanted, typename... T> struct element_for {
@@ -1918,28 +1574,28 @@ template <typename Element = void, typename... T> constexpr auto make_array(T&&.
 }
 
 // A packed element comes back by value, any other by reference.
-template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(const array<T, N>& elements) {
+template <int I, typename T, int N> OPUS_INLINE constexpr decltype(auto) get(const array<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this array");
     if constexpr (array<T, N>::is_packed) return elements[I].get();
     else return (elements.content[I]);
 }
-template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>& elements) {
+template <int I, typename T, int N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this array");
     if constexpr (array<T, N>::is_packed) return elements[I].get();
     else return (elements.content[I]);
 }
-template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>&& elements) {
+template <int I, typename T, int N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>&& elements) {
     return opus::get<I>(elements);
 }
 
-template <typename T, index_t N> inline constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
-    index_t same = 0;
+template <typename T, int N> inline constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
+    int same = 0;
     while (same < left.nstore && left.content[same] == right.content[same]) ++same;
     return same == left.nstore;
 }
 
-template <typename T, index_t N> inline constexpr void clear(array<T, N>& elements) { elements.clear(); }
-template <typename T, index_t N, typename U = T> inline constexpr void fill(array<T, N>& elements, const U& value) {
+template <typename T, int N> inline constexpr void clear(array<T, N>& elements) { elements.clear(); }
+template <typename T, int N, typename U = T> inline constexpr void fill(array<T, N>& elements, const U& value) {
     elements.fill(value);
 }
 
@@ -1951,26 +1607,26 @@ template <typename T, index_t N, typename U = T> inline constexpr void fill(arra
 namespace opus {
 namespace impl {
 
-template <typename T, index_t N> struct packed_vector : array<T, N> {
+template <typename T, int N> struct packed_vector : array<T, N> {
     using array<T, N>::array;
 };
 
 // Unlike vector_t, this lets T and N be deduced.
-template <typename T, index_t N> using native_vector = T __attribute__((ext_vector_type(N)));
+template <typename T, int N> using native_vector = T __attribute__((ext_vector_type(N)));
 
-template <typename T, index_t N, bool packed = packed_width<T> != 0> struct vector_of {
+template <typename T, int N, bool packed = packed_width<T> != 0> struct vector_of {
     using type = native_vector<T, N>;
 };
-template <typename T, index_t N> struct vector_of<T, N, true> {
+template <typename T, int N> struct vector_of<T, N, true> {
     using type = packed_vector<T, N>;
 };
 
-template <typename T, index_t N> struct traits<native_vector<T, N>> {
+template <typename T, int N> struct traits<native_vector<T, N>> {
     using is = kind::vector;
-    static constexpr index_t length = N;
+    static constexpr int length = N;
     using element = T;
 };
-template <typename T, index_t N> struct traits<packed_vector<T, N>> : traits_are<kind::vector, N, T> {};
+template <typename T, int N> struct traits<packed_vector<T, N>> : traits_are<kind::vector, N, T> {};
 
 template <typename T> inline constexpr bool is_native_vector = OPUS_IS(T, vector) && !__is_class(T);
 template <typename V> using if_vector = std::enable_if_t<OPUS_IS(V, vector)>;
@@ -1978,21 +1634,21 @@ template <typename V> using if_vector = std::enable_if_t<OPUS_IS(V, vector)>;
 // An array of vectors, or of arrays, seen as one row of scalars.
 template <typename T, typename = typename traits<T>::is> struct flat {
     using scalar = T;
-    static constexpr index_t length = 1;
+    static constexpr int length = 1;
 };
 template <typename T> struct flat<T, kind::vector> {
     using scalar = typename traits<T>::element;
-    static constexpr index_t length = traits<T>::length;
+    static constexpr int length = traits<T>::length;
 };
 template <typename T> struct flat<T, kind::array> {
     using scalar = typename flat<typename traits<T>::element>::scalar;
-    static constexpr index_t length = traits<T>::length * flat<typename traits<T>::element>::length;
+    static constexpr int length = traits<T>::length * flat<typename traits<T>::element>::length;
 };
 
 // Copies the scalars of `from` to `to`, starting at position `at`.
-template <typename To, typename From> inline constexpr void copy_flat(To& to, index_t at, const From& from) {
+template <typename To, typename From> inline constexpr void copy_flat(To& to, int at, const From& from) {
     using element = typename traits<From>::element;
-    OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
+    OPUS_UNROLL for (int i = 0; i < traits<From>::length; ++i) {
         if constexpr (OPUS_IS(element, other) || OPUS_IS(element, tuple)) {
             to[at + i] = static_cast<element>(from[i]);
         } else {
@@ -2001,18 +1657,17 @@ template <typename To, typename From> inline constexpr void copy_flat(To& to, in
     }
 }
 
-template <typename V, typename A, index_t... I>
-OPUS_INLINE constexpr V elements_as(const A& from, indices<index_t, I...>) {
+template <typename V, typename A, int... I> OPUS_INLINE constexpr V elements_as(const A& from, indices<int, I...>) {
     return V{static_cast<typename traits<V>::element>(from[I])...};
 }
 
 }  // namespace impl
 
-template <typename T, index_t N> using vector_t = typename impl::vector_of<__remove_cvref(T), N>::type;
-template <typename T, index_t Length> struct vector {
+template <typename T, int N> using vector_t = typename impl::vector_of<__remove_cvref(T), N>::type;
+template <typename T, int Length> struct vector {
     using value_type = __remove_cvref(T);
     using type = vector_t<T, Length>;
-    static constexpr index_t N = Length;
+    static constexpr int N = Length;
 };
 
 // As in AMD's header, a const vector counts only behind a reference.
@@ -2024,7 +1679,7 @@ template <typename Element = void, typename... T> OPUS_INLINE constexpr auto mak
     return vector_t<element, sizeof...(T)>{impl::as_element<element>(elements)...};
 }
 
-template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element) {
+template <int N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element) {
     if constexpr (impl::packed_width<T> != 0) {
         vector_t<T, N> repeated;
         repeated.fill(element);
@@ -2034,12 +1689,12 @@ template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector
     }
 }
 
-template <typename T, index_t N> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N>) {
+template <typename T, int N> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N>) {
     return opus::make_repeated_vector<N>(element);
 }
 
 // No reference can bind to an element of a vector.
-template <index_t I, typename T, index_t N> OPUS_INLINE constexpr auto get(const impl::native_vector<T, N>& elements) {
+template <int I, typename T, int N> OPUS_INLINE constexpr auto get(const impl::native_vector<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
     return static_cast<T>(elements[I]);
 }
@@ -2057,7 +1712,7 @@ template <typename C> inline constexpr auto to_array(const C& container) {
     return flattened;
 }
 template <typename C> inline constexpr auto to_vector(const C& container) {
-    constexpr index_t length = impl::flat<C>::length;
+    constexpr int length = impl::flat<C>::length;
     using flattened_t = vector_t<typename impl::flat<C>::scalar, length>;
     if constexpr (__is_same(typename impl::traits<C>::element, typename impl::flat<C>::scalar)) {
         return impl::elements_as<flattened_t>(container, impl::iota<length>{});
@@ -2096,63 +1751,63 @@ template <typename... T> struct flattened<tuple<T...>> : joined<typename flatten
 
 // Of parts of the given lengths laid end to end: the part that holds a position, where a part starts, and where the
 // part that holds a position ends.
-constexpr index_t part_holding(const index_t* lengths, index_t position) {
-    index_t part = 0;
+constexpr int part_holding(const int* lengths, int position) {
+    int part = 0;
     while (position >= lengths[part]) position -= lengths[part++];
     return part;
 }
-constexpr index_t part_start(const index_t* lengths, index_t part) {
-    index_t start = 0;
+constexpr int part_start(const int* lengths, int part) {
+    int start = 0;
     while (part > 0) start += lengths[--part];
     return start;
 }
-constexpr index_t part_end(const index_t* lengths, index_t position) {
-    index_t end = 0;
+constexpr int part_end(const int* lengths, int position) {
+    int end = 0;
     while (end <= position) end += *lengths++;
     return end;
 }
 
-template <typename... Part, index_t... I>
-OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
-    constexpr index_t lengths[] = {traits<Part>::length...};
+template <typename... Part, int... I>
+OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<int, I...>) {
+    constexpr int lengths[] = {traits<Part>::length...};
     return opus::make_tuple(
         get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
 }
 
 // The positions of a mask's set bits. Tuples with the same pattern share the instantiation.
 using position_mask = unsigned long long;
-constexpr index_t nth_set_bit(position_mask mask, index_t n) {
+constexpr int nth_set_bit(position_mask mask, int n) {
     while (n-- > 0) mask &= mask - 1;
     return __builtin_ctzll(mask);
 }
-constexpr index_t set_bits_below(position_mask mask, index_t position) {
+constexpr int set_bits_below(position_mask mask, int position) {
     return __builtin_popcountll(mask & ((1ull << position) - 1));
 }
 template <position_mask Mask, typename = iota<__builtin_popcountll(Mask)>> struct set_bits;
-template <position_mask Mask, index_t... N> struct set_bits<Mask, indices<index_t, N...>> {
-    using type = indices<index_t, nth_set_bit(Mask, N)...>;
+template <position_mask Mask, int... N> struct set_bits<Mask, indices<int, N...>> {
+    using type = indices<int, nth_set_bit(Mask, N)...>;
 };
 
 // A mask of the positions at which a tuple holds a Target.
 template <typename Target, typename Tuple, typename = iota<traits<Tuple>::length>>
 inline constexpr position_mask positions_of = 0;
-template <typename Target, typename... T, index_t... I>
-inline constexpr position_mask positions_of<Target, tuple<T...>, indices<index_t, I...>> =
+template <typename Target, typename... T, int... I>
+inline constexpr position_mask positions_of<Target, tuple<T...>, indices<int, I...>> =
     (0ull | ... | (position_mask(__is_same(T, Target)) << I));
 
-template <typename Target, typename Tuple> inline constexpr index_t count_of = 0;
+template <typename Target, typename Tuple> inline constexpr int count_of = 0;
 template <typename Target, typename... T>
-inline constexpr index_t count_of<Target, tuple<T...>> = (0 + ... + __is_same(T, Target));
+inline constexpr int count_of<Target, tuple<T...>> = (0 + ... + __is_same(T, Target));
 
 template <typename Tuple, typename Positions> struct selection;
-template <typename... T, index_t... I> struct selection<tuple<T...>, indices<index_t, I...>> {
+template <typename... T, int... I> struct selection<tuple<T...>, indices<int, I...>> {
     using type = tuple<__type_pack_element<I, T...>...>;
 };
 template <typename Tuple, typename Positions> using types_at = typename selection<Tuple, Positions>::type;
 
 // The elements at Start + I * Step.
-template <index_t Start = 0, index_t Step = 1, typename... T, index_t... I>
-OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<index_t, I...>) {
+template <int Start = 0, int Step = 1, typename... T, int... I>
+OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<int, I...>) {
     if constexpr ((__is_empty(__type_pack_element<Start + I * Step, T...>) && ...)) {
         return tuple<__type_pack_element<Start + I * Step, T...>...>{};
     } else {
@@ -2161,20 +1816,20 @@ OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<index_t, I...>) 
 }
 
 template <typename T, typename Positions> struct repeated;
-template <typename T, index_t... I> struct repeated<T, indices<index_t, I...>> {
+template <typename T, int... I> struct repeated<T, indices<int, I...>> {
     using type = tuple<__type_pack_element<0 * I, T>...>;
 };
-template <typename T, index_t... I> OPUS_INLINE constexpr auto repeat(const T& element, indices<index_t, I...>) {
+template <typename T, int... I> OPUS_INLINE constexpr auto repeat(const T& element, indices<int, I...>) {
     return opus::make_tuple((static_cast<void>(I), element)...);
 }
 
-template <bool with_index, typename F, typename C, index_t... I>
-inline constexpr auto transform(F& map, const C& container, indices<index_t, I...>) {
+template <bool with_index, typename F, typename C, int... I>
+inline constexpr auto transform(F& map, const C& container, indices<int, I...>) {
     if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
     else return opus::make_tuple(map(get<I>(container))...);
 }
 
-template <typename Op, index_t I, typename Tuple, typename Partial>
+template <typename Op, int I, typename Tuple, typename Partial>
 OPUS_INLINE constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
     if constexpr (I == traits<Tuple>::length) return opus::make_tuple(partial);
     else return impl::reduce_from<Op, I + 1>(t, Op{}(partial, get<I>(t)));
@@ -2182,17 +1837,17 @@ OPUS_INLINE constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
 
 }  // namespace impl
 
-template <index_t... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
+template <int... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
 template <typename... T> OPUS_INLINE constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
-template <index_t... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
+template <int... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
 
-template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element) {
+template <int N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element) {
     return impl::repeat(element, impl::iota<N>{});
 }
-template <typename T, index_t N> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N>) {
+template <typename T, int N> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N>) {
     return impl::repeat(element, impl::iota<N>{});
 }
-template <typename T, index_t N> using tuple_array = typename impl::repeated<__remove_cvref(T), impl::iota<N>>::type;
+template <typename T, int N> using tuple_array = typename impl::repeated<__remove_cvref(T), impl::iota<N>>::type;
 
 template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
     if constexpr (sizeof...(Part) == 1) {
@@ -2205,13 +1860,13 @@ template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&.
 }
 
 // Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
-template <typename C, index_t... I> constexpr auto explode_tuple(const C& container, seq<I...> chosen);
+template <typename C, int... I> constexpr auto explode_tuple(const C& container, seq<I...> chosen);
 template <typename T> OPUS_INLINE constexpr auto explode_tuple(const T& t) {
     if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
     else if constexpr (OPUS_IS(T, tuple)) return opus::explode_tuple(t, make_index_seq<T::size()>{});
     else return opus::make_tuple(t);
 }
-template <typename C, index_t... I> constexpr auto explode_tuple(const C& container, seq<I...>) {
+template <typename C, int... I> constexpr auto explode_tuple(const C& container, seq<I...>) {
     return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
 }
 
@@ -2244,10 +1899,10 @@ constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inne
     }
 }
 
-template <typename Target, typename Tuple> constexpr index_t tuple_count() {
+template <typename Target, typename Tuple> constexpr int tuple_count() {
     return impl::count_of<__remove_cvref(Target), __remove_cvref(Tuple)>;
 }
-template <typename Target, typename Tuple> constexpr index_t tuple_count(const Tuple&) {
+template <typename Target, typename Tuple> constexpr int tuple_count(const Tuple&) {
     return impl::count_of<__remove_cvref(Target), Tuple>;
 }
 
@@ -2266,7 +1921,7 @@ template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul(const tuple
 }
 
 // The dot product, over the chosen positions or over all.
-template <typename X, typename Y, index_t... I> OPUS_INLINE constexpr auto embed(const X& x, const Y& y, seq<I...>) {
+template <typename X, typename Y, int... I> OPUS_INLINE constexpr auto embed(const X& x, const Y& y, seq<I...>) {
     return (... + (get<I>(x) * get<I>(y)));
 }
 template <typename X, typename Y> OPUS_INLINE constexpr auto embed(const X& x, const Y& y) {
@@ -2302,23 +1957,23 @@ namespace opus {
 namespace impl {
 
 // A vector or an array like C, of another length.
-template <typename C, index_t N> struct resized {
+template <typename C, int N> struct resized {
     using type = vector_t<typename traits<C>::element, N>;
 };
-template <typename T, index_t Length, index_t N> struct resized<array<T, Length>, N> {
+template <typename T, int Length, int N> struct resized<array<T, Length>, N> {
     using type = array<T, N>;
 };
 
 // How many elements of a vector or an array make a dword, if it is a whole number of them; else 0.
 template <typename C, int bits = bits_of<typename traits<C>::element>>
-inline constexpr index_t elements_per_dword =
+inline constexpr int elements_per_dword =
     bits < 32 && 32 % bits == 0 && sizeof(C) % 4 == 0 && sizeof(C) * 8 == traits<C>::length * bits ? 32 / bits : 0;
 
 // The start is an argument, so that one instantiation serves every position that lies alike within a dword.
-template <index_t StartMod8, index_t Step, typename To, typename From, index_t... I>
-OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, indices<index_t, I...>) {
+template <int StartMod8, int Step, typename To, typename From, int... I>
+OPUS_INLINE constexpr void insert(To& to, const From& from, int start, indices<int, I...>) {
     static_assert(sizeof...(I) <= traits<From>::length, "set_slice: the range is longer than the source");
-    constexpr index_t per_dword = elements_per_dword<From> ? elements_per_dword<To> : 0;
+    constexpr int per_dword = elements_per_dword<From> ? elements_per_dword<To> : 0;
     if constexpr (per_dword && Step == 1 && (StartMod8 | sizeof...(I)) % (per_dword + !per_dword) == 0) {
         // Moving narrow elements one by one would leave permutes in the code.
         auto dwords = __builtin_bit_cast(native_vector<int, sizeof(To) / 4>, to);
@@ -2334,8 +1989,7 @@ OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, indic
 
 // The elements at Start + I * Step, the last of which is at Last.
 template <typename Progression> struct picks;
-template <index_t Start, index_t Step, index_t... I, index_t Last>
-struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
+template <int Start, int Step, int... I, int Last> struct picks<progression<Start, Step, indices<int, I...>, Last>> {
     // A macro, since evaluating a call would cost a slice as much as all the rest.
 #define OPUS_FITS(C) (!sizeof...(I) || ((Start | Last) >= 0 && (Start > Last ? Start : Last) < traits<C>::length))
 
@@ -2348,7 +2002,7 @@ struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
             return typename resized<C, sizeof...(I)>::type(
                 __builtin_shufflevector(container, container, (Start + I * Step)...));
         } else if constexpr (OPUS_IS(C, tuple)) {
-            return impl::select<Start, Step>(container, indices<index_t, I...>{});
+            return impl::select<Start, Step>(container, indices<int, I...>{});
         } else {
             return typename resized<C, sizeof...(I)>::type{
                 static_cast<typename traits<C>::element>(container[Start + I * Step])...};
@@ -2360,24 +2014,23 @@ struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
                       "set_slice: source and target need the same element type");
         static_assert(OPUS_FITS(C), "set_slice: the range runs past the end of the target");
         if constexpr (OPUS_IS(C, tuple)) (static_cast<void>(get<Start + I * Step>(target) = get<I>(source)), ...);
-        else impl::insert<Start % 8, Step>(target, source, Start, indices<index_t, I...>{});
+        else impl::insert<Start % 8, Step>(target, source, Start, indices<int, I...>{});
     }
 #undef OPUS_FITS
 };
 
-template <typename C, index_t... I> constexpr auto gather_array(const C& container, indices<index_t, I...>) {
+template <typename C, int... I> constexpr auto gather_array(const C& container, indices<int, I...>) {
     return opus::make_array(get<I>(container)...);
 }
 
 // The parts laid end to end in a vector or an array.
-template <template <typename, index_t> class Joined, typename... Part>
-inline constexpr auto concat(const Part&... parts) {
+template <template <typename, int> class Joined, typename... Part> inline constexpr auto concat(const Part&... parts) {
     if constexpr (((OPUS_IS(Part, array) || OPUS_IS(Part, vector)) && ...)) {
         using element = typename element_for<void, typename traits<Part>::element...>::type;
         Joined<element, (traits<Part>::length + ...)> joined{};
-        index_t filled = 0;
-        const auto append = [&](const auto& part, index_t length) {
-            OPUS_UNROLL for (index_t i = 0; i < length; ++i) joined[filled++] = static_cast<element>(part[i]);
+        int filled = 0;
+        const auto append = [&](const auto& part, int length) {
+            OPUS_UNROLL for (int i = 0; i < length; ++i) joined[filled++] = static_cast<element>(part[i]);
         };
         (append(parts, traits<Part>::length), ...);
         return joined;
@@ -2386,8 +2039,8 @@ inline constexpr auto concat(const Part&... parts) {
     }
 }
 
-template <typename V, index_t... I>
-OPUS_INLINE constexpr auto join_halves(const V& low, const V& high, indices<index_t, I...>) {
+template <typename V, int... I>
+OPUS_INLINE constexpr auto join_halves(const V& low, const V& high, indices<int, I...>) {
     return typename resized<V, sizeof...(I)>::type(__builtin_shufflevector(low, high, I...));
 }
 
@@ -2409,17 +2062,16 @@ OPUS_INLINE constexpr auto slice(const C& container, Bound...) {
 }
 
 // With bounds known only at run time, which must span Length elements.
-template <index_t Length, typename C, typename... Bound>
-inline constexpr auto slice(const C& container, Bound... bounds) {
+template <int Length, typename C, typename... Bound> inline constexpr auto slice(const C& container, Bound... bounds) {
     static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
     typename impl::resized<C, Length>::type part{};
-    index_t filled = 0;
-    const auto copy = [&](index_t i) {
+    int filled = 0;
+    const auto copy = [&](int i) {
         OPUS_EXPECT(filled < Length && unsigned(i) < unsigned(impl::traits<C>::length),
                     "slice: the bounds must lie within the container, and span no more than the length");
         part[filled++] = static_cast<typename impl::traits<C>::element>(container[i]);
     };
-    opus::static_for(copy, static_cast<index_t>(bounds)...);
+    opus::static_for(copy, static_cast<int>(bounds)...);
     return part;
 }
 
@@ -2450,13 +2102,12 @@ template <typename C> constexpr auto as_tuple(const C& container) {
 }
 
 // A shape whose axes fall into groups of the given lengths. Within a group they are packed.
-template <typename Shape, typename Axes, index_t... Length> struct grouping;
-template <typename... N, index_t... Axis, index_t... Length>
-struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
+template <typename Shape, typename Axes, int... Length> struct grouping;
+template <typename... N, int... Axis, int... Length> struct grouping<tuple<N...>, indices<int, Axis...>, Length...> {
     static_assert(sizeof...(N) == (0 + ... + Length), "the shape needs one extent for each p_dim and y_dim");
-    static constexpr index_t lengths[] = {Length..., __INT_MAX__}, extents[] = {constant_value<N>..., 1};
-    using groups = indices<index_t, part_holding(lengths, Axis)...>;
-    using factors = indices<index_t, product(extents, Axis + 1, part_end(lengths, Axis))...>;
+    static constexpr int lengths[] = {Length..., __INT_MAX__}, extents[] = {constant_value<N>..., 1};
+    using groups = indices<int, part_holding(lengths, Axis)...>;
+    using factors = indices<int, product(extents, Axis + 1, part_end(lengths, Axis))...>;
 
     // For a shape with extents known only at run time.
     template <typename X> static constexpr auto strides(const tuple<N...>& shape, const X& x_stride) {
@@ -2468,8 +2119,8 @@ struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
 
 // Fine axis by fine axis: the stride of tensor axis Group, whose type is X, times a constant Factor.
 template <typename Stride, typename Groups, typename Factors, typename = types_at<Stride, Groups>> struct scaling;
-template <typename Stride, index_t... Group, index_t... Factor, typename... X>
-struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, tuple<X...>> {
+template <typename Stride, int... Group, int... Factor, typename... X>
+struct scaling<Stride, indices<int, Group...>, indices<int, Factor...>, tuple<X...>> {
     using type =
         tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
 
@@ -2481,12 +2132,12 @@ struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, 
 
 // Fine axis by fine axis: a p_dim takes coordinate Source, whose type is C. A y_dim reads position 0 and drops it.
 template <position_mask Spread, typename Axes> struct spread_sources;
-template <position_mask Spread, index_t... Axis> struct spread_sources<Spread, indices<index_t, Axis...>> {
-    using type = indices<index_t, (Spread >> Axis & 1 ? set_bits_below(Spread, Axis) : 0)...>;
+template <position_mask Spread, int... Axis> struct spread_sources<Spread, indices<int, Axis...>> {
+    using type = indices<int, (Spread >> Axis & 1 ? set_bits_below(Spread, Axis) : 0)...>;
 };
 template <typename Coord, typename Tags, typename Sources, typename = types_at<Coord, Sources>> struct spreading;
-template <typename Coord, typename... Tag, index_t... Source, typename... C>
-struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>> {
+template <typename Coord, typename... Tag, int... Source, typename... C>
+struct spreading<Coord, tuple<Tag...>, indices<int, Source...>, tuple<C...>> {
     using type = tuple<choose<__is_same(Tag, p_dim), C, underscore>...>;
 
     OPUS_INLINE static constexpr type of(const Coord& coord) {
@@ -2496,15 +2147,15 @@ struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>>
 };
 
 template <typename Shape, typename Axes> struct packed_strides;
-template <typename... N, index_t... Axis> struct packed_strides<tuple<N...>, indices<index_t, Axis...>> {
-    static constexpr index_t extents[] = {constant_value<N>..., 1};
+template <typename... N, int... Axis> struct packed_strides<tuple<N...>, indices<int, Axis...>> {
+    static constexpr int extents[] = {constant_value<N>..., 1};
     using type = tuple<number<product(extents, Axis + 1, sizeof...(N))>...>;
 };
 
-template <typename Shape, index_t... Length, index_t... Group>
-constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
+template <typename Shape, int... Length, int... Group>
+constexpr auto regroup(const Shape& shape, indices<int, Length...>, indices<int, Group...>) {
     static_assert(Shape::size() == (0 + ... + Length), "unflatten_shape: the shape needs one extent for each dim");
-    constexpr index_t lengths[] = {Length..., 0};
+    constexpr int lengths[] = {Length..., 0};
     return opus::make_tuple(impl::select<part_start(lengths, Group)>(shape, iota<Length>{})...);
 }
 
@@ -2512,7 +2163,7 @@ constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<
 
 // The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
 template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride(const Shape& shape) {
-    constexpr index_t rank = impl::traits<Shape>::length;
+    constexpr int rank = impl::traits<Shape>::length;
     if constexpr (!OPUS_IS(Shape, tuple)) {
         static_assert(!OPUS_IS(Shape, other), "a shape must be a tuple or a seq");
         return opus::packed_shape_to_stride(impl::as_tuple(shape));
@@ -2572,7 +2223,7 @@ OPUS_INLINE constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Ta
 // Groups a shape as `dims` is grouped.
 template <typename Shape, typename... Group>
 constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
-    return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{},
+    return impl::regroup(impl::as_tuple(shape), impl::indices<int, impl::traits<Group>::length...>{},
                          impl::iota<sizeof...(Group)>{});
 }
 
@@ -2589,20 +2240,19 @@ using offset_t = long_index_t;
 using wrapping_offset_t = unsigned long long;
 constexpr bool fits_32_bits(offset_t offset) { return offset >= -(1ll << 31) && offset < 1ll << 32; }
 #else
-using offset_t = index_t;
+using offset_t = int;
 using wrapping_offset_t = unsigned;
 #endif
 
 // The last coordinate that a predicate gets, where a row takes several issues. Its value counts issues of Width
 // elements, and a layout called with it knows to scale it.
-template <index_t Issue, index_t Width> struct issue_index : number<Issue> {};
-template <index_t Issue, index_t Width> inline constexpr bool is_constant<issue_index<Issue, Width>> = true;
-template <index_t Issue, index_t Width> inline constexpr index_t constant_value<issue_index<Issue, Width>> = Issue;
+template <int Issue, int Width> struct issue_index : number<Issue> {};
+template <int Issue, int Width> inline constexpr bool is_constant<issue_index<Issue, Width>> = true;
+template <int Issue, int Width> inline constexpr int constant_value<issue_index<Issue, Width>> = Issue;
 
 // The value of a constant coordinate. Only a layout with a coord has issues, and so scales one.
 template <typename Y, bool scaled> inline constexpr auto coordinate = constant_value<Y>;
-template <index_t Issue, index_t Width>
-inline constexpr index_t coordinate<issue_index<Issue, Width>, true> = Issue * Width;
+template <int Issue, int Width> inline constexpr int coordinate<issue_index<Issue, Width>, true> = Issue * Width;
 
 // The axes that a coordinate leaves open, and the extents of what one thread holds along them.
 template <typename Shape, typename Coord> struct opening {
@@ -2623,9 +2273,9 @@ template <typename... N> struct opening<tuple<N...>, false_type> {
 // and OpenS those of each open axis's extent and stride.
 template <typename Parts, typename Coord, typename Axes, typename OpenAxes, typename OpenShape, typename OpenStride>
 struct geometry;
-template <typename Shape, typename... S, typename Coord, typename... C, index_t... Axis, index_t... Open,
-          typename... OpenN, typename... OpenS>
-struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>,
+template <typename Shape, typename... S, typename Coord, typename... C, int... Axis, int... Open, typename... OpenN,
+          typename... OpenS>
+struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<int, Axis...>, indices<int, Open...>,
                 tuple<OpenN...>, tuple<OpenS...>> {
     using Stride = tuple<S...>;
     using Parts = tuple<Shape, Stride, Coord>;
@@ -2634,11 +2284,11 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
     OPUS_INLINE static constexpr auto origin(const Parts& u) {
         const auto& stride = OPUS_LEAF(u, 1, Stride);
         const auto& coord = OPUS_LEAF(u, 2, Coord);
-        OPUS_EXPECT(((sizeof(S) > 4 || sizeof(C) > 4) || ... ||
-                     fits_32_bits((0 + ... +
-                                   (offset_t(index_t(OPUS_INTEGER_AT(stride, Axis, S))) *
-                                    index_t(OPUS_INTEGER_AT(coord, Axis, C)))))),
-                    "a layout's coordinates times its strides must fit 32 bits; move the pointer to go further");
+        OPUS_EXPECT(
+            ((sizeof(S) > 4 || sizeof(C) > 4) || ... ||
+             fits_32_bits(
+                 (0 + ... + (offset_t(int(OPUS_INTEGER_AT(stride, Axis, S))) * int(OPUS_INTEGER_AT(coord, Axis, C)))))),
+            "a layout's coordinates times its strides must fit 32 bits; move the pointer to go further");
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
@@ -2661,7 +2311,7 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
         offset_t sum = 0;
         unsigned extent = 0;
         ((extent = constant_value<OpenN>, count /= extent,
-          sum += OPUS_INTEGER_AT(stride, Open, OpenS) * index_t(element / count % extent)),
+          sum += OPUS_INTEGER_AT(stride, Open, OpenS) * int(element / count % extent)),
          ...);
         return sum;
     }
@@ -2675,14 +2325,14 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
 namespace opus {
 
 namespace impl {
-template <typename Layout, typename Tuple, index_t... I>
-OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const Tuple& y, indices<index_t, I...>) {
+template <typename Layout, typename Tuple, int... I>
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const Tuple& y, indices<int, I...>) {
     return u(get<I>(y)...);
 }
 
 // The bytes of a layout_linear, as an aggregate: filling that instantiates no constructor.
 template <typename Leaves> struct with_offset : Leaves {
-    index_t offset;
+    int offset;
 };
 }  // namespace impl
 
@@ -2703,7 +2353,7 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
                   "a layout's coord needs one entry for each extent of its shape");
     using geometry = impl::geometry<base, typename open::coord, axes, typename open::axes, typename open::shape,
                                     impl::types_at<Stride, typename open::axes>>;
-    static constexpr index_t rank = Shape::size(), coord_rank = rank - impl::count_of<underscore, Coord>;
+    static constexpr int rank = Shape::size(), coord_rank = rank - impl::count_of<underscore, Coord>;
 
     OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {})
         : base(shape, stride, coord) {}
@@ -2729,11 +2379,11 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
 };
 
 // A shape or strides spelled as a seq become a tuple.
-template <index_t... N, typename S, typename C> struct layout<seq<N...>, S, C> : layout<tuple<number<N>...>, S, C> {
+template <int... N, typename S, typename C> struct layout<seq<N...>, S, C> : layout<tuple<number<N>...>, S, C> {
     constexpr layout(seq<N...>, const S& stride, const C& coord = {})
         : layout<tuple<number<N>...>, S, C>({}, stride, coord) {}
 };
-template <typename... N, index_t... S, typename C>
+template <typename... N, int... S, typename C>
 struct layout<tuple<N...>, seq<S...>, C> : layout<tuple<N...>, tuple<number<S>...>, C> {
     constexpr layout(const tuple<N...>& shape, seq<S...>, const C& coord = {})
         : layout<tuple<N...>, tuple<number<S>...>, C>(shape, {}, coord) {}
@@ -2754,24 +2404,24 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
         else return linear_offset + base::geometry::offset(*this, OPUS_COORDINATES);
     }
 
-    OPUS_INLINE constexpr void inc(index_t offset) { linear_offset += offset; }
-    OPUS_INLINE constexpr layout_linear& operator+=(index_t offset) {
+    OPUS_INLINE constexpr void inc(int offset) { linear_offset += offset; }
+    OPUS_INLINE constexpr layout_linear& operator+=(int offset) {
         linear_offset += offset;
         return *this;
     }
     // A bit cast is a copy that needs no copy constructor, of which each base and member would have its own.
-    OPUS_INLINE constexpr layout_linear operator+(index_t offset) const {
+    OPUS_INLINE constexpr layout_linear operator+(int offset) const {
         auto moved = __builtin_bit_cast(layout_linear, *this);
         moved.linear_offset += offset;
         return __builtin_bit_cast(layout_linear, moved);
     }
 
-    index_t linear_offset = 0;
+    int linear_offset = 0;
 };
 #undef OPUS_COORDINATES
 
 // What `layout + number<N>{}` gives. With the offset in the type, tr_load can make it an instruction's immediate.
-template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Layout> {
+template <typename Layout, int N> struct layout_shifted : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE constexpr layout_shifted(const base& u) : base(u) {}
@@ -2781,25 +2431,25 @@ template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Lay
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
 
-    OPUS_INLINE constexpr layout_shifted& operator+=(index_t offset) {
+    OPUS_INLINE constexpr layout_shifted& operator+=(int offset) {
         base::inc(offset);
         return *this;
     }
-    OPUS_INLINE constexpr layout_shifted operator+(index_t offset) const { return base::operator+(offset); }
+    OPUS_INLINE constexpr layout_shifted operator+(int offset) const { return base::operator+(offset); }
 };
 
-template <index_t cached_vec, typename Layout> struct layout_cached;
+template <int cached_vec, typename Layout> struct layout_cached;
 
 namespace impl {
-template <typename Kind, typename Unshifted, index_t Shift = 0> struct layout_traits : traits_are<Kind, 1, Unshifted> {
-    static constexpr index_t shift = Shift;
+template <typename Kind, typename Unshifted, int Shift = 0> struct layout_traits : traits_are<Kind, 1, Unshifted> {
+    static constexpr int shift = Shift;
 };
 template <typename N, typename S, typename C>
 struct traits<layout<N, S, C>> : layout_traits<kind::plain_layout, layout<N, S, C>> {};
 template <typename L> struct traits<layout_linear<L>> : layout_traits<kind::linear_layout, layout_linear<L>> {};
-template <index_t vec, typename L>
+template <int vec, typename L>
 struct traits<layout_cached<vec, L>> : layout_traits<kind::cached_layout, layout_cached<vec, L>> {};
-template <typename L, index_t N>
+template <typename L, int N>
 struct traits<layout_shifted<L, N>> : layout_traits<kind::shifted_layout, __remove_cvref(L), N> {};
 }  // namespace impl
 
@@ -2809,18 +2459,18 @@ template <typename T> inline constexpr bool is_layout_v = is_layout<__remove_cvr
 template <typename Layout> struct layout_shift_traits : number<0> {
     using base = Layout;
 };
-template <typename Layout, index_t N> struct layout_shift_traits<layout_shifted<Layout, N>> : number<N> {
+template <typename Layout, int N> struct layout_shift_traits<layout_shifted<Layout, N>> : number<N> {
     using base = __remove_cvref(Layout);
 };
 
-template <typename Layout, index_t N, index_t shift = impl::traits<Layout>::shift>
+template <typename Layout, int N, int shift = impl::traits<Layout>::shift>
 OPUS_INLINE constexpr auto operator+(const Layout& u, number<N>) {
     using shifted = layout_shifted<typename impl::traits<Layout>::element, shift + N>;
     return __builtin_bit_cast(__type_pack_element<N == 0, shifted, Layout>, u);
 }
 
 // cached_vec picks the kind: below 0 a plain layout, 0 a layout_linear, above 0 a layout_cached for that width.
-template <index_t cached_vec = 0, typename Shape, typename Stride, typename Coord = false_type,
+template <int cached_vec = 0, typename Shape, typename Stride, typename Coord = false_type,
           typename = typename impl::traits<Shape>::is::container>
 OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
     if constexpr (OPUS_IS(Shape, tuple) && OPUS_IS(Stride, tuple) &&
@@ -2842,13 +2492,13 @@ OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride,
 }
 
 // A dense layout, with or without a coordinate.
-template <index_t cached_vec = 0, typename Shape, typename Coord = false_type>
+template <int cached_vec = 0, typename Shape, typename Coord = false_type>
 OPUS_INLINE constexpr auto make_layout_packed(const Shape& shape, const Coord& coord = {}) {
     return opus::make_layout<cached_vec>(shape, opus::packed_shape_to_stride(shape), coord);
 }
 
 // A dense layout, from its shape or from the extents one by one.
-template <index_t cached_vec = 0, typename First, typename... Rest,
+template <int cached_vec = 0, typename First, typename... Rest,
           typename = char[sizeof...(Rest) && OPUS_IS(First, container) ? -1 : 1]>
 constexpr auto make_layout(const First& first, const Rest&... rest) {
     if constexpr (OPUS_IS(First, container)) return opus::make_layout_packed<cached_vec>(first);
@@ -2856,7 +2506,7 @@ constexpr auto make_layout(const First& first, const Rest&... rest) {
 }
 
 // One thread's part of a tensor whose layout is `whole`.
-template <index_t cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
+template <int cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
 constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
     return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()),
                                          opus::unfold_p_coord(dims, p_coord));
@@ -2878,55 +2528,54 @@ namespace impl {
 // The extents of what one thread holds. A single element has none.
 template <typename Layout> using held_in = typename opening<typename Layout::Shape, typename Layout::Coord>::held;
 
-template <index_t vec, typename Held> struct issues;
-template <index_t vec, typename... Extent> struct issues<vec, tuple<Extent...>> {
+template <int vec, typename Held> struct issues;
+template <int vec, typename... Extent> struct issues<vec, tuple<Extent...>> {
     static_assert((is_constant<Extent> && ...), "a layout's open dimensions need compile-time extents, such as 8_I");
     using last_extent = __type_pack_element<sizeof...(Extent), number<1>, Extent...>;
-    static constexpr index_t row = constant_value<last_extent>, elements = (1 * ... * constant_value<Extent>);
+    static constexpr int row = constant_value<last_extent>, elements = (1 * ... * constant_value<Extent>);
     static_assert(vec > 0 && row % vec == 0, "vec must divide the layout's last open dimension");
-    static constexpr index_t count = vec > 0 ? elements / vec : 0;
+    static constexpr int count = vec > 0 ? elements / vec : 0;
 };
 
 // The issues as a grid: what is held, with the last axis divided by vec.
-template <index_t vec, typename Held, index_t rank, typename Axes = typename Held::positions> struct issue_grid;
-template <index_t vec, typename... Extent, index_t rank, index_t... Axis>
-struct issue_grid<vec, tuple<Extent...>, rank, indices<index_t, Axis...>> {
-    static constexpr index_t last = sizeof...(Extent) - 1, issues_in_row = issues<vec, tuple<Extent...>>::row / vec;
+template <int vec, typename Held, int rank, typename Axes = typename Held::positions> struct issue_grid;
+template <int vec, typename... Extent, int rank, int... Axis>
+struct issue_grid<vec, tuple<Extent...>, rank, indices<int, Axis...>> {
+    static constexpr int last = sizeof...(Extent) - 1, issues_in_row = issues<vec, tuple<Extent...>>::row / vec;
     using shape = tuple<number<(Axis == last ? issues_in_row : constant_value<Extent>)>...>;
 };
 // The one issue of a single element has a coordinate for each of the layout's `rank` axes.
-template <index_t vec, index_t rank> struct issue_grid<vec, tuple<>, rank, iota<0>> {
+template <int vec, int rank> struct issue_grid<vec, tuple<>, rank, iota<0>> {
     using shape = tuple_array<number<issues<vec, tuple<>>::count>, rank>;
 };
-template <index_t vec, typename Layout>
+template <int vec, typename Layout>
 using grid_of = typename issue_grid<vec, held_in<Layout>, traits<typename Layout::Shape>::length>::shape;
 
 // One coordinate of a predicate's calls. Where it `counts_issues`, each number also carries their width.
-template <bool counts_issues, index_t vec, typename Column> struct coordinates {
+template <bool counts_issues, int vec, typename Column> struct coordinates {
     using type = Column;
 };
-template <index_t vec, index_t... Issue> struct coordinates<true, vec, column<number<Issue>...>> {
+template <int vec, int... Issue> struct coordinates<true, vec, column<number<Issue>...>> {
     using type = column<issue_index<Issue, vec>...>;
 };
 
 // A predicate is called once for each point of the grid.
-template <index_t vec, typename Grid, typename = typename Grid::positions> struct predicate_calls;
-template <index_t vec, index_t... Extent, index_t... Axis>
-struct predicate_calls<vec, tuple<number<Extent>...>, indices<index_t, Axis...>> {
-    static constexpr index_t rank = sizeof...(Extent), extents[rank] = {Extent...};
+template <int vec, typename Grid, typename = typename Grid::positions> struct predicate_calls;
+template <int vec, int... Extent, int... Axis>
+struct predicate_calls<vec, tuple<number<Extent>...>, indices<int, Axis...>> {
+    static constexpr int rank = sizeof...(Extent), extents[rank] = {Extent...};
     using points = iota<(1 * ... * Extent)>;
-    template <index_t axis, index_t extent>
+    template <int axis, int extent>
     using along = typename coordinates<axis == rank - 1 && extent != 1, vec,
                                        typename counting<points, product(extents, axis + 1, rank), extent>::type>::type;
     using type = calls<points, along<Axis, Extent>...>;
 };
-template <index_t vec, typename Layout> struct predicate_for : predicate_calls<vec, grid_of<vec, Layout>>::type {};
-template <index_t vec, typename L, index_t N>
-struct predicate_for<vec, layout_shifted<L, N>> : predicate_for<vec, L> {};
+template <int vec, typename Layout> struct predicate_for : predicate_calls<vec, grid_of<vec, Layout>>::type {};
+template <int vec, typename L, int N> struct predicate_for<vec, layout_shifted<L, N>> : predicate_for<vec, L> {};
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> constexpr auto layout_to_vectorized_issue_space() {
+template <int vec, typename Layout> constexpr auto layout_to_vectorized_issue_space() {
     return impl::grid_of<vec, __remove_cvref(Layout)>{};
 }
 template <typename Layout> constexpr auto layout_to_issue_space() {
@@ -2936,16 +2585,15 @@ template <typename Space, int vec = 1> constexpr auto vectorize_issue_space(Spac
     return typename impl::issue_grid<vec, Space, 0>::shape{};
 }
 
-template <typename Layout, index_t vec = 1> struct layout_load_traits {
+template <typename Layout, int vec = 1> struct layout_load_traits {
     static constexpr auto issue_space = opus::layout_to_issue_space<Layout>();
     static constexpr auto issue_space_vec = opus::layout_to_vectorized_issue_space<vec, Layout>();
     static constexpr number<impl::issues<vec, impl::held_in<__remove_cvref(Layout)>>::count> r_elem{};
 };
 
 // The coordinates of point `flat` of a box whose last axis runs fastest.
-template <index_t... Axis, index_t... Extent>
-constexpr auto flat_to_coords(index_t flat, seq<Axis...>, tuple<number<Extent>...>) {
-    constexpr index_t extents[] = {Extent...};
+template <int... Axis, int... Extent> constexpr auto flat_to_coords(int flat, seq<Axis...>, tuple<number<Extent>...>) {
+    constexpr int extents[] = {Extent...};
     return opus::make_tuple(flat / impl::product(extents, Axis + 1, sizeof...(Extent)) % Extent...);
 }
 
@@ -2958,41 +2606,41 @@ namespace opus {
 namespace impl {
 
 // Where each issue starts. Its elements lie `step` apart, a stride of type Step; as number<1> it is left unset.
-template <index_t count, typename Step> struct places {
+template <int count, typename Step> struct places {
     offset_t origin;
     offset_t distance[count];
-    index_t step;
+    int step;
 
     // Summed only where it is used, so that it holds no register before then. `unit` is an element's bytes.
-    OPUS_INLINE constexpr offset_t at(index_t issue, wrapping_offset_t unit) const {
+    OPUS_INLINE constexpr offset_t at(int issue, wrapping_offset_t unit) const {
         return unit * (origin + distance[issue]);
     }
 };
 
 // The type of the stride within an issue.
-template <index_t vec, typename Layout, bool has_neighbours = vec != 1 && OPUS_IS(Layout, layout)> struct step_of {
+template <int vec, typename Layout, bool has_neighbours = vec != 1 && OPUS_IS(Layout, layout)> struct step_of {
     using type = number<1>;
 };
-template <index_t vec, typename Layout> struct step_of<vec, Layout, true> {
+template <int vec, typename Layout> struct step_of<vec, Layout, true> {
     using stride = typename Layout::geometry::last_stride;
     using type = choose<constant_value<stride> == 1, number<1>, stride>;
 };
 
 // How far an element lies from a thread's first.
-template <typename Layout> OPUS_INLINE constexpr index_t steps_to(const Layout& u, unsigned element) {
+template <typename Layout> OPUS_INLINE constexpr int steps_to(const Layout& u, unsigned element) {
     if constexpr (__is_same(held_in<Layout>, tuple<>)) return 0;
     else return Layout::geometry::distance(u, element, issues<1, held_in<Layout>>::count);
 }
 
 // A layout of the user's own kind is asked for each offset.
-template <typename Layout> OPUS_INLINE constexpr offset_t own_offset(const Layout& u, index_t element) {
+template <typename Layout> OPUS_INLINE constexpr offset_t own_offset(const Layout& u, int element) {
     using grid = grid_of<1, Layout>;
     return u(opus::flat_to_coords(element, make_index_seq<grid::size()>{}, grid{}));
 }
 
 // Along the last axis, elements narrower than a byte take up this many bytes fewer than their number.
-template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr index_t bytes_saved(unsigned element) {
-    constexpr index_t row = issues<vec, held_in<Layout>>::row;
+template <int vec, int Bits, typename Layout> OPUS_INLINE constexpr int bytes_saved(unsigned element) {
+    constexpr int row = issues<vec, held_in<Layout>>::row;
     static_assert(row == vec || vec * Bits % 8 == 0,
                   "with a layout, vec elements narrower than a byte must fill whole bytes: 2 of 4 bits, or 4 of 6");
     const unsigned column = element % row;
@@ -3003,17 +2651,17 @@ template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr inde
 struct counts_values {};
 struct counts_bytes {};
 
-template <index_t Bits> OPUS_INLINE constexpr offset_t values_to_bytes(offset_t values) {
-    constexpr index_t group = 8 >> __builtin_ctz(Bits);  // the fewest values that fill whole bytes
-    OPUS_EXPECT(values % group == 0 && values == index_t(values),
+template <int Bits> OPUS_INLINE constexpr offset_t values_to_bytes(offset_t values) {
+    constexpr int group = 8 >> __builtin_ctz(Bits);  // the fewest values that fill whole bytes
+    OPUS_EXPECT(values % group == 0 && values == int(values),
                 "a layout that counts sub-byte values: each issue must start at a whole byte, within 2^31 values");
     return (values >> __builtin_ctz(group)) * (group * Bits / 8);
 }
 
 // Offsets count elements, or bytes in a memory whose elements have fewer than 8 Bits. The origin is worked out once,
 // which keeps LLVM from mixing each issue's part into its products.
-template <index_t vec, index_t Bits = 0, typename Layout>
-OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
+template <int vec, int Bits = 0, typename Layout>
+OPUS_INLINE constexpr auto place_issues(const Layout& u, int shift = 0) {
     using is = typename traits<Layout>::is;
     if constexpr (__is_same(is, kind::shifted_layout)) {
         return impl::place_issues<vec, Bits>(static_cast<const typename Layout::base&>(u),
@@ -3021,7 +2669,7 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
     } else if constexpr (__is_same(is, kind::adapted_layout)) {
         return u.template place_issues<vec, Bits>(shift);
     } else {
-        constexpr index_t count = issues<vec, held_in<Layout>>::count;
+        constexpr int count = issues<vec, held_in<Layout>>::count;
         using Step = typename step_of<vec, Layout>::type;
         places<count, Step> all{};
         if constexpr (__is_same(is, kind::linear_layout))
@@ -3029,7 +2677,7 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
         else if constexpr (__is_same(is, kind::plain_layout)) all.origin = Layout::geometry::origin(u);
         if constexpr (!__is_same(Step, number<1>)) all.step = impl::steps_to(u, 1);
 
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
             offset_t to = shift;
             if constexpr (__is_same(is, kind::cached_layout)) to += u.template issue_offset<vec>(i);
             else if constexpr (__is_same(is, kind::other)) to += impl::own_offset(u, i * vec);
@@ -3043,15 +2691,15 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
+template <int vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
     const auto all = impl::place_issues<vec>(u);
-    array<index_t, impl::issues<vec, impl::held_in<Layout>>::count> offsets;
-    OPUS_UNROLL for (index_t i = 0; i < offsets.nstore; ++i) offsets.content[i] = all.at(i, 1);
+    array<int, impl::issues<vec, impl::held_in<Layout>>::count> offsets;
+    OPUS_UNROLL for (int i = 0; i < offsets.nstore; ++i) offsets.content[i] = all.at(i, 1);
     return offsets;
 }
 
 // The offsets with every run-time value taken as 0.
-template <typename Layout, index_t vec>
+template <typename Layout, int vec>
 inline constexpr auto layout_imm_offsets_v = opus::layout_to_offsets<vec>(Layout({}, {}, {}));
 
 }  // namespace opus
@@ -3063,22 +2711,22 @@ namespace opus {
 namespace impl {
 
 // Which of a thread's issues of `vec` lies at these coordinates, the last of which counts issues.
-template <index_t vec, typename... N, typename... Y> OPUS_INLINE constexpr index_t issue_at(tuple<N...>*, Y... y) {
-    index_t element = 0, last = 0;
+template <int vec, typename... N, typename... Y> OPUS_INLINE constexpr int issue_at(tuple<N...>*, Y... y) {
+    int element = 0, last = 0;
     ((element = (element + last) * constant_value<N>, last = y), ...);
     return unsigned(element) / vec + last;
 }
 
-template <typename Y, index_t otherwise> inline constexpr index_t issue_width = otherwise;
-template <index_t Issue, index_t Width, index_t otherwise>
-inline constexpr index_t issue_width<issue_index<Issue, Width>, otherwise> = Width;
+template <typename Y, int otherwise> inline constexpr int issue_width = otherwise;
+template <int Issue, int Width, int otherwise>
+inline constexpr int issue_width<issue_index<Issue, Width>, otherwise> = Width;
 
 }  // namespace impl
 
-template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<Layout> {
+template <int Vec, typename Layout> struct layout_cached : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
     using held = typename base::open::held;
-    static constexpr index_t cached_vec = Vec, num_issues = impl::issues<Vec, held>::count;
+    static constexpr int cached_vec = Vec, num_issues = impl::issues<Vec, held>::count;
     static constexpr auto issue_space_vec = opus::layout_to_vectorized_issue_space<Vec, base>();
 
     OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets(opus::layout_to_offsets<Vec>(u)) {}
@@ -3087,12 +2735,12 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
-    template <typename... Y> OPUS_INLINE constexpr index_t operator()(Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr int operator()(Y... y) const {
         if constexpr ((OPUS_IS(Y, tuple) || ...)) {
             return impl::call_unpacked(*this, y..., typename Y::positions{}...);
         } else if constexpr (sizeof...(Y) && __is_same(impl::iota<sizeof...(Y)>, typename held::positions)) {
             using Last = __type_pack_element<sizeof...(Y), void, Y...>;
-            constexpr index_t vec = impl::issue_width<Last, Vec>;
+            constexpr int vec = impl::issue_width<Last, Vec>;
             static_assert(
                 impl::constant_value<Last> * vec < impl::issues<Vec, held>::row,
                 "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
@@ -3106,25 +2754,25 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     }
 
     // An issue of another width is found from the cached one that holds its first element.
-    template <index_t vec> OPUS_INLINE constexpr index_t issue_offset(unsigned issue) const {
+    template <int vec> OPUS_INLINE constexpr int issue_offset(unsigned issue) const {
         if constexpr (vec == Vec) return offsets.content[issue];
         else return offsets.content[issue * vec / Vec] + impl::steps_to(*this, issue * vec % Vec);
     }
 
-    inline constexpr void inc(index_t offset) {
-        OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
+    inline constexpr void inc(int offset) {
+        OPUS_UNROLL for (int i = 0; i < num_issues; ++i) offsets.content[i] += offset;
     }
-    OPUS_INLINE constexpr layout_cached& operator+=(index_t offset) {
+    OPUS_INLINE constexpr layout_cached& operator+=(int offset) {
         inc(offset);
         return *this;
     }
-    OPUS_INLINE constexpr layout_cached operator+(index_t offset) const {
+    OPUS_INLINE constexpr layout_cached operator+(int offset) const {
         auto moved = __builtin_bit_cast(layout_cached, *this);
         moved.inc(offset);
         return __builtin_bit_cast(layout_cached, moved);
     }
 
-    array<index_t, num_issues> offsets;
+    array<int, num_issues> offsets;
 };
 
 }  // namespace opus
@@ -3580,10 +3228,10 @@ struct settings {
 // draws evenly whatever the seed.
 inline constexpr u32_t draw_step = 0x9e3779b9;
 
-template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
+template <typename T, int N> using lanes = T __attribute__((ext_vector_type(N)));
 
 // N values as they lie in registers; N = 0 stands for a scalar.
-template <dtype_id T, index_t N, int Bits = formats[T].bits> struct held {
+template <dtype_id T, int N, int Bits = formats[T].bits> struct held {
     typedef typename held<(Bits < 8 ? u32_ : T), 0>::type type
         __attribute__((ext_vector_type(Bits < 8 ? (N * Bits + 31) / 32 : N)));
 };
@@ -3592,7 +3240,7 @@ template <dtype_id T, int Bits> struct held<T, 0, Bits> {
 };
 
 // The first `Bytes` of `from` as a To, whose other bytes are zero.
-template <typename To, index_t Bytes, typename From> OPUS_INLINE constexpr To reshape(From from) {
+template <typename To, int Bytes, typename From> OPUS_INLINE constexpr To reshape(From from) {
     if constexpr (sizeof(To) == Bytes && sizeof(From) == Bytes) {
         return __builtin_bit_cast(To, from);
     } else {
@@ -3603,14 +3251,14 @@ template <typename To, index_t Bytes, typename From> OPUS_INLINE constexpr To re
 }
 
 // Applies `convert_one`, from a value of `InBits` to one of `OutBits`, to each of N.
-template <typename Out, int OutBits, int InBits, index_t N, auto convert_one, typename In>
+template <typename Out, int OutBits, int InBits, int N, auto convert_one, typename In>
 inline constexpr Out convert_each(In x, settings with) {
     if constexpr (N == 0) {
         return convert_one(x, with);
     } else {
         Out result{};
 #pragma unroll
-        for (index_t i = 0; i < N; ++i, with.seed += draw_step) {
+        for (int i = 0; i < N; ++i, with.seed += draw_step) {
             auto value = x[InBits < 8 ? i * InBits / 32 : i];
             if constexpr (InBits < 8) {
                 const int shift = i * InBits % 32;
@@ -3764,11 +3412,11 @@ static_assert(unsigned(unnamed) <= 4, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2
 
 #if OPUS_DEVICE_PASS && !OPUS_HAS_CVT_PK_BF16
 // Rounds to nearest even two values at a time, in seven packed instructions and with no compare.
-template <typename Out, index_t N, typename In> OPUS_H_D Out round_pairs_to_bf16(In x) {
+template <typename Out, int N, typename In> OPUS_H_D Out round_pairs_to_bf16(In x) {
     using pair = unsigned short __attribute__((ext_vector_type(2)));
     lanes<u32_t, N / 2> rounded{};
 #pragma unroll
-    for (index_t i = 0; i < N / 2; ++i) {
+    for (int i = 0; i < N / 2; ++i) {
         // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
         const auto low = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i]));
         const auto high = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i + 1]));
@@ -3788,18 +3436,18 @@ template <typename Out, index_t N, typename In> OPUS_H_D Out round_pairs_to_bf16
 
 #if OPUS_HAS_PACKED_BF16
 // Clang would fuse an FMA that made x with its cast into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
-template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
+template <int N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
     if constexpr (N == 0) {
         x = unseen(x);
     } else if constexpr (N % 8) {
-        OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen(x[i]);
+        OPUS_UNROLL for (int i = 0; i < N; ++i) x[i] = unseen(x[i]);
     } else {
         // Each asm hampers the scheduler, so one covers eight values.
-        OPUS_UNROLL for (index_t first = 0; first < N; first += 8) {
+        OPUS_UNROLL for (int first = 0; first < N; first += 8) {
             fp32x8_t piece;
-            for (index_t i = 0; i < 8; ++i) piece[i] = x[first + i];
+            for (int i = 0; i < 8; ++i) piece[i] = x[first + i];
             piece = unseen(piece);
-            for (index_t i = 0; i < 8; ++i) x[first + i] = piece[i];
+            for (int i = 0; i < 8; ++i) x[first + i] = piece[i];
         }
     }
     return x;
@@ -3807,7 +3455,7 @@ template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
 #endif
 
 // N floats, or a scalar if N is 0, as the bf16 bits of an Out.
-template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
+template <typename Out, int Mode, int N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
     OPUS_KEEP_ROUNDING
     constexpr bool to_even = Mode == bf16_mode::nearest_even || Mode == bf16_mode::nearest_even_too;
     if constexpr (N != 0 && Mode == bf16_mode::truncate) {
@@ -3832,7 +3480,7 @@ template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr 
     } else {
         lanes<unsigned short, N> codes{};
 #pragma unroll
-        for (index_t i = 0; i < N; ++i) codes[i] = to_bf16<unsigned short, Mode, 0>(x[i]);
+        for (int i = 0; i < N; ++i) codes[i] = to_bf16<unsigned short, Mode, 0>(x[i]);
         return __builtin_bit_cast(Out, codes);
     }
 }
@@ -4094,7 +3742,7 @@ constexpr u32_t best_instruction(u32_t result, u32_t source, u32_t length, unsig
     return best;
 }
 
-template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_instruction(In source, settings with) {
+template <u32_t Key, int N, typename Out, typename In> OPUS_H_D Out run_instruction(In source, settings with) {
     constexpr int to = Key >> 24 & 0x7f, from = Key >> 16 & 0xff, count = Key >> 8 & 0xff, parts = Key >> 5 & 7;
     constexpr int calls = (N + count - 1) / count, read = count * formats[from].bits,
                   written = count * formats[to].bits;
@@ -4128,16 +3776,15 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
 
 #if OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK
 // Times 256, a 16-bit integer saturates just where its low byte would. Clang has no builtin for that product.
-template <typename Out, index_t N, typename In> OPUS_H_D Out clamp_to_i8(In x) {
-    const auto high_bytes = [&](index_t i) {
+template <typename Out, int N, typename In> OPUS_H_D Out clamp_to_i8(In x) {
+    const auto high_bytes = [&](int i) {
         auto pair = __builtin_bit_cast(u32_t, __builtin_amdgcn_cvt_pk_i16(x[i], x[i + 1]));
         asm("v_pk_mad_i16 %0, %0, %1, 0 clamp" : "+v"(pair) : "s"(0x01000100));
         return pair;
     };
     lanes<u32_t, N / 4> words{};
 #pragma unroll
-    for (index_t i = 0; i < N; i += 4)
-        words[i / 4] = __builtin_amdgcn_perm(high_bytes(i + 2), high_bytes(i), 0x07050301);
+    for (int i = 0; i < N; i += 4) words[i / 4] = __builtin_amdgcn_perm(high_bytes(i + 2), high_bytes(i), 0x07050301);
     return __builtin_bit_cast(Out, words);
 }
 #endif
@@ -4170,7 +3817,7 @@ inline constexpr Out convert_value(In x, settings) {
 
 // x itself, made safe to become fp16. Clang would fuse a product with that cast into a * b + 0, and lose the sign of
 // -0.
-template <index_t N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
+template <int N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
 #if OPUS_DEVICE_PASS
     if (__builtin_is_constant_evaluated()) return x;
     if constexpr (N != 0 && N % 2 == 0 && OPUS_HAS_PACKED_FP32) {
@@ -4188,9 +3835,9 @@ template <index_t N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
 }
 
 // LLVM crashes when it converts such a vector of fp16 whole.
-constexpr bool is_awkward_length(index_t length) { return length > 4 && length % 4; }
+constexpr bool is_awkward_length(int length) { return length > 4 && length % 4; }
 
-template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
+template <dtype_id To, dtype_id From, int N, unsigned Form, typename In>
 inline constexpr auto convert(In x, settings with) {
     OPUS_KEEP_ROUNDING
     using Out = typename held<To, N>::type;
@@ -4355,7 +4002,7 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
     // cast_any could do all. The other branches spare the most common casts its compile time.
     using E = typename impl::traits<S>::element;
     constexpr bool is_plain = sizeof...(Option) == 0 && !__is_class(S);
-    constexpr index_t N = __is_same(E, S) ? 0 : impl::traits<S>::length;
+    constexpr int N = __is_same(E, S) ? 0 : impl::traits<S>::length;
     constexpr bool widens = __is_same(D, float) && ((__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
                                                     __is_same(E, signed char));
     if constexpr (is_plain && __is_same(D, E) && __is_signed(E) && sizeof(E) <= 4) {
@@ -4395,7 +4042,7 @@ template <typename Pair> struct fp4_byte_values {
     template <typename T, typename = std::enable_if_t<__is_same(T, Pair)>> constexpr operator T() const {
         return values;
     }
-    constexpr float operator[](index_t position) const { return values[position]; }
+    constexpr float operator[](int position) const { return values[position]; }
 };
 
 template <typename T> inline constexpr bool stands_for_number = false;
@@ -4403,7 +4050,7 @@ template <typename Pair> inline constexpr bool stands_for_number<fp4_byte_values
 template <typename T, typename Byte> inline constexpr bool stands_for_number<packed_reference<T, Byte>> = true;
 
 // Casts the part at position I. Its draws follow those of the parts before it.
-template <typename D, index_t I, typename Part, typename... Option>
+template <typename D, int I, typename Part, typename... Option>
 OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
     (
         [&] {
@@ -4414,21 +4061,26 @@ OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
     else return opus::cast<D>(part, options...);
 }
 
-template <typename D, typename C, index_t... I, typename... Option>
-inline constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
+template <typename D, typename C, int... I, typename... Option>
+inline constexpr auto cast_parts(const C& parts, indices<int, I...>, Option... options) {
     if constexpr (OPUS_IS(C, tuple)) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 
-template <typename D, typename Out, typename C, index_t... I, typename... Option>
-constexpr Out cast_each(const C& values, indices<index_t, I...>, Option... options) {
-    return Out{opus::cast<D>(values[I], options...)...};
+// N floats as i8_t or bf16_t, in a constant expression.
+template <typename D, typename Out, int Mode, int N, typename C> constexpr Out cast_constants(const C& values) {
+    D results[sizeof(Out) / sizeof(D)]{};
+    for (int i = 0; i < N; ++i) {
+        if constexpr (sizeof(D) == 1) results[i] = impl::to_integer<D, float>(values[i]);
+        else results[i] = impl::to_bf16<D, Mode, 0, float>(values[i]);
+    }
+    return __builtin_bit_cast(Out, results);
 }
 
 template <typename D, typename S, typename... Option> constexpr auto cast_any(S source, Option... options) {
     using element = typename traits<S>::element;
     constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
-    constexpr index_t N = __is_same(element, S) ? 0 : traits<S>::length;
+    constexpr int N = __is_same(element, S) ? 0 : traits<S>::length;
     static_assert(to != unknown, "cast converts to a number type; name the element, as in cast<fp16_t>(vector)");
 
     if constexpr (N == 0 && from == unknown) {
@@ -4461,7 +4113,8 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
             using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
             // These are constants in AMD's header.
             if constexpr ((to == i8_ || to == bf16_) && from == fp32_ && (is_constant<Option> && ...)) {
-                if (__builtin_is_constant_evaluated()) return impl::cast_each<D, Out>(source, iota<N>{}, options...);
+                if (__builtin_is_constant_evaluated())
+                    return impl::cast_constants<D, Out, form / form::mode, N>(source);
             }
             constexpr u32_t key = best_instruction(to, from, N, form);
             if constexpr (key != 0) {
@@ -4534,17 +4187,17 @@ template <typename D = float> constexpr D bf16_to_fp32(bf16_t x) { return cast<D
 template <typename D = float> constexpr D fp8_to_fp32(fp8_t x) { return cast<D>(x); }
 template <typename D = float> constexpr D i8_to_fp32(i8_t x) { return cast<D>(x); }
 
-template <index_t Mode = impl::bf16_mode::unnamed> constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
+template <int Mode = impl::bf16_mode::unnamed> constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
     return cast<bf16_t>(x, mode);
 }
-template <index_t Mode = 0> constexpr bf16_t fp32_to_bf16_rtn_asm(float x) { return fp32_to_bf16<Mode>(x); }
-template <index_t Mode = 0> constexpr unsigned short fp32_to_bf16_rtn_raw(float x) {
+template <int Mode = 0> constexpr bf16_t fp32_to_bf16_rtn_asm(float x) { return fp32_to_bf16<Mode>(x); }
+template <int Mode = 0> constexpr unsigned short fp32_to_bf16_rtn_raw(float x) {
     return __builtin_bit_cast(unsigned short, fp32_to_bf16<Mode>(x));
 }
 
 namespace impl {
 // Casts N values of type T. A lone fp4_t is a byte of two.
-template <typename D, typename T, index_t N, typename S, typename... Option>
+template <typename D, typename T, int N, typename S, typename... Option>
 OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
     static_assert(__is_same(typename traits<S>::element, T) && sizeof(S) == packed_bytes_v<T, N>,
                   "a _packed_x cast takes the type and the number of values in its name; cast takes any");
@@ -4554,11 +4207,11 @@ OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
 
 // The second template parameter is `sel`, which never changes the values. An fp4 cast's first option is its scale, and
 // has a default type so that it may come in braces.
-#define OPUS_PACKED_CAST(name, from, to, count, usual)                                           \
-    template <typename S, int = 0, typename First = decltype(usual), typename... Rest>           \
-    constexpr auto name(S x, First first = usual, Rest... rest) OPUS_CHECK_SCALE(rest)           \
-        __attribute__((diagnose_if(impl::is_wrong_constant(first), OPUS_SCALE_RULE, "error"))) { \
-        return impl::cast_packed<to, from, count>(x, first, rest...);                            \
+#define OPUS_PACKED_CAST(name, from, to, count, usual)                                                          \
+    template <typename S, int = 0, typename First = decltype(usual), typename... Rest>                          \
+    constexpr auto name(S x, First first = usual, Rest... rest) __attribute__((diagnose_if(                     \
+        (impl::is_wrong_constant(first) || ... || impl::is_wrong_constant(rest)), OPUS_SCALE_RULE, "error"))) { \
+        return impl::cast_packed<to, from, count>(x, first, rest...);                                           \
     }
 OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2, number<0>{})
 OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4, number<0>{})
@@ -4630,10 +4283,10 @@ struct mdiv {
 
 namespace opus {
 
-#define OPUS_XYZ(name, builtin)                                            \
-    OPUS_D index_t name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
-    OPUS_D index_t name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
-    OPUS_D index_t name##_z() { return __builtin_amdgcn_##builtin##_z(); }
+#define OPUS_XYZ(name, builtin)                                        \
+    OPUS_D int name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
+    OPUS_D int name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
+    OPUS_D int name##_z() { return __builtin_amdgcn_##builtin##_z(); }
 OPUS_XYZ(thread_id, workitem_id)
 OPUS_XYZ(block_id, workgroup_id)
 OPUS_XYZ(block_size, workgroup_size)
@@ -4642,14 +4295,14 @@ OPUS_XYZ(grid_size, grid_size)  // in threads, unlike HIP's gridDim
 #if OPUS_CLANG_NAMED_BARRIERS && (OPUS_HAS_CLUSTERS || !OPUS_DEVICE_PASS)
 OPUS_XYZ(cluster_id, cluster_id)
 OPUS_XYZ(cluster_workgroup_id, cluster_workgroup_id)
-OPUS_D index_t cluster_workgroup_flat_id() { return __builtin_amdgcn_cluster_workgroup_flat_id(); }
+OPUS_D int cluster_workgroup_flat_id() { return __builtin_amdgcn_cluster_workgroup_flat_id(); }
 #else
 // Without clusters, each workgroup is a cluster of its own.
 OPUS_XYZ(cluster_id, workgroup_id)
-OPUS_D index_t cluster_workgroup_id_x() { return 0; }
-OPUS_D index_t cluster_workgroup_id_y() { return 0; }
-OPUS_D index_t cluster_workgroup_id_z() { return 0; }
-OPUS_D index_t cluster_workgroup_flat_id() { return 0; }
+OPUS_D int cluster_workgroup_id_x() { return 0; }
+OPUS_D int cluster_workgroup_id_y() { return 0; }
+OPUS_D int cluster_workgroup_id_z() { return 0; }
+OPUS_D int cluster_workgroup_flat_id() { return 0; }
 #endif
 #undef OPUS_XYZ
 
@@ -4951,7 +4604,7 @@ template <typename...> OPUS_D void wait_for() {}
 }  // namespace impl
 #endif
 
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_samplecnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_samplecnt(number<N> = {}) {
 #if OPUS_HAS_WAIT_GFX12
     constexpr int samplecnt = impl::wait_threshold(63, N);
     if constexpr (samplecnt < 63) asm volatile("s_wait_samplecnt %0" : : "n"(samplecnt) : "memory");
@@ -4963,7 +4616,7 @@ template <index_t N> OPUS_INLINE OPUS_D void s_wait_samplecnt(number<N> = {}) {
 #endif
 }
 
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_bvhcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_bvhcnt(number<N> = {}) {
 #if OPUS_HAS_WAIT_GFX12
     constexpr int bvhcnt = impl::wait_threshold(7, N);
     if constexpr (bvhcnt < 7) asm volatile("s_wait_bvhcnt %0" : : "n"(bvhcnt) : "memory");
@@ -4972,7 +4625,7 @@ template <index_t N> OPUS_INLINE OPUS_D void s_wait_bvhcnt(number<N> = {}) {
 #endif
 }
 
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_xcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_xcnt(number<N> = {}) {
 #if OPUS_HAS_WAIT_GFX1250
     constexpr int xcnt = impl::wait_threshold(63, N);
     if constexpr (xcnt < 63) asm volatile("s_wait_xcnt %0" : : "n"(xcnt) : "memory");
@@ -4985,37 +4638,31 @@ template <index_t N> OPUS_INLINE OPUS_D void s_wait_xcnt(number<N> = {}) {
 namespace opus {
 
 // Each waits for one kind of operation. Where kinds share a counter, it also waits for the others.
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) {
-    impl::wait_for<impl::at_most::loads<N>>();
-}
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) { impl::wait_for<impl::at_most::loads<N>>(); }
+template <int N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) {
     impl::wait_for<impl::at_most::lds_accesses<N>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) {
     impl::wait_for<impl::at_most::scalar_loads<N>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) {
-    impl::wait_for<impl::at_most::stores<N>>();
-}
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) {
-    impl::wait_for<impl::at_most::copies<N>>();
-}
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) { impl::wait_for<impl::at_most::stores<N>>(); }
+template <int N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) { impl::wait_for<impl::at_most::copies<N>>(); }
+template <int N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
     impl::wait_for<impl::at_most::tensor_copies<N>>();
 }
 
 // These promise what they do on gfx9, where vmcnt counts loads, stores and copies to LDS in one sequence. A kind that
 // is counted apart has no place in that sequence, so all of it must finish. Scalar loads return in any order, so only
 // an lgkmcnt of 0 says anything about them.
-template <index_t Vm, index_t Lgkm, index_t Exports = -1>
+template <int Vm, int Lgkm, int Exports = -1>
 OPUS_INLINE OPUS_D void s_waitcnt(number<Vm>, number<Lgkm>, number<Exports> = {}) {
     impl::wait_for<impl::at_most::like_vmcnt<Vm>, impl::at_most::like_lgkmcnt<Lgkm>,
                    impl::at_most::exported<Exports>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) {
     impl::wait_for<impl::at_most::like_vmcnt<N>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) {
     impl::wait_for<impl::at_most::like_lgkmcnt<N>>();
 }
 
@@ -5198,7 +4845,7 @@ constexpr int make_atomic_cpol(atomic_scope scope = atomic_scope::dev, bool retu
 
 namespace opus {
 namespace impl {
-OPUS_H index_t query(hipDeviceAttribute_t attribute) {
+OPUS_H int query(hipDeviceAttribute_t attribute) {
     int device = 0, value = 0;
     const bool known =
         hipGetDevice(&device) == hipSuccess && hipDeviceGetAttribute(&value, attribute, device) == hipSuccess;
@@ -5206,9 +4853,9 @@ OPUS_H index_t query(hipDeviceAttribute_t attribute) {
 }
 }  // namespace impl
 
-OPUS_H index_t query_warp_size() { return impl::query(hipDeviceAttributeWarpSize); }
-OPUS_H index_t query_smem_size() { return impl::query(hipDeviceAttributeMaxSharedMemoryPerBlock); }
-OPUS_H index_t query_num_cu() { return impl::query(hipDeviceAttributeMultiprocessorCount); }
+OPUS_H int query_warp_size() { return impl::query(hipDeviceAttributeWarpSize); }
+OPUS_H int query_smem_size() { return impl::query(hipDeviceAttributeMaxSharedMemoryPerBlock); }
+OPUS_H int query_num_cu() { return impl::query(hipDeviceAttributeMultiprocessorCount); }
 
 }  // namespace opus
 #endif
@@ -5223,20 +4870,20 @@ OPUS_H index_t query_num_cu() { return impl::query(hipDeviceAttributeMultiproces
 namespace opus::impl {
 
 // The type in which the builtins take that many bytes.
-template <index_t bytes> struct word_of {
+template <int bytes> struct word_of {
     using type = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
                                      native_vector<unsigned, (bytes + 3) / 4>>;
 };
-template <index_t bytes> using word = typename word_of<bytes>::type;
+template <int bytes> using word = typename word_of<bytes>::type;
 
 // Bit N of `widths` is set if one instruction moves N bytes.
-template <unsigned widths, index_t bytes> inline constexpr bool is_width = bytes < 32 && (widths >> bytes % 32 & 1);
-constexpr index_t widest(unsigned widths, index_t bytes) {
+template <unsigned widths, int bytes> inline constexpr bool is_width = bytes < 32 && (widths >> bytes % 32 & 1);
+constexpr int widest(unsigned widths, int bytes) {
     return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths);
 }
 
 // A wait's count of 0. It depends on a template parameter, so that the wait is instantiated only with its user.
-template <index_t> inline constexpr index_t none_left = 0;
+template <int> inline constexpr int none_left = 0;
 
 // A generic pointer into LDS holds the LDS address in its low half.
 OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) {
@@ -5251,7 +4898,7 @@ template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned a
 #if OPUS_CHECKED
 // Whether 32-bit offsets make an access reach another place in the buffer, or miss one that it was meant to reach.
 // A negative lane offset is meant to miss.
-OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave_offset, index_t bytes) {
+OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave_offset, int bytes) {
     const offset_t meant = lane_offset + wave_offset, taken = offset_t(unsigned(lane_offset)) + unsigned(wave_offset);
     const bool lands = (taken + bytes <= ~0u) & (taken < size);
     return lands ? taken != meant : (lane_offset >= 0) & (meant >= 0) & (meant + bytes <= size);
@@ -5308,7 +4955,7 @@ inline constexpr unsigned async_load_widths = 0
     ;
 
 // The largest immediate offset of a load to LDS of N bytes.
-constexpr index_t largest_lds_copy_shift(index_t bytes) {
+constexpr int largest_lds_copy_shift(int bytes) {
 #if OPUS_HAS_BUFFER_LOAD_LDS
     if (bytes == 4) return (1 << 12) - 1;
 #endif
@@ -5324,7 +4971,7 @@ constexpr index_t largest_lds_copy_shift(index_t bytes) {
     return 0;
 }
 
-template <index_t bytes, index_t aux>
+template <int bytes, int aux>
 OPUS_INLINE OPUS_D auto buffer_load(__amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
     if constexpr (bytes == 1) return __builtin_amdgcn_raw_buffer_load_b8(buffer, lane_offset, wave_offset, aux); else
     if constexpr (bytes == 2) return __builtin_amdgcn_raw_buffer_load_b16(buffer, lane_offset, wave_offset, aux); else
@@ -5335,7 +4982,7 @@ OPUS_INLINE OPUS_D auto buffer_load(__amdgpu_buffer_rsrc_t buffer, int lane_offs
     static_assert(bytes < 0, "load: " OPUS_ARCH_NAME " has no buffer load of this width");
 }
 
-template <index_t bytes, index_t aux>
+template <int bytes, int aux>
 OPUS_INLINE OPUS_D void buffer_store(word<bytes> value, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
     if constexpr (bytes == 1) __builtin_amdgcn_raw_buffer_store_b8(value, buffer, lane_offset, wave_offset, aux); else
     if constexpr (bytes == 2) __builtin_amdgcn_raw_buffer_store_b16(value, buffer, lane_offset, wave_offset, aux); else
@@ -5348,7 +4995,7 @@ OPUS_INLINE OPUS_D void buffer_store(word<bytes> value, __amdgpu_buffer_rsrc_t b
 
 #if OPUS_HAS_ASYNC_LOAD_LDS
 // `shift` moves both ends of the copy.
-template <index_t bytes, index_t shift, index_t aux> OPUS_INLINE OPUS_D void async_load_to_lds(const char* from, unsigned to) {
+template <int bytes, int shift, int aux> OPUS_INLINE OPUS_D void async_load_to_lds(const char* from, unsigned to) {
     using unit = choose<bytes == 1, char, choose<bytes == 4, int, native_vector<int, (bytes + 3) / 4>>>;
     auto* const source = (__attribute__((address_space(1))) unit*)from;
     auto* const target = lds_pointer<unit>(to);
@@ -5386,10 +5033,10 @@ OPUS_D_EXTERN native_vector<__bf16, 2> buffer_atomic_add(native_vector<__bf16, 2
 
 namespace opus::impl {
 
-template <index_t bytes, index_t aux>
+template <int bytes, int aux>
 OPUS_INLINE OPUS_D void load_bytes(char* to, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset, int wave_offset) {
-    constexpr index_t width = widest(load_widths, bytes), whole = bytes / width * width;
-    OPUS_UNROLL for (index_t at = 0; at < whole; at += width) {
+    constexpr int width = widest(load_widths, bytes), whole = bytes / width * width;
+    OPUS_UNROLL for (int at = 0; at < whole; at += width) {
         const auto piece = impl::buffer_load<width, aux>(buffer, lane_offset + at, wave_offset);
         __builtin_memcpy(to + at, &piece, width);
     }
@@ -5397,7 +5044,7 @@ OPUS_INLINE OPUS_D void load_bytes(char* to, __amdgpu_buffer_rsrc_t buffer, unsi
         impl::load_bytes<bytes - whole, aux>(to + whole, buffer, lane_offset + whole, wave_offset);
 }
 
-template <index_t bytes, index_t aux>
+template <int bytes, int aux>
 OPUS_INLINE OPUS_D void store_word(word<bytes> value, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
 #if OPUS_HAS_BUFFER_GFX1250 && OPUS_CLANG_SINKS_STORE_OFFSET
     if constexpr (bytes == 16) asm volatile("" : "+v"(lane_offset));  // keeps all of it under the bounds check
@@ -5405,11 +5052,11 @@ OPUS_INLINE OPUS_D void store_word(word<bytes> value, __amdgpu_buffer_rsrc_t buf
     impl::buffer_store<bytes, aux>(value, buffer, lane_offset, wave_offset);
 }
 
-template <index_t bytes, index_t aux>
+template <int bytes, int aux>
 OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset,
                                     int wave_offset) {
-    constexpr index_t width = widest(store_widths, bytes), whole = bytes / width * width;
-    OPUS_UNROLL for (index_t at = 0; at < whole; at += width) {
+    constexpr int width = widest(store_widths, bytes), whole = bytes / width * width;
+    OPUS_UNROLL for (int at = 0; at < whole; at += width) {
         word<width> piece{};
         __builtin_memcpy(&piece, from + at, width);
         impl::store_word<width, aux>(piece, buffer, lane_offset + at, wave_offset);
@@ -5419,7 +5066,7 @@ OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buf
 }
 
 // A vector whose length is no power of two is padded, and the padding must not reach LDS.
-template <index_t bytes, typename V> OPUS_INLINE OPUS_D V lds_read(OPUS_LDS_ADDR const char* from) {
+template <int bytes, typename V> OPUS_INLINE OPUS_D V lds_read(OPUS_LDS_ADDR const char* from) {
     using aligned __attribute__((aligned((bytes & -bytes) < 16 ? bytes & -bytes : 16), may_alias)) = word<bytes>;
     if constexpr ((bytes & (bytes - 1)) == 0 && sizeof(V) == bytes) {
         return __builtin_bit_cast(V, *reinterpret_cast<OPUS_LDS_ADDR const aligned*>(from));
@@ -5430,7 +5077,7 @@ template <index_t bytes, typename V> OPUS_INLINE OPUS_D V lds_read(OPUS_LDS_ADDR
     }
 }
 
-template <index_t bytes, typename V> OPUS_INLINE OPUS_D void lds_write(OPUS_LDS_ADDR char* to, const V& value) {
+template <int bytes, typename V> OPUS_INLINE OPUS_D void lds_write(OPUS_LDS_ADDR char* to, const V& value) {
     using aligned __attribute__((aligned((bytes & -bytes) < 16 ? bytes & -bytes : 16), may_alias)) = word<bytes>;
     if constexpr ((bytes & (bytes - 1)) == 0 && sizeof(V) == bytes) {
         *reinterpret_cast<OPUS_LDS_ADDR aligned*>(to) = __builtin_bit_cast(word<bytes>, value);
@@ -5447,11 +5094,11 @@ template <index_t bytes, typename V> OPUS_INLINE OPUS_D void lds_write(OPUS_LDS_
 namespace opus::impl {
 
 // `vec` elements of a memory of T, which may itself be a vector.
-template <typename T, index_t vec> struct run {
+template <typename T, int vec> struct run {
     using given = typename traits<T>::element;
     // Stand-ins for a wrong type or length keep a refusal to one error.
     using scalar = __type_pack_element<__is_arithmetic(given) || packed_width<given>, char, given>;
-    static constexpr index_t length = vec > 0 ? vec *traits<T>::length : 1, bytes = (length * bits_of<scalar> + 7) / 8;
+    static constexpr int length = vec > 0 ? vec *traits<T>::length : 1, bytes = (length * bits_of<scalar> + 7) / 8;
     using type = vector_t<scalar, length>;
 
     static_assert(vec > 0, "vec, the number of elements that one access moves, must be at least 1");
@@ -5461,7 +5108,7 @@ template <typename T, index_t vec> struct run {
     static_assert(vec == 1 || __is_same(T, given) || bits_of<T> == traits<T>::length * bits_of<given>,
                   "these elements are padded, as vectors of 3 are; use vec 1, or a memory of their scalars");
 };
-template <typename T, index_t vec> using run_t = typename run<T, vec>::type;
+template <typename T, int vec> using run_t = typename run<T, vec>::type;
 
 // Whether V can be stored as that run.
 template <typename V, typename Run> struct stores {
@@ -5472,19 +5119,19 @@ template <typename V, typename Run> struct stores {
 };
 
 #if OPUS_TILE_CONTAINER == 0
-template <typename T, index_t vec, index_t parts>
+template <typename T, int vec, int parts>
 using tile_of = vector_t<typename run<T, vec>::scalar, run<T, vec>::length * parts>;
 #elif OPUS_TILE_CONTAINER == 1
-template <typename T, index_t vec, index_t parts> using tile_of = array<run_t<T, vec>, parts>;
+template <typename T, int vec, int parts> using tile_of = array<run_t<T, vec>, parts>;
 #else
 #error "OPUS_TILE_CONTAINER must be 0 (one vector) or 1 (an array of vectors)"
 #endif
 
 // Whether a part is whole dwords with no padding. Moving narrow elements one by one would leave permutes in the code.
-template <typename Part, index_t bits = traits<Part>::length * bits_of<typename traits<Part>::element>>
+template <typename Part, int bits = traits<Part>::length * bits_of<typename traits<Part>::element>>
 inline constexpr bool is_dwords = bits % 32 == 0 && bits == 8 * sizeof(Part);
 
-template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile join_parts(const Part (&parts)[count]) {
+template <typename Tile, int count, typename Part> OPUS_INLINE OPUS_D Tile join_parts(const Part (&parts)[count]) {
     if constexpr (__is_same(Tile, Part)) {
         return parts[0];
     } else if constexpr (sizeof(Tile) == sizeof(parts) && (OPUS_TILE_CONTAINER == 1 || is_dwords<Part>)) {
@@ -5494,9 +5141,9 @@ template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile j
         __builtin_memcpy(&tile, parts, sizeof(parts));
         return tile;
     } else {
-        constexpr index_t length = traits<Part>::length;
+        constexpr int length = traits<Part>::length;
         Tile tile{};
-        OPUS_UNROLL for (index_t i = 0; i < length * count; ++i) {
+        OPUS_UNROLL for (int i = 0; i < length * count; ++i) {
             tile[i] = static_cast<typename traits<Part>::element>(parts[i / length][i % length]);
         }
         return tile;
@@ -5504,7 +5151,7 @@ template <typename Tile, index_t count, typename Part> OPUS_INLINE OPUS_D Tile j
 }
 
 // What is given to a store, as one vector of Part's elements. A scalar fills it, and another element type is cast.
-template <typename Part, index_t count, typename Given> OPUS_INLINE OPUS_D auto as_tile_of(const Given& given) {
+template <typename Part, int count, typename Given> OPUS_INLINE OPUS_D auto as_tile_of(const Given& given) {
     using scalar = typename traits<Part>::element;
     if constexpr (OPUS_IS(Given, array)) {
         return impl::as_tile_of<Part, count>(opus::to_vector(given));
@@ -5519,25 +5166,25 @@ template <typename Part, index_t count, typename Given> OPUS_INLINE OPUS_D auto 
     }
 }
 
-template <typename Part, typename Tile> OPUS_INLINE OPUS_D Part part_of(const Tile& tile, index_t which) {
+template <typename Part, typename Tile> OPUS_INLINE OPUS_D Part part_of(const Tile& tile, int which) {
     if constexpr (__is_same(Part, Tile)) {
         return tile;
     } else if constexpr (is_dwords<Part> && is_dwords<Tile> && bits_of<typename traits<Part>::element> < 32 &&
                          __builtin_popcount(sizeof(Part)) == 1 && __builtin_popcount(sizeof(Tile)) == 1) {
         // Cut as bytes, narrow elements would leave permutes in the code. A vector of 3 or 6 dwords would be padded.
-        constexpr index_t length = sizeof(Part) / 4;
+        constexpr int length = sizeof(Part) / 4;
         const auto all = __builtin_bit_cast(native_vector<int, sizeof(Tile) / 4>, tile);
         native_vector<int, length> part;
-        OPUS_UNROLL for (index_t i = 0; i < length; ++i) part[i] = all[which * length + i];
+        OPUS_UNROLL for (int i = 0; i < length; ++i) part[i] = all[which * length + i];
         return __builtin_bit_cast(Part, part);
     } else if constexpr (is_dwords<Part>) {
         Part part;
         __builtin_memcpy(&part, reinterpret_cast<const char*>(&tile) + which * sizeof(Part), sizeof(Part));
         return part;
     } else {
-        constexpr index_t length = traits<Part>::length;
+        constexpr int length = traits<Part>::length;
         Part part{};
-        OPUS_UNROLL for (index_t i = 0; i < length; ++i) {
+        OPUS_UNROLL for (int i = 0; i < length; ++i) {
             part[i] = static_cast<typename traits<Part>::element>(tile[which * length + i]);
         }
         return part;
@@ -5558,7 +5205,7 @@ template <typename T> struct if_layout<T, true> {
 };
 
 // For operations that move an issue as one block, and so cannot gather.
-template <typename Step> OPUS_INLINE OPUS_D void require_neighbours(index_t step) {
+template <typename Step> OPUS_INLINE OPUS_D void require_neighbours(int step) {
     static_assert(
         !__is_empty(Step) || __is_same(Step, number<1>),
         "with vec above 1, async_load, tr_load, atomic_add and elements narrower than a byte need stride 1 on "
@@ -5570,24 +5217,24 @@ template <typename Step> OPUS_INLINE OPUS_D void require_neighbours(index_t step
 }
 
 // An issue whose elements are not known to be neighbours. `at` counts bytes.
-template <index_t vec, index_t aux, typename Step, typename Memory>
-OPUS_D auto gather(const Memory& memory, offset_t at, index_t step, offset_t s_os) {
+template <int vec, int aux, typename Step, typename Memory>
+OPUS_D auto gather(const Memory& memory, offset_t at, int step, offset_t s_os) {
     using T = typename Memory::T;
     if constexpr (bits_of<T> < 8) require_neighbours<Step>(step);
     if (step == 1) return memory.template _load<vec, aux>(at, s_os);
     run_t<T, 1> elements[vec];
-    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
+    OPUS_UNROLL for (int i = 0; i < vec; ++i) {
         elements[i] = memory.template _load<1, aux>(at + i * step * sizeof(T), s_os);
     }
     return impl::join_parts<run_t<T, vec>>(elements);
 }
-template <index_t vec, index_t aux, typename Step, typename Memory, typename Part>
-OPUS_D void scatter(const Memory& memory, const Part& part, offset_t at, index_t step, offset_t s_os) {
+template <int vec, int aux, typename Step, typename Memory, typename Part>
+OPUS_D void scatter(const Memory& memory, const Part& part, offset_t at, int step, offset_t s_os) {
     using T = typename Memory::T;
     if constexpr (bits_of<T> < 8) require_neighbours<Step>(step);
     if (step == 1) return memory.template _store<vec, Part, aux>(part, at, s_os);
     using Element = run_t<T, 1>;
-    OPUS_UNROLL for (index_t i = 0; i < vec; ++i) {
+    OPUS_UNROLL for (int i = 0; i < vec; ++i) {
         memory.template _store<1, Element, aux>(impl::part_of<Element>(part, i), at + i * step * sizeof(T), s_os);
     }
 }
@@ -5608,13 +5255,13 @@ template <typename Part, bool tested> OPUS_INLINE OPUS_D auto blank() {
 
 // These two know nothing of the layout, so layouts with as many issues share them. If `tested`, only the issues that
 // have `passed` are made. Expecting them to pass keeps them in line, under the EXEC mask, with no branch around each.
-template <index_t vec, index_t aux, bool tested, typename Memory, index_t count, typename Step>
+template <int vec, int aux, bool tested, typename Memory, int count, typename Step>
 OPUS_INLINE OPUS_D auto load_issues(const Memory& memory, const places<count, Step>& all, offset_t s_os,
                                     const int* passed = nullptr) {
     using T = typename Memory::T;
     using Part = run_t<T, vec>;
     Part parts[count];
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+    OPUS_UNROLL for (int i = 0; i < count; ++i) {
         auto part = blank<Part, tested>();
         if (!tested || __builtin_expect(passed[i], 1)) {
             const offset_t at = all.at(i, sizeof(T)), wave_at = s_os * sizeof(T);
@@ -5627,13 +5274,13 @@ OPUS_INLINE OPUS_D auto load_issues(const Memory& memory, const places<count, St
     return impl::join_parts<tile_of<T, vec, count>>(parts);
 }
 
-template <index_t vec, index_t aux, bool tested, typename Memory, typename Tile, index_t count, typename Step>
+template <int vec, int aux, bool tested, typename Memory, typename Tile, int count, typename Step>
 OPUS_INLINE OPUS_D void store_issues(const Memory& memory, const Tile& tile, const places<count, Step>& all,
                                      offset_t s_os, const int* passed = nullptr) {
     using T = typename Memory::T;
     using Part = run_t<T, vec>;
     const auto whole = impl::as_tile_of<Part, count>(tile);
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+    OPUS_UNROLL for (int i = 0; i < count; ++i) {
         const auto part = impl::part_of<Part>(whole, i);  // cut here, it takes no register before its store
         if (tested && __builtin_expect(!passed[i], 0)) continue;
         const offset_t at = all.at(i, sizeof(T)), wave_at = s_os * sizeof(T);
@@ -5653,16 +5300,16 @@ template <typename T> OPUS_INLINE constexpr offset_t in_memory_units(offset_t va
 template <typename Memory, typename Element> struct access {
     using T = Element;
     using scalar_type = typename traits<T>::element;
-    static constexpr index_t vector_size = traits<T>::length;
-    template <index_t vec = 1> using vector_type = run_t<T, vec>;
+    static constexpr int vector_size = traits<T>::length;
+    template <int vec = 1> using vector_type = run_t<T, vec>;
 
-    template <index_t vec = 1, index_t aux = 0>
+    template <int vec = 1, int aux = 0>
     OPUS_INLINE OPUS_D auto load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
         return self().template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
     }
 
     // A scalar fills all `vec` elements.
-    template <index_t vec = 1, typename V, index_t aux = 0>
+    template <int vec = 1, typename V, int aux = 0>
     OPUS_INLINE OPUS_D void store(const V& value, offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
         static_assert(__is_same(typename traits<V>::element, scalar_type),
                       "store: the value's element type must be the memory's; cast it first");
@@ -5673,28 +5320,27 @@ template <typename Memory, typename Element> struct access {
         }
     }
 
-    template <index_t vec = 1, typename Layout, index_t aux = 0, typename = typename if_layout<Layout>::type>
+    template <int vec = 1, typename Layout, int aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         return impl::load_issues<vec, aux, false>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
-    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
-              typename = typename if_layout<Layout>::type>
+    template <int vec = 1, typename V, typename Layout, int aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         impl::store_issues<vec, aux, false>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
-    template <index_t vec = 1, typename Predicate, typename Layout, index_t aux = 0>
+    template <int vec = 1, typename Predicate, typename Layout, int aux = 0>
     OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
         return impl::load_issues<vec, aux, true>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os,
                                                  predicate_for<vec, Layout>::test(wanted).passed);
     }
 
-    template <index_t vec = 1, typename Predicate, typename V, typename Layout, index_t aux = 0>
+    template <int vec = 1, typename Predicate, typename V, typename Layout, int aux = 0>
     OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
@@ -5749,7 +5395,7 @@ template <typename Operand>
 inline constexpr bool
     has_atomic_add<Operand, decltype(void(static_cast<atomic_add_function<Operand>>(&buffer_atomic_add)))> = true;
 
-template <index_t aux, typename V>
+template <int aux, typename V>
 OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
     using scalar = typename traits<V>::element;
     using operand = atomic_operand<scalar>;
@@ -5778,10 +5424,10 @@ OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, in
     }
 }
 
-template <typename Run, index_t aux, typename V, typename Memory>
+template <typename Run, int aux, typename V, typename Memory>
 OPUS_D auto add_run(const V& addend, const Memory& memory, offset_t v_os, offset_t s_os) {
     using scalar = typename Run::scalar;
-    constexpr index_t length = Run::length, together = sizeof(scalar) == 2 ? 2 : 1;
+    constexpr int length = Run::length, together = sizeof(scalar) == 2 ? 2 : 1;
     static_assert(__is_same(typename traits<V>::element, scalar) && traits<V>::length == length,
                   "atomic_add: the value must be vec elements of the buffer's type");
     constexpr bool supported =
@@ -5794,7 +5440,7 @@ OPUS_D auto add_run(const V& addend, const Memory& memory, offset_t v_os, offset
         using Part = native_vector<scalar, together>;
         const auto whole = impl::as_tile_of<Part, length / together>(addend);
         Part parts[length / together];
-        OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) {
+        OPUS_UNROLL for (int i = 0; i < length / together; ++i) {
             parts[i] =
                 impl::atomic_add<aux>(impl::part_of<Part>(whole, i), memory.cached_rsrc, v_os + i * sizeof(Part), s_os);
         }
@@ -5803,13 +5449,13 @@ OPUS_D auto add_run(const V& addend, const Memory& memory, offset_t v_os, offset
     return old;
 }
 
-template <typename Run, index_t aux, typename Tile, typename Memory, index_t count, typename Step>
+template <typename Run, int aux, typename Tile, typename Memory, int count, typename Step>
 OPUS_INLINE OPUS_D void add_issues(const Tile& tile, const Memory& memory, const places<count, Step>& all,
                                    unsigned unit, offset_t s_os) {
     impl::require_neighbours<Step>(all.step);
     using Part = typename Run::type;
     const auto whole = impl::as_tile_of<Part, count>(tile);
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+    OPUS_UNROLL for (int i = 0; i < count; ++i) {
         impl::add_run<Run, aux>(impl::part_of<Part>(whole, i), memory, all.at(i, unit), s_os);
     }
 }
@@ -5830,10 +5476,10 @@ OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void
                                       int wave_offset, int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
 // Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
-template <index_t bytes> inline constexpr bool hardware_places_lanes = is_width<load_to_lds_widths, bytes>;
+template <int bytes> inline constexpr bool hardware_places_lanes = is_width<load_to_lds_widths, bytes>;
 
 // The lanes give either one address or each its own place. This is what a lane must add to the address that it gave.
-template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
+template <int bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
     const unsigned first = __builtin_amdgcn_readfirstlane(given), place = opus::lane_id() * bytes;
     return __builtin_amdgcn_ballot_w64(given != first) == 0 ? place : 0;
 }
@@ -5853,10 +5499,10 @@ OPUS_INLINE OPUS_D void expect_lane_order(unsigned given, unsigned bytes) {
 // These loads know no bounds, so a lane that is out of range reads from here. That keeps the count of loads.
 alignas(16) inline constexpr char zero_bytes[16] = {};
 
-template <index_t bytes, index_t shift, index_t aux>
+template <int bytes, int shift, int aux>
 OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned offset, unsigned wave_offset,
                                    unsigned to) {
-    constexpr index_t width = widest(async_load_widths, bytes);
+    constexpr int width = widest(async_load_widths, bytes);
     // As in a buffer load, `wave_offset` does not bring a lane with a negative offset back into range.
     const unsigned start = __builtin_elementwise_add_sat(offset + shift, wave_offset);
     if (__builtin_constant_p(size) && size == ~0u) {
@@ -5875,11 +5521,11 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
 }
 #endif
 
-template <index_t vec, index_t i_os, index_t aux, typename Memory>
+template <int vec, int i_os, int aux, typename Memory>
 OPUS_INLINE OPUS_D void copy_to_lds(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
-    constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
+    constexpr int bytes = run<typename Memory::T, vec>::bytes;
     // What does not fit the instruction's immediate is added to both addresses.
-    constexpr index_t immediate = i_os > 0 && i_os <= largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
+    constexpr int immediate = i_os > 0 && i_os <= largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
     OPUS_EXPECT_IN_REACH(memory, v_os + i_os, s_os, bytes);
 #if OPUS_HAS_ASYNC_LOAD_LDS
     impl::async_copy<bytes, immediate, 0>(memory.raw_ptr, memory.raw_size, unsigned(v_os) + rest, s_os, to + rest);
@@ -5898,9 +5544,9 @@ template <bool through_registers, bool zeros> OPUS_INLINE OPUS_D void finish_cop
     if constexpr (through_registers || zeros) opus::s_wait_dscnt<none_left<zeros>>();
 }
 
-template <index_t vec, index_t i_os, index_t aux, typename Memory>
+template <int vec, int i_os, int aux, typename Memory>
 OPUS_INLINE OPUS_D void start_copy(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
-    constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
+    constexpr int bytes = run<typename Memory::T, vec>::bytes;
     constexpr bool placed = hardware_places_lanes<bytes>;
 #if OPUS_CHECKED
     expect_lane_order(to, bytes);
@@ -5910,13 +5556,13 @@ OPUS_INLINE OPUS_D void start_copy(const Memory& memory, unsigned to, offset_t v
     finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, false>();
 }
 
-template <index_t vec, index_t i_os, index_t aux, bool tested, typename Memory, index_t count, typename FromStep,
-          index_t room, typename ToStep>
+template <int vec, int i_os, int aux, bool tested, typename Memory, int count, typename FromStep, int room,
+          typename ToStep>
 OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const places<count, FromStep>& from,
                                     const places<room, ToStep>& to, offset_t s_os, const int* passed = nullptr) {
     static_assert(room >= count, "async_load: the LDS layout has fewer elements than the global one");
     using T = typename Memory::T;
-    constexpr index_t bytes = run<T, vec>::bytes;
+    constexpr int bytes = run<T, vec>::bytes;
     constexpr bool placed = hardware_places_lanes<bytes>;
     impl::require_neighbours<FromStep>(from.step);
     impl::require_neighbours<ToStep>(to.step);
@@ -5924,7 +5570,7 @@ OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const place
     unsigned step = 0;
     if constexpr (!placed) step = step_to_lane<bytes>(lds_address(lds) + to.at(0, sizeof(T)));
     const unsigned own_place = placed && tested ? opus::lane_id() * bytes : step;
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+    OPUS_UNROLL for (int i = 0; i < count; ++i) {
         unsigned address = lds_address(lds) + to.at(i, sizeof(T));
 #if OPUS_CHECKED
         expect_lane_order(address, bytes);
@@ -5963,10 +5609,10 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 #endif
     }
 
-    template <index_t vec = 1, index_t aux = 0>
+    template <int vec = 1, int aux = 0>
     OPUS_INLINE OPUS_D auto _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
         using V = impl::run_t<T, vec>;
-        constexpr index_t bytes = impl::run<T, vec>::bytes;
+        constexpr int bytes = impl::run<T, vec>::bytes;
         OPUS_EXPECT_IN_REACH(*this, v_os, s_os, bytes);
         if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
                       impl::is_width<impl::load_widths, bytes>) {
@@ -5978,10 +5624,10 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         }
     }
 
-    template <index_t vec = 1, typename V, index_t aux = 0>
+    template <int vec = 1, typename V, int aux = 0>
     OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0,
                                    number<aux> = {}) const {
-        constexpr index_t bytes = impl::run<T, vec>::bytes;
+        constexpr int bytes = impl::run<T, vec>::bytes;
         OPUS_EXPECT_IN_REACH(*this, v_os, s_os, bytes);
         if constexpr (!impl::stores<V, impl::run<T, vec>>::fits) {
         } else if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
@@ -5994,19 +5640,19 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     // Starts a copy to LDS, which s_waitcnt_vmcnt waits for. `to` is the wave's address, or each lane's own place
     // behind it. `i_os` counts bytes, and moves both ends.
-    template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
+    template <int vec = 1, int i_os = 0, int aux = 0>
     OPUS_INLINE OPUS_D void async_load(void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
                                        number<aux> = {}) const {
         _async_load<vec, i_os, aux>(impl::lds_pointer<void>(impl::lds_address(to)), v_os * sizeof(T), s_os * sizeof(T));
     }
 
-    template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
+    template <int vec = 1, int i_os = 0, int aux = 0>
     OPUS_INLINE OPUS_D void _async_load(OPUS_LDS_ADDR void* to, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
         impl::start_copy<vec, i_os, aux>(*this, reinterpret_cast<__UINTPTR_TYPE__>(to), v_os, s_os);
     }
 
-    template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0,
+    template <int vec = 1, typename From, typename To, int i_os = 0, int aux = 0,
               typename = typename impl::if_layout<From>::type>
     OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0, number<i_os> = {},
                            number<aux> = {}) const {
@@ -6016,7 +5662,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     }
 
     // An issue that `wanted` turns down writes zeros where its data would have gone.
-    template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
+    template <int vec = 1, typename Predicate, typename From, typename To, int i_os = 0, int aux = 0>
     OPUS_D void async_load_if(const Predicate& wanted, void* lds, const From& from, const To& to,
                               impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, From)) s_os = impl::in_memory_units<T>(s_os);
@@ -6026,26 +5672,25 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     }
 
     // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
-    template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
+    template <int vec = 1, int i_os = 0, typename V, int aux = 0>
     OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
                                        number<aux> = {}) const {
         return impl::add_run<impl::run<T, vec>, aux>(addend, *this, (v_os + i_os) * sizeof(T), s_os * sizeof(T));
     }
 
-    template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
+    template <int vec = 1, int i_os = 0, typename V, int aux = 0>
     OPUS_INLINE OPUS_D auto _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
         return impl::add_run<impl::run<T, vec>, aux>(addend, *this, v_os + i_os, s_os);
     }
 
     // AMD's name for adding a pair of 16-bit floats.
-    template <typename Pair> OPUS_D Pair _atomic_pk_add_cas(const Pair& addend, int v_os, int s_os, index_t aux) const {
+    template <typename Pair> OPUS_D Pair _atomic_pk_add_cas(const Pair& addend, int v_os, int s_os, int aux) const {
         OPUS_ENFORCE(aux == 0, "_atomic_pk_add_cas takes no cache policy; give one to atomic_add");
         return _atomic_add<4 / sizeof(T)>(addend, v_os, s_os);
     }
 
-    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
-              typename = typename impl::if_layout<Layout>::type>
+    template <int vec = 1, typename V, typename Layout, int aux = 0, typename = typename impl::if_layout<Layout>::type>
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
         impl::add_issues<impl::run<T, vec>, aux>(addend, *this, impl::place_issues<vec>(u), sizeof(T),
                                                  s_os * sizeof(T));
@@ -6078,14 +5723,14 @@ namespace opus::impl {
 
 // Bit N is set if an element may have N bits.
 inline constexpr unsigned transposed_read_widths = 0 | 1 << 4 | 1 << 8 | 1 << 16;
-inline constexpr index_t largest_transposed_shift = 0xffff;
+inline constexpr int largest_transposed_shift = 0xffff;
 
 #if OPUS_HAS_DS_READ_TR
 // Read i is at from[i] + Shifts::of(first + i). Each statement makes as many as it can, and then waits for them.
-template <index_t bits, typename Shifts, index_t first, index_t count, typename To, typename From>
+template <int bits, typename Shifts, int first, int count, typename To, typename From>
 OPUS_INLINE OPUS_D void transposed_reads(To* to, const From* from) {
 #ifdef OPUS_UNWAITED_TR_LOAD
-    constexpr index_t batch = 1;
+    constexpr int batch = 1;
     {
         asm volatile(
             "ds_read_b64_tr_b%[bits] %[to0], %[from0] offset:%[shift0]\n\t"
@@ -6095,7 +5740,7 @@ OPUS_INLINE OPUS_D void transposed_reads(To* to, const From* from) {
             : "memory");
     }
 #else
-    constexpr index_t batch = count < 4 ? 1 : count < 16 ? 4 : 16;
+    constexpr int batch = count < 4 ? 1 : count < 16 ? 4 : 16;
     if constexpr (batch == 1) {
         asm volatile(
             "ds_read_b64_tr_b%[bits] %[to0], %[from0] offset:%[shift0]\n\t"
@@ -6180,14 +5825,14 @@ OPUS_INLINE OPUS_D void transposed_reads(To* to, const From* from) {
 namespace opus::impl {
 
 // The part of each read's byte offset that is known at compile time and fits its immediate.
-template <index_t Shift> struct one_shift {
-    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_transposed_shift ? Shift : 0; }
+template <int Shift> struct one_shift {
+    static constexpr int of(int) { return Shift >= 0 && Shift <= largest_transposed_shift ? Shift : 0; }
 };
-template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
-    static constexpr index_t of(index_t issue) {
+template <typename Layout, int vec, int Bits> struct layout_shifts {
+    static constexpr int of(int issue) {
         if constexpr (OPUS_IS(Layout, layout)) {
-            constexpr index_t count = issues<vec, held_in<Layout>>::count;
-            index_t shift = traits<Layout>::shift;
+            constexpr int count = issues<vec, held_in<Layout>>::count;
+            int shift = traits<Layout>::shift;
             if constexpr (count > 1)
                 shift += Layout::geometry::distance({}, issue * vec, count * vec);  // with run-time strides of 0
             if constexpr (Bits < 8 && __is_base_of(counts_values, Layout)) shift = shift * Bits / 8;
@@ -6199,10 +5844,10 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     }
 };
 
-template <typename Run, typename Shifts, index_t count, typename Step>
+template <typename Run, typename Shifts, int count, typename Step>
 OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR char* lds,
                                         const places<count, Step>& all, unsigned unit) {
-    constexpr index_t bits = bits_of<typename Run::scalar>;
+    constexpr int bits = bits_of<typename Run::scalar>;
     constexpr bool shaped = Run::bytes == 8 && is_width<transposed_read_widths, bits>;
     OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || count < 0,
                  OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
@@ -6215,8 +5860,8 @@ OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR
         unsigned addresses[count];
         word<8> words[count];
         // For a plain layout this cancels, and leaves one address for all the reads.
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] =
-            reinterpret_cast<__UINTPTR_TYPE__>(lds) + (index_t(all.at(i, unit)) - Shifts::of(i));
+        OPUS_UNROLL for (int i = 0; i < count; ++i) addresses[i] =
+            reinterpret_cast<__UINTPTR_TYPE__>(lds) + (int(all.at(i, unit)) - Shifts::of(i));
         impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
         __builtin_memcpy(parts, words, sizeof(words));
     }
@@ -6236,32 +5881,30 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
     OPUS_INLINE OPUS_D smem(const void* pointer) : ptr(impl::lds_pointer<char>(impl::lds_address(pointer))) {}
 
-    template <index_t vec = 1, index_t = 0> OPUS_INLINE OPUS_D auto _load(index_t v_os, index_t s_os = 0) const {
+    template <int vec = 1, int = 0> OPUS_INLINE OPUS_D auto _load(int v_os, int s_os = 0) const {
         return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(ptr + v_os + s_os);
     }
 
-    template <index_t vec = 1, typename V, index_t = 0>
-    OPUS_INLINE OPUS_D void _store(const V& value, index_t v_os, index_t s_os = 0) const {
+    template <int vec = 1, typename V, int = 0>
+    OPUS_INLINE OPUS_D void _store(const V& value, int v_os, int s_os = 0) const {
         if constexpr (impl::stores<V, impl::run<T, vec>>::fits)
             impl::lds_write<impl::run<T, vec>::bytes>(ptr + v_os + s_os, value);
     }
 
     // Transposing reads: each lane names 8 bytes, and gets one element from each of several lanes. All lanes must be
     // active. The result is ready on return, unless OPUS_UNWAITED_TR_LOAD is defined.
-    template <index_t vec = 1> OPUS_INLINE OPUS_D auto tr_load(index_t v_os) const {
-        return _tr_load<vec>(v_os * sizeof(T));
-    }
+    template <int vec = 1> OPUS_INLINE OPUS_D auto tr_load(int v_os) const { return _tr_load<vec>(v_os * sizeof(T)); }
 
-    template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D auto _tr_load(index_t v_os) const {
+    template <int vec = 1, int i_os = 0> OPUS_INLINE OPUS_D auto _tr_load(int v_os) const {
         impl::run_t<T, vec> part[1];
         impl::read_transposed<impl::run<T, vec>, impl::one_shift<i_os>>(
             part, ptr, impl::places<1, number<1>>{v_os + i_os, {}, 0}, 1);
         return part[0];
     }
 
-    template <index_t vec = 1, typename Layout, typename = typename impl::if_layout<Layout>::type>
+    template <int vec = 1, typename Layout, typename = typename impl::if_layout<Layout>::type>
     OPUS_D auto tr_load(const Layout& u) const {
-        constexpr index_t count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
+        constexpr int count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
         impl::run_t<T, vec> parts[count];
         impl::read_transposed<impl::run<T, vec>, impl::layout_shifts<Layout, vec, bits>>(
             parts, ptr, impl::place_issues<vec, bits>(u), sizeof(T));
@@ -6269,16 +5912,16 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     }
 
     // A lane that `wanted` turns down gets zeros. It still takes part in the read, since other lanes get its data.
-    template <index_t vec = 1, typename Predicate, typename Layout>
+    template <int vec = 1, typename Predicate, typename Layout>
     OPUS_D auto tr_load_if(const Predicate& wanted, const Layout& u) const {
-        constexpr index_t count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
+        constexpr int count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
         using Part = impl::run_t<T, vec>;
         const auto all = impl::place_issues<vec, bits>(u);
         impl::require_neighbours<typename impl::step_of<vec, Layout>::type>(all.step);
         const auto tests = impl::predicate_for<vec, Layout>::test(wanted);
         Part parts[count];
         opus::static_for<count>([&](auto issue) {
-            constexpr index_t i = issue.value, shift = impl::layout_shifts<Layout, vec, bits>::of(i);
+            constexpr int i = issue.value, shift = impl::layout_shifts<Layout, vec, bits>::of(i);
             const auto passing = __builtin_amdgcn_ballot_w64(tests.passed[i]);
             parts[i] = passing ? _tr_load<vec, shift>(all.at(i, sizeof(T)) - shift) : Part{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {
@@ -6312,10 +5955,10 @@ template <typename T> inline constexpr bool is_gmem_v = is_gmem<__remove_cvref(T
 template <typename T> inline constexpr bool is_smem_v = is_smem<__remove_cvref(T)>::value;
 
 // Below a function that returns auto, an error in one that does not would lose the line of the user's call.
-#define OPUS_FORWARD(result, operation, accepts)                                                                  \
-    template <index_t vec = 1, typename Memory, typename... Args, std::enable_if_t<accepts<Memory>, bool> = true> \
-    OPUS_INLINE OPUS_D result operation(Memory&& memory, Args&&... args) {                                        \
-        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                      \
+#define OPUS_FORWARD(result, operation, accepts)                                                              \
+    template <int vec = 1, typename Memory, typename... Args, std::enable_if_t<accepts<Memory>, bool> = true> \
+    OPUS_INLINE OPUS_D result operation(Memory&& memory, Args&&... args) {                                    \
+        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                  \
     }
 OPUS_FORWARD(auto, load, is_mem_v)
 OPUS_FORWARD(auto, load_if, is_mem_v)
@@ -6339,7 +5982,7 @@ namespace opus::impl {
 // Keeps the kind `Self` when an offset is added.
 template <typename Layout, typename Self> struct adapted : Layout {
     using Layout::Layout;
-    OPUS_INLINE constexpr Self operator+(index_t offset) const {
+    OPUS_INLINE constexpr Self operator+(int offset) const {
         return __builtin_bit_cast(Self, Layout::operator+(offset));
     }
 };
@@ -6349,7 +5992,7 @@ template <typename Layout, typename Unit>
 struct sub_byte_layout : adapted<Layout, sub_byte_layout<Layout, Unit>>, Unit {
     using sub_byte_layout::adapted::adapted;
 
-    template <index_t vec, index_t Bits> OPUS_INLINE constexpr auto place_issues(index_t shift) const {
+    template <int vec, int Bits> OPUS_INLINE constexpr auto place_issues(int shift) const {
         constexpr bool values = __is_same(Unit, counts_values);
         static_assert(values || Bits == 0 || Bits == 8,
                       "the fp4 layouts of an mfma_ or wmma_ adaptor count bytes, with room for one for each value; to "
@@ -6367,20 +6010,18 @@ struct sub_byte_layout : adapted<Layout, sub_byte_layout<Layout, Unit>>, Unit {
 };
 
 // Positions that bring `axis` to the second place, and those that put it back.
-template <index_t axis, index_t... i>
-indices<index_t, (i == 1 ? axis : i - (i > 1 && i <= axis))...> hoisting(indices<index_t, i...>);
-template <index_t axis, index_t... i>
-indices<index_t, (i == axis ? 1 : i + (i > 0 && i < axis))...> lowering(indices<index_t, i...>);
+template <int axis, int... i> indices<int, (i == 1 ? axis : i - (i > 1 && i <= axis))...> hoisting(indices<int, i...>);
+template <int axis, int... i> indices<int, (i == axis ? 1 : i + (i > 0 && i < axis))...> lowering(indices<int, i...>);
 
 // The registers of a tile hold `axis` of its shape second, and so does `Layout`. Issues follow the registers, while
 // coordinates and extents keep the order of the shape.
-template <typename Layout, index_t axis> struct hoisted_layout : adapted<Layout, hoisted_layout<Layout, axis>> {
+template <typename Layout, int axis> struct hoisted_layout : adapted<Layout, hoisted_layout<Layout, axis>> {
     using hoisted_layout::adapted::adapted;
     using order = decltype(lowering<axis>(typename Layout::axes{}));
     using Shape = types_at<typename Layout::Shape, order>;
     using Stride = types_at<typename Layout::Stride, order>;
     using Coord = types_at<typename Layout::Coord, order>;
-    static constexpr index_t open_axis = set_bits_below(positions_of<underscore, Coord>, axis);
+    static constexpr int open_axis = set_bits_below(positions_of<underscore, Coord>, axis);
 
     template <int... I> constexpr auto shape() const { return part<0, I...>(); }
     template <int... I> constexpr auto stride() const { return part<1, I...>(); }
@@ -6391,7 +6032,7 @@ template <typename Layout, index_t axis> struct hoisted_layout : adapted<Layout,
         else return at(opus::make_tuple(y...), decltype(hoisting<open_axis>(iota<sizeof...(Y)>{})){});
     }
 
-    template <index_t vec, index_t Bits> OPUS_INLINE constexpr auto place_issues(index_t shift) const {
+    template <int vec, int Bits> OPUS_INLINE constexpr auto place_issues(int shift) const {
         return impl::place_issues<vec, Bits>(static_cast<const Layout&>(*this), shift);
     }
 
@@ -6400,11 +6041,11 @@ private:
         return get<0, I...>(opus::make_tuple(impl::select(get<which>(*this), order{})));
     }
 
-    template <typename... Y, index_t... i> OPUS_INLINE constexpr auto at(tuple<Y...> y, indices<index_t, i...>) const {
+    template <typename... Y, int... i> OPUS_INLINE constexpr auto at(tuple<Y...> y, indices<int, i...>) const {
         if constexpr (OPUS_IS(Layout, cached_layout)) {
             // On its own it would take the last coordinate as a number of issues.
-            const index_t element = impl::issue_at<1>(static_cast<held_in<Layout>*>(nullptr),
-                                                      get<i>(y) * issue_width<__type_pack_element<i, Y...>, 1>...);
+            const int element = impl::issue_at<1>(static_cast<held_in<Layout>*>(nullptr),
+                                                  get<i>(y) * issue_width<__type_pack_element<i, Y...>, 1>...);
             return this->template issue_offset<1>(element);
         } else {
             return Layout::operator()(get<i>(y)...);
@@ -6414,12 +6055,12 @@ private:
 
 template <typename L, typename Unit>
 struct traits<sub_byte_layout<L, Unit>> : layout_traits<kind::adapted_layout, sub_byte_layout<L, Unit>> {};
-template <typename L, index_t axis>
+template <typename L, int axis>
 struct traits<hoisted_layout<L, axis>> : layout_traits<kind::adapted_layout, hoisted_layout<L, axis>> {};
 
-template <index_t vec, typename L, typename Unit>
+template <int vec, typename L, typename Unit>
 struct predicate_for<vec, sub_byte_layout<L, Unit>> : predicate_for<vec, L> {};
-template <index_t vec, typename L, index_t axis> struct predicate_for<vec, hoisted_layout<L, axis>> {
+template <int vec, typename L, int axis> struct predicate_for<vec, hoisted_layout<L, axis>> {
     template <typename F> OPUS_INLINE static constexpr auto test(F& wanted) {
         const auto in_shape_order = [&](auto... y) {
             using order = decltype(lowering<hoisted_layout<L, axis>::open_axis>(iota<sizeof...(y)>{}));
@@ -6529,46 +6170,32 @@ constexpr int count_along(placement at, int first, int stop = end) {
     return *at == stop ? 0 : (*at >> 4 == first >> 4) + count_along(at + 1, first, stop);
 }
 
-struct operand_row {
-    type dtypes;
-    placement layouts[8];  // one for each dtype, or one for all
-};
+// What a call of mfma or wmma needs. matrix/catalog.hpp has the whole `row`, which costs twice as much to build.
+struct brief_row {
+    struct operand {
+        type dtypes;
+        placement layout;
+    };
 
-struct row {
     int which;       // its id; 0 stands for no instruction
     controls takes;  // the builtin's constants
     int m, n, k;
-    operand_row a, b, c;
+    operand a, b, c;
     bool wmma;
     int scale_bytes;       // what a lane supplies
     int sets_a, sets_b;    // how many sets of scales each selector picks among
     bool optional_scales;  // scales that are a constant zero make it the unscaled instruction
-    operand_row scale_a;
-
-    // Only opus/matrix.hpp gives these.
-    operand_row scale_b, index, d;  // without a d, it is like c
-    int blocks = 1, scale_block;
-    controls ignores;       // constants that the instruction does not obey on this target
-    bool available = true;  // on this target, with this compiler
-    int wave;
-    const char *name, *confirmed, *mnemonic;
-    int cycles, narrow_cycles;  // 0 if unknown; the second where A and B are both narrower than a byte
-    bool flushes_denormals, double_rate;
+    operand scale_a;
 };
 
-// The best row for these types whose K divides `k`, among those that `wanted` accepts. Where the target has none,
-// as in the host pass, another arch's stands in so that the types exist. If no row fits it is the first.
+// The best row for these types whose K divides `k`, among those that `wanted` accepts. If none fits it is the first.
 template <typename Row, int count, typename Wanted>
 constexpr const Row& select(const Row (&rows)[count], type a, type b, type c, int k, Wanted wanted) {
-    const Row* stand_in = rows;
     for (const Row* r = rows + 1; r != rows + count; ++r) {
-        if (k % r->k || r->c.dtypes != c || !wanted.accepts(*r) || code_in(r->a.dtypes, a) < 0 ||
-            code_in(r->b.dtypes, b) < 0)
-            continue;
-        if (r->available) return *r;
-        if (stand_in == rows || (r->wave == default_wave && stand_in->wave != default_wave)) stand_in = r;
+        if (k % r->k || r->c.dtypes != c || !wanted.accepts(*r)) continue;
+        if (code_in(r->a.dtypes, a) >= 0 && code_in(r->b.dtypes, b) >= 0) return *r;
     }
-    return *stand_in;
+    return *rows;
 }
 
 }  // namespace opus::impl::mma
@@ -7628,8 +7255,9 @@ OPUS_INLINE OPUS_D auto issue(const A& a, const B& b, const C& c, X first, X sec
 // Whether the shapes and dims of an adaptor cannot describe a row's layouts.
 constexpr bool is_irregular(int which) { return false; }
 
-// Whether some row's lanes, C or scales need special care. Other targets save the time to parse that code.
-#define OPUS_MMA_QUIRKS (OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_SCALE)
+// Whether some row's lanes, or its scales, need special care. Other targets save the time to parse that code.
+#define OPUS_MMA_ODD_LANES ((OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32) || (OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64) || (OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64))
+#define OPUS_MMA_VECTOR_SCALES (OPUS_HAS_WMMA_SCALE)
 
 inline constexpr bool has_mfma = OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_SCALE || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_XF32;
 inline constexpr bool has_wmma = OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4 || OPUS_HAS_WMMA_SCALE || OPUS_HAS_WMMA_WIDE_K;
@@ -7694,7 +7322,7 @@ inline constexpr bool has_wmma = OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4 || O
 #define OPUS_SCALED_MMA_CHOICES OPUS_MMA_CHOICES
 #endif
 
-#if OPUS_MMA_QUIRKS
+#if OPUS_MMA_VECTOR_SCALES
 
 // ==== matrix/vector_scales.hpp ====
 // Keeps scales out of scalar registers.
@@ -7765,28 +7393,28 @@ constexpr int reversed = 3;                // with its bits from the top down
 // What a shape and its dims cannot say of an operand. A `Unit` is what the offsets of a sub-byte one count.
 template <int group_order = unchecked, bool groups_are_rows = false, typename Unit = void> struct quirks {};
 
-#if OPUS_MMA_QUIRKS || OPUS_CHECKED
-template <int order, index_t extent, typename X> OPUS_INLINE constexpr auto group_coordinate(X x) {
+#if OPUS_MMA_ODD_LANES || OPUS_CHECKED
+template <int order, int extent, typename X> OPUS_INLINE constexpr auto group_coordinate(X x) {
     if constexpr (order == unchecked || __is_same(X, underscore)) {
         return x;
     } else if constexpr (order == wrapped) {
-        return index_t(x) & (extent - 1);
+        return int(x) & (extent - 1);
     } else {
-        OPUS_EXPECT(index_t(x) < extent,
+        OPUS_EXPECT(int(x) < extent,
                     "layout_c: lane / grpn_c comes last with swap_ab, and before the remainder without");
         if constexpr (order == bounded) return x;
-        else return index_t(__builtin_bitreverse32(index_t(x)) >> __builtin_clz(extent - 1));
+        else return int(__builtin_bitreverse32(int(x)) >> __builtin_clz(extent - 1));
     }
 }
 
-template <int order, index_t group, index_t... extent, typename Coord, index_t... i>
-OPUS_INLINE constexpr auto with_group_in_order(tuple<number<extent>...>, const Coord& coord, indices<index_t, i...>) {
-    constexpr index_t extents[] = {extent...};
+template <int order, int group, int... extent, typename Coord, int... i>
+OPUS_INLINE constexpr auto with_group_in_order(tuple<number<extent>...>, const Coord& coord, indices<int, i...>) {
+    constexpr int extents[] = {extent...};
     return opus::make_tuple(group_coordinate<i == group ? order : unchecked, extents[group]>(opus::get<i>(coord))...);
 }
 #endif
 
-template <index_t cached_vec, int hoisted, typename Shape, typename Stride, typename Coord>
+template <int cached_vec, int hoisted, typename Shape, typename Stride, typename Coord>
 OPUS_INLINE constexpr auto make_hoisted(Shape shape, const Stride& stride, const Coord& coord) {
     decltype(hoisting<hoisted>(typename Shape::positions{})) order{};
     auto u = opus::make_layout<cached_vec>(impl::select(shape, order), impl::select(stride, order),
@@ -7797,7 +7425,7 @@ OPUS_INLINE constexpr auto make_hoisted(Shape shape, const Stride& stride, const
 struct packed {};  // in place of strides
 
 // From the strides of the rows and the columns, and a coordinate for each p dim. Without those, all dims stay open.
-template <index_t cached_vec, typename Fragment, int order, bool in_rows, typename Unit, typename Stride = packed,
+template <int cached_vec, typename Fragment, int order, bool in_rows, typename Unit, typename Stride = packed,
           typename Coord = nothing>
 OPUS_INLINE OPUS_D constexpr auto operand_layout(quirks<order, in_rows, Unit> odd, const Stride& stride = {},
                                                  const Coord& coord = {}) {
@@ -7816,10 +7444,10 @@ OPUS_INLINE OPUS_D constexpr auto operand_layout(quirks<order, in_rows, Unit> od
         return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dim, shape, stride));
     } else if constexpr (!is_tuple_v<Stride>) {
         return mma::operand_layout<cached_vec, Fragment>(odd, opus::make_tuple(stride, coord));
-#if OPUS_MMA_QUIRKS || OPUS_CHECKED
+#if OPUS_MMA_ODD_LANES || OPUS_CHECKED
     } else if constexpr (order > bounded || (order == bounded && OPUS_CHECKED)) {
-        constexpr index_t count = traits<Coord>::length;
-        constexpr index_t group = (in_rows ? count_of<p_dim, decltype(opus::get<0>(dim))> : count) - 1;
+        constexpr int count = traits<Coord>::length;
+        constexpr int group = (in_rows ? count_of<p_dim, decltype(opus::get<0>(dim))> : count) - 1;
         return mma::operand_layout<cached_vec, Fragment>(
             quirks<>{}, stride,
             mma::with_group_in_order<order, group>(opus::pickup_shape(shape, dim, p_dim{}), coord, iota<count>{}));
@@ -7974,32 +7602,33 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
     using transposed = operation<wmma, B, A, C, N, M, K, wave>;
 
     template <int scale_bytes> struct plan {
-        static constexpr const row& r = select(dense::rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
-                                               wanted_shape{wave == default_wave ? M : 0, N, K, scale_bytes, wmma});
+        static constexpr const brief_row& r =
+            select(dense::rows<brief_row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
+                   wanted_shape{wave == default_wave ? M : 0, N, K, scale_bytes, wmma});
         static constexpr int which = r.which, steps = which ? K / r.k : 0;
     };
 
-    static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
-#if OPUS_MMA_QUIRKS
+    static constexpr int wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
+#if OPUS_MMA_ODD_LANES
     // Lanes may repeat A and B or hold none of them, and each element of a 16-bit C may have a register to itself.
-    static constexpr placement a_bits = plan<0>::r.a.layouts[0], c_bits = plan<0>::r.c.layouts[0];
-    static constexpr index_t distinct_lanes =
+    static constexpr placement a_bits = plan<0>::r.a.layout, c_bits = plan<0>::r.c.layout;
+    static constexpr int distinct_lanes =
         a_bits ? wave >> (count_along(a_bits, bits::copy0, slots) + count_along(a_bits, bits::unused0, slots)) : wave;
     static constexpr bool spread_c = c_bits && count_along(c_bits, bits::set0);
 #else
-    static constexpr index_t distinct_lanes = wave;
+    static constexpr int distinct_lanes = wave;
     static constexpr bool spread_c = false;
 #endif
     // Rounded up, so that every shape has vtypes.
-    static constexpr index_t elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
-                             elem_c = 1 + (M * N - 1) / wave;
+    static constexpr int elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
+                         elem_c = 1 + (M * N - 1) / wave;
     using dtype_a = typename registers<A, elem_a, wmma>::dtype;
     using dtype_b = typename registers<B, elem_b, wmma>::dtype;
     using dtype_c = C;
     using vtype_a = typename registers<A, elem_a, wmma>::vtype;
     using vtype_b = typename registers<B, elem_b, wmma>::vtype;
     using vtype_c = C __attribute__((ext_vector_type(elem_c)));
-    static constexpr index_t reg_bytes_a = elem_a * bits_of<dtype_a> / 8, reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
+    static constexpr int reg_bytes_a = elem_a * bits_of<dtype_a> / 8, reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
     static constexpr int fmt_a = code_in(f8f6f4, type_of<A>), fmt_b = code_in(f8f6f4, type_of<B>);
 
     // (a, b[, c][, cbsz, abid, blgp]) or (a, b[, c], scale_a, scale_b[, select_a, select_b]), then named modifiers.
@@ -8031,7 +7660,7 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
             Scale first = 0, second = 0;
             if constexpr (scale_bytes > 0) {
                 first = swapped ? Scale(x1) : Scale(x0), second = swapped ? Scale(x0) : Scale(x1);
-#if OPUS_MMA_QUIRKS
+#if OPUS_MMA_VECTOR_SCALES
                 if constexpr (!P::r.optional_scales) {
                     first = in_each_byte<choose<swapped, X1, X0>>(first),
                     second = in_each_byte<choose<swapped, X0, X1>>(second);
@@ -8071,7 +7700,7 @@ private:
         const Scale firsts[P::steps] = {first}, seconds[P::steps] = {second};
         vtype_c sum;
         __builtin_memcpy(&sum, &c, sizeof sum);
-#if OPUS_MMA_QUIRKS
+#if OPUS_MMA_ODD_LANES
         if constexpr (spread_c) {
             using Narrow = native_vector<unsigned short, elem_c>;
             using Wide = native_vector<unsigned, elem_c>;
@@ -8088,12 +7717,12 @@ private:
 
 namespace opus {
 
-template <typename T, index_t N> using mfma_vtype_t = typename impl::mma::registers<T, N>::vtype;
+template <typename T, int N> using mfma_vtype_t = typename impl::mma::registers<T, N>::vtype;
 
-template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
+template <typename A, typename B, typename C, int M, int N, int K, int wave = impl::mma::default_wave>
 struct mfma : impl::mma::operation<false, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
 
-template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
+template <typename A, typename B, typename C, int M, int N, int K, int wave = impl::mma::default_wave>
 struct wmma : impl::mma::operation<true, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
 
 }  // namespace opus
@@ -8197,10 +7826,10 @@ template <typename T, bool by_value>
 using unit_of = choose<(bits_of<T> >= 8), void, choose<largest_pack<T, by_value> == 32, counts_values, counts_bytes>>;
 
 // The dims of an axis, by their extents. A negative one is spread over lanes, and the others lie within a lane.
-template <index_t... extent> struct axis;
+template <int... extent> struct axis;
 
 template <typename Rows, typename Columns> struct fragment_along;
-template <index_t... row, index_t... column> struct fragment_along<axis<row...>, axis<column...>> {
+template <int... row, int... column> struct fragment_along<axis<row...>, axis<column...>> {
     using shape = tuple<number<(row < 0 ? -row : row)>..., number<(column < 0 ? -column : column)>...>;
     using dim = tuple<tuple<__type_pack_element<(row < 0), y_dim, p_dim>...>,
                       tuple<__type_pack_element<(column < 0), y_dim, p_dim>...>>;
@@ -8208,8 +7837,7 @@ template <index_t... row, index_t... column> struct fragment_along<axis<row...>,
 };
 
 // An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
-template <index_t height, index_t... extent>
-using stacked = choose<(height > 1), axis<height, extent...>, axis<extent...>>;
+template <int height, int... extent> using stacked = choose<(height > 1), axis<height, extent...>, axis<extent...>>;
 
 template <typename Op, bool swapped, bool by_value, typename = typename Op::operation> struct lanes_of;
 template <typename Op, bool swapped, bool by_value, bool wmma, typename A, typename B, typename C, int M, int N, int K,
@@ -8220,26 +7848,26 @@ struct lanes_of<Op, swapped, by_value, operation<wmma, A, B, C, M, N, K, wave>>
     using wmma_type = Op;
     using base = with_layouts<lanes_of<Op, false, by_value>>;
 
-    static constexpr index_t grpm_a = M < N ? M : N, grpn_b = grpm_a, grpn_c = grpm_a;
-    static constexpr index_t grpk_a = 1 + (Op::distinct_lanes - 1) / grpm_a, grpk_b = grpk_a;
-    static constexpr index_t grpm_c = 1 + (wave - 1) / grpm_a;
+    static constexpr int grpm_a = M < N ? M : N, grpn_b = grpm_a, grpn_c = grpm_a;
+    static constexpr int grpk_a = 1 + (Op::distinct_lanes - 1) / grpm_a, grpk_b = grpk_a;
+    static constexpr int grpm_c = 1 + (wave - 1) / grpm_a;
 
-    static constexpr index_t max_pack_a = largest_pack<A, by_value>, max_pack_b = largest_pack<B, by_value>;
-    static constexpr index_t max_pack_c = 16 / sizeof(C);
+    static constexpr int max_pack_a = largest_pack<A, by_value>, max_pack_b = largest_pack<B, by_value>;
+    static constexpr int max_pack_c = 16 / sizeof(C);
 
 private:
     using hardware = typename choose<swapped, typename Op::transposed, Op>::template plan<0>;
     // The lane bits after those of C's columns number groups of rows. The lowest says how many rows lie in a run.
-    static constexpr placement c = hardware::r.c.layouts[0];
+    static constexpr placement c = hardware::r.c.layout;
     static constexpr int first = c ? c[1 + __builtin_ctz(grpn_c)] : 0, last = c ? c[__builtin_ctz(wave)] : 0;
     static constexpr int run = c ? 1 << ((first < last ? first : last) & 15) : 0;
     // What a lane holds of one row of A or B, and of one column of C.
-    static constexpr index_t each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
+    static constexpr int each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
 
 public:
-    static constexpr index_t pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
-    static constexpr index_t pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
-    static constexpr index_t pack_c = pack_of(each_c, pack_of(run, max_pack_c)), rept_c = each_c / pack_c;
+    static constexpr int pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
+    static constexpr int pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
+    static constexpr int pack_c = pack_of(each_c, pack_of(run, max_pack_c)), rept_c = each_c / pack_c;
 
 private:
     // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.
@@ -8269,8 +7897,8 @@ template <bool swapped, bool by_value = false> struct adaptor {
 
 // Three sizes, from a seq or a tuple.
 template <typename Sizes> struct mnk : mnk<seq<opus::get<0>(Sizes{}), opus::get<1>(Sizes{}), opus::get<2>(Sizes{})>> {};
-template <index_t M, index_t N, index_t K> struct mnk<seq<M, N, K>> {
-    static constexpr index_t m = M, n = N, k = K;
+template <int M, int N, int K> struct mnk<seq<M, N, K>> {
+    static constexpr int m = M, n = N, k = K;
 };
 
 }  // namespace opus::impl::mma
@@ -8318,7 +7946,7 @@ struct expanded<tuple<number<N>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>
     template <int... r, int... c>
     static tuple<number<expd_r>, number<tile_r>, __type_pack_element<r, number<N>...>..., number<expd_c>,
                  number<tile_c>, __type_pack_element<sizeof...(r) + c, number<N>...>...>
-        around(indices<index_t, r...>, indices<index_t, c...>);
+        around(indices<int, r...>, indices<int, c...>);
 
     using shape = decltype(around(iota<sizeof...(RowDim)>{}, iota<sizeof...(ColumnDim)>{}));
     using dim = tuple<tuple<y_dim, p_dim, RowDim...>, tuple<y_dim, p_dim, ColumnDim...>>;
@@ -8375,10 +8003,10 @@ struct tile : MMA_, with_braced_scales<tile<MMA_, EM, EN, EK, TM, TN, TK>> {
     using with_braced_scales<tile>::operator();
     static_assert(EM > 0 && EN > 0 && EK > 0 && TM > 0 && TN > 0 && TK > 0, "a tiled mma's counts must be positive");
     using MMA = MMA_;
-    static constexpr index_t expd_m = EM, expd_n = EN, expd_k = EK, tile_m = TM, tile_n = TN, tile_k = TK;
-    static constexpr index_t mma_a_len = MMA::elem_a, tile_a_len = EM * EK * mma_a_len;
-    static constexpr index_t mma_b_len = MMA::elem_b, tile_b_len = EN * EK * mma_b_len;
-    static constexpr index_t mma_c_len = MMA::elem_c, tile_c_len = EM * EN * mma_c_len;
+    static constexpr int expd_m = EM, expd_n = EN, expd_k = EK, tile_m = TM, tile_n = TN, tile_k = TK;
+    static constexpr int mma_a_len = MMA::elem_a, tile_a_len = EM * EK * mma_a_len;
+    static constexpr int mma_b_len = MMA::elem_b, tile_b_len = EN * EK * mma_b_len;
+    static constexpr int mma_c_len = MMA::elem_c, tile_c_len = EM * EN * mma_c_len;
 #if OPUS_TILE_CONTAINER == 0
     using vtype_a = vector_t<typename MMA::dtype_a, tile_a_len>;
     using vtype_b = vector_t<typename MMA::dtype_b, tile_b_len>;
@@ -8650,10 +8278,10 @@ template <int Policy> struct cache {
 };
 
 // A load skips `Amount` elements of LDS after each `Interval` that it writes. padding<> is none.
-template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0> struct padding {
+template <typename T = unsigned char, int Interval = 0, int Amount = 0> struct padding {
     static constexpr bool enabled = Interval || Amount;
-    static constexpr index_t interval_bytes = Interval * index_t(sizeof(T)), amount_bytes = Amount * index_t(sizeof(T));
-    static constexpr index_t pitch_elements = Interval + Amount;
+    static constexpr int interval_bytes = Interval * int(sizeof(T)), amount_bytes = Amount * int(sizeof(T));
+    static constexpr int pitch_elements = Interval + Amount;
     static constexpr unsigned long long encoded_interval = Interval ? __builtin_ctz(interval_bytes) - 3 : 0;
     static constexpr unsigned long long encoded_amount = enabled ? amount_bytes / 4 - 1 : 0;
 
@@ -8668,11 +8296,11 @@ template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0> 
 };
 
 // One read's width after each row, which puts the rows in different banks.
-template <typename T, index_t RowElements, index_t ReadBytes = 16>
-using padding_auto = padding<T, RowElements, ReadBytes / index_t(sizeof(T))>;
+template <typename T, int RowElements, int ReadBytes = 16>
+using padding_auto = padding<T, RowElements, ReadBytes / int(sizeof(T))>;
 
 // The workgroups of a cluster that all get a load's tile, by flat id. multicast<> is none.
-template <index_t... Peers> struct multicast {
+template <int... Peers> struct multicast {
     static_assert(((Peers >= 0 && Peers < impl::most_peers) && ...), "tdm_traits::multicast: peers are 0 to 15");
     static constexpr unsigned short bits = (0 | ... | (1 << Peers));
     static_assert(__builtin_popcount(bits) == sizeof...(Peers), "tdm_traits::multicast: a peer is named twice");
@@ -8685,19 +8313,19 @@ struct mask {
 };
 
 // The workgroups in the caller's row, or column, of a cluster of X by Y.
-template <index_t X, index_t Y> OPUS_D mask peers_along_x() {
+template <int X, int Y> OPUS_D mask peers_along_x() {
     static_assert(X <= 1 || X * Y <= impl::most_peers, "peers_along_x: a cluster has at most 16 workgroups");
     if constexpr (X <= 1) return {};
     else return {static_cast<unsigned short>(((1 << X) - 1) << cluster_workgroup_id_y() * X)};
 }
-template <index_t X, index_t Y> OPUS_D mask peers_along_y() {
+template <int X, int Y> OPUS_D mask peers_along_y() {
     static_assert(Y <= 1 || X * Y <= impl::most_peers, "peers_along_y: a cluster has at most 16 workgroups");
     if constexpr (Y <= 1) return {};
     else return {static_cast<unsigned short>(((1 << X * Y) - 1) / ((1 << X) - 1) << cluster_workgroup_id_x())};
 }
 
 // The rows come from a list of indices of this width, given by set_indices. gather<> is none.
-template <index_t IndexBits = 0> struct gather {
+template <int IndexBits = 0> struct gather {
     static_assert(IndexBits == 0 || IndexBits == 16 || IndexBits == 32,
                   "tdm_traits::gather: indices have 16 or 32 bits");
     static constexpr bool enabled = IndexBits != 0;
@@ -8779,22 +8407,27 @@ template <typename Traits> struct tdm_descriptor {
     static constexpr u64 lds_pad_enable = T::padding_tag::enabled, pad_interval = T::padding_tag::encoded_interval,
                          pad_amount = T::padding_tag::encoded_amount;
 
-    static constexpr tdm_dwords fixed = [] {
-        tdm_dwords d;
-        set_field(d.group0.at, tdm_group0::gather_enable, T::gather_tag::enabled);
-        set_field(d.group0.at, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
-        set_field(d.group1.at, tdm_group1::workgroup_mask, wg_mask);
-        set_field(d.group1.at, tdm_group1::data_size, data_size);
-        set_field(d.group1.at, tdm_group1::pad_enable, lds_pad_enable);
-        set_field(d.group1.at, tdm_group1::pad_interval, pad_interval);
-        set_field(d.group1.at, tdm_group1::pad_amount, pad_amount);
-        set_field(d.group1.at, tdm_group1::tile_dim0, tile_dim0);
-        set_field(d.group1.at, tdm_group1::tile_dim1, tile_dim1);
-        if (tile_dim2) set_field(d.group1.at, tdm_group1::tile_dim2, tile_dim2);
-        if (tile_dim3) set_field(d.group2.at, tdm_group2::tile_dim3, tile_dim3);
-        if (tile_dim4) set_field(d.group3.at, tdm_group3::tile_dim4, tile_dim4);
+    // Here and in the setters, a template keeps the calls from being resolved each time that the header is parsed.
+    static constexpr tdm_dwords fixed = [](auto d) {
+        auto *at0 = d.group0.at, *at1 = d.group1.at, *at2 = d.group2.at, *at3 = d.group3.at;
+        if constexpr (T::gather_tag::enabled) {
+            set_field(at0, tdm_group0::gather_enable, 1);
+            set_field(at0, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
+        }
+        if constexpr (lds_pad_enable != 0) {
+            set_field(at1, tdm_group1::pad_enable, 1);
+            set_field(at1, tdm_group1::pad_interval, pad_interval);
+            set_field(at1, tdm_group1::pad_amount, pad_amount);
+        }
+        if constexpr (wg_mask != 0) set_field(at1, tdm_group1::workgroup_mask, wg_mask);
+        set_field(at1, tdm_group1::data_size, data_size);
+        set_field(at1, tdm_group1::tile_dim0, tile_dim0);
+        set_field(at1, tdm_group1::tile_dim1, tile_dim1);
+        if constexpr (tile_dim2 != 0) set_field(at1, tdm_group1::tile_dim2, tile_dim2);
+        if constexpr (tile_dim3 != 0) set_field(at2, tdm_group2::tile_dim3, tile_dim3);
+        if constexpr (tile_dim4 != 0) set_field(at3, tdm_group3::tile_dim4, tile_dim4);
         return d;
-    }();
+    }(tdm_dwords{});
     static constexpr unsigned group0_dword0_const = fixed.group0.at[0], group0_dword3_const = fixed.group0.at[3],
                               group1_dword0_const = fixed.group1.at[0], group1_dword3_const = fixed.group1.at[3],
                               group1_dword4_const = fixed.group1.at[4], group2_dword3_const = fixed.group2.at[3],
@@ -8816,9 +8449,9 @@ template <typename Traits> struct tdm_descriptor {
     }
 
     // A field is passed in parts, since the whole constant would be read from memory.
-#define OPUS_SETTER(registers, group, field)                                 \
-    OPUS_INLINE OPUS_H_D void set_##field(u64 value) {                       \
-        set_field(registers, {group::field.lsb, group::field.width}, value); \
+#define OPUS_SETTER(registers, group, field)                                             \
+    template <typename Value = u64> OPUS_INLINE OPUS_H_D void set_##field(Value value) { \
+        set_field(registers, {group::field.lsb, group::field.width}, value);             \
     }
     OPUS_SETTER(group0, tdm_group0, lds_addr)
     OPUS_SETTER(group0, tdm_group0, global_addr)
@@ -8896,10 +8529,10 @@ template <bool stores, int policy, typename Descriptor> OPUS_INLINE OPUS_D void 
 
 namespace opus {
 namespace impl {
-template <index_t... Extent> constexpr bool tile_fits(seq<Extent...>) {
-    return ((Extent >= 1 && Extent <= index_t(impl::tdm_group1::tile_dim0.limit())) && ...);
+template <int... Extent> constexpr bool tile_fits(seq<Extent...>) {
+    return ((Extent >= 1 && Extent <= int(impl::tdm_group1::tile_dim0.limit())) && ...);
 }
-template <index_t... Extent> constexpr long_index_t tile_elements(seq<Extent...>) { return (1ll * ... * Extent); }
+template <int... Extent> constexpr long_index_t tile_elements(seq<Extent...>) { return (1ll * ... * Extent); }
 }  // namespace impl
 
 // TileShape is a seq of 2 to 5 extents. Dimension 0 is the contiguous one, and everything but the two base addresses
@@ -9099,10 +8732,10 @@ struct tdm_named<Element, TileShape, Policies...> {
 };
 
 // A layout lists its contiguous dimension last, a window first.
-template <typename Window, typename Layout, index_t... Outer>
+template <typename Window, typename Layout, int... Outer>
 OPUS_D void place_window(Window& window, unsigned lds_address, const void* tensor, const Layout& u,
-                         indices<index_t, Outer...>) {
-    constexpr index_t last = sizeof...(Outer);
+                         indices<int, Outer...>) {
+    constexpr int last = sizeof...(Outer);
     using step_t = __remove_cvref(decltype(u.template stride<last>()));
     static_assert(!is_constant<step_t> || constant_value<step_t> == 1, "make_tdm: the layout's last stride must be 1");
     if constexpr (!is_constant<step_t>) {

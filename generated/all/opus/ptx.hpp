@@ -674,7 +674,7 @@ template <dtype_id Format> OPUS_D product_of<Format> product_by_lanes(const unsi
 
 // Whether the target has a 16 x 16 instruction for T whose K divides `K`, and which reads subnormals.
 template <typename T, typename Sum, int K> constexpr bool has_cores() {
-    const mma::row& found = mma::catalog::selected<T, T, Sum, 16, 16, K>;
+    const auto& found = mma::catalog::selected<T, T, Sum, 16, 16, K>;
     return found.which && found.available && !found.flushes_denormals;
 }
 

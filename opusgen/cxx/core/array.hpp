@@ -32,7 +32,7 @@ template <typename T> struct array_element<T, true> {
 };
 }  // namespace impl
 
-template <typename T, index_t N> struct array {
+template <typename T, int N> struct array {
     using value_type = __remove_cvref(T);
     using type = array<value_type, N>;
     using kept = impl::array_element<value_type>;
@@ -40,7 +40,7 @@ template <typename T, index_t N> struct array {
     using reference = typename kept::reference;
     using const_reference = typename kept::const_reference;
     static constexpr bool is_packed = !__is_reference(reference);
-    static constexpr index_t nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
+    static constexpr int nstore = is_packed ? (impl::packed_width<value_type> * N + 7) / 8 : N;
 
     array() = default;
     template <typename... U, typename = char[sizeof...(U) == N && __is_reference(reference) ? 1 : -1],
@@ -49,24 +49,24 @@ template <typename T, index_t N> struct array {
     template <typename... U,
               typename = char[sizeof...(U) == N && is_packed && (__is_convertible(U, value_type) && ...) ? 1 : -1]>
     constexpr array(U&&... elements) {
-        index_t position = 0;
+        int position = 0;
         (static_cast<void>((*this)[position++] = static_cast<value_type>(elements)), ...);
     }
 
-    OPUS_INLINE constexpr reference operator[](index_t position) {
+    OPUS_INLINE constexpr reference operator[](int position) {
         if constexpr (is_packed) return reference(content, position);
         else return content[position];
     }
-    OPUS_INLINE constexpr const_reference operator[](index_t position) const {
+    OPUS_INLINE constexpr const_reference operator[](int position) const {
         if constexpr (is_packed) return const_reference(content, position);
         else return content[position];
     }
 
-    static constexpr index_t size() { return N; }
+    static constexpr int size() { return N; }
     static constexpr bool empty() { return N == 0; }
     // No template and no overload, or a vector could not be given as a braced list.
     inline constexpr void fill(const typename kept::argument& value) {
-        for (index_t position = 0; position < N; ++position) (*this)[position] = value;
+        for (int position = 0; position < N; ++position) (*this)[position] = value;
     }
     inline constexpr void clear() {
         for (storage& unit : content) unit = storage{};
@@ -76,7 +76,7 @@ template <typename T, index_t N> struct array {
 };
 
 namespace impl {
-template <typename T, index_t N> struct traits<array<T, N>> : traits_are<kind::array, N, T> {};
+template <typename T, int N> struct traits<array<T, N>> : traits_are<kind::array, N, T> {};
 
 // The element type that make_array and make_vector give: the one asked for, else the arguments' common one.
 template <typename Wanted, typename... T> struct element_for {
@@ -96,28 +96,28 @@ template <typename Element = void, typename... T> constexpr auto make_array(T&&.
 }
 
 // A packed element comes back by value, any other by reference.
-template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(const array<T, N>& elements) {
+template <int I, typename T, int N> OPUS_INLINE constexpr decltype(auto) get(const array<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this array");
     if constexpr (array<T, N>::is_packed) return elements[I].get();
     else return (elements.content[I]);
 }
-template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>& elements) {
+template <int I, typename T, int N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this array");
     if constexpr (array<T, N>::is_packed) return elements[I].get();
     else return (elements.content[I]);
 }
-template <index_t I, typename T, index_t N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>&& elements) {
+template <int I, typename T, int N> OPUS_INLINE constexpr decltype(auto) get(array<T, N>&& elements) {
     return opus::get<I>(elements);
 }
 
-template <typename T, index_t N> inline constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
-    index_t same = 0;
+template <typename T, int N> inline constexpr bool operator==(const array<T, N>& left, const array<T, N>& right) {
+    int same = 0;
     while (same < left.nstore && left.content[same] == right.content[same]) ++same;
     return same == left.nstore;
 }
 
-template <typename T, index_t N> inline constexpr void clear(array<T, N>& elements) { elements.clear(); }
-template <typename T, index_t N, typename U = T> inline constexpr void fill(array<T, N>& elements, const U& value) {
+template <typename T, int N> inline constexpr void clear(array<T, N>& elements) { elements.clear(); }
+template <typename T, int N, typename U = T> inline constexpr void fill(array<T, N>& elements, const U& value) {
     elements.fill(value);
 }
 

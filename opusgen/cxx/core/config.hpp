@@ -15,14 +15,16 @@
 #define OPUS_D_EXTERN __attribute__((device))
 #define OPUS_H_D_EXTERN __attribute__((host, device))
 #define OPUS_H inline __attribute__((host))
+#define OPUS_D inline __attribute__((device))
+#define OPUS_H_D inline __attribute__((host, device))  // constexpr implies the attributes
 #else
 #define OPUS_HIP 0
 #define OPUS_D_EXTERN
 #define OPUS_H_D_EXTERN
 #define OPUS_H inline
+#define OPUS_D inline
+#define OPUS_H_D inline
 #endif
-#define OPUS_D inline OPUS_D_EXTERN
-#define OPUS_H_D inline OPUS_H_D_EXTERN  // constexpr implies the attributes
 
 // A function that may keep a branch spells `inline`, even if constexpr. Without that hint, LLVM leaves it as a call in
 // a kernel of over 1100 basic blocks.

@@ -5,7 +5,7 @@
 namespace opus {
 namespace impl {
 
-// The value of an integer literal in any of C++'s bases, or -1 if the text is none or does not fit index_t.
+// The value of an integer literal in any of C++'s bases, or -1 if the text is none or does not fit int.
 constexpr long_index_t parse_literal(const char* text) {
     int base = 10;
     if (text[0] == '0' && text[1]) {
@@ -41,11 +41,9 @@ template <char... Digits> OPUS_INLINE constexpr auto operator""_I() {
 }
 
 #define OPUS_UNARY(op) \
-    template <index_t X> OPUS_INLINE constexpr number<(op X)> operator op(number<X>) { return {}; }
-#define OPUS_BINARY(op)                                                                            \
-    template <index_t X, index_t Y> OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { \
-        return number<(X op Y)>{};                                                                 \
-    }
+    template <int X> OPUS_INLINE constexpr number<(op X)> operator op(number<X>) { return {}; }
+#define OPUS_BINARY(op) \
+    template <int X, int Y> OPUS_INLINE constexpr auto operator op(number<X>, number<Y>) { return number<(X op Y)>{}; }
 // clang-format off
 OPUS_UNARY(!) OPUS_UNARY(~) OPUS_UNARY(-) OPUS_UNARY(+)
 OPUS_BINARY(*) OPUS_BINARY(/) OPUS_BINARY(%) OPUS_BINARY(+) OPUS_BINARY(-) OPUS_BINARY(<<) OPUS_BINARY(>>)

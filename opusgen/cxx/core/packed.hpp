@@ -70,6 +70,6 @@ template <typename T, typename = void> struct num_packs {
     static constexpr int value = num_packs_v<T>;
 };
 
-template <typename T, index_t Count> inline constexpr index_t packed_bytes_v = (sizeof_bits_v<T> * Count + 7) / 8;
+template <typename T, int Count> inline constexpr int packed_bytes_v = (sizeof_bits_v<T> * Count + 7) / 8;
 
 }  // namespace opus

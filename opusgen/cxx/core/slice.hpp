@@ -6,23 +6,23 @@ namespace opus {
 namespace impl {
 
 // A vector or an array like C, of another length.
-template <typename C, index_t N> struct resized {
+template <typename C, int N> struct resized {
     using type = vector_t<typename traits<C>::element, N>;
 };
-template <typename T, index_t Length, index_t N> struct resized<array<T, Length>, N> {
+template <typename T, int Length, int N> struct resized<array<T, Length>, N> {
     using type = array<T, N>;
 };
 
 // How many elements of a vector or an array make a dword, if it is a whole number of them; else 0.
 template <typename C, int bits = bits_of<typename traits<C>::element>>
-inline constexpr index_t elements_per_dword =
+inline constexpr int elements_per_dword =
     bits < 32 && 32 % bits == 0 && sizeof(C) % 4 == 0 && sizeof(C) * 8 == traits<C>::length * bits ? 32 / bits : 0;
 
 // The start is an argument, so that one instantiation serves every position that lies alike within a dword.
-template <index_t StartMod8, index_t Step, typename To, typename From, index_t... I>
-OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, indices<index_t, I...>) {
+template <int StartMod8, int Step, typename To, typename From, int... I>
+OPUS_INLINE constexpr void insert(To& to, const From& from, int start, indices<int, I...>) {
     static_assert(sizeof...(I) <= traits<From>::length, "set_slice: the range is longer than the source");
-    constexpr index_t per_dword = elements_per_dword<From> ? elements_per_dword<To> : 0;
+    constexpr int per_dword = elements_per_dword<From> ? elements_per_dword<To> : 0;
     if constexpr (per_dword && Step == 1 && (StartMod8 | sizeof...(I)) % (per_dword + !per_dword) == 0) {
         // Moving narrow elements one by one would leave permutes in the code.
         auto dwords = __builtin_bit_cast(native_vector<int, sizeof(To) / 4>, to);
@@ -38,8 +38,7 @@ OPUS_INLINE constexpr void insert(To& to, const From& from, index_t start, indic
 
 // The elements at Start + I * Step, the last of which is at Last.
 template <typename Progression> struct picks;
-template <index_t Start, index_t Step, index_t... I, index_t Last>
-struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
+template <int Start, int Step, int... I, int Last> struct picks<progression<Start, Step, indices<int, I...>, Last>> {
     // A macro, since evaluating a call would cost a slice as much as all the rest.
 #define OPUS_FITS(C) (!sizeof...(I) || ((Start | Last) >= 0 && (Start > Last ? Start : Last) < traits<C>::length))
 
@@ -52,7 +51,7 @@ struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
             return typename resized<C, sizeof...(I)>::type(
                 __builtin_shufflevector(container, container, (Start + I * Step)...));
         } else if constexpr (OPUS_IS(C, tuple)) {
-            return impl::select<Start, Step>(container, indices<index_t, I...>{});
+            return impl::select<Start, Step>(container, indices<int, I...>{});
         } else {
             return typename resized<C, sizeof...(I)>::type{
                 static_cast<typename traits<C>::element>(container[Start + I * Step])...};
@@ -64,24 +63,23 @@ struct picks<progression<Start, Step, indices<index_t, I...>, Last>> {
                       "set_slice: source and target need the same element type");
         static_assert(OPUS_FITS(C), "set_slice: the range runs past the end of the target");
         if constexpr (OPUS_IS(C, tuple)) (static_cast<void>(get<Start + I * Step>(target) = get<I>(source)), ...);
-        else impl::insert<Start % 8, Step>(target, source, Start, indices<index_t, I...>{});
+        else impl::insert<Start % 8, Step>(target, source, Start, indices<int, I...>{});
     }
 #undef OPUS_FITS
 };
 
-template <typename C, index_t... I> constexpr auto gather_array(const C& container, indices<index_t, I...>) {
+template <typename C, int... I> constexpr auto gather_array(const C& container, indices<int, I...>) {
     return opus::make_array(get<I>(container)...);
 }
 
 // The parts laid end to end in a vector or an array.
-template <template <typename, index_t> class Joined, typename... Part>
-inline constexpr auto concat(const Part&... parts) {
+template <template <typename, int> class Joined, typename... Part> inline constexpr auto concat(const Part&... parts) {
     if constexpr (((OPUS_IS(Part, array) || OPUS_IS(Part, vector)) && ...)) {
         using element = typename element_for<void, typename traits<Part>::element...>::type;
         Joined<element, (traits<Part>::length + ...)> joined{};
-        index_t filled = 0;
-        const auto append = [&](const auto& part, index_t length) {
-            OPUS_UNROLL for (index_t i = 0; i < length; ++i) joined[filled++] = static_cast<element>(part[i]);
+        int filled = 0;
+        const auto append = [&](const auto& part, int length) {
+            OPUS_UNROLL for (int i = 0; i < length; ++i) joined[filled++] = static_cast<element>(part[i]);
         };
         (append(parts, traits<Part>::length), ...);
         return joined;
@@ -90,8 +88,8 @@ inline constexpr auto concat(const Part&... parts) {
     }
 }
 
-template <typename V, index_t... I>
-OPUS_INLINE constexpr auto join_halves(const V& low, const V& high, indices<index_t, I...>) {
+template <typename V, int... I>
+OPUS_INLINE constexpr auto join_halves(const V& low, const V& high, indices<int, I...>) {
     return typename resized<V, sizeof...(I)>::type(__builtin_shufflevector(low, high, I...));
 }
 
@@ -113,17 +111,16 @@ OPUS_INLINE constexpr auto slice(const C& container, Bound...) {
 }
 
 // With bounds known only at run time, which must span Length elements.
-template <index_t Length, typename C, typename... Bound>
-inline constexpr auto slice(const C& container, Bound... bounds) {
+template <int Length, typename C, typename... Bound> inline constexpr auto slice(const C& container, Bound... bounds) {
     static_assert(Length <= impl::traits<C>::length, "slice: the range is longer than the container");
     typename impl::resized<C, Length>::type part{};
-    index_t filled = 0;
-    const auto copy = [&](index_t i) {
+    int filled = 0;
+    const auto copy = [&](int i) {
         OPUS_EXPECT(filled < Length && unsigned(i) < unsigned(impl::traits<C>::length),
                     "slice: the bounds must lie within the container, and span no more than the length");
         part[filled++] = static_cast<typename impl::traits<C>::element>(container[i]);
     };
-    opus::static_for(copy, static_cast<index_t>(bounds)...);
+    opus::static_for(copy, static_cast<int>(bounds)...);
     return part;
 }
 

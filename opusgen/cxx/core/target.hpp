@@ -4,8 +4,10 @@
 #include "tables/target.hpp"
 
 // No macro gives the wave size, but this builtin exists only in a wave32 build.
-#if OPUS_DEVICE_PASS
-#define OPUS_WAVE_SIZE (__has_builtin(__builtin_amdgcn_ballot_w32) ? 32 : 64)
+#if OPUS_DEVICE_PASS && __has_builtin(__builtin_amdgcn_ballot_w32)
+#define OPUS_WAVE_SIZE 32
+#elif OPUS_DEVICE_PASS
+#define OPUS_WAVE_SIZE 64
 #endif
 
 // The member of opus::archs that this pass works with, if it knows.

@@ -4,6 +4,7 @@
 
 namespace opus {
 
+// The header itself spells int, since each mention of an alias costs a lookup.
 using index_t = int;
 using long_index_t = long long;
 
@@ -21,7 +22,7 @@ template <typename T> struct remove_cvref {
 template <typename T, typename... Choices> inline constexpr bool is_any_of_v = (__is_same(T, Choices) || ...);
 template <typename T, typename... Choices> constexpr bool is_any_of() noexcept { return is_any_of_v<T, Choices...>; }
 
-template <index_t N> struct number : std::integral_constant<index_t, N> {};
+template <int N> struct number : std::integral_constant<int, N> {};
 template <bool B> struct bool_constant : std::bool_constant<B> {};
 using true_type = bool_constant<true>;
 using false_type = bool_constant<false>;
@@ -55,36 +56,36 @@ struct adapted_layout : layout {};  // places its own issues
 template <typename T> struct traits {
     using is = kind::other;
     using element = T;
-    static constexpr index_t length = 1;
+    static constexpr int length = 1;
 };
-template <typename Kind, index_t Length, typename Element> struct traits_are {
+template <typename Kind, int Length, typename Element> struct traits_are {
     using is = Kind;
     using element = Element;
-    static constexpr index_t length = Length;
+    static constexpr int length = Length;
 };
 template <typename T> using traits_of = traits<__remove_cvref(T)>;
 
 template <typename T> inline constexpr bool is_constant = false;
-template <index_t N> inline constexpr bool is_constant<number<N>> = true;
+template <int N> inline constexpr bool is_constant<number<N>> = true;
 template <bool B> inline constexpr bool is_constant<bool_constant<B>> = true;
 template <typename T, T V> inline constexpr bool is_constant<std::integral_constant<T, V>> = true;
 
 // A constant's value without a call to its conversion operator, and 0 for any other type.
-template <typename T> inline constexpr index_t constant_value = 0;
-template <index_t N> inline constexpr index_t constant_value<number<N>> = N;
-template <bool B> inline constexpr index_t constant_value<bool_constant<B>> = B;
+template <typename T> inline constexpr int constant_value = 0;
+template <int N> inline constexpr int constant_value<number<N>> = N;
+template <bool B> inline constexpr int constant_value<bool_constant<B>> = B;
 template <typename T, T V> inline constexpr T constant_value<std::integral_constant<T, V>> = V;
 
 // `value`, of type T, as a built-in integer. The plus sign matters: where the first choice names a constexpr
 // variable, clang reads that variable whatever the condition.
 #define OPUS_INTEGER(T, value) __builtin_choose_expr(__is_empty(T), +impl::constant_value<T>, value)
 
-// iota<3> is indices<index_t, 0, 1, 2>. It is cheaper to instantiate than a seq.
-template <typename, index_t...> struct indices {};
-template <index_t N> struct counted {  // the builtin would count again at each use
-    using type = __make_integer_seq<indices, index_t, N>;
+// iota<3> is indices<int, 0, 1, 2>. It is cheaper to instantiate than a seq.
+template <typename, int...> struct indices {};
+template <int N> struct counted {  // the builtin would count again at each use
+    using type = __make_integer_seq<indices, int, N>;
 };
-template <index_t N> using iota = typename counted<N>::type;
+template <int N> using iota = typename counted<N>::type;
 
 template <bool condition, typename Then, typename Else> using choose = __type_pack_element<condition, Else, Then>;
 
@@ -99,17 +100,17 @@ template <typename T> inline constexpr bool is_dtype_v = is_dtype<__remove_cvref
 // A scalar or a seq counts as one element of its own type.
 template <typename T> struct vector_traits {
     using dtype = typename impl::traits_of<T>::element;
-    static constexpr index_t size() { return OPUS_IS(__remove_cvref(T), seq) ? 1 : impl::traits_of<T>::length; }
+    static constexpr int size() { return OPUS_IS(__remove_cvref(T), seq) ? 1 : impl::traits_of<T>::length; }
 };
 template <typename T, typename = void> struct get_value_type {
     using type = typename impl::traits_of<T>::element;
 };
 template <typename T, typename R = void> using get_value_t = typename get_value_type<T, R>::type;
 
-template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr index_t size() {
+template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr int size() {
     return impl::traits_of<C>::length;
 }
-template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr index_t size(C&&) {
+template <typename C, typename = typename impl::traits_of<C>::is::container> OPUS_INLINE constexpr int size(C&&) {
     return impl::traits_of<C>::length;
 }
 

@@ -14,19 +14,19 @@ template <typename T> struct stored {  // an alias would be worked out again at 
     using type = __type_pack_element<__is_empty(T) || __is_void(T), T, nothing>;
 };
 
-template <index_t I, typename Stored> struct leaf {
+template <int I, typename Stored> struct leaf {
     Stored value{};
 };
-template <index_t I> struct leaf<I, nothing> {
+template <int I> struct leaf<I, nothing> {
     [[no_unique_address]] nothing value;
 };
 
 // An aggregate, so that filling it instantiates no function.
 template <typename Positions, typename... Stored> struct leaves;
-template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>, Stored...> : leaf<I, Stored>... {
+template <int... I, typename... Stored> struct leaves<indices<int, I...>, Stored...> : leaf<I, Stored>... {
     using base = leaves;
-    using positions = indices<index_t, I...>;
-    static constexpr index_t size() { return sizeof...(I); }
+    using positions = indices<int, I...>;
+    static constexpr int size() { return sizeof...(I); }
 };
 
 // Position I of tuple `t`, whose type there is T: as stored, and as a built-in integer. Layout code reads elements this
@@ -39,7 +39,7 @@ template <index_t... I, typename... Stored> struct leaves<indices<index_t, I...>
 template <typename... T> struct traits<tuple<T...>> {
     using is = kind::tuple;
     using element = __type_pack_element<0, T..., void>;
-    static constexpr index_t length = sizeof...(T);
+    static constexpr int length = sizeof...(T);
 };
 
 template <typename Leaves, typename... T, typename... U> OPUS_INLINE constexpr Leaves store_all(U&&... elements) {
@@ -92,15 +92,15 @@ template <typename T> struct is_static_tuple : bool_constant<is_constant_v<T> ||
 template <typename... T> struct is_static_tuple<tuple<T...>> : bool_constant<(is_static_tuple<T>::value && ...)> {};
 template <typename T> inline constexpr bool is_static_tuple_v = is_static_tuple<__remove_cvref(T)>::value;
 
-template <index_t I, typename Tuple> struct tuple_element;
-template <index_t I, typename... T> struct tuple_element<I, tuple<T...>> {
+template <int I, typename Tuple> struct tuple_element;
+template <int I, typename... T> struct tuple_element<I, tuple<T...>> {
     using type = __type_pack_element<I, T...>;
 };
-template <index_t I, typename Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
+template <int I, typename Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
 
 // An empty element comes back by value, any other by reference.
 #define OPUS_TUPLE_GET(constness, reference)                                                                           \
-    template <index_t I, typename... T> OPUS_INLINE constexpr decltype(auto) get(constness tuple<T...> reference t) {  \
+    template <int I, typename... T> OPUS_INLINE constexpr decltype(auto) get(constness tuple<T...> reference t) {      \
         static_assert(unsigned(I) < sizeof...(T), "get: the index is out of range for this tuple");                    \
         using element = __type_pack_element<(I < 0 ? 0 : I), T..., impl::nothing>;                                     \
         if constexpr (__is_empty(element)) return element{};                                                           \
@@ -112,8 +112,7 @@ OPUS_TUPLE_GET(, &&)
 #undef OPUS_TUPLE_GET
 
 // get<1, 2>(t) is get<2>(get<1>(t)).
-template <index_t Outer, index_t Inner, index_t... Deeper, typename C>
-OPUS_INLINE constexpr decltype(auto) get(C&& container) {
+template <int Outer, int Inner, int... Deeper, typename C> OPUS_INLINE constexpr decltype(auto) get(C&& container) {
     if constexpr (__is_reference(decltype(get<Outer>(static_cast<C&&>(container))))) {
         return get<Inner, Deeper...>(get<Outer>(static_cast<C&&>(container)));
     } else {

@@ -26,63 +26,63 @@ template <typename... T> struct flattened<tuple<T...>> : joined<typename flatten
 
 // Of parts of the given lengths laid end to end: the part that holds a position, where a part starts, and where the
 // part that holds a position ends.
-constexpr index_t part_holding(const index_t* lengths, index_t position) {
-    index_t part = 0;
+constexpr int part_holding(const int* lengths, int position) {
+    int part = 0;
     while (position >= lengths[part]) position -= lengths[part++];
     return part;
 }
-constexpr index_t part_start(const index_t* lengths, index_t part) {
-    index_t start = 0;
+constexpr int part_start(const int* lengths, int part) {
+    int start = 0;
     while (part > 0) start += lengths[--part];
     return start;
 }
-constexpr index_t part_end(const index_t* lengths, index_t position) {
-    index_t end = 0;
+constexpr int part_end(const int* lengths, int position) {
+    int end = 0;
     while (end <= position) end += *lengths++;
     return end;
 }
 
-template <typename... Part, index_t... I>
-OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<index_t, I...>) {
-    constexpr index_t lengths[] = {traits<Part>::length...};
+template <typename... Part, int... I>
+OPUS_INLINE constexpr auto join(const tuple<const Part&...>& parts, indices<int, I...>) {
+    constexpr int lengths[] = {traits<Part>::length...};
     return opus::make_tuple(
         get<I - part_start(lengths, part_holding(lengths, I))>(get<part_holding(lengths, I)>(parts))...);
 }
 
 // The positions of a mask's set bits. Tuples with the same pattern share the instantiation.
 using position_mask = unsigned long long;
-constexpr index_t nth_set_bit(position_mask mask, index_t n) {
+constexpr int nth_set_bit(position_mask mask, int n) {
     while (n-- > 0) mask &= mask - 1;
     return __builtin_ctzll(mask);
 }
-constexpr index_t set_bits_below(position_mask mask, index_t position) {
+constexpr int set_bits_below(position_mask mask, int position) {
     return __builtin_popcountll(mask & ((1ull << position) - 1));
 }
 template <position_mask Mask, typename = iota<__builtin_popcountll(Mask)>> struct set_bits;
-template <position_mask Mask, index_t... N> struct set_bits<Mask, indices<index_t, N...>> {
-    using type = indices<index_t, nth_set_bit(Mask, N)...>;
+template <position_mask Mask, int... N> struct set_bits<Mask, indices<int, N...>> {
+    using type = indices<int, nth_set_bit(Mask, N)...>;
 };
 
 // A mask of the positions at which a tuple holds a Target.
 template <typename Target, typename Tuple, typename = iota<traits<Tuple>::length>>
 inline constexpr position_mask positions_of = 0;
-template <typename Target, typename... T, index_t... I>
-inline constexpr position_mask positions_of<Target, tuple<T...>, indices<index_t, I...>> =
+template <typename Target, typename... T, int... I>
+inline constexpr position_mask positions_of<Target, tuple<T...>, indices<int, I...>> =
     (0ull | ... | (position_mask(__is_same(T, Target)) << I));
 
-template <typename Target, typename Tuple> inline constexpr index_t count_of = 0;
+template <typename Target, typename Tuple> inline constexpr int count_of = 0;
 template <typename Target, typename... T>
-inline constexpr index_t count_of<Target, tuple<T...>> = (0 + ... + __is_same(T, Target));
+inline constexpr int count_of<Target, tuple<T...>> = (0 + ... + __is_same(T, Target));
 
 template <typename Tuple, typename Positions> struct selection;
-template <typename... T, index_t... I> struct selection<tuple<T...>, indices<index_t, I...>> {
+template <typename... T, int... I> struct selection<tuple<T...>, indices<int, I...>> {
     using type = tuple<__type_pack_element<I, T...>...>;
 };
 template <typename Tuple, typename Positions> using types_at = typename selection<Tuple, Positions>::type;
 
 // The elements at Start + I * Step.
-template <index_t Start = 0, index_t Step = 1, typename... T, index_t... I>
-OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<index_t, I...>) {
+template <int Start = 0, int Step = 1, typename... T, int... I>
+OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<int, I...>) {
     if constexpr ((__is_empty(__type_pack_element<Start + I * Step, T...>) && ...)) {
         return tuple<__type_pack_element<Start + I * Step, T...>...>{};
     } else {
@@ -91,20 +91,20 @@ OPUS_INLINE constexpr auto select(const tuple<T...>& t, indices<index_t, I...>) 
 }
 
 template <typename T, typename Positions> struct repeated;
-template <typename T, index_t... I> struct repeated<T, indices<index_t, I...>> {
+template <typename T, int... I> struct repeated<T, indices<int, I...>> {
     using type = tuple<__type_pack_element<0 * I, T>...>;
 };
-template <typename T, index_t... I> OPUS_INLINE constexpr auto repeat(const T& element, indices<index_t, I...>) {
+template <typename T, int... I> OPUS_INLINE constexpr auto repeat(const T& element, indices<int, I...>) {
     return opus::make_tuple((static_cast<void>(I), element)...);
 }
 
-template <bool with_index, typename F, typename C, index_t... I>
-inline constexpr auto transform(F& map, const C& container, indices<index_t, I...>) {
+template <bool with_index, typename F, typename C, int... I>
+inline constexpr auto transform(F& map, const C& container, indices<int, I...>) {
     if constexpr (with_index) return opus::make_tuple(map(get<I>(container), number<I>{})...);
     else return opus::make_tuple(map(get<I>(container))...);
 }
 
-template <typename Op, index_t I, typename Tuple, typename Partial>
+template <typename Op, int I, typename Tuple, typename Partial>
 OPUS_INLINE constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
     if constexpr (I == traits<Tuple>::length) return opus::make_tuple(partial);
     else return impl::reduce_from<Op, I + 1>(t, Op{}(partial, get<I>(t)));
@@ -112,17 +112,17 @@ OPUS_INLINE constexpr auto reduce_from(const Tuple& t, const Partial& partial) {
 
 }  // namespace impl
 
-template <index_t... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
+template <int... Values> OPUS_INLINE constexpr tuple<number<Values>...> to_tuple(seq<Values...>) { return {}; }
 template <typename... T> OPUS_INLINE constexpr tuple<T...> to_tuple(const tuple<T...>& t) { return t; }
-template <index_t... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
+template <int... Values> constexpr tuple<number<Values>...> seq_to_tuple(seq<Values...>) { return {}; }
 
-template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element) {
+template <int N, typename T> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element) {
     return impl::repeat(element, impl::iota<N>{});
 }
-template <typename T, index_t N> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N>) {
+template <typename T, int N> OPUS_INLINE constexpr auto make_repeated_tuple(const T& element, number<N>) {
     return impl::repeat(element, impl::iota<N>{});
 }
-template <typename T, index_t N> using tuple_array = typename impl::repeated<__remove_cvref(T), impl::iota<N>>::type;
+template <typename T, int N> using tuple_array = typename impl::repeated<__remove_cvref(T), impl::iota<N>>::type;
 
 template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&... parts) {
     if constexpr (sizeof...(Part) == 1) {
@@ -135,13 +135,13 @@ template <typename... Part> OPUS_INLINE constexpr auto concat_tuple(const Part&.
 }
 
 // Every level of nested tuples, laid out in a row. Anything else becomes a tuple of itself.
-template <typename C, index_t... I> constexpr auto explode_tuple(const C& container, seq<I...> chosen);
+template <typename C, int... I> constexpr auto explode_tuple(const C& container, seq<I...> chosen);
 template <typename T> OPUS_INLINE constexpr auto explode_tuple(const T& t) {
     if constexpr (__is_empty(T)) return typename impl::flattened<T>::type{};
     else if constexpr (OPUS_IS(T, tuple)) return opus::explode_tuple(t, make_index_seq<T::size()>{});
     else return opus::make_tuple(t);
 }
-template <typename C, index_t... I> constexpr auto explode_tuple(const C& container, seq<I...>) {
+template <typename C, int... I> constexpr auto explode_tuple(const C& container, seq<I...>) {
     return opus::concat_tuple(opus::explode_tuple(get<I>(container))...);
 }
 
@@ -174,10 +174,10 @@ constexpr auto embed_nested_tuple(const tuple<Outer...>& outer, const tuple<Inne
     }
 }
 
-template <typename Target, typename Tuple> constexpr index_t tuple_count() {
+template <typename Target, typename Tuple> constexpr int tuple_count() {
     return impl::count_of<__remove_cvref(Target), __remove_cvref(Tuple)>;
 }
-template <typename Target, typename Tuple> constexpr index_t tuple_count(const Tuple&) {
+template <typename Target, typename Tuple> constexpr int tuple_count(const Tuple&) {
     return impl::count_of<__remove_cvref(Target), Tuple>;
 }
 
@@ -196,7 +196,7 @@ template <typename... T> OPUS_INLINE constexpr auto reduce_tuple_mul(const tuple
 }
 
 // The dot product, over the chosen positions or over all.
-template <typename X, typename Y, index_t... I> OPUS_INLINE constexpr auto embed(const X& x, const Y& y, seq<I...>) {
+template <typename X, typename Y, int... I> OPUS_INLINE constexpr auto embed(const X& x, const Y& y, seq<I...>) {
     return (... + (get<I>(x) * get<I>(y)));
 }
 template <typename X, typename Y> OPUS_INLINE constexpr auto embed(const X& x, const Y& y) {

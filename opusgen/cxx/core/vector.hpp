@@ -5,26 +5,26 @@
 namespace opus {
 namespace impl {
 
-template <typename T, index_t N> struct packed_vector : array<T, N> {
+template <typename T, int N> struct packed_vector : array<T, N> {
     using array<T, N>::array;
 };
 
 // Unlike vector_t, this lets T and N be deduced.
-template <typename T, index_t N> using native_vector = T __attribute__((ext_vector_type(N)));
+template <typename T, int N> using native_vector = T __attribute__((ext_vector_type(N)));
 
-template <typename T, index_t N, bool packed = packed_width<T> != 0> struct vector_of {
+template <typename T, int N, bool packed = packed_width<T> != 0> struct vector_of {
     using type = native_vector<T, N>;
 };
-template <typename T, index_t N> struct vector_of<T, N, true> {
+template <typename T, int N> struct vector_of<T, N, true> {
     using type = packed_vector<T, N>;
 };
 
-template <typename T, index_t N> struct traits<native_vector<T, N>> {
+template <typename T, int N> struct traits<native_vector<T, N>> {
     using is = kind::vector;
-    static constexpr index_t length = N;
+    static constexpr int length = N;
     using element = T;
 };
-template <typename T, index_t N> struct traits<packed_vector<T, N>> : traits_are<kind::vector, N, T> {};
+template <typename T, int N> struct traits<packed_vector<T, N>> : traits_are<kind::vector, N, T> {};
 
 template <typename T> inline constexpr bool is_native_vector = OPUS_IS(T, vector) && !__is_class(T);
 template <typename V> using if_vector = std::enable_if_t<OPUS_IS(V, vector)>;
@@ -32,21 +32,21 @@ template <typename V> using if_vector = std::enable_if_t<OPUS_IS(V, vector)>;
 // An array of vectors, or of arrays, seen as one row of scalars.
 template <typename T, typename = typename traits<T>::is> struct flat {
     using scalar = T;
-    static constexpr index_t length = 1;
+    static constexpr int length = 1;
 };
 template <typename T> struct flat<T, kind::vector> {
     using scalar = typename traits<T>::element;
-    static constexpr index_t length = traits<T>::length;
+    static constexpr int length = traits<T>::length;
 };
 template <typename T> struct flat<T, kind::array> {
     using scalar = typename flat<typename traits<T>::element>::scalar;
-    static constexpr index_t length = traits<T>::length * flat<typename traits<T>::element>::length;
+    static constexpr int length = traits<T>::length * flat<typename traits<T>::element>::length;
 };
 
 // Copies the scalars of `from` to `to`, starting at position `at`.
-template <typename To, typename From> inline constexpr void copy_flat(To& to, index_t at, const From& from) {
+template <typename To, typename From> inline constexpr void copy_flat(To& to, int at, const From& from) {
     using element = typename traits<From>::element;
-    OPUS_UNROLL for (index_t i = 0; i < traits<From>::length; ++i) {
+    OPUS_UNROLL for (int i = 0; i < traits<From>::length; ++i) {
         if constexpr (OPUS_IS(element, other) || OPUS_IS(element, tuple)) {
             to[at + i] = static_cast<element>(from[i]);
         } else {
@@ -55,18 +55,17 @@ template <typename To, typename From> inline constexpr void copy_flat(To& to, in
     }
 }
 
-template <typename V, typename A, index_t... I>
-OPUS_INLINE constexpr V elements_as(const A& from, indices<index_t, I...>) {
+template <typename V, typename A, int... I> OPUS_INLINE constexpr V elements_as(const A& from, indices<int, I...>) {
     return V{static_cast<typename traits<V>::element>(from[I])...};
 }
 
 }  // namespace impl
 
-template <typename T, index_t N> using vector_t = typename impl::vector_of<__remove_cvref(T), N>::type;
-template <typename T, index_t Length> struct vector {
+template <typename T, int N> using vector_t = typename impl::vector_of<__remove_cvref(T), N>::type;
+template <typename T, int Length> struct vector {
     using value_type = __remove_cvref(T);
     using type = vector_t<T, Length>;
-    static constexpr index_t N = Length;
+    static constexpr int N = Length;
 };
 
 // As in AMD's header, a const vector counts only behind a reference.
@@ -78,7 +77,7 @@ template <typename Element = void, typename... T> OPUS_INLINE constexpr auto mak
     return vector_t<element, sizeof...(T)>{impl::as_element<element>(elements)...};
 }
 
-template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element) {
+template <int N, typename T> OPUS_INLINE constexpr auto make_repeated_vector(const T& element) {
     if constexpr (impl::packed_width<T> != 0) {
         vector_t<T, N> repeated;
         repeated.fill(element);
@@ -88,12 +87,12 @@ template <index_t N, typename T> OPUS_INLINE constexpr auto make_repeated_vector
     }
 }
 
-template <typename T, index_t N> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N>) {
+template <typename T, int N> OPUS_INLINE constexpr auto make_repeated_vector(const T& element, number<N>) {
     return opus::make_repeated_vector<N>(element);
 }
 
 // No reference can bind to an element of a vector.
-template <index_t I, typename T, index_t N> OPUS_INLINE constexpr auto get(const impl::native_vector<T, N>& elements) {
+template <int I, typename T, int N> OPUS_INLINE constexpr auto get(const impl::native_vector<T, N>& elements) {
     static_assert(I >= 0 && I < N, "get: the index is out of range for this vector");
     return static_cast<T>(elements[I]);
 }
@@ -111,7 +110,7 @@ template <typename C> inline constexpr auto to_array(const C& container) {
     return flattened;
 }
 template <typename C> inline constexpr auto to_vector(const C& container) {
-    constexpr index_t length = impl::flat<C>::length;
+    constexpr int length = impl::flat<C>::length;
     using flattened_t = vector_t<typename impl::flat<C>::scalar, length>;
     if constexpr (__is_same(typename impl::traits<C>::element, typename impl::flat<C>::scalar)) {
         return impl::elements_as<flattened_t>(container, impl::iota<length>{});

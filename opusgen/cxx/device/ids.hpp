@@ -6,10 +6,10 @@
 
 namespace opus {
 
-#define OPUS_XYZ(name, builtin)                                            \
-    OPUS_D index_t name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
-    OPUS_D index_t name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
-    OPUS_D index_t name##_z() { return __builtin_amdgcn_##builtin##_z(); }
+#define OPUS_XYZ(name, builtin)                                        \
+    OPUS_D int name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
+    OPUS_D int name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
+    OPUS_D int name##_z() { return __builtin_amdgcn_##builtin##_z(); }
 OPUS_XYZ(thread_id, workitem_id)
 OPUS_XYZ(block_id, workgroup_id)
 OPUS_XYZ(block_size, workgroup_size)
@@ -18,14 +18,14 @@ OPUS_XYZ(grid_size, grid_size)  // in threads, unlike HIP's gridDim
 #if OPUS_CLANG_NAMED_BARRIERS && (OPUS_HAS_CLUSTERS || !OPUS_DEVICE_PASS)
 OPUS_XYZ(cluster_id, cluster_id)
 OPUS_XYZ(cluster_workgroup_id, cluster_workgroup_id)
-OPUS_D index_t cluster_workgroup_flat_id() { return __builtin_amdgcn_cluster_workgroup_flat_id(); }
+OPUS_D int cluster_workgroup_flat_id() { return __builtin_amdgcn_cluster_workgroup_flat_id(); }
 #else
 // Without clusters, each workgroup is a cluster of its own.
 OPUS_XYZ(cluster_id, workgroup_id)
-OPUS_D index_t cluster_workgroup_id_x() { return 0; }
-OPUS_D index_t cluster_workgroup_id_y() { return 0; }
-OPUS_D index_t cluster_workgroup_id_z() { return 0; }
-OPUS_D index_t cluster_workgroup_flat_id() { return 0; }
+OPUS_D int cluster_workgroup_id_x() { return 0; }
+OPUS_D int cluster_workgroup_id_y() { return 0; }
+OPUS_D int cluster_workgroup_id_z() { return 0; }
+OPUS_D int cluster_workgroup_flat_id() { return 0; }
 #endif
 #undef OPUS_XYZ
 

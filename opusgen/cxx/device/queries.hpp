@@ -7,7 +7,7 @@
 
 namespace opus {
 namespace impl {
-OPUS_H index_t query(hipDeviceAttribute_t attribute) {
+OPUS_H int query(hipDeviceAttribute_t attribute) {
     int device = 0, value = 0;
     const bool known =
         hipGetDevice(&device) == hipSuccess && hipDeviceGetAttribute(&value, attribute, device) == hipSuccess;
@@ -15,9 +15,9 @@ OPUS_H index_t query(hipDeviceAttribute_t attribute) {
 }
 }  // namespace impl
 
-OPUS_H index_t query_warp_size() { return impl::query(hipDeviceAttributeWarpSize); }
-OPUS_H index_t query_smem_size() { return impl::query(hipDeviceAttributeMaxSharedMemoryPerBlock); }
-OPUS_H index_t query_num_cu() { return impl::query(hipDeviceAttributeMultiprocessorCount); }
+OPUS_H int query_warp_size() { return impl::query(hipDeviceAttributeWarpSize); }
+OPUS_H int query_smem_size() { return impl::query(hipDeviceAttributeMaxSharedMemoryPerBlock); }
+OPUS_H int query_num_cu() { return impl::query(hipDeviceAttributeMultiprocessorCount); }
 
 }  // namespace opus
 #endif

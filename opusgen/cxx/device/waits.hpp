@@ -32,37 +32,31 @@ template <int N> struct like_vmcnt;
 namespace opus {
 
 // Each waits for one kind of operation. Where kinds share a counter, it also waits for the others.
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) {
-    impl::wait_for<impl::at_most::loads<N>>();
-}
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_loadcnt(number<N> = {}) { impl::wait_for<impl::at_most::loads<N>>(); }
+template <int N> OPUS_INLINE OPUS_D void s_wait_dscnt(number<N> = {}) {
     impl::wait_for<impl::at_most::lds_accesses<N>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_kmcnt(number<N> = {}) {
     impl::wait_for<impl::at_most::scalar_loads<N>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) {
-    impl::wait_for<impl::at_most::stores<N>>();
-}
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) {
-    impl::wait_for<impl::at_most::copies<N>>();
-}
-template <index_t N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_wait_storecnt(number<N> = {}) { impl::wait_for<impl::at_most::stores<N>>(); }
+template <int N> OPUS_INLINE OPUS_D void s_wait_asynccnt(number<N> = {}) { impl::wait_for<impl::at_most::copies<N>>(); }
+template <int N> OPUS_INLINE OPUS_D void s_wait_tensorcnt(number<N> = {}) {
     impl::wait_for<impl::at_most::tensor_copies<N>>();
 }
 
 // These promise what they do on gfx9, where vmcnt counts loads, stores and copies to LDS in one sequence. A kind that
 // is counted apart has no place in that sequence, so all of it must finish. Scalar loads return in any order, so only
 // an lgkmcnt of 0 says anything about them.
-template <index_t Vm, index_t Lgkm, index_t Exports = -1>
+template <int Vm, int Lgkm, int Exports = -1>
 OPUS_INLINE OPUS_D void s_waitcnt(number<Vm>, number<Lgkm>, number<Exports> = {}) {
     impl::wait_for<impl::at_most::like_vmcnt<Vm>, impl::at_most::like_lgkmcnt<Lgkm>,
                    impl::at_most::exported<Exports>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_waitcnt_vmcnt(number<N> = {}) {
     impl::wait_for<impl::at_most::like_vmcnt<N>>();
 }
-template <index_t N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) {
+template <int N> OPUS_INLINE OPUS_D void s_waitcnt_lgkmcnt(number<N> = {}) {
     impl::wait_for<impl::at_most::like_lgkmcnt<N>>();
 }
 

@@ -6,22 +6,22 @@ namespace opus {
 namespace impl {
 
 // Which of a thread's issues of `vec` lies at these coordinates, the last of which counts issues.
-template <index_t vec, typename... N, typename... Y> OPUS_INLINE constexpr index_t issue_at(tuple<N...>*, Y... y) {
-    index_t element = 0, last = 0;
+template <int vec, typename... N, typename... Y> OPUS_INLINE constexpr int issue_at(tuple<N...>*, Y... y) {
+    int element = 0, last = 0;
     ((element = (element + last) * constant_value<N>, last = y), ...);
     return unsigned(element) / vec + last;
 }
 
-template <typename Y, index_t otherwise> inline constexpr index_t issue_width = otherwise;
-template <index_t Issue, index_t Width, index_t otherwise>
-inline constexpr index_t issue_width<issue_index<Issue, Width>, otherwise> = Width;
+template <typename Y, int otherwise> inline constexpr int issue_width = otherwise;
+template <int Issue, int Width, int otherwise>
+inline constexpr int issue_width<issue_index<Issue, Width>, otherwise> = Width;
 
 }  // namespace impl
 
-template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<Layout> {
+template <int Vec, typename Layout> struct layout_cached : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
     using held = typename base::open::held;
-    static constexpr index_t cached_vec = Vec, num_issues = impl::issues<Vec, held>::count;
+    static constexpr int cached_vec = Vec, num_issues = impl::issues<Vec, held>::count;
     static constexpr auto issue_space_vec = opus::layout_to_vectorized_issue_space<Vec, base>();
 
     OPUS_INLINE constexpr explicit layout_cached(const base& u) : base(u), offsets(opus::layout_to_offsets<Vec>(u)) {}
@@ -30,12 +30,12 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
         : layout_cached(base(shape, stride, coord)) {}
 
     // The last coordinate counts issues, not elements.
-    template <typename... Y> OPUS_INLINE constexpr index_t operator()(Y... y) const {
+    template <typename... Y> OPUS_INLINE constexpr int operator()(Y... y) const {
         if constexpr ((OPUS_IS(Y, tuple) || ...)) {
             return impl::call_unpacked(*this, y..., typename Y::positions{}...);
         } else if constexpr (sizeof...(Y) && __is_same(impl::iota<sizeof...(Y)>, typename held::positions)) {
             using Last = __type_pack_element<sizeof...(Y), void, Y...>;
-            constexpr index_t vec = impl::issue_width<Last, Vec>;
+            constexpr int vec = impl::issue_width<Last, Vec>;
             static_assert(
                 impl::constant_value<Last> * vec < impl::issues<Vec, held>::row,
                 "a cached layout's last coordinate counts vectors of cached_vec, and this one is out of range");
@@ -49,25 +49,25 @@ template <index_t Vec, typename Layout> struct layout_cached : remove_cvref_t<La
     }
 
     // An issue of another width is found from the cached one that holds its first element.
-    template <index_t vec> OPUS_INLINE constexpr index_t issue_offset(unsigned issue) const {
+    template <int vec> OPUS_INLINE constexpr int issue_offset(unsigned issue) const {
         if constexpr (vec == Vec) return offsets.content[issue];
         else return offsets.content[issue * vec / Vec] + impl::steps_to(*this, issue * vec % Vec);
     }
 
-    inline constexpr void inc(index_t offset) {
-        OPUS_UNROLL for (index_t i = 0; i < num_issues; ++i) offsets.content[i] += offset;
+    inline constexpr void inc(int offset) {
+        OPUS_UNROLL for (int i = 0; i < num_issues; ++i) offsets.content[i] += offset;
     }
-    OPUS_INLINE constexpr layout_cached& operator+=(index_t offset) {
+    OPUS_INLINE constexpr layout_cached& operator+=(int offset) {
         inc(offset);
         return *this;
     }
-    OPUS_INLINE constexpr layout_cached operator+(index_t offset) const {
+    OPUS_INLINE constexpr layout_cached operator+(int offset) const {
         auto moved = __builtin_bit_cast(layout_cached, *this);
         moved.inc(offset);
         return __builtin_bit_cast(layout_cached, moved);
     }
 
-    array<index_t, num_issues> offsets;
+    array<int, num_issues> offsets;
 };
 
 }  // namespace opus

@@ -18,13 +18,12 @@ template <typename C> constexpr auto as_tuple(const C& container) {
 }
 
 // A shape whose axes fall into groups of the given lengths. Within a group they are packed.
-template <typename Shape, typename Axes, index_t... Length> struct grouping;
-template <typename... N, index_t... Axis, index_t... Length>
-struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
+template <typename Shape, typename Axes, int... Length> struct grouping;
+template <typename... N, int... Axis, int... Length> struct grouping<tuple<N...>, indices<int, Axis...>, Length...> {
     static_assert(sizeof...(N) == (0 + ... + Length), "the shape needs one extent for each p_dim and y_dim");
-    static constexpr index_t lengths[] = {Length..., __INT_MAX__}, extents[] = {constant_value<N>..., 1};
-    using groups = indices<index_t, part_holding(lengths, Axis)...>;
-    using factors = indices<index_t, product(extents, Axis + 1, part_end(lengths, Axis))...>;
+    static constexpr int lengths[] = {Length..., __INT_MAX__}, extents[] = {constant_value<N>..., 1};
+    using groups = indices<int, part_holding(lengths, Axis)...>;
+    using factors = indices<int, product(extents, Axis + 1, part_end(lengths, Axis))...>;
 
     // For a shape with extents known only at run time.
     template <typename X> static constexpr auto strides(const tuple<N...>& shape, const X& x_stride) {
@@ -36,8 +35,8 @@ struct grouping<tuple<N...>, indices<index_t, Axis...>, Length...> {
 
 // Fine axis by fine axis: the stride of tensor axis Group, whose type is X, times a constant Factor.
 template <typename Stride, typename Groups, typename Factors, typename = types_at<Stride, Groups>> struct scaling;
-template <typename Stride, index_t... Group, index_t... Factor, typename... X>
-struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, tuple<X...>> {
+template <typename Stride, int... Group, int... Factor, typename... X>
+struct scaling<Stride, indices<int, Group...>, indices<int, Factor...>, tuple<X...>> {
     using type =
         tuple<choose<__is_empty(X), number<Factor * constant_value<X>>, decltype(1 * OPUS_INTEGER(X, X{}))>...>;
 
@@ -49,12 +48,12 @@ struct scaling<Stride, indices<index_t, Group...>, indices<index_t, Factor...>, 
 
 // Fine axis by fine axis: a p_dim takes coordinate Source, whose type is C. A y_dim reads position 0 and drops it.
 template <position_mask Spread, typename Axes> struct spread_sources;
-template <position_mask Spread, index_t... Axis> struct spread_sources<Spread, indices<index_t, Axis...>> {
-    using type = indices<index_t, (Spread >> Axis & 1 ? set_bits_below(Spread, Axis) : 0)...>;
+template <position_mask Spread, int... Axis> struct spread_sources<Spread, indices<int, Axis...>> {
+    using type = indices<int, (Spread >> Axis & 1 ? set_bits_below(Spread, Axis) : 0)...>;
 };
 template <typename Coord, typename Tags, typename Sources, typename = types_at<Coord, Sources>> struct spreading;
-template <typename Coord, typename... Tag, index_t... Source, typename... C>
-struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>> {
+template <typename Coord, typename... Tag, int... Source, typename... C>
+struct spreading<Coord, tuple<Tag...>, indices<int, Source...>, tuple<C...>> {
     using type = tuple<choose<__is_same(Tag, p_dim), C, underscore>...>;
 
     OPUS_INLINE static constexpr type of(const Coord& coord) {
@@ -64,15 +63,15 @@ struct spreading<Coord, tuple<Tag...>, indices<index_t, Source...>, tuple<C...>>
 };
 
 template <typename Shape, typename Axes> struct packed_strides;
-template <typename... N, index_t... Axis> struct packed_strides<tuple<N...>, indices<index_t, Axis...>> {
-    static constexpr index_t extents[] = {constant_value<N>..., 1};
+template <typename... N, int... Axis> struct packed_strides<tuple<N...>, indices<int, Axis...>> {
+    static constexpr int extents[] = {constant_value<N>..., 1};
     using type = tuple<number<product(extents, Axis + 1, sizeof...(N))>...>;
 };
 
-template <typename Shape, index_t... Length, index_t... Group>
-constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<index_t, Group...>) {
+template <typename Shape, int... Length, int... Group>
+constexpr auto regroup(const Shape& shape, indices<int, Length...>, indices<int, Group...>) {
     static_assert(Shape::size() == (0 + ... + Length), "unflatten_shape: the shape needs one extent for each dim");
-    constexpr index_t lengths[] = {Length..., 0};
+    constexpr int lengths[] = {Length..., 0};
     return opus::make_tuple(impl::select<part_start(lengths, Group)>(shape, iota<Length>{})...);
 }
 
@@ -80,7 +79,7 @@ constexpr auto regroup(const Shape& shape, indices<index_t, Length...>, indices<
 
 // The strides of a dense tensor whose last axis runs fastest: (4, 8, 16) gives (128, 16, 1).
 template <typename Shape> OPUS_INLINE constexpr auto packed_shape_to_stride(const Shape& shape) {
-    constexpr index_t rank = impl::traits<Shape>::length;
+    constexpr int rank = impl::traits<Shape>::length;
     if constexpr (!OPUS_IS(Shape, tuple)) {
         static_assert(!OPUS_IS(Shape, other), "a shape must be a tuple or a seq");
         return opus::packed_shape_to_stride(impl::as_tuple(shape));
@@ -140,7 +139,7 @@ OPUS_INLINE constexpr auto pickup_shape(const Shape& shape, const Dims& dims, Ta
 // Groups a shape as `dims` is grouped.
 template <typename Shape, typename... Group>
 constexpr auto unflatten_shape(const Shape& shape, const tuple<Group...>&) {
-    return impl::regroup(impl::as_tuple(shape), impl::indices<index_t, impl::traits<Group>::length...>{},
+    return impl::regroup(impl::as_tuple(shape), impl::indices<int, impl::traits<Group>::length...>{},
                          impl::iota<sizeof...(Group)>{});
 }
 

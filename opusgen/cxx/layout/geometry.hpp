@@ -11,20 +11,19 @@ using offset_t = long_index_t;
 using wrapping_offset_t = unsigned long long;
 constexpr bool fits_32_bits(offset_t offset) { return offset >= -(1ll << 31) && offset < 1ll << 32; }
 #else
-using offset_t = index_t;
+using offset_t = int;
 using wrapping_offset_t = unsigned;
 #endif
 
 // The last coordinate that a predicate gets, where a row takes several issues. Its value counts issues of Width
 // elements, and a layout called with it knows to scale it.
-template <index_t Issue, index_t Width> struct issue_index : number<Issue> {};
-template <index_t Issue, index_t Width> inline constexpr bool is_constant<issue_index<Issue, Width>> = true;
-template <index_t Issue, index_t Width> inline constexpr index_t constant_value<issue_index<Issue, Width>> = Issue;
+template <int Issue, int Width> struct issue_index : number<Issue> {};
+template <int Issue, int Width> inline constexpr bool is_constant<issue_index<Issue, Width>> = true;
+template <int Issue, int Width> inline constexpr int constant_value<issue_index<Issue, Width>> = Issue;
 
 // The value of a constant coordinate. Only a layout with a coord has issues, and so scales one.
 template <typename Y, bool scaled> inline constexpr auto coordinate = constant_value<Y>;
-template <index_t Issue, index_t Width>
-inline constexpr index_t coordinate<issue_index<Issue, Width>, true> = Issue * Width;
+template <int Issue, int Width> inline constexpr int coordinate<issue_index<Issue, Width>, true> = Issue * Width;
 
 // The axes that a coordinate leaves open, and the extents of what one thread holds along them.
 template <typename Shape, typename Coord> struct opening {
@@ -45,9 +44,9 @@ template <typename... N> struct opening<tuple<N...>, false_type> {
 // and OpenS those of each open axis's extent and stride.
 template <typename Parts, typename Coord, typename Axes, typename OpenAxes, typename OpenShape, typename OpenStride>
 struct geometry;
-template <typename Shape, typename... S, typename Coord, typename... C, index_t... Axis, index_t... Open,
-          typename... OpenN, typename... OpenS>
-struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, Axis...>, indices<index_t, Open...>,
+template <typename Shape, typename... S, typename Coord, typename... C, int... Axis, int... Open, typename... OpenN,
+          typename... OpenS>
+struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<int, Axis...>, indices<int, Open...>,
                 tuple<OpenN...>, tuple<OpenS...>> {
     using Stride = tuple<S...>;
     using Parts = tuple<Shape, Stride, Coord>;
@@ -56,11 +55,11 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
     OPUS_INLINE static constexpr auto origin(const Parts& u) {
         const auto& stride = OPUS_LEAF(u, 1, Stride);
         const auto& coord = OPUS_LEAF(u, 2, Coord);
-        OPUS_EXPECT(((sizeof(S) > 4 || sizeof(C) > 4) || ... ||
-                     fits_32_bits((0 + ... +
-                                   (offset_t(index_t(OPUS_INTEGER_AT(stride, Axis, S))) *
-                                    index_t(OPUS_INTEGER_AT(coord, Axis, C)))))),
-                    "a layout's coordinates times its strides must fit 32 bits; move the pointer to go further");
+        OPUS_EXPECT(
+            ((sizeof(S) > 4 || sizeof(C) > 4) || ... ||
+             fits_32_bits(
+                 (0 + ... + (offset_t(int(OPUS_INTEGER_AT(stride, Axis, S))) * int(OPUS_INTEGER_AT(coord, Axis, C)))))),
+            "a layout's coordinates times its strides must fit 32 bits; move the pointer to go further");
         return (0 + ... + (OPUS_INTEGER_AT(stride, Axis, S) * OPUS_INTEGER_AT(coord, Axis, C)));
     }
 
@@ -83,7 +82,7 @@ struct geometry<tuple<Shape, tuple<S...>, Coord>, tuple<C...>, indices<index_t, 
         offset_t sum = 0;
         unsigned extent = 0;
         ((extent = constant_value<OpenN>, count /= extent,
-          sum += OPUS_INTEGER_AT(stride, Open, OpenS) * index_t(element / count % extent)),
+          sum += OPUS_INTEGER_AT(stride, Open, OpenS) * int(element / count % extent)),
          ...);
         return sum;
     }

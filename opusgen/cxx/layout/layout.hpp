@@ -6,14 +6,14 @@
 namespace opus {
 
 namespace impl {
-template <typename Layout, typename Tuple, index_t... I>
-OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const Tuple& y, indices<index_t, I...>) {
+template <typename Layout, typename Tuple, int... I>
+OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const Tuple& y, indices<int, I...>) {
     return u(get<I>(y)...);
 }
 
 // The bytes of a layout_linear, as an aggregate: filling that instantiates no constructor.
 template <typename Leaves> struct with_offset : Leaves {
-    index_t offset;
+    int offset;
 };
 }  // namespace impl
 
@@ -34,7 +34,7 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
                   "a layout's coord needs one entry for each extent of its shape");
     using geometry = impl::geometry<base, typename open::coord, axes, typename open::axes, typename open::shape,
                                     impl::types_at<Stride, typename open::axes>>;
-    static constexpr index_t rank = Shape::size(), coord_rank = rank - impl::count_of<underscore, Coord>;
+    static constexpr int rank = Shape::size(), coord_rank = rank - impl::count_of<underscore, Coord>;
 
     OPUS_INLINE constexpr layout(const Shape& shape, const Stride& stride, const Coord& coord = {})
         : base(shape, stride, coord) {}
@@ -60,11 +60,11 @@ struct layout : tuple<__remove_cvref(Shape_), __remove_cvref(Stride_), __remove_
 };
 
 // A shape or strides spelled as a seq become a tuple.
-template <index_t... N, typename S, typename C> struct layout<seq<N...>, S, C> : layout<tuple<number<N>...>, S, C> {
+template <int... N, typename S, typename C> struct layout<seq<N...>, S, C> : layout<tuple<number<N>...>, S, C> {
     constexpr layout(seq<N...>, const S& stride, const C& coord = {})
         : layout<tuple<number<N>...>, S, C>({}, stride, coord) {}
 };
-template <typename... N, index_t... S, typename C>
+template <typename... N, int... S, typename C>
 struct layout<tuple<N...>, seq<S...>, C> : layout<tuple<N...>, tuple<number<S>...>, C> {
     constexpr layout(const tuple<N...>& shape, seq<S...>, const C& coord = {})
         : layout<tuple<N...>, tuple<number<S>...>, C>(shape, {}, coord) {}
@@ -85,24 +85,24 @@ template <typename Layout> struct layout_linear : remove_cvref_t<Layout> {
         else return linear_offset + base::geometry::offset(*this, OPUS_COORDINATES);
     }
 
-    OPUS_INLINE constexpr void inc(index_t offset) { linear_offset += offset; }
-    OPUS_INLINE constexpr layout_linear& operator+=(index_t offset) {
+    OPUS_INLINE constexpr void inc(int offset) { linear_offset += offset; }
+    OPUS_INLINE constexpr layout_linear& operator+=(int offset) {
         linear_offset += offset;
         return *this;
     }
     // A bit cast is a copy that needs no copy constructor, of which each base and member would have its own.
-    OPUS_INLINE constexpr layout_linear operator+(index_t offset) const {
+    OPUS_INLINE constexpr layout_linear operator+(int offset) const {
         auto moved = __builtin_bit_cast(layout_linear, *this);
         moved.linear_offset += offset;
         return __builtin_bit_cast(layout_linear, moved);
     }
 
-    index_t linear_offset = 0;
+    int linear_offset = 0;
 };
 #undef OPUS_COORDINATES
 
 // What `layout + number<N>{}` gives. With the offset in the type, tr_load can make it an instruction's immediate.
-template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Layout> {
+template <typename Layout, int N> struct layout_shifted : remove_cvref_t<Layout> {
     using base = __remove_cvref(Layout);
 
     OPUS_INLINE constexpr layout_shifted(const base& u) : base(u) {}
@@ -112,25 +112,25 @@ template <typename Layout, index_t N> struct layout_shifted : remove_cvref_t<Lay
 
     template <typename... Y> OPUS_INLINE constexpr auto operator()(Y... y) const { return base::operator()(y...) + N; }
 
-    OPUS_INLINE constexpr layout_shifted& operator+=(index_t offset) {
+    OPUS_INLINE constexpr layout_shifted& operator+=(int offset) {
         base::inc(offset);
         return *this;
     }
-    OPUS_INLINE constexpr layout_shifted operator+(index_t offset) const { return base::operator+(offset); }
+    OPUS_INLINE constexpr layout_shifted operator+(int offset) const { return base::operator+(offset); }
 };
 
-template <index_t cached_vec, typename Layout> struct layout_cached;
+template <int cached_vec, typename Layout> struct layout_cached;
 
 namespace impl {
-template <typename Kind, typename Unshifted, index_t Shift = 0> struct layout_traits : traits_are<Kind, 1, Unshifted> {
-    static constexpr index_t shift = Shift;
+template <typename Kind, typename Unshifted, int Shift = 0> struct layout_traits : traits_are<Kind, 1, Unshifted> {
+    static constexpr int shift = Shift;
 };
 template <typename N, typename S, typename C>
 struct traits<layout<N, S, C>> : layout_traits<kind::plain_layout, layout<N, S, C>> {};
 template <typename L> struct traits<layout_linear<L>> : layout_traits<kind::linear_layout, layout_linear<L>> {};
-template <index_t vec, typename L>
+template <int vec, typename L>
 struct traits<layout_cached<vec, L>> : layout_traits<kind::cached_layout, layout_cached<vec, L>> {};
-template <typename L, index_t N>
+template <typename L, int N>
 struct traits<layout_shifted<L, N>> : layout_traits<kind::shifted_layout, __remove_cvref(L), N> {};
 }  // namespace impl
 
@@ -140,18 +140,18 @@ template <typename T> inline constexpr bool is_layout_v = is_layout<__remove_cvr
 template <typename Layout> struct layout_shift_traits : number<0> {
     using base = Layout;
 };
-template <typename Layout, index_t N> struct layout_shift_traits<layout_shifted<Layout, N>> : number<N> {
+template <typename Layout, int N> struct layout_shift_traits<layout_shifted<Layout, N>> : number<N> {
     using base = __remove_cvref(Layout);
 };
 
-template <typename Layout, index_t N, index_t shift = impl::traits<Layout>::shift>
+template <typename Layout, int N, int shift = impl::traits<Layout>::shift>
 OPUS_INLINE constexpr auto operator+(const Layout& u, number<N>) {
     using shifted = layout_shifted<typename impl::traits<Layout>::element, shift + N>;
     return __builtin_bit_cast(__type_pack_element<N == 0, shifted, Layout>, u);
 }
 
 // cached_vec picks the kind: below 0 a plain layout, 0 a layout_linear, above 0 a layout_cached for that width.
-template <index_t cached_vec = 0, typename Shape, typename Stride, typename Coord = false_type,
+template <int cached_vec = 0, typename Shape, typename Stride, typename Coord = false_type,
           typename = typename impl::traits<Shape>::is::container>
 OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride, const Coord& coord = {}) {
     if constexpr (OPUS_IS(Shape, tuple) && OPUS_IS(Stride, tuple) &&
@@ -173,13 +173,13 @@ OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride,
 }
 
 // A dense layout, with or without a coordinate.
-template <index_t cached_vec = 0, typename Shape, typename Coord = false_type>
+template <int cached_vec = 0, typename Shape, typename Coord = false_type>
 OPUS_INLINE constexpr auto make_layout_packed(const Shape& shape, const Coord& coord = {}) {
     return opus::make_layout<cached_vec>(shape, opus::packed_shape_to_stride(shape), coord);
 }
 
 // A dense layout, from its shape or from the extents one by one.
-template <index_t cached_vec = 0, typename First, typename... Rest,
+template <int cached_vec = 0, typename First, typename... Rest,
           typename = char[sizeof...(Rest) && OPUS_IS(First, container) ? -1 : 1]>
 constexpr auto make_layout(const First& first, const Rest&... rest) {
     if constexpr (OPUS_IS(First, container)) return opus::make_layout_packed<cached_vec>(first);
@@ -187,7 +187,7 @@ constexpr auto make_layout(const First& first, const Rest&... rest) {
 }
 
 // One thread's part of a tensor whose layout is `whole`.
-template <index_t cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
+template <int cached_vec = 0, typename Layout, typename Dims, typename Shape, typename Coord>
 constexpr auto partition_layout(const Layout& whole, const Dims& dims, const Shape& shape, const Coord& p_coord) {
     return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dims, shape, whole.stride()),
                                          opus::unfold_p_coord(dims, p_coord));

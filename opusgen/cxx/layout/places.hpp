@@ -6,41 +6,41 @@ namespace opus {
 namespace impl {
 
 // Where each issue starts. Its elements lie `step` apart, a stride of type Step; as number<1> it is left unset.
-template <index_t count, typename Step> struct places {
+template <int count, typename Step> struct places {
     offset_t origin;
     offset_t distance[count];
-    index_t step;
+    int step;
 
     // Summed only where it is used, so that it holds no register before then. `unit` is an element's bytes.
-    OPUS_INLINE constexpr offset_t at(index_t issue, wrapping_offset_t unit) const {
+    OPUS_INLINE constexpr offset_t at(int issue, wrapping_offset_t unit) const {
         return unit * (origin + distance[issue]);
     }
 };
 
 // The type of the stride within an issue.
-template <index_t vec, typename Layout, bool has_neighbours = vec != 1 && OPUS_IS(Layout, layout)> struct step_of {
+template <int vec, typename Layout, bool has_neighbours = vec != 1 && OPUS_IS(Layout, layout)> struct step_of {
     using type = number<1>;
 };
-template <index_t vec, typename Layout> struct step_of<vec, Layout, true> {
+template <int vec, typename Layout> struct step_of<vec, Layout, true> {
     using stride = typename Layout::geometry::last_stride;
     using type = choose<constant_value<stride> == 1, number<1>, stride>;
 };
 
 // How far an element lies from a thread's first.
-template <typename Layout> OPUS_INLINE constexpr index_t steps_to(const Layout& u, unsigned element) {
+template <typename Layout> OPUS_INLINE constexpr int steps_to(const Layout& u, unsigned element) {
     if constexpr (__is_same(held_in<Layout>, tuple<>)) return 0;
     else return Layout::geometry::distance(u, element, issues<1, held_in<Layout>>::count);
 }
 
 // A layout of the user's own kind is asked for each offset.
-template <typename Layout> OPUS_INLINE constexpr offset_t own_offset(const Layout& u, index_t element) {
+template <typename Layout> OPUS_INLINE constexpr offset_t own_offset(const Layout& u, int element) {
     using grid = grid_of<1, Layout>;
     return u(opus::flat_to_coords(element, make_index_seq<grid::size()>{}, grid{}));
 }
 
 // Along the last axis, elements narrower than a byte take up this many bytes fewer than their number.
-template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr index_t bytes_saved(unsigned element) {
-    constexpr index_t row = issues<vec, held_in<Layout>>::row;
+template <int vec, int Bits, typename Layout> OPUS_INLINE constexpr int bytes_saved(unsigned element) {
+    constexpr int row = issues<vec, held_in<Layout>>::row;
     static_assert(row == vec || vec * Bits % 8 == 0,
                   "with a layout, vec elements narrower than a byte must fill whole bytes: 2 of 4 bits, or 4 of 6");
     const unsigned column = element % row;
@@ -51,17 +51,17 @@ template <index_t vec, index_t Bits, typename Layout> OPUS_INLINE constexpr inde
 struct counts_values {};
 struct counts_bytes {};
 
-template <index_t Bits> OPUS_INLINE constexpr offset_t values_to_bytes(offset_t values) {
-    constexpr index_t group = 8 >> __builtin_ctz(Bits);  // the fewest values that fill whole bytes
-    OPUS_EXPECT(values % group == 0 && values == index_t(values),
+template <int Bits> OPUS_INLINE constexpr offset_t values_to_bytes(offset_t values) {
+    constexpr int group = 8 >> __builtin_ctz(Bits);  // the fewest values that fill whole bytes
+    OPUS_EXPECT(values % group == 0 && values == int(values),
                 "a layout that counts sub-byte values: each issue must start at a whole byte, within 2^31 values");
     return (values >> __builtin_ctz(group)) * (group * Bits / 8);
 }
 
 // Offsets count elements, or bytes in a memory whose elements have fewer than 8 Bits. The origin is worked out once,
 // which keeps LLVM from mixing each issue's part into its products.
-template <index_t vec, index_t Bits = 0, typename Layout>
-OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
+template <int vec, int Bits = 0, typename Layout>
+OPUS_INLINE constexpr auto place_issues(const Layout& u, int shift = 0) {
     using is = typename traits<Layout>::is;
     if constexpr (__is_same(is, kind::shifted_layout)) {
         return impl::place_issues<vec, Bits>(static_cast<const typename Layout::base&>(u),
@@ -69,7 +69,7 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
     } else if constexpr (__is_same(is, kind::adapted_layout)) {
         return u.template place_issues<vec, Bits>(shift);
     } else {
-        constexpr index_t count = issues<vec, held_in<Layout>>::count;
+        constexpr int count = issues<vec, held_in<Layout>>::count;
         using Step = typename step_of<vec, Layout>::type;
         places<count, Step> all{};
         if constexpr (__is_same(is, kind::linear_layout))
@@ -77,7 +77,7 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
         else if constexpr (__is_same(is, kind::plain_layout)) all.origin = Layout::geometry::origin(u);
         if constexpr (!__is_same(Step, number<1>)) all.step = impl::steps_to(u, 1);
 
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
             offset_t to = shift;
             if constexpr (__is_same(is, kind::cached_layout)) to += u.template issue_offset<vec>(i);
             else if constexpr (__is_same(is, kind::other)) to += impl::own_offset(u, i * vec);
@@ -91,15 +91,15 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, index_t shift = 0) {
 
 }  // namespace impl
 
-template <index_t vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
+template <int vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
     const auto all = impl::place_issues<vec>(u);
-    array<index_t, impl::issues<vec, impl::held_in<Layout>>::count> offsets;
-    OPUS_UNROLL for (index_t i = 0; i < offsets.nstore; ++i) offsets.content[i] = all.at(i, 1);
+    array<int, impl::issues<vec, impl::held_in<Layout>>::count> offsets;
+    OPUS_UNROLL for (int i = 0; i < offsets.nstore; ++i) offsets.content[i] = all.at(i, 1);
     return offsets;
 }
 
 // The offsets with every run-time value taken as 0.
-template <typename Layout, index_t vec>
+template <typename Layout, int vec>
 inline constexpr auto layout_imm_offsets_v = opus::layout_to_offsets<vec>(Layout({}, {}, {}));
 
 }  // namespace opus

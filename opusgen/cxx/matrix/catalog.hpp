@@ -4,6 +4,32 @@
 
 namespace opus::impl::mma::catalog {
 
+struct operand_row {
+    type dtypes;
+    placement layouts[8];  // one for each dtype, or one for all
+};
+
+struct row {
+    // As in brief_row.
+    int which;
+    controls takes;
+    int m, n, k;
+    operand_row a, b, c;
+    bool wmma;
+    int scale_bytes, sets_a, sets_b;
+    bool optional_scales;
+    operand_row scale_a;
+
+    operand_row scale_b, index, d;  // without a d, it is like c
+    int blocks = 1, scale_block;
+    controls ignores;       // constants that the instruction does not obey on this target
+    bool available = true;  // on this target, with this compiler
+    int wave;
+    const char *name, *confirmed, *mnemonic;
+    int cycles, narrow_cycles;  // 0 if unknown; the second where A and B are both narrower than a byte
+    bool flushes_denormals, double_rate;
+};
+
 // Among `scales`, either `dtype` serves only some operands, or two of some operands need scales of one dtype.
 struct scale_rule {
     type scales, dtype, only_for, alike_for;

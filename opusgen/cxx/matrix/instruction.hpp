@@ -3,7 +3,7 @@
 #include "matrix/catalog.hpp"
 #include "matrix/operand.hpp"
 
-#if !OPUS_MMA_QUIRKS  // or opus.hpp has it
+#if !OPUS_MMA_VECTOR_SCALES  // or opus.hpp has it
 #include "matrix/vector_scales.hpp"
 #endif
 
@@ -145,7 +145,7 @@ struct instruction : impl::mma::catalog::typed_operands<which_, A, B>::result {
                   "name the types of A and B, as instruction<id, A, B>, from those that `opusgen show` lists for it");
 
     static constexpr id which = which_;
-    static constexpr const impl::mma::row& facts = impl::mma::catalog::row_of<which_>;
+    static constexpr const impl::mma::catalog::row& facts = impl::mma::catalog::row_of<which_>;
     static constexpr impl::mma::type type_a = impl::mma::type_of<A>, type_b = impl::mma::type_of<B>;
     static constexpr const char *name = facts.name, *mnemonic = facts.mnemonic, *confirmed = facts.confirmed;
     static constexpr bool available = facts.available, sparse = !__is_void(typename instruction::index);

@@ -45,7 +45,7 @@ template <typename V, int bytes = sizeof(V), int steps = 1, int stack = 1> struc
 
 #include "tables/matrix_dense.hpp"
 
-#if OPUS_MMA_QUIRKS
+#if OPUS_MMA_VECTOR_SCALES
 #include "matrix/vector_scales.hpp"
 #endif
 

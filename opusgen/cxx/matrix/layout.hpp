@@ -86,8 +86,8 @@ template <bit... lane_bit, bit... slot_bit> struct fragment<lanes<lane_bit...>, 
 namespace opus::impl::mma::catalog {
 
 template <const matrix::bit_layout& layout, typename Lanes, typename Slots> struct fragment_from;
-template <const matrix::bit_layout& layout, index_t... lane, index_t... slot>
-struct fragment_from<layout, indices<index_t, lane...>, indices<index_t, slot...>> {
+template <const matrix::bit_layout& layout, int... lane, int... slot>
+struct fragment_from<layout, indices<int, lane...>, indices<int, slot...>> {
     using type = matrix::fragment<matrix::lanes<matrix::bit(layout.at[lane])...>,
                                   matrix::slots<matrix::bit(layout.at[sizeof...(lane) + slot])...>>;
 };

@@ -45,46 +45,32 @@ constexpr int count_along(placement at, int first, int stop = end) {
     return *at == stop ? 0 : (*at >> 4 == first >> 4) + count_along(at + 1, first, stop);
 }
 
-struct operand_row {
-    type dtypes;
-    placement layouts[8];  // one for each dtype, or one for all
-};
+// What a call of mfma or wmma needs. matrix/catalog.hpp has the whole `row`, which costs twice as much to build.
+struct brief_row {
+    struct operand {
+        type dtypes;
+        placement layout;
+    };
 
-struct row {
     int which;       // its id; 0 stands for no instruction
     controls takes;  // the builtin's constants
     int m, n, k;
-    operand_row a, b, c;
+    operand a, b, c;
     bool wmma;
     int scale_bytes;       // what a lane supplies
     int sets_a, sets_b;    // how many sets of scales each selector picks among
     bool optional_scales;  // scales that are a constant zero make it the unscaled instruction
-    operand_row scale_a;
-
-    // Only opus/matrix.hpp gives these.
-    operand_row scale_b, index, d;  // without a d, it is like c
-    int blocks = 1, scale_block;
-    controls ignores;       // constants that the instruction does not obey on this target
-    bool available = true;  // on this target, with this compiler
-    int wave;
-    const char *name, *confirmed, *mnemonic;
-    int cycles, narrow_cycles;  // 0 if unknown; the second where A and B are both narrower than a byte
-    bool flushes_denormals, double_rate;
+    operand scale_a;
 };
 
-// The best row for these types whose K divides `k`, among those that `wanted` accepts. Where the target has none,
-// as in the host pass, another arch's stands in so that the types exist. If no row fits it is the first.
+// The best row for these types whose K divides `k`, among those that `wanted` accepts. If none fits it is the first.
 template <typename Row, int count, typename Wanted>
 constexpr const Row& select(const Row (&rows)[count], type a, type b, type c, int k, Wanted wanted) {
-    const Row* stand_in = rows;
     for (const Row* r = rows + 1; r != rows + count; ++r) {
-        if (k % r->k || r->c.dtypes != c || !wanted.accepts(*r) || code_in(r->a.dtypes, a) < 0 ||
-            code_in(r->b.dtypes, b) < 0)
-            continue;
-        if (r->available) return *r;
-        if (stand_in == rows || (r->wave == default_wave && stand_in->wave != default_wave)) stand_in = r;
+        if (k % r->k || r->c.dtypes != c || !wanted.accepts(*r)) continue;
+        if (code_in(r->a.dtypes, a) >= 0 && code_in(r->b.dtypes, b) >= 0) return *r;
     }
-    return *stand_in;
+    return *rows;
 }
 
 }  // namespace opus::impl::mma

@@ -23,8 +23,11 @@ using matrix::bit_layout;
 struct wanted_tile {
     int m, n;
     unsigned options;
+    bool on_target;
+    int wave;  // 0 for any
 
     constexpr bool accepts(const row& r) const {
+        if ((on_target && !r.available) || (wave && r.wave != wave)) return false;
         const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
         const bool tiles = n == r.n * r.blocks && m >= r.m && m <= r.m * r.blocks && __builtin_popcount(m) == 1 &&
                            (r.blocks == 1 || r.takes & ~r.ignores & cbsz);
@@ -33,9 +36,17 @@ struct wanted_tile {
     }
 };
 
+// Where the target has no row that fits, as in the host pass, another arch's stands in so that the types exist.
+template <int count>
+constexpr const row& select_tile(const row (&table)[count], type a, type b, type c, int m, int n, int k,
+                                 unsigned options) {
+    const row* found = &select(table, a, b, c, k, wanted_tile{m, n, options, true, 0});
+    if (!found->which) found = &select(table, a, b, c, k, wanted_tile{m, n, options, false, default_wave});
+    return found->which ? *found : select(table, a, b, c, k, wanted_tile{m, n, options, false, 0});
+}
 template <typename A, typename B, typename C, int M, int N, int K, unsigned options = 0>
 inline constexpr const row& selected =
-    select(rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K, wanted_tile{M, N, options});
+    select_tile(rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, M, N, K, options);
 
 // The first `kept` bits of the block number extend an axis. The others mark lanes that are not read.
 OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int kept = 32) {
@@ -99,7 +110,7 @@ template <typename A, typename B, typename C, int M, int N, int K, unsigned opti
 };
 
 // Each issue broadcasts another block of A to all blocks of B. Operands come in the hardware's order.
-template <typename Plan, typename D, index_t... nth, typename VA, typename VB, typename VC, typename... Rest>
+template <typename Plan, typename D, int... nth, typename VA, typename VB, typename VC, typename... Rest>
 OPUS_D D run_issues(seq<nth...>, const VA& a, const VB& b, const VC& c, const Rest&... rest) {
     using Op = typename Plan::op;
     using Part = typename Op::c::vtype;

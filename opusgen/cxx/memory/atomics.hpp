@@ -40,7 +40,7 @@ template <typename Operand>
 inline constexpr bool
     has_atomic_add<Operand, decltype(void(static_cast<atomic_add_function<Operand>>(&buffer_atomic_add)))> = true;
 
-template <index_t aux, typename V>
+template <int aux, typename V>
 OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
     using scalar = typename traits<V>::element;
     using operand = atomic_operand<scalar>;
@@ -69,10 +69,10 @@ OPUS_D V atomic_add(V addend, __amdgpu_buffer_rsrc_t buffer, int lane_offset, in
     }
 }
 
-template <typename Run, index_t aux, typename V, typename Memory>
+template <typename Run, int aux, typename V, typename Memory>
 OPUS_D auto add_run(const V& addend, const Memory& memory, offset_t v_os, offset_t s_os) {
     using scalar = typename Run::scalar;
-    constexpr index_t length = Run::length, together = sizeof(scalar) == 2 ? 2 : 1;
+    constexpr int length = Run::length, together = sizeof(scalar) == 2 ? 2 : 1;
     static_assert(__is_same(typename traits<V>::element, scalar) && traits<V>::length == length,
                   "atomic_add: the value must be vec elements of the buffer's type");
     constexpr bool supported =
@@ -85,7 +85,7 @@ OPUS_D auto add_run(const V& addend, const Memory& memory, offset_t v_os, offset
         using Part = native_vector<scalar, together>;
         const auto whole = impl::as_tile_of<Part, length / together>(addend);
         Part parts[length / together];
-        OPUS_UNROLL for (index_t i = 0; i < length / together; ++i) {
+        OPUS_UNROLL for (int i = 0; i < length / together; ++i) {
             parts[i] =
                 impl::atomic_add<aux>(impl::part_of<Part>(whole, i), memory.cached_rsrc, v_os + i * sizeof(Part), s_os);
         }
@@ -94,13 +94,13 @@ OPUS_D auto add_run(const V& addend, const Memory& memory, offset_t v_os, offset
     return old;
 }
 
-template <typename Run, index_t aux, typename Tile, typename Memory, index_t count, typename Step>
+template <typename Run, int aux, typename Tile, typename Memory, int count, typename Step>
 OPUS_INLINE OPUS_D void add_issues(const Tile& tile, const Memory& memory, const places<count, Step>& all,
                                    unsigned unit, offset_t s_os) {
     impl::require_neighbours<Step>(all.step);
     using Part = typename Run::type;
     const auto whole = impl::as_tile_of<Part, count>(tile);
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+    OPUS_UNROLL for (int i = 0; i < count; ++i) {
         impl::add_run<Run, aux>(impl::part_of<Part>(whole, i), memory, all.at(i, unit), s_os);
     }
 }

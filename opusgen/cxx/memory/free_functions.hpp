@@ -16,10 +16,10 @@ template <typename T> inline constexpr bool is_gmem_v = is_gmem<__remove_cvref(T
 template <typename T> inline constexpr bool is_smem_v = is_smem<__remove_cvref(T)>::value;
 
 // Below a function that returns auto, an error in one that does not would lose the line of the user's call.
-#define OPUS_FORWARD(result, operation, accepts)                                                                  \
-    template <index_t vec = 1, typename Memory, typename... Args, std::enable_if_t<accepts<Memory>, bool> = true> \
-    OPUS_INLINE OPUS_D result operation(Memory&& memory, Args&&... args) {                                        \
-        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                      \
+#define OPUS_FORWARD(result, operation, accepts)                                                              \
+    template <int vec = 1, typename Memory, typename... Args, std::enable_if_t<accepts<Memory>, bool> = true> \
+    OPUS_INLINE OPUS_D result operation(Memory&& memory, Args&&... args) {                                    \
+        return memory.template operation<vec>(static_cast<Args&&>(args)...);                                  \
     }
 OPUS_FORWARD(auto, load, is_mem_v)
 OPUS_FORWARD(auto, load_if, is_mem_v)

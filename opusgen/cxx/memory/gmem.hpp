@@ -23,10 +23,10 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 #endif
     }
 
-    template <index_t vec = 1, index_t aux = 0>
+    template <int vec = 1, int aux = 0>
     OPUS_INLINE OPUS_D auto _load(impl::offset_t v_os, impl::offset_t s_os = 0, number<aux> = {}) const {
         using V = impl::run_t<T, vec>;
-        constexpr index_t bytes = impl::run<T, vec>::bytes;
+        constexpr int bytes = impl::run<T, vec>::bytes;
         OPUS_EXPECT_IN_REACH(*this, v_os, s_os, bytes);
         if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
                       impl::is_width<impl::load_widths, bytes>) {
@@ -38,10 +38,10 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
         }
     }
 
-    template <index_t vec = 1, typename V, index_t aux = 0>
+    template <int vec = 1, typename V, int aux = 0>
     OPUS_INLINE OPUS_D void _store(const V& value, impl::offset_t v_os, impl::offset_t s_os = 0,
                                    number<aux> = {}) const {
-        constexpr index_t bytes = impl::run<T, vec>::bytes;
+        constexpr int bytes = impl::run<T, vec>::bytes;
         OPUS_EXPECT_IN_REACH(*this, v_os, s_os, bytes);
         if constexpr (!impl::stores<V, impl::run<T, vec>>::fits) {
         } else if constexpr (bytes == sizeof(V) && __builtin_popcount(bytes) == 1 &&
@@ -54,19 +54,19 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
 
     // Starts a copy to LDS, which s_waitcnt_vmcnt waits for. `to` is the wave's address, or each lane's own place
     // behind it. `i_os` counts bytes, and moves both ends.
-    template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
+    template <int vec = 1, int i_os = 0, int aux = 0>
     OPUS_INLINE OPUS_D void async_load(void* to, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
                                        number<aux> = {}) const {
         _async_load<vec, i_os, aux>(impl::lds_pointer<void>(impl::lds_address(to)), v_os * sizeof(T), s_os * sizeof(T));
     }
 
-    template <index_t vec = 1, index_t i_os = 0, index_t aux = 0>
+    template <int vec = 1, int i_os = 0, int aux = 0>
     OPUS_INLINE OPUS_D void _async_load(OPUS_LDS_ADDR void* to, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
         impl::start_copy<vec, i_os, aux>(*this, reinterpret_cast<__UINTPTR_TYPE__>(to), v_os, s_os);
     }
 
-    template <index_t vec = 1, typename From, typename To, index_t i_os = 0, index_t aux = 0,
+    template <int vec = 1, typename From, typename To, int i_os = 0, int aux = 0,
               typename = typename impl::if_layout<From>::type>
     OPUS_D void async_load(void* lds, const From& from, const To& to, impl::offset_t s_os = 0, number<i_os> = {},
                            number<aux> = {}) const {
@@ -76,7 +76,7 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     }
 
     // An issue that `wanted` turns down writes zeros where its data would have gone.
-    template <index_t vec = 1, typename Predicate, typename From, typename To, index_t i_os = 0, index_t aux = 0>
+    template <int vec = 1, typename Predicate, typename From, typename To, int i_os = 0, int aux = 0>
     OPUS_D void async_load_if(const Predicate& wanted, void* lds, const From& from, const To& to,
                               impl::offset_t s_os = 0, number<i_os> = {}, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, From)) s_os = impl::in_memory_units<T>(s_os);
@@ -86,26 +86,25 @@ template <typename Element> struct gmem : impl::access<gmem<Element>, __remove_c
     }
 
     // Adds each element atomically, and returns the old ones. 16-bit floats go in aligned pairs.
-    template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
+    template <int vec = 1, int i_os = 0, typename V, int aux = 0>
     OPUS_INLINE OPUS_D auto atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0, number<i_os> = {},
                                        number<aux> = {}) const {
         return impl::add_run<impl::run<T, vec>, aux>(addend, *this, (v_os + i_os) * sizeof(T), s_os * sizeof(T));
     }
 
-    template <index_t vec = 1, index_t i_os = 0, typename V, index_t aux = 0>
+    template <int vec = 1, int i_os = 0, typename V, int aux = 0>
     OPUS_INLINE OPUS_D auto _atomic_add(const V& addend, impl::offset_t v_os, impl::offset_t s_os = 0,
                                         number<i_os> = {}, number<aux> = {}) const {
         return impl::add_run<impl::run<T, vec>, aux>(addend, *this, v_os + i_os, s_os);
     }
 
     // AMD's name for adding a pair of 16-bit floats.
-    template <typename Pair> OPUS_D Pair _atomic_pk_add_cas(const Pair& addend, int v_os, int s_os, index_t aux) const {
+    template <typename Pair> OPUS_D Pair _atomic_pk_add_cas(const Pair& addend, int v_os, int s_os, int aux) const {
         OPUS_ENFORCE(aux == 0, "_atomic_pk_add_cas takes no cache policy; give one to atomic_add");
         return _atomic_add<4 / sizeof(T)>(addend, v_os, s_os);
     }
 
-    template <index_t vec = 1, typename V, typename Layout, index_t aux = 0,
-              typename = typename impl::if_layout<Layout>::type>
+    template <int vec = 1, typename V, typename Layout, int aux = 0, typename = typename impl::if_layout<Layout>::type>
     OPUS_D void atomic_add(const V& addend, const Layout& u, impl::offset_t s_os = 0, number<aux> = {}) const {
         impl::add_issues<impl::run<T, vec>, aux>(addend, *this, impl::place_issues<vec>(u), sizeof(T),
                                                  s_os * sizeof(T));

@@ -7,20 +7,20 @@
 namespace opus::impl {
 
 // The type in which the builtins take that many bytes.
-template <index_t bytes> struct word_of {
+template <int bytes> struct word_of {
     using type = __type_pack_element<(bytes > 1) + (bytes > 2) + (bytes > 4), unsigned char, unsigned short, unsigned,
                                      native_vector<unsigned, (bytes + 3) / 4>>;
 };
-template <index_t bytes> using word = typename word_of<bytes>::type;
+template <int bytes> using word = typename word_of<bytes>::type;
 
 // Bit N of `widths` is set if one instruction moves N bytes.
-template <unsigned widths, index_t bytes> inline constexpr bool is_width = bytes < 32 && (widths >> bytes % 32 & 1);
-constexpr index_t widest(unsigned widths, index_t bytes) {
+template <unsigned widths, int bytes> inline constexpr bool is_width = bytes < 32 && (widths >> bytes % 32 & 1);
+constexpr int widest(unsigned widths, int bytes) {
     return 31 - __builtin_clz(bytes < 31 ? widths & ((2u << bytes) - 1) : widths);
 }
 
 // A wait's count of 0. It depends on a template parameter, so that the wait is instantiated only with its user.
-template <index_t> inline constexpr index_t none_left = 0;
+template <int> inline constexpr int none_left = 0;
 
 // A generic pointer into LDS holds the LDS address in its low half.
 OPUS_INLINE OPUS_D unsigned lds_address(const void* pointer) {
@@ -35,7 +35,7 @@ template <typename T> OPUS_INLINE OPUS_D OPUS_LDS_ADDR T* lds_pointer(unsigned a
 #if OPUS_CHECKED
 // Whether 32-bit offsets make an access reach another place in the buffer, or miss one that it was meant to reach.
 // A negative lane offset is meant to miss.
-OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave_offset, index_t bytes) {
+OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave_offset, int bytes) {
     const offset_t meant = lane_offset + wave_offset, taken = offset_t(unsigned(lane_offset)) + unsigned(wave_offset);
     const bool lands = (taken + bytes <= ~0u) & (taken < size);
     return lands ? taken != meant : (lane_offset >= 0) & (meant >= 0) & (meant + bytes <= size);
@@ -58,10 +58,10 @@ OPUS_INLINE OPUS_D bool wraps(offset_t size, offset_t lane_offset, offset_t wave
 
 namespace opus::impl {
 
-template <index_t bytes, index_t aux>
+template <int bytes, int aux>
 OPUS_INLINE OPUS_D void load_bytes(char* to, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset, int wave_offset) {
-    constexpr index_t width = widest(load_widths, bytes), whole = bytes / width * width;
-    OPUS_UNROLL for (index_t at = 0; at < whole; at += width) {
+    constexpr int width = widest(load_widths, bytes), whole = bytes / width * width;
+    OPUS_UNROLL for (int at = 0; at < whole; at += width) {
         const auto piece = impl::buffer_load<width, aux>(buffer, lane_offset + at, wave_offset);
         __builtin_memcpy(to + at, &piece, width);
     }
@@ -69,7 +69,7 @@ OPUS_INLINE OPUS_D void load_bytes(char* to, __amdgpu_buffer_rsrc_t buffer, unsi
         impl::load_bytes<bytes - whole, aux>(to + whole, buffer, lane_offset + whole, wave_offset);
 }
 
-template <index_t bytes, index_t aux>
+template <int bytes, int aux>
 OPUS_INLINE OPUS_D void store_word(word<bytes> value, __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset) {
 #if OPUS_HAS_BUFFER_GFX1250 && OPUS_CLANG_SINKS_STORE_OFFSET
     if constexpr (bytes == 16) asm volatile("" : "+v"(lane_offset));  // keeps all of it under the bounds check
@@ -77,11 +77,11 @@ OPUS_INLINE OPUS_D void store_word(word<bytes> value, __amdgpu_buffer_rsrc_t buf
     impl::buffer_store<bytes, aux>(value, buffer, lane_offset, wave_offset);
 }
 
-template <index_t bytes, index_t aux>
+template <int bytes, int aux>
 OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buffer, unsigned lane_offset,
                                     int wave_offset) {
-    constexpr index_t width = widest(store_widths, bytes), whole = bytes / width * width;
-    OPUS_UNROLL for (index_t at = 0; at < whole; at += width) {
+    constexpr int width = widest(store_widths, bytes), whole = bytes / width * width;
+    OPUS_UNROLL for (int at = 0; at < whole; at += width) {
         word<width> piece{};
         __builtin_memcpy(&piece, from + at, width);
         impl::store_word<width, aux>(piece, buffer, lane_offset + at, wave_offset);
@@ -91,7 +91,7 @@ OPUS_INLINE OPUS_D void store_bytes(const char* from, __amdgpu_buffer_rsrc_t buf
 }
 
 // A vector whose length is no power of two is padded, and the padding must not reach LDS.
-template <index_t bytes, typename V> OPUS_INLINE OPUS_D V lds_read(OPUS_LDS_ADDR const char* from) {
+template <int bytes, typename V> OPUS_INLINE OPUS_D V lds_read(OPUS_LDS_ADDR const char* from) {
     using aligned __attribute__((aligned((bytes & -bytes) < 16 ? bytes & -bytes : 16), may_alias)) = word<bytes>;
     if constexpr ((bytes & (bytes - 1)) == 0 && sizeof(V) == bytes) {
         return __builtin_bit_cast(V, *reinterpret_cast<OPUS_LDS_ADDR const aligned*>(from));
@@ -102,7 +102,7 @@ template <index_t bytes, typename V> OPUS_INLINE OPUS_D V lds_read(OPUS_LDS_ADDR
     }
 }
 
-template <index_t bytes, typename V> OPUS_INLINE OPUS_D void lds_write(OPUS_LDS_ADDR char* to, const V& value) {
+template <int bytes, typename V> OPUS_INLINE OPUS_D void lds_write(OPUS_LDS_ADDR char* to, const V& value) {
     using aligned __attribute__((aligned((bytes & -bytes) < 16 ? bytes & -bytes : 16), may_alias)) = word<bytes>;
     if constexpr ((bytes & (bytes - 1)) == 0 && sizeof(V) == bytes) {
         *reinterpret_cast<OPUS_LDS_ADDR aligned*>(to) = __builtin_bit_cast(word<bytes>, value);

@@ -12,10 +12,10 @@ OPUS_D_EXTERN void buffer_load_to_lds(__amdgpu_buffer_rsrc_t, OPUS_LDS_ADDR void
                                       int wave_offset, int shift, int aux) __asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
 // Whether the hardware takes one LDS address for the wave, and adds each lane's place itself.
-template <index_t bytes> inline constexpr bool hardware_places_lanes = is_width<load_to_lds_widths, bytes>;
+template <int bytes> inline constexpr bool hardware_places_lanes = is_width<load_to_lds_widths, bytes>;
 
 // The lanes give either one address or each its own place. This is what a lane must add to the address that it gave.
-template <index_t bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
+template <int bytes> OPUS_INLINE OPUS_D unsigned step_to_lane(unsigned given) {
     const unsigned first = __builtin_amdgcn_readfirstlane(given), place = opus::lane_id() * bytes;
     return __builtin_amdgcn_ballot_w64(given != first) == 0 ? place : 0;
 }
@@ -35,10 +35,10 @@ OPUS_INLINE OPUS_D void expect_lane_order(unsigned given, unsigned bytes) {
 // These loads know no bounds, so a lane that is out of range reads from here. That keeps the count of loads.
 alignas(16) inline constexpr char zero_bytes[16] = {};
 
-template <index_t bytes, index_t shift, index_t aux>
+template <int bytes, int shift, int aux>
 OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned offset, unsigned wave_offset,
                                    unsigned to) {
-    constexpr index_t width = widest(async_load_widths, bytes);
+    constexpr int width = widest(async_load_widths, bytes);
     // As in a buffer load, `wave_offset` does not bring a lane with a negative offset back into range.
     const unsigned start = __builtin_elementwise_add_sat(offset + shift, wave_offset);
     if (__builtin_constant_p(size) && size == ~0u) {
@@ -57,11 +57,11 @@ OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned off
 }
 #endif
 
-template <index_t vec, index_t i_os, index_t aux, typename Memory>
+template <int vec, int i_os, int aux, typename Memory>
 OPUS_INLINE OPUS_D void copy_to_lds(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
-    constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
+    constexpr int bytes = run<typename Memory::T, vec>::bytes;
     // What does not fit the instruction's immediate is added to both addresses.
-    constexpr index_t immediate = i_os > 0 && i_os <= largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
+    constexpr int immediate = i_os > 0 && i_os <= largest_lds_copy_shift(bytes) ? i_os : 0, rest = i_os - immediate;
     OPUS_EXPECT_IN_REACH(memory, v_os + i_os, s_os, bytes);
 #if OPUS_HAS_ASYNC_LOAD_LDS
     impl::async_copy<bytes, immediate, 0>(memory.raw_ptr, memory.raw_size, unsigned(v_os) + rest, s_os, to + rest);
@@ -80,9 +80,9 @@ template <bool through_registers, bool zeros> OPUS_INLINE OPUS_D void finish_cop
     if constexpr (through_registers || zeros) opus::s_wait_dscnt<none_left<zeros>>();
 }
 
-template <index_t vec, index_t i_os, index_t aux, typename Memory>
+template <int vec, int i_os, int aux, typename Memory>
 OPUS_INLINE OPUS_D void start_copy(const Memory& memory, unsigned to, offset_t v_os, offset_t s_os) {
-    constexpr index_t bytes = run<typename Memory::T, vec>::bytes;
+    constexpr int bytes = run<typename Memory::T, vec>::bytes;
     constexpr bool placed = hardware_places_lanes<bytes>;
 #if OPUS_CHECKED
     expect_lane_order(to, bytes);
@@ -92,13 +92,13 @@ OPUS_INLINE OPUS_D void start_copy(const Memory& memory, unsigned to, offset_t v
     finish_copies<!placed && !OPUS_HAS_ASYNC_LOAD_LDS, false>();
 }
 
-template <index_t vec, index_t i_os, index_t aux, bool tested, typename Memory, index_t count, typename FromStep,
-          index_t room, typename ToStep>
+template <int vec, int i_os, int aux, bool tested, typename Memory, int count, typename FromStep, int room,
+          typename ToStep>
 OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const places<count, FromStep>& from,
                                     const places<room, ToStep>& to, offset_t s_os, const int* passed = nullptr) {
     static_assert(room >= count, "async_load: the LDS layout has fewer elements than the global one");
     using T = typename Memory::T;
-    constexpr index_t bytes = run<T, vec>::bytes;
+    constexpr int bytes = run<T, vec>::bytes;
     constexpr bool placed = hardware_places_lanes<bytes>;
     impl::require_neighbours<FromStep>(from.step);
     impl::require_neighbours<ToStep>(to.step);
@@ -106,7 +106,7 @@ OPUS_INLINE OPUS_D void copy_issues(const Memory& memory, void* lds, const place
     unsigned step = 0;
     if constexpr (!placed) step = step_to_lane<bytes>(lds_address(lds) + to.at(0, sizeof(T)));
     const unsigned own_place = placed && tested ? opus::lane_id() * bytes : step;
-    OPUS_UNROLL for (index_t i = 0; i < count; ++i) {
+    OPUS_UNROLL for (int i = 0; i < count; ++i) {
         unsigned address = lds_address(lds) + to.at(i, sizeof(T));
 #if OPUS_CHECKED
         expect_lane_order(address, bytes);

@@ -11,32 +11,30 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
 
     OPUS_INLINE OPUS_D smem(const void* pointer) : ptr(impl::lds_pointer<char>(impl::lds_address(pointer))) {}
 
-    template <index_t vec = 1, index_t = 0> OPUS_INLINE OPUS_D auto _load(index_t v_os, index_t s_os = 0) const {
+    template <int vec = 1, int = 0> OPUS_INLINE OPUS_D auto _load(int v_os, int s_os = 0) const {
         return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(ptr + v_os + s_os);
     }
 
-    template <index_t vec = 1, typename V, index_t = 0>
-    OPUS_INLINE OPUS_D void _store(const V& value, index_t v_os, index_t s_os = 0) const {
+    template <int vec = 1, typename V, int = 0>
+    OPUS_INLINE OPUS_D void _store(const V& value, int v_os, int s_os = 0) const {
         if constexpr (impl::stores<V, impl::run<T, vec>>::fits)
             impl::lds_write<impl::run<T, vec>::bytes>(ptr + v_os + s_os, value);
     }
 
     // Transposing reads: each lane names 8 bytes, and gets one element from each of several lanes. All lanes must be
     // active. The result is ready on return, unless OPUS_UNWAITED_TR_LOAD is defined.
-    template <index_t vec = 1> OPUS_INLINE OPUS_D auto tr_load(index_t v_os) const {
-        return _tr_load<vec>(v_os * sizeof(T));
-    }
+    template <int vec = 1> OPUS_INLINE OPUS_D auto tr_load(int v_os) const { return _tr_load<vec>(v_os * sizeof(T)); }
 
-    template <index_t vec = 1, index_t i_os = 0> OPUS_INLINE OPUS_D auto _tr_load(index_t v_os) const {
+    template <int vec = 1, int i_os = 0> OPUS_INLINE OPUS_D auto _tr_load(int v_os) const {
         impl::run_t<T, vec> part[1];
         impl::read_transposed<impl::run<T, vec>, impl::one_shift<i_os>>(
             part, ptr, impl::places<1, number<1>>{v_os + i_os, {}, 0}, 1);
         return part[0];
     }
 
-    template <index_t vec = 1, typename Layout, typename = typename impl::if_layout<Layout>::type>
+    template <int vec = 1, typename Layout, typename = typename impl::if_layout<Layout>::type>
     OPUS_D auto tr_load(const Layout& u) const {
-        constexpr index_t count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
+        constexpr int count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
         impl::run_t<T, vec> parts[count];
         impl::read_transposed<impl::run<T, vec>, impl::layout_shifts<Layout, vec, bits>>(
             parts, ptr, impl::place_issues<vec, bits>(u), sizeof(T));
@@ -44,16 +42,16 @@ template <typename Element> struct smem : impl::access<smem<Element>, __remove_c
     }
 
     // A lane that `wanted` turns down gets zeros. It still takes part in the read, since other lanes get its data.
-    template <index_t vec = 1, typename Predicate, typename Layout>
+    template <int vec = 1, typename Predicate, typename Layout>
     OPUS_D auto tr_load_if(const Predicate& wanted, const Layout& u) const {
-        constexpr index_t count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
+        constexpr int count = impl::issues<vec, impl::held_in<Layout>>::count, bits = impl::bits_of<T>;
         using Part = impl::run_t<T, vec>;
         const auto all = impl::place_issues<vec, bits>(u);
         impl::require_neighbours<typename impl::step_of<vec, Layout>::type>(all.step);
         const auto tests = impl::predicate_for<vec, Layout>::test(wanted);
         Part parts[count];
         opus::static_for<count>([&](auto issue) {
-            constexpr index_t i = issue.value, shift = impl::layout_shifts<Layout, vec, bits>::of(i);
+            constexpr int i = issue.value, shift = impl::layout_shifts<Layout, vec, bits>::of(i);
             const auto passing = __builtin_amdgcn_ballot_w64(tests.passed[i]);
             parts[i] = passing ? _tr_load<vec, shift>(all.at(i, sizeof(T)) - shift) : Part{};
             if (passing && passing != __builtin_amdgcn_ballot_w64(true)) {

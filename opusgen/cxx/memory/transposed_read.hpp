@@ -10,14 +10,14 @@
 namespace opus::impl {
 
 // The part of each read's byte offset that is known at compile time and fits its immediate.
-template <index_t Shift> struct one_shift {
-    static constexpr index_t of(index_t) { return Shift >= 0 && Shift <= largest_transposed_shift ? Shift : 0; }
+template <int Shift> struct one_shift {
+    static constexpr int of(int) { return Shift >= 0 && Shift <= largest_transposed_shift ? Shift : 0; }
 };
-template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
-    static constexpr index_t of(index_t issue) {
+template <typename Layout, int vec, int Bits> struct layout_shifts {
+    static constexpr int of(int issue) {
         if constexpr (OPUS_IS(Layout, layout)) {
-            constexpr index_t count = issues<vec, held_in<Layout>>::count;
-            index_t shift = traits<Layout>::shift;
+            constexpr int count = issues<vec, held_in<Layout>>::count;
+            int shift = traits<Layout>::shift;
             if constexpr (count > 1)
                 shift += Layout::geometry::distance({}, issue * vec, count * vec);  // with run-time strides of 0
             if constexpr (Bits < 8 && __is_base_of(counts_values, Layout)) shift = shift * Bits / 8;
@@ -29,10 +29,10 @@ template <typename Layout, index_t vec, index_t Bits> struct layout_shifts {
     }
 };
 
-template <typename Run, typename Shifts, index_t count, typename Step>
+template <typename Run, typename Shifts, int count, typename Step>
 OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR char* lds,
                                         const places<count, Step>& all, unsigned unit) {
-    constexpr index_t bits = bits_of<typename Run::scalar>;
+    constexpr int bits = bits_of<typename Run::scalar>;
     constexpr bool shaped = Run::bytes == 8 && is_width<transposed_read_widths, bits>;
     OPUS_REQUIRE(OPUS_HAS_DS_READ_TR || count < 0,
                  OPUS_LACKS("tr_load", DS_READ_TR) "; use load with a transposed layout");
@@ -45,8 +45,8 @@ OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR
         unsigned addresses[count];
         word<8> words[count];
         // For a plain layout this cancels, and leaves one address for all the reads.
-        OPUS_UNROLL for (index_t i = 0; i < count; ++i) addresses[i] =
-            reinterpret_cast<__UINTPTR_TYPE__>(lds) + (index_t(all.at(i, unit)) - Shifts::of(i));
+        OPUS_UNROLL for (int i = 0; i < count; ++i) addresses[i] =
+            reinterpret_cast<__UINTPTR_TYPE__>(lds) + (int(all.at(i, unit)) - Shifts::of(i));
         impl::transposed_reads<bits, Shifts, 0, count>(words, addresses);
         __builtin_memcpy(parts, words, sizeof(words));
     }

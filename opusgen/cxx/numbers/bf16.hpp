@@ -18,11 +18,11 @@ static_assert(unsigned(unnamed) <= 4, "OPUS_FP32_to_BF16_DEFAULT must be 0, 1, 2
 
 #if OPUS_DEVICE_PASS && !OPUS_HAS_CVT_PK_BF16
 // Rounds to nearest even two values at a time, in seven packed instructions and with no compare.
-template <typename Out, index_t N, typename In> OPUS_H_D Out round_pairs_to_bf16(In x) {
+template <typename Out, int N, typename In> OPUS_H_D Out round_pairs_to_bf16(In x) {
     using pair = unsigned short __attribute__((ext_vector_type(2)));
     lanes<u32_t, N / 2> rounded{};
 #pragma unroll
-    for (index_t i = 0; i < N / 2; ++i) {
+    for (int i = 0; i < N / 2; ++i) {
         // A quiet NaN shows in its upper half. Results of arithmetic are quiet already, and cost nothing here.
         const auto low = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i]));
         const auto high = __builtin_bit_cast(u32_t, __builtin_canonicalizef(x[2 * i + 1]));
@@ -42,18 +42,18 @@ template <typename Out, index_t N, typename In> OPUS_H_D Out round_pairs_to_bf16
 
 #if OPUS_HAS_PACKED_BF16
 // Clang would fuse an FMA that made x with its cast into v_fma_mixlo_bf16, and read its fp16 operands as fp32.
-template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
+template <int N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
     if constexpr (N == 0) {
         x = unseen(x);
     } else if constexpr (N % 8) {
-        OPUS_UNROLL for (index_t i = 0; i < N; ++i) x[i] = unseen(x[i]);
+        OPUS_UNROLL for (int i = 0; i < N; ++i) x[i] = unseen(x[i]);
     } else {
         // Each asm hampers the scheduler, so one covers eight values.
-        OPUS_UNROLL for (index_t first = 0; first < N; first += 8) {
+        OPUS_UNROLL for (int first = 0; first < N; first += 8) {
             fp32x8_t piece;
-            for (index_t i = 0; i < 8; ++i) piece[i] = x[first + i];
+            for (int i = 0; i < 8; ++i) piece[i] = x[first + i];
             piece = unseen(piece);
-            for (index_t i = 0; i < 8; ++i) x[first + i] = piece[i];
+            for (int i = 0; i < 8; ++i) x[first + i] = piece[i];
         }
     }
     return x;
@@ -61,7 +61,7 @@ template <index_t N, typename In> OPUS_INLINE OPUS_H_D In unfused(In x) {
 #endif
 
 // N floats, or a scalar if N is 0, as the bf16 bits of an Out.
-template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
+template <typename Out, int Mode, int N, typename In> OPUS_INLINE constexpr Out to_bf16(In x) {
     OPUS_KEEP_ROUNDING
     constexpr bool to_even = Mode == bf16_mode::nearest_even || Mode == bf16_mode::nearest_even_too;
     if constexpr (N != 0 && Mode == bf16_mode::truncate) {
@@ -86,7 +86,7 @@ template <typename Out, int Mode, index_t N, typename In> OPUS_INLINE constexpr 
     } else {
         lanes<unsigned short, N> codes{};
 #pragma unroll
-        for (index_t i = 0; i < N; ++i) codes[i] = to_bf16<unsigned short, Mode, 0>(x[i]);
+        for (int i = 0; i < N; ++i) codes[i] = to_bf16<unsigned short, Mode, 0>(x[i]);
         return __builtin_bit_cast(Out, codes);
     }
 }

@@ -18,7 +18,7 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
     // cast_any could do all. The other branches spare the most common casts its compile time.
     using E = typename impl::traits<S>::element;
     constexpr bool is_plain = sizeof...(Option) == 0 && !__is_class(S);
-    constexpr index_t N = __is_same(E, S) ? 0 : impl::traits<S>::length;
+    constexpr int N = __is_same(E, S) ? 0 : impl::traits<S>::length;
     constexpr bool widens = __is_same(D, float) && ((__is_floating_point(E) && sizeof(E) == 2) || __is_same(E, int) ||
                                                     __is_same(E, signed char));
     if constexpr (is_plain && __is_same(D, E) && __is_signed(E) && sizeof(E) <= 4) {
@@ -58,7 +58,7 @@ template <typename Pair> struct fp4_byte_values {
     template <typename T, typename = std::enable_if_t<__is_same(T, Pair)>> constexpr operator T() const {
         return values;
     }
-    constexpr float operator[](index_t position) const { return values[position]; }
+    constexpr float operator[](int position) const { return values[position]; }
 };
 
 template <typename T> inline constexpr bool stands_for_number = false;
@@ -66,7 +66,7 @@ template <typename Pair> inline constexpr bool stands_for_number<fp4_byte_values
 template <typename T, typename Byte> inline constexpr bool stands_for_number<packed_reference<T, Byte>> = true;
 
 // Casts the part at position I. Its draws follow those of the parts before it.
-template <typename D, index_t I, typename Part, typename... Option>
+template <typename D, int I, typename Part, typename... Option>
 OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
     (
         [&] {
@@ -77,21 +77,26 @@ OPUS_INLINE constexpr auto cast_part(const Part& part, Option... options) {
     else return opus::cast<D>(part, options...);
 }
 
-template <typename D, typename C, index_t... I, typename... Option>
-inline constexpr auto cast_parts(const C& parts, indices<index_t, I...>, Option... options) {
+template <typename D, typename C, int... I, typename... Option>
+inline constexpr auto cast_parts(const C& parts, indices<int, I...>, Option... options) {
     if constexpr (OPUS_IS(C, tuple)) return opus::make_tuple(impl::cast_part<D, I>(opus::get<I>(parts), options...)...);
     else return opus::make_array(impl::cast_part<D, I>(parts[I], options...)...);
 }
 
-template <typename D, typename Out, typename C, index_t... I, typename... Option>
-constexpr Out cast_each(const C& values, indices<index_t, I...>, Option... options) {
-    return Out{opus::cast<D>(values[I], options...)...};
+// N floats as i8_t or bf16_t, in a constant expression.
+template <typename D, typename Out, int Mode, int N, typename C> constexpr Out cast_constants(const C& values) {
+    D results[sizeof(Out) / sizeof(D)]{};
+    for (int i = 0; i < N; ++i) {
+        if constexpr (sizeof(D) == 1) results[i] = impl::to_integer<D, float>(values[i]);
+        else results[i] = impl::to_bf16<D, Mode, 0, float>(values[i]);
+    }
+    return __builtin_bit_cast(Out, results);
 }
 
 template <typename D, typename S, typename... Option> constexpr auto cast_any(S source, Option... options) {
     using element = typename traits<S>::element;
     constexpr dtype_id to = dtype_of<D>, from = dtype_of<element>;
-    constexpr index_t N = __is_same(element, S) ? 0 : traits<S>::length;
+    constexpr int N = __is_same(element, S) ? 0 : traits<S>::length;
     static_assert(to != unknown, "cast converts to a number type; name the element, as in cast<fp16_t>(vector)");
 
     if constexpr (N == 0 && from == unknown) {
@@ -124,7 +129,8 @@ template <typename D, typename S, typename... Option> constexpr auto cast_any(S 
             using Out = __type_pack_element<in_vector, array<D, N>, vector_t<D, N>>;
             // These are constants in AMD's header.
             if constexpr ((to == i8_ || to == bf16_) && from == fp32_ && (is_constant<Option> && ...)) {
-                if (__builtin_is_constant_evaluated()) return impl::cast_each<D, Out>(source, iota<N>{}, options...);
+                if (__builtin_is_constant_evaluated())
+                    return impl::cast_constants<D, Out, form / form::mode, N>(source);
             }
             constexpr u32_t key = best_instruction(to, from, N, form);
             if constexpr (key != 0) {

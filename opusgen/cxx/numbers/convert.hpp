@@ -26,7 +26,7 @@ inline constexpr Out convert_value(In x, settings) {
 
 // x itself, made safe to become fp16. Clang would fuse a product with that cast into a * b + 0, and lose the sign of
 // -0.
-template <index_t N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
+template <int N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
 #if OPUS_DEVICE_PASS
     if (__builtin_is_constant_evaluated()) return x;
     if constexpr (N != 0 && N % 2 == 0 && OPUS_HAS_PACKED_FP32) {
@@ -44,9 +44,9 @@ template <index_t N, typename In> OPUS_INLINE constexpr In keeping_zeros(In x) {
 }
 
 // LLVM crashes when it converts such a vector of fp16 whole.
-constexpr bool is_awkward_length(index_t length) { return length > 4 && length % 4; }
+constexpr bool is_awkward_length(int length) { return length > 4 && length % 4; }
 
-template <dtype_id To, dtype_id From, index_t N, unsigned Form, typename In>
+template <dtype_id To, dtype_id From, int N, unsigned Form, typename In>
 inline constexpr auto convert(In x, settings with) {
     OPUS_KEEP_ROUNDING
     using Out = typename held<To, N>::type;

@@ -37,7 +37,7 @@ constexpr u32_t best_instruction(u32_t result, u32_t source, u32_t length, unsig
     return best;
 }
 
-template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_instruction(In source, settings with) {
+template <u32_t Key, int N, typename Out, typename In> OPUS_H_D Out run_instruction(In source, settings with) {
     constexpr int to = Key >> 24 & 0x7f, from = Key >> 16 & 0xff, count = Key >> 8 & 0xff, parts = Key >> 5 & 7;
     constexpr int calls = (N + count - 1) / count, read = count * formats[from].bits,
                   written = count * formats[to].bits;
@@ -71,16 +71,15 @@ template <u32_t Key, index_t N, typename Out, typename In> OPUS_H_D Out run_inst
 
 #if OPUS_DEVICE_PASS && !OPUS_HAS_ASHR_PK
 // Times 256, a 16-bit integer saturates just where its low byte would. Clang has no builtin for that product.
-template <typename Out, index_t N, typename In> OPUS_H_D Out clamp_to_i8(In x) {
-    const auto high_bytes = [&](index_t i) {
+template <typename Out, int N, typename In> OPUS_H_D Out clamp_to_i8(In x) {
+    const auto high_bytes = [&](int i) {
         auto pair = __builtin_bit_cast(u32_t, __builtin_amdgcn_cvt_pk_i16(x[i], x[i + 1]));
         asm("v_pk_mad_i16 %0, %0, %1, 0 clamp" : "+v"(pair) : "s"(0x01000100));
         return pair;
     };
     lanes<u32_t, N / 4> words{};
 #pragma unroll
-    for (index_t i = 0; i < N; i += 4)
-        words[i / 4] = __builtin_amdgcn_perm(high_bytes(i + 2), high_bytes(i), 0x07050301);
+    for (int i = 0; i < N; i += 4) words[i / 4] = __builtin_amdgcn_perm(high_bytes(i + 2), high_bytes(i), 0x07050301);
     return __builtin_bit_cast(Out, words);
 }
 #endif

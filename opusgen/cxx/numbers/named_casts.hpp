@@ -13,17 +13,17 @@ template <typename D = float> constexpr D bf16_to_fp32(bf16_t x) { return cast<D
 template <typename D = float> constexpr D fp8_to_fp32(fp8_t x) { return cast<D>(x); }
 template <typename D = float> constexpr D i8_to_fp32(i8_t x) { return cast<D>(x); }
 
-template <index_t Mode = impl::bf16_mode::unnamed> constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
+template <int Mode = impl::bf16_mode::unnamed> constexpr bf16_t fp32_to_bf16(float x, number<Mode> mode = {}) {
     return cast<bf16_t>(x, mode);
 }
-template <index_t Mode = 0> constexpr bf16_t fp32_to_bf16_rtn_asm(float x) { return fp32_to_bf16<Mode>(x); }
-template <index_t Mode = 0> constexpr unsigned short fp32_to_bf16_rtn_raw(float x) {
+template <int Mode = 0> constexpr bf16_t fp32_to_bf16_rtn_asm(float x) { return fp32_to_bf16<Mode>(x); }
+template <int Mode = 0> constexpr unsigned short fp32_to_bf16_rtn_raw(float x) {
     return __builtin_bit_cast(unsigned short, fp32_to_bf16<Mode>(x));
 }
 
 namespace impl {
 // Casts N values of type T. A lone fp4_t is a byte of two.
-template <typename D, typename T, index_t N, typename S, typename... Option>
+template <typename D, typename T, int N, typename S, typename... Option>
 OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
     static_assert(__is_same(typename traits<S>::element, T) && sizeof(S) == packed_bytes_v<T, N>,
                   "a _packed_x cast takes the type and the number of values in its name; cast takes any");
@@ -33,11 +33,11 @@ OPUS_INLINE constexpr auto cast_packed(S source, Option... options) {
 
 // The second template parameter is `sel`, which never changes the values. An fp4 cast's first option is its scale, and
 // has a default type so that it may come in braces.
-#define OPUS_PACKED_CAST(name, from, to, count, usual)                                           \
-    template <typename S, int = 0, typename First = decltype(usual), typename... Rest>           \
-    constexpr auto name(S x, First first = usual, Rest... rest) OPUS_CHECK_SCALE(rest)           \
-        __attribute__((diagnose_if(impl::is_wrong_constant(first), OPUS_SCALE_RULE, "error"))) { \
-        return impl::cast_packed<to, from, count>(x, first, rest...);                            \
+#define OPUS_PACKED_CAST(name, from, to, count, usual)                                                          \
+    template <typename S, int = 0, typename First = decltype(usual), typename... Rest>                          \
+    constexpr auto name(S x, First first = usual, Rest... rest) __attribute__((diagnose_if(                     \
+        (impl::is_wrong_constant(first) || ... || impl::is_wrong_constant(rest)), OPUS_SCALE_RULE, "error"))) { \
+        return impl::cast_packed<to, from, count>(x, first, rest...);                                           \
     }
 OPUS_PACKED_CAST(fp32_to_fp8_packed_x2, float, fp8_t, 2, number<0>{})
 OPUS_PACKED_CAST(fp32_to_fp8_packed_x4, float, fp8_t, 4, number<0>{})

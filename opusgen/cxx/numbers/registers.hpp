@@ -32,10 +32,10 @@ struct settings {
 // draws evenly whatever the seed.
 inline constexpr u32_t draw_step = 0x9e3779b9;
 
-template <typename T, index_t N> using lanes = T __attribute__((ext_vector_type(N)));
+template <typename T, int N> using lanes = T __attribute__((ext_vector_type(N)));
 
 // N values as they lie in registers; N = 0 stands for a scalar.
-template <dtype_id T, index_t N, int Bits = formats[T].bits> struct held {
+template <dtype_id T, int N, int Bits = formats[T].bits> struct held {
     typedef typename held<(Bits < 8 ? u32_ : T), 0>::type type
         __attribute__((ext_vector_type(Bits < 8 ? (N * Bits + 31) / 32 : N)));
 };
@@ -44,7 +44,7 @@ template <dtype_id T, int Bits> struct held<T, 0, Bits> {
 };
 
 // The first `Bytes` of `from` as a To, whose other bytes are zero.
-template <typename To, index_t Bytes, typename From> OPUS_INLINE constexpr To reshape(From from) {
+template <typename To, int Bytes, typename From> OPUS_INLINE constexpr To reshape(From from) {
     if constexpr (sizeof(To) == Bytes && sizeof(From) == Bytes) {
         return __builtin_bit_cast(To, from);
     } else {
@@ -55,14 +55,14 @@ template <typename To, index_t Bytes, typename From> OPUS_INLINE constexpr To re
 }
 
 // Applies `convert_one`, from a value of `InBits` to one of `OutBits`, to each of N.
-template <typename Out, int OutBits, int InBits, index_t N, auto convert_one, typename In>
+template <typename Out, int OutBits, int InBits, int N, auto convert_one, typename In>
 inline constexpr Out convert_each(In x, settings with) {
     if constexpr (N == 0) {
         return convert_one(x, with);
     } else {
         Out result{};
 #pragma unroll
-        for (index_t i = 0; i < N; ++i, with.seed += draw_step) {
+        for (int i = 0; i < N; ++i, with.seed += draw_step) {
             auto value = x[InBits < 8 ? i * InBits / 32 : i];
             if constexpr (InBits < 8) {
                 const int shift = i * InBits % 32;

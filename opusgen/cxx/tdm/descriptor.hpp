@@ -32,22 +32,27 @@ template <typename Traits> struct tdm_descriptor {
     static constexpr u64 lds_pad_enable = T::padding_tag::enabled, pad_interval = T::padding_tag::encoded_interval,
                          pad_amount = T::padding_tag::encoded_amount;
 
-    static constexpr tdm_dwords fixed = [] {
-        tdm_dwords d;
-        set_field(d.group0.at, tdm_group0::gather_enable, T::gather_tag::enabled);
-        set_field(d.group0.at, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
-        set_field(d.group1.at, tdm_group1::workgroup_mask, wg_mask);
-        set_field(d.group1.at, tdm_group1::data_size, data_size);
-        set_field(d.group1.at, tdm_group1::pad_enable, lds_pad_enable);
-        set_field(d.group1.at, tdm_group1::pad_interval, pad_interval);
-        set_field(d.group1.at, tdm_group1::pad_amount, pad_amount);
-        set_field(d.group1.at, tdm_group1::tile_dim0, tile_dim0);
-        set_field(d.group1.at, tdm_group1::tile_dim1, tile_dim1);
-        if (tile_dim2) set_field(d.group1.at, tdm_group1::tile_dim2, tile_dim2);
-        if (tile_dim3) set_field(d.group2.at, tdm_group2::tile_dim3, tile_dim3);
-        if (tile_dim4) set_field(d.group3.at, tdm_group3::tile_dim4, tile_dim4);
+    // Here and in the setters, a template keeps the calls from being resolved each time that the header is parsed.
+    static constexpr tdm_dwords fixed = [](auto d) {
+        auto *at0 = d.group0.at, *at1 = d.group1.at, *at2 = d.group2.at, *at3 = d.group3.at;
+        if constexpr (T::gather_tag::enabled) {
+            set_field(at0, tdm_group0::gather_enable, 1);
+            set_field(at0, tdm_group0::gather_index_32bit, T::gather_tag::index_size);
+        }
+        if constexpr (lds_pad_enable != 0) {
+            set_field(at1, tdm_group1::pad_enable, 1);
+            set_field(at1, tdm_group1::pad_interval, pad_interval);
+            set_field(at1, tdm_group1::pad_amount, pad_amount);
+        }
+        if constexpr (wg_mask != 0) set_field(at1, tdm_group1::workgroup_mask, wg_mask);
+        set_field(at1, tdm_group1::data_size, data_size);
+        set_field(at1, tdm_group1::tile_dim0, tile_dim0);
+        set_field(at1, tdm_group1::tile_dim1, tile_dim1);
+        if constexpr (tile_dim2 != 0) set_field(at1, tdm_group1::tile_dim2, tile_dim2);
+        if constexpr (tile_dim3 != 0) set_field(at2, tdm_group2::tile_dim3, tile_dim3);
+        if constexpr (tile_dim4 != 0) set_field(at3, tdm_group3::tile_dim4, tile_dim4);
         return d;
-    }();
+    }(tdm_dwords{});
     static constexpr unsigned group0_dword0_const = fixed.group0.at[0], group0_dword3_const = fixed.group0.at[3],
                               group1_dword0_const = fixed.group1.at[0], group1_dword3_const = fixed.group1.at[3],
                               group1_dword4_const = fixed.group1.at[4], group2_dword3_const = fixed.group2.at[3],
@@ -69,9 +74,9 @@ template <typename Traits> struct tdm_descriptor {
     }
 
     // A field is passed in parts, since the whole constant would be read from memory.
-#define OPUS_SETTER(registers, group, field)                                 \
-    OPUS_INLINE OPUS_H_D void set_##field(u64 value) {                       \
-        set_field(registers, {group::field.lsb, group::field.width}, value); \
+#define OPUS_SETTER(registers, group, field)                                             \
+    template <typename Value = u64> OPUS_INLINE OPUS_H_D void set_##field(Value value) { \
+        set_field(registers, {group::field.lsb, group::field.width}, value);             \
     }
     OPUS_SETTER(group0, tdm_group0, lds_addr)
     OPUS_SETTER(group0, tdm_group0, global_addr)

@@ -17,10 +17,10 @@ struct tdm_named<Element, TileShape, Policies...> {
 };
 
 // A layout lists its contiguous dimension last, a window first.
-template <typename Window, typename Layout, index_t... Outer>
+template <typename Window, typename Layout, int... Outer>
 OPUS_D void place_window(Window& window, unsigned lds_address, const void* tensor, const Layout& u,
-                         indices<index_t, Outer...>) {
-    constexpr index_t last = sizeof...(Outer);
+                         indices<int, Outer...>) {
+    constexpr int last = sizeof...(Outer);
     using step_t = __remove_cvref(decltype(u.template stride<last>()));
     static_assert(!is_constant<step_t> || constant_value<step_t> == 1, "make_tdm: the layout's last stride must be 1");
     if constexpr (!is_constant<step_t>) {

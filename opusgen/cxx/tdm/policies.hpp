@@ -36,10 +36,10 @@ template <int Policy> struct cache {
 };
 
 // A load skips `Amount` elements of LDS after each `Interval` that it writes. padding<> is none.
-template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0> struct padding {
+template <typename T = unsigned char, int Interval = 0, int Amount = 0> struct padding {
     static constexpr bool enabled = Interval || Amount;
-    static constexpr index_t interval_bytes = Interval * index_t(sizeof(T)), amount_bytes = Amount * index_t(sizeof(T));
-    static constexpr index_t pitch_elements = Interval + Amount;
+    static constexpr int interval_bytes = Interval * int(sizeof(T)), amount_bytes = Amount * int(sizeof(T));
+    static constexpr int pitch_elements = Interval + Amount;
     static constexpr unsigned long long encoded_interval = Interval ? __builtin_ctz(interval_bytes) - 3 : 0;
     static constexpr unsigned long long encoded_amount = enabled ? amount_bytes / 4 - 1 : 0;
 
@@ -54,11 +54,11 @@ template <typename T = unsigned char, index_t Interval = 0, index_t Amount = 0> 
 };
 
 // One read's width after each row, which puts the rows in different banks.
-template <typename T, index_t RowElements, index_t ReadBytes = 16>
-using padding_auto = padding<T, RowElements, ReadBytes / index_t(sizeof(T))>;
+template <typename T, int RowElements, int ReadBytes = 16>
+using padding_auto = padding<T, RowElements, ReadBytes / int(sizeof(T))>;
 
 // The workgroups of a cluster that all get a load's tile, by flat id. multicast<> is none.
-template <index_t... Peers> struct multicast {
+template <int... Peers> struct multicast {
     static_assert(((Peers >= 0 && Peers < impl::most_peers) && ...), "tdm_traits::multicast: peers are 0 to 15");
     static constexpr unsigned short bits = (0 | ... | (1 << Peers));
     static_assert(__builtin_popcount(bits) == sizeof...(Peers), "tdm_traits::multicast: a peer is named twice");
@@ -71,19 +71,19 @@ struct mask {
 };
 
 // The workgroups in the caller's row, or column, of a cluster of X by Y.
-template <index_t X, index_t Y> OPUS_D mask peers_along_x() {
+template <int X, int Y> OPUS_D mask peers_along_x() {
     static_assert(X <= 1 || X * Y <= impl::most_peers, "peers_along_x: a cluster has at most 16 workgroups");
     if constexpr (X <= 1) return {};
     else return {static_cast<unsigned short>(((1 << X) - 1) << cluster_workgroup_id_y() * X)};
 }
-template <index_t X, index_t Y> OPUS_D mask peers_along_y() {
+template <int X, int Y> OPUS_D mask peers_along_y() {
     static_assert(Y <= 1 || X * Y <= impl::most_peers, "peers_along_y: a cluster has at most 16 workgroups");
     if constexpr (Y <= 1) return {};
     else return {static_cast<unsigned short>(((1 << X * Y) - 1) / ((1 << X) - 1) << cluster_workgroup_id_x())};
 }
 
 // The rows come from a list of indices of this width, given by set_indices. gather<> is none.
-template <index_t IndexBits = 0> struct gather {
+template <int IndexBits = 0> struct gather {
     static_assert(IndexBits == 0 || IndexBits == 16 || IndexBits == 32,
                   "tdm_traits::gather: indices have 16 or 32 bits");
     static constexpr bool enabled = IndexBits != 0;

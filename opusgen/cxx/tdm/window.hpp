@@ -4,10 +4,10 @@
 
 namespace opus {
 namespace impl {
-template <index_t... Extent> constexpr bool tile_fits(seq<Extent...>) {
-    return ((Extent >= 1 && Extent <= index_t(impl::tdm_group1::tile_dim0.limit())) && ...);
+template <int... Extent> constexpr bool tile_fits(seq<Extent...>) {
+    return ((Extent >= 1 && Extent <= int(impl::tdm_group1::tile_dim0.limit())) && ...);
 }
-template <index_t... Extent> constexpr long_index_t tile_elements(seq<Extent...>) { return (1ll * ... * Extent); }
+template <int... Extent> constexpr long_index_t tile_elements(seq<Extent...>) { return (1ll * ... * Extent); }
 }  // namespace impl
 
 // TileShape is a seq of 2 to 5 extents. Dimension 0 is the contiguous one, and everything but the two base addresses

@@ -74,7 +74,7 @@ template <int Rows, typename Cell, bool Fast> struct run_buffer {
 template <typename Cell> using bits_in = impl::integer<8 * sizeof(Cell)>;
 
 // Drops a run's first element, and appends another.
-template <typename V, typename T, index_t... i> OPUS_TILE_D V shifted(V run, T last, impl::indices<index_t, i...>) {
+template <typename V, typename T, int... i> OPUS_TILE_D V shifted(V run, T last, impl::indices<int, i...>) {
     return __builtin_shufflevector(run, V(last), (i + 1)...);
 }
 

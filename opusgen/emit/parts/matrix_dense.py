@@ -25,13 +25,15 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     """What matrix_dense.hpp.j2 lists."""
     rows = ranked(filter(matrix_rows.is_dense, matrix_calls.rows_of(model, archs)))
     irregular = [row for row in rows if not (_inputs_suit_adaptors(row) and _c_suits_adaptors(row))]
+    odd_lanes = {matrix_calls.condition(model, row) for row in rows if _has_odd_lanes(row)}
     gates = model.matrix.first_of_gate.values()
     holders = [arch.name for arch in model.archs.values() if arch.first_class and any(g.runs_on(arch) for g in gates)]
     return {
         **matrix_rows.context(model, rows, brief=True),
         **matrix_calls.context(model, rows),
         "irregular": " || ".join(f"which == {matrix_rows.ids(model)[row.name]:#x}" for row in irregular) or "false",
-        "quirks": matrix_calls.any_of(filter(_has_quirks, rows)),
+        "odd_lanes": " || ".join(f"({condition})" for condition in sorted(odd_lanes)) or "0",
+        "vector_scales": matrix_calls.any_of(row for row in rows if row.scaled and not row.unscaled_mnemonic),
         "families": {
             family: matrix_calls.any_of(row for row in rows if row.family == family) for family in ("mfma", "wmma")
         },
@@ -40,10 +42,9 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     }
 
 
-def _has_quirks(row: Instruction) -> bool:
+def _has_odd_lanes(row: Instruction) -> bool:
     groups = [bit.index for bit in row.c.layout.lanes if bit.axis == "m"]
-    odd_lanes = matrix_rows.has_spare_lanes(row.a) or groups != sorted(groups)
-    return odd_lanes or row.c.layout.sets > 1 or (row.scaled and not row.unscaled_mnemonic)
+    return matrix_rows.has_spare_lanes(row.a) or groups != sorted(groups) or row.c.layout.sets > 1
 
 
 def _counts(bits: Sequence[Bit], axis: str, first: int = 0) -> bool:

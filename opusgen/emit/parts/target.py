@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from opusgen.emit.conditions import clang_range
+from opusgen.grouping import grouped
 from opusgen.model import Arch, Model
 
 _LINE_WIDTH = 110
@@ -36,11 +37,12 @@ def context(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
     for arch in model.archs.values():
         for name in arch.features:
             holders[name].append(arch)
+    features = [_feature(name, row.about, holders[name], covered) for name, row in model.feature_rows.items()]
     return {
         "archs": archs,
         "every_arch": list(model.archs.values()),
         "covered": ", ".join(arch.name for arch in archs) if len(archs) < len(model.archs) else "the archs in specs/",
-        "features": [_feature(name, row.about, holders[name], covered) for name, row in model.feature_rows.items()],
+        "features": grouped(features, lambda feature: feature.condition),
         "gates": [(gate, clang_range(gate.since, gate.before)) for gate in model.compiler_gates.values()],
         # Where they disagree, constant expressions keep the values that AMD's header gives the host pass.
         "host_facts": [

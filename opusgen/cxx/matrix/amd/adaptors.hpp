@@ -27,10 +27,10 @@ template <typename T, bool by_value>
 using unit_of = choose<(bits_of<T> >= 8), void, choose<largest_pack<T, by_value> == 32, counts_values, counts_bytes>>;
 
 // The dims of an axis, by their extents. A negative one is spread over lanes, and the others lie within a lane.
-template <index_t... extent> struct axis;
+template <int... extent> struct axis;
 
 template <typename Rows, typename Columns> struct fragment_along;
-template <index_t... row, index_t... column> struct fragment_along<axis<row...>, axis<column...>> {
+template <int... row, int... column> struct fragment_along<axis<row...>, axis<column...>> {
     using shape = tuple<number<(row < 0 ? -row : row)>..., number<(column < 0 ? -column : column)>...>;
     using dim = tuple<tuple<__type_pack_element<(row < 0), y_dim, p_dim>...>,
                       tuple<__type_pack_element<(column < 0), y_dim, p_dim>...>>;
@@ -38,8 +38,7 @@ template <index_t... row, index_t... column> struct fragment_along<axis<row...>,
 };
 
 // An operand with more rows than lanes for them is a stack of shorter ones, one after another in the registers.
-template <index_t height, index_t... extent>
-using stacked = choose<(height > 1), axis<height, extent...>, axis<extent...>>;
+template <int height, int... extent> using stacked = choose<(height > 1), axis<height, extent...>, axis<extent...>>;
 
 template <typename Op, bool swapped, bool by_value, typename = typename Op::operation> struct lanes_of;
 template <typename Op, bool swapped, bool by_value, bool wmma, typename A, typename B, typename C, int M, int N, int K,
@@ -50,26 +49,26 @@ struct lanes_of<Op, swapped, by_value, operation<wmma, A, B, C, M, N, K, wave>>
     using wmma_type = Op;
     using base = with_layouts<lanes_of<Op, false, by_value>>;
 
-    static constexpr index_t grpm_a = M < N ? M : N, grpn_b = grpm_a, grpn_c = grpm_a;
-    static constexpr index_t grpk_a = 1 + (Op::distinct_lanes - 1) / grpm_a, grpk_b = grpk_a;
-    static constexpr index_t grpm_c = 1 + (wave - 1) / grpm_a;
+    static constexpr int grpm_a = M < N ? M : N, grpn_b = grpm_a, grpn_c = grpm_a;
+    static constexpr int grpk_a = 1 + (Op::distinct_lanes - 1) / grpm_a, grpk_b = grpk_a;
+    static constexpr int grpm_c = 1 + (wave - 1) / grpm_a;
 
-    static constexpr index_t max_pack_a = largest_pack<A, by_value>, max_pack_b = largest_pack<B, by_value>;
-    static constexpr index_t max_pack_c = 16 / sizeof(C);
+    static constexpr int max_pack_a = largest_pack<A, by_value>, max_pack_b = largest_pack<B, by_value>;
+    static constexpr int max_pack_c = 16 / sizeof(C);
 
 private:
     using hardware = typename choose<swapped, typename Op::transposed, Op>::template plan<0>;
     // The lane bits after those of C's columns number groups of rows. The lowest says how many rows lie in a run.
-    static constexpr placement c = hardware::r.c.layouts[0];
+    static constexpr placement c = hardware::r.c.layout;
     static constexpr int first = c ? c[1 + __builtin_ctz(grpn_c)] : 0, last = c ? c[__builtin_ctz(wave)] : 0;
     static constexpr int run = c ? 1 << ((first < last ? first : last) & 15) : 0;
     // What a lane holds of one row of A or B, and of one column of C.
-    static constexpr index_t each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
+    static constexpr int each_ab = 1 + (K - 1) / grpk_a, each_c = 1 + (grpm_a - 1) / grpm_c;
 
 public:
-    static constexpr index_t pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
-    static constexpr index_t pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
-    static constexpr index_t pack_c = pack_of(each_c, pack_of(run, max_pack_c)), rept_c = each_c / pack_c;
+    static constexpr int pack_a = pack_of(each_ab, max_pack_a), rept_a = each_ab / pack_a;
+    static constexpr int pack_b = pack_of(each_ab, max_pack_b), rept_b = each_ab / pack_b;
+    static constexpr int pack_c = pack_of(each_c, pack_of(run, max_pack_c)), rept_c = each_c / pack_c;
 
 private:
     // The hardware's rows of C: a lane has either one run of them, or runs that alternate with other lanes'.
@@ -99,8 +98,8 @@ template <bool swapped, bool by_value = false> struct adaptor {
 
 // Three sizes, from a seq or a tuple.
 template <typename Sizes> struct mnk : mnk<seq<opus::get<0>(Sizes{}), opus::get<1>(Sizes{}), opus::get<2>(Sizes{})>> {};
-template <index_t M, index_t N, index_t K> struct mnk<seq<M, N, K>> {
-    static constexpr index_t m = M, n = N, k = K;
+template <int M, int N, int K> struct mnk<seq<M, N, K>> {
+    static constexpr int m = M, n = N, k = K;
 };
 
 }  // namespace opus::impl::mma

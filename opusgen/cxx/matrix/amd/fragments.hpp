@@ -20,28 +20,28 @@ constexpr int reversed = 3;                // with its bits from the top down
 // What a shape and its dims cannot say of an operand. A `Unit` is what the offsets of a sub-byte one count.
 template <int group_order = unchecked, bool groups_are_rows = false, typename Unit = void> struct quirks {};
 
-#if OPUS_MMA_QUIRKS || OPUS_CHECKED
-template <int order, index_t extent, typename X> OPUS_INLINE constexpr auto group_coordinate(X x) {
+#if OPUS_MMA_ODD_LANES || OPUS_CHECKED
+template <int order, int extent, typename X> OPUS_INLINE constexpr auto group_coordinate(X x) {
     if constexpr (order == unchecked || __is_same(X, underscore)) {
         return x;
     } else if constexpr (order == wrapped) {
-        return index_t(x) & (extent - 1);
+        return int(x) & (extent - 1);
     } else {
-        OPUS_EXPECT(index_t(x) < extent,
+        OPUS_EXPECT(int(x) < extent,
                     "layout_c: lane / grpn_c comes last with swap_ab, and before the remainder without");
         if constexpr (order == bounded) return x;
-        else return index_t(__builtin_bitreverse32(index_t(x)) >> __builtin_clz(extent - 1));
+        else return int(__builtin_bitreverse32(int(x)) >> __builtin_clz(extent - 1));
     }
 }
 
-template <int order, index_t group, index_t... extent, typename Coord, index_t... i>
-OPUS_INLINE constexpr auto with_group_in_order(tuple<number<extent>...>, const Coord& coord, indices<index_t, i...>) {
-    constexpr index_t extents[] = {extent...};
+template <int order, int group, int... extent, typename Coord, int... i>
+OPUS_INLINE constexpr auto with_group_in_order(tuple<number<extent>...>, const Coord& coord, indices<int, i...>) {
+    constexpr int extents[] = {extent...};
     return opus::make_tuple(group_coordinate<i == group ? order : unchecked, extents[group]>(opus::get<i>(coord))...);
 }
 #endif
 
-template <index_t cached_vec, int hoisted, typename Shape, typename Stride, typename Coord>
+template <int cached_vec, int hoisted, typename Shape, typename Stride, typename Coord>
 OPUS_INLINE constexpr auto make_hoisted(Shape shape, const Stride& stride, const Coord& coord) {
     decltype(hoisting<hoisted>(typename Shape::positions{})) order{};
     auto u = opus::make_layout<cached_vec>(impl::select(shape, order), impl::select(stride, order),
@@ -52,7 +52,7 @@ OPUS_INLINE constexpr auto make_hoisted(Shape shape, const Stride& stride, const
 struct packed {};  // in place of strides
 
 // From the strides of the rows and the columns, and a coordinate for each p dim. Without those, all dims stay open.
-template <index_t cached_vec, typename Fragment, int order, bool in_rows, typename Unit, typename Stride = packed,
+template <int cached_vec, typename Fragment, int order, bool in_rows, typename Unit, typename Stride = packed,
           typename Coord = nothing>
 OPUS_INLINE OPUS_D constexpr auto operand_layout(quirks<order, in_rows, Unit> odd, const Stride& stride = {},
                                                  const Coord& coord = {}) {
@@ -71,10 +71,10 @@ OPUS_INLINE OPUS_D constexpr auto operand_layout(quirks<order, in_rows, Unit> od
         return opus::make_layout<cached_vec>(shape, opus::unfold_x_stride(dim, shape, stride));
     } else if constexpr (!is_tuple_v<Stride>) {
         return mma::operand_layout<cached_vec, Fragment>(odd, opus::make_tuple(stride, coord));
-#if OPUS_MMA_QUIRKS || OPUS_CHECKED
+#if OPUS_MMA_ODD_LANES || OPUS_CHECKED
     } else if constexpr (order > bounded || (order == bounded && OPUS_CHECKED)) {
-        constexpr index_t count = traits<Coord>::length;
-        constexpr index_t group = (in_rows ? count_of<p_dim, decltype(opus::get<0>(dim))> : count) - 1;
+        constexpr int count = traits<Coord>::length;
+        constexpr int group = (in_rows ? count_of<p_dim, decltype(opus::get<0>(dim))> : count) - 1;
         return mma::operand_layout<cached_vec, Fragment>(
             quirks<>{}, stride,
             mma::with_group_in_order<order, group>(opus::pickup_shape(shape, dim, p_dim{}), coord, iota<count>{}));

@@ -70,32 +70,33 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
     using transposed = operation<wmma, B, A, C, N, M, K, wave>;
 
     template <int scale_bytes> struct plan {
-        static constexpr const row& r = select(dense::rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
-                                               wanted_shape{wave == default_wave ? M : 0, N, K, scale_bytes, wmma});
+        static constexpr const brief_row& r =
+            select(dense::rows<brief_row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
+                   wanted_shape{wave == default_wave ? M : 0, N, K, scale_bytes, wmma});
         static constexpr int which = r.which, steps = which ? K / r.k : 0;
     };
 
-    static constexpr index_t wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
-#if OPUS_MMA_QUIRKS
+    static constexpr int wave_m = M, wave_n = N, wave_k = K, warp_size = wave;
+#if OPUS_MMA_ODD_LANES
     // Lanes may repeat A and B or hold none of them, and each element of a 16-bit C may have a register to itself.
-    static constexpr placement a_bits = plan<0>::r.a.layouts[0], c_bits = plan<0>::r.c.layouts[0];
-    static constexpr index_t distinct_lanes =
+    static constexpr placement a_bits = plan<0>::r.a.layout, c_bits = plan<0>::r.c.layout;
+    static constexpr int distinct_lanes =
         a_bits ? wave >> (count_along(a_bits, bits::copy0, slots) + count_along(a_bits, bits::unused0, slots)) : wave;
     static constexpr bool spread_c = c_bits && count_along(c_bits, bits::set0);
 #else
-    static constexpr index_t distinct_lanes = wave;
+    static constexpr int distinct_lanes = wave;
     static constexpr bool spread_c = false;
 #endif
     // Rounded up, so that every shape has vtypes.
-    static constexpr index_t elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
-                             elem_c = 1 + (M * N - 1) / wave;
+    static constexpr int elem_a = 1 + (M * K - 1) / distinct_lanes, elem_b = 1 + (N * K - 1) / distinct_lanes,
+                         elem_c = 1 + (M * N - 1) / wave;
     using dtype_a = typename registers<A, elem_a, wmma>::dtype;
     using dtype_b = typename registers<B, elem_b, wmma>::dtype;
     using dtype_c = C;
     using vtype_a = typename registers<A, elem_a, wmma>::vtype;
     using vtype_b = typename registers<B, elem_b, wmma>::vtype;
     using vtype_c = C __attribute__((ext_vector_type(elem_c)));
-    static constexpr index_t reg_bytes_a = elem_a * bits_of<dtype_a> / 8, reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
+    static constexpr int reg_bytes_a = elem_a * bits_of<dtype_a> / 8, reg_bytes_b = elem_b * bits_of<dtype_b> / 8;
     static constexpr int fmt_a = code_in(f8f6f4, type_of<A>), fmt_b = code_in(f8f6f4, type_of<B>);
 
     // (a, b[, c][, cbsz, abid, blgp]) or (a, b[, c], scale_a, scale_b[, select_a, select_b]), then named modifiers.
@@ -127,7 +128,7 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
             Scale first = 0, second = 0;
             if constexpr (scale_bytes > 0) {
                 first = swapped ? Scale(x1) : Scale(x0), second = swapped ? Scale(x0) : Scale(x1);
-#if OPUS_MMA_QUIRKS
+#if OPUS_MMA_VECTOR_SCALES
                 if constexpr (!P::r.optional_scales) {
                     first = in_each_byte<choose<swapped, X1, X0>>(first),
                     second = in_each_byte<choose<swapped, X0, X1>>(second);
@@ -167,7 +168,7 @@ private:
         const Scale firsts[P::steps] = {first}, seconds[P::steps] = {second};
         vtype_c sum;
         __builtin_memcpy(&sum, &c, sizeof sum);
-#if OPUS_MMA_QUIRKS
+#if OPUS_MMA_ODD_LANES
         if constexpr (spread_c) {
             using Narrow = native_vector<unsigned short, elem_c>;
             using Wide = native_vector<unsigned, elem_c>;
@@ -184,12 +185,12 @@ private:
 
 namespace opus {
 
-template <typename T, index_t N> using mfma_vtype_t = typename impl::mma::registers<T, N>::vtype;
+template <typename T, int N> using mfma_vtype_t = typename impl::mma::registers<T, N>::vtype;
 
-template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
+template <typename A, typename B, typename C, int M, int N, int K, int wave = impl::mma::default_wave>
 struct mfma : impl::mma::operation<false, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
 
-template <typename A, typename B, typename C, index_t M, index_t N, index_t K, index_t wave = impl::mma::default_wave>
+template <typename A, typename B, typename C, int M, int N, int K, int wave = impl::mma::default_wave>
 struct wmma : impl::mma::operation<true, __remove_cvref(A), __remove_cvref(B), __remove_cvref(C), M, N, K, wave> {};
 
 }  // namespace opus

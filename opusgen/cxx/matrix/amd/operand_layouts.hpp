@@ -7,7 +7,7 @@ namespace opus::impl {
 // Keeps the kind `Self` when an offset is added.
 template <typename Layout, typename Self> struct adapted : Layout {
     using Layout::Layout;
-    OPUS_INLINE constexpr Self operator+(index_t offset) const {
+    OPUS_INLINE constexpr Self operator+(int offset) const {
         return __builtin_bit_cast(Self, Layout::operator+(offset));
     }
 };
@@ -17,7 +17,7 @@ template <typename Layout, typename Unit>
 struct sub_byte_layout : adapted<Layout, sub_byte_layout<Layout, Unit>>, Unit {
     using sub_byte_layout::adapted::adapted;
 
-    template <index_t vec, index_t Bits> OPUS_INLINE constexpr auto place_issues(index_t shift) const {
+    template <int vec, int Bits> OPUS_INLINE constexpr auto place_issues(int shift) const {
         constexpr bool values = __is_same(Unit, counts_values);
         static_assert(values || Bits == 0 || Bits == 8,
                       "the fp4 layouts of an mfma_ or wmma_ adaptor count bytes, with room for one for each value; to "
@@ -35,20 +35,18 @@ struct sub_byte_layout : adapted<Layout, sub_byte_layout<Layout, Unit>>, Unit {
 };
 
 // Positions that bring `axis` to the second place, and those that put it back.
-template <index_t axis, index_t... i>
-indices<index_t, (i == 1 ? axis : i - (i > 1 && i <= axis))...> hoisting(indices<index_t, i...>);
-template <index_t axis, index_t... i>
-indices<index_t, (i == axis ? 1 : i + (i > 0 && i < axis))...> lowering(indices<index_t, i...>);
+template <int axis, int... i> indices<int, (i == 1 ? axis : i - (i > 1 && i <= axis))...> hoisting(indices<int, i...>);
+template <int axis, int... i> indices<int, (i == axis ? 1 : i + (i > 0 && i < axis))...> lowering(indices<int, i...>);
 
 // The registers of a tile hold `axis` of its shape second, and so does `Layout`. Issues follow the registers, while
 // coordinates and extents keep the order of the shape.
-template <typename Layout, index_t axis> struct hoisted_layout : adapted<Layout, hoisted_layout<Layout, axis>> {
+template <typename Layout, int axis> struct hoisted_layout : adapted<Layout, hoisted_layout<Layout, axis>> {
     using hoisted_layout::adapted::adapted;
     using order = decltype(lowering<axis>(typename Layout::axes{}));
     using Shape = types_at<typename Layout::Shape, order>;
     using Stride = types_at<typename Layout::Stride, order>;
     using Coord = types_at<typename Layout::Coord, order>;
-    static constexpr index_t open_axis = set_bits_below(positions_of<underscore, Coord>, axis);
+    static constexpr int open_axis = set_bits_below(positions_of<underscore, Coord>, axis);
 
     template <int... I> constexpr auto shape() const { return part<0, I...>(); }
     template <int... I> constexpr auto stride() const { return part<1, I...>(); }
@@ -59,7 +57,7 @@ template <typename Layout, index_t axis> struct hoisted_layout : adapted<Layout,
         else return at(opus::make_tuple(y...), decltype(hoisting<open_axis>(iota<sizeof...(Y)>{})){});
     }
 
-    template <index_t vec, index_t Bits> OPUS_INLINE constexpr auto place_issues(index_t shift) const {
+    template <int vec, int Bits> OPUS_INLINE constexpr auto place_issues(int shift) const {
         return impl::place_issues<vec, Bits>(static_cast<const Layout&>(*this), shift);
     }
 
@@ -68,11 +66,11 @@ private:
         return get<0, I...>(opus::make_tuple(impl::select(get<which>(*this), order{})));
     }
 
-    template <typename... Y, index_t... i> OPUS_INLINE constexpr auto at(tuple<Y...> y, indices<index_t, i...>) const {
+    template <typename... Y, int... i> OPUS_INLINE constexpr auto at(tuple<Y...> y, indices<int, i...>) const {
         if constexpr (OPUS_IS(Layout, cached_layout)) {
             // On its own it would take the last coordinate as a number of issues.
-            const index_t element = impl::issue_at<1>(static_cast<held_in<Layout>*>(nullptr),
-                                                      get<i>(y) * issue_width<__type_pack_element<i, Y...>, 1>...);
+            const int element = impl::issue_at<1>(static_cast<held_in<Layout>*>(nullptr),
+                                                  get<i>(y) * issue_width<__type_pack_element<i, Y...>, 1>...);
             return this->template issue_offset<1>(element);
         } else {
             return Layout::operator()(get<i>(y)...);
@@ -82,12 +80,12 @@ private:
 
 template <typename L, typename Unit>
 struct traits<sub_byte_layout<L, Unit>> : layout_traits<kind::adapted_layout, sub_byte_layout<L, Unit>> {};
-template <typename L, index_t axis>
+template <typename L, int axis>
 struct traits<hoisted_layout<L, axis>> : layout_traits<kind::adapted_layout, hoisted_layout<L, axis>> {};
 
-template <index_t vec, typename L, typename Unit>
+template <int vec, typename L, typename Unit>
 struct predicate_for<vec, sub_byte_layout<L, Unit>> : predicate_for<vec, L> {};
-template <index_t vec, typename L, index_t axis> struct predicate_for<vec, hoisted_layout<L, axis>> {
+template <int vec, typename L, int axis> struct predicate_for<vec, hoisted_layout<L, axis>> {
     template <typename F> OPUS_INLINE static constexpr auto test(F& wanted) {
         const auto in_shape_order = [&](auto... y) {
             using order = decltype(lowering<hoisted_layout<L, axis>::open_axis>(iota<sizeof...(y)>{}));

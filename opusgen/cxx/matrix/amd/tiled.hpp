@@ -17,7 +17,7 @@ struct expanded<tuple<number<N>...>, tuple<tuple<RowDim...>, tuple<ColumnDim...>
     template <int... r, int... c>
     static tuple<number<expd_r>, number<tile_r>, __type_pack_element<r, number<N>...>..., number<expd_c>,
                  number<tile_c>, __type_pack_element<sizeof...(r) + c, number<N>...>...>
-        around(indices<index_t, r...>, indices<index_t, c...>);
+        around(indices<int, r...>, indices<int, c...>);
 
     using shape = decltype(around(iota<sizeof...(RowDim)>{}, iota<sizeof...(ColumnDim)>{}));
     using dim = tuple<tuple<y_dim, p_dim, RowDim...>, tuple<y_dim, p_dim, ColumnDim...>>;
@@ -74,10 +74,10 @@ struct tile : MMA_, with_braced_scales<tile<MMA_, EM, EN, EK, TM, TN, TK>> {
     using with_braced_scales<tile>::operator();
     static_assert(EM > 0 && EN > 0 && EK > 0 && TM > 0 && TN > 0 && TK > 0, "a tiled mma's counts must be positive");
     using MMA = MMA_;
-    static constexpr index_t expd_m = EM, expd_n = EN, expd_k = EK, tile_m = TM, tile_n = TN, tile_k = TK;
-    static constexpr index_t mma_a_len = MMA::elem_a, tile_a_len = EM * EK * mma_a_len;
-    static constexpr index_t mma_b_len = MMA::elem_b, tile_b_len = EN * EK * mma_b_len;
-    static constexpr index_t mma_c_len = MMA::elem_c, tile_c_len = EM * EN * mma_c_len;
+    static constexpr int expd_m = EM, expd_n = EN, expd_k = EK, tile_m = TM, tile_n = TN, tile_k = TK;
+    static constexpr int mma_a_len = MMA::elem_a, tile_a_len = EM * EK * mma_a_len;
+    static constexpr int mma_b_len = MMA::elem_b, tile_b_len = EN * EK * mma_b_len;
+    static constexpr int mma_c_len = MMA::elem_c, tile_c_len = EM * EN * mma_c_len;
 #if OPUS_TILE_CONTAINER == 0
     using vtype_a = vector_t<typename MMA::dtype_a, tile_a_len>;
     using vtype_b = vector_t<typename MMA::dtype_b, tile_b_len>;
