@@ -55,7 +55,7 @@ def test_an_unknown_modifier_is_named():
 
 def test_what_nobody_wrote_is_not_a_number():
     out = np.zeros(128, np.float32)
-    launch("unwritten", [out])
+    launch("unwritten", [out], check=False)
     assert np.isnan(out).all()
 
 
