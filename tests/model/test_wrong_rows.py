@@ -74,6 +74,7 @@ WRONG = {
     },
     "matrix_controls": {
         "signed: {c_type: bool, means: x}": "'signed' cannot be a name in C",
+        "index: {c_type: bool, means: x}": "'index' is an operand",
         "row: {c_type: bool, means: x}": "has its own 'row'",
     },
     "matrix_types": {

@@ -15,7 +15,7 @@ from opusgen.model.matrix.layout import Coordinates, Layout, expand
 from opusgen.model.resolve.cxx_names import MATRIX_ENGINE, check_name
 from opusgen.model.resolve.dtypes import dtype_at
 from opusgen.model.resolve.matrix_agreement import check_agreement
-from opusgen.model.resolve.matrix_controls import check_modifiers, resolve_controls
+from opusgen.model.resolve.matrix_controls import ARGUMENT_OPERANDS, check_modifiers, resolve_controls
 from opusgen.spec.matrix_records import CallRow, ControlRow, CTypeSpec, LayoutRow, MatrixRow, MatrixTypeRow
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
@@ -24,7 +24,6 @@ INDEX_BITS = 2
 MAX_REGISTERS = 256
 MAX_DTYPES = 8
 
-_ARGUMENT_OPERANDS = ("a", "b", "c", "index", "scale_a", "scale_b")
 _A_AXES, _B_AXES, _C_AXES = ("block", "m", "k"), ("block", "k", "n"), ("block", "m", "n")
 # For each operand: its axes, and the recipes that may describe it, best first.
 _OPERANDS = {
@@ -86,9 +85,9 @@ class _RowReader:
         deleted = [role for role in roles if ("matrix_controls", role) in self._tables.deleted]
         for role in deleted:
             self._tables.refers("matrix_controls", role, row.at("arguments"))
-        known = [*_ARGUMENT_OPERANDS, *self._tables.names("matrix_controls"), *deleted]
+        known = [*ARGUMENT_OPERANDS, *self._tables.names("matrix_controls"), *deleted]
         faults = [unknown("argument", role, known) for role in roles if role not in known]
-        wanted = _ARGUMENT_OPERANDS[:3] + (_ARGUMENT_OPERANDS[4:] if {"scale_a", "scale_b"} & set(roles) else ())
+        wanted = ARGUMENT_OPERANDS[:3] + (ARGUMENT_OPERANDS[4:] if {"scale_a", "scale_b"} & set(roles) else ())
         faults += [f"the arguments must name '{role}' once" for role in wanted if roles.count(role) != 1]
         for fault in faults:
             self._tables.problems.add(row.at("arguments"), fault)
@@ -99,11 +98,11 @@ class _RowReader:
         for path, c_types in stated.items():
             for key in c_types.keys() - keys:
                 self._tables.problems.add(row.at(*path, key), unknown("operand or matrix type", key, keys))
-        if faults or not all(role in _ARGUMENT_OPERANDS or role in self._controls for role in roles):
+        if faults or not all(role in ARGUMENT_OPERANDS or role in self._controls for role in roles):
             return None
         parameters = []
         for role, word in zip(roles, words, strict=True):
-            control = None if role in _ARGUMENT_OPERANDS else self._controls[role].record
+            control = None if role in ARGUMENT_OPERANDS else self._controls[role].record
             c_type, means = (control.c_type, control.means) if control else (None, "")
             parameters.append(Parameter(role, c_type, means, variadic=word != role))
         return Call(row.name, record.family, record.since, tuple(parameters), record.c_types, record.c_types_before)

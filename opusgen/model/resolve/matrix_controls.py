@@ -10,6 +10,8 @@ from opusgen.spec.matrix_records import MODIFIERS, ControlRow
 from opusgen.spec.tables import Tables
 from opusgen.spec.types import Row
 
+ARGUMENT_OPERANDS = ("a", "b", "c", "index", "scale_a", "scale_b")
+
 _WORD_BITS = 63
 _DTYPE_CODE_BITS = 3
 _AS_STATED = ("means", "picks", "obeyed_with", "changes_c", "assembly", "codes", "hint")
@@ -45,6 +47,8 @@ def resolve_controls(tables: Tables) -> dict[str, Control]:
         for spelling in {name, *names}:
             check_name(tables.problems, spelling, row.at(), taken)
         check_modifiers(tables, row, "obeyed_with", listed=record.obeyed_with)
+        if name in ARGUMENT_OPERANDS:
+            tables.problems.add(row.at(), f"in a call's arguments, '{name}' is an operand; choose another name")
         if record.codes:
             tables.refers("codes", record.codes, row.at("codes"))
         stated = {column: getattr(record, column) for column in _AS_STATED}
