@@ -10,7 +10,7 @@ descriptors:
           slot:   {bits: 3..0}
           simd:   {bits: 5..4}
           unit:   {bits: 11..8}
-          engine: {bits: 14..13}
+          engine: {bits: 14..13}  # later CDNA chips add bit 15, which the four emulated engines leave 0
           group:  {bits: 19..16}
 
       hw_id1:
