@@ -39,7 +39,8 @@ def has_spare_lanes(operand: Operand) -> bool:
 
 def ids(model: Model) -> dict[str, int]:
     """Each row's number. It says which table has the row, and a row added at the end changes no other."""
-    return {row.name: _sizes(model, row)[0] << 16 | at for at, row in enumerate(model.matrix.instructions)}
+    rows = enumerate(model.matrix.instructions)
+    return {row.name: row.wave << 24 | _sizes(model, row)[0] << 16 | at for at, row in rows}
 
 
 def _sizes(model: Model, row: Instruction) -> list[int]:
@@ -50,9 +51,10 @@ def context(model: Model, rows: Sequence[Instruction], *, brief: bool) -> dict[s
     """What matrix_rows.hpp.j2 lists. A brief row stands under its condition, and says only what a call needs."""
     speller, numbers = _Speller(model, brief), ids(model)
     tables = {}
-    for size in sorted({size for row in rows for size in _sizes(model, row)}):
-        runs = itertools.groupby(ranked(row for row in rows if size in _sizes(model, row)), speller.gate)
-        tables[size] = [(gate, list(map(speller.row, run))) for gate, run in runs]
+    entries = [((size, 0 if brief else row.wave), row) for row in ranked(rows) for size in _sizes(model, row)]
+    for key, table in sorted(grouped(entries, lambda entry: entry[0]).items()):
+        runs = itertools.groupby((row for _, row in table), speller.gate)
+        tables[key] = [(gate, list(map(speller.row, run))) for gate, run in runs]
     shared = grouped(sorted(speller.users), lambda definition: any_of(speller.users[definition]) if brief else "")
     gated = grouped(rows, speller.gate).items()
     named = {gate: [(row.name, numbers[row.name]) for row in group] for gate, group in gated}
@@ -97,13 +99,15 @@ class _Speller:
         def ignored(there: Instruction) -> str:
             return self._controls(there, lambda needed: bool(needed) and there.modifiers.isdisjoint(needed))
 
+        available = f"has_{'_and_'.join(sorted(row.needs))}_w{row.wave}_clang{row.since}"
+        self.users.setdefault(f"bool {available} = {condition(self._model, row, 'default_wave')}", []).append(row)
         return [
             {
                 "blocks": row.blocks * (row.blocks > 1),
                 "scale_block": row.scale_block,
                 "ignores": _by_feature(row, ignored),
             },
-            {"available": condition(self._model, row, "default_wave"), "wave": row.wave},
+            {"available": available, "wave": row.wave},
             {"name": f'"{row.name}"', "confirmed": _by_feature(row, lambda there: f'"{there.confirmed}"')},
             {"mnemonic": _by_feature(row, lambda there: f'"{there.mnemonic}"')},
             {"cycles": _by_feature(row, lambda there: there.cycles), "narrow_cycles": row.narrow_cycles},
@@ -136,7 +140,7 @@ class _Speller:
         bits = ", ".join(["lanes", *lanes, "slots", *slots, "end"])
         names = (plain, f"{plain}_{width}bit", f"{plain}_{width}bit_{operand.name}")
         name = next(name for name in names if self._layouts.setdefault(name, bits) == bits)
-        self.users.setdefault(f"unsigned char {name}[] = {{{bits}}}", []).append(row)
+        self.users.setdefault(f"bit {name}[] = {{{bits}}}", []).append(row)
         return name
 
 

@@ -2853,8 +2853,6 @@ inline constexpr int
     unknown = 23;
 }  // namespace dtype
 
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wmissing-field-initializers"
 inline constexpr format formats[] = {
     {64, true, 0x7fefffffffffffffull, 11, 52, 1023, top_exponent, 0x1.fffffffffffffp+1023, 0x1p-1022},  // fp64
     {32, true, 0x7f7fffffull, 8, 23, 127, top_exponent, 0x1.fffffep+127, 0x1p-126},  // fp32
@@ -2881,7 +2879,6 @@ inline constexpr format formats[] = {
     {4, false, 0xfull},  // u4
     {},
 };
-#pragma clang diagnostic pop
 
 }  // namespace impl
 
@@ -6162,12 +6159,12 @@ enum bit : unsigned char {
 
 // The tables spell a layout as {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end}: the bits of the lane number and of
 // the slot number, lowest first.
-using placement = const unsigned char*;
-constexpr unsigned char end = 0, lanes = 1, slots = 2;
+using placement = const bits::bit*;
+constexpr bits::bit end{0}, lanes{1}, slots{2};
 
 // How many bits before `stop` belong to the axis that starts with `first`.
 constexpr int count_along(placement at, int first, int stop = end) {
-    return *at == stop ? 0 : (*at >> 4 == first >> 4) + count_along(at + 1, first, stop);
+    return int(*at) == stop ? 0 : (int(*at) >> 4 == first >> 4) + count_along(at + 1, first, stop);
 }
 
 // What a call of mfma or wmma needs. matrix/catalog.hpp has the whole `row`, which costs twice as much to build.
@@ -6312,146 +6309,183 @@ namespace opus::impl::mma::dense {
 
 using namespace bits;
 
-// The builtins, without their prefix __builtin_amdgcn_. The high bits of an id are the bytes in an element of A.
+// The builtins, without their prefix __builtin_amdgcn_. The two high bytes of an id say which table has its row.
 enum id : int {
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
-    wmma_f32_32x16x128_f4 = 0x10063,
-    wmma_f32_16x16x128_f8f6f4 = 0x10062,
-    wmma_scale_f32_32x16x128_f4 = 0x10066,
-    wmma_scale16_f32_32x16x128_f4 = 0x10067,
-    wmma_scale_f32_16x16x128_f8f6f4 = 0x10064,
-    wmma_scale16_f32_16x16x128_f8f6f4 = 0x10065,
+    wmma_f32_32x16x128_f4 = 0x20010063,
+    wmma_f32_16x16x128_f8f6f4 = 0x20010062,
+    wmma_scale_f32_32x16x128_f4 = 0x20010066,
+    wmma_scale16_f32_32x16x128_f4 = 0x20010067,
+    wmma_scale_f32_16x16x128_f8f6f4 = 0x20010064,
+    wmma_scale16_f32_16x16x128_f8f6f4 = 0x20010065,
 #endif
 #if OPUS_HAS_WMMA_WIDE_K && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x4_f32)
-    wmma_f32_16x16x128_fp8_fp8 = 0x10059,
-    wmma_f32_16x16x128_fp8_bf8 = 0x1005a,
-    wmma_f32_16x16x128_bf8_fp8 = 0x1005b,
-    wmma_f32_16x16x128_bf8_bf8 = 0x1005c,
-    wmma_f16_16x16x128_fp8_fp8 = 0x1005d,
-    wmma_f16_16x16x128_fp8_bf8 = 0x1005e,
-    wmma_f16_16x16x128_bf8_fp8 = 0x1005f,
-    wmma_f16_16x16x128_bf8_bf8 = 0x10060,
-    wmma_f32_16x16x64_fp8_fp8 = 0x10051,
-    wmma_f32_16x16x64_fp8_bf8 = 0x10052,
-    wmma_f32_16x16x64_bf8_fp8 = 0x10053,
-    wmma_f32_16x16x64_bf8_bf8 = 0x10054,
-    wmma_f16_16x16x64_fp8_fp8 = 0x10055,
-    wmma_f16_16x16x64_fp8_bf8 = 0x10056,
-    wmma_f16_16x16x64_bf8_fp8 = 0x10057,
-    wmma_f16_16x16x64_bf8_bf8 = 0x10058,
-    wmma_i32_16x16x64_iu8 = 0x10061,
-    wmma_f32_16x16x32_f16 = 0x2004c,
-    wmma_f32_16x16x32_bf16 = 0x2004d,
-    wmma_f16_16x16x32_f16 = 0x2004e,
-    wmma_bf16_16x16x32_bf16 = 0x2004f,
-    wmma_f32_16x16x4_f32 = 0x4004b,
+    wmma_f32_16x16x128_fp8_fp8 = 0x20010059,
+    wmma_f32_16x16x128_fp8_bf8 = 0x2001005a,
+    wmma_f32_16x16x128_bf8_fp8 = 0x2001005b,
+    wmma_f32_16x16x128_bf8_bf8 = 0x2001005c,
+    wmma_f16_16x16x128_fp8_fp8 = 0x2001005d,
+    wmma_f16_16x16x128_fp8_bf8 = 0x2001005e,
+    wmma_f16_16x16x128_bf8_fp8 = 0x2001005f,
+    wmma_f16_16x16x128_bf8_bf8 = 0x20010060,
+    wmma_f32_16x16x64_fp8_fp8 = 0x20010051,
+    wmma_f32_16x16x64_fp8_bf8 = 0x20010052,
+    wmma_f32_16x16x64_bf8_fp8 = 0x20010053,
+    wmma_f32_16x16x64_bf8_bf8 = 0x20010054,
+    wmma_f16_16x16x64_fp8_fp8 = 0x20010055,
+    wmma_f16_16x16x64_fp8_bf8 = 0x20010056,
+    wmma_f16_16x16x64_bf8_fp8 = 0x20010057,
+    wmma_f16_16x16x64_bf8_bf8 = 0x20010058,
+    wmma_i32_16x16x64_iu8 = 0x20010061,
+    wmma_f32_16x16x32_f16 = 0x2002004c,
+    wmma_f32_16x16x32_bf16 = 0x2002004d,
+    wmma_f16_16x16x32_f16 = 0x2002004e,
+    wmma_bf16_16x16x32_bf16 = 0x2002004f,
+    wmma_f32_16x16x4_f32 = 0x2004004b,
 #endif
 #if OPUS_HAS_MFMA_SCALE && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4)
-    mfma_scale_f32_16x16x128_f8f6f4 = 0x1002e,
-    mfma_scale_f32_32x32x64_f8f6f4 = 0x1002d,
+    mfma_scale_f32_16x16x128_f8f6f4 = 0x4001002e,
+    mfma_scale_f32_32x32x64_f8f6f4 = 0x4001002d,
 #endif
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
-    mfma_i32_16x16x64_i8 = 0x1002c,
-    mfma_i32_32x32x32_i8 = 0x1002b,
-    mfma_f32_16x16x32_f16 = 0x20028,
-    mfma_f32_16x16x32_bf16 = 0x2002a,
-    mfma_f32_32x32x16_f16 = 0x20027,
-    mfma_f32_32x32x16_bf16 = 0x20029,
+    mfma_i32_16x16x64_i8 = 0x4001002c,
+    mfma_i32_32x32x32_i8 = 0x4001002b,
+    mfma_f32_16x16x32_f16 = 0x40020028,
+    mfma_f32_16x16x32_bf16 = 0x4002002a,
+    mfma_f32_32x32x16_f16 = 0x40020027,
+    mfma_f32_32x32x16_bf16 = 0x40020029,
 #endif
 #if OPUS_HAS_MFMA_I8 && OPUS_WAVE_SIZE == 64
-    mfma_i32_16x16x32_i8 = 0x1001e,
-    mfma_i32_32x32x16_i8 = 0x1001d,
+    mfma_i32_16x16x32_i8 = 0x4001001e,
+    mfma_i32_32x32x16_i8 = 0x4001001d,
 #endif
 #if OPUS_HAS_MFMA_FP8 && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x32_bf8_bf8 = 0x10023,
-    mfma_f32_16x16x32_bf8_fp8 = 0x10024,
-    mfma_f32_16x16x32_fp8_bf8 = 0x10025,
-    mfma_f32_16x16x32_fp8_fp8 = 0x10026,
-    mfma_f32_32x32x16_bf8_bf8 = 0x1001f,
-    mfma_f32_32x32x16_bf8_fp8 = 0x10020,
-    mfma_f32_32x32x16_fp8_bf8 = 0x10021,
-    mfma_f32_32x32x16_fp8_fp8 = 0x10022,
+    mfma_f32_16x16x32_bf8_bf8 = 0x40010023,
+    mfma_f32_16x16x32_bf8_fp8 = 0x40010024,
+    mfma_f32_16x16x32_fp8_bf8 = 0x40010025,
+    mfma_f32_16x16x32_fp8_fp8 = 0x40010026,
+    mfma_f32_32x32x16_bf8_bf8 = 0x4001001f,
+    mfma_f32_32x32x16_bf8_fp8 = 0x40010020,
+    mfma_f32_32x32x16_fp8_bf8 = 0x40010021,
+    mfma_f32_32x32x16_fp8_fp8 = 0x40010022,
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 32
-    wmma_i32_16x16x32_iu4_w32_gfx12 = 0x1009a,
-    wmma_f32_16x16x16_f16_w32_gfx12 = 0x20086,
-    wmma_f32_16x16x16_bf16_w32_gfx12 = 0x20088,
-    wmma_f32_16x16x16_fp8_fp8_w32_gfx12 = 0x1008e,
-    wmma_f32_16x16x16_fp8_bf8_w32_gfx12 = 0x10090,
-    wmma_f32_16x16x16_bf8_fp8_w32_gfx12 = 0x10092,
-    wmma_f32_16x16x16_bf8_bf8_w32_gfx12 = 0x10094,
-    wmma_f16_16x16x16_f16_w32_gfx12 = 0x2008a,
-    wmma_bf16_16x16x16_bf16_w32_gfx12 = 0x2008c,
-    wmma_i32_16x16x16_iu8_w32_gfx12 = 0x10096,
-    wmma_i32_16x16x16_iu4_w32_gfx12 = 0x10098,
+    wmma_i32_16x16x32_iu4_w32_gfx12 = 0x2001009a,
+    wmma_f32_16x16x16_f16_w32_gfx12 = 0x20020086,
+    wmma_f32_16x16x16_bf16_w32_gfx12 = 0x20020088,
+    wmma_f32_16x16x16_fp8_fp8_w32_gfx12 = 0x2001008e,
+    wmma_f32_16x16x16_fp8_bf8_w32_gfx12 = 0x20010090,
+    wmma_f32_16x16x16_bf8_fp8_w32_gfx12 = 0x20010092,
+    wmma_f32_16x16x16_bf8_bf8_w32_gfx12 = 0x20010094,
+    wmma_f16_16x16x16_f16_w32_gfx12 = 0x2002008a,
+    wmma_bf16_16x16x16_bf16_w32_gfx12 = 0x2002008c,
+    wmma_i32_16x16x16_iu8_w32_gfx12 = 0x20010096,
+    wmma_i32_16x16x16_iu4_w32_gfx12 = 0x20010098,
 #endif
 #if OPUS_HAS_WMMA_RDNA4 && OPUS_WAVE_SIZE == 64
-    wmma_i32_16x16x32_iu4_w64_gfx12 = 0x1009b,
-    wmma_f32_16x16x16_f16_w64_gfx12 = 0x20087,
-    wmma_f32_16x16x16_bf16_w64_gfx12 = 0x20089,
-    wmma_f32_16x16x16_fp8_fp8_w64_gfx12 = 0x1008f,
-    wmma_f32_16x16x16_fp8_bf8_w64_gfx12 = 0x10091,
-    wmma_f32_16x16x16_bf8_fp8_w64_gfx12 = 0x10093,
-    wmma_f32_16x16x16_bf8_bf8_w64_gfx12 = 0x10095,
-    wmma_f16_16x16x16_f16_w64_gfx12 = 0x2008b,
-    wmma_bf16_16x16x16_bf16_w64_gfx12 = 0x2008d,
-    wmma_i32_16x16x16_iu8_w64_gfx12 = 0x10097,
-    wmma_i32_16x16x16_iu4_w64_gfx12 = 0x10099,
+    wmma_i32_16x16x32_iu4_w64_gfx12 = 0x4001009b,
+    wmma_f32_16x16x16_f16_w64_gfx12 = 0x40020087,
+    wmma_f32_16x16x16_bf16_w64_gfx12 = 0x40020089,
+    wmma_f32_16x16x16_fp8_fp8_w64_gfx12 = 0x4001008f,
+    wmma_f32_16x16x16_fp8_bf8_w64_gfx12 = 0x40010091,
+    wmma_f32_16x16x16_bf8_fp8_w64_gfx12 = 0x40010093,
+    wmma_f32_16x16x16_bf8_bf8_w64_gfx12 = 0x40010095,
+    wmma_f16_16x16x16_f16_w64_gfx12 = 0x4002008b,
+    wmma_bf16_16x16x16_bf16_w64_gfx12 = 0x4002008d,
+    wmma_i32_16x16x16_iu8_w64_gfx12 = 0x40010097,
+    wmma_i32_16x16x16_iu4_w64_gfx12 = 0x40010099,
 #endif
 #if OPUS_HAS_MFMA && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x16f16 = 0x2000c,
-    mfma_f32_32x32x8f16 = 0x2000b,
-    mfma_f32_16x16x4f32 = 0x40004,
-    mfma_f32_32x32x2f32 = 0x40003,
+    mfma_f32_16x16x16f16 = 0x4002000c,
+    mfma_f32_32x32x8f16 = 0x4002000b,
+    mfma_f32_16x16x4f32 = 0x40040004,
+    mfma_f32_32x32x2f32 = 0x40040003,
 #endif
 #if OPUS_HAS_MFMA_I8_SHORT && OPUS_WAVE_SIZE == 64
-    mfma_i32_16x16x16i8 = 0x10013,
-    mfma_i32_32x32x8i8 = 0x10012,
+    mfma_i32_16x16x16i8 = 0x40010013,
+    mfma_i32_32x32x8i8 = 0x40010012,
 #endif
 #if OPUS_HAS_MFMA_BF16 && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x16bf16_1k = 0x20018,
-    mfma_f32_32x32x8bf16_1k = 0x20017,
+    mfma_f32_16x16x16bf16_1k = 0x40020018,
+    mfma_f32_32x32x8bf16_1k = 0x40020017,
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 32
-    wmma_f32_16x16x16_f16_w32 = 0x20076,
-    wmma_f32_16x16x16_bf16_w32 = 0x20078,
-    wmma_f16_16x16x16_f16_w32 = 0x2007a,
-    wmma_bf16_16x16x16_bf16_w32 = 0x2007c,
-    wmma_i32_16x16x16_iu8_w32 = 0x10082,
-    wmma_i32_16x16x16_iu4_w32 = 0x10084,
+    wmma_f32_16x16x16_f16_w32 = 0x20020076,
+    wmma_f32_16x16x16_bf16_w32 = 0x20020078,
+    wmma_f16_16x16x16_f16_w32 = 0x2002007a,
+    wmma_bf16_16x16x16_bf16_w32 = 0x2002007c,
+    wmma_i32_16x16x16_iu8_w32 = 0x20010082,
+    wmma_i32_16x16x16_iu4_w32 = 0x20010084,
 #endif
 #if OPUS_HAS_WMMA_RDNA3 && OPUS_WAVE_SIZE == 64
-    wmma_f32_16x16x16_f16_w64 = 0x20077,
-    wmma_f32_16x16x16_bf16_w64 = 0x20079,
-    wmma_f16_16x16x16_f16_w64 = 0x2007b,
-    wmma_bf16_16x16x16_bf16_w64 = 0x2007d,
-    wmma_i32_16x16x16_iu8_w64 = 0x10083,
-    wmma_i32_16x16x16_iu4_w64 = 0x10085,
+    wmma_f32_16x16x16_f16_w64 = 0x40020077,
+    wmma_f32_16x16x16_bf16_w64 = 0x40020079,
+    wmma_f16_16x16x16_f16_w64 = 0x4002007b,
+    wmma_bf16_16x16x16_bf16_w64 = 0x4002007d,
+    wmma_i32_16x16x16_iu8_w64 = 0x40010083,
+    wmma_i32_16x16x16_iu4_w64 = 0x40010085,
 #endif
 #if OPUS_HAS_MFMA_BF16_SHORT && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x8bf16 = 0x20011,
-    mfma_f32_32x32x4bf16 = 0x20010,
+    mfma_f32_16x16x8bf16 = 0x40020011,
+    mfma_f32_32x32x4bf16 = 0x40020010,
 #endif
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
-    mfma_f32_16x16x8_xf32 = 0x4001c,
-    mfma_f32_32x32x4_xf32 = 0x4001b,
+    mfma_f32_16x16x8_xf32 = 0x4004001c,
+    mfma_f32_32x32x4_xf32 = 0x4004001b,
 #endif
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
-    mfma_f64_16x16x4f64 = 0x80019,
+    mfma_f64_16x16x4f64 = 0x40080019,
 #endif
 };
 
-// The constants that each kind of call takes, and the layouts. Those of B and of its scales have m for n.
+// What rows share: conditions, the constants that a call takes, and layouts. Those of B and its scales have m for n.
+#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_XF32
+inline constexpr bit mfma_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
+inline constexpr bit mfma_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
+#endif
+#if OPUS_HAS_MFMA_F64
+inline constexpr bit mfma_f64_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m0, m1, slots, m2, m3, end};
+#endif
+#if OPUS_HAS_MFMA_SCALE
+inline constexpr bit mfma_f8f6f4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
+inline constexpr bit mfma_f8f6f4_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
+inline constexpr controls mfma_scale_call = scale_select_a | scale_select_b;
+#endif
+#if OPUS_HAS_WMMA_SCALE
+inline constexpr bit wmma_f8f6f4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr bit wmma_f8f6f4_c_32x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, m4, end};
+inline constexpr controls wmma_wide_f4_call = mod_c;
+inline constexpr controls wmma_wide_f8f6f4_call = mod_c;
+inline constexpr controls wmma_wide_scale16_f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale16_f8f6f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale_f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_scale_f8f6f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
+#endif
+#if OPUS_HAS_WMMA_RDNA3
+inline constexpr bit wmma_rdna3_ab_16x16_w32[] = {lanes, m0, m1, m2, m3, copy0, slots, k0, k1, k2, k3, end};
+inline constexpr bit wmma_rdna3_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, copy0, copy1, slots, k0, k1, k2, k3, end};
+inline constexpr bit wmma_rdna3_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m0, slots, m1, m2, m3, end};
+inline constexpr bit wmma_rdna3_c_16x16_w32_16bit[] = {lanes, n0, n1, n2, n3, m0, slots, set0, m1, m2, m3, end};
+inline constexpr bit wmma_rdna3_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m0, m1, slots, m2, m3, end};
+inline constexpr bit wmma_rdna3_c_16x16_w64_16bit[] = {lanes, n0, n1, n2, n3, m0, m1, slots, set0, m2, m3, end};
+inline constexpr controls wmma_opsel_call = opsel;
+#endif
+#if OPUS_HAS_WMMA_RDNA4
+inline constexpr bit wmma_rdna4_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, k3, unused0, slots, k0, k1, k2, end};
+inline constexpr bit wmma_rdna4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr bit wmma_rdna4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m3, m2, slots, m0, m1, end};
+#endif
+#if OPUS_HAS_WMMA_WIDE_K
+inline constexpr bit wmma_wide_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
+inline constexpr controls wmma_wide_call = mod_c | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_fp8_call = mod_c | reuse_a | reuse_b;
+inline constexpr controls wmma_wide_int_call = reuse_a | reuse_b | clamp;
+#endif
 #if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_F64 || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_XF32
 inline constexpr controls mfma_call = cbsz | abid | blgp;
 #endif
 #if OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_I8
 inline constexpr controls mfma_long_call = cbsz | abid | blgp;
-#endif
-#if OPUS_HAS_MFMA_SCALE
-inline constexpr controls mfma_scale_call = scale_select_a | scale_select_b;
-inline constexpr unsigned char mfma_f8f6f4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
-inline constexpr unsigned char mfma_f8f6f4_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
 #endif
 #if OPUS_HAS_MFMA_WIDE_K
 inline constexpr controls mfma_wide_call = cbsz | abid | blgp;
@@ -6460,48 +6494,12 @@ inline constexpr controls mfma_wide_call = cbsz | abid | blgp;
 inline constexpr controls wmma_call = 0;
 inline constexpr controls wmma_int_call = clamp;
 #endif
-#if OPUS_HAS_WMMA_RDNA3
-inline constexpr controls wmma_opsel_call = opsel;
-inline constexpr unsigned char wmma_rdna3_ab_16x16_w32[] = {lanes, m0, m1, m2, m3, copy0, slots, k0, k1, k2, k3, end};
-inline constexpr unsigned char wmma_rdna3_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, copy0, copy1, slots, k0, k1, k2, k3, end};
-inline constexpr unsigned char wmma_rdna3_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m0, slots, m1, m2, m3, end};
-inline constexpr unsigned char wmma_rdna3_c_16x16_w32_16bit[] = {lanes, n0, n1, n2, n3, m0, slots, set0, m1, m2, m3, end};
-inline constexpr unsigned char wmma_rdna3_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m0, m1, slots, m2, m3, end};
-inline constexpr unsigned char wmma_rdna3_c_16x16_w64_16bit[] = {lanes, n0, n1, n2, n3, m0, m1, slots, set0, m2, m3, end};
-#endif
-#if OPUS_HAS_WMMA_WIDE_K
-inline constexpr controls wmma_wide_call = mod_c | reuse_a | reuse_b;
-inline constexpr controls wmma_wide_fp8_call = mod_c | reuse_a | reuse_b;
-inline constexpr controls wmma_wide_int_call = reuse_a | reuse_b | clamp;
-inline constexpr unsigned char wmma_wide_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
-#endif
-#if OPUS_HAS_WMMA_SCALE
-inline constexpr controls wmma_wide_f4_call = mod_c;
-inline constexpr controls wmma_wide_f8f6f4_call = mod_c;
-inline constexpr controls wmma_wide_scale16_f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
-inline constexpr controls wmma_wide_scale16_f8f6f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
-inline constexpr controls wmma_wide_scale_f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
-inline constexpr controls wmma_wide_scale_f8f6f4_call = mod_c | scale_select_a | scale_format_a | scale_select_b | scale_format_b | reuse_a | reuse_b;
-inline constexpr unsigned char wmma_f8f6f4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
-inline constexpr unsigned char wmma_f8f6f4_c_32x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, m4, end};
-#endif
-#if OPUS_HAS_MFMA || OPUS_HAS_MFMA_BF16 || OPUS_HAS_MFMA_BF16_SHORT || OPUS_HAS_MFMA_FP8 || OPUS_HAS_MFMA_I8 || OPUS_HAS_MFMA_I8_SHORT || OPUS_HAS_MFMA_WIDE_K || OPUS_HAS_MFMA_XF32
-inline constexpr unsigned char mfma_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end};
-inline constexpr unsigned char mfma_c_32x32_w64[] = {lanes, n0, n1, n2, n3, n4, m2, slots, m0, m1, m3, m4, end};
-#endif
-#if OPUS_HAS_MFMA_F64
-inline constexpr unsigned char mfma_f64_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m0, m1, slots, m2, m3, end};
-#endif
-#if OPUS_HAS_WMMA_RDNA4
-inline constexpr unsigned char wmma_rdna4_ab_16x16_w64[] = {lanes, m0, m1, m2, m3, k3, unused0, slots, k0, k1, k2, end};
-inline constexpr unsigned char wmma_rdna4_c_16x16_w32[] = {lanes, n0, n1, n2, n3, m3, slots, m0, m1, m2, end};
-inline constexpr unsigned char wmma_rdna4_c_16x16_w64[] = {lanes, n0, n1, n2, n3, m3, m2, slots, m0, m1, end};
-#endif
 
 // A row starts with its id, its call, M, N and K, and the types and layouts of A, B and C. There is a table for each
-// size of A's elements, which is built only if it is used. Rows come best first, after one that stands for none.
-template <typename Row, int size> constexpr Row rows[1]{};
-template <typename Row> constexpr Row rows<Row, 1>[] = {
+// size of A's elements and each wave size, of which 0 is the target's. It is built only if it is used. Rows come best
+// first, after one that stands for none.
+template <typename Row, int size, int wave> constexpr Row rows[1]{};
+template <typename Row> constexpr Row rows<Row, 1, 0>[] = {
     {},
 #if OPUS_HAS_WMMA_SCALE && OPUS_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
     {wmma_f32_32x16x128_f4, wmma_wide_f4_call, 32, 16, 128,
@@ -6733,7 +6731,7 @@ template <typename Row> constexpr Row rows<Row, 1>[] = {
      {i8}, {i8}, {i32, mfma_c_32x32_w64}},
 #endif
 };
-template <typename Row> constexpr Row rows<Row, 2>[] = {
+template <typename Row> constexpr Row rows<Row, 2, 0>[] = {
     {},
 #if OPUS_HAS_MFMA_WIDE_K && OPUS_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_mfma_f32_32x32x16_f16)
     {mfma_f32_16x16x32_f16, mfma_wide_call, 16, 16, 32,
@@ -6864,7 +6862,7 @@ template <typename Row> constexpr Row rows<Row, 2>[] = {
      {bf16}, {bf16}, {fp32, mfma_c_32x32_w64}},
 #endif
 };
-template <typename Row> constexpr Row rows<Row, 4>[] = {
+template <typename Row> constexpr Row rows<Row, 4, 0>[] = {
     {},
 #if OPUS_HAS_MFMA_XF32 && OPUS_WAVE_SIZE == 64
     {mfma_f32_16x16x8_xf32, mfma_call, 16, 16, 8,
@@ -6886,7 +6884,7 @@ template <typename Row> constexpr Row rows<Row, 4>[] = {
      {fp32}, {fp32}, {fp32, mfma_c_32x32_w64}},
 #endif
 };
-template <typename Row> constexpr Row rows<Row, 8>[] = {
+template <typename Row> constexpr Row rows<Row, 8, 0>[] = {
     {},
 #if OPUS_HAS_MFMA_F64 && OPUS_WAVE_SIZE == 64
     {mfma_f64_16x16x4f64, mfma_call, 16, 16, 4,
@@ -7603,7 +7601,7 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
 
     template <int scale_bytes> struct plan {
         static constexpr const brief_row& r =
-            select(dense::rows<brief_row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
+            select(dense::rows<brief_row, sizeof(A), 0>, type_of<A>, type_of<B>, type_of<C>, K,
                    wanted_shape{wave == default_wave ? M : 0, N, K, scale_bytes, wmma});
         static constexpr int which = r.which, steps = which ? K / r.k : 0;
     };

@@ -128,8 +128,8 @@ OPUS_INLINE OPUS_D int count(bool predicate) { return __builtin_popcountll(OPUS_
 
 // How many of `lanes` lie below the caller's.
 OPUS_INLINE OPUS_D int rank(lane_mask lanes) {
-    const unsigned low = __builtin_amdgcn_mbcnt_lo(unsigned(lanes), 0);
-    return impl::wave_lanes == 32 ? low : __builtin_amdgcn_mbcnt_hi(unsigned(lanes >> 32), low);
+    const unsigned low = __builtin_amdgcn_mbcnt_lo(unsigned(lanes.bits), 0);
+    return impl::wave_lanes == 32 ? low : __builtin_amdgcn_mbcnt_hi(unsigned(lanes.bits >> 32), low);
 }
 
 // True in the first active lane alone.

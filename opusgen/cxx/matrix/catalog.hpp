@@ -46,14 +46,15 @@ template <int count> constexpr const row& find(const row (&table)[count], int wh
         if (r.which == which) return r;
     return table[0];
 }
-template <id which> inline constexpr const row& row_of = find(rows<row, (int(which) >> 16)>, int(which));
+template <id which>
+inline constexpr const row& row_of = find(rows<row, (int(which) >> 16 & 0xff), (int(which) >> 24)>, int(which));
 
 // An operand's layout for the dtype with this code. It is empty if the row has no such operand.
 constexpr matrix::bit_layout layout_in(const operand_row& operand, int code = 0) {
     matrix::bit_layout layout{};
-    for (placement b = operand.layouts[operand.layouts[code] ? code : 0]; b && *b != end; ++b) {
-        if (*b == slots) layout.lane_bits = layout.size;
-        else if (*b != lanes) layout.at[layout.size++] = *b;
+    for (placement b = operand.layouts[operand.layouts[code] ? code : 0]; b && *b; ++b) {
+        if (int(*b) == int(slots)) layout.lane_bits = layout.size;
+        else if (int(*b) != int(lanes)) layout.at[layout.size++] = *b;
     }
     return layout;
 }

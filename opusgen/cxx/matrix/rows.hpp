@@ -37,12 +37,12 @@ enum bit : unsigned char {
 
 // The tables spell a layout as {lanes, n0, n1, n2, n3, m2, m3, slots, m0, m1, end}: the bits of the lane number and of
 // the slot number, lowest first.
-using placement = const unsigned char*;
-constexpr unsigned char end = 0, lanes = 1, slots = 2;
+using placement = const bits::bit*;
+constexpr bits::bit end{0}, lanes{1}, slots{2};
 
 // How many bits before `stop` belong to the axis that starts with `first`.
 constexpr int count_along(placement at, int first, int stop = end) {
-    return *at == stop ? 0 : (*at >> 4 == first >> 4) + count_along(at + 1, first, stop);
+    return int(*at) == stop ? 0 : (int(*at) >> 4 == first >> 4) + count_along(at + 1, first, stop);
 }
 
 // What a call of mfma or wmma needs. matrix/catalog.hpp has the whole `row`, which costs twice as much to build.

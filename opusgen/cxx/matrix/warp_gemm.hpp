@@ -24,10 +24,9 @@ struct wanted_tile {
     int m, n;
     unsigned options;
     bool on_target;
-    int wave;  // 0 for any
 
     constexpr bool accepts(const row& r) const {
-        if ((on_target && !r.available) || (wave && r.wave != wave)) return false;
+        if (on_target && !r.available) return false;
         const int scale_block = (options & matrix::scale_32 ? 32 : 0) + (options & matrix::scale_16 ? 16 : 0);
         const bool tiles = n == r.n * r.blocks && m >= r.m && m <= r.m * r.blocks && __builtin_popcount(m) == 1 &&
                            (r.blocks == 1 || r.takes & ~r.ignores & cbsz);
@@ -37,16 +36,17 @@ struct wanted_tile {
 };
 
 // Where the target has no row that fits, as in the host pass, another arch's stands in so that the types exist.
-template <int count>
-constexpr const row& select_tile(const row (&table)[count], type a, type b, type c, int m, int n, int k,
-                                 unsigned options) {
-    const row* found = &select(table, a, b, c, k, wanted_tile{m, n, options, true, 0});
-    if (!found->which) found = &select(table, a, b, c, k, wanted_tile{m, n, options, false, default_wave});
-    return found->which ? *found : select(table, a, b, c, k, wanted_tile{m, n, options, false, 0});
+// One of the same wave size is preferred.
+template <typename A, typename B, typename C, int M, int N, int K, unsigned options, int wave = default_wave,
+          bool on_target = true>
+constexpr const row& select_tile() {
+    constexpr const row& found = select(rows<row, sizeof(A), wave>, type_of<A>, type_of<B>, type_of<C>, K,
+                                        wanted_tile{M, N, options, on_target});
+    if constexpr (found.which || wave != default_wave) return found;
+    else return select_tile<A, B, C, M, N, K, options, on_target ? wave : wave == 32 ? 64 : 32, false>();
 }
 template <typename A, typename B, typename C, int M, int N, int K, unsigned options = 0>
-inline constexpr const row& selected =
-    select_tile(rows<row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, M, N, K, options);
+inline constexpr const row& selected = select_tile<A, B, C, M, N, K, options>();
 
 // The first `kept` bits of the block number extend an axis. The others mark lanes that are not read.
 OPUS_H_D constexpr bit_layout blocks_along(bit_layout layout, axis along, int kept = 32) {

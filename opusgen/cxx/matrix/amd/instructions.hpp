@@ -71,7 +71,7 @@ struct operation : with_braced_scales<operation<wmma, A, B, C, M, N, K, wave>> {
 
     template <int scale_bytes> struct plan {
         static constexpr const brief_row& r =
-            select(dense::rows<brief_row, sizeof(A)>, type_of<A>, type_of<B>, type_of<C>, K,
+            select(dense::rows<brief_row, sizeof(A), 0>, type_of<A>, type_of<B>, type_of<C>, K,
                    wanted_shape{wave == default_wave ? M : 0, N, K, scale_bytes, wmma});
         static constexpr int which = r.which, steps = which ? K / r.k : 0;
     };
