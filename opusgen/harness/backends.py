@@ -1,6 +1,7 @@
 """Decides where a launch runs: on a GPU of the kernel's arch, or in the emulator."""
 
 import os
+from contextlib import nullcontext
 
 from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import gpu
@@ -25,9 +26,8 @@ def run_launch(launch: Launch, backend: str | None, twin: Twin | None = None) ->
 
     from opusgen import emulator  # slow to import, and of no use to a mere build
 
-    if twin:
-        twin.check(launch)
-    statistics = emulator.emulate(launch)
+    with twin.checking(launch) if twin else nullcontext():
+        statistics = emulator.emulate(launch)
     return LaunchResult("emulator", statistics, tuple(launch.faults.faults), tuple(launch.faults.waived))
 
 

@@ -64,6 +64,7 @@ class CodeObject:
     def __init__(self, data: bytes, cxx: str | Path | None = None) -> None:
         self.data, self._cxx = data, cxx
         self.base = IMAGE_BASE  # where the emulator loads it; a program of several modules moves them apart
+        self.stands_in_for: CodeObject | None = None  # a call of one of its functions runs this one's of that name
         if not data.startswith(ELF_MAGIC):
             raise OpusgenError("not a code object")
         self.elf = ELFFile(io.BytesIO(data))
@@ -106,9 +107,23 @@ class CodeObject:
     @cached_property
     def variables(self) -> dict[str, Symbol]:
         """The `__device__` and `__constant__` variables, static ones too, by linker name."""
+        return self._symbols_of("STT_OBJECT")
+
+    @cached_property
+    def functions(self) -> dict[str, Symbol]:
+        """The kernels and device functions, static ones too, by linker name."""
+        return self._symbols_of("STT_FUNC")
+
+    def _symbols_of(self, kind: str) -> dict[str, Symbol]:
         tables = (table for table in self.sections.values() if isinstance(table, SymbolTableSection))
         symbols = (symbol for table in tables for symbol in table.iter_symbols())
-        return {s.name: Symbol(s["st_value"], s["st_size"]) for s in symbols if s["st_info"]["type"] == "STT_OBJECT"}
+        return {s.name: Symbol(s["st_value"], s["st_size"]) for s in symbols if s["st_info"]["type"] == kind}
+
+    def stand_in(self, address: int) -> int | None:
+        """Where its own function starts that stands in for the one at this device address, if any does."""
+        other = self.stands_in_for
+        names = [name for name, at in other.functions.items() if other.base + at.address == address] if other else []
+        return next((self.functions[name].address for name in names if name in self.functions), None)
 
     @cached_property
     def rules(self) -> dict[int, str]:

@@ -3,7 +3,8 @@
 import dataclasses
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -37,23 +38,33 @@ class Twin:
 
     build: Build
 
-    def check(self, launch: Launch) -> None:
-        """Raise a `KernelFault` if the launch would break a rule. No memory changes."""
+    @contextmanager
+    def checking(self, launch: Launch) -> Iterator[None]:
+        """Raise a `KernelFault` if the launch, which the body makes, would break a rule. No memory changes before."""
+        obstacle = self._rehearse(launch)
+        yield
+        if obstacle:  # and the code that ships did not meet it
+            self._warn(obstacle)
+
+    def _rehearse(self, launch: Launch) -> str | None:
+        """Run the twin, and give what stopped it if that was no rule."""
         if not launch.check or _MARK not in launch.code.data or self._built is None:
-            return
+            return None
         code, kernels_with_rules = self._built
         if launch.kernel.name not in kernels_with_rules:
-            return
+            return None
 
         from opusgen import emulator  # slow to import, and of no use to a mere build
 
         try:
             emulator.emulate(_rehearsal(launch, code))
         except KernelFault as fault:
-            if fault.kind == "contract":  # any other is for the code that ships to show
+            if fault.kind == "contract":
                 raise
+            return f"the checked twin of {launch.kernel.name} stops, since {fault.problem}"
         except UnsupportedInstruction as error:
-            self._warn(str(error))
+            return str(error)
+        return None
 
     @cached_property
     def _built(self) -> tuple[CodeObject, set[str]] | None:
@@ -100,6 +111,7 @@ def _rehearsal(launch: Launch, twin: CodeObject) -> Launch:
         """An earlier launch may have kept the address of a `__device__` variable."""
         return shipped if 0 <= address - shipped.address < len(launch.image) else launch.resident_near(address)
 
+    twin.stands_in_for = launch.code  # memory may hold the address of a function, as an object's vtable does
     kernel = twin.kernels[launch.kernel.name]
     values = with_hidden_arguments(
         launch.arguments.values, kernel.metadata, launch.grid, launch.block, launch.dynamic_lds

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from opusgen.harness.bundle import reading
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Build
 from opusgen.model import Arch, Model
+from opusgen.model.resolve.foreign_types import NUMPY_FORMATS
 
 _ANYTHING = "bytes"
 _PROBE = "opusgen_probe"
@@ -35,6 +37,16 @@ _SPELLINGS = {
     **dict.fromkeys(("long", "unsigned long", "size_t"), "int64"),
     **{f"{sign}int{bits}_t": f"int{bits}" for sign in ("", "u") for bits in (16, 32, 64)},
     "bool": "int8",
+}
+# HIP's numbers are classes around an integer, or around a union with one.
+_HIP_CLASSES = {
+    **dict.fromkeys(("__half", "__half_raw", "__half2", "__half2_raw"), "float16"),
+    **dict.fromkeys(("hip_bfloat16", "__hip_bfloat16", "__hip_bfloat16_raw", "__hip_bfloat162"), "bfloat16"),
+    **{
+        f"__hip_fp8_{layout}{suffix}": f"{stem}_{flavour}"
+        for layout, stem in (("e4m3", "fp8"), ("e5m2", "bf8"))
+        for suffix, flavour in (("", "ocp"), ("_fnuz", "fnuz"))
+    },
 }
 
 
@@ -56,6 +68,8 @@ class Slot(NamedTuple):
 
 
 Signature = list[list[Slot]]
+Classes = dict[str, str]
+"""The number that a class stands for, by the class's name."""
 
 
 class Signatures:
@@ -78,6 +92,11 @@ class Signatures:
             for given, wanted in self._objections(self._known[symbol], arguments):
                 found = f"an array of {given.dtype}" if given.is_array else f"of type {given.dtype}"
                 as_bytes = "x.view(np.uint8)" if given.is_array else "x.tobytes()"
+                if _is_unpacked(given):
+                    raise OpusgenError(
+                        f"{given.name} is {found}, which has one value in each byte, but opus packs such values; "
+                        f"pack them into uint8, lowest bits first, or pass {as_bytes} if {cxx_name} reads one a byte"
+                    )
                 raise OpusgenError(
                     f"{given.name} is {found}, but {cxx_name} takes {wanted} there; "
                     f"convert it, or pass its bytes as {as_bytes}"
@@ -85,7 +104,7 @@ class Signatures:
 
     def _objections(self, signature: Signature, arguments: list[list[Given]]) -> Iterator[tuple[Given, str]]:
         for slots, argument in zip(signature, arguments, strict=True):
-            for given in argument:
+            for given in chain.from_iterable(map(_fields, argument)):
                 # Several slots share an offset in a union. None has it in padding, or inside a wider number.
                 here = [slot for slot in slots if slot.offset == given.offset]
                 if here and not any(self._fits(given, slot) for slot in here):
@@ -96,7 +115,10 @@ class Signatures:
         if given.dtype.type is np.void or (given.dtype == np.uint8 and given.is_array == slot.is_pointer):
             return True
         if given.is_array != slot.is_pointer:
-            return given.is_array and slot.numbers == ("int64",)  # an address held as an integer
+            # An address may be held as an integer on either side.
+            return slot.numbers == ("int64",) if given.is_array else self._holds("int64", given.dtype)
+        if _is_unpacked(given):
+            return _ANYTHING in slot.numbers
         return any(self._holds(number, given.dtype) for number in slot.numbers)
 
     def _holds(self, number: str, dtype: np.dtype[Any]) -> bool:
@@ -111,8 +133,13 @@ class Signatures:
 
     @cached_property
     def _formats(self) -> dict[str, str]:
-        """What fp8 and bf8 mean on this arch."""
-        return {name: str(self._model.dtypes[name].on(self._arch).numpy_name) for name in ("fp8", "bf8")}
+        """NumPy's name for each float of one byte, as this arch means it."""
+        floats = {name: each.on(self._arch) for name, each in self._model.dtypes.items() if each.is_float}
+        return {name: each.numpy_name for name, each in floats.items() if each.bits == 8 and each.numpy_name}
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return {self._model.dtypes[name].cxx: name for name in self._formats} | _HIP_CLASSES
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -130,9 +157,9 @@ class Signatures:
         return ""
 
     def _from_text(self, cxx_name: str) -> Signature:
-        """The signature, if the source spells it once and only with numbers, their vectors and pointers to those."""
+        """The signature, if the source has it once and spells it with numbers, their vectors and pointers to those."""
         name = cxx_name.partition("<")[0].rpartition("::")[2]
-        found = re.findall(rf"{re.escape(name)}(?<!\w{re.escape(name)})\s*\(([^(){{}}]*)\)\s*\{{", self._text)
+        found = re.findall(rf"{re.escape(name)}(?<!\w{re.escape(name)})\s*\((?:([^(){{}}]*)\)\s*\{{)?", self._text)
         signature = []
         for declaration in found[0].split(",") if len(found) == 1 else ():
             words = _NO_TYPE.sub(" ", declaration).replace("*", " * ").split()[:-1]
@@ -146,19 +173,38 @@ class Signatures:
 
     def _from_compiler(self, symbol: str, cxx_name: str) -> Signature:
         if not self._build:
-            return _from_debug_information(self._code, symbol)
+            return _from_debug_information(self._code, symbol, self._classes)
         # A variable that points to the kernel has its type, and needs no function's body to be compiled.
         kernel = cxx_name.replace("(anonymous namespace)::", "")
         probe = store("sources", f"__attribute__((device, used)) decltype(&{kernel}) {_PROBE};\n".encode(), ".hip")
         with suppress(OpusgenError):
             quick = self._build.variant([*_DEBUG_FLAGS, "-Xclang", "-skip-function-bodies"], probe)
-            return _from_debug_information(CodeObject(quick), _PROBE)
+            return _from_debug_information(CodeObject(quick), _PROBE, self._classes)
         with suppress(OpusgenError):  # no expression names an overload, or a template of a lambda
-            return _from_debug_information(CodeObject(self._build.variant(_DEBUG_FLAGS)), symbol)
+            return _from_debug_information(CodeObject(self._build.variant(_DEBUG_FLAGS)), symbol, self._classes)
         return []
 
 
-def _from_debug_information(code: CodeObject, symbol: str) -> Signature:
+def _fields(given: Given) -> Iterator[Given]:
+    """The numbers in a structured type. All of an array's lie behind its one pointer."""
+    if given.dtype.subdtype:
+        element = given.dtype.base
+        for index in range(1 if given.is_array else min(given.dtype.itemsize // element.itemsize, _LONGEST_ARRAY)):
+            yield from _fields(given._replace(offset=given.offset + index * element.itemsize, dtype=element))
+    elif given.dtype.fields:
+        for name, (dtype, place, *_) in given.dtype.fields.items():
+            offset = given.offset + (0 if given.is_array else place)
+            yield from _fields(Given(offset, dtype, given.is_array, f"{given.name}['{name}']"))
+    else:
+        yield given
+
+
+def _is_unpacked(given: Given) -> bool:
+    """Whether it is an array of values narrower than a byte, to each of which ml_dtypes gives a whole one."""
+    return given.is_array and given.dtype.name in NUMPY_FORMATS and NUMPY_FORMATS[given.dtype.name].bits < 8
+
+
+def _from_debug_information(code: CodeObject, symbol: str, classes: Classes) -> Signature:
     def read() -> tuple[Signature, list[Path]]:
         for unit in code.elf.get_dwarf_info().iter_CUs():
             for entry in unit.iter_DIEs():
@@ -166,39 +212,44 @@ def _from_debug_information(code: CodeObject, symbol: str) -> Signature:
                 if is_named and (entry.tag == "DW_TAG_subprogram" or symbol == _PROBE):
                     function = _type_of(_type_of(entry)) if symbol == _PROBE else entry
                     parameters = _children(function, "DW_TAG_formal_parameter")
-                    return [list(_slots(_type_of(parameter), 0)) for parameter in parameters], []
+                    return [list(_slots(_type_of(parameter), 0, classes)) for parameter in parameters], []
         return [], []
 
     with suppress(OpusgenError), reading(symbol):  # damaged debug information does not stop a launch
         abbreviations = code.sections.get(".debug_abbrev")
         if abbreviations and _BASE_TYPE_ABBREVIATION in abbreviations.data():  # line tables alone have no types
-            return remember((digest(code.data), symbol, __file__), Signature, read)
+            return remember((digest(code.data), symbol, classes, __file__), Signature, read)
     return []
 
 
-def _slots(kind: DIE | None, offset: int, *, in_memory: bool = False) -> Iterator[Slot]:
+def _slots(kind: DIE | None, offset: int, classes: Classes, *, in_memory: bool = False) -> Iterator[Slot]:
     """Every number and pointer in a type. Of what lies `in_memory`, behind a pointer, only the numbers matter."""
     if kind is None:
         return
     if kind.tag in _POINTERS:
-        yield Slot(offset, ("int64",), False) if in_memory else Slot(offset, _pointees(_type_of(kind)), True)
+        yield Slot(offset, ("int64",), False) if in_memory else Slot(offset, _pointees(_type_of(kind), classes), True)
+    elif (name := _attribute(kind, "name", b"").decode(errors="replace")) in classes:
+        for place in range(0, _size(kind), 2):  # one byte, or numbers of two
+            yield Slot(offset + place, (classes[name],), False)
     elif kind.tag in _RECORDS:
+        if packed := classes.get(re.sub("x[24]_", "_", name)):  # as __hip_fp8x4_e4m3, which is also its integer
+            yield Slot(offset, (packed,), False)
         for member in _children(kind, "DW_TAG_member", "DW_TAG_inheritance"):
             place = _attribute(member, "data_member_location")  # bit fields and static members have none
             if isinstance(place, int):
-                yield from _slots(_type_of(member), offset + place, in_memory=in_memory)
+                yield from _slots(_type_of(member), offset + place, classes, in_memory=in_memory)
     elif kind.tag == "DW_TAG_array_type":
         element = _type_of(kind)
         for index in range(1 if in_memory else min(_count(kind), _LONGEST_ARRAY)):
-            yield from _slots(element, offset + index * _size(element), in_memory=in_memory)
+            yield from _slots(element, offset + index * _size(element), classes, in_memory=in_memory)
     elif kind.tag == "DW_TAG_base_type":
         yield Slot(offset, (_number(kind),), False)
 
 
-def _pointees(kind: DIE | None) -> tuple[str, ...]:
+def _pointees(kind: DIE | None, classes: Classes) -> tuple[str, ...]:
     if kind is None or _attribute(kind, "name") in (b"char", b"unsigned char"):
         return (_ANYTHING,)
-    return tuple(dict.fromkeys(slot.numbers[0] for slot in _slots(kind, 0, in_memory=True))) or (_ANYTHING,)
+    return tuple(dict.fromkeys(slot.numbers[0] for slot in _slots(kind, 0, classes, in_memory=True))) or (_ANYTHING,)
 
 
 def _number(kind: DIE) -> str:

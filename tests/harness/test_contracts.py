@@ -146,3 +146,26 @@ def test_a_source_that_changed_since_its_build_is_not_taken_for_it(tmp_path):
     with pytest.warns(UserWarning, match="not checked: it has changed"):
         kernel.launch(1, 1, [out, np.int32(2)])
     assert out[0] == 3
+
+
+VIRTUAL = """
+struct Shape { virtual __device__ unsigned share(unsigned by) const { return 0; } };
+struct Sixth : Shape { __device__ unsigned share(unsigned by) const override { return mdiv(by).div(6); } };
+__device__ unsigned long long kept;
+KERNEL make() { Sixth made; __builtin_memcpy(&kept, (void*)&made, 8); }
+KERNEL use(int* out, int by) { *out = __builtin_launder((const Shape*)&kept)->share(by); }
+KERNEL differs(int* out, int by) { out[OPUS_CHECKED ? 99 : 0] = 1; out[0] = mdiv(out[1] + by).div(6); }"""
+
+
+def test_rules_hold_behind_the_address_of_a_function_that_an_earlier_launch_kept():
+    module, out = build_kernels(VIRTUAL, "gfx942"), np.zeros(1, np.int32)
+    module.kernel("make").launch(1, 1)
+    module.kernel("use").launch(1, 1, [out, np.int32(2)])
+    assert out == 3
+    with pytest.raises(KernelFault, match="divisor must not be 0"):
+        module.kernel("use").launch(1, 1, [out, np.int32(0)])
+
+
+def test_a_twin_that_stops_early_is_not_taken_for_a_pass():
+    with pytest.warns(UserWarning, match="not checked: the checked twin of differs stops"):
+        build_kernels(VIRTUAL, "gfx942").kernel("differs").launch(1, 1, [np.zeros(2, np.int32), np.int32(1)])

@@ -47,6 +47,19 @@ def test_each_conversion_is_named_with_its_line(cxx, tmp_path):
     assert set(found) == expected
 
 
+def test_a_code_does_not_become_a_float(cxx, tmp_path, monkeypatch):
+    wrong = ["o[0] = a[0] * 2.f;", "o[1] = static_cast<double>(b);", "o[2] += s->code;", "h[0] = a[1];"]
+    right = ["o[3] = cast<float>(a[0]);", "o[4] = int(a[0]);", "o[5] = s->count;", "o[6] = *(const i8_t*)a;"]
+    head = PRELUDE + "struct S { i8_t count; fp8_t code; };\n"
+    head += "__global__ void k(fp8_t* a, bf8_t b, S* s, float* o, fp16_t* h) {\n"
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "é.hip").write_text(head + "\n".join([*wrong, *right, "}"]))
+    with pytest.raises(CompileError) as caught:
+        build("é.hip", "gfx942", cxx=cxx, flags=["-O0"])
+    found = re.findall(r"é\.hip:(\d+): error: .*cast<float>", caught.value.diagnostics)
+    assert [int(line) - head.count("\n") for line in found] == [1, 2, 3, 4]
+
+
 def test_host_code_is_checked_too(tmp_path):
     (tmp_path / "main.hip").write_text(PRELUDE + "int main(int count, char**) { fp8_t x = count * .5f; return x; }")
     with pytest.raises(CompileError, match=r"main\.hip:4: .*cast<fp8_t>"):

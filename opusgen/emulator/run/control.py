@@ -65,7 +65,7 @@ def _get_pc(d: BatchDecoder) -> BatchStep:
 
 
 def _jump(d: BatchDecoder, origin: int | None = None) -> BatchStep:
-    base = d.code.base
+    code, base = d.code, d.code.base
     offset = -base if origin is None else origin
     read, instructions = d.read_scalar(d.operands[-1], 64), d.code.instructions
 
@@ -73,8 +73,10 @@ def _jump(d: BatchDecoder, origin: int | None = None) -> BatchStep:
         targets = read(b).astype(np.int64) + offset
         distinct: set[int] = set(targets.tolist())
         for target in distinct - instructions.keys():
-            problem = f"the wave jumps to {(target + base) % (1 << 64):#x}, where there is no instruction"
-            raise Fault("invalid-jump", problem, np.broadcast_to(targets == target, b.count))
+            if (own := code.stand_in(target + base)) is None:
+                problem = f"the wave jumps to {(target + base) % (1 << 64):#x}, where there is no instruction"
+                raise Fault("invalid-jump", problem, np.broadcast_to(targets == target, b.count))
+            targets, distinct = np.where(targets == target, own, targets), distinct - {target} | {own}
         for target in distinct:
             b.reporter.note_jump(b.indices[np.broadcast_to(targets == target, b.count)], target)
         return distinct.pop() if len(distinct) == 1 else targets
