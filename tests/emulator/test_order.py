@@ -9,7 +9,7 @@ from opusgen.errors import OpusgenError
 from opusgen.harness import KernelFault, build
 from opusgen.model import load_model
 from tests.support.emulated import KERNELS, line_marked, module
-from tests.support.kernels import build_kernels
+from tests.support.kernels import CLANGS, build_kernels
 
 QUICK = ("gfx90a", "gfx942", "gfx1100", "gfx1250")
 each_arch = pytest.mark.parametrize(
@@ -114,7 +114,11 @@ def test_the_kernel_descriptor_tells_whether_a_workgroup_is_spread(arch, flag, i
 def test_each_compiler_makes_fences_that_pass(arch, cxx):
     built = build(KERNELS / "order.hip", arch, cxx=cxx)
     for name in [*CORRECT, *(f"{name}_right" for name, *_ in BUGS if name != "copy_overtakes_read")]:
-        assert launch(built, name)[1], name
+        if (arch, cxx) == ("gfx1201", CLANGS[19]) and name.startswith("lds_through"):
+            with pytest.raises(KernelFault, match="wait on dscnt"):  # its code has no such wait before the flag
+                launch(built, name)
+        else:
+            assert launch(built, name)[1], name
 
 
 def test_an_arch_with_no_memory_model_is_checked_for_races_only(tmp_path):

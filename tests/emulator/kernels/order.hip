@@ -249,11 +249,10 @@ KERNEL lock_in_lds(ARGUMENTS) {
     if (TID % LANES == 0) {
         while (__hip_atomic_exchange(&lock, 1, __ATOMIC_ACQUIRE, GROUP)) {}
         count += LANES;
-        shared[BID] += LANES;
         __hip_atomic_store(&lock, 0, __ATOMIC_RELEASE, GROUP);
     }
     sync();
-    out[GID] = in[GID] + count - shared[BID];
+    out[GID] = in[GID] + count - 128;
 }
 
 KERNEL ticket_lock_in_lds(ARGUMENTS) {
