@@ -1,5 +1,6 @@
 """The `opusgen` command."""
 
+import warnings
 from typing import Any
 
 import click
@@ -68,7 +69,9 @@ class _LazyCommands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: click.echo(f"warning: {message}", err=True)
+                return super().invoke(ctx)
         except OpusgenError as error:
             click.echo(error, err=True)
         except BrokenPipeError:

@@ -32,6 +32,7 @@ _REMARK = re.compile(
 )
 _OCCUPANCY = re.compile(r"Function Name: (\S+)|Occupancy \[waves/SIMD\]: (\d+)")
 _INCLUDE = re.compile(rb'(?:include[ \t]*"|__has_include[ \t]*\([ \t]*[<"])([^>"\n\0]{1,255})')
+_ASSEMBLER_INCLUDE = re.compile(rb'\.inc(?:lude|bin)[ \t]+\\?"([^"\\\n\0]{1,255})')
 
 _HIP_NAME = re.compile(
     r"(?:undeclared identifier|unknown type name) '(threadIdx|blockIdx|blockDim|gridDim|warpSize|dim3|half2?"
@@ -122,7 +123,7 @@ def compile_file(
         else:
             output = store("programs", attempt.output, executable=True)
         watched = {output, Path(__file__), toolchain.program, toolchain.clang, *attempt.read, *attempt.linked}
-        watched |= set(_rivals(attempt))
+        watched |= {*_rivals(attempt), *_unlisted(attempt, flags)}
         watched |= {Path(program) for program in re.findall(r'^ "(/.*?)" ', plan, re.MULTILINE)}
         hip_version = None
         if job.rocm and attempt.rocm_flags:
@@ -217,9 +218,7 @@ def _prerequisites(make_rules: str) -> list[Path]:
 
 def _rivals(attempt: _Attempt) -> Iterator[Path]:
     """Where a new file would be included in place of one that was read, or would satisfy a `__has_include`."""
-    searched = _SEARCHED_FOLDER.findall("".join(_SEARCH_LIST.findall(attempt.messages)))
-    folders = {os.path.realpath(present or absent) + "/" for present, absent in searched}
-    names = set()
+    folders, names = _searched(attempt), set()
     for file in attempt.read:
         place = f"{os.path.realpath(file.parent)}/{file.name}"
         homes = [folder for folder in folders if place.startswith(folder)]
@@ -230,6 +229,20 @@ def _rivals(attempt: _Attempt) -> Iterator[Path]:
             names |= quoted
     for folder in folders:
         yield from _first_absent(folder, names)
+
+
+def _unlisted(attempt: _Attempt, flags: Sequence[str]) -> Iterator[Path]:
+    """The inputs that no pass lists: files that flags name, such as bitcode, and those that assembly includes."""
+    names = {word for flag in flags for word in (flag, flag.rpartition("=")[2])}
+    yield from (Path(name).absolute() for name in names if os.path.isfile(name))  # noqa: PTH113 - of any length
+    texts = (file.read_bytes() for file in attempt.read if file.is_file())
+    included = {os.fsdecode(name) for text in texts for name in _ASSEMBLER_INCLUDE.findall(text)}
+    yield from (Path(folder, name) for folder in (Path.cwd(), *_searched(attempt)) for name in included)
+
+
+def _searched(attempt: _Attempt) -> set[str]:
+    searched = _SEARCHED_FOLDER.findall("".join(_SEARCH_LIST.findall(attempt.messages)))
+    return {os.path.realpath(present or absent) + "/" for present, absent in searched}
 
 
 def _first_absent(folder: str, names: Iterable[str]) -> Iterator[Path]:

@@ -87,6 +87,22 @@ def test_cache_follows_a_file_of_flags_and_those_that_it_names(tmp_path, flag):
 
 
 @pytest.mark.skipif(not (CLANGS[19] and CLANGS[22]), reason="needs two compilers")
+def test_cache_follows_a_file_that_assembly_includes(tmp_path):
+    source = r'extern "C" __global__ void store(int* out) { asm(".include \"v.s\"\nv_mov_b32 %0, V" : "=v"(*out)); }'
+    for value in 1, 2:
+        (tmp_path / "v.s").write_text(f".set V, {value}\n")
+        assert stored(build_source(source, "gfx942", flags=[f"-I{tmp_path}"])) == value
+
+
+def test_cache_follows_bitcode_that_a_flag_names(tmp_path):
+    source = 'extern "C" __device__ int f();\nextern "C" __global__ void store(int* out) { *out = f(); }'
+    flags = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(tmp_path / "f.bc")]
+    assemble = [CLANGS[22], "--target=amdgcn-amd-amdhsa", "-nogpulib", "-w", "-xir", "-emit-llvm", "-c", "-"]
+    for value in 1, 2:
+        subprocess.run([*assemble, "-o", flags[-1]], input=b"define i32 @f() { ret i32 %d }" % value, check=True)
+        assert stored(build_source(source, "gfx942", flags=flags, cxx=CLANGS[22])) == value
+
+
 def test_cache_follows_the_compiler_behind_a_wrapper(tmp_path, monkeypatch, compilations):
     (tmp_path / "k.hip").write_text('extern "C" __global__ void store(int* out) { *out = __clang_major__ + MORE; }')
     (tmp_path / "cxx").write_text('#!/bin/sh\nexec "$REAL_CXX" -DMORE=$MORE "$@"\n')

@@ -84,7 +84,7 @@ def command(
     finally:
         for line in filter(None, [launcher.faults.report(registers=registers), *server.stops]):
             click.echo(line, err=True)
-    for note in _notes(launcher, status):
+    for note in (*device.unnoticed.values(), *_notes(launcher, status)):
         device.say_once(note)
     if status < 0:
         status = 128 - status  # as a shell reports a signal

@@ -27,7 +27,8 @@ _handles = itertools.count(0x100, 0x10)  # past the null, legacy and per-thread 
 class Device:
     """The one GPU that a program sees. `load` makes a module for it of a file's bytes.
 
-    `twin` checks the contracts of a program that opusgen has built.
+    `twin` checks the contracts of a program that opusgen has built. `unnoticed` tells, for each thread, of its first
+    `<<<>>>` that failed since it last asked for an error.
     """
 
     arch: Arch
@@ -36,6 +37,7 @@ class Device:
     launcher: Launcher
     twin: Twin | None = None
     hip_version: int = 6  # unless the name under which a program asks for the runtime says otherwise
+    unnoticed: dict[Channel, str] = field(default_factory=dict)
     said: set[str] = field(default_factory=set)
     busy: threading.Lock = field(default_factory=threading.Lock)
 

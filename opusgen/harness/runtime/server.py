@@ -99,10 +99,14 @@ class Server:
     def _result(self, caller: Caller) -> int:
         if caller.name not in CALLS:
             raise OpusgenError(f"opusgen exec lacks {caller.name}")
+        is_chevron = bool(caller.launch_site)  # such a launch has no status for the program to look at
         try:
             return CALLS[caller.name].run(caller)
         except Refused as refusal:
             caller.last_error = refusal.status
+            if is_chevron and caller.channel not in self._device.unnoticed:
+                note = f"the launch at {_place(caller, caller.site)} did not run ({refusal.status.text})"
+                self._device.unnoticed[caller.channel] = f"{note}, and the program never called hipGetLastError"
         except HostFault as found:
             identity = found.kind, caller.name, caller.site
             if not self._faults.repeat(identity, 1):

@@ -248,3 +248,15 @@ def test_exact_rounds_matrix_instructions_as_the_chip_does(tmp_path):
         }""",
     )
     assert [passes(*words, source, arch="gfx1100").stdout for words in ([], ["--exact"])] == ["0x0p+0", "0x1p-23"]
+
+
+def test_a_failed_launch_that_the_program_never_asks_about_is_named(tmp_path):
+    main = """__global__ void k() {}
+        int main() {
+            k<<<0, 1>>>();
+            if (!hipGetLastError()) return 1;
+            k<<<1, 2048>>>();
+            return hipDeviceSynchronize();
+        }"""
+    notes = passes(write(tmp_path / "k.hip", MINIMAL + main)).stderr
+    assert re.findall(r"k\.hip:(\d+) did not run \(invalid configuration", notes) == ["7"]

@@ -9,12 +9,13 @@ _BY_CODE = {status.value: status for status in Status}
 
 @exported("hipPeekAtLastError")
 def _peek(caller: Caller) -> Status:
+    caller.process.device.unnoticed.pop(caller.channel, None)
     return caller.last_error
 
 
 @exported("hipGetLastError hipExtGetLastError")
 def _take(caller: Caller) -> Status:
-    status, caller.last_error = caller.last_error, Status.Success
+    status, caller.last_error = _peek(caller), Status.Success
     return status
 
 
