@@ -9,12 +9,11 @@ instruction_classes:
   simple_valu: {instructions: [v_*], but: [v_mfma_*, v_smfmac_*, v_dot*]}
   single_valu: {instructions: [v_*], but: [v_wmma_*, v_swmmac_*, v_dual_*]}
   real_valu:   {instructions: [v_*], but: [v_nop]}
-  trans:       {instructions: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*]}
-  trans32:     {instructions: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*], but: ["*_f64"]}
-  non_trans:   {instructions: [v_*], but: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*]}
+  trans:       {instructions: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*]}
+  non_trans:   {instructions: [v_*], but: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*]}
   single_non_trans:
     instructions: [v_*]
-    but: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_dual_*]
+    but: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*, v_dual_*]
   dpp:         {instructions: [v_* dpp]}
   dot:         {instructions: [v_dot*]}
   cmpx:        {instructions: [v_cmpx_*]}
@@ -28,6 +27,7 @@ instruction_classes:
     instructions: ["v_* dst_sel:BYTE_*", "v_* dst_sel:WORD_*", "v_* op_sel:*,1"]
     but: [v_pk_*, v_fma_mix*, v_mad_mix*, v_dot*, v_mfma_*, v_cmp*]
   byte_result: {instructions: ["v_cvt_*sr_*8_* op_sel:*,*,1,0", "v_cvt_*pk_fp4_* op_sel:*,*,1,0"]}
+  narrowing:   {instructions: [v_cvt_*_fp4_*, v_cvt_*_fp8_*, v_cvt_*_bf8_*]}  # they keep the rest of their register
 
   acc_read:    {instructions: [v_accvgpr_read_b32]}
   acc_write:   {instructions: [v_accvgpr_write_b32]}
@@ -168,7 +168,8 @@ wait_states:
       vgpr_to_swap: {first: valu writes vgpr, then: permlane reads vgpr, waits: 2}
   - needs: [cvt_scale_pk]
     rows:
-      byte_to_valu: {first: byte_result writes vgpr, then: valu reads vgpr, waits: 1}
+      byte_to_valu:      {first: byte_result writes vgpr,                then: valu reads vgpr,       waits: 1}
+      part_to_next_part: {first: shifted_result/byte_result writes vgpr, then: narrowing writes vgpr, waits: 1}
 
   # RDNA1, from LLVM.
   - needs: [sgpr_reuse_hazards]
@@ -221,5 +222,5 @@ wait_states:
   - needs: [wait_gfx1250]
     counts: {valu: 1, nop: 1, lds_copy: 1}
     rows:
-      cdna5_trans_to_valu: {first: trans32 writes vgpr, then: non_trans reads vgpr,         waits: 1}
-      cdna5_trans_reused:  {first: trans32 reads vgpr,  then: single_non_trans writes vgpr, waits: 1}
+      cdna5_trans_to_valu: {first: trans writes vgpr/sgpr, then: non_trans reads vgpr/sgpr,    waits: 1}
+      cdna5_trans_reused:  {first: trans reads vgpr,       then: single_non_trans writes vgpr, waits: 1}
