@@ -49,7 +49,7 @@ wait_states:
 """
     code = r"v_rcp_f32 v1, v0\nv_bcnt_u32_b32 v2, v1, 0\nv_mov_b32 v3, v2"
     source = f'extern "C" __attribute__((global)) void k() {{ asm volatile("{code}" ::: "v3"); }}\n'
-    with pytest.raises(KernelFault, match="count_to_valu.*insert s_nop 15 and s_nop 3"):
+    with pytest.raises(KernelFault, match=r"count_to_valu.*insert s_nop 15 and s_nop 3"):
         build_source(source, "gfx942", specs=overlay(tmp_path, rules)).kernel("k").launch(1, 64, [])
 
 

@@ -20,6 +20,7 @@ OVER = 1 << 10
 
 _CYCLES_IN_A_PASS = 4
 _CLANG_LOOKS_BACK = 20  # wait states
+_NO_FORK = -OVER
 _BRANCHES = ("s_branch", "s_cbranch_")
 _LEAVES = ("s_endpgm", "s_setpc", "s_set_pc", "s_swappc", "s_swap_pc", "s_call", "s_add_pc", "s_code_end", "s_rfe")
 
@@ -51,6 +52,15 @@ class _Node(NamedTuple):
     is_matrix: bool
     successors: tuple[int, ...]
     banks: int | None  # after it; None if it leaves them as they were
+
+
+class _Way(NamedTuple):
+    """A path from a hazard's first instruction."""
+
+    elapsed: int
+    address: int
+    banks: int
+    fork: int  # the wait states up to its last conditional branch
 
 
 class Rules:
@@ -123,51 +133,54 @@ class HazardFinder:
             reached, worth = self._reach(first, banks, rule, held, max(waits for *_, waits in members))
             for name, rule, held, waits in members:
                 seconds = {
-                    at: elapsed
-                    for elapsed, at, node in reached
-                    if elapsed < waits and name in node.kind.meets and _depends(rule, first, held, node)
+                    way.address: way.elapsed
+                    for way, node in reached
+                    if way.elapsed < waits
+                    and name in node.kind.meets
+                    and _depends(rule, first, held, node)
+                    and not self._has_detour(address, banks, rule, waits, way)
                 }
-                if seconds and any(len(node.successors) > 1 for *_, node in reached):
-                    seconds = {
-                        at: n for at, n in seconds.items() if not self._has_detour(address, banks, rule, waits, at)
-                    }
                 if seconds:
                     yield Hazard(name, rule, address, waits, seconds, worth)
 
     def _reach(
         self, first: _Node, banks: int, rule: WaitStateRow, held: int, horizon: int
-    ) -> tuple[list[tuple[int, int, _Node]], dict[int, int]]:
-        """What can follow within `horizon` wait states, with the fewest before each; and what each is worth."""
+    ) -> tuple[list[tuple[_Way, _Node]], dict[int, int]]:
+        """The shortest way to all that can follow within `horizon` wait states, and what each is worth."""
         reached, worth = [], {}
-        queue = [(0, at, banks) for at in sorted(first.successors)]
+        queue = [_Way(0, at, banks, _NO_FORK) for at in sorted(first.successors)]
         while queue:
-            elapsed, at, banks = heapq.heappop(queue)
+            way = elapsed, at, banks, fork = heapq.heappop(queue)
             if at in worth or at not in self._listing:
                 continue
             node = self._node(at, banks)
-            reached.append((elapsed, at, node))
+            reached.append((way, node))
             worth[at] = _worth(rule, first, held, node)
-            if elapsed + worth[at] < horizon:
+            if (elapsed := elapsed + worth[at]) < horizon:
+                banks = banks if node.banks is None else node.banks
                 for successor in node.successors:
-                    heapq.heappush(queue, (elapsed + worth[at], successor, banks if node.banks is None else node.banks))
+                    heapq.heappush(queue, _Way(elapsed, successor, banks, elapsed if node.successors[1:] else fork))
         return reached, worth
 
-    def _has_detour(self, address: int, banks: int, rule: WaitStateRow, waits: int, second: int) -> bool:
-        """Whether another way to `second` is just long enough. Clang measures one way into each block, so it may have
-        seen only that one. A detour of nothing but nops is not clang's."""
+    def _has_detour(self, address: int, banks: int, rule: WaitStateRow, waits: int, short: _Way) -> bool:
+        """Whether a way that clang may have measured, in place of the short one, has enough wait states.
+
+        Looking back, clang enters each block only once. It makes no detour of nothing but nops.
+        """
+        looks_back = waits + max(rule.counts.values()) - 1 if rule.counts else _CLANG_LOOKS_BACK
         first = self._node(address, banks)
         held, seen, stack = first.footprint.of(rule.first), set(), [(at, 0) for at in first.successors]
         while stack:
             at, elapsed = state = stack.pop()
-            if state in seen or elapsed >= waits + _CLANG_LOOKS_BACK or at not in self._listing:
+            if state in seen or elapsed >= short.fork + looks_back or at not in self._listing:
                 continue
             seen.add(state)
-            if at == second and elapsed >= waits:
+            if at == short.address and elapsed >= waits:
                 return True
-            if at not in (second, address):
+            if at not in (short.address, address):
                 node = self._node(at, banks)
-                ways = node.successors[:1] if self._skips_nops(node) else node.successors
-                stack += [(way, elapsed + _worth(rule, first, held, node)) for way in ways]
+                successors = node.successors[:1] if self._skips_nops(node) else node.successors
+                stack += [(successor, elapsed + _worth(rule, first, held, node)) for successor in successors]
         return False
 
     def _skips_nops(self, node: _Node) -> bool:
