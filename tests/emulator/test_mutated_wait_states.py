@@ -22,6 +22,7 @@ SPARE = {
     "clang takes inline assembly, even empty, for a shifted result": rf"{NO_MFMA}{PLAIN}{PLAIN}\n@{PLAIN}",
     "clang takes the destination of a DPP move for a source": r"\nv_\w+ (v\d+),.*\n(.*\n)?@\nv_mov_b32_dpp \1, (?!\1 )",
     "a load overwrites an MFMA's register, which the guides allow": r"v_mfma(?s:.*)@\n(ds_read|\w+_load)",
+    "a detour after its WMMA is long enough": rf"s_branch.*(\n(?!v_wmma|v_({TRANS})).*){{0,6}}\n(v_nop\n@|@\nv_nop)",
 }
 
 
