@@ -35,8 +35,8 @@ def blocks(page):
 
 
 def examples(page, language=None, heading=None):
-    """The blocks of a page in docs/, or those of one language or section."""
-    found = blocks(ROOT / "docs" / page)
+    """The blocks of a page, or those of one language or section."""
+    found = blocks(next(path for path in PAGES if path.name == page))
     return [block for block in found if language in (None, block.language) and heading in (None, block.heading)]
 
 
