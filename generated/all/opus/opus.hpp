@@ -3357,6 +3357,27 @@ template <typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
     return x;
 }
 
+// OPUS_ROUNDED hides N floats, or a scalar if N is 0, that were just narrowed. Under -ffast-math, LLVM negates such
+// a value by making its conversions anew, without OPUS_KEEP_ROUNDING, so that x - float(half(x)) would be 0.
+#if OPUS_DEVICE_PASS && __FINITE_MATH_ONLY__
+template <int N, typename T> OPUS_INLINE constexpr T stay_rounded(T x, bool narrowed = true) {
+    if (!narrowed || __builtin_is_constant_evaluated()) return x;
+    if constexpr (N == 0) {
+        return __builtin_bit_cast(T, unseen(__builtin_bit_cast(integer<8 * sizeof(T)>, x)));
+    } else if constexpr (sizeof(T) == N * sizeof(x[0]) && sizeof(T) >= 4) {
+        auto dwords = __builtin_bit_cast(lanes<u32_t, sizeof(T) / 4>, x);
+        for (unsigned i = 0; i < sizeof(T) / 4; ++i) dwords[i] = unseen(dwords[i]);
+        return __builtin_bit_cast(T, dwords);
+    } else {
+        for (int i = 0; i < N; ++i) x[i] = stay_rounded<0>(x[i]);
+        return x;
+    }
+}
+#define OPUS_ROUNDED(N, narrowed, ...) ::opus::impl::stay_rounded<N>(__VA_ARGS__, narrowed)
+#else
+#define OPUS_ROUNDED(N, narrowed, ...) __VA_ARGS__
+#endif
+
 #if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
 OPUS_D_EXTERN int llvm_to_i32(float) __asm("llvm.fptosi.sat.i32.f32");
 OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");
@@ -3463,8 +3484,8 @@ template <typename Out, int Mode, int N, typename In> OPUS_INLINE constexpr Out 
 #if OPUS_HAS_PACKED_BF16
         if (!__builtin_is_constant_evaluated()) x = unfused<N>(x);
 #endif
-        if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
-        else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
+        if constexpr (N == 0) return __builtin_bit_cast(Out, OPUS_ROUNDED(N, true, static_cast<__bf16>(x)));
+        else return __builtin_bit_cast(Out, OPUS_ROUNDED(N, true, __builtin_convertvector(x, lanes<__bf16, N>)));
 #elif OPUS_DEVICE_PASS
     } else if constexpr (N != 0 && N % 2 == 0 && to_even) {
         return round_pairs_to_bf16<Out, N>(x);
@@ -3874,8 +3895,8 @@ inline constexpr auto convert(In x, settings with) {
     } else if constexpr (to.exponent && to.bits >= 16 && from.bits >= (from.exponent ? 16 : 8) &&
                          !(Form & form::to_odd) && !(is_awkward_length(N) && (To == fp16_ || From == fp16_))) {
         if constexpr (To == fp16_ && From == fp32_) x = keeping_zeros<N>(x);
-        if constexpr (N == 0) return Out(x);
-        else return __builtin_convertvector(x, Out);
+        if constexpr (N == 0) return OPUS_ROUNDED(N, from.exponent > to.exponent, Out(x));
+        else return OPUS_ROUNDED(N, from.exponent > to.exponent, __builtin_convertvector(x, Out));
 
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);
@@ -4010,8 +4031,8 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
     } else if constexpr (is_plain && (widens || (__is_same(D, fp16_t) && __is_same(E, float))) &&
                          !impl::is_awkward_length(N)) {
         if constexpr (__is_same(D, fp16_t)) source = impl::keeping_zeros<N>(source);
-        if constexpr (N > 0) return __builtin_convertvector(source, impl::lanes<D, N>);
-        else if constexpr (!__is_same(E, __bf16)) return D(source);
+        if constexpr (N > 0) return OPUS_ROUNDED(N, !widens, __builtin_convertvector(source, impl::lanes<D, N>));
+        else if constexpr (!__is_same(E, __bf16)) return OPUS_ROUNDED(N, !widens, D(source));
         // As a shift, so that LLVM pairs the arithmetic that follows.
         else return __builtin_bit_cast(D, u32_t(__builtin_bit_cast(unsigned short, source)) << 16);
     } else {

@@ -72,8 +72,8 @@ template <typename Out, int Mode, int N, typename In> OPUS_INLINE constexpr Out 
 #if OPUS_HAS_PACKED_BF16
         if (!__builtin_is_constant_evaluated()) x = unfused<N>(x);
 #endif
-        if constexpr (N == 0) return __builtin_bit_cast(Out, static_cast<__bf16>(x));
-        else return __builtin_bit_cast(Out, __builtin_convertvector(x, lanes<__bf16, N>));
+        if constexpr (N == 0) return __builtin_bit_cast(Out, OPUS_ROUNDED(N, true, static_cast<__bf16>(x)));
+        else return __builtin_bit_cast(Out, OPUS_ROUNDED(N, true, __builtin_convertvector(x, lanes<__bf16, N>)));
 #elif OPUS_DEVICE_PASS
     } else if constexpr (N != 0 && N % 2 == 0 && to_even) {
         return round_pairs_to_bf16<Out, N>(x);

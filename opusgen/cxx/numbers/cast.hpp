@@ -29,8 +29,8 @@ OPUS_INLINE constexpr auto cast(S source, Option... options) OPUS_CHECK_SCALE(op
     } else if constexpr (is_plain && (widens || (__is_same(D, fp16_t) && __is_same(E, float))) &&
                          !impl::is_awkward_length(N)) {
         if constexpr (__is_same(D, fp16_t)) source = impl::keeping_zeros<N>(source);
-        if constexpr (N > 0) return __builtin_convertvector(source, impl::lanes<D, N>);
-        else if constexpr (!__is_same(E, __bf16)) return D(source);
+        if constexpr (N > 0) return OPUS_ROUNDED(N, !widens, __builtin_convertvector(source, impl::lanes<D, N>));
+        else if constexpr (!__is_same(E, __bf16)) return OPUS_ROUNDED(N, !widens, D(source));
         // As a shift, so that LLVM pairs the arithmetic that follows.
         else return __builtin_bit_cast(D, u32_t(__builtin_bit_cast(unsigned short, source)) << 16);
     } else {

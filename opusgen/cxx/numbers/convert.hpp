@@ -86,8 +86,8 @@ inline constexpr auto convert(In x, settings with) {
     } else if constexpr (to.exponent && to.bits >= 16 && from.bits >= (from.exponent ? 16 : 8) &&
                          !(Form & form::to_odd) && !(is_awkward_length(N) && (To == fp16_ || From == fp16_))) {
         if constexpr (To == fp16_ && From == fp32_) x = keeping_zeros<N>(x);
-        if constexpr (N == 0) return Out(x);
-        else return __builtin_convertvector(x, Out);
+        if constexpr (N == 0) return OPUS_ROUNDED(N, from.exponent > to.exponent, Out(x));
+        else return OPUS_ROUNDED(N, from.exponent > to.exponent, __builtin_convertvector(x, Out));
 
     } else if constexpr (from.exponent && !to.exponent && to.bits < 32) {
         return convert<To, i32_, N, Form | form::saturate>(convert<i32_, From, N, Form>(x, with), with);

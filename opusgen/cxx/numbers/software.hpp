@@ -79,6 +79,27 @@ template <typename T> OPUS_INLINE OPUS_H_D T unseen(T x) {
     return x;
 }
 
+// OPUS_ROUNDED hides N floats, or a scalar if N is 0, that were just narrowed. Under -ffast-math, LLVM negates such
+// a value by making its conversions anew, without OPUS_KEEP_ROUNDING, so that x - float(half(x)) would be 0.
+#if OPUS_DEVICE_PASS && __FINITE_MATH_ONLY__
+template <int N, typename T> OPUS_INLINE constexpr T stay_rounded(T x, bool narrowed = true) {
+    if (!narrowed || __builtin_is_constant_evaluated()) return x;
+    if constexpr (N == 0) {
+        return __builtin_bit_cast(T, unseen(__builtin_bit_cast(integer<8 * sizeof(T)>, x)));
+    } else if constexpr (sizeof(T) == N * sizeof(x[0]) && sizeof(T) >= 4) {
+        auto dwords = __builtin_bit_cast(lanes<u32_t, sizeof(T) / 4>, x);
+        for (unsigned i = 0; i < sizeof(T) / 4; ++i) dwords[i] = unseen(dwords[i]);
+        return __builtin_bit_cast(T, dwords);
+    } else {
+        for (int i = 0; i < N; ++i) x[i] = stay_rounded<0>(x[i]);
+        return x;
+    }
+}
+#define OPUS_ROUNDED(N, narrowed, ...) ::opus::impl::stay_rounded<N>(__VA_ARGS__, narrowed)
+#else
+#define OPUS_ROUNDED(N, narrowed, ...) __VA_ARGS__
+#endif
+
 #if OPUS_DEVICE_PASS && OPUS_CLANG_SATURATES_FLOATS
 OPUS_D_EXTERN int llvm_to_i32(float) __asm("llvm.fptosi.sat.i32.f32");
 OPUS_D_EXTERN int llvm_to_u32(float) __asm("llvm.fptoui.sat.i32.f32");

@@ -62,6 +62,35 @@ def test_a_value_that_is_widened_again_stays_rounded(arch):
     check_round_trips(arch)
 
 
+REMAINDERS = """
+template <typename T, int N, typename Wide> __device__ void remainders(const Wide* x, Wide* out) {
+    vector_t<Wide, N> some;
+    for (int i = 0; i < N; ++i) some[i] = x[i];
+    const auto rest = some - cast<Wide>(cast<T>(some));
+    for (int i = 0; i < N; ++i) out[i] = rest[i];
+}
+template <typename T, typename Wide> __global__ void split(const Wide* x, Wide* out) {
+    out[0] = x[0] - cast<Wide>(cast<T>(x[0]));
+    out[1] = x[1] - cast<Wide>(saturating_cast<T>(x[1]));
+    remainders<T, 1>(x + 2, out + 2), remainders<T, 3>(x + 3, out + 3), remainders<T, 4>(x + 6, out + 6);
+}
+template __global__ void split<fp16_t>(const float*, float*);
+template __global__ void split<bf16_t>(const float*, float*);
+template __global__ void split<float>(const double*, double*);
+"""
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1250"])
+def test_what_a_cast_rounds_away_can_be_kept(arch):
+    """As when a value is split into a high and a low half."""
+    kernels = build_kernels(CONVERT + REMAINDERS, arch, flags=["-ffast-math"]).kernels
+    types = [(np.float16, np.float32), (ml_dtypes.bfloat16, np.float32), (np.float32, np.float64)]
+    for kernel, (narrow, wide) in zip(kernels, types, strict=True):
+        x, out = np.random.default_rng(0).uniform(-7, 7, 10).astype(wide), np.zeros(10, wide)
+        kernel.launch(1, 1, [x, out])
+        np.testing.assert_array_equal(out, x - x.astype(narrow).astype(wide), err_msg=kernel.cxx_name)
+
+
 @pytest.mark.exhaustive
 def test_it_does_under_every_compiler(arch, cxx):
     check_round_trips(arch, cxx)
