@@ -105,6 +105,23 @@ def test_the_guides_figure_is_enough_and_one_fewer_is_not(name, arch):
             pairs_module(arch).kernel(f"{name}_{needed - 1}").launch(1, lanes, [])
 
 
+@pytest.mark.parametrize(
+    ("arch", "first", "second", "cure"),
+    [
+        ("gfx1010", "buffer_load_dword v9, off, s[44:47], 0", "s_mov_b32 s44, 0", "s_waitcnt_depctr 0xffe3"),
+        ("gfx1010", "s_buffer_load_dword s40, s[44:47], 0", "v_readfirstlane_b32 s44, v10", "s_mov_b32 null, 0"),
+        ("gfx1100", "v_rcp_f32 v32, v10", READ, "s_waitcnt_depctr 0xfff"),
+        ("gfx1201", "v_cmpx_eq_u32 v10, v10", "v_permlanex16_b32 v9, v10, s44, s44", "v_mov_b32 v10, v10"),
+    ],
+)
+def test_where_s_nop_is_no_cure(arch, first, second, cure):
+    source = kernel("cured", arch, first, f"{cure};{second}", 0) + kernel("padded", arch, first, f"s_nop 7;{second}", 0)
+    built = build_source(source, arch)
+    built.kernel("cured").launch(1, 32, [])
+    with pytest.raises(KernelFault, match="missing-wait-state"):
+        built.kernel("padded").launch(1, 32, [])
+
+
 def launch(name, choices, **options):
     """One wave for each choice."""
     arguments = [np.array(choices, np.int32)]
