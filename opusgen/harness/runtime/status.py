@@ -4,7 +4,7 @@ from enum import IntEnum
 
 
 class Status(IntEnum):
-    """`hipError_t`, less the codes that only calls which the stand-in lacks can give. Programs print the texts."""
+    """`hipError_t`. Programs print the texts."""
 
     text: str
 
@@ -44,6 +44,52 @@ class Status(IntEnum):
     CooperativeLaunchTooLarge = 720, "too many blocks in cooperative launch"
     NotSupported = 801, "operation not supported"
     Unknown = 999, "unknown error"
+
+    # No call gives these here, but a program may ask for their names.
+    Deinitialized = 4
+    ProfilerDisabled = 5
+    ProfilerNotInitialized = 6
+    ProfilerAlreadyStarted = 7
+    ProfilerAlreadyStopped = 8
+    InsufficientDriver = 35
+    PriorLaunchFailure = 53
+    ContextAlreadyCurrent = 202
+    MapFailed = 205
+    UnmapFailed = 206
+    ArrayIsMapped = 207
+    AlreadyMapped = 208
+    AlreadyAcquired = 210
+    NotMapped = 211
+    NotMappedAsArray = 212
+    NotMappedAsPointer = 213
+    ECCNotCorrectable = 214
+    ContextAlreadyInUse = 216
+    PeerAccessUnsupported = 217
+    InvalidKernelFile = 218
+    InvalidGraphicsContext = 219
+    InvalidSource = 300
+    SharedObjectSymbolNotFound = 302
+    SharedObjectInitFailed = 303
+    OperatingSystem = 304
+    IllegalState = 401
+    LaunchTimeOut = 702
+    PeerAccessAlreadyEnabled = 704
+    PeerAccessNotEnabled = 705
+    SetOnActiveProcess = 708
+    StreamCaptureUnsupported = 900
+    StreamCaptureInvalidated = 901
+    StreamCaptureMerge = 902
+    StreamCaptureUnmatched = 903
+    StreamCaptureUnjoined = 904
+    StreamCaptureIsolation = 905
+    StreamCaptureImplicit = 906
+    CapturedEvent = 907
+    StreamCaptureWrongThread = 908
+    GraphExecUpdateFailure = 910
+    InvalidChannelDescriptor = 911
+    InvalidTexture = 912
+    RuntimeMemory = 1052
+    RuntimeOther = 1053
 
 
 class Refused(Exception):

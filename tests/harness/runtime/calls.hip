@@ -115,6 +115,7 @@ void errors() {
     narrow<<<1, 128>>>();
     EXPECT(hipGetLastError() == hipErrorLaunchFailure);
     EXPECT(!std::strcmp(hipGetErrorName(hipErrorNotReady), "hipErrorNotReady"));
+    EXPECT(!std::strcmp(hipGetErrorName(hipErrorIllegalState), "hipErrorIllegalState"));
     EXPECT(!std::strcmp(hipGetErrorString(hipErrorOutOfMemory), "out of memory"));
 }
 

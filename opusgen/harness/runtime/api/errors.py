@@ -26,7 +26,8 @@ def _name(caller: Caller, code: Int) -> int:
 
 @exported("hipGetErrorString")
 def _text(caller: Caller, code: Int) -> int:
-    return caller.lasting_string(_BY_CODE.get(code, Status.Unknown).text)
+    status = _BY_CODE.get(code, Status.Unknown)
+    return caller.lasting_string(status.text or status.name)
 
 
 @exported("hipDrvGetErrorName")
