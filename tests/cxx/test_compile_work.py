@@ -12,18 +12,18 @@ CEILINGS = {
     "01_empty": Work(instantiations=90, functions=2),  # the second is the harness's __printf_alloc, dropped if unused
     "02_vector_add": Work(instantiations=215, functions=80),
     "03_rmsnorm": Work(instantiations=555, functions=245),
-    "04_quant_cast": Work(instantiations=825, functions=430),
+    "04_quant_cast": Work(instantiations=800, functions=420),
     "05_gemm_bf16": Work(instantiations=750, functions=260),
     "06_gemm_mxfp8": Work(instantiations=1030, functions=420),
     "07_flash_attn": Work(instantiations=2460, functions=1825),
     "08_wmma_gemm": Work(instantiations=770, functions=255),
-    "09_tdm_wmma": Work(instantiations=640, functions=185),
+    "09_tdm_wmma": Work(instantiations=600, functions=185),
     "10_layout_algebra": Work(instantiations=1345, functions=275),
     "11_moe": Work(instantiations=725, functions=250),
     "12_paged_decode": Work(instantiations=740, functions=320),
     "13_convolution": Work(instantiations=905, functions=370),
     "14_sorting": Work(instantiations=660, functions=395),
-    "15_quantisation": Work(instantiations=780, functions=295),
+    "15_quantisation": Work(instantiations=750, functions=285),
 }
 
 
