@@ -237,7 +237,7 @@ def _unlisted(attempt: _Attempt, flags: Sequence[str]) -> Iterator[Path]:
     yield from (Path(name).absolute() for name in names if os.path.isfile(name))  # noqa: PTH113 - of any length
     texts = (file.read_bytes() for file in attempt.read if file.is_file())
     included = {os.fsdecode(name) for text in texts for name in _ASSEMBLER_INCLUDE.findall(text)}
-    yield from (Path(folder, name) for folder in (Path.cwd(), *_searched(attempt)) for name in included)
+    yield from (Path(folder, name) for folder in (str(Path.cwd()), *_searched(attempt)) for name in included)
 
 
 def _searched(attempt: _Attempt) -> set[str]:

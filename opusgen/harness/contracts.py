@@ -28,6 +28,8 @@ MARK_RULES = "-DOPUS_MARK_RULES"
 _MARK = b"opus_has_rules"
 _CHECKED_IR = ("-UOPUS_CHECKED", "-DOPUS_CHECKED=2", "-w", "--offload-device-only", "-S", "-emit-llvm")
 _BACK_END_FLAGS = ("-B", "-mcode-object-version", "-mwavefrontsize64")
+# Under -fgpu-rdc, a name of internal linkage ends in a hash of the compiler's flags, which the twin does not share.
+_UNIT_HASH = re.compile(r"\.(?:intern|static)\.[0-9a-f]+\b")
 _TWIN_BASE = 0x7D00_0000_0000
 _STEPS_FOR_CHECKS = 16  # how many times the kernel's own instructions a twin may run
 
@@ -51,7 +53,7 @@ class Twin:
         if not launch.check or _MARK not in launch.code.data or self._built is None:
             return None
         code, kernels_with_rules = self._built
-        if launch.kernel.name not in kernels_with_rules:
+        if _in_twin(launch.kernel.name) not in kernels_with_rules:
             return None
 
         from opusgen import emulator  # slow to import, and of no use to a mere build
@@ -69,7 +71,8 @@ class Twin:
     @cached_property
     def _built(self) -> tuple[CodeObject, set[str]] | None:
         try:
-            text, kernels_with_rules = slice_kernels(self.build.variant(_CHECKED_IR).decode(errors="surrogateescape"))
+            checked = self.build.variant(_CHECKED_IR).decode(errors="surrogateescape")
+            text, kernels_with_rules = slice_kernels(_in_twin(checked))
             if not kernels_with_rules:
                 return None
             toolchain = self.build.toolchain
@@ -82,6 +85,10 @@ class Twin:
 
     def _warn(self, reason: str) -> None:
         warnings.warn(f"the contracts of {self.build.source} are not checked: {reason}", stacklevel=1)
+
+
+def _in_twin(names: str) -> str:
+    return _UNIT_HASH.sub("", names)
 
 
 def _compile_ir(toolchain: Toolchain, text: str, flags: Sequence[str]) -> Path:
@@ -112,7 +119,7 @@ def _rehearsal(launch: Launch, twin: CodeObject) -> Launch:
         return shipped if 0 <= address - shipped.address < len(launch.image) else launch.resident_near(address)
 
     twin.stands_in_for = launch.code  # memory may hold the address of a function, as an object's vtable does
-    kernel = twin.kernels[launch.kernel.name]
+    kernel = twin.kernels[_in_twin(launch.kernel.name)]
     values = with_hidden_arguments(
         launch.arguments.values, kernel.metadata, launch.grid, launch.block, launch.dynamic_lds
     )
@@ -134,9 +141,8 @@ def _image_with_variables(twin: CodeObject, launch: Launch) -> NDArray[np.uint8]
     """The twin's image, with each `__device__` variable that has changed since the shipped code was loaded."""
     image = np.frombuffer(twin.image(twin.base), np.uint8)
     pristine = np.frombuffer(launch.code.image(launch.code.base), np.uint8)
-    for name in twin.variables.keys() & launch.code.variables.keys():
-        (start, size), place = launch.code.variables[name], twin.variables[name]
-        value = launch.image[start : start + size]
-        if size == place.size and not np.array_equal(value, pristine[start : start + size]):
+    for name, (start, size) in launch.code.variables.items():
+        place, value = twin.variables.get(_in_twin(name)), launch.image[start : start + size]
+        if place and size == place.size and not np.array_equal(value, pristine[start : start + size]):
             image[place.address : place.address + size] = value
     return image

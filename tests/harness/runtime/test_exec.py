@@ -260,3 +260,15 @@ def test_a_failed_launch_that_the_program_never_asks_about_is_named(tmp_path):
         }"""
     notes = passes(write(tmp_path / "k.hip", MINIMAL + main)).stderr
     assert re.findall(r"k\.hip:(\d+) did not run \(invalid configuration", notes) == ["7"]
+
+
+def test_contracts_are_checked_in_a_static_kernel_of_relocatable_code(tmp_path):
+    main = """static __global__ void k(int* out, int by) { *out = opus::mdiv(by).div(6); }
+        int main(int count, char**) {
+            int* out;
+            if (hipMalloc((void**)&out, 4)) return 2;
+            k<<<1, 1>>>(out, count - 1);
+        }"""
+    words = "--flag=-fgpu-rdc", write(tmp_path / "k.hip", MINIMAL + main)
+    passes(*words, "one")
+    assert "divisor must not be 0" in execute(*words).stderr
