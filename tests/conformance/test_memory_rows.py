@@ -15,7 +15,7 @@ def test_every_row_conforms_with_every_compiler(arch, cxx):
 @pytest.mark.parametrize(
     ("arch_name", "row", "mutation", "failure"),
     [
-        ("gfx950", "buffer_load_lds_b96", "lane_stride: 12", "not equal"),
+        ("gfx950", "buffer_load_lds_b96", "lane_stride: 12", "unwritten"),
         ("gfx942", "buffer_load_lds_b32", "offset_bits: 13", "no instruction matches"),
         ("gfx1100", "raw_buffer_store_b64", "mnemonics: [buffer_store_b32]", "no instruction matches"),
         ("gfx942", "buffer_atomic_add_i32", "intrinsic: sub.i32", "not equal"),

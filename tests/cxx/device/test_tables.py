@@ -89,5 +89,5 @@ def test_a_bad_row_is_located(table, message, tmp_path):
 
 def test_an_arch_without_wait_counters_is_reported(tmp_path):
     (tmp_path / "bad.yaml").write_text("format: 1\nwait_families: {gfx1250: {needs: [wait_gfx1250, mfma]}}\n")
-    with pytest.raises(OpusgenError, match=r"archs\.yaml:\d+:\d+: gfx1250 has no wait family"):
+    with pytest.raises(OpusgenError, match=r"bad\.yaml:2:\d+: gfx1250 has no wait family"):
         load_model([tmp_path])
