@@ -168,7 +168,7 @@ archs:
     lds_bytes: 327680
     vgprs: 1024
     simds: {count: 4, waves: 16, vgprs: 1024}
-    add: [buffer_gfx1250, wait_gfx1250, wmma_wide_k, swmmac_wide_k, wmma_scale, cvt_fp8_f16, cvt_pk_bf16, cvt_scale_pk8,
+    add: [buffer_gfx1250, wait_gfx1250, wmma_wide_k, wmma_scale, cvt_fp8_f16, cvt_pk_bf16, cvt_scale_pk8,
           packed_fp32, packed_bf16, async_load_lds, tdm, ds_load_tr, permlane16_swap, named_barrier, clusters,
           signed_global_offset, ashr_pk, vgpr_banks, lds_wide_access]
     remove: [buffer_gfx12, wait_gfx12, wmma_rdna4, permlane64, wmma_floor_sums]

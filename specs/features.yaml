@@ -48,7 +48,7 @@ features:
       wmma_rdna4:      {about: WMMA and SWMMAC on 128-bit operands}
       wmma_without_guide: {about: "its WMMA rows are another arch's, and no source gives their timing"}
       wmma_floor_sums: {about: WMMA and float dot products round each product down below the largest}
-      wmma_wide_k:     {about: WMMA on 256-bit and 512-bit operands}
+      wmma_wide_k:     {about: WMMA on 256-bit and 512-bit operands, brings: [swmmac_wide_k]}
       swmmac_wide_k:   {about: SWMMAC on 256-bit and 512-bit operands}
       wmma_scale:      {about: f8f6f4 WMMA with block scales}
 

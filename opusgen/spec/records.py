@@ -23,6 +23,7 @@ class FeatureRow(Record, frozen=True, kw_only=True):
     slot: Annotated[
         Identifier | None, msgspec.Meta(description="each arch has exactly one of the features that share a slot")
     ] = None
+    brings: Annotated[tuple[Identifier, ...], msgspec.Meta(description="features that an arch gains with it")] = ()
     silent: Annotated[bool, msgspec.Meta(description="a kernel builds with it and without, to other results")] = False
     instructions: Annotated[
         tuple[Glob, ...], msgspec.Meta(description="the mnemonics by which `opusgen diff --source` sees it in use")

@@ -175,6 +175,13 @@ def test_an_empty_or_missing_folder_is_refused(tmp_path):
         load_model([tmp_path / "absent"])
 
 
+def test_an_overlay_that_adds_a_feature_which_was_split_keeps_both_parts(tmp_path):
+    rows = "format: 1\narchs: {gfx1290: {extends: gfx1201, wave_sizes: [32], add: [wmma_wide_k], remove: [wmma_rdna4]}}"
+    (tmp_path / "old.yaml").write_text(rows)
+    model = load_model([tmp_path / "old.yaml"])
+    assert "swmmac_f32_16x16x64_f16" in [row.name for row in model.matrix.on(model.arch("gfx1290"))]
+
+
 def test_the_frozen_format_1_overlay_still_opens():
     model = load_model([FROZEN])
     arch = model.arch("FZ100")

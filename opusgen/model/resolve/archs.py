@@ -78,7 +78,9 @@ def _derive(
     for name in tables.names("features") & (removed - inherited):
         at = row.at("remove", record.remove.index(name))
         tables.problems.add(at, f"{row.name} does not inherit '{name}'; drop it from 'remove'")
-    features = (inherited | added) - removed
+    feature_rows = tables.rows(FeatureRow)
+    brought = [tables.features(feature_rows[name], "brings") for name in added if name in feature_rows]
+    features = inherited.union(added, *brought) - removed
     for slot, members in slots.items():
         if len(held := features & members) != 1 and (parent is None or (added | removed) & members):
             found = " and ".join(sorted(held)) or "nothing"
