@@ -19,7 +19,7 @@ from opusgen.emit.render import render
 from opusgen.model import build_model
 from opusgen.spec.tables import Layer, Tables, builtin_folder, read_layer
 
-_LONG_SECTIONS = ("archs", "features", "matrix", "conversions", "memory", "transposes")
+_LONG_SECTIONS = ("archs", "features", "matrix", "conversions", "transposes")
 _COPIES = (1, 10, 100)
 _LOOKUPS = ("archs", "list --arch gfx950", "show mfma_f32_32x32x8f16", "diff gfx942 gfx950")
 
