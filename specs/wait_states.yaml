@@ -7,7 +7,9 @@ instruction_classes:
   valu:        {instructions: [v_*]}
   plain_valu:  {instructions: [v_*], but: [v_mfma_*, v_smfmac_*, v_wmma_*, v_swmmac_*]}
   simple_valu: {instructions: [v_*], but: [v_mfma_*, v_smfmac_*, v_dot*]}
-  single_valu: {instructions: [v_*], but: [v_wmma_*, v_swmmac_*, v_dual_*]}
+  single_plain:
+    instructions: [v_*]
+    but: [v_wmma_*, v_swmmac_*, v_dual_*, v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*]
   real_valu:   {instructions: [v_*], but: [v_nop]}
   trans:       {instructions: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*]}
   non_trans:   {instructions: [v_*], but: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*]}
@@ -203,20 +205,20 @@ wait_states:
     rows:
       short_wmma_to_ab:    {first: short_wmma writes vgpr,            then: xdl_wmma reads ab,       waits: 2}
       short_wmma_to_read:  {first: short_wmma writes vgpr,            then: plain_valu reads vgpr,   waits: 1}
-      short_wmma_to_write: {first: short_wmma writes vgpr,            then: single_valu writes vgpr, waits: 1}
-      short_wmma_reused:   {first: short_wmma reads ab,               then: single_valu writes vgpr, waits: 1}
+      short_wmma_to_write: {first: short_wmma writes vgpr,            then: single_plain writes vgpr, waits: 1}
+      short_wmma_reused:   {first: short_wmma reads ab,               then: single_plain writes vgpr, waits: 1}
       swmmac_to_ab:        {first: float_swmmac writes vgpr,          then: xdl_wmma reads ab,       waits: 3}
       swmmac_to_read:      {first: float_swmmac writes vgpr,          then: plain_valu reads vgpr,   waits: 2}
-      swmmac_to_write:     {first: float_swmmac writes vgpr,          then: single_valu writes vgpr, waits: 2}
-      swmmac_reused:       {first: float_swmmac reads ab,             then: single_valu writes vgpr, waits: 2}
+      swmmac_to_write:     {first: float_swmmac writes vgpr,          then: single_plain writes vgpr, waits: 2}
+      swmmac_reused:       {first: float_swmmac reads ab,             then: single_plain writes vgpr, waits: 2}
       wmma_to_ab:          {first: float_wmma/int_swmmac writes vgpr, then: xdl_wmma reads ab,       waits: 5}
       wmma_to_read:        {first: float_wmma/int_swmmac writes vgpr, then: plain_valu reads vgpr,   waits: 4}
-      wmma_to_write:       {first: float_wmma/int_swmmac writes vgpr, then: single_valu writes vgpr, waits: 4}
-      wmma_reused:         {first: float_wmma/int_swmmac reads ab,    then: single_valu writes vgpr, waits: 4}
+      wmma_to_write:       {first: float_wmma/int_swmmac writes vgpr, then: single_plain writes vgpr, waits: 4}
+      wmma_reused:         {first: float_wmma/int_swmmac reads ab,    then: single_plain writes vgpr, waits: 4}
       int_wmma_to_ab:      {first: int_wmma writes vgpr,              then: xdl_wmma reads ab,       waits: 9}
       int_wmma_to_read:    {first: int_wmma writes vgpr,              then: plain_valu reads vgpr,   waits: 8}
-      int_wmma_to_write:   {first: int_wmma writes vgpr,              then: single_valu writes vgpr, waits: 8}
-      int_wmma_reused:     {first: int_wmma reads ab,                 then: single_valu writes vgpr, waits: 8}
+      int_wmma_to_write:   {first: int_wmma writes vgpr,              then: single_plain writes vgpr, waits: 8}
+      int_wmma_reused:     {first: int_wmma reads ab,                 then: single_plain writes vgpr, waits: 8}
 
   # CDNA5, section 5.7.2. Its rule for s_set_vgpr_msb after s_setreg has no row, since clang 22 breaks it.
   - needs: [wait_gfx1250]

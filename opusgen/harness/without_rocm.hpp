@@ -32,8 +32,9 @@ extern "C" __device__ __attribute__((weak)) __attribute__((address_space(1))) ch
 extern "C" __device__ inline void abort() { __builtin_trap(); }
 
 // What the C library's assert calls. The emulator knows a failed assertion by these words, which are HIP's.
-extern "C" __device__ inline __attribute__((noinline)) void __assert_fail(const char* expression, const char* file,
-                                                                          unsigned line, const char* function) {
+// Clang 22 crashes on gfx1100 if it stays a function.
+extern "C" __device__ inline __attribute__((always_inline)) void __assert_fail(const char* expression, const char* file,
+                                                                               unsigned line, const char* function) {
   printf("%s:%u: %s: Device-side assertion `%s' failed.\n", file, line, function, expression);
   __builtin_trap();
 }

@@ -13,7 +13,7 @@ from tests.support.emulated import KERNELS, line_marked, module
 from tests.support.kernels import ARCHS, build_kernels, needs_rocm
 
 HOSTCALL, BUFFERED, NO_ROCM = ("-DWITH_HIP",), ("-DWITH_HIP", "-mprintf-kind=buffered"), ("-nogpuinc",)
-QUICK = [("gfx942", HOSTCALL), ("gfx1201", BUFFERED), ("gfx1250", NO_ROCM), ("gfx908", (*NO_ROCM, "-O0"))]
+QUICK = [("gfx942", HOSTCALL), ("gfx1201", BUFFERED), ("gfx1100", NO_ROCM), ("gfx908", (*NO_ROCM, "-O0"))]
 EVERY = [
     (arch, (*flags, level)) for arch in ARCHS for flags in (HOSTCALL, BUFFERED, NO_ROCM) for level in ("-O0", "-O2")
 ]

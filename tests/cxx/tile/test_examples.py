@@ -123,7 +123,8 @@ def check_attention(arch, shapes, dim, dtype=dsl.bf16, exact=False, **options):
         out = np.zeros_like(q)
         grid = (-(-queries // attention.QUERIES), 2)
         result = built.launch(grid, [q, k, v, out, features**-0.5], exact=exact, statistics=True)
-        assert features % 2 or dim != 64 or not result.statistics.bank_conflicts
+        is_tuned = features % 2 == 0 and dim == 64 and "wave_size" not in options
+        assert not (is_tuned and result.statistics.bank_conflicts)
         assert_allclose(out.astype(float), attention.reference(q, k, v), atol=0.02)
     assert built.binary.scratch_bytes == 0
 

@@ -70,7 +70,7 @@ def test_agrees_with_the_host(on_host, arch, level):
 )
 def test_agrees_with_the_host_past_256_vgprs(on_host, seed, held):
     kernel = check(*on_host(seed, 30, held), "gfx1250", "-O2").kernel("divergent")
-    assert kernel.vgprs > held
+    assert kernel.vgprs > 256
     assert any(one.mnemonic == "s_setreg_imm32_b32" and one.words[1] >> 12 for one in kernel.instructions)
 
 
