@@ -197,8 +197,8 @@ wait_states:
       cdna5_wmma_to_ab: {first: wmma writes vgpr, then: wmma reads ab, waits: 1, needs: [wmma_wide_k]}
 
   # CDNA5 runs other instructions beside a WMMA, until the next WMMA. The figures are LLVM 23's: clang 22 leaves more.
-  # Clang 22 leaves nothing before a dual instruction's write, so those are not held to the rules. It also takes a copy
-  # to LDS for a vector instruction.
+  # Clang 22 leaves nothing before the write of a dual or transcendental instruction, so those are not held to the
+  # rules. It also takes a copy to LDS for a vector instruction.
   - needs: [wmma_wide_k]
     counts: {valu: 1, lds_copy: 1}
     until: [xdl_wmma]
