@@ -665,7 +665,12 @@ template <dtype_id Format> OPUS_D product_of<Format> product_by_lanes(const unsi
             columns[i] = widened<Sum, Format, count>(warp::from(now[2], lane % 4 * 8 + 4 * i + t));
         }
         OPUS_UNROLL
-        for (int i = 0; i < 4 * count; ++i) sums[i % 4] += rows[i % 4 / 2][i / 4] * columns[i % 2][i / 4];
+        for (int i = 0; i < 4 * count; ++i) {
+            _Pragma("clang fp contract(off)");  // or clang 19 pairs them in RDNA3's dot product, which is inexact
+            const Sum row = rows[i % 4 / 2][i / 4], column = columns[i % 2][i / 4];
+            if constexpr (std::is_same_v<Sum, float>) sums[i % 4] = __builtin_fmaf(row, column, sums[i % 4]);
+            else sums[i % 4] += row * column;
+        }
         const auto used = now;
         now = next, next = used;
     }
