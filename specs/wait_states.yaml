@@ -7,9 +7,7 @@ instruction_classes:
   valu:        {instructions: [v_*]}
   plain_valu:  {instructions: [v_*], but: [v_mfma_*, v_smfmac_*, v_wmma_*, v_swmmac_*]}
   simple_valu: {instructions: [v_*], but: [v_mfma_*, v_smfmac_*, v_dot*]}
-  single_plain:
-    instructions: [v_*]
-    but: [v_wmma_*, v_swmmac_*, v_dual_*, v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*]
+  single_valu: {instructions: [v_*], but: [v_wmma_*, v_swmmac_*, v_dual_*]}
   real_valu:   {instructions: [v_*], but: [v_nop]}
   trans:       {instructions: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*]}
   non_trans:   {instructions: [v_*], but: [v_exp_*, v_log_*, v_rcp_*, v_rsq_*, v_sqrt_*, v_sin_*, v_cos_*, v_tanh_*, v_s_*]}
@@ -197,28 +195,28 @@ wait_states:
       cdna5_wmma_to_ab: {first: wmma writes vgpr, then: wmma reads ab, waits: 1, needs: [wmma_wide_k]}
 
   # CDNA5 runs other instructions beside a WMMA, until the next WMMA. The figures are LLVM 23's: clang 22 leaves more.
-  # Clang 22 leaves nothing before the write of a dual or transcendental instruction, so those are not held to the
-  # rules. It also takes a copy to LDS for a vector instruction.
+  # Clang 22 leaves nothing before a dual instruction's write, so those are not held to the rules. It also takes a copy
+  # to LDS for a vector instruction.
   - needs: [wmma_wide_k]
     counts: {valu: 1, lds_copy: 1}
     until: [xdl_wmma]
     rows:
       short_wmma_to_ab:    {first: short_wmma writes vgpr,            then: xdl_wmma reads ab,       waits: 2}
       short_wmma_to_read:  {first: short_wmma writes vgpr,            then: plain_valu reads vgpr,   waits: 1}
-      short_wmma_to_write: {first: short_wmma writes vgpr,            then: single_plain writes vgpr, waits: 1}
-      short_wmma_reused:   {first: short_wmma reads ab,               then: single_plain writes vgpr, waits: 1}
+      short_wmma_to_write: {first: short_wmma writes vgpr,            then: single_valu writes vgpr, waits: 1}
+      short_wmma_reused:   {first: short_wmma reads ab,               then: single_valu writes vgpr, waits: 1}
       swmmac_to_ab:        {first: float_swmmac writes vgpr,          then: xdl_wmma reads ab,       waits: 3}
       swmmac_to_read:      {first: float_swmmac writes vgpr,          then: plain_valu reads vgpr,   waits: 2}
-      swmmac_to_write:     {first: float_swmmac writes vgpr,          then: single_plain writes vgpr, waits: 2}
-      swmmac_reused:       {first: float_swmmac reads ab,             then: single_plain writes vgpr, waits: 2}
+      swmmac_to_write:     {first: float_swmmac writes vgpr,          then: single_valu writes vgpr, waits: 2}
+      swmmac_reused:       {first: float_swmmac reads ab,             then: single_valu writes vgpr, waits: 2}
       wmma_to_ab:          {first: float_wmma/int_swmmac writes vgpr, then: xdl_wmma reads ab,       waits: 5}
       wmma_to_read:        {first: float_wmma/int_swmmac writes vgpr, then: plain_valu reads vgpr,   waits: 4}
-      wmma_to_write:       {first: float_wmma/int_swmmac writes vgpr, then: single_plain writes vgpr, waits: 4}
-      wmma_reused:         {first: float_wmma/int_swmmac reads ab,    then: single_plain writes vgpr, waits: 4}
+      wmma_to_write:       {first: float_wmma/int_swmmac writes vgpr, then: single_valu writes vgpr, waits: 4}
+      wmma_reused:         {first: float_wmma/int_swmmac reads ab,    then: single_valu writes vgpr, waits: 4}
       int_wmma_to_ab:      {first: int_wmma writes vgpr,              then: xdl_wmma reads ab,       waits: 9}
       int_wmma_to_read:    {first: int_wmma writes vgpr,              then: plain_valu reads vgpr,   waits: 8}
-      int_wmma_to_write:   {first: int_wmma writes vgpr,              then: single_plain writes vgpr, waits: 8}
-      int_wmma_reused:     {first: int_wmma reads ab,                 then: single_plain writes vgpr, waits: 8}
+      int_wmma_to_write:   {first: int_wmma writes vgpr,              then: single_valu writes vgpr, waits: 8}
+      int_wmma_reused:     {first: int_wmma reads ab,                 then: single_valu writes vgpr, waits: 8}
 
   # CDNA5, section 5.7.2. Its rule for s_set_vgpr_msb after s_setreg has no row, since clang 22 breaks it.
   - needs: [wait_gfx1250]

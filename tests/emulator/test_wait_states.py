@@ -69,6 +69,7 @@ PAIRS = {
     ),
     "wmma_to_valu": (WMMA, READ, {"gfx1250": 4}),
     "wmma_to_trans": (WMMA, "v_exp_f32 v9, v32", {"gfx1250": 4}),
+    "wmma_source_by_trans": (WMMA, "v_exp_f32 v17, v9", {"gfx1250": 4}),
     "wmma_source": (WMMA, "v_mov_b32 v17, 0", {"gfx1250": 4}),
     "wmma_to_a": (WMMA, "v_wmma_f32_16x16x32_f16 v[40:47], v[32:39], v[24:31], 0", {"gfx1250": 5}),
     "another_bank": (WMMA, "s_set_vgpr_msb 1;v_mov_b32 v9, v32;s_set_vgpr_msb 0x100", {"gfx1250": 0}),

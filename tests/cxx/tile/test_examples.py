@@ -11,7 +11,7 @@ from opusgen import dsl
 from opusgen.harness import build
 from tests.cxx.tile.support import MATRIX_ARCHS, UNTOUCHED, archs, matrix
 from tests.support.host import STRICT
-from tests.support.kernels import skip_unless_compiler_knows
+from tests.support.kernels import CLANGS, skip_unless_compiler_knows
 from tests.support.paths import ROOT
 
 every_arch = pytest.mark.parametrize("arch", MATRIX_ARCHS)
@@ -137,7 +137,9 @@ def test_attention(arch):
 @pytest.mark.exhaustive
 @every_arch
 def test_attention_with_wide_heads_in_fp16(arch):
-    check_attention(arch, [(130, 200, 128), (1, 1, 80)], dim=128, dtype=dsl.fp16)
+    # On gfx1250, clang 22 leaves out the nops between a WMMA and an exp2, and the emulator reports that.
+    cxx = (CLANGS[23] or pytest.skip("needs clang 23")) if arch == "gfx1250" else None
+    check_attention(arch, [(130, 200, 128), (1, 1, 80)], dim=128, dtype=dsl.fp16, cxx=cxx)
 
 
 def test_attention_is_short():
