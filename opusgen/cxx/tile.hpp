@@ -10,6 +10,7 @@
 #include "tile/global.hpp"
 #include "tile/shared.hpp"
 #include "tile/access.hpp"
+#include "tile/atomics.hpp"
 #include "tile/fetch.hpp"
 #include "tile/retile.hpp"
 #include "tile/slices.hpp"

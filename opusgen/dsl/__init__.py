@@ -1,5 +1,6 @@
 """The kernel language: Python functions that are traced into readable HIP over opus/tile.hpp."""
 
+from opusgen.dsl.atomics import atomic_add, atomic_max, atomic_min
 from opusgen.dsl.built import BuiltKernel
 from opusgen.dsl.control import barrier, break_, continue_, else_, if_, range, return_, while_
 from opusgen.dsl.dtypes import (
@@ -54,9 +55,6 @@ from opusgen.dsl.product import Product, has_product
 from opusgen.dsl.trace import target
 from opusgen.dsl.transfers import (
     accumulate,
-    atomic_add,
-    atomic_max,
-    atomic_min,
     fetch,
     finish_lds_loads,
     land,

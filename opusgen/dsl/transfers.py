@@ -31,7 +31,7 @@ def load(
     Outside a matrix it holds zeros, or `pad`, such as -math.inf for a maximum. Narrow floats then give fp32.
     """
     layout = layout_of(source.shape if layout is None and isinstance(source, Shared) else layout)
-    _check_memory(source, layout.shape)
+    check_memory(source, layout.shape)
     dtype = source.dtype if dtype is None else number_type(dtype)
     converting = "" if dtype == source.dtype else f", {dtype.cxx}"
     tile = result(compose("tiles::load<{}{}>({})", layout.code, converting, source), dtype, layout)
@@ -46,9 +46,11 @@ def load(
     return where(result(compose("tiles::inside<{}>({})", layout.code, source), boolean, layout), tile, padding)
 
 
-def _writing(name: str, about: str) -> Callable[[Matrix | Shared, Value], None]:
+def writing(name: str, about: str) -> Callable[[Matrix | Shared, Value], None]:
+    """The function that writes a tile with `tiles::name`."""
+
     def write(destination: Matrix | Shared, tile: Value) -> None:
-        _check_memory(destination, value_of(tile).shape)
+        check_memory(destination, value_of(tile).shape)
         destination.access.writes = True
         current().state(compose("tiles::{}({}, {});", name, destination, tile))
 
@@ -56,11 +58,8 @@ def _writing(name: str, about: str) -> Callable[[Matrix | Shared, Value], None]:
     return write
 
 
-store = _writing("store", "Writes a tile, converted to the memory's type.")
-accumulate = _writing("accumulate", "Adds a tile to memory that no other wave is using.")
-atomic_add = _writing("atomic_add", "Adds a tile to memory of 32-bit or 64-bit numbers.")
-atomic_max = _writing("atomic_max", "Raises memory of 32-bit or 64-bit numbers to a tile's values.")
-atomic_min = _writing("atomic_min", "Lowers memory of 32-bit or 64-bit numbers to a tile's values.")
+store = writing("store", "Writes a tile, converted to the memory's type.")
+accumulate = writing("accumulate", "Adds a tile to memory that no other wave is using.")
 
 
 def fetch(destination: Shared, source: Matrix, *, through_registers: bool = False, waves: int | None = None) -> Fetch:
@@ -104,7 +103,8 @@ def finish_lds_loads() -> None:
     current().state(("tiles::finish_lds_loads();",))
 
 
-def _check_memory(memory: object, shape: Shape) -> None:
+def check_memory(memory: object, shape: Shape) -> None:
+    """Refuses what is no memory for a tile of this shape."""
     if not isinstance(memory, Matrix | Shared):
         raise KernelError(f"expected a matrix or an LDS tile, not {memory!r}")
     if isinstance(memory, Shared) and memory.shape != shape:
