@@ -19,7 +19,7 @@ class SourceLine(NamedTuple):
     line: int
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        return f"{self.file.removeprefix(f'{Path.cwd()}/')}:{self.line}"
 
     @property
     def in_library(self) -> bool:

@@ -21,13 +21,15 @@ from tests.support.cli import write
 from tests.support.host import DEFAULT_CXX
 from tests.support.kernels import build_kernels
 from tests.support.manual import follow
-from tests.support.pages import PAGES, blocks
+from tests.support.pages import PAGES, TUTORIAL, blocks
 from tests.support.paths import ROOT
 
 HERE = Path(__file__).parent
 
 # By page, or by page and section: the tests that check more about an example than that it works.
 RUN_ELSEWHERE = {
+    **{page.name: "tests/docs/test_tutorial.py" for page in TUTORIAL},
+    "README.md#update-a-table": "tests/docs/test_readme.py",
     "api-tile.md": "tests/dsl/test_docs.py",
     "kernel-language.md": "tests/dsl/test_docs.py",
     "comparing.md#two-archs": "tests/compare/test_diff.py",

@@ -19,7 +19,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     linked = {ROOT / link.partition("#")[0] for link in relative_links(ROOT / "README.md")}
-    assert set(ROOT.glob("docs/*.md")) - linked == set()
+    assert set(ROOT.glob("docs/**/*.md")) - linked == set()
 
 
 def test_every_command_is_listed():

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tests.support.paths import ROOT
 
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = sorted(ROOT.glob("docs/tutorial/*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *TUTORIAL]
 
 _FENCE = r"^ *```(?P<language>\w*)\n(?P<text>.*?)^ *```$"
 

@@ -7419,8 +7419,8 @@ template <int order, int extent, typename X> OPUS_INLINE constexpr auto group_co
     } else if constexpr (order == wrapped) {
         return int(x) & (extent - 1);
     } else {
-        OPUS_EXPECT(int(x) < extent,
-                    "layout_c: lane / grpn_c comes last with swap_ab, and before the remainder without");
+        OPUS_EXPECT(int(x) < extent, "layout_c: lane must be below the wave size, and lane / grpn_c comes last with "
+                                     "swap_ab and before the remainder without");
         if constexpr (order == bounded) return x;
         else return int(__builtin_bitreverse32(int(x)) >> __builtin_clz(extent - 1));
     }
