@@ -112,7 +112,8 @@ struct hidden_arguments {
     unsigned workgroups[3];
     unsigned short size_x, size_y;
 };
-OPUS_D_EXTERN const __attribute__((address_space(4))) hidden_arguments& launch() __asm("llvm.amdgcn.implicitarg.ptr");
+using launch_facts = const __attribute__((address_space(4))) hidden_arguments;
+OPUS_TILE_D launch_facts& launch() { return *(launch_facts*)__builtin_amdgcn_implicitarg_ptr(); }
 
 OPUS_TILE_D unsigned thread() {
     return (thread_id_z() * launch().size_y + thread_id_y()) * launch().size_x + thread_id_x();

@@ -135,7 +135,11 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
         return detail::copy_in_flight<route(way)>{};
     } else if constexpr (way == int(route::registers) || way != best) {
         constexpr int cell_bytes = sizeof(typename Shared::cell);
-        using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, detail::widest_access / cell_bytes>;
+        // A small tile is shared out in narrower runs, which take fewer registers and leave no thread idle.
+        constexpr int share = Shared::rows * Shared::row_bytes / (Waves * impl::wave_lanes);
+        constexpr int run_bytes =
+            detail::least(detail::most(share, detail::most(cell_bytes, 4)), detail::widest_access);
+        using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, run_bytes / cell_bytes>;
         using Copy = detail::copy_in_registers<decltype(to.cells()), tile<typename Shared::cell, Layout>>;
         return Copy{to.cells(), detail::read<Layout>(from.cells())};
     } else {
