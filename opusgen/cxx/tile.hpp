@@ -16,4 +16,5 @@
 #include "tile/slices.hpp"
 #include "tile/reduce.hpp"
 #include "tile/product.hpp"
+#include "tile/shuffled.hpp"
 #include "tile/print.hpp"

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.trace import current, in_force, model_in_force
-from opusgen.errors import unknown
+from opusgen.errors import OpusgenError, unknown
 from opusgen.model import Arch, Model
 from opusgen.model.dtypes import Dtype
 from opusgen.spec.tables import Specs
@@ -57,12 +58,46 @@ class NumberType:
         return self._facts.cxx
 
     def numpy(self, arch: str | Arch, *, specs: Specs = ()) -> np.dtype[Any]:
-        """The arrays that a kernel for `arch` takes. 4-bit values come as bytes of two, the first in the low half."""
+        """The arrays that a kernel for `arch` takes. Values narrower than a byte come as `pack` gives them."""
         with in_force(model := model_in_force(specs)):
             facts = self._facts.on(model.arch(arch) if isinstance(arch, str) else arch)
         if self == boolean:
             return np.dtype(bool)
         return facts.numpy if facts.numpy_name and facts.bits >= 8 else np.dtype(np.uint8)
+
+    def pack(self, values: ArrayLike) -> NDArray[np.uint8]:
+        """On the host: values of 4 or 6 bits as a kernel takes them. A row's follow each other, lowest bits first.
+
+        Floats are rounded to the nearest, and integers must be in range.
+        """
+        bits, given = self._packed_bits(), np.atleast_1d(values)
+        if given.shape[-1] * bits % 8:
+            raise OpusgenError(f"{given.shape[-1]} values of {self} do not fill whole bytes; pad the rows")
+        with np.errstate(invalid="ignore"):
+            narrow = given.astype(self._facts.numpy)
+        if np.isnan(given).any() if self.is_float else (narrow.astype(np.int8) != given).any():
+            raise OpusgenError(f"{self} cannot hold some of these values")
+        digits = np.unpackbits(narrow.view(np.uint8)[..., None], axis=-1, count=bits, bitorder="little")
+        return np.packbits(digits.reshape(*given.shape[:-1], given.shape[-1] * bits), axis=-1, bitorder="little")
+
+    def unpack(self, packed: NDArray[np.uint8]) -> NDArray[Any]:
+        """On the host: the values in bytes such as `pack` gives, as an array of their type in ml_dtypes."""
+        bits = self._packed_bits()
+        if (
+            not isinstance(packed, np.ndarray)
+            or packed.dtype != np.uint8
+            or not packed.ndim
+            or packed.shape[-1] * 8 % bits
+        ):
+            raise OpusgenError(f"unpack takes an array of uint8 whose rows hold a whole number of {self}")
+        digits = np.unpackbits(packed, axis=-1, bitorder="little")
+        by_value = digits.reshape(*packed.shape[:-1], packed.shape[-1] * 8 // bits, bits)
+        return np.packbits(by_value, axis=-1, bitorder="little")[..., 0].view(self._facts.numpy)
+
+    def _packed_bits(self) -> int:
+        if self.bits >= 8:
+            raise OpusgenError(f"{self} is not packed; convert an array with .astype(dsl.{self}.numpy(arch))")
+        return self.bits
 
     @property
     def _facts(self) -> Dtype:
@@ -87,6 +122,7 @@ boolean = NumberType("bool")
 fp64, fp32, fp16, bf16 = map(NumberType, ["fp64", "fp32", "fp16", "bf16"])
 fp8, bf8, fp4, e8m0, e5m3 = map(NumberType, ["fp8", "bf8", "fp4", "e8m0", "e5m3"])
 i64, i32, i16, i8, u64, u32, u16, u8 = map(NumberType, ["i64", "i32", "i16", "i8", "u64", "u32", "u16", "u8"])
+fp6, bf6, i4, u4 = map(NumberType, ["fp6", "bf6", "i4", "u4"])
 
 _BY_RANK = (i32, u32, i64, u64, fp32, fp64)
 

@@ -19,7 +19,8 @@ class Product(Traced):
 
     `dtype` is that of A and B, or a pair. `waves` says how many share the rows and the columns; by default all share
     the rows. `chained` orders k so that an accumulator retiles into A where it lies. `row_major_b` suits the
-    layouts to a B that comes from memory in which n runs fastest.
+    layouts to a B that comes from memory in which n runs fastest. With `packed_scales`, instructions share a register
+    of scales, which suits `load_shuffled`.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Product(Traced):
         chained: bool = False,
         row_major_b: bool = False,
         scale_block: int = 0,
+        packed_scales: bool = False,
         side: int = 16,
     ) -> None:
         trace = current()
@@ -47,6 +49,8 @@ class Product(Traced):
             raise KernelError(f"{down}x{across} waves need a product of at least {side * down}x{side * across}")
         if scale_block not in _SCALE_BLOCKS:
             raise KernelError(f"scale_block is 16 or 32, not {scale_block!r}")
+        if packed_scales and not scale_block:
+            raise KernelError("packed_scales goes with a scale_block")
         # tile.hpp asks for the transposed product, in which a lane holds neighbours in a row.
         names = (self.b_dtype.name, self.a_dtype.name, self.c_dtype.name)
         request = Request(*names, side, side, k, trace.wave_size, scale_block=scale_block)
@@ -54,6 +58,7 @@ class Product(Traced):
             raise KernelError(_why_not(trace.model, trace.arch, request))
 
         flags = {"chained": chained, "row_major_b": row_major_b, f"scale_{scale_block}": scale_block}
+        flags["packed_scales"] = packed_scales
         options = " | ".join(f"tiles::{name}" for name, wanted in flags.items() if wanted)
         rest = [options or 0, side] if side != 16 else [options] if options else []
         arguments = [self.a_dtype.cxx, self.b_dtype.cxx, self.c_dtype.cxx, m, n, k, down, across, *rest]

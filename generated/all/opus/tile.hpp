@@ -120,7 +120,8 @@ struct hidden_arguments {
     unsigned workgroups[3];
     unsigned short size_x, size_y;
 };
-OPUS_D_EXTERN const __attribute__((address_space(4))) hidden_arguments& launch() __asm("llvm.amdgcn.implicitarg.ptr");
+using launch_facts = const __attribute__((address_space(4))) hidden_arguments;
+OPUS_TILE_D launch_facts& launch() { return *(launch_facts*)__builtin_amdgcn_implicitarg_ptr(); }
 
 OPUS_TILE_D unsigned thread() {
     return (thread_id_z() * launch().size_y + thread_id_y()) * launch().size_x + thread_id_x();
@@ -1373,7 +1374,11 @@ template <int Waves, route Route = route::best, typename Shared, typename Memory
         return detail::copy_in_flight<route(way)>{};
     } else if constexpr (way == int(route::registers) || way != best) {
         constexpr int cell_bytes = sizeof(typename Shared::cell);
-        using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, detail::widest_access / cell_bytes>;
+        // A small tile is shared out in narrower runs, which take fewer registers and leave no thread idle.
+        constexpr int share = Shared::rows * Shared::row_bytes / (Waves * impl::wave_lanes);
+        constexpr int run_bytes =
+            detail::least(detail::most(share, detail::most(cell_bytes, 4)), detail::widest_access);
+        using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, run_bytes / cell_bytes>;
         using Copy = detail::copy_in_registers<decltype(to.cells()), tile<typename Shared::cell, Layout>>;
         return Copy{to.cells(), detail::read<Layout>(from.cells())};
     } else {
@@ -1715,8 +1720,9 @@ namespace opus::tiles {
 using matrix::scale_16;
 using matrix::scale_32;
 using matrix::single_rate;
-inline constexpr unsigned row_major_b = 1 << 9;  // B comes from memory in which n runs fastest
-inline constexpr unsigned chained = 1 << 8;      // orders k so that an accumulator retiles into A where it lies
+inline constexpr unsigned packed_scales = 1 << 10;  // instructions share a register of scales, and each picks its own
+inline constexpr unsigned row_major_b = 1 << 9;     // B comes from memory in which n runs fastest
+inline constexpr unsigned chained = 1 << 8;         // orders k so that an accumulator retiles into A where it lies
 
 namespace detail {
 
@@ -1780,13 +1786,46 @@ constexpr bit_layout extended(const bit_layout& own, const product_shape& shape,
     return layout;
 }
 
-// The scales of one instruction after another. Slots that a modifier could pick are left zero.
-template <typename Operand, int repeats, typename Tile> OPUS_TILE_D auto scales_of(const Tile& scales, int repeat) {
-    constexpr int held = Tile::slots / repeats, gap = Operand::elements / held;
-    typename Operand::vtype bytes{};
-    OPUS_UNROLL for (int i = 0; i < held; ++i) bytes[i * gap] = piece<unsigned char>(&scales, repeat * held + i);
-    return bytes;
+// An operand that starts at this byte of a tile. Its vector may be larger than its data.
+template <typename Operand> OPUS_TILE_D auto leading(const void* cells, int first) {
+    typename Operand::vtype value{};
+    __builtin_memcpy(&value, static_cast<const char*>(cells) + first, Operand::bytes);
+    return value;
 }
+
+// The slots of scales end in the bits that count steps of k, then those that count repeats. The first of the repeats
+// moves ahead of the steps, as in shuffled memory. Where lanes hold the sets, they then take the first of these bits.
+constexpr bit_layout packing(const bit_layout& plain, int repeat_bits, int step_bits, int set_lanes) {
+    const int first = plain.size - repeat_bits - step_bits;
+    bit_layout layout = plain;
+    for (int i = 0; repeat_bits && i <= step_bits; ++i)
+        layout.at[first + i] = plain.at[first + (i + step_bits) % (step_bits + 1)];
+    for (; set_lanes && first < layout.size; set_lanes &= set_lanes - 1) {
+        layout.at[__builtin_ctz(set_lanes)] = layout.at[first];
+        for (int i = first + 1; i < layout.size; ++i) layout.at[i - 1] = layout.at[i];
+        --layout.size;
+    }
+    return layout;
+}
+
+// Where each instruction finds its scales: in which word of the tile, and in which of that word's sets.
+template <typename Own, typename Plain, int repeats, int steps, bool packed> struct scale_plan {
+    static constexpr int set_lanes = positions(Own::layout::value, bits::set0) % impl::wave_lanes;
+    using layout =
+        impl::choose<packed, typename derived<packing, Plain, log2(repeats), log2(steps), set_lanes>::type, Plain>;
+    static constexpr int sets = packed ? least(Own::sets, repeats* steps) : 1;
+
+    static constexpr int number(int repeat, int step) {
+        constexpr int ahead = packed && repeats > 1 ? 2 : 1;
+        return (repeat / ahead * steps + step) * ahead + repeat % ahead;
+    }
+    static constexpr int set(int repeat, int step) { return number(repeat, step) % sets; }
+
+    template <typename Tile> OPUS_TILE_D static auto word(const Tile& scales, int repeat, int step) {
+        using Held = impl::integer<8 * Tile::slots * sets / (repeats * steps)>;
+        return impl::integer<8 * Own::bytes / steps>(piece<Held>(&scales, number(repeat, step) / sets));
+    }
+};
 
 }  // namespace detail
 
@@ -1801,13 +1840,17 @@ private:
                   "tiles::product: extents and wave counts are powers of two");
     static_assert(M >= Side * WavesM && N >= Side * WavesN,
                   "tiles::product: each wave needs at least Side x Side results");
-    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b)),
+    static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b | packed_scales)),
                   "tiles::product: no such option");
 
-    using unit = matrix::warp_gemm<A, B, C, Side, Side, K, (Options & ~(chained | row_major_b)) | matrix::transpose_c>;
+    template <int depth>
+    using unit_of = matrix::warp_gemm<A, B, C, Side, Side, depth,
+                                      (Options & (scale_16 | scale_32 | single_rate)) | matrix::transpose_c>;
+    using unit = unit_of<K>;
     using ElementA = typename unit::a::dtype;
     using ElementB = typename unit::b::dtype;
-    static constexpr bool scaled = Options & (scale_16 | scale_32);
+    static constexpr bool scaled = Options & (scale_16 | scale_32), packed = Options & packed_scales;
+    static_assert(scaled || !packed, "tiles::product: packed_scales goes with scale_32 or scale_16");
     static constexpr int down = M / WavesM / Side, across = N / WavesN / Side;
     static constexpr const matrix::bit_layout &own_a = unit::a::layout::value, &own_c = unit::c::layout::value;
     static constexpr bool b_needs_runs =
@@ -1828,6 +1871,14 @@ private:
         using type = matrix::fragment_of<value>;
     };
 
+    template <bool of_a> struct scale_operand {
+        using own = impl::choose<of_a, typename unit::scale_a, typename unit::scale_b>;
+        using plain = typename operand<own, of_a, !of_a>::type;
+        static constexpr int repeats = of_a ? down : across;
+        using plan = detail::scale_plan<own, plain, repeats, unit::steps, packed>;
+        using type = typename plan::layout;
+    };
+
     template <typename Layout, typename T, typename U, typename Given>
     OPUS_TILE_D static tile<T, Layout> checked(const tile<U, Given>& given) {
         static_assert(__is_same(T, U), "tiles::product: an operand has another number type; convert it first");
@@ -1846,8 +1897,8 @@ public:
     using b = typename operand<typename unit::b, false, true>::type;
     using c = typename operand<typename unit::c, true, true>::type;
     // With a scale option: tiles with one column of A or row of B for each block of k. The tables say of which types.
-    using scale_a = typename operand<impl::choose<scaled, typename unit::scale_a, typename unit::a>, true, false>::type;
-    using scale_b = typename operand<impl::choose<scaled, typename unit::scale_b, typename unit::b>, false, true>::type;
+    using scale_a = typename impl::choose<scaled, scale_operand<true>, operand<typename unit::a, true, false>>::type;
+    using scale_b = typename impl::choose<scaled, scale_operand<false>, operand<typename unit::b, false, true>>::type;
 
     // All lanes must be active.
     template <typename Sum, typename TileA, typename TileB, typename... Scales>
@@ -1859,12 +1910,14 @@ public:
         OPUS_EXPECT_THREADS(c::wave);
         const auto all_a = checked<a, ElementA>(left);
         const auto all_b = checked<b, ElementB>(right);
-        OPUS_UNROLL for (int i = 0; i < down * across; ++i) {
-            const auto x = detail::piece<typename unit::a::vtype>(&all_a, i / across);
-            const auto y = detail::piece<typename unit::b::vtype>(&all_b, i % across);
-            const auto z = detail::piece<typename unit::c::vtype>(&sum, i);
-            if constexpr (scaled) detail::set_piece(&sum, i, scaled_step(x, y, z, i, scales...));
-            else detail::set_piece(&sum, i, unit{}(x, y, z));
+        if constexpr (scaled) {
+            scaled_steps(impl::iota<down * across * unit::steps>{}, sum, all_a, all_b, scales...);
+        } else {
+            OPUS_UNROLL for (int i = 0; i < down * across; ++i) {
+                const auto x = detail::piece<typename unit::a::vtype>(&all_a, i / across);
+                const auto y = detail::piece<typename unit::b::vtype>(&all_b, i % across);
+                detail::set_piece(&sum, i, unit{}(x, y, detail::piece<typename unit::c::vtype>(&sum, i)));
+            }
         }
 #if OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
         // LLVM would sink these instructions to the sum's first use, past barriers, and keep all operands until then.
@@ -1874,16 +1927,131 @@ public:
     }
 
 private:
-    template <typename X, typename Y, typename Z, typename OfA, typename OfB>
-    OPUS_TILE_D static Z scaled_step(X x, Y y, Z z, int i, const OfA& of_a, const OfB& of_b) {
-        return unit{}(
-            x, y, z,
-            detail::scales_of<typename unit::scale_a, down>(checked<scale_a, typename OfA::element>(of_a), i / across),
-            detail::scales_of<typename unit::scale_b, across>(checked<scale_b, typename OfB::element>(of_b),
-                                                              i % across),
-            matrix::scale_type_a<typename OfA::element>, matrix::scale_type_b<typename OfB::element>);
+    // The set of scales is a constant of each instruction, so a loop will not do.
+    template <int... n, typename Sum, typename TileA, typename TileB, typename OfA, typename OfB>
+    OPUS_TILE_D static void scaled_steps(impl::indices<int, n...>, Sum& sum, const TileA& left, const TileB& right,
+                                         const OfA& of_a, const OfB& of_b) {
+        constexpr int count = down * across;
+        const auto all_of_a = checked<scale_a, typename OfA::element>(of_a);
+        const auto all_of_b = checked<scale_b, typename OfB::element>(of_b);
+        [[maybe_unused]] const int in_order[] = {
+            (scaled_step<scale_operand<true>::plan::set(n % count / across, n / count),
+                         scale_operand<false>::plan::set(n % across, n / count)>(sum, n % count, n / count, left, right,
+                                                                                 all_of_a, all_of_b),
+             0)...};
+    }
+
+    template <int set_a, int set_b, typename Sum, typename TileA, typename TileB, typename OfA, typename OfB>
+    OPUS_TILE_D static void scaled_step(Sum& sum, int i, int step, const TileA& left, const TileB& right,
+                                        const OfA& of_a, const OfB& of_b) {
+        using one = unit_of<instruction::k>;
+        const int row = i / across, column = i % across;
+        const auto x = detail::leading<typename one::a>(&left, row * unit::a::bytes + step * one::a::bytes);
+        const auto y = detail::leading<typename one::b>(&right, column * unit::b::bytes + step * one::b::bytes);
+        detail::set_piece(
+            &sum, i,
+            one{}(x, y, detail::piece<typename one::c::vtype>(&sum, i),
+                  scale_operand<true>::plan::word(of_a, row, step),
+                  scale_operand<false>::plan::word(of_b, column, step), matrix::scale_type_a<typename OfA::element>,
+                  matrix::scale_type_b<typename OfB::element>, matrix::scale_set_a<set_a>, matrix::scale_set_b<set_b>));
     }
 };
+
+}  // namespace opus::tiles
+
+// ==== tile/shuffled.hpp ====
+// Block scales that were shuffled ahead of time, so that the four of a register are neighbours in memory.
+
+namespace opus::tiles {
+
+// A matrix of scales, with a column for each block of k, is cut into groups of 32 rows. Each group lies in one piece,
+// and the groups of the same rows make one row of the shuffled matrix. Either order works on every arch.
+enum class scale_order {
+    mfma,  // groups of 8 blocks; a word has rows r and r + 16 of blocks b and b + 4
+    wmma,  // groups of 4 blocks; a word has one row's
+};
+
+namespace detail {
+
+inline constexpr int group_rows = 32;
+
+// What each bit of a scale's place in its group stands for.
+OPUS_H_D constexpr bit_layout group_of(int order) {
+    using namespace bits;
+    if (order == int(scale_order::mfma)) return {0, 8, {m4, n2, m0, m1, m2, m3, n0, n1}};
+    return {0, 7, {n0, n1, m0, m1, m2, m3, m4}};
+}
+
+// With further slots for what the layout lacks of a whole group.
+constexpr bit_layout in_whole_groups(bit_layout layout, int order) {
+    const bit_layout group = group_of(order);
+    for (int i = 0; i < group.size; ++i)
+        if (position(layout, group.at[i]) < 0) append(layout, group.at[i]);
+    return layout;
+}
+
+// The same registers, as a tile of the shuffled matrix.
+constexpr bit_layout as_shuffled(bit_layout layout, int order) {
+    const bit_layout group = group_of(order);
+    for (int i = 0; i < layout.size; ++i) {
+        if (const int place = position(group, layout.at[i]); place >= 0) layout.at[i] = column_axis + place;
+        else if (axis_at(layout, i) == row_axis) layout.at[i] -= log2(group_rows);
+        else if (axis_at(layout, i) == column_axis) layout.at[i] += log2(group_rows);
+    }
+    return layout;
+}
+
+template <typename Layout, int order> struct shuffling {
+    using whole = typename derived<in_whole_groups, Layout, order>::type;
+    using stored = typename derived<as_shuffled, whole, order>::type;
+};
+
+}  // namespace detail
+
+// Where the scale of a row and a block lies in the shuffled array, if each row has `blocks`. Host code can call it.
+// Rows are padded to a multiple of 32, and blocks to whole groups.
+OPUS_H_D constexpr long long shuffled_index(int row, int block, int blocks, scale_order order = scale_order::mfma) {
+    const matrix::bit_layout group = detail::group_of(int(order));
+    const int width = (1 << group.size) / detail::group_rows;
+    const long long groups = (blocks + width - 1) / width;
+    int place = 0;
+    for (int i = 0; i < group.size; ++i)
+        place |= ((group.at[i] < detail::column_axis ? row : block) >> (group.at[i] & 15) & 1) << i;
+    return (row / detail::group_rows * groups + block / width) << group.size | place;
+}
+
+// Scales in a layout such as product::scale_a, from a window or an LDS tile of the shuffled matrix. As with load,
+// scale_b takes it transposed. A layout that is smaller than a group gets block (i, j) of the group.
+template <typename Layout, scale_order Order = scale_order::mfma, typename Memory>
+OPUS_TILE_D auto load_shuffled(const Memory& from, int i = 0, int j = 0) {
+    using T = typename Memory::element;
+    if constexpr (detail::is_transposed<Memory>) {
+        return tiles::transpose(tiles::load_shuffled<transposed<Layout>, Order>(from.inner, j, i));
+    } else {
+        using Plan = detail::shuffling<Layout, int(Order)>;
+        const auto whole = detail::relabel<tile<T, typename Plan::whole>>(tiles::load<typename Plan::stored>(from));
+        if constexpr (__is_same(typename Plan::whole, Layout)) {
+            OPUS_EXPECT(!i && !j, "tiles::load_shuffled: i and j are 0 for a tile of whole groups; move the window");
+            return whole;
+        } else {
+            return tiles::slice<geometry<Layout>::rows, geometry<Layout>::columns>(whole, i, j);
+        }
+    }
+}
+
+// Writes a tile of whole groups of scales into the shuffled matrix, converted to its type.
+template <scale_order Order = scale_order::mfma, typename Memory, typename T, typename Layout>
+OPUS_TILE_D auto store_shuffled(const Memory& to, const tile<T, Layout>& from) {
+    if constexpr (detail::is_transposed<Memory>) {
+        tiles::store_shuffled<Order>(to.inner, tiles::transpose(from));
+    } else {
+        using Plan = detail::shuffling<Layout, int(Order)>;
+        OPUS_TILE_ASSERT(__is_same(typename Plan::whole, Layout),
+                         "tiles::store_shuffled: a tile has whole groups, of 32 rows and 8 blocks (mfma) or 4 (wmma); "
+                         "shuffled_index places a single scale");
+        tiles::store(to, detail::relabel<tile<T, typename Plan::stored>>(from));
+    }
+}
 
 }  // namespace opus::tiles
 

@@ -862,6 +862,14 @@ OPUS_INLINE OPUS_D void interleave() {
     }
 }
 
+// Any number of groups in turn: interleave<8>(take<matrix, 4>, take<lds_read, 2>, take<vmem_read, 1>).
+template <kind Kind, int Count> struct grouping {};
+template <kind Kind, int Count> inline constexpr grouping<Kind, Count> take{};
+template <int Times, int Pipeline = 0, kind... Kind, int... Count>
+OPUS_INLINE OPUS_D void interleave(grouping<Kind, Count>...) {
+    OPUS_UNROLL for (int i = 0; i < Times; ++i)(group<Kind, Count, Pipeline>(), ...);
+}
+
 // One of LLVM's own interleaving strategies for the enclosing region, by its number.
 template <int Strategy> OPUS_INLINE OPUS_D void iglp() { __builtin_amdgcn_iglp_opt(Strategy); }
 
