@@ -51,3 +51,7 @@ def anchors(page):
 
 def relative_links(page):
     return re.findall(r"\]\((?!\w+:)([^)]+)\)", re.sub(r"`[^`\n]*`", "", _prose(page)))
+
+
+def inline_code(page):
+    return re.findall(r"`([^`]*)`", _prose(page))

@@ -13,6 +13,13 @@ KERNEL tiled(const fp16_t* pa, const fp16_t* pb, float* pc, int lda, int ldb, in
     // example
 }
 
+KERNEL sub_byte(const fp4_t* rows, int lane, vector_t<fp4_t, 64>* out) {
+#if OPUS_HAS_MFMA_SCALE
+    // example
+    *out = a;
+#endif
+}
+
 KERNEL selected(const fp16_t* pa, const fp16_t* pb, float* pc, int lda, int ldb, int ldc, int lane) {
     // example
 }
