@@ -32,7 +32,8 @@ def launch_ms(arch: str, cxx: str | None, name: str, grid: int, block: int, roun
     start = time.process_time()
     kernel.launch(shape.grid, shape.block, args, backend="emulator")
     spent = time.process_time() - start
-    np.testing.assert_allclose(out, expected, *((2e-3, 1e-5) if out.dtype.kind == "f" else (0, 0)), err_msg=name)
+    relative, absolute = (2e-3, 1e-5) if out.dtype.kind == "f" else (0, 0)
+    np.testing.assert_allclose(out, expected, relative, absolute, err_msg=name)
     return 1000 * spent
 
 
