@@ -78,7 +78,8 @@ def _builtins(model: Model, arch: Arch) -> Iterator[Entry]:
 
 
 def _matrix_entry(name: str, row: Instruction, facts: dict[str, object]) -> Entry:
-    facts |= {"cycles": row.cycles, "modifiers": " ".join(sorted(row.modifiers)) or "none"}
+    facts |= {"cycles": row.cycles, "cycles below 8 bits": row.narrow_cycles}
+    facts |= {"modifiers": " ".join(sorted(row.modifiers)) or "none"}
     meaning: dict[str, object] = {
         "types": " ".join("/".join(operand.dtypes) for operand in (row.a, row.b, row.c, row.d)),
         "layout": tuple((operand.name, operand.layouts) for operand in row.operands.values()),

@@ -9,24 +9,38 @@ from opusgen.model import Arch, Model
 from opusgen.model.archs import anonymous
 from opusgen.model.matrix import Instruction
 
-HEADER = ("arch", "family", "waves", "LDS KiB", "fp8", "matrix", "sparse", "scaled", "matrix inputs")
+COLUMNS = {
+    "family": "AMD's name for the generation of the chip",
+    "wave": "the lanes of a wave, with the default first",
+    "LDS KiB": "the shared memory that one workgroup can have",
+    "fp8_t format": "how fp8_t and bf8_t are encoded there, with or without instructions for them",
+    "fp8 casts": "whether instructions convert to and from fp8, or the header does so in software",
+    "fp8 matrix": "whether a matrix instruction takes fp8",
+    "matrix ops": "how many matrix instructions it has in its default wave size",
+    "sparse": "how many of those have a sparse A",
+    "scaled": "how many of those take block scales",
+    "matrix inputs": "the dtypes that those take for A and B",
+}
+"""The title and the meaning of each of `Support.cells`."""
 
 
 class Support(msgspec.Struct, kw_only=True):
     """The counts are of machine instructions in the default wave size."""
 
     arch: Arch
-    fp8: str
+    fp8_format: str
+    fp8_casts: str
     matrix: int
     sparse: int
     scaled: int
     inputs: list[str]
 
     def cells(self) -> list[object]:
-        """For `HEADER`, less the name."""
+        """One for each of `COLUMNS`."""
         arch = self.arch
-        figures = [arch.family, "/".join(map(str, arch.wave_sizes)), round(arch.lds_bytes / 1024), self.fp8]
-        return [*figures, self.matrix or None, self.sparse or None, self.scaled or None, " ".join(self.inputs)]
+        figures = [arch.family, "/".join(map(str, arch.wave_sizes)), round(arch.lds_bytes / 1024)]
+        fp8 = [self.fp8_format, self.fp8_casts, "yes" if "fp8" in self.inputs else "no"]
+        return [*figures, *fp8, self.matrix, self.sparse, self.scaled, " ".join(self.inputs) or "none"]
 
 
 def supports(model: Model, archs: Sequence[Arch]) -> list[Support]:
@@ -42,7 +56,8 @@ def _support(model: Model, arch: Arch) -> Support:
     converts = any(row.needs <= arch.features and row.result.fnuz for row in model.conversions.values())
     return Support(
         arch=arch,
-        fp8=("fnuz" if arch.has("fp8_fnuz") else "OCP") + ", software" * (not converts),
+        fp8_format="fnuz" if arch.has("fp8_fnuz") else "OCP",
+        fp8_casts="hardware" if converts else "software",
         matrix=len(rows),
         sparse=sum(row.sparse for row in rows),
         scaled=sum(row.scaled for row in rows),

@@ -1,11 +1,11 @@
 """Groups differences into a few lines, for the terminal, Markdown and the HTML report alike."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from opusgen.compare.archs import Difference
 from opusgen.compare.profile import CONVERSIONS, DESCRIPTORS, WAIT_STATES
 from opusgen.grouping import grouped
+from opusgen.model.lookup import folded_name
 
 SILENT = "Results can change without an error"
 _TITLES = {"changed": "Changed", "lost": "Lost", "gained": "Gained"}
@@ -87,8 +87,8 @@ def _names(members: Sequence[Difference]) -> str:
 
 def _folded(names: Sequence[str]) -> Iterator[str]:
     """Four names that end in each pair of fp8 and bf8 stand as one."""
-    for stem, alike in grouped(names, lambda name: re.sub(r"(_[fb][pf]8){2}$", "", name)).items():
-        yield from [stem + "_{fp8,bf8}" * 2] if len(set(alike)) == 4 else alike
+    for folded, alike in grouped(names, folded_name).items():
+        yield from [folded] if len(set(alike)) == 4 else alike
 
 
 def _conversions(members: Sequence[Difference]) -> str:

@@ -63,9 +63,12 @@ def anonymous(arch: Arch) -> Arch:
     )
 
 
+NOT_IN_PRODUCT_KEY = r"amd|instinct|radeon|ryzen|[^a-z0-9]"
+
+
 def product_key(product: str) -> str:
     """What is left of `AMD Instinct MI300X` or `mi-300x` once spelling is set aside."""
-    return re.sub(r"amd|instinct|radeon|ryzen|[^a-z0-9]", "", product.lower())
+    return re.sub(NOT_IN_PRODUCT_KEY, "", product.lower())
 
 
 TARGET_NAME = re.compile(r"gfx(?P<generation>[12]?\d)(\d[0-9a-f]|(-\d+)?-generic)\b")

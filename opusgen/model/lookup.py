@@ -1,7 +1,9 @@
 """Finds instructions, dtypes and shapes as people type them."""
 
+import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from opusgen.errors import OpusgenError, unknown
 from opusgen.model.archs import Arch
@@ -59,22 +61,51 @@ def _is_spelled(rows: list[Instruction], arch: Arch, bare: str) -> bool:
     return any(row.runs_on(arch) and _bare(row.where(arch.features).mnemonic) == bare for row in rows)
 
 
-def find_types(model: Model, names: Iterable[str], arch: Arch | None) -> list[str]:
-    """Dtypes, also as `f16`, `fp16_t` or `float16`, and matrix types such as xf32. Commas separate names too."""
-    wanted = [name.strip() for group in names for name in group.split(",")]
+def type_spellings(model: Model, arch: Arch | None) -> dict[str, str]:
+    """What each name means: dtypes, also as `f16`, `fp16_t` or `float16`, and matrix types such as xf32."""
     known = {name: name for name in model.matrix.types}
     known |= {dtype: dtype for kind in model.matrix.types.values() for dtype in kind.dtypes}
-    aliases: dict[str | None, str] = {}
+    aliases: dict[str, str] = {}
     for dtype in (model.dtypes[name] for name in known if name in model.dtypes):
         coded = dtype.on(arch) if arch else dtype
         spellings = (dtype.cxx, re.sub(r"^fp(?=\d)", "f", dtype.name), coded.name, coded.numpy_name)
-        aliases |= dict.fromkeys(spellings, dtype.name)
-    found = []
+        aliases |= dict.fromkeys(filter(None, spellings), dtype.name)
+    return aliases | known
+
+
+def find_types(model: Model, names: Iterable[str], arch: Arch | None) -> list[str]:
+    """The types that these spellings mean. Commas separate names too."""
+    wanted = [name.strip() for group in names for name in group.split(",")]
+    spellings = type_spellings(model, arch)
     for name in wanted:
-        if (meant := known.get(name.lower()) or aliases.get(name.lower())) is None:
-            raise OpusgenError(unknown("matrix dtype", name, known))
-        found.append(meant)
-    return found
+        if name.lower() not in spellings:
+            raise OpusgenError(unknown("matrix dtype", name, spellings.values()))
+    return [spellings[name.lower()] for name in wanted]
+
+
+@functools.cache
+def folded_name(name: str) -> str:
+    """The name that `diff` prints for four mnemonics that end in each pair of fp8 and bf8."""
+    return re.sub(r"(_[fb][pf]8){2}$", "_{fp8,bf8}" * 2, name)
+
+
+class SearchTerms(NamedTuple):
+    """What finds an instruction: any part of its `names`, or one of its `words` in full."""
+
+    names: str
+    words: list[str]
+
+    def match(self, text: str) -> bool:
+        """Whether every word of the text finds it."""
+        return all(word in self.names or word in self.words for word in text.lower().split())
+
+
+def search_terms(row: Instruction, spellings: Mapping[str, str]) -> SearchTerms:
+    """Its builtin, mnemonics and shape; its kind, its wave size and each spelling of its operands' types."""
+    types = {name for operand in row.operands.values() for name in (operand.type, *operand.dtypes)}
+    names = dict.fromkeys([row.builtin, *row.mnemonics, *map(folded_name, row.mnemonics), row.shape])
+    words = [*row.kind.split(), f"wave{row.wave}", *(name for name, meant in spellings.items() if meant in types)]
+    return SearchTerms(" ".join(names).lower(), words)
 
 
 def operand_types(model: Model, arch: Arch, names: tuple[str, ...], most: int) -> list[str]:

@@ -310,3 +310,26 @@ def test_the_printed_cxx_compiles_and_the_selector_agrees(arch, requests):
         checks.append(f'static_assert(__is_same({best["selector"]}::instruction, {best["cxx"]}), "{request}");')
     body = "\n".join(checks)
     assert build_kernels(f'#include "opus/matrix.hpp"\nKERNEL agreed() {{\n{body}\n}}', arch).kernels
+
+
+@pytest.mark.parametrize(
+    ("dtypes", "cycles"), [("fp8", 64), ("fp4", 32), ("bf6", 32), ("fp4,fp6", 32), ("fp4,fp8", 64), ("bf8,fp6", 64)]
+)
+def test_cycles_follow_the_dtypes(dtypes, cycles):
+    """By the CDNA4 guide, the f8f6f4 instructions take twice as long if A or B has 8 bits."""
+    name, options = "mfma_scale_f32_32x32x64_f8f6f4", f"--arch gfx950 --dtype {dtypes}"
+    answers = data(f"list {name} {options}")[0], data(f"select {options} --shape 32x32 --scaled")[0]
+    assert [answer["cycles"] for answer in (*answers, data(f"show {name} {options}"))] == [cycles] * 3
+    text = output(f"list {name} {options}")
+    assert f" {cycles}  v_{name}" in text and ("fewer than 8 bits: 32" in text) == (cycles == 64)
+
+
+@pytest.mark.parametrize(
+    ("words", "options"), [("fp16", "--dtype fp16"), ("bfloat16 sparse", "--dtype bf16 --sparse"), ("e8m0", "--scaled")]
+)
+def test_list_finds_dtypes_by_their_names(words, options):
+    assert data(f"list --arch gfx950 {words}") == data(f"list --arch gfx950 {options}") != []
+
+
+def test_list_finds_four_mnemonics_by_the_name_that_diff_gives_them():
+    assert len(data("list v_smfmac_f32_32x32x64_{fp8,bf8}_{fp8,bf8}")) == 4

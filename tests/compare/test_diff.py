@@ -174,7 +174,10 @@ def test_a_kernel_is_told_what_fails_and_what_it_encodes_by_hand(tmp_path):
 
 
 def test_the_support_matrix():
-    rows = {row["name"]: (row["fp8"], row["matrix"], row["sparse"]) for row in data("archs")}
+    rows = {row["name"]: (row["fp8_format"], row["fp8_casts"], row["matrix"], row["sparse"]) for row in data("archs")}
     assert list(rows) == list(MODEL.archs)
-    assert (rows["gfx90a"], rows["gfx942"]) == (("OCP, software", 27, 0), ("fnuz", 46, 14))
+    assert (rows["gfx90a"], rows["gfx942"]) == (("OCP", "software", 27, 0), ("fnuz", "hardware", 46, 14))
+    assert "gfx908,CDNA1,64,64,OCP,software,no,20,0,0,fp32 fp16 bf16 i8" in output("archs --format csv").splitlines()
+    products = output("archs --products --format csv").splitlines()
+    assert {"RX 9060 XT,gfx1200,RDNA4", "RX 9070 XT,gfx1201,RDNA4", "8060S,gfx1151,RDNA3.5"} <= set(products)
     assert "mfma_xf32,yes,-" in output("archs --features --arch gfx942,gfx950 --format csv").splitlines()

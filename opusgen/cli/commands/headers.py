@@ -7,18 +7,14 @@ import click
 
 import opusgen
 from opusgen.cli.options import archs_option, examples, with_model
+from opusgen.cli.out_option import out_folder_option
 from opusgen.emit import render_headers
 from opusgen.emit.headers import include_dir
 from opusgen.emit.output import stale_files, write_files
 from opusgen.errors import OpusgenError
 from opusgen.model import Arch, Model
 
-_out_option = click.option(
-    "--out",
-    metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The folder that holds opus/.  [default: generated/ARCH, or generated/all]",
-)
+_out_option = out_folder_option("The folder that holds opus/.  [default: generated/ARCH, or generated/all]")
 
 
 def _default_folder(archs: Sequence[Arch]) -> Path:

@@ -5,17 +5,16 @@ from typing import Any
 
 import click
 
-from opusgen.cli.matrix.summary import shape_text, summary
+from opusgen.cli.matrix.summary import WHEN_NARROW, summary, type_cells
 from opusgen.cli.options import complete_arch, examples, wave_option, with_model
 from opusgen.cli.render import Block, Name, Paragraph, Table, format_option, print_answer
 from opusgen.model import Model
-from opusgen.model.lookup import arch_names, check_wave, find_types, parse_shape
-from opusgen.model.matrix import Instruction
+from opusgen.model.lookup import arch_names, check_wave, find_types, parse_shape, search_terms, type_spellings
 from opusgen.model.matrix.selector import takes
 
 
 @click.command("list", epilog=examples("list --arch gfx950 --dtype fp8", "list smfmac --format csv"))
-@click.argument("text", default="")
+@click.argument("words", nargs=-1, metavar="[WORD]...")
 @click.option(
     "--arch",
     "arch_name",
@@ -33,7 +32,7 @@ from opusgen.model.matrix.selector import takes
 @with_model
 def command(
     model: Model,
-    text: str,
+    words: tuple[str, ...],
     arch_name: str | None,
     wave: int | None,
     dtypes: tuple[str, ...],
@@ -45,13 +44,14 @@ def command(
 ) -> None:
     """List the matrix builtins.
 
-    TEXT keeps those whose name or mnemonic contains it.
+    Each WORD must be a part of the builtin's name or mnemonic, or the name of a dtype that it has.
     """
     arch = None if arch_name is None else model.arch(arch_name)
     if arch:
         check_wave(arch, wave)
     inputs, results = find_types(model, dtypes, arch), find_types(model, [] if acc is None else [acc], arch)
     wanted = (*parse_shape(shape), wave, sparse, scaled)
+    spellings = type_spellings(model, arch)
     rows = [
         row
         for row in (model.matrix.on(arch) if arch else model.matrix.instructions)
@@ -61,27 +61,31 @@ def command(
         )
         and all(takes(row.a, name) or takes(row.b, name) for name in inputs)
         and all(takes(row.c, name) or takes(row.d, name) for name in results)
-        and any(text.lower() in name.lower() for name in (row.builtin, *row.mnemonics))
+        and (not words or search_terms(row, spellings).match(" ".join(words)))
     ]
     homes = {gate: list(filter(row.runs_on, model.archs.values())) for gate, row in model.matrix.first_of_gate.items()}
 
     def data() -> list[dict[str, Any]]:
-        return [summary(row) | {"archs": [arch.name for arch in homes[row.gate]]} for row in rows]
+        return [
+            summary(row) | {"cycles": row.cycles_on(inputs), "archs": [arch.name for arch in homes[row.gate]]}
+            for row in rows
+        ]
 
     def blocks() -> Iterator[Block]:
         header = ["builtin", "shape", "A", "B", "C", "wave", "kind", *(["cycles", "mnemonic"] if arch else ["archs"])]
         cells = [
-            [*_cells(row), *([row.cycles, Name(row.mnemonic)] if arch else [arch_names(homes[row.gate])])]
+            [
+                Name(row.name),
+                *type_cells(row),
+                *([row.cycles_on(inputs), Name(row.mnemonic)] if arch else [arch_names(homes[row.gate])]),
+            ]
             for row in rows
         ]
         yield Table(header, cells) if rows else Paragraph("No matrix builtin matches.")
+        quicker = [row for row in rows if arch and row.narrow_cycles not in (None, row.cycles_on(inputs))]
+        if quicker:
+            yield Paragraph(f"Cycles {WHEN_NARROW}: " + ", ".join(f"{r.narrow_cycles} for {r.name}" for r in quicker))
         if model.matrix.drafts:
             yield Paragraph(f"Drafts, which have no layout yet: {', '.join(model.matrix.drafts)}")
 
     print_answer(output_format, blocks, data)
-
-
-def _cells(row: Instruction) -> list[object]:
-    result = row.c.type if row.c.type == row.d.type else f"{row.c.type} to {row.d.type}"
-    kind = " ".join(["sparse"] * row.sparse + ["scaled"] * row.scaled) or "dense"
-    return [Name(row.name), shape_text(row), row.a.type, row.b.type, result, row.wave, kind]

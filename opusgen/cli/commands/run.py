@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from opusgen.cli.harness_options import backend_option, build_options, check_options, cxx_option, exact_option
 from opusgen.cli.kernel_arguments import KernelArguments
 from opusgen.cli.options import examples, specs_option
+from opusgen.cli.out_option import out_folder_option
 from opusgen.emit.output import replace_files
 from opusgen.errors import OpusgenError
 from opusgen.harness import Kernel, Module, Statistics, build
@@ -34,13 +35,7 @@ def _extent(_context: click.Context, _option: click.Parameter, text: str) -> tup
 @click.option("--grid", required=True, metavar="X[,Y[,Z]]", callback=_extent, help="Workgroups.")
 @click.option("--block", required=True, metavar="X[,Y[,Z]]", callback=_extent, help="Threads in a workgroup.")
 @click.option("--lds", type=click.IntRange(min=0), default=0, metavar="BYTES", help="Dynamic LDS.")
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="results",
-    show_default=True,
-    help="Where the arrays are saved afterwards.",
-)
+@out_folder_option("Where the arrays are saved afterwards.", "results")
 @build_options
 @click.option("--stats", is_flag=True, help="Report instructions, bytes moved and LDS bank conflicts.")
 @exact_option

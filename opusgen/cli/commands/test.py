@@ -21,7 +21,11 @@ from opusgen.model import Model, load_model
 @archs_option("Test this arch, or `all`. May be repeated.  [default: the first-class archs, and this machine's GPUs]")
 @click.option("-k", "keywords", multiple=True, metavar="TEXT", help="Only rows whose ARCH/TABLE/NAME contains TEXT.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one for each core]")
-@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file.")
+@click.option(
+    "--junit",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Also write JUnit XML to this file. With -, print it, and send the text to standard error.",
+)
 @exact_option
 @backend_option
 @cxx_option
@@ -58,9 +62,10 @@ def command(
     ) as progress:
         places = {arch.name: place for place, arch in enumerate(archs)}
         outcomes = sorted(progress, key=lambda outcome: (places[outcome.arch], outcome.table))
-    click.echo("\n".join(text_report(outcomes)))
+    click.echo("\n".join(text_report(outcomes)), err=junit == Path("-"))
     if junit:
-        junit.write_bytes(junit_report(outcomes))
+        with click.open_file(str(junit), "wb") as file:
+            file.write(junit_report(outcomes))
     sys.exit(1 if any(outcome.failure for outcome in outcomes) else 0)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from opusgen.cli.matrix import cxx
 from opusgen.cli.matrix.formulas import element_formulas, place_formulas
 from opusgen.cli.matrix.queries import Views
-from opusgen.cli.matrix.summary import per_cycle, summary
+from opusgen.cli.matrix.summary import WHEN_NARROW, per_cycle, summary
 from opusgen.cli.matrix.view import OperandView
 from opusgen.cli.render import Block, Facts, Name, Table
 from opusgen.model import Arch, Model
@@ -43,11 +43,14 @@ def _signature_text(row: Instruction, signature: Signature) -> str:
     return cxx.declaration(signature) + f"; this passes only {passed} of the {read} index bits" * (passed < read)
 
 
-def fact_blocks(model: Model, arch: Arch, row: Instruction, views: Views) -> Iterator[Block]:
-    """The figures, the builtin's constants and a line for each operand."""
+def instruction_facts(model: Model, arch: Arch, row: Instruction, views: Views) -> Facts:
+    """The figures, and how C++ reaches the instruction. Of the views, only A and B are read."""
     cycles = row.cycles_with(views["A"].layout, views["B"].layout)
     overlap = _valu_cycles(row, cycles)
     signatures = model.matrix[row.name].signatures  # an unscaled form is reached through the scaled builtin
+    timing = f"{cycles}, or {per_cycle(row, cycles)} operations a cycle on each SIMD" if cycles else "unknown"
+    if row.narrow_cycles not in (None, cycles):
+        timing += f"; {row.narrow_cycles} {WHEN_NARROW}"
     kinds = {
         f"{row.blocks} blocks": row.blocks > 1,
         "A is 2:4 sparse": row.sparse,
@@ -55,14 +58,14 @@ def fact_blocks(model: Model, arch: Arch, row: Instruction, views: Views) -> Ite
         f"A and B keep {row.a.mantissa} mantissa bits": row.a.mantissa,
         "denormals in A and B are flushed": row.flushes_denormals,
     }
-    yield Facts(
+    return Facts(
         {
             "instruction": Name(row.mnemonic),
             "target": f"{arch.name} ({arch.family}), wave{row.wave}; needs {', '.join(sorted(row.needs))}",
             "shape": "; ".join([row.shape, *(text for text, holds in kinds.items() if holds)]),
             "opcode": row.opcode and f"{row.opcode} ({row.opcode:#x})",
             "operations": row.operations,
-            "cycles": f"{cycles}, or {per_cycle(row, cycles)} operations a cycle on each SIMD" if cycles else "unknown",
+            "cycles": timing,
             "VALU overlap": None if overlap is None else f"{overlap} cycles",
             "registers": _register_files(arch, row),
             "modifiers": ", ".join(sorted(row.modifiers)),
@@ -74,6 +77,11 @@ def fact_blocks(model: Model, arch: Arch, row: Instruction, views: Views) -> Ite
             **{f"from clang {major}": _signature_text(row, found) for major, found in signatures.items()},
         }
     )
+
+
+def fact_blocks(model: Model, arch: Arch, row: Instruction, views: Views) -> Iterator[Block]:
+    """The figures, the builtin's constants and a line for each operand."""
+    yield instruction_facts(model, arch, row, views)
     conditional = (control for control in model.matrix.controls.values() if control.obeyed_with)
     unused = {control.name for control in conditional if row.modifiers.isdisjoint(control.obeyed_with)}
     controls = {role: "pass 0" if role in unused else means for role, _, means, _ in row.call.parameters if means}
@@ -112,7 +120,6 @@ def formula_facts(view: OperandView) -> Facts:
 
 def _operand_data(row: Instruction, view: OperandView) -> dict[str, Any]:
     layout = view.layout
-    held = ((view.held(lane, slot) for slot in range(layout.elements)) for lane in range(layout.wave))
     return {
         "dtype": view.dtype,
         "dtypes": row.operands[view.title.lower()].dtypes,
@@ -125,7 +132,7 @@ def _operand_data(row: Instruction, view: OperandView) -> dict[str, Any]:
         "lane_bits": list(map(str, layout.lanes)),
         "slot_bits": list(map(str, layout.slots)),
         "formulas": element_formulas(layout) | place_formulas(layout),
-        "map": [[elements[0] if elements else None for elements in lane] for lane in held],
+        "map": view.map(),
     }
 
 

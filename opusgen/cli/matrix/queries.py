@@ -9,7 +9,7 @@ from opusgen.cli.matrix.view import OperandView
 from opusgen.cli.render import Block, Heading, Name, Table
 from opusgen.errors import OpusgenError, unknown
 from opusgen.model.matrix import Place
-from opusgen.model.matrix.layout import REGISTER_BITS, Coordinates
+from opusgen.model.matrix.layout import Coordinates
 
 Views = dict[str, OperandView]
 
@@ -63,15 +63,14 @@ def what_is_in(views: Iterable[OperandView], lane: int | None, register: int | N
         raise OpusgenError(f"there is no lane {lane}; lanes go from 0 to {wave - 1}")
     if register is not None and register >= registers:
         raise OpusgenError(f"there is no register {register}; registers go from 0 to {registers - 1}")
-    hits = (
+    return [
         _hit(view, at, Place(number, slot))
         for view in views
         for number in (range(wave) if lane is None else [lane])
-        for slot in range(view.layout.elements)
+        for slot in (range(view.layout.elements) if register is None else view.slots_in(register))
         for at in view.held(number, slot)
         if block in (None, at[0])
-    )
-    return [hit for hit in hits if register is None or 0 <= register - hit.register <= hit.bits[1] // REGISTER_BITS]
+    ]
 
 
 def add_inputs(views: Views, hits: list[Hit]) -> None:

@@ -3,7 +3,9 @@
 Layouts count the columns of a sparse A, of indices and of scales in their own units. People are shown the dense k.
 """
 
+import itertools
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -92,6 +94,11 @@ class OperandView:
         """The elements that a slot supplies: several if it is broadcast, none if it is passed over."""
         return [at for reader in self._readers[lane] if (at := self.layout.at(reader, slot, self.set))]
 
+    def map(self) -> list[Sequence[Coordinates | None]]:
+        """By lane and slot, the first element that is `held`."""
+        stored, passed_over = self.layout.map(self.set), [None] * self.layout.elements
+        return [stored[readers[0]] if readers else passed_over for readers in self._readers]
+
     def places(self, at: Coordinates) -> list[Place]:
         """Where an element is read from, broadcasts included."""
         return [Place(self._source[lane], slot) for lane, slot in self.layout.places(*at, self.set)]
@@ -101,12 +108,13 @@ class OperandView:
         for axis, value, extent in zip(self.layout.axes, dense, self.extents, strict=True):
             if value >= extent:
                 raise OpusgenError(f"{self.title} has no {axis} = {value}; {axis} goes from 0 to {extent - 1}")
-        if "k" not in self.layout.axes:
-            return [dense]
-        block, row, column = dense
-        first = dense[self.layout.axes.index("k")] // self._dense * self._stored
-        depths = range(first, first + self._stored)
-        return [(block, k, column) if self.layout.axes[1] == "k" else (block, row, k) for k in depths]
+        blocks, rows, columns = map(self.stored_along, self.layout.axes, dense)
+        return list(itertools.product(blocks, rows, columns))
+
+    def stored_along(self, axis: str, dense: int) -> range:
+        """The stored positions along one axis that stand for a dense one."""
+        first, count = (dense // self._dense * self._stored, self._stored) if axis == "k" else (dense, 1)
+        return range(first, first + count)
 
     def span(self, axis: str, first: int, count: int = 1) -> str:
         """`5` or `4..7`."""
@@ -142,6 +150,11 @@ class OperandView:
         """The register in which some slots start, and their lowest and highest bit counted from its bit 0."""
         register, low = divmod(slot * self.layout.bits, REGISTER_BITS)
         return register, low, low + count * self.layout.bits - 1
+
+    def slots_in(self, register: int) -> list[int]:
+        """The slots that lie in a register, wholly or in part."""
+        ranges = enumerate(map(self.bit_range, range(self.layout.elements)))
+        return [slot for slot, (first, _, high) in ranges if 0 <= register - first <= high // REGISTER_BITS]
 
     def register(self, slot: int, count: int = 1) -> str:
         """`v2`, `v[2:3]`, `v2[31:16]` or `v[0:1][35:30]`, counted from the operand's first register."""

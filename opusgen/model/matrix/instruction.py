@@ -1,7 +1,7 @@
 """One matrix builtin: its operands, its figures and how it is called."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -200,6 +200,11 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return self.scale_a is not None
 
     @property
+    def kind(self) -> str:
+        """`dense`, `sparse`, `scaled` or `sparse scaled`."""
+        return " ".join(["sparse"] * self.sparse + ["scaled"] * self.scaled) or "dense"
+
+    @property
     def operands(self) -> dict[str, Operand]:
         """Those that it has, by name."""
         every = (self.a, self.b, self.c, self.d, self.index, self.scale_a, self.scale_b)
@@ -213,6 +218,15 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def cycles_with(self, a: Layout, b: Layout) -> int | None:
         """The cycles when A and B have these of their layouts."""
         return self.narrow_cycles if self.narrow_cycles and max(a.bits, b.bits) < 8 else self.cycles
+
+    def cycles_on(self, dtypes: Collection[str]) -> int | None:
+        """The cycles when A and B each hold the widest of these dtypes that they take, or else their first."""
+
+        def widest(operand: Operand) -> Layout:
+            taken = (operand.layout_of(dtype) for dtype in dtypes if dtype in operand.dtypes)
+            return max(taken, key=lambda layout: layout.bits, default=operand.layout)
+
+        return self.cycles_with(widest(self.a), widest(self.b))
 
     def signature(self, clang_major: int) -> Signature:
         """A clang older than `since` gets the first one."""
@@ -254,7 +268,7 @@ class Instruction(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             if (value := getattr(change, field)) is not None
         }
         if stated.pop("borrowed", False):
-            stated |= {"confirmed": "borrowed", "cycles": None, "valu_delay": None}
+            stated |= {"confirmed": "borrowed", "cycles": None, "narrow_cycles": None, "valu_delay": None}
         return msgspec.structs.replace(self, changes=(), **stated)
 
     def without_scales(self) -> "Instruction":

@@ -1,7 +1,7 @@
 """Which coordinate bit each lane bit and slot bit of a matrix operand carries."""
 
 import functools
-import operator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -66,9 +66,24 @@ class Layout(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
 
     def at(self, lane: int, slot: int, set: int = 0) -> Coordinates | None:
         """The element that a slot holds, or None if it holds none of this set."""
-        lanes, slots = self._shares
-        block, row, column, found_set, unused = map(operator.or_, lanes[lane], slots[slot])
-        return None if unused or found_set != set else (block, row, column)
+        return self.map(set)[lane][slot]
+
+    def map(self, set: int = 0) -> Sequence[Sequence[Coordinates | None]]:
+        """`at` for every lane and slot."""
+        if set not in self._maps:
+            lanes, slots = self._shares
+            self._maps[set] = [
+                [
+                    None if unused or slot_unused or its_set | slot_set != set else (block | b, row | r, column | c)
+                    for b, r, c, slot_set, slot_unused in slots
+                ]
+                for block, row, column, its_set, unused in lanes
+            ]
+        return self._maps[set]
+
+    @functools.cached_property
+    def _maps(self) -> dict[int, list[list[Coordinates | None]]]:
+        return {}
 
     @functools.cached_property
     def _shares(self) -> list[list[list[int]]]:
@@ -83,10 +98,6 @@ class Layout(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
                 ]
             tables.append(table)
         return tables
-
-    def map(self, set: int = 0) -> list[list[Coordinates | None]]:
-        """`at` for every lane and slot."""
-        return [[self.at(lane, slot, set) for slot in range(self.elements)] for lane in range(self.wave)]
 
     def places(self, block: int, row: int, column: int, set: int = 0) -> list[Place]:
         """Where an element lives: one place, or one for each copy."""

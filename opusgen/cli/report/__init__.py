@@ -1,0 +1,1 @@
+"""The answers of `archs`, `diff`, `list` and `show` as one HTML page."""
