@@ -7,7 +7,7 @@ from opusgen.dsl.layouts import Layout, Shape, layout_of
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Role
 from opusgen.dsl.trace import call, compose, current
-from opusgen.dsl.values import Literal, Value, common_layout, result, value_of, values_of
+from opusgen.dsl.values import Literal, Value, common_layout, result, rounded, value_of, values_of
 from opusgen.dsl.variables import Variable
 
 
@@ -113,8 +113,29 @@ def _approximation(name: str) -> Callable[[object], Value]:
             value = value_of(float(value.number))
         return result(call(f"tiles::{name}", value), fp32, value.tile_layout)
 
-    function.__name__, function.__doc__ = name, f"opus::fast::{name} of a number or of each element, in fp32."
+    function.__name__, function.__doc__ = name, f"{name} of a number or of each element, in fp32."
     return function
 
 
 exp, exp2, log, log2, rcp, rsqrt, sqrt = map(_approximation, ["exp", "exp2", "log", "log2", "rcp", "rsqrt", "sqrt"])
+sin, cos, tanh, erf = map(_approximation, ["sin", "cos", "tanh", "erf"])
+
+
+def floor(operand: object) -> Value:
+    """The nearest whole number below, as a float if the operand is one."""
+    return rounded("floor", operand)
+
+
+def ceil(operand: object) -> Value:
+    """The nearest whole number above, as a float if the operand is one."""
+    return rounded("ceil", operand)
+
+
+def trunc(operand: object) -> Value:
+    """The nearest whole number toward zero, as a float if the operand is one."""
+    return rounded("trunc", operand)
+
+
+def round(operand: object) -> Value:
+    """The nearest whole number, and of two the even one, as a float if the operand is one."""
+    return rounded("round", operand)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -75,6 +76,13 @@ class Value(Traced):
         function = f"tiles::{'saturate' if saturate else 'convert'}<{dtype.cxx}>"
         return result(call(function, self), dtype, self.tile_layout)
 
+    def bitcast(self, dtype: NumberType | str) -> Value:
+        """The same bits, as another type of the same width."""
+        dtype = number_type(dtype)
+        if dtype.bits != self.dtype.bits or dtype == boolean:
+            raise KernelError(f"the {self.dtype.bits} bits of {self.dtype} cannot be read as {dtype}; .to converts")
+        return result(call(f"tiles::bitcast<{dtype.cxx}>", self), dtype, self.tile_layout)
+
     def retile(self, layout: Layout | Shape) -> Value:
         """The same matrix in another layout, which may move data between lanes or through LDS."""
         layout = layout_of(layout)
@@ -98,23 +106,43 @@ class Value(Traced):
         """One element, in every thread."""
         return result(call("tiles::element", self, *block_index(self.shape, (1, 1), *pair(place))), self.dtype)
 
-    def sum(self, axis: int) -> Value:
-        """As in NumPy with keepdims: axis 1 leaves a value for each row."""
+    def sum(self, axis: int | None = None) -> Value:
+        """As in NumPy with keepdims: axis 1 leaves a value for each row. No axis leaves a single number."""
         return self._reduce("sum", axis)
 
-    def max(self, axis: int) -> Value:
-        """The largest of each column (axis 0) or row (axis 1), with both dimensions kept."""
+    def max(self, axis: int | None = None) -> Value:
+        """The largest of each column (axis 0), of each row (axis 1) or of all. A NaN loses to a number."""
         return self._reduce("max", axis)
 
-    def min(self, axis: int) -> Value:
-        """The smallest of each column (axis 0) or row (axis 1), with both dimensions kept."""
+    def min(self, axis: int | None = None) -> Value:
+        """The smallest of each column (axis 0), of each row (axis 1) or of all. A NaN loses to a number."""
         return self._reduce("min", axis)
 
-    def _reduce(self, name: str, axis: int) -> Value:
-        if not isinstance(axis, int) or axis not in (0, 1):
-            raise KernelError(f"a tile has axes 0 and 1, not {axis!r}")
-        layout = self.layout.per_row if axis else self.layout.per_column
-        return result(call(f"tiles::{'row' if axis else 'column'}_{name}", self), computed(self.dtype), layout)
+    def argmax(self, axis: int | None = None) -> Value:
+        """Where the first largest lies along an axis, or in the flattened tile. As in NumPy, a NaN is the largest."""
+        return self._find("argmax", axis)
+
+    def argmin(self, axis: int | None = None) -> Value:
+        """Where the first smallest lies along an axis, or in the flattened tile. As in NumPy, a NaN is the smallest."""
+        return self._find("argmin", axis)
+
+    def cumsum(self, axis: int) -> Value:
+        """Running totals down each column (axis 0) or along each row (axis 1), each with its own element."""
+        return result(call(f"tiles::{_lines(axis)}_cumsum", self), computed(self.dtype), self.layout)
+
+    def _reduce(self, name: str, axis: int | None) -> Value:
+        if axis is None:
+            return self._reduce(name, 1)._reduce(name, 0)[0, 0]
+        return self._for_each(_lines(axis), name, computed(self.dtype))
+
+    def _find(self, name: str, axis: int | None) -> Value:
+        if axis is None and self.tile_layout:
+            return result(call(f"tiles::{name}", self), i32, natural=True)
+        return self._for_each(_lines(axis or 0), name, i32, natural=True)
+
+    def _for_each(self, line: str, name: str, dtype: NumberType, *, natural: bool = False) -> Value:
+        layout = self.layout.per_row if line == "row" else self.layout.per_column
+        return result(call(f"tiles::{line}_{name}", self), dtype, layout, natural=natural)
 
     def frozen(self) -> Value:
         """What it holds now, whatever is set later."""
@@ -135,6 +163,35 @@ class Value(Traced):
     __eq__, __ne__ = map(_forward, ["==", "!="])  # type: ignore[assignment]
     __hash__ = object.__hash__
 
+    def __pow__(self, exponent: object) -> Value:
+        return _power(self, exponent)
+
+    def __rpow__(self, base: object) -> Value:
+        return _power(base, self)
+
+    def __divmod__(self, divisor: object) -> tuple[Value, Value]:
+        return self // divisor, self % divisor
+
+    def __rdivmod__(self, dividend: object) -> tuple[Value, Value]:
+        return binary("//", dividend, self), binary("%", dividend, self)
+
+    def __floor__(self) -> Value:
+        return rounded("floor", self)
+
+    def __ceil__(self) -> Value:
+        return rounded("ceil", self)
+
+    def __trunc__(self) -> Value:
+        return rounded("trunc", self)
+
+    def __round__(self, digits: object = None) -> Value:
+        if digits is not None:
+            raise KernelError("a kernel rounds only to whole numbers; scale the value first")
+        return rounded("round", self)
+
+    def __pos__(self) -> Value:
+        return self.frozen()
+
     def __neg__(self) -> Value:
         return self._prefixed("-", computed(self.dtype))
 
@@ -154,7 +211,7 @@ class Value(Traced):
     def __bool__(self) -> NoReturn:
         raise KernelError(
             "Python cannot know this value while tracing; use dsl.if_, dsl.while_ or dsl.where for a choice, "
-            "& | ~ for and, or and not, and dsl.minimum or dsl.maximum"
+            "& | ~ for and, or and not, dsl.minimum or dsl.maximum, and dsl.assert_"
         )
 
     def __index__(self) -> NoReturn:
@@ -289,6 +346,34 @@ def binary(operator: str, first: object, second: object) -> Value:
     code = (Use(_widened(left).node, of_left), f" {operator} ", Use(_widened(right).node, of_right))
     dtype = boolean if binding is Binding.COMPARISON else dtype
     return result(code, dtype, layout, binding, natural=natural and operator not in ("-", "<<"))
+
+
+def rounded(how: str, given: object) -> Value:
+    """`tiles::floor` or one of its kin. A float stays a float, as in NumPy."""
+    value = value_of(given)
+    return result(call(f"tiles::{how}", value), computed(value.dtype), value.tile_layout)
+
+
+def _power(first: object, second: object) -> Value:
+    base, exponent = values_of(first, second)
+    dtype = computed(base.dtype, exponent.dtype)
+    if isinstance(exponent, Literal):
+        if exponent.number < 0 and not dtype.is_float:
+            dtype = fp32  # as in Python
+        if exponent.number in (1, 2, 3):
+            return functools.reduce(Value.__mul__, [base.to(dtype)] * int(exponent.number))
+        if dtype == fp64 and exponent.dtype.is_float and exponent.number % 1 == 0:
+            exponent = value_of(int(exponent.number))
+    if dtype == fp64 and exponent.dtype.is_float:
+        raise KernelError("** raises fp64 only to an integer; convert it to fp32 with .to")
+    return result(call("tiles::pow", base.to(dtype), exponent), dtype, common_layout(base, exponent))
+
+
+def _lines(axis: object) -> str:
+    """What runs along an axis."""
+    if not isinstance(axis, int | np.integer) or not -2 <= axis < 2:
+        raise KernelError(f"a tile has axes 0 and 1, not {axis!r}")
+    return "row" if axis % 2 else "column"
 
 
 def _widened(value: Value) -> Value:

@@ -61,3 +61,7 @@ class Variable(Value):
         _updating, ["+", "-", "*", "/", "//", "%"]
     )
     __iand__, __ior__, __ixor__, __ilshift__, __irshift__ = map(_updating, ["&", "|", "^", "<<", ">>"])
+
+    def __ipow__(self, exponent: object) -> Variable:
+        self.set(self**exponent)
+        return self

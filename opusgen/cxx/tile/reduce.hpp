@@ -74,4 +74,50 @@ template <typename Tile> OPUS_TILE_D auto column_min(const Tile& x) {
     return tiles::reduce_columns(detail::promote(x), wave::minimum{});
 }
 
+namespace detail {
+
+// Orders places so that the least is the first NaN, or else the first that holds the extreme.
+inline constexpr unsigned place_mask = (1 << 30) - 1;
+template <typename Tile, typename Extremes, typename Places>
+OPUS_TILE_D auto ranks(const Tile& x, const Extremes& extremes, const Places& places) {
+    const auto rank = [](auto value, auto extreme, unsigned place) {
+        return place + (value != value ? 0 : value == extreme ? 1 : 2) * (place_mask + 1);
+    };
+    return tiles::map(rank, x, extremes, places);
+}
+
+template <typename Tile, typename Op> OPUS_TILE_D auto find_in_rows(const Tile& x, Op op) {
+    const auto all = detail::ranks(x, tiles::reduce_rows(x, op), tiles::column_index<typename Tile::layout>());
+    return tiles::convert<int>(tiles::row_min(all) & place_mask);
+}
+
+template <typename Tile, typename Op> OPUS_TILE_D int find_in_tile(const Tile& x, Op op) {
+    using Layout = typename Tile::layout;
+    const auto places = tiles::row_index<Layout>() * Tile::columns + tiles::column_index<Layout>();
+    const auto all = detail::ranks(x, tiles::reduce_columns(tiles::reduce_rows(x, op), op), places);
+    return tiles::column_min(tiles::row_min(all)).values[0] & place_mask;
+}
+
+}  // namespace detail
+
+// As in NumPy, the first of equals wins, and a NaN wins over any number. The first two count row by row.
+template <typename Tile> OPUS_TILE_D int argmax(const Tile& x) {
+    return detail::find_in_tile(detail::promote(x), wave::maximum{});
+}
+template <typename Tile> OPUS_TILE_D int argmin(const Tile& x) {
+    return detail::find_in_tile(detail::promote(x), wave::minimum{});
+}
+template <typename Tile> OPUS_TILE_D auto row_argmax(const Tile& x) {
+    return detail::find_in_rows(detail::promote(x), wave::maximum{});
+}
+template <typename Tile> OPUS_TILE_D auto row_argmin(const Tile& x) {
+    return detail::find_in_rows(detail::promote(x), wave::minimum{});
+}
+template <typename Tile> OPUS_TILE_D auto column_argmax(const Tile& x) {
+    return tiles::transpose(tiles::row_argmax(tiles::transpose(x)));
+}
+template <typename Tile> OPUS_TILE_D auto column_argmin(const Tile& x) {
+    return tiles::transpose(tiles::row_argmin(tiles::transpose(x)));
+}
+
 }  // namespace opus::tiles
