@@ -9,6 +9,7 @@
 #include "tile/elementwise.hpp"
 #include "tile/math.hpp"
 #include "tile/global.hpp"
+#include "tile/tensors.hpp"
 #include "tile/shared.hpp"
 #include "tile/access.hpp"
 #include "tile/atomics.hpp"
@@ -20,3 +21,4 @@
 #include "tile/product.hpp"
 #include "tile/shuffled.hpp"
 #include "tile/print.hpp"
+#include "tile/assertions.hpp"

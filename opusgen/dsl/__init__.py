@@ -1,8 +1,10 @@
 """The kernel language: Python functions that are traced into readable HIP over opus/tile.hpp."""
 
 from opusgen.dsl.atomics import atomic_add, atomic_max, atomic_min
+from opusgen.dsl.batches import Batch, Tensor
 from opusgen.dsl.built import BuiltKernel
 from opusgen.dsl.control import barrier, break_, continue_, else_, if_, range, return_, while_
+from opusgen.dsl.debugging import assert_, print
 from opusgen.dsl.dtypes import (
     NumberType,
     TypeParameter,
@@ -29,11 +31,11 @@ from opusgen.dsl.dtypes import (
     u32,
     u64,
 )
-from opusgen.dsl.escapes import assume, cxx, cxx_preamble, cxx_value, print
+from opusgen.dsl.escapes import assume, cxx, cxx_preamble, cxx_value
 from opusgen.dsl.kernels import Kernel, kernel
 from opusgen.dsl.layouts import Layout, spread
 from opusgen.dsl.locations import KernelError
-from opusgen.dsl.memory import Batch, Matrix, Pointer, Shared, SharedArray, shared
+from opusgen.dsl.memory import Matrix, Pointer, Shared, SharedArray, shared
 from opusgen.dsl.operations import (
     block_id,
     ceil,
@@ -91,10 +93,12 @@ __all__ = [
     "Product",
     "Shared",
     "SharedArray",
+    "Tensor",
     "TypeParameter",
     "Value",
     "Variable",
     "accumulate",
+    "assert_",
     "assume",
     "atomic_add",
     "atomic_max",

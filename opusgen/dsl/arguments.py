@@ -6,16 +6,22 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from opusgen.dsl.batches import Batch, Tensor
 from opusgen.dsl.dtypes import NumberType, TypeParameter
-from opusgen.dsl.memory import Batch, Global, Matrix, Pointer
+from opusgen.dsl.memory import Global, Matrix, Pointer
 from opusgen.dsl.trace import Access, Trace, Traced
 from opusgen.dsl.values import Value
 from opusgen.errors import OpusgenError
 from opusgen.harness.arguments import Argument
 from opusgen.model import Arch
 
-_SPELLINGS = {Matrix: "tiles::global<{{const}}{}>", Batch: "tiles::batch<{{const}}{}>", Pointer: "{{const}}{}*"}
-_RANKS = {Matrix: (1, 2), Batch: (3,)}
+_SPELLINGS = {
+    Matrix: "tiles::global<{{const}}{}>",
+    Batch: "tiles::batch<{{const}}{}>",
+    Tensor: "tiles::tensor<{{const}}{}>",
+    Pointer: "{{const}}{}*",
+}
+_RANKS = {Matrix: (1, 2), Batch: (3,), Tensor: (4,)}
 _LARGEST_SIZE = 2**31 - 1
 
 

@@ -1,4 +1,4 @@
-"""Raw C++, promises to the compiler, and printing."""
+"""Raw C++, and promises to the compiler."""
 
 import string
 import textwrap
@@ -7,7 +7,6 @@ from opusgen.dsl.dtypes import NumberType, boolean, number_type
 from opusgen.dsl.layouts import Layout, Shape, layout_of
 from opusgen.dsl.locations import KernelError, line_of, user_frame
 from opusgen.dsl.memory import Memory
-from opusgen.dsl.operations import fill
 from opusgen.dsl.syntax import Binding, Code, Role, Statement, Use
 from opusgen.dsl.trace import Traced, compose, current
 from opusgen.dsl.values import Value, value_of
@@ -39,19 +38,6 @@ def assume(condition: object) -> None:
         raise KernelError(f"assume takes a comparison of numbers, not {value!r}")
     current().state(compose('OPUS_EXPECT(({}), "assume: the condition must hold");', value))
     current().state(compose("if (!{}) __builtin_unreachable();", Use(value.node, Binding.ATOM)))
-
-
-def print(label: str, value: object) -> None:
-    """Prints a tile, or the first thread's number, when the launch has finished. All threads must call it."""
-    trace, shown = current(), value_of(value)
-    if not isinstance(label, str) or "\0" in label:
-        raise KernelError(f"print takes a label and a value, not {label!r}")
-    trace.printout = trace.printout or trace.declare("printout", trace.body)
-    literal = "".join(
-        chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}" for byte in label.encode()
-    )
-    tile = shown if shown.tile_layout else fill((1, 1), shown)
-    trace.state(compose('tiles::print({}, "{}", {});', Use(trace.printout), literal, tile))
 
 
 def _dedented(text: object) -> str:

@@ -19,11 +19,21 @@ class Annotation(NamedTuple):
     dtype: NumberType | TypeParameter | str
 
 
-def _from_the_start(given: object, what: str) -> Value:
+def from_the_start(given: object, what: str) -> Value:
+    """`given` as an index. A negative constant is refused, since it would not count from the end."""
     index = integer(given, what)
     if isinstance(index, Literal) and index.number < 0:
         raise KernelError(f"{index.number} does not count from the end here, and lies outside; add the size to it")
     return index
+
+
+class Element(Value):
+    """A number that is read from memory. `place` is where it lies, as the atomics of tile.hpp take that."""
+
+    def __init__(self, node: Node, memory: Memory, place: Code) -> None:
+        super().__init__(node, memory.dtype)
+        self.memory = memory
+        self.place = place
 
 
 class Memory(Traced):
@@ -50,10 +60,10 @@ class Memory(Traced):
     def _as_stored(self, row: object, column: object) -> tuple[object, object]:
         return (column, row) if self.transposed else (row, column)
 
-    def _read(self, code: Code) -> Value:
-        value = result(code, self.dtype)
-        value.node.role = Role.READ
-        return value
+    def _read(self, code: Code, place: Code) -> Element:
+        node = result(code, self.dtype).node
+        node.role = Role.READ
+        return Element(node, self, place)
 
     def _written(self, given: object) -> Value:
         value = value_of(given, self.dtype)
@@ -92,6 +102,11 @@ class Matrix(Global):
         return self._size("rows" if self.transposed else "columns")
 
     @property
+    def shape(self) -> tuple[Value, Value]:
+        """The rows and columns of the whole matrix."""
+        return self.rows, self.columns
+
+    @property
     def T(self) -> Matrix:
         """The same memory, with rows and columns exchanged."""
         other = Matrix(self.node, self.dtype, self.access, transposed=not self.transposed)
@@ -113,7 +128,8 @@ class Matrix(Global):
         return self._size(f"fast_columns<{extent(rows, 'rows')}>()")
 
     def __getitem__(self, place: object) -> Value:
-        return self._read(compose("{}.get(0, 0)", self._element(place)))
+        window = self._element(place)
+        return self._read(compose("{}.get(0, 0)", window), (window,))
 
     def __setitem__(self, place: object, value: object) -> None:
         current().state(compose("{}.set(0, 0, {});", self._element(place), self._written(value)))
@@ -121,7 +137,7 @@ class Matrix(Global):
     def _element(self, place: object) -> Use:
         row, column = pair(place)
         if not self.is_window:
-            row, column = _from_the_start(row, "a row"), _from_the_start(column, "a column")
+            row, column = from_the_start(row, "a row"), from_the_start(column, "a column")
         return Use(self.at(row, column).node)
 
     def _window(self, function: str, row: object, column: object) -> Matrix:
@@ -136,30 +152,6 @@ class Matrix(Global):
             raise KernelError(f"{name} works on a whole matrix, before .at and .T")
 
 
-class Batch(Global):
-    """Matrices of one shape. An index out of range gives an empty one."""
-
-    @property
-    def count(self) -> Value:
-        """How many matrices there are."""
-        return self._size("count")
-
-    @property
-    def rows(self) -> Value:
-        """The height of each matrix."""
-        return self._size("rows")
-
-    @property
-    def columns(self) -> Value:
-        """The width of each matrix."""
-        return self._size("columns")
-
-    def __getitem__(self, index: object) -> Matrix:
-        return Matrix(
-            self._derive("{}[{}]", _from_the_start(index, "an index"), hint="matrix"), self.dtype, self.access
-        )
-
-
 class Pointer(Global):
     """Global memory without bounds."""
 
@@ -168,7 +160,8 @@ class Pointer(Global):
         return Pointer(current().define(code, binding=Binding.SUM, hint="pointer"), self.dtype, self.access)
 
     def __getitem__(self, index: object) -> Value:
-        return self._read(compose("{}[{}]", self, self._offset(index)))
+        element = compose("{}[{}]", self, self._offset(index))
+        return self._read(element, ("&", *element))
 
     def __setitem__(self, index: object, value: object) -> None:
         current().state(compose("{}[{}] = {};", self, self._offset(index), self._written(value)))
@@ -213,7 +206,8 @@ class Shared(Memory):
         return Shared(node, self.dtype, shape, whole=False, transposed=self.transposed)
 
     def __getitem__(self, place: object) -> Value:
-        return self._read(self._element(place))
+        element = self._element(place)
+        return self._read(element, ("&", *element))
 
     def __setitem__(self, place: object, value: object) -> None:
         current().state(compose("{} = {};", self._element(place), self._written(value)))

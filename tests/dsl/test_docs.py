@@ -20,7 +20,7 @@ PAGE = "kernel-language.md"
 def test_the_python_runs_and_prints_the_hip_that_is_shown(tmp_path, capsys):
     (tmp_path / "page.py").write_text("\n\n".join(block.text for block in examples(PAGE, "python")))
     runpy.run_path(str(tmp_path / "page.py"))
-    hip, printed = capsys.readouterr().out.split("\ncounts\n")
+    hip, printed = capsys.readouterr().out.split("\ncounts, in workgroup (0, 0, 0):\n")
     assert [hip] == [block.text for block in examples(PAGE, "cpp")]
     assert printed.split() == list("01121223")
 

@@ -10,12 +10,8 @@ from opusgen.dsl import Matrix, Pointer, fp32, i32
 from opusgen.errors import OpusgenError
 from opusgen.harness import KernelFault
 from tests.cxx.tile.support import archs
+from tests.dsl.support import run
 from tests.support.cli import write
-from tests.support.host import STRICT
-
-
-def run(kernel, *arguments, arch="gfx942", grid=1, **options):
-    return kernel.build(arch, flags=STRICT).launch(grid, arguments, **options)
 
 
 def test_branches_and_loops():
@@ -244,36 +240,6 @@ def test_a_stage_that_does_not_exist_is_a_fault():
     run(kernel, np.zeros(4, np.float32), 1)
     with pytest.raises(KernelFault, match="a stage must lie within its array"):
         run(kernel, np.zeros(4, np.float32), 2)
-
-
-@archs("gfx942")
-def test_print(arch, capsys):
-    label = 'x "; \\ é ??/ {}'
-
-    @dsl.kernel
-    def kernel(x: Matrix[fp32], n: dsl.i64, *, waves=2):
-        tile = dsl.load(x, (2, 4))
-        dsl.print(label, tile)
-        dsl.print("signs", tile.max(axis=1) > 0)
-        dsl.print("n", n)
-
-    x = np.array([[0, -1.5, 9.999999, 1e-30], [-np.inf, np.nan, -3e38, -0.1]], np.float32)
-    run(kernel, x, -(2**63), arch=arch)
-    rows = ["".join(f"{value:13.5e}" for value in row) for row in x]
-    assert capsys.readouterr().out.splitlines() == [label, *rows, "signs", f"{1:13}", f"{0:13}", "n", f"{-(2**63):21}"]
-
-
-def test_a_long_printout_is_cut_at_a_tile(capsys, monkeypatch):
-    @dsl.kernel
-    def kernel():
-        for i in dsl.range(100):
-            dsl.print("i", i)
-
-    monkeypatch.setattr("opusgen.dsl.built.PRINTOUT_BYTES", 64)
-    run(kernel)
-    *lines, last = capsys.readouterr().out.splitlines()
-    assert "".join(lines).split() == ["i", "0i", "1i", "2"]
-    assert "cut short" in last
 
 
 def test_a_kernel_sees_the_overlays_that_it_is_built_with(tmp_path):

@@ -97,19 +97,23 @@ template <typename...> inline constexpr bool never = false;
 #define OPUS_CHECKED 0
 #endif
 
+// A trap whose address and text go into a section that is never loaded. The text goes through the assembler, so it may
+// have none of % { | } and no double quote.
+#define OPUS_NAMED_TRAP(text, ...)                    \
+    asm volatile(                                     \
+        ".Lopus_rule%=: s_trap 2\n"                   \
+        ".pushsection .opus.rules, \"\", @progbits\n" \
+        ".quad .Lopus_rule%=\n"                       \
+        ".asciz \"" text                              \
+        "\"\n"                                        \
+        ".popsection" ::__VA_ARGS__)
+
 // OPUS_EXPECT(holds, "function: what must hold") states a rule. Unless it is checked, `holds` is not even parsed.
-// The text goes through the assembler, so it may have none of % { | } and no double quote.
 #if OPUS_CHECKED && OPUS_DEVICE_PASS
-// A section that is never loaded gets the trap's address and the text. A lambda lets constexpr functions have assembly.
+// A lambda lets constexpr functions have assembly.
 #define OPUS_EXPECT(holds, rule)                                                                  \
     (__builtin_expect(bool(holds), true) ? static_cast<void>(0) : []() OPUS_INLINE {              \
-        asm volatile(                                                                             \
-            ".Lopus_rule%=: s_trap 2\n"                                                           \
-            ".pushsection .opus.rules, \"\", @progbits\n"                                         \
-            ".quad .Lopus_rule%=\n"                                                               \
-            ".asciz \"" rule                                                                      \
-            "\"\n"                                                                                \
-            ".popsection" ::);                                                                    \
+        OPUS_NAMED_TRAP(rule, );                                                                  \
         if (OPUS_CHECKED == 1) __builtin_trap(); /* some chips need more than that instruction */ \
     }())
 #elif OPUS_CHECKED

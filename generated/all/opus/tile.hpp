@@ -660,6 +660,231 @@ template <typename Layout, typename View> OPUS_TILE_D tile<bool, Layout> inside(
 
 }  // namespace opus::tiles
 
+// ==== tile/math.hpp ====
+// Functions that the hardware lacks, or has only for a narrow range. They need no device library.
+
+namespace opus::tiles {
+namespace detail {
+
+// Calls f(slot, value) from one place in the code, and gives its results.
+template <typename Tile, typename F> OPUS_TILE_D Tile map_rolled(Tile ring, F f) {
+    _Pragma("nounroll") for (int slot = 0; slot < Tile::slots; ++slot) {
+        const auto result = f(slot, ring.values[0]);
+        OPUS_UNROLL for (int i = 1; i < Tile::slots; ++i) ring.values[i - 1] = ring.values[i];
+        ring.values[Tile::slots - 1] = result;
+    }
+    return ring;
+}
+
+// From the constant term up. Each below is the minimax fit over its range.
+template <typename... More> OPUS_TILE_D float polynomial([[maybe_unused]] float x, float first, More... more) {
+    if constexpr (sizeof...(More) == 0) return first;
+    else return __builtin_fmaf(detail::polynomial(x, more...), x, first);
+}
+
+// These are templates so that only a kernel that uses one pays for compiling it.
+template <typename Float> OPUS_TILE_D float tanh_of(Float x) {
+    const float size = __builtin_fabsf(x), square = x * x;
+    const float terms = polynomial(square, -0.3333328f, 0.1333141f, -0.053737137f, 0.0206308f, -0.0056957686f);
+    const float near = __builtin_fmaf(size * square, terms, size);
+    const float far = __builtin_fmaf(-2, fast::rcp(fast::exp2(size * 2.88539008f) + 1), 1);
+    return __builtin_copysignf(size < 0.625f ? near : far, x);
+}
+
+template <typename Float> OPUS_TILE_D float erf_of(Float x) {
+    const float size = __builtin_fabsf(x);
+    const float terms =
+        polynomial(x * x, 0.12837915f, -0.376125f, 0.11281878f, -0.02676862f, 0.004995919f, -0.00060041493f);
+    // The logarithm of 1 - erf is fitted up to 4, and only falls from there on.
+    const float logarithm = size * polynomial(size, -1.6283009f, -0.91630733f, -0.15330546f, 0.034315098f,
+                                              -0.0052712974f, 0.00046982078f, -1.6623042e-05f);
+    return __builtin_copysignf(size < 0.92f ? __builtin_fmaf(size, terms, size) : 1 - fast::exp2(logarithm), x);
+}
+
+// So many quarter turns, and a rest of at most 0.9 radians either way.
+struct angle {
+    int quarters;
+    float rest;
+};
+inline constexpr float largest_near_angle = 0x1p20f;
+
+// Subtracts a multiple of pi/2, which is taken as the sum of three floats.
+template <typename Float> OPUS_TILE_D angle near_angle(Float x) {
+    OPUS_KEEP_ROUNDING
+    const float quarters = __builtin_rintf(x * 0.636619772f);
+    float rest = __builtin_fmaf(quarters, -0x1.921fb6p0f, x);
+    rest = __builtin_fmaf(quarters, 0x1.777a5cp-25f, rest);
+    return {opus::cast<int>(quarters), __builtin_fmaf(quarters, 0x1.ee59dap-50f, rest)};
+}
+
+// A float times 29 bits of 1/(2 pi) is exact as a double, so each such product can drop its whole turns.
+template <typename Float> OPUS_TILE_D angle far_angle(Float x) {
+    OPUS_KEEP_ROUNDING
+    double parts[] = {0x145f306dp-31,  0x19391054p-60, 0x14fe13abp-89, 0x1d1f534dp-118,
+                      0x1b81b6c5p-147, 0x5664f10p-176, 0x1c820ff2p-205};
+    double turns = 0;
+    OPUS_UNROLL for (double& part : parts) {
+        part *= x;
+        part -= __builtin_rint(part);
+        turns += part;
+    }
+    // Summed again without the quarters, a small rest keeps all its digits.
+    const double quarters = __builtin_rint(4 * turns);
+    double rest = quarters / -4;
+    OPUS_UNROLL for (const double part : parts) rest += part;
+    return {opus::cast<int>(float(quarters)), float(rest * 6.283185307179586)};
+}
+
+// The cosine is the sine of an angle that is a quarter turn further on.
+template <bool Cosine, bool MayBeFar> OPUS_TILE_D float sine_of(float x) {
+    const float size = __builtin_fabsf(x);
+    const auto [turned, rest] = MayBeFar && size > largest_near_angle ? far_angle(size) : near_angle(size);
+    const unsigned quarters = unsigned(turned) + Cosine;
+    const float square = rest * rest;
+    const float sine =
+        __builtin_fmaf(rest * square, polynomial(square, -0.16666639f, 0.008331293f, -0.00019412012f), rest);
+    const float cosine = polynomial(square, 1, -0.5f, 0.04166662f, -0.0013886187f, 2.4318833e-05f);
+    const unsigned sign = (quarters << 30 ^ (Cosine ? 0 : __builtin_bit_cast(unsigned, x))) & 1u << 31;
+    return __builtin_bit_cast(float, __builtin_bit_cast(unsigned, quarters & 1 ? cosine : sine) ^ sign);
+}
+
+OPUS_TILE_D unsigned size_bits(float x) { return __builtin_bit_cast(unsigned, __builtin_fabsf(x)); }
+
+// A far angle is rare, so its code stands once for a whole tile.
+template <bool Cosine, typename X> OPUS_TILE_D X sines(const X& angles) {
+    if constexpr (is_tile<X>) {
+        unsigned largest = 0;  // as bits, since a signalling NaN would reset a maximum of floats
+        OPUS_UNROLL for (const float x : angles.values) largest = opus::max(largest, size_bits(x));
+        if (__builtin_expect(largest > size_bits(largest_near_angle), false))
+            return map_rolled(angles, [](int, float x) OPUS_INLINE { return sine_of<Cosine, true>(x); });
+    }
+    return tiles::map([](float x) OPUS_INLINE { return sine_of<Cosine, !is_tile<X>>(x); }, angles);
+}
+
+// 2 to the y log2(x), for an x that is not negative. The exponent magnifies the logarithm's error, so that is carried
+// as two floats.
+template <typename Float> OPUS_TILE_D float power_of_size(Float x, float y) {
+    OPUS_KEEP_ROUNDING
+    const float fraction = __builtin_amdgcn_frexp_mantf(x);
+    const bool is_low = fraction < 0.70710678f;
+    const float m = is_low ? 2 * fraction : fraction, whole = __builtin_amdgcn_frexp_expf(x) - is_low;
+
+    // log2(m) is 2 atanh(s) / ln 2, where s = (m - 1) / (m + 1).
+    constexpr float factor = 0x1.715476p1f, factor_low = 0x1.4ae0cp-25f;
+    const float inverse = fast::rcp(m + 1), s = (m - 1) * inverse, square = s * s;
+    const float s_low = __builtin_fmaf(-s, m - 1, __builtin_fmaf(-2, s, m - 1)) * inverse;
+    const float first = factor * s, terms = polynomial(square, 0.9617967f, 0.5770788f, 0.41192725f, 0.33649084f);
+    float others = __builtin_fmaf(factor_low, s, __builtin_fmaf(factor, s, -first));
+    others = __builtin_fmaf(__builtin_fmaf(factor, square, factor), s_low, others);
+    others = __builtin_fmaf(s * square, terms, others);
+    const float rough = whole + first, rough_low = whole - rough + first + others;
+    const float logarithm = rough + rough_low, logarithm_low = rough - logarithm + rough_low;
+
+    const bool is_ordinary = x > 0 && x < __FLT_MAX__ * 2.0;
+    const float exponent = y * (is_ordinary ? logarithm : fast::log2(x)), shift = __builtin_rintf(exponent);
+    const float exponent_low = __builtin_fmaf(y, logarithm_low, __builtin_fmaf(y, logarithm, -exponent));
+    const float scaled = __builtin_ldexpf(fast::exp2(exponent - shift + exponent_low), opus::cast<int>(shift));
+    return x == 1 || y == 0 ? 1 : __builtin_fabsf(exponent) < 200 ? scaled : fast::exp2(exponent);
+}
+
+template <typename T, typename N> OPUS_TILE_D T power_by_squaring(T x, N n) {
+    // Unsigned, so that an integer may wrap.
+    using Product = impl::choose<__is_integral(T), impl::choose<sizeof(T) == 8, unsigned long long, unsigned>, T>;
+    using Count = impl::choose<sizeof(N) == 8, unsigned long long, unsigned>;
+    Product result = 1, factor = x;
+    if constexpr (__is_integral(T))
+        OPUS_EXPECT(n >= 0, "tiles::pow: an integer has no negative power; convert it to a float");
+    else if (n < 0) factor = 1 / x;
+    for (Count left = n < 0 ? 0 - Count(n) : n; left; left /= 2, factor *= factor) result *= left & 1 ? factor : 1;
+    return result;
+}
+
+template <typename A, typename B> OPUS_TILE_D auto power_of(A base, B exponent) {
+    if constexpr (__is_integral(B) && !__is_same(A, float)) {
+        return power_by_squaring<decltype(base * exponent)>(base, +exponent);
+    } else {
+        static_assert(!__is_same(A, double) && !__is_same(B, double),
+                      "tiles::pow: fp64 can be raised only to an integer; convert it to fp32");
+        const float x = base, y = exponent, size = power_of_size(__builtin_fabsf(x), y);
+        const bool is_whole = __builtin_truncf(y) == y;
+        bool is_odd = is_whole && __builtin_truncf(y / 2) != y / 2;
+        if constexpr (__is_integral(B)) is_odd = exponent & 1;
+        if (x < 0 && x >= -__FLT_MAX__ && !is_whole) return __builtin_nanf("");
+        return is_odd ? __builtin_copysignf(size, x) : size;
+    }
+}
+
+}  // namespace detail
+
+// In fp32, over its whole range.
+template <typename X> OPUS_TILE_D auto tanh(const X& x) {
+    return tiles::map([](float a) OPUS_INLINE { return detail::tanh_of(a); }, tiles::convert<float>(x));
+}
+template <typename X> OPUS_TILE_D auto erf(const X& x) {
+    return tiles::map([](float a) OPUS_INLINE { return detail::erf_of(a); }, tiles::convert<float>(x));
+}
+template <typename X> OPUS_TILE_D auto sin(const X& x) { return detail::sines<false>(tiles::convert<float>(x)); }
+template <typename X> OPUS_TILE_D auto cos(const X& x) { return detail::sines<true>(tiles::convert<float>(x)); }
+
+// As C's pow in fp32, but an integer raised to an integer is one, and wraps.
+template <typename A, typename B> OPUS_TILE_D auto pow(const A& x, const B& y) {
+    return tiles::map([](auto a, auto b) OPUS_INLINE { return detail::power_of(a, b); }, detail::widen(x),
+                      detail::widen(y));
+}
+
+// To a whole number of the type in which x is computed. `round` takes a tie to the even one, as NumPy does.
+#define OPUS_TILE_ROUNDING(name, builtin)                        \
+    template <typename X> OPUS_TILE_D auto name(const X& x) {    \
+        const auto rounded = [](auto a) {                        \
+            if constexpr (__is_integral(decltype(a))) return +a; \
+            else return builtin(a);                              \
+        };                                                       \
+        return tiles::map(rounded, detail::widen(x));            \
+    }
+OPUS_TILE_ROUNDING(floor, __builtin_elementwise_floor)
+OPUS_TILE_ROUNDING(ceil, __builtin_elementwise_ceil)
+OPUS_TILE_ROUNDING(trunc, __builtin_elementwise_trunc)
+OPUS_TILE_ROUNDING(round, __builtin_elementwise_roundeven)
+#undef OPUS_TILE_ROUNDING
+
+// The same bits, as another type of the same width.
+template <typename To, typename X> OPUS_TILE_D auto bitcast(const X& x) {
+    using From = typename detail::operand<X>::element;
+    static_assert(impl::bits_of<To> == impl::bits_of<From> && !__is_same(To, bool),
+                  "tiles::bitcast: the result is a number type of the same width");
+    if constexpr (detail::is_tile<X>) return detail::relabel<tile<To, typename X::layout>>(x);
+    else return __builtin_bit_cast(To, x);
+}
+
+}  // namespace opus::tiles
+
+// ==== tile/tensors.hpp ====
+// Global memory of four dimensions, and matrices that cut across a batch.
+
+namespace opus::tiles {
+
+// `batches` batches that start `batch_step` elements apart. Any other index gives one of empty matrices.
+template <typename T> struct tensor {
+    T* data;
+    int batches, count, rows, columns, stride = columns;
+    long long batch_step = static_cast<long long>(count) * rows * stride, step = static_cast<long long>(rows) * stride;
+
+    OPUS_TILE_D batch<T> operator[](int index) const {
+        const global<T> first = batch<T>{data, batches, rows, columns, stride, batch_step}[index];
+        return {first.data, count, first.rows, columns, stride, step};
+    }
+};
+
+// That row of every matrix, as a matrix: one head of [position, head, feature].
+template <typename T> OPUS_TILE_D global<T> across(const batch<T>& matrices, int row) {
+    const int stride = matrices.count > 1 ? matrices.step : matrices.columns;
+    OPUS_ENFORCE(matrices.count <= 1 || stride == matrices.step,
+                 "tiles::across: the matrices must start less than 2^31 elements apart");
+    return batch<T>{matrices.data, matrices.rows, matrices.count, matrices.columns, stride, matrices.stride}[row];
+}
+
+}  // namespace opus::tiles
+
 // From specs/lds.yaml. Edit that file, then run `make generate`.
 namespace opus::impl {
 
@@ -1709,6 +1934,125 @@ template <typename Tile> OPUS_TILE_D auto column_min(const Tile& x) {
     return tiles::reduce_columns(detail::promote(x), wave::minimum{});
 }
 
+namespace detail {
+
+// Orders places so that the least is the first NaN, or else the first that holds the extreme.
+inline constexpr unsigned place_mask = (1 << 30) - 1;
+template <typename Tile, typename Extremes, typename Places>
+OPUS_TILE_D auto ranks(const Tile& x, const Extremes& extremes, const Places& places) {
+    const auto rank = [](auto value, auto extreme, unsigned place) {
+        return place + (value != value ? 0 : value == extreme ? 1 : 2) * (place_mask + 1);
+    };
+    return tiles::map(rank, x, extremes, places);
+}
+
+template <typename Tile, typename Op> OPUS_TILE_D auto find_in_rows(const Tile& x, Op op) {
+    const auto all = detail::ranks(x, tiles::reduce_rows(x, op), tiles::column_index<typename Tile::layout>());
+    return tiles::convert<int>(tiles::row_min(all) & place_mask);
+}
+
+template <typename Tile, typename Op> OPUS_TILE_D int find_in_tile(const Tile& x, Op op) {
+    using Layout = typename Tile::layout;
+    const auto places = tiles::row_index<Layout>() * Tile::columns + tiles::column_index<Layout>();
+    const auto all = detail::ranks(x, tiles::reduce_columns(tiles::reduce_rows(x, op), op), places);
+    return tiles::column_min(tiles::row_min(all)).values[0] & place_mask;
+}
+
+}  // namespace detail
+
+// As in NumPy, the first of equals wins, and a NaN wins over any number. The first two count row by row.
+template <typename Tile> OPUS_TILE_D int argmax(const Tile& x) {
+    return detail::find_in_tile(detail::promote(x), wave::maximum{});
+}
+template <typename Tile> OPUS_TILE_D int argmin(const Tile& x) {
+    return detail::find_in_tile(detail::promote(x), wave::minimum{});
+}
+template <typename Tile> OPUS_TILE_D auto row_argmax(const Tile& x) {
+    return detail::find_in_rows(detail::promote(x), wave::maximum{});
+}
+template <typename Tile> OPUS_TILE_D auto row_argmin(const Tile& x) {
+    return detail::find_in_rows(detail::promote(x), wave::minimum{});
+}
+template <typename Tile> OPUS_TILE_D auto column_argmax(const Tile& x) {
+    return tiles::transpose(tiles::row_argmax(tiles::transpose(x)));
+}
+template <typename Tile> OPUS_TILE_D auto column_argmin(const Tile& x) {
+    return tiles::transpose(tiles::row_argmin(tiles::transpose(x)));
+}
+
+}  // namespace opus::tiles
+
+// ==== tile/scan.hpp ====
+// Running totals along rows or columns. Neighbours are paired, the pairs are scanned, and each pair shares its result.
+
+namespace opus::tiles {
+namespace detail {
+
+// With the lowest column bit in the slots. Other waves' bits come along while there is room, to save trips through LDS.
+constexpr bit_layout with_pairs_in_slots(bit_layout layout) {
+    constexpr int roomy_slot_bits = 5;
+    const int first = position(layout, column_axis);
+    layout = after_move(layout, first, -1);
+    for (int i = lane_bits; first >= lane_bits && i < layout.lane_bits; ++i) {
+        if (axis_at(layout, i) == column_axis && layout.size - layout.lane_bits < roomy_slot_bits)
+            layout = after_move(layout, i, -1);
+    }
+    return layout;
+}
+
+// One column for each pair of columns.
+constexpr bit_layout pair_totals(const bit_layout& layout) {
+    bit_layout totals{layout.lane_bits, 0, {}};
+    for (int i = 0; i < layout.size; ++i)
+        if (layout.at[i] != column_axis) append(totals, layout.at[i] - (axis_at(layout, i) == column_axis));
+    return totals;
+}
+
+// For each element, `op` over those to its left.
+template <typename T, typename Layout, typename Op>
+OPUS_TILE_D tile<T, Layout> totals_before(const tile<T, Layout>& from, T neutral, Op op) {
+    constexpr int slot_bit = position(Layout::value, column_axis) - Layout::value.lane_bits;
+    if constexpr (position(Layout::value, column_axis) < 0 || !OPUS_DEVICE_PASS) {
+        return tiles::fill<T, Layout>(neutral);
+    } else if constexpr (slot_bit < 0) {
+        using Wider = typename derived<with_pairs_in_slots, Layout>::type;
+        return tiles::retile<Layout>(detail::totals_before(tiles::retile<Wider>(from), neutral, op));
+    } else {
+        constexpr int right = 1 << slot_bit, pairs = Layout::elements / 2;
+        tile<T, typename derived<pair_totals, Layout>::type> totals;
+        OPUS_UNROLL for (int pair = 0; pair < pairs; ++pair) {
+            const int left = pair + (pair & -right);
+            totals.values[pair] = impl::combine(op, from.values[left], from.values[left + right]);
+        }
+        totals = detail::totals_before(totals, neutral, op);
+        tile<T, Layout> before;
+        OPUS_UNROLL for (int pair = 0; pair < pairs; ++pair) {
+            const int left = pair + (pair & -right);
+            before.values[left] = totals.values[pair];
+            before.values[left + right] = impl::combine(op, totals.values[pair], from.values[left]);
+        }
+        return before;
+    }
+}
+
+}  // namespace detail
+
+// For each element, `op` over its row up to and with itself. `op` is associative, and `neutral` changes nothing under
+// it. Where a row lies in several waves, totals travel as in retile.
+template <typename Tile, typename Op, typename X> OPUS_TILE_D auto scan_rows(const Tile& from, Op op, X neutral) {
+    const auto values = detail::promote(from);
+    using T = typename decltype(values)::element;
+    const auto combined = [&op](T a, T b) OPUS_INLINE { return impl::combine(op, a, b); };
+    return tiles::map(combined, detail::totals_before(values, tiles::convert<T>(neutral), op), values);
+}
+template <typename Tile, typename Op, typename X> OPUS_TILE_D auto scan_columns(const Tile& from, Op op, X neutral) {
+    return tiles::transpose(tiles::scan_rows(tiles::transpose(from), op, neutral));
+}
+
+// Adding -0 changes no float, so the compiler drops it.
+template <typename Tile> OPUS_TILE_D auto row_cumsum(const Tile& x) { return tiles::scan_rows(x, plus{}, -0.0f); }
+template <typename Tile> OPUS_TILE_D auto column_cumsum(const Tile& x) { return tiles::scan_columns(x, plus{}, -0.0f); }
+
 }  // namespace opus::tiles
 
 // ==== tile/product.hpp ====
@@ -2056,7 +2400,7 @@ OPUS_TILE_D auto store_shuffled(const Memory& to, const tile<T, Layout>& from) {
 }  // namespace opus::tiles
 
 // ==== tile/print.hpp ====
-// Printing a tile for debugging. The kernel writes plain text into a buffer, so it needs no printf and no runtime.
+// Printing for debugging. The kernel writes plain text into a buffer, so it needs no printf and no runtime.
 
 namespace opus::tiles {
 
@@ -2092,7 +2436,10 @@ OPUS_D char* put_magnitude(char* end, double x) {
     return put_digits(end, digits / 100000);
 }
 
-template <typename T> OPUS_D void put_number(char* start, char* end, T x) {
+template <typename T> inline constexpr unsigned printed_width = sizeof(T) > 4 ? 21 : 13;
+
+template <typename T> OPUS_D void put_number(char* start, T x) {
+    char* end = start + printed_width<T>;
     if constexpr (__is_integral(T)) end = put_digits(end, x < 0 ? 0ull - x : x);
     else end = put_magnitude(end, __builtin_fabs(double(x)));
     if (x < 0) *--end = '-';
@@ -2100,37 +2447,178 @@ template <typename T> OPUS_D void put_number(char* start, char* end, T x) {
     while (end > start) *--end = ' ';
 }
 
+// Text that grows to the right. With nowhere to go, it is only measured.
+struct pen {
+    char* start;
+    unsigned length;
+
+    OPUS_TILE_D void text(const char* from) {
+#pragma nounroll
+        for (; *from; ++from, ++length)
+            if (start) start[length] = *from;
+    }
+    OPUS_TILE_D void number(const char* before, unsigned value) {
+        text(before);
+        unsigned rest = value;
+        do ++length;
+        while (rest /= 10);
+        if (start) put_digits(start + length, value);
+    }
+};
+
+// Who prints: a workgroup, or if there is a `noun` its waves or threads from `first` to `last`.
+struct speaker {
+    const char* noun = nullptr;
+    unsigned first = 0, last = first;
+};
+
+// Takes room for a heading and `size` characters more, and writes the heading. Returns the offset of those characters
+// in the buffer, or 0 if they do not fit.
+OPUS_D unsigned begin_entry(printout out, const char* label, speaker who, const char* ending, unsigned size) {
+    unsigned start = 0;
+    pen heading{};
+#pragma nounroll
+    for (int pass = 0; pass < 2; ++pass) {
+        if (pass) {
+            // Once the buffer is full the count stays, so it cannot wrap.
+            start = __atomic_load_n(out.data, __ATOMIC_RELAXED);
+            if (start < out.bytes) start = __atomic_fetch_add(out.data, heading.length + size, __ATOMIC_RELAXED);
+            start += sizeof(unsigned);
+            if (start + heading.length + size >= out.bytes) return 0;
+            heading = {reinterpret_cast<char*>(out.data) + start, 0};
+        }
+        heading.text(label);
+        heading.number(", in workgroup (", block_id_x());
+        heading.number(", ", block_id_y());
+        heading.number(", ", block_id_z());
+        heading.text(")");
+        if (who.noun) heading.number(who.noun, who.first);
+        if (who.last != who.first) heading.number(" to ", who.last);
+        heading.text(ending);
+    }
+    return start + heading.length;
+}
+
+// The characters of a matrix.
+template <typename T, int Rows, int Columns> struct table {
+    static constexpr unsigned line = Columns * printed_width<T> + 1, size = Rows * line;
+    char* start;
+
+    OPUS_TILE_D void put(int row, int column, T value) const {
+        char* const cell = start + row * line + column * printed_width<T>;
+        put_number(cell, value);
+        if (column == Columns - 1) cell[printed_width<T>] = '\n';
+    }
+};
+
+// The type in which an element is printed.
+template <typename T> using printed = decltype(+computed<T>{});
+
+// Whether the caller has a line to print. A whole wave that agrees has one, and otherwise each thread has its own.
+OPUS_TILE_D bool speaks(bool agrees, speaker& who) {
+    const bool together = wave::count(agrees) == impl::wave_lanes;
+    who = {together ? ", threads " : ", thread ", thread(), thread() + (together ? impl::wave_lanes - 1 : 0)};
+    return !together || opus::lane_id() == 0;
+}
+
+template <bool Transposed, typename Shared, int Rows, int Columns>
+OPUS_TILE_D void print_lds(printout out, const char* label, const shared_part<Shared, Rows, Columns>& from) {
+    using T = printed<typename Shared::element>;
+    using Table = table<T, Transposed ? Columns : Rows, Transposed ? Rows : Columns>;
+    OPUS_EXPECT(impl::count_threads(true) == unsigned(block_size_x() * block_size_y() * block_size_z()),
+                "tiles::print: an LDS tile needs all threads of the workgroup");
+    workgroup::lds_barrier();
+    if (thread() < impl::wave_lanes) {
+        const unsigned start = wave::uniform(thread() ? 0 : begin_entry(out, label, {}, ":\n", Table::size));
+        const Table text{reinterpret_cast<char*>(out.data) + start};
+#pragma nounroll
+        for (int i = thread(); start && i < Rows * Columns; i += impl::wave_lanes) {
+            const int row = i / Columns, column = i % Columns;
+            const typename Shared::element value = from(row, column);
+            text.put(Transposed ? column : row, Transposed ? row : column, tiles::convert<T>(value));
+        }
+    }
+    workgroup::lds_barrier();  // the other waves may go on to overwrite the tile
+}
+
 }  // namespace detail
 
-// Appends a line with the label, then a line for each row. What does not fit is left out. All threads of the layout
-// must call it.
-template <int Length, typename T, typename Layout>
-OPUS_TILE_D void print(printout out, const char (&label)[Length], const tile<T, Layout>& from) {
+// Each print appends its label, who speaks, and a value. What does not fit is left out.
+
+// A line for each row. All threads of the layout must call it.
+template <typename T, typename Layout>
+OPUS_TILE_D void print(printout out, const char* label, const tile<T, Layout>& from) {
     using G = geometry<Layout>;
-    constexpr unsigned width = sizeof(T) > 4 ? 21 : 13, line = G::columns * width + 1, size = Length + G::rows * line;
+    using Table = detail::table<detail::printed<T>, G::rows, G::columns>;
     OPUS_EXPECT_THREADS(Layout::wave);
-    const bool leads = detail::thread() % G::threads == 0;
-    unsigned start = 0;
-    if (leads) {
-        // Once the buffer is full the count stays, so it cannot wrap.
-        start = __atomic_load_n(out.data, __ATOMIC_RELAXED);
-        if (start < out.bytes) start = __atomic_fetch_add(out.data, size, __ATOMIC_RELAXED);
-    }
+    const bool is_one_of_several = G::threads < block_size_x() * block_size_y() * block_size_z();
+    const detail::speaker who{is_one_of_several ? ", wave " : nullptr, detail::thread() / G::threads};
+    unsigned start = detail::thread() % G::threads ? 0 : detail::begin_entry(out, label, who, ":\n", Table::size);
     if constexpr (G::threads == impl::wave_lanes) start = wave::uniform(start);
     else start = workgroup::reduce_max<G::threads>(start);
-    if (sizeof(unsigned) + start + size >= out.bytes) return;
-
-    char* const text = reinterpret_cast<char*>(out.data + 1) + start;
-    if (leads) {
-        for (int i = 0; i < Length; ++i) text[i] = i + 1 < Length ? label[i] : '\n';
-    }
-    if (!G::is_owner()) return;
+    if (!start || !G::is_owner()) return;
+    const Table text{reinterpret_cast<char*>(out.data) + start};
     detail::for_each_slot_rolled(detail::promote(from), [&](int slot, auto value) OPUS_INLINE {
-        const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
-        char* const cell = text + Length + row * line + column * width;
-        detail::put_number(cell, cell + width, value);
-        if (column == G::columns - 1) cell[width] = '\n';
+        text.put(G::thread_row() + G::slot_row(slot), G::thread_column() + G::slot_column(slot), value);
     });
 }
 
+// An LDS tile or part, between two barriers. All threads of the workgroup must call it.
+template <typename Shared, int Rows, int Columns>
+OPUS_TILE_D void print(printout out, const char* label, const shared_part<Shared, Rows, Columns>& from) {
+    detail::print_lds<false>(out, label, from);
+}
+template <typename T, int Rows, int Columns, typename Arrangement>
+OPUS_TILE_D void print(printout out, const char* label, const shared<T, Rows, Columns, Arrangement>& from) {
+    detail::print_lds<false>(out, label, from.cells());
+}
+template <typename Part> OPUS_TILE_D void print(printout out, const char* label, const transposed_view<Part>& from) {
+    detail::print_lds<true>(out, label, from.inner);
+}
+
+// Each thread's own number. Any threads may call it.
+template <typename T> OPUS_TILE_D void print(printout out, const char* label, T number) {
+    using Table = detail::table<detail::printed<T>, 1, 1>;
+    const auto value = tiles::convert<detail::printed<T>>(number);
+    const auto bits = __builtin_bit_cast(detail::bits_in<decltype(value)>, value);
+    detail::speaker who;
+    if (!detail::speaks(bits == wave::uniform(bits), who)) return;
+    if (const unsigned start = detail::begin_entry(out, label, who, ":", Table::size))
+        Table{reinterpret_cast<char*>(out.data) + start}.put(0, 0, value);
+}
+
+// The label alone, to show who gets here.
+template <typename = void> OPUS_TILE_D void print(printout out, const char* label) {
+    detail::speaker who;
+    if (detail::speaks(true, who)) detail::begin_entry(out, label, who, "\n", 0);
+}
+
 }  // namespace opus::tiles
+
+// ==== tile/assertions.hpp ====
+// Stopping a kernel that meets what it cannot handle.
+
+namespace opus::tiles::detail {
+
+template <typename X> OPUS_TILE_D bool holds_in_thread(const X& condition) {
+    const auto truths = tiles::convert<bool>(condition);
+    if constexpr (is_tile<X>) {
+        bool all = true;
+        OPUS_UNROLL for (const bool each : truths.values) all &= each;
+        return all;
+    } else {
+        return truths;
+    }
+}
+
+}  // namespace opus::tiles::detail
+
+// Traps, in every build, unless a number or each element of a tile is true. The emulator reports the message, which is
+// limited as that of OPUS_EXPECT is. The line keeps the compiler from merging two assertions that say the same.
+#define OPUS_ASSERT(condition, message)                                                \
+    do {                                                                               \
+        if (__builtin_expect(!::opus::tiles::detail::holds_in_thread(condition), 0)) { \
+            OPUS_NAMED_TRAP("assertion: " message, "n"(__LINE__));                     \
+            __builtin_trap();                                                          \
+        }                                                                              \
+    } while (false)

@@ -23,6 +23,7 @@ _CONDITIONS = {
     "execnz": (EXEC, True),
 }
 _DEBUG_TRAP = 3  # without a debugger, the wave goes on
+_ASSERTION = "assertion: "  # how the text of an OPUS_ASSERT starts
 
 
 def decode(d: BatchDecoder) -> BatchStep | None:
@@ -119,11 +120,12 @@ def _end(d: BatchDecoder) -> BatchStep:
 
 
 def _trap(d: BatchDecoder) -> BatchStep:
-    if rule := d.code.rules.get(d.address):
-        return lambda b: b.report(Fault("contract", rule, subject=rule))
+    text = d.code.rules.get(d.address, "")
+    if text and not text.startswith(_ASSERTION):
+        return lambda b: b.report(Fault("contract", text, subject=text))
 
     def step(b: Batch) -> None:
-        if message := b.host.failed_assertion(int(b.indices[0])):
+        if message := text.removeprefix(_ASSERTION) or b.host.failed_assertion(int(b.indices[0])):
             raise Fault("assertion", message)
         raise Fault("trap", "the kernel trapped, as abort(), __builtin_trap() and a failed check do")
 
