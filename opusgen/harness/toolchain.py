@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from opusgen.cache import CacheError, remember, scratch_folder
 from opusgen.errors import OpusgenError
-from opusgen.harness.tools import installed, llvm_tool, run_tool, search_folders
+from opusgen.harness.tools import INSTALL_ADVICE, installed, llvm_tool, run_tool, search_folders
 from opusgen.model import Arch, Model
 
 OLDEST_CLANG = 19
@@ -175,8 +175,7 @@ def _find(arch: str, cxx: str, folders: tuple[Path, ...], settings: object) -> T
             return verdict.toolchain
         objections.append(f"\n  {program}: {verdict.objection}")
     raise OpusgenError(
-        f"found no compiler for {arch}; install ROCm or clang 22 (Debian: clang-22 clang-tools-22 lld-22 llvm-22), "
-        f"or name one in OPUSGEN_CXX{''.join(objections)}"
+        f"found no compiler for {arch}; {INSTALL_ADVICE}, or name one in OPUSGEN_CXX{''.join(objections)}"
     )
 
 

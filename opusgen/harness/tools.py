@@ -11,6 +11,7 @@ from pathlib import Path
 from opusgen.errors import OpusgenError
 
 CHECKOUT_TOOLCHAIN = Path(__file__).resolve().parents[2] / ".toolchain"
+INSTALL_ADVICE = "install ROCm or clang 22 (Debian: sudo apt-get install clang-22 clang-tools-22 lld-22 llvm-22)"
 
 
 def search_folders() -> tuple[Path, ...]:
@@ -67,8 +68,7 @@ def llvm_tool(name: str) -> Path:
     """The newest installed `name`, such as llvm-objdump: a newer one reads all that an older one does."""
     candidates = installed(name, search_folders())
     if not candidates:
-        packages = "llvm-22 lld-22 clang-tools-22"
-        raise OpusgenError(f"found no {name}; install LLVM and LLD 22 (Debian: {packages}), or put ROCm on PATH")
+        raise OpusgenError(f"found no {name}; {INSTALL_ADVICE}")
     return candidates[0]
 
 
