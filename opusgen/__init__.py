@@ -1,3 +1,3 @@
 """Generates opus.hpp from YAML tables, and runs kernels on it."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
