@@ -100,12 +100,12 @@ class SearchTerms(NamedTuple):
         return all(word in self.names or word in self.words for word in text.lower().split())
 
 
-def search_terms(row: Instruction, spellings: Mapping[str, str]) -> SearchTerms:
-    """Its builtin, mnemonics and shape; its kind, its wave size and each spelling of its operands' types."""
+def search_terms(row: Instruction, spellings: Mapping[str, str], archs: Iterable[Arch]) -> SearchTerms:
+    """Its builtin, mnemonics and shape; its kind, its wave size, each spelling of its types, and its `archs`."""
     types = {name for operand in row.operands.values() for name in (operand.type, *operand.dtypes)}
     names = dict.fromkeys([row.builtin, *row.mnemonics, *map(folded_name, row.mnemonics), row.shape])
     words = [*row.kind.split(), f"wave{row.wave}", *(name for name, meant in spellings.items() if meant in types)]
-    return SearchTerms(" ".join(names).lower(), words)
+    return SearchTerms(" ".join(names).lower(), [*words, *(arch.name for arch in archs)])
 
 
 def operand_types(model: Model, arch: Arch, names: tuple[str, ...], most: int) -> list[str]:

@@ -318,8 +318,13 @@ def test_the_printed_cxx_compiles_and_the_selector_agrees(arch, requests):
 def test_cycles_follow_the_dtypes(dtypes, cycles):
     """By the CDNA4 guide, the f8f6f4 instructions take twice as long if A or B has 8 bits."""
     name, options = "mfma_scale_f32_32x32x64_f8f6f4", f"--arch gfx950 --dtype {dtypes}"
-    answers = data(f"list {name} {options}")[0], data(f"select {options} --shape 32x32 --scaled")[0]
-    assert [answer["cycles"] for answer in (*answers, data(f"show {name} {options}"))] == [cycles] * 3
+    lines = (
+        f"list {name} {options}",
+        f"list {name} {dtypes.replace(',', ' ')}",
+        f"select {options} --shape 32x32 --scaled",
+    )
+    answers = [data(f"show {name} {options}"), *(data(line)[0] for line in lines)]
+    assert [answer["cycles"] for answer in answers] == [cycles] * 4
     text = output(f"list {name} {options}")
     assert f" {cycles}  v_{name}" in text and ("fewer than 8 bits: 32" in text) == (cycles == 64)
 
@@ -329,6 +334,10 @@ def test_cycles_follow_the_dtypes(dtypes, cycles):
 )
 def test_list_finds_dtypes_by_their_names(words, options):
     assert data(f"list --arch gfx950 {words}") == data(f"list --arch gfx950 {options}") != []
+
+
+def test_list_takes_an_arch_as_a_word():
+    assert len(data("list GFX90A")) == 27
 
 
 def test_list_finds_four_mnemonics_by_the_name_that_diff_gives_them():

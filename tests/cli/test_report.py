@@ -173,6 +173,7 @@ def test_narrow_operands_take_half_the_cycles(page):
     for dtype, cycles in {"": "32 (16)", "fp8": "32", "fp4": "16"}.items():
         visit(page, "matrix", q="v_mfma_scale_f32_16x16x128", arch="gfx950", dtype=dtype)
         assert texts(page, "#instructions .has") == [cycles]
+    visit(page, "matrix", q="v_mfma_scale_f32_16x16x128 f4", arch="gfx950")
     page.click("#instructions th a")
     expect(page.locator("#facts")).to_contain_text("16, or 4096 operations")
     control(page, "b").select_option("fp8")
@@ -210,6 +211,13 @@ def test_the_keyboard_reaches_every_element_and_the_answer_stays_on_screen(page,
     assert is_on_screen(page.locator("#answer li")) and is_on_screen(cell(page, "registers", 61, 31))
     page.keyboard.press("Escape")
     assert not texts(page, ".pinned")
+
+
+def test_an_answer_with_two_places_fits_a_narrow_window(page):
+    page.set_viewport_size(NARROW)
+    visit(page, "layout", name="smfmac_f32_32x32x32_bf16", at="A[3][9]")
+    assert texts(page, "#answer b") == ["lane 3, v2[15:0]", "lane 3, v2[31:16]"]
+    assert page.eval_on_selector("#answer", "box => box.scrollHeight <= box.clientHeight")
 
 
 def test_a_click_on_another_set_or_block_shows_that(page):
@@ -266,7 +274,7 @@ def test_a_mangled_address_gives_a_sane_page(page):
 
 
 @pytest.mark.parametrize(
-    "words", ["fp16", "float16 sparse", "V_SMFMAC 32x32 bf16", "__builtin_amdgcn_wmma_i32", "e8m0"]
+    "words", ["fp16", "float16 sparse", "V_SMFMAC 32x32 bf16", "__builtin_amdgcn_wmma_i32", "e8m0 gfx1251"]
 )
 def test_the_search_finds_what_list_does(page, words):
     visit(page, "matrix", q=words)
@@ -274,13 +282,20 @@ def test_the_search_finds_what_list_does(page, words):
     assert texts(page, "#instructions th a") == listed != []
 
 
-def test_every_mnemonic_of_a_diff_leads_to_its_row(page):
-    visit(page, "compare", **{"from": "gfx942", "to": "gfx950"})
-    mnemonics = texts(page, "#differences a")
-    assert mnemonics == re.findall(r"\b(?:v|ds)_(?:\w|{.*?})+", output("diff gfx942 gfx950"))
+@pytest.mark.parametrize(("old", "new"), [("gfx942", "gfx950"), ("gfx1030", "gfx1201")])
+def test_every_mnemonic_of_a_diff_leads_to_its_row(page, old, new):
+    visit(page, "compare", **{"from": old, "to": new})
+    mnemonics = set(re.findall(r"\b(?:v|ds|s|global)_(?:\w|{.*?})+", output(f"diff {old} {new}")))
+    assert set() < mnemonics <= set(texts(page, "#differences a"))
     for mnemonic in mnemonics:
         visit(page, "matrix", q=f"{mnemonic},")
         assert len(texts(page, "[data-view=matrix] tbody tr")) >= (4 if "{" in mnemonic else 1), mnemonic
+
+
+def test_a_feature_of_a_diff_leads_to_its_meaning(page):
+    visit(page, "compare", **{"from": "gfx942", "to": "gfx1201"})
+    page.get_by_role("link", name="agprs", exact=True).click()
+    expect(page.locator("#capabilities")).to_contain_text("accumulation registers")
 
 
 def test_filters_narrow_the_instructions(page):

@@ -44,14 +44,15 @@ def command(
 ) -> None:
     """List the matrix builtins.
 
-    Each WORD must be a part of the builtin's name or mnemonic, or the name of a dtype that it has.
+    Each WORD must be a part of the builtin's name or mnemonic, or name a dtype, a kind or an arch of it.
     """
     arch = None if arch_name is None else model.arch(arch_name)
     if arch:
         check_wave(arch, wave)
     inputs, results = find_types(model, dtypes, arch), find_types(model, [] if acc is None else [acc], arch)
     wanted = (*parse_shape(shape), wave, sparse, scaled)
-    spellings = type_spellings(model, arch)
+    spellings, text = type_spellings(model, arch), " ".join(words).lower()
+    homes = {gate: list(filter(row.runs_on, model.archs.values())) for gate, row in model.matrix.first_of_gate.items()}
     rows = [
         row
         for row in (model.matrix.on(arch) if arch else model.matrix.instructions)
@@ -61,13 +62,13 @@ def command(
         )
         and all(takes(row.a, name) or takes(row.b, name) for name in inputs)
         and all(takes(row.c, name) or takes(row.d, name) for name in results)
-        and (not words or search_terms(row, spellings).match(" ".join(words)))
+        and (not words or search_terms(row, spellings, homes[row.gate]).match(text))
     ]
-    homes = {gate: list(filter(row.runs_on, model.archs.values())) for gate, row in model.matrix.first_of_gate.items()}
+    held = [*inputs, *(spellings[word] for word in text.split() if word in spellings)]
 
     def data() -> list[dict[str, Any]]:
         return [
-            summary(row) | {"cycles": row.cycles_on(inputs), "archs": [arch.name for arch in homes[row.gate]]}
+            summary(row) | {"cycles": row.cycles_on(held), "archs": [arch.name for arch in homes[row.gate]]}
             for row in rows
         ]
 
@@ -77,12 +78,12 @@ def command(
             [
                 Name(row.name),
                 *type_cells(row),
-                *([row.cycles_on(inputs), Name(row.mnemonic)] if arch else [arch_names(homes[row.gate])]),
+                *([row.cycles_on(held), Name(row.mnemonic)] if arch else [arch_names(homes[row.gate])]),
             ]
             for row in rows
         ]
         yield Table(header, cells) if rows else Paragraph("No matrix builtin matches.")
-        quicker = [row for row in rows if arch and row.narrow_cycles not in (None, row.cycles_on(inputs))]
+        quicker = [row for row in rows if arch and row.narrow_cycles not in (None, row.cycles_on(held))]
         if quicker:
             yield Paragraph(f"Cycles {WHEN_NARROW}: " + ", ".join(f"{r.narrow_cycles} for {r.name}" for r in quicker))
         if model.matrix.drafts:

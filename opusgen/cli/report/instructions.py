@@ -26,7 +26,7 @@ def matrix_data(model: Model, archs: Sequence[Arch]) -> dict[str, Any]:
             forms.append((row.unscaled_mnemonic, row.without_scales(), [one and one.without_scales() for one in there]))
         if any(there):
             instructions += [_instruction(model, archs, *form, sheets, spellings) for form in forms]
-    return {"instructions": instructions, "sheets": sheets.data}
+    return {"instructions": instructions, "sheets": sheets.data, "spellings": spellings}
 
 
 class _Sheets:
@@ -82,7 +82,7 @@ def _instruction(
         "cells": type_cells(row),
         "kinds": row.kind.split(),
         "inputs": inputs(row),
-        "search": search_terms(row, spellings)._asdict(),
+        "search": search_terms(row, spellings, filter(row.runs_on, model.archs.values()))._asdict(),
         "caution": row.doubt * (row.confirmed == "disputed"),
         "on": [one and on(arch, one) for arch, one in zip(archs, there, strict=True)],
         "operands": {

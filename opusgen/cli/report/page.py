@@ -90,9 +90,13 @@ def _capabilities(profiles: Sequence[Sequence[Entry]]) -> list[dict[str, Any]]:
     for topic in (FEATURES, CONVERSIONS, MEMORY, WAITS, LANES):
         held = ((group, entry) for group, entries in enumerate(profiles) for entry in entries if entry.topic == topic)
         for name, holders in sorted(grouped(held, lambda pair: pair[1].name).items()):
-            patterns = (one for _, entry in holders for one in entry.instructions)
+            patterns = (one for _, entry in holders for one in _instructions(entry))
             mnemonics = dict.fromkeys(one for one in patterns if one.strip("* ") != name)
             entry, groups = holders[0][1], [group for group, _ in holders]
             about = entry.about or entry.api
             found.append({"topic": topic, "name": name, "about": about, "mnemonics": list(mnemonics), "on": groups})
     return found
+
+
+def _instructions(entry: Entry) -> Sequence[str]:
+    return [str(entry.facts["instruction"])] if entry.topic == WAITS else entry.instructions

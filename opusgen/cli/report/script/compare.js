@@ -1,9 +1,13 @@
 // The differences between two archs.
 
-// Odd pieces are mnemonics, which lead to the search.
-function withLinks(line) {
-  const pieces = line.split(/\b((?:v|ds|global)_(?:\w|\{[\w,]+\})+)/);
-  return pieces.map((piece, index) => (index % 2 ? link("matrix", { q: piece }, piece) : piece));
+const capabilityNames = new Set(data.capabilities.flatMap((row) => [row.name, ...row.mnemonics]));
+
+// The names of instructions and features lead to the search that has them.
+function withLinks(line, topic) {
+  return line.split(/((?:\w|\{[\w,]+\})+)/).map((word) => {
+    if (capabilityNames.has(word) && (word.includes("_") || topic === "features")) return link("features", { q: word }, word);
+    return /^(v|s|ds|global)_/.test(word) ? link("matrix", { q: word }, word) : word;
+  });
 }
 
 views.set("compare", {
@@ -17,7 +21,7 @@ views.set("compare", {
     const blocks = Object.entries(sections).map(([title, topics]) => {
       const items = Object.entries(topics).flatMap(([topic, lines]) => [
         make("dt", {}, topic),
-        ...lines.map((line) => make("dd", {}, ...withLinks(data.lines[line]))),
+        ...lines.map((line) => make("dd", {}, ...withLinks(data.lines[line], topic))),
       ]);
       const className = title === data.silent ? "warning" : "";
       return make("div", { className }, make("h2", {}, title), make("dl", { className: "code" }, ...items));

@@ -5,6 +5,9 @@ const distinct = (values) => [...new Set(values)];
 // Punctuation that comes along when a name is copied out of a sentence or an error is dropped.
 const wordsOf = (text) => text.toLowerCase().split(/\s+/).map((word) => word.replace(/^['"`(]+|['"`(),:;]+$/g, "")).filter(Boolean);
 
+// A long name wraps after an underscore, rather than inside a word.
+const wrappable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, make("wbr", {})]);
+
 function headerRow(titles, archs) {
   const turned = (arch) => make("th", { scope: "col", className: "turned" }, make("span", {}, arch.name, make("small", {}, arch.family)));
   return make("thead", {}, make("tr", {}, ...titles.map((title) => make("th", { scope: "col" }, title)), ...archs.map(turned)));
@@ -13,7 +16,7 @@ function headerRow(titles, archs) {
 // With a `dtype`, the cycles and the layout are those of operands that hold it.
 function instructionRow(row, archs, arch, dtype) {
   const takenBy = (title) => (Object.hasOwn(row.operands[title], dtype) ? dtype : "");
-  const toLayout = (there, text) => link("layout", { name: row.name, arch: there, a: takenBy("A"), b: takenBy("B") }, text);
+  const toLayout = (there, ...text) => link("layout", { name: row.name, arch: there, a: takenBy("A"), b: takenBy("B") }, ...text);
   const archCell = ({ name, group }) => {
     if (!row.on[group]) return make("td", {});
     const { mnemonic, narrowCycles, cycles: { [dtype]: cycles } } = row.on[group];
@@ -21,7 +24,7 @@ function instructionRow(row, archs, arch, dtype) {
     return make("td", { className: "has", title: mnemonic }, Object.assign(toLayout(name, text), { tabIndex: -1 }));
   };
   const mnemonics = distinct(archs.map(({ group }) => row.on[group]?.mnemonic)).filter((one) => one && one !== row.name);
-  const names = make("th", { scope: "row" }, toLayout(arch, row.name), ...mnemonics.map((one) => make("small", {}, one)));
+  const names = make("th", { scope: "row" }, toLayout(arch, ...wrappable(row.name)), ...mnemonics.map((one) => make("small", {}, ...wrappable(one))));
   return make("tr", {}, names, ...row.cells.map((cell) => make("td", {}, cell)), ...archs.map(archCell));
 }
 
@@ -40,7 +43,7 @@ function fillCapabilities(table, rows, arch) {
     make(
       "tr",
       {},
-      make("th", { scope: "row" }, row.name, make("small", {}, row.topic)),
+      make("th", { scope: "row" }, ...wrappable(row.name), make("small", {}, row.topic)),
       make("td", { className: "prose" }, row.about, make("small", {}, row.mnemonics.join(", "))),
       ...archs.map(({ group }) => (row.on.includes(group) ? make("td", { className: "has" }, "✓") : make("td", {}))),
     );
@@ -74,7 +77,7 @@ views.set("matrix", {
     );
     const archs = arch ? [archsByName.get(arch)] : leaders.filter(({ group }) => data.instructions.some((row) => row.on[group]));
     const dtypeFor = (row) => {
-      const named = distinct([dtype, ...words]).filter((word) => row.inputs.includes(word));
+      const named = distinct([dtype, ...words.map((word) => data.spellings[word])]).filter((name) => row.inputs.includes(name));
       return named.length === 1 ? named[0] : "";
     };
     byId("instructions").replaceChildren(
