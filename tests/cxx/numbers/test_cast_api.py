@@ -97,13 +97,47 @@ def test_the_users_default_bf16_mode_holds_where_it_did(arch):
     assert bf16_results(arch, [""], flags=["-DOPUS_FP32_to_BF16_DEFAULT=2"]) == [expected] * 2
 
 
-def test_rounding_to_bf16_costs_at_most_nine_instructions_a_pair():
-    kernel = (
-        "KERNEL k{0}(fp32x32_t* in, bf16x32_t* out) {{ out[thread_id_x()] = cast<bf16_t>(in[thread_id_x()], {0}_I); }}"
-    )
-    module = build_kernels(kernel.format(0) + kernel.format(2), "gfx942")
-    rounding, truncating = (sum(m.startswith("v_") for m in mnemonics(module.kernel(k))) for k in ("k0", "k2"))
-    assert rounding - truncating <= 16 * (9 - 1)
+BF16_FORMS = {
+    "vector": "y = cast<bf16_t>(x, mode);",
+    "scalars": "for (int i = 0; i < 8; ++i) y[i] = cast<bf16_t>(x[i], mode);",
+}
+
+
+def bf16_kernel(form, mode, arch, **options):
+    body = f"""KERNEL k(const fp32x8_t* in, bf16x8_t* out) {{
+        const int at = block_id_x() * 256 + thread_id_x();
+        const auto x = in[at];
+        const auto mode = {mode}_I;
+        bf16x8_t y;
+        {BF16_FORMS[form]}
+        out[at] = y;
+    }}"""
+    return build_kernels(body, arch, **options).kernel("k")
+
+
+@pytest.mark.parametrize("form", BF16_FORMS)
+@pytest.mark.parametrize("arch", ["gfx908", "gfx942", "gfx1100"])
+def test_software_rounds_every_upper_half_to_bf16(arch, form):
+    """Each sign, exponent and kept mantissa, with the lower halves at which the result may change."""
+    bits = np.uint32(np.arange(1 << 16)[:, None] << 16 | [0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF]).ravel()
+    out = np.zeros(bits.size, ml_dtypes.bfloat16)
+    bf16_kernel(form, 0, arch).launch(bits.size // 2048, 256, [bits, out])
+    is_nan = np.isnan(bits.view(np.float32))
+    assert np.array_equal(out.view(np.uint16) & 0x7FFF > 0x7F80, is_nan)
+    assert out[~is_nan].tobytes() == bits[~is_nan].view(np.float32).astype(ml_dtypes.bfloat16).tobytes()
+
+
+@pytest.mark.parametrize("form", BF16_FORMS)
+def test_rounding_to_bf16_costs_three_instructions_a_value_and_no_branch(form, cxx):
+    rounding, truncating = (mnemonics(bf16_kernel(form, mode, "gfx942", cxx=cxx)) for mode in (0, 2))
+    extra = sum(m.startswith("v_") for m in rounding) - sum(m.startswith("v_") for m in truncating)
+    assert extra <= 3 * 8 + 1  # the half may be moved to a register
+    assert not [m for m in rounding if "exec" in m]
+
+
+def test_rounding_a_constant_to_bf16_costs_nothing():
+    kernel = build_kernels("KERNEL k(bf16_t* out) { float x = 0.1f; *out = cast<bf16_t>(x); }", "gfx942").kernel("k")
+    assert "0x3dcd" in kernel.assembly
 
 
 def test_an_fma_on_fp16_survives_a_cast_to_bf16(cxx):
