@@ -61,6 +61,8 @@ def _presence(kind: Kind, entry: Entry) -> Difference:
 
 
 def _changes(old: Entry, new: Entry) -> Iterator[Difference]:
+    if old == new:
+        return
     sides = ((True, old.meaning, new.meaning), (False, {"name": old.name} | old.facts, {"name": new.name} | new.facts))
     for silent, before, after in sides:
         for aspect, value in before.items():
