@@ -5,24 +5,32 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from opusgen.cache import store
-from opusgen.dsl.arguments import Parameter, pack
-from opusgen.dsl.dtypes import NumberType
+from opusgen.dsl.arguments import Parameter
+from opusgen.dsl.dtypes import NumberType, u32
 from opusgen.dsl.locations import KernelError
+from opusgen.dsl.memory import Pointer
+from opusgen.dsl.packing import Packer, Slot, Values, read_values
 from opusgen.dsl.printer import Function, Source, write_file
-from opusgen.dsl.trace import in_force
-from opusgen.errors import OpusgenError
 from opusgen.harness import CompileError, KernelFault, LaunchResult, Module, build
+from opusgen.harness.arguments import POINTER_BYTES
 from opusgen.harness.builder import BuildOptions
+from opusgen.harness.dlpack import stream_handle
 from opusgen.harness.faults import Waiver
+from opusgen.harness.launch import Packed
 from opusgen.harness.module import Extent
+from opusgen.harness.options import LAUNCH_OPTIONS, TIME_OPTIONS, Checks, refuse_unknown
 from opusgen.harness.source_lines import SourceLine
+from opusgen.harness.tensors import of_numpy
 
 PRINTOUT_BYTES = 1 << 20
+
+_PRINTOUT = Parameter("printout", Pointer, u32)
 
 _ASSERTION = re.compile(r"^static assertion failed.*?: (?:tiles(?:::\w+)?: )?(?=[a-z_]+[ :])(?!.*': )")
 _TOO_MUCH_LDS = re.compile(r"local memory \((\d+)\) exceeds limit \((\d+)\) in (?:function )?'(\w+)'")
@@ -57,38 +65,70 @@ class BuiltKernel:
     def __init__(
         self, function: Function, source: Source, module: Module, parameters: Sequence[tuple[Parameter, NumberType]]
     ) -> None:
+        trace = function.trace
         self.source = source.text
         self.binary = module.kernel(function.name)
-        self.threads = function.trace.waves * function.trace.wave_size
-        self._trace = function.trace
+        self.threads = trace.waves * trace.wave_size
+        self.trace = trace
         self._written = source
         self._file = _kept(source)
-        self._parameters = parameters
+        self._parameters = [parameter for parameter, _ in parameters]
+        writes = [bool(access and access.writes) for _, _, access in trace.parameters]
+        slots = [Slot(*each, trace.arch, written=written) for each, written in zip(parameters, writes, strict=True)]
+        slots += [Slot(_PRINTOUT, u32, trace.arch)] * bool(trace.printout)
+        self._packer = Packer(slots, self.binary.info.metadata)
 
-    def launch(self, grid: Extent, args: Sequence[object], **options: Any) -> LaunchResult:
-        """Arrays are updated in place. Faults and statistics name Python lines."""
-        if not isinstance(args, list | tuple) or len(args) != len(self._parameters):
-            names = ", ".join(parameter.name for parameter, _ in self._parameters)
-            raise OpusgenError(f"{self.binary.name} takes a list of {len(self._parameters)} arguments: {names}")
-        with in_force(self._trace.model):
-            pairs = zip(self._parameters, args, strict=True)
-            packed = [pack(*parameter, given, self._trace.arch) for parameter, given in pairs]
-        printout = np.zeros(PRINTOUT_BYTES // 4 if self._trace.printout else 1, np.uint32)
-        if self._trace.printout:
-            packed.append((printout, np.uint32(printout.nbytes)))
-        if isinstance(waivers := options.get("waive"), list | tuple):
+    def launch(self, grid: Extent, args: Sequence[object], *, stream: object = None, **options: Any) -> LaunchResult:
+        """Arrays and DLPack tensors are updated in place. Options are those of the harness's `launch`.
+
+        Faults and statistics name Python lines.
+        """
+        handle = stream_handle(stream)
+        return self.launch_values(grid, read_values(self.binary.name, self._parameters, args, handle), handle, options)
+
+    def time(self, grid: Extent, args: Sequence[object], *, stream: object = None, **options: Any) -> float:
+        """The milliseconds that a launch takes on a GPU. Options are those of the harness's `time`."""
+        handle = stream_handle(stream)
+        return self.time_values(grid, read_values(self.binary.name, self._parameters, args, handle), handle, options)
+
+    def launch_values(self, grid: Extent, values: Values, stream: int | None, options: dict[str, Any]) -> LaunchResult:
+        """`launch`, once the arguments have been read."""
+        refuse_unknown(options, LAUNCH_OPTIONS, "launch")
+        shape = self.binary.shape(grid, self.threads, options.pop("dynamic_lds", 0))
+        backend, (packed, printout) = options.pop("backend", None), self._pack(values)
+        if isinstance(waivers := options.get("waive"), (list, tuple)):
             options["waive"] = [written for waiver in waivers for written in self._in_written_lines(waiver)]
         try:
-            result = self.binary.launch(grid, self.threads, packed, check_types=False, **options)
+            result = self.binary.launch_packed(shape, packed, stream, backend, cast("Checks", options))
         except KernelFault as fault:
             raise self._in_python(fault) from None
         finally:
-            _show(printout)
+            if printout is not None:
+                _show(printout)
+        if result.backend == "gpu":
+            return result
         if statistics := result.statistics:
             statistics.bank_conflicts = self._by_python_line(statistics.bank_conflicts)
             statistics.instructions_by_line = self._by_python_line(statistics.instructions_by_line)
         faults, waived = (tuple(map(self._in_python, found)) for found in (result.faults, result.waived))
         return dataclasses.replace(result, faults=faults, waived=waived)
+
+    def time_values(self, grid: Extent, values: Values, stream: int | None, options: dict[str, Any]) -> float:
+        """`time`, once the arguments have been read."""
+        refuse_unknown(options, TIME_OPTIONS, "time")
+        shape = self.binary.shape(grid, self.threads, options.pop("dynamic_lds", 0))
+        backend = options.pop("backend", None)
+        return self.binary.time_packed(shape, self._pack(values)[0], stream, backend, **options)
+
+    def _pack(self, values: Values) -> tuple[Packed, NDArray[np.uint32] | None]:
+        """The arguments, and the buffer that follows them if the kernel prints."""
+        if not self.trace.printout:
+            return self._packer.pack(values), None
+        printout = np.zeros(PRINTOUT_BYTES // 4, np.uint32)
+        packed = self._packer.pack(Values([*values.tensors, of_numpy(printout)], values.numbers))
+        size = packed.places[-1][0] + POINTER_BYTES
+        with_size = packed.values[:size] + np.uint32(printout.nbytes).tobytes() + packed.values[size + 4 :]
+        return packed._replace(values=with_size), printout
 
     def _in_written_lines(self, text: str) -> list[str]:
         """A waiver of a line of Python stands for each line of HIP that came of it."""
@@ -125,7 +165,7 @@ def _origin(source: Source, line: int) -> SourceLine | None:
     return source.origins[line - 1] if 0 < line <= len(source.origins) else None
 
 
-def _show(printout: np.typing.NDArray[np.uint32]) -> None:
+def _show(printout: NDArray[np.uint32]) -> None:
     text = printout[1:].tobytes().partition(b"\0")[0]
     sys.stdout.write(text.decode(errors="replace"))
     if printout[0] > len(text):

@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Unpack
-
-import numpy as np
+import os
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar, Unpack
 
 from opusgen.dsl.arguments import Parameter, declare
 from opusgen.dsl.built import BuiltKernel, compile_functions
 from opusgen.dsl.dtypes import NumberType, TypeParameter, number_type, of_array
+from opusgen.dsl.inputs import Inputs
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.memory import Annotation
 from opusgen.dsl.names import identifier
+from opusgen.dsl.packing import read_values
 from opusgen.dsl.printer import Function, write_file
 from opusgen.dsl.syntax import Compound
 from opusgen.dsl.trace import Trace, in_force, model_in_force
 from opusgen.errors import OpusgenError, unknown
-from opusgen.harness import LaunchResult
+from opusgen.harness import LaunchResult, Module, gpu
 from opusgen.harness.builder import BuildOptions
+from opusgen.harness.dlpack import stream_handle
 from opusgen.harness.module import Extent
+from opusgen.harness.options import LAUNCH_OPTIONS, TIME_OPTIONS, refuse_unknown
 from opusgen.harness.source_lines import SourceLine
+from opusgen.harness.tensors import Tensor
 from opusgen.model import Model, load_model
 from opusgen.spec.tables import Specs
 
+K = TypeVar("K")
+V = TypeVar("V")
+
 _MAX_THREADS = 1024
+_MOST_KEPT = 256
+_BUILD_OPTIONS = tuple(BuildOptions.__annotations__)
+
+_modules: weakref.WeakValueDictionary[Hashable, Module] = weakref.WeakValueDictionary()
 
 
 class Kernel:
@@ -48,10 +60,23 @@ class Kernel:
                 unknown("constant", name, self.constants) if self.constants else f"{self.name} has no constants"
             )
         self.constants |= self._chosen
+        memory = [each.dtype for each in self.parameters if each.kind]
+        self._inferred = [
+            (index, each.name)
+            for index, each in enumerate(memory)
+            if isinstance(each, TypeParameter) and each.name not in self._chosen
+        ]
+        self._variants: dict[str, Kernel] = {}
+        self._ready: dict[Hashable, tuple[BuiltKernel, Inputs]] = {}
 
     def using(self, **constants: object) -> Kernel:
         """The same kernel with other constants or type parameters."""
-        return Kernel(self.function, self._chosen | constants)
+        # The same object again keeps its builds. Comparing text tells 1 from 1.0 and True, and takes lists too.
+        text = repr(constants)
+        known = self._variants.get(text)
+        if known is None or not all(_is_same(known._chosen[name], value) for name, value in constants.items()):
+            known = _keep(self._variants, text, Kernel(self.function, self._chosen | constants))
+        return known
 
     def emit(self, arch: str, *, specs: Specs = ()) -> str:
         """The kernel as HIP. Layouts are checked only when it is built."""
@@ -59,22 +84,30 @@ class Kernel:
 
     def build(self, arch: str, **options: Unpack[BuildOptions]) -> BuiltKernel:
         """Options are those of `opusgen.harness.build`."""
-        model = load_model(options.get("specs", ()))
-        function = self.trace(model, arch, options.get("wave_size"))
-        source, module = compile_functions([function], arch, **options)
-        with in_force(model):
-            return BuiltKernel(function, source, module, [(each, self._dtype(each)) for each in self.parameters])
+        self._refuse_unknown(options, (), "build")
+        return self._build(arch, options, lambda module: module)
 
     def launch(
-        self, grid: Extent, args: Sequence[object], *, arch: str, specs: Specs = (), **options: Any
+        self, grid: Extent, args: Sequence[object], *, arch: str | None = None, stream: object = None, **options: Any
     ) -> LaunchResult:
-        """Builds for the arrays' types, and launches. Options are those of the harness's `launch`."""
-        model, inferred = load_model(specs), dict[str, object]()
-        for parameter, given in zip(self.parameters, args, strict=False):
-            dtype = isinstance(given, np.ndarray) and of_array(given.dtype, model, model.arch(arch))
-            if dtype and isinstance(parameter.dtype, TypeParameter):
-                inferred.setdefault(parameter.dtype.name, dtype)
-        return Kernel(self.function, inferred | self._chosen).build(arch, specs=specs).launch(grid, args, **options)
+        """Builds for the types of the arrays or DLPack tensors, unless it has already, and launches.
+
+        Without an `arch`, that of the tensors' GPU is used. Options are those of the harness's `build` and `launch`.
+        """
+        if options:
+            self._refuse_unknown(options, ("arch", *LAUNCH_OPTIONS), "launch")
+        handle = stream_handle(stream)
+        values = read_values(self.name, self.parameters, args, handle)
+        return self._built_for(values.tensors, arch, options).launch_values(grid, values, handle, options)
+
+    def time(
+        self, grid: Extent, args: Sequence[object], *, arch: str | None = None, stream: object = None, **options: Any
+    ) -> float:
+        """The milliseconds that `launch` takes on a GPU. Options are those of the harness's `build` and `time`."""
+        self._refuse_unknown(options, ("arch", *TIME_OPTIONS), "time")
+        handle = stream_handle(stream)
+        values = read_values(self.name, self.parameters, args, handle)
+        return self._built_for(values.tensors, arch, options).time_values(grid, values, handle, options)
 
     def trace(self, model: Model, arch: str, wave_size: int | None = None) -> Function:
         """Run the Python function once for this arch, and return what it did."""
@@ -104,6 +137,44 @@ class Kernel:
             raise error
         return Function(self.name, inspect.getdoc(self.function) or "", self.constants, trace)
 
+    def _built_for(self, tensors: Sequence[Tensor], arch: str | None, options: dict[str, Any]) -> BuiltKernel:
+        """The build for a launch. Its options are taken out of `options`."""
+        building: Any = options and {name: options.pop(name) for name in _BUILD_OPTIONS if name in options}
+        device = next((tensor.form.device for tensor in tensors if tensor.form.device is not None), None)
+        if arch is None:
+            arch = _default_arch(device)
+        types = [(tensors[index].form.dtype, tensors[index].form.packed) for index, _ in self._inferred]
+        key = (arch, repr(building) if building else "", device is None and os.environ.get("OPUSGEN_CXX"), *types)
+        if ready := self._ready.get(key):
+            built, inputs = ready
+            # Options and preambles can name files of the user's. Launches on a GPU's tensors have no time to look.
+            reads_files = device is None and (building or built.trace.preamble)
+            if not reads_files and inputs.are_unchanged():
+                return built
+        model, inferred = load_model(building.get("specs", ())), dict[str, object]()
+        for (_, name), (dtype, packed) in zip(self._inferred, types, strict=True):
+            narrow = (NumberType(each.name) for each in model.dtypes.values() if packed and each.numpy_name == packed)
+            if found := next(narrow, None) or of_array(dtype, model, model.arch(arch)):
+                inferred.setdefault(name, found)
+        built = Kernel(self.function, inferred | self._chosen)._build(arch, building, _first_of_its_code)
+        return _keep(self._ready, key, (built, Inputs(self.function, tuple(self.constants.values()))))[0]
+
+    def _build(self, arch: str, options: BuildOptions, choose: Callable[[Module], Module]) -> BuiltKernel:
+        model = load_model(options.get("specs", ()))
+        function = self.trace(model, arch, options.get("wave_size"))
+        source, module = compile_functions([function], arch, **options)
+        with in_force(model):
+            return BuiltKernel(
+                function, source, choose(module), [(each, self._dtype(each)) for each in self.parameters]
+            )
+
+    def _refuse_unknown(self, options: Iterable[str], others: Sequence[str], method: str) -> None:
+        known = (*others, *_BUILD_OPTIONS)
+        for name in options:
+            if name not in known and name in self.constants:
+                raise OpusgenError(f"'{name}' is a constant; write {self.function.__name__}.using({name}=...).{method}")
+        refuse_unknown(options, known, method)
+
     def _dtype(self, parameter: Parameter) -> NumberType:
         given = parameter.dtype
         try:
@@ -128,6 +199,33 @@ class Kernel:
 
     def __call__(self, *_: object, **__: object) -> None:
         raise KernelError(f"a kernel is not called; use {self.function.__name__}.launch(grid, args, arch=...)")
+
+
+def _default_arch(device: int | None) -> str:
+    if device is not None:
+        return gpu.arch_of(device)
+    if len(archs := set(gpu.device_archs())) != 1:
+        raise OpusgenError(f'name the arch to build for, as in arch="gfx950": {gpu.describe_devices()}')
+    return archs.pop()
+
+
+def _first_of_its_code(module: Module) -> Module:
+    """Kernels that a program makes again and again share one module, so that a GPU loads it once."""
+    return _modules.setdefault((id(module.model), module.arch, module.code.data), module)
+
+
+def _is_same(old: object, new: object) -> bool:
+    """Whether two constants that print alike are alike. What prints in full is."""
+    if isinstance(old, (tuple, list)) and type(old) is type(new):
+        return len(old) == len(new) and all(map(_is_same, old, new))
+    return old is new or (isinstance(old, (int, float, str, NumberType)) and old == new)
+
+
+def _keep(kept: dict[K, V], key: K, value: V) -> V:
+    kept[key] = value
+    if len(kept) > _MOST_KEPT:
+        kept.pop(next(iter(kept)), None)
+    return value
 
 
 def kernel(function: Callable[..., object]) -> Kernel:

@@ -7,23 +7,45 @@ from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import gpu
 from opusgen.harness.contracts import Twin
 from opusgen.harness.launch import Launch, LaunchResult
+from opusgen.harness.options import Checks
 from opusgen.model import Model
 
 BACKENDS = ("auto", "emulator", "gpu")
 
+_NEED_EMULATOR = ("statistics", "cooperative", "keep_going")
 
-def run_launch(launch: Launch, backend: str | None, twin: Twin | None = None) -> LaunchResult:
-    """`backend`, else OPUSGEN_BACKEND, else "auto": a matching GPU, unless only the emulator can do what is asked."""
+
+def runs_on_gpu(arch: str, device: int | None, backend: str | None, checks: Checks) -> bool:
+    """`backend`, else OPUSGEN_BACKEND, else "auto": a GPU, unless only the emulator can do what is asked.
+
+    That is the `device` that holds the tensors, whatever its arch, or else one of the kernel's arch.
+    """
     choice = _choice(backend)
-    if choice == "gpu" and launch.statistics:
-        raise OpusgenError("only the emulator collects statistics, but the GPU back end was asked for")
-    if choice == "gpu" and launch.cooperative:
-        raise OpusgenError("only the emulator makes cooperative launches, but the GPU back end was asked for")
-    needs_emulator = launch.statistics or launch.cooperative or launch.faults.keep_going or launch.max_steps is not None
-    if choice == "gpu" or (choice == "auto" and not needs_emulator and launch.arch in gpu.device_archs()):
-        gpu.run(launch)
-        return LaunchResult("gpu")
+    if choice == "emulator":
+        return False
+    if choice == "gpu":
+        if checks.get("statistics"):
+            raise OpusgenError("only the emulator collects statistics, but the GPU back end was asked for")
+        if checks.get("cooperative"):
+            raise OpusgenError("only the emulator makes cooperative launches, but the GPU back end was asked for")
+        return True
+    if checks and (any(map(checks.get, _NEED_EMULATOR)) or checks.get("max_steps") is not None):
+        return False
+    return device is not None or arch in gpu.device_archs()
 
+
+def require_gpu(arch: str, device: int | None, backend: str | None) -> None:
+    """Refuse to time what would run in the emulator."""
+    if not runs_on_gpu(arch, device, backend, {}):
+        reason = "the emulator was asked for" if _choice(backend) == "emulator" else gpu.describe_devices()
+        raise OpusgenError(
+            f"time needs a {arch} GPU, and {reason}. The emulator's speed says nothing of a GPU's; "
+            "launch with statistics=True to count instructions and bytes"
+        )
+
+
+def emulate(launch: Launch, twin: Twin | None) -> LaunchResult:
+    """Run a launch in the emulator, after the `twin` that checks its contracts."""
     from opusgen import emulator  # slow to import, and of no use to a mere build
 
     with twin.checking(launch) if twin else nullcontext():

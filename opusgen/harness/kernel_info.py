@@ -56,6 +56,11 @@ class KernelMetadata(_Note, frozen=True):
         """The arguments that the caller supplies."""
         return [parameter for parameter in self.args if not parameter.is_hidden]
 
+    @property
+    def explicit_bytes(self) -> int:
+        """Where the last of those ends."""
+        return max((parameter.offset + parameter.size for parameter in self.parameters), default=0)
+
 
 @dataclass(frozen=True)
 class KernelDescriptor:

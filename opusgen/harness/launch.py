@@ -12,12 +12,29 @@ from opusgen.harness.code_object import CodeObject
 from opusgen.harness.faults import FaultLog, KernelFault
 from opusgen.harness.kernel_info import KernelInfo
 from opusgen.harness.source_lines import SourceLine
+from opusgen.harness.tensors import Tensor
 
 if TYPE_CHECKING:
     from opusgen.model import Model
 
 Dim3 = tuple[int, int, int]
 Backend = Literal["emulator", "gpu"]
+
+
+class Shape(NamedTuple):
+    """What a launch asks for. `grid` counts workgroups."""
+
+    grid: Dim3
+    block: Dim3
+    dynamic_lds: int
+
+
+class Packed(NamedTuple):
+    """The caller's part of a kernarg segment. `places` has the position and name of the pointer to each tensor."""
+
+    values: bytes
+    places: Sequence[tuple[int, str]]
+    tensors: Sequence[Tensor]
 
 
 @dataclass(frozen=True)
@@ -67,7 +84,7 @@ def _write_text(stream: int, text: bytes) -> None:
 
 @dataclass(frozen=True)
 class Launch:
-    """A checked request to run one kernel. `grid` counts workgroups.
+    """A checked request to run one kernel in the emulator. `grid` counts workgroups.
 
     `image` is the code object in memory. It belongs to the module, so `__device__` variables outlive a launch.
     `write` takes what the kernel prints, after the number of the stream: 1 for output and 2 for errors.
@@ -110,7 +127,7 @@ class Statistics:
 
 @dataclass(frozen=True)
 class LaunchResult:
-    """A launch that ran to its end. It has `faults` only under `keep_going`."""
+    """A launch that ran to its end, or that a GPU has queued. It has `faults` only under `keep_going`."""
 
     backend: Backend
     statistics: Statistics | None = None

@@ -2,31 +2,40 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Hashable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from opusgen.errors import OpusgenError, unknown
-from opusgen.harness.arguments import Argument, Raw, pack_arguments, with_hidden_arguments
-from opusgen.harness.backends import run_launch
+from opusgen.harness import gpu
+from opusgen.harness.arguments import Argument, Layout, Raw, Values, lay_out, with_hidden_arguments
+from opusgen.harness.backends import emulate, require_gpu, runs_on_gpu
+from opusgen.harness.buffers import arguments_of, regions_of
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Build
 from opusgen.harness.contracts import Twin
 from opusgen.harness.disassembly import Instruction
+from opusgen.harness.dlpack import stream_handle
 from opusgen.harness.faults import FaultLog
 from opusgen.harness.kernel_info import KernelInfo
-from opusgen.harness.launch import Dim3, Launch, LaunchResult
+from opusgen.harness.launch import Dim3, Launch, LaunchResult, Packed, Shape
+from opusgen.harness.options import LAUNCH_OPTIONS, TIME_OPTIONS, Checks, Repetitions, refuse_unknown
 from opusgen.harness.signatures import Signatures
+from opusgen.harness.spills import warn_of_spills
 from opusgen.harness.tools import llvm_tool, tool_output
 from opusgen.model import Model
 
 Extent = int | Sequence[int]
 
 _MAX_WORK_ITEMS_ALONG_AXIS = 2**32 - 1
+_MOST_REPEATS = 100_000
+_ON_GPU = LaunchResult("gpu")
+
+# No call tells when a queued kernel, or a graph that has captured it, is done with its code. So that stays loaded.
+_queued: set["Module"] = set()
 
 
 class Module:
@@ -41,6 +50,16 @@ class Module:
         self.twin = Twin(build) if build else None
         self._occupancy = build.compilation.occupancy if build else {}
         self._signatures = Signatures(code, model, model.arch(arch), build)
+        self._on_gpu = gpu.Image(code.data, arch)
+        self._named: dict[str, Kernel] = {}
+        if build:
+            self.warn_of_spills()
+
+    def warn_of_spills(self) -> None:
+        """Raise a `SpillWarning` for each kernel that keeps registers elsewhere."""
+        for name, info in self.code.kernels.items():
+            if info.metadata.vgpr_spill_count or info.metadata.sgpr_spill_count:
+                warn_of_spills(self._cxx_names[name], info.metadata, self.model.arch(self.arch))
 
     @property
     def kernels(self) -> list["Kernel"]:
@@ -49,9 +68,11 @@ class Module:
 
     def kernel(self, name: str) -> "Kernel":
         """The kernel with this linker name or C++ name. Namespaces and template arguments may be left out."""
+        if name in self._named:
+            return self._named[name]
         matches = self.kernels_called(name)
         if len(matches) == 1:
-            return matches[0]
+            return self._named.setdefault(name, matches[0])
         if matches:
             choices = ", ".join(f"{match.cxx_name} ({match.name})" for match in matches)
             raise OpusgenError(f"several kernels are called '{name}'; choose from {choices}")
@@ -95,6 +116,9 @@ class Kernel:
         self.sgpr_spills = info.metadata.sgpr_spill_count
         self.lds_bytes = info.metadata.group_segment_fixed_size
         self.scratch_bytes = info.metadata.private_segment_fixed_size
+        # Frameworks launch in loops, so nothing is checked twice.
+        self._known_shape = lru_cache(maxsize=1024, typed=True)(self._shape)
+        self._known_layout = lru_cache(maxsize=64)(self._layout)
 
     @property
     def cxx_name(self) -> str:
@@ -135,50 +159,115 @@ class Kernel:
         block: Extent,
         args: Sequence[Argument] | Raw = (),
         *,
+        stream: object = None,
         dynamic_lds: int = 0,
         backend: str | None = None,
         check_types: bool = True,
-        check: bool = True,
-        statistics: bool = False,
-        exact: bool = False,
-        max_steps: int | None = None,
-        keep_going: bool = False,
-        waive: Sequence[str] = (),
-        cooperative: bool = False,
+        **checks: Unpack[Checks],
     ) -> LaunchResult:
-        """Run `grid` workgroups of `block` threads, and wait for them. Arrays in `args` are updated in place.
+        """Run `grid` workgroups of `block` threads. Arrays and DLPack tensors in `args` are updated in place.
 
-        The options from `check` on are the emulator's; see docs/harness.md.
+        If they all lie on a GPU, the kernel is only queued on `stream`. Otherwise this returns when it has finished.
+        docs/harness.md lists the `checks`.
         """
+        if checks:
+            refuse_unknown(checks, (*LAUNCH_OPTIONS, "check_types"), "launch")
+        handle = stream_handle(stream)
+        shape = self.shape(grid, block, dynamic_lds)
+        return self.launch_packed(shape, self._pack(args, handle, check_types), handle, backend, checks)
+
+    def time(
+        self,
+        grid: Extent,
+        block: Extent,
+        args: Sequence[Argument] | Raw = (),
+        *,
+        stream: object = None,
+        dynamic_lds: int = 0,
+        backend: str | None = None,
+        check_types: bool = True,
+        **repetitions: Unpack[Repetitions],
+    ) -> float:
+        """The milliseconds that a launch takes on a GPU: the median of `repeats`, after `warmup` that are not timed."""
+        refuse_unknown(repetitions, (*TIME_OPTIONS, "check_types"), "time")
+        handle = stream_handle(stream)
+        shape = self.shape(grid, block, dynamic_lds)
+        return self.time_packed(shape, self._pack(args, handle, check_types), handle, backend, **repetitions)
+
+    def shape(self, grid: Extent, block: Extent, dynamic_lds: int = 0) -> Shape:
+        """The checked shape of a launch."""
+        try:
+            return self._known_shape(grid, block, dynamic_lds)
+        except TypeError:  # a list is no key
+            return self._shape(grid, block, dynamic_lds)
+
+    def launch_packed(
+        self, shape: Shape, packed: Packed, stream: int | None, backend: str | None, checks: Checks
+    ) -> LaunchResult:
+        """`launch`, for a caller that has laid out the arguments itself."""
+        device = gpu.device_of(packed)
+        if runs_on_gpu(self.module.arch, device, backend, checks):
+            if self._on_gpu.run(shape, packed, device, stream):
+                _queued.add(self.module)
+            return _ON_GPU
+        max_steps = checks.get("max_steps")
+        if max_steps is not None and not (_is_integer(max_steps) and max_steps > 0):
+            raise OpusgenError(f"max_steps must be a positive integer, not {max_steps!r}")
+        faults = FaultLog(checks.get("waive", ()), keep_going=checks.get("keep_going", False))
+        faults.check_lines([self.module.code])
+        regions = regions_of(packed)
+        with gpu.on_host(packed, regions, device, stream) as contents:
+            launch = Launch(
+                model=self.module.model,
+                arch=self.module.arch,
+                code=self.module.code,
+                kernel=self.info,
+                image=self.module.image,
+                grid=shape.grid,
+                block=shape.block,
+                arguments=arguments_of(
+                    with_hidden_arguments(packed.values, self.info.metadata, *shape), regions, contents
+                ),
+                dynamic_lds=shape.dynamic_lds,
+                check=checks.get("check", True),
+                statistics=checks.get("statistics", False),
+                exact=checks.get("exact", False),
+                max_steps=max_steps,
+                faults=faults,
+                cooperative=checks.get("cooperative", False),
+            )
+            return emulate(launch, self.module.twin)
+
+    def time_packed(
+        self, shape: Shape, packed: Packed, stream: int | None, backend: str | None, warmup: int = 5, repeats: int = 50
+    ) -> float:
+        """`time`, for a caller that has laid out the arguments itself."""
+        for name, count, least in ("warmup", warmup, 0), ("repeats", repeats, 1):
+            if not (_is_integer(count) and least <= count <= _MOST_REPEATS):
+                raise OpusgenError(f"{name} must be an integer from {least} to {_MOST_REPEATS}, not {count!r}")
+        device = gpu.device_of(packed)
+        require_gpu(self.module.arch, device, backend)
+        return float(np.median(self._on_gpu.times(shape, packed, device, stream, warmup, repeats)))
+
+    @cached_property
+    def _on_gpu(self) -> gpu.Function:
+        return gpu.Function(self.module._on_gpu, self.info.metadata)
+
+    def _pack(self, args: Sequence[Argument] | Raw, stream: int | None, check_types: bool) -> Packed:
+        values = Values(args, stream)
+        return self._known_layout(values.kinds, check_types).pack(values)
+
+    def _layout(self, kinds: Sequence[Hashable], check_types: bool) -> Layout:
+        layout = lay_out(self.info.metadata, self.cxx_name, kinds)
+        if check_types and any(layout.types):
+            self.module._signatures.check(self.name, self.cxx_name, layout.types)
+        return layout
+
+    def _shape(self, grid: Extent, block: Extent, dynamic_lds: int) -> Shape:
         grid, block = _three_axes("grid", grid), _three_axes("block", block)
         self._check_shape(grid, block)
         self._check_lds(dynamic_lds)
-        if max_steps is not None and not (_is_integer(max_steps) and max_steps > 0):
-            raise OpusgenError(f"max_steps must be a positive integer, not {max_steps!r}")
-        faults = FaultLog(waive, keep_going=keep_going)
-        faults.check_lines([self.module.code])
-        arguments, types = pack_arguments(self.info.metadata, self.cxx_name, args)
-        if check_types and any(types):
-            self.module._signatures.check(self.name, self.cxx_name, types)
-        values = with_hidden_arguments(arguments.values, self.info.metadata, grid, block, int(dynamic_lds))
-        launch = Launch(
-            model=self.module.model,
-            arch=self.module.arch,
-            code=self.module.code,
-            kernel=self.info,
-            image=self.module.image,
-            grid=grid,
-            block=block,
-            arguments=replace(arguments, values=values),
-            dynamic_lds=int(dynamic_lds),
-            check=check,
-            statistics=statistics,
-            exact=exact,
-            max_steps=max_steps,
-            faults=faults,
-            cooperative=cooperative,
-        )
-        return run_launch(launch, backend, self.module.twin)
+        return Shape(grid, block, int(dynamic_lds))
 
     def _check_shape(self, grid: Dim3, block: Dim3) -> None:
         metadata = self.info.metadata

@@ -22,8 +22,7 @@ class Status(enum.IntEnum):
 
 
 class Direction(enum.IntEnum):
-    hipMemcpyHostToDevice = 1
-    hipMemcpyDeviceToHost = 2
+    hipMemcpyDefault = 4
 
 
 class StandInHip:
@@ -37,6 +36,7 @@ class StandInHip:
         self.allocations = {}
         self.modules = {}
         self.launches = []
+        self.streams = []
         self.queue = []
         self.free_bytes = 1 << 20
 
@@ -82,8 +82,8 @@ class StandInHip:
         del self.allocations[address]
         return (Status.hipSuccess,)
 
-    def hipMemcpy(self, destination, source, size, kind):
-        if not self.holds(destination if kind == Direction.hipMemcpyHostToDevice else source, size):
+    def hipMemcpyWithStream(self, destination, source, size, kind, stream):
+        if self.holds(destination, size) == self.holds(source, size):
             return (Status.hipErrorInvalidValue,)
         ctypes.memmove(destination, source, size)
         return (Status.hipSuccess,)
@@ -92,10 +92,11 @@ class StandInHip:
         if kernelParams is not None or not all(isinstance(entry, ctypes.Structure) for entry in extra or ()):
             return (Status.hipErrorInvalidValue,)
         self.launches.append((self.current, (gx, gy, gz), (bx, by, bz), shared_bytes))
+        self.streams.append(stream)
         self.queue.append((f, b"".join(map(bytes, extra or ()))))
         return (Status.hipSuccess,)
 
-    def hipDeviceSynchronize(self):
+    def hipStreamSynchronize(self, stream):
         """Launches are asynchronous, so kernels run, and their faults show, only here."""
         queue, self.queue = self.queue, []
         try:

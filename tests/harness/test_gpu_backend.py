@@ -13,6 +13,7 @@ from opusgen.harness import KernelFault, build_source, gpu
 from opusgen.harness.backends import default_archs
 from opusgen.model import load_model
 from tests.harness.stand_in_hip import StandInHip
+from tests.support.tensors import ROCM, Foreign
 
 SOURCE = """
 struct Job { short factor; const int* in; };
@@ -118,3 +119,65 @@ def test_this_machine_s_gpus_are_tested_by_default(hip):
     model = load_model()
     assert set(default_archs(model, "gpu")) == {"gfx942", "gfx1030"}
     assert set(default_archs(model, "auto")) - set(default_archs(model, "emulator")) == {"gfx1030"}
+
+
+def on_gpu(hip, device, values):
+    array = np.array(values, np.int32)
+    address = hip.hipMalloc(array.nbytes)[1]
+    hip.ints(address, array.size)[:] = values
+    return Foreign(array, device=(ROCM, device), address=address)
+
+
+def test_a_launch_runs_on_the_gpu_of_its_tensors_and_its_code_outlives_the_module(hip):
+    hip.devices += ("gfx942",)
+    x, out = on_gpu(hip, 2, [1, 2]), on_gpu(hip, 2, [0, 0])
+    build_source(SOURCE, "gfx942").kernel("scale").launch(1, 1, [np.int8(2), (np.int16(3), x), out])
+    gc.collect()
+    assert (hip.launches[0][0], hip.current, len(hip.modules), len(hip.queue)) == (2, 0, 1, 1)
+    hip.hipStreamSynchronize(None)
+    assert hip.ints(out.address, 2)[:] == [3, 6]
+
+
+def test_tensors_of_two_gpus_are_refused(hip):
+    args = [np.int8(1), (np.int16(3), on_gpu(hip, 0, [1])), on_gpu(hip, 1, [0])]
+    with pytest.raises(OpusgenError, match=r"args\[1\]\[1\] is on GPU 0, and args\[2\] is on GPU 1"):
+        build_source(SOURCE, "gfx942").kernel("scale").launch(1, 1, args)
+
+
+def test_torch_s_current_stream_is_the_default(hip, monkeypatch):
+    class Tensor(Foreign):
+        def is_neg(self):
+            return False
+
+    cuda = SimpleNamespace(current_stream=lambda device: SimpleNamespace(cuda_stream=0x100 + device))
+    other, place = on_gpu(hip, 1, [1]), on_gpu(hip, 1, [0])
+    kernel = build_source(SOURCE, "gfx942").kernel("scale")
+    kernel.launch(1, 1, [np.int8(1), (np.int16(3), other), place])
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor, to_dlpack=Tensor.__dlpack__, cuda=cuda))
+    args = [np.int8(1), (np.int16(3), other), Tensor(place.array, None, place.device, place.address)]
+    kernel.launch(1, 1, args)
+    assert other.streams[-1] == 0x101
+    kernel.launch(1, 1, args, stream=cuda.current_stream(7))
+    kernel.launch(1, 1, args, stream=0)
+    assert hip.streams == [None, 0x101, 0x107, None]
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "message"),
+    [
+        ("launch", {"stream": "main"}, "stream must be"),
+        ("launch", {"stream": -1}, "stream must be"),
+        ("launch", {"statistic": True}, "did you mean 'statistics'"),
+        ("time", {"repeats": 0}, "repeats must be"),
+        ("time", {"statistics": True}, "unknown option"),
+    ],
+)
+def test_bad_options_are_named(hip, method, options, message):
+    with pytest.raises(OpusgenError, match=message):
+        getattr(build_source(SOURCE, "gfx942").kernel("nothing"), method)(1, 1, **options)
+    assert not hip.launches
+
+
+def test_time_is_refused_without_a_gpu_of_the_arch(hip):
+    with pytest.raises(OpusgenError, match="time needs a gfx90a GPU, and this machine has gfx1030, gfx942"):
+        build_source(SOURCE, "gfx90a").kernel("nothing").time(1, 1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opusgen.harness.arguments import with_hidden_arguments
-from opusgen.harness.backends import run_launch
+from opusgen.harness.backends import emulate
 from opusgen.harness.faults import FaultLog
 from opusgen.harness.launch import Arguments, Buffer, Dim3, Launch, Resident
 from opusgen.harness.module import Kernel
@@ -122,7 +122,7 @@ class Launcher:
             cooperative=cooperative,
             write=write,
         )
-        run_launch(launch, "emulator", module.twin)
+        emulate(launch, module.twin)
         return printed
 
     def _run_unless_repeated(self, request: Request, reach: _Reach, memory: Memory, channel: Channel) -> None:

@@ -63,6 +63,8 @@ def _built_in(caller: Caller, binary: int) -> Module:
             file, _ = caller.channel.locate(binary)
             raise OpusgenError(f"cannot load the kernels of {file.resolve()}: {error}") from None
         module.twin = process.device.twin
+        if module.twin:  # opusgen has built the program
+            module.warn_of_spills()
         process.binaries[binary] = _place(caller, module)
         for (owner, name), address in process.managed_variables.items():
             if owner == binary:
