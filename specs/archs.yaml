@@ -52,7 +52,7 @@ archs:
     covers: [gfx942, gfx950]
     family: CDNA3
     since_clang: 20
-    add: [mfma_i8, mfma_sparse, mfma_cdna3_names, cache_sc_bits, architected_scratch]
+    add: [mfma_i8, mfma_sparse, mfma_cdna3_names, cache_sc_bits, architected_scratch, global_add_bf16x2]
     remove: [mfma_bf16_short, mfma_i8_short, mfma_pairwise_sums]
   gfx942:
     extends: gfx9-4-generic
@@ -153,7 +153,7 @@ archs:
     generation: 12
     simds: {count: 4, waves: 16, vgprs: 1536}
     add: [buffer_gfx12, wait_gfx12, wmma_rdna4, cvt_fp8, global_load_tr, atomic_add_f16x2, atomic_add_bf16x2,
-          cache_scope_bits, permlane16_var, split_barrier, ids_in_ttmp, wmma_floor_sums]
+          global_add_bf16x2, cache_scope_bits, permlane16_var, split_barrier, ids_in_ttmp, wmma_floor_sums]
     remove: [buffer_gfx11, wait_gfx11, wmma_rdna3, bpermute_halves, ieee_mode, lds_split_phases, trans_use_hazard]
   gfx1200: {extends: gfx12-generic, add: [bf16_default_always_rounds], products: [RX 9060, RX 9060 XT]}
   gfx1201: {extends: gfx1200, first_class: true, products: [RX 9070, RX 9070 XT, RX 9070 GRE, AI PRO R9700]}
@@ -187,7 +187,7 @@ archs:
     vgprs: 256
     unknown: [lds_banks, simds]
     add: [fp8_ocp, buffer_unknown, wait_gfx13, cvt_pk_bf16, ashr_pk, packed_bf16, atomic_add_f32, atomic_add_f16x2,
-          atomic_add_bf16x2, atomic_minmax_f32, signed_global_offset, cache_scope_bits, dpp_row_share, permlane16,
-          permlane16_var, permlane16_swap, split_barrier, named_barrier, clusters, packed_thread_ids, ids_in_ttmp,
-          architected_scratch]
+          atomic_add_bf16x2, global_add_bf16x2, atomic_minmax_f32, signed_global_offset, cache_scope_bits,
+          dpp_row_share, permlane16, permlane16_var, permlane16_swap, split_barrier, named_barrier, clusters,
+          packed_thread_ids, ids_in_ttmp, architected_scratch]
   gfx1310: {extends: gfx13-generic}

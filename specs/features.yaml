@@ -85,6 +85,7 @@ features:
       atomic_add_f32:       {about: buffer atomic add of fp32 that returns the old value}
       atomic_add_f16x2:     {about: buffer atomic add of an fp16 pair that returns the old value}
       atomic_add_bf16x2:    {about: buffer atomic add of a bf16 pair that returns the old value}
+      global_add_bf16x2:    {about: global atomic add of a bf16 pair, instructions: [global_atomic_pk_add_bf16]}
       atomic_minmax_f32:    {about: buffer atomic minimum and maximum of fp32}
       signed_global_offset: {about: the 32-bit vector offset of a global access is signed, silent: true}
       cache_scope_bits:     {about: memory instructions carry a temporal hint and a scope, silent: true}

@@ -1,6 +1,6 @@
 """The kernel language: Python functions that are traced into readable HIP over opus/tile.hpp."""
 
-from opusgen.dsl.atomics import atomic_add, atomic_max, atomic_min
+from opusgen.dsl.atomics import atomic_add, atomic_exchange, atomic_max, atomic_min, fence
 from opusgen.dsl.batches import Batch, Tensor
 from opusgen.dsl.built import BuiltKernel
 from opusgen.dsl.control import barrier, break_, continue_, else_, if_, range, return_, while_
@@ -101,6 +101,7 @@ __all__ = [
     "assert_",
     "assume",
     "atomic_add",
+    "atomic_exchange",
     "atomic_max",
     "atomic_min",
     "barrier",
@@ -123,6 +124,7 @@ __all__ = [
     "erf",
     "exp",
     "exp2",
+    "fence",
     "fetch",
     "fill",
     "finish_lds_loads",

@@ -47,6 +47,7 @@ def _dedented(text: object) -> str:
 
 
 def _substituted(text: str, operands: dict[str, object]) -> Code:
+    current().tells_threads_apart = True
     text, code, done = _dedented(text), list[str | Use](), 0
     for hole in string.Template.pattern.finditer(text):
         name = hole["named"] or hole["braced"]

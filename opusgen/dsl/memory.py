@@ -129,7 +129,7 @@ class Matrix(Global):
 
     def __getitem__(self, place: object) -> Value:
         window = self._element(place)
-        return self._read(compose("{}.get(0, 0)", window), (window,))
+        return self._read(compose("{}.get(0, 0)", window), compose("tiles::address_of({})", window))
 
     def __setitem__(self, place: object, value: object) -> None:
         current().state(compose("{}.set(0, 0, {});", self._element(place), self._written(value)))

@@ -24,17 +24,23 @@ def grid_size(axis: int = 0) -> Value:
 
 def thread_id() -> Value:
     """The thread's number in its workgroup."""
-    return result(("opus::thread_id_x()",), i32, natural=True)
+    return _place_in_workgroup("opus::thread_id_x()")
 
 
 def wave_id() -> Value:
     """The wave's number in its workgroup."""
-    return result(("int(opus::waveid_in_workgroup())",), i32, natural=True)
+    return _place_in_workgroup("int(opus::waveid_in_workgroup())")
 
 
 def lane_id() -> Value:
     """The thread's number in its wave."""
-    return result(("int(opus::lane_id())",), i32, natural=True)
+    return _place_in_workgroup("int(opus::lane_id())")
+
+
+def _place_in_workgroup(code: str) -> Value:
+    place = result((code,), i32, natural=True)
+    current().tells_threads_apart = place.node.per_thread = True
+    return place
 
 
 def _axis(axis: int) -> str:

@@ -107,6 +107,8 @@ class _Printer:
                 ]
             elif isinstance(item, Statement):
                 self._add(self._statement(item.code), item.source)
+            elif item.if_unused and not self._placement.uses[item]:
+                self._add(self._text(item.if_unused), item.source)
             elif item in self._placement.declared:
                 code = self._text(item.code)
                 self._add(item.declaration.format(name=self._name(item), code=code), item.source)

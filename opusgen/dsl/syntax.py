@@ -65,8 +65,10 @@ class Node:
     binding: Binding = Binding.ATOM
     hint: str = "value"
     python_name: str | None = None
+    per_thread: bool = False  # it was computed from the number of a thread or a wave
     is_pinned: bool = False  # raw C++ may evaluate it any number of times, so it must have a name
     declaration: str = "const auto {name} = {code};"
+    if_unused: Code = ()  # a cheaper statement with the same effect and operands
 
 
 @dataclass(eq=False)
@@ -104,3 +106,8 @@ Item = Node | Statement | Compound | Remark
 def uses_in(code: Code) -> list[Node]:
     """The results that fill the holes."""
     return [part.node for part in code if isinstance(part, Use)]
+
+
+def is_per_thread(code: Code) -> bool:
+    """Whether an operand was computed from the number of a thread or a wave."""
+    return any(node.per_thread for node in uses_in(code))

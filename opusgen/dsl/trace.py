@@ -8,7 +8,20 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from opusgen.dsl.locations import KernelError, line_of, remarks_above, user_frame
-from opusgen.dsl.syntax import Binding, Block, Code, Compound, Item, Node, Remark, Role, Statement, Use, uses_in
+from opusgen.dsl.syntax import (
+    Binding,
+    Block,
+    Code,
+    Compound,
+    Item,
+    Node,
+    Remark,
+    Role,
+    Statement,
+    Use,
+    is_per_thread,
+    uses_in,
+)
 from opusgen.harness.source_lines import SourceLine
 from opusgen.model import Arch, Model, load_model
 from opusgen.spec.tables import Specs
@@ -58,6 +71,7 @@ class Trace:
         self.lds: list[tuple[int, SourceLine]] = []
         self.debts: dict[object, KernelError] = {}
         self.last_use: dict[Node, int] = {}  # by epoch
+        self.tells_threads_apart = False  # until then, every thread has the same numbers and takes the same path
         self.operations = 0
         self.epoch = 0
         self._remarked: set[tuple[Block, SourceLine]] = set()
@@ -78,6 +92,7 @@ class Trace:
             role = Role.READ
         block = self.top if role in (Role.TOP, Role.ALIAS) else self.blocks[-1]
         node = Node(code, role, block, self._visit(code, remarks=block is not self.top), self.epoch, binding, hint)
+        node.per_thread = is_per_thread(code)
         block.items.append(node)
         self.epoch += role is Role.EFFECT
         return node

@@ -24,6 +24,7 @@ class Variable(Value):
     def set(self, value: object) -> None:
         """Gives it a new value, which is converted to its type and broadcast to its shape."""
         new = self._suited(value, self.tile_layout)
+        self.node.per_thread |= new.node.per_thread
         if new.tile_layout == self.tile_layout and new.dtype == self.dtype:
             current().state(compose("{} = {};", self, new))
         elif self.tile_layout:

@@ -473,6 +473,14 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 #define OPUS_HAS_ATOMIC_ADD_BF16X2 0
 #endif
 
+#if defined(__gfx9_4_generic__) || defined(__gfx942__) || defined(__gfx950__) || defined(__gfx12_generic__) || \
+    defined(__gfx1200__) || defined(__gfx1201__) || defined(__gfx1250__) || defined(__gfx1251__) || \
+    defined(__gfx12_5_generic__) || defined(__gfx13_generic__) || defined(__gfx1310__)
+#define OPUS_HAS_GLOBAL_ADD_BF16X2 1  // global atomic add of a bf16 pair
+#else
+#define OPUS_HAS_GLOBAL_ADD_BF16X2 0
+#endif
+
 #if defined(__gfx10_3_generic__) || defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__) || \
     defined(__gfx1033__) || defined(__gfx1034__) || defined(__gfx1035__) || defined(__gfx1036__) || \
     defined(__gfx10_1_generic__) || defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \

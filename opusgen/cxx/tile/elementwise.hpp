@@ -50,6 +50,16 @@ template <typename Tile> OPUS_TILE_D auto promote(const Tile& from) {
     return tiles::convert<decltype(+computed<typename Tile::element>{})>(from);
 }
 
+// Calls f(slot, value) from one place in the code, and gives its results.
+template <typename Tile, typename F> OPUS_TILE_D Tile map_rolled(Tile ring, F f) {
+    _Pragma("nounroll") for (int slot = 0; slot < Tile::slots; ++slot) {
+        const auto result = f(slot, ring.values[0]);
+        OPUS_UNROLL for (int i = 1; i < Tile::slots; ++i) ring.values[i - 1] = ring.values[i];
+        ring.values[Tile::slots - 1] = result;
+    }
+    return ring;
+}
+
 template <typename... X> using if_any_tile = std::enable_if_t<(is_tile<X> || ...), int>;
 
 }  // namespace detail

@@ -5,16 +5,6 @@
 namespace opus::tiles {
 namespace detail {
 
-// Calls f(slot, value) from one place in the code, and gives its results.
-template <typename Tile, typename F> OPUS_TILE_D Tile map_rolled(Tile ring, F f) {
-    _Pragma("nounroll") for (int slot = 0; slot < Tile::slots; ++slot) {
-        const auto result = f(slot, ring.values[0]);
-        OPUS_UNROLL for (int i = 1; i < Tile::slots; ++i) ring.values[i - 1] = ring.values[i];
-        ring.values[Tile::slots - 1] = result;
-    }
-    return ring;
-}
-
 // From the constant term up. Each below is the minimax fit over its range.
 template <typename... More> OPUS_TILE_D float polynomial([[maybe_unused]] float x, float first, More... more) {
     if constexpr (sizeof...(More) == 0) return first;

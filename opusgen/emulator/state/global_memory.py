@@ -11,7 +11,7 @@ from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.host import HOST_BASE
 from opusgen.emulator.state.launch_plan import GRID_BARRIER, GRID_RECORD, NEEDS_COOPERATION, LaunchPlan
-from opusgen.emulator.state.spaces import Space, gather
+from opusgen.emulator.state.spaces import Space, Update, gather
 from opusgen.emulator.state.workgroups import Workgroups
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.launch import Buffer
@@ -128,6 +128,21 @@ class GlobalMemory(Space):
             return np.reshape(storage.gather(offsets, units.itemsize) != units, (-1, 1))
 
         return self._races[storage].write(b, span, units.itemsize, store, differs)
+
+    def update(self, b: Workgroups, access: Access, update: Update) -> Array:
+        """No atomic has 16 bits, so the last such element of an array may be updated through the word around it."""
+        found = self._near(int(access.address.max(initial=0, where=access.lanes))) if access.size == 4 else None
+        if found and found.end % 4 == 2 and found.writable and not found.freed:
+            word = Storage(np.pad(found.storage.data[-2:], (0, 2)))
+            if (last := access.among(access.address == found.end - 2)).any():
+                seen = update(word, np.zeros(last.sum(), np.int64), last)
+                if not word.data[2:].any():
+                    found.storage.prepare_to_write()
+                    found.storage.data[-2:] = word.data[:2]
+                    old = super().update(b, access._replace(mask=access.lanes & ~last), update)
+                    old[last] = seen
+                    return old
+        return super().update(b, access, update)
 
     def before_update(self, b: Workgroups, spans: list[Span], size: int) -> None:
         """Checks for races and missing fences."""

@@ -12,7 +12,7 @@ REFUSED = {
     "tiles::retile<tiles::spread<32, 16>>(x)": "must have the same shape",
     "tiles::store(in, x)": "this matrix is const",
     "tiles::store(lds, x)": "differ in shape",
-    "tiles::atomic_add(G<bf16_t>{}, x)": "accumulate in fp32",
+    "tiles::atomic_add(G<fp8_t>{}, x)": "accumulate in fp32",
     "tiles::land(tiles::fetch<1>(lds, in.transposed()))": "neither converts nor transposes",
     "tiles::land(tiles::fetch<1, tiles::route::tensor>(lds, in))": "gfx90a cannot fill this LDS tile by that route",
     "tiles::load<tiles::spread<48, 16>>(in)": "powers of two",
