@@ -40,7 +40,7 @@ format: $(READY)
 	clang-format-22 -i $$(git ls-files 'opusgen/*.hpp')
 
 bench: compiler
-	$(BIN)/python -m benchmarks $(if $(REFERENCE),--reference '$(REFERENCE)') $(BENCH)
+	$(BIN)/python -m benchmarks $(if $(REFERENCE),--reference '$(REFERENCE)') $(if $(TRITON),--triton '$(TRITON)') $(BENCH)
 
 # A compiler is fit if the harness can build for this arch with it, and read the result.
 NEWEST_ARCH = gfx1250

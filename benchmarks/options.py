@@ -12,3 +12,5 @@ class Options:
     repeats: int
     keyword: str
     """Only inputs whose name contains this."""
+    triton: str
+    """The Python interpreter in which to look for Triton."""

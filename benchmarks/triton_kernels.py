@@ -2,8 +2,11 @@
 
 Importing this needs Triton, which compiles for AMD with no GPU. Each kernel gets what Triton's launcher would give it
 on ordinary inputs: aligned pointers, sizes that divide by 16, and arrays under 2 GiB. No loop masks its columns.
+`python triton_kernels.py CASE ARCH FILE` writes a code object, and prints its workgroup's waves and bytes of LDS.
 """
 
+import sys
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import triton
@@ -174,6 +177,12 @@ CASES = {
     "moe": Case(moe, "*bf16 *bf16 *bf16 *i32 *i32 i32 i32 i32", {"M": 32, "N": 128, "K": 128}, waves=4),
     "mxfp4": Case(mxfp4_gemm, "*u8 *u8 *u8 *u8 *bf16 i32 i32", {"M": 256, "N": 256, "K": 256}, waves=8),
     "attention": Case(
-        attention, "*bf16 *bf16 *bf16 *bf16 i32 fp32", {"M": 64, "N": 64, "DIM": 192, "PADDED": 256}, waves=4
+        attention, "*bf16 *bf16 *bf16 *bf16 i32 fp32", {"M": 64, "N": 32, "DIM": 192, "PADDED": 256}, waves=4
     ),
 }
+
+if __name__ == "__main__":
+    name, arch, file = sys.argv[1:]
+    compiled = CASES[name].compile(arch)
+    Path(file).write_bytes(compiled.asm["hsaco"])
+    print(CASES[name].waves, compiled.metadata.shared)
