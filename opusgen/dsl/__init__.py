@@ -65,15 +65,14 @@ from opusgen.dsl.operations import (
     wave_id,
     where,
 )
+from opusgen.dsl.pipelines import fetch, land
 from opusgen.dsl.product import Product, has_product
 from opusgen.dsl.scheduling import interleave, priority, schedule_barrier, schedule_group
 from opusgen.dsl.shuffled import load_shuffled, shuffle_scales, store_shuffled
 from opusgen.dsl.trace import target
 from opusgen.dsl.transfers import (
     accumulate,
-    fetch,
     finish_lds_loads,
-    land,
     load,
     prefetch,
     store,

@@ -124,8 +124,8 @@ def return_() -> None:
 
 
 def barrier() -> None:
-    """Every thread then sees what the workgroup wrote before. A fetch must have landed first."""
-    current().state(("opus::sync_threads();",))
+    """Every thread then sees what the workgroup wrote before. Fetches stay in flight; `land` finishes them."""
+    current().state(("tiles::barrier();",))
 
 
 def _leave_turn(keyword: str) -> None:

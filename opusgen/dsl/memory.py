@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, NoReturn
+import copy
+from typing import NamedTuple, NoReturn, TypeGuard
 
-from opusgen.dsl.dtypes import NumberType, TypeParameter, i32, number_type
+from opusgen.dsl.dtypes import NumberType, TypeParameter, boolean, i32, number_type
 from opusgen.dsl.layouts import Shape, extent, part_shape
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
@@ -25,6 +26,16 @@ def from_the_start(given: object, what: str) -> Value:
     if isinstance(index, Literal) and index.number < 0:
         raise KernelError(f"{index.number} does not count from the end here, and lies outside; add the size to it")
     return index
+
+
+def _is_tile(given: object) -> TypeGuard[Value]:
+    return isinstance(given, Value) and given.tile_layout is not None
+
+
+def _as_indices(tile: Value) -> Value:
+    if tile.dtype.is_float or tile.dtype == boolean or tile.dtype.bits < 8 or 1 not in tile.shape:
+        raise KernelError(f"row indices are a single column or row of integers, not {tile!r}")
+    return tile.frozen()
 
 
 class Element(Value):
@@ -63,6 +74,8 @@ class Memory(Traced):
     def _read(self, code: Code, place: Code) -> Element:
         node = result(code, self.dtype).node
         node.role = Role.READ
+        if isinstance(self, Global):
+            current().put_ahead_of_fetches(node)
         return Element(node, self, place)
 
     def _written(self, given: object) -> Value:
@@ -90,6 +103,14 @@ class Matrix(Global):
     """A row-major matrix, or a place in one. Outside the matrix, reads give zeros and writes are dropped."""
 
     is_window = False
+    indices: Value | None = None  # the rows that it gathers, counted from the window's own
+
+    @property
+    def code(self) -> Code:
+        """The view in C++, with its indices and its transposition."""
+        if self.indices is None:
+            return super().code
+        return compose("{}.at({}, 0)" + ".transposed()" * self.transposed, Use(self.node), self.indices)
 
     @property
     def rows(self) -> Value:
@@ -109,12 +130,13 @@ class Matrix(Global):
     @property
     def T(self) -> Matrix:
         """The same memory, with rows and columns exchanged."""
-        other = Matrix(self.node, self.dtype, self.access, transposed=not self.transposed)
-        other.is_window = self.is_window
-        return other
+        return self.changed(transposed=not self.transposed)
 
     def at(self, row: object, column: object) -> Matrix:
-        """The same matrix, for a tile whose first element lies this much further on."""
+        """The same matrix, for a tile whose first element lies this much further on.
+
+        `row` may be a tile of integers, with one for each row of the tile. A negative one names no row.
+        """
         return self._window("at", row, column)
 
     def fast_at(self, row: object, column: object) -> Matrix:
@@ -127,6 +149,17 @@ class Matrix(Global):
         self._require_whole("fast_columns")
         return self._size(f"fast_columns<{extent(rows, 'rows')}>()")
 
+    def top(self, rows: object) -> Matrix:
+        """No more than its first rows, such as those of a page that are in use."""
+        self._require_whole("top")
+        return self.changed(node=self._derive("{}.top({})", integer(rows, "a number of rows"), hint="matrix"))
+
+    def changed(self, **attributes: object) -> Matrix:
+        """A view like this one, but for some attributes."""
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        return other
+
     def __getitem__(self, place: object) -> Value:
         window = self._element(place)
         return self._read(compose("{}.get(0, 0)", window), compose("tiles::address_of({})", window))
@@ -136,16 +169,27 @@ class Matrix(Global):
 
     def _element(self, place: object) -> Use:
         row, column = pair(place)
+        if self.indices is not None or _is_tile(row) or _is_tile(column):
+            raise KernelError("[row, column] is one element; for a tile of rows, write dsl.load(x.at(rows, 0), layout)")
         if not self.is_window:
             row, column = from_the_start(row, "a row"), from_the_start(column, "a column")
         return Use(self.at(row, column).node)
 
     def _window(self, function: str, row: object, column: object) -> Matrix:
+        down, right = self._as_stored(row, column)
+        indices = self.indices
+        if _is_tile(right):
+            raise KernelError(
+                "a tile of indices names rows as they lie in memory: write x.at(rows, k) or x.T.at(k, rows)"
+            )
+        if _is_tile(down):
+            if indices is not None:
+                raise KernelError("this window has a tile of rows already; give the new one to the matrix itself")
+            indices = _as_indices(down)
+            row, column = self._as_stored(0, right)
         place = self._as_stored(integer(row, "a row"), integer(column, "a column"))
         node = self._derive("{}." + function + "({}, {})", *place, hint="window")
-        window = Matrix(node, self.dtype, self.access, transposed=self.transposed)
-        window.is_window = True
-        return window
+        return self.changed(node=node, is_window=True, indices=indices)
 
     def _require_whole(self, name: str) -> None:
         if self.is_window or self.transposed:
@@ -182,19 +226,37 @@ class Pointer(Global):
         return offset
 
 
+class _LdsType(NamedTuple):
+    """What a whole LDS tile was declared as."""
+
+    dtype: NumberType
+    shape: Shape
+    cxx: str
+
+
 class Shared(Memory):
     """A tile in LDS, or an aligned block of one."""
 
-    def __init__(self, node: Node, dtype: NumberType, shape: Shape, *, whole: bool, transposed: bool = False) -> None:
-        super().__init__(node, dtype, Access(), transposed=transposed)
+    def __init__(self, node: Node, whole: _LdsType, shape: Shape, *, transposed: bool = False) -> None:
+        super().__init__(node, whole.dtype, Access(), transposed=transposed)
         self.shape = shape
-        self.is_whole = whole
+        self._whole = whole
+
+    @property
+    def cxx_type(self) -> str:
+        """The C++ type of the tile or part, as it lies."""
+        shape = self._as_stored(*self.shape)
+        return (
+            self._whole.cxx
+            if shape == self._whole.shape
+            else "tiles::shared_part<{}, {}, {}>".format(self._whole.cxx, *shape)
+        )
 
     @property
     def T(self) -> Shared:
         """The same LDS, with rows and columns exchanged."""
         shape = (self.shape[1], self.shape[0])
-        return Shared(self.node, self.dtype, shape, whole=self.is_whole, transposed=not self.transposed)
+        return Shared(self.node, self._whole, shape, transposed=not self.transposed)
 
     def part(self, rows: int, columns: int, i: object = 0, j: object = 0) -> Shared:
         """Block (i, j) of those of this size."""
@@ -203,7 +265,7 @@ class Shared(Memory):
         if shape == self.shape:
             return self
         node = self._derive("{}.part<{}, {}>({}, {})", *self._as_stored(*shape), *place, hint="part")
-        return Shared(node, self.dtype, shape, whole=False, transposed=self.transposed)
+        return Shared(node, self._whole, shape, transposed=self.transposed)
 
     def __getitem__(self, place: object) -> Value:
         element = self._element(place)
@@ -219,11 +281,12 @@ class Shared(Memory):
 class SharedArray(Traced):
     """Several LDS tiles alike, such as the stages of a pipeline."""
 
-    def __init__(self, node: Node, dtype: NumberType, shape: Shape, count: int) -> None:
+    def __init__(self, node: Node, each: _LdsType, count: int) -> None:
         self.node = node
-        self.dtype = dtype
-        self.shape = shape
+        self.dtype = each.dtype
+        self.shape = each.shape
         self.count = count
+        self._each = each
 
     def __getitem__(self, given: object) -> Shared:
         index = integer(given, "an index")
@@ -232,7 +295,7 @@ class SharedArray(Traced):
         element = compose("{}[{}]", self, index) if isinstance(index, Literal) else call("tiles::stage", self, index)
         node = current().define(element, hint="stage")
         node.declaration = "auto& {name} = {code};"
-        return Shared(node, self.dtype, self.shape, whole=True)
+        return Shared(node, self._each, self.shape)
 
     def __repr__(self) -> str:
         return f"{self.count} LDS tiles of {self.dtype}; index them"
@@ -266,7 +329,8 @@ def shared(
             f"and {trace.arch.name} has {trace.arch.lds_bytes}"
         )
     option = "" if (arrangement, piece) == ("conflict_free", 16) else f", tiles::{arrangement}<{piece}>"
-    node = trace.define((f"tiles::shared<{dtype.cxx}, {shape[0]}, {shape[1]}{option}>",), Role.TOP, hint="lds")
+    each = _LdsType(dtype, shape, f"tiles::shared<{dtype.cxx}, {shape[0]}, {shape[1]}{option}>")
+    node = trace.define((each.cxx,), Role.TOP, hint="lds")
     node.declaration = "__shared__ {code} {name}" + (f"[{count}];" if count else ";")
     trace.lds.append((size, node.source))
-    return SharedArray(node, dtype, shape, count) if count else Shared(node, dtype, shape, whole=True)
+    return SharedArray(node, each, count) if count else Shared(node, each, shape)

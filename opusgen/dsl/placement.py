@@ -36,7 +36,7 @@ class Placement:
                     self._place(item.test)
             elif isinstance(item, Statement):
                 self._use(item.code, _Site(block, item.epoch))
-            elif isinstance(item, Node) and (self.uses[item] or item.role is Role.EFFECT):
+            elif isinstance(item, Node) and (self.uses[item] or item.role in (Role.EFFECT, Role.FETCH)):
                 if self._folds(item):
                     site = self._sites[item]
                     self._use(item.code, site._replace(depth=site.depth + 1))

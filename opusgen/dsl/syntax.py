@@ -28,6 +28,7 @@ class Role(Enum):
     PURE = auto()  # depends only on its operands
     READ = auto()  # also on memory or a variable, so it must not pass a statement
     EFFECT = auto()  # stays where it is, used or not
+    FETCH = auto()  # likewise, except that a later load may go ahead of it
     VARIABLE = auto()
     DECLARED = auto()  # a parameter or a loop's index
     TOP = auto()  # a product or LDS, declared at the top of the kernel

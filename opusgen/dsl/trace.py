@@ -75,6 +75,12 @@ class Trace:
         self.operations = 0
         self.epoch = 0
         self._remarked: set[tuple[Block, SourceLine]] = set()
+        self._fetches: list[Node] = []
+
+    @property
+    def _fresh_fetches(self) -> list[Node]:
+        """The fetches after which no other statement has come."""
+        return self._fetches if self._fetches and self._fetches[-1].epoch == self.epoch - 1 else []
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -94,8 +100,24 @@ class Trace:
         node = Node(code, role, block, self._visit(code, remarks=block is not self.top), self.epoch, binding, hint)
         node.per_thread = is_per_thread(code)
         block.items.append(node)
-        self.epoch += role is Role.EFFECT
+        if role is Role.FETCH:
+            self._fetches = [*self._fresh_fetches, node]
+        self.epoch += role in (Role.EFFECT, Role.FETCH)
         return node
+
+    def define_after(self, operand: Node, code: Code, hint: str) -> Node:
+        """Record a result that depends only on `operand`, right behind that."""
+        node = Node(code, Role.PURE, operand.block, self._visit(code), operand.epoch, hint=hint)
+        operand.block.items.insert(operand.block.items.index(operand) + 1, node)
+        return node
+
+    def put_ahead_of_fetches(self, read: Node) -> None:
+        """Loads return in order, so a wait for this one would also be a wait for the fetches just before it."""
+        items = self.blocks[-1].items
+        for fetch in self._fresh_fetches:
+            position = next(i for i in range(len(items) - 1, -1, -1) if items[i] is fetch)
+            items.append(items.pop(position))
+            read.is_pinned = True
 
     def declare(self, hint: str, block: Block) -> Node:
         """A name that something else declares."""

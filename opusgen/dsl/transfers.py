@@ -2,21 +2,14 @@
 
 from collections.abc import Callable
 
-from opusgen.dsl.dtypes import NumberType, boolean, number_type
+from opusgen.dsl.dtypes import NumberType, boolean, i32, number_type
 from opusgen.dsl.layouts import Layout, Shape, extent, layout_of, text_of, wave_count
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.memory import Matrix, Shared
 from opusgen.dsl.operations import where
-from opusgen.dsl.syntax import Node, Role
-from opusgen.dsl.trace import Traced, call, compose, current
+from opusgen.dsl.syntax import Code, Role
+from opusgen.dsl.trace import call, compose, current
 from opusgen.dsl.values import Value, result, value_of
-
-
-class Fetch(Traced):
-    """A copy into LDS that is under way."""
-
-    def __init__(self, node: Node) -> None:
-        self.node = node
 
 
 def load(
@@ -33,9 +26,12 @@ def load(
     layout = layout_of(source.shape if layout is None and isinstance(source, Shared) else layout)
     check_memory(source, layout.shape)
     dtype = source.dtype if dtype is None else number_type(dtype)
+    source = with_indices_for(source, layout)
     converting = "" if dtype == source.dtype else f", {dtype.cxx}"
     tile = result(compose("tiles::load<{}{}>({})", layout.code, converting, source), dtype, layout)
     tile.node.role = Role.READ
+    if isinstance(source, Matrix):
+        current().put_ahead_of_fetches(tile.node)
     if pad is None:
         return tile
     padding = value_of(pad, dtype)
@@ -51,6 +47,7 @@ def writing(name: str, about: str) -> Callable[[Matrix | Shared, Value], None]:
 
     def write(destination: Matrix | Shared, tile: Value) -> None:
         check_memory(destination, value_of(tile).shape)
+        destination = with_indices_for(destination, tile.layout)
         destination.access.writes = True
         current().state(compose("tiles::{}({}, {});", name, destination, tile))
 
@@ -60,34 +57,6 @@ def writing(name: str, about: str) -> Callable[[Matrix | Shared, Value], None]:
 
 store = writing("store", "Writes a tile, converted to the memory's type.")
 accumulate = writing("accumulate", "Adds a tile to memory that no other wave is using.")
-
-
-def fetch(destination: Shared, source: Matrix, *, through_registers: bool = False, waves: int | None = None) -> Fetch:
-    """Starts to fill an LDS tile. `through_registers` leaves the tile alone until `land`, so it may still be in use."""
-    if not isinstance(destination, Shared) or not destination.is_whole or not isinstance(source, Matrix):
-        raise KernelError(f"fetch fills a whole LDS tile from a matrix, not {destination!r} from {source!r}")
-    if destination.transposed != source.transposed or destination.dtype != source.dtype:
-        raise KernelError("fetch neither converts nor transposes; load and store do")
-    if source.transposed:
-        destination, source = destination.T, source.T
-    route = ", tiles::route::registers" if through_registers else ""
-    code = call(f"tiles::fetch<{wave_count(waves)}{route}>", destination, source)
-    started = Fetch(current().define(code, Role.EFFECT, hint="fetch"))
-    current().owe(started, "this fetch never lands; pass it to dsl.land")
-    return started
-
-
-def land(*fetches: Fetch) -> None:
-    """Finishes this wave's share of some fetches. Other waves see it after the next barrier."""
-    for each in fetches:
-        if not isinstance(each, Fetch):
-            raise KernelError(f"land takes what fetch returns, not {each!r}")
-        current().settle(each)
-    epochs = [each.node.epoch for each in fetches]
-    if epochs == list(range(current().epoch - len(fetches), current().epoch)):
-        for each in fetches:
-            each.node.role = Role.PURE  # nothing lies between, so it can be written inside the call
-    current().state((*call("tiles::land", *fetches), ";"))
 
 
 def prefetch(source: Matrix, shape: Shape, *, waves: int | None = None) -> None:
@@ -111,3 +80,25 @@ def check_memory(memory: object, shape: Shape) -> None:
         raise KernelError(
             f"the LDS tile is {text_of(memory.shape)} and the register tile {text_of(shape)}; take a .part"
         )
+    if isinstance(memory, Matrix) and memory.indices is not None:
+        given, rows = max(memory.indices.shape), shape[memory.transposed]
+        if given != rows:
+            raise KernelError(f"there are {given} row indices, and a tile of {text_of(shape)} needs {rows}")
+
+
+def with_indices_for(memory: Matrix | Shared, layout: Layout) -> Matrix | Shared:
+    """A view to use with a tile of this layout."""
+    if not isinstance(memory, Matrix) or memory.indices is None:
+        return memory
+    return with_indices_ready(
+        memory, compose("tiles::indices_for<{}>", (layout.T if memory.transposed else layout).code)
+    )
+
+
+def with_indices_ready(matrix: Matrix, function: Code) -> Matrix:
+    """Indices from before a block are retiled by `function` right where they were made, and so not on each turn."""
+    trace, indices = current(), matrix.indices
+    if indices is None or indices.node.block is trace.blocks[-1]:
+        return matrix
+    node = trace.define_after(indices.node, call(function, indices), hint="indices")
+    return matrix.changed(indices=Value(node, i32, indices.layout))

@@ -1,7 +1,6 @@
 // Moving a register tile to and from memory: a global matrix or window, an LDS tile or part, or one of them transposed.
 #pragma once
-#include "tile/elementwise.hpp"
-#include "tile/shared.hpp"
+#include "tile/gather.hpp"
 
 namespace opus::tiles {
 namespace detail {
@@ -12,6 +11,8 @@ template <typename View> inline constexpr bool is_transposed<transposed_view<Vie
 template <typename Memory> inline constexpr bool is_read_only = false;
 template <typename T> inline constexpr bool is_read_only<global<const T>> = true;
 template <typename T, bool Fast> inline constexpr bool is_read_only<window<const T, Fast>> = true;
+template <typename T, typename Rows, bool Fast>
+inline constexpr bool is_read_only<gathered<const T, Rows, Fast>> = true;
 
 // With the slots that hold neighbours in a row first, as far as one access reaches.
 constexpr bit_layout with_runs_first(bit_layout layout, int element_bits) {

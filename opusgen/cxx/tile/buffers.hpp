@@ -86,12 +86,10 @@ template <typename Layout, typename Window> OPUS_TILE_D Window thread_window(con
     return own;
 }
 
-// These two serve any window. The loop along a run stays rolled, to keep this rare path short.
-template <typename Layout, typename Cell, bool Fast>
-OPUS_TILE_D tile<Cell, Layout> read_cells(const window<Cell, Fast>& from) {
+// These two serve any thread_window. The loop along a run stays rolled, to keep this rare path short.
+template <typename Cell, typename Layout, typename Own> OPUS_TILE_D tile<Cell, Layout> read_cells(const Own& own) {
     using G = geometry<Layout>;
     constexpr int run = run_of<Cell, Layout>, count = G::slots / run;
-    const auto own = thread_window<Layout>(from);
     impl::native_vector<bits_in<Cell>, run> runs[count] = {};
     _Pragma("nounroll") for (int step = 0; step < run; ++step) {
         OPUS_UNROLL for (int i = 0; i < count; ++i) {
@@ -102,12 +100,11 @@ OPUS_TILE_D tile<Cell, Layout> read_cells(const window<Cell, Fast>& from) {
     return relabel<tile<Cell, Layout>>(runs);
 }
 
-template <typename Layout, typename Cell, bool Fast>
-OPUS_TILE_D void write_cells(const window<Cell, Fast>& to, const tile<Cell, Layout>& from) {
+template <typename Own, typename Cell, typename Layout>
+OPUS_TILE_D void write_cells(const Own& own, const tile<Cell, Layout>& from) {
     using G = geometry<Layout>;
     constexpr int run = run_of<Cell, Layout>, count = G::slots / run;
     if (!G::is_owner()) return;
-    const auto own = thread_window<Layout>(to);
     impl::native_vector<bits_in<Cell>, run> runs[count];
     __builtin_memcpy(runs, &from, sizeof(runs));
     _Pragma("nounroll") for (int step = 0; step < run; ++step) {
@@ -142,7 +139,7 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     }
     [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
     if constexpr (!Fast) {
-        if (!in_runs) return read_cells<Layout>(from);
+        if (!in_runs) return read_cells<Cell, Layout>(thread_window<Layout>(from));
     }
     const run_buffer<G::rows, Cell, Fast> runs(from);
     const int row = G::thread_row(), column = G::thread_column();
@@ -160,7 +157,7 @@ OPUS_TILE_D void write(const window<Cell, Fast>& to, const tile<Cell, Layout>& f
     constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
     [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(to);
     if constexpr (!Fast) {
-        if (!in_runs) return write_cells(to, from);
+        if (!in_runs) return write_cells(thread_window<Layout>(to), from);
     }
     const run_buffer<G::rows, Cell, Fast> runs(to);
     const int row = G::thread_row(), column = G::thread_column();

@@ -135,7 +135,7 @@ template <typename Layout, typename Memory> OPUS_TILE_D tile<bool, Layout> insid
     return tiles::map(has, tiles::row_index<Layout>(), tiles::column_index<Layout>());
 }
 template <typename Layout, typename View> OPUS_TILE_D tile<bool, Layout> inside(const transposed_view<View>& place) {
-    return tiles::transpose(tiles::inside<transposed<Layout>>(place.inner));
+    return tiles::transpose(inside<transposed<Layout>>(place.inner));
 }
 
 }  // namespace opus::tiles

@@ -6,7 +6,22 @@ namespace opus::tiles {
 namespace detail {
 // No buffer reaches this offset.
 inline constexpr unsigned outside = 1u << 31;
+
+// A single column of ints. What does not fit an int becomes negative.
+template <typename Index, typename Layout> OPUS_TILE_D auto as_indices(const tile<Index, Layout>& given) {
+    static_assert(__is_integral(Index) && !__is_same(Index, bool), "tiles: row indices are integers");
+    OPUS_TILE_ASSERT(geometry<Layout>::rows == 1 || geometry<Layout>::columns == 1,
+                     "tiles: row indices are a single column or a single row");
+    tile<int, impl::choose<geometry<Layout>::columns == 1, Layout, transposed<Layout>>> indices;
+    OPUS_UNROLL for (int i = 0; i < Layout::elements; ++i) {
+        const Index index = given.values[i];
+        indices.values[i] = sizeof(Index) > sizeof(int) && index != Index(int(index)) ? -1 : int(index);
+    }
+    return indices;
+}
 }  // namespace detail
+
+template <typename T, typename Rows, bool Fast> struct gathered;
 
 // A window or a part of an LDS tile, with rows and columns exchanged.
 template <typename View> struct transposed_view {
@@ -15,6 +30,9 @@ template <typename View> struct transposed_view {
 
     OPUS_TILE_D View transposed() const { return inner; }
     OPUS_TILE_D transposed_view at(int row, int column) const { return {inner.at(column, row)}; }
+    template <typename Index, typename Layout> OPUS_TILE_D auto at(int row, const tile<Index, Layout>& columns) const {
+        return inner.at(columns, row).transposed();
+    }
     template <int Rows, int Columns> OPUS_TILE_D auto part(int i, int j) const {
         return inner.template part<Columns, Rows>(j, i).transposed();
     }
@@ -28,6 +46,12 @@ template <typename T, bool Fast = false> struct window {
 
     OPUS_TILE_D window at(int down, int right) const {
         return {data, rows, columns, stride, row + down, column + right};
+    }
+    // Row i of the tile lies indices[i] rows further down. A negative index names no row.
+    template <typename Index, typename Layout>
+    OPUS_TILE_D auto at(const tile<Index, Layout>& indices, int right) const {
+        const auto down = detail::as_indices(indices);
+        return gathered<T, typename decltype(down)::layout, Fast>{at(0, right), down};
     }
     OPUS_TILE_D transposed_view<window> transposed() const { return {*this}; }
 
@@ -64,6 +88,28 @@ template <typename T, bool Fast = false> struct window {
     }
 };
 
+// Rows of a matrix that a tile of indices names. Those outside it read as zeros, and are not written.
+template <typename T, typename Rows, bool Fast> struct gathered {
+    using element = __remove_cvref(T);
+    window<T, Fast> matrix;
+    tile<int, Rows> indices;
+
+    OPUS_TILE_D gathered at(int down, int right) const { return {matrix.at(down, right), indices}; }
+    OPUS_TILE_D transposed_view<gathered> transposed() const { return {*this}; }
+    OPUS_TILE_D auto cells() const { return matrix.cells().at(indices, 0); }
+};
+
+namespace detail {
+template <typename Memory> inline constexpr bool is_gathered = false;
+template <typename T, typename Rows, bool Fast> inline constexpr bool is_gathered<gathered<T, Rows, Fast>> = true;
+
+// Moved down to one of its gathered rows. As unsigned numbers, rows before the matrix lie after it.
+template <typename Window> OPUS_TILE_D Window row_at(Window place, int index) {
+    place.row = (unsigned(place.row) + index) | index >> 31;
+    return place;
+}
+}  // namespace detail
+
 // A row-major matrix whose rows start `stride` elements apart. It can be a kernel's argument.
 template <typename T> struct global {
     using element = __remove_cvref(T);
@@ -71,13 +117,25 @@ template <typename T> struct global {
     int rows, columns, stride = columns;
 
     OPUS_TILE_D window<T> at(int row, int column) const { return {data, rows, columns, stride, row, column}; }
+    template <typename Index, typename Layout>
+    OPUS_TILE_D auto at(const tile<Index, Layout>& indices, int column) const {
+        return at(0, 0).at(indices, column);
+    }
     OPUS_TILE_D auto transposed() const { return at(0, 0).transposed(); }
+    // No more than its first rows, such as those of a page that are in use.
+    OPUS_TILE_D global top(int count) const {
+        return {data, detail::most(detail::least(rows, count), 0), columns, stride};
+    }
     OPUS_TILE_D auto cells() const { return at(0, 0).cells(); }
 
     // For inner loops. A fast window bounds its rows and checks nothing else, so its tile must start at no negative
     // row, at a column that is a multiple of 4 bytes, and end within fast_columns.
     OPUS_TILE_D window<T, true> fast_at(int row, int column) const {
         return {data, rows, columns, stride, row, column};
+    }
+    template <typename Index, typename Layout>
+    OPUS_TILE_D auto fast_at(const tile<Index, Layout>& indices, int column) const {
+        return fast_at(0, 0).at(indices, column);
     }
     // All of them, or none if the rows are misaligned or too far apart for a tile of this height.
     template <int Rows> OPUS_TILE_D int fast_columns() const {

@@ -123,9 +123,9 @@ OPUS_TILE_D tile<T, To> through_lds(const tile<T, From>& from, int i = 0, int j 
     OPUS_EXPECT(impl::count_threads(true) == unsigned(block_size_x() * block_size_y() * block_size_z()),
                 "tiles: a reduction, slice or retile across waves needs all threads of the workgroup");
     tiles::store(space, from);
-    workgroup::lds_barrier();
+    lds_barrier();
     const auto to = tiles::load<To>(space.template part<geometry<To>::rows, geometry<To>::columns>(i, j));
-    workgroup::lds_barrier();  // the next exchange may overwrite the space
+    lds_barrier();  // the next exchange may overwrite the space
     return to;
 }
 

@@ -108,10 +108,27 @@ public:
 
 namespace detail {
 
-// LLVM makes a read wait for every copy into LDS unless the read has an alias scope, which __restrict__ gives it.
+// LLVM makes an access wait for every copy into LDS unless it has an alias scope, which __restrict__ gives it.
 template <int bytes> OPUS_TILE_D impl::word<bytes> read_word(OPUS_LDS_ADDR const char* __restrict__ from) {
     using word [[gnu::may_alias]] = impl::word<bytes>;
     return *reinterpret_cast<OPUS_LDS_ADDR const word*>(from);
+}
+
+template <int bytes> OPUS_TILE_D void write_word(OPUS_LDS_ADDR char* __restrict__ to, impl::word<bytes> value) {
+    using word [[gnu::may_alias]] = impl::word<bytes>;
+    *reinterpret_cast<OPUS_LDS_ADDR word*>(to) = value;
+}
+
+// It also makes a workgroup's fence on LDS wait for those copies, so this barrier has a wait of its own in its place.
+OPUS_TILE_D void lds_barrier() {
+#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    opus::s_wait_dscnt<0>();
+    workgroup::bare_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#else
+    workgroup::lds_barrier();
+#endif
 }
 
 template <typename Layout, typename Shared, int Rows, int Columns>
@@ -140,7 +157,7 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
     constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
     if (!geometry<Layout>::is_owner()) return;
     OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-        impl::lds_write<bytes>(to.template address<Layout>(i * run), piece<impl::word<bytes>>(&from, i));
+        write_word<bytes>(to.template address<Layout>(i * run), piece<impl::word<bytes>>(&from, i));
     }
 }
 

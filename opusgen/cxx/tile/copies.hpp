@@ -1,0 +1,264 @@
+// The ways by which an LDS tile, or a part of one, is filled from global memory without passing through registers.
+#pragma once
+#include "tile/access.hpp"
+
+namespace opus::tiles {
+
+enum class route {
+    best,
+    registers,  // leaves the LDS tile alone until land, so others may still be reading it
+    direct,     // loads to LDS
+    tensor,     // tensor DMA
+};
+
+namespace detail {
+
+// Where the loads to LDS are all narrower than the widest access, the way through registers takes fewer instructions.
+inline constexpr bool has_direct_route = OPUS_HAS_ASYNC_LOAD_LDS || impl::hardware_places_lanes<widest_access>;
+
+// In the order of the LDS addresses: a run, the lanes, `turns` of a wave's runs, the waves, and its other runs.
+// Waves for which nothing is left repeat others.
+constexpr bit_layout in_address_order(int rows, int columns, int waves, int run, int turns) {
+    const int size = log2(rows * columns), lanes_from = log2(run), waves_from = lanes_from + lane_bits + log2(turns);
+    const auto nth = [&](int b) {
+        return b >= size ? copy : b < log2(columns) ? column_axis + b : row_axis + b - log2(columns);
+    };
+    bit_layout layout{lane_bits + log2(waves), 0, {}};
+    for (int b = 0; b < lane_bits; ++b) append(layout, nth(lanes_from + b));
+    for (int b = 0; b < log2(waves); ++b) append(layout, nth(waves_from + b));
+    for (int b = 0; b < lanes_from; ++b) append(layout, nth(b));
+    for (int b = lanes_from + lane_bits; b < size; ++b)
+        if (b < waves_from || b >= waves_from + log2(waves)) append(layout, nth(b));
+    return layout;
+}
+
+// A single column, of which all lanes of a wave hold the same band of rows.
+constexpr bit_layout in_bands(int rows, int waves) {
+    const int band_bits = log2(most(rows / waves, 1));
+    bit_layout layout{lane_bits + log2(waves), 0, {}};
+    for (int b = 0; b < lane_bits; ++b) append(layout, copy);
+    for (int b = band_bits; b < band_bits + log2(waves); ++b) append(layout, b < log2(rows) ? row_axis + b : copy);
+    for (int b = 0; b < band_bits; ++b) append(layout, row_axis + b);
+    return layout;
+}
+
+// How that many waves fill a part. Each wave starts the same number of copies, since land counts on that.
+template <int Waves, typename Part> struct copy_plan;
+template <int Waves, typename Shared, int Rows, int Columns>
+struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
+    using lds = Shared;
+    using cell = typename Shared::cell;
+    static constexpr int waves = Waves, rows = Rows, row_bytes = Columns * impl::bits_of<typename Shared::element> / 8;
+    static constexpr int columns = row_bytes / sizeof(cell), share = Rows * row_bytes / (Waves * impl::wave_lanes);
+
+    // A small tile is shared out in narrower runs, which take fewer registers and leave no thread idle.
+    using in_registers = spread<Rows, columns, Waves, most(least(most(share, 4), widest_access) / sizeof(cell), 1)>;
+
+    static constexpr int width = share >= widest_access ? widest_access : 4, turns = most(share / width, 1);
+    template <bool neighbours>
+    using direct =
+        typename made<in_address_order, Rows, columns, Waves, width / sizeof(cell), neighbours ? turns : 1>::type;
+
+    static constexpr int band = most(Rows / Waves, 1);
+
+    // As an int, since each comparison of enums is slow to compile.
+    static constexpr int best = [] {
+        constexpr bool whole_rows = Columns == Shared::columns;
+        if (!has_direct_route || row_bytes < widest_access) return int(route::registers);
+#if OPUS_HAS_TDM
+        constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval.limit() &&
+                              Shared::padding <= 4 * (impl::tdm_group1::pad_amount.limit() + 1);
+        if (whole_rows && !Shared::swizzled_bits && (!Shared::padding || pads)) return int(route::tensor);
+#endif
+        if (Rows * row_bytes < impl::wave_lanes * width || sizeof(cell) > width) return int(route::registers);
+        return int(OPUS_HAS_ASYNC_LOAD_LDS || (whole_rows && !Shared::padding) ? route::direct : route::registers);
+    }();
+};
+
+// The rare path. It starts no copy that land could count, so it finishes the earlier ones too.
+template <typename Part, typename Tile> OPUS_TILE_D void copy_at_once(const Part& to, const Tile& cells) {
+    write(to, cells);
+    opus::s_wait_asynccnt<impl::none_left<Tile::slots>>();
+}
+
+#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+// As impl::buffer_load_to_lds, from an address for each lane. The builtin takes no template argument as its width.
+OPUS_D_EXTERN void pointer_load_to_lds(__attribute__((address_space(1))) void* from, OPUS_LDS_ADDR void* to, int bytes,
+                                       int shift, int aux) __asm("llvm.amdgcn.global.load.lds");
+#endif
+
+// The LDS address behind which the hardware places the lanes of this wave's first copy.
+template <typename Plan, int turns, typename Part> OPUS_TILE_D unsigned first_target(const Part& to) {
+    constexpr int step = turns * impl::wave_lanes * Plan::width,
+                  steps = least(Plan::rows * Plan::row_bytes / step, Plan::waves);
+    return to.base + to.row * Plan::lds::pitch + wave::uniform(unsigned((thread() >> lane_bits) % steps * step));
+}
+
+// Lanes land side by side, so each fetches the piece that the swizzle puts at its place.
+template <typename Plan, typename Layout, typename Part> OPUS_TILE_D int placed_column(const Part& to, int slot) {
+    using G = geometry<Layout>;
+    const unsigned swizzle = Plan::lds::swizzle(to.row + G::thread_row() + G::slot_row(slot));
+    return (G::thread_column() + G::slot_column(slot)) ^ swizzle / sizeof(typename Plan::cell);
+}
+
+template <typename Plan, typename Layout, typename Part>
+OPUS_TILE_D void load_async([[maybe_unused]] const Part& to, [[maybe_unused]] int slot,
+                            [[maybe_unused]] const char* source) {
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    impl::async_load_to_lds<Plan::width, 0, 0>(source,
+                                               reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
+#endif
+}
+
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
+    // In the fast form a wave's copies are neighbours, which immediates can reach. Else the waves take turns, so that
+    // a lane's rows lie far enough apart to share a swizzle and a check of the column.
+    using Layout = typename Plan::template direct<Fast>;
+    using G = geometry<Layout>;
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
+    if constexpr (!Fast) {
+        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
+    }
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
+        const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
+        load_async<Plan, Layout>(to, slot,
+                                 from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes);
+    }
+#else
+    const run_buffer<G::rows, Cell, Fast> runs(from);
+    const unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
+    opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
+        const int row = G::thread_row() + G::slot_row(i.value * run),
+                  column = placed_column<Plan, Layout>(to, i.value * run);
+        // The immediate moves both ends. It spares a new LDS address, if the rows are long enough to take it back.
+        constexpr int target = i.value * (Fast ? 1 : Plan::waves) * impl::wave_lanes * width;
+        constexpr int shift = Fast ? target & impl::largest_lds_copy_shift(width) : 0;
+        impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(first + target - shift), width,
+                                 runs.offset(row, column) - shift, runs.wave_offset, shift, 0);
+    });
+#endif
+}
+
+template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& from) {
+    using Layout = typename Plan::template direct<true>;
+    using G = geometry<Layout>;
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    const auto own = rows_of<Layout>(from);
+    [[maybe_unused]] const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
+    if constexpr (!Fast) {
+        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_rows(own)));
+    }
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
+        load_async<Plan, Layout>(to, slot,
+                                 run_source(own.row(G::slot_row(slot)), G::thread_column() + G::slot_column(slot)));
+    }
+#elif OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+    const unsigned first = first_target<Plan, Plan::turns>(to);
+    opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
+        constexpr int slot = i.value * run, target = i.value * impl::wave_lanes * width;
+        constexpr int shift = target & impl::largest_lds_copy_shift(width);
+        const char* source = run_source(own.row(G::slot_row(slot)), placed_column<Plan, Layout>(to, slot), shift);
+        pointer_load_to_lds((__attribute__((address_space(1))) void*)source,
+                            impl::lds_pointer<void>(first + target - shift), width, shift, 0);
+    });
+#endif
+}
+
+#if OPUS_HAS_TDM
+template <typename Plan, int rows, typename... Policy>
+using tensor_window = tdm<bits_in<typename Plan::cell>, seq<Plan::columns, rows>,
+                          tdm_traits::padding<bits_in<typename Plan::cell>, Plan::lds::padding ? Plan::columns : 0,
+                                              Plan::lds::padding / sizeof(typename Plan::cell)>,
+                          Policy...>;
+
+// Set field by field, so that what does not change can leave a loop. The hardware sees to the far edges.
+template <typename Plan, typename Window, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D auto describe_copy(const Part& to, int first_row, const window<Cell, Fast>& from) {
+    typename Window::descriptor descriptor;
+    descriptor.set_lds_addr(to.base + (to.row + first_row) * Plan::lds::pitch);
+    descriptor.set_global_addr(reinterpret_cast<__UINTPTR_TYPE__>(from.address(0, 0)));
+    descriptor.set_tensor_dim0(Fast ? Plan::columns : most(from.columns - from.column, 0));
+    descriptor.set_tensor_dim1(most(from.rows - from.row, 0));
+    descriptor.set_tensor_dim0_stride(unsigned(from.stride));
+    return descriptor;
+}
+
+template <typename Plan> OPUS_TILE_D int first_row_of_band() {
+    return opus::waveid_in_workgroup() % (Plan::rows / Plan::band) * Plan::band;
+}
+
+// Each wave copies a band of rows.
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_tensor(const Part& to, const window<Cell, Fast>& from) {
+    constexpr int run = widest_access / sizeof(Cell);
+    if constexpr (Fast) {
+        takes_runs<run, Plan::rows, Plan::columns>(from);
+    } else if (!is_regular<run, Plan::rows>(from)) {
+        using Layout = spread<Plan::rows, Plan::columns, Plan::waves, run>;
+        write(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
+        return opus::s_wait_tensorcnt<impl::none_left<run>>();  // as in copy_at_once
+    }
+    OPUS_EXPECT(impl::is_uniform(from.address(0, 0)), "tiles::fetch: all threads must give the same window");
+    using Window = tensor_window<Plan, Plan::band>;
+    const int first = first_row_of_band<Plan>();
+    Window::async_load(describe_copy<Plan, Window>(to, first, from.at(first, 0)));
+}
+
+inline constexpr int indices_in_descriptor = sizeof(impl::tdm_upper_groups<true>) / sizeof(int);
+
+template <typename Plan, typename Part, typename Cell, bool Fast, int count>
+OPUS_TILE_D void copy_listed_rows(const Part& to, int first_row, const window<Cell, Fast>& matrix,
+                                  const unsigned (&rows)[count]) {
+    using Window = tensor_window<Plan, count, tdm_traits::gather<32>>;
+    auto descriptor = describe_copy<Plan, Window>(to, first_row, matrix);
+    __builtin_memcpy(static_cast<void*>(&descriptor.groups23), rows, sizeof(rows));
+    Window::async_load(descriptor);
+}
+
+template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D void copy_tensor(const Part& to, const gathered<Cell, Rows, Fast>& from) {
+    constexpr int count = least(Plan::band, indices_in_descriptor), run = widest_access / sizeof(Cell);
+    const int first = first_row_of_band<Plan>();
+    window<Cell, Fast> matrix = from.matrix;
+    matrix.row = 0;
+    if constexpr (Fast) {
+        takes_runs<run, 2, Plan::columns>(matrix);
+    } else if (!is_regular<run, 2>(matrix)) {
+        for_each_slot_rolled(from.indices, [&](int slot, int index) OPUS_INLINE {
+            const auto row = row_at(from.matrix, index);
+            const unsigned start = to.base + (to.row + first + slot) * Plan::lds::pitch;
+            _Pragma("nounroll") for (int column = opus::lane_id(); column < Plan::columns; column += impl::wave_lanes)
+                impl::lds_pointer<Cell>(start)[column] = row.get(0, column);
+        });
+        return opus::s_wait_tensorcnt<impl::none_left<run>>();  // as in copy_at_once
+    }
+    OPUS_EXPECT(impl::is_uniform(matrix.address(0, 0)), "tiles::fetch: all threads must give the same window");
+    const unsigned height = most(matrix.rows, 0);
+    OPUS_UNROLL for (int done = 0; done < Plan::band; done += count) {
+        // The hardware notices rows outside the matrix only if the list ascends.
+        unsigned rows[count];
+        bool descends = false, leaves = false;
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            const unsigned row = row_at(from.matrix, from.indices.values[done + i]).row;
+            rows[i] = row < height ? row : height;
+            leaves |= row >= height, descends |= i && rows[i] < rows[i - 1];
+        }
+        if (__builtin_expect(!(descends & leaves), true)) {
+            copy_listed_rows<Plan>(to, first + done, matrix, rows);
+            continue;
+        }
+        _Pragma("nounroll") for (int i = 0; i < count; ++i) {
+            copy_listed_rows<Plan>(to, first + done + i, matrix, {rows[0]});
+            OPUS_UNROLL for (int next = 1; next < count; ++next) rows[next - 1] = rows[next];
+        }
+    }
+}
+#endif
+
+}  // namespace detail
+}  // namespace opus::tiles
