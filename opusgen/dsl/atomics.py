@@ -7,7 +7,7 @@ from opusgen.dsl.memory import Element, Matrix, Memory
 from opusgen.dsl.operations import fill
 from opusgen.dsl.syntax import Code, Role
 from opusgen.dsl.trace import call, current
-from opusgen.dsl.transfers import check_memory
+from opusgen.dsl.transfers import check_memory, with_indices_for
 from opusgen.dsl.values import Value, value_of
 
 _FORMS = """
@@ -35,14 +35,14 @@ def _atomic(silent: str, returning: str, about: str) -> Callable[[object, object
         if isinstance(destination, Element):
             _check_own_number(operand)
             return record(destination.memory, destination.place, operand)
-        if isinstance(destination, Matrix) and not operand.tile_layout:
+        if isinstance(destination, Matrix) and destination.indices is None and not operand.tile_layout:
             if destination.node.per_thread or operand.node.per_thread:
                 raise KernelError("threads differ in this place or number; write x[row, column] for an update by each")
             return record(destination, destination.code, fill((1, 1), operand))[0, 0]
         if not operand.tile_layout:
             raise KernelError(f"{name} takes a number only with an element, such as x[i], or with a matrix's .at")
-        check_memory(destination, operand.shape)
-        return record(destination, destination.code, operand)
+        destination = check_memory(destination, operand.shape)
+        return record(destination, with_indices_for(destination, operand.layout).code, operand)
 
     update.__name__, update.__doc__ = name, f"{about}, and gives what it held.{_FORMS}"
     return update

@@ -72,7 +72,7 @@ def finish_lds_loads() -> None:
     current().state(("tiles::finish_lds_loads();",))
 
 
-def check_memory(memory: object, shape: Shape) -> None:
+def check_memory(memory: object, shape: Shape) -> Matrix | Shared:
     """Refuses what is no memory for a tile of this shape."""
     if not isinstance(memory, Matrix | Shared):
         raise KernelError(f"expected a matrix or an LDS tile, not {memory!r}")
@@ -84,6 +84,7 @@ def check_memory(memory: object, shape: Shape) -> None:
         given, rows = max(memory.indices.shape), shape[memory.transposed]
         if given != rows:
             raise KernelError(f"there are {given} row indices, and a tile of {text_of(shape)} needs {rows}")
+    return memory
 
 
 def with_indices_for(memory: Matrix | Shared, layout: Layout) -> Matrix | Shared:

@@ -430,7 +430,22 @@ namespace opus::tiles {
 namespace detail {
 // No buffer reaches this offset.
 inline constexpr unsigned outside = 1u << 31;
+
+// A single column of ints. What does not fit an int becomes negative.
+template <typename Index, typename Layout> OPUS_TILE_D auto as_indices(const tile<Index, Layout>& given) {
+    static_assert(__is_integral(Index) && !__is_same(Index, bool), "tiles: row indices are integers");
+    OPUS_TILE_ASSERT(geometry<Layout>::rows == 1 || geometry<Layout>::columns == 1,
+                     "tiles: row indices are a single column or a single row");
+    tile<int, impl::choose<geometry<Layout>::columns == 1, Layout, transposed<Layout>>> indices;
+    OPUS_UNROLL for (int i = 0; i < Layout::elements; ++i) {
+        const Index index = given.values[i];
+        indices.values[i] = sizeof(Index) > sizeof(int) && index != Index(int(index)) ? -1 : int(index);
+    }
+    return indices;
+}
 }  // namespace detail
+
+template <typename T, typename Rows, bool Fast> struct gathered;
 
 // A window or a part of an LDS tile, with rows and columns exchanged.
 template <typename View> struct transposed_view {
@@ -439,6 +454,9 @@ template <typename View> struct transposed_view {
 
     OPUS_TILE_D View transposed() const { return inner; }
     OPUS_TILE_D transposed_view at(int row, int column) const { return {inner.at(column, row)}; }
+    template <typename Index, typename Layout> OPUS_TILE_D auto at(int row, const tile<Index, Layout>& columns) const {
+        return inner.at(columns, row).transposed();
+    }
     template <int Rows, int Columns> OPUS_TILE_D auto part(int i, int j) const {
         return inner.template part<Columns, Rows>(j, i).transposed();
     }
@@ -452,6 +470,12 @@ template <typename T, bool Fast = false> struct window {
 
     OPUS_TILE_D window at(int down, int right) const {
         return {data, rows, columns, stride, row + down, column + right};
+    }
+    // Row i of the tile lies indices[i] rows further down. A negative index names no row.
+    template <typename Index, typename Layout>
+    OPUS_TILE_D auto at(const tile<Index, Layout>& indices, int right) const {
+        const auto down = detail::as_indices(indices);
+        return gathered<T, typename decltype(down)::layout, Fast>{at(0, right), down};
     }
     OPUS_TILE_D transposed_view<window> transposed() const { return {*this}; }
 
@@ -488,6 +512,28 @@ template <typename T, bool Fast = false> struct window {
     }
 };
 
+// Rows of a matrix that a tile of indices names. Those outside it read as zeros, and are not written.
+template <typename T, typename Rows, bool Fast> struct gathered {
+    using element = __remove_cvref(T);
+    window<T, Fast> matrix;
+    tile<int, Rows> indices;
+
+    OPUS_TILE_D gathered at(int down, int right) const { return {matrix.at(down, right), indices}; }
+    OPUS_TILE_D transposed_view<gathered> transposed() const { return {*this}; }
+    OPUS_TILE_D auto cells() const { return matrix.cells().at(indices, 0); }
+};
+
+namespace detail {
+template <typename Memory> inline constexpr bool is_gathered = false;
+template <typename T, typename Rows, bool Fast> inline constexpr bool is_gathered<gathered<T, Rows, Fast>> = true;
+
+// Moved down to one of its gathered rows. As unsigned numbers, rows before the matrix lie after it.
+template <typename Window> OPUS_TILE_D Window row_at(Window place, int index) {
+    place.row = (unsigned(place.row) + index) | index >> 31;
+    return place;
+}
+}  // namespace detail
+
 // A row-major matrix whose rows start `stride` elements apart. It can be a kernel's argument.
 template <typename T> struct global {
     using element = __remove_cvref(T);
@@ -495,13 +541,25 @@ template <typename T> struct global {
     int rows, columns, stride = columns;
 
     OPUS_TILE_D window<T> at(int row, int column) const { return {data, rows, columns, stride, row, column}; }
+    template <typename Index, typename Layout>
+    OPUS_TILE_D auto at(const tile<Index, Layout>& indices, int column) const {
+        return at(0, 0).at(indices, column);
+    }
     OPUS_TILE_D auto transposed() const { return at(0, 0).transposed(); }
+    // No more than its first rows, such as those of a page that are in use.
+    OPUS_TILE_D global top(int count) const {
+        return {data, detail::most(detail::least(rows, count), 0), columns, stride};
+    }
     OPUS_TILE_D auto cells() const { return at(0, 0).cells(); }
 
     // For inner loops. A fast window bounds its rows and checks nothing else, so its tile must start at no negative
     // row, at a column that is a multiple of 4 bytes, and end within fast_columns.
     OPUS_TILE_D window<T, true> fast_at(int row, int column) const {
         return {data, rows, columns, stride, row, column};
+    }
+    template <typename Index, typename Layout>
+    OPUS_TILE_D auto fast_at(const tile<Index, Layout>& indices, int column) const {
+        return fast_at(0, 0).at(indices, column);
     }
     // All of them, or none if the rows are misaligned or too far apart for a tile of this height.
     template <int Rows> OPUS_TILE_D int fast_columns() const {
@@ -665,7 +723,7 @@ template <typename Layout, typename Memory> OPUS_TILE_D tile<bool, Layout> insid
     return tiles::map(has, tiles::row_index<Layout>(), tiles::column_index<Layout>());
 }
 template <typename Layout, typename View> OPUS_TILE_D tile<bool, Layout> inside(const transposed_view<View>& place) {
-    return tiles::transpose(tiles::inside<transposed<Layout>>(place.inner));
+    return tiles::transpose(inside<transposed<Layout>>(place.inner));
 }
 
 }  // namespace opus::tiles
@@ -1011,9 +1069,11 @@ OPUS_TILE_D bool takes_runs(const window<Cell, Fast>& place) {
     }
 }
 
+template <int Rows, typename View> struct run_buffer;
+
 // The buffer starts at the tile's first row, so a matrix may be larger than 4 GiB, and a loop along the row changes
 // only the wave's offset.
-template <int Rows, typename Cell, bool Fast> struct run_buffer {
+template <int Rows, typename Cell, bool Fast> struct run_buffer<Rows, window<Cell, Fast>> {
     __amdgpu_buffer_rsrc_t buffer;
     unsigned pitch;
     int wave_offset, columns_left;
@@ -1048,12 +1108,10 @@ template <typename Layout, typename Window> OPUS_TILE_D Window thread_window(con
     return own;
 }
 
-// These two serve any window. The loop along a run stays rolled, to keep this rare path short.
-template <typename Layout, typename Cell, bool Fast>
-OPUS_TILE_D tile<Cell, Layout> read_cells(const window<Cell, Fast>& from) {
+// These two serve any thread_window. The loop along a run stays rolled, to keep this rare path short.
+template <typename Cell, typename Layout, typename Own> OPUS_TILE_D tile<Cell, Layout> read_cells(const Own& own) {
     using G = geometry<Layout>;
     constexpr int run = run_of<Cell, Layout>, count = G::slots / run;
-    const auto own = thread_window<Layout>(from);
     impl::native_vector<bits_in<Cell>, run> runs[count] = {};
     _Pragma("nounroll") for (int step = 0; step < run; ++step) {
         OPUS_UNROLL for (int i = 0; i < count; ++i) {
@@ -1064,12 +1122,11 @@ OPUS_TILE_D tile<Cell, Layout> read_cells(const window<Cell, Fast>& from) {
     return relabel<tile<Cell, Layout>>(runs);
 }
 
-template <typename Layout, typename Cell, bool Fast>
-OPUS_TILE_D void write_cells(const window<Cell, Fast>& to, const tile<Cell, Layout>& from) {
+template <typename Own, typename Cell, typename Layout>
+OPUS_TILE_D void write_cells(const Own& own, const tile<Cell, Layout>& from) {
     using G = geometry<Layout>;
     constexpr int run = run_of<Cell, Layout>, count = G::slots / run;
     if (!G::is_owner()) return;
-    const auto own = thread_window<Layout>(to);
     impl::native_vector<bits_in<Cell>, run> runs[count];
     __builtin_memcpy(runs, &from, sizeof(runs));
     _Pragma("nounroll") for (int step = 0; step < run; ++step) {
@@ -1104,9 +1161,9 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     }
     [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
     if constexpr (!Fast) {
-        if (!in_runs) return read_cells<Layout>(from);
+        if (!in_runs) return read_cells<Cell, Layout>(thread_window<Layout>(from));
     }
-    const run_buffer<G::rows, Cell, Fast> runs(from);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(from);
     const int row = G::thread_row(), column = G::thread_column();
     tile<Cell, Layout> to;
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
@@ -1122,9 +1179,9 @@ OPUS_TILE_D void write(const window<Cell, Fast>& to, const tile<Cell, Layout>& f
     constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
     [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(to);
     if constexpr (!Fast) {
-        if (!in_runs) return write_cells(to, from);
+        if (!in_runs) return write_cells(thread_window<Layout>(to), from);
     }
-    const run_buffer<G::rows, Cell, Fast> runs(to);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(to);
     const int row = G::thread_row(), column = G::thread_column();
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
         const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::is_owner());
@@ -1242,10 +1299,27 @@ public:
 
 namespace detail {
 
-// LLVM makes a read wait for every copy into LDS unless the read has an alias scope, which __restrict__ gives it.
+// LLVM makes an access wait for every copy into LDS unless it has an alias scope, which __restrict__ gives it.
 template <int bytes> OPUS_TILE_D impl::word<bytes> read_word(OPUS_LDS_ADDR const char* __restrict__ from) {
     using word [[gnu::may_alias]] = impl::word<bytes>;
     return *reinterpret_cast<OPUS_LDS_ADDR const word*>(from);
+}
+
+template <int bytes> OPUS_TILE_D void write_word(OPUS_LDS_ADDR char* __restrict__ to, impl::word<bytes> value) {
+    using word [[gnu::may_alias]] = impl::word<bytes>;
+    *reinterpret_cast<OPUS_LDS_ADDR word*>(to) = value;
+}
+
+// It also makes a workgroup's fence on LDS wait for those copies, so this barrier has a wait of its own in its place.
+OPUS_TILE_D void lds_barrier() {
+#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    opus::s_wait_dscnt<0>();
+    workgroup::bare_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#else
+    workgroup::lds_barrier();
+#endif
 }
 
 template <typename Layout, typename Shared, int Rows, int Columns>
@@ -1274,11 +1348,168 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
     constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
     if (!geometry<Layout>::is_owner()) return;
     OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
-        impl::lds_write<bytes>(to.template address<Layout>(i * run), piece<impl::word<bytes>>(&from, i));
+        write_word<bytes>(to.template address<Layout>(i * run), piece<impl::word<bytes>>(&from, i));
     }
 }
 
 }  // namespace detail
+}  // namespace opus::tiles
+
+// ==== tile/gather.hpp ====
+// Gather and scatter: how a tile reaches the rows that a tile of indices names. Each run has a 64-bit address, since
+// the rows may lie further apart than a buffer reaches.
+
+namespace opus::tiles {
+
+template <typename To, typename T, typename From> OPUS_TILE_D tile<T, To> retile(const tile<T, From>& from);
+
+// Row indices in the layout in which a tile of `Layout` uses them. An access that gets them in any other retiles them
+// each time, so call this ahead of a loop.
+template <typename Layout, typename Index, typename Given>
+OPUS_TILE_D auto indices_for(const tile<Index, Given>& indices) {
+    const auto column = detail::as_indices(indices);
+    OPUS_TILE_ASSERT(column.rows == geometry<Layout>::rows, "tiles: give one index for each row of the tile");
+    if constexpr (column.rows != geometry<Layout>::rows) return tile<int, per_row<Layout>>{};
+    else return tiles::retile<per_row<Layout>>(column);
+}
+
+namespace detail {
+
+// Where lanes that are outside the matrix read from.
+alignas(widest_access) inline constexpr char zero_run[widest_access] = {};
+
+// From a row to the slot that holds it, in a single column.
+constexpr bit_map row_to_slot(const bit_layout& layout) {
+    bit_map map = 0;
+    for (int i = layout.lane_bits; i < layout.size; ++i)
+        map |= bit_map(i - layout.lane_bits + 1) << 4 * (layout.at[i] & 15);
+    return map;
+}
+
+// The rows of which a thread holds a part. `down` is a slot's row.
+template <typename Layout, typename Cell, bool Fast> struct own_rows {
+    using element = Cell;
+    window<Cell, Fast> matrix;
+    tile<int, per_row<Layout>> indices;
+
+    OPUS_TILE_D window<Cell, Fast> row(int down) const {
+        // A choice, since indexing in a rolled loop would send the indices to scratch memory.
+        const int slot = deposit<row_to_slot(per_row<Layout>::value)>(down);
+        int index = -1;
+        OPUS_UNROLL for (int i = 0; i < per_row<Layout>::elements; ++i) index = i == slot ? +indices.values[i] : +index;
+        return row_at(matrix, index);
+    }
+    OPUS_TILE_D Cell get(int down, int right) const { return row(down).get(0, right); }
+    OPUS_TILE_D void set(int down, int right, Cell value) const { row(down).set(0, right, value); }
+    OPUS_TILE_D bool has(int down, int right) const { return row(down).has(0, right); }
+    OPUS_TILE_D Cell* address(int down, int right) const { return row(down).address(0, right); }
+};
+
+template <typename View> inline constexpr bool is_own_rows = false;
+template <typename Layout, typename Cell, bool Fast>
+inline constexpr bool is_own_rows<own_rows<Layout, Cell, Fast>> = true;
+
+template <typename Layout, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D own_rows<Layout, Cell, Fast> rows_of(const gathered<Cell, Rows, Fast>& place) {
+    return {place.matrix, tiles::indices_for<Layout>(place.indices)};
+}
+
+template <typename Layout, typename View> OPUS_TILE_D const View& rows_of(const View& place) { return place; }
+
+// For the rare path, with a pin as in thread_window.
+template <typename Layout, typename Cell, bool Fast> OPUS_TILE_D auto thread_rows(own_rows<Layout, Cell, Fast> own) {
+    own.matrix.column += geometry<Layout>::thread_column();
+    sched::pin(own.matrix.column), sched::pin(own.indices);
+    return own;
+}
+
+// Only the columns and the alignment matter, whatever the rows are.
+template <int run, int Columns, typename Cell, bool Fast>
+OPUS_TILE_D bool takes_gathered_runs(window<Cell, Fast> place) {
+    place.row = 0;
+    return takes_runs<run, 1, Columns>(place);
+}
+
+// Atomic adds are best made through a buffer, so they ask whether one reaches the whole matrix.
+template <int run, int Rows, int Columns, typename Layout, typename Cell, bool Fast>
+OPUS_TILE_D bool takes_runs(const own_rows<Layout, Cell, Fast>& own) {
+    const auto& all = own.matrix;
+    return takes_gathered_runs<run, Columns>(all) && all.stride >= all.columns &&
+           static_cast<long long>(all.rows) * all.stride < static_cast<long long>(outside / sizeof(Cell));
+}
+template <int Rows, typename Layout, typename Cell, bool Fast> struct run_buffer<Rows, own_rows<Layout, Cell, Fast>> {
+    static constexpr int wave_offset = 0;
+    own_rows<Layout, Cell, Fast> own;
+    __amdgpu_buffer_rsrc_t buffer = opus::make_buffer_rsrc(own.matrix.data, outside);
+
+    OPUS_TILE_D unsigned offset(int down, int right) const {
+        return own.has(down, right) ? unsigned(own.address(down, right) - own.matrix.data) * sizeof(Cell) : outside;
+    }
+};
+
+// `shift` bytes before the run at this column of a single row, or before zeros.
+template <typename Cell, bool Fast>
+OPUS_TILE_D const char* run_source(const window<Cell, Fast>& row, int column, int shift = 0) {
+    if constexpr (Fast) {
+        // A loop along the row changes only the last term.
+        const bool inside = unsigned(row.row) < unsigned(most(row.rows, 0));
+        const char* const start = inside ? (const char*)row.address(0, column - row.column) : zero_run;
+        return start - shift + static_cast<unsigned long long>(inside ? unsigned(row.column) : 0) * sizeof(Cell);
+    } else {
+        return (row.has(0, column) ? (const char*)row.address(0, column) : zero_run) - shift;
+    }
+}
+
+template <int bytes> struct unaligned {
+    using word [[gnu::may_alias, gnu::aligned(least(bytes, 4))]] = impl::word<bytes>;
+    using pointer = __attribute__((address_space(1))) word*;
+};
+
+template <typename Layout, typename Cell, bool Fast>
+OPUS_TILE_D tile<Cell, Layout> read(const own_rows<Layout, Cell, Fast>& from) {
+    using G = geometry<Layout>;
+    constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
+    [[maybe_unused]] const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
+    if constexpr (!Fast) {
+        if (!in_runs) return read_cells<Cell, Layout>(thread_rows(from));
+    }
+    tile<Cell, Layout> to;
+    OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
+        const char* source = run_source(from.row(G::slot_row(i * run)), G::thread_column() + G::slot_column(i * run));
+        set_piece<impl::word<bytes>>(&to, i, *(typename unaligned<bytes>::pointer)source);
+    }
+    return to;
+}
+
+template <typename Layout, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D tile<Cell, Layout> read(const gathered<Cell, Rows, Fast>& from) {
+    return read<Layout>(rows_of<Layout>(from));
+}
+
+template <typename Layout, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D void write(const gathered<Cell, Rows, Fast>& to, const tile<Cell, Layout>& from) {
+    using G = geometry<Layout>;
+    constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
+    const auto own = rows_of<Layout>(to);
+    [[maybe_unused]] const bool in_runs = takes_gathered_runs<run, G::columns>(to.matrix);
+    if constexpr (!Fast) {
+        if (!in_runs) return write_cells(thread_rows(own), from);
+    }
+    OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
+        const int down = G::slot_row(i * run), right = G::thread_column() + G::slot_column(i * run);
+        if (G::is_owner() && own.has(down, right))
+            *(typename unaligned<bytes>::pointer)own.address(down, right) = piece<impl::word<bytes>>(&from, i);
+    }
+}
+
+}  // namespace detail
+
+template <typename Layout, typename T, typename Rows, bool Fast>
+OPUS_TILE_D tile<bool, Layout> inside(const gathered<T, Rows, Fast>& place) {
+    const auto has = [&](int index, int column) { return detail::row_at(place.matrix, index).has(0, column); };
+    return tiles::map(has, tiles::indices_for<Layout>(place.indices), tiles::column_index<Layout>());
+}
+
 }  // namespace opus::tiles
 
 // ==== tile/access.hpp ====
@@ -1293,6 +1524,8 @@ template <typename View> inline constexpr bool is_transposed<transposed_view<Vie
 template <typename Memory> inline constexpr bool is_read_only = false;
 template <typename T> inline constexpr bool is_read_only<global<const T>> = true;
 template <typename T, bool Fast> inline constexpr bool is_read_only<window<const T, Fast>> = true;
+template <typename T, typename Rows, bool Fast>
+inline constexpr bool is_read_only<gathered<const T, Rows, Fast>> = true;
 
 // With the slots that hold neighbours in a row first, as far as one access reaches.
 constexpr bit_layout with_runs_first(bit_layout layout, int element_bits) {
@@ -1395,8 +1628,8 @@ template <int Rows, int Columns, int Waves = 1, typename Memory> OPUS_TILE_D voi
 
 }  // namespace opus::tiles
 
-// ==== tile/fetch.hpp ====
-// Copies from global memory to LDS that run behind other work: fetch starts one, and land finishes it.
+// ==== tile/copies.hpp ====
+// The ways by which an LDS tile, or a part of one, is filled from global memory without passing through registers.
 
 namespace opus::tiles {
 
@@ -1409,24 +1642,16 @@ enum class route {
 
 namespace detail {
 
-// A load to LDS that is narrower than the widest access would take more instructions than the way through registers.
-template <typename Shared, int Waves> constexpr route best_route() {
-    constexpr int row_bytes = Shared::row_bytes;
-    if (row_bytes < widest_access) return route::registers;
-#if OPUS_HAS_TDM
-    constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval.limit() &&
-                          Shared::padding <= 4 * (impl::tdm_group1::pad_amount.limit() + 1);
-    if (!Shared::swizzled_bits && (!Shared::padding || pads)) return route::tensor;
-#endif
-    if (Shared::rows * row_bytes < Waves * impl::wave_lanes * widest_access) return route::registers;
-    if (impl::async_load_widths >> widest_access & 1) return route::direct;
-    return impl::hardware_places_lanes<widest_access> && !Shared::padding ? route::direct : route::registers;
-}
+// Where the loads to LDS are all narrower than the widest access, the way through registers takes fewer instructions.
+inline constexpr bool has_direct_route = OPUS_HAS_ASYNC_LOAD_LDS || impl::hardware_places_lanes<widest_access>;
 
 // In the order of the LDS addresses: a run, the lanes, `turns` of a wave's runs, the waves, and its other runs.
+// Waves for which nothing is left repeat others.
 constexpr bit_layout in_address_order(int rows, int columns, int waves, int run, int turns) {
     const int size = log2(rows * columns), lanes_from = log2(run), waves_from = lanes_from + lane_bits + log2(turns);
-    const auto nth = [&](int b) { return b < log2(columns) ? column_axis + b : row_axis + b - log2(columns); };
+    const auto nth = [&](int b) {
+        return b >= size ? copy : b < log2(columns) ? column_axis + b : row_axis + b - log2(columns);
+    };
     bit_layout layout{lane_bits + log2(waves), 0, {}};
     for (int b = 0; b < lane_bits; ++b) append(layout, nth(lanes_from + b));
     for (int b = 0; b < log2(waves); ++b) append(layout, nth(waves_from + b));
@@ -1436,122 +1661,345 @@ constexpr bit_layout in_address_order(int rows, int columns, int waves, int run,
     return layout;
 }
 
-template <int Waves, typename Shared, typename Cell, bool Fast>
-OPUS_TILE_D void copy_direct(const shared_part<Shared, Shared::rows, Shared::columns>& to,
-                             const window<Cell, Fast>& from) {
-    constexpr int run = widest_access / sizeof(Cell), columns = Shared::row_bytes / sizeof(Cell);
+// A single column, of which all lanes of a wave hold the same band of rows.
+constexpr bit_layout in_bands(int rows, int waves) {
+    const int band_bits = log2(most(rows / waves, 1));
+    bit_layout layout{lane_bits + log2(waves), 0, {}};
+    for (int b = 0; b < lane_bits; ++b) append(layout, copy);
+    for (int b = band_bits; b < band_bits + log2(waves); ++b) append(layout, b < log2(rows) ? row_axis + b : copy);
+    for (int b = 0; b < band_bits; ++b) append(layout, row_axis + b);
+    return layout;
+}
+
+// How that many waves fill a part. Each wave starts the same number of copies, since land counts on that.
+template <int Waves, typename Part> struct copy_plan;
+template <int Waves, typename Shared, int Rows, int Columns>
+struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
+    using lds = Shared;
+    using cell = typename Shared::cell;
+    static constexpr int waves = Waves, rows = Rows, row_bytes = Columns * impl::bits_of<typename Shared::element> / 8;
+    static constexpr int columns = row_bytes / sizeof(cell), share = Rows * row_bytes / (Waves * impl::wave_lanes);
+
+    // A small tile is shared out in narrower runs, which take fewer registers and leave no thread idle.
+    using in_registers = spread<Rows, columns, Waves, most(least(most(share, 4), widest_access) / sizeof(cell), 1)>;
+
+    static constexpr int width = share >= widest_access ? widest_access : 4, turns = most(share / width, 1);
+    template <bool neighbours>
+    using direct =
+        typename made<in_address_order, Rows, columns, Waves, width / sizeof(cell), neighbours ? turns : 1>::type;
+
+    static constexpr int band = most(Rows / Waves, 1);
+
+    // As an int, since each comparison of enums is slow to compile.
+    static constexpr int best = [] {
+        constexpr bool whole_rows = Columns == Shared::columns;
+        if (!has_direct_route || row_bytes < widest_access) return int(route::registers);
+#if OPUS_HAS_TDM
+        constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval.limit() &&
+                              Shared::padding <= 4 * (impl::tdm_group1::pad_amount.limit() + 1);
+        if (whole_rows && !Shared::swizzled_bits && (!Shared::padding || pads)) return int(route::tensor);
+#endif
+        if (Rows * row_bytes < impl::wave_lanes * width || sizeof(cell) > width) return int(route::registers);
+        return int(OPUS_HAS_ASYNC_LOAD_LDS || (whole_rows && !Shared::padding) ? route::direct : route::registers);
+    }();
+};
+
+// The rare path. It starts no copy that land could count, so it finishes the earlier ones too.
+template <typename Part, typename Tile> OPUS_TILE_D void copy_at_once(const Part& to, const Tile& cells) {
+    write(to, cells);
+    opus::s_wait_asynccnt<impl::none_left<Tile::slots>>();
+}
+
+#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+// As impl::buffer_load_to_lds, from an address for each lane. The builtin takes no template argument as its width.
+OPUS_D_EXTERN void pointer_load_to_lds(__attribute__((address_space(1))) void* from, OPUS_LDS_ADDR void* to, int bytes,
+                                       int shift, int aux) __asm("llvm.amdgcn.global.load.lds");
+#endif
+
+// The LDS address behind which the hardware places the lanes of this wave's first copy.
+template <typename Plan, int turns, typename Part> OPUS_TILE_D unsigned first_target(const Part& to) {
+    constexpr int step = turns * impl::wave_lanes * Plan::width,
+                  steps = least(Plan::rows * Plan::row_bytes / step, Plan::waves);
+    return to.base + to.row * Plan::lds::pitch + wave::uniform(unsigned((thread() >> lane_bits) % steps * step));
+}
+
+// Lanes land side by side, so each fetches the piece that the swizzle puts at its place.
+template <typename Plan, typename Layout, typename Part> OPUS_TILE_D int placed_column(const Part& to, int slot) {
+    using G = geometry<Layout>;
+    const unsigned swizzle = Plan::lds::swizzle(to.row + G::thread_row() + G::slot_row(slot));
+    return (G::thread_column() + G::slot_column(slot)) ^ swizzle / sizeof(typename Plan::cell);
+}
+
+template <typename Plan, typename Layout, typename Part>
+OPUS_TILE_D void load_async([[maybe_unused]] const Part& to, [[maybe_unused]] int slot,
+                            [[maybe_unused]] const char* source) {
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    impl::async_load_to_lds<Plan::width, 0, 0>(source,
+                                               reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
+#endif
+}
+
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
     // In the fast form a wave's copies are neighbours, which immediates can reach. Else the waves take turns, so that
     // a lane's rows lie far enough apart to share a swizzle and a check of the column.
-    constexpr int copy_bytes = impl::wave_lanes * widest_access;
-    constexpr int turns = Fast ? Shared::rows * Shared::row_bytes / Waves / copy_bytes : 1;
-    using Layout = typename made<in_address_order, Shared::rows, columns, Waves, run, turns>::type;
+    using Layout = typename Plan::template direct<Fast>;
     using G = geometry<Layout>;
-    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, columns>(from);
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
     if constexpr (!Fast) {
-        if (!in_runs) return write(to, read_cells<Layout>(from));
+        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
     }
 #if OPUS_HAS_ASYNC_LOAD_LDS
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
         const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
-        const char* source = from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes;
-        impl::async_load_to_lds<widest_access, 0, 0>(
-            source, reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
+        load_async<Plan, Layout>(to, slot,
+                                 from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes);
     }
 #else
-    const run_buffer<G::rows, Cell, Fast> runs(from);
-    const unsigned first = to.base + wave::uniform(unsigned((thread() >> lane_bits) % Waves * (turns * copy_bytes)));
-    opus::static_for<G::slots / run>([&](auto i) OPUS_INLINE {
-        // Lanes land side by side, so each fetches the piece that the swizzle puts at its place.
-        const int row = G::thread_row() + G::slot_row(i.value * run);
-        const int column = (G::thread_column() + G::slot_column(i.value * run)) ^ Shared::swizzle(row) / sizeof(Cell);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(from);
+    const unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
+    opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
+        const int row = G::thread_row() + G::slot_row(i.value * run),
+                  column = placed_column<Plan, Layout>(to, i.value * run);
         // The immediate moves both ends. It spares a new LDS address, if the rows are long enough to take it back.
-        constexpr int target = i.value * (Fast ? 1 : Waves) * copy_bytes;
-        constexpr int shift = Fast ? target & impl::largest_lds_copy_shift(widest_access) : 0;
-        impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(first + target - shift), widest_access,
+        constexpr int target = i.value * (Fast ? 1 : Plan::waves) * impl::wave_lanes * width;
+        constexpr int shift = Fast ? target & impl::largest_lds_copy_shift(width) : 0;
+        impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(first + target - shift), width,
                                  runs.offset(row, column) - shift, runs.wave_offset, shift, 0);
     });
 #endif
 }
 
+template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& from) {
+    using Layout = typename Plan::template direct<true>;
+    using G = geometry<Layout>;
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    const auto own = rows_of<Layout>(from);
+    [[maybe_unused]] const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
+    if constexpr (!Fast) {
+        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_rows(own)));
+    }
+#if OPUS_HAS_ASYNC_LOAD_LDS
+    OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
+        load_async<Plan, Layout>(to, slot,
+                                 run_source(own.row(G::slot_row(slot)), G::thread_column() + G::slot_column(slot)));
+    }
+#elif OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+    const unsigned first = first_target<Plan, Plan::turns>(to);
+    opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
+        constexpr int slot = i.value * run, target = i.value * impl::wave_lanes * width;
+        constexpr int shift = target & impl::largest_lds_copy_shift(width);
+        const char* source = run_source(own.row(G::slot_row(slot)), placed_column<Plan, Layout>(to, slot), shift);
+        pointer_load_to_lds((__attribute__((address_space(1))) void*)source,
+                            impl::lds_pointer<void>(first + target - shift), width, shift, 0);
+    });
+#endif
+}
+
 #if OPUS_HAS_TDM
-// Each wave copies a band of rows. The hardware sees to the far edges.
-template <int Waves, typename Shared, typename Cell, bool Fast>
-OPUS_TILE_D void copy_tensor(const shared_part<Shared, Shared::rows, Shared::columns>& to,
-                             const window<Cell, Fast>& from) {
-    constexpr int run = widest_access / sizeof(Cell), columns = Shared::row_bytes / sizeof(Cell);
-    constexpr int bands = least(Waves, Shared::rows), band = Shared::rows / bands;
-    using Word = bits_in<Cell>;
-    using Padding = tdm_traits::padding<Word, Shared::padding ? columns : 0, Shared::padding / sizeof(Word)>;
-    if constexpr (Fast) takes_runs<run, Shared::rows, columns>(from);
-    else if (!is_regular<run, Shared::rows>(from))
-        return write(to, read_cells<spread<Shared::rows, columns, Waves, run>>(from));
+template <typename Plan, int rows, typename... Policy>
+using tensor_window = tdm<bits_in<typename Plan::cell>, seq<Plan::columns, rows>,
+                          tdm_traits::padding<bits_in<typename Plan::cell>, Plan::lds::padding ? Plan::columns : 0,
+                                              Plan::lds::padding / sizeof(typename Plan::cell)>,
+                          Policy...>;
+
+// Set field by field, so that what does not change can leave a loop. The hardware sees to the far edges.
+template <typename Plan, typename Window, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D auto describe_copy(const Part& to, int first_row, const window<Cell, Fast>& from) {
+    typename Window::descriptor descriptor;
+    descriptor.set_lds_addr(to.base + (to.row + first_row) * Plan::lds::pitch);
+    descriptor.set_global_addr(reinterpret_cast<__UINTPTR_TYPE__>(from.address(0, 0)));
+    descriptor.set_tensor_dim0(Fast ? Plan::columns : most(from.columns - from.column, 0));
+    descriptor.set_tensor_dim1(most(from.rows - from.row, 0));
+    descriptor.set_tensor_dim0_stride(unsigned(from.stride));
+    return descriptor;
+}
+
+template <typename Plan> OPUS_TILE_D int first_row_of_band() {
+    return opus::waveid_in_workgroup() % (Plan::rows / Plan::band) * Plan::band;
+}
+
+// Each wave copies a band of rows.
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_tensor(const Part& to, const window<Cell, Fast>& from) {
+    constexpr int run = widest_access / sizeof(Cell);
+    if constexpr (Fast) {
+        takes_runs<run, Plan::rows, Plan::columns>(from);
+    } else if (!is_regular<run, Plan::rows>(from)) {
+        using Layout = spread<Plan::rows, Plan::columns, Plan::waves, run>;
+        write(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
+        return opus::s_wait_tensorcnt<impl::none_left<run>>();  // as in copy_at_once
+    }
     OPUS_EXPECT(impl::is_uniform(from.address(0, 0)), "tiles::fetch: all threads must give the same window");
-    const unsigned wave = opus::waveid_in_workgroup() % Waves;
-    if (wave >= bands) return;
-    // Set field by field, so that what does not change can leave a loop.
-    const auto own = from.at(wave * band, 0);
-    const auto shape = opus::make_tdm<Word, seq<columns, band>, Padding>(0, nullptr, 0, 0, 0);
-    auto descriptor = shape.make_descriptor();
-    descriptor.set_lds_addr(to.base + wave * band * Shared::pitch);
-    descriptor.set_global_addr(reinterpret_cast<__UINTPTR_TYPE__>(own.address(0, 0)));
-    descriptor.set_tensor_dim0(Fast ? columns : most(own.columns - own.column, 0));
-    descriptor.set_tensor_dim1(most(own.rows - own.row, 0));
-    descriptor.set_tensor_dim0_stride(unsigned(own.stride));
-    shape.async_load(descriptor);
+    using Window = tensor_window<Plan, Plan::band>;
+    const int first = first_row_of_band<Plan>();
+    Window::async_load(describe_copy<Plan, Window>(to, first, from.at(first, 0)));
+}
+
+inline constexpr int indices_in_descriptor = sizeof(impl::tdm_upper_groups<true>) / sizeof(int);
+
+template <typename Plan, typename Part, typename Cell, bool Fast, int count>
+OPUS_TILE_D void copy_listed_rows(const Part& to, int first_row, const window<Cell, Fast>& matrix,
+                                  const unsigned (&rows)[count]) {
+    using Window = tensor_window<Plan, count, tdm_traits::gather<32>>;
+    auto descriptor = describe_copy<Plan, Window>(to, first_row, matrix);
+    __builtin_memcpy(static_cast<void*>(&descriptor.groups23), rows, sizeof(rows));
+    Window::async_load(descriptor);
+}
+
+template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D void copy_tensor(const Part& to, const gathered<Cell, Rows, Fast>& from) {
+    constexpr int count = least(Plan::band, indices_in_descriptor), run = widest_access / sizeof(Cell);
+    const int first = first_row_of_band<Plan>();
+    window<Cell, Fast> matrix = from.matrix;
+    matrix.row = 0;
+    if constexpr (Fast) {
+        takes_runs<run, 2, Plan::columns>(matrix);
+    } else if (!is_regular<run, 2>(matrix)) {
+        for_each_slot_rolled(from.indices, [&](int slot, int index) OPUS_INLINE {
+            const auto row = row_at(from.matrix, index);
+            const unsigned start = to.base + (to.row + first + slot) * Plan::lds::pitch;
+            _Pragma("nounroll") for (int column = opus::lane_id(); column < Plan::columns; column += impl::wave_lanes)
+                impl::lds_pointer<Cell>(start)[column] = row.get(0, column);
+        });
+        return opus::s_wait_tensorcnt<impl::none_left<run>>();  // as in copy_at_once
+    }
+    OPUS_EXPECT(impl::is_uniform(matrix.address(0, 0)), "tiles::fetch: all threads must give the same window");
+    const unsigned height = most(matrix.rows, 0);
+    OPUS_UNROLL for (int done = 0; done < Plan::band; done += count) {
+        // The hardware notices rows outside the matrix only if the list ascends.
+        unsigned rows[count];
+        bool descends = false, leaves = false;
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            const unsigned row = row_at(from.matrix, from.indices.values[done + i]).row;
+            rows[i] = row < height ? row : height;
+            leaves |= row >= height, descends |= i && rows[i] < rows[i - 1];
+        }
+        if (__builtin_expect(!(descends & leaves), true)) {
+            copy_listed_rows<Plan>(to, first + done, matrix, rows);
+            continue;
+        }
+        _Pragma("nounroll") for (int i = 0; i < count; ++i) {
+            copy_listed_rows<Plan>(to, first + done + i, matrix, {rows[0]});
+            OPUS_UNROLL for (int next = 1; next < count; ++next) rows[next - 1] = rows[next];
+        }
+    }
 }
 #endif
 
-template <route way> struct copy_in_flight {
-    OPUS_TILE_D void land() const {
-        if constexpr (int(way) == int(route::tensor)) opus::s_wait_tensorcnt<0>();
-        else opus::s_wait_asynccnt<0>();
-    }
+}  // namespace detail
+}  // namespace opus::tiles
+
+// ==== tile/fetch.hpp ====
+// Copies from global memory to LDS that run behind other work: fetch starts one, and land finishes it.
+
+namespace opus::tiles {
+namespace detail {
+
+template <typename Lds> using part_of = decltype(static_cast<const Lds*>(nullptr)->cells());
+
+// How many copies of each kind a fetch has started, at least, in each wave.
+template <int Direct, int Tensor> struct copies_in_flight {
+    static constexpr int direct = Direct, tensor = Tensor;
+    OPUS_TILE_D void empty_registers() const {}
 };
 template <typename Part, typename Tile> struct copy_in_registers {
+    static constexpr int direct = 0, tensor = 0;
     Part to;
     Tile cells;
-    OPUS_TILE_D void land() const { write(to, cells); }
+    OPUS_TILE_D void empty_registers() const { write(to, cells); }
 };
+
+// A negative count asks for no wait.
+template <int direct, int tensor, typename... Fetch> OPUS_TILE_D void land_leaving(const Fetch&... fetches) {
+    sched::barrier();  // or LLVM puts the wait ahead of the work that should hide it
+    (fetches.empty_registers(), ...);
+    if constexpr (has_direct_route && direct >= 0) opus::s_wait_asynccnt<direct>();
+    if constexpr (OPUS_HAS_TDM && tensor >= 0) opus::s_wait_tensorcnt<tensor>();
+    wave::barrier();
+}
+
+template <typename Plan, route Route>
+inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) : Plan::best;
 
 }  // namespace detail
 
-// Starts to fill an LDS tile from a global matrix or window. `Waves` is all of the workgroup's waves, or 1 where each
-// fills a tile of its own.
-template <int Waves, route Route = route::best, typename Shared, typename Memory>
-[[nodiscard("pass the result to tiles::land")]] OPUS_TILE_D auto fetch(Shared& to, const Memory& from) {
-    static_assert(!detail::is_transposed<Memory> && __is_same(typename Shared::element, typename Memory::element),
+// Row indices in the layout in which a fetch into an `Lds`, the type of an LDS tile or part, uses them. A fetch that
+// gets them in any other retiles them each time, so call this ahead of a loop.
+template <int Waves, typename Lds, route Route = route::best, typename Indices>
+OPUS_TILE_D auto indices_for_fetch(const Indices& indices) {
+    using Plan = detail::copy_plan<Waves, detail::part_of<Lds>>;
+    constexpr int way = detail::way_of<Plan, Route>;
+    if constexpr (way == int(route::tensor))
+        return wave::uniform(
+            tiles::indices_for<typename detail::made<detail::in_bands, Plan::rows, Waves>::type>(indices));
+    else if constexpr (way == int(route::direct))
+        return tiles::indices_for<typename Plan::template direct<true>>(indices);
+    else return tiles::indices_for<typename Plan::in_registers>(indices);
+}
+
+// Starts to fill an LDS tile or part from a global matrix or window. `Waves` is all of the workgroup's waves, or 1
+// where each fills a tile of its own.
+template <int Waves, route Route = route::best, typename Lds, typename Memory>
+[[nodiscard("pass the result to tiles::land")]] OPUS_TILE_D auto fetch(const Lds& to, const Memory& from) {
+    constexpr bool transposes = detail::is_transposed<Lds> || detail::is_transposed<Memory>;
+    static_assert(!transposes && __is_same(typename Lds::element, typename Memory::element),
                   "tiles::fetch neither converts nor transposes; load and store do");
-    // As ints, since each comparison of enums is slow to compile.
-    constexpr int best = int(detail::best_route<Shared, Waves>()),
-                  way = int(Route) == int(route::best) ? best : int(Route);
-    OPUS_TILE_ASSERT(way == best || way == int(route::registers),
-                     "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
-    OPUS_EXPECT_THREADS(Waves * impl::wave_lanes);
-    if constexpr (detail::is_transposed<Memory>) {
-        return detail::copy_in_flight<route(way)>{};
-    } else if constexpr (way == int(route::registers) || way != best) {
-        constexpr int cell_bytes = sizeof(typename Shared::cell);
-        // A small tile is shared out in narrower runs, which take fewer registers and leave no thread idle.
-        constexpr int share = Shared::rows * Shared::row_bytes / (Waves * impl::wave_lanes);
-        constexpr int run_bytes =
-            detail::least(detail::most(share, detail::most(cell_bytes, 4)), detail::widest_access);
-        using Layout = spread<Shared::rows, Shared::row_bytes / cell_bytes, Waves, run_bytes / cell_bytes>;
-        using Copy = detail::copy_in_registers<decltype(to.cells()), tile<typename Shared::cell, Layout>>;
-        return Copy{to.cells(), detail::read<Layout>(from.cells())};
+    if constexpr (transposes) {
+        return detail::copies_in_flight<0, 0>{};
     } else {
+        using Part = detail::part_of<Lds>;
+        using Plan = detail::copy_plan<Waves, Part>;
+        constexpr int way = detail::way_of<Plan, Route>;
+        OPUS_TILE_ASSERT(int(Route) == way || int(Route) == int(route::best),
+                         "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
+        OPUS_EXPECT_THREADS(Waves * impl::wave_lanes);
+        if constexpr (way == int(route::registers)) {
+            using Layout = typename Plan::in_registers;
+            return detail::copy_in_registers<Part, tile<typename Plan::cell, Layout>>{
+                to.cells(), detail::read<Layout>(from.cells())};
+        } else if constexpr (way == int(route::direct)) {
+            detail::copy_direct<Plan>(to.cells(), from.cells());
+            return detail::copies_in_flight<Plan::turns, 0>{};
+        }
 #if OPUS_HAS_TDM
-        if constexpr (way == int(route::tensor)) detail::copy_tensor<Waves>(to.cells(), from.cells());
+        else if constexpr (detail::is_gathered<Memory>) {
+            detail::copy_tensor<Plan>(to.cells(),
+                                      from.matrix.at(tiles::indices_for_fetch<Waves, Lds>(from.indices), 0).cells());
+            return detail::copies_in_flight<0, detail::most(Plan::band / detail::indices_in_descriptor, 1)>{};
+        } else {
+            detail::copy_tensor<Plan>(to.cells(), from.cells());
+            return detail::copies_in_flight<0, 1>{};
+        }
 #endif
-        if constexpr (way == int(route::direct)) detail::copy_direct<Waves>(to.cells(), from.cells());
-        return detail::copy_in_flight<route(way)>{};
     }
 }
 
 // Finishes this wave's share of some fetches. Other waves see it after the next barrier.
 template <typename... Fetch> OPUS_TILE_D void land(const Fetch&... fetches) {
-    sched::barrier();  // or LLVM puts the wait ahead of the work that should hide it
-    (fetches.land(), ...);
-    wave::barrier();
+    detail::land_leaving<(Fetch::direct || ...) ? 0 : -1, (Fetch::tensor || ...) ? 0 : -1>(fetches...);
+}
+
+// The counted form, for pipelines. The fetches are the newest group. All earlier fetches finish, except that the last
+// `InFlight` groups like this one, itself included, may stay in flight. land<0>() finishes everything.
+template <int InFlight, typename... Fetch> OPUS_TILE_D auto land(const Fetch&... fetches) {
+    static_assert(InFlight >= 0 && InFlight < 1 << 16, "tiles::land: the count of groups in flight is 0 to 65535");
+    static_assert(InFlight == 0 || sizeof...(Fetch),
+                  "tiles::land: a count needs the newest fetches, which it counts in");
+    detail::land_leaving<InFlight*(Fetch::direct + ... + 0), InFlight*(Fetch::tensor + ... + 0)>(fetches...);
+}
+
+// As opus::sync_threads, but it leaves fetches in flight.
+OPUS_TILE_D void barrier() {
+#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "global");
+    detail::lds_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "global");
+#else
+    opus::sync_threads();
+#endif
 }
 
 // `stages[index]`, for an array of LDS tiles. The harness checks the index.
@@ -1686,9 +2134,9 @@ OPUS_TILE_D tile<T, To> through_lds(const tile<T, From>& from, int i = 0, int j 
     OPUS_EXPECT(impl::count_threads(true) == unsigned(block_size_x() * block_size_y() * block_size_z()),
                 "tiles: a reduction, slice or retile across waves needs all threads of the workgroup");
     tiles::store(space, from);
-    workgroup::lds_barrier();
+    lds_barrier();
     const auto to = tiles::load<To>(space.template part<geometry<To>::rows, geometry<To>::columns>(i, j));
-    workgroup::lds_barrier();  // the next exchange may overwrite the space
+    lds_barrier();  // the next exchange may overwrite the space
     return to;
 }
 
@@ -1787,11 +2235,12 @@ OPUS_TILE_D tile<T, Layout> update_each(const shared_part<Shared, Rows, Columns>
     return values;
 }
 
-template <update how, typename T, typename Layout, bool Fast>
-OPUS_TILE_D tile<T, Layout> update_each(const window<T, Fast>& to, tile<T, Layout> values) {
+// A window, or the thread's own gathered rows.
+template <update how, typename T, typename Layout, typename View>
+OPUS_TILE_D tile<T, Layout> update_each(const View& to, tile<T, Layout> values) {
     using G = geometry<Layout>;
     constexpr int run = goes_in_pairs<how, T> ? least(run_of<T, Layout>, 2) : 1;
-    const int row = G::thread_row(), column = G::thread_column();
+    const int row = is_own_rows<View> ? 0 : G::thread_row(), column = G::thread_column();
     const auto update_slot = [&](int slot, T value) OPUS_INLINE {
         const int down = row + G::slot_row(slot), right = column + G::slot_column(slot);
         return to.has(down, right) ? update_at<how>(to.address(down, right), value) : T{};
@@ -1801,7 +2250,7 @@ OPUS_TILE_D tile<T, Layout> update_each(const window<T, Fast>& to, tile<T, Layou
             values.values[slot] = update_slot(slot, values.values[slot]);
         }
     } else if (takes_runs<run, G::rows, G::columns>(to)) {
-        const run_buffer<G::rows, T, Fast> runs(to);
+        const run_buffer<G::rows, View> runs{to};
         OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
             const auto addend = piece<impl::native_vector<T, run>>(&values, slot / run);
             const auto old = detail::add_run(addend, to, runs, row + G::slot_row(slot), column + G::slot_column(slot));
@@ -1836,7 +2285,8 @@ OPUS_TILE_D auto atomically(const Memory& to, const tile<From, Layout>& from) {
         using Order =
             impl::choose<goes_in_pairs<how, T>, typename derived<with_neighbours_paired, Layout>::type, Layout>;
         auto values = within_wave<Order>(tiles::convert<T>(from));
-        if (geometry<Order>::is_owner()) values = update_each<how>(to.cells(), values);
+        const auto place = rows_of<Order>(to.cells());
+        if (geometry<Order>::is_owner()) values = update_each<how>(place, values);
         if constexpr (Returns) return within_wave<Layout>(from_owners(values));
         else return tile<T, Layout>{};
     }

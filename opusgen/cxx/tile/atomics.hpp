@@ -75,11 +75,12 @@ OPUS_TILE_D tile<T, Layout> update_each(const shared_part<Shared, Rows, Columns>
     return values;
 }
 
-template <update how, typename T, typename Layout, bool Fast>
-OPUS_TILE_D tile<T, Layout> update_each(const window<T, Fast>& to, tile<T, Layout> values) {
+// A window, or the thread's own gathered rows.
+template <update how, typename T, typename Layout, typename View>
+OPUS_TILE_D tile<T, Layout> update_each(const View& to, tile<T, Layout> values) {
     using G = geometry<Layout>;
     constexpr int run = goes_in_pairs<how, T> ? least(run_of<T, Layout>, 2) : 1;
-    const int row = G::thread_row(), column = G::thread_column();
+    const int row = is_own_rows<View> ? 0 : G::thread_row(), column = G::thread_column();
     const auto update_slot = [&](int slot, T value) OPUS_INLINE {
         const int down = row + G::slot_row(slot), right = column + G::slot_column(slot);
         return to.has(down, right) ? update_at<how>(to.address(down, right), value) : T{};
@@ -89,7 +90,7 @@ OPUS_TILE_D tile<T, Layout> update_each(const window<T, Fast>& to, tile<T, Layou
             values.values[slot] = update_slot(slot, values.values[slot]);
         }
     } else if (takes_runs<run, G::rows, G::columns>(to)) {
-        const run_buffer<G::rows, T, Fast> runs(to);
+        const run_buffer<G::rows, View> runs{to};
         OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
             const auto addend = piece<impl::native_vector<T, run>>(&values, slot / run);
             const auto old = detail::add_run(addend, to, runs, row + G::slot_row(slot), column + G::slot_column(slot));
@@ -124,7 +125,8 @@ OPUS_TILE_D auto atomically(const Memory& to, const tile<From, Layout>& from) {
         using Order =
             impl::choose<goes_in_pairs<how, T>, typename derived<with_neighbours_paired, Layout>::type, Layout>;
         auto values = within_wave<Order>(tiles::convert<T>(from));
-        if (geometry<Order>::is_owner()) values = update_each<how>(to.cells(), values);
+        const auto place = rows_of<Order>(to.cells());
+        if (geometry<Order>::is_owner()) values = update_each<how>(place, values);
         if constexpr (Returns) return within_wave<Layout>(from_owners(values));
         else return tile<T, Layout>{};
     }

@@ -49,9 +49,11 @@ OPUS_TILE_D bool takes_runs(const window<Cell, Fast>& place) {
     }
 }
 
+template <int Rows, typename View> struct run_buffer;
+
 // The buffer starts at the tile's first row, so a matrix may be larger than 4 GiB, and a loop along the row changes
 // only the wave's offset.
-template <int Rows, typename Cell, bool Fast> struct run_buffer {
+template <int Rows, typename Cell, bool Fast> struct run_buffer<Rows, window<Cell, Fast>> {
     __amdgpu_buffer_rsrc_t buffer;
     unsigned pitch;
     int wave_offset, columns_left;
@@ -141,7 +143,7 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     if constexpr (!Fast) {
         if (!in_runs) return read_cells<Cell, Layout>(thread_window<Layout>(from));
     }
-    const run_buffer<G::rows, Cell, Fast> runs(from);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(from);
     const int row = G::thread_row(), column = G::thread_column();
     tile<Cell, Layout> to;
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
@@ -159,7 +161,7 @@ OPUS_TILE_D void write(const window<Cell, Fast>& to, const tile<Cell, Layout>& f
     if constexpr (!Fast) {
         if (!in_runs) return write_cells(thread_window<Layout>(to), from);
     }
-    const run_buffer<G::rows, Cell, Fast> runs(to);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(to);
     const int row = G::thread_row(), column = G::thread_column();
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
         const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::is_owner());

@@ -128,7 +128,7 @@ OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
                                  from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes);
     }
 #else
-    const run_buffer<G::rows, Cell, Fast> runs(from);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(from);
     const unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
     opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
         const int row = G::thread_row() + G::slot_row(i.value * run),

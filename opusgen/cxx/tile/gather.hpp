@@ -31,13 +31,18 @@ constexpr bit_map row_to_slot(const bit_layout& layout) {
     return map;
 }
 
-// The rows of which a thread holds a part. `down` is a slot's row, and known to the compiler.
+// The rows of which a thread holds a part. `down` is a slot's row.
 template <typename Layout, typename Cell, bool Fast> struct own_rows {
+    using element = Cell;
     window<Cell, Fast> matrix;
     tile<int, per_row<Layout>> indices;
 
     OPUS_TILE_D window<Cell, Fast> row(int down) const {
-        return row_at(matrix, indices.values[deposit<row_to_slot(per_row<Layout>::value)>(down)]);
+        // A choice, since indexing in a rolled loop would send the indices to scratch memory.
+        const int slot = deposit<row_to_slot(per_row<Layout>::value)>(down);
+        int index = -1;
+        OPUS_UNROLL for (int i = 0; i < per_row<Layout>::elements; ++i) index = i == slot ? +indices.values[i] : +index;
+        return row_at(matrix, index);
     }
     OPUS_TILE_D Cell get(int down, int right) const { return row(down).get(0, right); }
     OPUS_TILE_D void set(int down, int right, Cell value) const { row(down).set(0, right, value); }
@@ -45,10 +50,16 @@ template <typename Layout, typename Cell, bool Fast> struct own_rows {
     OPUS_TILE_D Cell* address(int down, int right) const { return row(down).address(0, right); }
 };
 
+template <typename View> inline constexpr bool is_own_rows = false;
+template <typename Layout, typename Cell, bool Fast>
+inline constexpr bool is_own_rows<own_rows<Layout, Cell, Fast>> = true;
+
 template <typename Layout, typename Cell, typename Rows, bool Fast>
 OPUS_TILE_D own_rows<Layout, Cell, Fast> rows_of(const gathered<Cell, Rows, Fast>& place) {
     return {place.matrix, tiles::indices_for<Layout>(place.indices)};
 }
+
+template <typename Layout, typename View> OPUS_TILE_D const View& rows_of(const View& place) { return place; }
 
 // For the rare path, with a pin as in thread_window.
 template <typename Layout, typename Cell, bool Fast> OPUS_TILE_D auto thread_rows(own_rows<Layout, Cell, Fast> own) {
@@ -63,6 +74,23 @@ OPUS_TILE_D bool takes_gathered_runs(window<Cell, Fast> place) {
     place.row = 0;
     return takes_runs<run, 1, Columns>(place);
 }
+
+// Atomic adds are best made through a buffer, so they ask whether one reaches the whole matrix.
+template <int run, int Rows, int Columns, typename Layout, typename Cell, bool Fast>
+OPUS_TILE_D bool takes_runs(const own_rows<Layout, Cell, Fast>& own) {
+    const auto& all = own.matrix;
+    return takes_gathered_runs<run, Columns>(all) && all.stride >= all.columns &&
+           static_cast<long long>(all.rows) * all.stride < static_cast<long long>(outside / sizeof(Cell));
+}
+template <int Rows, typename Layout, typename Cell, bool Fast> struct run_buffer<Rows, own_rows<Layout, Cell, Fast>> {
+    static constexpr int wave_offset = 0;
+    own_rows<Layout, Cell, Fast> own;
+    __amdgpu_buffer_rsrc_t buffer = opus::make_buffer_rsrc(own.matrix.data, outside);
+
+    OPUS_TILE_D unsigned offset(int down, int right) const {
+        return own.has(down, right) ? unsigned(own.address(down, right) - own.matrix.data) * sizeof(Cell) : outside;
+    }
+};
 
 // `shift` bytes before the run at this column of a single row, or before zeros.
 template <typename Cell, bool Fast>
