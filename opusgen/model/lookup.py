@@ -105,7 +105,8 @@ def search_terms(row: Instruction, spellings: Mapping[str, str], archs: Iterable
     types = {name for operand in row.operands.values() for name in (operand.type, *operand.dtypes)}
     names = dict.fromkeys([row.builtin, *row.mnemonics, *map(folded_name, row.mnemonics), row.shape])
     words = [*row.kind.split(), f"wave{row.wave}", *(name for name, meant in spellings.items() if meant in types)]
-    return SearchTerms(" ".join(names).lower(), [*words, *(arch.name for arch in archs)])
+    homes = dict.fromkeys(name.lower() for arch in archs for name in (arch.name, arch.family, *arch.products))
+    return SearchTerms(" ".join(names).lower(), [*words, *(name for name in homes if " " not in name)])
 
 
 def operand_types(model: Model, arch: Arch, names: tuple[str, ...], most: int) -> list[str]:

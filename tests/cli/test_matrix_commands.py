@@ -11,7 +11,7 @@ import pytest
 
 from opusgen.cli.matrix.formulas import element_formulas, place_formulas
 from opusgen.model import load_model
-from tests.support.cli import data, output, run
+from tests.support.cli import data, output, refusal, run
 from tests.support.kernels import build_kernels
 from tests.support.oracle import confirmed, digest
 from tests.support.paths import ROOT
@@ -336,8 +336,16 @@ def test_list_finds_dtypes_by_their_names(words, options):
     assert data(f"list --arch gfx950 {words}") == data(f"list --arch gfx950 {options}") != []
 
 
-def test_list_takes_an_arch_as_a_word():
-    assert len(data("list GFX90A")) == 27
+@pytest.mark.parametrize("word", ["GFX90A", "MI250X", "cdna2"])
+def test_list_takes_an_arch_as_a_word(word):
+    assert len(data(f"list {word}")) == 27
+
+
+def test_show_takes_an_element_as_it_names_it():
+    line = "show smfmac_f32_32x32x32_bf16 --element"
+    assert output(line, "A[3][8..11]") == output(line, "A[3][9]")
+    assert "such as A[3][8..11]" in refusal(line, "A[3][8..15]")
+    assert "such as B[8][3]" in refusal(line, "B[8..11][3]")
 
 
 def test_list_finds_four_mnemonics_by_the_name_that_diff_gives_them():

@@ -45,13 +45,19 @@ def _hit(view: OperandView, at: Coordinates, place: Place) -> Hit:
 
 
 def where_is(views: Views, element: str, block: int | None) -> list[Hit]:
-    """Takes `D[5][7]` or `D[5,7]`, with the block first where there is one: `D[1][5][7]`."""
-    match = re.fullmatch(r"(\w+)\[(\d{1,6}(?:,\d{1,6}){1,2})\]", "".join(element.split()).replace("][", ","))
+    """Takes `D[5][7]` or `D[5,7]`, with the block first where there is one: `D[1][5][7]`.
+
+    A run of k is taken only as the answers name it, as in `A[3][8..11]`.
+    """
+    written = "".join(element.split()).replace("][", ",")
+    match = re.fullmatch(r"(\w+)\[(\d{1,6}(?:,\d{1,6}){1,2})\]", re.sub(r"\.\.\d+", "", written, count=1))
     if not match:
         raise OpusgenError(f"bad element '{element}'; write D[ROW][COLUMN] or D[BLOCK][ROW][COLUMN]")
     view = find_view(views, match[1])
     *stated, row, column = map(int, match[2].split(","))
     stored = view.stored_at((stated[0] if stated else block or 0, row, column))
+    if ".." in written and not written.endswith(",".join(view.indices(stored[0])[-2:]) + "]"):
+        raise OpusgenError(f"'{element}' is not one element; name one, such as {view.element(stored[0])}")
     return [_hit(view, at, place) for at in stored for place in view.places(at)]
 
 
