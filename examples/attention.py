@@ -17,7 +17,7 @@ def attention(
 ) -> None:
     """softmax(scale * Q K^T) V, where no query sees a later key. The grid's x goes over queries and y over heads."""
     doubled = dsl.target().has("wmma_rdna3")  # its operands take twice the registers
-    step = max(16, min(64, dsl.target().vgprs * (8 if doubled else 16) // dim))  # keys at a time
+    step = max(16, min(64, dsl.target().vgprs * (8 if doubled else 16) >> (dim - 1).bit_length()))  # keys at a time
     qk = dsl.Product(q.dtype, QUERIES, step, dim)
     pv = dsl.Product(q.dtype, QUERIES, dim, step, chained=True, row_major_b=not doubled)
     piece = 32 if {"ds_read_tr", "ds_load_tr"} & dsl.target().features else 128  # only such loads need V swizzled
@@ -62,7 +62,7 @@ def attention(
 def attend(q: np.ndarray, k: np.ndarray, v: np.ndarray, arch: str, **options: object) -> tuple:
     """Attention over arrays of [head, position, feature], and the launch's result."""
     (heads, length, dim), out = q.shape, np.empty_like(q)
-    kernel = attention.using(dim=max(32, 1 << (dim - 1).bit_length()))
+    kernel = attention.using(dim=max(32, dim + -dim % 16))
     return out, kernel.launch((-(-length // QUERIES), heads), [q, k, v, out, dim**-0.5], arch=arch, **options)
 
 

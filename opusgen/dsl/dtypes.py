@@ -132,8 +132,8 @@ def number_type(given: object) -> NumberType:
     found = NumberType(given) if isinstance(given, str) else given
     if not isinstance(found, NumberType):
         raise KernelError(f"expected a number type, such as dsl.fp32 or a matrix's .dtype, not {given!r}")
-    if found.bits < 8 and found.bits != 4:
-        raise KernelError(f"tiles hold elements of 4 bits or whole bytes, and {found} has {found.bits} bits")
+    if found.bits < 8 and found.bits not in (4, 6):
+        raise KernelError(f"tiles hold elements of 4 bits, 6 bits or whole bytes, and {found} has {found.bits} bits")
     return found
 
 

@@ -55,7 +55,7 @@ def spread(rows: int, columns: int, *, run: int = 8, waves: int | None = None) -
     """The layout that suits row-major memory: each thread holds runs of `run` neighbours in a row."""
     shape, waves = (extent(rows, "rows"), extent(columns, "columns")), wave_count(waves)
     check_fits(shape, waves)
-    run_text = "" if extent(run, "run") == 8 else f", {int(run)}"
+    run_text = "" if power_of_two(run, "run") == 8 else f", {int(run)}"
     return Layout(shape, "tiles::spread<{}, {}, {}{}>", *shape, waves, run_text)
 
 
@@ -69,10 +69,22 @@ def layout_of(given: object) -> Layout:
 
 
 def extent(given: object, what: str) -> int:
-    """`given` as a tile's extent, which is a power of two. An error calls it `what`."""
-    if isinstance(given, int | np.integer) and 0 < given <= MAX_EXTENT and int(given).bit_count() == 1:
+    """`given` as a tile's extent. An error calls it `what`."""
+    if isinstance(given, int | np.integer) and 0 < given <= MAX_EXTENT:
         return int(given)
-    raise KernelError(f"{what} must be a Python int that is a power of two, up to {MAX_EXTENT}, not {given!r}")
+    raise KernelError(f"{what} must be a Python int from 1 to {MAX_EXTENT}, not {given!r}")
+
+
+def power_of_two(given: object, what: str) -> int:
+    """As `extent`, for what must be a power of two."""
+    if (number := extent(given, what)).bit_count() != 1:
+        raise KernelError(f"{what} must be a power of two, not {number}")
+    return number
+
+
+def room_for(size: int) -> int:
+    """The power of two that a layout spans along an axis of this size."""
+    return 1 << (size - 1).bit_length()
 
 
 def part_shape(whole: Shape, rows: object, columns: object) -> Shape:
@@ -93,7 +105,7 @@ def wave_count(waves: int | None) -> int:
 
 def check_fits(shape: Shape, waves: int) -> None:
     """Refuse a tile that would give each thread too many elements."""
-    slots = shape[0] * shape[1] // (waves * current().wave_size)
+    slots = room_for(shape[0]) * room_for(shape[1]) // (waves * current().wave_size)
     if slots > MAX_SLOTS:
         raise KernelError(f"a tile of {text_of(shape)} gives each thread {slots} elements; the limit is {MAX_SLOTS}")
 

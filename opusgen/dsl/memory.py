@@ -222,7 +222,7 @@ class Pointer(Global):
         if offset.tile_layout or offset.dtype.is_float:
             raise KernelError(f"an offset must be an integer, not {given!r}")
         if self.dtype.bits < 8:
-            raise KernelError("a 4-bit element has no address; take a .matrix and load a tile")
+            raise KernelError("a 4-bit or 6-bit element has no address; take a .matrix and load a tile")
         return offset
 
 

@@ -1,14 +1,15 @@
 """Matrix products."""
 
 from opusgen.dsl.dtypes import NumberType, fp32, fp64, i32, number_type
-from opusgen.dsl.layouts import Layout, check_fits, extent, text_of, wave_count
+from opusgen.dsl.layouts import Layout, check_fits, extent, power_of_two, room_for, text_of, wave_count
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Role
 from opusgen.dsl.trace import Traced, call, compose, current, in_force, model_in_force
 from opusgen.dsl.values import Value
 from opusgen.dsl.variables import Variable
 from opusgen.model import Arch, Model
-from opusgen.model.matrix.selector import Request, select
+from opusgen.model.dtypes import Dtype
+from opusgen.model.matrix.selector import Choice, Request, select
 from opusgen.spec.tables import Specs
 
 _SCALE_BLOCKS = (0, 16, 32)
@@ -40,21 +41,21 @@ class Product(Traced):
     ) -> None:
         trace = current()
         self.a_dtype, self.b_dtype, self.c_dtype = _types(dtype, accumulator)
-        m, n, k, side = extent(m, "m"), extent(n, "n"), extent(k, "k"), extent(side, "side")
+        m, n, k, side = extent(m, "m"), extent(n, "n"), extent(k, "k"), power_of_two(side, "side")
         if not isinstance(waves := waves or (trace.waves, 1), tuple) or len(waves) != 2:
             raise KernelError(f"waves is a pair, for the rows and the columns, not {waves!r}")
-        down, across = extent(waves[0], "waves"), extent(waves[1], "waves")
+        down, across = power_of_two(waves[0], "waves"), power_of_two(waves[1], "waves")
         check_fits((m, n), wave_count(down * across))
-        if m < side * down or n < side * across:
+        if room_for(m) < side * down or room_for(n) < side * across:
             raise KernelError(f"{down}x{across} waves need a product of at least {side * down}x{side * across}")
         if scale_block not in _SCALE_BLOCKS:
             raise KernelError(f"scale_block is 16 or 32, not {scale_block!r}")
         if packed_scales and not scale_block:
             raise KernelError("packed_scales goes with a scale_block")
-        # tile.hpp asks for the transposed product, in which a lane holds neighbours in a row.
-        names = (self.b_dtype.name, self.a_dtype.name, self.c_dtype.name)
-        request = Request(*names, side, side, k, trace.wave_size, scale_block=scale_block)
-        if not (choices := select(trace.model.matrix, trace.arch, request)):
+        request = _request(self.a_dtype, self.b_dtype, self.c_dtype, side, k, scale_block)._replace(
+            wave=trace.wave_size
+        )
+        if not (choices := _choices(trace.model, trace.arch, request)):
             raise KernelError(_why_not(trace.model, trace.arch, request))
 
         flags = {"chained": chained, "row_major_b": row_major_b, f"scale_{scale_block}": scale_block}
@@ -68,8 +69,8 @@ class Product(Traced):
         self.scale_block = scale_block
         if scales := scale_block and choices[0].instruction.scale_a:
             self._scale_types = [NumberType(name) for name in scales.dtypes]
-            self.scale_a = self._layout("scale_a", m, k // scale_block)
-            self.scale_b = self._layout("scale_b", k // scale_block, n)
+            self.scale_a = self._layout("scale_a", m, -(-k // scale_block))
+            self.scale_b = self._layout("scale_b", -(-k // scale_block), n)
 
     def zeros(self) -> Variable:
         """A new accumulator."""
@@ -117,14 +118,33 @@ def has_product(
 ) -> bool:
     """Whether an arch can multiply these types, with the default accumulator and side."""
     with in_force(model := model_in_force(specs)):
-        a, b, c = _types(dtype, None)
-    request = Request(b.name, a.name, c.name, 16, 16, k, scale_block=scale_block)
-    return bool(select(model.matrix, model.arch(arch) if isinstance(arch, str) else arch, request))
+        request = _request(*_types(dtype, None), 16, k, scale_block)
+    return bool(_choices(model, model.arch(arch) if isinstance(arch, str) else arch, request))
+
+
+def _request(a: NumberType, b: NumberType, c: NumberType, side: int, k: int | None, scale_block: int) -> Request:
+    """tile.hpp asks for the transposed product, in which a lane holds neighbours in a row."""
+    return Request(b.name, a.name, c.name, side, side, k and extent(k, "k"), scale_block=scale_block)
+
+
+def _choices(model: Model, arch: Arch, request: Request) -> list[Choice]:
+    """The instructions for these types, or else for those to which tile.hpp widens values narrower than a byte."""
+    request = request._replace(k=request.k and room_for(request.k))
+    if (choices := select(model.matrix, arch, request)) or request.scale_block:
+        return choices
+    a, b = model.dtypes[request.a], model.dtypes[request.b]
+    return select(model.matrix, arch, request._replace(a=_widened(a, b), b=_widened(b, a)))
+
+
+def _widened(own: Dtype, other: Dtype) -> str:
+    if own.bits >= 8:
+        return own.name
+    return other.name if other.is_float and other.bits >= 16 else own.name if own.is_float else "i8"
 
 
 def _types(dtype: object, accumulator: object) -> tuple[NumberType, NumberType, NumberType]:
     a, b = map(number_type, dtype if isinstance(dtype, tuple) and len(dtype) == 2 else (dtype, dtype))
-    usual = fp64 if a == fp64 else fp32 if a.is_float else i32
+    usual = fp64 if fp64 in (a, b) else fp32 if a.is_float or b.is_float else i32
     return a, b, usual if accumulator is None else number_type(accumulator)
 
 
@@ -132,11 +152,9 @@ def _why_not(model: Model, arch: Arch, request: Request) -> str:
     scaled = f" with a scale for each {request.scale_block}" if request.scale_block else ""
     types = f"{request.b} x {request.a} into {request.c}{scaled}"
     missing = f"{arch.name} has no {request.m}x{request.n} matrix instruction for {types}"
-    if deeper := select(model.matrix, arch, request._replace(k=None)):
+    if deeper := _choices(model, arch, request._replace(k=None)):
         return f"{missing} at k={request.k}; make k a multiple of {min(choice.instruction.k for choice in deeper)}"
     anywhere = request._replace(k=None, wave=None)
-    others = [
-        other.name for other in model.archs.values() if other.first_class and select(model.matrix, other, anywhere)
-    ]
+    others = [other.name for other in model.archs.values() if other.first_class and _choices(model, other, anywhere)]
     elsewhere = f" ({', '.join(others)} can)" if others else ""
     return f"{missing}{elsewhere}; `opusgen list --arch {arch.name}` shows what it has"

@@ -27,8 +27,12 @@ inline constexpr int lane_bits = __builtin_ctz(impl::wave_lanes);
 inline constexpr int widest_access = 16;
 
 constexpr bool is_power_of_two(int n) { return n > 0 && !(n & (n - 1)); }
-constexpr bool is_extent(int n) { return is_power_of_two(n) && n <= 1 << 15; }
+constexpr bool is_extent(int n) { return n > 0 && n <= 1 << 15; }
 constexpr int log2(int n) { return 31 - __builtin_clz(n | 1); }
+constexpr int bits_for(int extent) { return log2(2 * extent - 1); }
+constexpr int next_power_of_two(int n) { return 1 << bits_for(n); }
+constexpr int lowest_bit(int n) { return n & -n; }
+constexpr int rounded_up(int n, int step) { return (n + step - 1) / step * step; }
 constexpr int least(int a, int b) { return a < b ? a : b; }
 constexpr int most(int a, int b) { return a < b ? b : a; }
 
@@ -47,6 +51,20 @@ constexpr unsigned positions(const bit_layout& layout, int axis) {
     unsigned found = 0;
     for (int i = 0; i < layout.size; ++i) found |= unsigned(axis_at(layout, i) == axis) << i;
     return found;
+}
+
+// Whether a bit of the thread number helps to decide what lies within an extent.
+constexpr bool threads_reach(const bit_layout& layout, int axis, int extent) {
+    for (int i = 0; i < layout.lane_bits; ++i)
+        if (axis_at(layout, i) == axis && 1 << (layout.at[i] & 15) >= lowest_bit(extent)) return true;
+    return false;
+}
+
+// Whether each `count` neighbouring slots lie all within these extents, or all outside.
+constexpr bool keeps_together(const bit_layout& layout, int rows, int columns, int count) {
+    for (int i = layout.lane_bits; i < layout.lane_bits + log2(count); ++i)
+        if (1 << (layout.at[i] & 15) >= lowest_bit(axis_at(layout, i) == row_axis ? rows : columns)) return false;
+    return true;
 }
 
 // Hex digit i says where bit i of a number goes: 0 for nowhere, else one more than its new place.
@@ -147,6 +165,7 @@ OPUS_TILE_D bool fits_workgroup(unsigned threads) {
 // ==== tile/layouts.hpp ====
 // A tile's layout says which row bit (m0, m1, ...) or column bit (n0, ...) each bit of the thread number and of the
 // slot number carries. Threads that differ only in a bit marked copy0 hold the same elements.
+// Where an extent is no power of two, the layout is that of the next one, and what lies past the extent is spare.
 
 namespace opus::tiles {
 
@@ -154,6 +173,17 @@ namespace bits = matrix::bits;
 using matrix::slots;
 template <matrix::bit... thread_bit> using threads = matrix::lanes<thread_bit...>;
 template <typename Threads, typename Slots> using layout = matrix::fragment<Threads, Slots>;
+
+namespace detail {
+
+template <typename Layout, int Rows, int Columns> struct with_extents : Layout {};
+
+}  // namespace detail
+
+// The first rows and columns of a layout of powers of two: more than half of each.
+template <typename Layout, int Rows, int Columns>
+using trimmed = impl::choose<!(Rows & (Rows - 1)) && !(Columns & (Columns - 1)), Layout,
+                             detail::with_extents<Layout, Rows, Columns>>;
 
 // An element's row is thread_row() + slot_row(slot), and its column likewise.
 template <typename Layout> struct geometry {
@@ -167,11 +197,23 @@ private:
     static constexpr int split = all.lane_bits;
 
 public:
+    using untrimmed = Layout;
     static constexpr unsigned row_bits = detail::positions(all, detail::row_axis);
     static constexpr unsigned column_bits = detail::positions(all, detail::column_axis);
     static constexpr int rows = 1 << __builtin_popcount(row_bits), columns = 1 << __builtin_popcount(column_bits);
     static constexpr int threads = Layout::wave, slots = Layout::elements;
     static constexpr unsigned copy_bits = (threads - 1) & ~(row_bits | column_bits);
+    // How many of a thread's first slots are neighbours in a row. Such a run is spare as a whole, or not at all.
+    static constexpr int run =
+        1 << detail::run_length(detail::coordinate_map(all, split, all.size, detail::column_axis), 1);
+    // Whether all threads have the same spare slots, and no bit of a thread's coordinates is one of a slot's.
+    static constexpr bool is_even = true;
+
+    // Whether this thread's slot holds an element. A spare one may have any value, which nothing may use, so that the
+    // compiler can drop its register and all that is computed for it.
+    OPUS_TILE_D static bool holds(int) { return true; }
+    // Whether any thread's does.
+    OPUS_TILE_D static bool is_used(int) { return true; }
 
     OPUS_TILE_D static int thread_row() {
         return detail::deposit<detail::coordinate_map(all, 0, split, detail::row_axis)>(detail::thread());
@@ -189,7 +231,36 @@ public:
     OPUS_TILE_D static bool is_owner() { return !copy_bits || !(detail::thread() & copy_bits); }
 };
 
+template <typename Layout, int Rows, int Columns>
+struct geometry<detail::with_extents<Layout, Rows, Columns>> : geometry<Layout> {
+private:
+    using G = geometry<Layout>;
+    OPUS_TILE_ASSERT(detail::next_power_of_two(Rows) == G::rows && detail::next_power_of_two(Columns) == G::columns,
+                     "tiles::trimmed: the layout's extents must be the next powers of two");
+
+public:
+    static constexpr int rows = Rows, columns = Columns, run = detail::least(G::run, detail::lowest_bit(Columns));
+    static constexpr bool is_even = !detail::threads_reach(Layout::value, detail::row_axis, Rows) &&
+                                    !detail::threads_reach(Layout::value, detail::column_axis, Columns);
+
+    OPUS_TILE_D static bool is_used(int slot) { return G::slot_row(slot) < Rows && G::slot_column(slot) < Columns; }
+    OPUS_TILE_D static bool holds(int slot) {
+        if (is_even || !is_used(slot)) return is_used(slot);
+        const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
+        return (row < Rows) & (column < Columns);
+    }
+};
+
+// The layout of powers of two that it was cut from.
+template <typename Layout> using untrimmed = typename geometry<Layout>::untrimmed;
+
 namespace detail {
+
+// Whether a tile has another's extents, or 1 in their place.
+template <typename From, typename To>
+inline constexpr bool has_extents_of =
+    (geometry<From>::rows == 1 || geometry<From>::rows == geometry<To>::rows) &&
+    (geometry<From>::columns == 1 || geometry<From>::columns == geometry<To>::columns);
 
 // The layout that `make` gives for some numbers, or for a layout and some numbers.
 template <auto make, int... numbers> struct made {
@@ -201,11 +272,24 @@ template <auto make, typename Layout, int... numbers> struct derived {
     using type = matrix::fragment_of<value>;
 };
 
+// An axis keeps its extent if it keeps its bits.
+template <auto make, typename Layout, int Rows, int Columns, int... numbers>
+struct derived<make, with_extents<Layout, Rows, Columns>, numbers...> {
+    using whole = typename derived<make, Layout, numbers...>::type;
+    static constexpr int rows = geometry<whole>::rows, columns = geometry<whole>::columns;
+    using type = trimmed<whole, rows == geometry<Layout>::rows ? Rows : rows,
+                         columns == geometry<Layout>::columns ? Columns : columns>;
+};
+
 constexpr bit_layout exchange_axes(bit_layout layout) {
     for (int i = 0; i < layout.size; ++i)
         if (layout.at[i] != copy) layout.at[i] = layout.at[i] ^ row_axis ^ column_axis;
     return layout;
 }
+
+template <typename Layout, int Rows, int Columns> struct derived<exchange_axes, with_extents<Layout, Rows, Columns>> {
+    using type = with_extents<typename derived<exchange_axes, Layout>::type, Columns, Rows>;
+};
 
 constexpr bit_layout cut_to(const bit_layout& layout, int rows, int columns) {
     bit_layout cut{layout.lane_bits, 0, {}};
@@ -227,21 +311,26 @@ constexpr bit_layout crossed(const bit_layout& tall, const bit_layout& wide) {
 }
 template <typename Tall, typename Wide> struct crossing {
     static constexpr bit_layout value = crossed(Tall::value, Wide::value);
-    using type = matrix::fragment_of<value>;
+    using type = trimmed<matrix::fragment_of<value>, geometry<Tall>::rows, geometry<Wide>::columns>;
 };
 template <typename Layout> struct crossing<Layout, Layout> {
     using type = Layout;
 };
 
 // Lanes go along a row. Waves take rows first, so that a reduction along a row stays within a wave where it can.
+// Threads first take the bits that divide the extents, so that none is idle, unless that would scatter a row's runs.
 constexpr bit_layout spread_over(int rows, int columns, int waves, int run) {
-    const int row_end = row_axis + log2(rows), column_end = column_axis + log2(columns);
-    const int run_end = column_axis + log2(least(run, columns));
+    const int row_end = row_axis + bits_for(rows), column_end = column_axis + bits_for(columns);
+    const int even_rows = row_axis + __builtin_ctz(rows);
+    const int even_columns = lowest_bit(columns) > run ? column_axis + __builtin_ctz(columns) : column_end;
+    const int run_end = least(column_axis + log2(run), column_end);
     int row = row_axis, column = run_end;
     bit_layout layout{lane_bits + log2(waves), 0, {}};
-    while (layout.size < lane_bits) append(layout, column < column_end ? column++ : row < row_end ? row++ : copy);
-    while (layout.size < layout.lane_bits)
-        append(layout, row < row_end ? row++ : column < column_end ? column++ : copy);
+    while (layout.size < layout.lane_bits) {
+        const bool rows_first = layout.size >= lane_bits || column >= even_columns;
+        if (rows_first && row < even_rows) append(layout, row++);
+        else append(layout, column < column_end ? column++ : row < row_end ? row++ : copy);
+    }
     for (int b = column_axis; b < run_end; ++b) append(layout, b);
     while (column < column_end) append(layout, column++);
     while (row < row_end) append(layout, row++);
@@ -251,20 +340,20 @@ constexpr bit_layout spread_over(int rows, int columns, int waves, int run) {
 template <int Rows, int Columns, int Waves, int Run>
 struct checked_spread : made<spread_over, Rows, Columns, Waves, Run> {
     static_assert(is_extent(Rows) && is_extent(Columns) && is_power_of_two(Waves) && is_power_of_two(Run),
-                  "tiles::spread: rows, columns, waves and the run are powers of two, up to 32768");
+                  "tiles::spread: rows and columns are 1 to 32768; waves and the run are powers of two");
 };
 
 }  // namespace detail
 
 // The layout that suits row-major memory: each thread holds runs of `Run` neighbours in a row.
 template <int Rows, int Columns, int Waves = 1, int Run = 8>
-using spread = typename detail::checked_spread<Rows, Columns, Waves, Run>::type;
+using spread = trimmed<typename detail::checked_spread<Rows, Columns, Waves, Run>::type, Rows, Columns>;
 
 template <typename Layout> using transposed = typename detail::derived<detail::exchange_axes, Layout>::type;
 
 // The layout of a slice.
 template <typename Layout, int Rows, int Columns>
-using sliced = typename detail::derived<detail::cut_to, Layout, Rows, Columns>::type;
+using sliced = trimmed<typename detail::derived<detail::cut_to, untrimmed<Layout>, Rows, Columns>::type, Rows, Columns>;
 
 // One value for each row, or for each column, held by every thread that has a part of it.
 template <typename Layout> using per_row = sliced<Layout, geometry<Layout>::rows, 1>;
@@ -281,12 +370,24 @@ template <typename Column, typename Row> using outer = typename detail::crossing
 namespace opus::tiles {
 namespace detail {
 
-// What registers and memory hold: an element, or a byte of two 4-bit ones.
+// What registers and memory hold: elements, or the bytes in which narrower ones follow each other, lowest bits first.
 template <typename T> struct storage {
-    static constexpr int bits = impl::bits_of<T>, packing = bits < 8 ? 2 : 1;
-    static_assert(bits >= 8 || bits == 4, "tiles: elements have 4 bits or whole bytes; matrix.hpp takes 6-bit ones");
+    static constexpr int bits = impl::bits_of<T>;
+    static_assert(bits >= 8 || bits == 4 || bits == 6, "tiles: elements have 4 bits, 6 bits or whole bytes");
     using cell = impl::choose<(bits < 8), unsigned char, T>;
+    // The fewest elements that fill whole cells, and those cells.
+    static constexpr int packing = bits == 6 ? 4 : bits == 4 ? 2 : 1, cells = bits == 6 ? 3 : 1;
 };
+
+// The elements that are worth keeping side by side: those of the widest access, or 32 of 6 bits.
+constexpr int widest_run(int bits) { return next_power_of_two(8 * widest_access / bits); }
+
+template <int count> struct byte_array {
+    unsigned char at[count];
+};
+// Any number of bytes, as a word if there is one of that size.
+template <int count>
+using bytes = impl::choose<is_power_of_two(count), impl::word<lowest_bit(count)>, byte_array<count>>;
 
 // Piece `index` of an array that is cut into pieces of V's size.
 template <typename V> OPUS_TILE_D V piece(const void* cells, int index) {
@@ -305,9 +406,10 @@ template <typename T, typename Layout> struct tile {
     using element = T;
     using layout = Layout;
     static constexpr int rows = geometry<Layout>::rows, columns = geometry<Layout>::columns, slots = Layout::elements;
-    static_assert(slots >= detail::storage<T>::packing, "tiles: a thread holds 4-bit elements in pairs");
+    static_assert(slots >= detail::storage<T>::packing,
+                  "tiles: a thread holds 4-bit elements in pairs, and 6-bit ones in fours");
 
-    typename detail::storage<T>::cell values[slots / detail::storage<T>::packing];
+    typename detail::storage<T>::cell values[slots / detail::storage<T>::packing * detail::storage<T>::cells];
 };
 
 namespace detail {
@@ -325,7 +427,7 @@ template <typename To, typename From> OPUS_TILE_D To relabel(const From& from) {
 // Calls f(slot, value) from one place in the code. Indexing by the slot would send the tile to scratch memory.
 template <typename Tile, typename F> OPUS_TILE_D void for_each_slot_rolled(Tile rest, F f) {
     _Pragma("nounroll") for (int slot = 0; slot < Tile::slots; ++slot) {
-        f(slot, rest.values[0]);
+        if (geometry<typename Tile::layout>::holds(slot)) f(slot, rest.values[0]);
         OPUS_UNROLL for (int i = 1; i < Tile::slots; ++i) rest.values[i - 1] = rest.values[i];
     }
 }
@@ -338,13 +440,15 @@ template <typename To, typename T, typename From> OPUS_TILE_D auto broadcast(con
     if constexpr (__is_same(To, From)) {
         return from;
     } else {
+        OPUS_TILE_ASSERT((detail::has_extents_of<From, To>), "tiles: the tiles differ in shape");
         OPUS_TILE_ASSERT(detail::serves(From::value, To::value),
                          "tiles: layout mismatch: other threads hold this tile's elements; retile it first");
         constexpr detail::bit_map map = detail::slot_map(To::value, From::value);
         constexpr int bits = impl::bits_of<T>;
-        constexpr int run = detail::least(1 << detail::run_length(map, 1), 8 * detail::widest_access / bits);
-        OPUS_TILE_ASSERT(run * bits >= 8, "tiles: this would split a pair of 4-bit elements; convert the tile first");
-        using word = impl::word<(run * bits + 7) / 8>;
+        constexpr int run = detail::least(1 << detail::run_length(map, 1), detail::widest_run(bits));
+        OPUS_TILE_ASSERT(run * bits % 8 == 0,
+                         "tiles: this would split a byte of narrow elements; convert the tile first");
+        using word = detail::bytes<(run * bits + 7) / 8>;
         tile<T, To> to;
         OPUS_UNROLL for (int i = 0; i < To::elements / run; ++i) {
             detail::set_piece(&to, i, detail::piece<word>(&from, detail::deposit<map>(i * run) / run));
@@ -376,7 +480,9 @@ OPUS_TILE_D auto convert(const X& from, Option... options) OPUS_CHECK_SCALE(opti
                 to.values[i] = tiles::convert<To>(from.values[i], options...);
             }
         } else {
-            constexpr int run = detail::least(X::slots, impl::bits_of<To> < 8 || impl::bits_of<From> < 8 ? 8 : 4);
+            // As many as one instruction converts.
+            constexpr int narrowest = detail::least(impl::bits_of<To>, impl::bits_of<From>);
+            constexpr int run = detail::least(X::slots, narrowest == 6 ? 32 : narrowest == 4 ? 8 : 4);
             static_assert(!(__is_same(Option, stochastic) || ...), "tiles::convert: round stochastically in a map");
             OPUS_UNROLL for (int i = 0; i < X::slots / run; ++i) {
                 detail::set_piece(&to, i, opus::cast<To>(detail::piece<vector_t<From, run>>(&from, i), options...));
@@ -408,6 +514,28 @@ template <typename T, typename Layout, typename X> OPUS_TILE_D void assign(tile<
     if constexpr (detail::is_tile<X>) to = tiles::broadcast<Layout>(tiles::convert<T>(from));
     else to = tiles::fill<T, Layout>(from);
 }
+
+namespace detail {
+
+// The tile in its untrimmed layout, with `value` in the spare slots.
+template <typename T, typename Layout, typename X> OPUS_TILE_D auto padded_with(const tile<T, Layout>& from, X value) {
+    using G = geometry<Layout>;
+    if constexpr (__is_same(untrimmed<Layout>, Layout)) {
+        return from;
+    } else {
+        constexpr int packing = storage<T>::packing;
+        using Group = bytes<storage<T>::cells * sizeof(typename storage<T>::cell)>;
+        OPUS_TILE_ASSERT(keeps_together(Layout::value, G::rows, G::columns, packing),
+                         "tiles: this tile's extents split a byte of narrow elements; convert the tile first");
+        auto whole = tiles::fill<T, untrimmed<Layout>>(value);
+        OPUS_UNROLL for (int i = 0; i < G::slots / packing; ++i) {
+            if (G::holds(i * packing)) set_piece(&whole, i, piece<Group>(&from, i));
+        }
+        return whole;
+    }
+}
+
+}  // namespace detail
 
 // Each element's row, or column. With `where`, they make masks.
 template <typename Layout> OPUS_TILE_D tile<int, Layout> row_index() {
@@ -489,7 +617,7 @@ template <typename T, bool Fast = false> struct window {
         return (unsigned(row + down) < height) & (unsigned(column + right) < width);
     }
     OPUS_TILE_D T* address(int down, int right) const {
-        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
+        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit or 6-bit element has no address; load a tile");
         return data + static_cast<long long>(row + down) * stride + column + right;
     }
 
@@ -500,9 +628,15 @@ template <typename T, bool Fast = false> struct window {
         return aligned & (Rows == 1 || (unsigned(stride) < detail::outside / sizeof(T) / Rows) & (stride >= columns));
     }
 
-    // Counted in what memory holds. 4-bit elements must come in whole bytes.
+    // Counted in what memory holds. Narrower elements must come in whole bytes.
     OPUS_TILE_D auto cells() const {
-        if constexpr (impl::bits_of<element> < 8) {
+        if constexpr (impl::bits_of<element> == 6) {
+            OPUS_ENFORCE(
+                !((columns | stride | column) & 3),
+                "tiles: with 6-bit elements, the width, the stride and the first column must be multiples of 4");
+            return window<unsigned char, Fast>{(unsigned char*)data, rows, columns / 4 * 3,
+                                               stride / 4 * 3,       row,  column / 4 * 3};
+        } else if constexpr (impl::bits_of<element> < 8) {
             OPUS_ENFORCE(!((columns | stride | column) & 1),
                          "tiles: with 4-bit elements, the width, the stride and the first column must be even");
             return window<unsigned char, Fast>{(unsigned char*)data, rows, columns / 2, stride / 2, row, column / 2};
@@ -580,8 +714,11 @@ template <typename T> struct batch {
     OPUS_TILE_D global<T> operator[](int index) const {
         constexpr int packing = detail::storage<__remove_cvref(T)>::packing;
         if constexpr (packing > 1)
-            OPUS_ENFORCE(step % packing == 0, "tiles: with 4-bit elements, the step of a batch must be even");
-        return {data + index * step / packing, index >= 0 && index < count ? rows : 0, columns, stride};
+            OPUS_ENFORCE(
+                step % packing == 0,
+                "tiles: the step of a batch must be even with 4-bit elements, and a multiple of 4 with 6-bit ones");
+        return {data + index * step / packing * detail::storage<__remove_cvref(T)>::cells,
+                index >= 0 && index < count ? rows : 0, columns, stride};
     }
 };
 
@@ -603,13 +740,14 @@ template <typename T, typename Layout> struct operand<tile<T, Layout>> {
     using element = T;
     using layout = Layout;
     // Of two that are equally tall the wider counts as taller, and the other way round.
-    static constexpr int rows = log2(geometry<Layout>::rows), columns = log2(geometry<Layout>::columns);
+    static constexpr int rows = bits_for(geometry<Layout>::rows), columns = bits_for(geometry<Layout>::columns);
     static constexpr int height = 1 + 16 * rows + columns, width = 1 + 16 * columns + rows;
     template <typename Result> OPUS_TILE_D static auto at(const tile<T, Layout>& from, int slot) {
-        static_assert(impl::bits_of<T> >= 8, "tiles::map: convert a tile of 4-bit elements first");
+        static_assert(impl::bits_of<T> >= 8, "tiles::map: convert a tile of 4-bit or 6-bit elements first");
         if constexpr (__is_same(Result, Layout)) {
             return from.values[slot];
         } else {
+            OPUS_TILE_ASSERT((has_extents_of<Layout, Result>), "tiles: the tiles differ in shape");
             OPUS_TILE_ASSERT(serves(Layout::value, Result::value),
                              "tiles: layout mismatch: other threads hold this operand's elements; retile it first");
             return from.values[deposit<slot_map(Result::value, Layout::value)>(slot)];
@@ -661,8 +799,9 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     if constexpr (__is_same(Layout, void)) {
         return f(operands...);
     } else {
-        tile<decltype(f(typename detail::operand<X>::element{}...)), Layout> result;
+        tile<decltype(f(typename detail::operand<X>::element{}...)), Layout> result{};
         OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
+            if (!geometry<Layout>::holds(slot)) continue;
             result.values[slot] = f(detail::operand<X>::template at<Layout>(operands, slot)...);
         }
         return result;
@@ -1026,15 +1165,17 @@ template <int bits> OPUS_INLINE OPUS_D auto load_global_transposed([[maybe_unuse
 namespace opus::tiles::detail {
 
 // How many of a thread's first slots lie side by side in memory, up to the widest access.
-template <typename Cell, typename Layout, const bit_layout& all = Layout::value>
-inline constexpr int run_of =
-    least(1 << run_length(coordinate_map(all, all.lane_bits, all.size, column_axis), 1), widest_access / sizeof(Cell));
+template <typename Cell, typename Layout>
+inline constexpr int run_of = least(geometry<Layout>::run, widest_access / sizeof(Cell));
 
 // Whether a transposing load fills a layout: the lanes among which it deals a run must be neighbours in a row.
-constexpr bool is_dealt_by(const bit_layout& layout, const impl::transposing_load& load) {
+template <typename Layout> constexpr bool is_dealt_by(const impl::transposing_load& load) {
+    using G = geometry<Layout>;
+    const bit_layout& layout = Layout::value;
     for (int i = 0; i < load.element_bits; ++i)
         if (layout.at[load.element[i]] != column_axis + i) return false;
-    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits;
+    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits &&
+           G::is_even && keeps_together(layout, G::rows, G::columns, 1 << load.element_bits);
 }
 
 // The layout by which lanes must address their runs for that.
@@ -1115,6 +1256,7 @@ template <typename Cell, typename Layout, typename Own> OPUS_TILE_D tile<Cell, L
     impl::native_vector<bits_in<Cell>, run> runs[count] = {};
     _Pragma("nounroll") for (int step = 0; step < run; ++step) {
         OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            if (!G::holds(i * run)) continue;
             const Cell cell = own.get(G::slot_row(i * run), G::slot_column(i * run) + step);
             runs[i] = shifted(runs[i], __builtin_bit_cast(bits_in<Cell>, cell), impl::iota<run>{});
         }
@@ -1131,6 +1273,7 @@ OPUS_TILE_D void write_cells(const Own& own, const tile<Cell, Layout>& from) {
     __builtin_memcpy(runs, &from, sizeof(runs));
     _Pragma("nounroll") for (int step = 0; step < run; ++step) {
         OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            if (!G::holds(i * run)) continue;
             const bits_in<Cell> cell = runs[i][0];
             own.set(G::slot_row(i * run), G::slot_column(i * run) + step, __builtin_bit_cast(Cell, cell));
             runs[i] = shifted(runs[i], cell, impl::iota<run>{});
@@ -1144,14 +1287,15 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     constexpr int run = run_of<Cell, Layout>;
     constexpr int bits = 8 * sizeof(Cell);
     constexpr impl::transposing_load load = impl::transposing_global_load(bits);
-    if constexpr (is_dealt_by(Layout::value, load)) {
+    if constexpr (is_dealt_by<Layout>(load)) {
         // It knows no bounds, so it serves only a tile that lies wholly inside.
         using Sources = geometry<typename derived<addressing, Layout, bits, false>::type>;
         constexpr int dealt = 1 << load.element_bits;
         if (is_regular<dealt, G::rows>(from) && from.has(G::rows - 1, G::columns - 1)) {
             const auto own = from.at(Sources::thread_row(), Sources::thread_column());
-            tile<Cell, Layout> to;
+            tile<Cell, Layout> to{};
             OPUS_UNROLL for (int i = 0; i < G::slots; i += dealt) {
+                if (!G::holds(i)) continue;
                 set_piece(
                     &to, i / dealt,
                     impl::load_global_transposed<bits>(own.address(Sources::slot_row(i), Sources::slot_column(i))));
@@ -1165,9 +1309,10 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     }
     const run_buffer<G::rows, window<Cell, Fast>> runs(from);
     const int row = G::thread_row(), column = G::thread_column();
-    tile<Cell, Layout> to;
+    tile<Cell, Layout> to{};
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
-        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run));
+        if (!G::is_used(i * run)) continue;
+        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::holds(i * run));
         set_piece(&to, i, impl::buffer_load<run * sizeof(Cell), 0>(runs.buffer, offset, runs.wave_offset));
     }
     return to;
@@ -1184,7 +1329,9 @@ OPUS_TILE_D void write(const window<Cell, Fast>& to, const tile<Cell, Layout>& f
     const run_buffer<G::rows, window<Cell, Fast>> runs(to);
     const int row = G::thread_row(), column = G::thread_column();
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
-        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::is_owner());
+        if (!G::is_used(i * run)) continue;
+        const bool wanted = G::is_owner() && G::holds(i * run);
+        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), wanted);
         impl::store_word<bytes, 0>(piece<impl::word<bytes>>(&from, i), runs.buffer, offset, runs.wave_offset);
     }
 }
@@ -1220,17 +1367,23 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     template <int PartRows, int PartColumns> OPUS_TILE_D auto part(int i, int j) const {
         static_assert(
             detail::is_extent(PartRows) && detail::is_extent(PartColumns) && PartRows <= Rows && PartColumns <= Columns,
-            "tiles: a part's extents are powers of two, and no larger than the whole");
+            "tiles: a part is no larger than the whole");
+        static_assert((Rows == Shared::rows || Rows % detail::lowest_bit(PartRows) == 0) &&
+                          (Columns == Shared::columns || Columns % detail::lowest_bit(PartColumns) == 0),
+                      "tiles: a part of a part must divide it; take this one from the whole tile");
         OPUS_EXPECT(unsigned(i) < Rows / PartRows && unsigned(j) < Columns / PartColumns,
                     "tiles: a part must lie within its tile; i and j count parts, not elements");
         return shared_part<Shared, PartRows, PartColumns>{base, row + i * PartRows, column + j * PartColumns};
     }
     OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
     OPUS_TILE_D shared_part cells() const { return *this; }
+    OPUS_TILE_D int first_cell() const {
+        return column / detail::storage<element>::packing * detail::storage<element>::cells;
+    }
 
     // One element, for each thread its own.
     OPUS_TILE_D OPUS_LDS_ADDR element& operator()(int down, int right) const {
-        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
+        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit or 6-bit element has no address; load a tile");
         OPUS_EXPECT(unsigned(down) < Rows && unsigned(right) < Columns,
                     "tiles: an element must lie within its LDS tile");
         return *impl::lds_pointer<element>(base + Shared::offset(row + down, column + right));
@@ -1240,26 +1393,38 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     // what the slot adds outside the swizzled bits becomes the instruction's offset.
     template <typename Layout> OPUS_TILE_D auto address(int slot) const {
         using G = geometry<Layout>;
-        constexpr int packing = detail::storage<element>::packing;
-        OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns,
+        constexpr int packing = detail::storage<element>::packing, cells = detail::storage<element>::cells;
+        OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns * cells,
                          "tiles: the register tile and the LDS tile differ in shape; take a part<Rows, Columns>(i, j)");
-        const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
-        const unsigned fixed = Shared::offset(row + G::slot_row(slot), column / packing + G::slot_column(slot));
-        return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) +
-               (fixed & ~Shared::swizzled_bits);
+        const unsigned down = row + G::slot_row(slot), right = first_cell() + G::slot_column(slot);
+        if constexpr (G::is_even) {
+            const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
+            const unsigned fixed = Shared::offset(down, right);
+            return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) +
+                   (fixed & ~Shared::swizzled_bits);
+        } else {
+            const unsigned near = down % Shared::swizzled_rows;
+            const unsigned own = Shared::offset(G::thread_row() + near, G::thread_column() + right);
+            return impl::lds_pointer<char>(base + own) + (down - near) * Shared::pitch;
+        }
     }
 };
 
 // Declare it __shared__, alone or in an array.
 template <typename T, int Rows, int Columns, typename Arrangement = conflict_free<>> struct shared {
-    static_assert(detail::is_extent(Rows) && detail::is_extent(Columns), "tiles::shared: extents are powers of two");
+    static_assert(detail::is_extent(Rows) && detail::is_extent(Columns), "tiles::shared: extents are 1 to 32768");
+    static_assert(Columns % detail::storage<T>::packing == 0,
+                  "tiles::shared: a row has whole bytes, so 4-bit elements come in pairs and 6-bit ones in fours");
     using element = T;
     using cell = typename detail::storage<T>::cell;
     static constexpr int rows = Rows, columns = Columns, row_bytes = Columns * impl::bits_of<T> / 8;
-    static constexpr int padding = Rows > 1 && row_bytes > Arrangement::padding ? Arrangement::padding : 0;
-    static constexpr int pitch = row_bytes + padding;
 
 private:
+    // Each row starts where any access to it can.
+    static constexpr int width =
+        detail::rounded_up(row_bytes, detail::least(detail::next_power_of_two(row_bytes), detail::widest_access));
+    // To the banks, rows of an odd multiple of this length are rows of this length in another order.
+    static constexpr int period = detail::lowest_bit(width);
 #if defined(OPUS_ARCH)
     static constexpr int all_banks = 4 * impl::banks_of_wide_read(archs::OPUS_ARCH.lds_banks);
 #else
@@ -1270,16 +1435,20 @@ private:
         "tiles::swizzled: no source gives this arch's lds_banks; use tiles::padded, or state them in an overlay");
     static constexpr int piece = Arrangement::piece;
     // Eight rows take eight places. Rows that share one pass over those differ already, so they are permuted alike.
-    static constexpr int row_shift = detail::log2(detail::most(detail::least(all_banks, 8 * piece) / row_bytes, 1));
+    static constexpr int row_shift = detail::log2(detail::most(detail::least(all_banks, 8 * piece) / period, 1));
     // Row 8 may be read in place of row 4, so it takes that one's place. In a phase of 16 lanes both are read, and
     // row 8 moves on: to a second eight places if a row has them, else by one piece.
     static constexpr int row_8 = all_banks < 8 * piece    ? 0
                                  : all_banks < 16 * piece ? 4 >> row_shift
-                                 : row_bytes < 16 * piece ? 4 >> row_shift | 1
+                                 : period < 16 * piece    ? 4 >> row_shift | 1
                                                           : 8;
 
 public:
-    static constexpr unsigned swizzled_bits = (detail::least(all_banks, row_bytes) - 1) & -piece;
+    static constexpr bool needs_gap = Rows > 1 &&
+                                      width > Arrangement::padding&& period > detail::lowest_bit(Arrangement::padding);
+    static constexpr int pitch = width + (needs_gap ? Arrangement::padding : 0), padding = pitch - row_bytes;
+    static constexpr unsigned swizzled_bits = (detail::least(all_banks, period) - 1) & -piece;
+    static constexpr int swizzled_rows = 16;  // after which the pattern repeats
     OPUS_TILE_D static unsigned swizzle(unsigned row) {
         return (row % 8 >> row_shift ^ row / 8 % 2 * row_8) * piece & swizzled_bits;
     }
@@ -1327,16 +1496,18 @@ OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
     using Cell = typename Shared::cell;
     constexpr int bits = 8 * sizeof(Cell);
     constexpr impl::transposing_load load = impl::transposing_lds_load(bits);
-    tile<Cell, Layout> to;
-    if constexpr (is_dealt_by(Layout::value, load)) {
+    tile<Cell, Layout> to{};
+    if constexpr (is_dealt_by<Layout>(load)) {
         using Sources = typename derived<addressing, Layout, bits, true>::type;
         constexpr int run = 1 << load.element_bits;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+            if (!geometry<Layout>::holds(i * run)) continue;
             set_piece(&to, i, impl::load_lds_transposed<bits>(from.template address<Sources>(i * run)));
         }
     } else {
         constexpr int run = run_of<Cell, Layout>;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+            if (!geometry<Layout>::holds(i * run)) continue;
             set_piece(&to, i, read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
         }
     }
@@ -1348,6 +1519,7 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
     constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
     if (!geometry<Layout>::is_owner()) return;
     OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+        if (!geometry<Layout>::holds(i * run)) continue;
         write_word<bytes>(to.template address<Layout>(i * run), piece<impl::word<bytes>>(&from, i));
     }
 }
@@ -1473,8 +1645,9 @@ OPUS_TILE_D tile<Cell, Layout> read(const own_rows<Layout, Cell, Fast>& from) {
     if constexpr (!Fast) {
         if (!in_runs) return read_cells<Cell, Layout>(thread_rows(from));
     }
-    tile<Cell, Layout> to;
+    tile<Cell, Layout> to{};
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
+        if (!G::holds(i * run)) continue;
         const char* source = run_source(from.row(G::slot_row(i * run)), G::thread_column() + G::slot_column(i * run));
         set_piece<impl::word<bytes>>(&to, i, *(typename unaligned<bytes>::pointer)source);
     }
@@ -1497,7 +1670,7 @@ OPUS_TILE_D void write(const gathered<Cell, Rows, Fast>& to, const tile<Cell, La
     }
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
         const int down = G::slot_row(i * run), right = G::thread_column() + G::slot_column(i * run);
-        if (G::is_owner() && own.has(down, right))
+        if (G::is_owner() && G::holds(i * run) && own.has(down, right))
             *(typename unaligned<bytes>::pointer)own.address(down, right) = piece<impl::word<bytes>>(&from, i);
     }
 }
@@ -1512,20 +1685,11 @@ OPUS_TILE_D tile<bool, Layout> inside(const gathered<T, Rows, Fast>& place) {
 
 }  // namespace opus::tiles
 
-// ==== tile/access.hpp ====
-// Moving a register tile to and from memory: a global matrix or window, an LDS tile or part, or one of them transposed.
+// ==== tile/cells.hpp ====
+// The cells in which memory holds a tile's elements: the elements themselves, or the bytes that narrower ones share.
 
 namespace opus::tiles {
 namespace detail {
-
-template <typename Memory> inline constexpr bool is_transposed = false;
-template <typename View> inline constexpr bool is_transposed<transposed_view<View>> = true;
-
-template <typename Memory> inline constexpr bool is_read_only = false;
-template <typename T> inline constexpr bool is_read_only<global<const T>> = true;
-template <typename T, bool Fast> inline constexpr bool is_read_only<window<const T, Fast>> = true;
-template <typename T, typename Rows, bool Fast>
-inline constexpr bool is_read_only<gathered<const T, Rows, Fast>> = true;
 
 // With the slots that hold neighbours in a row first, as far as one access reaches.
 constexpr bit_layout with_runs_first(bit_layout layout, int element_bits) {
@@ -1546,6 +1710,11 @@ constexpr bit_layout in_pairs(const bit_layout& layout) {
     return pairs;
 }
 
+// The layout of the bytes that hold 6-bit elements, three for every four. Bits alone cannot describe it.
+template <typename Elements> struct in_threes : Elements {
+    static constexpr int elements = Elements::elements / 4 * 3;
+};
+
 // The order in which memory takes a tile's elements, and the layout of the cells that hold them.
 template <typename T, typename Layout, bool = storage<T>::packing == 1> struct in_memory {
     using elements = typename derived<with_runs_first, Layout, impl::bits_of<T>>::type;
@@ -1553,10 +1722,47 @@ template <typename T, typename Layout, bool = storage<T>::packing == 1> struct i
 };
 template <typename T, typename Layout> struct in_memory<T, Layout, false> {
     using elements = typename derived<with_runs_first, Layout, impl::bits_of<T>>::type;
-    OPUS_TILE_ASSERT(elements::value.at[elements::value.lane_bits] == column_axis,
-                     "tiles: a thread must hold both 4-bit elements of a byte in memory");
-    using cells = typename derived<in_pairs, elements>::type;
+    using G = geometry<elements>;
+    OPUS_TILE_ASSERT(
+        G::run >= storage<T>::packing,
+        "tiles: a thread must hold whole bytes of a row in memory: both 4-bit elements of a byte, or four 6-bit ones");
+    using pairs = trimmed<typename derived<in_pairs, untrimmed<elements>>::type, G::rows, most(G::columns / 2, 1)>;
+    using cells = impl::choose<storage<T>::packing == 2, pairs, in_threes<elements>>;
 };
+
+}  // namespace detail
+
+template <typename Elements> struct geometry<detail::in_threes<Elements>> : geometry<Elements> {
+private:
+    using G = geometry<Elements>;
+
+public:
+    static constexpr int columns = G::columns / 4 * 3, slots = G::slots / 4 * 3, run = detail::most(G::run / 4, 1);
+    static constexpr bool is_even = false;
+
+    OPUS_TILE_D static int thread_column() { return G::thread_column() / 4 * 3; }
+    OPUS_TILE_D static int slot_row(int slot) { return G::slot_row(slot / 3 * 4); }
+    OPUS_TILE_D static int slot_column(int slot) { return G::slot_column(slot / 3 * 4) / 4 * 3 + slot % 3; }
+    OPUS_TILE_D static bool is_used(int slot) { return G::is_used(slot / 3 * 4); }
+    OPUS_TILE_D static bool holds(int slot) { return G::holds(slot / 3 * 4); }
+};
+
+}  // namespace opus::tiles
+
+// ==== tile/access.hpp ====
+// Moving a register tile to and from memory: a global matrix or window, an LDS tile or part, or one of them transposed.
+
+namespace opus::tiles {
+namespace detail {
+
+template <typename Memory> inline constexpr bool is_transposed = false;
+template <typename View> inline constexpr bool is_transposed<transposed_view<View>> = true;
+
+template <typename Memory> inline constexpr bool is_read_only = false;
+template <typename T> inline constexpr bool is_read_only<global<const T>> = true;
+template <typename T, bool Fast> inline constexpr bool is_read_only<window<const T, Fast>> = true;
+template <typename T, typename Rows, bool Fast>
+inline constexpr bool is_read_only<gathered<const T, Rows, Fast>> = true;
 
 }  // namespace detail
 
@@ -1616,12 +1822,13 @@ template <int Rows, int Columns, int Waves = 1, typename Memory> OPUS_TILE_D voi
         tiles::prefetch<Columns, Rows, Waves>(from.inner);
     } else {
         constexpr int line_bits = 1024, bits = impl::bits_of<typename Memory::element>;
-        using G = geometry<spread<Rows, detail::most(Columns * bits / line_bits, 1), Waves, 1>>;
+        using G = geometry<spread<Rows, (Columns * bits - 1) / line_bits + 1, Waves, 1>>;
         const auto cells = from.cells();
         OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
             const int row = G::thread_row() + G::slot_row(slot);
             const int column = (G::thread_column() + G::slot_column(slot)) * (line_bits / detail::most(bits, 8));
-            if (G::is_owner() && cells.has(row, column)) __builtin_prefetch(cells.address(row, column), 0, 2);
+            if (G::is_owner() && G::holds(slot) && cells.has(row, column))
+                __builtin_prefetch(cells.address(row, column), 0, 2);
         }
     }
 }
@@ -1681,27 +1888,35 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     static constexpr int columns = row_bytes / sizeof(cell), share = Rows * row_bytes / (Waves * impl::wave_lanes);
 
     // A small tile is shared out in narrower runs, which take fewer registers and leave no thread idle.
-    using in_registers = spread<Rows, columns, Waves, most(least(most(share, 4), widest_access) / sizeof(cell), 1)>;
+    using in_registers =
+        spread<Rows, columns, Waves, most(least(next_power_of_two(most(share, 4)), widest_access) / sizeof(cell), 1)>;
 
-    static constexpr int width = share >= widest_access ? widest_access : 4, turns = most(share / width, 1);
+    static constexpr int width = share >= widest_access ? widest_access : 4;
+    static constexpr int turns = (Rows * row_bytes - 1) / (Waves * impl::wave_lanes * width) + 1;
+    // Whether bits of the thread number can tell where a lane's runs lie. If not, a division does.
+    static constexpr bool is_binary = is_power_of_two(Rows * row_bytes);
     template <bool neighbours>
     using direct =
         typename made<in_address_order, Rows, columns, Waves, width / sizeof(cell), neighbours ? turns : 1>::type;
 
-    static constexpr int band = most(Rows / Waves, 1);
+    static constexpr int band = (Rows - 1) / Waves + 1;
+    // Tensor DMA pads only after a power of two. Other rows are copied wider than they are, which fills the gap.
+    static constexpr int copied_columns = is_power_of_two(row_bytes) ? columns : Shared::pitch / sizeof(cell);
 
     // As an int, since each comparison of enums is slow to compile.
-    static constexpr int best = [] {
+    static constexpr int best([[maybe_unused]] bool gathers) {
         constexpr bool whole_rows = Columns == Shared::columns;
-        if (!has_direct_route || row_bytes < widest_access) return int(route::registers);
+        if (!has_direct_route || row_bytes % widest_access) return int(route::registers);
 #if OPUS_HAS_TDM
         constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval.limit() &&
                               Shared::padding <= 4 * (impl::tdm_group1::pad_amount.limit() + 1);
-        if (whole_rows && !Shared::swizzled_bits && (!Shared::padding || pads)) return int(route::tensor);
+        const bool has_bands = !gathers || is_power_of_two(Rows);
+        if (whole_rows && !Shared::swizzled_bits && (!Shared::padding || pads) && has_bands) return int(route::tensor);
 #endif
+        if (gathers && !is_binary) return int(route::registers);
         if (Rows * row_bytes < impl::wave_lanes * width || sizeof(cell) > width) return int(route::registers);
         return int(OPUS_HAS_ASYNC_LOAD_LDS || (whole_rows && !Shared::padding) ? route::direct : route::registers);
-    }();
+    }
 };
 
 // The rare path. It starts no copy that land could count, so it finishes the earlier ones too.
@@ -1771,6 +1986,35 @@ OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
 #endif
 }
 
+// The same for a part of any size. The last copies step back to end with it, and so repeat some of the others.
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast>& from) {
+    using Lds = typename Plan::lds;
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    constexpr unsigned runs_in_row = Plan::columns / run, last = Plan::rows * runs_in_row - impl::wave_lanes;
+    [[maybe_unused]] const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
+    if constexpr (!Fast) {
+        using Layout = typename Plan::in_registers;
+        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
+    }
+    const unsigned wave = wave::uniform((thread() >> lane_bits) % Plan::waves);
+    OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
+        const unsigned start = opus::min((turn * Plan::waves + wave) * impl::wave_lanes, last);
+        const unsigned own = start + thread() % impl::wave_lanes, row = own / runs_in_row,
+                       column = own % runs_in_row * run;
+#if OPUS_HAS_ASYNC_LOAD_LDS
+        impl::async_load_to_lds<width, 0, 0>(
+            from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes,
+            to.base + Lds::offset(to.row + row, to.first_cell() + column));
+#else
+        const run_buffer<Plan::rows, window<Cell, Fast>> runs(from);
+        impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(to.base + to.row * Lds::pitch + start * width),
+                                 width, runs.offset(row, column ^ Lds::swizzle(to.row + row) / sizeof(Cell)),
+                                 runs.wave_offset, 0, 0);
+#endif
+    }
+}
+
 template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
 OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& from) {
     using Layout = typename Plan::template direct<true>;
@@ -1799,11 +2043,11 @@ OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& f
 }
 
 #if OPUS_HAS_TDM
+template <typename Plan, int gap = Plan::lds::pitch / sizeof(typename Plan::cell) - Plan::copied_columns>
+using tensor_padding = tdm_traits::padding<bits_in<typename Plan::cell>, gap ? Plan::columns : 0, gap>;
 template <typename Plan, int rows, typename... Policy>
-using tensor_window = tdm<bits_in<typename Plan::cell>, seq<Plan::columns, rows>,
-                          tdm_traits::padding<bits_in<typename Plan::cell>, Plan::lds::padding ? Plan::columns : 0,
-                                              Plan::lds::padding / sizeof(typename Plan::cell)>,
-                          Policy...>;
+using tensor_window =
+    tdm<bits_in<typename Plan::cell>, seq<Plan::copied_columns, rows>, tensor_padding<Plan>, Policy...>;
 
 // Set field by field, so that what does not change can leave a loop. The hardware sees to the far edges.
 template <typename Plan, typename Window, typename Part, typename Cell, bool Fast>
@@ -1811,14 +2055,17 @@ OPUS_TILE_D auto describe_copy(const Part& to, int first_row, const window<Cell,
     typename Window::descriptor descriptor;
     descriptor.set_lds_addr(to.base + (to.row + first_row) * Plan::lds::pitch);
     descriptor.set_global_addr(reinterpret_cast<__UINTPTR_TYPE__>(from.address(0, 0)));
-    descriptor.set_tensor_dim0(Fast ? Plan::columns : most(from.columns - from.column, 0));
+    const int left = Fast ? Plan::columns : most(from.columns - from.column, 0);
+    descriptor.set_tensor_dim0(Plan::copied_columns == Plan::columns ? left : least(left, Plan::columns));
     descriptor.set_tensor_dim1(most(from.rows - from.row, 0));
     descriptor.set_tensor_dim0_stride(unsigned(from.stride));
     return descriptor;
 }
 
 template <typename Plan> OPUS_TILE_D int first_row_of_band() {
-    return opus::waveid_in_workgroup() % (Plan::rows / Plan::band) * Plan::band;
+    constexpr int bands = (Plan::rows - 1) / Plan::band + 1;
+    const int first = opus::waveid_in_workgroup() % Plan::waves % bands * Plan::band;
+    return Plan::rows % Plan::band ? least(first, Plan::rows - Plan::band) : first;  // the last band steps back
 }
 
 // Each wave copies a band of rows.
@@ -1921,8 +2168,8 @@ template <int direct, int tensor, typename... Fetch> OPUS_TILE_D void land_leavi
     wave::barrier();
 }
 
-template <typename Plan, route Route>
-inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) : Plan::best;
+template <typename Plan, route Route, bool gathers>
+inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) : Plan::best(gathers);
 
 }  // namespace detail
 
@@ -1931,7 +2178,7 @@ inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) :
 template <int Waves, typename Lds, route Route = route::best, typename Indices>
 OPUS_TILE_D auto indices_for_fetch(const Indices& indices) {
     using Plan = detail::copy_plan<Waves, detail::part_of<Lds>>;
-    constexpr int way = detail::way_of<Plan, Route>;
+    constexpr int way = detail::way_of<Plan, Route, true>;
     if constexpr (way == int(route::tensor))
         return wave::uniform(
             tiles::indices_for<typename detail::made<detail::in_bands, Plan::rows, Waves>::type>(indices));
@@ -1952,7 +2199,7 @@ template <int Waves, route Route = route::best, typename Lds, typename Memory>
     } else {
         using Part = detail::part_of<Lds>;
         using Plan = detail::copy_plan<Waves, Part>;
-        constexpr int way = detail::way_of<Plan, Route>;
+        constexpr int way = detail::way_of<Plan, Route, detail::is_gathered<Memory>>;
         OPUS_TILE_ASSERT(int(Route) == way || int(Route) == int(route::best),
                          "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
         OPUS_EXPECT_THREADS(Waves * impl::wave_lanes);
@@ -1961,7 +2208,8 @@ template <int Waves, route Route = route::best, typename Lds, typename Memory>
             return detail::copy_in_registers<Part, tile<typename Plan::cell, Layout>>{
                 to.cells(), detail::read<Layout>(from.cells())};
         } else if constexpr (way == int(route::direct)) {
-            detail::copy_direct<Plan>(to.cells(), from.cells());
+            if constexpr (Plan::is_binary) detail::copy_direct<Plan>(to.cells(), from.cells());
+            else detail::copy_direct_by_division<Plan>(to.cells(), from.cells());
             return detail::copies_in_flight<Plan::turns, 0>{};
         }
 #if OPUS_HAS_TDM
@@ -2080,7 +2328,7 @@ constexpr bit_layout with_threads_of(bit_layout layout, const bit_layout& thread
 }
 template <typename From, typename To> struct lanes_permuted {
     static constexpr bit_layout value = with_threads_of(From::value, To::value);
-    using type = matrix::fragment_of<value>;
+    using type = trimmed<matrix::fragment_of<value>, geometry<From>::rows, geometry<From>::columns>;
 };
 
 // Narrow elements travel and are chosen a register at a time.
@@ -2099,6 +2347,10 @@ template <typename To, typename T, typename From> OPUS_TILE_D tile<T, To> within
     [[maybe_unused]] const bool upper = thread() & mask;
     if constexpr (serves(From::value, To::value)) {
         return tiles::broadcast<To>(from);
+    } else if constexpr (impl::bits_of<T> == 6) {
+        OPUS_TILE_ASSERT(impl::never<T>,
+                         "tiles::retile: 6-bit elements do not change lanes; retile the tile before it is converted");
+        return {};
     } else if constexpr (step.kind == move::none) {
         const int source = deposit<lane_map(To::value, From::value)>(opus::lane_id());
         using Next = typename lanes_permuted<From, To>::type;
@@ -2229,6 +2481,7 @@ OPUS_TILE_D Run add_run(Run addend, [[maybe_unused]] const Window& to, const Buf
 template <update how, typename T, typename Layout, typename Shared, int Rows, int Columns>
 OPUS_TILE_D tile<T, Layout> update_each(const shared_part<Shared, Rows, Columns>& to, tile<T, Layout> values) {
     OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
+        if (!geometry<Layout>::holds(slot)) continue;
         const auto place = reinterpret_cast<OPUS_LDS_ADDR T*>(to.template address<Layout>(slot));
         values.values[slot] = update_at<how>(place, values.values[slot]);
     }
@@ -2243,7 +2496,7 @@ OPUS_TILE_D tile<T, Layout> update_each(const View& to, tile<T, Layout> values) 
     const int row = is_own_rows<View> ? 0 : G::thread_row(), column = G::thread_column();
     const auto update_slot = [&](int slot, T value) OPUS_INLINE {
         const int down = row + G::slot_row(slot), right = column + G::slot_column(slot);
-        return to.has(down, right) ? update_at<how>(to.address(down, right), value) : T{};
+        return G::holds(slot) && to.has(down, right) ? update_at<how>(to.address(down, right), value) : T{};
     };
     if constexpr (how != update::add || run * sizeof(T) < 4) {
         OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
@@ -2252,6 +2505,7 @@ OPUS_TILE_D tile<T, Layout> update_each(const View& to, tile<T, Layout> values) 
     } else if (takes_runs<run, G::rows, G::columns>(to)) {
         const run_buffer<G::rows, View> runs{to};
         OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
+            if (!G::holds(slot)) continue;
             const auto addend = piece<impl::native_vector<T, run>>(&values, slot / run);
             const auto old = detail::add_run(addend, to, runs, row + G::slot_row(slot), column + G::slot_column(slot));
             set_piece(&values, slot / run, old);
@@ -2349,11 +2603,15 @@ constexpr int dropped_bits(bit_map map, int count) {
 template <typename Layout, int Rows, int Columns> struct block_of {
     using G = geometry<Layout>;
     static_assert(is_extent(Rows) && is_extent(Columns) && Rows <= G::rows && Columns <= G::columns,
-                  "tiles: a slice's extents are powers of two, and no larger than the whole");
+                  "tiles: a slice is no larger than the whole");
     using part = sliced<Layout, Rows, Columns>;
     static constexpr unsigned thread_bits = geometry<part>::copy_bits & ~G::copy_bits;
     static constexpr bit_map to_part = slot_map(Layout::value, part::value);
     static constexpr int slot_bits = dropped_bits(to_part, log2(G::slots));
+    // Bits tell the place of a block whose size is a power of two, or that has no neighbour. Others go in pieces.
+    static constexpr int piece_rows = 2 * Rows > G::rows ? Rows : lowest_bit(Rows);
+    static constexpr int piece_columns = 2 * Columns > G::columns ? Columns : lowest_bit(Columns);
+    static constexpr int down = Rows / piece_rows, across = Columns / piece_columns;
     int i, j;
 
     OPUS_TILE_D matrix::place first() const {
@@ -2370,14 +2628,28 @@ template <typename Layout, int Rows, int Columns> struct block_of {
 
 }  // namespace detail
 
+template <int Rows, int Columns, typename T, typename Layout, typename X>
+OPUS_TILE_D void set_slice(tile<T, Layout>& whole, int i, int j, const X& from);
+
 // Free if the block is constant and no other thread holds it. Otherwise it travels as in retile.
 template <int Rows, int Columns, typename T, typename Layout>
 OPUS_TILE_D auto slice(const tile<T, Layout>& whole, int i, int j) {
-    static_assert(impl::bits_of<T> >= 8, "tiles::slice: convert a tile of 4-bit elements first");
+    static_assert(impl::bits_of<T> >= 8, "tiles::slice: convert a tile of 4-bit or 6-bit elements first");
     using Block = detail::block_of<Layout, Rows, Columns>;
     using Part = typename Block::part;
     if constexpr (Block::thread_bits >= impl::wave_lanes) {
         return detail::through_lds<Part>(whole, i, j);
+    } else if constexpr (Block::down > 1 && Block::across > 1) {
+        return tiles::slice<Rows, Columns>(tiles::slice<Rows, Block::G::columns>(whole, i, 0), 0, j);
+    } else if constexpr (Block::down * Block::across > 1) {
+        constexpr int rows = Block::piece_rows, columns = Block::piece_columns;
+        tile<T, Part> part{};
+        OPUS_UNROLL for (int n = 0; n < Block::down * Block::across; ++n) {
+            const int a = n / Block::across, b = n % Block::across;
+            tiles::set_slice<rows, columns>(
+                part, a, b, tiles::slice<rows, columns>(whole, i * Block::down + a, j * Block::across + b));
+        }
+        return part;
     } else {
         const matrix::place first = Block{i, j}.first();
         tile<T, Part> part{};
@@ -2394,15 +2666,30 @@ OPUS_TILE_D auto slice(const tile<T, Layout>& whole, int i, int j) {
 // `from` is a number, or a tile that broadcasts to the slice's layout.
 template <int Rows, int Columns, typename T, typename Layout, typename X>
 OPUS_TILE_D void set_slice(tile<T, Layout>& whole, int i, int j, const X& from) {
-    static_assert(impl::bits_of<T> >= 8, "tiles::set_slice: convert a tile of 4-bit elements first");
+    static_assert(impl::bits_of<T> >= 8, "tiles::set_slice: convert a tile of 4-bit or 6-bit elements first");
     using Block = detail::block_of<Layout, Rows, Columns>;
     tile<T, typename Block::part> part;
     tiles::assign(part, from);
-    const matrix::place first = Block{i, j}.first();
-    const bool holds = int(detail::thread() & Block::thread_bits) == first.lane;
-    OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
-        const T old = whole.values[slot], offered = part.values[detail::deposit<Block::to_part>(slot)];
-        whole.values[slot] = holds && (slot & Block::slot_bits) == first.slot ? offered : old;
+    if constexpr (Block::down > 1 && Block::across > 1) {
+        auto band = tiles::slice<Rows, Block::G::columns>(whole, i, 0);
+        tiles::set_slice<Rows, Columns>(band, 0, j, part);
+        tiles::set_slice<Rows, Block::G::columns>(whole, i, 0, band);
+    } else if constexpr (Block::down * Block::across > 1) {
+        constexpr int rows = Block::piece_rows, columns = Block::piece_columns;
+        OPUS_UNROLL for (int n = 0; n < Block::down * Block::across; ++n) {
+            const int a = n / Block::across, b = n % Block::across;
+            tiles::set_slice<rows, columns>(whole, i * Block::down + a, j * Block::across + b,
+                                            tiles::slice<rows, columns>(part, a, b));
+        }
+    } else {
+        const matrix::place first = Block{i, j}.first();
+        const bool holds = int(detail::thread() & Block::thread_bits) == first.lane;
+        OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
+            const int own = detail::deposit<Block::to_part>(slot);
+            const bool in_block = (slot & Block::slot_bits) == first.slot && geometry<typename Block::part>::holds(own);
+            const T old = whole.values[slot], offered = part.values[own];
+            whole.values[slot] = holds && in_block ? offered : old;
+        }
     }
 }
 
@@ -2419,15 +2706,53 @@ template <typename T, typename Layout> OPUS_TILE_D T element(const tile<T, Layou
 namespace opus::tiles {
 namespace detail {
 
-// What is left of a tile once each wave has reduced its share: a column for each wave, held by it or by all.
+// The bits of the column that tell waves apart.
+constexpr int wave_columns(const bit_layout& layout) {
+    int found = 0;
+    for (int i = lane_bits; i < layout.lane_bits; ++i)
+        found |= (axis_at(layout, i) == column_axis) << (layout.at[i] & 15);
+    return found;
+}
+
+// What is left of a tile once each wave has reduced its share: a column for each wave, held by it or by all. They
+// keep their order, so waves that hold nothing come last.
 constexpr bit_layout wave_totals(const bit_layout& layout, int gathered) {
     bit_layout totals = cut_to(layout, 1 << 15, 1);
-    for (int i = lane_bits, next = column_axis; i < layout.lane_bits; ++i) {
+    for (int i = lane_bits; i < layout.lane_bits; ++i) {
         if (axis_at(layout, i) != column_axis) continue;
-        if (gathered) append(totals, next++);
-        else totals.at[i] = next++;
+        const int next = column_axis + __builtin_popcount(wave_columns(layout) & ((1 << (layout.at[i] & 15)) - 1));
+        if (gathered) append(totals, next);
+        else totals.at[i] = next;
     }
     return totals;
+}
+constexpr int waves_with_columns(const bit_layout& layout, int columns) {
+    int count = 0;
+    for (int all = wave_columns(layout), first = 0; !count || first; first = (first - all) & all)
+        count += first < columns;
+    return count;
+}
+template <typename Layout, bool gathered>
+using totals_layout = trimmed<typename derived<wave_totals, untrimmed<Layout>, gathered>::type, geometry<Layout>::rows,
+                              waves_with_columns(Layout::value, geometry<Layout>::columns)>;
+
+// Combines a value of each lane that has part of a row. If the row ends before some lanes begin, they bring nothing.
+template <typename Layout, typename T, typename Op> OPUS_TILE_D T across_lanes(T own, Op op) {
+    using G = geometry<Layout>;
+    constexpr int lanes = G::column_bits % impl::wave_lanes;
+    if constexpr (is_power_of_two(G::columns) ||
+                  position(Layout::value, column_axis + log2(G::columns)) >= log2(G::threads)) {
+        return wave::reduce_across<lanes>(own, op);
+    } else {
+        struct share {
+            T value;
+            int exists;
+        };
+        const auto both = [&op](share a, share b) OPUS_INLINE {
+            return !a.exists ? b : !b.exists ? a : share{impl::combine(op, a.value, b.value), true};
+        };
+        return wave::reduce_across<lanes>(share{own, G::thread_column() < G::columns}, both).value;
+    }
 }
 
 }  // namespace detail
@@ -2446,18 +2771,20 @@ template <typename T, typename Layout, typename Op> OPUS_TILE_D auto reduce_rows
         tile<T, Result> totals;
         OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
             T& total = totals.values[detail::deposit<detail::slot_map(Layout::value, Result::value)>(slot)];
-            total = slot & column_slots ? T(op(total, from.values[slot])) : from.values[slot];
+            if (!(slot & column_slots)) total = from.values[slot];
+            else if (G::holds(slot)) total = T(op(total, from.values[slot]));
         }
         if constexpr (column_threads % impl::wave_lanes != 0) {
-            OPUS_UNROLL for (T& total : totals.values) {
-                total = wave::reduce_across<column_threads % impl::wave_lanes>(total, op);
+            OPUS_UNROLL for (int slot = 0; slot < Result::elements; ++slot) {
+                if (geometry<Result>::is_used(slot))
+                    totals.values[slot] = detail::across_lanes<Layout>(totals.values[slot], op);
             }
         }
         if constexpr (column_threads < impl::wave_lanes) {
             return totals;
         } else {
-            using Apart = typename detail::derived<detail::wave_totals, Layout, 0>::type;
-            using Gathered = typename detail::derived<detail::wave_totals, Layout, 1>::type;
+            using Apart = detail::totals_layout<Layout, false>;
+            using Gathered = detail::totals_layout<Layout, true>;
             return tiles::reduce_rows(detail::through_lds<Gathered>(detail::relabel<tile<T, Apart>>(totals)), op);
         }
     }
@@ -2597,7 +2924,9 @@ template <typename Tile, typename Op, typename X> OPUS_TILE_D auto scan_rows(con
     const auto values = detail::promote(from);
     using T = typename decltype(values)::element;
     const auto combined = [&op](T a, T b) OPUS_INLINE { return impl::combine(op, a, b); };
-    return tiles::map(combined, detail::totals_before(values, tiles::convert<T>(neutral), op), values);
+    const T start = tiles::convert<T>(neutral);
+    const auto before = detail::totals_before(detail::padded_with(values, start), start, op);
+    return tiles::map(combined, detail::relabel<__remove_cvref(decltype(values))>(before), values);
 }
 template <typename Tile, typename Op, typename X> OPUS_TILE_D auto scan_columns(const Tile& from, Op op, X neutral) {
     return tiles::transpose(tiles::scan_rows(tiles::transpose(from), op, neutral));
@@ -2609,20 +2938,10 @@ template <typename Tile> OPUS_TILE_D auto column_cumsum(const Tile& x) { return 
 
 }  // namespace opus::tiles
 
-// ==== tile/product.hpp ====
-// Matrix products of tiles. The selector's instruction gives the layouts their low bits; slots and waves add the rest.
+// ==== tile/operands.hpp ====
+// The layouts of a product's tiles. The instruction gives them their low bits; slots and waves add the rest.
 
-namespace opus::tiles {
-
-// Options of a product, to be joined by |.
-using matrix::scale_16;
-using matrix::scale_32;
-using matrix::single_rate;
-inline constexpr unsigned packed_scales = 1 << 10;  // instructions share a register of scales, and each picks its own
-inline constexpr unsigned row_major_b = 1 << 9;     // B comes from memory in which n runs fastest
-inline constexpr unsigned chained = 1 << 8;         // orders k so that an accumulator retiles into A where it lies
-
-namespace detail {
+namespace opus::tiles::detail {
 
 inline constexpr int k_axis = matrix::bits::k0;
 
@@ -2645,14 +2964,15 @@ constexpr renumbering n_order(const bit_layout& c, int repeat_bits = 0) {
     return order;
 }
 
-// Lanes take the bits of k above one access, or those that they have in an accumulator. Slots take the others.
-constexpr renumbering k_order(const bit_layout& a, const bit_layout& c, int run_bits, bool keep, bool chain) {
+// Lanes take the bits of k above one access, or those that they have in an accumulator. Slots take the others. The
+// lanes' bits must divide the depth, so that every lane's share of it lies in its first slots.
+constexpr renumbering k_order(const bit_layout& a, const bit_layout& c, int run, int depth, bool keep, bool chain) {
     renumbering order = unchanged;
     if (keep) return order;
     const unsigned in_a = positions(a, k_axis), in_lanes = in_a & ((1 << a.lane_bits) - 1);
     chain = chain && !(in_lanes & ~positions(c, column_axis));
     unsigned taken = 0;
-    for (int i = 0, next = least(run_bits, __builtin_popcount(in_a - in_lanes)); i < a.size; ++i) {
+    for (int i = 0, next = least(log2(run), __builtin_ctz(depth) - __builtin_popcount(in_lanes)); i < a.size; ++i) {
         if (!(in_a >> i & 1)) continue;
         const int index = i >= a.lane_bits ? __builtin_ctz(~taken) : chain ? n_order(c).index[c.at[i] & 15] : next++;
         taken |= 1 << (order.index[a.at[i] & 15] = index);
@@ -2660,6 +2980,7 @@ constexpr renumbering k_order(const bit_layout& a, const bit_layout& c, int run_
     return order;
 }
 
+// m and n are rounded up, to give each wave the same number of instructions.
 struct product_shape {
     int side, m, n, waves_m, waves_n;
     renumbering n_bits, k_bits;
@@ -2672,23 +2993,23 @@ constexpr bit_layout extended(const bit_layout& own, const product_shape& shape,
         if ((b & ~15) == k_axis) return (has_m ? column_axis : row_axis) + shape.k_bits.index[b & 15];
         return (b & ~15) == row_axis ? b : copy;
     };
-    const int low = log2(shape.side), m_end = log2(shape.m / shape.waves_m), n_end = log2(shape.n / shape.waves_n);
+    // Waves take the highest bits that divide an extent.
+    const int m_waves = lowest_bit(shape.m) - lowest_bit(shape.m) / shape.waves_m;
+    const int n_waves = lowest_bit(shape.n) - lowest_bit(shape.n) / shape.waves_n;
+    const int low = log2(shape.side), m_end = bits_for(shape.m), n_end = bits_for(shape.n);
     bit_layout layout{own.lane_bits + log2(shape.waves_m * shape.waves_n), 0, {}};
     for (int i = 0; i < own.lane_bits; ++i) append(layout, renamed(own.at[i]));
-    for (int i = n_end; i < log2(shape.n); ++i) append(layout, has_n ? column_axis + i : copy);
-    for (int i = m_end; i < log2(shape.m); ++i) append(layout, has_m ? row_axis + i : copy);
+    for (int i = low; i < n_end; ++i)
+        if (n_waves >> i & 1) append(layout, has_n ? column_axis + i : copy);
+    for (int i = low; i < m_end; ++i)
+        if (m_waves >> i & 1) append(layout, has_m ? row_axis + i : copy);
     for (int i = own.lane_bits; i < own.size; ++i)
         if (const int b = renamed(own.at[i]); b != copy) append(layout, b);
-    for (int i = low; has_n && i < n_end; ++i) append(layout, renamed(column_axis + i));
-    for (int i = low; has_m && i < m_end; ++i) append(layout, row_axis + i);
+    for (int i = low; has_n && i < n_end; ++i)
+        if (!(n_waves >> i & 1)) append(layout, renamed(column_axis + i));
+    for (int i = low; has_m && i < m_end; ++i)
+        if (!(m_waves >> i & 1)) append(layout, row_axis + i);
     return layout;
-}
-
-// An operand that starts at this byte of a tile. Its vector may be larger than its data.
-template <typename Operand> OPUS_TILE_D auto leading(const void* cells, int first) {
-    typename Operand::vtype value{};
-    __builtin_memcpy(&value, static_cast<const char*>(cells) + first, Operand::bytes);
-    return value;
 }
 
 // The slots of scales end in the bits that count steps of k, then those that count repeats. The first of the repeats
@@ -2725,6 +3046,55 @@ template <typename Own, typename Plain, int repeats, int steps, bool packed> str
     }
 };
 
+}  // namespace opus::tiles::detail
+
+// ==== tile/product.hpp ====
+// Matrix products of tiles.
+
+namespace opus::tiles {
+
+// Options of a product, to be joined by |.
+using matrix::scale_16;
+using matrix::scale_32;
+using matrix::single_rate;
+inline constexpr unsigned packed_scales = 1 << 10;  // instructions share a register of scales, and each picks its own
+inline constexpr unsigned row_major_b = 1 << 9;     // B comes from memory in which n runs fastest
+inline constexpr unsigned chained = 1 << 8;         // orders k so that an accumulator retiles into A where it lies
+
+namespace detail {
+
+// An operand that starts at this byte of a tile. Its vector may be larger than its data.
+template <typename Operand> OPUS_TILE_D auto leading(const void* cells, int first) {
+    typename Operand::vtype value{};
+    __builtin_memcpy(&value, static_cast<const char*>(cells) + first, Operand::bytes);
+    return value;
+}
+
+// The instructions that multiply A by B on the target, for each depth of k.
+template <typename A, typename B, typename C, int Side, unsigned options> struct multiplier {
+    template <int depth> using unit = matrix::warp_gemm<A, B, C, Side, Side, depth, options | matrix::transpose_c>;
+
+    template <int depth> static constexpr bool has() {
+        constexpr const auto& row = impl::mma::catalog::selected<B, A, C, Side, Side, depth, options>;
+        return depth && row.which && row.available;
+    }
+
+    // The least depth whose operands are the first slots of this one's.
+    template <int depth> static constexpr int shallowest() {
+        if constexpr (has<depth / 2>()) {
+            using Half = unit<depth / 2>;
+            if (2 * Half::a::bytes == unit<depth>::a::bytes) return shallowest<depth / 2>();
+        }
+        return depth;
+    }
+};
+
+// What holds each value of a narrow T exactly, and has an instruction with the other operand.
+template <typename T, typename Other>
+using widened = impl::choose<(impl::bits_of<T> >= 8), T,
+                             impl::choose<(impl::mma::is_float<Other> && impl::bits_of<Other> >= 16), Other,
+                                          impl::choose<impl::mma::is_float<T>, T, i8_t>>>;
+
 }  // namespace detail
 
 // C (M x N) += A (M x K) * B (K x N), shared among WavesM x WavesN waves, on instructions of Side x Side results.
@@ -2735,56 +3105,80 @@ struct product {
 private:
     static_assert(detail::is_extent(M) && detail::is_extent(N) && detail::is_extent(K) &&
                       detail::is_power_of_two(WavesM) && detail::is_power_of_two(WavesN),
-                  "tiles::product: extents and wave counts are powers of two");
-    static_assert(M >= Side * WavesM && N >= Side * WavesN,
+                  "tiles::product: extents are 1 to 32768, and wave counts are powers of two");
+    static_assert(detail::next_power_of_two(M) >= Side * WavesM && detail::next_power_of_two(N) >= Side * WavesN,
                   "tiles::product: each wave needs at least Side x Side results");
     static_assert(!(Options & ~(scale_16 | scale_32 | single_rate | chained | row_major_b | packed_scales)),
                   "tiles::product: no such option");
-
-    template <int depth>
-    using unit_of = matrix::warp_gemm<A, B, C, Side, Side, depth,
-                                      (Options & (scale_16 | scale_32 | single_rate)) | matrix::transpose_c>;
-    using unit = unit_of<K>;
-    using ElementA = typename unit::a::dtype;
-    using ElementB = typename unit::b::dtype;
     static constexpr bool scaled = Options & (scale_16 | scale_32), packed = Options & packed_scales;
     static_assert(scaled || !packed, "tiles::product: packed_scales goes with scale_32 or scale_16");
-    static constexpr int down = M / WavesM / Side, across = N / WavesN / Side;
+
+    // The layouts have room for the next powers of two.
+    static constexpr int room_k = detail::next_power_of_two(K);
+    static constexpr int room_down = detail::next_power_of_two(M) / WavesM / Side;
+    static constexpr int room_across = detail::next_power_of_two(N) / WavesN / Side;
+
+    template <typename X, typename Y>
+    using multiplier_of = detail::multiplier<X, Y, C, Side, Options&(scale_16 | scale_32 | single_rate)>;
+    static constexpr bool must_widen() {
+        if constexpr (scaled || (!is_packs_v<A> && !is_packs_v<B>)) return false;
+        else return !multiplier_of<A, B>::template has<room_k>();
+    }
+    using multiplier =
+        impl::choose<must_widen(), multiplier_of<detail::widened<A, B>, detail::widened<B, A>>, multiplier_of<A, B>>;
+    template <int depth> using unit_of = typename multiplier::template unit<depth>;
+    using unit = unit_of<room_k>;
+    using ElementA = impl::choose<is_packs_v<A>, A, typename unit::a::dtype>;
+    using ElementB = impl::choose<is_packs_v<B>, B, typename unit::b::dtype>;
+
+    // What the instructions cover.
+    static constexpr bool chains = (Options & chained) && room_k >= Side;
+    static constexpr int rounded_k() {
+        if constexpr (K == room_k) return K;
+        else return detail::rounded_up(K, detail::most(multiplier::template shallowest<room_k>(), chains ? Side : 1));
+    }
+    static constexpr int depth = rounded_k();
+    static constexpr int down = (M - 1) / WavesM / Side + 1, across = (N - 1) / WavesN / Side + 1;
+
     static constexpr const matrix::bit_layout &own_a = unit::a::layout::value, &own_c = unit::c::layout::value;
     static constexpr bool b_needs_runs =
-        (Options & row_major_b) && !impl::transposing_lds_load(unit::b::bits).element_bits;
-    static constexpr int b_run = b_needs_runs ? detail::least(across, 8 * detail::widest_access / unit::b::bits) : 1;
+        (Options & row_major_b) && !impl::transposing_lds_load(impl::bits_of<ElementB>).element_bits;
+    static constexpr int b_run =
+        b_needs_runs ? detail::least(detail::lowest_bit(across), detail::widest_run(impl::bits_of<ElementB>)) : 1;
     static constexpr detail::product_shape shape{
         Side,
-        M,
-        N,
+        down * WavesM * Side,
+        across * WavesN * Side,
         WavesM,
         WavesN,
         detail::n_order(own_c, detail::log2(b_run)),
-        detail::k_order(own_a, own_c, detail::log2(8 * detail::widest_access / unit::a::bits), scaled,
-                        (Options & chained) && K >= Side)};
+        detail::k_order(own_a, own_c, detail::widest_run(impl::bits_of<ElementA>), depth, scaled, chains)};
 
-    template <typename Operand, bool has_m, bool has_n> struct operand {
+    template <typename Operand, bool has_m, bool has_n, int along_k = K> struct operand {
         static constexpr matrix::bit_layout value = detail::extended(Operand::layout::value, shape, has_m, has_n);
-        using type = matrix::fragment_of<value>;
+        using type = trimmed<matrix::fragment_of<value>, has_m ? M : along_k, has_n ? N : along_k>;
     };
 
     template <bool of_a> struct scale_operand {
         using own = impl::choose<of_a, typename unit::scale_a, typename unit::scale_b>;
-        using plain = typename operand<own, of_a, !of_a>::type;
-        static constexpr int repeats = of_a ? down : across;
-        using plan = detail::scale_plan<own, plain, repeats, unit::steps, packed>;
+        using plain = typename operand<own, of_a, !of_a, (K - 1) / (Options & scale_16 ? 16 : 32) + 1>::type;
+        using plan = detail::scale_plan<own, plain, of_a ? room_down : room_across, unit::steps, packed>;
         using type = typename plan::layout;
     };
 
-    template <typename Layout, typename T, typename U, typename Given>
-    OPUS_TILE_D static tile<T, Layout> checked(const tile<U, Given>& given) {
+    // As the instructions take it. Where they reach past K, they find `filler`.
+    template <typename Layout, typename T, typename As, typename U, typename Given>
+    OPUS_TILE_D static auto prepared(const tile<U, Given>& given, [[maybe_unused]] float filler) {
         static_assert(__is_same(T, U), "tiles::product: an operand has another number type; convert it first");
         static_assert(
             geometry<Given>::rows == geometry<Layout>::rows && geometry<Given>::columns == geometry<Layout>::columns,
             "tiles::product: an operand has the wrong shape; A is M x K and B is K x N");
-        return tiles::broadcast<Layout>(given);
+        if constexpr (depth == K) return tiles::convert<As>(tiles::broadcast<Layout>(given));
+        else return detail::padded_with(tiles::convert<As>(tiles::broadcast<Layout>(given)), filler);
     }
+
+    // Where instruction i of those that are issued has its results.
+    static constexpr int place(int i) { return i / across * room_across + i % across; }
 
 public:
     using instruction = typename unit::instruction;
@@ -2806,52 +3200,56 @@ public:
         static_assert(sizeof...(Scales) == (scaled ? 2 : 0),
                       "tiles::product: a scale option goes with two tiles of scales");
         OPUS_EXPECT_THREADS(c::wave);
-        const auto all_a = checked<a, ElementA>(left);
-        const auto all_b = checked<b, ElementB>(right);
-        if constexpr (scaled) {
-            scaled_steps(impl::iota<down * across * unit::steps>{}, sum, all_a, all_b, scales...);
-        } else {
-            OPUS_UNROLL for (int i = 0; i < down * across; ++i) {
-                const auto x = detail::piece<typename unit::a::vtype>(&all_a, i / across);
-                const auto y = detail::piece<typename unit::b::vtype>(&all_b, i % across);
-                detail::set_piece(&sum, i, unit{}(x, y, detail::piece<typename unit::c::vtype>(&sum, i)));
-            }
-        }
+        const auto all_a = prepared<a, ElementA, typename unit::a::dtype>(left, 0);
+        const auto all_b = prepared<b, ElementB, typename unit::b::dtype>(right, 0);
+        if constexpr (scaled)
+            scaled_steps(impl::iota<down * across*(depth / instruction::k)>{}, sum, all_a, all_b, scales...);
+        else plain_steps<0>(sum, all_a, all_b);
 #if OPUS_HAS_WMMA_RDNA3 || OPUS_HAS_WMMA_RDNA4
         // LLVM would sink these instructions to the sum's first use, past barriers, and keep all operands until then.
-        OPUS_UNROLL for (int i = 0; i < down * across;
-                         ++i) asm volatile("" ::"v"(detail::piece<typename unit::c::vtype>(&sum, i)));
+        OPUS_UNROLL for (int i = 0; i < down * across; ++i) {
+            asm volatile("" ::"v"(detail::piece<typename unit::c::vtype>(&sum, place(i))));
+        }
 #endif
     }
 
 private:
+    // Adds `Part` of the depth, from k on, to instruction i's results.
+    template <typename Part, typename Sum, typename TileA, typename TileB, typename... Rest>
+    OPUS_TILE_D static void step(Sum& sum, int i, int k, const TileA& left, const TileB& right, Rest... rest) {
+        const auto x = detail::leading<typename Part::a>(&left, (i / across * room_k + k) * unit::a::bytes / room_k);
+        const auto y = detail::leading<typename Part::b>(&right, (i % across * room_k + k) * unit::b::bytes / room_k);
+        detail::set_piece(&sum, place(i),
+                          Part{}(x, y, detail::piece<typename unit::c::vtype>(&sum, place(i)), rest...));
+    }
+
+    // The depth is a sum of powers of two, and each gets the widest instruction that divides it.
+    template <int k, typename Sum, typename TileA, typename TileB>
+    OPUS_TILE_D static void plain_steps(Sum& sum, const TileA& left, const TileB& right) {
+        constexpr int part = 1 << detail::log2(depth - k);
+        OPUS_UNROLL for (int i = 0; i < down * across; ++i) step<unit_of<part>>(sum, i, k, left, right);
+        if constexpr (k + part < depth) plain_steps<k + part>(sum, left, right);
+    }
+
     // The set of scales is a constant of each instruction, so a loop will not do.
     template <int... n, typename Sum, typename TileA, typename TileB, typename OfA, typename OfB>
     OPUS_TILE_D static void scaled_steps(impl::indices<int, n...>, Sum& sum, const TileA& left, const TileB& right,
                                          const OfA& of_a, const OfB& of_b) {
+        using TypeA = typename OfA::element;
+        using TypeB = typename OfB::element;
+        using PlanA = typename scale_operand<true>::plan;
+        using PlanB = typename scale_operand<false>::plan;
         constexpr int count = down * across;
-        const auto all_of_a = checked<scale_a, typename OfA::element>(of_a);
-        const auto all_of_b = checked<scale_b, typename OfB::element>(of_b);
+        const auto all_of_a = prepared<scale_a, TypeA, TypeA>(of_a, 1);
+        const auto all_of_b = prepared<scale_b, TypeB, TypeB>(of_b, 1);
         [[maybe_unused]] const int in_order[] = {
-            (scaled_step<scale_operand<true>::plan::set(n % count / across, n / count),
-                         scale_operand<false>::plan::set(n % across, n / count)>(sum, n % count, n / count, left, right,
-                                                                                 all_of_a, all_of_b),
+            (step<unit_of<instruction::k>>(sum, n % count, n / count * instruction::k, left, right,
+                                           PlanA::word(all_of_a, n % count / across, n / count),
+                                           PlanB::word(all_of_b, n % across, n / count), matrix::scale_type_a<TypeA>,
+                                           matrix::scale_type_b<TypeB>,
+                                           matrix::scale_set_a<PlanA::set(n % count / across, n / count)>,
+                                           matrix::scale_set_b<PlanB::set(n % across, n / count)>),
              0)...};
-    }
-
-    template <int set_a, int set_b, typename Sum, typename TileA, typename TileB, typename OfA, typename OfB>
-    OPUS_TILE_D static void scaled_step(Sum& sum, int i, int step, const TileA& left, const TileB& right,
-                                        const OfA& of_a, const OfB& of_b) {
-        using one = unit_of<instruction::k>;
-        const int row = i / across, column = i % across;
-        const auto x = detail::leading<typename one::a>(&left, row * unit::a::bytes + step * one::a::bytes);
-        const auto y = detail::leading<typename one::b>(&right, column * unit::b::bytes + step * one::b::bytes);
-        detail::set_piece(
-            &sum, i,
-            one{}(x, y, detail::piece<typename one::c::vtype>(&sum, i),
-                  scale_operand<true>::plan::word(of_a, row, step),
-                  scale_operand<false>::plan::word(of_b, column, step), matrix::scale_type_a<typename OfA::element>,
-                  matrix::scale_type_b<typename OfB::element>, matrix::scale_set_a<set_a>, matrix::scale_set_b<set_b>));
     }
 };
 
@@ -2900,8 +3298,11 @@ constexpr bit_layout as_shuffled(bit_layout layout, int order) {
 }
 
 template <typename Layout, int order> struct shuffling {
-    using whole = typename derived<in_whole_groups, Layout, order>::type;
-    using stored = typename derived<as_shuffled, whole, order>::type;
+    static constexpr int rows = rounded_up(geometry<Layout>::rows, group_rows);
+    static constexpr int blocks = rounded_up(geometry<Layout>::columns, (1 << group_of(order).size) / group_rows);
+    using groups = typename derived<in_whole_groups, untrimmed<Layout>, order>::type;
+    using whole = trimmed<groups, rows, blocks>;
+    using stored = trimmed<typename derived<as_shuffled, groups, order>::type, rows / group_rows, blocks * group_rows>;
 };
 
 }  // namespace detail
@@ -3158,7 +3559,8 @@ template <typename X> OPUS_TILE_D bool holds_in_thread(const X& condition) {
     const auto truths = tiles::convert<bool>(condition);
     if constexpr (is_tile<X>) {
         bool all = true;
-        OPUS_UNROLL for (const bool each : truths.values) all &= each;
+        OPUS_UNROLL for (int i = 0; i < X::slots; ++i) all &=
+            truths.values[i] || !geometry<typename X::layout>::holds(i);
         return all;
     } else {
         return truths;

@@ -1,5 +1,6 @@
 // Moving a register tile to and from memory: a global matrix or window, an LDS tile or part, or one of them transposed.
 #pragma once
+#include "tile/cells.hpp"
 #include "tile/gather.hpp"
 
 namespace opus::tiles {
@@ -13,37 +14,6 @@ template <typename T> inline constexpr bool is_read_only<global<const T>> = true
 template <typename T, bool Fast> inline constexpr bool is_read_only<window<const T, Fast>> = true;
 template <typename T, typename Rows, bool Fast>
 inline constexpr bool is_read_only<gathered<const T, Rows, Fast>> = true;
-
-// With the slots that hold neighbours in a row first, as far as one access reaches.
-constexpr bit_layout with_runs_first(bit_layout layout, int element_bits) {
-    for (int i = 0; element_bits << i < 8 * widest_access; ++i) {
-        int found = position(layout, column_axis + i);
-        if (found < layout.lane_bits) break;
-        for (; found > layout.lane_bits + i; --found) layout.at[found] = layout.at[found - 1];
-        layout.at[found] = column_axis + i;
-    }
-    return layout;
-}
-
-// The layout of the bytes that hold pairs of columns.
-constexpr bit_layout in_pairs(const bit_layout& layout) {
-    bit_layout pairs{layout.lane_bits, 0, {}};
-    for (int i = 0; i < layout.size; ++i)
-        if (i != layout.lane_bits) append(pairs, layout.at[i] - (axis_at(layout, i) == column_axis));
-    return pairs;
-}
-
-// The order in which memory takes a tile's elements, and the layout of the cells that hold them.
-template <typename T, typename Layout, bool = storage<T>::packing == 1> struct in_memory {
-    using elements = typename derived<with_runs_first, Layout, impl::bits_of<T>>::type;
-    using cells = elements;
-};
-template <typename T, typename Layout> struct in_memory<T, Layout, false> {
-    using elements = typename derived<with_runs_first, Layout, impl::bits_of<T>>::type;
-    OPUS_TILE_ASSERT(elements::value.at[elements::value.lane_bits] == column_axis,
-                     "tiles: a thread must hold both 4-bit elements of a byte in memory");
-    using cells = typename derived<in_pairs, elements>::type;
-};
 
 }  // namespace detail
 
@@ -103,12 +73,13 @@ template <int Rows, int Columns, int Waves = 1, typename Memory> OPUS_TILE_D voi
         tiles::prefetch<Columns, Rows, Waves>(from.inner);
     } else {
         constexpr int line_bits = 1024, bits = impl::bits_of<typename Memory::element>;
-        using G = geometry<spread<Rows, detail::most(Columns * bits / line_bits, 1), Waves, 1>>;
+        using G = geometry<spread<Rows, (Columns * bits - 1) / line_bits + 1, Waves, 1>>;
         const auto cells = from.cells();
         OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
             const int row = G::thread_row() + G::slot_row(slot);
             const int column = (G::thread_column() + G::slot_column(slot)) * (line_bits / detail::most(bits, 8));
-            if (G::is_owner() && cells.has(row, column)) __builtin_prefetch(cells.address(row, column), 0, 2);
+            if (G::is_owner() && G::holds(slot) && cells.has(row, column))
+                __builtin_prefetch(cells.address(row, column), 0, 2);
         }
     }
 }

@@ -8,7 +8,8 @@ template <typename X> OPUS_TILE_D bool holds_in_thread(const X& condition) {
     const auto truths = tiles::convert<bool>(condition);
     if constexpr (is_tile<X>) {
         bool all = true;
-        OPUS_UNROLL for (const bool each : truths.values) all &= each;
+        OPUS_UNROLL for (int i = 0; i < X::slots; ++i) all &=
+            truths.values[i] || !geometry<typename X::layout>::holds(i);
         return all;
     } else {
         return truths;

@@ -69,6 +69,7 @@ OPUS_TILE_D Run add_run(Run addend, [[maybe_unused]] const Window& to, const Buf
 template <update how, typename T, typename Layout, typename Shared, int Rows, int Columns>
 OPUS_TILE_D tile<T, Layout> update_each(const shared_part<Shared, Rows, Columns>& to, tile<T, Layout> values) {
     OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
+        if (!geometry<Layout>::holds(slot)) continue;
         const auto place = reinterpret_cast<OPUS_LDS_ADDR T*>(to.template address<Layout>(slot));
         values.values[slot] = update_at<how>(place, values.values[slot]);
     }
@@ -83,7 +84,7 @@ OPUS_TILE_D tile<T, Layout> update_each(const View& to, tile<T, Layout> values) 
     const int row = is_own_rows<View> ? 0 : G::thread_row(), column = G::thread_column();
     const auto update_slot = [&](int slot, T value) OPUS_INLINE {
         const int down = row + G::slot_row(slot), right = column + G::slot_column(slot);
-        return to.has(down, right) ? update_at<how>(to.address(down, right), value) : T{};
+        return G::holds(slot) && to.has(down, right) ? update_at<how>(to.address(down, right), value) : T{};
     };
     if constexpr (how != update::add || run * sizeof(T) < 4) {
         OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
@@ -92,6 +93,7 @@ OPUS_TILE_D tile<T, Layout> update_each(const View& to, tile<T, Layout> values) 
     } else if (takes_runs<run, G::rows, G::columns>(to)) {
         const run_buffer<G::rows, View> runs{to};
         OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
+            if (!G::holds(slot)) continue;
             const auto addend = piece<impl::native_vector<T, run>>(&values, slot / run);
             const auto old = detail::add_run(addend, to, runs, row + G::slot_row(slot), column + G::slot_column(slot));
             set_piece(&values, slot / run, old);

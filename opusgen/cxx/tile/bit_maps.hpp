@@ -19,8 +19,12 @@ inline constexpr int lane_bits = __builtin_ctz(impl::wave_lanes);
 inline constexpr int widest_access = 16;
 
 constexpr bool is_power_of_two(int n) { return n > 0 && !(n & (n - 1)); }
-constexpr bool is_extent(int n) { return is_power_of_two(n) && n <= 1 << 15; }
+constexpr bool is_extent(int n) { return n > 0 && n <= 1 << 15; }
 constexpr int log2(int n) { return 31 - __builtin_clz(n | 1); }
+constexpr int bits_for(int extent) { return log2(2 * extent - 1); }
+constexpr int next_power_of_two(int n) { return 1 << bits_for(n); }
+constexpr int lowest_bit(int n) { return n & -n; }
+constexpr int rounded_up(int n, int step) { return (n + step - 1) / step * step; }
 constexpr int least(int a, int b) { return a < b ? a : b; }
 constexpr int most(int a, int b) { return a < b ? b : a; }
 
@@ -39,6 +43,20 @@ constexpr unsigned positions(const bit_layout& layout, int axis) {
     unsigned found = 0;
     for (int i = 0; i < layout.size; ++i) found |= unsigned(axis_at(layout, i) == axis) << i;
     return found;
+}
+
+// Whether a bit of the thread number helps to decide what lies within an extent.
+constexpr bool threads_reach(const bit_layout& layout, int axis, int extent) {
+    for (int i = 0; i < layout.lane_bits; ++i)
+        if (axis_at(layout, i) == axis && 1 << (layout.at[i] & 15) >= lowest_bit(extent)) return true;
+    return false;
+}
+
+// Whether each `count` neighbouring slots lie all within these extents, or all outside.
+constexpr bool keeps_together(const bit_layout& layout, int rows, int columns, int count) {
+    for (int i = layout.lane_bits; i < layout.lane_bits + log2(count); ++i)
+        if (1 << (layout.at[i] & 15) >= lowest_bit(axis_at(layout, i) == row_axis ? rows : columns)) return false;
+    return true;
 }
 
 // Hex digit i says where bit i of a number goes: 0 for nowhere, else one more than its new place.

@@ -6,15 +6,17 @@
 namespace opus::tiles::detail {
 
 // How many of a thread's first slots lie side by side in memory, up to the widest access.
-template <typename Cell, typename Layout, const bit_layout& all = Layout::value>
-inline constexpr int run_of =
-    least(1 << run_length(coordinate_map(all, all.lane_bits, all.size, column_axis), 1), widest_access / sizeof(Cell));
+template <typename Cell, typename Layout>
+inline constexpr int run_of = least(geometry<Layout>::run, widest_access / sizeof(Cell));
 
 // Whether a transposing load fills a layout: the lanes among which it deals a run must be neighbours in a row.
-constexpr bool is_dealt_by(const bit_layout& layout, const impl::transposing_load& load) {
+template <typename Layout> constexpr bool is_dealt_by(const impl::transposing_load& load) {
+    using G = geometry<Layout>;
+    const bit_layout& layout = Layout::value;
     for (int i = 0; i < load.element_bits; ++i)
         if (layout.at[load.element[i]] != column_axis + i) return false;
-    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits;
+    return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits &&
+           G::is_even && keeps_together(layout, G::rows, G::columns, 1 << load.element_bits);
 }
 
 // The layout by which lanes must address their runs for that.
@@ -95,6 +97,7 @@ template <typename Cell, typename Layout, typename Own> OPUS_TILE_D tile<Cell, L
     impl::native_vector<bits_in<Cell>, run> runs[count] = {};
     _Pragma("nounroll") for (int step = 0; step < run; ++step) {
         OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            if (!G::holds(i * run)) continue;
             const Cell cell = own.get(G::slot_row(i * run), G::slot_column(i * run) + step);
             runs[i] = shifted(runs[i], __builtin_bit_cast(bits_in<Cell>, cell), impl::iota<run>{});
         }
@@ -111,6 +114,7 @@ OPUS_TILE_D void write_cells(const Own& own, const tile<Cell, Layout>& from) {
     __builtin_memcpy(runs, &from, sizeof(runs));
     _Pragma("nounroll") for (int step = 0; step < run; ++step) {
         OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            if (!G::holds(i * run)) continue;
             const bits_in<Cell> cell = runs[i][0];
             own.set(G::slot_row(i * run), G::slot_column(i * run) + step, __builtin_bit_cast(Cell, cell));
             runs[i] = shifted(runs[i], cell, impl::iota<run>{});
@@ -124,14 +128,15 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     constexpr int run = run_of<Cell, Layout>;
     constexpr int bits = 8 * sizeof(Cell);
     constexpr impl::transposing_load load = impl::transposing_global_load(bits);
-    if constexpr (is_dealt_by(Layout::value, load)) {
+    if constexpr (is_dealt_by<Layout>(load)) {
         // It knows no bounds, so it serves only a tile that lies wholly inside.
         using Sources = geometry<typename derived<addressing, Layout, bits, false>::type>;
         constexpr int dealt = 1 << load.element_bits;
         if (is_regular<dealt, G::rows>(from) && from.has(G::rows - 1, G::columns - 1)) {
             const auto own = from.at(Sources::thread_row(), Sources::thread_column());
-            tile<Cell, Layout> to;
+            tile<Cell, Layout> to{};
             OPUS_UNROLL for (int i = 0; i < G::slots; i += dealt) {
+                if (!G::holds(i)) continue;
                 set_piece(
                     &to, i / dealt,
                     impl::load_global_transposed<bits>(own.address(Sources::slot_row(i), Sources::slot_column(i))));
@@ -145,9 +150,10 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     }
     const run_buffer<G::rows, window<Cell, Fast>> runs(from);
     const int row = G::thread_row(), column = G::thread_column();
-    tile<Cell, Layout> to;
+    tile<Cell, Layout> to{};
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
-        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run));
+        if (!G::is_used(i * run)) continue;
+        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::holds(i * run));
         set_piece(&to, i, impl::buffer_load<run * sizeof(Cell), 0>(runs.buffer, offset, runs.wave_offset));
     }
     return to;
@@ -164,7 +170,9 @@ OPUS_TILE_D void write(const window<Cell, Fast>& to, const tile<Cell, Layout>& f
     const run_buffer<G::rows, window<Cell, Fast>> runs(to);
     const int row = G::thread_row(), column = G::thread_column();
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
-        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::is_owner());
+        if (!G::is_used(i * run)) continue;
+        const bool wanted = G::is_owner() && G::holds(i * run);
+        const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), wanted);
         impl::store_word<bytes, 0>(piece<impl::word<bytes>>(&from, i), runs.buffer, offset, runs.wave_offset);
     }
 }

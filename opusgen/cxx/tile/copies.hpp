@@ -52,27 +52,35 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     static constexpr int columns = row_bytes / sizeof(cell), share = Rows * row_bytes / (Waves * impl::wave_lanes);
 
     // A small tile is shared out in narrower runs, which take fewer registers and leave no thread idle.
-    using in_registers = spread<Rows, columns, Waves, most(least(most(share, 4), widest_access) / sizeof(cell), 1)>;
+    using in_registers =
+        spread<Rows, columns, Waves, most(least(next_power_of_two(most(share, 4)), widest_access) / sizeof(cell), 1)>;
 
-    static constexpr int width = share >= widest_access ? widest_access : 4, turns = most(share / width, 1);
+    static constexpr int width = share >= widest_access ? widest_access : 4;
+    static constexpr int turns = (Rows * row_bytes - 1) / (Waves * impl::wave_lanes * width) + 1;
+    // Whether bits of the thread number can tell where a lane's runs lie. If not, a division does.
+    static constexpr bool is_binary = is_power_of_two(Rows * row_bytes);
     template <bool neighbours>
     using direct =
         typename made<in_address_order, Rows, columns, Waves, width / sizeof(cell), neighbours ? turns : 1>::type;
 
-    static constexpr int band = most(Rows / Waves, 1);
+    static constexpr int band = (Rows - 1) / Waves + 1;
+    // Tensor DMA pads only after a power of two. Other rows are copied wider than they are, which fills the gap.
+    static constexpr int copied_columns = is_power_of_two(row_bytes) ? columns : Shared::pitch / sizeof(cell);
 
     // As an int, since each comparison of enums is slow to compile.
-    static constexpr int best = [] {
+    static constexpr int best([[maybe_unused]] bool gathers) {
         constexpr bool whole_rows = Columns == Shared::columns;
-        if (!has_direct_route || row_bytes < widest_access) return int(route::registers);
+        if (!has_direct_route || row_bytes % widest_access) return int(route::registers);
 #if OPUS_HAS_TDM
         constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval.limit() &&
                               Shared::padding <= 4 * (impl::tdm_group1::pad_amount.limit() + 1);
-        if (whole_rows && !Shared::swizzled_bits && (!Shared::padding || pads)) return int(route::tensor);
+        const bool has_bands = !gathers || is_power_of_two(Rows);
+        if (whole_rows && !Shared::swizzled_bits && (!Shared::padding || pads) && has_bands) return int(route::tensor);
 #endif
+        if (gathers && !is_binary) return int(route::registers);
         if (Rows * row_bytes < impl::wave_lanes * width || sizeof(cell) > width) return int(route::registers);
         return int(OPUS_HAS_ASYNC_LOAD_LDS || (whole_rows && !Shared::padding) ? route::direct : route::registers);
-    }();
+    }
 };
 
 // The rare path. It starts no copy that land could count, so it finishes the earlier ones too.
@@ -142,6 +150,35 @@ OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
 #endif
 }
 
+// The same for a part of any size. The last copies step back to end with it, and so repeat some of the others.
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast>& from) {
+    using Lds = typename Plan::lds;
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    constexpr unsigned runs_in_row = Plan::columns / run, last = Plan::rows * runs_in_row - impl::wave_lanes;
+    [[maybe_unused]] const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
+    if constexpr (!Fast) {
+        using Layout = typename Plan::in_registers;
+        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
+    }
+    const unsigned wave = wave::uniform((thread() >> lane_bits) % Plan::waves);
+    OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
+        const unsigned start = opus::min((turn * Plan::waves + wave) * impl::wave_lanes, last);
+        const unsigned own = start + thread() % impl::wave_lanes, row = own / runs_in_row,
+                       column = own % runs_in_row * run;
+#if OPUS_HAS_ASYNC_LOAD_LDS
+        impl::async_load_to_lds<width, 0, 0>(
+            from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes,
+            to.base + Lds::offset(to.row + row, to.first_cell() + column));
+#else
+        const run_buffer<Plan::rows, window<Cell, Fast>> runs(from);
+        impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(to.base + to.row * Lds::pitch + start * width),
+                                 width, runs.offset(row, column ^ Lds::swizzle(to.row + row) / sizeof(Cell)),
+                                 runs.wave_offset, 0, 0);
+#endif
+    }
+}
+
 template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
 OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& from) {
     using Layout = typename Plan::template direct<true>;
@@ -170,11 +207,11 @@ OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& f
 }
 
 #if OPUS_HAS_TDM
+template <typename Plan, int gap = Plan::lds::pitch / sizeof(typename Plan::cell) - Plan::copied_columns>
+using tensor_padding = tdm_traits::padding<bits_in<typename Plan::cell>, gap ? Plan::columns : 0, gap>;
 template <typename Plan, int rows, typename... Policy>
-using tensor_window = tdm<bits_in<typename Plan::cell>, seq<Plan::columns, rows>,
-                          tdm_traits::padding<bits_in<typename Plan::cell>, Plan::lds::padding ? Plan::columns : 0,
-                                              Plan::lds::padding / sizeof(typename Plan::cell)>,
-                          Policy...>;
+using tensor_window =
+    tdm<bits_in<typename Plan::cell>, seq<Plan::copied_columns, rows>, tensor_padding<Plan>, Policy...>;
 
 // Set field by field, so that what does not change can leave a loop. The hardware sees to the far edges.
 template <typename Plan, typename Window, typename Part, typename Cell, bool Fast>
@@ -182,14 +219,17 @@ OPUS_TILE_D auto describe_copy(const Part& to, int first_row, const window<Cell,
     typename Window::descriptor descriptor;
     descriptor.set_lds_addr(to.base + (to.row + first_row) * Plan::lds::pitch);
     descriptor.set_global_addr(reinterpret_cast<__UINTPTR_TYPE__>(from.address(0, 0)));
-    descriptor.set_tensor_dim0(Fast ? Plan::columns : most(from.columns - from.column, 0));
+    const int left = Fast ? Plan::columns : most(from.columns - from.column, 0);
+    descriptor.set_tensor_dim0(Plan::copied_columns == Plan::columns ? left : least(left, Plan::columns));
     descriptor.set_tensor_dim1(most(from.rows - from.row, 0));
     descriptor.set_tensor_dim0_stride(unsigned(from.stride));
     return descriptor;
 }
 
 template <typename Plan> OPUS_TILE_D int first_row_of_band() {
-    return opus::waveid_in_workgroup() % (Plan::rows / Plan::band) * Plan::band;
+    constexpr int bands = (Plan::rows - 1) / Plan::band + 1;
+    const int first = opus::waveid_in_workgroup() % Plan::waves % bands * Plan::band;
+    return Plan::rows % Plan::band ? least(first, Plan::rows - Plan::band) : first;  // the last band steps back
 }
 
 // Each wave copies a band of rows.

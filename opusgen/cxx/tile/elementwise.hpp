@@ -15,13 +15,14 @@ template <typename T, typename Layout> struct operand<tile<T, Layout>> {
     using element = T;
     using layout = Layout;
     // Of two that are equally tall the wider counts as taller, and the other way round.
-    static constexpr int rows = log2(geometry<Layout>::rows), columns = log2(geometry<Layout>::columns);
+    static constexpr int rows = bits_for(geometry<Layout>::rows), columns = bits_for(geometry<Layout>::columns);
     static constexpr int height = 1 + 16 * rows + columns, width = 1 + 16 * columns + rows;
     template <typename Result> OPUS_TILE_D static auto at(const tile<T, Layout>& from, int slot) {
-        static_assert(impl::bits_of<T> >= 8, "tiles::map: convert a tile of 4-bit elements first");
+        static_assert(impl::bits_of<T> >= 8, "tiles::map: convert a tile of 4-bit or 6-bit elements first");
         if constexpr (__is_same(Result, Layout)) {
             return from.values[slot];
         } else {
+            OPUS_TILE_ASSERT((has_extents_of<Layout, Result>), "tiles: the tiles differ in shape");
             OPUS_TILE_ASSERT(serves(Layout::value, Result::value),
                              "tiles: layout mismatch: other threads hold this operand's elements; retile it first");
             return from.values[deposit<slot_map(Result::value, Layout::value)>(slot)];
@@ -73,8 +74,9 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     if constexpr (__is_same(Layout, void)) {
         return f(operands...);
     } else {
-        tile<decltype(f(typename detail::operand<X>::element{}...)), Layout> result;
+        tile<decltype(f(typename detail::operand<X>::element{}...)), Layout> result{};
         OPUS_UNROLL for (int slot = 0; slot < Layout::elements; ++slot) {
+            if (!geometry<Layout>::holds(slot)) continue;
             result.values[slot] = f(detail::operand<X>::template at<Layout>(operands, slot)...);
         }
         return result;

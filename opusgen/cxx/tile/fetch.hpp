@@ -28,8 +28,8 @@ template <int direct, int tensor, typename... Fetch> OPUS_TILE_D void land_leavi
     wave::barrier();
 }
 
-template <typename Plan, route Route>
-inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) : Plan::best;
+template <typename Plan, route Route, bool gathers>
+inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) : Plan::best(gathers);
 
 }  // namespace detail
 
@@ -38,7 +38,7 @@ inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) :
 template <int Waves, typename Lds, route Route = route::best, typename Indices>
 OPUS_TILE_D auto indices_for_fetch(const Indices& indices) {
     using Plan = detail::copy_plan<Waves, detail::part_of<Lds>>;
-    constexpr int way = detail::way_of<Plan, Route>;
+    constexpr int way = detail::way_of<Plan, Route, true>;
     if constexpr (way == int(route::tensor))
         return wave::uniform(
             tiles::indices_for<typename detail::made<detail::in_bands, Plan::rows, Waves>::type>(indices));
@@ -59,7 +59,7 @@ template <int Waves, route Route = route::best, typename Lds, typename Memory>
     } else {
         using Part = detail::part_of<Lds>;
         using Plan = detail::copy_plan<Waves, Part>;
-        constexpr int way = detail::way_of<Plan, Route>;
+        constexpr int way = detail::way_of<Plan, Route, detail::is_gathered<Memory>>;
         OPUS_TILE_ASSERT(int(Route) == way || int(Route) == int(route::best),
                          "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
         OPUS_EXPECT_THREADS(Waves * impl::wave_lanes);
@@ -68,7 +68,8 @@ template <int Waves, route Route = route::best, typename Lds, typename Memory>
             return detail::copy_in_registers<Part, tile<typename Plan::cell, Layout>>{
                 to.cells(), detail::read<Layout>(from.cells())};
         } else if constexpr (way == int(route::direct)) {
-            detail::copy_direct<Plan>(to.cells(), from.cells());
+            if constexpr (Plan::is_binary) detail::copy_direct<Plan>(to.cells(), from.cells());
+            else detail::copy_direct_by_division<Plan>(to.cells(), from.cells());
             return detail::copies_in_flight<Plan::turns, 0>{};
         }
 #if OPUS_HAS_TDM

@@ -118,8 +118,9 @@ OPUS_TILE_D tile<Cell, Layout> read(const own_rows<Layout, Cell, Fast>& from) {
     if constexpr (!Fast) {
         if (!in_runs) return read_cells<Cell, Layout>(thread_rows(from));
     }
-    tile<Cell, Layout> to;
+    tile<Cell, Layout> to{};
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
+        if (!G::holds(i * run)) continue;
         const char* source = run_source(from.row(G::slot_row(i * run)), G::thread_column() + G::slot_column(i * run));
         set_piece<impl::word<bytes>>(&to, i, *(typename unaligned<bytes>::pointer)source);
     }
@@ -142,7 +143,7 @@ OPUS_TILE_D void write(const gathered<Cell, Rows, Fast>& to, const tile<Cell, La
     }
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
         const int down = G::slot_row(i * run), right = G::thread_column() + G::slot_column(i * run);
-        if (G::is_owner() && own.has(down, right))
+        if (G::is_owner() && G::holds(i * run) && own.has(down, right))
             *(typename unaligned<bytes>::pointer)own.address(down, right) = piece<impl::word<bytes>>(&from, i);
     }
 }

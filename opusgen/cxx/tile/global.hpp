@@ -65,7 +65,7 @@ template <typename T, bool Fast = false> struct window {
         return (unsigned(row + down) < height) & (unsigned(column + right) < width);
     }
     OPUS_TILE_D T* address(int down, int right) const {
-        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
+        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit or 6-bit element has no address; load a tile");
         return data + static_cast<long long>(row + down) * stride + column + right;
     }
 
@@ -76,9 +76,15 @@ template <typename T, bool Fast = false> struct window {
         return aligned & (Rows == 1 || (unsigned(stride) < detail::outside / sizeof(T) / Rows) & (stride >= columns));
     }
 
-    // Counted in what memory holds. 4-bit elements must come in whole bytes.
+    // Counted in what memory holds. Narrower elements must come in whole bytes.
     OPUS_TILE_D auto cells() const {
-        if constexpr (impl::bits_of<element> < 8) {
+        if constexpr (impl::bits_of<element> == 6) {
+            OPUS_ENFORCE(
+                !((columns | stride | column) & 3),
+                "tiles: with 6-bit elements, the width, the stride and the first column must be multiples of 4");
+            return window<unsigned char, Fast>{(unsigned char*)data, rows, columns / 4 * 3,
+                                               stride / 4 * 3,       row,  column / 4 * 3};
+        } else if constexpr (impl::bits_of<element> < 8) {
             OPUS_ENFORCE(!((columns | stride | column) & 1),
                          "tiles: with 4-bit elements, the width, the stride and the first column must be even");
             return window<unsigned char, Fast>{(unsigned char*)data, rows, columns / 2, stride / 2, row, column / 2};
@@ -156,8 +162,11 @@ template <typename T> struct batch {
     OPUS_TILE_D global<T> operator[](int index) const {
         constexpr int packing = detail::storage<__remove_cvref(T)>::packing;
         if constexpr (packing > 1)
-            OPUS_ENFORCE(step % packing == 0, "tiles: with 4-bit elements, the step of a batch must be even");
-        return {data + index * step / packing, index >= 0 && index < count ? rows : 0, columns, stride};
+            OPUS_ENFORCE(
+                step % packing == 0,
+                "tiles: the step of a batch must be even with 4-bit elements, and a multiple of 4 with 6-bit ones");
+        return {data + index * step / packing * detail::storage<__remove_cvref(T)>::cells,
+                index >= 0 && index < count ? rows : 0, columns, stride};
     }
 };
 

@@ -5,15 +5,53 @@
 namespace opus::tiles {
 namespace detail {
 
-// What is left of a tile once each wave has reduced its share: a column for each wave, held by it or by all.
+// The bits of the column that tell waves apart.
+constexpr int wave_columns(const bit_layout& layout) {
+    int found = 0;
+    for (int i = lane_bits; i < layout.lane_bits; ++i)
+        found |= (axis_at(layout, i) == column_axis) << (layout.at[i] & 15);
+    return found;
+}
+
+// What is left of a tile once each wave has reduced its share: a column for each wave, held by it or by all. They
+// keep their order, so waves that hold nothing come last.
 constexpr bit_layout wave_totals(const bit_layout& layout, int gathered) {
     bit_layout totals = cut_to(layout, 1 << 15, 1);
-    for (int i = lane_bits, next = column_axis; i < layout.lane_bits; ++i) {
+    for (int i = lane_bits; i < layout.lane_bits; ++i) {
         if (axis_at(layout, i) != column_axis) continue;
-        if (gathered) append(totals, next++);
-        else totals.at[i] = next++;
+        const int next = column_axis + __builtin_popcount(wave_columns(layout) & ((1 << (layout.at[i] & 15)) - 1));
+        if (gathered) append(totals, next);
+        else totals.at[i] = next;
     }
     return totals;
+}
+constexpr int waves_with_columns(const bit_layout& layout, int columns) {
+    int count = 0;
+    for (int all = wave_columns(layout), first = 0; !count || first; first = (first - all) & all)
+        count += first < columns;
+    return count;
+}
+template <typename Layout, bool gathered>
+using totals_layout = trimmed<typename derived<wave_totals, untrimmed<Layout>, gathered>::type, geometry<Layout>::rows,
+                              waves_with_columns(Layout::value, geometry<Layout>::columns)>;
+
+// Combines a value of each lane that has part of a row. If the row ends before some lanes begin, they bring nothing.
+template <typename Layout, typename T, typename Op> OPUS_TILE_D T across_lanes(T own, Op op) {
+    using G = geometry<Layout>;
+    constexpr int lanes = G::column_bits % impl::wave_lanes;
+    if constexpr (is_power_of_two(G::columns) ||
+                  position(Layout::value, column_axis + log2(G::columns)) >= log2(G::threads)) {
+        return wave::reduce_across<lanes>(own, op);
+    } else {
+        struct share {
+            T value;
+            int exists;
+        };
+        const auto both = [&op](share a, share b) OPUS_INLINE {
+            return !a.exists ? b : !b.exists ? a : share{impl::combine(op, a.value, b.value), true};
+        };
+        return wave::reduce_across<lanes>(share{own, G::thread_column() < G::columns}, both).value;
+    }
 }
 
 }  // namespace detail
@@ -32,18 +70,20 @@ template <typename T, typename Layout, typename Op> OPUS_TILE_D auto reduce_rows
         tile<T, Result> totals;
         OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
             T& total = totals.values[detail::deposit<detail::slot_map(Layout::value, Result::value)>(slot)];
-            total = slot & column_slots ? T(op(total, from.values[slot])) : from.values[slot];
+            if (!(slot & column_slots)) total = from.values[slot];
+            else if (G::holds(slot)) total = T(op(total, from.values[slot]));
         }
         if constexpr (column_threads % impl::wave_lanes != 0) {
-            OPUS_UNROLL for (T& total : totals.values) {
-                total = wave::reduce_across<column_threads % impl::wave_lanes>(total, op);
+            OPUS_UNROLL for (int slot = 0; slot < Result::elements; ++slot) {
+                if (geometry<Result>::is_used(slot))
+                    totals.values[slot] = detail::across_lanes<Layout>(totals.values[slot], op);
             }
         }
         if constexpr (column_threads < impl::wave_lanes) {
             return totals;
         } else {
-            using Apart = typename detail::derived<detail::wave_totals, Layout, 0>::type;
-            using Gathered = typename detail::derived<detail::wave_totals, Layout, 1>::type;
+            using Apart = detail::totals_layout<Layout, false>;
+            using Gathered = detail::totals_layout<Layout, true>;
             return tiles::reduce_rows(detail::through_lds<Gathered>(detail::relabel<tile<T, Apart>>(totals)), op);
         }
     }

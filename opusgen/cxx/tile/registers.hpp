@@ -5,12 +5,24 @@
 namespace opus::tiles {
 namespace detail {
 
-// What registers and memory hold: an element, or a byte of two 4-bit ones.
+// What registers and memory hold: elements, or the bytes in which narrower ones follow each other, lowest bits first.
 template <typename T> struct storage {
-    static constexpr int bits = impl::bits_of<T>, packing = bits < 8 ? 2 : 1;
-    static_assert(bits >= 8 || bits == 4, "tiles: elements have 4 bits or whole bytes; matrix.hpp takes 6-bit ones");
+    static constexpr int bits = impl::bits_of<T>;
+    static_assert(bits >= 8 || bits == 4 || bits == 6, "tiles: elements have 4 bits, 6 bits or whole bytes");
     using cell = impl::choose<(bits < 8), unsigned char, T>;
+    // The fewest elements that fill whole cells, and those cells.
+    static constexpr int packing = bits == 6 ? 4 : bits == 4 ? 2 : 1, cells = bits == 6 ? 3 : 1;
 };
+
+// The elements that are worth keeping side by side: those of the widest access, or 32 of 6 bits.
+constexpr int widest_run(int bits) { return next_power_of_two(8 * widest_access / bits); }
+
+template <int count> struct byte_array {
+    unsigned char at[count];
+};
+// Any number of bytes, as a word if there is one of that size.
+template <int count>
+using bytes = impl::choose<is_power_of_two(count), impl::word<lowest_bit(count)>, byte_array<count>>;
 
 // Piece `index` of an array that is cut into pieces of V's size.
 template <typename V> OPUS_TILE_D V piece(const void* cells, int index) {
@@ -29,9 +41,10 @@ template <typename T, typename Layout> struct tile {
     using element = T;
     using layout = Layout;
     static constexpr int rows = geometry<Layout>::rows, columns = geometry<Layout>::columns, slots = Layout::elements;
-    static_assert(slots >= detail::storage<T>::packing, "tiles: a thread holds 4-bit elements in pairs");
+    static_assert(slots >= detail::storage<T>::packing,
+                  "tiles: a thread holds 4-bit elements in pairs, and 6-bit ones in fours");
 
-    typename detail::storage<T>::cell values[slots / detail::storage<T>::packing];
+    typename detail::storage<T>::cell values[slots / detail::storage<T>::packing * detail::storage<T>::cells];
 };
 
 namespace detail {
@@ -49,7 +62,7 @@ template <typename To, typename From> OPUS_TILE_D To relabel(const From& from) {
 // Calls f(slot, value) from one place in the code. Indexing by the slot would send the tile to scratch memory.
 template <typename Tile, typename F> OPUS_TILE_D void for_each_slot_rolled(Tile rest, F f) {
     _Pragma("nounroll") for (int slot = 0; slot < Tile::slots; ++slot) {
-        f(slot, rest.values[0]);
+        if (geometry<typename Tile::layout>::holds(slot)) f(slot, rest.values[0]);
         OPUS_UNROLL for (int i = 1; i < Tile::slots; ++i) rest.values[i - 1] = rest.values[i];
     }
 }
@@ -62,13 +75,15 @@ template <typename To, typename T, typename From> OPUS_TILE_D auto broadcast(con
     if constexpr (__is_same(To, From)) {
         return from;
     } else {
+        OPUS_TILE_ASSERT((detail::has_extents_of<From, To>), "tiles: the tiles differ in shape");
         OPUS_TILE_ASSERT(detail::serves(From::value, To::value),
                          "tiles: layout mismatch: other threads hold this tile's elements; retile it first");
         constexpr detail::bit_map map = detail::slot_map(To::value, From::value);
         constexpr int bits = impl::bits_of<T>;
-        constexpr int run = detail::least(1 << detail::run_length(map, 1), 8 * detail::widest_access / bits);
-        OPUS_TILE_ASSERT(run * bits >= 8, "tiles: this would split a pair of 4-bit elements; convert the tile first");
-        using word = impl::word<(run * bits + 7) / 8>;
+        constexpr int run = detail::least(1 << detail::run_length(map, 1), detail::widest_run(bits));
+        OPUS_TILE_ASSERT(run * bits % 8 == 0,
+                         "tiles: this would split a byte of narrow elements; convert the tile first");
+        using word = detail::bytes<(run * bits + 7) / 8>;
         tile<T, To> to;
         OPUS_UNROLL for (int i = 0; i < To::elements / run; ++i) {
             detail::set_piece(&to, i, detail::piece<word>(&from, detail::deposit<map>(i * run) / run));
@@ -100,7 +115,9 @@ OPUS_TILE_D auto convert(const X& from, Option... options) OPUS_CHECK_SCALE(opti
                 to.values[i] = tiles::convert<To>(from.values[i], options...);
             }
         } else {
-            constexpr int run = detail::least(X::slots, impl::bits_of<To> < 8 || impl::bits_of<From> < 8 ? 8 : 4);
+            // As many as one instruction converts.
+            constexpr int narrowest = detail::least(impl::bits_of<To>, impl::bits_of<From>);
+            constexpr int run = detail::least(X::slots, narrowest == 6 ? 32 : narrowest == 4 ? 8 : 4);
             static_assert(!(__is_same(Option, stochastic) || ...), "tiles::convert: round stochastically in a map");
             OPUS_UNROLL for (int i = 0; i < X::slots / run; ++i) {
                 detail::set_piece(&to, i, opus::cast<To>(detail::piece<vector_t<From, run>>(&from, i), options...));
@@ -132,6 +149,28 @@ template <typename T, typename Layout, typename X> OPUS_TILE_D void assign(tile<
     if constexpr (detail::is_tile<X>) to = tiles::broadcast<Layout>(tiles::convert<T>(from));
     else to = tiles::fill<T, Layout>(from);
 }
+
+namespace detail {
+
+// The tile in its untrimmed layout, with `value` in the spare slots.
+template <typename T, typename Layout, typename X> OPUS_TILE_D auto padded_with(const tile<T, Layout>& from, X value) {
+    using G = geometry<Layout>;
+    if constexpr (__is_same(untrimmed<Layout>, Layout)) {
+        return from;
+    } else {
+        constexpr int packing = storage<T>::packing;
+        using Group = bytes<storage<T>::cells * sizeof(typename storage<T>::cell)>;
+        OPUS_TILE_ASSERT(keeps_together(Layout::value, G::rows, G::columns, packing),
+                         "tiles: this tile's extents split a byte of narrow elements; convert the tile first");
+        auto whole = tiles::fill<T, untrimmed<Layout>>(value);
+        OPUS_UNROLL for (int i = 0; i < G::slots / packing; ++i) {
+            if (G::holds(i * packing)) set_piece(&whole, i, piece<Group>(&from, i));
+        }
+        return whole;
+    }
+}
+
+}  // namespace detail
 
 // Each element's row, or column. With `where`, they make masks.
 template <typename Layout> OPUS_TILE_D tile<int, Layout> row_index() {

@@ -69,7 +69,7 @@ constexpr bit_layout with_threads_of(bit_layout layout, const bit_layout& thread
 }
 template <typename From, typename To> struct lanes_permuted {
     static constexpr bit_layout value = with_threads_of(From::value, To::value);
-    using type = matrix::fragment_of<value>;
+    using type = trimmed<matrix::fragment_of<value>, geometry<From>::rows, geometry<From>::columns>;
 };
 
 // Narrow elements travel and are chosen a register at a time.
@@ -88,6 +88,10 @@ template <typename To, typename T, typename From> OPUS_TILE_D tile<T, To> within
     [[maybe_unused]] const bool upper = thread() & mask;
     if constexpr (serves(From::value, To::value)) {
         return tiles::broadcast<To>(from);
+    } else if constexpr (impl::bits_of<T> == 6) {
+        OPUS_TILE_ASSERT(impl::never<T>,
+                         "tiles::retile: 6-bit elements do not change lanes; retile the tile before it is converted");
+        return {};
     } else if constexpr (step.kind == move::none) {
         const int source = deposit<lane_map(To::value, From::value)>(opus::lane_id());
         using Next = typename lanes_permuted<From, To>::type;

@@ -60,7 +60,9 @@ template <typename Tile, typename Op, typename X> OPUS_TILE_D auto scan_rows(con
     const auto values = detail::promote(from);
     using T = typename decltype(values)::element;
     const auto combined = [&op](T a, T b) OPUS_INLINE { return impl::combine(op, a, b); };
-    return tiles::map(combined, detail::totals_before(values, tiles::convert<T>(neutral), op), values);
+    const T start = tiles::convert<T>(neutral);
+    const auto before = detail::totals_before(detail::padded_with(values, start), start, op);
+    return tiles::map(combined, detail::relabel<__remove_cvref(decltype(values))>(before), values);
 }
 template <typename Tile, typename Op, typename X> OPUS_TILE_D auto scan_columns(const Tile& from, Op op, X neutral) {
     return tiles::transpose(tiles::scan_rows(tiles::transpose(from), op, neutral));

@@ -29,17 +29,23 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     template <int PartRows, int PartColumns> OPUS_TILE_D auto part(int i, int j) const {
         static_assert(
             detail::is_extent(PartRows) && detail::is_extent(PartColumns) && PartRows <= Rows && PartColumns <= Columns,
-            "tiles: a part's extents are powers of two, and no larger than the whole");
+            "tiles: a part is no larger than the whole");
+        static_assert((Rows == Shared::rows || Rows % detail::lowest_bit(PartRows) == 0) &&
+                          (Columns == Shared::columns || Columns % detail::lowest_bit(PartColumns) == 0),
+                      "tiles: a part of a part must divide it; take this one from the whole tile");
         OPUS_EXPECT(unsigned(i) < Rows / PartRows && unsigned(j) < Columns / PartColumns,
                     "tiles: a part must lie within its tile; i and j count parts, not elements");
         return shared_part<Shared, PartRows, PartColumns>{base, row + i * PartRows, column + j * PartColumns};
     }
     OPUS_TILE_D transposed_view<shared_part> transposed() const { return {*this}; }
     OPUS_TILE_D shared_part cells() const { return *this; }
+    OPUS_TILE_D int first_cell() const {
+        return column / detail::storage<element>::packing * detail::storage<element>::cells;
+    }
 
     // One element, for each thread its own.
     OPUS_TILE_D OPUS_LDS_ADDR element& operator()(int down, int right) const {
-        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit element has no address; load a tile");
+        static_assert(impl::bits_of<element> >= 8, "tiles: a 4-bit or 6-bit element has no address; load a tile");
         OPUS_EXPECT(unsigned(down) < Rows && unsigned(right) < Columns,
                     "tiles: an element must lie within its LDS tile");
         return *impl::lds_pointer<element>(base + Shared::offset(row + down, column + right));
@@ -49,26 +55,38 @@ template <typename Shared, int Rows, int Columns> struct shared_part {
     // what the slot adds outside the swizzled bits becomes the instruction's offset.
     template <typename Layout> OPUS_TILE_D auto address(int slot) const {
         using G = geometry<Layout>;
-        constexpr int packing = detail::storage<element>::packing;
-        OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns,
+        constexpr int packing = detail::storage<element>::packing, cells = detail::storage<element>::cells;
+        OPUS_TILE_ASSERT(G::rows == Rows && G::columns * packing == Columns * cells,
                          "tiles: the register tile and the LDS tile differ in shape; take a part<Rows, Columns>(i, j)");
-        const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
-        const unsigned fixed = Shared::offset(row + G::slot_row(slot), column / packing + G::slot_column(slot));
-        return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) +
-               (fixed & ~Shared::swizzled_bits);
+        const unsigned down = row + G::slot_row(slot), right = first_cell() + G::slot_column(slot);
+        if constexpr (G::is_even) {
+            const unsigned own = Shared::offset(G::thread_row(), G::thread_column());
+            const unsigned fixed = Shared::offset(down, right);
+            return impl::lds_pointer<char>(base + (own ^ (fixed & Shared::swizzled_bits))) +
+                   (fixed & ~Shared::swizzled_bits);
+        } else {
+            const unsigned near = down % Shared::swizzled_rows;
+            const unsigned own = Shared::offset(G::thread_row() + near, G::thread_column() + right);
+            return impl::lds_pointer<char>(base + own) + (down - near) * Shared::pitch;
+        }
     }
 };
 
 // Declare it __shared__, alone or in an array.
 template <typename T, int Rows, int Columns, typename Arrangement = conflict_free<>> struct shared {
-    static_assert(detail::is_extent(Rows) && detail::is_extent(Columns), "tiles::shared: extents are powers of two");
+    static_assert(detail::is_extent(Rows) && detail::is_extent(Columns), "tiles::shared: extents are 1 to 32768");
+    static_assert(Columns % detail::storage<T>::packing == 0,
+                  "tiles::shared: a row has whole bytes, so 4-bit elements come in pairs and 6-bit ones in fours");
     using element = T;
     using cell = typename detail::storage<T>::cell;
     static constexpr int rows = Rows, columns = Columns, row_bytes = Columns * impl::bits_of<T> / 8;
-    static constexpr int padding = Rows > 1 && row_bytes > Arrangement::padding ? Arrangement::padding : 0;
-    static constexpr int pitch = row_bytes + padding;
 
 private:
+    // Each row starts where any access to it can.
+    static constexpr int width =
+        detail::rounded_up(row_bytes, detail::least(detail::next_power_of_two(row_bytes), detail::widest_access));
+    // To the banks, rows of an odd multiple of this length are rows of this length in another order.
+    static constexpr int period = detail::lowest_bit(width);
 #if defined(OPUS_ARCH)
     static constexpr int all_banks = 4 * impl::banks_of_wide_read(archs::OPUS_ARCH.lds_banks);
 #else
@@ -79,16 +97,20 @@ private:
         "tiles::swizzled: no source gives this arch's lds_banks; use tiles::padded, or state them in an overlay");
     static constexpr int piece = Arrangement::piece;
     // Eight rows take eight places. Rows that share one pass over those differ already, so they are permuted alike.
-    static constexpr int row_shift = detail::log2(detail::most(detail::least(all_banks, 8 * piece) / row_bytes, 1));
+    static constexpr int row_shift = detail::log2(detail::most(detail::least(all_banks, 8 * piece) / period, 1));
     // Row 8 may be read in place of row 4, so it takes that one's place. In a phase of 16 lanes both are read, and
     // row 8 moves on: to a second eight places if a row has them, else by one piece.
     static constexpr int row_8 = all_banks < 8 * piece    ? 0
                                  : all_banks < 16 * piece ? 4 >> row_shift
-                                 : row_bytes < 16 * piece ? 4 >> row_shift | 1
+                                 : period < 16 * piece    ? 4 >> row_shift | 1
                                                           : 8;
 
 public:
-    static constexpr unsigned swizzled_bits = (detail::least(all_banks, row_bytes) - 1) & -piece;
+    static constexpr bool needs_gap = Rows > 1 &&
+                                      width > Arrangement::padding&& period > detail::lowest_bit(Arrangement::padding);
+    static constexpr int pitch = width + (needs_gap ? Arrangement::padding : 0), padding = pitch - row_bytes;
+    static constexpr unsigned swizzled_bits = (detail::least(all_banks, period) - 1) & -piece;
+    static constexpr int swizzled_rows = 16;  // after which the pattern repeats
     OPUS_TILE_D static unsigned swizzle(unsigned row) {
         return (row % 8 >> row_shift ^ row / 8 % 2 * row_8) * piece & swizzled_bits;
     }
@@ -136,16 +158,18 @@ OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
     using Cell = typename Shared::cell;
     constexpr int bits = 8 * sizeof(Cell);
     constexpr impl::transposing_load load = impl::transposing_lds_load(bits);
-    tile<Cell, Layout> to;
-    if constexpr (is_dealt_by(Layout::value, load)) {
+    tile<Cell, Layout> to{};
+    if constexpr (is_dealt_by<Layout>(load)) {
         using Sources = typename derived<addressing, Layout, bits, true>::type;
         constexpr int run = 1 << load.element_bits;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+            if (!geometry<Layout>::holds(i * run)) continue;
             set_piece(&to, i, impl::load_lds_transposed<bits>(from.template address<Sources>(i * run)));
         }
     } else {
         constexpr int run = run_of<Cell, Layout>;
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+            if (!geometry<Layout>::holds(i * run)) continue;
             set_piece(&to, i, read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
         }
     }
@@ -157,6 +181,7 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
     constexpr int run = run_of<typename Shared::cell, Layout>, bytes = run * sizeof(typename Shared::cell);
     if (!geometry<Layout>::is_owner()) return;
     OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
+        if (!geometry<Layout>::holds(i * run)) continue;
         write_word<bytes>(to.template address<Layout>(i * run), piece<impl::word<bytes>>(&from, i));
     }
 }

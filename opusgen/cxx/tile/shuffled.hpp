@@ -42,8 +42,11 @@ constexpr bit_layout as_shuffled(bit_layout layout, int order) {
 }
 
 template <typename Layout, int order> struct shuffling {
-    using whole = typename derived<in_whole_groups, Layout, order>::type;
-    using stored = typename derived<as_shuffled, whole, order>::type;
+    static constexpr int rows = rounded_up(geometry<Layout>::rows, group_rows);
+    static constexpr int blocks = rounded_up(geometry<Layout>::columns, (1 << group_of(order).size) / group_rows);
+    using groups = typename derived<in_whole_groups, untrimmed<Layout>, order>::type;
+    using whole = trimmed<groups, rows, blocks>;
+    using stored = trimmed<typename derived<as_shuffled, groups, order>::type, rows / group_rows, blocks * group_rows>;
 };
 
 }  // namespace detail

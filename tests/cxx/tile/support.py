@@ -44,7 +44,8 @@ class RandomLayout:
     """Any assignment of a tile's bits to threads and slots."""
 
     def __init__(self, rng, rows, columns, threads, keep_waves_of=None):
-        bits = [f"m{i}" for i in range(rows.bit_length() - 1)] + [f"n{i}" for i in range(columns.bit_length() - 1)]
+        self.shape, self.room = (rows, columns), [(size - 1).bit_length() for size in (rows, columns)]
+        bits = [f"{axis}{i}" for axis, count in zip("mn", self.room, strict=True) for i in range(count)]
         fixed = keep_waves_of or []
         count = threads.bit_length() - 1 - len(fixed)
         free = list(rng.permutation([bit for bit in bits if bit not in fixed]))
@@ -53,12 +54,13 @@ class RandomLayout:
         self.slots = free[count - copies :]
 
     def __str__(self):
-        return f"tiles::layout<tiles::threads<{', '.join(self.threads)}>, tiles::slots<{', '.join(self.slots)}>>"
+        whole = f"tiles::layout<tiles::threads<{', '.join(self.threads)}>, tiles::slots<{', '.join(self.slots)}>>"
+        return f"tiles::trimmed<{whole}, {self.shape[0]}, {self.shape[1]}>"
 
     def held(self, array):
-        """[thread, slot] of the elements."""
+        """[thread, slot] of the elements. A spare slot gets zero."""
         numbers = np.arange(1 << len(self.threads))[:, None] | np.arange(1 << len(self.slots)) << len(self.threads)
         place = {"m": 0 * numbers, "n": 0 * numbers, "c": 0 * numbers}
         for position, bit in enumerate(self.threads + self.slots):
             place[bit[0]] |= (numbers >> position & 1) << int(bit[-1])
-        return array[place["m"], place["n"]]
+        return np.pad(array, (0, 1 << max(self.room)))[place["m"], place["n"]]

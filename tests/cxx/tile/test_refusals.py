@@ -15,9 +15,11 @@ REFUSED = {
     "tiles::atomic_add(G<fp8_t>{}, x)": "accumulate in fp32",
     "tiles::land(tiles::fetch<1>(lds, in.transposed()))": "neither converts nor transposes",
     "tiles::land(tiles::fetch<1, tiles::route::tensor>(lds, in))": "gfx90a cannot fill this LDS tile by that route",
-    "tiles::load<tiles::spread<48, 16>>(in)": "powers of two",
+    "tiles::load<tiles::spread<48, 16, 3>>(in)": "powers of two",
+    "x + tiles::fill<float, tiles::spread<32, 24>>(1)": "the tiles differ in shape",
+    "lds.part<6, 16>(1, 0).part<4, 16>(0, 0)": "a part of a part must divide it",
+    "tiles::load<tiles::spread<32, 32, 1, 2>>(G<fp6_t>{})": "whole bytes of a row",
     "tiles::load<tiles::layout<tiles::threads<m0, m1, m2, n0, n1, n1>, tiles::slots<>>>(in)": "column bit once",
-    "tiles::load<L, fp6_t>(in)": "4 bits or whole bytes",
     "P::mma(c, tiles::load<P::a, fp8_t>(in), tiles::load<P::b, fp8_t>(in))": "gfx90a has no mfma",
     "P::mma(c, tiles::load<P::a>(in), tiles::load<P::b>(in))": "another number type",
 }
