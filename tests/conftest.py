@@ -26,6 +26,19 @@ def cxx(request):
 
 
 @pytest.fixture
+def hipcc(tmp_path, monkeypatch):
+    """A real hipcc. Debian's insists on the name clang-15, so clang 22 is lent that name."""
+    if not shutil.which("hipcc") or not CLANGS[22]:
+        pytest.skip("needs hipcc and clang 22")
+    folder = tmp_path / "compilers"
+    folder.mkdir()
+    for name in ("clang", "clang++", "clang-15", "clang++-15"):
+        (folder / name).symlink_to(CLANGS[22])
+    monkeypatch.setenv("HIP_CLANG_PATH", str(folder))
+    monkeypatch.delenv("OPUSGEN_CXX", raising=False)
+
+
+@pytest.fixture
 def tables(tmp_path):
     """A copy of specs/ to edit."""
     return shutil.copytree(ROOT / "specs", tmp_path / "specs")

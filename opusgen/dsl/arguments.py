@@ -8,12 +8,7 @@ from opusgen.dsl.memory import Global, Matrix, Pointer
 from opusgen.dsl.trace import Access, Trace, Traced
 from opusgen.dsl.values import Value
 
-_SPELLINGS = {
-    Matrix: "tiles::global<{{const}}{}>",
-    Batch: "tiles::batch<{{const}}{}>",
-    Tensor: "tiles::tensor<{{const}}{}>",
-    Pointer: "{{const}}{}*",
-}
+_SPELLINGS = {Matrix: "tiles::global<{}>", Batch: "tiles::batch<{}>", Tensor: "tiles::tensor<{}>", Pointer: "{}*"}
 RANKS = {Matrix: (1, 2), Batch: (3,), Tensor: (4,)}
 
 
@@ -25,13 +20,24 @@ class Parameter(NamedTuple):
     dtype: NumberType | TypeParameter | str
 
 
-def declare(trace: Trace, parameter: Parameter, dtype: NumberType) -> Traced:
-    """Add a parameter to the trace, and return what the Python function gets for it."""
-    node = trace.declare(parameter.name, trace.body)
+class Declared(NamedTuple):
+    """A parameter in one trace. `element` is C++ for its `dtype`, and `traced` is what the Python function gets."""
+
+    parameter: Parameter
+    dtype: NumberType
+    element: str
+    access: Access
+    traced: Traced
+
+    def spelling(self, written: bool) -> str:
+        """Its type in C++."""
+        kind = self.parameter.kind
+        return _SPELLINGS[kind].format("const " * (not written) + self.element) if kind else self.element
+
+
+def declare(trace: Trace, parameter: Parameter, dtype: NumberType) -> Declared:
+    """Give a parameter its place in the trace."""
+    node, access = trace.declare(parameter.name, trace.body), Access()
     node.python_name = parameter.name
-    if not parameter.kind:
-        trace.parameters.append((node, dtype.cxx, None))
-        return Value(node, dtype)
-    access = Access()
-    trace.parameters.append((node, _SPELLINGS[parameter.kind].format(dtype.cxx), access))
-    return parameter.kind(node, dtype, access)
+    traced = parameter.kind(node, dtype, access) if parameter.kind else Value(node, dtype)
+    return Declared(parameter, dtype, dtype.cxx, access, traced)

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from opusgen.cache import store
 from opusgen.dsl.arguments import Parameter
-from opusgen.dsl.dtypes import NumberType, u32
+from opusgen.dsl.dtypes import u32
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.memory import Pointer
 from opusgen.dsl.packing import Packer, Slot, Values, read_values
-from opusgen.dsl.printer import Function, Source, write_file
+from opusgen.dsl.printer import Source
+from opusgen.dsl.trace import in_force
 from opusgen.harness import CompileError, KernelFault, LaunchResult, Module, build
 from opusgen.harness.arguments import POINTER_BYTES
 from opusgen.harness.builder import BuildOptions
@@ -36,17 +37,15 @@ _ASSERTION = re.compile(r"^static assertion failed.*?: (?:tiles(?:::\w+)?: )?(?=
 _TOO_MUCH_LDS = re.compile(r"local memory \((\d+)\) exceeds limit \((\d+)\) in (?:function )?'(\w+)'")
 
 
-def compile_functions(
-    functions: Sequence[Function], arch: str, **options: Unpack[BuildOptions]
-) -> tuple[Source, Module]:
-    """Write the functions as one file and build it. A compile error is raised at its Python line."""
-    source = write_file(functions)
+def compile_source(source: Source, arch: str, **options: Unpack[BuildOptions]) -> Module:
+    """Build a file for one of its archs. A compile error is raised at its Python line."""
     file = _kept(source)
     try:
-        return source, build(file, arch, **options)
+        return build(file, arch, **options)
     except CompileError as error:
         if found := _TOO_MUCH_LDS.search(error.diagnostics):
-            trace = next(function.trace for function in functions if function.name == found[3])
+            kernel = next(kernel for kernel in source.kernels if kernel.first.name == found[3])
+            trace = next((each for each in kernel.functions if each.trace.arch.name == arch), kernel.first).trace
             problem = (
                 f"too much LDS: with padding and the room that exchanges between waves take, the kernel needs "
                 f"{found[1]} bytes, and {trace.arch.name} has {found[2]}"
@@ -62,9 +61,8 @@ def compile_functions(
 class BuiltKernel:
     """`source` is its HIP, and `binary` the harness's kernel, which knows its registers, LDS and assembly."""
 
-    def __init__(
-        self, function: Function, source: Source, module: Module, parameters: Sequence[tuple[Parameter, NumberType]]
-    ) -> None:
+    def __init__(self, source: Source, module: Module) -> None:
+        function = source.kernels[0].first
         trace = function.trace
         self.source = source.text
         self.binary = module.kernel(function.name)
@@ -72,10 +70,10 @@ class BuiltKernel:
         self.trace = trace
         self._written = source
         self._file = _kept(source)
-        self._parameters = [parameter for parameter, _ in parameters]
-        writes = [bool(access and access.writes) for _, _, access in trace.parameters]
-        slots = [Slot(*each, trace.arch, written=written) for each, written in zip(parameters, writes, strict=True)]
-        slots += [Slot(_PRINTOUT, u32, trace.arch)] * bool(trace.printout)
+        self._parameters = [each.parameter for each in function.parameters]
+        with in_force(trace.model):
+            slots = [Slot(each.parameter, each.dtype, trace.arch, each.access.writes) for each in function.parameters]
+            slots += [Slot(_PRINTOUT, u32, trace.arch, written=True)] * bool(trace.printout)
         self._packer = Packer(slots, self.binary.info.metadata)
 
     def launch(self, grid: Extent, args: Sequence[object], *, stream: object = None, **options: Any) -> LaunchResult:

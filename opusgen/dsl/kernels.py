@@ -9,16 +9,18 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar, Unpack
 
 from opusgen.dsl.arguments import Parameter, declare
-from opusgen.dsl.built import BuiltKernel, compile_functions
+from opusgen.dsl.built import BuiltKernel, compile_source
 from opusgen.dsl.dtypes import NumberType, TypeParameter, number_type, of_array
+from opusgen.dsl.functions import Function, Versions
 from opusgen.dsl.inputs import Inputs
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.memory import Annotation
 from opusgen.dsl.names import identifier
 from opusgen.dsl.packing import read_values
-from opusgen.dsl.printer import Function, write_file
+from opusgen.dsl.printer import write_file
 from opusgen.dsl.syntax import Compound
 from opusgen.dsl.trace import Trace, in_force, model_in_force
+from opusgen.dsl.variants import chosen_name, variant_name
 from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import LaunchResult, Module, gpu
 from opusgen.harness.builder import BuildOptions
@@ -78,9 +80,16 @@ class Kernel:
             known = _keep(self._variants, text, Kernel(self.function, self._chosen | constants))
         return known
 
-    def emit(self, arch: str, *, specs: Specs = ()) -> str:
-        """The kernel as HIP. Layouts are checked only when it is built."""
-        return write_file([self.trace(model_in_force(specs), arch)]).text
+    def emit(
+        self, arch: str | Sequence[str], *, specs: Specs = (), name: str | None = None, launcher: bool = False
+    ) -> str:
+        """The kernel as HIP for one or more archs, and with `launcher`, a host function that launches it.
+
+        Without a `name`, it is called after the function and what `using` has set. Layouts are checked only in a build.
+        """
+        archs = [arch] if isinstance(arch, str) else arch
+        versions = self.versions(model_in_force(specs), archs, None if name is None else chosen_name(name))
+        return write_file([versions], launchers=launcher).text
 
     def build(self, arch: str, **options: Unpack[BuildOptions]) -> BuiltKernel:
         """Options are those of `opusgen.harness.build`."""
@@ -109,13 +118,13 @@ class Kernel:
         values = read_values(self.name, self.parameters, args, handle)
         return self._built_for(values.tensors, arch, options).time_values(grid, values, handle, options)
 
-    def trace(self, model: Model, arch: str, wave_size: int | None = None) -> Function:
+    def trace(self, model: Model, arch: str, wave_size: int | None = None, name: str | None = None) -> Function:
         """Run the Python function once for this arch, and return what it did."""
         target = model.arch(arch)
         wave_size = wave_size or target.wave_size
-        for name in (name for name, value in self.constants.items() if value is inspect.Parameter.empty):
+        for unset in (each for each, value in self.constants.items() if value is inspect.Parameter.empty):
             raise KernelError(
-                f"the constant '{name}' has no value; give it a default, or use .using or --set", self.source
+                f"the constant '{unset}' has no value; give it a default, or use .using or --set", self.source
             )
         waves = self.constants.get("waves", 1)
         if not isinstance(waves, int) or waves.bit_count() != 1 or not 0 < waves * wave_size <= _MAX_THREADS:
@@ -126,7 +135,8 @@ class Kernel:
 
         trace = Trace(model, target, wave_size, waves, self.source)
         with in_force(model), trace.recording():
-            arguments = [declare(trace, each, self._dtype(each)) for each in self.parameters]
+            parameters = [declare(trace, each, self._dtype(each)) for each in self.parameters]
+            arguments = [each.traced for each in parameters]
             returned = self.function(*arguments, **{name: self.constants[name] for name in self._keywords})
         if returned is not None:
             raise KernelError("a kernel returns nothing; store its results", self.source)
@@ -135,7 +145,14 @@ class Kernel:
             raise KernelError("this block was left early; use dsl.break_() or dsl.return_()", loop.source)
         for error in trace.debts.values():
             raise error
-        return Function(self.name, inspect.getdoc(self.function) or "", self.constants, trace)
+        symbol = variant_name(self.function.__name__, self._chosen) if name is None else name
+        return Function(symbol, inspect.getdoc(self.function) or "", self.constants, parameters, trace)
+
+    def versions(self, model: Model, archs: Iterable[str], name: str | None = None) -> Versions:
+        """Trace it for each arch that these names, or lists of names, stand for."""
+        if not (targets := model.named_archs(archs)):
+            raise OpusgenError("name at least one arch")
+        return Versions([self.trace(model, target.name, name=name) for target in targets])
 
     def _built_for(self, tensors: Sequence[Tensor], arch: str | None, options: dict[str, Any]) -> BuiltKernel:
         """The build for a launch. Its options are taken out of `options`."""
@@ -161,12 +178,8 @@ class Kernel:
 
     def _build(self, arch: str, options: BuildOptions, choose: Callable[[Module], Module]) -> BuiltKernel:
         model = load_model(options.get("specs", ()))
-        function = self.trace(model, arch, options.get("wave_size"))
-        source, module = compile_functions([function], arch, **options)
-        with in_force(model):
-            return BuiltKernel(
-                function, source, choose(module), [(each, self._dtype(each)) for each in self.parameters]
-            )
+        source = write_file([Versions([self.trace(model, arch, options.get("wave_size"))])])
+        return BuiltKernel(source, choose(compile_source(source, arch, **options)))
 
     def _refuse_unknown(self, options: Iterable[str], others: Sequence[str], method: str) -> None:
         known = (*others, *_BUILD_OPTIONS)

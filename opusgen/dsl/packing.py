@@ -51,7 +51,7 @@ def read_values(kernel: str, parameters: Sequence[Parameter], args: Sequence[obj
 class Slot:
     """A parameter of a built kernel. Make it while the kernel's tables are in force."""
 
-    def __init__(self, parameter: Parameter, dtype: NumberType, arch: Arch, *, written: bool = False) -> None:
+    def __init__(self, parameter: Parameter, dtype: NumberType, arch: Arch, written: bool) -> None:
         self.name, self.kind = parameter.name, parameter.kind
         self._dtype, self._arch, self._written = dtype, arch, written
         self._bits, self._is_float, self._wanted = dtype.bits, dtype.is_float, dtype.numpy(arch)

@@ -1,27 +1,21 @@
 """Writes traces as HIP, and remembers the Python line behind each line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from opusgen.dsl.dtypes import NumberType
+from opusgen.dsl.functions import Function, Versions
+from opusgen.dsl.launchers import write_launcher
 from opusgen.dsl.names import Names
 from opusgen.dsl.placement import Placement
 from opusgen.dsl.syntax import Binding, Block, Code, Compound, Node, Remark, Role, Statement, Use
 from opusgen.dsl.trace import Trace
-from opusgen.dsl.wrapping import comment, wrapped
+from opusgen.dsl.wrapping import WIDTH, comment, wrapped
 from opusgen.harness.source_lines import SourceLine
 
 _INDENT = 4
 _PRINTABLE = (int, float, str, NumberType)
-
-
-class Function(NamedTuple):
-    """A traced kernel, with the docstring and the constants that its comment shows."""
-
-    name: str
-    about: str
-    constants: Mapping[str, object]
-    trace: Trace
 
 
 class Source(NamedTuple):
@@ -29,71 +23,133 @@ class Source(NamedTuple):
 
     text: str
     origins: list[SourceLine | None]
+    kernels: Sequence[Versions]
 
 
 _Line = tuple[str, SourceLine | None]
 
 
-def write_file(functions: Sequence[Function]) -> Source:
-    """One HIP file that holds all the functions, which are traced for one arch."""
-    traces = [function.trace for function in functions]
-    arch, assumptions = traces[0].arch.name, sorted({each for trace in traces for each in trace.assumptions})
-    lines: list[_Line] = [
-        (line, None)
-        for line in [
-            f"// Written by opusgen for {arch}.",
-            "#include <opus/hip_minimal.hpp>",
-            "#include <opus/tile.hpp>",
-            "",
-            f"#if OPUS_DEVICE_PASS && !({' && '.join(assumptions)})",
-            f'#error "this was traced for {arch}, and holds figures that this target does not share; emit it again"',
-            "#endif",
-            "",
-            "namespace tiles = opus::tiles;",
-        ]
-    ]
-    bodies = [_Printer(function).lines for function in functions]
-    text = "\n".join(line for body in bodies for line, _ in body)
+def write_file(kernels: Sequence[Versions], *, launchers: bool = False) -> Source:
+    """One HIP file that holds all the kernels, which are traced for the same archs."""
+    traces = [function.trace for kernel in kernels for function in kernel.functions]
+    archs = [function.trace.arch.name for function in kernels[0].functions]
+    includes = ["hip/hip_runtime_api.h"] * launchers + ["opus/hip_minimal.hpp", "opus/tile.hpp"]
+    lines = _plain([*comment(f"Written by opusgen for {', '.join(archs)}.", 0), *map("#include <{}>".format, includes)])
+    lines += _plain(["", *_guard(traces, archs), "", "namespace tiles = opus::tiles;"])
+
+    definitions: list[_Line] = []
+    for kernel in kernels:
+        definitions += [("", None), *_definition(kernel), *_plain(["", *write_launcher(kernel)] if launchers else [])]
+    text = "\n".join(line for line, _ in definitions)
     type_names = sorted({name for trace in traces for name in trace.type_names if name in text})
-    lines += [(f"using opus::{name};", None) for name in type_names]
-    for passage, source in {str(each.code[0]): each.source for trace in traces for each in trace.preamble}.items():
-        lines += [("", None), *((line, source) for line in passage.split("\n"))]
-    for body in bodies:
-        lines += [("", None), *body]
-    return Source("".join(f"{line}\n" for line, _ in lines), [origin for _, origin in lines])
+    lines += [*_plain(f"using opus::{name};" for name in type_names), *_preambles(traces), *definitions]
+    return Source("".join(f"{line}\n" for line, _ in lines), [origin for _, origin in lines], kernels)
+
+
+def _plain(lines: Iterable[str]) -> list[_Line]:
+    return [(line, None) for line in lines]
+
+
+def _guard(traces: Sequence[Trace], archs: Sequence[str]) -> list[str]:
+    """A file for one arch serves any other that shares the figures it took. A file for several serves just those."""
+    conditions = []
+    for arch in archs:
+        own = [trace for trace in traces if trace.arch.name == arch]
+        assumptions = {each for trace in own for each in trace.assumptions}
+        conditions.append(" && ".join(sorted(assumptions | {_is_target(own[0])} if archs[1:] else assumptions)))
+    problem = "holds no code for this target" if archs[1:] else "holds figures that this target does not share"
+    return [
+        *_directive(
+            "#if OPUS_DEVICE_PASS && !(", [f"({each})" for each in conditions] if archs[1:] else conditions, ")"
+        ),
+        f'#error "this was traced for {", ".join(archs)}, and {problem}; emit it again"',
+        "#endif",
+    ]
+
+
+def _is_target(trace: Trace) -> str:
+    return f"defined(__{trace.arch.identifier}__)"
+
+
+def _directive(start: str, alternatives: Iterable[str], end: str = "") -> list[str]:
+    alternatives = list(dict.fromkeys(alternatives))
+    line = start + " || ".join(alternatives) + end
+    continued = start + f" || \\\n{' ' * len(start)}".join(alternatives) + end
+    return [line] if len(line) <= WIDTH else continued.split("\n")
+
+
+def _preambles(traces: Sequence[Trace]) -> list[_Line]:
+    """Each passage once. If the archs differ in them, each arch has its own, in its own order."""
+    passages: dict[str, dict[str, list[_Line]]] = {_is_target(trace): {} for trace in traces}
+    for trace in traces:
+        for each in trace.preamble:
+            text = str(each.code[0])
+            passages[_is_target(trace)][text] = [("", None), *((line, each.source) for line in text.split("\n"))]
+    return _chosen_by_target({target: [*chain(*own.values())] for target, own in passages.items()})
+
+
+def _chosen_by_target(versions: dict[str, list[_Line]]) -> list[_Line]:
+    """Each version under its condition, unless all are alike. The host pass then has none."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for target, version in versions.items():
+        alike.setdefault(tuple(line for line, _ in version), []).append(target)
+    if len(alike) == 1:
+        return next(iter(versions.values()))
+    lines: list[_Line] = []
+    for targets in (targets for text, targets in alike.items() if text):
+        lines += [*_plain(_directive("#elif " if lines else "#if ", targets)), *versions[targets[0]]]
+    return [*lines, ("#endif", None)]
+
+
+def _definition(kernel: Versions) -> list[_Line]:
+    function, threads = kernel.first, kernel.threads
+    source, waves = function.trace.source, function.trace.waves
+    printers = {_is_target(each.trace): _Printer(each, kernel.prints) for each in kernel.functions}
+    first = next(iter(printers.values()))
+    body = _chosen_by_target({target: printer.lines for target, printer in printers.items()})
+
+    plain = {name: value for name, value in function.constants.items() if isinstance(value, _PRINTABLE)}
+    settings = ", ".join(f"{name}={value}" for name, value in plain.items())
+    size = f"{threads} threads" if threads else f"{waves} times the GPU's wave size"
+    usage = f"Launch workgroups of {size}." + f" Traced with {settings}." * bool(settings)
+    comments = [line for paragraph in [*function.about.split("\n\n"), usage] for line in comment(paragraph, 0)]
+
+    spellings = [each.spelling(written) for each, written in zip(function.parameters, kernel.writes, strict=True)]
+    parameters = [
+        f"{'' if is_used and body is first.lines else '[[maybe_unused]] '}{spelling} {name}"
+        for spelling, (name, is_used) in zip([*spellings, "tiles::printout"], first.parameters, strict=False)
+    ]
+    head = [f'extern "C" __global__ __launch_bounds__({threads})']
+    if not threads:  # the host pass has no wave size, and needs no bound
+        head = [
+            'extern "C" __global__',
+            "#if OPUS_DEVICE_PASS",
+            f"__launch_bounds__({waves} * OPUS_WAVE_SIZE)",
+            "#endif",
+        ]
+    head += wrapped(f"void {function.name}({', '.join(parameters)}) {{", 0)
+    return [*_plain(comments), *((line, source) for line in head), *body, ("}", source)]
 
 
 class _Printer:
-    def __init__(self, function: Function) -> None:
+    """`lines` are a function's body. `parameters` has the name of each, and whether the body uses it."""
+
+    def __init__(self, function: Function, with_printout: bool) -> None:
         trace = function.trace
         self.lines: list[_Line] = []
         self._placement = Placement(trace)
         self._scope = Names()
         self._names: dict[Node, str] = {}
-        self._indent = 0
+        self._indent = _INDENT
 
-        threads = trace.waves * trace.wave_size
-        plain = {name: value for name, value in function.constants.items() if isinstance(value, _PRINTABLE)}
-        settings = ", ".join(f"{name}={value}" for name, value in plain.items())
-        usage = f"Launch workgroups of {threads} threads." + f" Traced with {settings}." * bool(settings)
-        for paragraph in [*function.about.split("\n\n"), usage]:
-            self._comment(paragraph)
-        parameters = [
-            self._parameter(node, spelling.format(const="" if not access or access.writes else "const "))
-            for node, spelling, access in trace.parameters
-        ]
-        if trace.printout:
-            parameters.append(self._parameter(trace.printout, "tiles::printout"))
-        self._add(f'extern "C" __global__ __launch_bounds__({threads})', trace.source)
-        self._add(f"void {function.name}({', '.join(parameters)}) {{", trace.source)
-        self._indent += _INDENT
+        nodes = [each.traced.node for each in function.parameters] + ([trace.printout] if trace.printout else [])
+        self.parameters = [(self._name(node), bool(self._placement.uses[node])) for node in nodes]
+        if with_printout and not trace.printout:
+            self.parameters.append((self._scope.claim("printout"), False))
         self._items(trace.top)
         self._blank()
         self._items(trace.body)
-        self._close(trace.source)
-
-    def _parameter(self, node: Node, spelling: str) -> str:
-        return f"{'' if self._placement.uses[node] else '[[maybe_unused]] '}{spelling} {self._name(node)}"
+        self._drop_blank()
 
     def _items(self, block: Block) -> None:
         for item in block.items:
@@ -166,11 +222,14 @@ class _Printer:
         self.lines += [(line, None) for line in comment(text, self._indent)]
 
     def _blank(self) -> None:
-        if self.lines[-1][0] and not self.lines[-1][0].endswith("{"):
+        if self.lines and self.lines[-1][0] and not self.lines[-1][0].endswith("{"):
             self.lines.append(("", None))
 
-    def _close(self, source: SourceLine) -> None:
-        if not self.lines[-1][0]:
+    def _drop_blank(self) -> None:
+        if self.lines and not self.lines[-1][0]:
             self.lines.pop()
+
+    def _close(self, source: SourceLine) -> None:
+        self._drop_blank()
         self._indent -= _INDENT
         self._add("}", source)

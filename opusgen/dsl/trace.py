@@ -63,7 +63,6 @@ class Trace:
         self.top = Block()
         self.body = Block()
         self.blocks = [self.body]
-        self.parameters: list[tuple[Node, str, Access | None]] = []
         self.printout: Node | None = None
         self.preamble: list[Statement] = []
         self.assumptions = {f"OPUS_WAVE_SIZE == {wave_size}"}  # what Python took from the arch, for the preprocessor

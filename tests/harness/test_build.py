@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -181,19 +180,6 @@ def test_standard_headers_work_without_rocm(cxx):
 def test_arch_is_read_as_people_type_it():
     module = build_source('extern "C" __global__ void store(int* out) { *out = 5; }', "GFX942:xnack-")
     assert (module.arch, module.code.arch, stored(module)) == ("gfx942", "gfx942", 5)
-
-
-@pytest.fixture
-def hipcc(tmp_path, monkeypatch):
-    """A real hipcc. Debian's insists on the name clang-15, so clang 22 is lent that name."""
-    if not shutil.which("hipcc") or not CLANGS[22]:
-        pytest.skip("needs hipcc and clang 22")
-    folder = tmp_path / "compilers"
-    folder.mkdir()
-    for name in ("clang", "clang++", "clang-15", "clang++-15"):
-        (folder / name).symlink_to(CLANGS[22])
-    monkeypatch.setenv("HIP_CLANG_PATH", str(folder))
-    monkeypatch.delenv("OPUSGEN_CXX", raising=False)
 
 
 def test_usable_hipcc_is_preferred(hipcc, tmp_path):

@@ -1,6 +1,7 @@
 """`opusgen emit`."""
 
 import ast
+import itertools
 import runpy
 import sys
 import traceback
@@ -11,50 +12,98 @@ from pathlib import Path
 import click
 
 from opusgen.cli.harness_options import cxx_option
-from opusgen.cli.options import examples, specs_option
+from opusgen.cli.options import archs_option, examples, specs_option
+from opusgen.cli.out_option import out_file_option, write_out
 from opusgen.dsl import Kernel
-from opusgen.dsl.built import compile_functions
+from opusgen.dsl.built import compile_source
+from opusgen.dsl.launchers import write_header
 from opusgen.dsl.names import Names
 from opusgen.dsl.printer import write_file
 from opusgen.dsl.trace import in_force
+from opusgen.dsl.variants import chosen_name, variant_name
 from opusgen.errors import OpusgenError, unknown
 from opusgen.model import load_model
 
 
-@click.command("emit", epilog=examples("emit gemm.py --arch gfx950 --set dtype=fp8"))
+@click.command(
+    "emit",
+    epilog=examples(
+        "emit gemm.py --arch gfx950 --set dtype=fp8",
+        "emit gemm.py --arch gfx942,gfx950 --set dtype=fp16 --set dtype=bf16 --out gemm.hip --header gemm.h",
+    ),
+)
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--arch", required=True, metavar="ARCH", help="The arch to trace for.")
+@archs_option("An arch to trace for. One file serves all that are named.  [required]")
 @click.option("--kernel", "names", multiple=True, metavar="NAME", help="May be repeated.  [default: all in FILE]")
-@click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Set a constant or a type parameter.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Set a constant or a type parameter. Each further value for a NAME gives another variant.",
+)
+@click.option("--name", "symbol", help="The C++ name of the one kernel.  [default: its own, and then what --set gives]")
+@click.option("--launcher", is_flag=True, help="Add a host function that launches each kernel.")
+@click.option(
+    "--header",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    help="Add the launchers, and declare them in this file.",
+)
+@out_file_option("The file for the HIP.")
 @click.option("--check/--no-check", default=True, show_default=True, help="Compile the HIP, which checks layouts.")
 @cxx_option
 @specs_option
 def command(
     file: Path,
-    arch: str,
+    arch_names: tuple[str, ...],
     names: tuple[str, ...],
     settings: tuple[str, ...],
+    symbol: str | None,
+    launcher: bool,
+    header: Path | None,
+    out: Path | None,
     check: bool,
     cxx: str | None,
     specs: tuple[Path, ...],
 ) -> None:
-    """Run a Python file and print its kernels as HIP."""
+    """Run a Python file and write its kernels as HIP."""
     model = load_model(specs)
-    model.arch(arch)
-    constants = dict(map(_setting, settings))
+    if not (archs := [arch.name for arch in model.named_archs(arch_names)] if arch_names else []):
+        raise click.UsageError("Missing option '--arch'.")
+    paths = [path.resolve() for path in (file, out, header) if path]
+    if len(set(paths)) < len(paths) or str(header) == "-":
+        raise OpusgenError("the Python file, --out and --header must name different files, and only --out takes -")
+    choices: dict[str, list[object]] = {}
+    for name, value in map(_setting, dict.fromkeys(settings)):
+        choices.setdefault(name, []).append(value)
+
     with in_force(model), _running(file):
-        kernels = _kernels(file, names)
-        known = [name for kernel in kernels.values() for name in kernel.constants]
-        for name in constants.keys() - known:
-            raise OpusgenError(
-                unknown("constant", name, known) if known else f"the kernels of {file} have no constants"
-            )
-        symbols, functions = Names(), []
-        for name, kernel in kernels.items():
-            own = {constant: value for constant, value in constants.items() if constant in kernel.constants}
-            functions.append(kernel.using(**own).trace(model, arch)._replace(name=symbols.claim(name)))
-    source = compile_functions(functions, arch, cxx=cxx, specs=specs)[0] if check else write_file(functions)
-    click.echo(source.text, nl=False)
+        variants = _variants(file, _kernels(file, names), choices)
+        if symbol is not None:
+            if len(variants) > 1:
+                raise OpusgenError(f"--name is for one kernel, but there are {', '.join(variants)}; use --kernel")
+            variants = {chosen_name(symbol): variants.popitem()[1]}
+        kernels = [kernel.versions(model, archs, name) for name, kernel in variants.items()]
+    source = write_file(kernels)  # without the launchers, which would need HIP's headers
+    for arch in archs if check else ():
+        compile_source(source, arch, cxx=cxx, specs=specs)
+    if header:
+        write_out(header, write_header(kernels))
+    write_out(out, (write_file(kernels, launchers=True) if launcher or header else source).text)
+
+
+def _variants(file: Path, kernels: dict[str, Kernel], choices: dict[str, list[object]]) -> dict[str, Kernel]:
+    """By C++ name, each kernel with each combination of values for the constants that it has."""
+    known = [name for kernel in kernels.values() for name in kernel.constants]
+    for name in choices.keys() - known:
+        raise OpusgenError(unknown("constant", name, known) if known else f"the kernels of {file} have no constants")
+    symbols, variants = Names(), {}
+    for stem, kernel in kernels.items():
+        own = [[(name, value) for value in values] for name, values in choices.items() if name in kernel.constants]
+        for constants in map(dict, itertools.product(*own)):
+            variants[symbols.claim(variant_name(stem, constants))] = kernel.using(**constants)
+    return variants
 
 
 def _setting(text: str) -> tuple[str, object]:
