@@ -28,7 +28,9 @@ def test_the_python_runs_and_prints_the_hip_that_is_shown(tmp_path, capsys):
 def test_the_commands_do_what_is_shown(monkeypatch):
     monkeypatch.chdir(ROOT)
     (example,) = examples(PAGE, "sh")
-    assert "void gemm_dtype_fp8(tiles::global<const fp8_t> a" in output(example.text.removeprefix("opusgen"), "--no-check")
+    assert "void gemm_dtype_fp8(tiles::global<const fp8_t> a" in output(
+        example.text.removeprefix("opusgen"), "--no-check"
+    )
     command, error = examples(PAGE, "text")[0].text.split("\n", 1)
     assert refusal(command.removeprefix("$ opusgen")).split() == error.split()
 
