@@ -29,42 +29,46 @@ def moe(
     Row y of `routed` lists tokens for experts[y], padded with -1, and that of `gates` has their gates. The grid's x
     goes across `out`, and y down those lists.
     """
-    # Two stages of both operands must fit in LDS.
-    depth = (2048 if dsl.target().lds_bytes > 65536 else 1024) // tokens.dtype.bits
+    # Two turns' weights must fit in registers, and RDNA3 holds each operand twice.
+    depth = dsl.target().wave_size * (1 if dsl.target().has("wmma_rdna3") else 2)
     product = dsl.Product(tokens.dtype, ROWS, COLUMNS, depth, waves=(1, waves))
-    a_lds = dsl.shared(tokens.dtype, ROWS, depth, count=2)
-    b_lds = dsl.shared(tokens.dtype, COLUMNS, depth, count=2)
+    lds = dsl.shared(tokens.dtype, ROWS, depth, count=2)
 
     column, block = dsl.block_id(0) * COLUMNS, dsl.block_id(1)
     rows = dsl.load(routed.T.at(0, block), product.c.per_row)
+    gate = dsl.load(gates.T.at(0, block), product.c.per_row)
     expert = weights[experts[block]]
-    dsl.land(dsl.fetch(a_lds[0], tokens.at(rows, 0)), dsl.fetch(b_lds[0], expert.at(column, 0)))
+
+    # All waves need the tokens, which pass through LDS. No two need the same weights, which go straight to registers.
+    right = dsl.var(dsl.load(expert.at(column, 0).T, product.b))
+    dsl.land(dsl.fetch(lds[0], tokens.at(rows, 0)))
     dsl.barrier()
     total, k = product.zeros(), dsl.var(0)
 
-    def advance(at: Callable[..., dsl.Matrix]) -> None:
-        # With a turn for each stage, every LDS address is a constant.
-        for now in range(2):
-            k.set(k + depth)
-            next_a = dsl.fetch(a_lds[now ^ 1], at(tokens, rows, k))
-            next_b = dsl.fetch(b_lds[now ^ 1], at(expert, column, k))
-            left, right = dsl.load(a_lds[now], product.a), dsl.load(b_lds[now].T, product.b)
-            dsl.finish_lds_loads()
-            product.mma(total, left, right)
-            dsl.land(next_a, next_b)
-            dsl.barrier()
+    def advance(now: dsl.Value | int, at: Callable[..., dsl.Matrix]) -> None:
+        k.set(k + depth)
+        next_left = dsl.fetch(lds[now ^ 1], at(tokens, rows, k))
+        next_right = dsl.load(at(expert, column, k).T, product.b)
+        left = dsl.load(lds[now], product.a)
+        dsl.finish_lds_loads()
+        product.mma(total, left, right)
+        dsl.land(next_left)
+        dsl.barrier()
+        right.set(next_right)
 
-    # The main loop fetches whole, aligned tiles and checks only their rows.
+    # The main loop fetches whole, aligned tiles and checks only their rows. With both stages in each turn, its LDS
+    # addresses are constants and the weights never change registers.
     fast = dsl.minimum(tokens.fast_columns(ROWS), expert.fast_columns(COLUMNS))
     with dsl.while_(lambda: k + 3 * depth <= fast):
-        advance(dsl.Matrix.fast_at)
+        advance(0, dsl.Matrix.fast_at)
+        advance(1, dsl.Matrix.fast_at)
 
     # This one takes the rest.
     with dsl.while_(lambda: k < tokens.columns):
-        advance(dsl.Matrix.at)
+        advance(k // depth % 2, dsl.Matrix.at)
 
     # A token's experts run in different workgroups.
-    dsl.atomic_add(out.at(rows, column), total * dsl.load(gates.T.at(0, block), product.c.per_row))
+    dsl.atomic_add(out.at(rows, column), total * gate)
 
 
 def sort_by_expert(choices: np.ndarray, gates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

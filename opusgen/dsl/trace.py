@@ -75,6 +75,7 @@ class Trace:
         self.epoch = 0
         self._remarked: set[tuple[Block, SourceLine]] = set()
         self._fetches: list[Node] = []
+        self._followers: dict[Code, Node] = {}
 
     @property
     def _fresh_fetches(self) -> list[Node]:
@@ -105,17 +106,19 @@ class Trace:
         return node
 
     def define_after(self, operand: Node, code: Code, hint: str) -> Node:
-        """Record a result that depends only on `operand`, right behind that."""
-        node = Node(code, Role.PURE, operand.block, self._visit(code), operand.epoch, hint=hint)
-        operand.block.items.insert(operand.block.items.index(operand) + 1, node)
-        return node
+        """Record a result that depends only on `operand`, right behind that. The same code gives the same one."""
+        source = self._visit(code)
+        if code not in self._followers:
+            node = self._followers[code] = Node(code, Role.PURE, operand.block, source, operand.epoch, hint=hint)
+            items = operand.block.items
+            items.insert(_position_from_end(items, operand) + 1, node)
+        return self._followers[code]
 
     def put_ahead_of_fetches(self, read: Node) -> None:
         """Loads return in order, so a wait for this one would also be a wait for the fetches just before it."""
         items = self.blocks[-1].items
         for fetch in self._fresh_fetches:
-            position = next(i for i in range(len(items) - 1, -1, -1) if items[i] is fetch)
-            items.append(items.pop(position))
+            items.append(items.pop(_position_from_end(items, fetch)))
             read.is_pinned = True
 
     def declare(self, hint: str, block: Block) -> Node:
@@ -186,6 +189,10 @@ class Trace:
             self._remarked.add((block, source))
             block.items += map(Remark, remarks_above(source))
         return source
+
+
+def _position_from_end(items: list[Item], node: Node) -> int:
+    return next(i for i in range(len(items) - 1, -1, -1) if items[i] is node)
 
 
 def current() -> Trace:

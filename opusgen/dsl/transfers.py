@@ -97,9 +97,8 @@ def with_indices_for(memory: Matrix | Shared, layout: Layout) -> Matrix | Shared
 
 
 def with_indices_ready(matrix: Matrix, function: Code) -> Matrix:
-    """Indices from before a block are retiled by `function` right where they were made, and so not on each turn."""
-    trace, indices = current(), matrix.indices
-    if indices is None or indices.node.block is trace.blocks[-1]:
+    """Its indices are retiled by `function` right where they were made: once, and not on each turn of a loop."""
+    if (indices := matrix.indices) is None:
         return matrix
-    node = trace.define_after(indices.node, call(function, indices), hint="indices")
+    node = current().define_after(indices.node, call(function, indices), hint="indices")
     return matrix.changed(indices=Value(node, i32, indices.layout))

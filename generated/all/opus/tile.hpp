@@ -1619,14 +1619,24 @@ template <int Rows, typename Layout, typename Cell, bool Fast> struct run_buffer
     }
 };
 
+// Unlike sched::pin, this can leave a loop.
+OPUS_TILE_D unsigned opaque(unsigned value) {
+#if OPUS_DEVICE_PASS && __has_attribute(noconvergent)
+    [[clang::noconvergent]] { asm("" : "+v"(value)); }
+#endif
+    return value;
+}
+
 // `shift` bytes before the run at this column of a single row, or before zeros.
 template <typename Cell, bool Fast>
 OPUS_TILE_D const char* run_source(const window<Cell, Fast>& row, int column, int shift = 0) {
     if constexpr (Fast) {
-        // A loop along the row changes only the last term.
+        // A loop along the row changes only the last term, and a step that LLVM cannot see through keeps it one
+        // instruction.
         const bool inside = unsigned(row.row) < unsigned(most(row.rows, 0));
-        const char* const start = inside ? (const char*)row.address(0, column - row.column) : zero_run;
-        return start - shift + static_cast<unsigned long long>(inside ? unsigned(row.column) : 0) * sizeof(Cell);
+        const Cell* const start = row.data + static_cast<long long>(row.row) * row.stride + column;
+        const unsigned long long step = opaque(inside ? sizeof(Cell) : 0);
+        return (inside ? (const char*)start : zero_run) - shift + step * unsigned(row.column);
     } else {
         return (row.has(0, column) ? (const char*)row.address(0, column) : zero_run) - shift;
     }
@@ -1877,6 +1887,9 @@ constexpr bit_layout in_bands(int rows, int waves) {
     for (int b = 0; b < band_bits; ++b) append(layout, row_axis + b);
     return layout;
 }
+
+// Marks indices that the compiler knows to be the same in all lanes.
+template <int Rows, int Waves> struct scalar_bands : made<in_bands, Rows, Waves>::type {};
 
 // How that many waves fill a part. Each wave starts the same number of copies, since land counts on that.
 template <int Waves, typename Part> struct copy_plan;
@@ -2179,12 +2192,12 @@ template <int Waves, typename Lds, route Route = route::best, typename Indices>
 OPUS_TILE_D auto indices_for_fetch(const Indices& indices) {
     using Plan = detail::copy_plan<Waves, detail::part_of<Lds>>;
     constexpr int way = detail::way_of<Plan, Route, true>;
-    if constexpr (way == int(route::tensor))
-        return wave::uniform(
-            tiles::indices_for<typename detail::made<detail::in_bands, Plan::rows, Waves>::type>(indices));
+    using Scalars = tile<int, detail::scalar_bands<Plan::rows, Waves>>;
+    if constexpr (way == int(route::registers)) return tiles::indices_for<typename Plan::in_registers>(indices);
     else if constexpr (way == int(route::direct))
         return tiles::indices_for<typename Plan::template direct<true>>(indices);
-    else return tiles::indices_for<typename Plan::in_registers>(indices);
+    else if constexpr (__is_same(Indices, Scalars)) return indices;
+    else return detail::relabel<Scalars>(wave::uniform(tiles::indices_for<typename Scalars::layout>(indices)));
 }
 
 // Starts to fill an LDS tile or part from a global matrix or window. `Waves` is all of the workgroup's waves, or 1

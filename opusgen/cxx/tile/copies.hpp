@@ -42,6 +42,9 @@ constexpr bit_layout in_bands(int rows, int waves) {
     return layout;
 }
 
+// Marks indices that the compiler knows to be the same in all lanes.
+template <int Rows, int Waves> struct scalar_bands : made<in_bands, Rows, Waves>::type {};
+
 // How that many waves fill a part. Each wave starts the same number of copies, since land counts on that.
 template <int Waves, typename Part> struct copy_plan;
 template <int Waves, typename Shared, int Rows, int Columns>

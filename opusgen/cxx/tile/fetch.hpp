@@ -39,12 +39,12 @@ template <int Waves, typename Lds, route Route = route::best, typename Indices>
 OPUS_TILE_D auto indices_for_fetch(const Indices& indices) {
     using Plan = detail::copy_plan<Waves, detail::part_of<Lds>>;
     constexpr int way = detail::way_of<Plan, Route, true>;
-    if constexpr (way == int(route::tensor))
-        return wave::uniform(
-            tiles::indices_for<typename detail::made<detail::in_bands, Plan::rows, Waves>::type>(indices));
+    using Scalars = tile<int, detail::scalar_bands<Plan::rows, Waves>>;
+    if constexpr (way == int(route::registers)) return tiles::indices_for<typename Plan::in_registers>(indices);
     else if constexpr (way == int(route::direct))
         return tiles::indices_for<typename Plan::template direct<true>>(indices);
-    else return tiles::indices_for<typename Plan::in_registers>(indices);
+    else if constexpr (__is_same(Indices, Scalars)) return indices;
+    else return detail::relabel<Scalars>(wave::uniform(tiles::indices_for<typename Scalars::layout>(indices)));
 }
 
 // Starts to fill an LDS tile or part from a global matrix or window. `Waves` is all of the workgroup's waves, or 1

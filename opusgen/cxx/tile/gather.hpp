@@ -92,14 +92,24 @@ template <int Rows, typename Layout, typename Cell, bool Fast> struct run_buffer
     }
 };
 
+// Unlike sched::pin, this can leave a loop.
+OPUS_TILE_D unsigned opaque(unsigned value) {
+#if OPUS_DEVICE_PASS && __has_attribute(noconvergent)
+    [[clang::noconvergent]] { asm("" : "+v"(value)); }
+#endif
+    return value;
+}
+
 // `shift` bytes before the run at this column of a single row, or before zeros.
 template <typename Cell, bool Fast>
 OPUS_TILE_D const char* run_source(const window<Cell, Fast>& row, int column, int shift = 0) {
     if constexpr (Fast) {
-        // A loop along the row changes only the last term.
+        // A loop along the row changes only the last term, and a step that LLVM cannot see through keeps it one
+        // instruction.
         const bool inside = unsigned(row.row) < unsigned(most(row.rows, 0));
-        const char* const start = inside ? (const char*)row.address(0, column - row.column) : zero_run;
-        return start - shift + static_cast<unsigned long long>(inside ? unsigned(row.column) : 0) * sizeof(Cell);
+        const Cell* const start = row.data + static_cast<long long>(row.row) * row.stride + column;
+        const unsigned long long step = opaque(inside ? sizeof(Cell) : 0);
+        return (inside ? (const char*)start : zero_run) - shift + step * unsigned(row.column);
     } else {
         return (row.has(0, column) ? (const char*)row.address(0, column) : zero_run) - shift;
     }
