@@ -32,6 +32,7 @@ RUN_ELSEWHERE = {
     "README.md#update-a-table": "tests/docs/test_readme.py",
     "api-tile.md": "tests/dsl/test_docs.py",
     "kernel-language.md": "tests/dsl/test_docs.py",
+    "deploying.md": "tests/docs/test_deploying_page.py",
     "comparing.md#two-archs": "tests/compare/test_diff.py",
     "updating.md#an-arch-in-one-row": "tests/probe/test_updates.py",
     "updating.md#clang-23s-new-targets": "tests/probe/test_updates.py",

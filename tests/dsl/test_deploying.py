@@ -9,12 +9,10 @@ import pytest
 from opusgen import api, dsl
 from opusgen.errors import OpusgenError
 from opusgen.harness import CompileError, build_source
-from opusgen.harness.rocm import find_rocm
 from opusgen.harness.runtime.library import build_library
-from opusgen.harness.toolchain import find_toolchain
 from tests.support.cli import output, refusal, write
 from tests.support.host import STRICT
-from tests.support.kernels import needs_rocm
+from tests.support.kernels import hip_api_flags, hip_compiler, needs_rocm
 from tests.support.manual import opusgen
 from tests.support.paths import ROOT
 
@@ -130,17 +128,11 @@ def test_variants_link_into_one_program_that_runs_on_each_arch(project, compiler
     """The program's own source is plain C++."""
     if compiler == "hipcc":
         request.getfixturevalue("hipcc")
-    toolchain = find_toolchain("gfx942", None if compiler == "default" else compiler)
-    rocm = find_rocm(toolchain, [])
-    hip = [*toolchain.start(whole_program=True, with_rocm=False), "--offload-arch=gfx1201", *STRICT]
-    hip.remove("-no-hip-rt")  # it is for linking
-    headers = ["-D__HIP_PLATFORM_AMD__", f"-I{api.include_dir('gfx942,gfx1201')}"]
-    headers += ["-isystem", rocm.root / "include"] * (str(rocm.root) != "/usr")
+    hip = [word for word in hip_compiler(None if compiler == "default" else compiler) if word != "-no-hip-rt"]
+    hip += ["--offload-arch=gfx1201", f"-I{api.include_dir('gfx942,gfx1201')}", *STRICT, "-fPIC", "-c", "-x", "hip"]
     for name in "all", "other":
-        subprocess.run(
-            [*hip, *headers, "-fPIC", "-c", "-x", "hip", f"{name}.hip", "-o", f"{name}.o"], cwd=project, check=True
-        )
-    link = ["c++", *headers, "main.cpp", "all.o", "other.o", build_library(), "-o", "program"]
+        subprocess.run([*hip, f"{name}.hip", "-o", f"{name}.o"], cwd=project, check=True)
+    link = ["c++", *hip_api_flags(), "main.cpp", "all.o", "other.o", build_library(), "-o", "program"]
     subprocess.run(link, cwd=project, check=True)
     for arch, largest in ("gfx942", 240), ("gfx1201", 448):
         done = opusgen(f"exec --arch {arch} ./program", project)

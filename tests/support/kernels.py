@@ -34,6 +34,17 @@ needs_rocm = pytest.mark.skipif(
 _MISSING_NAME = re.compile(r"undeclared identifier|unknown type name|no (template|member) named|file not found")
 
 
+def hip_compiler(cxx=None):
+    """The start of a command that builds both passes for gfx942, with HIP's host API and no device libraries."""
+    toolchain = find_toolchain("gfx942", cxx)
+    return [*toolchain.start(whole_program=True, with_rocm=False), *hip_api_flags()]
+
+
+def hip_api_flags():
+    root = find_rocm(find_toolchain("gfx942"), []).root
+    return ["-D__HIP_PLATFORM_AMD__", *["-isystem", f"{root}/include"] * (str(root) != "/usr")]
+
+
 def skip_unless_compiler_knows(cxx, arch):
     if cxx == CLANGS[19] and arch in ("gfx950", "gfx1250"):
         pytest.skip(f"clang 19 lacks {arch}")

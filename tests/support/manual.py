@@ -44,19 +44,26 @@ def follow(page, heading, folder, tables=None):
     codes = []
     for block in examples(page, heading=heading):
         save(block, folder)
-        for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", block.text.replace("\\\n", ""), re.MULTILINE):
-            command, _, output_file = line.partition(" > ")
-            program, _, rest = command.partition(" ")
-            if program == "cat":
-                printed = (folder / rest).read_text()
-            else:
-                result = _python(rest.split(), folder) if program == "python" else opusgen(rest, folder, tables)
-                printed = result.stdout
-                codes.append(result.returncode)
-            if output_file:
-                (folder / output_file).write_text(printed)
-            remaining = " ".join(printed.split())
-            for piece in filter(None, (" ".join(part.split()) for part in re.split(r"\.\.\.|\n", shown))):
-                assert piece in remaining, f"{line}\nlacks {piece!r} in\n{printed}"
-                remaining = remaining.partition(piece)[2]
+        codes += run(block, folder, tables)
+    return codes
+
+
+def run(block, folder, tables=None):
+    """`follow`, for the `$` lines of one block."""
+    codes = []
+    for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", block.text.replace("\\\n", ""), re.MULTILINE):
+        command, _, output_file = line.partition(" > ")
+        program, _, rest = command.partition(" ")
+        if program == "cat":
+            printed = (folder / rest).read_text()
+        else:
+            result = _python(rest.split(), folder) if program == "python" else opusgen(rest, folder, tables)
+            printed = result.stdout
+            codes.append(result.returncode)
+        if output_file:
+            (folder / output_file).write_text(printed)
+        remaining = " ".join(printed.split())
+        for piece in filter(None, (" ".join(part.split()) for part in re.split(r"\.\.\.|\n", shown))):
+            assert piece in remaining, f"{line}\nlacks {piece!r} in\n{printed}"
+            remaining = remaining.partition(piece)[2]
     return codes
