@@ -3,7 +3,7 @@
 import os
 import subprocess
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class TritonKernel(NamedTuple):
     waves: int
     lds_bytes: int
 
-    def launch(self, grid: Extent, *arguments: object) -> LaunchResult:
+    def launch(self, grid: Extent, *arguments: Any) -> LaunchResult:
         """In the emulator, with statistics. Triton appends two pointers to scratch memory, which these do not use."""
         given = [np.int32(each) if isinstance(each, int) else each for each in arguments] + [None, None]
         threads = self.waves * self.binary.wave_size

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from types import TracebackType
 
+from opusgen.dsl.bytecode import require_for_statement
 from opusgen.dsl.dtypes import boolean, i32
 from opusgen.dsl.locations import KernelError
-from opusgen.dsl.pitfalls import BlockWatch, require_for_statement
+from opusgen.dsl.pitfalls import BlockWatch
 from opusgen.dsl.syntax import Binding, Block, Compound, Remark, Use
 from opusgen.dsl.trace import compose, current
 from opusgen.dsl.values import Literal, Value, integer, value_of
@@ -40,6 +41,8 @@ def else_() -> _Scope:
         items = current().blocks[-1].items
         if not items or not isinstance(items[-1], Compound) or items[-1].keyword != "if":
             raise KernelError("else_ must come right after an if_")
+        if any(isinstance(inner, Compound) and inner.source == items[-1].source for inner in items[-1].body.items[-1:]):
+            raise KernelError("this else_ would belong to the first of two conditions; join them with & in one if_")
         compound = current().open("else", (), Block())
         while isinstance(items[-2], Remark):
             compound.body.items.insert(0, items.pop(-2))
@@ -100,6 +103,8 @@ class _Loop:
 def range(start: object, stop: object = None, step: object = 1, *, unroll: int | None = None) -> Iterable[Value]:
     """`for i in dsl.range(...):`, a loop in the kernel. Python runs its body once."""
     start, stop = (0, start) if stop is None else (start, stop)
+    if any(value_of(bound).dtype.bits > 32 for bound in (start, stop, step)):
+        raise KernelError("a loop counts in 32 bits; convert its bounds with .to(dsl.i32)")
     first, end, stride = (integer(bound, "a loop's bound").to(i32) for bound in (start, stop, step))
     if isinstance(stride, Literal) and stride.number == 0:
         raise KernelError("a loop's step cannot be zero")

@@ -156,7 +156,7 @@ def spell(number: float, dtype: NumberType) -> str:
     if dtype == boolean:
         return str(number).lower()
     if not dtype.is_float:
-        suffix = {i32: "", i64: "ll", u64: "ull"}[dtype]
+        suffix = {i32: "", u32: "u", i64: "ll", u64: "ull"}[dtype]
         return f"({number + 1}{suffix} - 1)" if number == -(2 ** (dtype.bits - 1)) else f"{number}{suffix}"
     suffix = "f" if dtype == fp32 else ""
     with np.errstate(over="ignore"):

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from opusgen.dsl.pitfalls import MOST_WATCHED
+from opusgen.dsl.reachable import MOST_WATCHED
 
 _CONSTANT = (int, float, complex, str, bytes, range, np.generic, np.dtype, type(None))
 _FIXED_PACKAGES = ("opusgen", "numpy", "ml_dtypes", "torch", "builtins")

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, number_type
+from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, number_type, u32
 from opusgen.dsl.layouts import Layout, Shape, layout_of
 from opusgen.dsl.locations import KernelError
-from opusgen.dsl.syntax import Role
 from opusgen.dsl.trace import call, compose, current
-from opusgen.dsl.values import Literal, Value, common_layout, result, rounded, value_of, values_of
-from opusgen.dsl.variables import Variable
+from opusgen.dsl.values import Literal, Value, by_value, common_layout, result, rounded, value_of, values_of
+from opusgen.dsl.variables import Variable, variable
 
 
 def block_id(axis: int = 0) -> Value:
@@ -64,9 +63,7 @@ def var(initial: object, dtype: NumberType | str | None = None) -> Variable:
     value = value_of(initial, None if dtype is None else number_type(dtype))
     if dtype is not None and number_type(dtype) != value.dtype:
         value = value.to(dtype)
-    node = current().define(value.code, Role.VARIABLE, hint="variable")
-    node.declaration = f"{'auto' if value.tile_layout else value.dtype.cxx} {{name}} = {{code}};"
-    return Variable(node, value.dtype, value.tile_layout)
+    return variable(value)
 
 
 def row_index(layout: Layout | Shape) -> Value:
@@ -85,7 +82,7 @@ def _index(axis: str, layout: Layout) -> Value:
 
 def where(mask: object, yes: object, no: object) -> Value:
     """`yes` where `mask` holds and `no` elsewhere. Both are computed, and all three broadcast."""
-    condition, (first, second) = value_of(mask), values_of(yes, no)
+    condition, (first, second) = value_of(mask), by_value(*values_of(yes, no))
     if condition.dtype != boolean:
         raise KernelError(f"the mask must hold bools, not {condition.dtype}; compare it with something")
     dtype = computed(first.dtype, second.dtype)
@@ -105,9 +102,12 @@ def minimum(first: object, second: object) -> Value:
 
 
 def _extreme(name: str, is_natural: Callable[[list[bool]], bool], *given: object) -> Value:
-    operands = values_of(*given)
-    dtype, natural = computed(*(each.dtype for each in operands)), is_natural([each.natural for each in operands])
-    return result(call(f"tiles::{name}", *operands), dtype, common_layout(*operands), natural=natural)
+    values = values_of(*given)
+    operands, natural = by_value(*values), is_natural([each.natural for each in values])
+    dtype = computed(*(each.dtype for each in operands))
+    extreme = result(call(f"tiles::{name}", *operands), dtype, common_layout(*operands), natural=natural)
+    was_widened = dtype != computed(*(each.dtype for each in values))
+    return extreme.to(u32 if natural else i32) if was_widened else extreme
 
 
 def _approximation(name: str) -> Callable[[object], Value]:

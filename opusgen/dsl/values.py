@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, spell, u32, u64
+from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, spell, u64
 from opusgen.dsl.layouts import Layout, Shape, layout_of, text_of
 from opusgen.dsl.locations import KernelError, line_of, user_frame
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
@@ -29,6 +29,8 @@ _BINDINGS = {
     **dict.fromkeys(["&&", "||"], (Binding.LOGICAL, Binding.COMPARISON, Binding.COMPARISON)),
 }
 _ON_BOOLS = {"&": "&&", "|": "||", "^": "!="}
+# C++'s own operators are undefined for some operands, and the compiler then takes it that those never come.
+_FOR_ANY_OPERANDS = {"//": "floor_div", "%": "floor_mod", "<<": "shift_left", ">>": "shift_right"}
 _NEUTRAL = {"+": 0, "-": 0, "|": 0, "^": 0, "<<": 0, ">>": 0, "*": 1, "//": 1}
 
 
@@ -161,7 +163,15 @@ class Value(Traced):
     __rshift__, __rrshift__ = _both_ways(">>")
     __lt__, __le__, __gt__, __ge__ = map(_forward, ["<", "<=", ">", ">="])
     __eq__, __ne__ = map(_forward, ["==", "!="])  # type: ignore[assignment]
-    __hash__ = object.__hash__
+
+    def __hash__(self) -> NoReturn:
+        raise KernelError("Python cannot look this value up in a set or dict while tracing; use == and dsl.where")
+
+    def __copy__(self) -> Value:
+        return self.frozen()
+
+    def __deepcopy__(self, _: object) -> Value:
+        return self.__copy__()
 
     def __pow__(self, exponent: object) -> Value:
         return _power(self, exponent)
@@ -272,12 +282,31 @@ def values_of(*given: object) -> list[Value]:
     return [value_of(each, beside) for each in given]
 
 
+def by_value(first: Value, second: Value) -> tuple[Value, Value]:
+    """The two in a type that holds both, where C++ would take a negative one for a large unsigned one."""
+    dtype = computed(first.dtype, second.dtype)
+    if dtype.is_signed:
+        return first, second
+    common = dtype if dtype == u64 or (first.natural and second.natural) else i64
+
+    def converted(value: Value) -> Value:
+        if isinstance(value, Literal) and (value.natural or common == i64):
+            return Literal(int(value.number), common)
+        if isinstance(value, Literal):
+            raise KernelError("no type holds both a u64 and a negative number; convert one with .to")
+        if value.natural or common == i64:
+            return value.to(common)
+        return result(call("tiles::as_unsigned", value), u64, value.tile_layout)
+
+    return converted(first), converted(second)
+
+
 def integer(given: object, what: str) -> Value:
-    """`given` as a single integer of up to 32 bits. An error calls it `what`."""
+    """`given` as an index of up to 32 bits. One that is too large stays out of range. An error calls it `what`."""
     value = value_of(given)
-    if value.tile_layout or value.dtype.is_float or value.dtype.bits > 32:
+    if value.tile_layout or value.dtype.is_float or (isinstance(value, Literal) and value.dtype.bits > 32):
         raise KernelError(f"{what} must be an integer of at most 32 bits, not {given!r}")
-    return value
+    return value.to(i32, saturate=True) if value.dtype.bits > 32 else value
 
 
 def pair(place: object) -> tuple[object, object]:
@@ -319,6 +348,8 @@ def common_layout(*values: Value) -> Layout | None:
 def binary(operator: str, first: object, second: object) -> Value:
     """One of Python's operators, on numbers or tiles."""
     left, right = values_of(first, second)
+    if operator in (*_COMPARISONS, "//", "%"):
+        left, right = by_value(left, right)
     layout, dtype = common_layout(left, right), computed(left.dtype, right.dtype)
     natural = left.natural and right.natural
     constant = right.number if isinstance(right, Literal) else None
@@ -333,12 +364,11 @@ def binary(operator: str, first: object, second: object) -> Value:
     if not dtype.is_float and dtype == left.dtype and constant is not None and constant == _NEUTRAL.get(operator):
         return left.frozen()
 
-    if dtype == u32 and not natural and operator in _COMPARISONS:
-        left, right = left.to(i64), right.to(i64)  # or C++ would take a negative operand for a large one
     if operator == "/" and not dtype.is_float:
         dtype, right = fp32, right.to(fp32) if constant is None else value_of(float(constant))
-    elif operator in ("//", "%") and not natural:
-        return result(call(f"tiles::floor_{'div' if operator == '//' else 'mod'}", left, right), dtype, layout)
+    elif operator in _FOR_ANY_OPERANDS and (constant is None or (operator in ("//", "%") and not natural)):
+        code = call(f"tiles::{_FOR_ANY_OPERANDS[operator]}", left, right)
+        return result(code, dtype, layout, natural=natural and operator != "<<")
     elif left.dtype == right.dtype == boolean and operator in _ON_BOOLS:
         operator, dtype = _ON_BOOLS[operator], boolean
     operator = "/" if operator == "//" else operator

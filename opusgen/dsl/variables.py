@@ -6,14 +6,22 @@ from collections.abc import Callable
 
 from opusgen.dsl.layouts import Layout, part_shape
 from opusgen.dsl.locations import KernelError
+from opusgen.dsl.syntax import Role
 from opusgen.dsl.trace import call, compose, current
 from opusgen.dsl.values import Value, binary, block_index, check_broadcasts, pair, result, value_of
 
 
+def variable(value: Value) -> Variable:
+    """Declare a variable that starts as `value`."""
+    node = current().define(value.code, Role.VARIABLE, hint="variable")
+    node.declaration = f"{'auto' if value.tile_layout else value.dtype.cxx} {{name}} = {{code}};"
+    return Variable(node, value.dtype, value.tile_layout)
+
+
 def _updating(operator: str) -> Callable[[Variable, object], Variable]:
-    def update(variable: Variable, operand: object) -> Variable:
-        variable.set(binary(operator, variable, operand))
-        return variable
+    def update(held: Variable, operand: object) -> Variable:
+        held.set(binary(operator, held, operand))
+        return held
 
     return update
 
@@ -45,6 +53,9 @@ class Variable(Value):
     def frozen(self) -> Value:
         """A copy of what it holds now."""
         return result(self.code, self.dtype, self.tile_layout)
+
+    def __copy__(self) -> Variable:
+        return variable(self)
 
     def _suited(self, value: object, layout: Layout | None) -> Value:
         new = value_of(value, self.dtype)

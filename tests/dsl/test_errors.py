@@ -2,6 +2,7 @@
 
 import linecache
 import textwrap
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -20,6 +21,8 @@ def kernel(x: Matrix[fp32], n: i32, *, waves=2):
     tile = dsl.load(x, (32, 32))
 {body}
 """
+
+WHEN = "import contextlib\n@contextlib.contextmanager\ndef when(c):\n    with if_(c):\n        yield\n"
 
 WHILE_TRACING = {
     "Product(fp8, 32, 32, 32)  #!": r"gfx90a has no 16x16 matrix instruction for fp8 x fp8 into fp32 \(gfx942, gfx950",
@@ -82,6 +85,30 @@ WHILE_TRACING = {
     "globals()['g'] = 0\ndef f():\n    global g\n    g += 1\nwith if_(n > 0):  #!\n    f()": "'f' is assigned",
     "for j in (1, 2):\n    pass\nwith if_(n > 0):  #!\n    for j in (3,):\n        pass\nx[0, 0] = j": "'j' is",
     "for j in (1, 2):\n    with if_(n > 0):  #!\n        for j in (3,):\n            pass\n    x[0, 0] = j": "'j' is",
+    "a = {}\nwith if_(n > 0):  #!\n    a['seen'] = True": "'a' is assigned",
+    "class C: row = 0\nfor i in dsl.range(n):  #!\n    C.row += 1": "'C' is assigned",
+    "class C:\n    def f(s): s.row += 1\na = C()\na.row = 0\na = a.f\nwith if_(n > 0):  #!\n    a()": "'a' is assigned",
+    "f = exp\nwith if_(n > 0):  #!\n    f = log\nstore(x, f(tile))": "'f' is assigned",
+    "a = []\nwith if_(n > 0):  #!\n    a = [1]\nx[0, 0] = len(a)": "'a' is assigned",
+    **{
+        f"import itertools\na = {iterator}\nfor i in dsl.range(n):  #!\n    next(a)": "'a' is assigned"
+        for iterator in [
+            "iter([1, 1])",
+            "itertools.count()",
+            "zip('ab', 'cd')",
+            "(1 for _ in 'ab')",
+            "itertools.cycle('ab')",
+        ]
+    },
+    "import random\na = random.Random()\nfor i in dsl.range(n):  #!\n    x[i, 0] = a.random()": "'a' is assigned",
+    "import numpy\na = numpy.random.default_rng()\nfor i in dsl.range(n):  #!\n    a.random()": "'a' is assigned",
+    f"{WHEN}y = 1\nwith when(n > 0):  #!\n    y = 2": "'y' is assigned",
+    f"{WHEN}with when(n > 0):\n    return  #!\nstore(x, tile)": r"use dsl.return_\(\)",
+    "with if_(n > 0), if_(n < 9):\n    barrier()\nwith else_():  #!\n    pass": "the first of two conditions",
+    "x[0, 0] = n in {1, 2}  #!": "cannot look this value up",
+    "x[0, 0] = {1: 5}.get(n, 0)  #!": "cannot look this value up",
+    "n.to(u64) > -1  #!": "no type holds both",
+    "for i in dsl.range(n.to(i64)):  #!\n    pass": "counts in 32 bits",
     "x[-1, 0]  #!": "does not count from the end",
     "load(shared(fp32, 32, 32), pad=1)  #!": "does not know where the matrix ended",
     "load(x, (32, 32), i32, pad=0.5)  #!": "padded with an integer",
@@ -130,10 +157,23 @@ def test_a_mistake_names_its_line(tmp_path, body, message):
         "def turns():\n    return dsl.range(n)\nfor i in turns():\n    x.at(1, 1)[-1, i] = 1",
         "y = tile * 2\nstore(x, y)\nfor i in dsl.range(n):\n    y = tile + i\n    store(x, y)",
         "for i in dsl.range(n):\n    for j in (1, 2):\n        if j == 2:\n            break\n        store(x, tile)",
+        f"{WHEN}for i in dsl.range(n):\n    with when(i > 0):\n        y = tile + i\n        store(x, y)",
+        "for i in dsl.range(n):\n    f, a = lambda: i, [i]\n    x[f(), a[0]] = 1\n" * 2,
+        "a = enumerate('ab')\nfor j, _ in a:\n    for i in dsl.range(n):\n        x[i, j] = 1",
     ],
 )
 def test_harmless_python_passes(tmp_path, body):
     assert "for (int i = 0; i < n; ++i) {" in load_kernel(tmp_path, body).emit("gfx90a")
+
+
+@pytest.mark.parametrize("jump", ["return", "break", "continue", "pass"])
+@pytest.mark.parametrize("after", ["barrier()", "if j: store(x, tile)", "with else_(): barrier()"])
+def test_a_jump_is_found_without_the_source(jump, after):
+    body = f"for j in (0, 1):\n    with if_(n > j):\n        x[0, 0] = 1\n        {jump}\n    {after}\nx[0, 1] = 2"
+    names = {}
+    exec(FILE.format(body=textwrap.indent(body, "    ")), names)
+    with nullcontext() if jump == "pass" else pytest.raises(KernelError, match=r":8: Python leaves this block"):
+        names["kernel"].emit("gfx90a")
 
 
 def test_a_fault_and_the_statistics_name_python_lines():

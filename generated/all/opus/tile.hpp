@@ -786,6 +786,17 @@ template <typename Tile, typename F> OPUS_TILE_D Tile map_rolled(Tile ring, F f)
     return ring;
 }
 
+template <typename T> struct division {
+    T quotient, remainder;
+};
+template <typename T> OPUS_TILE_D division<T> divide(T a, T b) {
+    const bool negates = b < 0 && b == T(-1);  // which would overflow for the lowest number
+    const T divisor = b == 0 || negates ? 1 : b, quotient = a / divisor, remainder = a % divisor;
+    const bool was_rounded_up = remainder != 0 && (a < 0) != (b < 0);
+    return {b == 0 ? 0 : negates ? T(0ull - a) : quotient - was_rounded_up, remainder + (was_rounded_up ? b : 0)};
+}
+template <typename T, typename N> OPUS_TILE_D bool is_short_shift(T, N bits) { return bits + 0ull < 8 * sizeof(T); }
+
 template <typename... X> using if_any_tile = std::enable_if_t<(is_tile<X> || ...), int>;
 
 }  // namespace detail
@@ -835,9 +846,11 @@ OPUS_TILE_UNARY(operator~, ~a, detail::if_any_tile<A> = 0)
 
 OPUS_TILE_BINARY(max, opus::max<decltype(a + b)>(a, b))
 OPUS_TILE_BINARY(min, opus::min<decltype(a + b)>(a, b))
-// Integer division that rounds down, as Python's does, and its remainder.
-OPUS_TILE_BINARY(floor_div, a / b - (a % b != 0 && (a < 0) != (b < 0)))
-OPUS_TILE_BINARY(floor_mod, a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0))
+// As in NumPy, for all operands: division rounds down and gives 0 for a divisor of 0, and a long shift leaves no bits.
+OPUS_TILE_BINARY(floor_div, detail::divide<decltype(a / b)>(a, b).quotient)
+OPUS_TILE_BINARY(floor_mod, detail::divide<decltype(a / b)>(a, b).remainder)
+OPUS_TILE_BINARY(shift_left, detail::is_short_shift(+a, b) ? decltype(+a)((a + 0ull) << b) : 0)
+OPUS_TILE_BINARY(shift_right, detail::is_short_shift(+a, b) ? a >> b : +a >> (8 * sizeof(+a) - 1) >> 1)
 OPUS_TILE_UNARY(abs, __builtin_elementwise_abs(+a))
 // The approximations of opus::fast, in fp32.
 OPUS_TILE_UNARY(exp, fast::exp(a)) OPUS_TILE_UNARY(exp2, fast::exp2<float>(a))
@@ -1043,6 +1056,15 @@ OPUS_TILE_ROUNDING(ceil, __builtin_elementwise_ceil)
 OPUS_TILE_ROUNDING(trunc, __builtin_elementwise_trunc)
 OPUS_TILE_ROUNDING(round, __builtin_elementwise_roundeven)
 #undef OPUS_TILE_ROUNDING
+
+// For an integer that meets a u64_t, where a negative one would pass for a large one.
+template <typename X> OPUS_TILE_D auto as_unsigned(const X& x) {
+    const auto checked = [](long long a) OPUS_INLINE {
+        OPUS_EXPECT(a >= 0, "tiles: a number beside a u64 must not be negative; convert one of the two");
+        return u64_t(a);
+    };
+    return tiles::map(checked, detail::widen(x));
+}
 
 // The same bits, as another type of the same width.
 template <typename To, typename X> OPUS_TILE_D auto bitcast(const X& x) {

@@ -61,6 +61,17 @@ template <typename Tile, typename F> OPUS_TILE_D Tile map_rolled(Tile ring, F f)
     return ring;
 }
 
+template <typename T> struct division {
+    T quotient, remainder;
+};
+template <typename T> OPUS_TILE_D division<T> divide(T a, T b) {
+    const bool negates = b < 0 && b == T(-1);  // which would overflow for the lowest number
+    const T divisor = b == 0 || negates ? 1 : b, quotient = a / divisor, remainder = a % divisor;
+    const bool was_rounded_up = remainder != 0 && (a < 0) != (b < 0);
+    return {b == 0 ? 0 : negates ? T(0ull - a) : quotient - was_rounded_up, remainder + (was_rounded_up ? b : 0)};
+}
+template <typename T, typename N> OPUS_TILE_D bool is_short_shift(T, N bits) { return bits + 0ull < 8 * sizeof(T); }
+
 template <typename... X> using if_any_tile = std::enable_if_t<(is_tile<X> || ...), int>;
 
 }  // namespace detail
@@ -110,9 +121,11 @@ OPUS_TILE_UNARY(operator~, ~a, detail::if_any_tile<A> = 0)
 
 OPUS_TILE_BINARY(max, opus::max<decltype(a + b)>(a, b))
 OPUS_TILE_BINARY(min, opus::min<decltype(a + b)>(a, b))
-// Integer division that rounds down, as Python's does, and its remainder.
-OPUS_TILE_BINARY(floor_div, a / b - (a % b != 0 && (a < 0) != (b < 0)))
-OPUS_TILE_BINARY(floor_mod, a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0))
+// As in NumPy, for all operands: division rounds down and gives 0 for a divisor of 0, and a long shift leaves no bits.
+OPUS_TILE_BINARY(floor_div, detail::divide<decltype(a / b)>(a, b).quotient)
+OPUS_TILE_BINARY(floor_mod, detail::divide<decltype(a / b)>(a, b).remainder)
+OPUS_TILE_BINARY(shift_left, detail::is_short_shift(+a, b) ? decltype(+a)((a + 0ull) << b) : 0)
+OPUS_TILE_BINARY(shift_right, detail::is_short_shift(+a, b) ? a >> b : +a >> (8 * sizeof(+a) - 1) >> 1)
 OPUS_TILE_UNARY(abs, __builtin_elementwise_abs(+a))
 // The approximations of opus::fast, in fp32.
 OPUS_TILE_UNARY(exp, fast::exp(a)) OPUS_TILE_UNARY(exp2, fast::exp2<float>(a))

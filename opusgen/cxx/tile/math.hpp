@@ -176,6 +176,15 @@ OPUS_TILE_ROUNDING(trunc, __builtin_elementwise_trunc)
 OPUS_TILE_ROUNDING(round, __builtin_elementwise_roundeven)
 #undef OPUS_TILE_ROUNDING
 
+// For an integer that meets a u64_t, where a negative one would pass for a large one.
+template <typename X> OPUS_TILE_D auto as_unsigned(const X& x) {
+    const auto checked = [](long long a) OPUS_INLINE {
+        OPUS_EXPECT(a >= 0, "tiles: a number beside a u64 must not be negative; convert one of the two");
+        return u64_t(a);
+    };
+    return tiles::map(checked, detail::widen(x));
+}
+
 // The same bits, as another type of the same width.
 template <typename To, typename X> OPUS_TILE_D auto bitcast(const X& x) {
     using From = typename detail::operand<X>::element;
