@@ -6,6 +6,10 @@ import sys
 def main() -> None:
     """Run the command line."""
     try:
+        if sys.argv[1:2] == ["compile"] and sys.argv[2:] and not sys.argv[2].startswith("-"):
+            from opusgen.precompile.launcher import launch  # a build runs it for each file, and it needs no click
+
+            launch(sys.argv[2:])
         from opusgen import cli
 
         cli.main(prog_name="opusgen")

@@ -4,6 +4,7 @@ Files appear by rename, so processes can share the folder. Nothing in it is beli
 seal made with a key that is kept elsewhere, and any other file is compared with the bytes or the digest it should have.
 """
 
+import fcntl
 import functools
 import hashlib
 import os
@@ -25,6 +26,9 @@ _FEWEST_MEBIBYTES = 16
 _BLOCK = 4096
 _SEAL_BYTES = 32
 _LARGEST_HASHED_INPUT = 4 << 20
+_SMALL_FILE = 1 << 20
+_MARK_LARGE_FILES_AFTER_NS = 300 * 10**9
+_CLOCK_TICK_NS = 2 * 10**9  # of the coarsest file system
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 _NO_CACHE = (OSError, RuntimeError)  # the latter where the user has no home folder
 
@@ -33,9 +37,20 @@ class CacheError(OpusgenError):
     """The cache cannot be written."""
 
 
+class _Fingerprint(msgspec.Struct, array_like=True):
+    """A file that still has this `stamp` need not be read to know its `content`."""
+
+    content: str
+    changed: int
+    stamp: str
+
+
+_fingerprints: dict[bytes, _Fingerprint] = {}
+
+
 class _Entry(msgspec.Struct, Generic[T]):
     value: T
-    fingerprints: dict[bytes, str | None]
+    fingerprints: dict[bytes, _Fingerprint | None]
 
 
 def digest(data: bytes) -> str:
@@ -106,41 +121,76 @@ def scratch_folder() -> Iterator[Path]:
         _remove(folder)
 
 
-def remember(key: object, value_type: type[T], compute: Callable[[], tuple[T, Iterable[Path]]]) -> T:
+def remember(key: object, value_type: type[T], compute: Callable[[], tuple[T, Iterable[str | Path]]]) -> T:
     """The value that `compute` gave for `key`, for as long as the files that it named with it stay as they were.
 
     A file that must stay absent counts too.
     """
-    with _writing() as root:
-        own = os.fsencode(root) + b"/"
-    name = repr((value_type.__name__, key))
-    with suppress(msgspec.DecodeError):  # nothing is kept, or another version kept it
-        entry: _Entry[T] = msgspec.msgpack.decode(read_kept(name) or b"", type=_Entry[value_type])  # type: ignore[valid-type]
-        if all(_fingerprint(file, own) == known for file, known in entry.fingerprints.items()):
-            return entry.value
-    started = time.time_ns()
+    if (known := recall(key, value_type)) is not None:
+        return known
+    started, own = time.time_ns(), _own_files()
     value, files = compute()
     fingerprints = {file: _fingerprint(file, own) for file in map(os.fsencode, files)}
     # A file saved in the meantime may differ from the one that `compute` read. The cache's own files cannot.
-    inputs = [file for file, known in fingerprints.items() if known and not file.startswith(own)]
-    with suppress(FileNotFoundError):
-        if all(Path(os.fsdecode(file)).stat().st_ctime_ns < started for file in inputs):
-            keep(name, msgspec.msgpack.encode(_Entry(value, fingerprints)))
+    if all(found.changed < started for file, found in fingerprints.items() if found and not file.startswith(own)):
+        keep(repr((value_type.__name__, key)), msgspec.msgpack.encode(_Entry(value, fingerprints)))
     return value
 
 
-def _fingerprint(file: bytes, own: bytes) -> str | None:
+def recall(key: object, value_type: type[T]) -> T | None:
+    """What `remember` would give without computing, or else None."""
+    name, own = repr((value_type.__name__, key)), _own_files()
+    try:
+        entry: _Entry[T] = msgspec.msgpack.decode(read_kept(name) or b"", type=_Entry[value_type])  # type: ignore[valid-type]
+    except msgspec.DecodeError:  # nothing is kept, or another version kept it
+        return None
+    fingerprints = {}
+    for file, known in entry.fingerprints.items():
+        found = fingerprints[file] = _fingerprint(file, own, known)
+        if (found and found.content) != (known and known.content):
+            return None
+    if any(found and found.stamp and found != entry.fingerprints[file] for file, found in fingerprints.items()):
+        keep(name, msgspec.msgpack.encode(_Entry(entry.value, fingerprints)))  # which saves reading them next time
+    return entry.value
+
+
+@contextmanager
+def exclusive(key: object) -> Iterator[None]:
+    """Wait until no other process or thread is inside a block with the same key."""
+    with _writing() as root:
+        (root / "locks").mkdir(exist_ok=True)
+        lock = (root / "locks" / digest(os.fsencode(repr(key)))).open("wb")
+    with lock:
+        with suppress(OSError):  # some file systems have no locks, and the work is then done twice
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _own_files() -> bytes:
+    with _writing() as root:
+        return os.fsencode(root) + b"/"
+
+
+def _fingerprint(file: bytes, own: bytes, known: _Fingerprint | None = None) -> _Fingerprint | None:
     try:
         status = os.stat(file)  # noqa: PTH116 - a build asks this of hundreds of files, and a Path doubles the cost
-        is_own = file.startswith(own)
-        if not stat.S_ISREG(status.st_mode) or (status.st_size > _LARGEST_HASHED_INPUT and not is_own):
-            return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-        path = Path(os.fsdecode(file))
-        if is_own:
-            _mark_used(path)
-        return digest(path.read_bytes())
-    except OSError:
+        is_own, is_large, now = file.startswith(own), status.st_size > _LARGEST_HASHED_INPUT, time.time_ns()
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        if not stat.S_ISREG(status.st_mode) or (is_large and not is_own):
+            return _Fingerprint(stamp, status.st_ctime_ns, "")
+        stamp += f" {status.st_ino}"
+        # Marking a file changes its stamp, and a large one is slow to read again.
+        if is_own and not (status.st_size > _SMALL_FILE and now - status.st_ctime_ns < _MARK_LARGE_FILES_AFTER_NS):
+            _mark_used(Path(os.fsdecode(file)))
+            now = 0
+        if not (known and known.stamp == stamp):
+            known = _fingerprints.get(file)
+        content = known.content if known and known.stamp == stamp else digest(Path(os.fsdecode(file)).read_bytes())
+    except (OSError, ValueError):
         return None
+    is_settled = now - status.st_ctime_ns > _CLOCK_TICK_NS  # until then, an edit may leave the stamp as it is
+    found = _fingerprints[file] = _Fingerprint(content, status.st_ctime_ns, stamp if is_settled else "")
+    return found
 
 
 def _root() -> Path:
@@ -215,10 +265,10 @@ def _mark_used(path: Path) -> None:
 
 def _make_room(size: int) -> None:
     """Each time an eighth of the limit has been written, drop what has gone longest unused until a quarter is free."""
-    root, limit = _root(), _limit()
+    root, most = _root(), limit()
     with (root / "tally").open("ab") as tally:  # a byte for each block, from any process
         tally.write(bytes(size // _BLOCK + 1))
-        if tally.tell() * _BLOCK < limit // 8:
+        if tally.tell() * _BLOCK < most // 8:
             return
         tally.truncate(0)
     items = []
@@ -232,14 +282,15 @@ def _make_room(size: int) -> None:
                 items.append((max(uses, default=made), sum(s.st_size // _BLOCK + 1 for s in statuses), path))
             elif made < time.time() - _ABANDONED_AFTER_SECONDS:
                 _remove(path)
-    room = limit * 3 // 4 - size
+    room = most * 3 // 4 - size
     for _, blocks, path in sorted(items, reverse=True):
         room -= blocks * _BLOCK
         if room < 0:
             _remove(path)
 
 
-def _limit() -> int:
+def limit() -> int:
+    """The most bytes that the cache may hold."""
     stated = os.environ.get("OPUSGEN_CACHE_MIB") or str(_DEFAULT_MEBIBYTES)
     if not (stated.isdecimal() and len(stated) < 12 and int(stated) >= _FEWEST_MEBIBYTES):
         raise OpusgenError(f"OPUSGEN_CACHE_MIB must be a whole number, {_FEWEST_MEBIBYTES} or more, not '{stated}'")

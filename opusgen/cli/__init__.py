@@ -10,7 +10,8 @@ from opusgen.cli.options import examples
 from opusgen.errors import OpusgenError, unknown
 
 _COMMANDS = (
-    "archs build check cmake-dir diff emit exec import include-dir list report run schema select show test verify"
+    "archs build check cmake-dir compile diff emit exec import include-dir list report run schema select show test "
+    "verify"
 )
 
 
@@ -26,6 +27,8 @@ def _command(name: str) -> click.Command | None:
             from opusgen.cli.commands.headers import check_command as command
         case "cmake-dir":
             from opusgen.cli.commands.headers import cmake_dir_command as command
+        case "compile":
+            from opusgen.cli.commands.compile_ import command
         case "diff":
             from opusgen.cli.commands.diff import command
         case "emit":

@@ -1,4 +1,5 @@
-# find_package(opusgen) gives opusgen_add_headers(). OPUSGEN_EXECUTABLE names another opusgen than the one found.
+# find_package(opusgen) gives opusgen_add_headers() and opusgen_precompile().
+# OPUSGEN_EXECUTABLE names another opusgen than the one found.
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.18)
 
@@ -10,9 +11,30 @@ if(NOT OPUSGEN_EXECUTABLE)
   set(opusgen_NOT_FOUND_MESSAGE "found no opusgen program; put it on PATH, or name it in OPUSGEN_EXECUTABLE")
 endif()
 
+option(OPUSGEN_PRECOMPILE "Precompile the leading includes of HIP sources" ON)
+
+# opusgen_precompile(<target>...)
+#
+# Compiles the HIP sources of each target through `opusgen compile`. A launcher that is already set, such as ccache, stays.
+function(opusgen_precompile)
+  set(languages HIP)
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")  # as hipcc is
+    list(APPEND languages CXX)
+  endif()
+  foreach(target IN LISTS ARGN)
+    foreach(language IN LISTS languages)
+      get_target_property(launcher ${target} ${language}_COMPILER_LAUNCHER)
+      if(OPUSGEN_PRECOMPILE AND NOT launcher)
+        set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER "${OPUSGEN_EXECUTABLE}" compile)
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
 # opusgen_add_headers(<target> [ARCHS <arch>...] [SPECS <folder>...])
 #
 # Lets <target>, and whatever links to it, include <opus/opus.hpp>. A new name becomes an interface library.
+# Any other target is also given to opusgen_precompile().
 function(opusgen_add_headers target)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "" "ARCHS;SPECS")
   if(given_UNPARSED_ARGUMENTS)
@@ -46,6 +68,8 @@ function(opusgen_add_headers target)
   set(scope PUBLIC)
   if(type STREQUAL "INTERFACE_LIBRARY")
     set(scope INTERFACE)
+  else()
+    opusgen_precompile(${target})
   endif()
   target_include_directories(${target} BEFORE ${scope} "$<BUILD_INTERFACE:${folder}>")
   target_compile_features(${target} ${scope} cxx_std_17)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -10,29 +10,27 @@ from typing import NamedTuple
 
 import msgspec
 
-from opusgen.cache import remember, scratch_folder, store
+from opusgen.cache import digest, remember, scratch_folder, store
 from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import device_images
 from opusgen.harness.conversions import conversion_errors
 from opusgen.harness.rocm import HOW_TO_INSTALL, Rocm, find_rocm, names_rocm, rocm_flags
 from opusgen.harness.toolchain import Toolchain, compiler_settings
-from opusgen.harness.tools import run_tool
+from opusgen.harness.tools import FOR_AMD, run_tool
+from opusgen.precompile.driver import Outcome, run_precompiled
+from opusgen.precompile.inputs import LISTING_OPTIONS, SEARCH_LIST, contents, prerequisites, unlisted
+from opusgen.precompile.leading import joined, leading_passages
 
 # Line tables let a fault name its source line. The remarks carry clang's own count of occupancy.
 _REPORTING_FLAGS = ("-gline-tables-only", "-Rpass-analysis=kernel-resource-usage", "-fno-color-diagnostics")
-# Each pass lists the files that it read and the folders that it searched. The driver ignores -MD in a device pass.
-_LISTING_OPTIONS = ("-dependency-file", "/dev/fd/1", "-MT", "opusgen", "-sys-header-deps", "-v")
-_LISTING_FLAGS = tuple(word for option in _LISTING_OPTIONS for word in ("-Xclang", option))
-_SEARCH_LIST = re.compile(r"^clang -cc1 version (?:.*\n)*?End of search list\.\n", re.MULTILINE)
-_SEARCHED_FOLDER = re.compile(r'^ (.+)|^ignoring nonexistent directory "(.+)"', re.MULTILINE)
+# The driver ignores -MD in a device pass.
+_LISTING_FLAGS = tuple(word for option in LISTING_OPTIONS for word in ("-Xclang", option))
 _REMARK = re.compile(
     r"(?:^In file included from .*\n){0,200}^.*\[-Rpass-analysis=kernel-resource-usage\]\n(?:^ *\d* \|.*\n)*"
     r"(?:^.*: note: (?:expanded from|\(skipping).*\n(?:^ *\d* \|.*\n)*)*",
     re.MULTILINE,
 )
 _OCCUPANCY = re.compile(r"Function Name: (\S+)|Occupancy \[waves/SIMD\]: (\d+)")
-_INCLUDE = re.compile(rb'(?:include[ \t]*"|__has_include[ \t]*\([ \t]*[<"])([^>"\n\0]{1,255})')
-_ASSEMBLER_INCLUDE = re.compile(rb'\.inc(?:lude|bin)[ \t]+\\?"([^"\\\n\0]{1,255})')
 
 _HIP_NAME = re.compile(
     r"(?:undeclared identifier|unknown type name) '(threadIdx|blockIdx|blockDim|gridDim|warpSize|dim3|half2?"
@@ -76,17 +74,17 @@ class Compilation(msgspec.Struct, frozen=True):
 
 
 class _Attempt(NamedTuple):
-    """One run of the compiler. It has no `output` if it failed."""
+    """One run of the compiler. It has no `output` if it failed. `watched` has every file that it depends on."""
 
     output: bytes | None
     messages: str
-    read: list[Path]
-    linked: list[Path]
+    read: list[str]
+    watched: set[str]
     rocm_flags: Sequence[str]
 
     @property
     def diagnostics(self) -> str:
-        return _REMARK.sub("", _SEARCH_LIST.sub("", self.messages))
+        return _REMARK.sub("", SEARCH_LIST.sub("", self.messages))
 
 
 @dataclass(frozen=True)
@@ -99,12 +97,15 @@ class Build:
     link: Sequence[str] | None
     compilation: Compilation
 
-    def variant(self, flags: Sequence[str], appended: Path | None = None) -> bytes:
-        """What the same source gives under more flags, with a file `appended` and nothing linked."""
+    def variant(self, flags: Sequence[str], appended: str = "") -> bytes:
+        """What the same source gives under more flags, with some text `appended` and nothing linked."""
         if compile_file(self.toolchain, self.source, self.flags, self.link).output != self.compilation.output:
             raise OpusgenError("it has changed since it was built")
-        flags = [*self.flags, *flags, *(["-include", str(self.source)] if appended else [])]
-        compilation = compile_file(self.toolchain, appended or self.source, flags, None if self.link is None else ())
+        flags = [*self.flags, *flags]
+        if appended:
+            longer = store("sources", contents(str(self.source)) + f"\n\n{appended}\n".encode(), ".hip")
+            flags += ["-Xclang", "-remap-file", "-Xclang", f"{self.source};{longer}"]
+        compilation = compile_file(self.toolchain, self.source, flags, None if self.link is None else ())
         return Path(compilation.output).read_bytes()
 
 
@@ -115,15 +116,14 @@ def compile_file(
     job = _Job(toolchain, source, tuple(flags), None if link is None else tuple(link), find_rocm(toolchain, flags))
     plan = job.plan() if toolchain.is_indirect or any(flag.startswith(("@", "--config")) for flag in flags) else ""
 
-    def run() -> tuple[Compilation, set[Path]]:
+    def run() -> tuple[Compilation, set[str | Path]]:
         attempt = job.run()
         assert attempt.output is not None
         if link is None:
             output = store("objects", _unbundled(attempt.output), ".co")
         else:
             output = store("programs", attempt.output, executable=True)
-        watched = {output, Path(__file__), toolchain.program, toolchain.clang, *attempt.read, *attempt.linked}
-        watched |= {*_rivals(attempt), *_unlisted(attempt, flags)}
+        watched: set[str | Path] = {output, __file__, toolchain.program, toolchain.clang, *attempt.watched}
         watched |= {Path(program) for program in re.findall(r'^ "(/.*?)" ', plan, re.MULTILINE)}
         hip_version = None
         if job.rocm and attempt.rocm_flags:
@@ -146,7 +146,7 @@ class _Job(NamedTuple):
         is_refused = not {"-nogpuinc", "-nogpulib"}.isdisjoint(self.flags)
         if is_refused or not self.rocm:
             attempt = self._attempt(())
-        elif self.toolchain.own_libraries or names_rocm(self.flags) or _wants_rocm(attempt := self._attempt(())):
+        elif self._starts_with_rocm() or _wants_rocm(attempt := self._attempt(())):
             attempt = self._with_rocm(rocm_flags(self.rocm, self.toolchain))
         if attempt.output is not None and (errors := self._conversion_errors(attempt)):
             attempt = attempt._replace(output=None, messages=errors)
@@ -162,6 +162,24 @@ class _Job(NamedTuple):
         """The commands that the compiler would run, once every wrapper and configuration file has had its say."""
         # Under -save-temps the names of temporary files are the same each time.
         return run_tool([*self._command(()), "-save-temps", "-###"]).stderr
+
+    def _starts_with_rocm(self) -> bool:
+        """Whether the toolchain, the flags or the source's leading includes settle that ROCm is needed."""
+        if self.toolchain.own_libraries or names_rocm(self.flags):
+            return True
+        leading = joined(leading_passages(contents(str(self.source))))
+        if leading.is_library and "hip/" not in leading.text:
+            return False
+        if re.match(r"(?:#include <[\w/.]+>\n)*#include <hip/hip_\w+\.h>", leading.text):
+            return True
+        flags = (*self.flags, "-iquote", str(self.source.parent), "--offload-device-only", "-E", "-Xclang", "-MG")
+        job = self._replace(source=store("sources", leading.text.encode("latin-1"), ".hip"), flags=flags, link=None)
+
+        def preprocess() -> tuple[bool, set[str]]:
+            attempt = job._attempt(())
+            return _reads_hip(attempt), attempt.watched
+
+        return remember((job, Path.cwd(), compiler_settings()), bool, preprocess)
 
     def _conversion_errors(self, attempt: _Attempt) -> str:
         def compile_with(flags: Sequence[str]) -> bytes | None:
@@ -182,24 +200,37 @@ class _Job(NamedTuple):
     def _command(self, rocm_flags: Sequence[str]) -> list[str]:
         compiler = self.toolchain.start(whole_program=self.link is not None, with_rocm=bool(rocm_flags))
         files = ["-x", "hip", str(self.source), *(["-x", "none", *self.link] if self.link else [])]
-        return [*compiler, *rocm_flags, *_REPORTING_FLAGS, *self.flags, *files]
+        unit = f"-cuid={digest(os.fsencode(self.source))}"  # by default it depends on the name of the output
+        return [*compiler, *rocm_flags, *_REPORTING_FLAGS, unit, *self.flags, *files]
 
     def _attempt(self, rocm_flags: Sequence[str]) -> _Attempt:
         with scratch_folder() as scratch:
             output, linked = scratch / "output", scratch / "linked.d"
             listing = [*_LISTING_FLAGS, *([] if self.link is None else ["-Xlinker", f"--dependency-file={linked}"])]
-            result = run_tool([*self._command(rocm_flags), *listing, "-o", str(output)])
-            read = _prerequisites(result.stdout)
-            # The linker names each file again on a line of its own, with no escapes.
-            rules = linked.read_text(errors="surrogateescape") if linked.is_file() else ""
-            inputs = list(map(Path, re.findall(r"^(.+):$", rules, re.MULTILINE)))
-            succeeded = result.returncode == 0 and output.is_file() and read
-            return _Attempt(output.read_bytes() if succeeded else None, result.stderr, read, inputs, rocm_flags)
+            outcome = _run([*self._command(rocm_flags), *listing, "-o", str(output)])
+            read = prerequisites(outcome.stdout)
+            texts = {file: contents(file) for file in read if file not in outcome.precompiled}
+            watched = {*read, *outcome.watched, *unlisted(texts, outcome.stderr, self.flags)}
+            if linked.is_file():  # the linker names each file again on a line of its own, with no escapes
+                watched.update(re.findall(r"^(.+):$", linked.read_text(errors="surrogateescape"), re.MULTILINE))
+            made = output.read_bytes() if outcome.status == 0 and output.is_file() and read else None
+            return _Attempt(made, outcome.stderr, read, watched, rocm_flags)
+
+
+def _run(command: Sequence[str]) -> Outcome:
+    if outcome := run_precompiled(command, FOR_AMD):
+        return outcome
+    result = run_tool(command)
+    return Outcome(result.returncode, result.stdout, result.stderr, set(), set())
+
+
+def _reads_hip(attempt: _Attempt) -> bool:
+    """A distribution's HIP headers are on every include path, but mean something else without the rest of ROCm."""
+    return any(re.search(r"(?:^|/)hip/hip_[^/]*$", file) for file in attempt.read)
 
 
 def _wants_rocm(attempt: _Attempt) -> bool:
-    """A distribution's HIP headers are on every include path, but mean something else without the rest of ROCm."""
-    if any(file.parent.name == "hip" and file.name.startswith("hip_") for file in attempt.read):
+    if _reads_hip(attempt):
         return True
     return attempt.output is None and bool(_MAY_NEED_ROCM.search(attempt.diagnostics))
 
@@ -208,57 +239,6 @@ def _unbundled(output: bytes) -> bytes:
     """hipcc wraps even one code object in a bundle."""
     is_bundle = output.startswith((b"__CLANG", b"CCOB"))
     return device_images(output)[0].data if is_bundle else output
-
-
-def _prerequisites(make_rules: str) -> list[Path]:
-    rules = re.findall(r"^opusgen:(.*)", make_rules.replace("\\\n", " "), re.MULTILINE)
-    words = dict.fromkeys(re.findall(r"(?:\\[ #]|\S)+", " ".join(rules)))
-    return [Path(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words]
-
-
-def _rivals(attempt: _Attempt) -> Iterator[Path]:
-    """Where a new file would be included in place of one that was read, or would satisfy a `__has_include`."""
-    folders, names = _searched(attempt), set()
-    for file in attempt.read:
-        place = f"{os.path.realpath(file.parent)}/{file.name}"
-        homes = [folder for folder in folders if place.startswith(folder)]
-        names |= {place.removeprefix(folder) for folder in homes}
-        if file.is_file():
-            quoted = set(map(os.fsdecode, _INCLUDE.findall(file.read_bytes())))
-            yield from _first_absent(f"{file.parent}/", quoted)
-            names |= quoted
-    for folder in folders:
-        yield from _first_absent(folder, names)
-
-
-def _unlisted(attempt: _Attempt, flags: Sequence[str]) -> Iterator[Path]:
-    """The inputs that no pass lists: files that flags name, such as bitcode, and those that assembly includes."""
-    names = {word for flag in flags for word in (flag, flag.rpartition("=")[2])}
-    yield from (Path(name).absolute() for name in names if os.path.isfile(name))  # noqa: PTH113 - of any length
-    texts = (file.read_bytes() for file in attempt.read if file.is_file())
-    included = {os.fsdecode(name) for text in texts for name in _ASSEMBLER_INCLUDE.findall(text)}
-    yield from (Path(folder, name) for folder in (str(Path.cwd()), *_searched(attempt)) for name in included)
-
-
-def _searched(attempt: _Attempt) -> set[str]:
-    searched = _SEARCHED_FOLDER.findall("".join(_SEARCH_LIST.findall(attempt.messages)))
-    return {os.path.realpath(present or absent) + "/" for present, absent in searched}
-
-
-def _first_absent(folder: str, names: Iterable[str]) -> Iterator[Path]:
-    """The names that `folder` lacks. One missing folder stands for all that would be in it."""
-    if not Path(folder).is_dir():
-        yield Path(folder)
-        return
-    below: dict[str, list[str]] = {}
-    for name in names:
-        first, _, rest = name.partition("/")
-        below.setdefault(first, []).append(rest)
-    for first, rests in below.items():
-        if not os.path.exists(folder + first):  # noqa: PTH110 - it takes any name, however long
-            yield Path(folder + first)
-        elif any(rests):
-            yield from _first_absent(f"{folder}{first}/", filter(None, rests))
 
 
 def _occupancy(remarks: str) -> dict[str, int]:

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
+from opusgen.precompile.inputs import LIBRARY_FILE
+
 _SANITIZER = ("-Xclang", "-fsanitize=float-cast-overflow")
-_TYPED_LOADS = ("-O1", "-fstrict-aliasing", "-gline-tables-only")
+_TYPED_LOADS = ("-O3", "-fstrict-aliasing", "-gline-tables-only")
 _LISTING_FLAGS = ("-S", "-emit-llvm", "-w", "-Xclang", "-disable-llvm-passes", *_TYPED_LOADS, *_SANITIZER)
 _FIRST_CLANG_WITH_BF16 = 20
-_LIBRARY_FILE = re.compile(r"/opus/\w+\.hpp$|^/usr/(?:include|lib)/|/lib/clang/|/include/(?:c\+\+|hip)/")
 _TEXT = re.compile(r'^(@[\w.]+) = .*? c"(.*?)\\00', re.MULTILINE)
 _SITE = re.compile(r"^(@[\w.]+) = .*?(@\.src[\w.]*).*?, i32 (\d+), i32 \d+ \}.*(@[\w.]+) \}", re.MULTILINE)
 # Zero is its own code.
@@ -29,7 +30,7 @@ _CODE_AS_FLOAT = (
 
 
 def conversion_errors(
-    read: Iterable[Path],
+    read: Iterable[str],
     flags: Sequence[str],
     clang_version: int,
     compile_with: Callable[[Sequence[str]], bytes | None],
@@ -37,7 +38,7 @@ def conversion_errors(
     """An error, in clang's form, for each such conversion. `compile_with` builds the source again under more flags."""
     if "-w" in flags or "-Wno-float-conversion" in flags:
         return ""
-    own = [file for file in read if not _LIBRARY_FILE.search(str(file)) and file.is_file()]
+    own = [Path(file) for file in read if not LIBRARY_FILE.search(file) and Path(file).is_file()]
     texts = {str(file): file.read_text(errors="replace") for file in own}
     names = {"'_BitInt(8)'": "fp8_t", "'unsigned _BitInt(8)'": "bf8_t"}
     words = " ".join([*flags, *texts.values()])

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from elftools.dwarf.die import DIE
 
-from opusgen.cache import digest, remember, store
+from opusgen.cache import digest, remember
 from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import reading
 from opusgen.harness.code_object import CodeObject
@@ -176,7 +176,7 @@ class Signatures:
             return _from_debug_information(self._code, symbol, self._classes)
         # A variable that points to the kernel has its type, and needs no function's body to be compiled.
         kernel = cxx_name.replace("(anonymous namespace)::", "")
-        probe = store("sources", f"__attribute__((device, used)) decltype(&{kernel}) {_PROBE};\n".encode(), ".hip")
+        probe = f"__attribute__((device, used)) decltype(&{kernel}) {_PROBE};"
         with suppress(OpusgenError):
             quick = self._build.variant([*_DEBUG_FLAGS, "-Xclang", "-skip-function-bodies"], probe)
             return _from_debug_information(CodeObject(quick), _PROBE, self._classes)

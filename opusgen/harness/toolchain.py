@@ -24,6 +24,7 @@ _WITHOUT_ROCM = ("-nogpulib", "-nogpuinc", "-mprintf-kind=buffered", "-include",
 # Prefixes of the environment variables that clang, hipcc or the linker reads.
 _SETTINGS = (
     *("HIP", "ROCM", "DEVICE_LIB_PATH", "CLANG_", "CCC_", "COMPILER_PATH", "SOURCE_DATE_EPOCH"),
+    "OPUSGEN_PRECOMPILE",
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH"),
 )
 

@@ -3,14 +3,15 @@
 import functools
 import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from opusgen.errors import OpusgenError
+from opusgen.processes import Finished, run_program
 
 CHECKOUT_TOOLCHAIN = Path(__file__).resolve().parents[2] / ".toolchain"
+FOR_AMD = {"HIP_PLATFORM": "amd"}
+"""Without this in its environment, hipcc hands the job to nvcc wherever it finds one."""
 INSTALL_ADVICE = "install ROCm or clang 22 (Debian: sudo apt-get install clang-22 clang-tools-22 lld-22 llvm-22)"
 
 
@@ -37,23 +38,9 @@ def installed(name: str, folders: tuple[Path, ...]) -> list[Path]:
     return sorted(found.values(), key=_major_version, reverse=True) if len(found) > 1 else list(found.values())
 
 
-def run_tool(
-    command: Sequence[str | Path], *, stdin: str = "", env: Mapping[str, str] | None = None
-) -> subprocess.CompletedProcess[str]:
+def run_tool(command: Sequence[str | Path], *, stdin: str = "", env: Mapping[str, str] | None = None) -> Finished:
     """Run a program to its end. `env` adds to this process's environment."""
-    # Left alone, hipcc hands the job to nvcc wherever it finds one.
-    environment = {**os.environ, "HIP_PLATFORM": "amd", **(env or {})}
-    try:
-        # LLVM writes its messages a few bytes at a time, and through a pipe each write would wake this process.
-        with tempfile.TemporaryFile("w+", errors="replace") as messages:
-            result = subprocess.run(
-                command, input=stdin, stdout=subprocess.PIPE, stderr=messages, errors="surrogateescape", env=environment
-            )
-            messages.seek(0)
-            result.stderr = messages.read()
-            return result
-    except (OSError, ValueError) as error:
-        raise OpusgenError(f"cannot run {command[0]}: {error}") from None
+    return run_program(command, stdin=stdin, env={**FOR_AMD, **(env or {})})
 
 
 def tool_output(command: Sequence[str | Path], *, stdin: str = "") -> str:
