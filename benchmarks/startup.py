@@ -13,8 +13,13 @@ OPUSGEN = (sys.executable, "-m", "opusgen")
 _BASELINE = "import click, yaml, jinja2"
 
 
+def compile_python() -> None:
+    """As installing does."""
+    compileall.compile_dir(Path(opusgen.__file__).parent, quiet=1)
+
+
 def print_against_baseline(commands: Mapping[str, Command], repeats: int) -> None:
-    compileall.compile_dir(Path(opusgen.__file__).parent, quiet=1)  # as installing does
+    compile_python()
     times = best_cpu_ms({**commands, _BASELINE: [sys.executable, "-c", _BASELINE]}, repeats + 1)
     baseline = times.pop(_BASELINE)
     for line, time in times.items():

@@ -27,8 +27,8 @@ def stored(module):
 @pytest.fixture
 def compilations(monkeypatch):
     """The compiler's command lines, as they are run."""
-    commands, run_tool = [], compiler.run_tool
-    monkeypatch.setattr(compiler, "run_tool", lambda command, **kw: commands.append(command) or run_tool(command, **kw))
+    commands, run = [], compiler._run
+    monkeypatch.setattr(compiler, "_run", lambda command: commands.append(command) or run(command))
     return commands
 
 
@@ -122,14 +122,15 @@ def test_cache_follows_a_header_whose_name_is_not_utf_8(tmp_path):
 
 
 def test_file_saved_during_a_build_is_built_again(project, monkeypatch):
-    run_tool = compiler.run_tool
+    run = compiler._run
 
-    def run_then_edit(command, **options):
-        result = run_tool(command, **options)
-        (project / "include" / "value.hpp").write_text("#define VALUE 2\n")
+    def run_then_edit(command):
+        result = run(command)
+        if "-E" not in command:
+            (project / "include" / "value.hpp").write_text("#define VALUE 2\n")
         return result
 
-    monkeypatch.setattr(compiler, "run_tool", run_then_edit)
+    monkeypatch.setattr(compiler, "_run", run_then_edit)
     assert [stored(build_project(project)), stored(build_project(project))] == [1, 2]
 
 

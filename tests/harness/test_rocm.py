@@ -153,8 +153,8 @@ def test_hips_names_work_beside_hip_minimal_with_a_note():
 
 @needs_rocm
 def test_a_source_that_needs_none_of_it_is_compiled_once_and_without_it(tmp_path, monkeypatch):
-    commands, run_tool = [], compiler.run_tool
-    monkeypatch.setattr(compiler, "run_tool", lambda command, **kw: commands.append(command) or run_tool(command, **kw))
+    commands, run = [], compiler._run
+    monkeypatch.setattr(compiler, "_run", lambda command: commands.append(command) or run(command))
     source = f"// {tmp_path}\n#ifdef __CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__\n#error\n#endif\n"
     build_source(source, "gfx942", cxx=CLANGS[22])
     with pytest.raises(CompileError, match="refused"):

@@ -115,7 +115,7 @@ def test_the_text_never_refuses_what_the_compiler_accepts():
 def test_a_plain_signature_costs_no_second_build(tmp_path, monkeypatch):
     (tmp_path / "k.hip").write_text("__global__ void k(const float* __restrict__ x,\n unsigned n) {}")
     kernel = build(tmp_path / "k.hip", "gfx942", cxx=CLANGS[22]).kernel("k")
-    monkeypatch.setattr(compiler, "run_tool", lambda *_, **__: pytest.fail("it compiled again"))
+    monkeypatch.setattr(compiler, "_run", lambda *_, **__: pytest.fail("it compiled again"))
     kernel.launch(1, 1, [F32, i32])
 
 

@@ -229,7 +229,7 @@ def test_the_launcher_gives_the_compilers_object_rules_and_errors(project, cxx):
         pytest.skip("this clang has no bundler")
     launcher = [sys.executable, "-m", "opusgen", "compile"]
     command = [cxx, "--offload-arch=gfx942,gfx1100", "-nogpulib", "-nogpuinc", "-O1", "-c", "k.hip"]
-    command += ["-MD", "-MP", "-MT", "opusgen", "-MF", "k.d", "-Isecond"]
+    command += ["-MD", "-MP", "-MT", "opusgen", "-MF", "k.d", "-Isecond", "-cuid=k"]
     project.write({"second/value.h": "#include <stddef.h>\n#define VALUE 1\nstruct dim3 { int x, y, z; };\n"})
     launch = 'extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, size_t, void*);\n'
     project.write({"k.hip": f"#include <value.h>\n{launch}{KERNEL}"})
