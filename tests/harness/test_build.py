@@ -28,7 +28,7 @@ def stored(module):
 def compilations(monkeypatch):
     """The compiler's command lines, as they are run."""
     commands, run = [], compiler._run
-    monkeypatch.setattr(compiler, "_run", lambda command: commands.append(command) or run(command))
+    monkeypatch.setattr(compiler, "_run", lambda words: commands.extend([words] * ("-E" not in words)) or run(words))
     return commands
 
 
