@@ -1,4 +1,4 @@
-"""Ten small files as users write them, on HIP's headers and opus. They differ in what they include, and in its order."""
+"""Ten small files as users write them, on HIP's headers and opus. They differ in what they include."""
 
 from pathlib import Path
 

@@ -127,7 +127,8 @@ def test_precompiling_stops_before_a_header_that_clang_would_misremember(project
 
 
 def test_a_call_of_host_code_in_a_header_is_still_refused(project):
-    header = f"struct s {{ int f() {{ return 3; }} }};\n{BOTH} inline int g(s x) {{ return x.f(); }}\n#define VALUE g({{}})\n"
+    header = "struct s { int f() { return 3; } };\n"
+    header += f"{BOTH} inline int g(s x) {{ return x.f(); }}\n#define VALUE g({{}})\n"
     project.write({"second/value.h": header})
     assert run_precompiled([*project.command, "k.hip"]) is None
     project.write({"second/value.h": header.replace("int f", f"{BOTH} int f")})
@@ -136,7 +137,7 @@ def test_a_call_of_host_code_in_a_header_is_still_refused(project):
 
 
 def _edit_keeping_size_and_time(project):
-    before = os.stat("second/value.h")
+    before = Path("second/value.h").stat()
     project.write({"second/value.h": "#define VALUE 2\n"})
     os.utime("second/value.h", ns=(before.st_atime_ns, before.st_mtime_ns))
 
