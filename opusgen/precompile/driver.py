@@ -22,7 +22,7 @@ SWITCH = "OPUSGEN_PRECOMPILE"
 _SMALLEST_CACHE = 256 << 20  # a few headers of HIP's size would push everything else out of a smaller one
 _DRIVER = re.compile(r"hipcc(?:\.bin|\.pl)?|(?:amd)?clang(?:\+\+)?(?:-\d+)?")
 # The driver itself acts on these, or nothing is compiled, or the input is not a file.
-_DRIVERS_OWN = re.compile(r"-(?:v|E|M|MM|###|MJ.*|gen-cdb.*|-?save-temps.*|time|fproc-stat.*|-version|-?help|-?print-.*)?")
+_DRIVERS_OWN = re.compile(r"-(?:v|E|MM?|###|MJ.*|gen-cdb.*|-?save-temps.*|time|fproc-.*|-version|-?help|-?print-.*)?")
 _WORD = r'"((?:[^"\\]|\\.)*+)"'
 _STEP = re.compile(rf"^(?: {_WORD})+\n", re.MULTILINE | re.DOTALL)
 _BANNER = re.compile(
