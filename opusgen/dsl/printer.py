@@ -15,6 +15,7 @@ from opusgen.dsl.wrapping import WIDTH, comment, wrapped
 from opusgen.harness.source_lines import SourceLine
 
 _INDENT = 4
+_MOST_WAVES_IN_HOST_PASS = 16  # it assumes 64 lanes, and refuses a layout of over 1024 threads
 _PRINTABLE = (int, float, str, NumberType)
 
 
@@ -107,6 +108,8 @@ def _definition(kernel: Versions) -> list[_Line]:
     printers = {_is_target(each.trace): _Printer(each, kernel.prints) for each in kernel.functions}
     first = next(iter(printers.values()))
     body = _chosen_by_target({target: printer.lines for target, printer in printers.items()})
+    if body is first.lines and waves > _MOST_WAVES_IN_HOST_PASS:
+        body = [("#if OPUS_DEVICE_PASS", None), *body, ("#endif", None)]
 
     plain = {name: value for name, value in function.constants.items() if isinstance(value, _PRINTABLE)}
     settings = ", ".join(f"{name}={value}" for name, value in plain.items())

@@ -93,10 +93,13 @@ def _read(unpack: Callable[[object], Any], export: _Exporter, source: object, st
     try:
         capsule, writeable = export(source, stream)
         shared = unpack(capsule)
-        dtype = shared.dtype
     except Exception as error:  # each library has its own
         reason = str(error).partition("\n")[0]
         raise Unusable(f"cannot be shared through DLPack: {reason}") from None
+    try:
+        dtype = shared.dtype
+    except ValueError:
+        raise Unusable("has complex or other elements that opusgen cannot pass; view it as floats or uint8") from None
     form = _form(dtype, shared.shape, shared.strides, *shared.__dlpack_device__(), writeable)
     address = shared.data_ptr()
     if not address and form.span:

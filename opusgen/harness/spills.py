@@ -38,4 +38,4 @@ def _advice(metadata: KernelMetadata, arch: Arch) -> str:
         f"It has {metadata.vgpr_count} of the {arch.vgprs} vector registers that a thread can have, in workgroups of "
         f"up to {threads} threads. Try smaller tiles, less unrolling or fewer waves"
     )
-    return advice + (", and state the workgroup's size with __launch_bounds__." if threads == _DEFAULT_BOUND else ".")
+    return advice + (". If yours are smaller, say so with __launch_bounds__." if threads == _DEFAULT_BOUND else ".")

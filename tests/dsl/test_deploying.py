@@ -11,7 +11,7 @@ from opusgen.errors import OpusgenError
 from opusgen.harness import CompileError, build_source
 from opusgen.harness.runtime.library import build_library
 from tests.support.cli import output, refusal, write
-from tests.support.host import STRICT
+from tests.support.host import STRICT, WITHOUT_ROCM, assert_compiles
 from tests.support.kernels import hip_api_flags, hip_compiler, needs_rocm
 from tests.support.manual import opusgen
 from tests.support.paths import ROOT
@@ -43,6 +43,14 @@ def test_archs_that_agree_share_one_body():
         out[0] = 12345
 
     assert kernel.emit("gfx942,gfx950,gfx1201").count("12345") == 1
+
+
+def test_the_host_pass_takes_more_waves_of_32_than_would_fit_as_waves_of_64():
+    @dsl.kernel
+    def kernel(x: dsl.Matrix[dsl.fp32], *, waves=32):
+        dsl.store(x, dsl.load(x, (64, 128)) + 1)
+
+    assert_compiles(kernel.emit("gfx1201"), *WITHOUT_ROCM, *STRICT, "--offload-host-only", "-fsyntax-only")
 
 
 def test_variants_have_different_names_that_do_not_depend_on_the_order_of_constants():

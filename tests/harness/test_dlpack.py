@@ -56,6 +56,7 @@ def test_a_read_only_tensor_is_not_written(gather):
         (Strided([1.0]), "Strided of a list"),
         (Foreign(np.zeros(4, np.uint16), BF16), "bfloat16"),
         (Foreign(np.zeros(4, np.uint32), FP16_PAIRS), "float16x2.*view it as uint8"),
+        (Foreign(np.zeros(4, np.complex64)), "complex.*view it as floats"),
         (Foreign(np.zeros(4, np.float32), device=(CUDA, 0)), "neither on the CPU nor on an AMD GPU"),
         (Foreign(np.zeros(4, np.float32), device=(ROCM, 99)), "a tensor is on GPU 99, but"),
         (Foreign(np.zeros(4, np.float32), address=0), "no memory of its own"),
