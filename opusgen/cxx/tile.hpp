@@ -19,6 +19,7 @@
 #include "tile/atomics.hpp"
 #include "tile/slices.hpp"
 #include "tile/reduce.hpp"
+#include "tile/pairs.hpp"
 #include "tile/scan.hpp"
 #include "tile/product.hpp"
 #include "tile/shuffled.hpp"

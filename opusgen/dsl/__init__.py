@@ -37,8 +37,10 @@ from opusgen.dsl.layouts import Layout, spread
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.memory import Matrix, Pointer, Shared, SharedArray, shared
 from opusgen.dsl.operations import (
+    alternate,
     block_id,
     ceil,
+    clip,
     column_index,
     cos,
     erf,
@@ -56,6 +58,7 @@ from opusgen.dsl.operations import (
     round,
     row_index,
     rsqrt,
+    sigmoid,
     sin,
     sqrt,
     tanh,
@@ -97,6 +100,7 @@ __all__ = [
     "Value",
     "Variable",
     "accumulate",
+    "alternate",
     "assert_",
     "assume",
     "atomic_add",
@@ -111,6 +115,7 @@ __all__ = [
     "boolean",
     "break_",
     "ceil",
+    "clip",
     "column_index",
     "continue_",
     "cos",
@@ -165,6 +170,7 @@ __all__ = [
     "schedule_group",
     "shared",
     "shuffle_scales",
+    "sigmoid",
     "sin",
     "spread",
     "sqrt",

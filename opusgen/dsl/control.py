@@ -7,7 +7,7 @@ from opusgen.dsl.bytecode import require_for_statement
 from opusgen.dsl.dtypes import boolean, i32
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.pitfalls import BlockWatch
-from opusgen.dsl.syntax import Binding, Block, Compound, Remark, Use
+from opusgen.dsl.syntax import Binding, Block, Compound, Remark, Use, is_per_thread
 from opusgen.dsl.trace import compose, current
 from opusgen.dsl.values import Literal, Value, integer, value_of
 
@@ -39,11 +39,12 @@ def else_() -> _Scope:
 
     def start() -> Compound:
         items = current().blocks[-1].items
-        if not items or not isinstance(items[-1], Compound) or items[-1].keyword != "if":
+        if not items or not isinstance(first := items[-1], Compound) or first.keyword != "if":
             raise KernelError("else_ must come right after an if_")
-        if any(isinstance(inner, Compound) and inner.source == items[-1].source for inner in items[-1].body.items[-1:]):
+        if any(isinstance(inner, Compound) and inner.source == first.source for inner in first.body.items[-1:]):
             raise KernelError("this else_ would belong to the first of two conditions; join them with & in one if_")
         compound = current().open("else", (), Block())
+        compound.body.per_thread = is_per_thread(first.header)
         while isinstance(items[-2], Remark):
             compound.body.items.insert(0, items.pop(-2))
         return compound
@@ -61,6 +62,7 @@ def while_(condition: Callable[[], object]) -> _Scope:
         compound = trace.open("while", (), Block(is_loop=True))
         trace.enter(test)
         compound.header, compound.test, compound.epoch = _condition(condition()).code, test, trace.epoch
+        compound.body.per_thread = is_per_thread(compound.header)
         trace.note_uses(compound.header)
         trace.close()
         return compound

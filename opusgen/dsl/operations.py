@@ -3,10 +3,20 @@
 from collections.abc import Callable
 
 from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, number_type, u32
-from opusgen.dsl.layouts import Layout, Shape, layout_of
+from opusgen.dsl.layouts import Layout, Shape, extent, layout_of
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.trace import call, compose, current
-from opusgen.dsl.values import Literal, Value, by_value, common_layout, result, rounded, value_of, values_of
+from opusgen.dsl.values import (
+    Literal,
+    Value,
+    by_value,
+    common_layout,
+    lines_along,
+    result,
+    rounded,
+    value_of,
+    values_of,
+)
 from opusgen.dsl.variables import Variable, variable
 
 
@@ -101,6 +111,22 @@ def minimum(first: object, second: object) -> Value:
     return _extreme("min", all, first, second)
 
 
+def clip(operand: object, low: object, high: object) -> Value:
+    """The operand, raised to `low` and then lowered to `high`."""
+    return minimum(maximum(operand, low), high)
+
+
+def alternate(even: Value, odd: Value, axis: int = 1) -> Value:
+    """The columns (axis 1) or rows (axis 0) of two tiles in turn, which undoes `[:, 0::2]` and `[:, 1::2]`."""
+    even, odd = value_of(even), value_of(odd)
+    if lines_along(axis) == "column":
+        return alternate(even.T, odd.T).T
+    if even.shape != odd.shape or even.dtype != odd.dtype:
+        raise KernelError(f"alternate takes two tiles of one shape and type, not {even!r} and {odd!r}")
+    layout = Layout((even.shape[0], extent(2 * even.shape[1], "columns")), "tiles::doubled<{}>", even.layout)
+    return result(call("tiles::alternate_columns", even, odd), even.dtype, layout)
+
+
 def _extreme(name: str, is_natural: Callable[[list[bool]], bool], *given: object) -> Value:
     values = values_of(*given)
     operands, natural = by_value(*values), is_natural([each.natural for each in values])
@@ -124,7 +150,7 @@ def _approximation(name: str) -> Callable[[object], Value]:
 
 
 exp, exp2, log, log2, rcp, rsqrt, sqrt = map(_approximation, ["exp", "exp2", "log", "log2", "rcp", "rsqrt", "sqrt"])
-sin, cos, tanh, erf = map(_approximation, ["sin", "cos", "tanh", "erf"])
+sin, cos, tanh, erf, sigmoid = map(_approximation, ["sin", "cos", "tanh", "erf", "sigmoid"])
 
 
 def floor(operand: object) -> Value:

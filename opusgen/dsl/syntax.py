@@ -52,6 +52,7 @@ class Block:
     items: list[Item] = field(default_factory=list)
     is_open: bool = True
     is_loop: bool = False
+    per_thread: bool = False  # some threads or waves may skip it
 
 
 @dataclass(eq=False)

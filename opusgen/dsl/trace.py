@@ -38,6 +38,7 @@ class Access:
     """Whether the kernel may write through an argument. If not, it is const."""
 
     writes: bool = False
+    loads_tiles: bool = False
 
 
 class Traced:
@@ -132,6 +133,7 @@ class Trace:
     def open(self, keyword: str, header: Code, body: Block) -> Compound:
         """Record an if, else, for or while, and enter its body."""
         compound = Compound(keyword, header, body, self._visit(header), self.epoch)
+        body.per_thread = is_per_thread(header)
         self._add(compound)
         self.enter(body)
         return compound

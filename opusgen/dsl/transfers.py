@@ -1,7 +1,5 @@
 """Moving tiles between registers, LDS and global memory."""
 
-from collections.abc import Callable
-
 from opusgen.dsl.dtypes import NumberType, boolean, i32, number_type
 from opusgen.dsl.layouts import Layout, Shape, extent, layout_of, text_of, wave_count
 from opusgen.dsl.locations import KernelError
@@ -31,6 +29,7 @@ def load(
     tile = result(compose("tiles::load<{}{}>({})", layout.code, converting, source), dtype, layout)
     tile.node.role = Role.READ
     if isinstance(source, Matrix):
+        source.access.loads_tiles = True
         current().put_ahead_of_fetches(tile.node)
     if pad is None:
         return tile
@@ -42,21 +41,23 @@ def load(
     return where(result(compose("tiles::inside<{}>({})", layout.code, source), boolean, layout), tile, padding)
 
 
-def writing(name: str, about: str) -> Callable[[Matrix | Shared, Value], None]:
-    """The function that writes a tile with `tiles::name`."""
-
-    def write(destination: Matrix | Shared, tile: Value) -> None:
-        check_memory(destination, value_of(tile).shape)
-        destination = with_indices_for(destination, tile.layout)
-        destination.access.writes = True
-        current().state(compose("tiles::{}({}, {});", name, destination, tile))
-
-    write.__name__, write.__doc__ = name, about
-    return write
+def store(destination: Matrix | Shared, tile: Value) -> None:
+    """Writes a tile, converted to the memory's type."""
+    is_loaded_too = isinstance(destination, Matrix) and destination.access.loads_tiles
+    may_hold_a_barrier = not any(block.per_thread for block in current().blocks)
+    _write("store_in_place" if is_loaded_too and may_hold_a_barrier else "store", destination, tile)
 
 
-store = writing("store", "Writes a tile, converted to the memory's type.")
-accumulate = writing("accumulate", "Adds a tile to memory that no other wave is using.")
+def accumulate(destination: Matrix | Shared, tile: Value) -> None:
+    """Adds a tile to memory that no other wave is using."""
+    _write("accumulate", destination, tile)
+
+
+def _write(function: str, destination: Matrix | Shared, tile: Value) -> None:
+    check_memory(destination, value_of(tile).shape)
+    destination = with_indices_for(destination, tile.layout)
+    destination.access.writes = True
+    current().state(compose("tiles::{}({}, {});", function, destination, tile))
 
 
 def prefetch(source: Matrix, shape: Shape, *, waves: int | None = None) -> None:

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from opusgen.dsl.cuts import cuts
 from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, spell, u64
 from opusgen.dsl.layouts import Layout, Shape, layout_of, text_of
 from opusgen.dsl.locations import KernelError, line_of, user_frame
@@ -105,42 +106,62 @@ class Value(Traced):
         return result(call(function, self, *block_index(self.shape, layout.shape, i, j)), self.dtype, layout)
 
     def __getitem__(self, place: object) -> Value:
-        """One element, in every thread."""
-        return result(call("tiles::element", self, *block_index(self.shape, (1, 1), *pair(place))), self.dtype)
+        """One element, in every thread. With a slice it is a tile: an aligned block, or every other row or column."""
+        down, across = cuts(self.shape, place)
+        if down.is_index and across.is_index:
+            return result(
+                call("tiles::element", self, *block_index(self.shape, (1, 1), down.block, across.block)), self.dtype
+            )
+        is_whole = (down.size, across.size) == self.shape
+        block = self.frozen() if is_whole else self.part(down.size, across.size, down.block, across.block)
+        block = block if across.first is None else block._every_other_column(across.first)
+        return block if down.first is None else block.T._every_other_column(down.first).T
 
-    def sum(self, axis: int | None = None) -> Value:
+    def _every_other_column(self, first: int) -> Value:
+        layout = Layout((self.shape[0], self.shape[1] // 2), "tiles::halved<{}>", self.layout)
+        return result(call(f"tiles::{'odd' if first else 'even'}_columns", self), self.dtype, layout)
+
+    def sum(self, axis: int | None = None, *, keepdims: bool = True) -> Value:
         """As in NumPy with keepdims: axis 1 leaves a value for each row. No axis leaves a single number."""
-        return self._reduce("sum", axis)
+        return self._reduce("sum", _kept(axis, keepdims))
 
-    def max(self, axis: int | None = None) -> Value:
+    def max(self, axis: int | None = None, *, keepdims: bool = True) -> Value:
         """The largest of each column (axis 0), of each row (axis 1) or of all. A NaN loses to a number."""
-        return self._reduce("max", axis)
+        return self._reduce("max", _kept(axis, keepdims))
 
-    def min(self, axis: int | None = None) -> Value:
+    def min(self, axis: int | None = None, *, keepdims: bool = True) -> Value:
         """The smallest of each column (axis 0), of each row (axis 1) or of all. A NaN loses to a number."""
-        return self._reduce("min", axis)
+        return self._reduce("min", _kept(axis, keepdims))
 
-    def argmax(self, axis: int | None = None) -> Value:
+    def argmax(self, axis: int | None = None, *, keepdims: bool = True) -> Value:
         """Where the first largest lies along an axis, or in the flattened tile. As in NumPy, a NaN is the largest."""
-        return self._find("argmax", axis)
+        return self._find("argmax", _kept(axis, keepdims))
 
-    def argmin(self, axis: int | None = None) -> Value:
+    def argmin(self, axis: int | None = None, *, keepdims: bool = True) -> Value:
         """Where the first smallest lies along an axis, or in the flattened tile. As in NumPy, a NaN is the smallest."""
-        return self._find("argmin", axis)
+        return self._find("argmin", _kept(axis, keepdims))
+
+    def any(self, axis: int | None = None, *, keepdims: bool = True) -> Value:
+        """Whether some element of each column (axis 0), of each row (axis 1) or of all is true."""
+        return self.to(boolean).max(axis, keepdims=keepdims) > 0
+
+    def all(self, axis: int | None = None, *, keepdims: bool = True) -> Value:
+        """Whether every element of each column (axis 0), of each row (axis 1) or of all is true."""
+        return self.to(boolean).min(axis, keepdims=keepdims) > 0
 
     def cumsum(self, axis: int) -> Value:
         """Running totals down each column (axis 0) or along each row (axis 1), each with its own element."""
-        return result(call(f"tiles::{_lines(axis)}_cumsum", self), computed(self.dtype), self.layout)
+        return result(call(f"tiles::{lines_along(axis)}_cumsum", self), computed(self.dtype), self.layout)
 
     def _reduce(self, name: str, axis: int | None) -> Value:
         if axis is None:
             return self._reduce(name, 1)._reduce(name, 0)[0, 0]
-        return self._for_each(_lines(axis), name, computed(self.dtype))
+        return self._for_each(lines_along(axis), name, computed(self.dtype))
 
     def _find(self, name: str, axis: int | None) -> Value:
         if axis is None and self.tile_layout:
             return result(call(f"tiles::{name}", self), i32, natural=True)
-        return self._for_each(_lines(axis or 0), name, i32, natural=True)
+        return self._for_each(lines_along(axis or 0), name, i32, natural=True)
 
     def _for_each(self, line: str, name: str, dtype: NumberType, *, natural: bool = False) -> Value:
         layout = self.layout.per_row if line == "row" else self.layout.per_column
@@ -399,7 +420,13 @@ def _power(first: object, second: object) -> Value:
     return result(call("tiles::pow", base.to(dtype), exponent), dtype, common_layout(base, exponent))
 
 
-def _lines(axis: object) -> str:
+def _kept(axis: int | None, keepdims: bool) -> int | None:
+    if axis is not None and not keepdims:
+        raise KernelError("a tile has two dimensions, so a reduction keeps both; .T turns a column into a row")
+    return axis
+
+
+def lines_along(axis: object) -> str:
     """What runs along an axis."""
     if not isinstance(axis, int | np.integer) or not -2 <= axis < 2:
         raise KernelError(f"a tile has axes 0 and 1, not {axis!r}")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from opusgen.dsl.cuts import cuts
 from opusgen.dsl.layouts import Layout, part_shape
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Role
 from opusgen.dsl.trace import call, compose, current
-from opusgen.dsl.values import Value, binary, block_index, check_broadcasts, pair, result, value_of
+from opusgen.dsl.values import Value, binary, block_index, check_broadcasts, result, value_of
 
 
 def variable(value: Value) -> Variable:
@@ -48,7 +49,10 @@ class Variable(Value):
         current().state((*call(function, self, *place, self._suited(value, layout)), ";"))
 
     def __setitem__(self, place: object, value: object) -> None:
-        self.set_part(1, 1, *pair(place), value)
+        down, across = cuts(self.shape, place)
+        if down.first is not None or across.first is not None:
+            raise KernelError("a slice with a step cannot be set; dsl.alternate joins even and odd elements")
+        self.set_part(down.size, across.size, down.block, across.block, value)
 
     def frozen(self) -> Value:
         """A copy of what it holds now."""

@@ -57,6 +57,16 @@ OPUS_TILE_D void store(const Memory& to, const tile<From, Layout>& from) {
     }
 }
 
+// A store to global memory that the kernel also loads. Waves that only repeat a small tile read what another one
+// writes, so they must meet.
+template <typename Memory, typename T, typename Layout>
+OPUS_TILE_D void store_in_place(const Memory& to, const tile<T, Layout>& from) {
+    constexpr bool is_repeated = geometry<Layout>::copy_bits >= impl::wave_lanes;
+    if constexpr (is_repeated) opus::sync_threads();
+    tiles::store(to, from);
+    if constexpr (is_repeated) opus::sync_threads();
+}
+
 // Adds a tile to memory that no other wave is using.
 template <typename Memory, typename T, typename Layout>
 OPUS_TILE_D void accumulate(const Memory& to, const tile<T, Layout>& from) {

@@ -24,7 +24,8 @@ template <typename T, typename Layout> struct operand<tile<T, Layout>> {
         } else {
             OPUS_TILE_ASSERT((has_extents_of<Layout, Result>), "tiles: the tiles differ in shape");
             OPUS_TILE_ASSERT(serves(Layout::value, Result::value),
-                             "tiles: layout mismatch: other threads hold this operand's elements; retile it first");
+                             "tiles: layout mismatch: other threads hold this operand's elements; retile it first, "
+                             "or load it in the other operand's layout or in its per_row or per_column");
             return from.values[deposit<slot_map(Result::value, Layout::value)>(slot)];
         }
     }

@@ -152,6 +152,10 @@ template <typename X> OPUS_TILE_D auto tanh(const X& x) {
 template <typename X> OPUS_TILE_D auto erf(const X& x) {
     return tiles::map([](float a) OPUS_INLINE { return detail::erf_of(a); }, tiles::convert<float>(x));
 }
+// 1 / (1 + exp(-x)), by the approximations of opus::fast.
+template <typename X> OPUS_TILE_D auto sigmoid(const X& x) {
+    return tiles::rcp(1 + tiles::exp(-tiles::convert<float>(x)));
+}
 template <typename X> OPUS_TILE_D auto sin(const X& x) { return detail::sines<false>(tiles::convert<float>(x)); }
 template <typename X> OPUS_TILE_D auto cos(const X& x) { return detail::sines<true>(tiles::convert<float>(x)); }
 
