@@ -148,6 +148,42 @@ def attention(
     tl.store(out + own, (total / weight[:, None]).to(out.dtype.element_ty), inside)
 
 
+@triton.jit
+def paged_decode(
+    q: tl.tensor,
+    k_cache: tl.tensor,
+    v_cache: tl.tensor,
+    table: tl.tensor,
+    lengths: tl.tensor,
+    out: tl.tensor,
+    pages: tl.tensor,
+    scale: tl.tensor,
+    M: tl.constexpr,
+    N: tl.constexpr,
+    DIM: tl.constexpr,
+    PAGE: tl.constexpr,
+    HEADS: tl.constexpr,
+) -> None:
+    """One token's attention for the M queries of a KV head, over caches of [page, token, head, feature]."""
+    head, sequence, n, d = tl.program_id(0), tl.program_id(1), tl.arange(0, N), tl.arange(0, DIM)
+    own = ((sequence * HEADS + head) * M + tl.arange(0, M))[:, None] * DIM + d[None, :]
+    queries, length = tl.load(q + own), tl.load(lengths + sequence)
+    peak, weight = tl.full((M,), -float("inf"), tl.float32), tl.zeros((M,), tl.float32)
+    total = tl.zeros((M, DIM), tl.float32)
+    for key in range(0, length, N):
+        is_key = key + n < length
+        page = tl.load(table + sequence * pages + (key + n) // PAGE, is_key, 0)
+        token = ((page * PAGE + n % PAGE) * HEADS + head) * DIM
+        scores = tl.dot(queries, tl.load(k_cache + token[None, :] + d[:, None], is_key[None, :], 0.0))
+        scores = tl.where(is_key[None, :], scores * (scale * 1.4426950408889634), -float("inf"))
+        new_peak = tl.maximum(peak, tl.max(scores, 1))
+        shrink, p = tl.exp2(peak - new_peak), tl.exp2(scores - new_peak[:, None])
+        peak, weight = new_peak, weight * shrink + tl.sum(p, 1)
+        block = tl.load(v_cache + token[:, None] + d[None, :], is_key[:, None], 0.0)
+        total = tl.dot(p.to(block.dtype), block, total * shrink[:, None])
+    tl.store(out + own, (total / weight[:, None]).to(out.dtype.element_ty))
+
+
 class Case(NamedTuple):
     """A kernel with the types of its arguments, its tile, and its pipeline's depth."""
 
@@ -178,6 +214,12 @@ CASES = {
     "mxfp4": Case(mxfp4_gemm, "*u8 *u8 *u8 *u8 *bf16 i32 i32", {"M": 256, "N": 256, "K": 256}, waves=8),
     "attention": Case(
         attention, "*bf16 *bf16 *bf16 *bf16 i32 fp32", {"M": 64, "N": 32, "DIM": 192, "PADDED": 256}, waves=4
+    ),
+    "paged decode": Case(
+        paged_decode,
+        "*bf16 *bf16 *bf16 *i32 *i32 *bf16 i32 fp32",
+        {"M": 16, "N": 64, "DIM": 128, "PAGE": 16, "HEADS": 2},
+        waves=4,
     ),
 }
 

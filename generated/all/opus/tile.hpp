@@ -749,7 +749,8 @@ template <typename T, typename Layout> struct operand<tile<T, Layout>> {
         } else {
             OPUS_TILE_ASSERT((has_extents_of<Layout, Result>), "tiles: the tiles differ in shape");
             OPUS_TILE_ASSERT(serves(Layout::value, Result::value),
-                             "tiles: layout mismatch: other threads hold this operand's elements; retile it first");
+                             "tiles: layout mismatch: other threads hold this operand's elements; retile it first, "
+                             "or load it in the other operand's layout or in its per_row or per_column");
             return from.values[deposit<slot_map(Result::value, Layout::value)>(slot)];
         }
     }
@@ -1032,6 +1033,10 @@ template <typename X> OPUS_TILE_D auto tanh(const X& x) {
 }
 template <typename X> OPUS_TILE_D auto erf(const X& x) {
     return tiles::map([](float a) OPUS_INLINE { return detail::erf_of(a); }, tiles::convert<float>(x));
+}
+// 1 / (1 + exp(-x)), by the approximations of opus::fast.
+template <typename X> OPUS_TILE_D auto sigmoid(const X& x) {
+    return tiles::rcp(1 + tiles::exp(-tiles::convert<float>(x)));
 }
 template <typename X> OPUS_TILE_D auto sin(const X& x) { return detail::sines<false>(tiles::convert<float>(x)); }
 template <typename X> OPUS_TILE_D auto cos(const X& x) { return detail::sines<true>(tiles::convert<float>(x)); }
@@ -1836,6 +1841,16 @@ OPUS_TILE_D void store(const Memory& to, const tile<From, Layout>& from) {
         if constexpr (__is_same(typename order::cells, Layout)) detail::write(to.cells(), from);
         else detail::write(to.cells(), detail::relabel<Cells>(tiles::broadcast<typename order::elements>(from)));
     }
+}
+
+// A store to global memory that the kernel also loads. Waves that only repeat a small tile read what another one
+// writes, so they must meet.
+template <typename Memory, typename T, typename Layout>
+OPUS_TILE_D void store_in_place(const Memory& to, const tile<T, Layout>& from) {
+    constexpr bool is_repeated = geometry<Layout>::copy_bits >= impl::wave_lanes;
+    if constexpr (is_repeated) opus::sync_threads();
+    tiles::store(to, from);
+    if constexpr (is_repeated) opus::sync_threads();
 }
 
 // Adds a tile to memory that no other wave is using.
@@ -2898,8 +2913,8 @@ template <typename Tile> OPUS_TILE_D auto column_argmin(const Tile& x) {
 
 }  // namespace opus::tiles
 
-// ==== tile/scan.hpp ====
-// Running totals along rows or columns. Neighbours are paired, the pairs are scanned, and each pair shares its result.
+// ==== tile/pairs.hpp ====
+// Taking a tile's even and odd columns apart, and putting them together.
 
 namespace opus::tiles {
 namespace detail {
@@ -2908,6 +2923,7 @@ namespace detail {
 constexpr bit_layout with_pairs_in_slots(bit_layout layout) {
     constexpr int roomy_slot_bits = 5;
     const int first = position(layout, column_axis);
+    if (first < 0 || first >= layout.lane_bits) return layout;
     layout = after_move(layout, first, -1);
     for (int i = lane_bits; first >= lane_bits && i < layout.lane_bits; ++i) {
         if (axis_at(layout, i) == column_axis && layout.size - layout.lane_bits < roomy_slot_bits)
@@ -2917,37 +2933,85 @@ constexpr bit_layout with_pairs_in_slots(bit_layout layout) {
 }
 
 // One column for each pair of columns.
-constexpr bit_layout pair_totals(const bit_layout& layout) {
-    bit_layout totals{layout.lane_bits, 0, {}};
+constexpr bit_layout by_pairs(bit_layout layout) {
+    layout = with_pairs_in_slots(layout);
+    bit_layout pairs{layout.lane_bits, 0, {}};
     for (int i = 0; i < layout.size; ++i)
-        if (layout.at[i] != column_axis) append(totals, layout.at[i] - (axis_at(layout, i) == column_axis));
-    return totals;
+        if (layout.at[i] != column_axis) append(pairs, layout.at[i] - (axis_at(layout, i) == column_axis));
+    return pairs;
 }
+
+// Two columns for each, as the first two slots.
+constexpr bit_layout with_columns_doubled(const bit_layout& layout) {
+    bit_layout doubled{layout.lane_bits, 0, {}};
+    for (int i = 0; i <= layout.size; ++i) {
+        if (i == layout.lane_bits) append(doubled, column_axis);
+        if (i < layout.size) append(doubled, layout.at[i] + (axis_at(layout, i) == column_axis));
+    }
+    return doubled;
+}
+
+}  // namespace detail
+
+// The layouts of even_columns and odd_columns, and of alternate_columns.
+template <typename Layout>
+using halved = trimmed<typename detail::derived<detail::by_pairs, untrimmed<Layout>>::type, geometry<Layout>::rows,
+                       geometry<Layout>::columns / 2>;
+template <typename Layout>
+using doubled = trimmed<typename detail::derived<detail::with_columns_doubled, untrimmed<Layout>>::type,
+                        geometry<Layout>::rows, geometry<Layout>::columns * 2>;
+
+namespace detail {
+
+template <int First, typename T, typename Layout> OPUS_TILE_D auto every_other_column(const tile<T, Layout>& from) {
+    static_assert(impl::bits_of<T> >= 8, "tiles: convert a tile of 4-bit or 6-bit elements before splitting it");
+    OPUS_TILE_ASSERT(geometry<Layout>::columns % 2 == 0, "tiles: only an even number of columns can be split");
+    const auto pairs = tiles::retile<doubled<halved<Layout>>>(from);
+    tile<T, halved<Layout>> half;
+    OPUS_UNROLL for (int slot = 0; slot < half.slots; ++slot) half.values[slot] = pairs.values[2 * slot + First];
+    return half;
+}
+
+}  // namespace detail
+
+// Free if each thread holds both columns of a pair. Otherwise they travel as in retile.
+template <typename Tile> OPUS_TILE_D auto even_columns(const Tile& from) { return detail::every_other_column<0>(from); }
+template <typename Tile> OPUS_TILE_D auto odd_columns(const Tile& from) { return detail::every_other_column<1>(from); }
+
+// Twice as wide, with the columns of the two in turn. `odd` is a number, or a tile that broadcasts to `even`.
+template <typename T, typename Layout, typename X>
+OPUS_TILE_D auto alternate_columns(const tile<T, Layout>& even, const X& odd) {
+    static_assert(impl::bits_of<T> >= 8, "tiles: convert a tile of 4-bit or 6-bit elements before joining it");
+    tile<T, Layout> second;
+    tiles::assign(second, odd);
+    tile<T, doubled<Layout>> both;
+    OPUS_UNROLL for (int slot = 0; slot < second.slots; ++slot) {
+        both.values[2 * slot] = even.values[slot], both.values[2 * slot + 1] = second.values[slot];
+    }
+    return both;
+}
+
+}  // namespace opus::tiles
+
+// ==== tile/scan.hpp ====
+// Running totals along rows or columns. Neighbours are paired, the pairs are scanned, and each pair shares its result.
+
+namespace opus::tiles {
+namespace detail {
 
 // For each element, `op` over those to its left.
 template <typename T, typename Layout, typename Op>
 OPUS_TILE_D tile<T, Layout> totals_before(const tile<T, Layout>& from, T neutral, Op op) {
-    constexpr int slot_bit = position(Layout::value, column_axis) - Layout::value.lane_bits;
-    if constexpr (position(Layout::value, column_axis) < 0 || !OPUS_DEVICE_PASS) {
+    using Paired = typename derived<with_pairs_in_slots, Layout>::type;
+    if constexpr (geometry<Layout>::columns == 1 || !OPUS_DEVICE_PASS) {
         return tiles::fill<T, Layout>(neutral);
-    } else if constexpr (slot_bit < 0) {
-        using Wider = typename derived<with_pairs_in_slots, Layout>::type;
-        return tiles::retile<Layout>(detail::totals_before(tiles::retile<Wider>(from), neutral, op));
+    } else if constexpr (!__is_same(Paired, Layout)) {
+        return tiles::retile<Layout>(detail::totals_before(tiles::retile<Paired>(from), neutral, op));
     } else {
-        constexpr int right = 1 << slot_bit, pairs = Layout::elements / 2;
-        tile<T, typename derived<pair_totals, Layout>::type> totals;
-        OPUS_UNROLL for (int pair = 0; pair < pairs; ++pair) {
-            const int left = pair + (pair & -right);
-            totals.values[pair] = impl::combine(op, from.values[left], from.values[left + right]);
-        }
-        totals = detail::totals_before(totals, neutral, op);
-        tile<T, Layout> before;
-        OPUS_UNROLL for (int pair = 0; pair < pairs; ++pair) {
-            const int left = pair + (pair & -right);
-            before.values[left] = totals.values[pair];
-            before.values[left + right] = impl::combine(op, totals.values[pair], from.values[left]);
-        }
-        return before;
+        const auto combined = [&op](T a, T b) OPUS_INLINE { return impl::combine(op, a, b); };
+        const auto left = tiles::even_columns(from);
+        const auto before = detail::totals_before(tiles::map(combined, left, tiles::odd_columns(from)), neutral, op);
+        return tiles::broadcast<Layout>(tiles::alternate_columns(before, tiles::map(combined, before, left)));
     }
 }
 
