@@ -3,8 +3,10 @@
 Importing this needs Triton, which compiles for AMD with no GPU. Each kernel gets what Triton's launcher would give it
 on ordinary inputs: aligned pointers, sizes that divide by 16, and arrays under 2 GiB. No loop masks its columns.
 `python triton_kernels.py CASE ARCH FILE` writes a code object, and prints its workgroup's waves and bytes of LDS.
+Without FILE, it prints the milliseconds that compiling takes.
 """
 
+import os
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -223,8 +225,21 @@ CASES = {
     ),
 }
 
+
+def _recompile_ms(case: Case, arch: str) -> float:
+    """CPU time of a second compile, as after an edit, when Triton has loaded all that it needs."""
+    triton.knobs.compilation.always_compile = True
+    case.compile(arch)
+    before = sum(os.times()[:4])
+    case.compile(arch)
+    return 1000 * (sum(os.times()[:4]) - before)
+
+
 if __name__ == "__main__":
-    name, arch, file = sys.argv[1:]
-    compiled = CASES[name].compile(arch)
-    Path(file).write_bytes(compiled.asm["hsaco"])
-    print(CASES[name].waves, compiled.metadata.shared)
+    name, arch, *files = sys.argv[1:]
+    if files:
+        compiled = CASES[name].compile(arch)
+        Path(files[0]).write_bytes(compiled.asm["hsaco"])
+        print(CASES[name].waves, compiled.metadata.shared)
+    else:
+        print(_recompile_ms(CASES[name], arch))

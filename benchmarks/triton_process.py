@@ -46,6 +46,12 @@ def compile_case(python: str, name: str, arch: str) -> TritonKernel:
         return TritonKernel(load(file.read_bytes()).kernels[0], *map(int, figures.split()))
 
 
+def recompile_ms(python: str, name: str, arch: str) -> float:
+    """The CPU time in which a running Triton compiles one of triton_kernels.CASES anew."""
+    with scratch_folder() as scratch:
+        return float(_output([python, str(_KERNELS), name, arch], TRITON_CACHE_DIR=str(scratch)))
+
+
 def _output(command: list[str], **environment: str) -> str:
     try:
         done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
