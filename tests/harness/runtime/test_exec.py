@@ -82,14 +82,17 @@ def test_a_failed_assert_names_its_line_and_expression():
 
 
 def test_a_fault_stops_the_program_and_names_the_line_and_the_launch():
-    done = execute(CALLS, "fault", "race")
+    done = execute(CALLS, "fault", "race", cwd=ROOT)
     assert (done.returncode, done.stdout) == (1, "before\n")
-    assert line("race") in done.stderr and f"in race, launched at {CALLS.parent}/{line('race launch')}" in done.stderr
+    assert (
+        line("race") in done.stderr
+        and f"in race, launched at {CALLS.parent.relative_to(ROOT)}/{line('race launch')}" in done.stderr
+    )
 
 
 @pytest.fixture(scope="module")
 def every_fault():
-    done = execute("--keep-going", CALLS, "fault", "all")
+    done = execute("--keep-going", CALLS, "fault", "all", cwd=ROOT)
     assert (done.returncode, done.stdout) == (1, "before\nafter\n")
     return re.split(r"^(?=\S)", done.stderr, flags=re.MULTILINE)
 
@@ -102,7 +105,7 @@ def every_fault():
         ("long_set", "out-of-bounds", ["1025 bytes", "has 1024"]),
         ("long_symbol", "out-of-bounds", ["of table, which has 16"]),
         ("wild_host", "out-of-bounds", ["at 0x1000"]),
-        ("freed_in_copy", "use-after-free", [f"freed at {CALLS.parent}/{line('free')}"]),
+        ("freed_in_copy", "use-after-free", [f"freed at {CALLS.parent.relative_to(ROOT)}/{line('free')}"]),
         ("freed_in_kernel", "use-after-free", [line("add"), line("free")]),
         ("freed_twice", "use-after-free", ["second time"]),
     ],
