@@ -22,20 +22,20 @@ def attention(
     pv = dsl.Product(q.dtype, QUERIES, dim, step, chained=True, row_major_b=not doubled)
     piece = 32 if {"ds_read_tr", "ds_load_tr"} & dsl.target().features else 128  # only such loads need V swizzled
     k_lds, v_lds = dsl.shared(q.dtype, step, dim), dsl.shared(q.dtype, step, dim, piece=piece)
-
     head, first = dsl.block_id(1), dsl.block_id(0) * QUERIES
     queries = dsl.load(q[head].at(first, 0), qk.a)
-    peak = dsl.var(dsl.fill(qk.c.per_row, -math.inf))
-    weight = dsl.var(dsl.fill(qk.c.per_row, 0.0))
+    if crowded := doubled and dim > 160:  # Q must wait in LDS
+        dsl.store(q_lds := dsl.shared(q.dtype, QUERIES, dim), queries)
+    peak, weight = (dsl.var(dsl.fill(qk.c.per_row, start)) for start in (-math.inf, 0.0))
     total = pv.zeros()
-    dsl.land(dsl.fetch(k_lds, k[head].at(0, 0)))
+    dsl.land(dsl.fetch(k_lds, k[head]))
     dsl.barrier()
 
     for key in dsl.range(0, dsl.minimum(first + QUERIES, k.rows), step):
         # V arrives during the first product, and the next K during the second.
         next_v = dsl.fetch(v_lds, v[head].at(key, 0))
         scores = qk.zeros()
-        qk.mma(scores, queries, dsl.load(k_lds.T, qk.b))
+        qk.mma(scores, dsl.load(q_lds, qk.a) if crowded else queries, dsl.load(k_lds.T, qk.b))
         dsl.land(next_v)
         dsl.barrier()
         next_k = dsl.fetch(k_lds, k[head].at(key + step, 0))

@@ -36,7 +36,11 @@ def mxfp4_gemm(
 ) -> None:
     """C = A * B^T, with a scale for each 32 values of k. The grid's x goes across C and y down it."""
     block, order = block_size(dsl.target()), scale_order(dsl.target())
-    product = dsl.Product(dsl.fp4, block, block, DEPTH, waves=(2, waves // 2), scale_block=32, packed_scales=True)
+    # An unrolled loop has the stages' places as constants, and multiplies A in halves to leave registers for them.
+    # The descriptors of tensor DMA would overflow the scalar registers.
+    unrolled = not dsl.target().has("tdm")
+    height = block // 2 if unrolled else block
+    product = dsl.Product(dsl.fp4, height, block, DEPTH, waves=(2, waves // 2), scale_block=32, packed_scales=True)
     a_lds, b_lds = dsl.shared(dsl.fp4, block, DEPTH, count=2), dsl.shared(dsl.fp4, block, DEPTH, count=2)
     a_scales_lds = dsl.shared(dsl.e8m0, block // 32, DEPTH, count=2, arrangement="padded", piece=0)
     b_scales_lds = dsl.shared(dsl.e8m0, block // 32, DEPTH, count=2, arrangement="padded", piece=0)
@@ -52,33 +56,38 @@ def mxfp4_gemm(
 
     dsl.land(*fetch(0, dsl.Matrix.at, 0))
     dsl.barrier()
-    total, k, now = product.zeros(), dsl.var(0), dsl.var(0)
+    totals = [product.zeros() for _ in range(block // height)]
+    k, now = dsl.var(0), dsl.var(0)
 
-    def advance(at: Callable[..., dsl.Matrix]) -> None:
+    def advance(at: Callable[..., dsl.Matrix], stage: Any) -> None:
         # The next stage is fetched while this one is multiplied.
-        other = now ^ 1
-        fetches = fetch(other, at, k + DEPTH)
-        of_a = dsl.load_shuffled(a_scales_lds[now], product.scale_a, order=order)
-        of_b = dsl.load_shuffled(b_scales_lds[now].T, product.scale_b, order=order)
-        left, right = dsl.load(a_lds[now], product.a), dsl.load(b_lds[now].T, product.b)
-        dsl.finish_lds_loads()
-        product.mma(total, left, right, of_a, of_b)
+        fetches = fetch(stage ^ 1, at, k + DEPTH)
+        of_b = dsl.load_shuffled(b_scales_lds[stage].T, product.scale_b, order=order)
+        right = dsl.load(b_lds[stage].T, product.b)
+        for i, total in enumerate(totals):
+            of_a = dsl.load_shuffled(a_scales_lds[stage].part(height // 32, DEPTH, i), product.scale_a, order=order)
+            left = dsl.load(a_lds[stage].part(height, DEPTH, i), product.a)
+            dsl.finish_lds_loads()
+            product.mma(total, left, right, of_a, of_b)
         dsl.land(*fetches)
         dsl.barrier()
         k.set(k + DEPTH)
-        now.set(other)
+        now.set(stage ^ 1)
 
     # The main loop fetches whole, aligned tiles and checks nothing.
+    stages = [0, 1] if unrolled else [now]
     fast = dsl.minimum(a.fast_columns(block), b.fast_columns(block))
     fast = dsl.minimum(fast, dsl.minimum(a_scales.fast_columns(block // 32), b_scales.fast_columns(block // 32)))
-    with dsl.while_(lambda: k + 2 * DEPTH <= fast):
-        advance(dsl.Matrix.fast_at)
+    with dsl.while_(lambda: k + (len(stages) + 1) * DEPTH <= fast):
+        for stage in stages:
+            advance(dsl.Matrix.fast_at, stage)
 
     # This one takes the rest.
     with dsl.while_(lambda: k < a.columns):
-        advance(dsl.Matrix.at)
+        advance(dsl.Matrix.at, now)
 
-    dsl.store(c.at(row, column), total)
+    for i, total in enumerate(totals):
+        dsl.store(c.at(row + i * height, column), total)
 
 
 def matmul(

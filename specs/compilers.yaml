@@ -7,4 +7,5 @@ compiler_gates:
   named_barriers:      {since: 22,  about: the named barrier type and the cluster builtins exist}
   saturates_floats:    {since: 23,  about: "a saturating convert from fp32 to a 32-bit integer is one instruction"}
   tdm_fifth_group:     {since: 23,  about: the tensor DMA builtins take a fifth descriptor group}
+  crowds_wmma:         {before: 23, about: "a transcendental may follow a WMMA without the nops that it needs"}
   sinks_store_offset:  {before: 23, about: "with a 57-bit buffer base, part of a wide store's offset may escape the bounds check"}

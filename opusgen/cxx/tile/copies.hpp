@@ -164,7 +164,7 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
         using Layout = typename Plan::in_registers;
         if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
     }
-    const unsigned wave = wave::uniform((thread() >> lane_bits) % Plan::waves);
+    const unsigned wave = (thread() >> lane_bits) % Plan::waves;  // a uniform copy could not leave a loop
     OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
         const unsigned start = opus::min((turn * Plan::waves + wave) * impl::wave_lanes, last);
         const unsigned own = start + thread() % impl::wave_lanes, row = own / runs_in_row,
@@ -175,9 +175,9 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
             to.base + Lds::offset(to.row + row, to.first_cell() + column));
 #else
         const run_buffer<Plan::rows, window<Cell, Fast>> runs(from);
-        impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(to.base + to.row * Lds::pitch + start * width),
-                                 width, runs.offset(row, column ^ Lds::swizzle(to.row + row) / sizeof(Cell)),
-                                 runs.wave_offset, 0, 0);
+        impl::buffer_load_to_lds(
+            runs.buffer, impl::lds_pointer<void>(to.base + to.row * Lds::pitch + wave::uniform(start * width)), width,
+            runs.offset(row, column ^ Lds::swizzle(to.row + row) / sizeof(Cell)), runs.wave_offset, 0, 0);
 #endif
     }
 }

@@ -95,6 +95,37 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     }
 }
 
+namespace detail {
+
+// Orders the instructions that give or use a value against other asm statements.
+template <typename X> OPUS_TILE_D void hold(X& x) {
+    if constexpr (is_tile<X>) {
+        OPUS_UNROLL for (int slot = 0; slot < X::slots; ++slot) {
+            if (geometry<typename X::layout>::is_used(slot)) sched::pin(x.values[slot]);
+        }
+    } else if (!__builtin_constant_p(x)) {
+        sched::pin(x);
+    }
+}
+
+// As map, for an f that uses a transcendental instruction. Where the compiler would let one follow a WMMA too closely,
+// they all wait for the slowest kind of WMMA, and no later one starts among them.
+template <typename F, typename... X> OPUS_TILE_D auto map_transcendental(F f, X... operands) {
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_CLANG_CROWDS_WMMA
+    sched::barrier<sched::salu | sched::vmem | sched::lds>();
+    asm volatile(".rept 8\nv_nop\n.endr");
+    (hold(operands), ...);
+    auto result = tiles::map(f, operands...);
+    hold(result);
+    sched::barrier<sched::salu | sched::vmem | sched::lds>();
+    return result;
+#else
+    return tiles::map(f, operands...);
+#endif
+}
+
+}  // namespace detail
+
 // Each of these thirty-odd functions maps an expression in a and b.
 #define OPUS_TILE_BINARY(name, result, ...)                                                           \
     template <typename A, typename B, ##__VA_ARGS__> OPUS_TILE_D auto name(const A& x, const B& y) {  \
@@ -102,7 +133,6 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     }
 #define OPUS_TILE_OPERATOR(op) OPUS_TILE_BINARY(operator op, a op b, detail::if_any_tile<A, B> = 0)
 #define OPUS_TILE_UPDATE(op)                                                                                       \
-    OPUS_TILE_OPERATOR(op)                                                                                         \
     template <typename T, typename L, typename X> OPUS_TILE_D void operator op## = (tile<T, L> & to, const X& x) { \
         tiles::assign(to, to op x);                                                                                \
     }
@@ -110,7 +140,17 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     template <typename A, ##__VA_ARGS__> OPUS_TILE_D auto name(const A& x) { \
         return tiles::map([](auto a) { return result; }, detail::widen(x));  \
     }
+#define OPUS_TILE_FAST(name)                                                                                \
+    template <typename A> OPUS_TILE_D auto name(const A& x) {                                               \
+        return detail::map_transcendental([](float a) { return fast::name(a); }, tiles::convert<float>(x)); \
+    }
 // clang-format off
+OPUS_TILE_OPERATOR(+) OPUS_TILE_OPERATOR(-) OPUS_TILE_OPERATOR(*)
+template <typename A, typename B, detail::if_any_tile<A, B> = 0> OPUS_TILE_D auto operator/(const A& x, const B& y) {
+    const auto quotient = [](auto a, auto b) { return a / b; };
+    if constexpr (detail::is_tile<B>) return detail::map_transcendental(quotient, detail::widen(x), detail::widen(y));
+    else return tiles::map(quotient, detail::widen(x), detail::widen(y));
+}
 OPUS_TILE_UPDATE(+) OPUS_TILE_UPDATE(-) OPUS_TILE_UPDATE(*) OPUS_TILE_UPDATE(/)
 OPUS_TILE_OPERATOR(%) OPUS_TILE_OPERATOR(<<) OPUS_TILE_OPERATOR(>>)
 OPUS_TILE_OPERATOR(&) OPUS_TILE_OPERATOR(|) OPUS_TILE_OPERATOR(^) OPUS_TILE_OPERATOR(&&) OPUS_TILE_OPERATOR(||)
@@ -129,10 +169,9 @@ OPUS_TILE_BINARY(shift_left, detail::is_short_shift(+a, b) ? decltype(+a)((a + 0
 OPUS_TILE_BINARY(shift_right, detail::is_short_shift(+a, b) ? a >> b : +a >> (8 * sizeof(+a) - 1) >> 1)
 OPUS_TILE_UNARY(abs, __builtin_elementwise_abs(+a))
 // The approximations of opus::fast, in fp32.
-OPUS_TILE_UNARY(exp, fast::exp(a)) OPUS_TILE_UNARY(exp2, fast::exp2<float>(a))
-OPUS_TILE_UNARY(log, fast::log(a)) OPUS_TILE_UNARY(log2, fast::log2<float>(a))
-OPUS_TILE_UNARY(sqrt, fast::sqrt<float>(a)) OPUS_TILE_UNARY(rsqrt, fast::rsqrt<float>(a))
-OPUS_TILE_UNARY(rcp, fast::rcp<float>(a))
+OPUS_TILE_FAST(exp) OPUS_TILE_FAST(exp2) OPUS_TILE_FAST(log) OPUS_TILE_FAST(log2)
+OPUS_TILE_FAST(sqrt) OPUS_TILE_FAST(rsqrt) OPUS_TILE_FAST(rcp)
+#undef OPUS_TILE_FAST
 #undef OPUS_TILE_BINARY
 #undef OPUS_TILE_OPERATOR
 #undef OPUS_TILE_UPDATE

@@ -147,10 +147,10 @@ template <typename A, typename B> OPUS_TILE_D auto power_of(A base, B exponent) 
 
 // In fp32, over its whole range.
 template <typename X> OPUS_TILE_D auto tanh(const X& x) {
-    return tiles::map([](float a) OPUS_INLINE { return detail::tanh_of(a); }, tiles::convert<float>(x));
+    return detail::map_transcendental([](float a) OPUS_INLINE { return detail::tanh_of(a); }, tiles::convert<float>(x));
 }
 template <typename X> OPUS_TILE_D auto erf(const X& x) {
-    return tiles::map([](float a) OPUS_INLINE { return detail::erf_of(a); }, tiles::convert<float>(x));
+    return detail::map_transcendental([](float a) OPUS_INLINE { return detail::erf_of(a); }, tiles::convert<float>(x));
 }
 // 1 / (1 + exp(-x)), by the approximations of opus::fast.
 template <typename X> OPUS_TILE_D auto sigmoid(const X& x) {
@@ -161,8 +161,8 @@ template <typename X> OPUS_TILE_D auto cos(const X& x) { return detail::sines<tr
 
 // As C's pow in fp32, but an integer raised to an integer is one, and wraps.
 template <typename A, typename B> OPUS_TILE_D auto pow(const A& x, const B& y) {
-    return tiles::map([](auto a, auto b) OPUS_INLINE { return detail::power_of(a, b); }, detail::widen(x),
-                      detail::widen(y));
+    return detail::map_transcendental([](auto a, auto b) OPUS_INLINE { return detail::power_of(a, b); },
+                                      detail::widen(x), detail::widen(y));
 }
 
 // To a whole number of the type in which x is computed. `round` takes a tie to the even one, as NumPy does.
