@@ -75,12 +75,14 @@ def mxfp4_gemm(
         now.set(stage ^ 1)
 
     # The main loop fetches whole, aligned tiles and checks nothing.
-    stages = [0, 1] if unrolled else [now]
     fast = dsl.minimum(a.fast_columns(block), b.fast_columns(block))
     fast = dsl.minimum(fast, dsl.minimum(a_scales.fast_columns(block // 32), b_scales.fast_columns(block // 32)))
-    with dsl.while_(lambda: k + (len(stages) + 1) * DEPTH <= fast):
-        for stage in stages:
-            advance(dsl.Matrix.fast_at, stage)
+    with dsl.while_(lambda: k + 2 * DEPTH <= fast):
+        advance(dsl.Matrix.fast_at, 0 if unrolled else now)
+        if unrolled:
+            with dsl.if_(k + 2 * DEPTH > fast):
+                dsl.break_()
+            advance(dsl.Matrix.fast_at, 1)
 
     # This one takes the rest.
     with dsl.while_(lambda: k < a.columns):

@@ -71,7 +71,7 @@ from opusgen.dsl.operations import (
 from opusgen.dsl.pipelines import fetch, land
 from opusgen.dsl.product import Product, has_product
 from opusgen.dsl.scheduling import interleave, priority, schedule_barrier, schedule_group
-from opusgen.dsl.shuffled import load_shuffled, shuffle_scales, store_shuffled
+from opusgen.dsl.shuffled import load_shuffled, shuffle_scales, shuffle_weights, store_shuffled
 from opusgen.dsl.trace import target
 from opusgen.dsl.transfers import (
     accumulate,
@@ -170,6 +170,7 @@ __all__ = [
     "schedule_group",
     "shared",
     "shuffle_scales",
+    "shuffle_weights",
     "sigmoid",
     "sin",
     "spread",

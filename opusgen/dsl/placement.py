@@ -1,5 +1,6 @@
 """Decides which results get a declaration. The others are written where they are used, or not at all."""
 
+from bisect import bisect_left
 from collections import Counter
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Placement:
         self.declared: set[Node] = set()
         self.uses: Counter[Node] = Counter()
         self._sites: dict[Node, _Site] = {}
+        self._dividers = trace.dividers
         self._place(trace.body)
         self._place(trace.top)
 
@@ -50,8 +52,9 @@ class Placement:
         if node.role not in (Role.PURE, Role.READ) or node.python_name or node.is_pinned or self.uses[node] > 1:
             return False
         site = self._sites[node]
-        passes_no_statement = node.role is Role.PURE or site.epoch == node.epoch
-        return site.block is node.block and passes_no_statement and site.depth < _DEEPEST_EXPRESSION
+        is_divided = bisect_left(self._dividers, node.epoch) != bisect_left(self._dividers, site.epoch)
+        may_move = site.epoch == node.epoch or (node.role is Role.PURE and not is_divided)
+        return site.block is node.block and may_move and site.depth < _DEEPEST_EXPRESSION
 
     def _use(self, code: Code, site: _Site) -> None:
         for node in uses_in(code):

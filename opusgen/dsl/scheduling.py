@@ -16,18 +16,18 @@ _LARGEST_COUNT = 1024
 
 def priority(level: int) -> None:
     """From here on, the wave issues ahead of those with a lower level. Levels are 0, which it starts with, to 3."""
-    current().state((f"opus::sched::priority<{_constant(level, 'the level', 0, 3)}>();",))
+    _hint(f"opus::sched::priority<{_constant(level, 'the level', 0, 3)}>();")
 
 
 def schedule_barrier(*may_cross: str) -> None:
     """The compiler moves no instruction across this point, except those of the named kinds, such as "salu"."""
-    current().state((f"opus::sched::barrier<{_joined(may_cross)}>();" if may_cross else "opus::sched::barrier();",))
+    _hint(f"opus::sched::barrier<{_joined(may_cross)}>();" if may_cross else "opus::sched::barrier();")
 
 
 def schedule_group(kinds: str | tuple[str, ...], count: int, *, pipeline: int = 0) -> None:
     """Asks for `count` of the preceding instructions of some kinds to come next. A pipeline's groups keep order."""
     joined = _joined(kinds if isinstance(kinds, tuple) and kinds else (kinds,))
-    current().state((f"opus::sched::group<{joined}, {_constant(count, 'the count', 1)}{_pipeline(pipeline)}>();",))
+    _hint(f"opus::sched::group<{joined}, {_constant(count, 'the count', 1)}{_pipeline(pipeline)}>();")
 
 
 def interleave(times: int, *, pipeline: int = 0, **counts: int) -> None:
@@ -36,7 +36,14 @@ def interleave(times: int, *, pipeline: int = 0, **counts: int) -> None:
         raise KernelError("interleave takes a count for each kind of instruction, as in interleave(8, matrix=2, lds=1)")
     groups = (f"opus::sched::take<{_joined((kind,))}, {_constant(count, kind, 1)}>" for kind, count in counts.items())
     function = f"opus::sched::interleave<{_constant(times, 'times', 0)}{_pipeline(pipeline)}>"
-    current().state((f"{function}({', '.join(groups)});",))
+    _hint(f"{function}({', '.join(groups)});")
+
+
+def _hint(statement: str) -> None:
+    """What Python computed before a hint is also written before it."""
+    trace = current()
+    trace.dividers.append(trace.epoch)
+    trace.state((statement,))
 
 
 def _joined(kinds: tuple[object, ...]) -> str:

@@ -74,6 +74,7 @@ class Trace:
         self.tells_threads_apart = False  # until then, every thread has the same numbers and takes the same path
         self.operations = 0
         self.epoch = 0
+        self.dividers: list[int] = []  # the epochs of statements that no expression may move past
         self._remarked: set[tuple[Block, SourceLine]] = set()
         self._fetches: list[Node] = []
         self._followers: dict[Code, Node] = {}

@@ -6,12 +6,12 @@ from ml_dtypes import bfloat16
 from numpy.testing import assert_allclose
 
 from benchmarks import bench_tile
-from examples import attention, gemm, rmsnorm
+from examples import attention, gemm, mxfp4_gemm, rmsnorm
 from opusgen import dsl
 from opusgen.harness import build
 from tests.cxx.tile.support import MATRIX_ARCHS, UNTOUCHED, archs, matrix
 from tests.support.host import STRICT
-from tests.support.kernels import CLANGS, skip_unless_compiler_knows
+from tests.support.kernels import skip_unless_compiler_knows
 from tests.support.paths import ROOT
 
 every_arch = pytest.mark.parametrize("arch", MATRIX_ARCHS)
@@ -137,9 +137,50 @@ def test_attention(arch):
 @pytest.mark.exhaustive
 @every_arch
 def test_attention_with_wide_heads_in_fp16(arch):
-    # On gfx1250, clang 22 leaves out the nops between a WMMA and an exp2, and the emulator reports that.
-    cxx = (CLANGS[23] or pytest.skip("needs clang 23")) if arch == "gfx1250" else None
-    check_attention(arch, [(130, 200, 128), (1, 1, 80)], dim=128, dtype=dsl.fp16, cxx=cxx)
+    check_attention(arch, [(130, 200, 128), (1, 1, 80)], dim=128, dtype=dsl.fp16)
+
+
+@pytest.mark.parametrize(
+    "arch, dim",
+    [
+        pytest.param(arch, dim, marks=[] if (arch, dim) == ("gfx1250", 80) else pytest.mark.exhaustive)
+        for arch in MATRIX_ARCHS
+        for dim in (80, 96, 192)
+    ],
+)
+def test_attention_with_heads_that_are_no_power_of_two(arch, dim):
+    """On gfx1250, clang 22 would put a transcendental too close behind a WMMA here."""
+    check_attention(arch, [(70, 100, dim), (3, 40, dim - 3)], dim=dim)
+
+
+def test_attention_at_192_multiplies_no_padding():
+    q, k, v = np.random.default_rng(0).normal(size=(3, 1, 32, 192)).astype(bfloat16)
+    out, result = attention.attend(q, k, v, "gfx950", statistics=True)
+    assert_allclose(out.astype(float), attention.reference(q, k, v), atol=0.02)
+    assert result.statistics.instructions["matrix"] == 2 * (64 * 32 * 192) // (16 * 16 * 32) == 96
+    assert "scratch" not in result.statistics.instructions
+
+
+def run_mxfp4(arch, m, n, k):
+    (a, a_scales, left), (b, b_scales, right) = mxfp4_gemm.random_operand(m, k), mxfp4_gemm.random_operand(n, k)
+    c, result = mxfp4_gemm.matmul(a, b, a_scales, b_scales, arch, statistics=True)
+    assert_allclose(c.astype(float), left @ right.T, rtol=2**-8)
+    return result.statistics
+
+
+@pytest.mark.filterwarnings("error::opusgen.harness.SpillWarning")
+@archs("gfx950", among=("gfx950", "gfx1250"))
+def test_mxfp4_gemm(arch):
+    """Depths with a ragged step after the main loop, with rows that it cannot take, and with part of one block."""
+    for m, n, k in (270, 40, 1120), (33, 50, 322), (1, 1, 8):
+        run_mxfp4(arch, m, n, k)
+
+
+def test_the_mxfp4_loop_is_short():
+    short, long = (run_mxfp4("gfx950", 16, 16, k) for k in (512, 1024))
+    turn = {kind: (count - short.instructions[kind]) / (2 * 8) for kind, count in long.instructions.items()}
+    assert turn["matrix"] == 64 and turn["vmem"] <= 10 and sum(turn.values()) <= 2 * turn["matrix"]
+    assert not long.bank_conflicts
 
 
 def test_attention_is_short():
