@@ -38,7 +38,7 @@ def test_the_commands_do_what_is_shown(monkeypatch):
 def test_the_page_names_all_that_a_kernel_calls():
     classes = {"BuiltKernel", "Kernel", "Layout", "NumberType", "Shared", "SharedArray", "Value", "Variable"}
     names = [name for name in set(dsl.__all__) - classes if not isinstance(getattr(dsl, name), dsl.NumberType)]
-    page = (ROOT / "docs" / PAGE).read_text()
+    page = "".join((ROOT / "docs" / name).read_text() for name in (PAGE, "tile-products.md"))
     assert [name for name in names if not re.search(rf"[`.]{name}\b", page)] == []
 
 

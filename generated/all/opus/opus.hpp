@@ -588,6 +588,9 @@ OPUS_INLINE OPUS_H_D void mark_rules() { [[gnu::used]] static const char opus_ha
 // the tensor DMA builtins take a fifth descriptor group
 #define OPUS_CLANG_TDM_FIFTH_GROUP (__clang_major__ >= 23)
 
+// a transcendental may follow a WMMA without the nops that it needs
+#define OPUS_CLANG_CROWDS_WMMA (__clang_major__ < 23)
+
 // with a 57-bit buffer base, part of a wide store's offset may escape the bounds check
 #define OPUS_CLANG_SINKS_STORE_OFFSET (__clang_major__ < 23)
 

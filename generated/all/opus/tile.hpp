@@ -820,6 +820,37 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     }
 }
 
+namespace detail {
+
+// Orders the instructions that give or use a value against other asm statements.
+template <typename X> OPUS_TILE_D void hold(X& x) {
+    if constexpr (is_tile<X>) {
+        OPUS_UNROLL for (int slot = 0; slot < X::slots; ++slot) {
+            if (geometry<typename X::layout>::is_used(slot)) sched::pin(x.values[slot]);
+        }
+    } else if (!__builtin_constant_p(x)) {
+        sched::pin(x);
+    }
+}
+
+// As map, for an f that uses a transcendental instruction. Where the compiler would let one follow a WMMA too closely,
+// they all wait for the slowest kind of WMMA, and no later one starts among them.
+template <typename F, typename... X> OPUS_TILE_D auto map_transcendental(F f, X... operands) {
+#if OPUS_HAS_WMMA_WIDE_K && OPUS_CLANG_CROWDS_WMMA
+    sched::barrier<sched::salu | sched::vmem | sched::lds>();
+    asm volatile(".rept 8\nv_nop\n.endr");
+    (hold(operands), ...);
+    auto result = tiles::map(f, operands...);
+    hold(result);
+    sched::barrier<sched::salu | sched::vmem | sched::lds>();
+    return result;
+#else
+    return tiles::map(f, operands...);
+#endif
+}
+
+}  // namespace detail
+
 // Each of these thirty-odd functions maps an expression in a and b.
 #define OPUS_TILE_BINARY(name, result, ...)                                                           \
     template <typename A, typename B, ##__VA_ARGS__> OPUS_TILE_D auto name(const A& x, const B& y) {  \
@@ -827,7 +858,6 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     }
 #define OPUS_TILE_OPERATOR(op) OPUS_TILE_BINARY(operator op, a op b, detail::if_any_tile<A, B> = 0)
 #define OPUS_TILE_UPDATE(op)                                                                                       \
-    OPUS_TILE_OPERATOR(op)                                                                                         \
     template <typename T, typename L, typename X> OPUS_TILE_D void operator op## = (tile<T, L> & to, const X& x) { \
         tiles::assign(to, to op x);                                                                                \
     }
@@ -835,7 +865,17 @@ template <typename F, typename... X> OPUS_TILE_D auto map(F f, const X&... opera
     template <typename A, ##__VA_ARGS__> OPUS_TILE_D auto name(const A& x) { \
         return tiles::map([](auto a) { return result; }, detail::widen(x));  \
     }
+#define OPUS_TILE_FAST(name)                                                                                \
+    template <typename A> OPUS_TILE_D auto name(const A& x) {                                               \
+        return detail::map_transcendental([](float a) { return fast::name(a); }, tiles::convert<float>(x)); \
+    }
 // clang-format off
+OPUS_TILE_OPERATOR(+) OPUS_TILE_OPERATOR(-) OPUS_TILE_OPERATOR(*)
+template <typename A, typename B, detail::if_any_tile<A, B> = 0> OPUS_TILE_D auto operator/(const A& x, const B& y) {
+    const auto quotient = [](auto a, auto b) { return a / b; };
+    if constexpr (detail::is_tile<B>) return detail::map_transcendental(quotient, detail::widen(x), detail::widen(y));
+    else return tiles::map(quotient, detail::widen(x), detail::widen(y));
+}
 OPUS_TILE_UPDATE(+) OPUS_TILE_UPDATE(-) OPUS_TILE_UPDATE(*) OPUS_TILE_UPDATE(/)
 OPUS_TILE_OPERATOR(%) OPUS_TILE_OPERATOR(<<) OPUS_TILE_OPERATOR(>>)
 OPUS_TILE_OPERATOR(&) OPUS_TILE_OPERATOR(|) OPUS_TILE_OPERATOR(^) OPUS_TILE_OPERATOR(&&) OPUS_TILE_OPERATOR(||)
@@ -854,10 +894,9 @@ OPUS_TILE_BINARY(shift_left, detail::is_short_shift(+a, b) ? decltype(+a)((a + 0
 OPUS_TILE_BINARY(shift_right, detail::is_short_shift(+a, b) ? a >> b : +a >> (8 * sizeof(+a) - 1) >> 1)
 OPUS_TILE_UNARY(abs, __builtin_elementwise_abs(+a))
 // The approximations of opus::fast, in fp32.
-OPUS_TILE_UNARY(exp, fast::exp(a)) OPUS_TILE_UNARY(exp2, fast::exp2<float>(a))
-OPUS_TILE_UNARY(log, fast::log(a)) OPUS_TILE_UNARY(log2, fast::log2<float>(a))
-OPUS_TILE_UNARY(sqrt, fast::sqrt<float>(a)) OPUS_TILE_UNARY(rsqrt, fast::rsqrt<float>(a))
-OPUS_TILE_UNARY(rcp, fast::rcp<float>(a))
+OPUS_TILE_FAST(exp) OPUS_TILE_FAST(exp2) OPUS_TILE_FAST(log) OPUS_TILE_FAST(log2)
+OPUS_TILE_FAST(sqrt) OPUS_TILE_FAST(rsqrt) OPUS_TILE_FAST(rcp)
+#undef OPUS_TILE_FAST
 #undef OPUS_TILE_BINARY
 #undef OPUS_TILE_OPERATOR
 #undef OPUS_TILE_UPDATE
@@ -1029,10 +1068,10 @@ template <typename A, typename B> OPUS_TILE_D auto power_of(A base, B exponent) 
 
 // In fp32, over its whole range.
 template <typename X> OPUS_TILE_D auto tanh(const X& x) {
-    return tiles::map([](float a) OPUS_INLINE { return detail::tanh_of(a); }, tiles::convert<float>(x));
+    return detail::map_transcendental([](float a) OPUS_INLINE { return detail::tanh_of(a); }, tiles::convert<float>(x));
 }
 template <typename X> OPUS_TILE_D auto erf(const X& x) {
-    return tiles::map([](float a) OPUS_INLINE { return detail::erf_of(a); }, tiles::convert<float>(x));
+    return detail::map_transcendental([](float a) OPUS_INLINE { return detail::erf_of(a); }, tiles::convert<float>(x));
 }
 // 1 / (1 + exp(-x)), by the approximations of opus::fast.
 template <typename X> OPUS_TILE_D auto sigmoid(const X& x) {
@@ -1043,8 +1082,8 @@ template <typename X> OPUS_TILE_D auto cos(const X& x) { return detail::sines<tr
 
 // As C's pow in fp32, but an integer raised to an integer is one, and wraps.
 template <typename A, typename B> OPUS_TILE_D auto pow(const A& x, const B& y) {
-    return tiles::map([](auto a, auto b) OPUS_INLINE { return detail::power_of(a, b); }, detail::widen(x),
-                      detail::widen(y));
+    return detail::map_transcendental([](auto a, auto b) OPUS_INLINE { return detail::power_of(a, b); },
+                                      detail::widen(x), detail::widen(y));
 }
 
 // To a whole number of the type in which x is computed. `round` takes a tie to the even one, as NumPy does.
@@ -2047,7 +2086,7 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
         using Layout = typename Plan::in_registers;
         if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
     }
-    const unsigned wave = wave::uniform((thread() >> lane_bits) % Plan::waves);
+    const unsigned wave = (thread() >> lane_bits) % Plan::waves;  // a uniform copy could not leave a loop
     OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
         const unsigned start = opus::min((turn * Plan::waves + wave) * impl::wave_lanes, last);
         const unsigned own = start + thread() % impl::wave_lanes, row = own / runs_in_row,
@@ -2058,9 +2097,9 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
             to.base + Lds::offset(to.row + row, to.first_cell() + column));
 #else
         const run_buffer<Plan::rows, window<Cell, Fast>> runs(from);
-        impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(to.base + to.row * Lds::pitch + start * width),
-                                 width, runs.offset(row, column ^ Lds::swizzle(to.row + row) / sizeof(Cell)),
-                                 runs.wave_offset, 0, 0);
+        impl::buffer_load_to_lds(
+            runs.buffer, impl::lds_pointer<void>(to.base + to.row * Lds::pitch + wave::uniform(start * width)), width,
+            runs.offset(row, column ^ Lds::swizzle(to.row + row) / sizeof(Cell)), runs.wave_offset, 0, 0);
 #endif
     }
 }
@@ -3355,78 +3394,89 @@ private:
 }  // namespace opus::tiles
 
 // ==== tile/shuffled.hpp ====
-// Block scales that were shuffled ahead of time, so that the four of a register are neighbours in memory.
+// Scales and weights that were shuffled ahead of time, so that what a wave loads together lies together in memory.
 
 namespace opus::tiles {
 
-// A matrix of scales, with a column for each block of k, is cut into groups of 32 rows. Each group lies in one piece,
-// and the groups of the same rows make one row of the shuffled matrix. Either order works on every arch.
-enum class scale_order {
-    mfma,  // groups of 8 blocks; a word has rows r and r + 16 of blocks b and b + 4
-    wmma,  // groups of 4 blocks; a word has one row's
+// A matrix with k along its rows is cut into groups. Each group lies in one piece, and the groups of the same rows make
+// one row of the shuffled matrix. Every order works on every arch.
+enum class shuffle_order {
+    mfma,     // scales of 32 rows and 8 blocks; a word has rows r and r + 16 of blocks b and b + 4
+    wmma,     // scales of 32 rows and 4 blocks; a word has one row's
+    weights,  // 16 rows of 16 bytes, one row after another
 };
 
 namespace detail {
 
-inline constexpr int group_rows = 32;
-
-// What each bit of a scale's place in its group stands for.
-OPUS_H_D constexpr bit_layout group_of(int order) {
+// What each bit of an element's place in its group stands for.
+OPUS_H_D constexpr bit_layout group_of(int order, int element_bits) {
     using namespace bits;
-    if (order == int(scale_order::mfma)) return {0, 8, {m4, n2, m0, m1, m2, m3, n0, n1}};
-    return {0, 7, {n0, n1, m0, m1, m2, m3, m4}};
+    if (order == int(shuffle_order::mfma)) return {0, 8, {m4, n2, m0, m1, m2, m3, n0, n1}};
+    if (order == int(shuffle_order::wmma)) return {0, 7, {n0, n1, m0, m1, m2, m3, m4}};
+    bit_layout group{};
+    for (int i = 0; element_bits << i < 8 * widest_access; ++i) group.at[group.size++] = column_axis + i;
+    for (int i = 0; i < 4; ++i) group.at[group.size++] = row_axis + i;
+    return group;
 }
 
 // With further slots for what the layout lacks of a whole group.
-constexpr bit_layout in_whole_groups(bit_layout layout, int order) {
-    const bit_layout group = group_of(order);
+constexpr bit_layout in_whole_groups(bit_layout layout, int order, int element_bits) {
+    const bit_layout group = group_of(order, element_bits);
     for (int i = 0; i < group.size; ++i)
         if (position(layout, group.at[i]) < 0) append(layout, group.at[i]);
     return layout;
 }
 
 // The same registers, as a tile of the shuffled matrix.
-constexpr bit_layout as_shuffled(bit_layout layout, int order) {
-    const bit_layout group = group_of(order);
+constexpr bit_layout as_shuffled(bit_layout layout, int order, int element_bits) {
+    const bit_layout group = group_of(order, element_bits);
+    const int row_bits = group.count(matrix::axis::m);
     for (int i = 0; i < layout.size; ++i) {
         if (const int place = position(group, layout.at[i]); place >= 0) layout.at[i] = column_axis + place;
-        else if (axis_at(layout, i) == row_axis) layout.at[i] -= log2(group_rows);
-        else if (axis_at(layout, i) == column_axis) layout.at[i] += log2(group_rows);
+        else if (axis_at(layout, i) == row_axis) layout.at[i] -= row_bits;
+        else if (axis_at(layout, i) == column_axis) layout.at[i] += row_bits;
     }
     return layout;
 }
 
-template <typename Layout, int order> struct shuffling {
+template <typename T, typename Layout, int order> struct shuffling {
+    static constexpr int bits = impl::bits_of<T>;
+    static_assert(is_power_of_two(bits), "tiles: 6-bit elements have no shuffled order; use load and store");
+    static constexpr int group_rows = 1 << group_of(order, bits).count(matrix::axis::m);
     static constexpr int rows = rounded_up(geometry<Layout>::rows, group_rows);
-    static constexpr int blocks = rounded_up(geometry<Layout>::columns, (1 << group_of(order).size) / group_rows);
-    using groups = typename derived<in_whole_groups, untrimmed<Layout>, order>::type;
-    using whole = trimmed<groups, rows, blocks>;
-    using stored = trimmed<typename derived<as_shuffled, groups, order>::type, rows / group_rows, blocks * group_rows>;
+    static constexpr int columns =
+        rounded_up(geometry<Layout>::columns, 1 << group_of(order, bits).count(matrix::axis::n));
+    using groups = typename derived<in_whole_groups, untrimmed<Layout>, order, bits>::type;
+    using whole = trimmed<groups, rows, columns>;
+    using stored =
+        trimmed<typename derived<as_shuffled, groups, order, bits>::type, rows / group_rows, columns * group_rows>;
 };
 
 }  // namespace detail
 
-// Where the scale of a row and a block lies in the shuffled array, if each row has `blocks`. Host code can call it.
-// Rows are padded to a multiple of 32, and blocks to whole groups.
-OPUS_H_D constexpr long long shuffled_index(int row, int block, int blocks, scale_order order = scale_order::mfma) {
-    const matrix::bit_layout group = detail::group_of(int(order));
-    const int width = (1 << group.size) / detail::group_rows;
-    const long long groups = (blocks + width - 1) / width;
+// Where an element lies in the shuffled array, if each row has `columns`. Host code can call it. Rows and columns are
+// padded to whole groups. T matters only to weights.
+template <typename T = e8m0_t>
+OPUS_H_D constexpr long long shuffled_index(int row, int column, int columns,
+                                            shuffle_order order = shuffle_order::mfma) {
+    const matrix::bit_layout group = detail::group_of(int(order), impl::bits_of<T>);
+    const int height = 1 << group.count(matrix::axis::m), width = 1 << group.count(matrix::axis::n);
+    const long long groups = (columns + width - 1) / width;
     int place = 0;
     for (int i = 0; i < group.size; ++i)
-        place |= ((group.at[i] < detail::column_axis ? row : block) >> (group.at[i] & 15) & 1) << i;
-    return (row / detail::group_rows * groups + block / width) << group.size | place;
+        place |= ((group.at[i] < detail::column_axis ? row : column) >> (group.at[i] & 15) & 1) << i;
+    return (row / height * groups + column / width) << group.size | place;
 }
 
-// Scales in a layout such as product::scale_a, from a window or an LDS tile of the shuffled matrix. As with load,
-// scale_b takes it transposed. A layout that is smaller than a group gets block (i, j) of the group.
-template <typename Layout, scale_order Order = scale_order::mfma, typename Memory>
+// A tile in a layout such as product::scale_a, from a window or an LDS tile of the shuffled matrix. As with load, the
+// layouts of B take it transposed. A layout that is smaller than a group gets block (i, j) of the group.
+template <typename Layout, shuffle_order Order = shuffle_order::mfma, typename Memory>
 OPUS_TILE_D auto load_shuffled(const Memory& from, int i = 0, int j = 0) {
     using T = typename Memory::element;
     if constexpr (detail::is_transposed<Memory>) {
         return tiles::transpose(tiles::load_shuffled<transposed<Layout>, Order>(from.inner, j, i));
     } else {
-        using Plan = detail::shuffling<Layout, int(Order)>;
+        using Plan = detail::shuffling<T, Layout, int(Order)>;
         const auto whole = detail::relabel<tile<T, typename Plan::whole>>(tiles::load<typename Plan::stored>(from));
         if constexpr (__is_same(typename Plan::whole, Layout)) {
             OPUS_EXPECT(!i && !j, "tiles::load_shuffled: i and j are 0 for a tile of whole groups; move the window");
@@ -3437,16 +3487,16 @@ OPUS_TILE_D auto load_shuffled(const Memory& from, int i = 0, int j = 0) {
     }
 }
 
-// Writes a tile of whole groups of scales into the shuffled matrix, converted to its type.
-template <scale_order Order = scale_order::mfma, typename Memory, typename T, typename Layout>
+// Writes a tile of whole groups into the shuffled matrix, converted to its type.
+template <shuffle_order Order = shuffle_order::mfma, typename Memory, typename T, typename Layout>
 OPUS_TILE_D auto store_shuffled(const Memory& to, const tile<T, Layout>& from) {
     if constexpr (detail::is_transposed<Memory>) {
         tiles::store_shuffled<Order>(to.inner, tiles::transpose(from));
     } else {
-        using Plan = detail::shuffling<Layout, int(Order)>;
+        using Plan = detail::shuffling<typename Memory::element, Layout, int(Order)>;
         OPUS_TILE_ASSERT(__is_same(typename Plan::whole, Layout),
-                         "tiles::store_shuffled: a tile has whole groups, of 32 rows and 8 blocks (mfma) or 4 (wmma); "
-                         "shuffled_index places a single scale");
+                         "tiles::store_shuffled: a tile has whole groups: 32 rows of 8 scales (mfma) or 4 (wmma), or "
+                         "16 rows of 16 bytes (weights); shuffled_index places a single element");
         tiles::store(to, detail::relabel<tile<T, typename Plan::stored>>(from));
     }
 }
