@@ -94,7 +94,7 @@ def _print_kernel(source: Path, note: str, alone: Sequence[str], options: Option
 
 
 def _print_program(source: Path, alone: Sequence[str], options: Options) -> None:
-    jobs = {"alone": [*alone, source], "exec": _after_edit(source, _command(["exec", source], options))}
+    jobs: dict[str, Job] = {"alone": [*alone, source], "exec": _after_edit(source, _command(["exec", source], options))}
     unlinked, run = best_cpu_ms(jobs, options.repeats).values()
     print(f"{_PROGRAM.name}: {unlinked:.0f} alone, not linked\n  exec: {run:.0f}, {unlinked / run:.2f}x faster")
 

@@ -1,6 +1,7 @@
 """From a HIP source to a module whose kernels can be launched, or to a whole program."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple, TypedDict, Unpack
 
@@ -9,11 +10,13 @@ import msgspec
 from opusgen.cache import store
 from opusgen.emit.headers import include_dir
 from opusgen.errors import OpusgenError
+from opusgen.harness.ahead import preparing_launch
 from opusgen.harness.bundle import reading
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.compiler import Build, compile_file
+from opusgen.harness.compiler import Build, Job
 from opusgen.harness.contracts import MARK_RULES, Twin
 from opusgen.harness.module import Module
+from opusgen.harness.rocm import find_rocm
 from opusgen.harness.toolchain import toolchain_for
 from opusgen.model import Model, load_model
 from opusgen.spec.tables import Specs
@@ -27,6 +30,7 @@ class BuildOptions(TypedDict, total=False):
     cxx: str | Path | None
     specs: Specs
     include: str | Path | None
+    for_launch: bool
 
 
 class Program(NamedTuple):
@@ -51,15 +55,17 @@ def build(
     cxx: str | Path | None = None,
     specs: Specs = (),
     include: str | Path | None = None,
+    for_launch: bool = False,
 ) -> Module:
     """Compile the file `source` for `arch`, against headers generated from the tables.
 
     `flags` follow `-O3 -std=c++17`, so they win. `cxx` names a hipcc or clang++. `specs` names tables to lay over
-    the built-in ones. `include` names a folder whose headers come before the generated ones.
+    the built-in ones. `include` names a folder whose headers come before the generated ones. `for_launch` has
+    other cores prepare a launch in the emulator meanwhile.
     """
-    model, name, made = _compile(source, arch, None, flags, wave_size, cxx, specs, include)
-    with reading(f"what {made.toolchain.name} made of {source}"):
-        code = CodeObject(Path(made.compilation.output).read_bytes(), made.toolchain.program)
+    model, name, made = _compile(source, arch, None, flags, wave_size, cxx, specs, include, for_launch)
+    with reading(f"what {made.job.toolchain.name} made of {source}"):
+        code = CodeObject(Path(made.compilation.output).read_bytes(), made.job.toolchain.program)
     return Module(code, model, name, made)
 
 
@@ -72,7 +78,7 @@ def build_program(
     source: str | Path, arch: str, *, link: Sequence[str] = (), **options: Unpack[BuildOptions]
 ) -> Program:
     """Like `build`, for both passes of a source that has a `main`. No HIP runtime is linked but the one in `link`."""
-    _, name, made = _compile(source, arch, [str(word) for word in link], **options)
+    _, name, made = _compile(source, arch, tuple(map(str, link)), **options)
     compilation = made.compilation
     return Program(Path(compilation.output), name, compilation.warnings, compilation.hip_version, Twin(made))
 
@@ -80,12 +86,13 @@ def build_program(
 def _compile(
     source: str | Path,
     arch: str,
-    link: Sequence[str] | None,
+    link: tuple[str, ...] | None,
     flags: Sequence[str] = (),
     wave_size: int | None = None,
     cxx: str | Path | None = None,
     specs: Specs = (),
     include: str | Path | None = None,
+    for_launch: bool = False,
 ) -> tuple[Model, str, Build]:
     if isinstance(flags, str) or not all(isinstance(flag, str) for flag in flags):
         raise OpusgenError(f"flags must be a list of strings, such as ['-DTILE=128'], not {flags!r}")
@@ -105,10 +112,11 @@ def _compile(
     lanes = 64 if "-mwavefrontsize64" in (*wave_flags, *flags) else target.wave_size
     own_flags = [*(f"-I{folder}" for folder in folders), *wave_flags, MARK_RULES, f"-D__OPUSGEN_WAVE_SIZE={lanes}"]
     own_flags += [f"-DOPUS_HOST_WAVE_SIZE={lanes}"] * (lanes != target.wave_size)
-    flags = [*own_flags, *flags]
-    compilation = compile_file(toolchain, path, flags, link)
+    job = Job(toolchain, path, (*own_flags, *flags), link, find_rocm(toolchain, flags))
+    with preparing_launch(job) if for_launch else nullcontext():
+        compilation = job.compile()
     compilation = msgspec.structs.replace(compilation, warnings=note + compilation.warnings)
-    return model, target.name, Build(toolchain, path, flags, link, compilation)
+    return model, target.name, Build(job, compilation)
 
 
 def _source_file(source: str | Path) -> Path:

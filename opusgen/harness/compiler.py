@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from opusgen.cache import digest, remember, scratch_folder, store
+from opusgen.cache import digest, recall, remember, scratch_folder, store
 from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import device_images
 from opusgen.harness.conversions import conversion_errors
-from opusgen.harness.rocm import HOW_TO_INSTALL, Rocm, find_rocm, names_rocm, rocm_flags
+from opusgen.harness.rocm import HOW_TO_INSTALL, Rocm, names_rocm, rocm_flags
 from opusgen.harness.toolchain import Toolchain, compiler_settings
 from opusgen.harness.tools import FOR_AMD, run_tool
-from opusgen.precompile.driver import Outcome, run_precompiled
+from opusgen.precompile.driver import Outcome, plan_of, run_precompiled
 from opusgen.precompile.inputs import LISTING_OPTIONS, SEARCH_LIST, contents, prerequisites, unlisted
 from opusgen.precompile.leading import joined, leading_passages
 
@@ -65,12 +65,17 @@ class CompileError(OpusgenError):
 
 
 class Compilation(msgspec.Struct, frozen=True):
-    """`output` is a file in the cache. `hip_version` is the major version of the HIP headers, if it needed any."""
+    """`output` is a file in the cache. `hip_version` is the major version of the HIP headers, if it needed any.
+
+    Where a wrapper or a configuration file has a say, `plan` has the steps that the `command` came to.
+    """
 
     output: str
     warnings: str
     occupancy: dict[str, int]
     hip_version: int | None
+    command: list[str]
+    plan: str
 
 
 class _Attempt(NamedTuple):
@@ -81,6 +86,8 @@ class _Attempt(NamedTuple):
     read: list[str]
     watched: set[str]
     rocm_flags: Sequence[str]
+    command: list[str]
+    plan: str
 
     @property
     def diagnostics(self) -> str:
@@ -89,59 +96,73 @@ class _Attempt(NamedTuple):
 
 @dataclass(frozen=True)
 class Build:
-    """A source, how it was compiled, and what came of it."""
+    """A job, and what came of it."""
 
-    toolchain: Toolchain
-    source: Path
-    flags: Sequence[str]
-    link: Sequence[str] | None
+    job: "Job"
     compilation: Compilation
 
     def variant(self, flags: Sequence[str], appended: str = "") -> bytes:
-        """What the same source gives under more flags, with some text `appended` and nothing linked."""
-        if compile_file(self.toolchain, self.source, self.flags, self.link).output != self.compilation.output:
+        """As the job's, if the source is still the one that was built."""
+        if (self.job.last() or self.job.compile()).output != self.compilation.output:
             raise OpusgenError("it has changed since it was built")
-        flags = [*self.flags, *flags]
-        if appended:
-            longer = store("sources", contents(str(self.source)) + f"\n\n{appended}\n".encode(), ".hip")
-            flags += ["-Xclang", "-remap-file", "-Xclang", f"{self.source};{longer}"]
-        compilation = compile_file(self.toolchain, self.source, flags, None if self.link is None else ())
-        return Path(compilation.output).read_bytes()
+        return self.job.variant(flags, appended)
 
 
-def compile_file(
-    toolchain: Toolchain, source: Path, flags: Sequence[str], link: Sequence[str] | None = None
-) -> Compilation:
-    """Make a code object of `source`, or with `link` a program, unless nothing that went into the last has changed."""
-    job = _Job(toolchain, source, tuple(flags), None if link is None else tuple(link), find_rocm(toolchain, flags))
-    plan = job.plan() if toolchain.is_indirect or any(flag.startswith(("@", "--config")) for flag in flags) else ""
+class Job(NamedTuple):
+    """How a code object is made of `source`, or with `link` a program."""
 
-    def run() -> tuple[Compilation, set[str | Path]]:
-        attempt = job.run()
-        assert attempt.output is not None
-        if link is None:
-            output = store("objects", _unbundled(attempt.output), ".co")
-        else:
-            output = store("programs", attempt.output, executable=True)
-        watched: set[str | Path] = {output, __file__, toolchain.program, toolchain.clang, *attempt.watched}
-        watched |= {Path(program) for program in re.findall(r'^ "(/.*?)" ', plan, re.MULTILINE)}
-        hip_version = None
-        if job.rocm and attempt.rocm_flags:
-            watched |= set(job.rocm.libraries.glob("*.bc"))
-            hip_version = job.rocm.version[0]
-        return Compilation(str(output), attempt.diagnostics, _occupancy(attempt.messages), hip_version), watched
-
-    return remember((job, plan, Path.cwd(), compiler_settings(), __file__), Compilation, run)
-
-
-class _Job(NamedTuple):
     toolchain: Toolchain
     source: Path
     flags: tuple[str, ...]
     link: tuple[str, ...] | None
     rocm: Rocm | None
 
-    def run(self) -> _Attempt:
+    def compile(self) -> Compilation:
+        """Run the compiler, unless nothing that went into the last result has changed."""
+        last = self.last()
+        if last is None:
+            return remember(self._key, Compilation, self._compile)
+        plan = last.plan and plan_of(last.command, FOR_AMD)
+        return last if plan == last.plan else remember((self._key, plan), Compilation, self._compile)
+
+    def last(self) -> Compilation | None:
+        """The last result, if no file has changed since. A wrapper may have changed its mind."""
+        return recall(self._key, Compilation)
+
+    def variant(self, flags: Sequence[str], appended: str = "") -> bytes:
+        """What the same source gives under more flags, with some text `appended` and nothing linked."""
+        if appended:
+            longer = store("sources", contents(str(self.source)) + f"\n\n{appended}\n".encode(), ".hip")
+            flags = [*flags, "-Xclang", "-remap-file", "-Xclang", f"{self.source};{longer}"]
+        return Path(self._with_more(flags).compile().output).read_bytes()
+
+    @property
+    def _key(self) -> object:
+        return self, Path.cwd(), compiler_settings(), __file__
+
+    def _with_more(self, flags: Sequence[str]) -> "Job":
+        return self._replace(flags=(*self.flags, *flags), link=None if self.link is None else ())
+
+    def _compile(self) -> tuple[Compilation, set[str | Path]]:
+        attempt = self._succeed()
+        assert attempt.output is not None
+        if self.link is None:
+            output = store("objects", _unbundled(attempt.output), ".co")
+        else:
+            output = store("programs", attempt.output, executable=True)
+        plan = ""
+        if self.toolchain.is_indirect or any(flag.startswith(("@", "--config")) for flag in self.flags):
+            plan = attempt.plan or plan_of(attempt.command, FOR_AMD)
+        watched: set[str | Path] = {output, __file__, self.toolchain.program, self.toolchain.clang, *attempt.watched}
+        watched.update(re.findall(r'^ "(/.*?)" ', plan, re.MULTILINE))
+        hip_version = None
+        if self.rocm and attempt.rocm_flags:
+            watched.update(self.rocm.libraries.glob("*.bc"))
+            hip_version = self.rocm.version[0]
+        occupancy = _occupancy(attempt.messages)
+        return Compilation(str(output), attempt.diagnostics, occupancy, hip_version, attempt.command, plan), watched
+
+    def _succeed(self) -> _Attempt:
         """ROCm's headers take longer to parse than most kernels take to build, so clang first tries without them."""
         is_refused = not {"-nogpuinc", "-nogpulib"}.isdisjoint(self.flags)
         if is_refused or not self.rocm:
@@ -157,11 +178,6 @@ class _Job(NamedTuple):
             wanted = "code object" if self.link is None else "program"
             raise CompileError(f"{self.toolchain.name} made no {wanted} of {self.source}", attempt.diagnostics, advice)
         return attempt
-
-    def plan(self) -> str:
-        """The commands that the compiler would run, once every wrapper and configuration file has had its say."""
-        # Under -save-temps the names of temporary files are the same each time.
-        return run_tool([*self._command(()), "-save-temps", "-###"]).stderr
 
     def _starts_with_rocm(self) -> bool:
         """Whether the toolchain, the flags or the source's leading includes settle that ROCm is needed."""
@@ -183,8 +199,7 @@ class _Job(NamedTuple):
 
     def _conversion_errors(self, attempt: _Attempt) -> str:
         def compile_with(flags: Sequence[str]) -> bytes | None:
-            job = self._replace(flags=(*self.flags, *flags), link=None if self.link is None else ())
-            return job._attempt(attempt.rocm_flags).output
+            return self._with_more(flags)._attempt(attempt.rocm_flags).output
 
         return conversion_errors(attempt.read, self.flags, self.toolchain.clang_version, compile_with)
 
@@ -207,21 +222,22 @@ class _Job(NamedTuple):
         with scratch_folder() as scratch:
             output, linked = scratch / "output", scratch / "linked.d"
             listing = [*_LISTING_FLAGS, *([] if self.link is None else ["-Xlinker", f"--dependency-file={linked}"])]
-            outcome = _run([*self._command(rocm_flags), *listing, "-o", str(output)])
+            command = [*self._command(rocm_flags), *listing, "-o", str(output)]
+            outcome = _run(command)
             read = prerequisites(outcome.stdout)
             texts = {file: contents(file) for file in read if file not in outcome.precompiled}
             watched = {*read, *outcome.watched, *unlisted(texts, outcome.stderr, self.flags)}
             if linked.is_file():  # the linker names each file again on a line of its own, with no escapes
                 watched.update(re.findall(r"^(.+):$", linked.read_text(errors="surrogateescape"), re.MULTILINE))
             made = output.read_bytes() if outcome.status == 0 and output.is_file() and read else None
-            return _Attempt(made, outcome.stderr, read, watched, rocm_flags)
+            return _Attempt(made, outcome.stderr, read, watched, rocm_flags, command, outcome.plan)
 
 
 def _run(command: Sequence[str]) -> Outcome:
     if outcome := run_precompiled(command, FOR_AMD):
         return outcome
     result = run_tool(command)
-    return Outcome(result.returncode, result.stdout, result.stderr, set(), set())
+    return Outcome(result.returncode, result.stdout, result.stderr, set(), set(), "")
 
 
 def _reads_hip(attempt: _Attempt) -> bool:

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from opusgen.cache import remember, scratch_folder, store
+from opusgen.cache import keep, read_kept, remember, scratch_folder, store
 from opusgen.errors import OpusgenError
 from opusgen.harness.arguments import with_hidden_arguments
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.compiler import Build
+from opusgen.harness.compiler import Build, Job
 from opusgen.harness.faults import KernelFault, UnsupportedInstruction
 from opusgen.harness.launch import Buffer, Launch, Resident
 from opusgen.harness.slicing import slice_kernels
@@ -71,20 +71,34 @@ class Twin:
     @cached_property
     def _built(self) -> tuple[CodeObject, set[str]] | None:
         try:
-            checked = self.build.variant(_CHECKED_IR).decode(errors="surrogateescape")
-            text, kernels_with_rules = slice_kernels(_in_twin(checked))
-            if not kernels_with_rules:
-                return None
-            toolchain = self.build.toolchain
-            code = CodeObject(_compile_ir(toolchain, text, self.build.flags).read_bytes(), toolchain.program)
+            keep(_last_had_twin(self.build.job), b"")
+            return _twin_of(self.build.variant(_CHECKED_IR), self.build.job)
         except OpusgenError as error:
             self._warn(str(error))
             return None
-        code.base = _TWIN_BASE
-        return code, kernels_with_rules
 
     def _warn(self, reason: str) -> None:
-        warnings.warn(f"the contracts of {self.build.source} are not checked: {reason}", stacklevel=1)
+        warnings.warn(f"the contracts of {self.build.job.source} are not checked: {reason}", stacklevel=1)
+
+
+def cache_twin(job: Job) -> None:
+    """Build the twin before it is known to be needed, if the same source has needed one before."""
+    if read_kept(_last_had_twin(job)) is not None:
+        _twin_of(job.variant(_CHECKED_IR), job)
+
+
+def _last_had_twin(job: Job) -> str:
+    return f"twin of {job.source}"
+
+
+def _twin_of(checked: bytes, job: Job) -> tuple[CodeObject, set[str]] | None:
+    """The code of a checked build's IR, and the kernels in it that may break a rule."""
+    text, kernels_with_rules = slice_kernels(_in_twin(checked.decode(errors="surrogateescape")))
+    if not kernels_with_rules:
+        return None
+    code = CodeObject(_compile_ir(job.toolchain, text, job.flags).read_bytes(), job.toolchain.program)
+    code.base = _TWIN_BASE
+    return code, kernels_with_rules
 
 
 def _in_twin(names: str) -> str:

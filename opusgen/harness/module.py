@@ -4,11 +4,13 @@ import math
 import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from opusgen.cache import remember
 from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import gpu
 from opusgen.harness.arguments import Argument, Layout, Raw, Values, lay_out, with_hidden_arguments
@@ -45,7 +47,7 @@ class Module:
         self.code = code
         self.model = model
         self.arch = arch
-        self.toolchain = build.toolchain if build else None
+        self.toolchain = build.job.toolchain if build else None
         self.warnings = build.compilation.warnings if build else ""
         self.twin = Twin(build) if build else None
         self._occupancy = build.compilation.occupancy if build else {}
@@ -97,7 +99,12 @@ class Module:
     @cached_property
     def _cxx_names(self) -> dict[str, str]:
         mangled = [name for name in self.code.kernels if re.fullmatch(r"_Z[\w.$]+", name)]
-        names = tool_output([llvm_tool("llvm-cxxfilt"), "--no-params"], stdin="\n".join(mangled)) if mangled else ""
+
+        def demangle() -> tuple[str, list[Path]]:
+            program = llvm_tool("llvm-cxxfilt")
+            return tool_output([program, "--no-params"], stdin="\n".join(mangled)), [program]
+
+        names = remember(("demangled", mangled), str, demangle) if mangled else ""
         return {name: name for name in self.code.kernels} | dict(zip(mangled, names.splitlines(), strict=True))
 
 

@@ -110,12 +110,14 @@ def _completed(libraries: Path, toolchain: Toolchain) -> Path:
     if not missing:
         return libraries
 
-    def assemble() -> tuple[dict[str, bytes], list[Path]]:
+    def complete() -> tuple[str, list[Path]]:
         command = [str(toolchain.clang), "--target=amdgcn-amd-amdhsa", "-nogpulib", "-x", "ir", "-emit-llvm", "-c", "-"]
+        originals = list(libraries.glob("*.bc"))
         with scratch_folder() as scratch:
             for name, text in missing.items():
                 tool_output([*command, "-o", scratch / name], stdin=text)
-            return {name: (scratch / name).read_bytes() for name in missing}, []
+            files = {file.name: file.read_bytes() for file in (*originals, *scratch.iterdir())}
+        folder = store_folder("libraries", files)
+        return str(folder), [libraries, *originals, *(folder / name for name in files)]
 
-    made = remember((missing, toolchain.banner), dict[str, bytes], assemble)
-    return store_folder("libraries", {file.name: file.read_bytes() for file in libraries.glob("*.bc")} | made)
+    return Path(remember((libraries, missing, toolchain.banner), str, complete))

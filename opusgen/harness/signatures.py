@@ -153,7 +153,7 @@ class Signatures:
     @cached_property
     def _text(self) -> str:
         with suppress(OSError):
-            return re.sub(r"//.*", "", self._build.source.read_text(errors="replace")) if self._build else ""
+            return re.sub(r"//.*", "", self._build.job.source.read_text(errors="replace")) if self._build else ""
         return ""
 
     def _from_text(self, cxx_name: str) -> Signature:

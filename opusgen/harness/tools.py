@@ -32,8 +32,8 @@ def installed(name: str, folders: tuple[Path, ...]) -> list[Path]:
     spelling = re.compile(re.escape(name) + r"(-\d+)?")
     found: dict[Path, Path] = {}
     for folder in folders:
-        for path in sorted(folder.glob(f"{name}*"), reverse=True):
-            if spelling.fullmatch(path.name) and path.is_file() and os.access(path, os.X_OK):
+        for path in (folder / each for each in sorted(filter(spelling.fullmatch, _names_in(folder)), reverse=True)):
+            if path.is_file() and os.access(path, os.X_OK):
                 found.setdefault(path.resolve(), path)
     return sorted(found.values(), key=_major_version, reverse=True) if len(found) > 1 else list(found.values())
 
@@ -57,6 +57,13 @@ def llvm_tool(name: str) -> Path:
     if not candidates:
         raise OpusgenError(f"found no {name}; {INSTALL_ADVICE}")
     return candidates[0]
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 - a Path for each of thousands of programs is slow
+    except OSError:
+        return []
 
 
 def _major_version(program: Path) -> int:

@@ -1,5 +1,7 @@
 """The wait states that each arch needs between instructions, and the classes of instruction that the rules name."""
 
+import functools
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
@@ -28,8 +30,9 @@ class WaitStates(msgspec.Struct, frozen=True):
         """The classes of the instruction whose first word is `word`. A modifier is `name` or `name:value`."""
 
         def fits(form: str) -> bool:
-            mnemonic, *wanted = form.split()
-            return fnmatchcase(opcode, mnemonic) and all(any(fnmatchcase(m, w) for m in modifiers) for w in wanted)
+            start, mnemonic, wanted = _parts(form)
+            is_named = opcode.startswith(start) and fnmatchcase(opcode, mnemonic)
+            return is_named and all(any(fnmatchcase(m, w) for m in modifiers) for w in wanted)
 
         return frozenset(
             name
@@ -38,6 +41,13 @@ class WaitStates(msgspec.Struct, frozen=True):
             and not any(map(fits, row.but))
             and not (row.zero_bits and word >> row.zero_bits.lsb & (1 << row.zero_bits.width) - 1)
         )
+
+
+@functools.cache
+def _parts(form: str) -> tuple[str, str, list[str]]:
+    """What precedes the first wildcard rules out most forms, whose patterns then need not be compiled."""
+    mnemonic, *modifiers = form.split()
+    return re.split(r"[*?[]", mnemonic)[0], mnemonic, modifiers
 
 
 def pair(row: WaitStateRow) -> str:

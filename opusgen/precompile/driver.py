@@ -33,13 +33,17 @@ _TALLY = re.compile(r"^(\d+) warnings? (generated.*\n)", re.MULTILINE)
 
 
 class Outcome(NamedTuple):
-    """What a command printed. `precompiled` are the files that it did not read again; they depend on `watched`."""
+    """What a command printed. `precompiled` are the files that it did not read again; they depend on `watched`.
+
+    `plan` is what `plan_of` would give.
+    """
 
     status: int
     stdout: str
     stderr: str
     precompiled: set[str]
     watched: set[str]
+    plan: str
 
 
 def run_precompiled(command: Sequence[str], env: Mapping[str, str] | None = None) -> Outcome | None:
@@ -51,8 +55,23 @@ def run_precompiled(command: Sequence[str], env: Mapping[str, str] | None = None
     own_words = (word for before, word in pairwise(command) if before != "-Xclang")
     if is_wanted and _is_driver(command[0]) and not any(map(_DRIVERS_OWN.fullmatch, own_words)):
         with suppress(OpusgenError, OSError, UnicodeError, UnlistedError), cache.scratch_folder() as scratch:
-            return _run_steps(run_program([*command, "-###"], env={**(env or {}), "TMPDIR": str(scratch)}), scratch)
+            return _run_steps(_plan(command, env, scratch), scratch)
     return None
+
+
+def plan_of(command: Sequence[str], env: Mapping[str, str] | None = None) -> str:
+    """The steps that a command would run, once every wrapper and configuration file has had its say."""
+    with cache.scratch_folder() as scratch:
+        return _timeless(_plan(command, env, scratch))
+
+
+def _plan(command: Sequence[str], env: Mapping[str, str] | None, scratch: Path) -> Finished:
+    return run_program([*command, "-###"], env={**(env or {}), "TMPDIR": str(scratch)})
+
+
+def _timeless(plan: Finished) -> str:
+    """Without the names of temporary files."""
+    return re.sub(r'/scratch/[0-9a-f]{16}[^"]*', "", plan.stderr)
 
 
 def _is_driver(program: str) -> bool:
@@ -75,7 +94,7 @@ def _run_steps(plan: Finished, scratch: Path) -> Outcome | None:
         return None
     for folder in set(re.findall(rf"{re.escape(str(scratch))}/[^/\"]+(?=/)", plan.stderr)):
         Path(folder).mkdir(exist_ok=True)  # the driver has removed them again
-    outcome = Outcome(0, plan.stdout, notices, set(), set())
+    outcome = Outcome(0, plan.stdout, notices, set(), set(), _timeless(plan))
     for words in steps:
         result, layers = _run_step(words, "".join(_BANNER.findall(plan.stderr)))
         if result.returncode:

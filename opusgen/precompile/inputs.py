@@ -69,13 +69,15 @@ def _first_absent(folder: str, names: Iterable[str]) -> Iterator[str]:
     if not os.path.isdir(folder):
         yield folder.rstrip("/")
         return
+    if is_library := LIBRARY_FILE.search(folder):  # it seldom changes, and any new file changes its time
+        yield folder
     below: dict[str, list[str]] = {}
     for name in names:
         first, _, rest = name.partition("/")
         below.setdefault(first, []).append(rest)
     for first, rests in below.items():
         if not os.path.exists(folder + first):
-            yield folder + first
+            yield from () if is_library else [folder + first]
         elif any(rests):
             yield from _first_absent(f"{folder}{first}/", filter(None, rests))
 

@@ -1,11 +1,12 @@
 """A default launch reports a broken rule of the headers, and shows nothing else of how it knows."""
 
 import functools
+import time
 
 import numpy as np
 import pytest
 
-from opusgen.harness import KernelFault, build
+from opusgen.harness import KernelFault, build, compiler
 from tests.support.kernels import PRELUDE, build_kernels, mnemonics
 
 HEADERS = "#include <opus/ptx.hpp>\n#include <opus/tile.hpp>\n"
@@ -169,3 +170,18 @@ def test_rules_hold_behind_the_address_of_a_function_that_an_earlier_launch_kept
 def test_a_twin_that_stops_early_is_not_taken_for_a_pass():
     with pytest.warns(UserWarning, match="not checked: the checked twin of differs stops"):
         build_kernels(VIRTUAL, "gfx942").kernel("differs").launch(1, 1, [np.zeros(2, np.int32), np.int32(1)])
+
+
+def test_a_build_for_a_launch_prepares_the_twin_that_its_source_needed_before(tmp_path, monkeypatch):
+    source, x = tmp_path / "k.hip", np.zeros(4, np.float32)
+    text = PRELUDE + "__global__ void k(float* x, int n) { make_gmem(x, n).store<1>(VALUE, 0); }\n"
+    source.write_text(text.replace("VALUE", "1.f"))
+    build(source, "gfx942").kernel("k").launch(1, 1, [x, np.int32(16)])
+    source.write_text(text.replace("VALUE", "2.f"))
+    time.sleep(0.02)  # a file that is as new as the build is not trusted
+    kernel = build(source, "gfx942", for_launch=True).kernel("k")
+    monkeypatch.setattr(compiler, "_run", lambda _: pytest.fail("it compiled again"))
+    kernel.launch(1, 1, [x, np.int32(16)])
+    assert x[0] == 2
+    with pytest.raises(KernelFault, match="must not be negative"):
+        kernel.launch(1, 1, [x, np.int32(-16)])

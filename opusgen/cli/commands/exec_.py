@@ -67,7 +67,7 @@ def command(
     flags += tuple(f"-D{macro}" for macro in macros)
     if Path(program).suffix in _SOURCE_SUFFIXES:
         built = build_program(
-            program, arch, link=[str(library)], flags=flags, wave_size=wave_size, cxx=cxx, specs=specs
+            program, arch, link=[str(library)], flags=flags, wave_size=wave_size, cxx=cxx, specs=specs, for_launch=True
         )
         click.echo(built.warnings, err=True, nl=False)
         executable = str(built.path)

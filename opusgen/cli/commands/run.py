@@ -95,7 +95,7 @@ def command(
     elif arch is None:
         raise click.UsageError("Missing option '--arch', which a HIP source needs.")
     else:
-        module = build(source, arch, flags=flags, wave_size=wave_size, cxx=cxx, specs=specs)
+        module = build(source, arch, flags=flags, wave_size=wave_size, cxx=cxx, specs=specs, for_launch=True)
     click.echo(module.warnings, err=True, nl=False)
     kernel = _only_kernel(module) if name is None else module.kernel(name)
     try:
