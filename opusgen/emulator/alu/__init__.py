@@ -7,7 +7,7 @@ disassembler prints is ever looked up.
 from dataclasses import replace
 from functools import cache
 
-from opusgen.emulator.alu import convert_ops, division, float_ops, integer_ops, lanes, scalar_ops
+from opusgen.emulator.alu import convert_ops, division, float_ops, integer_ops, lanes, scalar_arithmetic, scalar_ops
 from opusgen.emulator.alu.compare_ops import comparison
 from opusgen.emulator.alu.elementwise import Stages, bind, pair
 from opusgen.emulator.alu.indexing import decode_indexing, under_index_mode
@@ -50,6 +50,8 @@ def _half_of_pair(d: Decoder) -> Stages:
 def _step(d: Decoder) -> Step | None:
     if second := d.instruction.dual:
         return pair(d.half(replace(d.instruction, dual=None), _half_of_pair), d.half(second, _half_of_pair))
+    if arithmetic := scalar_arithmetic.decode(d):
+        return arithmetic
     if stages := _stages(d):
         return stages.step()
     if decoder := lanes.DECODERS.get(d.opcode):
@@ -60,6 +62,6 @@ def _step(d: Decoder) -> Step | None:
 def decode(d: Decoder) -> Step | None:
     """The step of a scalar or vector ALU instruction."""
     step = _step(d)
-    if step and d.opcode.startswith("v_") and d.arch.has("gpr_index_mode"):
+    if step and d.opcode.startswith("v_") and d.may_index and d.arch.has("gpr_index_mode"):
         return under_index_mode(d, step, _step)
     return step

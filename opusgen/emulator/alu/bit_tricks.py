@@ -3,6 +3,7 @@
 import numpy as np
 
 from opusgen.emulator.alu.formats import bits_of
+from opusgen.emulator.arrays import INT64, UINT64
 from opusgen.emulator.registers import Array
 
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
@@ -62,7 +63,8 @@ def field_mask(width: Array, offset: Array, dtype: str) -> Array:
 
 def multiply_wide(a: Array, b: Array) -> Array:
     """The 64-bit product of 32-bit values."""
-    return np.asarray(np.multiply(a, b, dtype=f"{a.dtype.kind}8"))
+    wide = INT64 if a.dtype.kind == "i" else UINT64
+    return np.asarray(a.astype(wide) * b.astype(wide))
 
 
 def multiply_high(a: Array, b: Array) -> Array:
@@ -75,7 +77,7 @@ def add_with_carry(a: Array, b: Array, carry: Array | None = None) -> tuple[Arra
     total = a + b
     if carry is None:
         return total, total < a
-    carried = total + carry
+    carried = total + carry.astype(total.dtype)
     return carried, (total < a) | (carried < total)
 
 

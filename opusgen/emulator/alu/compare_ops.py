@@ -1,5 +1,6 @@
 """Comparisons, which the two ALUs name by the same predicates."""
 
+import operator
 import re
 from functools import partial
 
@@ -10,18 +11,15 @@ from opusgen.emulator.alu.operation import Function, Operation
 from opusgen.emulator.decode.decoder import Decoder
 from opusgen.emulator.registers import Array
 
-_OPCODE = re.compile(r"(v_cmp|v_cmpx|s_cmp|s_cmpk)_([a-z]+)_([fiu](?:16|32|64))")
-_POSITIVE: dict[str, Function] = {
+_OPCODE = re.compile(r"(v_cmp|v_cmpx|s_cmp)_([a-z]+)_([fiu](?:16|32|64))")
+ORDERS: dict[str, Function] = {name: getattr(operator, name) for name in ("lt", "eq", "le", "gt", "ge", "ne")}
+_POSITIVE: dict[str, Function] = ORDERS | {
     "f": lambda a, b: np.zeros((1, 1), np.bool_),
-    "lt": np.less,
-    "eq": np.equal,
-    "le": np.less_equal,
-    "gt": np.greater,
-    "ge": np.greater_equal,
+    "neq": operator.ne,
     "lg": lambda a, b: (a < b) | (a > b),
     "u": lambda a, b: np.isnan(a) | np.isnan(b),
 }
-_NEGATIONS = {"t": "f", "tru": "f", "o": "u", "ne": "eq"} | {f"n{name}": name for name in _POSITIVE}
+_NEGATIONS = {"t": "f", "tru": "f", "o": "u"} | {f"n{name}": name for name in ("lt", "le", "gt", "ge", "lg")}
 
 
 def _in_class(kind: Float, values: Array, classes: Array) -> Array:
@@ -47,8 +45,6 @@ def comparison(d: Decoder) -> Operation | None:
         function = lambda a, b: ~opposite(a, b)  # noqa: E731
     else:
         function = _POSITIVE[predicate]
-    if unit == "s_cmpk":
-        second = f"{kind[0]}16"
     if isinstance(TYPES[kind], Float):
         d.modifier("clamp")  # only asks for an exception
     results = {"v_cmp": "mask", "v_cmpx": "mask@exec"}.get(unit, "u32@scc")

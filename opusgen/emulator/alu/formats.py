@@ -1,5 +1,6 @@
 """Operand types, MODE's floating-point controls, and the passage between a register's bits and its value."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property
@@ -8,6 +9,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from opusgen.emulator.arrays import UINT32, as_scalar, blend, least, some
 from opusgen.emulator.faults import Refusal
 from opusgen.emulator.registers import MODE, Array, Waves
 
@@ -33,7 +35,7 @@ class Controls:
     saturate: bool = False  # an overflow gives the largest finite value
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Mode:
     """The floating-point controls in the MODE register."""
 
@@ -61,12 +63,10 @@ def _unpack(bits: int) -> Mode:
 
 def current_mode(w: Waves) -> Mode:
     """The controls that all the running waves share."""
-    modes = w.s[MODE, w.rows]
-    first = modes.item(0) & _FLOAT_BITS
-    raw = modes.tobytes()
-    if raw != raw[:4] * w.count and (modes & _FLOAT_BITS != first).any():
+    mode = w.sgprs[MODE]
+    if type(mode) is not int and type(mode := as_scalar(mode & _FLOAT_BITS, UINT32)) is not int:
         raise Refusal("a way to run one instruction in waves whose rounding or denormal modes differ")
-    return _unpack(first)
+    return _unpack(mode & _FLOAT_BITS)
 
 
 def bits_of(values: Array) -> Array:
@@ -99,6 +99,22 @@ class Type:
     def decode(self, bits: Array) -> Array:
         """The values that these bits stand for."""
         return bits.view(self.dtype)
+
+
+@dataclass(frozen=True)
+class Amount(Type):
+    """The amount of a shift: a 32-bit operand that wraps at `limit`, as a number of the shifted value's type."""
+
+    limit: int
+
+    @property
+    def bits(self) -> int:
+        """The operand's width."""
+        return 32
+
+    def decode(self, bits: Array) -> Array:
+        """The values that these bits stand for."""
+        return (bits & self.limit - 1).astype(self.dtype, copy=False)
 
 
 @cache
@@ -141,7 +157,8 @@ class Float(Type):
 
     def flushed(self, values: Array) -> Array:
         """With each denormal turned into a zero of its sign."""
-        return np.where(np.abs(values) < 2.0**self.min_exponent, values * 0, values)
+        tiny = np.abs(values) < 2.0**self.min_exponent
+        return np.where(tiny, values * 0, values) if some(tiny) else values
 
     def encode(self, values: Array, controls: Controls) -> Array:
         """Round once, and return the bits."""
@@ -153,14 +170,21 @@ class Float(Type):
         sign = 1 << self.bits - 1
         if controls.saturate:
             bits = bits - (np.isfinite(values) & (bits & sign - 1 == self.infinity))
-        if controls.flush_outputs:
-            bits = np.where(self._is_tiny(values, bits & sign - 1, controls.rounding), bits & sign, bits)
+        if controls.flush_outputs and least(magnitudes := bits & sign - 1) <= 1 << self.mantissa_bits:
+            bits = blend(bits, bits & sign, self._is_tiny(values, magnitudes, controls.rounding))
         return bits
+
+    def encoder(self, controls: Controls) -> Callable[[Array], Array]:
+        """`encode` under these controls."""
+        dtype, unsigned = self.dtype, self.unsigned
+        if controls == Controls() and self.name != "bf16":
+            return lambda values: (values if values.dtype is dtype else values.astype(dtype)).view(unsigned)
+        return lambda values: self.encode(values, controls)
 
     def _is_tiny(self, values: Array, magnitudes: Array, rounding: Rounding) -> Array:
         """A chip rounds to a whole significand before it flushes, so a denormal cannot round up to a normal."""
         smallest = 1 << self.mantissa_bits
-        if not (magnitudes == smallest).any():
+        if not some(magnitudes == smallest):
             return magnitudes < smallest
         doubled = self.encode(values * 2, Controls(rounding))
         return np.asarray(doubled & (1 << self.bits - 1) - 1 < 2 * smallest)
@@ -190,4 +214,6 @@ TYPES: dict[str, Type] = {
     **FLOATS,
     "mask": MASK,
 }
+for _kind, _limit in (("u32", 32), ("i32", 32), ("u64", 64), ("i64", 64), ("u64", 8)):
+    TYPES[f"{_kind}%{_limit}"] = Amount(f"{_kind}%{_limit}", TYPES[_kind].dtype, _limit)
 U16, U32 = TYPES["u16"], TYPES["u32"]

@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from opusgen.emulator.arrays import UINT32
 from opusgen.emulator.decode.decoder import Decoder, Reader, Step
 from opusgen.emulator.decode.instruction import parse_operand, shifted
 from opusgen.emulator.registers import AGPR, M0, MODE, VCC, Array, Waves
@@ -38,8 +39,8 @@ def _move_vector(d: Decoder, offsets: Offsets) -> Step:
 
     def step(w: Waves) -> None:
         from_rows, to_rows = (x.index + by for x, by in zip((source, target), read_offsets(w), strict=True))
-        values = w.v[from_rows * (from_rows < len(w.v)), w.indices] if source.kind == "vector" else plain(w)
-        inside = to_rows < len(w.v)
+        values = w.v[from_rows * (from_rows < w.vector_rows), w.indices] if source.kind == "vector" else plain(w)
+        inside = to_rows < w.vector_rows
         place = (to_rows * inside, w.indices)
         w.v[place] = np.where(w.active & inside[:, None], values, w.v[place])
         w.forget(-1)
@@ -120,7 +121,7 @@ def under_index_mode(d: Decoder, step: Step, decode: Callable[[Decoder], Step | 
     under_mode = _move_vector(d, _enabled_offsets) if is_move else indexed
 
     def guarded(w: Waves) -> None:
-        (under_mode if w.s.item(MODE, w.indices.item(0)) & _INDEX_MODE else step)(w)
+        (under_mode if w.by_wave(w.sgprs[MODE], UINT32).item(0) & _INDEX_MODE else step)(w)
 
     return guarded
 

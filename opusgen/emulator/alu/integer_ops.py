@@ -17,6 +17,7 @@ from opusgen.emulator.alu.operation import (
     saturating,
     uniform,
 )
+from opusgen.emulator.arrays import blend
 from opusgen.emulator.registers import Array
 
 UNARY, BINARY, TERNARY = (uniform("u32", sources) for sources in (1, 2, 3))
@@ -68,7 +69,7 @@ def _multiplies(sign: str) -> Table:
     def multiply_add_wide(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
         product = bit.multiply_wide(a, b)
         total, carry = bit.add_with_carry(product.view(np.uint64), c.view(np.uint64))
-        return total, carry ^ (product < 0) ^ (c < 0)  # bit 64 of the sum of the sign-extended terms
+        return total, carry if sign == "u" else carry ^ (product < 0) ^ (c < 0)  # bit 64 of the extended terms' sum
 
     return {
         f"v_mul_hi_{word}": Operation(uniform(word, 2), bit.multiply_high),
@@ -107,17 +108,29 @@ def _sum64(function: Function, limit: int) -> Function:
 
 
 def _bitwise(bits: int) -> Table:
-    kind, amount = f"u{bits}", f"u{min(bits, 32)}"
+    kind = f"u{bits}"
     return {
         f"v_mov_b{bits}": Operation(uniform(kind, 1), identity),
         f"v_not_b{bits}": Operation(uniform(kind, 1), np.invert),
         f"v_and_b{bits}": Operation(uniform(kind, 2), np.bitwise_and),
         f"v_or_b{bits}": Operation(uniform(kind, 2), np.bitwise_or),
         f"v_xor_b{bits}": Operation(uniform(kind, 2), np.bitwise_xor),
-        f"v_cndmask_b{bits}": Operation(f"{kind} <- {kind} {kind} mask", lambda a, b, pick: np.where(pick, b, a)),
-        f"v_lshlrev_b{bits}": Operation(f"{kind} <- {amount} {kind}", reverse(bit.shift_left)),
-        f"v_lshrrev_b{bits}": Operation(f"{kind} <- {amount} {kind}", reverse(bit.shift_right)),
-        f"v_ashrrev_i{bits}": Operation(f"i{bits} <- {amount} i{bits}", reverse(bit.shift_right)),
+        f"v_cndmask_b{bits}": Operation(f"{kind} <- {kind} {kind} mask", blend),
+    }
+
+
+def _shifts(bits: int) -> Table:
+    def shift(kind: str, function: Function) -> Operation:
+        if bits == 16:  # the amount is half a register too
+            return Operation(
+                f"{kind} <- u16 {kind}", lambda amount, value: function(value, (amount & 15).view(value.dtype))
+            )
+        return Operation(f"{kind} <- {kind}%{bits} {kind}", lambda amount, value: function(value, amount))
+
+    return {
+        f"v_lshlrev_b{bits}": shift(f"u{bits}", np.left_shift),
+        f"v_lshrrev_b{bits}": shift(f"u{bits}", np.right_shift),
+        f"v_ashrrev_i{bits}": shift(f"i{bits}", np.right_shift),
     }
 
 
@@ -207,10 +220,10 @@ def table() -> Table:
         "v_mad_u32": Operation(TERNARY, _multiply_add),
         "v_add3_u32": Operation(TERNARY, lambda a, b, c: a + b + c),
         "v_xad_u32": Operation(TERNARY, lambda a, b, c: (a ^ b) + c),
-        "v_lshl_add_u32": Operation(TERNARY, lambda a, b, c: (a << (b & 31)) + c),
-        "v_lshl_add_u64": Operation("u64 <- u64 u32 u64", lambda a, b, c: (a << (b & 7).astype(np.uint64)) + c),
-        "v_add_lshl_u32": Operation(TERNARY, lambda a, b, c: (a + b) << (c & 31)),
-        "v_lshl_or_b32": Operation(TERNARY, lambda a, b, c: a << (b & 31) | c),
+        "v_lshl_add_u32": Operation("u32 <- u32 u32%32 u32", lambda a, b, c: (a << b) + c),
+        "v_lshl_add_u64": Operation("u64 <- u64 u64%8 u64", lambda a, b, c: (a << b) + c),
+        "v_add_lshl_u32": Operation("u32 <- u32 u32 u32%32", lambda a, b, c: a + b << c),
+        "v_lshl_or_b32": Operation("u32 <- u32 u32%32 u32", lambda a, b, c: a << b | c),
         "v_and_or_b32": Operation(TERNARY, lambda a, b, c: a & b | c),
         "v_or3_b32": Operation(TERNARY, lambda a, b, c: a | b | c),
         "v_xor3_b32": Operation(TERNARY, lambda a, b, c: a ^ b ^ c),
@@ -254,4 +267,5 @@ def table() -> Table:
         ),
     }
     families = [*map(_arithmetic, ("u16", "i16", "u32", "i32")), *map(_multiplies, "ui"), *map(_bitwise, (16, 32, 64))]
+    families += map(_shifts, (16, 32, 64))
     return {name: operation for family in (*families, rows) for name, operation in named(family).items()}

@@ -7,6 +7,7 @@ import numpy as np
 from opusgen.emulator.alu.bit_tricks import pack_fields, stack, unpack_fields
 from opusgen.emulator.alu.formats import U16, U32
 from opusgen.emulator.alu.operands import Operands
+from opusgen.emulator.arrays import Scalar
 from opusgen.emulator.decode.decoder import Decoder, Step
 from opusgen.emulator.faults import Refusal
 from opusgen.emulator.registers import Array, Waves
@@ -24,17 +25,26 @@ def _read_lane(d: Decoder) -> Step:
     write, source, last = d.write_scalar(d.operands[0]), d.operands[1], d.wave_size - 1
     if source.kind != "vector":
         d.refuse(f"'{source.text}' as the source of {d.opcode}")
-    d.uses(source)
-    lane = d.read_scalar(d.operands[2]) if len(d.operands) == 3 else lambda w: w.active.argmax(axis=1)
-    return lambda w: write(w, w.v[source.index, w.indices, lane(w) & last])
+    read = d.read(source)
+    choose = d.read_number(d.operands[2]) if len(d.operands) == 3 else _first_active
+
+    def step(w: Waves) -> None:
+        lane = choose(w) & last
+        write(w, read(w)[:, lane] if type(lane) is int else np.take_along_axis(read(w), lane, axis=1))
+
+    return step
+
+
+def _first_active(w: Waves) -> Scalar:
+    return 0 if w.all_active else w.active.argmax(axis=1, keepdims=True)
 
 
 def _write_lane(d: Decoder) -> Step:
-    target, value, lane = d.operands[0], d.read_scalar(d.operands[1]), d.read_scalar(d.operands[2])
-    d.defines(target)
+    row, value, lane = d.operands[0].index, d.read(d.operands[1]), d.read_number(d.operands[2])
+    d.defines(d.operands[0])
 
     def step(w: Waves) -> None:
-        w.v[target.index, w.indices, lane(w) & w.lanes - 1] = value(w)
+        w.vgprs[row] = np.where(w.lane_ids == lane(w) & w.lanes - 1, value(w), w.vgprs[row])
 
     return step
 
@@ -82,7 +92,7 @@ def _permute(d: Decoder) -> Step:
         lanes = pattern(w.lane_ids, *[read(w) for read in controls])
         values = _gather(source(w), lanes)
         if not (fetch_inactive or w.all_active):
-            values = np.where(_gather(w.active, lanes), values, 0 if bound_ctrl else w.v[row, w.rows])
+            values = np.where(_gather(w.active, lanes), values, 0 if bound_ctrl else w.vgprs[row])
         write(w, values)
 
     return step
@@ -120,7 +130,7 @@ def _swap(d: Decoder) -> Step:
     to_first, to_second = (operands.field(x, 16 * (x.half == 1), 16) if halves else d.write(x) for x in d.operands)
 
     def step(w: Waves) -> None:
-        saved = first(w).copy()
+        saved = first(w)
         to_first(w, second(w))
         to_second(w, saved)
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from opusgen.emulator.alu.formats import BF16, F16, F64, MASK, Type
+from opusgen.emulator.alu.formats import BF16, F16, F64, MASK, Amount, Float, Type
+from opusgen.emulator.arrays import UINT32, UINT64, filled
 from opusgen.emulator.decode.decoder import Decoder, Reader, Writer
 from opusgen.emulator.decode.instruction import Operand
 from opusgen.emulator.faults import Refusal
@@ -87,6 +88,21 @@ def then(read: Reader, convert: Callable[[Array], Array]) -> Reader:
     return lambda w: convert(read(w))
 
 
+def _viewed(read: Reader, dtype: np.dtype[Any]) -> Reader:
+    return lambda w: read(w).view(dtype)
+
+
+class _Constant(dict[tuple[int, int], Array]):
+    """A value in each shape that is asked for."""
+
+    def __init__(self, value: Array) -> None:
+        self._value = value
+
+    def __missing__(self, shape: tuple[int, int]) -> Array:
+        self[shape] = np.full(shape, self._value)
+        return self[shape]
+
+
 def _extend(bits: Array, offset: int, width: int, signed: bool) -> Array:
     """A field of a uint32, extended to 32 bits."""
     if signed:
@@ -101,13 +117,15 @@ class Operands:
         self.d = d
         self.dpp = decode_dpp(d)
         self.sdwa = d.instruction.encoding == "sdwa"
+        self.is_scalar = d.opcode.startswith(("s_", "v_s_"))  # whether it computes one value for each wave
 
     def flag(self, name: str, position: int, default: bool = False) -> bool:
         """One entry of a list such as op_sel. Entries that the disassembler leaves out have their default."""
         flags = self.d.modifier(name, ())
         return bool(flags[position]) if position < len(flags) else default
 
-    def _constant(self, operand: Operand, kind: Type) -> int:
+    def constant(self, operand: Operand, kind: Type) -> int:
+        """The bits that a constant has as a source of this type."""
         if operand.kind == "float":  # every type but fp16 and the 64-bit ones sees the fp32 pattern
             return self.d.constant(operand, 16 if kind is F16 else max(kind.bits, 32))
         value = self.d.constant(operand, max(kind.bits, 32))
@@ -120,12 +138,16 @@ class Operands:
 
     def word(self, position: int | None, operand: Operand, kind: Type) -> Reader:
         """The 32 or 64 bits that hold a source, after DPP and SDWA."""
-        plain = replace(operand, neg=False, abs=False, sext=False)
-        if operand.kind in ("vector", "scalar"):
-            read = self.d.read(plain, max(kind.bits, 32))
+        plain, bits = operand.bare(), max(kind.bits, 32)
+        dtype = UINT64 if bits == 64 else UINT32
+        if operand.kind not in ("vector", "scalar"):
+            value = filled(self.constant(plain, kind), (1, 1), dtype)
+            read: Reader = lambda w: value  # noqa: E731
+        elif operand.kind == "vector" or self.is_scalar:
+            read = self.d.read(plain, bits)
         else:
-            value = np.full((1, 1), self._constant(plain, kind), np.uint64 if kind.bits == 64 else np.uint32)
-            read = lambda w: value  # noqa: E731
+            number = self.d.read_number(plain, bits)
+            read = lambda w: filled(n, w.uniform_shape, dtype) if type(n := number(w)) is int else n  # noqa: E731
         if (dpp := self.dpp) and position == 0:
             return lambda w: dpp.gather(w, read(w))
         if self.sdwa and position is not None:
@@ -151,7 +173,14 @@ class Operands:
             read = then(read, lambda bits: bits & sign - 1)
         if operand.neg:
             read = then(read, lambda bits: bits ^ sign)
-        return read if kind.dtype.kind == "u" else then(read, kind.decode)
+        if isinstance(kind, Amount) or (isinstance(kind, Float) and kind.bits == 16):
+            read = then(read, kind.decode)
+        elif kind.dtype.kind != "u":
+            read = _viewed(read, kind.dtype)
+        if operand.kind in ("vector", "scalar") or self.is_scalar or (self.dpp and position == 0):
+            return read
+        constant = _Constant(read(None))  # type: ignore[arg-type]  # it needs no waves
+        return lambda w: constant[w.uniform_shape]
 
     def selected_source(self, position: int, operand: Operand, kind: Type) -> Reader:
         """A source whose half is chosen by `.h` or by op_sel."""
@@ -181,6 +210,8 @@ class Operands:
             short_form = bool(d.instruction.encoding) or any(word in d.opcode for word in ("legacy", "madak", "madmk"))
             if high or not (short_form and d.arch.has("alu16_zeroes_high")):
                 return self.field(operand, 16 * high, 16)
+        if kind.bits == 64 and not dpp:
+            return d.write(operand.dword(0, 2), 64)
         if kind.bits == 64:
             low, upper = self.dword(operand.dword(0)), self.dword(operand.dword(1))
 
@@ -195,14 +226,14 @@ class Operands:
         """Writes a whole register, in the lanes that DPP leaves enabled."""
         write, dpp, row = self.d.write(operand), self.dpp, operand.index
         if dpp:
-            return lambda w, value: write(w, np.where(dpp.enabled(w), value, w.v[row, w.rows]))
+            return lambda w, value: write(w, np.where(dpp.enabled(w), value, w.vgprs[row]))
         return write
 
     def field(self, operand: Operand, offset: int, width: int) -> Writer:
         """Writes a byte or a half, and keeps the rest of the register."""
         write, row = self.dword(replace(operand, half=offset // 16)), operand.index
         others = 0xFFFFFFFF ^ (1 << width) - 1 << offset
-        return lambda w, value: write(w, w.v[row, w.rows] & others | value.astype(np.uint32) << offset)
+        return lambda w, value: write(w, w.vgprs[row] & others | value.astype(np.uint32) << offset)
 
     def _sdwa_destination(self, operand: Operand) -> Writer:
         offset, width = _SDWA_FIELDS[self.d.modifier("dst_sel")]

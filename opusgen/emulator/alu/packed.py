@@ -10,7 +10,7 @@ from opusgen.emulator.alu.elementwise import Stages, evaluate
 from opusgen.emulator.alu.formats import BF16, F32, FLOATS, TYPES, U32, Mode, Type, join_halves
 from opusgen.emulator.alu.fused import fma_narrow
 from opusgen.emulator.alu.minifloats import minifloat
-from opusgen.emulator.alu.operands import BF16_CONSTANT_IN_LOW_HALF, Operands, then
+from opusgen.emulator.alu.operands import BF16_CONSTANT_IN_LOW_HALF, Operands
 from opusgen.emulator.alu.operation import Function, Operation, Table, saturating
 from opusgen.emulator.alu.sums import Factors, Summation
 from opusgen.emulator.decode.decoder import Decoder, Reader
@@ -68,7 +68,7 @@ def _move_pair(d: Decoder) -> Stages:
     operands = Operands(d)
     d.modifier("op_sel_hi")  # has no effect here
     low, high = (_element(operands, position, U32, upper=False) for position in (0, 1))
-    return _dword_pair(d, low, then(high, np.copy))
+    return _dword_pair(d, low, high)
 
 
 def _mix(d: Decoder, operations: Table, stem: str, place: str, narrow_name: str | None) -> Stages:

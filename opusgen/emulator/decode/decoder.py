@@ -4,8 +4,8 @@ A family of instructions is a function `decode(d: Decoder) -> Step | None`, whic
 its own. It runs once for each instruction and settles all it can; the step it returns runs at each execution. Asking
 for a reader or a writer declares the registers to the wait check, and a modifier nobody asked for is refused.
 
-Values are raw bits. A reader may return a view of the register file: never change one, and finish reading before the
-first write. Floating-point warnings are off while steps run.
+Values are raw bits. Never change an array that was read or written, as registers may share it. A block of registers may
+be a view of their file, so finish with it before the first write. Floating-point warnings are off while steps run.
 """
 
 import struct
@@ -14,9 +14,10 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
+from opusgen.emulator.arrays import UINT32, UINT64, Scalar, as_scalar
 from opusgen.emulator.decode.instruction import Instruction, Modifier, Operand
 from opusgen.emulator.faults import Refusal
-from opusgen.emulator.registers import EXEC, Array, Waves, pack_lanes, register_bits, unpack_lanes
+from opusgen.emulator.registers import EXEC, Array, Waves, register_bits
 from opusgen.model import Model
 
 Step = Callable[[Waves], None]
@@ -48,6 +49,7 @@ class Decoder:
         self.arch = model.arch(arch)
         self.wave_size = wave_size
         self.kind = "salu" if self.opcode.startswith("s_") else "valu"  # its class in the statistics
+        self.may_index = True  # whether the code may turn on the mode in which M0 indexes VGPRs
         self.reads = 0
         self.writes = 0
         self._unread = set(instruction.modifiers)
@@ -77,7 +79,7 @@ class Decoder:
         return result
 
     def uses(self, operand: Operand) -> None:
-        """Declare a read that the step makes by indexing `waves.v` or `waves.s` itself."""
+        """Declare a read that the step makes from the waves' registers itself."""
         self.reads |= self._bits(operand)
 
     def defines(self, operand: Operand) -> None:
@@ -101,41 +103,42 @@ class Decoder:
             self.refuse(f"the operand '{operand.text}' of {self.opcode}")
         return _NAMED_CONSTANTS[operand.text] % (1 << bits)
 
-    def read_scalar(self, operand: Operand, bits: int = 32) -> Reader:
-        """uint32 or uint64 [wave]; [1] for a constant."""
+    def read_number(self, operand: Operand, bits: int = 32) -> Callable[[Waves], Scalar]:
+        """SGPRs or a constant as an unsigned Scalar."""
         self.uses(operand)
         row = operand.index
         if operand.kind == "vector":
             self.refuse(f"a VGPR as the scalar operand of {self.opcode}")
         if operand.kind != "scalar":
-            value = np.array([self.constant(operand, bits)], np.uint64 if bits == 64 else np.uint32)
+            value = self.constant(operand, bits)
             return lambda w: value
-        if bits == 64:
-            return lambda w: _join(w.s[row, w.rows], w.s[row + 1, w.rows])
-        return lambda w: w.s[row, w.rows]
+        return (lambda w: w.read_scalar_pair(row)) if bits == 64 else lambda w: w.sgprs[row]
+
+    def read_scalar(self, operand: Operand, bits: int = 32) -> Reader:
+        """uint32 or uint64 [wave]."""
+        read, dtype = self.read_number(operand, bits), UINT64 if bits == 64 else UINT32
+        return lambda w: w.by_wave(read(w), dtype)[:, 0]
 
     def read(self, operand: Operand, bits: int = 32) -> Reader:
-        """uint32 or uint64 [wave, lane]; [wave, 1] for an SGPR and [1, 1] for a constant.
+        """uint32 or uint64 [wave, lane]; [wave, 1] for an SGPR or a constant.
 
         `v1.h` gives all of v1: the caller picks the half. `bits=16` only changes how a constant is encoded.
         """
+        if operand.kind != "vector":
+            read, dtype = self.read_number(operand, bits), UINT64 if bits == 64 else UINT32
+            return lambda w: w.by_wave(read(w), dtype)
         self.uses(operand)
         row = operand.index
-        if operand.kind == "vector":
-            if bits == 64:
-                return lambda w: _join(w.v[row, w.rows], w.v[row + 1, w.rows])
-            return lambda w: w.v[row, w.rows]
-        scalar = self.read_scalar(operand, bits)
-        return lambda w: scalar(w)[:, None]
+        return (lambda w: w.read_vector_pair(row)) if bits == 64 else lambda w: w.vgprs[row]
 
     def read_block(self, operand: Operand) -> Reader:
         """uint32 [dword, wave, lane] of VGPRs, or [dword, wave, 1] of SGPRs; [1, 1, 1] for a 32-bit constant."""
         self.uses(operand)
-        run = slice(operand.index, operand.index + operand.count)
+        row, stop = operand.index, operand.index + operand.count
         if operand.kind == "vector":
-            return lambda w: w.v[run, w.rows]
+            return (lambda w: w.vgprs[row][None]) if operand.count == 1 else lambda w: w.v[row:stop, w.rows]
         if operand.kind == "scalar":
-            return lambda w: w.s[run, w.rows][:, :, None]
+            return lambda w: np.array([w.by_wave(w.sgprs[at], UINT32) for at in range(row, stop)])
         value = np.full((1, 1, 1), self.constant(operand), np.uint32)
         return lambda w: value
 
@@ -157,76 +160,73 @@ class Decoder:
         """A lane mask in SGPRs, or a constant one, as bool [wave, lane] or [1, lane]."""
         self.uses(operand)
         if operand.kind == "scalar":
-            run = slice(operand.index, operand.index + self.wave_size // 32)
-            return lambda w: unpack_lanes(w.s[run, w.rows])
+            row = operand.index
+            return lambda w: w.read_mask(row)
         bits = self.constant(operand, self.wave_size)
         value = np.array([[bits >> lane & 1 for lane in range(self.wave_size)]], np.bool_)
         return lambda w: value
 
+    def write_number(self, operand: Operand, bits: int = 32) -> Callable[[Waves, Scalar], Scalar]:
+        """Takes an int, or one integer or bool for each wave or for all. Keeps its low bits, and gives those."""
+        row = None if operand.text == "null" else self._destination(operand, "scalar")
+        dtype, ones, is_exec = UINT64 if bits == 64 else UINT32, (1 << bits) - 1, row in (EXEC, EXEC + 1)
+
+        def write(w: Waves, value: Scalar) -> Scalar:
+            kept = value & ones if isinstance(value, int) else as_scalar(value.astype(dtype, copy=False), dtype)
+            if row is not None:
+                if bits == 64:
+                    w.write_scalar_pair(row, kept)
+                else:
+                    w.sgprs[row] = kept
+                if is_exec:
+                    w.exec_changed()
+            return kept
+
+        return write
+
     def write_scalar(self, operand: Operand, bits: int = 32) -> Writer:
-        """Takes [wave] or [1] of any integer or bool type, and keeps its low bits."""
-        if operand.text == "null":
-            return lambda w, value: None
-        row = self._destination(operand, "scalar")
+        """Likewise, but gives nothing, as a step must."""
+        write_number = self.write_number(operand, bits)
 
         def write(w: Waves, value: Array) -> None:
-            w.s[row, w.rows] = value
-            if bits == 64:
-                w.s[row + 1, w.rows] = value >> 32
-            if EXEC <= row <= EXEC + 1:
-                w.exec_changed()
+            write_number(w, value)
 
         return write
 
     def write(self, operand: Operand, bits: int = 32) -> Writer:
         """Sets the active lanes. Takes integers that broadcast to [wave, lane]; the caller merges a 16-bit half."""
         row = self._destination(operand, "vector")
-
-        def write64(w: Waves, value: Array) -> None:
-            w.write_vector(row, value.astype(np.uint32))
-            w.write_vector(row + 1, (value >> 32).astype(np.uint32))
-
-        return write64 if bits == 64 else lambda w, value: w.write_vector(row, value)
+        if bits == 64:
+            return lambda w, value: w.write_vector_pair(row, value)
+        return lambda w, value: w.write_vector(row, value)
 
     def write_block(self, operand: Operand, *, masked: bool = True) -> Writer:
-        """Takes uint32 that broadcasts to [dword, wave, lane]. SGPRs have one lane; `masked=False` ignores EXEC."""
+        """Takes uint32 [dword, wave, lane], whose waves and lanes may broadcast. `masked=False` ignores EXEC."""
         is_scalar = self.opcode.startswith("s_")
-        row = self._destination(operand, "scalar" if is_scalar else "vector")
-        run = slice(row, row + operand.count)
+        first = self._destination(operand, "scalar" if is_scalar else "vector")
+        run = range(first, first + operand.count)
 
         def write_scalars(w: Waves, value: Array) -> None:
-            w.s[run, w.rows] = value[..., 0]
+            w.sgprs.update((row, as_scalar(dword, UINT32)) for row, dword in zip(run, value, strict=True))
 
-        def write_all(w: Waves, value: Array) -> None:
-            w.v[run, w.rows] = value
+        def write_vectors(w: Waves, value: Array) -> None:
+            if not masked or (w.all_active and len(run) > 1):
+                w.vgprs.overwrite(run, value)
+            else:
+                for row in run:
+                    w.write_vector(row, value[row - first])
 
-        if is_scalar:
-            return write_scalars
-        return (lambda w, value: w.write_vector(run, value)) if masked else write_all
+        return write_scalars if is_scalar else write_vectors
 
     def write_mask(self, operand: Operand) -> Writer:
         """Takes bool that broadcasts to [wave, lane]. Inactive lanes get 0."""
         if operand.text == "null":
             return lambda w, value: None
         row = self._destination(operand, "scalar")
-        run = slice(row, row + self.wave_size // 32)
-
-        def write(w: Waves, value: Array) -> None:
-            w.s[run, w.rows] = pack_lanes(value & w.active)
-            if row == EXEC:
-                w.exec_changed()
-
-        return write
+        return lambda w, value: w.write_mask(row, value)
 
     def _destination(self, operand: Operand, kind: str) -> int:
         if operand.kind != kind:
             self.refuse(f"'{operand.text}' as the destination of {self.opcode}")
         self.defines(operand)
         return operand.index
-
-
-def _join(low: Array, high: Array) -> Array:
-    joined = high.astype(np.uint64)
-    joined <<= np.uint64(32)
-    joined |= low
-    return joined

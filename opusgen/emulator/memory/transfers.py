@@ -87,7 +87,7 @@ def load(d: BatchDecoder, destination: Operand, form: Format, locate: Locate) ->
         if size >= 8 and len(pieces) > 1 and b.all_active and all(piece.access.mask is None for piece in pieces):
             parts = [(destination.index + dword, as_dwords(space.load(b, access))) for space, access, dword in pieces]
             for row, dwords in parts:
-                b.v[row : row + len(dwords), b.rows] = dwords
+                b.vgprs.overwrite(range(row, row + len(dwords)), dwords)
             return
         units = fetch(b, pieces, size, b.lanes)
         write(b, as_dwords(units if size >= 4 else extend(units, signed=form.signed)))
@@ -102,7 +102,7 @@ def extend(units: Array, *, signed: bool) -> Array:
 
 def _half_writer(d: BatchDecoder, destination: Operand, half: int) -> Writer:
     write, shift, kept = d.write(destination), 16 * half, np.uint32(0xFFFF0000 >> 16 * half)
-    return lambda b, dwords: write(b, b.v[destination.index, b.rows] & kept | (dwords[0] & 0xFFFF) << shift)
+    return lambda b, dwords: write(b, b.vgprs[destination.index] & kept | (dwords[0] & 0xFFFF) << shift)
 
 
 def store(d: BatchDecoder, sources: list[Operand], form: Format, locate: Locate) -> BatchStep:

@@ -48,14 +48,16 @@ def _branch(d: BatchDecoder) -> BatchStep:
 def _conditional_branch(d: BatchDecoder) -> BatchStep:
     row, on_nonzero = _CONDITIONS[d.opcode.removeprefix("s_cbranch_")]
     pair = row != SCC and d.wave_size == 64
-    d.uses(Operand("scalar", d.opcode, row, 1 + pair))
+    read = d.read_number(Operand("scalar", d.opcode, row, 1 + pair), 32 << pair)
     target = branch_target(d.address, d.words[0])
     if_set, if_clear = (target, d.next) if on_nonzero else (d.next, target)
 
     def step(b: Batch) -> int | Array:
-        value = b.s[row, b.rows] | b.s[row + 1, b.rows] if pair else b.s[row, b.rows]
+        value = read(b)
+        if type(value) is int:
+            return if_set if value else if_clear
         count = np.count_nonzero(value)
-        return if_set if count == b.count else np.where(value, if_set, if_clear) if count else if_clear
+        return if_set if count == b.count else np.where(value[:, 0], if_set, if_clear) if count else if_clear
 
     return step
 

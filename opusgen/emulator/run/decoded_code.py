@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from weakref import WeakKeyDictionary, proxy
 
 from opusgen.emulator import alu, matrix
@@ -17,7 +19,8 @@ from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep, nothing
 from opusgen.harness.code_object import CodeObject
 from opusgen.harness.launch import Launch
 
-_FAMILIES = (control, synchronisation, hardware_registers, scalar, ds, buffer, flat, tensor, matrix, alu)
+_FAMILIES = (control, synchronisation, hardware_registers, scalar, ds, buffer, flat, tensor, matrix)
+_LONGEST_STRETCH = 48
 _CHANGE_MODE = ("s_setreg", "s_setvskip", "s_set_vgpr_msb")
 _UNDEFINED = {".long": "a meaning for a word that llvm-objdump cannot decode"} | dict.fromkeys(
     ("v_wmma_ld_scale_paired_b32", "v_wmma_ld_scale16_paired_b64", "v_mfma_ld_scale_b32"),
@@ -38,7 +41,22 @@ class Decoded:
     registers: int
     streams: tuple[Stream, ...]
     bare_step: BatchStep  # with nothing counted or checked
+    is_plain: bool  # whether all that it does is to compute registers from registers
     indexes: bool  # whether M0 may choose its registers, which may then be any
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Stretch:
+    """Instructions that run one after another, of which only the last may reach past the registers.
+
+    Nothing in flight can change within it, so one check of `registers` serves for them all.
+    """
+
+    steps: tuple[tuple[int, BatchStep], ...]  # each after its address, and without those that do nothing
+    last: Decoded
+    keys: tuple[int, ...]
+    registers: int
+    writes: int
 
 
 class DecodedCode:
@@ -50,8 +68,11 @@ class DecodedCode:
         self.wave_size = wave_size
         self.intents = Intents(code, target)
         self.operations: dict[int, Decoded] = {}  # by address plus `Batch.variant`
+        self.stretches: dict[int, Stretch] = {}  # by the key of their first instruction
         self.kinds: dict[int, str] = {}  # by address
-        changes_mode = any(listed.mnemonic.startswith(_CHANGE_MODE) for listed in code.instructions.values())
+        mnemonics = {listed.mnemonic for listed in code.instructions.values()}
+        changes_mode = any(mnemonic.startswith(_CHANGE_MODE) for mnemonic in mnemonics)
+        self._may_index = changes_mode or "s_set_gpr_idx_on" in mnemonics
         self.variant_bits = target.variant_bits if changes_mode else 0
         self._unwatched: dict[int, Decoded] = {}  # `operations`, before any count of wait states is added
         self._watches = Watches(code.instructions, target, wave_size)
@@ -62,23 +83,44 @@ class DecodedCode:
         self._unwatched = {key: one for key, one in self._unwatched.items() if one.address not in replaced}
         self.operations, self._watches = {}, Watches(self.code.instructions, self.target, self.wave_size)
         self.intents = Intents(self.code, self.target)
+        self.stretches.clear()
+
+    def stretch_from(self, key: int) -> Stretch | None:
+        """Add one to `stretches`. None for an instruction that no wave has reached before."""
+        if key not in self.operations:
+            return None
+        members = {key: (last := self.operations[key])}
+        variant = key - last.address
+        while (
+            last.is_plain and len(members) < _LONGEST_STRETCH and (following := variant + last.next) in self.operations
+        ):
+            members[following] = last = self.operations[following]
+        steps = tuple((one.address, one.step) for one in members.values() if one.step is not nothing)
+        registers = reduce(or_, (one.registers for one in members.values()))
+        writes = reduce(or_, (one.writes for one in members.values()))
+        stretch = self.stretches[key] = Stretch(steps, last, tuple(members), registers, writes)
+        return stretch
 
     def decode(self, key: int) -> Decoded:
         """Add an instruction to `operations`."""
         self.operations[key] = self._unwatched[key] = self._unwatched.get(key) or self._decoded(key)
         for watched, wrap in self._watches.add(key):
             self.operations[watched] = replace(self.operations[watched], step=wrap(self.operations[watched].step))
+            self.stretches.clear()
         return self.operations[key]
 
     def _decoded(self, key: int) -> Decoded:
         mode, address = divmod(key, 1 << 32)
         d = BatchDecoder(self.code, address, self.target, self.wave_size, (mode & BANKS) >> BANKS_LSB)
+        d.may_index = self._may_index
         step: BatchStep | None
         if mode & SKIPS_VECTORS and not d.opcode.startswith("s_"):
             d.ignore()
-            step = nothing
+            step, is_plain = nothing, True
         else:
             step = next(filter(None, (family.decode(d) for family in _FAMILIES)), None)
+            if is_plain := step is None:
+                step = alu.decode(d)
         if step is None:
             d.refuse(_UNDEFINED.get(d.opcode, f"the opcode {d.opcode}"))
         d.finish()
@@ -89,7 +131,10 @@ class DecodedCode:
         if d.next not in self.code.instructions:
             step = _last(step)
         self.kinds[address] = d.kind
-        return Decoded(step, address, d.next, d.kind, d.reads, d.writes, registers, d.streams, bare_step, indexes)
+        is_plain = (is_plain and not indexes) or (bare_step is nothing and not d.streams)
+        return Decoded(
+            step, address, d.next, d.kind, d.reads, d.writes, registers, d.streams, bare_step, is_plain, indexes
+        )
 
 
 def _counted(step: BatchStep, d: BatchDecoder, intent: Intent) -> BatchStep:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opusgen.emulator.access import Stream
+from opusgen.emulator.arrays import UINT32, as_scalar
 from opusgen.emulator.decode.decoder import Reader
 from opusgen.emulator.decode.instruction import Operand, banks_set_by
 from opusgen.emulator.registers import BANKS, BANKS_LSB, MODE, SKIPS_VECTORS, Array
@@ -125,10 +126,10 @@ def _set_register(d: BatchDecoder, offset: int, width: int) -> BatchStep:
 
 def _set_banks(d: BatchDecoder) -> BatchStep:
     d.kind = "hint"
-    banks, others = banks_set_by(d.words[0]) << BANKS_LSB, ~np.uint32(BANKS)
+    banks, others = banks_set_by(d.words[0]) << BANKS_LSB, 0xFFFFFFFF ^ BANKS
 
     def step(b: Batch) -> None:
-        b.s[MODE, b.rows] = b.s[MODE, b.rows] & others | banks
+        b.sgprs[MODE] = b.sgprs[MODE] & others | banks
         b.variant = banks << 32
 
     return step
@@ -149,6 +150,6 @@ def _set_mode(d: BatchDecoder, read: Reader, offset: int, width: int) -> BatchSt
     field = np.uint32(((1 << width) - 1) << offset & 0xFFFFFFFF)
 
     def step(b: Batch) -> None:
-        b.s[MODE, b.rows] = b.s[MODE, b.rows] & ~field | read(b) << offset & field
+        b.sgprs[MODE] = as_scalar(b.by_wave(b.sgprs[MODE], UINT32)[:, 0] & ~field | read(b) << offset & field, UINT32)
 
     return step

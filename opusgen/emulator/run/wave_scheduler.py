@@ -11,7 +11,7 @@ import numpy as np
 
 from opusgen.emulator.faults import Fault, Refusal
 from opusgen.emulator.registers import MODE, Array
-from opusgen.emulator.run.decoded_code import DecodedCode
+from opusgen.emulator.run.decoded_code import Decoded, DecodedCode
 from opusgen.emulator.run.endless_loops import Repetition
 from opusgen.emulator.run.unwritten_values import UnwrittenValues
 from opusgen.emulator.state.batch import ENDED, Batch
@@ -94,27 +94,36 @@ class WaveScheduler:
 
     def _run_waves(self, pc: int, others: int) -> None:
         """Run the selected waves until they part, park, rest, or reach `others`, the lowest PC of any other."""
-        b, operations, steps = self.batch, self._decoded.operations, 0
-        counters, tally, note, counted = b.counters, b.tally, self._executed.add, b.reporter.counted
-        unwritten = self._unwritten
-        target: int | Array | None = None
+        b, decoded, steps = self.batch, self._decoded, 0
+        counters, counted, unwritten = b.counters, b.reporter.counted, self._unwritten
+        stretches, executed = decoded.stretches, self._executed
+        target: int | Array | None
         try:
             while True:
-                b.address, key = pc, pc + b.variant
-                operation = operations.get(key) or self._decoded.decode(key)
-                if operation.registers & counters.busy:
-                    counters.check(b, operation.reads, operation.writes, operation.streams)
-                target = unwritten.run(b, operation) if operation.registers & unwritten.registers else operation.step(b)
-                if operation.writes & b.memo_registers:
-                    b.forget(operation.writes)
-                if counted:
-                    counted.clear()
-                if tally:
-                    tally.executed[pc] += b.count
-                note(key)
-                steps += 1
+                stretch = stretches.get(key := pc + b.variant) or decoded.stretch_from(key)
+                if (
+                    stretch
+                    and stretch.last.address < others
+                    and not stretch.registers & (counters.busy | unwritten.registers)
+                ):
+                    if stretch.writes & b.memo_registers:
+                        b.forget(stretch.writes)
+                    target = None
+                    for b.address, step in stretch.steps:
+                        target = step(b)
+                        if counted:
+                            counted.clear()
+                    last, keys = stretch.last, stretch.keys
+                else:
+                    (last, target), keys = self._run_one(pc), (key,)
+                if last.writes & b.memo_registers:
+                    b.forget(last.writes)
+                if b.tally:
+                    b.tally.count(keys, b.count)
+                executed.update(keys)
+                steps, pc = steps + len(keys), last.address
                 if target is None:
-                    target = operation.next
+                    target = last.next
                 elif not isinstance(target, int) or (target <= pc and self._turn_is_over(steps)):
                     break
                 if target >= others:
@@ -124,7 +133,7 @@ class WaveScheduler:
             b.report(fault)
             raise
         except Refusal as refusal:
-            where = b.reporter.describe(pc, b.indices)
+            where = b.reporter.describe(b.address, b.indices)
             message = f"the emulator lacks {refusal}, needed on {b.plan.launch.arch} by {where}"
             raise UnsupportedInstruction(message) from None
         self._pcs[b.rows] = target
@@ -132,6 +141,17 @@ class WaveScheduler:
         self._turn += steps
         if self._turn_is_over(0) and (looping := self._pcs[b.rows] <= pc).any():
             self._rest(b.indices[looping], pc)
+
+    def _run_one(self, pc: int) -> tuple[Decoded, int | Array | None]:
+        """Run one instruction, which may be new, or may touch a register that is awaited or in doubt."""
+        b, unwritten = self.batch, self._unwritten
+        b.address, key = pc, pc + b.variant
+        operation = self._decoded.operations.get(key) or self._decoded.decode(key)
+        if operation.registers & b.counters.busy:
+            b.counters.check(b, operation.reads, operation.writes, operation.streams)
+        target = unwritten.run(b, operation) if operation.registers & unwritten.registers else operation.step(b)
+        b.reporter.counted.clear()
+        return operation, target
 
     def _turn_is_over(self, steps: int) -> bool:
         limit = _TURN_STEPS if self.batch.memory.polls == self._polls else _POLLING_TURN_STEPS

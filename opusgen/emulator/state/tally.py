@@ -1,7 +1,7 @@
 """Counts what a launch does, when asked to."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -20,6 +20,11 @@ class Tally:
         self.executed: Counter[int] = Counter()
         self._bytes: Counter[str] = Counter()
         self._conflicts: Counter[int] = Counter()
+
+    def count(self, keys: Iterable[int], waves: int) -> None:
+        """Count instructions, each given by a key whose low 32 bits are its address."""
+        for key in keys:
+            self.executed[key & 0xFFFFFFFF] += waves
 
     def moved(self, what: str, address: Array, mask: Array | None, size: int) -> None:
         """Count the bytes of an access."""
