@@ -132,7 +132,9 @@ def _choices(model: Model, arch: Arch, request: Request) -> list[Choice]:
     request = request._replace(k=request.k and room_for(request.k))
     if (choices := select(model.matrix, arch, request)) or request.scale_block:
         return choices
-    a, b = model.dtypes[request.a], model.dtypes[request.b]
+    a, b = model.dtypes.get(request.a), model.dtypes.get(request.b)
+    if not a or not b:
+        return []
     return select(model.matrix, arch, request._replace(a=_widened(a, b), b=_widened(b, a)))
 
 

@@ -60,11 +60,12 @@ constexpr bool threads_reach(const bit_layout& layout, int axis, int extent) {
     return false;
 }
 
-// Whether each `count` neighbouring slots lie all within these extents, or all outside.
-constexpr bool keeps_together(const bit_layout& layout, int rows, int columns, int count) {
-    for (int i = layout.lane_bits; i < layout.lane_bits + log2(count); ++i)
-        if (1 << (layout.at[i] & 15) >= lowest_bit(axis_at(layout, i) == row_axis ? rows : columns)) return false;
-    return true;
+// The length of the runs of slots that lie all within these extents, or all outside.
+constexpr int slots_kept_together(const bit_layout& layout, int rows, int columns) {
+    int i = layout.lane_bits;
+    while (i < layout.size && 1 << (layout.at[i] & 15) < lowest_bit(axis_at(layout, i) == row_axis ? rows : columns))
+        ++i;
+    return 1 << (i - layout.lane_bits);
 }
 
 // Hex digit i says where bit i of a number goes: 0 for nowhere, else one more than its new place.
@@ -523,13 +524,15 @@ template <typename T, typename Layout, typename X> OPUS_TILE_D auto padded_with(
     if constexpr (__is_same(untrimmed<Layout>, Layout)) {
         return from;
     } else {
-        constexpr int packing = storage<T>::packing;
-        using Group = bytes<storage<T>::cells * sizeof(typename storage<T>::cell)>;
-        OPUS_TILE_ASSERT(keeps_together(Layout::value, G::rows, G::columns, packing),
+        constexpr int run = slots_kept_together(Layout::value, G::rows, G::columns), bits = run * impl::bits_of<T>;
+        OPUS_TILE_ASSERT(bits % 8 == 0,
                          "tiles: this tile's extents split a byte of narrow elements; convert the tile first");
+        using Word = impl::word<least(lowest_bit(most(bits / 8, 1)), 4)>;
+        constexpr int count = sizeof(from) / sizeof(Word);
         auto whole = tiles::fill<T, untrimmed<Layout>>(value);
-        OPUS_UNROLL for (int i = 0; i < G::slots / packing; ++i) {
-            if (G::holds(i * packing)) set_piece(&whole, i, piece<Group>(&from, i));
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            const Word own = piece<Word>(&from, i), other = piece<Word>(&whole, i);
+            set_piece<Word>(&whole, i, G::holds(i * G::slots / count / run * run) ? +own : +other);
         }
         return whole;
     }
@@ -1241,7 +1244,7 @@ template <typename Layout> constexpr bool is_dealt_by(const impl::transposing_lo
     for (int i = 0; i < load.element_bits; ++i)
         if (layout.at[load.element[i]] != column_axis + i) return false;
     return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits &&
-           G::is_even && keeps_together(layout, G::rows, G::columns, 1 << load.element_bits);
+           G::is_even && slots_kept_together(layout, G::rows, G::columns) >> load.element_bits;
 }
 
 // The layout by which lanes must address their runs for that.

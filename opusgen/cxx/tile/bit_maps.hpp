@@ -52,11 +52,12 @@ constexpr bool threads_reach(const bit_layout& layout, int axis, int extent) {
     return false;
 }
 
-// Whether each `count` neighbouring slots lie all within these extents, or all outside.
-constexpr bool keeps_together(const bit_layout& layout, int rows, int columns, int count) {
-    for (int i = layout.lane_bits; i < layout.lane_bits + log2(count); ++i)
-        if (1 << (layout.at[i] & 15) >= lowest_bit(axis_at(layout, i) == row_axis ? rows : columns)) return false;
-    return true;
+// The length of the runs of slots that lie all within these extents, or all outside.
+constexpr int slots_kept_together(const bit_layout& layout, int rows, int columns) {
+    int i = layout.lane_bits;
+    while (i < layout.size && 1 << (layout.at[i] & 15) < lowest_bit(axis_at(layout, i) == row_axis ? rows : columns))
+        ++i;
+    return 1 << (i - layout.lane_bits);
 }
 
 // Hex digit i says where bit i of a number goes: 0 for nowhere, else one more than its new place.

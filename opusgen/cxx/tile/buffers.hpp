@@ -16,7 +16,7 @@ template <typename Layout> constexpr bool is_dealt_by(const impl::transposing_lo
     for (int i = 0; i < load.element_bits; ++i)
         if (layout.at[load.element[i]] != column_axis + i) return false;
     return load.element_bits && load.lane_bits == lane_bits && layout.size - layout.lane_bits >= load.element_bits &&
-           G::is_even && keeps_together(layout, G::rows, G::columns, 1 << load.element_bits);
+           G::is_even && slots_kept_together(layout, G::rows, G::columns) >> load.element_bits;
 }
 
 // The layout by which lanes must address their runs for that.

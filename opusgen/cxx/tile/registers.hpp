@@ -158,13 +158,15 @@ template <typename T, typename Layout, typename X> OPUS_TILE_D auto padded_with(
     if constexpr (__is_same(untrimmed<Layout>, Layout)) {
         return from;
     } else {
-        constexpr int packing = storage<T>::packing;
-        using Group = bytes<storage<T>::cells * sizeof(typename storage<T>::cell)>;
-        OPUS_TILE_ASSERT(keeps_together(Layout::value, G::rows, G::columns, packing),
+        constexpr int run = slots_kept_together(Layout::value, G::rows, G::columns), bits = run * impl::bits_of<T>;
+        OPUS_TILE_ASSERT(bits % 8 == 0,
                          "tiles: this tile's extents split a byte of narrow elements; convert the tile first");
+        using Word = impl::word<least(lowest_bit(most(bits / 8, 1)), 4)>;
+        constexpr int count = sizeof(from) / sizeof(Word);
         auto whole = tiles::fill<T, untrimmed<Layout>>(value);
-        OPUS_UNROLL for (int i = 0; i < G::slots / packing; ++i) {
-            if (G::holds(i * packing)) set_piece(&whole, i, piece<Group>(&from, i));
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            const Word own = piece<Word>(&from, i), other = piece<Word>(&whole, i);
+            set_piece<Word>(&whole, i, G::holds(i * G::slots / count / run * run) ? +own : +other);
         }
         return whole;
     }
