@@ -29,23 +29,32 @@ def paged_decode(
 ) -> None:
     """softmax(scale * q K^T) V for each sequence's one new token. The grid goes over KV heads, sequences and queries.
 
-    `q` and `out` are [sequence, KV head, query of that head, feature], and the caches [page, token, KV head, feature].
+    `q` and `out` are [sequence, KV head, query of that head, feature], and the caches [KV head, page, token, feature].
     Row i of `table` lists the pages of sequence i.
     """
     qk = dsl.Product(q.dtype, 16, KEYS, dim, waves=(1, waves))
     pv = dsl.Product(q.dtype, 16, dim, KEYS, waves=(1, waves), row_major_b=True)
-    k_lds, v_lds = dsl.shared(q.dtype, KEYS, dim), dsl.shared(q.dtype, KEYS, dim, piece=32)
+    piece = 32 if {"ds_read_tr", "ds_load_tr"} & dsl.target().features else 16  # as V is read
+    k_lds, v_lds = dsl.shared(q.dtype, KEYS, dim), dsl.shared(q.dtype, KEYS, dim, piece=piece)
     head, sequence, first_query = dsl.block_id(0), dsl.block_id(1), dsl.block_id(2) * 16
-    length, rows = lengths[sequence], min(page, KEYS)
+    length = lengths[sequence]
+
+    # Each wave fetches its own share of the keys, in parts that lie within one page.
+    rows = min(page, KEYS // waves)
+    parts = [dsl.wave_id() * (KEYS // waves // rows) + i for i in range(KEYS // waves // rows)]
 
     def pages_at(key: dsl.Value | int) -> list:
-        return [table[sequence, (key + first) // page] for first in range(0, KEYS, rows)]
+        return [table[sequence, (key + part * rows) // page] for part in parts]
 
     def fetch(lds: dsl.Shared, cache: dsl.Tensor, pages: list, key: dsl.Value | int) -> list:
-        """A part for each page. What a page holds past the sequence's end may be NaN, so it is left out."""
-        skipped = key % page if page > KEYS else 0
-        used = [cache[number, :, head].top(length - key - i * rows + skipped) for i, number in enumerate(pages)]
-        return [dsl.fetch(lds.part(rows, dim, i, 0), tokens.at(skipped, 0)) for i, tokens in enumerate(used)]
+        fetches = []
+        for part, number in zip(parts, pages, strict=True):
+            token = key + part * rows
+            skipped = token % page if page > rows else 0
+            # What a page holds past the sequence's end may be NaN, so it is left out.
+            used = cache[head, number].top(length - token + skipped)
+            fetches.append(dsl.fetch(lds.part(rows, dim, part, 0), used.at(skipped, 0), waves=1))
+        return fetches
 
     queries = dsl.load(q[sequence, head].at(first_query, 0), qk.a)
     peak, weights = dsl.var(dsl.fill(qk.c.per_row, -math.inf)), qk.zeros()
@@ -56,7 +65,6 @@ def paged_decode(
 
     for key in dsl.range(0, length, KEYS):
         # V arrives during the first product and the softmax, and the next K during the second product.
-        next_pages = pages_at(key + KEYS)
         next_v = fetch(v_lds, v_cache, pages, key)
         scores = qk.zeros()
         qk.mma(scores, queries, dsl.load(k_lds.T, qk.b))
@@ -69,6 +77,7 @@ def paged_decode(
         weights.set(weights * shrink + p)
         total *= shrink
         left = p.to(q.dtype).retile(pv.a)
+        next_pages = pages_at(key + KEYS)
         dsl.land(*next_v)
         dsl.barrier()
 
@@ -93,12 +102,13 @@ def decode(
     arch: str,
     **options: Any,
 ) -> tuple[np.ndarray, LaunchResult]:
-    """The attention of queries of [sequence, head, feature], and the launch's result."""
+    """The attention of queries of [sequence, head, feature] over caches of [page, token, KV head, feature]."""
     _, page, kv_heads, dim = k_cache.shape
     grouped = q.reshape(len(q), kv_heads, -1, dim)
     out, grid = np.empty_like(grouped), (kv_heads, len(q), -(-grouped.shape[2] // 16))
     kernel = paged_decode.using(dim=max(64, 1 << (dim - 1).bit_length()), page=page)
-    result = kernel.launch(grid, [grouped, k_cache, v_cache, table, lengths, out, dim**-0.5], arch=arch, **options)
+    keys, values = (cache.transpose(2, 0, 1, 3) for cache in (k_cache, v_cache))
+    result = kernel.launch(grid, [grouped, keys, values, table, lengths, out, dim**-0.5], arch=arch, **options)
     return out.reshape(q.shape), result
 
 

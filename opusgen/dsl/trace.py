@@ -80,7 +80,7 @@ class Trace:
         self._followers: dict[Code, Node] = {}
 
     @property
-    def _fresh_fetches(self) -> list[Node]:
+    def fresh_fetches(self) -> list[Node]:
         """The fetches after which no other statement has come."""
         return self._fetches if self._fetches and self._fetches[-1].epoch == self.epoch - 1 else []
 
@@ -103,7 +103,7 @@ class Trace:
         node.per_thread = is_per_thread(code)
         block.items.append(node)
         if role is Role.FETCH:
-            self._fetches = [*self._fresh_fetches, node]
+            self._fetches = [*self.fresh_fetches, node]
         self.epoch += role in (Role.EFFECT, Role.FETCH)
         return node
 
@@ -119,7 +119,7 @@ class Trace:
     def put_ahead_of_fetches(self, read: Node) -> None:
         """Loads return in order, so a wait for this one would also be a wait for the fetches just before it."""
         items = self.blocks[-1].items
-        for fetch in self._fresh_fetches:
+        for fetch in self.fresh_fetches:
             items.append(items.pop(_position_from_end(items, fetch)))
             read.is_pinned = True
 

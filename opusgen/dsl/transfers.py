@@ -24,6 +24,9 @@ def load(
     layout = layout_of(source.shape if layout is None and isinstance(source, Shared) else layout)
     check_memory(source, layout.shape)
     dtype = source.dtype if dtype is None else number_type(dtype)
+    if dtype != source.dtype and isinstance(source, Matrix) and current().fresh_fetches:
+        # The load goes ahead of those fetches. The conversion would wait for it there.
+        return _padded(load(source, layout).to(dtype), source, pad)
     source = with_indices_for(source, layout)
     converting = "" if dtype == source.dtype else f", {dtype.cxx}"
     tile = result(compose("tiles::load<{}{}>({})", layout.code, converting, source), dtype, layout)
@@ -31,8 +34,13 @@ def load(
     if isinstance(source, Matrix):
         source.access.loads_tiles = True
         current().put_ahead_of_fetches(tile.node)
+    return _padded(tile, source, pad)
+
+
+def _padded(tile: Value, source: Matrix | Shared, pad: object) -> Value:
     if pad is None:
         return tile
+    layout, dtype = tile.layout, tile.dtype
     padding = value_of(pad, dtype)
     if not isinstance(source, Matrix):
         raise KernelError("an LDS tile does not know where the matrix ended; mask it with dsl.where and its indices")

@@ -60,10 +60,10 @@ template <int Rows, typename Cell, bool Fast> struct run_buffer<Rows, window<Cel
     unsigned pitch;
     int wave_offset, columns_left;
 
-    OPUS_TILE_D run_buffer(const window<Cell, Fast>& place)
+    OPUS_TILE_D run_buffer(const window<Cell, Fast>& place, bool is_empty = false)
         : pitch(Rows == 1 ? 0 : place.stride * sizeof(Cell)), columns_left(place.columns - place.column) {
         const int skipped = Rows == 1 ? 0 : Fast ? place.column : least(place.column, most(place.columns, 0));
-        const int rows_left = place.rows - place.row;
+        const int rows_left = is_empty ? 0 : place.rows - place.row;
         const unsigned bytes = rows_left <= 0 ? 0 : Rows == 1 ? outside : least(rows_left, Rows) * pitch;
         const Cell* const first_row = place.data + static_cast<long long>(place.row) * place.stride;
         buffer = opus::make_buffer_rsrc(first_row + (Rows == 1 ? place.column : 0), bytes);
@@ -85,7 +85,8 @@ template <typename V, typename T, int... i> OPUS_TILE_D V shifted(V run, T last,
 // Moved to the thread's first element. The pins keep a rare path's addresses from being computed ahead of a loop, or
 // stepped inside it, where they would cost the common path registers and instructions.
 template <typename Layout, typename Window> OPUS_TILE_D Window thread_window(const Window& place) {
-    Window own = place.at(geometry<Layout>::thread_row(), geometry<Layout>::thread_column());
+    const auto [row, column] = thread_place<Layout, true>();
+    Window own = place.at(row, column);
     sched::pin(own.row), sched::pin(own.column);
     return own;
 }
@@ -122,6 +123,33 @@ OPUS_TILE_D void write_cells(const Own& own, const tile<Cell, Layout>& from) {
     }
 }
 
+// A thread's runs as loads leave them, with the narrow ones each in a register of its own.
+// The loads are made in any case, and the rare path replaces what they gave. Behind an if and an else, LLVM could not
+// count what is in flight, and would wait for everything.
+template <typename Cell, typename Layout> struct loaded_runs {
+    static constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell), count = Layout::elements / run;
+    impl::word<most(bytes, 4)> at[count];
+
+    OPUS_TILE_D void replace_by(const tile<Cell, Layout>& cells) {
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            if (!geometry<Layout>::is_used(i * run)) continue;
+            at[i] = piece<impl::word<bytes>>(&cells, i);
+            sched::pin(at[i]);  // so that the rare path does its own waiting
+        }
+    }
+    template <bool Fast> OPUS_TILE_D tile<Cell, Layout> cells() const {
+        tile<Cell, Layout> all;
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            // LLVM would pack a few narrow runs, such as scales, ahead of the rare path, and so wait for them at once.
+            // A shift by no bytes hides them from that.
+            if constexpr (bytes < 4 && count <= 8 && !Fast)
+                set_piece<impl::word<bytes>>(&all, i, __builtin_amdgcn_alignbyte(0, at[i], 0));
+            else set_piece<impl::word<bytes>>(&all, i, at[i]);
+        }
+        return all;
+    }
+};
+
 template <typename Layout, typename Cell, bool Fast>
 OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     using G = geometry<Layout>;
@@ -144,19 +172,19 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
             return to;
         }
     }
-    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
-    if constexpr (!Fast) {
-        if (!in_runs) return read_cells<Cell, Layout>(thread_window<Layout>(from));
-    }
-    const run_buffer<G::rows, window<Cell, Fast>> runs(from);
-    const int row = G::thread_row(), column = G::thread_column();
-    tile<Cell, Layout> to{};
+    const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(from, !in_runs);
+    const auto [row, column] = thread_place<Layout, !Fast>();
+    loaded_runs<Cell, Layout> to{};
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
         if (!G::is_used(i * run)) continue;
         const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::holds(i * run));
-        set_piece(&to, i, impl::buffer_load<run * sizeof(Cell), 0>(runs.buffer, offset, runs.wave_offset));
+        to.at[i] = impl::buffer_load<run * sizeof(Cell), 0>(runs.buffer, offset, runs.wave_offset);
     }
-    return to;
+    if constexpr (!Fast) {
+        if (!in_runs) to.replace_by(read_cells<Cell, Layout>(thread_window<Layout>(from)));
+    }
+    return to.template cells<Fast>();
 }
 
 template <typename Layout, typename Cell, bool Fast>

@@ -54,7 +54,9 @@ public:
     static constexpr int columns = G::columns / 4 * 3, slots = G::slots / 4 * 3, run = detail::most(G::run / 4, 1);
     static constexpr bool is_even = false;
 
-    OPUS_TILE_D static int thread_column() { return G::thread_column() / 4 * 3; }
+    OPUS_TILE_D static int thread_column(unsigned thread = detail::thread()) {
+        return G::thread_column(thread) / 4 * 3;
+    }
     OPUS_TILE_D static int slot_row(int slot) { return G::slot_row(slot / 3 * 4); }
     OPUS_TILE_D static int slot_column(int slot) { return G::slot_column(slot / 3 * 4) / 4 * 3 + slot % 3; }
     OPUS_TILE_D static bool is_used(int slot) { return G::is_used(slot / 3 * 4); }

@@ -62,6 +62,10 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     static constexpr int turns = (Rows * row_bytes - 1) / (Waves * impl::wave_lanes * width) + 1;
     // Whether bits of the thread number can tell where a lane's runs lie. If not, a division does.
     static constexpr bool is_binary = is_power_of_two(Rows * row_bytes);
+    // Where copies share their counter with loads, they are made even on the rare path, for the reason that
+    // loaded_runs gives. They then write zeros, so they must not repeat another wave's.
+    static constexpr bool always_copies =
+        !OPUS_HAS_ASYNC_LOAD_LDS && turns * Waves * impl::wave_lanes * width == Rows * row_bytes;
     template <bool neighbours>
     using direct =
         typename made<in_address_order, Rows, columns, Waves, width / sizeof(cell), neighbours ? turns : 1>::type;
@@ -86,10 +90,23 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     }
 };
 
-// The rare path. It starts no copy that land could count, so it finishes the earlier ones too.
-template <typename Part, typename Tile> OPUS_TILE_D void copy_at_once(const Part& to, const Tile& cells) {
-    write(to, cells);
-    opus::s_wait_asynccnt<impl::none_left<Tile::slots>>();
+template <typename Shared, int Rows, int Columns>
+OPUS_TILE_D unsigned lds_address_of(const shared_part<Shared, Rows, Columns>& part, unsigned row, unsigned cell) {
+    return part.base + Shared::offset(part.row + row, part.first_cell() + cell);
+}
+
+// The rare path, in which a thread writes elements to LDS itself. It first finishes all of the wave's copies: those
+// that wrote zeros to the same place, or the earlier ones, which land would miscount if it started none.
+template <typename Part, typename Cell, typename Layout>
+OPUS_TILE_D void copy_at_once(const Part& to, const tile<Cell, Layout>& cells) {
+    using G = geometry<Layout>;
+    constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
+    opus::s_wait_asynccnt<impl::none_left<run>>();
+    const auto [row, column] = thread_place<Layout, true>();
+    OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
+        const unsigned address = lds_address_of(to, row + G::slot_row(slot), column + G::slot_column(slot));
+        write_word<bytes>(impl::lds_pointer<char>(address), piece<impl::word<bytes>>(&cells, slot / run));
+    }
 }
 
 #if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
@@ -106,44 +123,36 @@ template <typename Plan, int turns, typename Part> OPUS_TILE_D unsigned first_ta
 }
 
 // Lanes land side by side, so each fetches the piece that the swizzle puts at its place.
-template <typename Plan, typename Layout, typename Part> OPUS_TILE_D int placed_column(const Part& to, int slot) {
-    using G = geometry<Layout>;
-    const unsigned swizzle = Plan::lds::swizzle(to.row + G::thread_row() + G::slot_row(slot));
-    return (G::thread_column() + G::slot_column(slot)) ^ swizzle / sizeof(typename Plan::cell);
+template <typename Plan, typename Part> OPUS_TILE_D int placed_column(const Part& to, int row, int column) {
+    if constexpr (OPUS_HAS_ASYNC_LOAD_LDS) return column;
+    else return column ^ Plan::lds::swizzle(to.row + row) / sizeof(typename Plan::cell);
 }
 
-template <typename Plan, typename Layout, typename Part>
-OPUS_TILE_D void load_async([[maybe_unused]] const Part& to, [[maybe_unused]] int slot,
-                            [[maybe_unused]] const char* source) {
 #if OPUS_HAS_ASYNC_LOAD_LDS
+template <typename Plan, typename Layout, typename Part>
+OPUS_TILE_D void load_async(const Part& to, int slot, const char* source) {
     impl::async_load_to_lds<Plan::width, 0, 0>(source,
                                                reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
-#endif
 }
+#endif
 
-template <typename Plan, typename Part, typename Cell, bool Fast>
-OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
-    // In the fast form a wave's copies are neighbours, which immediates can reach. Else the waves take turns, so that
-    // a lane's rows lie far enough apart to share a swizzle and a check of the column.
-    using Layout = typename Plan::template direct<Fast>;
+// These two start a part's copies. If `is_empty`, those read nothing.
+template <typename Plan, typename Layout, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void start_copies(const Part& to, const window<Cell, Fast>& from, [[maybe_unused]] bool is_empty) {
     using G = geometry<Layout>;
     constexpr int width = Plan::width, run = width / sizeof(Cell);
-    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
-    if constexpr (!Fast) {
-        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
-    }
 #if OPUS_HAS_ASYNC_LOAD_LDS
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
         const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
-        load_async<Plan, Layout>(to, slot,
-                                 from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes);
+        load_async<Plan, Layout>(to, slot, source_or_zeros(from, row, column));
     }
 #else
-    const run_buffer<G::rows, window<Cell, Fast>> runs(from);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(from, is_empty);
     const unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
+    const row_and_column own = thread_place<Layout, !Fast>();
     opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
-        const int row = G::thread_row() + G::slot_row(i.value * run),
-                  column = placed_column<Plan, Layout>(to, i.value * run);
+        const int row = own.row + G::slot_row(i.value * run);
+        const int column = placed_column<Plan>(to, row, own.column + G::slot_column(i.value * run));
         // The immediate moves both ends. It spares a new LDS address, if the rows are long enough to take it back.
         constexpr int target = i.value * (Fast ? 1 : Plan::waves) * impl::wave_lanes * width;
         constexpr int shift = Fast ? target & impl::largest_lds_copy_shift(width) : 0;
@@ -153,60 +162,95 @@ OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
 #endif
 }
 
-// The same for a part of any size. The last copies step back to end with it, and so repeat some of the others.
-template <typename Plan, typename Part, typename Cell, bool Fast>
-OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast>& from) {
-    using Lds = typename Plan::lds;
-    constexpr int width = Plan::width, run = width / sizeof(Cell);
-    constexpr unsigned runs_in_row = Plan::columns / run, last = Plan::rows * runs_in_row - impl::wave_lanes;
-    [[maybe_unused]] const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
-    if constexpr (!Fast) {
-        using Layout = typename Plan::in_registers;
-        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
-    }
-    const unsigned wave = (thread() >> lane_bits) % Plan::waves;  // a uniform copy could not leave a loop
-    OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
-        const unsigned start = opus::min((turn * Plan::waves + wave) * impl::wave_lanes, last);
-        const unsigned own = start + thread() % impl::wave_lanes, row = own / runs_in_row,
-                       column = own % runs_in_row * run;
-#if OPUS_HAS_ASYNC_LOAD_LDS
-        impl::async_load_to_lds<width, 0, 0>(
-            from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes,
-            to.base + Lds::offset(to.row + row, to.first_cell() + column));
-#else
-        const run_buffer<Plan::rows, window<Cell, Fast>> runs(from);
-        impl::buffer_load_to_lds(
-            runs.buffer, impl::lds_pointer<void>(to.base + to.row * Lds::pitch + wave::uniform(start * width)), width,
-            runs.offset(row, column ^ Lds::swizzle(to.row + row) / sizeof(Cell)), runs.wave_offset, 0, 0);
-#endif
-    }
-}
-
-template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
-OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& from) {
-    using Layout = typename Plan::template direct<true>;
-    using G = geometry<Layout>;
-    constexpr int width = Plan::width, run = width / sizeof(Cell);
-    const auto own = rows_of<Layout>(from);
-    [[maybe_unused]] const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
-    if constexpr (!Fast) {
-        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_rows(own)));
-    }
+template <typename Plan, typename Layout, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void start_copies([[maybe_unused]] const Part& to, const own_rows<Layout, Cell, Fast>& from,
+                              bool is_empty) {
+    using G [[maybe_unused]] = geometry<Layout>;
+    [[maybe_unused]] constexpr int width = Plan::width, run = width / sizeof(Cell);
+    [[maybe_unused]] const auto own = from.emptied(is_empty);
 #if OPUS_HAS_ASYNC_LOAD_LDS
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
-        load_async<Plan, Layout>(to, slot,
-                                 run_source(own.row(G::slot_row(slot)), G::thread_column() + G::slot_column(slot)));
+        const int column = G::thread_column() + G::slot_column(slot);
+        load_async<Plan, Layout>(to, slot, run_source(own.row(G::slot_row(slot)), column));
     }
 #elif OPUS_HAS_BUFFER_LOAD_LDS_WIDE
     const unsigned first = first_target<Plan, Plan::turns>(to);
     opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
         constexpr int slot = i.value * run, target = i.value * impl::wave_lanes * width;
         constexpr int shift = target & impl::largest_lds_copy_shift(width);
-        const char* source = run_source(own.row(G::slot_row(slot)), placed_column<Plan, Layout>(to, slot), shift);
+        const int column =
+            placed_column<Plan>(to, G::thread_row() + G::slot_row(slot), G::thread_column() + G::slot_column(slot));
+        const char* source = run_source(own.row(G::slot_row(slot)), column, shift);
         pointer_load_to_lds((__attribute__((address_space(1))) void*)source,
                             impl::lds_pointer<void>(first + target - shift), width, shift, 0);
     });
 #endif
+}
+
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
+    // In the fast form a wave's copies are neighbours, which immediates can reach. Else the waves take turns, so that
+    // a lane's rows lie far enough apart to share a swizzle and a check of the column.
+    using Layout = typename Plan::template direct<Fast>;
+    const bool in_runs = takes_runs<Plan::width / sizeof(Cell), Plan::rows, Plan::columns>(from);
+    if (Plan::always_copies || in_runs) start_copies<Plan, Layout>(to, from, !in_runs);
+    if constexpr (!Fast) {
+        if (!in_runs) copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
+    }
+}
+
+template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& from) {
+    using Layout = typename Plan::template direct<true>;
+    const auto own = rows_of<Layout>(from);
+    const bool in_runs = takes_gathered_runs<Plan::width / sizeof(Cell), Plan::columns>(from.matrix);
+    if (Plan::always_copies || in_runs) start_copies<Plan, Layout>(to, own, !in_runs);
+    if constexpr (!Fast) {
+        if (!in_runs) copy_at_once(to, read_cells<Cell, Layout>(thread_rows(own)));
+    }
+}
+
+// The same for a part of any size. The last copies step back to end with it, and so repeat some of the others.
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast>& from) {
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    constexpr unsigned runs_in_row = Plan::columns / run, last = Plan::rows * runs_in_row - impl::wave_lanes;
+    struct place {
+        unsigned first_run, row, column;  // the wave's first run in the part, and where this lane's comes from
+    };
+    const unsigned wave = (thread() >> lane_bits) % Plan::waves;  // a uniform copy could not leave a loop
+    const auto place_in = [&](int turn, unsigned lane) OPUS_INLINE {
+        const unsigned first = opus::min((turn * Plan::waves + wave) * impl::wave_lanes, last);
+        const unsigned row = (first + lane) / runs_in_row, column = (first + lane) % runs_in_row * run;
+        return place{first, row, unsigned(placed_column<Plan>(to, row, column))};
+    };
+    const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
+    unsigned lane = thread() % impl::wave_lanes;
+    if constexpr (!Fast) sched::pin(lane);  // as in thread_place
+    if (Plan::always_copies || in_runs) {
+        OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
+            const place own = place_in(turn, lane);
+#if OPUS_HAS_ASYNC_LOAD_LDS
+            impl::async_load_to_lds<width, 0, 0>(source_or_zeros(from, own.row, own.column),
+                                                 lds_address_of(to, own.row, own.column));
+#else
+            const run_buffer<Plan::rows, window<Cell, Fast>> runs(from, !in_runs);
+            const unsigned target = to.base + to.row * Plan::lds::pitch + wave::uniform(own.first_run * width);
+            impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(target), width,
+                                     runs.offset(own.row, own.column), runs.wave_offset, 0, 0);
+#endif
+        }
+    }
+    if (in_runs) return;
+    // As copy_at_once.
+    opus::s_wait_asynccnt<impl::none_left<run>>();
+    _Pragma("nounroll") for (int turn = 0; turn < Plan::turns; ++turn) {
+        const place own = place_in(turn, lane);
+        Cell cells[run];
+        OPUS_UNROLL for (int i = 0; i < run; ++i) cells[i] = from.get(own.row, own.column + i);
+        write_word<width>(impl::lds_pointer<char>(lds_address_of(to, own.row, own.column)),
+                          piece<impl::word<width>>(cells, 0));
+    }
 }
 
 #if OPUS_HAS_TDM

@@ -20,9 +20,6 @@ OPUS_TILE_D auto indices_for(const tile<Index, Given>& indices) {
 
 namespace detail {
 
-// Where lanes that are outside the matrix read from.
-alignas(widest_access) inline constexpr char zero_run[widest_access] = {};
-
 // From a row to the slot that holds it, in a single column.
 constexpr bit_map row_to_slot(const bit_layout& layout) {
     bit_map map = 0;
@@ -43,6 +40,11 @@ template <typename Layout, typename Cell, bool Fast> struct own_rows {
         int index = -1;
         OPUS_UNROLL for (int i = 0; i < per_row<Layout>::elements; ++i) index = i == slot ? +indices.values[i] : +index;
         return row_at(matrix, index);
+    }
+    OPUS_TILE_D own_rows emptied(bool is_empty) const {
+        own_rows other = *this;
+        other.matrix.rows = is_empty ? 0 : matrix.rows;
+        return other;
     }
     OPUS_TILE_D Cell get(int down, int right) const { return row(down).get(0, right); }
     OPUS_TILE_D void set(int down, int right, Cell value) const { row(down).set(0, right, value); }
@@ -92,12 +94,16 @@ template <int Rows, typename Layout, typename Cell, bool Fast> struct run_buffer
     }
 };
 
-// Unlike sched::pin, this can leave a loop.
+// Hides where a value came from. Unlike sched::pin, it can move, and leave a loop.
 OPUS_TILE_D unsigned opaque(unsigned value) {
 #if OPUS_DEVICE_PASS && __has_attribute(noconvergent)
     [[clang::noconvergent]] { asm("" : "+v"(value)); }
 #endif
     return value;
+}
+
+template <typename Window> OPUS_TILE_D const char* source_or_zeros(const Window& from, int down, int right) {
+    return from.has(down, right) ? (const char*)from.address(down, right) : impl::zero_bytes;
 }
 
 // `shift` bytes before the run at this column of a single row, or before zeros.
@@ -109,9 +115,9 @@ OPUS_TILE_D const char* run_source(const window<Cell, Fast>& row, int column, in
         const bool inside = unsigned(row.row) < unsigned(most(row.rows, 0));
         const Cell* const start = row.data + static_cast<long long>(row.row) * row.stride + column;
         const unsigned long long step = opaque(inside ? sizeof(Cell) : 0);
-        return (inside ? (const char*)start : zero_run) - shift + step * unsigned(row.column);
+        return (inside ? (const char*)start : impl::zero_bytes) - shift + step * unsigned(row.column);
     } else {
-        return (row.has(0, column) ? (const char*)row.address(0, column) : zero_run) - shift;
+        return source_or_zeros(row, 0, column) - shift;
     }
 }
 
@@ -124,17 +130,18 @@ template <typename Layout, typename Cell, bool Fast>
 OPUS_TILE_D tile<Cell, Layout> read(const own_rows<Layout, Cell, Fast>& from) {
     using G = geometry<Layout>;
     constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
-    [[maybe_unused]] const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
-    if constexpr (!Fast) {
-        if (!in_runs) return read_cells<Cell, Layout>(thread_rows(from));
-    }
-    tile<Cell, Layout> to{};
+    const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
+    const auto runs = from.emptied(!in_runs);
+    loaded_runs<Cell, Layout> to{};
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
-        if (!G::holds(i * run)) continue;
-        const char* source = run_source(from.row(G::slot_row(i * run)), G::thread_column() + G::slot_column(i * run));
-        set_piece<impl::word<bytes>>(&to, i, *(typename unaligned<bytes>::pointer)source);
+        if (!G::is_used(i * run)) continue;
+        const auto row = runs.emptied(!G::holds(i * run)).row(G::slot_row(i * run));
+        to.at[i] = *(typename unaligned<bytes>::pointer)run_source(row, G::thread_column() + G::slot_column(i * run));
     }
-    return to;
+    if constexpr (!Fast) {
+        if (!in_runs) to.replace_by(read_cells<Cell, Layout>(thread_rows(from)));
+    }
+    return to.template cells<Fast>();
 }
 
 template <typename Layout, typename Cell, typename Rows, bool Fast>

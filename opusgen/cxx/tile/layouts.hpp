@@ -52,11 +52,11 @@ public:
     // Whether any thread's does.
     OPUS_TILE_D static bool is_used(int) { return true; }
 
-    OPUS_TILE_D static int thread_row() {
-        return detail::deposit<detail::coordinate_map(all, 0, split, detail::row_axis)>(detail::thread());
+    OPUS_TILE_D static int thread_row(unsigned thread = detail::thread()) {
+        return detail::deposit<detail::coordinate_map(all, 0, split, detail::row_axis)>(thread);
     }
-    OPUS_TILE_D static int thread_column() {
-        return detail::deposit<detail::coordinate_map(all, 0, split, detail::column_axis)>(detail::thread());
+    OPUS_TILE_D static int thread_column(unsigned thread = detail::thread()) {
+        return detail::deposit<detail::coordinate_map(all, 0, split, detail::column_axis)>(thread);
     }
     OPUS_TILE_D static int slot_row(int slot) {
         return detail::deposit<detail::coordinate_map(all, split, all.size, detail::row_axis)>(slot);
@@ -92,6 +92,18 @@ public:
 template <typename Layout> using untrimmed = typename geometry<Layout>::untrimmed;
 
 namespace detail {
+
+struct row_and_column {
+    int row, column;
+};
+
+// A thread's row and column. `Anew` keeps all that follows from them inside a loop: ahead of it, the compiler would
+// give a register to the result for each slot.
+template <typename Layout, bool Anew> OPUS_TILE_D row_and_column thread_place() {
+    unsigned own = thread();
+    if constexpr (Anew) sched::pin(own);
+    return {geometry<Layout>::thread_row(own), geometry<Layout>::thread_column(own)};
+}
 
 // Whether a tile has another's extents, or 1 in their place.
 template <typename From, typename To>

@@ -177,7 +177,7 @@ template <typename T, typename Layout, typename X> OPUS_TILE_D auto padded_with(
 // Each element's row, or column. With `where`, they make masks.
 template <typename Layout> OPUS_TILE_D tile<int, Layout> row_index() {
     OPUS_EXPECT_THREADS(Layout::wave);
-    const int first = geometry<Layout>::thread_row();
+    const int first = detail::thread_place<Layout, true>().row;
     tile<int, Layout> all;
     OPUS_UNROLL for (int i = 0; i < Layout::elements; ++i) all.values[i] = first + geometry<Layout>::slot_row(i);
     return all;
