@@ -25,7 +25,7 @@ def attention(
     head, first = dsl.block_id(1), dsl.block_id(0) * QUERIES
     queries = dsl.load(q[head].at(first, 0), qk.a)
     if crowded := doubled and dim > 160:  # Q must wait in LDS
-        dsl.store(q_lds := dsl.shared(q.dtype, QUERIES, dim), queries)
+        dsl.store(q_lds := dsl.shared(q.dtype, QUERIES, dim, arrangement="padded"), queries)
     peak, weight = (dsl.var(dsl.fill(qk.c.per_row, start)) for start in (-math.inf, 0.0))
     total = pv.zeros()
     dsl.land(dsl.fetch(k_lds, k[head]))

@@ -5510,10 +5510,10 @@ OPUS_INLINE OPUS_D void expect_lane_order(unsigned given, unsigned bytes) {
 }
 #endif
 
-#if OPUS_HAS_ASYNC_LOAD_LDS
-// These loads know no bounds, so a lane that is out of range reads from here. That keeps the count of loads.
+// Loads through a pointer know no bounds, so a lane that is out of range reads from here. That keeps their count.
 alignas(16) inline constexpr char zero_bytes[16] = {};
 
+#if OPUS_HAS_ASYNC_LOAD_LDS
 template <int bytes, int shift, int aux>
 OPUS_INLINE OPUS_D void async_copy(const char* base, unsigned size, unsigned offset, unsigned wave_offset,
                                    unsigned to) {

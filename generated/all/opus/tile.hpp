@@ -216,11 +216,11 @@ public:
     // Whether any thread's does.
     OPUS_TILE_D static bool is_used(int) { return true; }
 
-    OPUS_TILE_D static int thread_row() {
-        return detail::deposit<detail::coordinate_map(all, 0, split, detail::row_axis)>(detail::thread());
+    OPUS_TILE_D static int thread_row(unsigned thread = detail::thread()) {
+        return detail::deposit<detail::coordinate_map(all, 0, split, detail::row_axis)>(thread);
     }
-    OPUS_TILE_D static int thread_column() {
-        return detail::deposit<detail::coordinate_map(all, 0, split, detail::column_axis)>(detail::thread());
+    OPUS_TILE_D static int thread_column(unsigned thread = detail::thread()) {
+        return detail::deposit<detail::coordinate_map(all, 0, split, detail::column_axis)>(thread);
     }
     OPUS_TILE_D static int slot_row(int slot) {
         return detail::deposit<detail::coordinate_map(all, split, all.size, detail::row_axis)>(slot);
@@ -256,6 +256,18 @@ public:
 template <typename Layout> using untrimmed = typename geometry<Layout>::untrimmed;
 
 namespace detail {
+
+struct row_and_column {
+    int row, column;
+};
+
+// A thread's row and column. `Anew` keeps all that follows from them inside a loop: ahead of it, the compiler would
+// give a register to the result for each slot.
+template <typename Layout, bool Anew> OPUS_TILE_D row_and_column thread_place() {
+    unsigned own = thread();
+    if constexpr (Anew) sched::pin(own);
+    return {geometry<Layout>::thread_row(own), geometry<Layout>::thread_column(own)};
+}
 
 // Whether a tile has another's extents, or 1 in their place.
 template <typename From, typename To>
@@ -543,7 +555,7 @@ template <typename T, typename Layout, typename X> OPUS_TILE_D auto padded_with(
 // Each element's row, or column. With `where`, they make masks.
 template <typename Layout> OPUS_TILE_D tile<int, Layout> row_index() {
     OPUS_EXPECT_THREADS(Layout::wave);
-    const int first = geometry<Layout>::thread_row();
+    const int first = detail::thread_place<Layout, true>().row;
     tile<int, Layout> all;
     OPUS_UNROLL for (int i = 0; i < Layout::elements; ++i) all.values[i] = first + geometry<Layout>::slot_row(i);
     return all;
@@ -1288,10 +1300,10 @@ template <int Rows, typename Cell, bool Fast> struct run_buffer<Rows, window<Cel
     unsigned pitch;
     int wave_offset, columns_left;
 
-    OPUS_TILE_D run_buffer(const window<Cell, Fast>& place)
+    OPUS_TILE_D run_buffer(const window<Cell, Fast>& place, bool is_empty = false)
         : pitch(Rows == 1 ? 0 : place.stride * sizeof(Cell)), columns_left(place.columns - place.column) {
         const int skipped = Rows == 1 ? 0 : Fast ? place.column : least(place.column, most(place.columns, 0));
-        const int rows_left = place.rows - place.row;
+        const int rows_left = is_empty ? 0 : place.rows - place.row;
         const unsigned bytes = rows_left <= 0 ? 0 : Rows == 1 ? outside : least(rows_left, Rows) * pitch;
         const Cell* const first_row = place.data + static_cast<long long>(place.row) * place.stride;
         buffer = opus::make_buffer_rsrc(first_row + (Rows == 1 ? place.column : 0), bytes);
@@ -1313,7 +1325,8 @@ template <typename V, typename T, int... i> OPUS_TILE_D V shifted(V run, T last,
 // Moved to the thread's first element. The pins keep a rare path's addresses from being computed ahead of a loop, or
 // stepped inside it, where they would cost the common path registers and instructions.
 template <typename Layout, typename Window> OPUS_TILE_D Window thread_window(const Window& place) {
-    Window own = place.at(geometry<Layout>::thread_row(), geometry<Layout>::thread_column());
+    const auto [row, column] = thread_place<Layout, true>();
+    Window own = place.at(row, column);
     sched::pin(own.row), sched::pin(own.column);
     return own;
 }
@@ -1350,6 +1363,33 @@ OPUS_TILE_D void write_cells(const Own& own, const tile<Cell, Layout>& from) {
     }
 }
 
+// A thread's runs as loads leave them, with the narrow ones each in a register of its own.
+// The loads are made in any case, and the rare path replaces what they gave. Behind an if and an else, LLVM could not
+// count what is in flight, and would wait for everything.
+template <typename Cell, typename Layout> struct loaded_runs {
+    static constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell), count = Layout::elements / run;
+    impl::word<most(bytes, 4)> at[count];
+
+    OPUS_TILE_D void replace_by(const tile<Cell, Layout>& cells) {
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            if (!geometry<Layout>::is_used(i * run)) continue;
+            at[i] = piece<impl::word<bytes>>(&cells, i);
+            sched::pin(at[i]);  // so that the rare path does its own waiting
+        }
+    }
+    template <bool Fast> OPUS_TILE_D tile<Cell, Layout> cells() const {
+        tile<Cell, Layout> all;
+        OPUS_UNROLL for (int i = 0; i < count; ++i) {
+            // LLVM would pack a few narrow runs, such as scales, ahead of the rare path, and so wait for them at once.
+            // A shift by no bytes hides them from that.
+            if constexpr (bytes < 4 && count <= 8 && !Fast)
+                set_piece<impl::word<bytes>>(&all, i, __builtin_amdgcn_alignbyte(0, at[i], 0));
+            else set_piece<impl::word<bytes>>(&all, i, at[i]);
+        }
+        return all;
+    }
+};
+
 template <typename Layout, typename Cell, bool Fast>
 OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
     using G = geometry<Layout>;
@@ -1372,19 +1412,19 @@ OPUS_TILE_D tile<Cell, Layout> read(const window<Cell, Fast>& from) {
             return to;
         }
     }
-    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
-    if constexpr (!Fast) {
-        if (!in_runs) return read_cells<Cell, Layout>(thread_window<Layout>(from));
-    }
-    const run_buffer<G::rows, window<Cell, Fast>> runs(from);
-    const int row = G::thread_row(), column = G::thread_column();
-    tile<Cell, Layout> to{};
+    const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(from, !in_runs);
+    const auto [row, column] = thread_place<Layout, !Fast>();
+    loaded_runs<Cell, Layout> to{};
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
         if (!G::is_used(i * run)) continue;
         const int offset = runs.offset(row + G::slot_row(i * run), column + G::slot_column(i * run), G::holds(i * run));
-        set_piece(&to, i, impl::buffer_load<run * sizeof(Cell), 0>(runs.buffer, offset, runs.wave_offset));
+        to.at[i] = impl::buffer_load<run * sizeof(Cell), 0>(runs.buffer, offset, runs.wave_offset);
     }
-    return to;
+    if constexpr (!Fast) {
+        if (!in_runs) to.replace_by(read_cells<Cell, Layout>(thread_window<Layout>(from)));
+    }
+    return to.template cells<Fast>();
 }
 
 template <typename Layout, typename Cell, bool Fast>
@@ -1616,9 +1656,6 @@ OPUS_TILE_D auto indices_for(const tile<Index, Given>& indices) {
 
 namespace detail {
 
-// Where lanes that are outside the matrix read from.
-alignas(widest_access) inline constexpr char zero_run[widest_access] = {};
-
 // From a row to the slot that holds it, in a single column.
 constexpr bit_map row_to_slot(const bit_layout& layout) {
     bit_map map = 0;
@@ -1639,6 +1676,11 @@ template <typename Layout, typename Cell, bool Fast> struct own_rows {
         int index = -1;
         OPUS_UNROLL for (int i = 0; i < per_row<Layout>::elements; ++i) index = i == slot ? +indices.values[i] : +index;
         return row_at(matrix, index);
+    }
+    OPUS_TILE_D own_rows emptied(bool is_empty) const {
+        own_rows other = *this;
+        other.matrix.rows = is_empty ? 0 : matrix.rows;
+        return other;
     }
     OPUS_TILE_D Cell get(int down, int right) const { return row(down).get(0, right); }
     OPUS_TILE_D void set(int down, int right, Cell value) const { row(down).set(0, right, value); }
@@ -1688,12 +1730,16 @@ template <int Rows, typename Layout, typename Cell, bool Fast> struct run_buffer
     }
 };
 
-// Unlike sched::pin, this can leave a loop.
+// Hides where a value came from. Unlike sched::pin, it can move, and leave a loop.
 OPUS_TILE_D unsigned opaque(unsigned value) {
 #if OPUS_DEVICE_PASS && __has_attribute(noconvergent)
     [[clang::noconvergent]] { asm("" : "+v"(value)); }
 #endif
     return value;
+}
+
+template <typename Window> OPUS_TILE_D const char* source_or_zeros(const Window& from, int down, int right) {
+    return from.has(down, right) ? (const char*)from.address(down, right) : impl::zero_bytes;
 }
 
 // `shift` bytes before the run at this column of a single row, or before zeros.
@@ -1705,9 +1751,9 @@ OPUS_TILE_D const char* run_source(const window<Cell, Fast>& row, int column, in
         const bool inside = unsigned(row.row) < unsigned(most(row.rows, 0));
         const Cell* const start = row.data + static_cast<long long>(row.row) * row.stride + column;
         const unsigned long long step = opaque(inside ? sizeof(Cell) : 0);
-        return (inside ? (const char*)start : zero_run) - shift + step * unsigned(row.column);
+        return (inside ? (const char*)start : impl::zero_bytes) - shift + step * unsigned(row.column);
     } else {
-        return (row.has(0, column) ? (const char*)row.address(0, column) : zero_run) - shift;
+        return source_or_zeros(row, 0, column) - shift;
     }
 }
 
@@ -1720,17 +1766,18 @@ template <typename Layout, typename Cell, bool Fast>
 OPUS_TILE_D tile<Cell, Layout> read(const own_rows<Layout, Cell, Fast>& from) {
     using G = geometry<Layout>;
     constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
-    [[maybe_unused]] const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
-    if constexpr (!Fast) {
-        if (!in_runs) return read_cells<Cell, Layout>(thread_rows(from));
-    }
-    tile<Cell, Layout> to{};
+    const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
+    const auto runs = from.emptied(!in_runs);
+    loaded_runs<Cell, Layout> to{};
     OPUS_UNROLL for (int i = 0; i < G::slots / run; ++i) {
-        if (!G::holds(i * run)) continue;
-        const char* source = run_source(from.row(G::slot_row(i * run)), G::thread_column() + G::slot_column(i * run));
-        set_piece<impl::word<bytes>>(&to, i, *(typename unaligned<bytes>::pointer)source);
+        if (!G::is_used(i * run)) continue;
+        const auto row = runs.emptied(!G::holds(i * run)).row(G::slot_row(i * run));
+        to.at[i] = *(typename unaligned<bytes>::pointer)run_source(row, G::thread_column() + G::slot_column(i * run));
     }
-    return to;
+    if constexpr (!Fast) {
+        if (!in_runs) to.replace_by(read_cells<Cell, Layout>(thread_rows(from)));
+    }
+    return to.template cells<Fast>();
 }
 
 template <typename Layout, typename Cell, typename Rows, bool Fast>
@@ -1819,7 +1866,9 @@ public:
     static constexpr int columns = G::columns / 4 * 3, slots = G::slots / 4 * 3, run = detail::most(G::run / 4, 1);
     static constexpr bool is_even = false;
 
-    OPUS_TILE_D static int thread_column() { return G::thread_column() / 4 * 3; }
+    OPUS_TILE_D static int thread_column(unsigned thread = detail::thread()) {
+        return G::thread_column(thread) / 4 * 3;
+    }
     OPUS_TILE_D static int slot_row(int slot) { return G::slot_row(slot / 3 * 4); }
     OPUS_TILE_D static int slot_column(int slot) { return G::slot_column(slot / 3 * 4) / 4 * 3 + slot % 3; }
     OPUS_TILE_D static bool is_used(int slot) { return G::is_used(slot / 3 * 4); }
@@ -1987,6 +2036,10 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     static constexpr int turns = (Rows * row_bytes - 1) / (Waves * impl::wave_lanes * width) + 1;
     // Whether bits of the thread number can tell where a lane's runs lie. If not, a division does.
     static constexpr bool is_binary = is_power_of_two(Rows * row_bytes);
+    // Where copies share their counter with loads, they are made even on the rare path, for the reason that
+    // loaded_runs gives. They then write zeros, so they must not repeat another wave's.
+    static constexpr bool always_copies =
+        !OPUS_HAS_ASYNC_LOAD_LDS && turns * Waves * impl::wave_lanes * width == Rows * row_bytes;
     template <bool neighbours>
     using direct =
         typename made<in_address_order, Rows, columns, Waves, width / sizeof(cell), neighbours ? turns : 1>::type;
@@ -2011,10 +2064,23 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     }
 };
 
-// The rare path. It starts no copy that land could count, so it finishes the earlier ones too.
-template <typename Part, typename Tile> OPUS_TILE_D void copy_at_once(const Part& to, const Tile& cells) {
-    write(to, cells);
-    opus::s_wait_asynccnt<impl::none_left<Tile::slots>>();
+template <typename Shared, int Rows, int Columns>
+OPUS_TILE_D unsigned lds_address_of(const shared_part<Shared, Rows, Columns>& part, unsigned row, unsigned cell) {
+    return part.base + Shared::offset(part.row + row, part.first_cell() + cell);
+}
+
+// The rare path, in which a thread writes elements to LDS itself. It first finishes all of the wave's copies: those
+// that wrote zeros to the same place, or the earlier ones, which land would miscount if it started none.
+template <typename Part, typename Cell, typename Layout>
+OPUS_TILE_D void copy_at_once(const Part& to, const tile<Cell, Layout>& cells) {
+    using G = geometry<Layout>;
+    constexpr int run = run_of<Cell, Layout>, bytes = run * sizeof(Cell);
+    opus::s_wait_asynccnt<impl::none_left<run>>();
+    const auto [row, column] = thread_place<Layout, true>();
+    OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
+        const unsigned address = lds_address_of(to, row + G::slot_row(slot), column + G::slot_column(slot));
+        write_word<bytes>(impl::lds_pointer<char>(address), piece<impl::word<bytes>>(&cells, slot / run));
+    }
 }
 
 #if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
@@ -2031,44 +2097,36 @@ template <typename Plan, int turns, typename Part> OPUS_TILE_D unsigned first_ta
 }
 
 // Lanes land side by side, so each fetches the piece that the swizzle puts at its place.
-template <typename Plan, typename Layout, typename Part> OPUS_TILE_D int placed_column(const Part& to, int slot) {
-    using G = geometry<Layout>;
-    const unsigned swizzle = Plan::lds::swizzle(to.row + G::thread_row() + G::slot_row(slot));
-    return (G::thread_column() + G::slot_column(slot)) ^ swizzle / sizeof(typename Plan::cell);
+template <typename Plan, typename Part> OPUS_TILE_D int placed_column(const Part& to, int row, int column) {
+    if constexpr (OPUS_HAS_ASYNC_LOAD_LDS) return column;
+    else return column ^ Plan::lds::swizzle(to.row + row) / sizeof(typename Plan::cell);
 }
 
-template <typename Plan, typename Layout, typename Part>
-OPUS_TILE_D void load_async([[maybe_unused]] const Part& to, [[maybe_unused]] int slot,
-                            [[maybe_unused]] const char* source) {
 #if OPUS_HAS_ASYNC_LOAD_LDS
+template <typename Plan, typename Layout, typename Part>
+OPUS_TILE_D void load_async(const Part& to, int slot, const char* source) {
     impl::async_load_to_lds<Plan::width, 0, 0>(source,
                                                reinterpret_cast<__UINTPTR_TYPE__>(to.template address<Layout>(slot)));
-#endif
 }
+#endif
 
-template <typename Plan, typename Part, typename Cell, bool Fast>
-OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
-    // In the fast form a wave's copies are neighbours, which immediates can reach. Else the waves take turns, so that
-    // a lane's rows lie far enough apart to share a swizzle and a check of the column.
-    using Layout = typename Plan::template direct<Fast>;
+// These two start a part's copies. If `is_empty`, those read nothing.
+template <typename Plan, typename Layout, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void start_copies(const Part& to, const window<Cell, Fast>& from, [[maybe_unused]] bool is_empty) {
     using G = geometry<Layout>;
     constexpr int width = Plan::width, run = width / sizeof(Cell);
-    [[maybe_unused]] const bool in_runs = takes_runs<run, G::rows, G::columns>(from);
-    if constexpr (!Fast) {
-        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
-    }
 #if OPUS_HAS_ASYNC_LOAD_LDS
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
         const int row = G::thread_row() + G::slot_row(slot), column = G::thread_column() + G::slot_column(slot);
-        load_async<Plan, Layout>(to, slot,
-                                 from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes);
+        load_async<Plan, Layout>(to, slot, source_or_zeros(from, row, column));
     }
 #else
-    const run_buffer<G::rows, window<Cell, Fast>> runs(from);
+    const run_buffer<G::rows, window<Cell, Fast>> runs(from, is_empty);
     const unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
+    const row_and_column own = thread_place<Layout, !Fast>();
     opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
-        const int row = G::thread_row() + G::slot_row(i.value * run),
-                  column = placed_column<Plan, Layout>(to, i.value * run);
+        const int row = own.row + G::slot_row(i.value * run);
+        const int column = placed_column<Plan>(to, row, own.column + G::slot_column(i.value * run));
         // The immediate moves both ends. It spares a new LDS address, if the rows are long enough to take it back.
         constexpr int target = i.value * (Fast ? 1 : Plan::waves) * impl::wave_lanes * width;
         constexpr int shift = Fast ? target & impl::largest_lds_copy_shift(width) : 0;
@@ -2078,60 +2136,95 @@ OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
 #endif
 }
 
-// The same for a part of any size. The last copies step back to end with it, and so repeat some of the others.
-template <typename Plan, typename Part, typename Cell, bool Fast>
-OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast>& from) {
-    using Lds = typename Plan::lds;
-    constexpr int width = Plan::width, run = width / sizeof(Cell);
-    constexpr unsigned runs_in_row = Plan::columns / run, last = Plan::rows * runs_in_row - impl::wave_lanes;
-    [[maybe_unused]] const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
-    if constexpr (!Fast) {
-        using Layout = typename Plan::in_registers;
-        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
-    }
-    const unsigned wave = (thread() >> lane_bits) % Plan::waves;  // a uniform copy could not leave a loop
-    OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
-        const unsigned start = opus::min((turn * Plan::waves + wave) * impl::wave_lanes, last);
-        const unsigned own = start + thread() % impl::wave_lanes, row = own / runs_in_row,
-                       column = own % runs_in_row * run;
-#if OPUS_HAS_ASYNC_LOAD_LDS
-        impl::async_load_to_lds<width, 0, 0>(
-            from.has(row, column) ? (const char*)from.address(row, column) : impl::zero_bytes,
-            to.base + Lds::offset(to.row + row, to.first_cell() + column));
-#else
-        const run_buffer<Plan::rows, window<Cell, Fast>> runs(from);
-        impl::buffer_load_to_lds(
-            runs.buffer, impl::lds_pointer<void>(to.base + to.row * Lds::pitch + wave::uniform(start * width)), width,
-            runs.offset(row, column ^ Lds::swizzle(to.row + row) / sizeof(Cell)), runs.wave_offset, 0, 0);
-#endif
-    }
-}
-
-template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
-OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& from) {
-    using Layout = typename Plan::template direct<true>;
-    using G = geometry<Layout>;
-    constexpr int width = Plan::width, run = width / sizeof(Cell);
-    const auto own = rows_of<Layout>(from);
-    [[maybe_unused]] const bool in_runs = takes_gathered_runs<run, G::columns>(from.matrix);
-    if constexpr (!Fast) {
-        if (!in_runs) return copy_at_once(to, read_cells<Cell, Layout>(thread_rows(own)));
-    }
+template <typename Plan, typename Layout, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void start_copies([[maybe_unused]] const Part& to, const own_rows<Layout, Cell, Fast>& from,
+                              bool is_empty) {
+    using G [[maybe_unused]] = geometry<Layout>;
+    [[maybe_unused]] constexpr int width = Plan::width, run = width / sizeof(Cell);
+    [[maybe_unused]] const auto own = from.emptied(is_empty);
 #if OPUS_HAS_ASYNC_LOAD_LDS
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
-        load_async<Plan, Layout>(to, slot,
-                                 run_source(own.row(G::slot_row(slot)), G::thread_column() + G::slot_column(slot)));
+        const int column = G::thread_column() + G::slot_column(slot);
+        load_async<Plan, Layout>(to, slot, run_source(own.row(G::slot_row(slot)), column));
     }
 #elif OPUS_HAS_BUFFER_LOAD_LDS_WIDE
     const unsigned first = first_target<Plan, Plan::turns>(to);
     opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
         constexpr int slot = i.value * run, target = i.value * impl::wave_lanes * width;
         constexpr int shift = target & impl::largest_lds_copy_shift(width);
-        const char* source = run_source(own.row(G::slot_row(slot)), placed_column<Plan, Layout>(to, slot), shift);
+        const int column =
+            placed_column<Plan>(to, G::thread_row() + G::slot_row(slot), G::thread_column() + G::slot_column(slot));
+        const char* source = run_source(own.row(G::slot_row(slot)), column, shift);
         pointer_load_to_lds((__attribute__((address_space(1))) void*)source,
                             impl::lds_pointer<void>(first + target - shift), width, shift, 0);
     });
 #endif
+}
+
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_direct(const Part& to, const window<Cell, Fast>& from) {
+    // In the fast form a wave's copies are neighbours, which immediates can reach. Else the waves take turns, so that
+    // a lane's rows lie far enough apart to share a swizzle and a check of the column.
+    using Layout = typename Plan::template direct<Fast>;
+    const bool in_runs = takes_runs<Plan::width / sizeof(Cell), Plan::rows, Plan::columns>(from);
+    if (Plan::always_copies || in_runs) start_copies<Plan, Layout>(to, from, !in_runs);
+    if constexpr (!Fast) {
+        if (!in_runs) copy_at_once(to, read_cells<Cell, Layout>(thread_window<Layout>(from)));
+    }
+}
+
+template <typename Plan, typename Part, typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& from) {
+    using Layout = typename Plan::template direct<true>;
+    const auto own = rows_of<Layout>(from);
+    const bool in_runs = takes_gathered_runs<Plan::width / sizeof(Cell), Plan::columns>(from.matrix);
+    if (Plan::always_copies || in_runs) start_copies<Plan, Layout>(to, own, !in_runs);
+    if constexpr (!Fast) {
+        if (!in_runs) copy_at_once(to, read_cells<Cell, Layout>(thread_rows(own)));
+    }
+}
+
+// The same for a part of any size. The last copies step back to end with it, and so repeat some of the others.
+template <typename Plan, typename Part, typename Cell, bool Fast>
+OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast>& from) {
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    constexpr unsigned runs_in_row = Plan::columns / run, last = Plan::rows * runs_in_row - impl::wave_lanes;
+    struct place {
+        unsigned first_run, row, column;  // the wave's first run in the part, and where this lane's comes from
+    };
+    const unsigned wave = (thread() >> lane_bits) % Plan::waves;  // a uniform copy could not leave a loop
+    const auto place_in = [&](int turn, unsigned lane) OPUS_INLINE {
+        const unsigned first = opus::min((turn * Plan::waves + wave) * impl::wave_lanes, last);
+        const unsigned row = (first + lane) / runs_in_row, column = (first + lane) % runs_in_row * run;
+        return place{first, row, unsigned(placed_column<Plan>(to, row, column))};
+    };
+    const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
+    unsigned lane = thread() % impl::wave_lanes;
+    if constexpr (!Fast) sched::pin(lane);  // as in thread_place
+    if (Plan::always_copies || in_runs) {
+        OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
+            const place own = place_in(turn, lane);
+#if OPUS_HAS_ASYNC_LOAD_LDS
+            impl::async_load_to_lds<width, 0, 0>(source_or_zeros(from, own.row, own.column),
+                                                 lds_address_of(to, own.row, own.column));
+#else
+            const run_buffer<Plan::rows, window<Cell, Fast>> runs(from, !in_runs);
+            const unsigned target = to.base + to.row * Plan::lds::pitch + wave::uniform(own.first_run * width);
+            impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(target), width,
+                                     runs.offset(own.row, own.column), runs.wave_offset, 0, 0);
+#endif
+        }
+    }
+    if (in_runs) return;
+    // As copy_at_once.
+    opus::s_wait_asynccnt<impl::none_left<run>>();
+    _Pragma("nounroll") for (int turn = 0; turn < Plan::turns; ++turn) {
+        const place own = place_in(turn, lane);
+        Cell cells[run];
+        OPUS_UNROLL for (int i = 0; i < run; ++i) cells[i] = from.get(own.row, own.column + i);
+        write_word<width>(impl::lds_pointer<char>(lds_address_of(to, own.row, own.column)),
+                          piece<impl::word<width>>(cells, 0));
+    }
 }
 
 #if OPUS_HAS_TDM
