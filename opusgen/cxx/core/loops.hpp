@@ -26,10 +26,10 @@ struct counting<indices<int, P...>, Repeat, Extent, Start, Step> {
 
 // Calls a function once for each row of its columns. `test` keeps what each call returns. With the arguments worked
 // out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
-// Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
+// Every call is forced inline, so that LLVM optimises the bodies once, where it sees what they capture.
 template <typename Calls, typename... Column> struct calls;
 #define OPUS_CALLS(...)                                                                       \
-    template <typename F> [[gnu::flatten]] static inline constexpr void run(F& body) {        \
+    template <typename F> [[gnu::flatten]] OPUS_INLINE static constexpr void run(F& body) {   \
         (void(body(__VA_ARGS__)), ...);                                                       \
     }                                                                                         \
     template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) { \
@@ -56,7 +56,7 @@ template <int... P, typename... Column> struct calls<indices<int, P...>, Column.
     template <int Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
-    template <typename F> static inline constexpr void run(F& body) { (void(one<P>(body)), ...); }
+    template <typename F> OPUS_INLINE static constexpr void run(F& body) { (void(one<P>(body)), ...); }
     template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {
         return {static_cast<bool>(one<P>(body))...};
     }

@@ -5,6 +5,8 @@
 
 namespace opus::impl {
 
+struct in_lds {};  // a base of smem
+
 // Has a `type` only for a layout.
 template <typename T, bool = is_layout<T>::value> struct if_layout {};
 template <typename T> struct if_layout<T, true> {
@@ -72,9 +74,12 @@ OPUS_INLINE OPUS_D auto load_issues(const Memory& memory, const places<count, St
         auto part = blank<Part, tested>();
         if (!tested || __builtin_expect(passed[i], 1)) {
             const offset_t at = all.at(i, sizeof(T)), wave_at = s_os * sizeof(T);
-            if constexpr (__is_same(Step, number<1>))
-                part = __builtin_bit_cast(decltype(part), (memory.template _load<vec, aux>(at, wave_at)));
-            else part = __builtin_bit_cast(decltype(part), (gather<vec, aux, Step>(memory, at, all.step, wave_at)));
+            using Held = decltype(part);
+            if constexpr (!__is_same(Step, number<1>))
+                part = __builtin_bit_cast(Held, (gather<vec, aux, Step>(memory, at, all.step, wave_at)));
+            else if constexpr (count <= 2 && __is_base_of(in_lds, Memory))
+                part = __builtin_bit_cast(Held, memory.template _load_summed<vec>(at + wave_at));
+            else part = __builtin_bit_cast(Held, (memory.template _load<vec, aux>(at, wave_at)));
         }
         parts[i] = __builtin_bit_cast(Part, part);
     }

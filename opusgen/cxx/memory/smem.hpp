@@ -6,13 +6,20 @@
 namespace opus {
 
 // Members whose names start with an underscore take their offsets in bytes.
-template <typename Element> struct smem : impl::access<smem<Element>, __remove_cvref(Element)> {
+template <typename Element> struct smem : impl::access<smem<Element>, __remove_cvref(Element)>, impl::in_lds {
     using T = __remove_cvref(Element);
 
     OPUS_INLINE OPUS_D smem(const void* pointer) : ptr(impl::lds_pointer<char>(impl::lds_address(pointer))) {}
 
     template <int vec = 1, int = 0> OPUS_INLINE OPUS_D auto _load(int v_os, int s_os = 0) const {
         return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(ptr + v_os + s_os);
+    }
+
+    // The same, with the address summed as an integer. LLVM takes a pointer's sum apart so that reads can share its
+    // terms, which only costs registers where a layout has one or two issues.
+    template <int vec> OPUS_INLINE OPUS_D auto _load_summed(int offset) const {
+        const auto from = impl::lds_pointer<char>(reinterpret_cast<__UINTPTR_TYPE__>(ptr) + offset);
+        return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(from);
     }
 
     template <int vec = 1, typename V, int = 0>
