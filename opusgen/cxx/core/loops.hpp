@@ -28,12 +28,12 @@ struct counting<indices<int, P...>, Repeat, Extent, Start, Step> {
 // out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
 // Every call is forced inline, so that LLVM optimises the bodies once, where it sees what they capture.
 template <typename Calls, typename... Column> struct calls;
-#define OPUS_CALLS(...)                                                                       \
-    template <typename F> [[gnu::flatten]] OPUS_INLINE static constexpr void run(F& body) {   \
-        (void(body(__VA_ARGS__)), ...);                                                       \
-    }                                                                                         \
-    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) { \
-        return {static_cast<bool>(body(__VA_ARGS__))...};                                     \
+#define OPUS_CALLS(...)                                                                                        \
+    template <typename F> [[gnu::flatten]] OPUS_INLINE static constexpr void run(F& body) {                    \
+        (void(body(__VA_ARGS__)), ...);                                                                        \
+    }                                                                                                          \
+    template <typename F> [[gnu::flatten]] OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) { \
+        return {static_cast<bool>(body(__VA_ARGS__))...};                                                      \
     }
 template <int... P, typename... A> struct calls<indices<int, P...>, column<A...>> {
     OPUS_CALLS(A{})

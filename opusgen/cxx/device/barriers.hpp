@@ -8,7 +8,7 @@ namespace opus {
 OPUS_D void sync_threads_unfenced() { __builtin_amdgcn_s_barrier(); }
 
 // __syncthreads: every thread then sees what the workgroup wrote before. Async copies need their own wait first.
-OPUS_D void sync_threads() {
+OPUS_INLINE OPUS_D void sync_threads() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __builtin_amdgcn_s_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");

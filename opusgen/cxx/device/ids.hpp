@@ -6,10 +6,10 @@
 
 namespace opus {
 
-#define OPUS_XYZ(name, builtin)                                        \
-    OPUS_D int name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
-    OPUS_D int name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
-    OPUS_D int name##_z() { return __builtin_amdgcn_##builtin##_z(); }
+#define OPUS_XYZ(name, builtin)                                                    \
+    OPUS_INLINE OPUS_D int name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
+    OPUS_INLINE OPUS_D int name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
+    OPUS_INLINE OPUS_D int name##_z() { return __builtin_amdgcn_##builtin##_z(); }
 OPUS_XYZ(thread_id, workitem_id)
 OPUS_XYZ(block_id, workgroup_id)
 OPUS_XYZ(block_size, workgroup_size)
@@ -29,7 +29,7 @@ OPUS_D int cluster_workgroup_flat_id() { return 0; }
 #endif
 #undef OPUS_XYZ
 
-OPUS_D unsigned lane_id() {
+OPUS_INLINE OPUS_D unsigned lane_id() {
 #if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32
     return __builtin_amdgcn_mbcnt_lo(~0u, 0);
 #else

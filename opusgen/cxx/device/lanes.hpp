@@ -65,7 +65,7 @@ template <auto Move, typename T, typename... Args> OPUS_INLINE OPUS_D T each_wor
 }  // namespace impl
 
 // The value that lane `source` of the caller's group holds. `width` is a power of two.
-template <typename T> OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
+template <typename T> OPUS_INLINE OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
     OPUS_EXPECT(width >= 1 && width <= impl::target_wave_size.value && !(width & (width - 1)),
                 "a shuffle's width must be a power of two, at most the wave size");
     // The instruction itself wraps a lane around the wave.
@@ -83,6 +83,7 @@ OPUS_D int warp_all(int predicate) { return OPUS_BALLOT(!predicate) == 0; }
                                                      "opus/wave.hpp work on every arch")
 
 template <typename T, int Control, int Rows = 0xf, int Banks = 0xf, bool ZeroIfAbsent = true>
+OPUS_INLINE
 OPUS_D T mov_dpp(T value, number<Control>, number<Rows> = {}, number<Banks> = {}, bool_constant<ZeroIfAbsent> = {}) {
     OPUS_REQUIRE_DPP("mov_dpp");
     const int word = __builtin_bit_cast(int, value);
@@ -91,8 +92,8 @@ OPUS_D T mov_dpp(T value, number<Control>, number<Rows> = {}, number<Banks> = {}
 
 // Lanes that the masks leave out get `old`.
 template <typename Old, typename T, int Control, int Rows = 0xf, int Banks = 0xf, bool ZeroIfAbsent = true>
-OPUS_D T upd_dpp(const Old& old, T value, number<Control>, number<Rows> = {}, number<Banks> = {},
-                 bool_constant<ZeroIfAbsent> = {}) {
+OPUS_INLINE OPUS_D T upd_dpp(const Old& old, T value, number<Control>, number<Rows> = {}, number<Banks> = {},
+                             bool_constant<ZeroIfAbsent> = {}) {
     OPUS_REQUIRE_DPP("upd_dpp");
     const int kept = __builtin_bit_cast(int, old), word = __builtin_bit_cast(int, value);
     return __builtin_bit_cast(T, __builtin_amdgcn_update_dpp(kept, word, Control, Rows, Banks, ZeroIfAbsent));

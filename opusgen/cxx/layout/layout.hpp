@@ -11,9 +11,10 @@ OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const Tuple& y, indice
     return u(get<I>(y)...);
 }
 
-// The bytes of a layout_linear, as an aggregate: filling that instantiates no constructor.
-template <typename Leaves> struct with_offset : Leaves {
-    int offset;
+// The bytes of a layout_linear or a layout_cached, as an aggregate: filling that instantiates no constructor.
+template <typename Leaves, typename Offset = int> struct with_offset {
+    [[no_unique_address]] Leaves leaves;
+    Offset offset;
 };
 }  // namespace impl
 
@@ -120,6 +121,7 @@ template <typename Layout, int N> struct layout_shifted : remove_cvref_t<Layout>
 };
 
 template <int cached_vec, typename Layout> struct layout_cached;
+template <int vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u);
 
 namespace impl {
 template <typename Kind, typename Unshifted, int Shift = 0> struct layout_traits : traits_are<Kind, 1, Unshifted> {
@@ -162,9 +164,17 @@ OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride,
                                            {OPUS_STORED(Stride, __builtin_bit_cast(Stride, stride))},
                                            {OPUS_STORED(Coord, __builtin_bit_cast(Coord, coord))}},
                                           0};
-        if constexpr (cached_vec == 0) return __builtin_bit_cast(layout_linear<plain>, u);
-        else if constexpr (cached_vec < 0) return __builtin_bit_cast(plain, static_cast<const leaves&>(u));
-        else return layout_cached<cached_vec, plain>(__builtin_bit_cast(plain, static_cast<const leaves&>(u)));
+        if constexpr (cached_vec == 0) {
+            return __builtin_bit_cast(layout_linear<plain>, u);
+        } else if constexpr (cached_vec < 0) {
+            return __builtin_bit_cast(plain, u.leaves);
+        } else {
+            using cached = layout_cached<cached_vec, plain>;
+            const impl::with_offset<leaves, decltype(cached::offsets)> both{
+                __builtin_bit_cast(leaves, u.leaves),
+                opus::layout_to_offsets<cached_vec>(__builtin_bit_cast(plain, u.leaves))};
+            return __builtin_bit_cast(cached, both);
+        }
     } else if constexpr (OPUS_IS(Stride, container) && (__is_same(Coord, false_type) || OPUS_IS(Coord, container))) {
         return opus::make_layout<cached_vec>(impl::as_tuple(shape), impl::as_tuple(stride), impl::as_tuple(coord));
     } else {

@@ -93,9 +93,10 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, int shift = 0) {
 
 template <int vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
     const auto all = impl::place_issues<vec>(u);
-    array<int, impl::issues<vec, impl::held_in<Layout>>::count> offsets;
-    OPUS_UNROLL for (int i = 0; i < offsets.nstore; ++i) offsets.content[i] = all.at(i, 1);
-    return offsets;
+    constexpr int count = impl::issues<vec, impl::held_in<Layout>>::count;
+    int offsets[count]{};
+    OPUS_UNROLL for (int i = 0; i < count; ++i) offsets[i] = all.at(i, 1);
+    return __builtin_bit_cast(array<int, count>, offsets);
 }
 
 // The offsets with every run-time value taken as 0.

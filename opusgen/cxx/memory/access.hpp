@@ -107,6 +107,8 @@ template <typename T> OPUS_INLINE constexpr offset_t in_memory_units(offset_t va
     else return values;
 }
 
+#define OPUS_SELF static_cast<const Memory&>(*this)
+
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
 // from lane to lane, and `s_os` must not. `aux` is the instruction's cache policy.
 template <typename Memory, typename Element> struct access {
@@ -117,7 +119,7 @@ template <typename Memory, typename Element> struct access {
 
     template <int vec = 1, int aux = 0>
     OPUS_INLINE OPUS_D auto load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
-        return self().template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
+        return OPUS_SELF.template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
     }
 
     // A scalar fills all `vec` elements.
@@ -126,7 +128,7 @@ template <typename Memory, typename Element> struct access {
         static_assert(__is_same(typename traits<V>::element, scalar_type),
                       "store: the value's element type must be the memory's; cast it first");
         if constexpr (OPUS_IS(V, container)) {
-            self().template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
+            OPUS_SELF.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         } else {
             store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<run<T, vec>::length>(value), v_os, s_os);
         }
@@ -135,20 +137,20 @@ template <typename Memory, typename Element> struct access {
     template <int vec = 1, typename Layout, int aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        return impl::load_issues<vec, aux, false>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os);
+        return impl::load_issues<vec, aux, false>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     template <int vec = 1, typename V, typename Layout, int aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        impl::store_issues<vec, aux, false>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os);
+        impl::store_issues<vec, aux, false>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     template <int vec = 1, typename Predicate, typename Layout, int aux = 0>
     OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        return impl::load_issues<vec, aux, true>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os,
+        return impl::load_issues<vec, aux, true>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                                  predicate_for<vec, Layout>::test(wanted).passed);
     }
 
@@ -156,12 +158,10 @@ template <typename Memory, typename Element> struct access {
     OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        impl::store_issues<vec, aux, true>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os,
+        impl::store_issues<vec, aux, true>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                            predicate_for<vec, Layout>::test(wanted).passed);
     }
-
-private:
-    OPUS_INLINE OPUS_D const Memory& self() const { return static_cast<const Memory&>(*this); }
 };
+#undef OPUS_SELF
 
 }  // namespace opus::impl

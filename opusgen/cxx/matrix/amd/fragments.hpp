@@ -27,8 +27,9 @@ template <int order, int extent, typename X> OPUS_INLINE constexpr auto group_co
     } else if constexpr (order == wrapped) {
         return int(x) & (extent - 1);
     } else {
-        OPUS_EXPECT(int(x) < extent, "layout_c: lane must be below the wave size, and lane / grpn_c comes last with "
-                                     "swap_ab and before the remainder without");
+        OPUS_EXPECT(int(x) < extent,
+                    "layout_c: lane must be below the wave size, and lane / grpn_c comes last with "
+                    "swap_ab and before the remainder without");
         if constexpr (order == bounded) return x;
         else return int(__builtin_bitreverse32(int(x)) >> __builtin_clz(extent - 1));
     }
@@ -96,18 +97,19 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
 }
 
 // The members that an adaptor has for operand X, whose fragment comes last.
-#define OPUS_IMPL_LAYOUT_API(X, Quirks, ...)                                                                         \
-    static constexpr auto y_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::y_dim>(); }          \
-    static constexpr auto p_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::p_dim>(); }          \
-    template <int cached_vec = 0> static constexpr auto y_layout_##X() {                                             \
-        return opus::make_layout<cached_vec>(y_shape_##X());                                                         \
-    }                                                                                                                \
-    template <int cached_vec = 0, typename... Ts>                                                                    \
-    OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                                        \
-        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, given...);                         \
-    }                                                                                                                \
-    template <int cached_vec = 0, typename Coord> OPUS_D static constexpr auto layout_##X##_packed(const Coord& p) { \
-        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, {}, p);                            \
+#define OPUS_IMPL_LAYOUT_API(X, Quirks, ...)                                                                \
+    static constexpr auto y_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::y_dim>(); } \
+    static constexpr auto p_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::p_dim>(); } \
+    template <int cached_vec = 0> static constexpr auto y_layout_##X() {                                    \
+        return opus::make_layout<cached_vec>(y_shape_##X());                                                \
+    }                                                                                                       \
+    template <int cached_vec = 0, typename... Ts>                                                           \
+    OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                               \
+        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, given...);                \
+    }                                                                                                       \
+    template <int cached_vec = 0, typename Coord>                                                           \
+    OPUS_INLINE OPUS_D static constexpr auto layout_##X##_packed(const Coord& p) {                          \
+        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, {}, p);                   \
     }
 #define OPUS_IMPL_SHAPE_API                                                           \
     template <typename S, typename D> static constexpr auto y_shape(S shape, D dim) { \
