@@ -1,7 +1,6 @@
 """Compile time and code size of benchmarks/kernels, on our header and on AMD's."""
 
 import itertools
-from collections.abc import Iterable
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -66,8 +65,9 @@ def main(options: Options) -> None:
         for case in [case for kernel in kernels for case in _cases(kernel) if options.keyword in case.name]:
             results.append(_compare(case, scratch, options.reference, options))
             _print_result(results[-1])
-        for title, group in itertools.groupby(sorted(results, key=_set_of), _set_of):
-            _print_summary(title, list(group))
+        if results:
+            _print_larger_code(results)
+            _print_means(results)
         if options.keyword in empty.stem:
             _print_include_cost(empty, scratch, options.reference, options)
 
@@ -134,20 +134,33 @@ def _set_of(result: Result) -> str:
     return "Kernels 02-10" if result.name < "11" else "Kernels 11-15" + ", tenfold" * (" x10" in result.name)
 
 
-def _print_summary(title: str, results: list[Result]) -> None:
-    def ratio(pairs: Iterable[tuple[float, float]]) -> str:
-        return f"{geometric_mean(a / b for a, b in pairs):.2f}"
+def _entry_points(results: list[Result]) -> list[tuple[str, Code, Code]]:
+    """Each one's name, our code and the reference's."""
+    return [(f"{r.name} {name}", code, r.theirs.code[name]) for r in results for name, code in r.ours.code.items()]
 
-    entries = [(f"{r.name} {name}", code, r.theirs.code[name]) for r in results for name, code in r.ours.code.items()]
-    print(f"\n{title}: geometric means over {len(results)} builds and their {len(entries)} entry points")
-    print(f"  front end      {ratio((r.theirs.front_ms, r.ours.front_ms) for r in results)} times as fast")
-    print(f"  whole compile  {ratio((r.theirs.whole_ms, r.ours.whole_ms) for r in results)} times as fast,", end=" ")
-    print(f"and {ratio((r.ours.whole_ms, r.floor_ms) for r in results)} times the floor")
-    print(f"  instructions   {ratio((a.instructions, b.instructions) for _, a, b in entries)} of the reference's")
-    print("Entry points with more of anything than on the reference")
-    for name, ours, theirs in entries:
+
+def _print_larger_code(results: list[Result]) -> None:
+    print("\nEntry points with more of anything than on the reference")
+    for name, ours, theirs in _entry_points(results):
         if more := [f"{f} {a}/{b}" for f, a, b in zip(Code._fields, ours, theirs, strict=True) if a > b]:
             print(f"  {name}: {', '.join(more)}")
+
+
+def _print_means(results: list[Result]) -> None:
+    """Times count once for each build, and instructions once for each entry point."""
+    sets = {title: list(group) for title, group in itertools.groupby(sorted(results, key=_set_of), _set_of)}
+    row = "{:24}{:>8}{:>14}{:>12}{:>16}{:>18}{:>15}".format
+    print("\nGeometric means: how many times as fast as the reference, and what share of its instructions")
+    print(row("", "builds", "entry points", "front end", "whole compile", "times the floor", "instructions"))
+    for title, group in {**sets, "All kernels": results}.items():
+        entries = _entry_points(group)
+        ratios = (
+            [r.theirs.front_ms / r.ours.front_ms for r in group],
+            [r.theirs.whole_ms / r.ours.whole_ms for r in group],
+            [r.ours.whole_ms / r.floor_ms for r in group],
+            [ours.instructions / theirs.instructions for _, ours, theirs in entries],
+        )
+        print(row(title, len(group), len(entries), *(f"{geometric_mean(each):.2f}" for each in ratios)))
 
 
 def _print_include_cost(kernel: Path, ours: Path, reference: Path, options: Options) -> None:

@@ -1335,14 +1335,14 @@ struct counting<indices<int, P...>, Repeat, Extent, Start, Step> {
 
 // Calls a function once for each row of its columns. `test` keeps what each call returns. With the arguments worked
 // out once, and up to four columns spelled out, a call costs no instantiation but the user's own.
-// Flattening spares LLVM optimising each copy of the body on its own before it inlines it.
+// Every call is forced inline, so that LLVM optimises the bodies once, where it sees what they capture.
 template <typename Calls, typename... Column> struct calls;
-#define OPUS_CALLS(...)                                                                       \
-    template <typename F> [[gnu::flatten]] static inline constexpr void run(F& body) {        \
-        (void(body(__VA_ARGS__)), ...);                                                       \
-    }                                                                                         \
-    template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) { \
-        return {static_cast<bool>(body(__VA_ARGS__))...};                                     \
+#define OPUS_CALLS(...)                                                                                        \
+    template <typename F> [[gnu::flatten]] OPUS_INLINE static constexpr void run(F& body) {                    \
+        (void(body(__VA_ARGS__)), ...);                                                                        \
+    }                                                                                                          \
+    template <typename F> [[gnu::flatten]] OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) { \
+        return {static_cast<bool>(body(__VA_ARGS__))...};                                                      \
     }
 template <int... P, typename... A> struct calls<indices<int, P...>, column<A...>> {
     OPUS_CALLS(A{})
@@ -1365,7 +1365,7 @@ template <int... P, typename... Column> struct calls<indices<int, P...>, Column.
     template <int Row, typename F> OPUS_INLINE static constexpr auto one(F& body) {
         return body(decltype(impl::row_of<Row>(static_cast<Column*>(nullptr))){}...);
     }
-    template <typename F> static inline constexpr void run(F& body) { (void(one<P>(body)), ...); }
+    template <typename F> OPUS_INLINE static constexpr void run(F& body) { (void(one<P>(body)), ...); }
     template <typename F> OPUS_INLINE static constexpr verdicts<sizeof...(P)> test(F& body) {
         return {static_cast<bool>(one<P>(body))...};
     }
@@ -2345,9 +2345,10 @@ OPUS_INLINE constexpr auto call_unpacked(const Layout& u, const Tuple& y, indice
     return u(get<I>(y)...);
 }
 
-// The bytes of a layout_linear, as an aggregate: filling that instantiates no constructor.
-template <typename Leaves> struct with_offset : Leaves {
-    int offset;
+// The bytes of a layout_linear or a layout_cached, as an aggregate: filling that instantiates no constructor.
+template <typename Leaves, typename Offset = int> struct with_offset {
+    [[no_unique_address]] Leaves leaves;
+    Offset offset;
 };
 }  // namespace impl
 
@@ -2454,6 +2455,7 @@ template <typename Layout, int N> struct layout_shifted : remove_cvref_t<Layout>
 };
 
 template <int cached_vec, typename Layout> struct layout_cached;
+template <int vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u);
 
 namespace impl {
 template <typename Kind, typename Unshifted, int Shift = 0> struct layout_traits : traits_are<Kind, 1, Unshifted> {
@@ -2496,9 +2498,17 @@ OPUS_INLINE constexpr auto make_layout(const Shape& shape, const Stride& stride,
                                            {OPUS_STORED(Stride, __builtin_bit_cast(Stride, stride))},
                                            {OPUS_STORED(Coord, __builtin_bit_cast(Coord, coord))}},
                                           0};
-        if constexpr (cached_vec == 0) return __builtin_bit_cast(layout_linear<plain>, u);
-        else if constexpr (cached_vec < 0) return __builtin_bit_cast(plain, static_cast<const leaves&>(u));
-        else return layout_cached<cached_vec, plain>(__builtin_bit_cast(plain, static_cast<const leaves&>(u)));
+        if constexpr (cached_vec == 0) {
+            return __builtin_bit_cast(layout_linear<plain>, u);
+        } else if constexpr (cached_vec < 0) {
+            return __builtin_bit_cast(plain, u.leaves);
+        } else {
+            using cached = layout_cached<cached_vec, plain>;
+            const impl::with_offset<leaves, decltype(cached::offsets)> both{
+                __builtin_bit_cast(leaves, u.leaves),
+                opus::layout_to_offsets<cached_vec>(__builtin_bit_cast(plain, u.leaves))};
+            return __builtin_bit_cast(cached, both);
+        }
     } else if constexpr (OPUS_IS(Stride, container) && (__is_same(Coord, false_type) || OPUS_IS(Coord, container))) {
         return opus::make_layout<cached_vec>(impl::as_tuple(shape), impl::as_tuple(stride), impl::as_tuple(coord));
     } else {
@@ -2708,9 +2718,10 @@ OPUS_INLINE constexpr auto place_issues(const Layout& u, int shift = 0) {
 
 template <int vec, typename Layout> inline constexpr auto layout_to_offsets(const Layout& u) {
     const auto all = impl::place_issues<vec>(u);
-    array<int, impl::issues<vec, impl::held_in<Layout>>::count> offsets;
-    OPUS_UNROLL for (int i = 0; i < offsets.nstore; ++i) offsets.content[i] = all.at(i, 1);
-    return offsets;
+    constexpr int count = impl::issues<vec, impl::held_in<Layout>>::count;
+    int offsets[count]{};
+    OPUS_UNROLL for (int i = 0; i < count; ++i) offsets[i] = all.at(i, 1);
+    return __builtin_bit_cast(array<int, count>, offsets);
 }
 
 // The offsets with every run-time value taken as 0.
@@ -4298,10 +4309,10 @@ struct mdiv {
 
 namespace opus {
 
-#define OPUS_XYZ(name, builtin)                                        \
-    OPUS_D int name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
-    OPUS_D int name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
-    OPUS_D int name##_z() { return __builtin_amdgcn_##builtin##_z(); }
+#define OPUS_XYZ(name, builtin)                                                    \
+    OPUS_INLINE OPUS_D int name##_x() { return __builtin_amdgcn_##builtin##_x(); } \
+    OPUS_INLINE OPUS_D int name##_y() { return __builtin_amdgcn_##builtin##_y(); } \
+    OPUS_INLINE OPUS_D int name##_z() { return __builtin_amdgcn_##builtin##_z(); }
 OPUS_XYZ(thread_id, workitem_id)
 OPUS_XYZ(block_id, workgroup_id)
 OPUS_XYZ(block_size, workgroup_size)
@@ -4321,7 +4332,7 @@ OPUS_D int cluster_workgroup_flat_id() { return 0; }
 #endif
 #undef OPUS_XYZ
 
-OPUS_D unsigned lane_id() {
+OPUS_INLINE OPUS_D unsigned lane_id() {
 #if OPUS_DEVICE_PASS && OPUS_WAVE_SIZE == 32
     return __builtin_amdgcn_mbcnt_lo(~0u, 0);
 #else
@@ -4432,7 +4443,7 @@ template <auto Move, typename T, typename... Args> OPUS_INLINE OPUS_D T each_wor
 }  // namespace impl
 
 // The value that lane `source` of the caller's group holds. `width` is a power of two.
-template <typename T> OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
+template <typename T> OPUS_INLINE OPUS_D T shfl(T value, int source, int width = impl::target_wave_size.value) {
     OPUS_EXPECT(width >= 1 && width <= impl::target_wave_size.value && !(width & (width - 1)),
                 "a shuffle's width must be a power of two, at most the wave size");
     // The instruction itself wraps a lane around the wave.
@@ -4450,6 +4461,7 @@ OPUS_D int warp_all(int predicate) { return OPUS_BALLOT(!predicate) == 0; }
                                                      "opus/wave.hpp work on every arch")
 
 template <typename T, int Control, int Rows = 0xf, int Banks = 0xf, bool ZeroIfAbsent = true>
+OPUS_INLINE
 OPUS_D T mov_dpp(T value, number<Control>, number<Rows> = {}, number<Banks> = {}, bool_constant<ZeroIfAbsent> = {}) {
     OPUS_REQUIRE_DPP("mov_dpp");
     const int word = __builtin_bit_cast(int, value);
@@ -4458,8 +4470,8 @@ OPUS_D T mov_dpp(T value, number<Control>, number<Rows> = {}, number<Banks> = {}
 
 // Lanes that the masks leave out get `old`.
 template <typename Old, typename T, int Control, int Rows = 0xf, int Banks = 0xf, bool ZeroIfAbsent = true>
-OPUS_D T upd_dpp(const Old& old, T value, number<Control>, number<Rows> = {}, number<Banks> = {},
-                 bool_constant<ZeroIfAbsent> = {}) {
+OPUS_INLINE OPUS_D T upd_dpp(const Old& old, T value, number<Control>, number<Rows> = {}, number<Banks> = {},
+                             bool_constant<ZeroIfAbsent> = {}) {
     OPUS_REQUIRE_DPP("upd_dpp");
     const int kept = __builtin_bit_cast(int, old), word = __builtin_bit_cast(int, value);
     return __builtin_bit_cast(T, __builtin_amdgcn_update_dpp(kept, word, Control, Rows, Banks, ZeroIfAbsent));
@@ -4505,7 +4517,7 @@ namespace impl {
 template <int N> struct at_most::like_vmcnt : no_limit {
     static constexpr int load = N;
 };
-template <typename... Limit> OPUS_D void wait_for() {
+template <typename... Limit> OPUS_INLINE OPUS_D void wait_for() {
     constexpr int vmcnt = wait_threshold(63, (Limit::load & ...) & (Limit::store & ...) & (Limit::copy & ...));
     constexpr int lgkmcnt = wait_threshold(15, (Limit::lds & ...) & (Limit::scalar & ...));
     constexpr int expcnt = wait_threshold(7, (Limit::exports & ...));
@@ -4517,7 +4529,7 @@ namespace impl {
 template <int N> struct at_most::like_vmcnt : no_limit {
     static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
 };
-template <typename... Limit> OPUS_D void wait_for() {
+template <typename... Limit> OPUS_INLINE OPUS_D void wait_for() {
     constexpr int vmcnt = wait_threshold(63, (Limit::load & ...));
     constexpr int lgkmcnt = wait_threshold(63, (Limit::lds & ...) & (Limit::scalar & ...));
     constexpr int expcnt = wait_threshold(7, (Limit::exports & ...));
@@ -4531,7 +4543,7 @@ namespace impl {
 template <int N> struct at_most::like_vmcnt : no_limit {
     static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
 };
-template <typename... Limit> OPUS_D void wait_for() {
+template <typename... Limit> OPUS_INLINE OPUS_D void wait_for() {
     constexpr int vmcnt = wait_threshold(63, (Limit::load & ...));
     constexpr int lgkmcnt = wait_threshold(63, (Limit::lds & ...) & (Limit::scalar & ...));
     constexpr int expcnt = wait_threshold(7, (Limit::exports & ...));
@@ -4550,7 +4562,7 @@ namespace impl {
 template <int N> struct at_most::like_vmcnt : no_limit {
     static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
 };
-template <typename... Limit> OPUS_D void wait_for() {
+template <typename... Limit> OPUS_INLINE OPUS_D void wait_for() {
     constexpr int loadcnt = wait_threshold(63, (Limit::load & ...));
     constexpr int storecnt = wait_threshold(63, (Limit::store & ...));
     constexpr int dscnt = wait_threshold(63, (Limit::lds & ...));
@@ -4574,7 +4586,7 @@ namespace impl {
 template <int N> struct at_most::like_vmcnt : no_limit {
     static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
 };
-template <typename... Limit> OPUS_D void wait_for() {
+template <typename... Limit> OPUS_INLINE OPUS_D void wait_for() {
     constexpr int loadcnt = wait_threshold(63, (Limit::load & ...));
     constexpr int storecnt = wait_threshold(63, (Limit::store & ...));
     constexpr int dscnt = wait_threshold(63, (Limit::lds & ...));
@@ -4599,7 +4611,7 @@ namespace impl {
 template <int N> struct at_most::like_vmcnt : no_limit {
     static constexpr int load = N, store = N < 0 || N == 63 ? -1 : 0, copy = N < 0 || N == 63 ? -1 : 0;
 };
-template <typename... Limit> OPUS_D void wait_for() {
+template <typename... Limit> OPUS_INLINE OPUS_D void wait_for() {
     constexpr int loadcnt = wait_threshold(63, (Limit::load & ...));
     constexpr int storecnt = wait_threshold(63, (Limit::store & ...));
     constexpr int dscnt = wait_threshold(63, (Limit::lds & ...));
@@ -4692,7 +4704,7 @@ namespace opus {
 OPUS_D void sync_threads_unfenced() { __builtin_amdgcn_s_barrier(); }
 
 // __syncthreads: every thread then sees what the workgroup wrote before. Async copies need their own wait first.
-OPUS_D void sync_threads() {
+OPUS_INLINE OPUS_D void sync_threads() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __builtin_amdgcn_s_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
@@ -5213,6 +5225,8 @@ template <typename Part, typename Tile> OPUS_INLINE OPUS_D Part part_of(const Ti
 
 namespace opus::impl {
 
+struct in_lds {};  // a base of smem
+
 // Has a `type` only for a layout.
 template <typename T, bool = is_layout<T>::value> struct if_layout {};
 template <typename T> struct if_layout<T, true> {
@@ -5280,9 +5294,12 @@ OPUS_INLINE OPUS_D auto load_issues(const Memory& memory, const places<count, St
         auto part = blank<Part, tested>();
         if (!tested || __builtin_expect(passed[i], 1)) {
             const offset_t at = all.at(i, sizeof(T)), wave_at = s_os * sizeof(T);
-            if constexpr (__is_same(Step, number<1>))
-                part = __builtin_bit_cast(decltype(part), (memory.template _load<vec, aux>(at, wave_at)));
-            else part = __builtin_bit_cast(decltype(part), (gather<vec, aux, Step>(memory, at, all.step, wave_at)));
+            using Held = decltype(part);
+            if constexpr (!__is_same(Step, number<1>))
+                part = __builtin_bit_cast(Held, (gather<vec, aux, Step>(memory, at, all.step, wave_at)));
+            else if constexpr (count <= 2 && __is_base_of(in_lds, Memory))
+                part = __builtin_bit_cast(Held, memory.template _load_summed<vec>(at + wave_at));
+            else part = __builtin_bit_cast(Held, (memory.template _load<vec, aux>(at, wave_at)));
         }
         parts[i] = __builtin_bit_cast(Part, part);
     }
@@ -5310,6 +5327,8 @@ template <typename T> OPUS_INLINE constexpr offset_t in_memory_units(offset_t va
     else return values;
 }
 
+#define OPUS_SELF static_cast<const Memory&>(*this)
+
 // Offsets count Elements, which may be vectors; for a type narrower than a byte they count bytes. `v_os` may differ
 // from lane to lane, and `s_os` must not. `aux` is the instruction's cache policy.
 template <typename Memory, typename Element> struct access {
@@ -5320,7 +5339,7 @@ template <typename Memory, typename Element> struct access {
 
     template <int vec = 1, int aux = 0>
     OPUS_INLINE OPUS_D auto load(offset_t v_os, offset_t s_os = 0, number<aux> = {}) const {
-        return self().template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
+        return OPUS_SELF.template _load<vec, aux>(v_os * sizeof(T), s_os * sizeof(T));
     }
 
     // A scalar fills all `vec` elements.
@@ -5329,7 +5348,7 @@ template <typename Memory, typename Element> struct access {
         static_assert(__is_same(typename traits<V>::element, scalar_type),
                       "store: the value's element type must be the memory's; cast it first");
         if constexpr (OPUS_IS(V, container)) {
-            self().template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
+            OPUS_SELF.template _store<vec, V, aux>(value, v_os * sizeof(T), s_os * sizeof(T));
         } else {
             store<vec, run_t<T, vec>, aux>(opus::make_repeated_vector<run<T, vec>::length>(value), v_os, s_os);
         }
@@ -5338,20 +5357,20 @@ template <typename Memory, typename Element> struct access {
     template <int vec = 1, typename Layout, int aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D auto load(const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        return impl::load_issues<vec, aux, false>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os);
+        return impl::load_issues<vec, aux, false>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     template <int vec = 1, typename V, typename Layout, int aux = 0, typename = typename if_layout<Layout>::type>
     OPUS_D void store(const V& value, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        impl::store_issues<vec, aux, false>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os);
+        impl::store_issues<vec, aux, false>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os);
     }
 
     // `wanted` gets each issue's open coordinates, as numbers. An issue that it turns down reads as zeros.
     template <int vec = 1, typename Predicate, typename Layout, int aux = 0>
     OPUS_D auto load_if(const Predicate& wanted, const Layout& u, offset_t s_os = 0, number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        return impl::load_issues<vec, aux, true>(self(), impl::place_issues<vec, bits_of<T>>(u), s_os,
+        return impl::load_issues<vec, aux, true>(OPUS_SELF, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                                  predicate_for<vec, Layout>::test(wanted).passed);
     }
 
@@ -5359,13 +5378,11 @@ template <typename Memory, typename Element> struct access {
     OPUS_D void store_if(const Predicate& wanted, const V& value, const Layout& u, offset_t s_os = 0,
                          number<aux> = {}) const {
         if constexpr (__is_base_of(impl::counts_values, Layout)) s_os = impl::in_memory_units<T>(s_os);
-        impl::store_issues<vec, aux, true>(self(), value, impl::place_issues<vec, bits_of<T>>(u), s_os,
+        impl::store_issues<vec, aux, true>(OPUS_SELF, value, impl::place_issues<vec, bits_of<T>>(u), s_os,
                                            predicate_for<vec, Layout>::test(wanted).passed);
     }
-
-private:
-    OPUS_INLINE OPUS_D const Memory& self() const { return static_cast<const Memory&>(*this); }
 };
+#undef OPUS_SELF
 
 }  // namespace opus::impl
 
@@ -5891,13 +5908,20 @@ OPUS_INLINE OPUS_D auto read_transposed(typename Run::type* parts, OPUS_LDS_ADDR
 namespace opus {
 
 // Members whose names start with an underscore take their offsets in bytes.
-template <typename Element> struct smem : impl::access<smem<Element>, __remove_cvref(Element)> {
+template <typename Element> struct smem : impl::access<smem<Element>, __remove_cvref(Element)>, impl::in_lds {
     using T = __remove_cvref(Element);
 
     OPUS_INLINE OPUS_D smem(const void* pointer) : ptr(impl::lds_pointer<char>(impl::lds_address(pointer))) {}
 
     template <int vec = 1, int = 0> OPUS_INLINE OPUS_D auto _load(int v_os, int s_os = 0) const {
         return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(ptr + v_os + s_os);
+    }
+
+    // The same, with the address summed as an integer. LLVM takes a pointer's sum apart so that reads can share its
+    // terms, which only costs registers where a layout has one or two issues.
+    template <int vec> OPUS_INLINE OPUS_D auto _load_summed(int offset) const {
+        const auto from = impl::lds_pointer<char>(reinterpret_cast<__UINTPTR_TYPE__>(ptr) + offset);
+        return impl::lds_read<impl::run<T, vec>::bytes, impl::run_t<T, vec>>(from);
     }
 
     template <int vec = 1, typename V, int = 0>
@@ -7416,8 +7440,9 @@ template <int order, int extent, typename X> OPUS_INLINE constexpr auto group_co
     } else if constexpr (order == wrapped) {
         return int(x) & (extent - 1);
     } else {
-        OPUS_EXPECT(int(x) < extent, "layout_c: lane must be below the wave size, and lane / grpn_c comes last with "
-                                     "swap_ab and before the remainder without");
+        OPUS_EXPECT(int(x) < extent,
+                    "layout_c: lane must be below the wave size, and lane / grpn_c comes last with "
+                    "swap_ab and before the remainder without");
         if constexpr (order == bounded) return x;
         else return int(__builtin_bitreverse32(int(x)) >> __builtin_clz(extent - 1));
     }
@@ -7485,18 +7510,19 @@ template <typename Fragment, typename Dim> constexpr auto extents_in() {
 }
 
 // The members that an adaptor has for operand X, whose fragment comes last.
-#define OPUS_IMPL_LAYOUT_API(X, Quirks, ...)                                                                         \
-    static constexpr auto y_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::y_dim>(); }          \
-    static constexpr auto p_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::p_dim>(); }          \
-    template <int cached_vec = 0> static constexpr auto y_layout_##X() {                                             \
-        return opus::make_layout<cached_vec>(y_shape_##X());                                                         \
-    }                                                                                                                \
-    template <int cached_vec = 0, typename... Ts>                                                                    \
-    OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                                        \
-        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, given...);                         \
-    }                                                                                                                \
-    template <int cached_vec = 0, typename Coord> OPUS_D static constexpr auto layout_##X##_packed(const Coord& p) { \
-        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, {}, p);                            \
+#define OPUS_IMPL_LAYOUT_API(X, Quirks, ...)                                                                \
+    static constexpr auto y_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::y_dim>(); } \
+    static constexpr auto p_shape_##X() { return opus::impl::mma::extents_in<__VA_ARGS__, opus::p_dim>(); } \
+    template <int cached_vec = 0> static constexpr auto y_layout_##X() {                                    \
+        return opus::make_layout<cached_vec>(y_shape_##X());                                                \
+    }                                                                                                       \
+    template <int cached_vec = 0, typename... Ts>                                                           \
+    OPUS_INLINE OPUS_D static constexpr auto layout_##X(const Ts&... given) {                               \
+        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, given...);                \
+    }                                                                                                       \
+    template <int cached_vec = 0, typename Coord>                                                           \
+    OPUS_INLINE OPUS_D static constexpr auto layout_##X##_packed(const Coord& p) {                          \
+        return opus::impl::mma::operand_layout<cached_vec, __VA_ARGS__>(Quirks{}, {}, p);                   \
     }
 #define OPUS_IMPL_SHAPE_API                                                           \
     template <typename S, typename D> static constexpr auto y_shape(S shape, D dim) { \
