@@ -9,7 +9,9 @@ LISTING_OPTIONS = ("-dependency-file", "/dev/fd/1", "-MT", "opusgen", "-sys-head
 """Under these, a pass prints the files that it read, and among its messages the folders that it searched."""
 
 SEARCH_LIST = re.compile(r"^clang -cc1 version (?:.*\n)*?End of search list\.\n", re.MULTILINE)
-LIBRARY_FILE = re.compile(r"/opus(?:gen/harness)?/\w+\.hpp$|/usr/(?:include|lib)/|/lib/clang/|/include/(?:c\+\+|hip)/")
+LIBRARY_FILE = re.compile(
+    r"/opus(?:gen/harness)?/\w+\.hpp$|/usr/(?:include|lib)/|/lib/clang/|/include/(?:c\+\+|hip|hipcub|rocprim)/"
+)
 
 _SEARCHED_FOLDER = re.compile(r'^ (.+)|^ignoring (?:nonexistent|duplicate) directory "(.+)"', re.MULTILINE)
 _INCLUDE = re.compile(rb'include(?:[ \t]*"|(?:_next)?[ \t]*\([ \t]*[<"])([^>"\n\0]{1,255})')  # or __has_include
