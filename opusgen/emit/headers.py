@@ -1,4 +1,4 @@
-"""The public headers, which the cache keeps: compiling the templates takes longer than all the rest of a build."""
+"""The public headers, which the cache keeps: rendering them takes longer than all the rest of a build."""
 
 import functools
 from collections.abc import Sequence

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import jinja2
 import msgspec
+from jinja2.bccache import Bucket
 
+from opusgen.cache import code_stamp, keep, read_kept
 from opusgen.emit.deletions import check_deletions
 from opusgen.emit.parts import (
     conversions,
@@ -100,10 +102,25 @@ class _Joiner:
         return _environment().get_template(f"{name}.hpp.j2").render(_CONTEXTS[name](self._model, self._archs))
 
 
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Compiling the templates takes several times as long as filling them in, and an edited table leaves them alone."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if kept := read_kept(self._name(bucket)):
+            bucket.bytecode_from_string(kept)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        keep(self._name(bucket), bucket.bytecode_to_string())
+
+    def _name(self, bucket: Bucket) -> str:
+        return f"templates/{bucket.key}-{jinja2.__version__}-{code_stamp()}"
+
+
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
+        bytecode_cache=_CompiledTemplates(),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -21,8 +21,10 @@ SWITCH = "OPUSGEN_PRECOMPILE"
 
 _SMALLEST_CACHE = 256 << 20  # a few headers of HIP's size would push everything else out of a smaller one
 _DRIVER = re.compile(r"hipcc(?:\.bin|\.pl)?|(?:amd)?clang(?:\+\+)?(?:-\d+)?")
-# The driver itself acts on these, or nothing is compiled, or the input is not a file.
-_DRIVERS_OWN = re.compile(r"-(?:v|E|MM?|###|MJ.*|gen-cdb.*|-?save-temps.*|time|fproc-.*|-version|-?help|-?print-.*)?")
+# Under these, the driver does more than its steps show, or nothing is compiled, or a stream stands for a file.
+_UNFIT = re.compile(
+    r"-(?:v|E|MM?|###|MJ.*|gen-cdb.*|-?save-temps.*|time|fproc-.*|-version|-?help|-?print-.*|o-)?|.*/dev/(?:std|fd/).*"
+)
 _WORD = r'"((?:[^"\\]|\\.)*+)"'
 _STEP = re.compile(rf"^(?: {_WORD})+\n", re.MULTILINE | re.DOTALL)
 _BANNER = re.compile(
@@ -53,7 +55,7 @@ def run_precompiled(command: Sequence[str], env: Mapping[str, str] | None = None
     """
     is_wanted = os.environ.get(SWITCH) != "0" and cache.limit() >= _SMALLEST_CACHE
     own_words = (word for before, word in pairwise(command) if before != "-Xclang")
-    if is_wanted and _is_driver(command[0]) and not any(map(_DRIVERS_OWN.fullmatch, own_words)):
+    if is_wanted and _is_driver(command[0]) and not any(map(_UNFIT.fullmatch, own_words)):
         with suppress(OpusgenError, OSError, UnicodeError, UnlistedError), cache.scratch_folder() as scratch:
             return _run_steps(_plan(command, env, scratch), scratch)
     return None
@@ -120,7 +122,8 @@ def _run_step(words: list[str], banner: str) -> tuple[Finished, list[Layer]]:
     is_misplaced = any(Path(layer.name).name in result.stderr for layer in layers)
     if result.returncode == 0 and (is_misplaced or Path(step.source).read_bytes() != text):
         return run_program(words), []
-    names = {str(Path(layer.name).absolute()): step.source for layer in layers} | top.spellings
+    names = {str(Path(layer.name).absolute()): step.source for layer in layers}
+    names |= {absolute: spelled for layer in layers for absolute, spelled in layer.spellings.items()}
     result.stdout = with_files_renamed(result.stdout, names)
     for option, file in pairwise(words):
         if option == "-dependency-file" and not file.startswith("/dev/") and Path(file).is_file():

@@ -35,16 +35,18 @@ class Header(msgspec.Struct, frozen=True):
 
 
 class Layer(NamedTuple):
-    """`header` was made of `passage`, in a file called `name`, which clang finds under the `options`.
-
-    Clang makes the name of each file absolute when it precompiles; `spellings` has the names that they had.
-    """
+    """`header` has the `files` that `passage` includes. Clang finds the passage as `name`, under the `options`."""
 
     header: Header
     passage: Passage
     name: str
     options: tuple[str, ...]
-    spellings: dict[str, str]
+    files: list[str]
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        """Clang makes the name of each file absolute when it precompiles. These are the names that they had."""
+        return {str(Path(file).absolute()): file for file in self.files if not file.startswith("/") or "/./" in file}
 
 
 def layers_for(step: Pass, passages: list[Passage], banner: str) -> list[Layer]:
@@ -98,8 +100,8 @@ class _Chain:
             if not mentioned:
                 break
             self._macros |= mentioned
-        # A file of the user's may stand in for a library's.
-        return all(map(LIBRARY_FILE.search, header.read)) and self._add(Layer(header, passage, name, (), {}))
+        is_library = all(map(LIBRARY_FILE.search, header.read))  # a file of the user's may have a library's name
+        return is_library and self._add(Layer(header, passage, name, (), header.read))
 
     def add_own(self, before: list[Passage], passages: list[Passage]) -> None:
         """The layer ends before the first header that cannot be precompiled safely."""
@@ -120,9 +122,7 @@ class _Chain:
             if not passages:
                 return
         name, options = self._beside_source(joined(passages))
-        spellings = {str(Path(file).absolute()): file for file in found.files}
-        spellings = {absolute: file for absolute, file in spellings.items() if absolute != file}
-        self._add(Layer(self._header(self._step, name, options), joined(passages), name, options, spellings))
+        self._add(Layer(self._header(self._step, name, options), joined(passages), name, options, found.files))
 
     def _add(self, layer: Layer) -> bool:
         self.layers += [layer] if layer.header.path else []
