@@ -53,12 +53,13 @@ def _gemm(matmul: Callable[..., _Outcome], side: int, depth: int) -> Problem:
 
 def _moe(depth: int) -> Problem:
     """Expert 1 gets every token, so one workgroup does all the work."""
-    tokens, weights, out = _random(32, depth), _random(2, 128, depth), _random(32, 128)
+    tokens, weights, out = _random(32, depth), _random(2, 128, depth), np.zeros((32, 128), np.float32)
+    gates = np.full((32, 1), 0.5, np.float32)
     routed, experts = np.random.default_rng(0).permutation(32).astype(np.int32), np.ones(1, np.int32)
     return Problem(
-        tokens.astype(float) @ weights[1].astype(float).T,
-        lambda: moe.mix(tokens, weights, np.ones((32, 1), int), np.ones((32, 1)), ARCH, statistics=True),
-        lambda kernel: (out, kernel.launch(1, tokens, weights, out, routed, experts, *out.shape, depth)),
+        gates * tokens.astype(float) @ weights[1].astype(float).T,
+        lambda: moe.mix(tokens, weights, np.ones((32, 1), int), gates, ARCH, statistics=True),
+        lambda kernel: (out, kernel.launch(1, tokens, weights, out, routed, experts, gates, *out.shape, depth)),
     )
 
 

@@ -50,6 +50,7 @@ def moe(
     out: tl.tensor,
     routed: tl.tensor,
     experts: tl.tensor,
+    gates: tl.tensor,
     rows: tl.tensor,
     columns: tl.tensor,
     depth: tl.tensor,
@@ -57,11 +58,11 @@ def moe(
     N: tl.constexpr,
     K: tl.constexpr,
 ) -> None:
-    """Each M entries of `routed` name tokens for one expert, whose weights multiply them. Spare entries are `rows`."""
+    """Each M entries of `routed` name tokens for one expert, and add their gated products to `out`. Spare ones are -1."""
     n, k = tl.program_id(0) * N + tl.arange(0, N), tl.arange(0, K)
     tl.assume(depth > 0)
     token = tl.load(routed + tl.program_id(1) * M + tl.arange(0, M))
-    is_token = (token < rows)[:, None]
+    is_token = ((token >= 0) & (token < rows))[:, None]
     left = tokens + token[:, None] * depth + k[None, :]
     right = weights + (tl.load(experts + tl.program_id(1)) * columns + n % columns)[None, :] * depth + k[:, None]
     total = tl.zeros((M, N), tl.float32)
@@ -70,7 +71,8 @@ def moe(
         left += K
         right += K
     inside = is_token & (n < columns)[None, :]
-    tl.store(out + token[:, None] * columns + n[None, :], total.to(out.dtype.element_ty), inside)
+    gate = tl.load(gates + tl.program_id(1) * M + tl.arange(0, M))[:, None]
+    tl.atomic_add(out + token[:, None] * columns + n[None, :], total * gate, inside, sem="relaxed")
 
 
 @triton.jit
@@ -212,7 +214,7 @@ _GEMM_TYPES = "*bf16 *bf16 *bf16 i32 i32 i32"
 CASES = {
     "gemm": Case(gemm, _GEMM_TYPES, {"M": 256, "N": 256, "K": 64}, waves=8),
     "three-stage gemm": Case(gemm, _GEMM_TYPES, {"M": 128, "N": 128, "K": 64}, waves=4, stages=3),
-    "moe": Case(moe, "*bf16 *bf16 *bf16 *i32 *i32 i32 i32 i32", {"M": 32, "N": 128, "K": 128}, waves=4),
+    "moe": Case(moe, "*bf16 *bf16 *fp32 *i32 *i32 *fp32 i32 i32 i32", {"M": 32, "N": 128, "K": 128}, waves=4),
     "mxfp4": Case(mxfp4_gemm, "*u8 *u8 *u8 *u8 *bf16 i32 i32", {"M": 256, "N": 256, "K": 256}, waves=8),
     "attention": Case(
         attention, "*bf16 *bf16 *bf16 *bf16 i32 fp32", {"M": 64, "N": 32, "DIM": 192, "PADDED": 256}, waves=4
