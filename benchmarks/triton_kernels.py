@@ -58,7 +58,7 @@ def moe(
     N: tl.constexpr,
     K: tl.constexpr,
 ) -> None:
-    """Each M entries of `routed` name tokens for one expert, and add their gated products to `out`. Spare ones are -1."""
+    """Each M entries of `routed` name tokens for one expert, whose gated products `out` gains. Spare ones are -1."""
     n, k = tl.program_id(0) * N + tl.arange(0, N), tl.arange(0, K)
     tl.assume(depth > 0)
     token = tl.load(routed + tl.program_id(1) * M + tl.arange(0, M))

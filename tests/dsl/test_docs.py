@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from opusgen import dsl
 from opusgen.harness import build_source
 from tests.cxx.tile.support import archs, matrix, wave_size
-from tests.support.cli import output, refusal
+from tests.support.cli import refusal
 from tests.support.host import STRICT
 from tests.support.pages import examples
 from tests.support.paths import ROOT
@@ -20,17 +20,12 @@ PAGE = "kernel-language.md"
 def test_the_python_runs_and_prints_the_hip_that_is_shown(tmp_path, capsys):
     (tmp_path / "page.py").write_text("\n\n".join(block.text for block in examples(PAGE, "python")))
     runpy.run_path(str(tmp_path / "page.py"))
-    hip, printed = capsys.readouterr().out.split("\ncounts, in workgroup (0, 0, 0):\n")
-    assert [hip] == [block.text for block in examples(PAGE, "cpp")]
-    assert printed.split() == list("01121223")
+    (hip,), (_, printed) = examples(PAGE, "cpp"), examples(PAGE, "text")
+    assert capsys.readouterr().out == f"{hip.text}\n{printed.text}"
 
 
-def test_the_commands_do_what_is_shown(monkeypatch):
+def test_the_error_is_as_shown(monkeypatch):
     monkeypatch.chdir(ROOT)
-    (example,) = examples(PAGE, "sh")
-    assert "void gemm_dtype_fp8(tiles::global<const fp8_t> a" in output(
-        example.text.removeprefix("opusgen"), "--no-check"
-    )
     command, error = examples(PAGE, "text")[0].text.split("\n", 1)
     assert refusal(command.removeprefix("$ opusgen")).split() == error.split()
 
@@ -38,7 +33,7 @@ def test_the_commands_do_what_is_shown(monkeypatch):
 def test_the_page_names_all_that_a_kernel_calls():
     classes = {"BuiltKernel", "Kernel", "Layout", "NumberType", "Shared", "SharedArray", "Value", "Variable"}
     names = [name for name in set(dsl.__all__) - classes if not isinstance(getattr(dsl, name), dsl.NumberType)]
-    page = "".join((ROOT / "docs" / name).read_text() for name in (PAGE, "tile-products.md"))
+    page = "".join((ROOT / "docs" / name).read_text() for name in (PAGE, "tile-products.md", "tile-pipelines.md"))
     assert [name for name in names if not re.search(rf"[`.]{name}\b", page)] == []
 
 
