@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from opusgen import dsl
 from opusgen.dsl import Batch, Matrix, i32, i64, u32
 from opusgen.harness import KernelFault
-from tests.dsl.support import run
+from tests.dsl.support import run, slow
 
 FUNCTIONS = [
     lambda _, a, b: a // b,
@@ -27,7 +27,7 @@ FUNCTIONS = [
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     "left, right",
-    [(i32, i32), (u32, i32), *(pytest.param(*each, marks=pytest.mark.exhaustive) for each in [(i64, i64), (u32, u32)])],
+    [(i32, i32), slow(u32, i32), slow(i64, i64), slow(u32, u32)],
 )
 def test_integers_at_their_limits(left, right):
     shifts = [lambda _, a, b, shift=shift: shift(a, b) for shift in (operator.lshift, operator.rshift)]
@@ -75,9 +75,7 @@ def test_a_copy_of_a_variable_is_its_own():
 SLOW_PADS = [(dsl.fp8, -math.inf), (dsl.bf16, math.nan), (dsl.u8, 300), (i64, -(2**63)), (dsl.fp64, 1e-300)]
 
 
-@pytest.mark.parametrize(
-    "dtype, pad", [(u32, -1), *(pytest.param(*each, marks=pytest.mark.exhaustive) for each in SLOW_PADS)]
-)
+@pytest.mark.parametrize("dtype, pad", [(u32, -1), *(slow(*each) for each in SLOW_PADS)])
 def test_padding_keeps_its_value_on_every_side(dtype, pad):
     @dsl.kernel
     def kernel(x: Batch[dtype], out: Batch[dsl.fp64]):

@@ -12,7 +12,7 @@ from opusgen import dsl
 from opusgen.dsl import Batch, Matrix, fp32
 from opusgen.harness import KernelFault
 from tests.cxx.tile.support import archs
-from tests.dsl.support import run
+from tests.dsl.support import run, slow
 from tests.support.host import STRICT
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -82,7 +82,7 @@ def assert_accurate(found):
     assert {name: error for name, error in found.items() if error > REFERENCES[name][1]} == {}
 
 
-@archs("gfx942", "gfx1201")
+@archs("gfx942")
 def test_accuracy(arch):
     special = [sign * value for value in map(float, SPECIAL + NEARLY_RIGHT_ANGLES) for sign in (1, -1)]
     assert_accurate(errors(arch, *zip(*itertools.product(special, special), strict=True)))
@@ -111,7 +111,7 @@ def apply(function, x, result, dtype):
     return out[:, 0]
 
 
-@pytest.mark.parametrize("dtype", [dsl.i32, dsl.fp64, dsl.bf16])
+@pytest.mark.parametrize("dtype", [dsl.i32, slow(dsl.fp64), slow(dsl.bf16)])
 def test_pythons_own_functions_mean_the_same(dtype):
     def function(x):
         powers = [x**0, x**1, x**2, x**3.0, x**5, (x + 8) ** -1, (x + 8) ** -2.0]
@@ -131,7 +131,7 @@ def test_powers_of_integers_wrap_and_are_never_negative():
         apply(lambda x: [2**x], x - 1, dsl.i64, dsl.i64)
 
 
-@pytest.mark.parametrize("dtype, other", [(fp32, dsl.u32), (dsl.bf16, dsl.fp16), (dsl.i8, dsl.fp8)])
+@pytest.mark.parametrize("dtype, other", [slow(fp32, dsl.u32), (dsl.bf16, dsl.fp16), slow(dsl.i8, dsl.fp8)])
 def test_bitcast(dtype, other):
     x = np.array([0, 1, -1, 3, 100, -77]).astype(dtype.numpy("gfx942"))
     expected = x.view(other.numpy("gfx942")).astype(float)

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from opusgen import dsl
 from opusgen.dsl import Batch, Matrix, i32
-from tests.dsl.support import run
+from tests.dsl.support import run, slow
 
 SUBSCRIPTS = s_[:, ::2], s_[:, 1::2], s_[1::2, ::2], s_[-4:, :2], s_[-1, :], s_[:, 9:16:2], s_[4:6, 3]
 SLOW = [
@@ -20,7 +20,7 @@ SLOW = [
 
 @pytest.mark.parametrize(
     "arch, shape, length, waves",
-    [("gfx942", (8, 16), 2, 2), *(pytest.param(*each, marks=pytest.mark.exhaustive) for each in SLOW)],
+    [("gfx942", (8, 16), 2, 2), *(slow(*each) for each in SLOW)],
 )
 def test_slices(arch, shape, length, waves):
     @dsl.kernel

@@ -21,8 +21,8 @@ KERNEL scans(G<const T> from, tiles::batch<double> out) {
 }
 """
 TYPES = {"float": np.float32, "fp16_t": np.float16, "i64_t": np.int64, "double": np.float64, "u8_t": np.uint8}
-QUICK = [("gfx942", 0), ("gfx1201", 1)]
-SLOW = [pytest.param(MATRIX_ARCHS[seed % 6], seed, marks=pytest.mark.exhaustive) for seed in range(2, 40)]
+QUICK = [("gfx942", 0)]
+SLOW = [pytest.param(MATRIX_ARCHS[seed % 6], seed, marks=pytest.mark.exhaustive) for seed in range(1, 40)]
 
 
 @pytest.mark.parametrize("arch, seed", QUICK + SLOW)
