@@ -117,6 +117,9 @@ class Value(Traced):
         block = block if across.first is None else block._every_other_column(across.first)
         return block if down.first is None else block.T._every_other_column(down.first).T
 
+    def __setitem__(self, place: object, value: object) -> None:
+        raise KernelError("only a variable can be set in part; make one with dsl.var, or choose with dsl.where")
+
     def _every_other_column(self, first: int) -> Value:
         layout = Layout((self.shape[0], self.shape[1] // 2), "tiles::halved<{}>", self.layout)
         return result(call(f"tiles::{'odd' if first else 'even'}_columns", self), self.dtype, layout)

@@ -63,9 +63,11 @@ class Variable(Value):
 
     def _suited(self, value: object, layout: Layout | None) -> Value:
         new = value_of(value, self.dtype)
-        if new.dtype.is_float and not self.dtype.is_float:
+        is_wider = new.dtype.is_float == self.dtype.is_float and new.dtype.bits == 64 > self.dtype.bits
+        # An unsigned variable wraps, as a hash wants.
+        if (new.dtype.is_float and not self.dtype.is_float) or (is_wider and self.dtype.is_signed):
             raise KernelError(
-                f"this variable holds {self.dtype}; convert the {new.dtype} with .to, or start from a float"
+                f"this variable holds {self.dtype}; convert the {new.dtype} with .to, or give dsl.var that type"
             )
         if new.tile_layout:
             if not layout:
