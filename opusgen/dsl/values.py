@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from opusgen.dsl.cuts import cuts
-from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, spell, u64
+from opusgen.dsl.dtypes import NumberType, boolean, computed, fp32, fp64, i32, i64, number_type, spell, u32, u64
 from opusgen.dsl.layouts import Layout, Shape, layout_of, text_of
 from opusgen.dsl.locations import KernelError, line_of, user_frame
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
@@ -374,6 +374,8 @@ def binary(operator: str, first: object, second: object) -> Value:
     left, right = values_of(first, second)
     if operator in (*_COMPARISONS, "//", "%"):
         left, right = by_value(left, right)
+    elif operator == "*" and {left.dtype, right.dtype} == {u32, i64} and left.natural and right.natural:
+        left, right = left.to(u64), right.to(u64)  # times a constant of 32 bits, a u32 would overflow an i64
     layout, dtype = common_layout(left, right), computed(left.dtype, right.dtype)
     natural = left.natural and right.natural
     constant = right.number if isinstance(right, Literal) else None

@@ -49,11 +49,11 @@ def test_indices_of_64_bits_do_not_wrap():
     @dsl.kernel
     def kernel(x: Matrix[i32], ids: Matrix[i64], seed: dsl.u64, n: i32, out: Matrix[i32]):
         out[0, dsl.lane_id()] = x[0, ids[0, dsl.lane_id()]]
-        out[1, 0] = x[0, seed % n]
+        out[1, 0], out[1, 1] = x[0, seed % n], (~n.to(u32) * 0xD2511F53) >> 40
 
     x, ids, out = np.int32([5, 6, 7]), np.int64([2, 2**32 + 1, 1 - 2**32, 0]), np.zeros((2, 4), np.int32)
     run(kernel, x, ids, 2**63 + 2, 3, out)
-    assert_array_equal(out, [[7, 0, 0, 5], [x[(2**63 + 2) % 3], 0, 0, 0]])
+    assert_array_equal(out, [[7, 0, 0, 5], [x[(2**63 + 2) % 3], (2**32 - 4) * 0xD2511F53 >> 40, 0, 0]])
     with pytest.raises(KernelFault, match="beside a u64 must not be negative"):
         run(kernel, x, ids, 1, -3, out)
 
