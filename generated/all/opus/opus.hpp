@@ -52,8 +52,8 @@
 // A function that may keep a branch spells `inline`, even if constexpr. Without that hint, LLVM leaves it as a call in
 // a kernel of over 1100 basic blocks.
 
-// For functions that only pass values along: LLVM then does not optimise each on its own first. Forcing it on larger
-// ones changes the order of optimisation, and with it the spills.
+// For small functions: LLVM then does not optimise each on its own first. A loop that reaches the kernel in this way
+// is unrolled only there, which can multiply the spills.
 #define OPUS_INLINE __attribute__((always_inline))
 
 // Loops over registers must unroll whatever their length: an index that is not constant would send them to memory.
