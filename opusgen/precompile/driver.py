@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opusgen import cache
 from opusgen.errors import OpusgenError
 from opusgen.precompile.inputs import with_files_renamed
-from opusgen.precompile.layers import Layer, UnlistedError, layers_for
+from opusgen.precompile.layers import Layer, UnlistedError, has_crashed, layers_for
 from opusgen.precompile.leading import leading_passages
 from opusgen.precompile.passes import read_pass
 from opusgen.processes import Finished, run_program
@@ -115,8 +115,13 @@ def _run_step(words: list[str], banner: str) -> tuple[Finished, list[Layer]]:
     if not step or not layers:
         return run_program(words), []
     top = layers[-1]
+    mishap = f"{top.header.path} does not suit {step.source}"
+    if cache.read_kept(mishap) is not None:
+        return run_program(words), []
     additions = [*top.options, "-include-pch", top.header.path, f"-preamble-bytes={top.passage.end},1"]
     result = run_program([*words, *additions])
+    if has_crashed(result) or "in different modules" in result.stderr:  # as clang 19 does, for `delete` in C++20
+        cache.keep(mishap, b"")
     result.stderr = _messages(result.stderr, layers, step.source, is_quiet="-w" in words)
     # A message that quotes a line of the source's top must come from the source itself.
     is_misplaced = any(Path(layer.name).name in result.stderr for layer in layers)

@@ -6,6 +6,7 @@ sources that start alike share the costly ones, and an edit to one's own header 
 
 import os
 import re
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -162,7 +163,7 @@ class _Chain:
 
     def _run(self, step: Pass, name: str, options: Sequence[str]) -> Finished:
         result = run_program([*step.options, *step.macros, *options, *LISTING_OPTIONS, "-x", "hip", name])
-        if not prerequisites(result.stdout) or result.returncode < 0:
+        if not has_crashed(result) and (result.returncode < 0 or not prerequisites(result.stdout)):
             raise UnlistedError
         return result
 
@@ -181,6 +182,11 @@ class _Chain:
 
 class UnlistedError(Exception):
     """Clang stopped without saying what it had read, so nothing can be remembered of its failure."""
+
+
+def has_crashed(result: Finished) -> bool:
+    """Whether a bug of its own ended the program, as it will each time."""
+    return -result.returncode in (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL)
 
 
 def _made_once(key: object, make: Callable[[], tuple[Header, list[str]]]) -> Header:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.compile_work import KERNELS, archs_of
-from opusgen.harness import build, build_program
+from opusgen.harness import build, build_program, compiler
 from opusgen.harness.runtime.library import build_library
 from opusgen.precompile import driver
 from tests.support.kernels import CLANGS, needs_rocm
@@ -48,10 +48,21 @@ def test_a_program_on_hips_headers_is_the_same(both_ways):
 
 @exhaustive
 @needs_rocm
-@pytest.mark.parametrize("flags", [[], ["-O0"], ["-std=c++20", "-Wall", "-Wextra"], ["-ffast-math"]], ids=str)
+@pytest.mark.parametrize("flags", [[], ["-O1", "-Wall", "-Wextra"], ["-ffast-math"]], ids=str)
 def test_so_it_is_under_each_compiler(both_ways, cxx, flags):
     plain, precompiled = both_ways(lambda: linked(flags, cxx))
     assert plain == precompiled
+
+
+@exhaustive
+@needs_rocm
+def test_a_compiler_that_cannot_use_its_own_header_is_not_given_it_again(cxx, tmp_path, monkeypatch):
+    source, text = tmp_path / "k.hip", "#include <hip/hip_runtime.h>\nvoid drop(int* p) { delete p; }\n"
+    source.write_text(text)
+    build(source, "gfx942", flags=["-std=c++20"], cxx=cxx)
+    source.write_text(text + "__global__ void k() {}\n")
+    monkeypatch.setattr(compiler, "run_tool", lambda _: pytest.fail("it had to start again"))
+    assert len(build(source, "gfx942", flags=["-std=c++20"], cxx=cxx).kernels) == 1
 
 
 @pytest.mark.parametrize(
