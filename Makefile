@@ -7,6 +7,8 @@ READY := $(VENV)/.installed
 # `make bench REFERENCE=DIR BENCH="compile -k gemm"`; DIR holds AMD's opus/opus.hpp.
 REFERENCE ?=
 BENCH ?=
+# A Python that has Triton, if the one in .venv does not.
+TRITON ?=
 
 .PHONY: demo test lint test-exhaustive test-clang23 generate format bench compiler hip clean
 
