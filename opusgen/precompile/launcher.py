@@ -16,7 +16,7 @@ def launch(command: Sequence[str]) -> None:
         if any(map(_MAY_BE_HIP.search, command)):
             from opusgen.precompile.driver import run_precompiled  # which plain C++ need not wait for
 
-            if outcome := run_precompiled(command):
+            if outcome := run_precompiled(command, sparing=True):
                 sys.stdout.buffer.write(os.fsencode(outcome.stdout))
                 sys.stderr.write(outcome.stderr)
                 sys.exit(outcome.status)

@@ -23,16 +23,21 @@ from opusgen.processes import Finished, run_program
 
 _ROCM_WRAPPER = "__clang_hip_runtime_wrapper.h"
 _LIBRARY_SWITCH = re.compile(r"_|HIP|ROCM|NDEBUG")
+_RECURS = b"recurs"
 _CODE = [str(file) for file in Path(__file__).parent.glob("*.py")]
 
 
 class Header(msgspec.Struct, frozen=True):
-    """A precompiled header. It has no `path` if clang refused to make it. It depends on the `watched` files."""
+    """A precompiled header. It has no `path` if clang refused to make it. It depends on the `watched` files.
+
+    `edition` changes with any edit to the files that it read, even one in a part that only a later layer includes.
+    """
 
     path: str
     warnings: str
     read: list[str]
     watched: list[str]
+    edition: str
 
 
 class Layer(NamedTuple):
@@ -67,6 +72,25 @@ def layers_for(step: Pass, passages: list[Passage], banner: str) -> list[Layer]:
     return chain.layers
 
 
+def recurring(step: Pass, passages: list[Passage], source: bytes) -> list[Passage]:
+    """The passages up to HIP's runtime, and those that have also led another source or another version of this one."""
+    count, own = _through_runtime(passages), cache.digest(source).encode()
+    for length in range(count + 1, len(passages) + 1):
+        top = joined(passages[:length])
+        setting = () if top.is_library else (step.macros, os.path.dirname(step.source))
+        name = repr(("leads", step.options, setting, top.text))
+        first = cache.read_kept(name)
+        if first not in (own, _RECURS):
+            cache.keep(name, own if first is None else _RECURS)
+        count = count if first in (None, own) else length
+    return passages[:count]
+
+
+def _through_runtime(passages: list[Passage]) -> int:
+    libraries = takewhile(lambda passage: passage.is_library, passages)
+    return next((at + 1 for at, passage in enumerate(libraries) if "hip/hip_runtime.h" in passage.text), 0)
+
+
 def _is_library(step: Pass, passage: Passage) -> bool:
     """A header in quotes is looked for beside the source first."""
     beside = (os.path.join(os.path.dirname(step.source), name[1:-1]) for name in passage.headers if name[0] == '"')
@@ -76,7 +100,7 @@ def _is_library(step: Pass, passage: Passage) -> bool:
 def _parts(step: Pass, libraries: list[Passage]) -> Iterator[list[Passage]]:
     if _ROCM_WRAPPER in step.forced_includes:
         yield []
-    cut = next((at + 1 for at, passage in enumerate(libraries) if "hip/hip_runtime.h" in passage.text), 0)
+    cut = _through_runtime(libraries)
     yield from filter(None, (libraries[:cut], libraries[cut:]))
 
 
@@ -114,9 +138,8 @@ class _Chain:
             if _is_being_edited(key):
                 return
             found = cache.remember(key, Survey, lambda: self._survey(name, options))
-            cache.keep(
-                repr(key), msgspec.msgpack.encode([file for file in found.files if not LIBRARY_FILE.search(file)])
-            )
+            own_files = [file for file in found.files if not LIBRARY_FILE.search(file)]
+            cache.keep(repr(key), msgspec.msgpack.encode(own_files))
         if found.hazard is not None:
             line = whole.lines[min(found.hazard, len(whole.lines)) - 1] if found.hazard and whole.lines else 0
             passages = [passage for passage in passages if passage.lines[-1] < line]
@@ -156,10 +179,13 @@ class _Chain:
                 fits = result.returncode == 0 and output.stat().st_size < cache.limit() // 8
                 path = str(cache.store("precompiled", output.read_bytes(), ".pch")) if fits else ""
             watched = self._watched(result, name)
-            header = Header(path, SEARCH_LIST.sub("", result.stderr), self._new_files(result, name), watched)
+            read = self._new_files(result, name)
+            edition = cache.digest(b"\0".join(map(contents, read)))
+            header = Header(path, SEARCH_LIST.sub("", result.stderr), read, watched, edition)
             return header, [*watched, path] if path else watched
 
-        return _made_once(("header", self._key, step.macros, name, options, below), make)
+        editions = [layer.header.edition for layer in self.layers]
+        return _made_once(("header", self._key, step.macros, name, options, below, editions), make)
 
     def _run(self, step: Pass, name: str, options: Sequence[str]) -> Finished:
         result = run_program([*step.options, *step.macros, *options, *LISTING_OPTIONS, "-x", "hip", name])
@@ -212,4 +238,4 @@ def _mentioned(header: Header, names: set[str]) -> set[str]:
 
     if not names or not header.path:
         return names
-    return cache.remember(("mentioned", header.path, sorted(names)), set[str], search)
+    return cache.remember(("mentioned", header.edition, sorted(names)), set[str], search)

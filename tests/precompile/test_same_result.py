@@ -168,6 +168,15 @@ def test_no_stale_header_is_served(project, case, monkeypatch):
     assert "value.h" in project.check()
 
 
+def test_an_edit_counts_where_only_a_later_layer_reads_it(project):
+    top = '#include <opus/twice.hpp>\n#define LATER\n#include "again.h"\n'
+    project.write({"again.h": "#include <opus/twice.hpp>\n", "k.hip": top + KERNEL})
+    for value in (1, 2):
+        project.write({"first/opus/twice.hpp": f"#ifdef LATER\n#define VALUE {value}\n#endif\n"})
+        project.check()
+        assert project.check() == {"twice.hpp", "again.h"}
+
+
 def test_a_search_path_in_the_environment_counts(project, monkeypatch):
     project.write({"a/x.h": "#define VALUE 1\n", "b/x.h": "#define VALUE 2\n", "k.hip": f"#include <x.h>\n{KERNEL}"})
     for folder in "ab":
@@ -188,6 +197,18 @@ def test_a_macro_that_a_library_reads_reaches_it(project):
     project.check()
     project.write({"k.hip": f"#include <stddef.h>\n#define VALUE sizeof(mine)\n{KERNEL}"})
     assert "stddef.h" in project.check("-Dptrdiff_t=mine")
+
+
+def test_a_sparing_build_precompiles_what_sources_share_and_what_is_being_edited(project):
+    project.write(HEADERS)
+
+    def precompiled(name, header, code=KERNEL):
+        project.write({name: f'#include <value.h>\n#include "{header}"\n{code}'})
+        return {Path(file).name for file in run_precompiled([*project.command, name], sparing=True).precompiled}
+
+    assert precompiled("a.hip", "once.h") == precompiled("a.hip", "once.h") == set()
+    assert precompiled("b.hip", "named.h") == precompiled("a.hip", "once.h") == {"value.h"}
+    assert precompiled("a.hip", "once.h", KERNEL + "\n") == {"value.h", "once.h"}
 
 
 def test_a_header_under_edit_is_not_precompiled_each_time(project, made):
@@ -233,6 +254,8 @@ def test_the_launcher_gives_the_compilers_object_rules_and_errors(project, cxx):
     command += ["-MD", "-MP", "-MT", "opusgen", "-MF", "k.d", "-Isecond", "-cuid=k"]
     project.write({"second/value.h": "#include <stddef.h>\n#define VALUE 1\nstruct dim3 { int x, y, z; };\n"})
     launch = 'extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, size_t, void*);\n'
+    project.write({"k.hip": f"#include <value.h>\n{launch}"})
+    subprocess.run([*launcher, *command], check=True)
     project.write({"k.hip": f"#include <value.h>\n{launch}{KERNEL}"})
     results = []
     for start in ([], launcher):
