@@ -1,13 +1,15 @@
 """One access by the running waves, and the bytes that it reaches."""
 
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from opusgen.emulator.arrays import every, placed
 from opusgen.emulator.registers import Array
 
-_FEW = 128  # for so few units, finding their alignment costs more than it saves
+_FEW = 512  # for so few units, finding their alignment costs more than it saves
 
 
 class Stream(IntEnum):
@@ -49,13 +51,24 @@ class Access(NamedTuple):
             return self
         return Access(address, mask, self.size, self.stream)
 
+    def coalesced(self) -> "Access | None":
+        """The same bytes as one wide unit for each wave, if each lane's unit follows the last one's."""
+        address, mask, size, stream = self
+        lanes = address.shape[1]
+        if mask is not None or lanes == 1 or address.item(lanes - 1) - address.item(0) != size * (lanes - 1):
+            return None
+        flat = address.ravel()
+        follows = flat[1:] - flat[:-1] == size
+        follows[lanes - 1 :: lanes] = True
+        return Access(address[:, :1].copy(), None, size * lanes, stream) if every(follows) else None
+
     def unfolded(self, waves: int) -> "Access":
         """The same access with a row for each of the running waves."""
         if len(self.address) == waves:
             return self
         copies = waves // len(self.address)
-        mask = None if self.mask is None else np.repeat(self.mask, copies, axis=0)
-        return Access(np.repeat(self.address, copies, axis=0), mask, self.size, self.stream)
+        mask = None if self.mask is None else self.mask.repeat(copies, axis=0)
+        return Access(self.address.repeat(copies, axis=0), mask, self.size, self.stream)
 
 
 def fold(values: Array, workgroups: int) -> Array:
@@ -63,9 +76,10 @@ def fold(values: Array, workgroups: int) -> Array:
     if workgroups == 1:
         return values
     by_workgroup = values.reshape(-1, workgroups, values.shape[1])
-    return by_workgroup[:, 0].copy() if (by_workgroup == by_workgroup[:, :1]).all() else values
+    return by_workgroup[:, 0].copy() if every(by_workgroup == by_workgroup[:, :1]) else values
 
 
+@cache
 def unit_type(size: int) -> np.dtype:
     """The NumPy type that moves `size` bytes as one item."""
     return np.dtype(f"u{size}" if size <= 4 else f"V{size}")
@@ -73,11 +87,7 @@ def unit_type(size: int) -> np.dtype:
 
 def lanes_of(rows: Array, mask: Array | None, shape: tuple[int, ...]) -> Array:
     """From a bool for each lane that takes part to [wave, lane]."""
-    if mask is None:
-        return rows.reshape(shape)
-    lanes = np.zeros(mask.shape, np.bool_)
-    lanes[mask] = rows
-    return lanes
+    return rows.reshape(shape) if mask is None else placed(rows, mask)
 
 
 class Storage:
@@ -95,10 +105,10 @@ class Storage:
 
     def _view(self, size: int, step: int) -> Array:
         """Units of `size` bytes, one every `step` bytes."""
-        if (size, step) not in self._views:
+        if (view := self._views.get((size, step))) is None:
             count = (len(self.data) - size) // step + 1
-            self._views[size, step] = np.ndarray((count,), unit_type(size), self.data, strides=(step,))
-        return self._views[size, step]
+            view = self._views[size, step] = np.ndarray((count,), unit_type(size), self.data, strides=(step,))
+        return view
 
     @staticmethod
     def _is_aligned(offsets: Array, size: int) -> bool:

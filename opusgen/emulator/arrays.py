@@ -1,5 +1,6 @@
 """Array operations in their quickest form. In few waves the cost of a call counts, and in many that of a branch."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +11,7 @@ Array = NDArray[Any]
 Scalar = Any
 """A Python int where all the running waves agree, and otherwise an array [wave, 1]."""
 
-BOOL, UINT32, UINT64, INT64 = map(np.dtype, (np.bool_, np.uint32, np.uint64, np.int64))
+BOOL, UINT32, UINT64, INT64, FLOAT64 = map(np.dtype, (np.bool_, np.uint32, np.uint64, np.int64, np.float64))
 FEW_LANES = 2048  # up to so many, an operand that must be broadcast costs more than one of full size
 
 
@@ -34,10 +35,46 @@ def greatest(values: Array) -> int:
     return values.item(values.argmax())  # type: ignore[no-any-return]
 
 
+def _for_latest(derive: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """Remembers what it gave for the latest mask, which is mostly the next one too. Masks are never changed."""
+    latest: tuple[Array | None, Any] = None, None
+
+    def remembering(mask: Array) -> Array:
+        nonlocal latest
+        if (known := latest)[0] is not mask:
+            known = latest = mask, derive(mask)
+        return known[1]  # type: ignore[no-any-return]
+
+    return remembering
+
+
+positions = _for_latest(lambda mask: mask.ravel().nonzero()[0])
+_as_ones = _for_latest(lambda mask: mask.astype(UINT32))
+
+
+def chosen_from(values: Array, mask: Array | None) -> Array:
+    """`values[mask]`, or all of them in their own shape."""
+    return values if mask is None else values.take(positions(mask))
+
+
+def placed(values: Array, mask: Array) -> Array:
+    """The reverse, with zero elsewhere."""
+    whole = np.zeros(mask.size, values.dtype)
+    whole[positions(mask)] = values
+    return whole.reshape(mask.shape)
+
+
+def by_lane(by_wave: Array, mask: Array | None, lanes: int) -> Array:
+    """A value of each wave, for each of its lanes in a mask."""
+    return by_wave.repeat(lanes) if mask is None else by_wave.take(positions(mask) // mask.shape[1])
+
+
 def blend(old: Array, new: Array, chosen: Array) -> Array:
     """Unsigned integers: `new` where chosen, and `old` elsewhere."""
     if chosen.size > FEW_LANES:  # np.where would branch for each lane
-        return np.asarray(old ^ (old ^ new) * chosen)
+        changes = (old ^ new) * _as_ones(chosen)
+        changes ^= old
+        return np.asarray(changes)
     if not old.size == new.size == chosen.size:
         return np.where(chosen, new, old)
     blended = old.copy()

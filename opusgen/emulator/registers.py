@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from opusgen.emulator.arrays import BOOL, FEW_LANES, UINT32, UINT64, Scalar, as_scalar, blend, filled
+from opusgen.emulator.arrays import BOOL, FEW_LANES, UINT32, UINT64, Scalar, as_scalar, blend, every, filled
 from opusgen.emulator.arrays import Array as Array
 from opusgen.emulator.faults import Fault
 
@@ -54,21 +54,34 @@ class _Values(dict[int, Any]):
         self.rows: slice | Array = slice(None)
         self._from_file = from_file
         self._fetched: dict[int, Any] = {}
+        self.blank: set[int] = set()  # rows that hold POISON, though the file has yet to be told
 
     def __missing__(self, row: int) -> Any:
+        if row in self.blank:
+            self.fill(row)
         value = self[row] = self._fetched[row] = self._from_file(self.file[row][self.rows])
         return value
+
+    def fill(self, *rows: int) -> None:
+        """Give blank rows their value in the file. Most never need it, as a kernel's waves seldom part."""
+        for row in rows:
+            self.file[row] = POISON
+            self.blank.remove(row)
 
     def put_back(self) -> None:
         """Bring the file up to date, and hold nothing, so that it may be changed too."""
         for row, value in self.items():
             if self._fetched.get(row) is not value:
+                if row in self.blank:
+                    self.fill(row)
                 self.file[row, self.rows] = value
         self.clear()
         self._fetched.clear()
 
     def overwrite(self, run: range, values: Array) -> None:
         """Put a run of registers straight into the file."""
+        if self.blank:
+            self.fill(*self.blank.intersection(run))
         self.file[run.start : run.stop, self.rows] = values
         for row in run:
             self.pop(row, None)
@@ -87,10 +100,12 @@ class Waves:
         self.lanes = lanes
         self.vector_rows = vector_rows
         self.exact = False  # whether matrix instructions round as the chip does
-        self._scalar_file = np.full((SCALAR_ROWS, total), POISON, UINT32)
+        self._scalar_file = np.empty((SCALAR_ROWS, total), UINT32)
+        self._scalar_file[...] = POISON
         self.sgprs = _Values(self._scalar_file[..., None], lambda values: as_scalar(values, UINT32))
         self.vgprs = _Values(np.empty((vector_rows, total, lanes), UINT32), np.ndarray.copy)
         self.lane_ids: Array = np.arange(lanes, dtype=UINT32)[None, :]
+        self._high = lanes // 32 - 1  # the row of a lane mask's last dword, after its first
         self._mask_type = UINT64 if lanes == 64 else UINT32
         # By the first row: what was derived from two registers, after their values at that time.
         self._vector_pairs: dict[int, tuple[Array, Array, Array]] = {}
@@ -103,7 +118,8 @@ class Waves:
     @property
     def v(self) -> Array:
         """The file of VGPRs, [register, wave, lane] of all waves. Ask for it anew after any use of `vgprs`."""
-        if self.vgprs:
+        if self.vgprs or self.vgprs.blank:
+            self.vgprs.fill(*self.vgprs.blank)
             self.vgprs.put_back()
         return self.vgprs.file
 
@@ -124,7 +140,7 @@ class Waves:
         stride = indices.item(1) - first if self.count > 1 else 1
         # When dense, `v[register, rows]` is a view and may be updated in place.
         self.dense = last - first == stride * (self.count - 1) and (
-            stride == 1 or bool((np.diff(indices) == stride).all())
+            stride == 1 or every(indices[1:] - indices[:-1] == stride)
         )
         self.rows: slice | Array = slice(first, last + 1, stride) if self.dense else indices
         for values in (self.sgprs, self.vgprs):
@@ -141,7 +157,7 @@ class Waves:
 
     def exec_changed(self) -> None:
         """Call this after any write to EXEC."""
-        low, high = self.sgprs[EXEC], self.sgprs[EXEC + (self.lanes == 64)]
+        low, high = self.sgprs[EXEC], self.sgprs[EXEC + self._high]
         self.all_active = type(low) is type(high) is int and low == high == 0xFFFFFFFF
 
     @property
@@ -151,7 +167,7 @@ class Waves:
 
     def read_mask(self, row: int) -> Array:
         """A lane mask in SGPRs, as bool [wave, lane]."""
-        low, high = self.sgprs[row], self.sgprs[row + (self.lanes == 64)]
+        low, high = self.sgprs[row], self.sgprs[row + self._high]
         known = self._masks.get(row)
         if known is None or known[0] is not low or known[1] is not high:
             bits = self.read_scalar_pair(row) if self.lanes == 64 else low
@@ -168,7 +184,7 @@ class Waves:
             self.write_scalar_pair(row, bits)
         else:
             sgprs[row] = bits
-        self._masks[row] = sgprs[row], sgprs[row + (self.lanes == 64)], lanes
+        self._masks[row] = sgprs[row], sgprs[row + self._high], lanes
         if row == EXEC:
             self.exec_changed()
 
@@ -231,6 +247,11 @@ class Waves:
 
 
 def _joined(low: Scalar, high: Scalar, shape: tuple[int, int]) -> Array:
+    if shape[0] * shape[1] > FEW_LANES and type(high) is not int:  # for many lanes, three dense passes beat two strided
+        joined: Array = high.astype(UINT64)
+        joined <<= 32
+        joined |= low
+        return joined
     halves = np.empty((shape[0], 2 * shape[1]), UINT32)
     halves[:, ::2], halves[:, 1::2] = low, high
     return halves.view(UINT64)

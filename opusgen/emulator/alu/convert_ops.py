@@ -7,6 +7,7 @@ import numpy as np
 from opusgen.emulator.alu.elementwise import clamp_to_unit
 from opusgen.emulator.alu.formats import BF16, F16, TYPES, Float, Mode, Rounding, join_halves
 from opusgen.emulator.alu.operation import Function, Operation, Table, identity, named
+from opusgen.emulator.arrays import FLOAT64, some
 from opusgen.emulator.registers import Array
 
 _BY_ROUNDING: tuple[Function, ...] = (np.rint, np.ceil, np.floor, np.trunc)
@@ -15,11 +16,12 @@ _BY_ROUNDING: tuple[Function, ...] = (np.rint, np.ceil, np.floor, np.trunc)
 def _to_integer(kind: str, to_whole: Function = identity) -> Function:
     """Truncates and saturates; NaN gives 0."""
     dtype = TYPES[kind].dtype
-    limits = np.iinfo(dtype)
+    lowest, highest = (np.array(limit, FLOAT64) for limit in (np.iinfo(dtype).min, np.iinfo(dtype).max))
 
     def convert(values: Array) -> Array:
-        whole = to_whole(np.where(np.isnan(values), 0, values).astype(np.float64))
-        return np.asarray(np.clip(whole, limits.min, limits.max).astype(dtype))
+        if some(is_nan := np.isnan(values)):
+            values = np.where(is_nan, 0, values)
+        return np.asarray(np.minimum(np.maximum(to_whole(values.astype(FLOAT64)), lowest), highest).astype(dtype))
 
     return convert
 

@@ -11,6 +11,7 @@ import numpy as np
 from opusgen.emulator.alu.formats import F16, F32, F64, Float, bits_of
 from opusgen.emulator.alu.fused import fma_narrow, fma_wide
 from opusgen.emulator.alu.operation import Operation, Table, uniform
+from opusgen.emulator.arrays import every, greatest, least, some
 from opusgen.emulator.registers import Array
 
 _STEP = {F32: 64, F64: 128}  # the power of two that operands are scaled by
@@ -24,6 +25,9 @@ def _exponent_field(kind: Float, values: Array) -> Array:
 
 def _scale(kind: Float, value: Array, denominator: Array, numerator: Array) -> tuple[Array, Array]:
     below, above = _exponent_field(kind, denominator), _exponent_field(kind, numerator)
+    lowest, highest = min(least(below), least(above)), max(greatest(below), greatest(above))
+    if lowest > _TINY[kind] and highest < min(lowest + _FAR[kind], 1 - 2 * kind.min_exponent):  # no case below applies
+        return value, np.zeros(value.shape, np.bool_)
     huge_quotient, tiny_quotient = above - below >= _FAR[kind], below - above >= _FAR[kind]
     huge_denominator = below >= 1 - 2 * kind.min_exponent
     is_denominator = (bits_of(value) == bits_of(denominator)).astype(np.int32)
@@ -40,11 +44,16 @@ def _scale(kind: Float, value: Array, denominator: Array, numerator: Array) -> t
 
 
 def _fused_and_rescaled(kind: Float, a: Array, b: Array, c: Array, was_scaled: Array) -> Array:
+    if kind is not F64 and not some(was_scaled):
+        return fma_narrow(a, b, c)
     scale = np.where(np.abs(c) >= 2, _STEP[kind], -_STEP[kind]) * was_scaled
     return fma_wide(a, b, c, scale) if kind is F64 else np.asarray(np.ldexp(fma_narrow(a, b, c), scale))
 
 
 def _fix_up(kind: Float, quotient: Array, denominator: Array, numerator: Array) -> Array:
+    rough = numerator / denominator
+    if least(np.abs(rough)) >= 2.0**kind.min_exponent and every(np.isfinite(rough + quotient)):  # nothing to fix
+        return np.asarray(np.copysign(quotient, rough))
     # For a narrower type these stay finite and nonzero, so that the rounding mode decides what they become.
     underflow, overflow = np.array([0, np.inf] if kind is F64 else [1e-300, 1e300])
     special = (denominator == 0) | (numerator == 0) | ~np.isfinite(denominator) | ~np.isfinite(numerator)
@@ -53,7 +62,7 @@ def _fix_up(kind: Float, quotient: Array, denominator: Array, numerator: Array) 
         gap = _exponent_field(kind, numerator) - _exponent_field(kind, denominator)
         magnitude = np.where(gap < kind.min_exponent - kind.mantissa_bits - 1, underflow, magnitude)
     signed = np.where(np.signbit(denominator) != np.signbit(numerator), -magnitude, magnitude)
-    return np.where(special, numerator / denominator, signed)
+    return np.where(special, rough, signed)
 
 
 _PRECISION = 1201  # bits of 2/pi that the hardware holds

@@ -8,7 +8,7 @@ import numpy as np
 
 from opusgen.emulator.alu.formats import F32, F64, MASK, Controls, Float, Mode, Rounding, Type, current_mode
 from opusgen.emulator.alu.operands import Operands, then
-from opusgen.emulator.alu.operation import Function, Operation, Slot, identity
+from opusgen.emulator.alu.operation import Function, Operation, Reversed, Slot, identity
 from opusgen.emulator.decode.decoder import Decoder, Reader, Step, Writer
 from opusgen.emulator.decode.instruction import Operand, parse_operand
 from opusgen.emulator.faults import Refusal
@@ -30,6 +30,8 @@ def _as_bits(kind: Type) -> Callable[[Array], Array]:
 
 def applied(function: Function, readers: Sequence[Reader]) -> Compute:
     """The usual numbers of sources are spelled out, as a loop over them would cost as much as the arithmetic."""
+    if isinstance(function, Reversed):
+        return applied(function.function, [readers[1], readers[0], *readers[2:]])
     match readers:
         case [first]:
             return first if function is identity else lambda w: function(first(w))
@@ -115,10 +117,13 @@ class Stages(NamedTuple):
 
     compute: Compute
     commit: Writer
+    row: int | None = None  # if all that `commit` does is to set this VGPR
 
     def step(self) -> Step:
         """Both stages, one after the other."""
-        compute, commit = self
+        compute, commit, row = self
+        if row is not None:
+            return lambda w: w.write_vector(row, compute(w))
         return lambda w: commit(w, compute(w))
 
 
@@ -168,7 +173,9 @@ def bind(d: Decoder, operation: Operation) -> Stages:
         else operands.destination(target, slot.type)
         for target, slot in zip(found, operation.results, strict=False)
     ]
-    return Stages(evaluate(d, operation, readers), _write_all(writers))
+    is_plain = results == 1 and operation.results[0].type.bits == 32
+    is_plain &= not (operands.is_scalar or operands.sdwa or operands.dpp)
+    return Stages(evaluate(d, operation, readers), _write_all(writers), found[0].index if is_plain else None)
 
 
 def pair(first: Stages, second: Stages) -> Step:

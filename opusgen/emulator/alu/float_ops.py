@@ -10,7 +10,8 @@ import numpy as np
 
 from opusgen.emulator.alu.formats import BF16, F16, F32, F64, FLOATS, Float, Mode, bits_of
 from opusgen.emulator.alu.fused import directed_sum, fma_narrow, fma_wide
-from opusgen.emulator.alu.operation import Function, Operation, Table, chain, named, reverse, uniform
+from opusgen.emulator.alu.operation import Function, Operation, Reversed, Table, chain, named, uniform
+from opusgen.emulator.arrays import FLOAT64, INT64, blend, some
 from opusgen.emulator.registers import Array
 
 _PAST_EVERY_RANGE = 4096
@@ -20,9 +21,9 @@ _OVERFLOWS_F16 = 2.0**17
 def _ordered(lower: bool, a: Array, b: Array) -> Array:
     """IEEE minimum or maximum: -0 is below +0, and a NaN wins."""
     result, equal = (np.minimum if lower else np.maximum)(a, b), a == b
-    if equal.any():
+    if some(equal):
         merge = np.bitwise_or if lower else np.bitwise_and
-        return np.where(equal, merge(bits_of(a), bits_of(b)).view(a.dtype), result)
+        return blend(bits_of(result), merge(bits_of(a), bits_of(b)), equal).view(a.dtype)
     return np.asarray(result)
 
 
@@ -33,7 +34,7 @@ def _is_signalling(values: Array) -> Array:
 def _prefer_number(lower: bool, a: Array, b: Array, mode: Mode | None = None) -> Array:
     """A number beats a NaN. The opcodes that obey MODE.IEEE pass `mode`, and then a signalling NaN wins."""
     result = _ordered(lower, a, b)
-    if not np.isnan(result).any():
+    if not some(np.isnan(result)):
         return result
     result = np.where(np.isnan(a), b, np.where(np.isnan(b), a, result))
     if mode and mode.ieee:
@@ -137,13 +138,13 @@ def _arithmetic(kind: Float) -> Table:
     def multiply(a: Array, b: Array, mode: Mode) -> Array:
         # A product that is an fp32 denormal would round twice: to a bf16, or before it is flushed.
         wide = kind is BF16 or mode.controls[name].flush_outputs
-        return np.multiply(a, b, dtype=np.float64) if wide else a * b
+        return a.astype(FLOAT64) * b.astype(FLOAT64) if wide else a * b
 
     rows = {
         f"v_add_{name}": Operation(binary, np.add, directed=directed_sum),
         f"v_sub_{name}": Operation(binary, np.subtract, directed=lambda a, b, way: directed_sum(a, -b, way)),
         f"v_subrev_{name}": Operation(
-            binary, reverse(np.subtract), directed=lambda a, b, way: directed_sum(b, -a, way)
+            binary, Reversed(np.subtract), directed=lambda a, b, way: directed_sum(b, -a, way)
         ),
         f"v_mul_{name}": Operation(binary, multiply, directed=lambda a, b, way: a * b, takes_mode=True),
         f"v_ldexp_{name}": Operation(f"{name} <- {name} {power}", partial(_ldexp, kind)),
@@ -159,7 +160,10 @@ def _arithmetic(kind: Float) -> Table:
 
 def _ldexp(kind: Float, x: Array, power: Array) -> Array:
     limit = _PAST_EVERY_RANGE if kind is F64 else 512  # a narrow result stays a finite fp64 until it is rounded
-    return np.asarray(np.ldexp(x.astype(np.float64), np.clip(power, -limit, limit)))
+    power = np.minimum(np.maximum(power, -limit), limit)
+    if kind is F64:
+        return np.asarray(np.ldexp(x, power))
+    return np.asarray(x.astype(FLOAT64) * (power.astype(INT64) + 1023 << 52).view(FLOAT64))  # np.ldexp is no SIMD loop
 
 
 def _zero_wins(a: Array, b: Array) -> Array:

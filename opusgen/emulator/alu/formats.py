@@ -14,6 +14,7 @@ from opusgen.emulator.faults import Refusal
 from opusgen.emulator.registers import MODE, Array, Waves
 
 _FLOAT_BITS = 0x3FF | 1 << 23
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 class Rounding(IntEnum):
@@ -71,7 +72,7 @@ def current_mode(w: Waves) -> Mode:
 
 def bits_of(values: Array) -> Array:
     """The same bytes as unsigned integers."""
-    return values.view(f"u{values.itemsize}")
+    return values.view(_UNSIGNED[values.itemsize])
 
 
 def join_halves(low: Array, high: Array) -> Array:
@@ -86,7 +87,7 @@ class Type:
     name: str
     dtype: np.dtype[Any]
 
-    @property
+    @cached_property
     def bits(self) -> int:
         """Its width."""
         return 8 * self.dtype.itemsize
@@ -107,7 +108,7 @@ class Amount(Type):
 
     limit: int
 
-    @property
+    @cached_property
     def bits(self) -> int:
         """The operand's width."""
         return 32
@@ -142,7 +143,7 @@ class Float(Type):
     mantissa_bits: int
     min_exponent: int
 
-    @property
+    @cached_property
     def infinity(self) -> int:
         """The bits of positive infinity, which are also the mask of the exponent."""
         return (1 << self.bits - 1) - (1 << self.mantissa_bits)

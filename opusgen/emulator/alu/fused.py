@@ -11,16 +11,20 @@ from fractions import Fraction
 import numpy as np
 
 from opusgen.emulator.alu.formats import Rounding
+from opusgen.emulator.arrays import FLOAT64, INT64, every, some
 from opusgen.emulator.registers import Array
 
-_BELOW_25_BITS = (1 << 28) - 1
+_BELOW_25_BITS, _ZERO = np.array((1 << 28) - 1), np.array(0.0)
 _NEGLIGIBLE = 200  # a term this many binades below another only breaks ties
 
 
-def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
-    total = a + b
+def _error_of_sum(a: Array, b: Array, total: Array) -> Array:
     b_part = total - a
-    return total, (a - (total - b_part)) + (b - b_part)
+    return np.asarray((a - (total - b_part)) + (b - b_part))
+
+
+def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    return (total := a + b), _error_of_sum(a, b, total)
 
 
 def _two_product(a: Array, b: Array) -> tuple[Array, Array]:
@@ -33,11 +37,16 @@ def _two_product(a: Array, b: Array) -> tuple[Array, Array]:
     return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
 
 
+def _to_odd(total: Array, error: Array) -> Array:
+    if not some(error):
+        return total
+    bits, outward = total.view(INT64), error * total
+    inexact = np.abs(outward) > _ZERO
+    return np.asarray((bits - (outward < 0)) | inexact).view(FLOAT64) if some(inexact) else total
+
+
 def _sum_to_odd(a: Array, b: Array) -> Array:
-    total, error = _two_sum(a, b)
-    bits, outward = total.view(np.int64), error * total
-    inexact = np.abs(outward) > 0
-    return np.asarray((bits - (outward < 0)) | inexact).view(np.float64) if inexact.any() else total
+    return _to_odd(*_two_sum(a, b))
 
 
 def exact_sum(terms: Sequence[Array]) -> Array:
@@ -60,12 +69,10 @@ def directed_sum(a: Array, b: Array, rounding: Rounding) -> Array:
 
 def fma_narrow(a: Array, b: Array, c: Array) -> Array:
     """A fused multiply-add of types of up to 32 bits, which the caller rounds."""
-    product = np.multiply(a, b, dtype=np.float64)
-    total = product + c
+    product, c = a.astype(FLOAT64) * b.astype(FLOAT64), c.astype(FLOAT64)
+    total: Array = product + c
     # Rounding twice can only go wrong where the first lands on a value or a midpoint of the narrow type.
-    if (total.view(np.int64) & _BELOW_25_BITS).all():
-        return np.asarray(total)
-    return _sum_to_odd(product, c.astype(np.float64))
+    return total if every(total.view(INT64) & _BELOW_25_BITS) else _to_odd(total, _error_of_sum(product, c, total))
 
 
 def fma_wide(a: Array, b: Array, c: Array, scale: Array | int = 0) -> Array:

@@ -9,11 +9,11 @@ from opusgen.emulator.alu.formats import TYPES
 from opusgen.emulator.alu.operation import (
     Function,
     Operation,
+    Reversed,
     Table,
     chain,
     identity,
     named,
-    reverse,
     saturating,
     uniform,
 )
@@ -44,7 +44,7 @@ def _arithmetic(kind: str) -> Table:
     return {
         f"v_add_{kind} v_add_nc_{kind}": _saturable(binary, np.add),
         f"v_sub_{kind} v_sub_nc_{kind}": _saturable(binary, np.subtract),
-        f"v_subrev_{kind} v_subrev_nc_{kind}": _saturable(binary, reverse(np.subtract)),
+        f"v_subrev_{kind} v_subrev_nc_{kind}": _saturable(binary, Reversed(np.subtract)),
         f"v_mul_lo_{kind}": Operation(binary, np.multiply),
         f"v_mad_{kind} v_mad_legacy_{kind}": _saturable(ternary, _multiply_add),
         f"v_min_{kind}": Operation(binary, np.minimum),
@@ -125,7 +125,7 @@ def _shifts(bits: int) -> Table:
             return Operation(
                 f"{kind} <- u16 {kind}", lambda amount, value: function(value, (amount & 15).view(value.dtype))
             )
-        return Operation(f"{kind} <- {kind}%{bits} {kind}", lambda amount, value: function(value, amount))
+        return Operation(f"{kind} <- {kind}%{bits} {kind}", Reversed(function))
 
     return {
         f"v_lshlrev_b{bits}": shift(f"u{bits}", np.left_shift),
@@ -210,10 +210,10 @@ def table() -> Table:
         "v_accvgpr_read_b32 v_accvgpr_write_b32 v_accvgpr_mov_b32": Operation(UNARY, identity),
         "v_add_co_u32": _carrying(add, ones, "u32 u32"),
         "v_sub_co_u32": _carrying(subtract, 0, "u32 u32"),
-        "v_subrev_co_u32": _carrying(reverse(subtract), 0, "u32 u32"),
+        "v_subrev_co_u32": _carrying(Reversed(subtract), 0, "u32 u32"),
         "v_addc_co_u32 v_add_co_ci_u32": _carrying(add, ones, "u32 u32 mask"),
         "v_subb_co_u32 v_sub_co_ci_u32": _carrying(subtract, 0, "u32 u32 mask"),
-        "v_subbrev_co_u32 v_subrev_co_ci_u32": _carrying(reverse(subtract), 0, "u32 u32 mask"),
+        "v_subbrev_co_u32 v_subrev_co_ci_u32": _carrying(Reversed(subtract), 0, "u32 u32 mask"),
         "v_add_nc_u64": Operation(uniform("u64", 2), np.add, _sum64(add, (1 << 64) - 1)),
         "v_sub_nc_u64": Operation(uniform("u64", 2), np.subtract, _sum64(subtract, 0)),
         "v_mul_u64": Operation(uniform("u64", 2), np.multiply),

@@ -67,9 +67,14 @@ def identity(value: Array) -> Array:
     return value
 
 
-def reverse(function: Function) -> Function:
+class Reversed(NamedTuple):
     """The same function with its first two sources exchanged."""
-    return lambda a, b, *rest: function(b, a, *rest)
+
+    function: Function
+
+    def __call__(self, a: Array, b: Array, *rest: Array) -> Any:
+        """Where it can, the binder exchanges the readers instead."""
+        return self.function(b, a, *rest)
 
 
 def chain(first: Function, second: Function) -> Function:

@@ -14,7 +14,7 @@ from opusgen.emulator.alu.elementwise import applied, slot_operands
 from opusgen.emulator.alu.formats import Amount, Type
 from opusgen.emulator.alu.operands import Operands
 from opusgen.emulator.alu.operation import Function, Operation, identity, uniform
-from opusgen.emulator.arrays import BOOL, INT64, UINT32, UINT64, Scalar, as_scalar
+from opusgen.emulator.arrays import BOOL, INT64, UINT32, UINT64, Scalar, as_scalar, every
 from opusgen.emulator.decode.decoder import Decoder, Step
 from opusgen.emulator.decode.instruction import Operand, parse_operand
 from opusgen.emulator.registers import SCC, Waves
@@ -156,7 +156,7 @@ def _as_bit(value: Scalar) -> Scalar:
     """1 where it is nonzero."""
     if isinstance(value, int):
         return 1 if value else 0
-    return as_scalar(value.astype(BOOL).astype(UINT32), UINT32)
+    return 1 if every(value) else as_scalar(value.astype(BOOL).astype(UINT32), UINT32)
 
 
 def decode(d: Decoder) -> Step | None:

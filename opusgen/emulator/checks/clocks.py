@@ -12,6 +12,7 @@ from enum import IntEnum
 import numpy as np
 
 from opusgen.emulator.access import Stream
+from opusgen.emulator.arrays import least
 from opusgen.emulator.checks.counters import Counters
 from opusgen.emulator.checks.rules import Rules
 from opusgen.emulator.checks.timeline import Timeline
@@ -46,29 +47,35 @@ class Clocks:
         self.width = width
         self.buckets = buckets
         self._waves = np.arange(count * width)
-        self._places = self._waves // count
+        self._places, workgroup = np.divmod(self._waves, count)
         self.first_wave = workgroups.start * width
-        self.seats = self._waves % count * width + self._places
-        self._own_bucket = (workgroups.start + self._waves % count) % max(buckets, 1)
+        self.seats = (workgroup * width + self._places).astype(np.int32)
+        self._own_bucket = (workgroups.start + workgroup) % buckets if buckets else workgroup
         self.known: Array = np.zeros((len(self._waves), LOCAL_COLUMNS + len(Level) * buckets, width), np.int32)
-        self.known[self._waves, Stream.LDS, self._places] = _ALWAYS
-        self.known[self._waves, ISSUED, self._places] = _ALWAYS
+        self._by_workgroup = self.known.reshape(width, count, -1, width)  # [place, workgroup, column, place]
+        self._own = np.einsum("pwcp->cpw", self._by_workgroup)  # a view of what each wave knows of itself
+        self._own[Stream.LDS] = self._own[ISSUED] = _ALWAYS
         self.far = self.known[:, LOCAL_COLUMNS:].reshape(len(self._waves), len(Level), buckets, width)
         self.invalidated = np.zeros(len(self._waves), np.int32)  # when each wave last emptied its nearest cache
         self.published: Array = np.zeros((count, *self.known.shape[1:]), np.int32)  # by each workgroup's flags
         self.copy_streams: set[Stream] = set()
         self._least: Array | None = None
+        self._horizon: int | None = None
 
     @property
     def now(self) -> int:
         """The time of the latest memory instruction."""
         return self.timeline.now
 
+    def numbers(self, waves: Array) -> Array:
+        """Of these waves in the launch."""
+        return np.asarray(self.seats[waves].astype(np.int64) + self.first_wave)
+
     def catch_up(self) -> None:
         """Let each wave know which of its own copies have completed."""
         for stream in self.copy_streams:
             self.known[self._waves, stream, self._places] = self._counters.completed(stream, self.now)
-            self._least = None
+            self._least = self._horizon = None
 
     def release(self, waves: Array) -> Array:
         """What these waves can vouch for."""
@@ -83,24 +90,32 @@ class Clocks:
     def acquire(self, waves: Array, clocks: Array) -> None:
         """Let these waves know what others have released."""
         self.known[waves] = np.maximum(self.known[waves], clocks)
-        self._least = None
+        self._least = self._horizon = None
+
+    def release_together(self) -> Array:
+        """What the waves of each workgroup can vouch for between them: [workgroup, column, place]."""
+        self.catch_up()
+        now, shape, own = self.now, (self.width, -1), self._own
+        own[Stream.LDS], own[ISSUED] = self._counters.completed(Stream.LDS, now).reshape(shape), now
+        clocks: Array = np.maximum.reduce(self._by_workgroup)
+        own[Stream.LDS] = own[ISSUED] = _ALWAYS
+        np.maximum(clocks[:, STORED], self._counters.stored(now).reshape(shape).T, out=clocks[:, STORED])
+        return clocks
+
+    def acquire_together(self, clocks: Array) -> None:
+        """Let every wave know what its workgroup has released."""
+        np.maximum(self._by_workgroup, clocks, out=self._by_workgroup)
+        self._least = self._horizon = None
 
     def synchronise(self) -> None:
         """A barrier that every wave reaches at once: each learns all that has completed in its workgroup."""
-        by_workgroup, now = self.known.reshape(self.width, self._workgroups, -1, self.width), self.now
-        if self.buckets:
-            np.maximum(
-                by_workgroup, self.release(self._waves).reshape(by_workgroup.shape).max(axis=0), out=by_workgroup
-            )
-        else:
-            completed = {stream: self._counters.completed(stream, now) for stream in (Stream.LDS, *self.copy_streams)}
-            if self._rules.is_spread:
-                completed[Stream.STORE] = self._counters.stored(now)
-            for column, times in completed.items():
-                np.maximum(by_workgroup[:, :, column], times.reshape(self.width, -1).T, out=by_workgroup[:, :, column])
-            self.known[:, ISSUED] = now
-            self.known[self._waves, ISSUED, self._places] = _ALWAYS
-        self._least = None
+        self.acquire_together(self.release_together())
+
+    def horizon(self) -> int:
+        """The time up to which every wave may rely on all LDS instructions of its workgroup. Copies spoil that."""
+        if self._horizon is None:
+            self._horizon = least(self.known[:, Stream.LDS])
+        return 0 if self.copy_streams else self._horizon
 
     def least(self) -> Array:
         """The local columns that the wave at each place knows in every workgroup."""
@@ -122,7 +137,7 @@ class Clocks:
         """These waves write flags in turn. Gives, for each, all that its workgroup has published up to then."""
         places, workgroups = np.divmod(waves, self._workgroups)
         so_far = np.empty_like(clocks)
-        for place in np.unique(places).tolist():
+        for place in range(places.item(0), places.item(-1) + 1) if len(places) else ():
             turn = places == place
             so_far[turn] = self.published[workgroups[turn]] = np.maximum(self.published[workgroups[turn]], clocks[turn])
         return so_far
@@ -162,7 +177,7 @@ class Clocks:
         """These waves have read flags whose clocks were not kept, so all that came before may have been released."""
         carried = self.known[waves, : LOCAL_COLUMNS + Level.ACQUIRED * self.buckets]
         self.known[waves, : carried.shape[1]] = np.maximum(carried, times[:, None, None])
-        self._least = None
+        self._least = self._horizon = None
 
     def pass_grid_barrier(self, waves: Array, time: int) -> None:
         """The runtime's barrier orders all that came before the last arrival, whichever fences its library has."""

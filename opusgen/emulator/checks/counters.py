@@ -54,7 +54,7 @@ class Counters:
 
     def select(self, indices: Array) -> None:
         """Make these waves the running ones."""
-        self._running = wave_set(indices, self._total)
+        self._running = self._everyone if len(indices) == self._total else wave_set(indices, self._total)
         self._find_busy()
 
     def issue(self, stream: Stream, registers: int, address: int, lds_time: int, store_time: int = 0) -> None:
@@ -70,7 +70,9 @@ class Counters:
         queue, running = self._queues[stream], self._running
         if len(queue) <= allowed or (allowed and stream is Stream.SCALAR):
             return
-        if all(entry.waves == running for entry in queue):
+        if not allowed and running == self._everyone:
+            queue.clear()
+        elif all(entry.waves == running for entry in queue):
             del queue[: len(queue) - allowed]
         else:
             cohorts = {allowed: running}  # waves by how many more operations they may keep
@@ -128,10 +130,11 @@ class Counters:
         return self._before_oldest(((entry.waves, entry.store_time) for entry in self._stores), now)
 
     def _before_oldest(self, pending: Iterable[tuple[int, int]], now: int) -> Array:
-        times, unseen = np.full(self._total, now, np.int32), self._everyone
+        times, unseen = np.empty(self._total, np.int32), self._everyone
+        times.fill(now)
         for waves, time in pending:
             if time and (fresh := waves & unseen):
-                times[flags(fresh, self._total)] = time - 1
+                times[... if fresh == self._everyone else flags(fresh, self._total)] = time - 1
                 if not (unseen := unseen & ~fresh):
                     break
         return times

@@ -82,7 +82,7 @@ class Flags:
         last = stops - 1
         slots = few.addresses[last] % _SLOTS
         self._clocks[slots] = carried[last]
-        self._owners[:, slots] = few.addresses[last], clocks.timeline.events(clocks.seats[few.waves[last]])
+        self._owners[:, slots] = few.addresses[last], clocks.timeline.events(clocks.seats[few.waves[last]], now)
 
     def _carried(self, clocks: Clocks, touch: Touch, *, assumes: bool) -> Array:
         slots = touch.addresses % _SLOTS

@@ -38,7 +38,7 @@ def judge(
 ) -> Iterator[Verdict]:
     """What is wrong with the pairs. Each gets its first verdict only."""
     workgroups, places = np.divmod(pairs.others, clocks.width)
-    own = (clocks.first_wave + clocks.seats[pairs.waves]) // clocks.width
+    own = clocks.numbers(pairs.waves) // clocks.width
     is_near = workgroups == own
     in_cluster = ~is_near & (workgroups // cluster_size == own // cluster_size)
     for scope, chosen in (

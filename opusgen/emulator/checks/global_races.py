@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from opusgen.emulator.access import Span, lanes_of
+from opusgen.emulator.arrays import by_lane, least, some
 from opusgen.emulator.checks.clocks import Clocks
 from opusgen.emulator.checks.flags import Flags, Touch
 from opusgen.emulator.checks.global_order import Pairs, judge
@@ -40,6 +41,7 @@ class Running(Protocol):
     """The waves that make an access."""
 
     indices: Array
+    seats: Array
     address: int
     clocks: Clocks
 
@@ -48,11 +50,12 @@ class Running(Protocol):
 
 
 class Visit(NamedTuple):
-    """One instruction's access to the array. `events` has one for each running wave."""
+    """One instruction's access to the array. `seats` are those of the running waves."""
 
     span: Span
     size: int
-    events: Array
+    seats: Array
+    time: int
 
     @property
     def offsets(self) -> Array:
@@ -62,7 +65,11 @@ class Visit(NamedTuple):
     def by_lane(self, by_wave: Array) -> Array:
         """A value of each running wave, for each of its lanes that takes part."""
         _, offsets, mask = self.span
-        return np.repeat(by_wave, offsets.shape[1] if mask is None else mask.sum(axis=1))
+        return by_lane(by_wave, mask, offsets.shape[-1])
+
+    def events(self, timeline: Timeline) -> Array:
+        """[lane, 1]."""
+        return self.by_lane(timeline.events(self.seats, self.time))[:, None]
 
 
 class _Visitors:
@@ -84,21 +91,21 @@ class _Visitors:
         while self._room < 0:
             oldest = self._pop()
             other = self._shadows[1]
-            other.note(other.cells(oldest.offsets, oldest.size), oldest.by_lane(oldest.events)[:, None])
+            other.note(other.cells(oldest.offsets, oldest.size), oldest.events(self._timeline))
 
     def shadows(self) -> list[Shadow]:
         """The latest visitors first, with every visit noted."""
         while self._kept:
             visit = self._pop()
-            latest, offsets, events = self._shadows[0], visit.offsets, visit.by_lane(visit.events)[:, None]
+            latest, offsets, events = self._shadows[0], visit.offsets, visit.events(self._timeline)
             cells = latest.cells(offsets, visit.size)
             before = latest.events.take(cells)
             latest.note(cells, events)
-            if before.any():
+            if some(before):
                 self._keep(
                     visit, before, (before != 0) & (self._timeline.waves(before) != self._timeline.waves(events))
                 )
-            if len(visit.events) > 1 and (lost := latest.events.take(cells) != events).any():
+            if len(visit.seats) > 1 and some(lost := latest.events.take(cells) != events):
                 self._keep(visit, np.broadcast_to(events, lost.shape), lost)
         return [shadow for shadow in self._shadows if not shadow.is_blank]
 
@@ -133,12 +140,36 @@ class GlobalRaces:
         visit, intent = self._visit(w, span, size)
         if self._stores or self._updates:
             writers = [shadow.find(visit.offsets, size) for shadow in self._writers()]
-            if any(events.any() for events in writers):
+            if any(map(some, writers)):
                 for events in writers:
                     self._judge(w, visit, intent, events)
                 if intent.scope or intent.polls:
                     self._grid.flags.read(w.clocks, self._touch(w, visit, writers))
         self._reads.add(visit)
+
+    def read_alone(self, w: Running, span: Span, size: int) -> bool:
+        """Remember a load that meets nothing that was written. If it does, give False and leave it to `read`."""
+        visit, _ = self._visit(w, span, size)
+        if any(some(shadow.find(visit.offsets, size)) for shadow in self._writers()):
+            return False
+        self._reads.add(visit)
+        return True
+
+    def write_alone(self, w: Running, span: Span, size: int) -> bool:
+        """Likewise for a store of one unit from each wave, which may meet only that wave's own loads and stores."""
+        visit, intent = self._visit(w, span, size)
+        ordered = np.sort(offsets := visit.offsets)
+        may_be_flag = w.clocks.buckets and intent.is_narrow
+        if may_be_flag or self._updates or (len(ordered) > 1 and least(ordered[1:] - ordered[:-1]) < size):
+            return False
+        stores = self._stores = self._stores or Shadow(self._size)
+        for shadow in (*self._reads.shadows(), stores):
+            cells = shadow.cells(offsets, size)
+            events = shadow.events.take(cells)
+            if some(events) and (least(events) < 0 or some(self._are_foreign(w, visit, events))):
+                return False
+        stores.note(cells, visit.events(self._grid.timeline))
+        return True
 
     def update(self, w: Running, span: Span, size: int) -> None:
         """Check an atomic, and remember it."""
@@ -155,30 +186,29 @@ class GlobalRaces:
     def write(self, w: Running, span: Span, size: int, store: Callable[[], None], differs: Callable[[], Array]) -> None:
         """`differs()` tells, as [lane, 1], whose data is not what memory holds: waves may race to write one value."""
         visit, intent = self._visit(w, span, size)
-        offsets, events = visit.offsets, visit.by_lane(visit.events)[:, None]
+        offsets, events = visit.offsets, visit.events(self._grid.timeline)
         for shadow in (*self._reads.shadows(), *self._updates.shadows()):
             self._judge(w, visit, intent, shadow.find(offsets, size), differs)
         for shadow in self._updates.shadows():
             shadow.note(shadow.cells(offsets, size), np.zeros(1, np.int32))
         stores = self._stores = self._stores or Shadow(self._size)
         cells = stores.cells(offsets, size)
-        if (before := stores.events.take(cells)).any():
+        if some(before := stores.events.take(cells)):
             changed = differs()
             repeated = ~changed & (before != 0)
             self._judge(w, visit, intent, before, lambda: changed)
-            if repeated.any():
+            if some(repeated):
                 events = np.where(repeated & ((before < 0) | self._are_foreign(w, visit, before)), -events, events)
         stores.note(cells, events)
         store()
-        if len(visit.events) > 1 and (shared := (winners := stores.events.take(cells)) != events).any():
+        if len(visit.seats) > 1 and some(shared := (winners := stores.events.take(cells)) != events):
             self._judge(w, visit, intent, np.abs(winners), differs)  # waves met in this very step
             stores.note(cells[shared], -np.abs(winners[shared]))
         if w.clocks.buckets and intent.is_narrow:
             self._grid.flags.write(w.clocks, self._touch(w, visit, []), intent)
 
     def _visit(self, w: Running, span: Span, size: int) -> tuple[Visit, Intent]:
-        events = self._grid.timeline.events(w.clocks.seats[w.indices])
-        return Visit(span, size, events), self._grid.rules.intents[w.address]
+        return Visit(span, size, w.seats, self._grid.timeline.now), self._grid.rules.intents[w.address]
 
     def _writers(self) -> list[Shadow]:
         return [*([self._stores] if self._stores else []), *self._updates.shadows()]
@@ -192,14 +222,14 @@ class GlobalRaces:
         return Touch(waves, self._base + visit.offsets, latest)
 
     def _are_foreign(self, w: Running, visit: Visit, events: Array) -> Array:
-        own = visit.by_lane(w.clocks.first_wave + w.clocks.seats[w.indices])[:, None]
+        own = visit.by_lane(w.seats.astype(np.int64) + w.clocks.first_wave)[:, None]
         return np.asarray((events > 0) & (self._grid.timeline.waves(np.abs(events)) != own))
 
     def _judge(
         self, w: Running, visit: Visit, intent: Intent, events: Array, differs: Callable[[], Array] | None = None
     ) -> None:
         """Report what is wrong between the visit and the earlier `events` under it."""
-        if not events.any() or not (foreign := self._are_foreign(w, visit, events)).any():
+        if not some(events) or not some(foreign := self._are_foreign(w, visit, events)):
             return
         if differs and not (foreign := foreign & differs()).any():
             return
@@ -233,7 +263,7 @@ class GlobalRaces:
         clocks, timeline, waves = w.clocks, self._grid.timeline, visit.by_lane(w.indices)[lanes]
         if (clocks.invalidated[waves] >= written).all():
             return None
-        own, cached = (clocks.first_wave + clocks.seats[waves]) // clocks.width, np.zeros(len(lanes), np.bool_)
+        own, cached = (clocks.numbers(waves)) // clocks.width, np.zeros(len(lanes), np.bool_)
         for shadow in self._reads.shadows():
             reads = shadow.find(visit.offsets[lanes], visit.size)[:, 0]
             in_time = (clocks.invalidated[waves] < timeline.times(reads)) & (timeline.times(reads) < written)
@@ -242,6 +272,6 @@ class GlobalRaces:
 
     def _describe(self, w: Running, wave: int, other: int) -> str:
         workgroup, place = divmod(other, w.clocks.width)
-        if workgroup == (w.clocks.first_wave + w.clocks.seats[wave]) // w.clocks.width:
+        if workgroup == (w.clocks.first_wave + int(w.clocks.seats[wave])) // w.clocks.width:
             return f"wave {place}"
         return f"workgroup {tuple(self._grid.workgroup_ids(np.array([workgroup]))[0].tolist())}"

@@ -125,6 +125,7 @@ class Intents(dict[int, Intent]):
         self._target = target
         self._idioms = Idioms(code)
         self._observes: dict[int, bool] = {}
+        self._waits_on_lds: dict[int, bool] = {}
 
     def __missing__(self, address: int) -> Intent:
         intent = self[address] = Intent(self._code.instructions[address], self._target, self._idioms)
@@ -133,13 +134,27 @@ class Intents(dict[int, Intent]):
     def observes(self, kernel: KernelInfo) -> bool:
         """Whether a kernel, or a function that it may call, can learn through memory what other workgroups did."""
         if kernel.entry not in self._observes:
-            code = self._code
-            listing = list(code.instructions_of(kernel))
-            if any(one.mnemonic.startswith(("s_swappc", "s_swap_pc", "s_call")) for one in listing):
-                in_kernels = {one.address for other in code.kernels.values() for one in code.instructions_of(other)}
-                listing += (one for at, one in code.instructions.items() if at not in in_kernels)
+            listing = self._reachable(kernel)
             accesses = (self[one.address] for one in listing if _GLOBAL.match(one.mnemonic))
             self._observes[kernel.entry] = any(one.mnemonic == "ds_gws_barrier" for one in listing) or any(
                 one.returns if one.updates else one.scope for one in accesses
             )
         return self._observes[kernel.entry]
+
+    def waits_on_lds(self, kernel: KernelInfo) -> bool:
+        """Whether it can learn through an atomic in LDS what other waves did."""
+        if kernel.entry not in self._waits_on_lds:
+            accesses = [
+                self[one.address] for one in self._reachable(kernel) if one.mnemonic.startswith(("ds_", "flat"))
+            ]
+            has_atomics = any(one.updates for one in accesses)
+            self._waits_on_lds[kernel.entry] = has_atomics and any(one.returns or one.polls for one in accesses)
+        return self._waits_on_lds[kernel.entry]
+
+    def _reachable(self, kernel: KernelInfo) -> list[Instruction]:
+        code = self._code
+        listing = list(code.instructions_of(kernel))
+        if any(one.mnemonic.startswith(("s_swappc", "s_swap_pc", "s_call")) for one in listing):
+            in_kernels = {one.address for other in code.kernels.values() for one in code.instructions_of(other)}
+            listing += (one for at, one in code.instructions.items() if at not in in_kernels)
+        return listing

@@ -2,6 +2,7 @@
 
 Each cell of LDS remembers its last write, and each wave's last read. Two things keep that cheap. Cells start 16 bytes
 wide and split when a narrower access comes. And while all workgroups use the same addresses, one's cells stand for all.
+Besides, nothing can race with what lies behind the clocks' horizon, so a read is noted only if a write comes sooner.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opusgen.emulator.access import Access, Stream, lanes_of
+from opusgen.emulator.arrays import by_lane, chosen_from, every, some
 from opusgen.emulator.checks.clocks import ISSUED, Clocks
 from opusgen.emulator.checks.counters import Counters
 from opusgen.emulator.checks.intents import Intent
@@ -19,6 +21,7 @@ from opusgen.emulator.registers import Array, Waves
 
 _WIDEST_CELL = 16
 _REMEMBERED_ACCESSES = 1024
+_MOST_UNNOTED = 32
 _ATOMIC = Stream.STORE  # vector stores never touch LDS, so this stream's number marks what an atomic wrote
 
 # The clock column that orders a later access after a write of each stream.
@@ -41,7 +44,8 @@ class Shadow:
         self._workgroups = workgroups
         self._width = width
         self._cell = _WIDEST_CELL
-        self._remembered: dict[tuple[bytes, bytes, int], Cells] = {}
+        self._remembered: dict[tuple[bytes, bytes, bytes, int], Cells] = {}
+        self.is_all_written = False
         self.is_folded = workgroups > 1
         self.time: Array = np.zeros(self._size // self._cell, np.int32)
         self.writer: Array = np.zeros(len(self.time), np.uint8)  # stream * width + place
@@ -56,9 +60,14 @@ class Shadow:
             waves = waves[:: self._workgroups]
         else:
             access = access.unfolded(len(waves))
-        if access.mask is not None or len(waves) > self._width:
+        if len(waves) > self._width:
             return self._find(access, waves)
-        key = access.address.tobytes(), waves.tobytes(), access.size
+        key = (
+            access.address.tobytes(),
+            b"" if access.mask is None else access.mask.tobytes(),
+            waves.tobytes(),
+            access.size,
+        )
         if key not in self._remembered:
             if len(self._remembered) > _REMEMBERED_ACCESSES:
                 self._remembered.clear()
@@ -67,21 +76,24 @@ class Shadow:
 
     def _find(self, access: Access, waves: Array) -> Cells:
         address, mask = access.address, access.mask
-        lanes = address.shape[1] if mask is None else mask.sum(axis=1)
-        offset = (address.ravel() if mask is None else address[mask]).astype(np.intp)
+        offset = chosen_from(address, mask).ravel().astype(np.intp)
         bits = int(np.bitwise_or.reduce(offset)) | access.size | self._cell
         if (cell := bits & -bits) < self._cell:
             self._reshape(lambda cells: np.repeat(cells, self._cell // cell, axis=0))
             self._cell = cell
-        places, workgroups = np.divmod(waves, self._workgroups)
-        offset += np.repeat(workgroups * self._size, lanes)
-        at = (offset >> cell.bit_length() - 1)[:, None] + np.arange(access.size // cell)
-        place = np.repeat(places, lanes)[:, None]
-        return Cells(at, place if self.is_folded else np.repeat(waves, lanes)[:, None], place)
+        wave = place = by_lane(waves, mask, address.shape[1])
+        if self.is_folded:
+            wave = place = wave // self._workgroups
+        elif self._workgroups > 1:
+            place = wave // self._workgroups
+            offset += (wave - place * self._workgroups) * self._size
+        at = (offset >> cell.bit_length() - 1)[:, None]
+        return Cells(at if access.size == cell else at + np.arange(access.size // cell), wave[:, None], place[:, None])
 
     def unfold(self) -> None:
         """Give each workgroup its own cells."""
         if self.is_folded:
+            self.is_all_written = every(self.time)
             self._reshape(lambda cells: np.concatenate([cells] * self._workgroups))
             self.is_folded = False
 
@@ -99,7 +111,7 @@ class Shadow:
         """Remember a read, which the clocks' `column` orders."""
         if column not in self.reads:
             self.reads[column] = np.zeros((len(self.time), self._width), np.int32)
-        self.reads[column][cells.at, cells.place] = time
+        self.reads[column].ravel()[cells.at * self._width + cells.place] = time
 
     def note_write(self, cells: Cells, stream: int, time: int, repeated: Array | None = None) -> Array | None:
         """`repeated` tells which cells another wave has just given the same value. Gives the rows that waves share."""
@@ -107,11 +119,10 @@ class Shadow:
             self.authors[cells.at if repeated is None else cells.at[~repeated]] = 0
         if repeated is not None:
             self._add_authors(cells, repeated)
-        writer = stream * self._width + cells.place
+        writer = (cells.place + stream * self._width if stream else cells.place).astype(np.uint8)
         self.time[cells.at] = time
         self.writer[cells.at] = writer
-        overtaken = self.writer.take(cells.at) != writer
-        if not overtaken.any():
+        if not some(overtaken := self.writer.take(cells.at) != writer):
             return None
         return np.asarray(self._add_authors(cells, overtaken)[cells.at].any(axis=1))
 
@@ -144,15 +155,24 @@ class LdsRaces:
         self._width = width = clocks.width
         self._shadow = Shadow(size, workgroups, width)
         self._positions = (_COLUMN[:, None] * width + np.arange(width)).ravel()  # in a clock, of each writer
+        self._unnoted: list[tuple[Access, Array, int]] = []  # reads, each with its waves and its time
+        self._last_write = self._last_plain_write = self._last_read = 0  # times, of what has been noted
 
     def read(self, access: Access, w: Waves, on_unwritten: Callable[[], object]) -> None:
         """Check a load, and remember it. `on_unwritten` is called if nobody wrote some of its bytes."""
         intent, stream = self._intent(self._clocks.now), access.stream
         if intent.polls:
             self._shadow.unfold()
-        cells, suspect = self._examine(access, w.indices, lambda cells: self._unseen_writes(cells, stream).any())
-        if not self._shadow.time.take(cells.at).all():
-            on_unwritten()
+        elif stream is Stream.LDS and self._last_write <= self._clocks.horizon():
+            if not self._shadow.is_all_written:
+                self._look_for_unwritten(self._shadow.cells(access, w.indices), on_unwritten)
+            self._unnoted.append((access, w.indices, self._clocks.now))
+            if len(self._unnoted) > _MOST_UNNOTED:
+                self._note_reads()
+            return
+        self._note_reads()
+        cells, suspect = self._examine(access, w.indices, lambda cells: self._meets_writes(cells, stream))
+        self._look_for_unwritten(cells, on_unwritten)
         if intent.polls:
             self._acquire_from_writers(cells)
             return
@@ -163,16 +183,36 @@ class LdsRaces:
             if early.any():
                 self._report_writes(w, access.unfolded(w.count), cells, early, "read")
         self._shadow.note_read(cells, stream, self._clocks.now)
+        self._last_read = self._clocks.now
+
+    def _look_for_unwritten(self, cells: Cells, on_unwritten: Callable[[], object]) -> None:
+        if not (self._shadow.is_all_written or every(self._shadow.time.take(cells.at))):
+            on_unwritten()
+
+    def _note_reads(self) -> None:
+        """Note the reads that a later write could still overtake."""
+        horizon = self._clocks.horizon() if self._width > 1 or self._rules.keeps_lds_order else 0
+        for access, waves, time in self._unnoted:
+            if time > horizon:
+                self._shadow.note_read(self._shadow.cells(access, waves), Stream.LDS, time)
+                self._last_read = time
+        self._unnoted.clear()
+
+    def _meets_writes(self, cells: Cells, stream: Stream) -> bool:
+        return self._last_write > self._clocks.horizon() and some(self._unseen_writes(cells, stream))
 
     def write(self, access: Access, w: Waves, store: Callable[[], None], differs: Callable[[], Array]) -> None:
         """`differs()` tells which lanes' data is not what LDS holds: waves may race to write one value."""
 
         def is_suspect(cells: Cells) -> bool:
-            return bool(self._unseen_writes(cells, access.stream).any()) or any(
-                self._unseen_reads(cells, column, access.stream).any() for column in self._shadow.reads
+            return self._meets_writes(cells, access.stream) or (
+                self._last_read > self._clocks.horizon()
+                and any(some(self._unseen_reads(cells, column, access.stream)) for column in self._shadow.reads)
             )
 
+        self._note_reads()
         cells, suspect = self._examine(access, w.indices, is_suspect)
+        self._last_write = self._last_plain_write = self._clocks.now
         repeated = self._repeated_cells(w, access.unfolded(w.count), cells, differs()) if suspect else None
         store()
         shared = self._shadow.note_write(cells, access.stream, self._clocks.now, repeated)
@@ -187,20 +227,24 @@ class LdsRaces:
     def atomic(self, access: Access, w: Waves, on_unwritten: Callable[[], object]) -> None:
         """Atomics never race with each other. One that returns a value may be a lock or a ticket, so it orders."""
         clocks, shadow, waves = self._clocks, self._shadow, w.indices
+        self._note_reads()
         cells, intent = shadow.cells(access, waves), self._intent(clocks.now)
+        self._look_for_unwritten(cells, on_unwritten)
+        clocks.catch_up()
+        if intent.polls:  # a plain store frees a lock
+            self._acquire_from_writers(cells, ~self._by_atomic(cells))
+        if self._last_plain_write > clocks.horizon():
+            early = self._not_own_value(cells, self._unseen_writes(cells, Stream.LDS) & ~self._by_atomic(cells))
+            if some(early):
+                self._report_writes(w, access, cells, early, "updated")
+        if self._last_read > clocks.horizon():
+            self._check_reads(w, access, cells, "updated", lambda read: read.seeds)
+        shadow.time[cells.at] = self._last_write = clocks.now
+        shadow.writer[cells.at] = (_ATOMIC * self._width + cells.place).astype(np.uint8)
+        if not (clocks.buckets or self._rules.waits_on_lds):
+            return
         if access.mask is not None:
             waves = waves[access.mask.any(axis=1)]
-        if not shadow.time.take(cells.at).all():
-            on_unwritten()
-        clocks.catch_up()
-        is_plain = ~self._by_atomic(cells)
-        if intent.polls:  # a plain store frees a lock
-            self._acquire_from_writers(cells, is_plain)
-        if (early := self._not_own_value(cells, self._unseen_writes(cells, Stream.LDS) & is_plain)).any():
-            self._report_writes(w, access, cells, early, "updated")
-        self._check_reads(w, access, cells, "updated", lambda read: read.seeds)
-        shadow.time[cells.at] = clocks.now
-        shadow.writer[cells.at] = _ATOMIC * self._width + cells.place
         released = clocks.release(waves)
         released[np.arange(len(waves)), Stream.LDS, waves // self._workgroups] = (
             clocks.now

@@ -13,6 +13,7 @@ class Rules:
     def __init__(self, launch: Launch, target: Target, intents: Intents) -> None:
         row = target.ordering
         self.intents = intents
+        self._kernel = launch.kernel
         self.judges_fences = row is not None
         bit = row and row.spread_by
         in_descriptor = bit and getattr(launch.kernel.descriptor, bit.register) >> bit.bit & 1
@@ -21,6 +22,16 @@ class Rules:
         self.device = ScopeRow() if row is None else row.device
         self.store_counter = target.counters[target.stream[Stream.STORE]].name
         self._overtakes = target.overtakes
+
+    @property
+    def waits_on_lds(self) -> bool:
+        """Whether an atomic in LDS may order the kernel's waves."""
+        return self.intents.waits_on_lds(self._kernel)
+
+    @property
+    def keeps_lds_order(self) -> bool:
+        """Whether nothing of a wave's own may pass its LDS instructions."""
+        return not self._overtakes
 
     def overtakes(self, later: Stream, earlier: Stream) -> bool:
         """Whether a wave's access to LDS may pass one of its own that is still in flight."""

@@ -4,11 +4,11 @@ import numpy as np
 
 from opusgen.emulator.registers import Array
 
-_WIDEST_CELL = 16
+_WIDEST_CELL = 256
 
 
 class Shadow:
-    """Cells start 16 bytes wide and split when a narrower access comes. Pages that nothing reaches cost no memory."""
+    """Cells start wide and split when a narrower access comes. Pages that nothing reaches cost no memory."""
 
     def __init__(self, size: int) -> None:
         self._cell_bytes = _WIDEST_CELL

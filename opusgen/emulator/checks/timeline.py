@@ -25,10 +25,10 @@ class Timeline:
         self.origins[now], self._first_waves[now] = address, first_wave
         return now
 
-    def events(self, seats: Array) -> Array:
-        """The present events of the waves in these seats. They are 32 bits wide for as long as that is enough."""
-        base = self.now << self.seat_bits
-        return (seats + base).astype(np.int32 if base >> 31 == 0 else np.int64)
+    def events(self, seats: Array, time: int) -> Array:
+        """The events of the waves in these seats at a time. They are 32 bits wide for as long as that is enough."""
+        base = time << self.seat_bits
+        return (seats if base >> 31 == 0 else seats.astype(np.int64)) + base
 
     def times(self, events: Array) -> Array:
         """When these happened."""

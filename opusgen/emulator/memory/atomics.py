@@ -3,14 +3,16 @@
 import functools
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import ml_dtypes
 import numpy as np
 
 from opusgen.emulator.access import Storage, unit_type
+from opusgen.emulator.arrays import chosen_from, greatest, some
 from opusgen.emulator.decode.instruction import Operand
-from opusgen.emulator.memory.transfers import Locate, as_dwords, as_units
+from opusgen.emulator.memory.transfers import Locate, as_dwords
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 
@@ -88,21 +90,18 @@ def update(
     """At `places` addresses a lane. `sources` hold the inputs; for a compare and swap, the new value comes first."""
     dwords = atomic.size // 4
     parts = [source.dword(at, dwords) for source in sources for at in range(0, source.count, dwords)]
-    reads = [d.read_block(part) for part in parts[: places * atomic.inputs]]
+    reads = [d.read(part, 8 * atomic.size) for part in parts[: places * atomic.inputs]]
     write = d.write_block(destination.dword(0, places * dwords)) if destination else None
 
     def step(b: Batch) -> None:
-        every_input = [as_units(read(b)).view(atomic.dtype) for read in reads]
+        every_input = [read(b).view(atomic.dtype) for read in reads]
 
         def apply(inputs: list[Array], storage: Storage, offsets: Array, mask: Array | None) -> Array:
-            cells, lane_cell = np.unique(offsets, return_inverse=True)
-            values = storage.gather(cells, atomic.size).view(atomic.dtype)
-            before = values.tobytes()
-            chosen = [lanes.ravel() if mask is None else lanes[mask] for lanes in inputs]
-            old = _in_turn(atomic.function, values, lane_cell, chosen)
-            storage.scatter(cells, values.view(unit_type(atomic.size)))
-            b.memory.changes += values.tobytes() != before
-            return old.view(unit_type(atomic.size))
+            chosen = [chosen_from(lanes, mask).ravel() for lanes in inputs]
+            before = storage.gather(offsets, atomic.size)
+            old = _apply(atomic, storage, offsets, before, chosen, returns=write is not None)
+            b.memory.changes += storage.gather(offsets, atomic.size).tobytes() != before.tobytes()
+            return old
 
         old = np.zeros((places * dwords, *every_input[0].shape), np.uint32)
         for space, access, at in locate(b, b.mask):
@@ -114,19 +113,37 @@ def update(
     return step
 
 
-def _in_turn(function: Function, values: Array, cell: Array, inputs: list[Array]) -> Array:
-    """Update `values[cell]` lane by lane, and give what each lane found."""
-    old = np.empty(len(cell), values.dtype)
-    order, crowds = np.argsort(cell, kind="stable"), np.bincount(cell)
-    starts = np.cumsum(crowds) - crowds
+def _apply(
+    atomic: Atomic, storage: Storage, offsets: Array, before: Array, inputs: list[Array], *, returns: bool
+) -> Array:
+    """Update memory, where each lane now finds `before`. Gives what each lane found in its turn, if it `returns`."""
+    function, dtype, size = atomic.function, atomic.dtype, atomic.size
+    if not returns and isinstance(function, np.ufunc) and not some(offsets & size - 1):
+        function.at(storage.data[: len(storage.data) & -size].view(dtype), offsets // size, *inputs)
+        return before
+    order = offsets.argsort(kind="stable")
+    ordered = offsets[order]
+    edges = np.concatenate(([True], ordered[1:] != ordered[:-1], [True])).nonzero()[0]
+    values = before[order[edges[:-1]]].view(dtype)
+    old = _in_turn(function, values, order, edges, inputs)
+    storage.scatter(ordered[edges[:-1]], values.view(unit_type(size)))
+    return old.view(unit_type(size))
+
+
+def _in_turn(function: Function, values: Array, order: Array, edges: Array, inputs: list[Array]) -> Array:
+    """Update each of `values` for its lanes, which lie between two `edges` of `order`, and give what each found."""
+    old, starts = np.empty(len(order), values.dtype), edges[:-1]
+    crowds = edges[1:] - starts
     scan = _scan_of(function)
-    if scan and len(values) < crowds.max():
-        for index, lanes in enumerate(np.split(order, starts[1:])):
+    if scan and len(values) < greatest(crowds):
+        for index, (start, stop) in enumerate(pairwise(edges.tolist())):
+            lanes = order[start:stop]
             history = scan(values[index : index + 1], *(x[lanes] for x in inputs))
             old[lanes], values[index] = history[:-1], history[-1]
         return old
-    for turn in range(crowds.max()):
-        busy = np.flatnonzero(crowds > turn)
+    busy = np.arange(len(values))
+    for turn in range(greatest(crowds)):
+        busy = busy[crowds[busy] > turn]
         lanes = order[starts[busy] + turn]
         old[lanes] = values[busy]
         values[busy] = function(values[busy], *(x[lanes] for x in inputs))
@@ -145,7 +162,7 @@ def _scan_of(function: Function) -> Function | None:
 def _scan_compare_and_swap(start: Array, new: Array, expected: Array) -> Array:
     history = np.full(len(new) + 1, start[0])
     lane = 0
-    while (winners := (expected[lane:] == history[lane]) & (new[lane:] != history[lane])).any():
+    while some(winners := (expected[lane:] == history[lane]) & (new[lane:] != history[lane])):
         lane += int(winners.argmax()) + 1
         history[lane:] = new[lane - 1]
     return history

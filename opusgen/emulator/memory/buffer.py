@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.arrays import every, greatest, least, some
 from opusgen.emulator.decode.instruction import CACHE_POLICIES, Operand
 from opusgen.emulator.faults import Fault, Refusal, first
 from opusgen.emulator.memory import atomics, transfers
@@ -142,7 +143,7 @@ def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
         if index is not None:
             address += index * found.stride
         end = _limit(found, index, scalar_offset)
-        if int(offset.max()) + size <= end.min():
+        if greatest(offset) + size <= least(end):
             return [Piece(b.memory, Access(address, mask, size, Stream.LOAD))]
         room = end - offset if mask is None else np.where(mask, end - offset, 0)
         if b.checked and "atomic" not in opcode:
@@ -155,7 +156,7 @@ def _locator(d: BatchDecoder, size: int, *, whole: bool) -> Locate:
 def _check_split_dwords(b: Batch, address: Array, room: Array, size: int) -> None:
     """Hardware drops the whole of a dword that the bound cuts, and with it any element that lies before the cut."""
     kept = room & 3
-    if not kept.any():
+    if not some(kept):
         return
     guilty = (room > 0) & (room < size) & (kept != 0)
     for end, lost in set(zip((address + room)[guilty].tolist(), kept[guilty].tolist(), strict=True)):
@@ -181,8 +182,8 @@ def _without_invalid(b: Batch, mask: Array | None, descriptor: Operand, invalid:
 
 def _clipped(b: Batch, address: Array, room: Array, size: int, *, whole: bool) -> list[Piece]:
     inside = room >= size
-    pieces = [Piece(b.memory, Access(address, None if inside.all() else inside, size, Stream.LOAD))]
-    if not whole and (cut := ~inside & (room >= 4)).any():
+    pieces = [Piece(b.memory, Access(address, None if every(inside) else inside, size, Stream.LOAD))]
+    if not whole and some(cut := ~inside & (room >= 4)):
         for dword in range(size // 4 - 1):
             access = Access(address + 4 * dword, cut & (room >= 4 * dword + 4), 4, Stream.LOAD)
             pieces.append(Piece(b.memory, access, dword))

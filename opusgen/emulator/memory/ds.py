@@ -72,9 +72,12 @@ def _locator(d: BatchDecoder, register: Operand | None, size: int, stride: int =
         if folded is None:
             base = spread(b, (read(b) & 0xFFFF) + 4 * b.lane_ids)
         else:
-            base = folded(b) if mask is None and b.workgroups > 1 and b.whole_places else read(b)
+            base = folded(b) if b.workgroups > 1 and b.whole_places else read(b)
+            if mask is not None and len(base) < b.count:
+                few = fold(mask, b.workgroups)
+                base, mask = (read(b), mask) if few is mask else (base, few)
         return [
-            Piece(b.lds, Access(base + np.uint32(offset), mask, size, Stream.LDS), part * size // 4)
+            Piece(b.lds, Access(base + offset if offset else base, mask, size, Stream.LDS), part * size // 4)
             for part, offset in enumerate(offsets)
         ]
 
@@ -89,9 +92,9 @@ def _permute(d: BatchDecoder) -> BatchStep | None:
     reads_inactive = "_fi_" in d.opcode
 
     def pull(b: Batch) -> None:
-        data = read(b) if reads_inactive or b.all_active else np.where(b.active, read(b), 0)
+        data = read(b) if reads_inactive or b.all_active else read(b) * b.active
         lanes = partner(b)
-        write(b, data[:, lanes] if lanes.ndim == 1 else data.take(lanes + np.arange(b.count)[:, None] * b.lanes))
+        write(b, data[:, lanes] if lanes.ndim == 1 else data.take(lanes + np.arange(0, b.size, b.lanes)[:, None]))
 
     def push(b: Batch) -> None:
         received = np.zeros((b.count, b.lanes), np.uint32)
@@ -111,7 +114,8 @@ def _partners(d: BatchDecoder) -> Reader:
     read, reach = d.read(d.operands[1]), 32 if d.arch.has("bpermute_halves") else d.wave_size
 
     def addressed(w: Waves) -> Array:
-        return np.asarray(read(w) + np.uint32(offset) >> 2 & reach - 1 | lane & -reach)
+        within: Array = (read(w) + offset if offset else read(w)) >> 2 & reach - 1
+        return within if reach == w.lanes else within | lane & -reach
 
     return addressed
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.arrays import INT64, UINT64
 from opusgen.emulator.decode.decoder import PRIVATE_BASE, SHARED_BASE
 from opusgen.emulator.decode.instruction import CACHE_POLICIES, Operand
 from opusgen.emulator.memory import atomics, transfers
@@ -16,6 +17,7 @@ from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 _OPCODE = re.compile(
     r"(global|flat|scratch|cluster)_(load_lds|load_async_to_lds|store_async_from_lds|load_monitor|load|store|atomic)_(\w+)"
 )
+_ALL_BITS = (1 << 64) - 1
 _CACHE_CONTROL = {"global_inv": Stream.LOAD, "global_wb": Stream.STORE, "global_wbinv": Stream.STORE}
 
 
@@ -112,15 +114,20 @@ def _global_address(d: BatchDecoder, vector: Operand, scalar: Operand | None, sc
     offset: int = d.modifier("offset", 0)
     if scalar is None:
         whole = d.read(vector, 64)
-        return (lambda b: whole(b).view(np.int64) + offset) if offset else lambda b: whole(b).view(np.int64)
-    base, read = d.read(scalar, 64), d.read(vector)
+        return (lambda b: whole(b).view(INT64) + offset) if offset else lambda b: whole(b).view(INT64)
+    base, read = d.read_number(scalar, 64), d.read(vector)
     dtype = np.int32 if d.arch.has("signed_global_offset") else np.uint32
 
     def address(b: Batch) -> Array:
-        total = read(b).view(dtype).astype(np.int64)
+        total = read(b).view(dtype).astype(INT64)
         if scale != 1:
             total *= scale
-        total += base(b).view(np.int64) + offset
+        start = base(b)
+        total += (
+            np.array(start + offset & _ALL_BITS, UINT64).view(INT64)
+            if type(start) is int
+            else start.view(INT64) + offset
+        )
         return total
 
     return address

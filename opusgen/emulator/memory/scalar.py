@@ -1,11 +1,13 @@
 """Scalar loads, stores and atomics."""
 
 import re
+import struct
 from typing import Any
 
 import numpy as np
 
 from opusgen.emulator.access import Access, Stream
+from opusgen.emulator.arrays import greatest
 from opusgen.emulator.decode.instruction import CACHE_POLICIES
 from opusgen.emulator.memory import atomics
 from opusgen.emulator.memory.buffer import read_resource
@@ -41,13 +43,31 @@ def decode(d: BatchDecoder) -> BatchStep | None:
         units = fetch(b, locate(b, None), size, 1)
         write(b, as_dwords(units if size >= 4 else extend(units, signed=form.signed)))
 
-    return step
+    _, source, variable = d.operands
+    if parts[1] or variable.kind == "scalar" or size < 4:
+        return step
+    read_base, immediate = d.read_number(source, 64), _immediate(d)
+    rows, layout = range(data.index, data.index + data.count), struct.Struct(f"<{data.count}I")
+
+    def alike_in_all_waves(b: Batch) -> None:
+        base = read_base(b)
+        if type(base) is int and (found := b.memory.constant(b, base + immediate & -4, size)):
+            b.sgprs.update(zip(rows, layout.unpack(found), strict=True))
+        else:
+            step(b)
+
+    return alike_in_all_waves
+
+
+def _immediate(d: BatchDecoder) -> int:
+    variable = d.operands[2]
+    return int(d.modifier("offset", 0) + (variable.value if variable.kind == "int" else 0))
 
 
 def _locator(d: BatchDecoder, action: str, size: int) -> Locate:
     _, source, variable = d.operands
     alignment = -min(size, 4)
-    immediate = d.modifier("offset", 0) + (int(variable.value) if variable.kind == "int" else 0)
+    immediate = _immediate(d)
     read_offset = d.read(variable) if variable.kind == "scalar" else None
     scale = size if d.modifier("scale_offset") else 1
 
@@ -86,7 +106,7 @@ def _clipped(b: Batch, address: Array, size: int, room: Array) -> list[Piece]:
 
 def _unclipped(b: Batch, address: Array, size: int) -> list[Piece]:
     """The compiler widens an aligned load of three dwords to four, and likewise others; the excess is not a fault."""
-    last = int(address.max())
+    last = greatest(address)
     room = b.memory.room(last)
     if size // 2 < room < size and room % 4 == 0 and last % size == 0:
         return _clipped(b, address, size, np.where(address == last, room, size))

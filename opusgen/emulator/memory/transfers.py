@@ -51,14 +51,19 @@ def parse_format(suffix: str) -> Format | None:
 
 def as_dwords(units: Array) -> Array:
     """[wave, lane] of whole dwords to [dword, wave, lane]."""
+    if units.itemsize == 4:
+        return units[None]
     return units[..., None].view(np.uint32).transpose(2, 0, 1)
 
 
-def as_units(dwords: Array) -> Array:
+def as_units(dwords: Array | list[Array]) -> Array:
     """[dword, wave, lane] to [wave, lane]."""
     if len(dwords) == 1:
         return np.asarray(dwords[0])
-    return np.stack(list(dwords), axis=-1).view(unit_type(4 * len(dwords)))[..., 0]
+    units = np.empty((*dwords[0].shape, len(dwords)), np.uint32)
+    for at, dword in enumerate(dwords):
+        units[..., at] = dword
+    return units.view(unit_type(4 * len(dwords)))[..., 0]
 
 
 def fetch(b: Batch, pieces: list[Piece], size: int, lanes: int) -> Array:
@@ -82,6 +87,9 @@ def load(d: BatchDecoder, destination: Operand, form: Format, locate: Locate) ->
         destination = parse_operand(destination.text.partition(".")[0] + "." + "lh"[half])
         write = _half_writer(d, destination, half)
 
+    def of_one_dword(b: Batch) -> None:
+        b.write_vector(destination.index, fetch(b, locate(b, b.mask), 4, b.lanes))
+
     def step(b: Batch) -> None:
         pieces = locate(b, b.mask)
         if size >= 8 and len(pieces) > 1 and b.all_active and all(piece.access.mask is None for piece in pieces):
@@ -92,7 +100,7 @@ def load(d: BatchDecoder, destination: Operand, form: Format, locate: Locate) ->
         units = fetch(b, pieces, size, b.lanes)
         write(b, as_dwords(units if size >= 4 else extend(units, signed=form.signed)))
 
-    return step
+    return of_one_dword if size == 4 else step
 
 
 def extend(units: Array, *, signed: bool) -> Array:
@@ -110,10 +118,10 @@ def store(d: BatchDecoder, sources: list[Operand], form: Format, locate: Locate)
     size, half = form.size, form.half or sources[0].half or 0
     if size < 4:
         sources = [parse_operand(sources[0].text.partition(".")[0] + "." + "lh"[half])]
-    reads = [d.read_block(source) for source in sources]
+    reads = [d.read(source.dword(at)) for source in sources for at in range(source.count)]
 
     def step(b: Batch) -> None:
-        dwords = reads[0](b) if len(reads) == 1 else np.concatenate([read(b) for read in reads])
+        dwords = [read(b) for read in reads]
         for space, access, dword in locate(b, b.mask):
             if size < 4:
                 space.store(b, access, (dwords[0] >> 16 * half).astype(unit_type(size)))

@@ -44,7 +44,7 @@ def emulate(launch: Launch) -> Statistics | None:
                 if not resident:
                     _show(printed, launch)
     finally:
-        printed += (text for scheduler in resident for text in scheduler.batch.host.printed())
+        printed += (text for scheduler in resident for text in scheduler.batch.printed())
         _show(printed, launch)
     return tally.report(decoded.code, decoded.kinds) if tally else None
 
@@ -67,7 +67,7 @@ def _in_turn(
         if stuck > len(resident):
             resident[0].runaway("it polls memory that no running wave will change")
         if outcome is Outcome.FINISHED:
-            yield resident.popleft().batch.host.printed()
+            yield resident.popleft().batch.printed()
         else:
             resident.rotate(-1)
 

@@ -33,7 +33,7 @@ class Repetition:
         self._batch = batch
         self._decoded = decoded
         self._executed: set[int] = set()
-        self._steering = _find_steering(set(), decoded, batch)
+        self._steering = _Steering(np.arange(0), np.arange(0), reads_memory=False)
         self._scalars = b""
         self._bulk: int | None = None
 
@@ -61,7 +61,7 @@ class Repetition:
 def _find_steering(executed: set[int], decoded: DecodedCode, b: Batch) -> _Steering:
     operations = [decoded.operations[key] for key in executed]
     mnemonics = " ".join(decoded.code.instructions[one.address].mnemonic for one in operations)
-    rows = SCALAR_ROWS + len(b.v)
+    rows = SCALAR_ROWS + b.vector_rows
     registers = _IMPLICIT | _reads(one for one in operations if one.kind in ("branch", "barrier"))
     if any(one.indexes for one in operations):
         registers = (1 << 2 * rows) - 1  # M0 may index any register

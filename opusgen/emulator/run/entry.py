@@ -2,18 +2,20 @@
 
 import math
 import struct
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from opusgen.emulator.arrays import UINT32, as_scalar
 from opusgen.emulator.decode.decoder import PRIVATE_BASE, SHARED_BASE
-from opusgen.emulator.registers import EXEC, MODE, POISON, SCC, TTMP, Array, pack_lanes
+from opusgen.emulator.registers import EXEC, MODE, SCC, TTMP, Array, pack_lanes
 from opusgen.emulator.state.batch import Batch
 from opusgen.emulator.state.global_memory import GlobalMemory
 from opusgen.emulator.state.host import HOST_ARGUMENTS
 from opusgen.emulator.state.launch_plan import GRID_ARGUMENT, GRID_BARRIER, GRID_RECORD, LaunchPlan, coordinates
 from opusgen.emulator.state.spaces import SCRATCH_BUFFER
-from opusgen.harness.launch import Buffer, Launch
+from opusgen.harness.launch import Buffer, Dim3, Launch
 
 _KERNARG_SLACK = 64  # the compiler widens its loads of the last arguments
 
@@ -80,32 +82,35 @@ def start_waves(b: Batch, user_sgprs: Array) -> None:
     """Give a new batch's registers their first values."""
     plan = b.plan
     descriptor, arch = plan.launch.kernel.descriptor, plan.target.arch
-    place = np.arange(b.total) // b.workgroups
-    workgroup = np.tile(b.workgroup_ids, (plan.width, 1))
-    for rows in plan.used_rows:
-        b.v[rows] = POISON
-    b.s[: len(user_sgprs)] = user_sgprs[:, None]
-    b.s[SCC] = 0
-    b.s[MODE] = _mode(descriptor.compute_pgm_rsrc1)
+    place = np.arange(plan.width).repeat(b.workgroups)
+    workgroup = b.workgroup_ids[b.workgroup_of]
+    b.vgprs.blank.update(plan.used_rows)
+    b.sgprs.update(enumerate(user_sgprs.tolist()))
+    b.sgprs[SCC], b.sgprs[MODE] = 0, _mode(descriptor.compute_pgm_rsrc1)
 
     rsrc2 = descriptor.compute_pgm_rsrc2
     if arch.has("ids_in_ttmp"):
-        _set_trap_registers(b, workgroup, place, has_z=bool(rsrc2 >> 9 & 1))
+        ids = _trap_registers(plan, workgroup, place, has_z=bool(rsrc2 >> 9 & 1))
     else:
-        workgroup_info = (place == 0) << 31 | place << 20 | plan.width
-        offered = {7: workgroup[:, 0], 8: workgroup[:, 1], 9: workgroup[:, 2], 10: workgroup_info, 0: 0}
-        wanted = [value for bit, value in offered.items() if rsrc2 >> bit & 1]
-        for row, value in enumerate(wanted, start=rsrc2 >> 1 & 31):
-            b.s[row] = value
-
-    thread = np.arange(plan.width * b.lanes).reshape(plan.width, b.lanes)
-    ids = coordinates(thread, plan.launch.block)[..., : (rsrc2 >> 11 & 3) + 1]
-    if arch.has("packed_thread_ids"):
-        ids = (ids << 10 * np.arange(ids.shape[-1])).sum(axis=-1, keepdims=True)
-    b.v[: ids.shape[-1]] = np.moveaxis(ids, -1, 0)[:, place]
-    b.s[EXEC + 1] = 0
-    b.s[EXEC : EXEC + b.lanes // 32] = pack_lanes(thread < math.prod(plan.launch.block))[:, place]
+        workgroup_info = (place == 0) << 31 | place << 20 | plan.width if rsrc2 >> 10 & 1 else place
+        offered = {7: workgroup[:, 0], 8: workgroup[:, 1], 9: workgroup[:, 2], 10: workgroup_info, 0: np.zeros(1)}
+        ids = dict(enumerate((value for bit, value in offered.items() if rsrc2 >> bit & 1), start=rsrc2 >> 1 & 31))
+    threads, masks = _threads(plan.launch.block, b.lanes, (rsrc2 >> 11 & 3) + 1, arch.has("packed_thread_ids"))
+    b.vgprs.update(enumerate(threads.repeat(b.workgroups, axis=1)))
+    b.sgprs[EXEC + 1] = 0
+    for row, value in (*ids.items(), *enumerate(masks.repeat(b.workgroups, axis=1), start=EXEC)):
+        b.sgprs[row] = as_scalar(value.astype(UINT32), UINT32)
     b.exec_changed()
+
+
+@lru_cache(maxsize=64)
+def _threads(block: Dim3, lanes: int, axes: int, packed: bool) -> tuple[Array, Array]:
+    """Of one workgroup: the threads' ids as [register, wave, lane], and EXEC as [dword, wave]."""
+    thread = np.arange(-(-math.prod(block) // lanes) * lanes).reshape(-1, lanes)
+    ids = coordinates(thread, block)[..., :axes]
+    if packed:
+        ids = (ids << 10 * np.arange(axes)).sum(axis=-1, keepdims=True)
+    return np.moveaxis(ids, -1, 0).astype(UINT32), pack_lanes(thread < math.prod(block))
 
 
 def _mode(rsrc1: int) -> int:
@@ -113,12 +118,12 @@ def _mode(rsrc1: int) -> int:
     return rounding_and_denormals | (dx10_clamp & 1) << 8 | (ieee & 1) << 9 | (fp16_overflow & 1) << 23
 
 
-def _set_trap_registers(b: Batch, workgroup: Array, place: Array, *, has_z: bool) -> None:
-    sides = np.array(b.plan.cluster)
-    cluster, member = np.divmod(workgroup, sides)
-    nibbles = 4 * np.arange(3)
-    shape = ((sides - 1) << nibbles + 12).sum() | (b.plan.cluster_size - 1) << 24
-    b.s[TTMP + 6] = (member << nibbles).sum(axis=1) | shape
-    b.s[TTMP + 7] = cluster[:, 1] | cluster[:, 2] * has_z << 16
-    b.s[TTMP + 8] = place << 25
-    b.s[TTMP + 9] = cluster[:, 0]
+def _trap_registers(plan: LaunchPlan, workgroup: Array, place: Array, *, has_z: bool) -> dict[int, Array]:
+    cluster, in_cluster = workgroup, np.zeros(1)
+    if plan.cluster_size > 1:
+        sides, nibbles = np.array(plan.cluster), 4 * np.arange(3)
+        cluster, member = np.divmod(workgroup, sides)
+        shape = ((sides - 1) << nibbles + 12).sum() | (plan.cluster_size - 1) << 24
+        in_cluster = (member << nibbles).sum(axis=1) | shape
+    y_and_z = cluster[:, 1] | cluster[:, 2] << 16 if has_z else cluster[:, 1]
+    return {TTMP + 6: in_cluster, TTMP + 7: y_and_z, TTMP + 8: place << 25, TTMP + 9: cluster[:, 0]}

@@ -31,7 +31,7 @@ def decode(d: BatchDecoder) -> BatchStep | None:
 
     def then_choose_anew(b: Batch) -> Array | None:
         step(b)
-        return None if b.count == b.total and not b.barriers.parked.any() else following
+        return None if b.count == b.total and not b.has_parked else following
 
     return step if d.streams else then_choose_anew
 
@@ -70,7 +70,7 @@ def _named(d: BatchDecoder, operand: Operand) -> Callable[[Batch], Iterator[tupl
 
 def _whole_barrier(d: BatchDecoder) -> BatchStep:
     def step(b: Batch) -> None:
-        b.host.barriers_passed[b.rows] += 1
+        b.barriers_passed[b.rows] += 1
         if b.count == b.total:
             b.clocks.synchronise()
             return
@@ -85,7 +85,11 @@ def _signal(d: BatchDecoder) -> BatchStep:
     if sets_scc:
         d.defines(parse_operand("scc"))
 
+    is_plain = not sets_scc and d.operands[0].kind == "int" and signed_immediate(int(d.operands[0].value)) == WORKGROUP
+
     def step(b: Batch) -> None:
+        if is_plain and b.count == b.total and b.barriers.signal_together():
+            return
         for barrier, chosen, members in named(b):
             came_first = b.barriers.signal(barrier, b.indices[chosen], members if members.any() else None)
             if sets_scc:
@@ -98,7 +102,7 @@ def _barrier_wait(d: BatchDecoder) -> BatchStep:
     barrier = signed_immediate(d.words[0])
 
     def step(b: Batch) -> None:
-        b.host.barriers_passed[b.rows] += barrier == WORKGROUP
+        b.barriers_passed[b.rows] += barrier == WORKGROUP
         b.barriers.wait(barrier, b.indices)
 
     return step

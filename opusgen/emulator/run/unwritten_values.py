@@ -227,7 +227,7 @@ def _spoilt_lanes(b: Batch, data: Array, imagined: Array) -> Array:
 
 
 def _rows(b: Batch, registers: int) -> list[int]:
-    halves = flags(registers, 2 * (SCALAR_ROWS + len(b.v)))
+    halves = flags(registers, 2 * (SCALAR_ROWS + b.vector_rows))
     return list(np.flatnonzero(halves[::2] | halves[1::2]).tolist())
 
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from opusgen.emulator.arrays import least, some
 from opusgen.emulator.faults import Fault, Refusal
 from opusgen.emulator.registers import MODE, Array
 from opusgen.emulator.run.decoded_code import Decoded, DecodedCode
@@ -54,7 +55,7 @@ class WaveScheduler:
         while True:
             changes, polls, fresh_reads = memory.changes, memory.polls, memory.fresh_reads
             self._run_round()
-            if not self._resting.any():
+            if not some(self._resting):
                 return Outcome.FINISHED
             self._resting[:] = False
             changed = memory.changes != changes
@@ -71,10 +72,10 @@ class WaveScheduler:
         """Run until every wave has ended, rests or is parked."""
         b = self.batch
         self._polls, self._executed = b.memory.polls, set()
-        while True:
-            ready = np.where(self._resting | b.barriers.parked, _NOWHERE, self._pcs)
-            pc = int(ready.min())
-            if pc >= ENDED:
+        while b.ended < b.total:
+            ready = self._pcs.copy()
+            ready[self._resting | b.barriers.parked if b.has_parked else self._resting] = _NOWHERE
+            if (pc := least(ready)) >= ENDED:
                 break
             chosen = ready == pc
             if self._decoded.variant_bits:  # waves that would decode an instruction differently take turns
@@ -82,12 +83,12 @@ class WaveScheduler:
                 variant = int(variants[chosen.argmax()])
                 chosen &= variants == variant
                 b.variant = variant << 32
-            indices = np.flatnonzero(chosen)
-            if len(indices) != b.count or not np.array_equal(indices, b.indices):
+            indices = chosen.nonzero()[0]
+            if indices.tobytes() != b.indices.tobytes():
                 b.select(indices)
-            ready[chosen] = _NOWHERE
-            self._run_waves(pc, int(ready.min()))
-        if b.barriers.parked.any() and not self._resting.any():
+            ready[b.rows] = _NOWHERE
+            self._run_waves(pc, least(ready))
+        if b.has_parked and not some(self._resting):
             wave = int(b.barriers.parked.argmax())
             problem = f"no wave can go on: this one waits for {b.barriers.describe(wave)}"
             self._stop(wave, int(self._pcs[wave]) - 4, Fault("barrier-deadlock", problem))
@@ -154,8 +155,11 @@ class WaveScheduler:
         return operation, target
 
     def _turn_is_over(self, steps: int) -> bool:
-        limit = _TURN_STEPS if self.batch.memory.polls == self._polls else _POLLING_TURN_STEPS
-        return self._turn + steps >= min(limit, self.batch.plan.max_steps)
+        b, steps = self.batch, self._turn + steps
+        return (
+            steps >= (_TURN_STEPS if b.memory.polls == self._polls else _POLLING_TURN_STEPS)
+            or steps >= b.plan.max_steps
+        )
 
     def _rest(self, waves: Array, branch: int) -> None:
         self._resting[waves] = True

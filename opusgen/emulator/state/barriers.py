@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from opusgen.emulator.arrays import every, some
 from opusgen.emulator.checks.clocks import Clocks
 from opusgen.emulator.registers import Array
 
@@ -78,11 +79,25 @@ class Barriers:
         self._settle(barrier)
         return came_first
 
+    def signal_together(self) -> bool:
+        """Every wave arrives at its workgroup's barrier. False, with nothing done, if some had come before."""
+        if not self._is_inert(WORKGROUP):
+            state = self._get(WORKGROUP)
+            if some(state.signals):
+                return False
+            np.maximum(state.clock, self._clocks.release_together(), out=state.clock)
+            self._complete[0] = True
+            self._news[0].reshape(self._width, *state.clock.shape)[:] = state.clock
+        return True
+
     def wait(self, barrier: int, waves: Array) -> None:
         """Park these waves, unless the barrier has filled since they last waited."""
         if barrier in NAMED:
             waves = waves[self.joined[waves] != 0]
-        if not self._is_inert(barrier):
+        if barrier == WORKGROUP and len(waves) == len(self.parked) and every(self._complete[0]):
+            self._complete[0] = False
+            self._clocks.acquire_together(self._news[0].reshape(self._width, self._workgroups, -1, self._width))
+        elif not self._is_inert(barrier):
             self._waiting[waves] = _channel(barrier)
             self._wake(_channel(barrier))
 
@@ -113,7 +128,9 @@ class Barriers:
     def exit(self, waves: Array) -> None:
         """A wave that ends no longer holds up its workgroup, nor a workgroup that ends its cluster."""
         state, owners = self._get(WORKGROUP), self._workgroup_of[waves]
-        np.maximum.at(state.clock, owners, self._clocks.release(waves))
+        released = self._clocks.release(waves)
+        for turn in _turns(waves // self._workgroups):
+            state.clock[owners[turn]] = np.maximum(state.clock[owners[turn]], released[turn])
         state.members -= np.bincount(owners, minlength=self._workgroups)
         self._settle(WORKGROUP)
         if self._cluster_size > 1:
@@ -135,7 +152,7 @@ class Barriers:
     def _settle(self, barrier: int) -> None:
         state = self._barriers[barrier]
         full = (state.signals >= state.members) & (state.members > 0)
-        if not full.any():
+        if not some(full):
             return
         state.signals[full] -= state.members[full]
         owners, channel = self._owners(barrier), _channel(barrier)
@@ -155,5 +172,5 @@ class Barriers:
 
 def _turns(keys: Array) -> list[slice]:
     """The runs of equal keys."""
-    edges = [0, *(np.flatnonzero(np.diff(keys)) + 1).tolist(), len(keys)]
+    edges = [0, *((keys[1:] != keys[:-1]).nonzero()[0] + 1).tolist(), len(keys)]
     return [slice(edges[i], edges[i + 1]) for i in range(len(edges) - 1)]

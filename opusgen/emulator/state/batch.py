@@ -1,8 +1,10 @@
 """A batch is all the state of some workgroups that run together. Steps that act on it come from a BatchDecoder."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from opusgen.emulator.access import Stream
+from opusgen.emulator.arrays import some
 from opusgen.emulator.decode.decoder import Decoder
 from opusgen.emulator.decode.instruction import banked, parse
 from opusgen.emulator.decode.target import Target
@@ -22,12 +24,29 @@ class Batch(Workgroups):
 
     def __init__(self, plan: LaunchPlan, turns: range, memory: GlobalMemory, tally: Tally | None) -> None:
         super().__init__(plan, turns, tally)
-        self.barriers = Barriers(self.clocks, self.workgroups, plan.width, plan.cluster_size)
         self.memory = memory
-        self.lds = Lds(plan.lds_bytes, self.workgroups)
-        self.scratch = Scratch(plan.scratch_bytes, self.total, plan.lanes)
         self.ended = 0
         self.variant = 0  # the running waves' bits of MODE that change how instructions are decoded, times 2**32
+
+    @cached_property
+    def barriers(self) -> Barriers:
+        """Like the other parts that many kernels do without, it is made when it is first needed."""
+        return Barriers(self.clocks, self.workgroups, self.plan.width, self.plan.cluster_size)
+
+    @property
+    def has_parked(self) -> bool:
+        """Whether any wave waits at a barrier."""
+        return "barriers" in vars(self) and some(self.barriers.parked)
+
+    @cached_property
+    def lds(self) -> Lds:
+        """The workgroups' shares."""
+        return Lds(self.plan.lds_bytes, self.workgroups)
+
+    @cached_property
+    def scratch(self) -> Scratch:
+        """The lanes' stacks."""
+        return Scratch(self.plan.scratch_bytes, self.total, self.lanes)
 
 
 ENDED = 1 << 62  # the PC of a wave that has ended

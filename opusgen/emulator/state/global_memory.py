@@ -1,11 +1,11 @@
 """Global memory: separate allocations, far apart, so that an access outside them all is caught."""
 
 import functools
-from dataclasses import dataclass
 
 import numpy as np
 
-from opusgen.emulator.access import Access, Span, Storage, Stream
+from opusgen.emulator.access import Access, Span, Storage, Stream, unit_type
+from opusgen.emulator.arrays import FEW_LANES, chosen_from, greatest, least
 from opusgen.emulator.checks.global_races import GlobalRaces
 from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import Array
@@ -21,23 +21,18 @@ _FIRST_SLOT = 16
 _EXACT_SCALAR_BYTES = 8  # the compiler may round a longer scalar load up
 
 
-@dataclass(frozen=True, eq=False)
 class _Allocation:
-    name: str
-    base: int
-    storage: Storage
-    writable: range
-    freed: bool = False
-    element_bytes: int = 1
-
-    @property
-    def end(self) -> int:
-        return self.base + len(self.storage.data)
+    def __init__(self, buffer: Buffer, base: int, storage: Storage, writable_from: int, *, freed: bool) -> None:
+        self.name = buffer.name
+        self.element_bytes = buffer.element_bytes
+        self.storage = storage
+        self.freed = freed
+        self.base, self.end = base, base + len(buffer.data)
+        self.writable = range(base + writable_from, self.end if buffer.data.flags.writeable else base)
 
     def allowed(self, verb: str) -> tuple[int, int]:
         """The addresses at which the bytes that may be read, or else changed, start and stop."""
-        allowed = range(len(self.storage.data)) if verb == "read" else self.writable
-        return self.base + allowed.start, self.base + allowed.stop
+        return (self.base, self.end) if verb == "read" else (self.writable.start, self.writable.stop)
 
     def span(self, verb: str, addresses: Array, lanes: Array | None) -> Span:
         if verb != "read":
@@ -54,6 +49,7 @@ class GlobalMemory(Space):
         self._plan = plan
         self._residents: dict[int, _Allocation] = {}  # those that the kernel has reached, by address
         self._races: dict[Storage, GlobalRaces] = {}
+        self._storages: set[Storage] = set()
         self._slots: dict[int, _Allocation] = {}
         self._last_read: dict[int, tuple[int, int]] = {}
         # What tells the scheduler a wave that works from one that waits.
@@ -75,12 +71,12 @@ class GlobalMemory(Space):
 
     def _allocation(self, buffer: Buffer, base: int, writable_from: int = 0, freed: bool = False) -> _Allocation:
         name, data = buffer.name, buffer.data
-        writable = range(writable_from, len(data) * data.flags.writeable)
         storage = Storage(data, borrowed=self._plan.launch.dry_run)
-        allocation = _Allocation(name, base, storage, writable, freed, buffer.element_bytes)
+        allocation = _Allocation(buffer, base, storage, writable_from, freed=freed)
+        self._storages.add(storage)
         if name == GRID_BARRIER:
             self._grid_barrier = storage
-        elif self._plan.checks_global_races and writable:
+        elif self._plan.checks_global_races and allocation.writable:
             self._races[storage] = GlobalRaces(name, base, len(data), self._plan)
         return allocation
 
@@ -100,6 +96,11 @@ class GlobalMemory(Space):
     def load(self, b: Workgroups, access: Access) -> Array:
         """Also checks for races and missing fences."""
         self.count(b, access, "read")
+        if b.size > FEW_LANES and (rows := self._coalesced(access, "read")):
+            span, size, bounds = rows
+            if not (races := self._races.get(span.storage)) or races.read_alone(b, span, size):
+                self._note_reach(b, "read", *bounds)
+                return span.storage.gather(span.offsets, size).view(unit_type(access.size))
         spans = self.spans(b, access, "read")
         size = min(access.size, _EXACT_SCALAR_BYTES) if access.stream is Stream.SCALAR else access.size
         for span in spans:
@@ -112,11 +113,50 @@ class GlobalMemory(Space):
     def store(self, b: Workgroups, access: Access, units: Array) -> None:
         """Also checks for races and missing fences."""
         self.count(b, access, "written")
+        if rows := self._coalesced(access, "written"):
+            span, size, bounds = rows
+            if not (races := self._races.get(span.storage)) or races.write_alone(b, span, size):
+                self._note_reach(b, "written", *bounds)
+                span.storage.scatter(span.offsets, np.ascontiguousarray(units).view(unit_type(size)))
+                return
         spans = self.spans(b, access, "written")
-        if spans and not b.host.holds(spans[0].storage):
+        if spans and spans[0].storage in self._storages:  # the rest is the host's
             self.check_lanes(b, access if len(spans) > 1 else access._replace(mask=spans[0].mask), units)
         for span in spans:
-            self._store(b, span, units if span.mask is None else units[span.mask])
+            self._store(b, span, chosen_from(units, span.mask))
+
+    def _coalesced(self, access: Access, verb: str) -> tuple[Span, int, tuple[int, int]] | None:
+        """A wave mostly reaches one run of bytes, which is moved and checked as a whole. Gives size and bounds too."""
+        if (rows := access.coalesced()) is None:
+            return None
+        low, high = least(rows.address), greatest(rows.address) + rows.size - access.size
+        found = self._holder(verb, low, high + access.size)
+        return found and (found.span(verb, rows.address, None), rows.size, (low, high))
+
+    def _holder(self, verb: str, start: int, stop: int) -> _Allocation | None:
+        """The allocation that allows an access to all of these addresses."""
+        if start < HOST_BASE and (found := self._near(start)):
+            lowest, highest = found.allowed(verb)
+            if lowest <= start and stop <= highest:
+                return found
+        return None
+
+    def _note_reach(self, b: Workgroups, verb: str, low: int, high: int) -> None:
+        if verb == "written":
+            self.changes += 1
+        elif self._last_read.get(b.address) == (low, high):
+            self.polls += 1
+        else:
+            self._last_read[b.address] = (low, high)
+            self.fresh_reads += 1
+
+    def constant(self, b: Workgroups, address: int, size: int) -> bytes | None:
+        """Bytes that all the running waves load, if they are in bounds and nothing need be checked or counted."""
+        found = None if b.tally or b.is_rehearsing else self._holder("read", address, address + size)
+        if found is None or found.storage in self._races or found.storage is self._grid_barrier:
+            return None
+        self._note_reach(b, "read", address, address)
+        return found.storage.data[address - found.base :][:size].tobytes()
 
     def _store(self, b: Workgroups, span: Span, units: Array) -> None:
         storage, offsets, _ = span
@@ -171,24 +211,16 @@ class GlobalMemory(Space):
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
         """One for each allocation that is reached. Lanes that stray are reported and left out."""
         mask = access.mask
-        addresses = access.address if mask is None else access.address[mask]
+        addresses = chosen_from(access.address, mask)
         if not addresses.size:
             return []
-        low, high = int(addresses.min()), int(addresses.max())
+        low, high = least(addresses), greatest(addresses)
         if low >> _SLOT_BITS == high >> _SLOT_BITS == HOST_BASE >> _SLOT_BITS:
             self.changes += 1
             return [b.host.span(b.indices, access, verb, low, high)]
-        if verb == "written":
-            self.changes += 1
-        elif self._last_read.get(b.address) == (low, high):
-            self.polls += 1
-        else:
-            self._last_read[b.address] = (low, high)
-            self.fresh_reads += 1
-        if found := self._near(low):
-            start, stop = found.allowed(verb)
-            if start <= low and high + access.size <= stop:
-                return [found.span(verb, addresses, mask)]
+        self._note_reach(b, verb, low, high)
+        if found := self._holder(verb, low, high + access.size):
+            return [found.span(verb, addresses, mask)]
         spans = []
         for found, lanes in self._by_allocation(access):
             start, stop = found.allowed(verb) if found else (0, 0)

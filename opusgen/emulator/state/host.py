@@ -51,14 +51,14 @@ class Printed(NamedTuple):
 class Host:
     """Serves one batch. `workgroups` has each wave's workgroup, by its number in the grid."""
 
-    def __init__(self, code: CodeObject, workgroups: Array) -> None:
+    def __init__(self, code: CodeObject, workgroups: Array, barriers_passed: Array) -> None:
         self._code = code
         self._workgroups = workgroups
         self._messages: defaultdict[tuple[int, int], bytes] = defaultdict(bytes)  # unfinished, by wave and lane
         self._buffering: dict[int, int] = {}  # the waves that have records, and the barriers that came before those
         self._assertions: dict[int, str] = {}
         self._printed: list[Printed] = []
-        self.barriers_passed = np.zeros(len(workgroups), np.int64)
+        self._barriers_passed = barriers_passed
 
     @cached_property
     def _storage(self) -> Storage:
@@ -67,10 +67,6 @@ class Host:
         data.view(np.uint64).reshape(-1, _END // 8)[:, : len(queue)] = queue
         data.view(np.uint32).reshape(-1, _END // 4)[:, _PRINT_BUFFER // 4 + 1] = _END - _PRINT_BUFFER
         return Storage(data)
-
-    def holds(self, storage: Storage) -> bool:
-        """Whether these are the waves' copies."""
-        return storage is self.__dict__.get("_storage")
 
     def _copy_of(self, wave: int) -> Array:
         return self._storage.data[wave * _END : (wave + 1) * _END]
@@ -84,7 +80,7 @@ class Host:
         if verb == "read" and low == HOST_BASE + _PRINT_BUFFER:  # a call begins, so the last one's records are whole
             for wave in waves.tolist():
                 self._take_records(wave)
-                self._buffering[wave] = int(self.barriers_passed[wave])
+                self._buffering[wave] = int(self._barriers_passed[wave])
         offsets = access.address + (waves * _END - HOST_BASE)[:, None]
         return Span(self._storage, offsets if access.mask is None else offsets[access.mask], access.mask)
 
@@ -113,7 +109,7 @@ class Host:
                 if descriptor & _ENDS:
                     message = self._messages.pop((wave, lane))
                     arguments = Words(message[8:] + b"\0")
-                    barriers = int(self.barriers_passed[wave])
+                    barriers = int(self._barriers_passed[wave])
                     words[0] = self._print(wave, barriers, message[0] & _TO_STDERR, arguments.string(), arguments)
         copy[_READY_PACKET : _READY_PACKET + 8] = copy[_HEADER + 20 : _HEADER + 24] = 0
 

@@ -40,7 +40,7 @@ class LaunchPlan:
         self.lds_bytes = metadata.group_segment_fixed_size + launch.dynamic_lds
         self.scratch_bytes = metadata.private_segment_fixed_size + _DYNAMIC_STACK_BYTES * metadata.uses_dynamic_stack
         self.vector_rows = target.arch.vgprs
-        self.used_rows = [slice(0, max(metadata.vgpr_count, 3)), slice(AGPR, AGPR + metadata.agpr_count)]
+        self.used_rows = [*range(max(metadata.vgpr_count, 3)), *range(AGPR, AGPR + metadata.agpr_count)]
         self.max_steps = launch.max_steps or DEFAULT_MAX_STEPS
         dims = metadata.cluster_dims
         self.cluster = dims if dims and all(dims) else (1, 1, 1)
@@ -78,6 +78,8 @@ class LaunchPlan:
 
     def workgroup_ids(self, numbers: Array) -> Array:
         """[workgroup, xyz] of the workgroups that start in these turns. A cluster's workgroups are neighbours."""
+        if self.cluster_size == 1:
+            return coordinates(numbers, self.launch.grid)
         clusters = tuple(extent // side for extent, side in zip(self.launch.grid, self.cluster, strict=True))
         cluster, member = np.divmod(numbers, self.cluster_size)
         return np.asarray(coordinates(cluster, clusters) * self.cluster + coordinates(member, self.cluster))
@@ -85,4 +87,7 @@ class LaunchPlan:
 
 def coordinates(flat: Array, extents: tuple[int, ...]) -> Array:
     """[..., xyz], where x varies fastest."""
-    return np.stack([flat % extents[0], flat // extents[0] % extents[1], flat // (extents[0] * extents[1])], axis=-1)
+    xyz = np.empty((*flat.shape, 3), flat.dtype)
+    rest, xyz[..., 0] = np.divmod(flat, extents[0])
+    xyz[..., 2], xyz[..., 1] = np.divmod(rest, extents[1])
+    return xyz

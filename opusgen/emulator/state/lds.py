@@ -3,6 +3,7 @@
 import numpy as np
 
 from opusgen.emulator.access import Access, Span, Stream, lanes_of, unit_type
+from opusgen.emulator.arrays import INT64, chosen_from, greatest, some
 from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.spaces import OwnSpace, Update, gather, one_span, scatter
@@ -30,7 +31,10 @@ class Lds(OwnSpace):
 
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
         """The access must be unfolded, and lie inside."""
-        return one_span(self.bytes, access.address + self.starts(b), access.mask)
+        offsets = access.address.astype(INT64)
+        if self._workgroups > 1:
+            offsets += self.starts(b)
+        return one_span(self.bytes, offsets, access.mask)
 
     def _written(self, b: Workgroups) -> Array:
         return b.races.written_bytes() if b.races else super()._written(b)
@@ -75,13 +79,18 @@ class Lds(OwnSpace):
                 self.count(b, whole, verb)
             if access.stream is Stream.LDS:
                 b.tally.lds_access(b.address, whole.address, whole.mask, access.size)
-        if int(access.address.max()) + access.size > self.size:
+        reached = chosen_from(access.address, access.mask)
+        if reached.size and greatest(reached) + access.size > self.size:
             access = access.unfolded(b.count)
             outside = access.among(access.address > self.size - access.size)
             if b.checked and outside.any():
                 self._check_past_the_end(b, access, outside, verb)
             access = access._replace(mask=access.among(~outside))
-        return access.folded(b.workgroups) if b.whole_places and len(access.address) == b.count else access
+        return (
+            access.folded(b.workgroups)
+            if b.workgroups > 1 and b.whole_places and len(access.address) == b.count
+            else access
+        )
 
     def _check_past_the_end(self, b: Workgroups, access: Access, outside: Array, verb: str) -> None:
         places = ((b.workgroup_of << 32)[:, None] + access.address)[outside][:, None] + np.arange(access.size)
@@ -100,23 +109,34 @@ class Lds(OwnSpace):
             self._lost[b.address] = np.union1d(self._lost.get(b.address, places[0]), places)
 
     def _columns(self, b: Workgroups, access: Access) -> tuple[Array, Array] | None:
-        """For a folded access of whole, aligned units: LDS as [workgroup, unit], and the unit of each lane."""
-        size = access.size
-        if len(access.address) == b.count or access.mask is not None or 16 % size or (access.address % size).any():
+        """For a folded access of whole, aligned units: LDS as [workgroup, unit], and the unit of each lane in it."""
+        if len(access.address) == b.count or 16 % access.size:
             return None
-        return self.bytes.data.view(unit_type(size)).reshape(self._workgroups, -1), access.address // size
+        columns, excess = np.divmod(chosen_from(access.address, access.mask), access.size)
+        return (
+            None
+            if some(excess)
+            else (self.bytes.data.view(unit_type(access.size)).reshape(self._workgroups, -1), columns)
+        )
 
     def _gather(self, b: Workgroups, access: Access) -> Array:
         if found := self._columns(b, access):
             table, columns = found
-            return table.take(columns, axis=1).swapaxes(0, 1).reshape(b.count, -1)
+            if access.mask is None:
+                return table.take(columns, axis=1).swapaxes(0, 1).reshape(b.count, -1)
+            units, (places, lanes) = np.zeros(b.shape, table.dtype), access.mask.nonzero()
+            units.reshape(-1, self._workgroups, b.lanes)[places, :, lanes] = table.T[columns]
+            return units
         access = access.unfolded(b.count)
         return gather(self.spans(b, access, "read"), access)
 
     def _scatter(self, b: Workgroups, access: Access, units: Array) -> None:
         if found := self._columns(b, access):
-            table, columns = found
-            starts = np.arange(0, table.size, table.shape[1])[:, None]
-            table.ravel()[columns[:, None] + starts] = units.reshape(len(columns), self._workgroups, -1)
+            (table, columns), units = found, units.reshape(len(access.address), self._workgroups, -1)
+            if access.mask is None:
+                table.ravel()[columns[:, None] + np.arange(0, table.size, table.shape[1])[:, None]] = units
+            else:
+                places, lanes = access.mask.nonzero()
+                table.T[columns] = units[places, :, lanes]
         else:
             scatter(self.spans(b, access.unfolded(b.count), "written"), units)

@@ -1,5 +1,6 @@
 """Turns a step's fault into the user's: it adds the workgroup, the source line and the registers, and counts it."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -30,7 +31,7 @@ class Reporter:
         self._code = plan.launch.code
         self._workgroup_ids = workgroup_ids
         self.counted: dict[Hashable, Array] = {}  # the waves that have met each fault in the present step
-        self._calls: list[list[int]] = [[] for _ in range(len(workgroup_ids) * plan.width)]
+        self._calls: defaultdict[int, list[int]] = defaultdict(list)  # by wave
 
     def note_call(self, waves: Array, address: int) -> None:
         """These waves call a function from `address`."""
@@ -57,7 +58,7 @@ class Reporter:
 
     def _blamed(self, waves: Array, address: int) -> Array:
         """For each wave the instruction itself or, inside a function of opus or HIP, the user's call that led there."""
-        if self._is_users(address) or not any(self._calls):
+        if self._is_users(address) or not any(self._calls.values()):
             return np.full(len(waves), address)
         return np.array([next(filter(self._is_users, reversed(self._calls[wave])), address) for wave in waves.tolist()])
 

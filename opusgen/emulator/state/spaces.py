@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from opusgen.emulator.access import Access, Span, Storage, Stream, unit_type
+from opusgen.emulator.arrays import chosen_from, positions, some
 from opusgen.emulator.checks.doubts import Doubts
 from opusgen.emulator.checks.lanes import overruled_lanes
 from opusgen.emulator.faults import Fault, first
@@ -36,19 +37,19 @@ class Space:
 
     def update(self, b: Workgroups, access: Access, update: Update) -> Array:
         """Apply an atomic, and give what each lane found."""
-        misaligned = access.among(access.address % access.size != 0)
-        if misaligned.any():
+        misaligned = access.among(access.address & access.size - 1 != 0)
+        if some(misaligned):
             problem = (
                 f"an atomic of {access.size} bytes is at {self.name} address {access.address[first(misaligned)]:#x}"
             )
             b.report(Fault("misaligned-atomic", problem, misaligned))
         self.count(b, access, "updated")
-        old = np.zeros(access.address.shape, unit_type(access.size))
+        old = np.zeros(access.address.size, unit_type(access.size))
         spans = self.spans(b, access, "updated")
         self.before_update(b, spans, access.size)
         for storage, offsets, mask in spans:
-            old[mask if mask is not None else ...] = update(storage, offsets.ravel(), mask).reshape(offsets.shape)
-        return old
+            old[... if mask is None else positions(mask)] = update(storage, offsets.ravel(), mask)
+        return old.reshape(access.address.shape)
 
     def before_update(self, b: Workgroups, spans: list[Span], size: int) -> None:
         """Where a space may check an atomic."""
@@ -78,21 +79,21 @@ def gather(spans: list[Span], access: Access) -> Array:
     """The units [wave, lane] in these spans, with zero for a lane that is in none."""
     if spans and spans[0].mask is None:
         return spans[0].storage.gather(spans[0].offsets, access.size)
-    units = np.zeros(access.address.shape, unit_type(access.size))
+    units = np.zeros(access.address.size, unit_type(access.size))
     for storage, offsets, mask in spans:
-        units[mask] = storage.gather(offsets, access.size)
-    return units
+        units[positions(mask)] = storage.gather(offsets, access.size)
+    return units.reshape(access.address.shape)
 
 
 def scatter(spans: list[Span], units: Array) -> None:
     """Write units [wave, lane] to these spans."""
     for storage, offsets, mask in spans:
-        storage.scatter(offsets, units if mask is None else units[mask])
+        storage.scatter(offsets, chosen_from(units, mask))
 
 
 def one_span(storage: Storage, offsets: Array, mask: Array | None) -> list[Span]:
     """The span of the lanes in a mask, or none if it is empty."""
-    chosen = offsets if mask is None else offsets[mask]
+    chosen = chosen_from(offsets, mask)
     return [Span(storage, chosen, mask)] if chosen.size else []
 
 
@@ -158,7 +159,7 @@ class Scratch(OwnSpace):
     def spans(self, b: Workgroups, access: Access, verb: str) -> list[Span]:
         """Lanes past their stack are reported and left out."""
         outside = access.among(access.address > self.size - access.size)
-        if outside.any():
+        if some(outside):
             problem = f"scratch address {access.address[first(outside)]:#x} is {verb}, and a lane has {self.size} bytes"
             b.report(Fault("out-of-bounds", problem, outside, subject=self.name))
             access = access._replace(mask=access.among(~outside))

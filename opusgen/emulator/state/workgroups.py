@@ -1,16 +1,18 @@
 """Whole workgroups that run together, as an address space sees them: their registers and their checks."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from opusgen.emulator.arrays import every, some
 from opusgen.emulator.checks.clocks import Clocks
 from opusgen.emulator.checks.counters import Counters
 from opusgen.emulator.checks.lds_races import LdsRaces
 from opusgen.emulator.faults import Fault
-from opusgen.emulator.registers import Array, Waves
-from opusgen.emulator.state.host import Host
+from opusgen.emulator.registers import EXEC, Array, Waves
+from opusgen.emulator.state.host import Host, Printed
 from opusgen.emulator.state.launch_plan import LaunchPlan
 from opusgen.emulator.state.reporter import Reporter
 from opusgen.emulator.state.tally import Tally
@@ -21,18 +23,14 @@ class Workgroups(Waves):
 
     def __init__(self, plan: LaunchPlan, turns: range, tally: Tally | None) -> None:
         self.plan = plan
-        self.workgroup_ids = workgroup_ids = plan.workgroup_ids(np.array(turns))  # [workgroup, xyz]
+        self.workgroup_ids = workgroup_ids = plan.workgroup_ids(np.arange(turns.start, turns.stop))  # [workgroup, xyz]
         self.workgroups = workgroups = len(workgroup_ids)
         total = workgroups * plan.width
         self.counters = Counters(plan.target.counters, total, has_agprs=plan.target.arch.has("agprs"))
-        self.workgroup_numbers = plan.workgroup_numbers(workgroup_ids)
-        self.host = Host(plan.launch.code, np.tile(self.workgroup_numbers, plan.width))
         self.clocks = Clocks(self.counters, plan.timeline, plan.rules, turns, plan.width, plan.buckets)
         self.checked = plan.launch.check
-        self.races = (
-            LdsRaces(plan.lds_bytes, workgroups, plan.rules, self.clocks, self.counters) if self.checked else None
-        )
         self.tally = tally
+        self.barriers_passed = np.zeros(total, np.int64)
         self.reporter = Reporter(plan, workgroup_ids)
         self.address = 0  # of the instruction that is running
         self.meet_doubt: Callable[[Any], None] = lambda b: None  # for a load of bytes that nobody wrote to call
@@ -41,15 +39,44 @@ class Workgroups(Waves):
         super().__init__(total, plan.lanes, plan.vector_rows)
         self.exact = plan.launch.exact
 
+    @cached_property
+    def workgroup_numbers(self) -> Array:
+        """Of each workgroup in the grid."""
+        return self.plan.workgroup_numbers(self.workgroup_ids)
+
+    @cached_property
+    def host(self) -> Host:
+        """What serves printf."""
+        return Host(self.plan.launch.code, np.tile(self.workgroup_numbers, self.plan.width), self.barriers_passed)
+
+    def printed(self) -> list[Printed]:
+        """All that the waves have printed."""
+        return self.host.printed() if "host" in vars(self) else []
+
+    @cached_property
+    def races(self) -> LdsRaces | None:
+        """The check of LDS, unless the launch is unchecked."""
+        plan = self.plan
+        return (
+            LdsRaces(plan.lds_bytes, self.workgroups, plan.rules, self.clocks, self.counters) if self.checked else None
+        )
+
     def select(self, indices: Array) -> None:
         """Also finds the running waves' workgroups."""
         super().select(indices)
         self.counters.select(indices)
-        self.workgroup_of = indices % self.workgroups
+        workgroups = self.workgroups
+        self.workgroup_of = indices % workgroups
+        self.seats = self.clocks.seats.take(indices)
         # Whether the same waves run in every workgroup.
-        self.whole_places = self.count % self.workgroups == 0 and bool(
-            (self.workgroup_of.reshape(-1, self.workgroups) == np.arange(self.workgroups)).all()
-            and (indices[self.workgroups - 1 :: self.workgroups] - indices[:: self.workgroups] < self.workgroups).all()
+        self.whole_places = (
+            workgroups == 1
+            or self.count == self.total
+            or (
+                self.count % workgroups == 0
+                and not some(self.workgroup_of[::workgroups])
+                and every(indices[workgroups - 1 :: workgroups] - indices[::workgroups] < workgroups)
+            )
         )
 
     def report(self, fault: Fault) -> None:
@@ -60,4 +87,4 @@ class Workgroups(Waves):
     @property
     def mask(self) -> Array | None:
         """EXEC, or None when every lane is active."""
-        return None if self.all_active else self.active
+        return None if self.all_active else self.read_mask(EXEC)
