@@ -22,6 +22,7 @@ SCALAR_ROWS = 130
 BANKS_LSB, BANKS, SKIPS_VECTORS = 12, 0xFF << 12, 1 << 28
 AGPR = 256  # a0 is row 256 of the vector file: no arch with AGPRs has more VGPRs than that
 
+_HALF = np.array(32, UINT64)
 POISON = 0xFFFDFFAD  # a NaN as fp64, fp32, fp16 and bf16, so a value nobody wrote spoils what it touches
 
 
@@ -179,7 +180,11 @@ class Waves:
         """Takes bool that broadcasts to [wave, lane]. Inactive lanes get 0."""
         if not self.all_active or lanes.size != self.size:
             lanes = lanes & self.read_mask(EXEC)
-        bits, sgprs = as_scalar(np.packbits(lanes, None, "little"), self._mask_type), self.sgprs
+        sgprs, raw = self.sgprs, lanes.tobytes()
+        if 1 not in raw or 0 not in raw:  # as for most carries, and most conditions of loops
+            bits = raw[0] * ((1 << self.lanes) - 1)
+        else:
+            bits = as_scalar(np.packbits(lanes, None, "little"), self._mask_type)
         if self.lanes == 64:
             self.write_scalar_pair(row, bits)
         else:
@@ -221,9 +226,11 @@ class Waves:
         """Set two VGPRs in the active lanes."""
         if value.dtype is not UINT64 or value.size != self.size:
             value = self._in_every_lane(value, UINT64)
-        if not self.all_active:
-            value = blend(self.read_vector_pair(row), value, self.read_mask(EXEC))
-        self.vgprs[row], self.vgprs[row + 1], _ = self._vector_pairs[row] = _split(value)
+        if self.all_active:
+            self.vgprs[row], self.vgprs[row + 1], _ = self._vector_pairs[row] = _split(value)
+        else:
+            self.write_vector(row, value.astype(UINT32))
+            self.write_vector(row + 1, (value >> _HALF).astype(UINT32))
 
     def write_vector(self, row: int, value: Array) -> None:
         """Set a VGPR in the active lanes. The value must be no view of the file."""
@@ -247,10 +254,10 @@ class Waves:
 
 
 def _joined(low: Scalar, high: Scalar, shape: tuple[int, int]) -> Array:
-    if shape[0] * shape[1] > FEW_LANES and type(high) is not int:  # for many lanes, three dense passes beat two strided
+    if shape[1] > 1 and shape[0] * shape[1] > FEW_LANES:  # for many lanes, three dense passes beat two strided
         joined: Array = high.astype(UINT64)
-        joined <<= 32
-        joined |= low
+        joined <<= _HALF
+        joined |= low.astype(UINT64)
         return joined
     halves = np.empty((shape[0], 2 * shape[1]), UINT32)
     halves[:, ::2], halves[:, 1::2] = low, high

@@ -35,7 +35,7 @@ class Level(IntEnum):
 
 
 class Clocks:
-    """`known` is [wave, column, place], for the waves of one batch."""
+    """The clocks of the waves of one batch."""
 
     def __init__(
         self, counters: Counters, timeline: Timeline, rules: Rules, workgroups: range, width: int, buckets: int
@@ -51,16 +51,40 @@ class Clocks:
         self.first_wave = workgroups.start * width
         self.seats = (workgroup * width + self._places).astype(np.int32)
         self._own_bucket = (workgroups.start + workgroup) % buckets if buckets else workgroup
-        self.known: Array = np.zeros((len(self._waves), LOCAL_COLUMNS + len(Level) * buckets, width), np.int32)
-        self._by_workgroup = self.known.reshape(width, count, -1, width)  # [place, workgroup, column, place]
+        self._known: Array = np.zeros((len(self._waves), LOCAL_COLUMNS + len(Level) * buckets, width), np.int32)
+        self._by_workgroup = self._known.reshape(width, count, -1, width)  # [place, workgroup, column, place]
         self._own = np.einsum("pwcp->cpw", self._by_workgroup)  # a view of what each wave knows of itself
         self._own[Stream.LDS] = self._own[ISSUED] = _ALWAYS
-        self.far = self.known[:, LOCAL_COLUMNS:].reshape(len(self._waves), len(Level), buckets, width)
+        self.far = self._known[:, LOCAL_COLUMNS:].reshape(len(self._waves), len(Level), buckets, width)
         self.invalidated = np.zeros(len(self._waves), np.int32)  # when each wave last emptied its nearest cache
-        self.published: Array = np.zeros((count, *self.known.shape[1:]), np.int32)  # by each workgroup's flags
+        self.published: Array = np.zeros((count, *self._known.shape[1:]), np.int32)  # by each workgroup's flags
         self.copy_streams: set[Stream] = set()
         self._least: Array | None = None
         self._horizon: int | None = None
+        self.settled_columns = [Stream.LDS, ISSUED, *[STORED] * rules.is_spread]
+        self._settled = 0  # a time up to which all waves know all, and of which `_known` has yet to be told
+
+    @property
+    def known(self) -> Array:
+        """[wave, column, place]."""
+        self._apply_settled()
+        return self._known
+
+    def _apply_settled(self) -> None:
+        if self._settled:
+            for column in self.settled_columns:
+                np.maximum(self._known[:, column], self._settled, out=self._known[:, column])
+            self._settled = 0
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether a barrier that all reached now would pass on all that has happened, so that one time says it all."""
+        return not (self.buckets or self.copy_streams) and self._counters.is_idle(stores_too=self._rules.is_spread)
+
+    def settle(self, time: int) -> None:
+        """Every wave passes a barrier that all reached at this time, when the clocks were idle."""
+        self._settled, self._least = time, None
+        self._horizon = time if self.width > 1 else _ALWAYS
 
     @property
     def now(self) -> int:
@@ -95,6 +119,7 @@ class Clocks:
     def release_together(self) -> Array:
         """What the waves of each workgroup can vouch for between them: [workgroup, column, place]."""
         self.catch_up()
+        self._apply_settled()
         now, shape, own = self.now, (self.width, -1), self._own
         own[Stream.LDS], own[ISSUED] = self._counters.completed(Stream.LDS, now).reshape(shape), now
         clocks: Array = np.maximum.reduce(self._by_workgroup)
@@ -109,7 +134,10 @@ class Clocks:
 
     def synchronise(self) -> None:
         """A barrier that every wave reaches at once: each learns all that has completed in its workgroup."""
-        self.acquire_together(self.release_together())
+        if self.is_idle:
+            self.settle(self.now)
+        else:
+            self.acquire_together(self.release_together())
 
     def horizon(self) -> int:
         """The time up to which every wave may rely on all LDS instructions of its workgroup. Copies spoil that."""

@@ -121,6 +121,12 @@ class Counters:
         """What the arch calls this stream's counter."""
         return self._counters[stream].name
 
+    def is_idle(self, *, stores_too: bool) -> bool:
+        """Whether no wave has an LDS instruction in flight, nor, if that is asked, a store."""
+        if any(entry.lds_time for entry in self._queues[Stream.LDS]):
+            return False
+        return not (stores_too and any(entry.store_time for entry in self._stores))
+
     def completed(self, stream: Stream, now: int) -> Array:
         """For each wave, the time up to which this stream's LDS accesses are complete."""
         return self._before_oldest(((entry.waves, entry.lds_time) for entry in self._queues.get(stream, ())), now)

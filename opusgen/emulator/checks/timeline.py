@@ -14,14 +14,14 @@ class Timeline:
     def __init__(self, batch_waves: int) -> None:
         self.now = 0
         self.seat_bits = (batch_waves - 1).bit_length()
-        self.origins: Array = np.zeros(64, np.int32)  # the instruction's address, by time
-        self._first_waves: Array = np.zeros(64, np.int64)  # the number of the batch's first wave, by time
+        self.origins: Array = np.zeros(1024, np.int32)  # the instruction's address, by time
+        self._first_waves: Array = np.zeros(1024, np.int64)  # the number of the batch's first wave, by time
 
     def tick(self, address: int, first_wave: int) -> int:
         """Give the instruction at `address` its time."""
         self.now = now = self.now + 1
         if now == len(self.origins):
-            self.origins, self._first_waves = (np.pad(one, (0, now)) for one in (self.origins, self._first_waves))
+            self.origins, self._first_waves = (np.concatenate([one, one]) for one in (self.origins, self._first_waves))
         self.origins[now], self._first_waves[now] = address, first_wave
         return now
 

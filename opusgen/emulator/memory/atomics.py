@@ -18,6 +18,8 @@ from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 
 Function = Callable[..., Array]
 
+_CROWD = 8  # waves for each winner, from which it pays to run fewer
+
 
 def _compare_and_swap(old: Array, new: Array, expected: Array) -> Array:
     return np.where(old == expected, new, old)
@@ -94,13 +96,15 @@ def update(
     write = d.write_block(destination.dword(0, places * dwords)) if destination else None
 
     def step(b: Batch) -> None:
-        every_input = [read(b).view(atomic.dtype) for read in reads]
+        every_input, polls = [read(b).view(atomic.dtype) for read in reads], b.memory.polls
 
         def apply(inputs: list[Array], storage: Storage, offsets: Array, mask: Array | None) -> Array:
             chosen = [chosen_from(lanes, mask).ravel() for lanes in inputs]
             before = storage.gather(offsets, atomic.size)
             old = _apply(atomic, storage, offsets, before, chosen, returns=write is not None)
             b.memory.changes += storage.gather(offsets, atomic.size).tobytes() != before.tobytes()
+            if atomic.function is _compare_and_swap and not b.is_rehearsing:
+                _note_contention(b, old != chosen[1].view(old.dtype), polls)
             return old
 
         old = np.zeros((places * dwords, *every_input[0].shape), np.uint32)
@@ -113,6 +117,16 @@ def update(
     return step
 
 
+def _note_contention(b: Batch, lost: Array, polls: int) -> None:
+    """Tell the scheduler of a loop in which the losers try again. `polls` is their count before this instruction."""
+    losers = int(np.count_nonzero(lost))
+    winners = len(lost) - losers
+    if winners and b.losers.get(b.address) == len(lost):
+        b.memory.polls = polls  # the loop gets on, so it waits for nobody
+        b.winners = winners if b.count > _CROWD * winners else 0
+    b.losers[b.address] = losers if winners else 0
+
+
 def _apply(
     atomic: Atomic, storage: Storage, offsets: Array, before: Array, inputs: list[Array], *, returns: bool
 ) -> Array:
@@ -121,6 +135,10 @@ def _apply(
     if not returns and isinstance(function, np.ufunc) and not some(offsets & size - 1):
         function.at(storage.data[: len(storage.data) & -size].view(dtype), offsets // size, *inputs)
         return before
+    if (scan := _scan_of(function)) and not some(offsets != offsets[0]):
+        history = scan(before[:1].view(dtype), *inputs).view(before.dtype)
+        storage.scatter(offsets[:1], history[-1:])
+        return history[:-1]
     order = offsets.argsort(kind="stable")
     ordered = offsets[order]
     edges = np.concatenate(([True], ordered[1:] != ordered[:-1], [True])).nonzero()[0]

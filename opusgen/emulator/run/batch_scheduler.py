@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby, islice
 
 import numpy as np
@@ -22,8 +23,7 @@ _LARGE_BLOCK = 30 << 20
 
 def emulate(launch: Launch) -> Statistics | None:
     """One batch is in memory at a time, unless its waves wait on workgroups that have yet to start."""
-    # Freeing one large block teaches glibc to keep the steps' temporaries rather than map fresh pages for each.
-    np.empty(_LARGE_BLOCK, np.uint8)
+    _keep_temporaries()
     decoded = decoded_code(launch)
     plan = LaunchPlan(launch, decoded.target, decoded.intents)
     memory = GlobalMemory(plan)
@@ -47,6 +47,12 @@ def emulate(launch: Launch) -> Statistics | None:
         printed += (text for scheduler in resident for text in scheduler.batch.printed())
         _show(printed, launch)
     return tally.report(decoded.code, decoded.kinds) if tally else None
+
+
+@cache
+def _keep_temporaries() -> None:
+    """Freeing one large block teaches glibc to keep the steps' temporaries rather than map fresh pages for each."""
+    np.empty(_LARGE_BLOCK, np.uint8)
 
 
 def _in_turn(

@@ -21,6 +21,7 @@ from opusgen.harness.launch import Launch
 
 _FAMILIES = (control, synchronisation, hardware_registers, scalar, ds, buffer, flat, tensor, matrix)
 _LONGEST_STRETCH = 48
+_ARRIVE_AT_BARRIER = ("s_barrier", "s_barrier_signal")
 _CHANGE_MODE = ("s_setreg", "s_setvskip", "s_set_vgpr_msb")
 _UNDEFINED = {".long": "a meaning for a word that llvm-objdump cannot decode"} | dict.fromkeys(
     ("v_wmma_ld_scale_paired_b32", "v_wmma_ld_scale16_paired_b64", "v_mfma_ld_scale_b32"),
@@ -72,6 +73,7 @@ class DecodedCode:
         self.kinds: dict[int, str] = {}  # by address
         mnemonics = {listed.mnemonic for listed in code.instructions.values()}
         changes_mode = any(mnemonic.startswith(_CHANGE_MODE) for mnemonic in mnemonics)
+        self.arrivals = {at for at, listed in code.instructions.items() if listed.mnemonic in _ARRIVE_AT_BARRIER}
         self._may_index = changes_mode or "s_set_gpr_idx_on" in mnemonics
         self.variant_bits = target.variant_bits if changes_mode else 0
         self._unwatched: dict[int, Decoded] = {}  # `operations`, before any count of wait states is added
@@ -91,9 +93,9 @@ class DecodedCode:
             return None
         members = {key: (last := self.operations[key])}
         variant = key - last.address
-        while (
-            last.is_plain and len(members) < _LONGEST_STRETCH and (following := variant + last.next) in self.operations
-        ):
+        while last.is_plain and len(members) < _LONGEST_STRETCH and last.next not in self.arrivals:
+            if (following := variant + last.next) not in self.operations:
+                break
             members[following] = last = self.operations[following]
         steps = tuple((one.address, one.step) for one in members.values() if one.step is not nothing)
         registers = reduce(or_, (one.registers for one in members.values()))
@@ -144,14 +146,13 @@ def _counted(step: BatchStep, d: BatchDecoder, intent: Intent) -> BatchStep:
     lds_stream = (Stream.LDS if Stream.LDS in streams else d.streams[0]) if d.reaches_lds else None
     writes_memory = d.kind == "vmem" and not intent.loads and not intent.returns
     store_stream = d.target.stream[Stream.STORE] if writes_memory else None
+    roles = [(stream, stream is lds_stream, stream is store_stream) for stream in streams]
 
     def counted(b: Batch) -> None:
         if b.checked:
-            time = b.clocks.timeline.tick(address, b.clocks.first_wave)
-            for stream in streams if b.plan.lds_bytes else streams[:1]:
-                b.counters.issue(
-                    stream, registers, address, time * (stream is lds_stream), time * (stream is store_stream)
-                )
+            time = b.plan.timeline.tick(address, b.clocks.first_wave)
+            for stream, is_lds, is_store in roles if b.plan.lds_bytes else roles[:1]:
+                b.counters.issue(stream, registers, address, time * is_lds, time * is_store)
         step(b)
 
     return counted

@@ -1,7 +1,10 @@
 """Chooses which waves of a batch run, and runs them.
 
-The waves at the lowest PC go first, so those that a branch has parted meet again. A loop that goes on for long, or that
-polls memory, rests until the others have had their turn.
+The waves at the lowest PC go first, so those that a branch has parted meet again. Those that reach a barrier go last, so
+that all arrive at once. A loop that goes on for long, or that polls memory, rests until the others have had their turn.
+
+In a loop that retries a compare and swap, only one lane wins each word each time round. So most waves queue, and just
+enough run to keep the words busy.
 """
 
 from enum import Enum, auto
@@ -21,6 +24,7 @@ from opusgen.harness.faults import UnsupportedInstruction
 _TURN_STEPS = 4096
 _POLLING_TURN_STEPS = 48
 _PATIENT_ROUNDS = 3
+_AT_BARRIER = 1 << 61  # added to the PC of a wave that is about to arrive at one
 _NOWHERE = np.iinfo(np.int64).max
 
 
@@ -41,10 +45,13 @@ class WaveScheduler:
         self._pcs = np.full(batch.total, batch.plan.launch.kernel.entry, np.int64)
         self._steps = np.zeros(batch.total, np.int64)
         self._resting = np.zeros(batch.total, np.bool_)
+        self._queue: list[Array] = []  # groups of waves that wait to enter a crowded loop, the next one last
+        self._queued = np.zeros(batch.total, np.bool_)
+        self._crowded_branch = 0  # the end of that loop
         self._turn = 0  # steps since a loop last rested
         self._polls = 0
         self._looping_wave = self._last_branch = 0
-        self._executed: set[int] = set()
+        self._executed: set[tuple[int, ...]] = set()  # the keys of the stretches of this round
         self._repetition = Repetition(batch, decoded)
         self._unwritten = UnwrittenValues(decoded)
         batch.meet_doubt = self._unwritten.load
@@ -59,7 +66,7 @@ class WaveScheduler:
                 return Outcome.FINISHED
             self._resting[:] = False
             changed = memory.changes != changes
-            if self._repetition.observe(self._executed, self._pcs, memory_changed=changed):
+            if self._repetition.observe(set().union(*self._executed), self._pcs, memory_changed=changed):
                 if memory.polls == polls or not self._repetition.depends_on_memory:
                     self.runaway("nothing that its branches depend on changes")
                 return Outcome.STUCK
@@ -75,7 +82,13 @@ class WaveScheduler:
         while b.ended < b.total:
             ready = self._pcs.copy()
             ready[self._resting | b.barriers.parked if b.has_parked else self._resting] = _NOWHERE
-            if (pc := least(ready)) >= ENDED:
+            if self._queue:
+                ready[self._queued] = _NOWHERE
+            pc = least(ready)
+            if self._queue and pc > self._crowded_branch:
+                self._queued[self._queue.pop()] = False
+                continue
+            if pc >= ENDED:
                 break
             chosen = ready == pc
             if self._decoded.variant_bits:  # waves that would decode an instruction differently take turns
@@ -87,7 +100,7 @@ class WaveScheduler:
             if indices.tobytes() != b.indices.tobytes():
                 b.select(indices)
             ready[b.rows] = _NOWHERE
-            self._run_waves(pc, least(ready))
+            self._run_waves(pc % _AT_BARRIER, min(least(ready), self._crowded_branch + 1) if self._queue else least(ready))
         if b.has_parked and not some(self._resting):
             wave = int(b.barriers.parked.argmax())
             problem = f"no wave can go on: this one waits for {b.barriers.describe(wave)}"
@@ -101,6 +114,9 @@ class WaveScheduler:
         target: int | Array | None
         try:
             while True:
+                if others < _AT_BARRIER and pc in decoded.arrivals:
+                    target = pc + _AT_BARRIER
+                    break
                 stretch = stretches.get(key := pc + b.variant) or decoded.stretch_from(key)
                 if (
                     stretch
@@ -121,11 +137,11 @@ class WaveScheduler:
                     b.forget(last.writes)
                 if b.tally:
                     b.tally.count(keys, b.count)
-                executed.update(keys)
+                executed.add(keys)
                 steps, pc = steps + len(keys), last.address
                 if target is None:
                     target = last.next
-                elif not isinstance(target, int) or (target <= pc and self._turn_is_over(steps)):
+                elif not isinstance(target, int) or (target <= pc and (b.winners or self._turn_is_over(steps))):
                     break
                 if target >= others:
                     break
@@ -140,8 +156,9 @@ class WaveScheduler:
         self._pcs[b.rows] = target
         self._steps[b.rows] += steps
         self._turn += steps
-        if self._turn_is_over(0) and (looping := self._pcs[b.rows] <= pc).any():
-            self._rest(b.indices[looping], pc)
+        if (b.winners or self._turn_is_over(0)) and some(looping := self._pcs[b.rows] <= pc):
+            (self._thin_out if b.winners and not self._turn_is_over(0) else self._rest)(b.indices[looping], pc)
+            b.winners = 0
 
     def _run_one(self, pc: int) -> tuple[Decoded, int | Array | None]:
         """Run one instruction, which may be new, or may touch a register that is awaited or in doubt."""
@@ -160,6 +177,12 @@ class WaveScheduler:
             steps >= (_TURN_STEPS if b.memory.polls == self._polls else _POLLING_TURN_STEPS)
             or steps >= b.plan.max_steps
         )
+
+    def _thin_out(self, waves: Array, branch: int) -> None:
+        size = self.batch.winners
+        self._queue += (waves[start : start + size] for start in reversed(range(size, len(waves), size)))
+        self._queued[waves[size:]] = True
+        self._crowded_branch = branch
 
     def _rest(self, waves: Array, branch: int) -> None:
         self._resting[waves] = True

@@ -39,6 +39,7 @@ class Barriers:
         self._complete = np.zeros((3, total), np.bool_)
         self._news = np.zeros((3, *clocks.known.shape), np.int32)
         self._waiting = np.full(total, _NOT_WAITING)
+        self._idle_at = 0  # when all waves came to their workgroup's barrier with idle clocks, if none has yet waited
         self.joined = np.zeros(total, np.int64)
         self.parked = np.zeros(total, np.bool_)
         self.grid_tickets = np.zeros(total, np.int64)  # the count of arrivals for which a wave waits, or 0
@@ -59,6 +60,7 @@ class Barriers:
 
     def signal(self, barrier: int, waves: Array, members: Array | None = None) -> Array:
         """Arrive, first setting the member count where `members` is not 0. Tells which waves came first."""
+        self._spell_out()
         came_first = np.ones(len(waves), np.bool_)
         if self._is_inert(barrier):
             return came_first
@@ -85,13 +87,29 @@ class Barriers:
             state = self._get(WORKGROUP)
             if some(state.signals):
                 return False
+            self._spell_out()
+            if self._clocks.is_idle and self._clocks.now:
+                self._idle_at = self._clocks.now
+                return True
             np.maximum(state.clock, self._clocks.release_together(), out=state.clock)
             self._complete[0] = True
             self._news[0].reshape(self._width, *state.clock.shape)[:] = state.clock
         return True
 
+    def _spell_out(self) -> None:
+        """The waves have parted since they all came to the barrier, so each needs news of its own."""
+        if self._idle_at:
+            self._complete[0] = True
+            self._news[0][:, self._clocks.settled_columns] = self._idle_at
+            self._idle_at = 0
+
     def wait(self, barrier: int, waves: Array) -> None:
         """Park these waves, unless the barrier has filled since they last waited."""
+        if self._idle_at and barrier == WORKGROUP and len(waves) == len(self.parked):
+            self._clocks.settle(self._idle_at)
+            self._idle_at, self._complete[0] = 0, False
+            return
+        self._spell_out()
         if barrier in NAMED:
             waves = waves[self.joined[waves] != 0]
         if barrier == WORKGROUP and len(waves) == len(self.parked) and every(self._complete[0]):
@@ -127,6 +145,7 @@ class Barriers:
 
     def exit(self, waves: Array) -> None:
         """A wave that ends no longer holds up its workgroup, nor a workgroup that ends its cluster."""
+        self._spell_out()
         state, owners = self._get(WORKGROUP), self._workgroup_of[waves]
         released = self._clocks.release(waves)
         for turn in _turns(waves // self._workgroups):

@@ -26,6 +26,8 @@ class Batch(Workgroups):
         super().__init__(plan, turns, tally)
         self.memory = memory
         self.ended = 0
+        self.losers: dict[int, int] = {}  # by address: how many lanes lost in a compare and swap that some had won
+        self.winners = 0  # how many won a retried one, if the running waves are far more; the scheduler clears it
         self.variant = 0  # the running waves' bits of MODE that change how instructions are decoded, times 2**32
 
     @cached_property

@@ -28,6 +28,7 @@ class _Allocation:
         self.storage = storage
         self.freed = freed
         self.base, self.end = base, base + len(buffer.data)
+        self._base = np.array(base)  # NumPy would convert the int at each use
         self.writable = range(base + writable_from, self.end if buffer.data.flags.writeable else base)
 
     def allowed(self, verb: str) -> tuple[int, int]:
@@ -37,7 +38,7 @@ class _Allocation:
     def span(self, verb: str, addresses: Array, lanes: Array | None) -> Span:
         if verb != "read":
             self.storage.prepare_to_write()
-        return Span(self.storage, addresses - self.base, lanes)
+        return Span(self.storage, addresses - self._base, lanes)
 
 
 class GlobalMemory(Space):
@@ -95,7 +96,8 @@ class GlobalMemory(Space):
 
     def load(self, b: Workgroups, access: Access) -> Array:
         """Also checks for races and missing fences."""
-        self.count(b, access, "read")
+        if b.tally:
+            self.count(b, access, "read")
         if b.size > FEW_LANES and (rows := self._coalesced(access, "read")):
             span, size, bounds = rows
             if not (races := self._races.get(span.storage)) or races.read_alone(b, span, size):
