@@ -43,7 +43,7 @@ def _for_latest(derive: Callable[[Array], Array]) -> Callable[[Array], Array]:
         nonlocal latest
         if (known := latest)[0] is not mask:
             known = latest = mask, derive(mask)
-        return known[1]  # type: ignore[no-any-return]
+        return known[1]
 
     return remembering
 

@@ -6,7 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opusgen.emulator.alu.formats import F32, F64, MASK, Controls, Float, Mode, Rounding, Type, current_mode
+from opusgen.emulator.alu.formats import (
+    F32,
+    F64,
+    MASK,
+    Controls,
+    Float,
+    Mode,
+    Rounding,
+    Type,
+    current_mode,
+    shared_mode,
+)
 from opusgen.emulator.alu.operands import Operands, then
 from opusgen.emulator.alu.operation import Function, Operation, Reversed, Slot, identity
 from opusgen.emulator.decode.decoder import Decoder, Reader, Step, Writer
@@ -97,15 +108,15 @@ def evaluate(d: Decoder, operation: Operation, readers: Sequence[Reader]) -> Com
         compute = applied(function, readers)
         return then(compute, _as_bits(result)) if result.bits == 16 else compute
     finisher = _float_result(d, operation, result) if isinstance(result, Float) else lambda mode: _as_bits(result)
-    by_mode: dict[Mode, tuple[Compute, Callable[[Array], Array]]] = {}
+    by_mode: dict[int, tuple[Compute, Callable[[Array], Array]]] = {}
     has_more_results = len(operation.results) > 1
 
     def with_floats(w: Waves) -> Any:
-        if (mode := current_mode(w)) not in by_mode:
-            sources = zip(readers, operation.sources, strict=True)
+        if (bits := shared_mode(w)) not in by_mode:
+            mode, sources = current_mode(w), zip(readers, operation.sources, strict=True)
             flushed = [_flushing(operation, read, slot.type, mode) for read, slot in sources]
-            by_mode[mode] = applied(_in_mode(operation, function, mode), flushed), finisher(mode)
-        compute, finish = by_mode[mode]
+            by_mode[bits] = applied(_in_mode(operation, function, mode), flushed), finisher(mode)
+        compute, finish = by_mode[bits]
         outcome = compute(w)
         return (finish(outcome[0]), *outcome[1:]) if has_more_results else finish(outcome)
 

@@ -163,7 +163,8 @@ def _ldexp(kind: Float, x: Array, power: Array) -> Array:
     power = np.minimum(np.maximum(power, -limit), limit)
     if kind is F64:
         return np.asarray(np.ldexp(x, power))
-    return np.asarray(x.astype(FLOAT64) * (power.astype(INT64) + 1023 << 52).view(FLOAT64))  # np.ldexp is no SIMD loop
+    exponent: Array = power.astype(INT64) + 1023
+    return np.asarray(x.astype(FLOAT64) * (exponent << 52).view(FLOAT64))  # far quicker than np.ldexp
 
 
 def _zero_wins(a: Array, b: Array) -> Array:

@@ -36,7 +36,7 @@ class Controls:
     saturate: bool = False  # an overflow gives the largest finite value
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Mode:
     """The floating-point controls in the MODE register."""
 
@@ -62,12 +62,17 @@ def _unpack(bits: int) -> Mode:
     return Mode(by_type, ieee=bool(bits >> 9 & 1), clamp_keeps_nan=not bits >> 8 & 1, fp16_overflow=overflow)
 
 
-def current_mode(w: Waves) -> Mode:
-    """The controls that all the running waves share."""
+def shared_mode(w: Waves) -> int:
+    """The floating-point bits of MODE, which all the running waves must share."""
     mode = w.sgprs[MODE]
     if type(mode) is not int and type(mode := as_scalar(mode & _FLOAT_BITS, UINT32)) is not int:
         raise Refusal("a way to run one instruction in waves whose rounding or denormal modes differ")
-    return _unpack(mode & _FLOAT_BITS)
+    return mode & _FLOAT_BITS
+
+
+def current_mode(w: Waves) -> Mode:
+    """The controls that those bits give."""
+    return _unpack(shared_mode(w))
 
 
 def bits_of(values: Array) -> Array:

@@ -88,8 +88,9 @@ def then(read: Reader, convert: Callable[[Array], Array]) -> Reader:
     return lambda w: convert(read(w))
 
 
-def _viewed(read: Reader, dtype: np.dtype[Any]) -> Reader:
-    return lambda w: read(w).view(dtype)
+def _viewed(read: Reader, row: int | None, dtype: np.dtype[Any]) -> Reader:
+    """`row` is given if all that `read` does is to fetch that VGPR."""
+    return (lambda w: read(w).view(dtype)) if row is None else lambda w: w.vgprs[row].view(dtype)
 
 
 class _Constant(dict[tuple[int, int], Array]):
@@ -176,7 +177,8 @@ class Operands:
         if isinstance(kind, Amount) or (isinstance(kind, Float) and kind.bits == 16):
             read = then(read, kind.decode)
         elif kind.dtype.kind != "u":
-            read = _viewed(read, kind.dtype)
+            is_register = operand.kind == "vector" and kind.bits == 32 and not (self.sdwa or self.dpp)
+            read = _viewed(read, operand.index if is_register and operand is operand.bare() else None, kind.dtype)
         if operand.kind in ("vector", "scalar") or self.is_scalar or (self.dpp and position == 0):
             return read
         constant = _Constant(read(None))  # type: ignore[arg-type]  # it needs no waves

@@ -67,7 +67,8 @@ def identity(value: Array) -> Array:
     return value
 
 
-class Reversed(NamedTuple):
+@dataclass(frozen=True)
+class Reversed:
     """The same function with its first two sources exchanged."""
 
     function: Function

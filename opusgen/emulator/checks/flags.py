@@ -73,13 +73,11 @@ class Flags:
         carried = clocks.exported(waves, released)[wave_of]
         if intent.updates:
             np.maximum(carried, self._carried(clocks, few, assumes=intent.returns), out=carried)
-        starts = np.flatnonzero(np.diff(few.addresses, prepend=-1))
-        stops = np.append(starts[1:], len(carried))
-        for start, stop in zip(starts[stops - starts > 1].tolist(), stops[stops - starts > 1].tolist(), strict=True):
-            np.maximum.accumulate(carried[start:stop], out=carried[start:stop])
+        for row in np.flatnonzero(few.addresses[1:] == few.addresses[:-1]).tolist():  # far quicker than accumulate
+            np.maximum(carried[row], carried[row + 1], out=carried[row + 1])
         if intent.returns:
             _observe(clocks, few.waves, carried)
-        last = stops - 1
+        last = np.flatnonzero(np.append(few.addresses[1:] != few.addresses[:-1], True))
         slots = few.addresses[last] % _SLOTS
         self._clocks[slots] = carried[last]
         self._owners[:, slots] = few.addresses[last], clocks.timeline.events(clocks.seats[few.waves[last]], now)
@@ -97,7 +95,9 @@ class Flags:
 def _observe(clocks: Clocks, waves: Array, carried: Array) -> None:
     order = np.argsort(waves, kind="stable")
     distinct, starts = np.unique(waves[order], return_index=True)
-    merged = carried[order] if len(distinct) == len(waves) else np.maximum.reduceat(carried[order], starts)
+    merged = carried[order]
+    if len(distinct) < len(waves):
+        merged = np.array([part.max(axis=0) for part in np.split(merged, starts[1:])])
     clocks.observe(distinct, merged)
 
 

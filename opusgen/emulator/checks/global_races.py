@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from opusgen.emulator.access import Span, lanes_of
-from opusgen.emulator.arrays import by_lane, least, some
+from opusgen.emulator.arrays import by_lane, chosen_from, every, least, placed, some
 from opusgen.emulator.checks.clocks import Clocks
 from opusgen.emulator.checks.flags import Flags, Touch
 from opusgen.emulator.checks.global_order import Pairs, judge
@@ -23,6 +23,7 @@ from opusgen.emulator.registers import Array
 
 _KEPT_BYTES = 1 << 20  # of reads that wait to be noted, besides as many as the array has
 _VISIT_BYTES = 512
+_TELLING_TRIES = 2  # by then each wave at a word has heard from all the others, so a further try changes no order
 
 
 class Grid(Protocol):
@@ -134,6 +135,8 @@ class GlobalRaces:
         self._reads = _Visitors(size, grid.timeline)
         self._updates = _Visitors(size, grid.timeline)
         self._stores: Shadow | None = None
+        self._last_update: Visit | None = None
+        self._tries = 0
 
     def read(self, w: Running, span: Span, size: int) -> None:
         """Check a load, and remember it."""
@@ -174,6 +177,8 @@ class GlobalRaces:
     def update(self, w: Running, span: Span, size: int) -> None:
         """Check an atomic, and remember it."""
         visit, intent = self._visit(w, span, size)
+        if intent.returns and self._count_tries(visit) > _TELLING_TRIES:
+            return
         if self._stores:
             self._judge(w, visit, intent, self._stores.find(visit.offsets, size))
         for shadow in self._reads.shadows():
@@ -206,6 +211,16 @@ class GlobalRaces:
             stores.note(cells[shared], -np.abs(winners[shared]))
         if w.clocks.buckets and intent.is_narrow:
             self._grid.flags.write(w.clocks, self._touch(w, visit, []), intent)
+
+    def _count_tries(self, visit: Visit) -> int:
+        """How often in a row these lanes have made this atomic, with no other access in between."""
+        last, origins, (_, offsets, mask) = self._last_update, self._grid.timeline.origins, visit.span
+        is_retry = False
+        if last and last.time + 1 == visit.time and last.seats is visit.seats:
+            earlier = last.span.offsets + 1 if last.span.mask is None else placed(last.span.offsets + 1, last.span.mask)
+            is_retry = origins[last.time] == origins[visit.time] and every(chosen_from(earlier, mask) == offsets + 1)
+        self._last_update, self._tries = visit, self._tries * is_retry + 1
+        return self._tries
 
     def _visit(self, w: Running, span: Span, size: int) -> tuple[Visit, Intent]:
         return Visit(span, size, w.seats, self._grid.timeline.now), self._grid.rules.intents[w.address]

@@ -1,6 +1,7 @@
 """Tells from the code around an access what it is for. An atomic load is often the same instruction as a plain one."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -38,7 +39,7 @@ class Idioms:
 
         The compiler would have hoisted such a load unless it were volatile or atomic.
         """
-        for loop in self._loops:
+        for loop in self._loops_near(load):
             if loop[0].address <= load.address <= loop[-1].address:
                 if self._spins_in(loop, load):
                     return True
@@ -48,7 +49,7 @@ class Idioms:
 
     def is_in_loop(self, load: disassembly.Instruction) -> bool:
         """Whether it is in a short loop that has no barrier."""
-        return any(loop[0].address <= load.address <= loop[-1].address for loop in self._loops)
+        return any(loop[0].address <= load.address <= loop[-1].address for loop in self._loops_near(load))
 
     def is_compared(self, load: disassembly.Instruction) -> bool:
         """Whether its result soon reaches a comparison."""
@@ -83,6 +84,12 @@ class Idioms:
         while following := self._code.instructions.get(listed.address + listed.size):
             yield (listed := following)
 
+    def _loops_near(self, load: disassembly.Instruction) -> list[_Loop]:
+        """Those that end at or after it, and could hold it or start soon after it."""
+        ends = (load.address, load.address + _PEELED_REACH + _LONGEST_LOOP)
+        start, stop = (bisect_left(self._loops, end, key=lambda loop: loop[-1].address) for end in ends)
+        return self._loops[start:stop]
+
     @cached_property
     def _loops(self) -> list[_Loop]:
         instructions, loops = self._code.instructions, []
@@ -93,7 +100,7 @@ class Idioms:
                     loop = [instructions[at] for at in range(start, end + 4, 4) if at in instructions]
                     if not any(one.mnemonic.startswith("s_barrier") for one in loop):
                         loops.append(loop)
-        return loops
+        return sorted(loops, key=lambda loop: loop[-1].address)
 
     def _spins_in(self, loop: _Loop, load: disassembly.Instruction) -> bool:
         operands, position = parse(load.text).operands, loop.index(load)

@@ -18,7 +18,7 @@ from opusgen.emulator.state.batch import Batch, BatchDecoder, BatchStep
 
 Function = Callable[..., Array]
 
-_CROWD = 8  # waves for each winner, from which it pays to run fewer
+_CROWD = 4  # waves for each winner, from which it pays to run fewer
 
 
 def _compare_and_swap(old: Array, new: Array, expected: Array) -> Array:
@@ -96,7 +96,7 @@ def update(
     write = d.write_block(destination.dword(0, places * dwords)) if destination else None
 
     def step(b: Batch) -> None:
-        every_input, polls = [read(b).view(atomic.dtype) for read in reads], b.memory.polls
+        every_input = [read(b).view(atomic.dtype) for read in reads]
 
         def apply(inputs: list[Array], storage: Storage, offsets: Array, mask: Array | None) -> Array:
             chosen = [chosen_from(lanes, mask).ravel() for lanes in inputs]
@@ -104,7 +104,7 @@ def update(
             old = _apply(atomic, storage, offsets, before, chosen, returns=write is not None)
             b.memory.changes += storage.gather(offsets, atomic.size).tobytes() != before.tobytes()
             if atomic.function is _compare_and_swap and not b.is_rehearsing:
-                _note_contention(b, old != chosen[1].view(old.dtype), polls)
+                _note_contention(b, old != chosen[1].view(old.dtype))
             return old
 
         old = np.zeros((places * dwords, *every_input[0].shape), np.uint32)
@@ -117,14 +117,13 @@ def update(
     return step
 
 
-def _note_contention(b: Batch, lost: Array, polls: int) -> None:
-    """Tell the scheduler of a loop in which the losers try again. `polls` is their count before this instruction."""
+def _note_contention(b: Batch, lost: Array) -> None:
+    """Tell the scheduler of a loop in which the losers try again."""
     losers = int(np.count_nonzero(lost))
     winners = len(lost) - losers
-    if winners and b.losers.get(b.address) == len(lost):
-        b.memory.polls = polls  # the loop gets on, so it waits for nobody
-        b.winners = winners if b.count > _CROWD * winners else 0
-    b.losers[b.address] = losers if winners else 0
+    is_retried, b.losers[b.address] = b.losers.get(b.address) == len(lost), losers
+    b.crowd = winners if is_retried and b.count > _CROWD * max(winners, 1) else None
+    b.retries_won += is_retried and winners > 0
 
 
 def _apply(

@@ -9,6 +9,7 @@ import numpy as np
 
 from opusgen.emulator.run.decoded_code import decoded_code
 from opusgen.emulator.run.entry import load_launch, start_waves
+from opusgen.emulator.run.progress import Progress
 from opusgen.emulator.run.wave_scheduler import Outcome, WaveScheduler
 from opusgen.emulator.state.batch import Batch
 from opusgen.emulator.state.global_memory import GlobalMemory
@@ -29,21 +30,27 @@ def emulate(launch: Launch) -> Statistics | None:
     memory = GlobalMemory(plan)
     user_sgprs = load_launch(plan, memory)
     tally = Tally(launch) if launch.statistics else None
+    progress = Progress(launch.kernel.name, plan.workgroups)
     printed: list[Printed] = []
     resident: deque[WaveScheduler] = deque()
 
     def start(turns: range) -> WaveScheduler:
         batch = Batch(plan, turns, memory, tally)
         start_waves(batch, user_sgprs)
-        return WaveScheduler(batch, decoded)
+        return WaveScheduler(batch, decoded, progress)
 
     try:
         with np.errstate(all="ignore"):
             for finished in _in_turn(map(start, plan.batches()), resident, memory):
-                printed += finished
-                if not resident:
+                printed += finished.printed()
+                progress.finished += finished.workgroups
+                del finished  # so that its memory serves the next batch
+                if printed and not resident:
+                    progress.erase()
                     _show(printed, launch)
+                progress.update()
     finally:
+        progress.erase()
         printed += (text for scheduler in resident for text in scheduler.batch.printed())
         _show(printed, launch)
     return tally.report(decoded.code, decoded.kinds) if tally else None
@@ -57,8 +64,8 @@ def _keep_temporaries() -> None:
 
 def _in_turn(
     unstarted: Iterator[WaveScheduler], resident: deque[WaveScheduler], memory: GlobalMemory
-) -> Iterator[list[Printed]]:
-    """Run every batch to its end, and give what each printed."""
+) -> Iterator[Batch]:
+    """Run every batch to its end, and give it."""
     stuck = 0
     while True:
         before = len(resident)
@@ -73,7 +80,7 @@ def _in_turn(
         if stuck > len(resident):
             resident[0].runaway("it polls memory that no running wave will change")
         if outcome is Outcome.FINISHED:
-            yield resident.popleft().batch.printed()
+            yield resident.popleft().batch
         else:
             resident.rotate(-1)
 

@@ -1,7 +1,7 @@
 """Chooses which waves of a batch run, and runs them.
 
-The waves at the lowest PC go first, so those that a branch has parted meet again. Those that reach a barrier go last, so
-that all arrive at once. A loop that goes on for long, or that polls memory, rests until the others have had their turn.
+The waves at the lowest PC go first, so those that a branch has parted meet again. Those that reach a barrier go last,
+so that all arrive at once. A loop that goes on for long, or polls memory, rests until the others have had their turn.
 
 In a loop that retries a compare and swap, only one lane wins each word each time round. So most waves queue, and just
 enough run to keep the words busy.
@@ -17,6 +17,7 @@ from opusgen.emulator.faults import Fault, Refusal
 from opusgen.emulator.registers import MODE, Array
 from opusgen.emulator.run.decoded_code import Decoded, DecodedCode
 from opusgen.emulator.run.endless_loops import Repetition
+from opusgen.emulator.run.progress import Progress
 from opusgen.emulator.run.unwritten_values import UnwrittenValues
 from opusgen.emulator.state.batch import ENDED, Batch
 from opusgen.harness.faults import UnsupportedInstruction
@@ -39,7 +40,8 @@ class Outcome(Enum):
 class WaveScheduler:
     """Holds the PC of each wave of one batch."""
 
-    def __init__(self, batch: Batch, decoded: DecodedCode) -> None:
+    def __init__(self, batch: Batch, decoded: DecodedCode, progress: Progress) -> None:
+        self._progress = progress
         self.batch = batch
         self._decoded = decoded
         self._pcs = np.full(batch.total, batch.plan.launch.kernel.entry, np.int64)
@@ -47,9 +49,10 @@ class WaveScheduler:
         self._resting = np.zeros(batch.total, np.bool_)
         self._queue: list[Array] = []  # groups of waves that wait to enter a crowded loop, the next one last
         self._queued = np.zeros(batch.total, np.bool_)
-        self._crowded_branch = 0  # the end of that loop
+        self._last_pc_in_crowd = 0  # the next group's turn comes when no wave is at or below it
+        self._may_queue, self._changes_at_rest = True, -1
         self._turn = 0  # steps since a loop last rested
-        self._polls = 0
+        self._polls = self._retries_won = 0  # as they stood then
         self._looping_wave = self._last_branch = 0
         self._executed: set[tuple[int, ...]] = set()  # the keys of the stretches of this round
         self._repetition = Repetition(batch, decoded)
@@ -79,13 +82,14 @@ class WaveScheduler:
         """Run until every wave has ended, rests or is parked."""
         b = self.batch
         self._polls, self._executed = b.memory.polls, set()
+        self._may_queue, self._changes_at_rest = True, -1
         while b.ended < b.total:
             ready = self._pcs.copy()
             ready[self._resting | b.barriers.parked if b.has_parked else self._resting] = _NOWHERE
             if self._queue:
                 ready[self._queued] = _NOWHERE
             pc = least(ready)
-            if self._queue and pc > self._crowded_branch:
+            if self._queue and pc > self._last_pc_in_crowd:
                 self._queued[self._queue.pop()] = False
                 continue
             if pc >= ENDED:
@@ -100,7 +104,7 @@ class WaveScheduler:
             if indices.tobytes() != b.indices.tobytes():
                 b.select(indices)
             ready[b.rows] = _NOWHERE
-            self._run_waves(pc % _AT_BARRIER, min(least(ready), self._crowded_branch + 1) if self._queue else least(ready))
+            self._run_waves(pc, min(least(ready), self._last_pc_in_crowd + 1) if self._queue else least(ready))
         if b.has_parked and not some(self._resting):
             wave = int(b.barriers.parked.argmax())
             problem = f"no wave can go on: this one waits for {b.barriers.describe(wave)}"
@@ -111,10 +115,11 @@ class WaveScheduler:
         b, decoded, steps = self.batch, self._decoded, 0
         counters, counted, unwritten = b.counters, b.reporter.counted, self._unwritten
         stretches, executed = decoded.stretches, self._executed
+        has_waited, pc = divmod(pc, _AT_BARRIER)
         target: int | Array | None
         try:
             while True:
-                if others < _AT_BARRIER and pc in decoded.arrivals:
+                if others < ENDED and pc in decoded.arrivals and (steps or not has_waited):
                     target = pc + _AT_BARRIER
                     break
                 stretch = stretches.get(key := pc + b.variant) or decoded.stretch_from(key)
@@ -141,7 +146,9 @@ class WaveScheduler:
                 steps, pc = steps + len(keys), last.address
                 if target is None:
                     target = last.next
-                elif not isinstance(target, int) or (target <= pc and (b.winners or self._turn_is_over(steps))):
+                elif not isinstance(target, int) or (
+                    target <= pc and (b.crowd is not None or self._turn_is_over(steps))
+                ):
                     break
                 if target >= others:
                     break
@@ -156,9 +163,12 @@ class WaveScheduler:
         self._pcs[b.rows] = target
         self._steps[b.rows] += steps
         self._turn += steps
-        if (b.winners or self._turn_is_over(0)) and some(looping := self._pcs[b.rows] <= pc):
-            (self._thin_out if b.winners and not self._turn_is_over(0) else self._rest)(b.indices[looping], pc)
-            b.winners = 0
+        if (b.crowd is not None or self._turn_is_over(0)) and some(looping := self._pcs[b.rows] <= pc):
+            if self._turn_is_over(0):
+                self._rest(b.indices[looping], pc)
+            elif self._may_queue:
+                self._thin_out(b.indices[looping], pc)
+            b.crowd = None
 
     def _run_one(self, pc: int) -> tuple[Decoded, int | Array | None]:
         """Run one instruction, which may be new, or may touch a register that is awaited or in doubt."""
@@ -173,21 +183,26 @@ class WaveScheduler:
 
     def _turn_is_over(self, steps: int) -> bool:
         b, steps = self.batch, self._turn + steps
-        return (
-            steps >= (_TURN_STEPS if b.memory.polls == self._polls else _POLLING_TURN_STEPS)
-            or steps >= b.plan.max_steps
-        )
+        if steps < _POLLING_TURN_STEPS:
+            return steps >= b.plan.max_steps
+        is_polling = b.memory.polls != self._polls and b.retries_won == self._retries_won
+        return is_polling or steps >= min(_TURN_STEPS, b.plan.max_steps)
 
     def _thin_out(self, waves: Array, branch: int) -> None:
-        size = self.batch.winners
+        """Waves that win words one after another meet again after their loop. One that wins a lock must go on."""
+        size = self.batch.crowd or 1
         self._queue += (waves[start : start + size] for start in reversed(range(size, len(waves), size)))
         self._queued[waves[size:]] = True
-        self._crowded_branch = branch
+        self._last_pc_in_crowd = branch if self.batch.crowd else _AT_BARRIER - 1
 
     def _rest(self, waves: Array, branch: int) -> None:
         self._resting[waves] = True
-        self._turn, self._polls = 0, self.batch.memory.polls
+        self._turn, self._polls, self._retries_won = 0, self.batch.memory.polls, self.batch.retries_won
         self._looping_wave, self._last_branch = int(waves[self._steps[waves].argmax()]), branch
+        self._progress.update(int(self._steps[self._looping_wave]))
+        if self._queue and self.batch.memory.changes == self._changes_at_rest:  # they all wait for something else
+            self._queue, self._queued[:], self._may_queue = [], False, False
+        self._changes_at_rest = self.batch.memory.changes
         if self._steps[self._looping_wave] > (most := self.batch.plan.max_steps):
             self.runaway(f"it has run more than {most} instructions; if that is meant, raise max_steps")
 

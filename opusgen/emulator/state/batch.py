@@ -26,8 +26,9 @@ class Batch(Workgroups):
         super().__init__(plan, turns, tally)
         self.memory = memory
         self.ended = 0
-        self.losers: dict[int, int] = {}  # by address: how many lanes lost in a compare and swap that some had won
-        self.winners = 0  # how many won a retried one, if the running waves are far more; the scheduler clears it
+        self.losers: dict[int, int] = {}  # by address: how many lanes lost when a compare and swap last ran
+        self.retries_won = 0  # a loop that wins these gets on, though it keeps to one address
+        self.crowd: int | None = None  # how many won a retried one, if far more waves ran; the scheduler clears it
         self.variant = 0  # the running waves' bits of MODE that change how instructions are decoded, times 2**32
 
     @cached_property

@@ -133,7 +133,7 @@ class GlobalMemory(Space):
             return None
         low, high = least(rows.address), greatest(rows.address) + rows.size - access.size
         found = self._holder(verb, low, high + access.size)
-        return found and (found.span(verb, rows.address, None), rows.size, (low, high))
+        return (found.span(verb, rows.address, None), rows.size, (low, high)) if found else None
 
     def _holder(self, verb: str, start: int, stop: int) -> _Allocation | None:
         """The allocation that allows an access to all of these addresses."""
@@ -173,7 +173,8 @@ class GlobalMemory(Space):
 
     def update(self, b: Workgroups, access: Access, update: Update) -> Array:
         """No atomic has 16 bits, so the last such element of an array may be updated through the word around it."""
-        found = self._near(int(access.address.max(initial=0, where=access.lanes))) if access.size == 4 else None
+        reached = chosen_from(access.address, access.mask)
+        found = self._near(greatest(reached)) if access.size == 4 and reached.size else None
         if found and found.end % 4 == 2 and found.writable and not found.freed:
             word = Storage(np.pad(found.storage.data[-2:], (0, 2)))
             if (last := access.among(access.address == found.end - 2)).any():

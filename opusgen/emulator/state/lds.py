@@ -1,5 +1,7 @@
 """The LDS of a batch's workgroups."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from opusgen.emulator.access import Access, Span, Stream, lanes_of, unit_type
@@ -8,6 +10,23 @@ from opusgen.emulator.faults import Fault, first
 from opusgen.emulator.registers import Array
 from opusgen.emulator.state.spaces import OwnSpace, Update, gather, one_span, scatter
 from opusgen.emulator.state.workgroups import Workgroups
+
+
+class _Places:
+    """A growing set of integers, as sorted runs of which each is over twice as long as the next."""
+
+    def __init__(self) -> None:
+        self._runs: list[Array] = []
+
+    def add(self, places: Array) -> None:
+        run = np.unique(places)
+        while self._runs and len(self._runs[-1]) <= 2 * len(run):
+            run = np.union1d(self._runs.pop(), run)
+        self._runs.append(run)
+
+    def holds(self, places: Array) -> Array:
+        found = (run.take(run.searchsorted(places), mode="clip") == places for run in self._runs)
+        return np.asarray(sum(found), np.bool_)
 
 
 class Lds(OwnSpace):
@@ -23,7 +42,9 @@ class Lds(OwnSpace):
         self._declared = size
         super().__init__(size, workgroups)
         self._workgroups = workgroups
-        self._lost: dict[int, Array] = {}  # by store: the workgroup and the address of each dropped byte
+        self._lost: defaultdict[int, _Places] = defaultdict(
+            _Places
+        )  # by store: the workgroup and the address of each dropped byte
 
     def starts(self, b: Workgroups) -> Array:
         """Each workgroup's share follows the last one's."""
@@ -96,7 +117,7 @@ class Lds(OwnSpace):
         places = ((b.workgroup_of << 32)[:, None] + access.address)[outside][:, None] + np.arange(access.size)
         if verb != "written":
             for store, lost in self._lost.items():
-                missed = lanes_of(np.asarray(np.isin(places, lost).any(axis=1)), outside, outside.shape)
+                missed = lanes_of(np.asarray(lost.holds(places).any(axis=1)), outside, outside.shape)
                 if missed.any():
                     problem = (
                         f"LDS address {access.address[first(missed)]:#x} is {verb}, but the workgroup has "
@@ -106,7 +127,7 @@ class Lds(OwnSpace):
                     b.report(Fault("out-of-bounds", problem + advice, missed, store))
             b.meet_doubt(b)
         if verb != "read":
-            self._lost[b.address] = np.union1d(self._lost.get(b.address, places[0]), places)
+            self._lost[b.address].add(places)
 
     def _columns(self, b: Workgroups, access: Access) -> tuple[Array, Array] | None:
         """For a folded access of whole, aligned units: LDS as [workgroup, unit], and the unit of each lane in it."""

@@ -81,7 +81,7 @@ def gather(spans: list[Span], access: Access) -> Array:
         return spans[0].storage.gather(spans[0].offsets, access.size)
     units = np.zeros(access.address.size, unit_type(access.size))
     for storage, offsets, mask in spans:
-        units[positions(mask)] = storage.gather(offsets, access.size)
+        units[... if mask is None else positions(mask)] = storage.gather(offsets, access.size)
     return units.reshape(access.address.shape)
 
 
