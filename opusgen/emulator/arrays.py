@@ -1,5 +1,6 @@
 """Array operations in their quickest form. In few waves the cost of a call counts, and in many that of a branch."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -33,6 +34,15 @@ def least(values: Array) -> int:
 def greatest(values: Array) -> int:
     """`values.max()`, likewise."""
     return values.item(values.argmax())  # type: ignore[no-any-return]
+
+
+def alignment(offsets: Array, most: int) -> int:
+    """The greatest power of two that divides them all, and `most`."""
+    most &= -most
+    if most == 1 or not some(offsets & filled(most - 1, (), offsets.dtype)):
+        return most
+    bits = int(np.bitwise_or.reduce(offsets, axis=None))
+    return bits & -bits
 
 
 def _for_latest(derive: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -83,9 +93,9 @@ def blend(old: Array, new: Array, chosen: Array) -> Array:
 
 
 @lru_cache(maxsize=256)
-def filled(value: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> Array:
+def filled(value: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     """A read-only array of one unsigned value."""
-    return np.ndarray(shape, dtype, value.to_bytes(dtype.itemsize, "little") * (shape[0] * shape[1]))
+    return np.ndarray(shape, dtype, value.to_bytes(dtype.itemsize, "little") * math.prod(shape))
 
 
 def as_scalar(values: Array, dtype: np.dtype[Any]) -> Scalar:

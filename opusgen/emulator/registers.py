@@ -73,8 +73,9 @@ class _Values(dict[int, Any]):
         """Bring the file up to date, and hold nothing, so that it may be changed too."""
         for row, value in self.items():
             if self._fetched.get(row) is not value:
-                if row in self.blank:
+                if row in self.blank and len(value) < self.file.shape[1]:
                     self.fill(row)
+                self.blank.discard(row)
                 self.file[row, self.rows] = value
         self.clear()
         self._fetched.clear()
@@ -200,7 +201,7 @@ class Waves:
             return low | high << 32
         known = self._scalar_pairs.get(row)
         if known is None or known[0] is not low or known[1] is not high:
-            known = self._scalar_pairs[row] = low, high, _joined(low, high, (self.count, 1))
+            known = self._scalar_pairs[row] = low, high, _joined(self.by_wave(low, UINT32), self.by_wave(high, UINT32))
         return known[2]
 
     def write_scalar_pair(self, row: int, value: Scalar) -> None:
@@ -219,7 +220,7 @@ class Waves:
         low, high = self.vgprs[row], self.vgprs[row + 1]
         known = self._vector_pairs.get(row)
         if known is None or known[0] is not low or known[1] is not high:
-            known = self._vector_pairs[row] = low, high, _joined(low, high, self.shape)
+            known = self._vector_pairs[row] = low, high, _joined(low, high)
         return known[2]
 
     def write_vector_pair(self, row: int, value: Array) -> None:
@@ -253,17 +254,16 @@ class Waves:
             self.memo_registers |= sources
 
 
-def _joined(low: Scalar, high: Scalar, shape: tuple[int, int]) -> Array:
-    if shape[1] > 1 and shape[0] * shape[1] > FEW_LANES:  # for many lanes, three dense passes beat two strided
-        joined: Array = high.astype(UINT64)
-        joined <<= _HALF
-        joined |= low.astype(UINT64)
-        return joined
-    halves = np.empty((shape[0], 2 * shape[1]), UINT32)
-    halves[:, ::2], halves[:, 1::2] = low, high
-    return halves.view(UINT64)
+def _joined(low: Array, high: Array) -> Array:
+    joined = high.astype(UINT64)
+    joined <<= _HALF
+    joined |= low.astype(UINT64)
+    return joined
 
 
 def _split(value: Array) -> tuple[Array, Array, Array]:
+    """The halves and the whole. Views of many lanes cost nothing to make, but views of few are dear to use."""
+    if value.size <= FEW_LANES:
+        return value.astype(UINT32), (value >> _HALF).astype(UINT32), value
     halves = np.ascontiguousarray(value).view(UINT32)
     return halves[:, ::2], halves[:, 1::2], value

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opusgen.emulator.alu.formats import bits_of
-from opusgen.emulator.arrays import INT64, UINT64
+from opusgen.emulator.arrays import INT64, UINT64, some
 from opusgen.emulator.registers import Array
 
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
@@ -75,7 +75,7 @@ def multiply_high(a: Array, b: Array) -> Array:
 def add_with_carry(a: Array, b: Array, carry: Array | None = None) -> tuple[Array, Array]:
     """The unsigned sum, and the carry out of it."""
     total = a + b
-    if carry is None:
+    if carry is None or not some(carry):
         return total, total < a
     carried = total + carry.astype(total.dtype)
     return carried, (total < a) | (carried < total)

@@ -72,8 +72,10 @@ class Clocks:
 
     def _apply_settled(self) -> None:
         if self._settled:
+            clock = np.zeros(self._known.shape[1:], np.int32)
             for column in self.settled_columns:
-                np.maximum(self._known[:, column], self._settled, out=self._known[:, column])
+                clock[column] = self._settled
+            np.maximum(self._known, clock, out=self._known)
             self._settled = 0
 
     @property

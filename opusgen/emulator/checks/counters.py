@@ -14,6 +14,8 @@ from opusgen.emulator.decode.target import Counter
 from opusgen.emulator.faults import Fault
 from opusgen.emulator.registers import AGPR, SCALAR_ROWS, Array, Waves
 
+_FEW_WAVES = 16
+
 
 @dataclass(slots=True)
 class InFlight:
@@ -28,6 +30,8 @@ class InFlight:
 
 def wave_set(indices: Array, total: int) -> int:
     """These waves as the bits of an integer."""
+    if len(indices) <= _FEW_WAVES:
+        return sum(1 << wave for wave in indices.tolist())
     chosen = np.zeros(total, np.bool_)
     chosen[indices] = True
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")

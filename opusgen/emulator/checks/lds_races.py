@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opusgen.emulator.access import Access, Stream, lanes_of
-from opusgen.emulator.arrays import by_lane, chosen_from, every, some
+from opusgen.emulator.arrays import alignment, by_lane, chosen_from, every, some
 from opusgen.emulator.checks.clocks import ISSUED, Clocks
 from opusgen.emulator.checks.counters import Counters
 from opusgen.emulator.checks.intents import Intent
@@ -77,8 +77,7 @@ class Shadow:
     def _find(self, access: Access, waves: Array) -> Cells:
         address, mask = access.address, access.mask
         offset = chosen_from(address, mask).ravel().astype(np.intp)
-        bits = int(np.bitwise_or.reduce(offset)) | access.size | self._cell
-        if (cell := bits & -bits) < self._cell:
+        if (cell := alignment(offset, access.size | self._cell)) < self._cell:
             self._reshape(lambda cells: np.repeat(cells, self._cell // cell, axis=0))
             self._cell = cell
         wave = place = by_lane(waves, mask, address.shape[1])
@@ -113,18 +112,29 @@ class Shadow:
             self.reads[column] = np.zeros((len(self.time), self._width), np.int32)
         self.reads[column].ravel()[cells.at * self._width + cells.place] = time
 
-    def note_write(self, cells: Cells, stream: int, time: int, repeated: Array | None = None) -> Array | None:
-        """`repeated` tells which cells another wave has just given the same value. Gives the rows that waves share."""
+    def overlaps_itself(self, cells: Cells) -> bool:
+        """Whether two lanes of a write share a cell. It spoils the cells' times, so `note_write` must follow."""
+        rows = np.arange(len(cells.at), dtype=self.time.dtype)[:, None]
+        self.time[cells.at] = rows
+        return some(self.time.take(cells.at) != rows)
+
+    def note_write(self, cells: Cells, stream: int, time: int, repeated: Array | None = None) -> None:
+        """`repeated` tells which cells another wave has just given the same value."""
         if self.authors is not None:
             self.authors[cells.at if repeated is None else cells.at[~repeated]] = 0
         if repeated is not None:
             self._add_authors(cells, repeated)
-        writer = (cells.place + stream * self._width if stream else cells.place).astype(np.uint8)
         self.time[cells.at] = time
-        self.writer[cells.at] = writer
-        if not some(overtaken := self.writer.take(cells.at) != writer):
+        self.writer[cells.at] = self._writers(cells, stream)
+
+    def shared_rows(self, cells: Cells, stream: int) -> Array | None:
+        """Of a write that has been noted, the rows in whose cells several waves met."""
+        if not some(overtaken := self.writer.take(cells.at) != self._writers(cells, stream)):
             return None
         return np.asarray(self._add_authors(cells, overtaken)[cells.at].any(axis=1))
+
+    def _writers(self, cells: Cells, stream: int) -> Array:
+        return (cells.place + stream * self._width if stream else cells.place).astype(np.uint8)
 
     def _add_authors(self, cells: Cells, chosen: Array) -> Array:
         if self.authors is None:
@@ -201,8 +211,18 @@ class LdsRaces:
     def _meets_writes(self, cells: Cells, stream: Stream) -> bool:
         return self._last_write > self._clocks.horizon() and some(self._unseen_writes(cells, stream))
 
-    def write(self, access: Access, w: Waves, store: Callable[[], None], differs: Callable[[], Array]) -> None:
-        """`differs()` tells which lanes' data is not what LDS holds: waves may race to write one value."""
+    def write(
+        self,
+        access: Access,
+        w: Waves,
+        store: Callable[[], None],
+        differs: Callable[[], Array],
+        on_overlap: Callable[[], None],
+    ) -> None:
+        """`differs()` tells which lanes' data is not what LDS holds: waves may race to write one value.
+
+        `on_overlap` is called if two lanes reach one byte.
+        """
 
         def is_suspect(cells: Cells) -> bool:
             return self._meets_writes(cells, access.stream) or (
@@ -215,8 +235,12 @@ class LdsRaces:
         self._last_write = self._last_plain_write = self._clocks.now
         repeated = self._repeated_cells(w, access.unfolded(w.count), cells, differs()) if suspect else None
         store()
-        shared = self._shadow.note_write(cells, access.stream, self._clocks.now, repeated)
-        if shared is not None:
+        overlaps = self._shadow.overlaps_itself(cells)
+        self._shadow.note_write(cells, access.stream, self._clocks.now, repeated)
+        if not overlaps:
+            return
+        on_overlap()
+        if (shared := self._shadow.shared_rows(cells, access.stream)) is not None:
             whole, copies = access.unfolded(w.count), self._workgroups if self._shadow.is_folded else 1
             lanes = whole.lanes[::copies].copy()
             lanes[lanes.copy()] = shared
@@ -306,7 +330,7 @@ class LdsRaces:
 
     def _unseen_writes(self, cells: Cells, stream: Stream) -> Array:
         known, writer = self._known(stream), self._shadow.writer.take(cells.at)
-        position = self._positions.take(writer) + cells.wave * known[0].size
+        position = self._positions.take(writer) + cells.wave * (known.size // len(known))
         early: Array = self._shadow.time.take(cells.at) > known.take(position)
         if stream is not Stream.LDS and not self._rules.overtakes(stream, stream):
             early &= writer != stream * self._width + cells.place

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from opusgen.emulator.arrays import alignment
 from opusgen.emulator.registers import Array
 
 _WIDEST_CELL = 256
@@ -17,8 +18,7 @@ class Shadow:
 
     def cells(self, offsets: Array, size: int) -> Array:
         """[lane, cell] of an access. They hold until the next call."""
-        bits = int(np.bitwise_or.reduce(offsets)) | size | self._cell_bytes
-        if (cell_bytes := bits & -bits) < self._cell_bytes:
+        if (cell_bytes := alignment(offsets, size | self._cell_bytes)) < self._cell_bytes:
             parts, self._cell_bytes = self._cell_bytes // cell_bytes, cell_bytes
             split = np.zeros((len(self.events), parts), self.events.dtype)
             if not self.is_blank:

@@ -112,10 +112,7 @@ def _end(d: BatchDecoder) -> BatchStep:
     ended = np.array([ENDED])
 
     def step(b: Batch) -> Array:
-        b.ended += b.count
-        if b.ended < b.total:
-            b.counters.drain()
-            b.barriers.exit(b.indices)
+        b.end_waves()
         return ended
 
     return step

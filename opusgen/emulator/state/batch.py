@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import cached_property
 
+import numpy as np
+
 from opusgen.emulator.access import Stream
 from opusgen.emulator.arrays import some
 from opusgen.emulator.decode.decoder import Decoder
@@ -26,6 +28,7 @@ class Batch(Workgroups):
         super().__init__(plan, turns, tally)
         self.memory = memory
         self.ended = 0
+        self._gone: list[Array] = []  # the waves that ended before there were barriers to tell
         self.losers: dict[int, int] = {}  # by address: how many lanes lost when a compare and swap last ran
         self.retries_won = 0  # a loop that wins these gets on, though it keeps to one address
         self.crowd: int | None = None  # how many won a retried one, if far more waves ran; the scheduler clears it
@@ -34,7 +37,20 @@ class Batch(Workgroups):
     @cached_property
     def barriers(self) -> Barriers:
         """Like the other parts that many kernels do without, it is made when it is first needed."""
-        return Barriers(self.clocks, self.workgroups, self.plan.width, self.plan.cluster_size)
+        barriers = Barriers(self.clocks, self.workgroups, self.plan.width, self.plan.cluster_size)
+        if self._gone:
+            barriers.exit(np.sort(np.concatenate(self._gone)))
+        return barriers
+
+    def end_waves(self) -> None:
+        """The running waves end, so no barrier waits for them."""
+        self.ended += self.count
+        if self.ended < self.total:
+            self.counters.drain()
+            if "barriers" in vars(self):
+                self.barriers.exit(self.indices)
+            else:
+                self._gone.append(self.indices)
 
     @property
     def has_parked(self) -> bool:

@@ -76,9 +76,8 @@ class Lds(OwnSpace):
         """Also checks for races and missing waits."""
         access = self._admit(b, access, "written")
         if b.races:
-            self.check_lanes(b, access, units)
             store, differs = lambda: self._scatter(b, access, units), lambda: self._gather(b, access) != units
-            b.races.write(access, b, store, differs)
+            b.races.write(access, b, store, differs, lambda: self.check_lanes(b, access, units))
             if self.doubts and not b.is_rehearsed:
                 self.doubts.settle(self.spans(b, access.unfolded(b.count), "written"), units)
         else:
