@@ -255,7 +255,7 @@ class Waves:
 
 
 def _joined(low: Array, high: Array) -> Array:
-    joined = high.astype(UINT64)
+    joined: Array = high.astype(UINT64)
     joined <<= _HALF
     joined |= low.astype(UINT64)
     return joined
