@@ -111,13 +111,14 @@ def _print_cmake(folder: Path, hipcc: Sequence[str], options: Options) -> None:
         "reference": [f"-DREFERENCE={options.reference}"],
         "ours": [f"-Dopusgen_DIR={package}", f"-DOPUSGEN_EXECUTABLE={program}", f"-DARCH={_ARCH}"],
     }
-    for side, settings in sides.items():
-        tool_output(["cmake", "-S", folder, "-B", folder / side, *common, *settings])
 
-    def from_clean(side: str) -> Command:
-        cache = f"OPUSGEN_CACHE={folder / f'cache-{next(_edits)}'}"
-        return ["env", cache, "cmake", "--build", folder / side, "--clean-first"]
+    def from_clean(side: str) -> float:
+        """Each turn has a new build folder and a new cache. Configuring is not timed."""
+        out = folder / f"{side}-{next(_edits)}"
+        cmake = ["env", f"OPUSGEN_CACHE={out}-cache", "cmake"]
+        tool_output([*cmake, "-S", folder, "-B", out, *common, *sides[side]])
+        return cpu_ms([*cmake, "--build", out])
 
-    runs = [[cpu_ms(from_clean(side)) for side in sides] for _ in range(min(options.repeats, 2))]
+    runs = [[from_clean(side) for side in sides] for _ in range(min(options.repeats, 3))]
     theirs, ours = map(min, zip(*runs, strict=True))
-    print(f"CMake, ten files, empty cache: {ours:.0f}, {theirs / ours:.2f}x faster than {theirs:.0f} on the reference")
+    print(f"CMake, ten files, from clean: {ours:.0f}, {theirs / ours:.2f}x faster than {theirs:.0f} on the reference")

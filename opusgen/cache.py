@@ -28,7 +28,7 @@ _SEAL_BYTES = 32
 _LARGEST_HASHED_INPUT = 4 << 20
 _SMALL_FILE = 64 << 10
 _MARK_LARGE_FILES_AFTER_NS = 300 * 10**9
-_CLOCK_TICK_NS = 2 * 10**9  # of the coarsest file system
+_FINE_TICK_NS, _COARSE_TICK_NS = 20 * 10**6, 2 * 10**9  # of file systems with fractions of a second, and without
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 _NO_CACHE = (OSError, RuntimeError)  # the latter where the user has no home folder
 
@@ -188,7 +188,8 @@ def _fingerprint(file: bytes, own: bytes, known: _Fingerprint | None = None) -> 
         content = known.content if known and known.stamp == stamp else digest(Path(os.fsdecode(file)).read_bytes())
     except (OSError, ValueError):
         return None
-    is_settled = now - status.st_ctime_ns > _CLOCK_TICK_NS  # until then, an edit may leave the stamp as it is
+    tick = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
+    is_settled = now - status.st_ctime_ns > tick  # until then, an edit may leave the stamp as it is
     found = _fingerprints[file] = _Fingerprint(content, status.st_ctime_ns, stamp if is_settled else "")
     return found
 

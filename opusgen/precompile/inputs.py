@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 
 LISTING_OPTIONS = ("-dependency-file", "/dev/fd/1", "-MT", "opusgen", "-sys-header-deps", "-v")
 """Under these, a pass prints the files that it read, and among its messages the folders that it searched."""
@@ -58,12 +57,15 @@ def unlisted(read: Mapping[str, bytes], messages: str, words: Sequence[str]) -> 
 
 def contents(file: str) -> bytes:
     """The bytes of a regular file, and none of anything else."""
-    return Path(file).read_bytes() if os.path.isfile(file) else b""
+    if not os.path.isfile(file):
+        return b""
+    with open(file, "rb", buffering=0) as opened:
+        return opened.read()
 
 
 def _tidy(name: str) -> str:
     """Absolute, and without `.`. A `..` stays, since it may follow a link."""
-    return str(Path(name).absolute()) + "/" * name.endswith("/")
+    return re.sub(r"/(?:\.?/)+", "/", name if name.startswith("/") else f"{os.getcwd()}/{name}")
 
 
 def _first_absent(folder: str, names: Iterable[str]) -> Iterator[str]:

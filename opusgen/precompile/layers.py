@@ -23,6 +23,7 @@ from opusgen.processes import Finished, run_program
 
 _ROCM_WRAPPER = "__clang_hip_runtime_wrapper.h"
 _LIBRARY_SWITCH = re.compile(r"_|HIP|ROCM|NDEBUG")
+_HUGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304"  # page faults take a tenth of the parsing
 _RECURS = b"recurs"
 _CODE = [str(file) for file in Path(__file__).parent.glob("*.py")]
 
@@ -188,7 +189,8 @@ class _Chain:
         return _made_once(("header", self._key, step.macros, name, options, below, editions), make)
 
     def _run(self, step: Pass, name: str, options: Sequence[str]) -> Finished:
-        result = run_program([*step.options, *step.macros, *options, *LISTING_OPTIONS, "-x", "hip", name])
+        command = [*step.options, *step.macros, *options, *LISTING_OPTIONS, "-x", "hip", name]
+        result = run_program(command, env={"GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", _HUGE_PAGES)})
         if not has_crashed(result) and (result.returncode < 0 or not prerequisites(result.stdout)):
             raise UnlistedError
         return result

@@ -65,9 +65,9 @@ def made(monkeypatch):
     """Has an item for each header that gets precompiled."""
     commands, run = [], layers.run_program
 
-    def noting(command):
+    def noting(command, **options):
         commands.extend([command] * ("-emit-pch" in command))
-        return run(command)
+        return run(command, **options)
 
     monkeypatch.setattr(layers, "run_program", noting)
     return commands
@@ -158,8 +158,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("case", CHANGES)
-def test_no_stale_header_is_served(project, case, monkeypatch):
-    monkeypatch.setattr("opusgen.cache._CLOCK_TICK_NS", 0)  # as if the files were old
+def test_no_stale_header_is_served(project, case):
     top = '#include "value.h"\n#if __has_include(<optional.h>)\n#include <optional.h>\n#endif\n'
     project.write({"k.hip": f"{top}#ifdef MORE\n#undef VALUE\n#define VALUE 7\n#include <stdint.h>\n#endif\n{KERNEL}"})
     assert "value.h" in project.check()
