@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from opusgen.emulator.alu.formats import Rounding
-from opusgen.emulator.arrays import FLOAT64, INT64, every, some
+from opusgen.emulator.arrays import FEW_LANES, FLOAT64, INT64, every, some
 from opusgen.emulator.registers import Array
 
 _BELOW_25_BITS, _ZERO = np.array((1 << 28) - 1), np.array(0.0)
@@ -72,7 +72,12 @@ def fma_narrow(a: Array, b: Array, c: Array) -> Array:
     product, c = a.astype(FLOAT64) * b.astype(FLOAT64), c.astype(FLOAT64)
     total: Array = product + c
     # Rounding twice can only go wrong where the first lands on a value or a midpoint of the narrow type.
-    return total if every(total.view(INT64) & _BELOW_25_BITS) else _to_odd(total, _error_of_sum(product, c, total))
+    if every(low_bits := total.view(INT64) & _BELOW_25_BITS):
+        return total
+    if total.size <= FEW_LANES or len(suspects := np.flatnonzero(low_bits == 0)) > total.size // 4:
+        return _to_odd(total, _error_of_sum(product, c, total))
+    total.put(suspects, _sum_to_odd(*(np.broadcast_to(term, total.shape).flat[suspects] for term in (product, c))))
+    return total
 
 
 def fma_wide(a: Array, b: Array, c: Array, scale: Array | int = 0) -> Array:

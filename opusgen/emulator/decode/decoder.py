@@ -112,7 +112,7 @@ class Decoder:
         if operand.kind != "scalar":
             value = self.constant(operand, bits)
             return lambda w: value
-        return (lambda w: w.read_scalar_pair(row)) if bits == 64 else lambda w: w.sgprs[row]
+        return (lambda w: w.sgprs.pair(row)) if bits == 64 else lambda w: w.sgprs[row]
 
     def read_scalar(self, operand: Operand, bits: int = 32) -> Reader:
         """uint32 or uint64 [wave]."""
@@ -129,7 +129,7 @@ class Decoder:
             return lambda w: w.by_wave(read(w), dtype)
         self.uses(operand)
         row = operand.index
-        return (lambda w: w.read_vector_pair(row)) if bits == 64 else lambda w: w.vgprs[row]
+        return (lambda w: w.vgprs.pair(row)) if bits == 64 else lambda w: w.vgprs[row]
 
     def read_block(self, operand: Operand) -> Reader:
         """uint32 [dword, wave, lane] of VGPRs, or [dword, wave, 1] of SGPRs; [1, 1, 1] for a 32-bit constant."""
@@ -175,7 +175,7 @@ class Decoder:
             kept = value & ones if isinstance(value, int) else as_scalar(value.astype(dtype, copy=False), dtype)
             if row is not None:
                 if bits == 64:
-                    w.write_scalar_pair(row, kept)
+                    w.sgprs.set_pair(row, kept)
                 else:
                     w.sgprs[row] = kept
                 if is_exec:
