@@ -76,6 +76,9 @@ class Counters:
             return
         if not allowed and running == self._everyone:
             queue.clear()
+            if not any(self._loading):
+                self.busy = 0
+                return
         elif all(entry.waves == running for entry in queue):
             del queue[: len(queue) - allowed]
         else:

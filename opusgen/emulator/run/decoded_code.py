@@ -55,6 +55,7 @@ class Stretch:
 
     steps: tuple[tuple[int, BatchStep], ...]  # each after its address, and without those that do nothing
     last: Decoded
+    end: int  # its address
     keys: tuple[int, ...]
     registers: int
     writes: int
@@ -97,17 +98,19 @@ class DecodedCode:
             if (following := variant + last.next) not in self.operations:
                 break
             members[following] = last = self.operations[following]
-        steps = tuple((one.address, one.step) for one in members.values() if one.step is not nothing)
+        steps = tuple((one.address, one.step) for one in members.values() if one.step is not nothing or one is last)
         registers = reduce(or_, (one.registers for one in members.values()))
         writes = reduce(or_, (one.writes for one in members.values()))
-        stretch = self.stretches[key] = Stretch(steps, last, tuple(members), registers, writes)
+        stretch = self.stretches[key] = Stretch(steps, last, last.address, tuple(members), registers, writes)
         return stretch
 
     def decode(self, key: int) -> Decoded:
         """Add an instruction to `operations`."""
         self.operations[key] = self._unwatched[key] = self._unwatched.get(key) or self._decoded(key)
         for watched, wrap in self._watches.add(key):
-            self.operations[watched] = replace(self.operations[watched], step=wrap(self.operations[watched].step))
+            self.operations[watched] = replace(
+                self.operations[watched], step=wrap(self.operations[watched].step), is_plain=False
+            )
             self.stretches.clear()
         return self.operations[key]
 

@@ -113,43 +113,44 @@ class WaveScheduler:
     def _run_waves(self, pc: int, others: int) -> None:
         """Run the selected waves until they part, park, rest, or reach `others`, the lowest PC of any other."""
         b, decoded, steps = self.batch, self._decoded, 0
-        counters, counted, unwritten = b.counters, b.reporter.counted, self._unwritten
+        counters, counted, unwritten, tally = b.counters, b.reporter.counted, self._unwritten, b.tally
         stretches, executed = decoded.stretches, self._executed
+        arrivals = decoded.arrivals if others < ENDED else ()
         has_waited, pc = divmod(pc, _AT_BARRIER)
+        next_look = 0  # at whether the turn is over, in steps
         target: int | Array | None
         try:
             while True:
-                if others < ENDED and pc in decoded.arrivals and (steps or not has_waited):
+                if pc in arrivals and (steps or not has_waited):
                     target = pc + _AT_BARRIER
                     break
-                stretch = stretches.get(key := pc + b.variant) or decoded.stretch_from(key)
-                if (
-                    stretch
-                    and stretch.last.address < others
-                    and not stretch.registers & (counters.busy | unwritten.registers)
-                ):
+                stretch = stretches.get(pc + b.variant) or decoded.stretch_from(pc + b.variant)
+                if stretch and stretch.end < others and not stretch.registers & (counters.busy | unwritten.registers):
                     if stretch.writes & b.memo_registers:
                         b.forget(stretch.writes)
-                    target = None
                     for b.address, step in stretch.steps:
                         target = step(b)
-                        if counted:
-                            counted.clear()
                     last, keys = stretch.last, stretch.keys
                 else:
-                    (last, target), keys = self._run_one(pc), (key,)
+                    keys = (pc + b.variant,)
+                    last, target = self._run_one(pc)
                 if last.writes & b.memo_registers:
                     b.forget(last.writes)
-                if b.tally:
-                    b.tally.count(keys, b.count)
+                if counted:
+                    counted.clear()
+                if tally:
+                    tally.count(keys, b.count)
                 executed.add(keys)
-                steps, pc = steps + len(keys), last.address
+                steps += len(keys)
+                pc = last.address
                 if target is None:
                     target = last.next
-                elif not isinstance(target, int) or (
-                    target <= pc and (b.crowd is not None or self._turn_is_over(steps))
-                ):
+                elif type(target) is not int:
                     break
+                elif target <= pc and (steps >= next_look or b.crowd is not None):
+                    if b.crowd is not None or self._turn_is_over(steps):
+                        break
+                    next_look = steps + _POLLING_TURN_STEPS
                 if target >= others:
                     break
                 pc = target
@@ -178,7 +179,6 @@ class WaveScheduler:
         if operation.registers & b.counters.busy:
             b.counters.check(b, operation.reads, operation.writes, operation.streams)
         target = unwritten.run(b, operation) if operation.registers & unwritten.registers else operation.step(b)
-        b.reporter.counted.clear()
         return operation, target
 
     def _turn_is_over(self, steps: int) -> bool:
