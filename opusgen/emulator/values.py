@@ -107,4 +107,4 @@ class Values(dict[int, Any]):
 
 
 def _widened(half: Any) -> Array:
-    return filled(half, (), UINT64) if type(half) is int else half.astype(UINT64)  # type: ignore[no-any-return]
+    return filled(half, (), UINT64) if type(half) is int else half.astype(UINT64)
