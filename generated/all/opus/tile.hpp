@@ -1578,9 +1578,11 @@ public:
 namespace detail {
 
 // LLVM makes an access wait for every copy into LDS unless it has an alias scope, which __restrict__ gives it.
-template <int bytes> OPUS_TILE_D impl::word<bytes> read_word(OPUS_LDS_ADDR const char* __restrict__ from) {
+template <int bytes, bool alone = false>
+OPUS_TILE_D impl::word<bytes> read_word(OPUS_LDS_ADDR const char* __restrict__ from) {
     using word [[gnu::may_alias]] = impl::word<bytes>;
-    return *reinterpret_cast<OPUS_LDS_ADDR const word*>(from);
+    if constexpr (alone) return *reinterpret_cast<OPUS_LDS_ADDR const volatile word*>(from);
+    else return *reinterpret_cast<OPUS_LDS_ADDR const word*>(from);
 }
 
 template <int bytes> OPUS_TILE_D void write_word(OPUS_LDS_ADDR char* __restrict__ to, impl::word<bytes> value) {
@@ -1615,9 +1617,11 @@ OPUS_TILE_D auto read(const shared_part<Shared, Rows, Columns>& from) {
         }
     } else {
         constexpr int run = run_of<Cell, Layout>;
+        // LLVM would pair reads of 8 bytes from different operands, which costs moves and bank conflicts.
+        constexpr bool alone = run * sizeof(Cell) == 8 && !__is_same(untrimmed<Layout>, Layout);
         OPUS_UNROLL for (int i = 0; i < Layout::elements / run; ++i) {
             if (!geometry<Layout>::holds(i * run)) continue;
-            set_piece(&to, i, read_word<run * sizeof(Cell)>(from.template address<Layout>(i * run)));
+            set_piece(&to, i, read_word<run * sizeof(Cell), alone>(from.template address<Layout>(i * run)));
         }
     }
     return to;

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from opusgen import dsl
 from tests.cxx.tile.support import MATRIX_ARCHS, UNTOUCHED
 from tests.support.host import STRICT
+from tests.support.kernels import skip_unless_compiler_knows
 
 A, B, C = (dsl.TypeParameter(name, dsl.fp32) for name in ("a_type", "b_type", "c_type"))
 NARROW = {
@@ -107,9 +108,10 @@ def run(arch, form, **build_options):
 
 
 SCALED, PACKED = {"scale_block": 32}, {"scale_block": 32, "packed_scales": True}
+HEAD_OF_80, SIX_BITS = Form("bf16", (48, 96, 80), (1, 2)), Form("fp6 bf6", (64, 64, 256), (2, 2), SCALED)
 # Each form, and the archs on which it runs by default. The exhaustive run adds every arch that has the types.
 FORMS = [
-    (Form("bf16", (48, 96, 80), (1, 2)), "gfx950 gfx1250"),
+    (HEAD_OF_80, "gfx1250"),
     (Form("fp16", (32, 48, 48), (2, 1), {"row_major_b": True, "chained": True}), "gfx942"),
     (Form("fp16", (40, 72, 50), (2, 2)), "gfx1100"),
     (Form("fp16", (23, 17, 27), options={"row_major_b": True}), ""),
@@ -128,7 +130,7 @@ FORMS = [
     (Form("fp6", (32, 32, 256)), ""),
     (Form("fp6 fp8", (32, 32, 128)), ""),
     (Form("bf8 bf6", (32, 32, 384), (1, 2)), ""),
-    (Form("fp6 bf6", (64, 64, 256), (2, 2), SCALED), "gfx950"),
+    (SIX_BITS, ""),
     (Form("fp8 fp6", (32, 48, 384), (2, 1), PACKED, "wmma"), "gfx1250"),
     (Form("bf6 fp4", (32, 32, 160), (1, 1), SCALED), ""),
     (Form("fp4", (96, 64, 384), (2, 1), PACKED, "mfma"), "gfx950"),
@@ -174,7 +176,20 @@ def test_other_sides_and_wave_sizes(arch, form, wave_size):
 
 def test_no_instruction_works_on_padding():
     """Each of 3 x 6 blocks takes two instructions of k=32 and one of k=16, and the kernel multiplies twice."""
-    assert run("gfx950", FORMS[0][0]).instructions["matrix"] == 2 * 3 * 6 * 3
+    assert run("gfx950", HEAD_OF_80).instructions["matrix"] == 2 * 3 * 6 * 3
+
+
+@pytest.mark.parametrize("form", [HEAD_OF_80, SIX_BITS], ids=str)
+def test_operands_come_from_lds_without_conflicts(form):
+    assert not run("gfx950", form).bank_conflicts
+
+
+@pytest.mark.exhaustive
+def test_under_each_compiler(cxx):
+    run("gfx942", HEAD_OF_80, cxx=cxx)
+    run("gfx1201", Form("bf16 i4", (16, 48, 96)), cxx=cxx)
+    skip_unless_compiler_knows(cxx, "gfx950")
+    run("gfx950", SIX_BITS, cxx=cxx)
 
 
 @pytest.mark.parametrize("name", NARROW)
