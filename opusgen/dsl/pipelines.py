@@ -3,7 +3,7 @@
 from opusgen.dsl.layouts import wave_count
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.memory import Matrix, Shared
-from opusgen.dsl.syntax import Node, Role
+from opusgen.dsl.syntax import Code, Node, Role
 from opusgen.dsl.trace import Traced, call, current
 from opusgen.dsl.transfers import check_memory, with_indices_ready
 
@@ -11,10 +11,11 @@ MOST_IN_FLIGHT = 65535
 
 
 class Fetch(Traced):
-    """A copy into LDS that is under way."""
+    """A copy into LDS that is under way. `when_deep` is its code if it turns out to stay in flight across turns."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, when_deep: Code) -> None:
         self.node = node
+        self.when_deep = when_deep
 
 
 def fetch(destination: Shared, source: Matrix, *, through_registers: bool = False, waves: int | None = None) -> Fetch:
@@ -29,7 +30,8 @@ def fetch(destination: Shared, source: Matrix, *, through_registers: bool = Fals
     count, route = wave_count(waves), ", tiles::route::registers" if through_registers else ""
     source = with_indices_ready(source, (f"tiles::indices_for_fetch<{count}, {destination.cxx_type}{route}>",))
     code = call(f"tiles::fetch<{count}{route}>", destination, source)
-    started = Fetch(current().define(code, Role.FETCH, hint="fetch"))
+    when_deep = code if route else call(f"tiles::fetch<{count}, tiles::route::deep>", destination, source)
+    started = Fetch(current().define(code, Role.FETCH, hint="fetch"), when_deep)
     current().owe(started, "this fetch never lands; pass it to dsl.land")
     return started
 
@@ -52,6 +54,9 @@ def land(*fetches: Fetch, in_flight: int | None = None) -> None:
         )
     if in_flight and not fetches:
         raise KernelError("in_flight counts groups like the newest, so land needs that group's fetches")
+    if in_flight:
+        for each in fetches:
+            each.node.code = each.when_deep
     epochs = [each.node.epoch for each in fetches]
     if epochs == list(range(current().epoch - len(fetches), current().epoch)):
         for each in fetches:

@@ -81,7 +81,7 @@ def test_neither_a_barrier_nor_a_reduction_drains(arch, drains):
     assert [text for text in loop if any(drain in text for drain in drains)] == []
 
 
-@pytest.mark.parametrize("arch", ["gfx950", "gfx1250"])
+@archs("gfx950", "gfx1250", among=("gfx90a", "gfx942"))
 def test_a_count_that_is_too_high_is_a_fault(arch):
     with pytest.raises(KernelFault, match="missing-wait"):
         launch_blocks(add_blocks.using(excess=1).build(arch), 6)

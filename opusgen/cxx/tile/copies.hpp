@@ -9,12 +9,13 @@ enum class route {
     registers,  // leaves the LDS tile alone until land, so others may still be reading it
     direct,     // loads to LDS
     tensor,     // tensor DMA
+    deep,       // as best, for a fetch that should stay in flight across turns
 };
 
 namespace detail {
 
-// Where the loads to LDS are all narrower than the widest access, the way through registers takes fewer instructions.
-inline constexpr bool has_direct_route = OPUS_HAS_ASYNC_LOAD_LDS || impl::hardware_places_lanes<widest_access>;
+inline constexpr bool has_wide_copies = OPUS_HAS_ASYNC_LOAD_LDS || impl::hardware_places_lanes<widest_access>;
+inline constexpr bool has_direct_route = has_wide_copies || impl::hardware_places_lanes<4>;
 
 // In the order of the LDS addresses: a run, the lanes, `turns` of a wave's runs, the waves, and its other runs.
 // Waves for which nothing is left repeat others.
@@ -58,7 +59,7 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     using in_registers =
         spread<Rows, columns, Waves, most(least(next_power_of_two(most(share, 4)), widest_access) / sizeof(cell), 1)>;
 
-    static constexpr int width = share >= widest_access ? widest_access : 4;
+    static constexpr int width = has_wide_copies && share >= widest_access ? widest_access : 4;
     static constexpr int turns = (Rows * row_bytes - 1) / (Waves * impl::wave_lanes * width) + 1;
     // Whether bits of the thread number can tell where a lane's runs lie. If not, a division does.
     static constexpr bool is_binary = is_power_of_two(Rows * row_bytes);
@@ -75,9 +76,11 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     static constexpr int copied_columns = is_power_of_two(row_bytes) ? columns : Shared::pitch / sizeof(cell);
 
     // As an int, since each comparison of enums is slow to compile.
-    static constexpr int best([[maybe_unused]] bool gathers) {
+    static constexpr int best(bool gathers, bool is_deep) {
         constexpr bool whole_rows = Columns == Shared::columns;
         if (!has_direct_route || row_bytes % widest_access) return int(route::registers);
+        // Narrow copies take more instructions than the way through registers, but only they can outlast a turn.
+        if (!has_wide_copies && (gathers || !is_deep)) return int(route::registers);
 #if OPUS_HAS_TDM
         constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval.limit() &&
                               Shared::padding <= 4 * (impl::tdm_group1::pad_amount.limit() + 1);
@@ -148,7 +151,8 @@ OPUS_TILE_D void start_copies(const Part& to, const window<Cell, Fast>& from, [[
     }
 #else
     const run_buffer<G::rows, window<Cell, Fast>> runs(from, is_empty);
-    const unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
+    unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
+    if constexpr (!Fast) sched::pin_scalar(first);  // or each copy's target would keep a register
     const row_and_column own = thread_place<Layout, !Fast>();
     opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
         const int row = own.row + G::slot_row(i.value * run);

@@ -29,7 +29,8 @@ template <int direct, int tensor, typename... Fetch> OPUS_TILE_D void land_leavi
 }
 
 template <typename Plan, route Route, bool gathers>
-inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) : Plan::best(gathers);
+inline constexpr int way_of =
+    int(Route) == int(route::registers) ? int(Route) : Plan::best(gathers, int(Route) != int(route::best));
 
 }  // namespace detail
 
@@ -60,7 +61,7 @@ template <int Waves, route Route = route::best, typename Lds, typename Memory>
         using Part = detail::part_of<Lds>;
         using Plan = detail::copy_plan<Waves, Part>;
         constexpr int way = detail::way_of<Plan, Route, detail::is_gathered<Memory>>;
-        OPUS_TILE_ASSERT(int(Route) == way || int(Route) == int(route::best),
+        OPUS_TILE_ASSERT(int(Route) == way || int(Route) == int(route::best) || int(Route) == int(route::deep),
                          "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
         OPUS_EXPECT_THREADS(Waves * impl::wave_lanes);
         if constexpr (way == int(route::registers)) {
@@ -101,7 +102,7 @@ template <int InFlight, typename... Fetch> OPUS_TILE_D auto land(const Fetch&...
 
 // As opus::sync_threads, but it leaves fetches in flight.
 OPUS_TILE_D void barrier() {
-#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+#if OPUS_HAS_BUFFER_LOAD_LDS
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "global");
     detail::lds_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "global");

@@ -145,7 +145,7 @@ template <int bytes> OPUS_TILE_D void write_word(OPUS_LDS_ADDR char* __restrict_
 
 // It also makes a workgroup's fence on LDS wait for those copies, so this barrier has a wait of its own in its place.
 OPUS_TILE_D void lds_barrier() {
-#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+#if OPUS_HAS_BUFFER_LOAD_LDS
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
     opus::s_wait_dscnt<0>();
     workgroup::bare_barrier();
