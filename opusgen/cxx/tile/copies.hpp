@@ -230,7 +230,6 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
     };
     const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
     unsigned lane = thread() % impl::wave_lanes;
-    if constexpr (!Fast) sched::pin(lane);  // as in thread_place
     if (Plan::always_copies || in_runs) {
         OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
             const place own = place_in(turn, lane);
@@ -246,7 +245,8 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
         }
     }
     if (in_runs) return;
-    // As copy_at_once.
+    // As copy_at_once, with a pin as in thread_place.
+    sched::pin(lane);
     opus::s_wait_asynccnt<impl::none_left<run>>();
     _Pragma("nounroll") for (int turn = 0; turn < Plan::turns; ++turn) {
         const place own = place_in(turn, lane);
