@@ -73,6 +73,7 @@ def prefetch(source: Matrix, shape: Shape, *, waves: int | None = None) -> None:
     if not isinstance(source, Matrix) or not isinstance(shape, tuple) or len(shape) != 2:
         raise KernelError("prefetch takes a global matrix and a shape")
     rows, columns = extent(shape[0], "rows"), extent(shape[1], "columns")
+    check_memory(source, (rows, columns))
     current().state(compose("tiles::prefetch<{}, {}, {}>({});", rows, columns, wave_count(waves), source))
 
 

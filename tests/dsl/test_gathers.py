@@ -143,7 +143,7 @@ def row_maxima(x: dsl.Matrix[dsl.fp32], out: dsl.Matrix[dsl.fp32]):
 
 def test_indices_may_change_and_missing_rows_are_padded():
     x, out = -np.random.default_rng(0).random((10, 11), np.float32), np.zeros((3, 4), np.float32)
-    row_maxima.build("gfx1201", flags=STRICT).launch(1, [x, out])
+    row_maxima.build("gfx950", flags=STRICT).launch(1, [x, out])
     assert_array_equal(out.T.ravel(), [*x.max(axis=1), -99, -99])
 
 

@@ -1592,7 +1592,7 @@ template <int bytes> OPUS_TILE_D void write_word(OPUS_LDS_ADDR char* __restrict_
 
 // It also makes a workgroup's fence on LDS wait for those copies, so this barrier has a wait of its own in its place.
 OPUS_TILE_D void lds_barrier() {
-#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+#if OPUS_HAS_BUFFER_LOAD_LDS
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
     opus::s_wait_dscnt<0>();
     workgroup::bare_barrier();
@@ -1638,6 +1638,18 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
 }
 
 }  // namespace detail
+
+// As opus::sync_threads, but it leaves fetches in flight.
+OPUS_TILE_D void barrier() {
+#if OPUS_HAS_BUFFER_LOAD_LDS
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "global");
+    detail::lds_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "global");
+#else
+    opus::sync_threads();
+#endif
+}
+
 }  // namespace opus::tiles
 
 // ==== tile/gather.hpp ====
@@ -1896,6 +1908,13 @@ template <typename T, bool Fast> inline constexpr bool is_read_only<window<const
 template <typename T, typename Rows, bool Fast>
 inline constexpr bool is_read_only<gathered<const T, Rows, Fast>> = true;
 
+// The same memory. If it is gathered, an access of this layout then needs no other wave for its indices.
+template <typename Layout, typename Memory> OPUS_TILE_D decltype(auto) with_indices_for(const Memory& place) {
+    if constexpr (is_transposed<Memory>) return with_indices_for<transposed<Layout>>(place.inner).transposed();
+    else if constexpr (is_gathered<Memory>) return place.matrix.at(tiles::indices_for<Layout>(place.indices), 0);
+    else return place;
+}
+
 }  // namespace detail
 
 // `As` converts the elements. Loads from LDS need all lanes of a wave.
@@ -1943,18 +1962,19 @@ OPUS_TILE_D void store(const Memory& to, const tile<From, Layout>& from) {
 template <typename Memory, typename T, typename Layout>
 OPUS_TILE_D void store_in_place(const Memory& to, const tile<T, Layout>& from) {
     constexpr bool is_repeated = geometry<Layout>::copy_bits >= impl::wave_lanes;
-    if constexpr (is_repeated) opus::sync_threads();
+    if constexpr (is_repeated) tiles::barrier();
     tiles::store(to, from);
-    if constexpr (is_repeated) opus::sync_threads();
+    if constexpr (is_repeated) tiles::barrier();
 }
 
 // Adds a tile to memory that no other wave is using.
 template <typename Memory, typename T, typename Layout>
 OPUS_TILE_D void accumulate(const Memory& to, const tile<T, Layout>& from) {
+    const auto& place = detail::with_indices_for<Layout>(to);
     if constexpr (geometry<Layout>::copy_bits < impl::wave_lanes) {
-        tiles::store(to, tiles::load<Layout>(to) + from);
+        tiles::store(place, tiles::load<Layout>(place) + from);
     } else if (!(detail::thread() & geometry<Layout>::copy_bits & -impl::wave_lanes)) {
-        tiles::store(to, tiles::load<Layout>(to) + from);  // a wave that only repeats another must not even read
+        tiles::store(place, tiles::load<Layout>(place) + from);  // a wave that only repeats another must not even read
     }
 }
 
@@ -1964,10 +1984,11 @@ template <int Rows, int Columns, int Waves = 1, typename Memory> OPUS_TILE_D voi
         tiles::prefetch<Columns, Rows, Waves>(from.inner);
     } else {
         constexpr int line_bits = 1024, bits = impl::bits_of<typename Memory::element>;
-        using G = geometry<spread<Rows, (Columns * bits - 1) / line_bits + 1, Waves, 1>>;
-        const auto cells = from.cells();
+        using Layout = spread<Rows, (Columns * bits - 1) / line_bits + 1, Waves, 1>;
+        using G = geometry<Layout>;
+        const auto cells = detail::rows_of<Layout>(from.cells());
         OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
-            const int row = G::thread_row() + G::slot_row(slot);
+            const int row = (detail::is_gathered<Memory> ? 0 : G::thread_row()) + G::slot_row(slot);
             const int column = (G::thread_column() + G::slot_column(slot)) * (line_bits / detail::most(bits, 8));
             if (G::is_owner() && G::holds(slot) && cells.has(row, column))
                 __builtin_prefetch(cells.address(row, column), 0, 2);
@@ -1987,12 +2008,13 @@ enum class route {
     registers,  // leaves the LDS tile alone until land, so others may still be reading it
     direct,     // loads to LDS
     tensor,     // tensor DMA
+    deep,       // as best, for a fetch that should stay in flight across turns
 };
 
 namespace detail {
 
-// Where the loads to LDS are all narrower than the widest access, the way through registers takes fewer instructions.
-inline constexpr bool has_direct_route = OPUS_HAS_ASYNC_LOAD_LDS || impl::hardware_places_lanes<widest_access>;
+inline constexpr bool has_wide_copies = OPUS_HAS_ASYNC_LOAD_LDS || impl::hardware_places_lanes<widest_access>;
+inline constexpr bool has_direct_route = has_wide_copies || impl::hardware_places_lanes<4>;
 
 // In the order of the LDS addresses: a run, the lanes, `turns` of a wave's runs, the waves, and its other runs.
 // Waves for which nothing is left repeat others.
@@ -2036,7 +2058,7 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     using in_registers =
         spread<Rows, columns, Waves, most(least(next_power_of_two(most(share, 4)), widest_access) / sizeof(cell), 1)>;
 
-    static constexpr int width = share >= widest_access ? widest_access : 4;
+    static constexpr int width = has_wide_copies && share >= widest_access ? widest_access : 4;
     static constexpr int turns = (Rows * row_bytes - 1) / (Waves * impl::wave_lanes * width) + 1;
     // Whether bits of the thread number can tell where a lane's runs lie. If not, a division does.
     static constexpr bool is_binary = is_power_of_two(Rows * row_bytes);
@@ -2053,9 +2075,11 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     static constexpr int copied_columns = is_power_of_two(row_bytes) ? columns : Shared::pitch / sizeof(cell);
 
     // As an int, since each comparison of enums is slow to compile.
-    static constexpr int best([[maybe_unused]] bool gathers) {
+    static constexpr int best(bool gathers, bool is_deep) {
         constexpr bool whole_rows = Columns == Shared::columns;
         if (!has_direct_route || row_bytes % widest_access) return int(route::registers);
+        // Narrow copies take more instructions than the way through registers, but only they can outlast a turn.
+        if (!has_wide_copies && (gathers || !is_deep)) return int(route::registers);
 #if OPUS_HAS_TDM
         constexpr bool pads = row_bytes <= 8 << impl::tdm_group1::pad_interval.limit() &&
                               Shared::padding <= 4 * (impl::tdm_group1::pad_amount.limit() + 1);
@@ -2126,7 +2150,8 @@ OPUS_TILE_D void start_copies(const Part& to, const window<Cell, Fast>& from, [[
     }
 #else
     const run_buffer<G::rows, window<Cell, Fast>> runs(from, is_empty);
-    const unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
+    unsigned first = first_target<Plan, Fast ? Plan::turns : 1>(to);
+    if constexpr (!Fast) sched::pin_scalar(first);  // or each copy's target would keep a register
     const row_and_column own = thread_place<Layout, !Fast>();
     opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
         const int row = own.row + G::slot_row(i.value * run);
@@ -2204,7 +2229,6 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
     };
     const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
     unsigned lane = thread() % impl::wave_lanes;
-    if constexpr (!Fast) sched::pin(lane);  // as in thread_place
     if (Plan::always_copies || in_runs) {
         OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
             const place own = place_in(turn, lane);
@@ -2220,7 +2244,8 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
         }
     }
     if (in_runs) return;
-    // As copy_at_once.
+    // As copy_at_once, with a pin as in thread_place.
+    sched::pin(lane);
     opus::s_wait_asynccnt<impl::none_left<run>>();
     _Pragma("nounroll") for (int turn = 0; turn < Plan::turns; ++turn) {
         const place own = place_in(turn, lane);
@@ -2358,7 +2383,8 @@ template <int direct, int tensor, typename... Fetch> OPUS_TILE_D void land_leavi
 }
 
 template <typename Plan, route Route, bool gathers>
-inline constexpr int way_of = int(Route) == int(route::registers) ? int(Route) : Plan::best(gathers);
+inline constexpr int way_of =
+    int(Route) == int(route::registers) ? int(Route) : Plan::best(gathers, int(Route) != int(route::best));
 
 }  // namespace detail
 
@@ -2389,7 +2415,7 @@ template <int Waves, route Route = route::best, typename Lds, typename Memory>
         using Part = detail::part_of<Lds>;
         using Plan = detail::copy_plan<Waves, Part>;
         constexpr int way = detail::way_of<Plan, Route, detail::is_gathered<Memory>>;
-        OPUS_TILE_ASSERT(int(Route) == way || int(Route) == int(route::best),
+        OPUS_TILE_ASSERT(int(Route) == way || int(Route) == int(route::best) || int(Route) == int(route::deep),
                          "tiles::fetch: " OPUS_ARCH_NAME " cannot fill this LDS tile by that route; use route::best");
         OPUS_EXPECT_THREADS(Waves * impl::wave_lanes);
         if constexpr (way == int(route::registers)) {
@@ -2426,17 +2452,6 @@ template <int InFlight, typename... Fetch> OPUS_TILE_D auto land(const Fetch&...
     static_assert(InFlight == 0 || sizeof...(Fetch),
                   "tiles::land: a count needs the newest fetches, which it counts in");
     detail::land_leaving<InFlight*(Fetch::direct + ... + 0), InFlight*(Fetch::tensor + ... + 0)>(fetches...);
-}
-
-// As opus::sync_threads, but it leaves fetches in flight.
-OPUS_TILE_D void barrier() {
-#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "global");
-    detail::lds_barrier();
-    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "global");
-#else
-    opus::sync_threads();
-#endif
 }
 
 // `stages[index]`, for an array of LDS tiles. The harness checks the index.

@@ -15,6 +15,13 @@ template <typename T, bool Fast> inline constexpr bool is_read_only<window<const
 template <typename T, typename Rows, bool Fast>
 inline constexpr bool is_read_only<gathered<const T, Rows, Fast>> = true;
 
+// The same memory. If it is gathered, an access of this layout then needs no other wave for its indices.
+template <typename Layout, typename Memory> OPUS_TILE_D decltype(auto) with_indices_for(const Memory& place) {
+    if constexpr (is_transposed<Memory>) return with_indices_for<transposed<Layout>>(place.inner).transposed();
+    else if constexpr (is_gathered<Memory>) return place.matrix.at(tiles::indices_for<Layout>(place.indices), 0);
+    else return place;
+}
+
 }  // namespace detail
 
 // `As` converts the elements. Loads from LDS need all lanes of a wave.
@@ -62,18 +69,19 @@ OPUS_TILE_D void store(const Memory& to, const tile<From, Layout>& from) {
 template <typename Memory, typename T, typename Layout>
 OPUS_TILE_D void store_in_place(const Memory& to, const tile<T, Layout>& from) {
     constexpr bool is_repeated = geometry<Layout>::copy_bits >= impl::wave_lanes;
-    if constexpr (is_repeated) opus::sync_threads();
+    if constexpr (is_repeated) tiles::barrier();
     tiles::store(to, from);
-    if constexpr (is_repeated) opus::sync_threads();
+    if constexpr (is_repeated) tiles::barrier();
 }
 
 // Adds a tile to memory that no other wave is using.
 template <typename Memory, typename T, typename Layout>
 OPUS_TILE_D void accumulate(const Memory& to, const tile<T, Layout>& from) {
+    const auto& place = detail::with_indices_for<Layout>(to);
     if constexpr (geometry<Layout>::copy_bits < impl::wave_lanes) {
-        tiles::store(to, tiles::load<Layout>(to) + from);
+        tiles::store(place, tiles::load<Layout>(place) + from);
     } else if (!(detail::thread() & geometry<Layout>::copy_bits & -impl::wave_lanes)) {
-        tiles::store(to, tiles::load<Layout>(to) + from);  // a wave that only repeats another must not even read
+        tiles::store(place, tiles::load<Layout>(place) + from);  // a wave that only repeats another must not even read
     }
 }
 
@@ -83,10 +91,11 @@ template <int Rows, int Columns, int Waves = 1, typename Memory> OPUS_TILE_D voi
         tiles::prefetch<Columns, Rows, Waves>(from.inner);
     } else {
         constexpr int line_bits = 1024, bits = impl::bits_of<typename Memory::element>;
-        using G = geometry<spread<Rows, (Columns * bits - 1) / line_bits + 1, Waves, 1>>;
-        const auto cells = from.cells();
+        using Layout = spread<Rows, (Columns * bits - 1) / line_bits + 1, Waves, 1>;
+        using G = geometry<Layout>;
+        const auto cells = detail::rows_of<Layout>(from.cells());
         OPUS_UNROLL for (int slot = 0; slot < G::slots; ++slot) {
-            const int row = G::thread_row() + G::slot_row(slot);
+            const int row = (detail::is_gathered<Memory> ? 0 : G::thread_row()) + G::slot_row(slot);
             const int column = (G::thread_column() + G::slot_column(slot)) * (line_bits / detail::most(bits, 8));
             if (G::is_owner() && G::holds(slot) && cells.has(row, column))
                 __builtin_prefetch(cells.address(row, column), 0, 2);

@@ -100,17 +100,6 @@ template <int InFlight, typename... Fetch> OPUS_TILE_D auto land(const Fetch&...
     detail::land_leaving<InFlight*(Fetch::direct + ... + 0), InFlight*(Fetch::tensor + ... + 0)>(fetches...);
 }
 
-// As opus::sync_threads, but it leaves fetches in flight.
-OPUS_TILE_D void barrier() {
-#if OPUS_HAS_BUFFER_LOAD_LDS
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "global");
-    detail::lds_barrier();
-    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "global");
-#else
-    opus::sync_threads();
-#endif
-}
-
 // `stages[index]`, for an array of LDS tiles. The harness checks the index.
 template <typename Shared, int Count> OPUS_TILE_D Shared& stage(Shared (&stages)[Count], int index) {
     OPUS_EXPECT(unsigned(index) < Count, "tiles: a stage must lie within its array");

@@ -191,4 +191,16 @@ OPUS_TILE_D void write(const shared_part<Shared, Rows, Columns>& to, const tile<
 }
 
 }  // namespace detail
+
+// As opus::sync_threads, but it leaves fetches in flight.
+OPUS_TILE_D void barrier() {
+#if OPUS_HAS_BUFFER_LOAD_LDS
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "global");
+    detail::lds_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "global");
+#else
+    opus::sync_threads();
+#endif
+}
+
 }  // namespace opus::tiles

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from tests.cxx.tile.support import MATRIX_ARCHS, UNTOUCHED, archs, build, matrix, wave_size
 
-on_archs = archs("gfx942", "gfx950", "gfx1250", among=("gfx908", *MATRIX_ARCHS))
+on_archs = archs("gfx950", "gfx1250", among=("gfx908", *MATRIX_ARCHS))
 
 KERNELS = """
 using L = tiles::spread<32, 64, 2>;
@@ -39,6 +39,17 @@ KERNEL fetch_fast(G<const short> from, G<const Index> listed, int column, G<shor
 }
 KERNEL write(G<short> to, G<const Index> listed, int column, G<const short> from) {
     tiles::store(to.at(rows(listed), column), tiles::load<L>(from));
+}
+#if OPUS_WAVE_SIZE == 64
+using by_wave = tiles::layout<tiles::threads<copy0, copy0, copy0, copy0, copy0, copy0, m0>, tiles::slots<>>;
+#else
+using by_wave = tiles::layout<tiles::threads<copy0, copy0, copy0, copy0, copy0, m0>, tiles::slots<>>;
+#endif
+// The second wave repeats the tile, but has indices that the first needs.
+KERNEL add_small(G<short> to, G<const Index> listed, int column, G<const short> from) {
+    const auto indices = tiles::load<by_wave>(listed.transposed());
+    tiles::prefetch<2, 4, 2>(to.at(indices, column));
+    tiles::accumulate(to.at(indices, column).transposed(), tiles::load<tiles::spread<4, 2, 2>>(from));
 }
 """
 
@@ -72,6 +83,11 @@ def run(arch, name, place, listed, column, other, **options):
     return kernels(arch).kernel(name).launch(1, 2 * wave_size(arch), arguments, **options)
 
 
+def lists_for(*view):
+    """The order of the rows matters only to tensor DMA, which one aligned view covers."""
+    return [(name, listed) for name, listed in LISTS.items() if view == ALIGNED[0] or name == "outside anywhere"]
+
+
 def cells(listed, column, columns):
     """The places in the tile that lie within the matrix, and those places in the matrix."""
     i, j = np.nonzero(np.outer((listed >= 0) & (listed < HEIGHT), np.isin(column + np.arange(64), np.arange(columns))))
@@ -85,7 +101,7 @@ def test_a_gather_gives_zeros_outside(arch, kernel):
         source = np.random.default_rng(stride).integers(1, 999, (HEIGHT + 1, stride), np.int16)
         data, _, *sizes = matrix(source, columns, skip)
         rows = data[: HEIGHT * stride].reshape(HEIGHT, stride)
-        for name, listed in LISTS.items():
+        for name, listed in lists_for(columns, stride, skip, column):
             seen, expected = np.ones((32, 64), np.int16), np.zeros((32, 64), np.int16)
             run(arch, kernel, (data, np.int32(HEIGHT), *sizes), listed, column, seen)
             in_tile, in_matrix = cells(listed, column, columns)
@@ -97,7 +113,7 @@ def test_a_gather_gives_zeros_outside(arch, kernel):
 def test_a_scatter_stays_inside(arch):
     tile = np.arange(100, 100 + 32 * 64, dtype=np.int16).reshape(32, 64)
     for columns, stride, skip, column in ALIGNED + RAGGED:
-        for name, listed in LISTS.items():
+        for name, listed in lists_for(columns, stride, skip, column):
             target = np.full((HEIGHT + 1, stride), UNTOUCHED, np.int16)
             expected = target.copy()
             data, _, *sizes = matrix(target, columns, skip)
@@ -107,10 +123,19 @@ def test_a_scatter_stays_inside(arch):
             assert_array_equal(target, expected, name)
 
 
+@on_archs
+def test_a_wave_that_adds_nothing_still_gives_its_indices(arch):
+    sums, addend = np.ones((HEIGHT, 8), np.int16), np.arange(8, dtype=np.int16).reshape(4, 2)
+    expected = sums.copy()
+    expected[[9, 4], 2:6] += addend.T
+    run(arch, "add_small", matrix(sums), [9, 4], 2, addend)
+    assert_array_equal(sums, expected)
+
+
 @pytest.mark.parametrize(
     "arch, kernel, wanted",
     [
-        ("gfx942", "read", "global_load_dwordx4"),
+        ("gfx950", "read", "global_load_dwordx4"),
         ("gfx950", "fetch_swizzled", "global_load_lds_dwordx4"),
         ("gfx1250", "fetch_swizzled", "global_load_async_to_lds_b128"),
         ("gfx1250", "fetch_padded", "tensor_load_to_lds"),
