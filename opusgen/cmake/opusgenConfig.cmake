@@ -52,7 +52,8 @@ function(opusgen_add_headers target)
     list(APPEND command "--specs=${specs}")
   endforeach()
 
-  execute_process(COMMAND ${command} RESULT_VARIABLE failed ERROR_VARIABLE errors OUTPUT_QUIET)
+  execute_process(COMMAND ${command} WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+    RESULT_VARIABLE failed ERROR_VARIABLE errors OUTPUT_QUIET)
   if(failed)
     message(FATAL_ERROR "opusgen build failed:\n${errors}")
   endif()
