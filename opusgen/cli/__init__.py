@@ -1,18 +1,14 @@
 """The `opusgen` command."""
 
-import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from opusgen import __version__
-from opusgen.cli.options import examples
+from opusgen.cli.options import examples, idle_threads_asleep
 from opusgen.errors import OpusgenError, unknown
 
-_BLAS_SPIN = "OPENBLAS_THREAD_TIMEOUT"
 _COMMANDS = (
     "archs build check cmake-dir compile diff emit exec import include-dir list report run schema select show test "
     "verify"
@@ -62,18 +58,6 @@ def _command(name: str) -> click.Command | None:
     return command
 
 
-@contextmanager
-def _idle_threads_asleep() -> Iterator[None]:
-    """NumPy's BLAS reads this as it loads. Its threads would otherwise spin on every core that the compiler needs."""
-    is_users = _BLAS_SPIN in os.environ
-    os.environ.setdefault(_BLAS_SPIN, "18")  # cycles, as a power of two
-    try:
-        yield
-    finally:
-        if not is_users:
-            del os.environ[_BLAS_SPIN]
-
-
 class _LazyCommands(click.Group):
     """Imports only the command that runs, and turns the user's mistakes into messages."""
 
@@ -81,7 +65,7 @@ class _LazyCommands(click.Group):
         return _COMMANDS.split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        with _idle_threads_asleep():
+        with idle_threads_asleep():
             command = _command(cmd_name)
         if command is None and not ctx.resilient_parsing:  # which it is while the shell completes
             ctx.fail(unknown("command", cmd_name, self.list_commands(ctx)))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import click
 
-from opusgen.harness.backends import BACKENDS
+from opusgen.harness.options import BACKENDS
 
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

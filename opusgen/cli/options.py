@@ -1,8 +1,9 @@
 """Options and help that several commands share."""
 
 import functools
-from collections.abc import Callable
-from contextlib import suppress
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import click
 
 from opusgen.errors import OpusgenError
 from opusgen.model import load_model
+
+_BLAS_SPIN = "OPENBLAS_THREAD_TIMEOUT"
 
 specs_option = click.option(
     "--specs",
@@ -56,3 +59,15 @@ def wave_option(help_text: str) -> Callable[[Callable[..., None]], Callable[...,
     return click.option(
         "--wave", type=click.Choice(["32", "64"]), callback=lambda _, __, size: size and int(size), help=help_text
     )
+
+
+@contextmanager
+def idle_threads_asleep() -> Iterator[None]:
+    """NumPy's BLAS reads this as it loads. Its threads would otherwise spin on every core that the compiler needs."""
+    is_users = _BLAS_SPIN in os.environ
+    os.environ.setdefault(_BLAS_SPIN, "18")  # cycles, as a power of two
+    try:
+        yield
+    finally:
+        if not is_users:
+            del os.environ[_BLAS_SPIN]

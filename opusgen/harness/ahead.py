@@ -1,28 +1,51 @@
-"""Does what a launch will need while the compiler runs, for a caller that is about to launch."""
+"""Compiles in a process of its own, while this one loads what a launch needs. Each takes about as long as the other."""
 
 import importlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from threading import Thread
+import os
+import pickle
+from contextlib import suppress
 
-from opusgen.harness.compiler import Job
-from opusgen.harness.contracts import cache_twin
+from opusgen.errors import OpusgenError
+from opusgen.harness.compiler import Build, Job
+from opusgen.harness.twin_code import twin_if_expected
 
 
-@contextmanager
-def preparing_launch(job: Job) -> Iterator[None]:
-    """Loads the emulator and builds the twin during the block. Each is done again later if it fails here."""
-    tasks = [lambda: cache_twin(job), lambda: importlib.import_module("opusgen.emulator")]
-    threads = [Thread(target=_quietly, args=[task], daemon=True) for task in tasks]
-    for thread in threads:
-        thread.start()
+def build_for_launch(job: Job) -> Build:
+    """Also builds the twin, if the source has needed one before."""
+    if job.last():
+        return Build(job, job.compile())
+    reading, writing = os.pipe()
+    child = os.fork()  # a thread would wait for the interpreter's lock after each of its many system calls
+    if child == 0:
+        try:
+            with os.fdopen(writing, "wb") as pipe:
+                os.close(reading)
+                pickle.dump(_outcome(job), pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
     try:
-        yield
+        with os.fdopen(reading, "rb") as pipe:
+            for module in ("opusgen.harness.module", "opusgen.emulator"):
+                importlib.import_module(module)
+            answer = pipe.read()
     finally:
-        for thread in threads:
-            thread.join()
+        with suppress(ChildProcessError):  # where SIGCHLD is ignored
+            os.waitpid(child, 0)
+    with suppress(EOFError, pickle.UnpicklingError):
+        outcome: Build | OpusgenError = pickle.loads(answer)
+        if isinstance(outcome, OpusgenError):
+            raise outcome
+        return outcome
+    return Build(job, job.compile())  # whatever stopped the child then shows here
 
 
-def _quietly(task: Callable[[], object]) -> None:
-    with suppress(Exception):
-        task()
+def _outcome(job: Job) -> Build | OpusgenError:
+    from concurrent.futures import ThreadPoolExecutor  # only the child waits for it
+
+    with ThreadPoolExecutor(1) as pool:
+        twin = pool.submit(twin_if_expected, job)
+        try:
+            return Build(job, job.compile(), twin.result())
+        except OpusgenError as error:
+            return error

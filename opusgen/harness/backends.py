@@ -7,10 +7,8 @@ from opusgen.errors import OpusgenError, unknown
 from opusgen.harness import gpu
 from opusgen.harness.contracts import Twin
 from opusgen.harness.launch import Launch, LaunchResult
-from opusgen.harness.options import Checks
+from opusgen.harness.options import BACKENDS, Checks
 from opusgen.model import Model
-
-BACKENDS = ("auto", "emulator", "gpu")
 
 _NEED_EMULATOR = ("statistics", "cooperative", "keep_going")
 

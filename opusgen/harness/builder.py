@@ -1,25 +1,32 @@
-"""From a HIP source to a module whose kernels can be launched, or to a whole program."""
+"""From a HIP source to a module whose kernels can be launched, or to a whole program.
 
+What needs NumPy is imported only after compiling, so that a command can start the compiler first.
+"""
+
+from __future__ import annotations
+
+import dataclasses
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple, TypedDict, Unpack
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
 
 import msgspec
 
 from opusgen.cache import store
 from opusgen.emit.headers import include_dir
 from opusgen.errors import OpusgenError
-from opusgen.harness.ahead import preparing_launch
+from opusgen.harness.ahead import build_for_launch
 from opusgen.harness.bundle import reading
-from opusgen.harness.code_object import CodeObject
 from opusgen.harness.compiler import Build, Job
-from opusgen.harness.contracts import MARK_RULES, Twin
-from opusgen.harness.module import Module
 from opusgen.harness.rocm import find_rocm
 from opusgen.harness.toolchain import toolchain_for
+from opusgen.harness.twin_code import MARK_RULES
 from opusgen.model import Model, load_model
 from opusgen.spec.tables import Specs
+
+if TYPE_CHECKING:
+    from opusgen.harness.contracts import Twin
+    from opusgen.harness.module import Module
 
 
 class BuildOptions(TypedDict, total=False):
@@ -60,10 +67,13 @@ def build(
     """Compile the file `source` for `arch`, against headers generated from the tables.
 
     `flags` follow `-O3 -std=c++17`, so they win. `cxx` names a hipcc or clang++. `specs` names tables to lay over
-    the built-in ones. `include` names a folder whose headers come before the generated ones. `for_launch` has
-    other cores prepare a launch in the emulator meanwhile.
+    the built-in ones. `include` names a folder whose headers come before the generated ones. `for_launch` is for
+    a command that is about to launch: it compiles in a forked process, and loads the emulator meanwhile.
     """
     model, name, made = _compile(source, arch, None, flags, wave_size, cxx, specs, include, for_launch)
+    from opusgen.harness.code_object import CodeObject
+    from opusgen.harness.module import Module
+
     with reading(f"what {made.job.toolchain.name} made of {source}"):
         code = CodeObject(Path(made.compilation.output).read_bytes(), made.job.toolchain.program)
     return Module(code, model, name, made)
@@ -79,6 +89,8 @@ def build_program(
 ) -> Program:
     """Like `build`, for both passes of a source that has a `main`. No HIP runtime is linked but the one in `link`."""
     _, name, made = _compile(source, arch, tuple(map(str, link)), **options)
+    from opusgen.harness.contracts import Twin
+
     compilation = made.compilation
     return Program(Path(compilation.output), name, compilation.warnings, compilation.hip_version, Twin(made))
 
@@ -113,10 +125,9 @@ def _compile(
     own_flags = [*(f"-I{folder}" for folder in folders), *wave_flags, MARK_RULES, f"-D__OPUSGEN_WAVE_SIZE={lanes}"]
     own_flags += [f"-DOPUS_HOST_WAVE_SIZE={lanes}"] * (lanes != target.wave_size)
     job = Job(toolchain, path, (*own_flags, *flags), link, find_rocm(toolchain, flags))
-    with preparing_launch(job) if for_launch else nullcontext():
-        compilation = job.compile()
-    compilation = msgspec.structs.replace(compilation, warnings=note + compilation.warnings)
-    return model, target.name, Build(job, compilation)
+    made = build_for_launch(job) if for_launch else Build(job, job.compile())
+    compilation = msgspec.structs.replace(made.compilation, warnings=note + made.compilation.warnings)
+    return model, target.name, dataclasses.replace(made, compilation=compilation)
 
 
 def _source_file(source: str | Path) -> Path:

@@ -9,9 +9,8 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
-
-from elftools.elf.elffile import ELFFile
 
 from opusgen.errors import OpusgenError
 
@@ -29,6 +28,8 @@ _MOST_PADDING = 1 << 16
 _ZLIB, _ZSTD = 0, 1
 # By version, what follows the magic, the version and the method: [total size,] unpacked size, and half an MD5.
 _COMPRESSED_HEADERS = {1: struct.Struct("<I8s"), 2: struct.Struct("<II8s"), 3: struct.Struct("<QQ8s")}
+BINARY_MAGICS = (ELF_MAGIC, BUNDLE_MAGIC[:8], COMPRESSED_MAGIC)
+_SUFFIXES = (".co", ".hsaco", ".hipfb", ".fatbin", ".o", ".so", ".s", ".asm", ".amdgcn")
 
 
 class DeviceImage(NamedTuple):
@@ -36,6 +37,12 @@ class DeviceImage(NamedTuple):
 
     target: str
     data: bytes
+
+
+def is_compiled(path: Path) -> bool:
+    """Whether the file is one for `load`, and not a source for `build`."""
+    with path.open("rb") as file:
+        return file.read(8).startswith(BINARY_MAGICS) or path.suffix.lower() in _SUFFIXES
 
 
 @contextmanager
@@ -52,6 +59,8 @@ def reading(name: object) -> Iterator[None]:
 def device_images(data: bytes) -> list[DeviceImage]:
     """Every AMDGPU code object in `data`. A program or library has a bundle for each of its source files."""
     if data.startswith(ELF_MAGIC):
+        from elftools.elf.elffile import ELFFile  # slow to import, and a compile need not wait for it
+
         elf = ELFFile(io.BytesIO(data))
         if elf["e_machine"] == "EM_AMDGPU":
             return [DeviceImage("", data)]

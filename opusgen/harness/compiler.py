@@ -94,12 +94,20 @@ class _Attempt(NamedTuple):
         return _REMARK.sub("", SEARCH_LIST.sub("", self.messages))
 
 
+class TwinCode(NamedTuple):
+    """The code object that checks a build's contracts, and the kernels in it that may break one."""
+
+    data: bytes
+    kernels_with_rules: set[str]
+
+
 @dataclass(frozen=True)
 class Build:
-    """A job, and what came of it."""
+    """A job, and what came of it. It has a `twin` if that was built at the same time."""
 
     job: "Job"
     compilation: Compilation
+    twin: TwinCode | None = None
 
     def variant(self, flags: Sequence[str], appended: str = "") -> bytes:
         """As the job's, if the source is still the one that was built."""

@@ -1,35 +1,23 @@
 """Checks the headers' run-time rules, which the code that ships does not test, by running a checked twin first."""
 
 import dataclasses
-import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opusgen.cache import keep, read_kept, remember, scratch_folder, store
 from opusgen.errors import OpusgenError
 from opusgen.harness.arguments import with_hidden_arguments
 from opusgen.harness.code_object import CodeObject
-from opusgen.harness.compiler import Build, Job
+from opusgen.harness.compiler import Build
 from opusgen.harness.faults import KernelFault, UnsupportedInstruction
 from opusgen.harness.launch import Buffer, Launch, Resident
-from opusgen.harness.slicing import slice_kernels
-from opusgen.harness.toolchain import Toolchain
-from opusgen.harness.tools import tool_output
-
-MARK_RULES = "-DOPUS_MARK_RULES"
-"""The flag under which a code object shows whether its source states a rule. It changes no instruction."""
+from opusgen.harness.twin_code import in_twin, twin_of
 
 _MARK = b"opus_has_rules"
-_CHECKED_IR = ("-UOPUS_CHECKED", "-DOPUS_CHECKED=2", "-w", "--offload-device-only", "-S", "-emit-llvm")
-_BACK_END_FLAGS = ("-B", "-mcode-object-version", "-mwavefrontsize64")
-# Under -fgpu-rdc, a name of internal linkage ends in a hash of the compiler's flags, which the twin does not share.
-_UNIT_HASH = re.compile(r"\.(?:intern|static)\.[0-9a-f]+\b")
 _TWIN_BASE = 0x7D00_0000_0000
 _STEPS_FOR_CHECKS = 16  # how many times the kernel's own instructions a twin may run
 
@@ -53,7 +41,7 @@ class Twin:
         if not launch.check or _MARK not in launch.code.data or self._built is None:
             return None
         code, kernels_with_rules = self._built
-        if _in_twin(launch.kernel.name) not in kernels_with_rules:
+        if in_twin(launch.kernel.name) not in kernels_with_rules:
             return None
 
         from opusgen import emulator  # slow to import, and of no use to a mere build
@@ -71,57 +59,18 @@ class Twin:
     @cached_property
     def _built(self) -> tuple[CodeObject, set[str]] | None:
         try:
-            keep(_last_had_twin(self.build.job), b"")
-            return _twin_of(self.build.variant(_CHECKED_IR), self.build.job)
+            data, kernels_with_rules = twin_of(self.build)
+            if not kernels_with_rules:
+                return None
+            code = CodeObject(data, self.build.job.toolchain.program)
         except OpusgenError as error:
             self._warn(str(error))
             return None
+        code.base = _TWIN_BASE
+        return code, kernels_with_rules
 
     def _warn(self, reason: str) -> None:
         warnings.warn(f"the contracts of {self.build.job.source} are not checked: {reason}", stacklevel=1)
-
-
-def cache_twin(job: Job) -> None:
-    """Build the twin before it is known to be needed, if the same source has needed one before."""
-    if read_kept(_last_had_twin(job)) is not None:
-        _twin_of(job.variant(_CHECKED_IR), job)
-
-
-def _last_had_twin(job: Job) -> str:
-    return f"twin of {job.source}"
-
-
-def _twin_of(checked: bytes, job: Job) -> tuple[CodeObject, set[str]] | None:
-    """The code of a checked build's IR, and the kernels in it that may break a rule."""
-    text, kernels_with_rules = slice_kernels(_in_twin(checked.decode(errors="surrogateescape")))
-    if not kernels_with_rules:
-        return None
-    code = CodeObject(_compile_ir(job.toolchain, text, job.flags).read_bytes(), job.toolchain.program)
-    code.base = _TWIN_BASE
-    return code, kernels_with_rules
-
-
-def _in_twin(names: str) -> str:
-    return _UNIT_HASH.sub("", names)
-
-
-def _compile_ir(toolchain: Toolchain, text: str, flags: Sequence[str]) -> Path:
-    """Run only the back end, since the IR is optimised already."""
-    source = store("twins", text.encode(errors="surrogateescape"), ".ll")
-    options = [
-        re.sub("^--offload-arch", "-mcpu", word)
-        for word in (*toolchain.driver, *flags)
-        if word.startswith(("--offload-arch=", *_BACK_END_FLAGS))
-    ]
-    options += ["--target=amdgcn-amd-amdhsa", "-nogpulib", "-O1", "-Xclang", "-disable-llvm-passes", str(source)]
-
-    def run() -> tuple[str, list[Path]]:
-        with scratch_folder() as scratch:
-            tool_output([toolchain.clang, *options, "-o", scratch / "twin.co"])
-            code_object = store("objects", (scratch / "twin.co").read_bytes(), ".co")
-        return str(code_object), [code_object, toolchain.clang]
-
-    return Path(remember((toolchain, options), str, run))
 
 
 def _rehearsal(launch: Launch, twin: CodeObject) -> Launch:
@@ -133,7 +82,7 @@ def _rehearsal(launch: Launch, twin: CodeObject) -> Launch:
         return shipped if 0 <= address - shipped.address < len(launch.image) else launch.resident_near(address)
 
     twin.stands_in_for = launch.code  # memory may hold the address of a function, as an object's vtable does
-    kernel = twin.kernels[_in_twin(launch.kernel.name)]
+    kernel = twin.kernels[in_twin(launch.kernel.name)]
     values = with_hidden_arguments(
         launch.arguments.values, kernel.metadata, launch.grid, launch.block, launch.dynamic_lds
     )
@@ -156,7 +105,7 @@ def _image_with_variables(twin: CodeObject, launch: Launch) -> NDArray[np.uint8]
     image = np.frombuffer(twin.image(twin.base), np.uint8)
     pristine = np.frombuffer(launch.code.image(launch.code.base), np.uint8)
     for name, (start, size) in launch.code.variables.items():
-        place, value = twin.variables.get(_in_twin(name)), launch.image[start : start + size]
+        place, value = twin.variables.get(in_twin(name)), launch.image[start : start + size]
         if place and size == place.size and not np.array_equal(value, pristine[start : start + size]):
             image[place.address : place.address + size] = value
     return image

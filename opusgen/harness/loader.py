@@ -7,8 +7,7 @@ from pathlib import Path
 from opusgen.cache import scratch_folder, store
 from opusgen.errors import OpusgenError
 from opusgen.harness.bundle import (
-    BUNDLE_MAGIC,
-    COMPRESSED_MAGIC,
+    BINARY_MAGICS,
     ELF_MAGIC,
     LARGEST_IMAGE,
     DeviceImage,
@@ -23,19 +22,11 @@ from opusgen.harness.tools import llvm_tool, run_tool, tool_output
 from opusgen.model import Arch, Model, load_model
 from opusgen.spec.tables import Specs
 
-_BINARY_MAGICS = (ELF_MAGIC, BUNDLE_MAGIC[:8], COMPRESSED_MAGIC)
-_SUFFIXES = (".co", ".hsaco", ".hipfb", ".fatbin", ".o", ".so", ".s", ".asm", ".amdgcn")
 _RELOCATABLE = b"\x01\x00"
 _USUAL_MODES = {"xnack-", "sramecc+"}
 _TARGET_DIRECTIVE = re.compile(rb'^[ \t]*\.amdgcn_target[ \t]+"[^"\n]*?-(gfx[^"\n]*)"', re.MULTILINE)
 _TEXT_BUNDLE_COMMENT = re.compile(rb"^(?:#|;|//) __CLANG_OFFLOAD_BUNDLE____.*", re.MULTILINE)
 _MOST_TEXT_PARTS = 256
-
-
-def is_compiled(path: Path) -> bool:
-    """Whether the file is one for `load`, and not a source for `build`."""
-    with path.open("rb") as file:
-        return file.read(8).startswith(_BINARY_MAGICS) or path.suffix.lower() in _SUFFIXES
 
 
 def load(
@@ -55,7 +46,7 @@ def load(
     name, data = ("the code", path) if isinstance(path, bytes) else (str(path), _read(path))
     model = load_model(specs)
     wanted = None if arch is None else model.arch(arch)
-    is_assembly = not data.startswith(_BINARY_MAGICS)
+    is_assembly = not data.startswith(BINARY_MAGICS)
     with reading(name):
         images = _assemblies(data, wanted) if is_assembly else device_images(data)
         images = [image if image.target else _with_target(image) for image in images]

@@ -5,6 +5,8 @@ from typing import TypedDict
 
 from opusgen.errors import OpusgenError, unknown
 
+BACKENDS = ("auto", "emulator", "gpu")
+
 
 class Checks(TypedDict, total=False):
     """The options of a launch that concern the emulator."""

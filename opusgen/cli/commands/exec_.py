@@ -3,21 +3,15 @@
 import dataclasses
 import functools
 import shutil
-import signal
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from opusgen.cli.harness_options import build_options, check_options, cxx_option, exact_option
-from opusgen.cli.options import examples, specs_option
+from opusgen.cli.options import examples, idle_threads_asleep, specs_option
 from opusgen.errors import OpusgenError
-from opusgen.harness import build_program, load
-from opusgen.harness.faults import FaultLog
-from opusgen.harness.runtime.launcher import Launcher
+from opusgen.harness.builder import BuildOptions, build_program
 from opusgen.harness.runtime.library import build_library
-from opusgen.harness.runtime.process import Device
-from opusgen.harness.runtime.server import Server
 from opusgen.model import load_model
 
 _SOURCE_SUFFIXES = (".hip", ".cu", ".cpp", ".cc", ".cxx")
@@ -61,34 +55,28 @@ def command(
     Options come before PROGRAM; all that follows it is the program's.
     """
     target = load_model(specs).arch(arch)
+    flags += tuple(f"-D{macro}" for macro in macros)
+    with idle_threads_asleep():
+        library, built = build_library(), None
+        if Path(program).suffix in _SOURCE_SUFFIXES:
+            options = BuildOptions(flags=flags, wave_size=wave_size, cxx=cxx, specs=specs, for_launch=True)
+            built = build_program(program, arch, link=[str(library)], **options)
+            click.echo(built.warnings, err=True, nl=False)
+        elif flags or wave_size:
+            raise OpusgenError(f"-D, --flag and --wave-size are for a source file, and {program} is none")
+        # The compiler has not had to wait for these, which need NumPy.
+        from opusgen.cli.executing import execute
+        from opusgen.harness import load
+        from opusgen.harness.faults import FaultLog
+        from opusgen.harness.runtime.launcher import Launcher
+        from opusgen.harness.runtime.process import Device
+
     launcher = Launcher(FaultLog(waive, keep_going=keep_going), check, max_steps, skip_repeats, exact)
     device = Device(target, compute_units, functools.partial(load, arch=arch, specs=specs, cxx=cxx), launcher)
-    library = build_library()
-    flags += tuple(f"-D{macro}" for macro in macros)
-    if Path(program).suffix in _SOURCE_SUFFIXES:
-        built = build_program(
-            program, arch, link=[str(library)], flags=flags, wave_size=wave_size, cxx=cxx, specs=specs, for_launch=True
-        )
-        click.echo(built.warnings, err=True, nl=False)
-        executable = str(built.path)
+    if built:
         device = dataclasses.replace(device, twin=built.twin, hip_version=built.hip_version or device.hip_version)
-    elif flags or wave_size:
-        raise OpusgenError(f"-D, --flag and --wave-size are for a source file, and {program} is none")
-    else:
-        executable = _executable(program)
-
-    server = Server(device)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the program ends too
-    try:
-        status = server.run(executable, [program, *words], library)
-    finally:
-        for line in filter(None, [launcher.faults.report(registers=registers), *server.stops]):
-            click.echo(line, err=True)
-    for note in (*device.unnoticed.values(), *_notes(launcher, status)):
-        device.say_once(note)
-    if status < 0:
-        status = 128 - status  # as a shell reports a signal
-    raise SystemExit(status or int(bool(launcher.faults.faults or server.stops)))
+    executable = str(built.path) if built else _executable(program)
+    raise SystemExit(execute(executable, [program, *words], device, library, registers=registers))
 
 
 def _executable(program: str) -> str:
@@ -100,14 +88,3 @@ def _executable(program: str) -> str:
         f"write `python {program}`" if program.endswith(".py") else f"a source ends in {', '.join(_SOURCE_SUFFIXES)}"
     )
     raise OpusgenError(f"{program} is not executable; {way_out}")
-
-
-def _notes(launcher: Launcher, status: int) -> Iterator[str]:
-    if launcher.skipped:
-        yield f"skipped {launcher.skipped:,} launches that repeated"
-    if launcher.lossy:
-        kernels = ", ".join(sorted(launcher.lossy))
-        yield f"results differ from a GPU's, since each run of {kernels} changes its own input"
-    if status < 0:
-        hint = "; host code can use neither device memory nor freed memory" * (-status == signal.SIGSEGV)
-        yield f"the program was ended by signal {-status} ({signal.strsignal(-status)}){hint}"

@@ -15,7 +15,7 @@ from opusgen.errors import OpusgenError
 from opusgen.harness.faults import KernelFault
 from opusgen.harness.runtime.api import CALLS
 from opusgen.harness.runtime.channel import Channel, HungUp
-from opusgen.harness.runtime.library import NAMES
+from opusgen.harness.runtime.entries import NAMES
 from opusgen.harness.runtime.process import Caller, Device, Process
 from opusgen.harness.runtime.status import HostFault, Refused, Status
 from opusgen.harness.source_lines import SourceLine, find_source_lines
