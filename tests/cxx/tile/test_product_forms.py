@@ -111,9 +111,9 @@ SCALED, PACKED = {"scale_block": 32}, {"scale_block": 32, "packed_scales": True}
 HEAD_OF_80, SIX_BITS = Form("bf16", (48, 96, 80), (1, 2)), Form("fp6 bf6", (64, 64, 256), (2, 2), SCALED)
 # Each form, and the archs on which it runs by default. The exhaustive run adds every arch that has the types.
 FORMS = [
-    (HEAD_OF_80, "gfx1250"),
-    (Form("fp16", (32, 48, 48), (2, 1), {"row_major_b": True, "chained": True}), "gfx942"),
-    (Form("fp16", (40, 72, 50), (2, 2)), "gfx1100"),
+    (HEAD_OF_80, ""),
+    (Form("fp16", (32, 48, 48), (2, 1), {"row_major_b": True, "chained": True}), ""),
+    (Form("fp16", (40, 72, 50), (2, 2)), "gfx942"),
     (Form("fp16", (23, 17, 27), options={"row_major_b": True}), ""),
     (Form("fp16", (96, 32, 112), (4, 1)), ""),
     (Form("fp8", (16, 48, 224)), ""),
@@ -121,9 +121,9 @@ FORMS = [
     (Form("fp32", (16, 24, 22), options={"chained": True}), ""),
     (Form("fp64", (16, 48, 12)), ""),
     (Form("i4", (32, 48, 96), (2, 1)), "gfx1201"),
-    (Form("u4 i4", (32, 32, 128)), "gfx90a"),
+    (Form("u4 i4", (32, 32, 128)), ""),
     (Form("i8 i4", (16, 32, 64)), ""),
-    (Form("bf16 i4", (16, 64, 128), (1, 2)), "gfx950"),
+    (Form("bf16 i4", (16, 64, 128), (1, 2)), ""),
     (Form("u4 fp16", (16, 16, 64)), ""),
     (Form("bf16 fp4", (16, 32, 64)), ""),
     (Form("fp16 bf6", (16, 32, 96)), ""),
@@ -131,7 +131,7 @@ FORMS = [
     (Form("fp6 fp8", (32, 32, 128)), ""),
     (Form("bf8 bf6", (32, 32, 384), (1, 2)), ""),
     (SIX_BITS, ""),
-    (Form("fp8 fp6", (32, 48, 384), (2, 1), PACKED, "wmma"), "gfx1250"),
+    (Form("fp8 fp6", (32, 48, 384), (2, 1), PACKED, "wmma"), ""),
     (Form("bf6 fp4", (32, 32, 160), (1, 1), SCALED), ""),
     (Form("fp4", (96, 64, 384), (2, 1), PACKED, "mfma"), "gfx950"),
     (Form("fp4", (64, 128, 256), (1, 2), PACKED, "wmma"), ""),

@@ -82,13 +82,15 @@ def check(module, case, rng):
         assert_array_equal(patched, tile)
 
 
-QUICK = [("gfx950", 0, None), ("gfx1100", 1, None)]
+QUICK = [("gfx950", 0, None, True), ("gfx1100", 1, None, False)]
 SLOW = [(arch, 10 * i + seed, None) for i, arch in enumerate(("gfx908", *MATRIX_ARCHS), 1) for seed in range(2)]
 SLOW += [("gfx1100", 2, 64), ("gfx1201", 3, 64)]
 
 
-@pytest.mark.parametrize("arch, seed, lanes", [*QUICK, *(pytest.param(*c, marks=pytest.mark.exhaustive) for c in SLOW)])
-@pytest.mark.parametrize("any_size", [False, True], ids=["powers of two", "any size"])
+@pytest.mark.parametrize(
+    "arch, seed, lanes, any_size",
+    [*QUICK, *(pytest.param(*c, any_size, marks=pytest.mark.exhaustive) for c in SLOW for any_size in (False, True))],
+)
 def test_operations_in_random_layouts(arch, seed, lanes, any_size):
     rng = np.random.default_rng(seed)
     cases = [make_case(rng, index, lanes or wave_size(arch), any_size) for index in range(4)]

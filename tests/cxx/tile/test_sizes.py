@@ -40,7 +40,8 @@ def move(
 
 def cases():
     rng = np.random.default_rng(0)
-    yield from [("gfx950", "i16", (48, 80), 4), ("gfx1250", "i16", (16, 96), 2)]
+    yield "gfx950", "i16", (48, 80), 4
+    yield pytest.param("gfx1250", "i16", (16, 96), 2, marks=pytest.mark.exhaustive)
     for arch in MATRIX_ARCHS:
         for dtype in "i8", "i16", "i32":
             shape = (int(rng.integers(3, 50)), int(rng.choice([7, 20, 48, 64, 80, 96, 100])))
