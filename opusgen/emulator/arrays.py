@@ -84,7 +84,7 @@ def blend(old: Array, new: Array, chosen: Array) -> Array:
     if chosen.size > FEW_LANES:  # np.where would branch for each lane
         changes = (old ^ new) * _as_ones(chosen)
         changes ^= old
-        return np.asarray(changes)
+        return np.asarray(changes, old.dtype)
     if not old.size == new.size == chosen.size:
         return np.where(chosen, new, old)
     blended = old.copy()

@@ -71,7 +71,7 @@ def test_every_store_past_the_end_of_lds_is_remembered(word, was_stored):
 
 def test_a_launch_leaves_the_collector_as_it_was_and_no_batch_for_it_to_free():
     kernel, garbage = module("crowds", "gfx908").kernel("lost_stores"), []
-    for workgroups in (1, 512, 5120):
+    for workgroups in (1, 1024, 4096):
         gc.collect()
         gc.disable()
         try:

@@ -26,7 +26,7 @@ def test_ids_of_a_three_dimensional_launch_with_a_partial_wave(kernel):
 
 
 def test_a_grid_of_several_batches(kernel, rng):
-    n = 40_001
+    n = 80_001
     a, b, total = rng.random(n, np.float32), rng.random(n, np.float32), np.zeros(n, np.float32)
     kernel("add").launch(-(-n // 192), 192, [a, b, total, np.int32(n)])
     np.testing.assert_array_equal(total, a + b)

@@ -34,8 +34,8 @@ def spin(monkeypatch):
 
 
 def test_a_large_grid_counts_its_workgroups(spin):
-    spin(terminal := Terminal(), 384, 1)
-    assert "emulating 128 of 384 workgroups in 3 s, about 6 s left: spin" in terminal.getvalue()
+    spin(terminal := Terminal(), 768, 1)
+    assert "emulating 256 of 768 workgroups in 3 s, about 6 s left: spin" in terminal.getvalue()
     assert not terminal.last_line().strip() and "\n" not in terminal.getvalue()
 
 
@@ -47,6 +47,6 @@ def test_a_long_loop_counts_its_instructions_and_the_line_goes_before_a_fault(sp
 
 
 def test_a_short_launch_and_a_file_get_nothing(spin):
-    spin(terminal := Terminal(), 384, 1, seconds_for_each_look=0.1)
-    spin(file := io.StringIO(), 384, 1)
+    spin(terminal := Terminal(), 768, 1, seconds_for_each_look=0.1)
+    spin(file := io.StringIO(), 768, 1)
     assert terminal.getvalue() == file.getvalue() == ""

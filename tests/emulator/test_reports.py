@@ -100,4 +100,4 @@ def test_memory_does_not_grow_with_the_grid():
         tracemalloc.stop()
         return most
 
-    assert peak(5120) < 1.1 * peak(512)
+    assert peak(10240) < 1.1 * peak(1024)

@@ -15,6 +15,7 @@ from opusgen.emulator.registers import AGPR, Array
 from opusgen.harness.launch import Launch
 
 _BATCH_LANES = 32768  # enough to hide Python's cost for each step, few enough for a register to stay in the cache
+_FEW_REGISTERS = 48  # with so few, and no waits between workgroups, the cache holds twice as many lanes
 _BATCH_LDS_BYTES = 12 << 20
 _BATCH_SCRATCH_BYTES = 64 << 20
 _DYNAMIC_STACK_BYTES = 8192
@@ -46,8 +47,9 @@ class LaunchPlan:
         self.cluster = dims if dims and all(dims) else (1, 1, 1)
         self.cluster_size = math.prod(self.cluster)
         self.workgroups = math.prod(launch.grid)
+        is_light = len(self.used_rows) <= _FEW_REGISTERS and not intents.observes(launch.kernel)
         fitting = min(
-            _BATCH_LANES // (self.width * self.lanes),
+            _BATCH_LANES * (2 if is_light else 1) // (self.width * self.lanes),
             _BATCH_LDS_BYTES // max(self.lds_bytes, 1),
             _BATCH_SCRATCH_BYTES // max(self.scratch_bytes * self.width * self.lanes, 1),
         )

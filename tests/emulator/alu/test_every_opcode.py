@@ -4,6 +4,7 @@ import random
 import re
 import struct
 import subprocess
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -117,3 +118,27 @@ def test_waves_give_the_same_results_together_as_alone(arch, tries):
             continue
         assert np.array_equal(together.v, alone.v) and np.array_equal(together.s, alone.s), text
     assert len(refused) < 0.05 * len(lines), refused
+
+
+@pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.exhaustive)])
+def test_many_waves_give_the_same_results_as_few(arch, stride):
+    """Many lanes take other ways through NumPy, and scalars on which waves agree take none."""
+    choose = random.Random(stride)
+    lines = llvm_mc(arch, (varied(text, choose) for text in one_of_each(arch) if choose.randrange(stride) == 0))
+    start = random_waves(np.random.default_rng(1), load_model().arch(arch).wave_size)
+    start.s[:MODE:3] = start.s[:MODE:3, :1]
+    # Which of two NaNs passes on its payload is left open, and -2 is one as a float.
+    start.v[:80] &= 0xFBFFFBFF
+    start.s[:EXEC] &= 0xFBFFFBFF
+    lines = [text for text in lines if " -2" not in text]
+    few, many = make_waves(4, start.lanes), make_waves(72, start.lanes)
+    for text in lines:
+        mode = choose.choice((0x3F0, 0x000))
+        with suppress(Refusal):
+            for waves in (few, many):
+                waves.v[:80], waves.s[:] = (
+                    np.tile(file, (1, waves.total // 4, 1)[: file.ndim]) for file in (start.v[:80], start.s)
+                )
+                waves.s[MODE] = mode
+                execute(decode, text, waves, arch)
+            assert np.array_equal(few.v[:80], many.v[:80, -4:]) and np.array_equal(few.s, many.s[:, -4:]), text
