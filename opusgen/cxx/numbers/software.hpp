@@ -88,10 +88,10 @@ template <int N, typename T> OPUS_INLINE constexpr T stay_rounded(T x, bool narr
         return __builtin_bit_cast(T, unseen(__builtin_bit_cast(integer<8 * sizeof(T)>, x)));
     } else if constexpr (sizeof(T) == N * sizeof(x[0]) && sizeof(T) >= 4) {
         auto dwords = __builtin_bit_cast(lanes<u32_t, sizeof(T) / 4>, x);
-        for (unsigned i = 0; i < sizeof(T) / 4; ++i) dwords[i] = unseen(dwords[i]);
+        OPUS_UNROLL for (unsigned i = 0; i < sizeof(T) / 4; ++i) dwords[i] = unseen(dwords[i]);
         return __builtin_bit_cast(T, dwords);
     } else {
-        for (int i = 0; i < N; ++i) x[i] = stay_rounded<0>(x[i]);
+        OPUS_UNROLL for (int i = 0; i < N; ++i) x[i] = stay_rounded<0>(x[i]);
         return x;
     }
 }

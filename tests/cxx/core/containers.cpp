@@ -72,3 +72,16 @@ static_assert(layout_imm_offsets_v<decltype(make_layout_packed(shape, make_tuple
 static_assert(get<0>(unfold_x_stride(dims, make_tuple(2, 4, 8, 4), make_tuple(100, 1))) == 400);
 TYPE_IS(pickup_shape(shape, dims, y_dim{}), tuple<number<2>, number<4>>);
 static_assert(get<1, 0>(unflatten_shape(make_tuple(2, 4, 8, 4), dims)) == 8);
+
+// make_layout fills a layout's bytes itself, so it must agree with the constructors whatever padding the tuples have.
+template <typename S, typename C> constexpr bool is_filled_as_constructed(S stride, C coord) {
+    constexpr auto extents = make_tuple(2_I, 3_I, 2_I, 4_I);
+    const auto cached = make_layout<2>(extents, stride, coord);
+    const layout_cached<2, layout<decltype(extents), S, C>> built(extents, stride, coord);
+    return cached.offsets == built.offsets && get<0>(cached.stride()) == 100 && get<1>(cached.coord()) == 2 &&
+           cached(1, 1) == 150 && (make_layout(extents, stride, coord) + 5)(1, 2) == 155;
+}
+static_assert(is_filled_as_constructed(make_tuple(100L, 20, 8, 1_I), make_tuple(_, 2, 1, _)));
+static_assert(is_filled_as_constructed(make_tuple(100L, 20L, 8_I, 1_I), make_tuple(_, 2, 1_I, _)));
+static_assert(is_filled_as_constructed(make_tuple(100, 20_I, 8_I, 1_I), make_tuple(_, short(2), 1_I, _)));
+static_assert(is_filled_as_constructed(make_tuple(100_I, 20_I, 8_I, 1_I), make_tuple(_, 2_I, 1_I, _)));

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support.casts import CONVERT
-from tests.support.kernels import build_kernels
+from tests.support.kernels import build_kernels, mnemonics
 
 NARROW = {
     "fp16_t": np.float16,
@@ -94,3 +94,13 @@ def test_what_a_cast_rounds_away_can_be_kept(arch):
 @pytest.mark.exhaustive
 def test_it_does_under_every_compiler(arch, cxx):
     check_round_trips(arch, cxx)
+
+
+@pytest.mark.parametrize("narrow", ["bf16_t", "fp16_t"])
+def test_a_long_vector_stays_in_registers(narrow):
+    """An attention kernel casts all its accumulators at once."""
+    body = f"""KERNEL __launch_bounds__(64) k(const vector_t<float, 128>* x, vector_t<{narrow}, 128>* out) {{
+        out[thread_id_x()] = cast<{narrow}>(x[thread_id_x()]);
+    }}"""
+    used = mnemonics(build_kernels(body, "gfx950", flags=["-ffast-math"]).kernel("k"))
+    assert not [name for name in used if name.startswith(("scratch_", "s_cbranch"))]
