@@ -1,6 +1,7 @@
 """Compile time and code size of benchmarks/kernels, on our header and on AMD's."""
 
 import itertools
+import warnings
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from benchmarks.timing import Command, best_cpu_ms
 from opusgen.cache import scratch_folder
 from opusgen.emit import render_headers
 from opusgen.emit.output import write_files
-from opusgen.harness import build
+from opusgen.harness import SpillWarning, build
 from opusgen.harness.toolchain import find_toolchain
 from opusgen.harness.tools import tool_output
 from opusgen.model import load_model
@@ -101,7 +102,8 @@ def _compare(case: Case, ours: Path, reference: Path, options: Options) -> Resul
     times = best_cpu_ms(timed, options.repeats)
 
     def side_of(side: str, include: Path) -> Side:
-        module = build(kernel, arch, flags=[*SAME_WORK, *flags], cxx=options.cxx, include=include)
+        with warnings.catch_warnings(action="ignore", category=SpillWarning):  # spills have their column
+            module = build(kernel, arch, flags=[*SAME_WORK, *flags], cxx=options.cxx, include=include)
         code = {k.name: Code(_length(k.assembly), k.vgprs, k.spills) for k in module.kernels}
         return Side(times[f"{side} front"], times[f"{side} whole"], count_work(commands[side], kernel), code)
 
