@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.options import Options
 from benchmarks.small_kernels import write_small_kernels
 from benchmarks.startup import OPUSGEN, compile_python
-from benchmarks.timing import Command, Job, best_cpu_ms, cpu_ms
+from benchmarks.timing import Command, Job, Times, best_times, times_of
 from opusgen import api
 from opusgen.cache import scratch_folder
 from opusgen.harness import build
@@ -48,7 +48,7 @@ def main(options: Options) -> None:
     hipcc = [*toolchain.start(whole_program=True, with_rocm=True), *rocm_flags(rocm, toolchain)]
     hipcc += ["-D__OPUSGEN_WAVE_SIZE=64", "-Qunused-arguments", "-x", "hip"]
     compile_python()
-    print(f"CPU milliseconds for {_ARCH}, against {toolchain.name} alone")
+    print(f"Milliseconds of CPU / of waiting for {_ARCH}, against {toolchain.name} alone")
     with scratch_folder() as scratch:
         sources = write_small_kernels(scratch)
         alone = [*hipcc, f"-I{api.include_dir(_ARCH)}", "-c", "-o", str(scratch / "alone.o")]
@@ -57,8 +57,10 @@ def main(options: Options) -> None:
                 _print_kernel(sources[name], note, alone, options)
         if options.keyword in _PROGRAM.name:
             _print_program(Path(shutil.copy(_PROGRAM, scratch / "program.cpp")), alone, options)
-        if options.keyword in "cmake":
-            _print_cmake(scratch, hipcc, options)
+        for name, alike in (("CMake, same includes", True), ("CMake, differing includes", False)):
+            if options.keyword in name:
+                write_small_kernels(scratch, alike=alike)
+                _print_cmake(name, scratch, hipcc, options)
 
 
 def _after_edit(source: Path, run: Callable[[], object]) -> Job:
@@ -86,22 +88,22 @@ def _print_kernel(source: Path, note: str, alone: Sequence[str], options: Option
         "harness.build": _after_edit(source, lambda: build(source, _ARCH, cxx=options.cxx)),
         "run": _after_edit(source, _command(["run", source, *launch], options)),
     }
-    times = best_cpu_ms(jobs, options.repeats)
+    times = best_times(jobs, options.repeats)
     both, device = times.pop("both"), times.pop("device")
-    print(f"{source.name}{note and f', which {note}'}: {both:.0f} alone, and {device:.0f} for the device only")
+    print(f"{source.name}{note and f', which {note}'}: {both} alone, and {device} for the device only")
     for name, time in times.items():
-        print(f"  {name}: {time:.0f}, {both / time:.2f}x faster; {device / time:.2f}x the device only")
+        print(f"  {name}: {time}, {time.against(both)} faster; {time.against(device)} the device only")
 
 
 def _print_program(source: Path, alone: Sequence[str], options: Options) -> None:
     jobs: dict[str, Job] = {"alone": [*alone, source], "exec": _after_edit(source, _command(["exec", source], options))}
-    unlinked, run = best_cpu_ms(jobs, options.repeats).values()
-    print(f"{_PROGRAM.name}: {unlinked:.0f} alone, not linked\n  exec: {run:.0f}, {unlinked / run:.2f}x faster")
+    unlinked, run = best_times(jobs, options.repeats).values()
+    print(f"{_PROGRAM.name}: {unlinked} alone, not linked\n  exec: {run}, {run.against(unlinked)} faster")
 
 
-def _print_cmake(folder: Path, hipcc: Sequence[str], options: Options) -> None:
+def _print_cmake(name: str, folder: Path, hipcc: Sequence[str], options: Options) -> None:
     if options.reference is None or not shutil.which("cmake"):
-        print("CMake: skipped, since it needs cmake and --reference DIR")
+        print(f"{name}: skipped, since it needs cmake and --reference DIR")
         return
     (folder / "CMakeLists.txt").write_text(_PROJECT)
     common = [f"-DCMAKE_CXX_COMPILER={hipcc[0]}", "-DCMAKE_CXX_COMPILER_WORKS=1", f"-DFLAGS={shlex.join(hipcc[1:])}"]
@@ -112,13 +114,13 @@ def _print_cmake(folder: Path, hipcc: Sequence[str], options: Options) -> None:
         "ours": [f"-Dopusgen_DIR={package}", f"-DOPUSGEN_EXECUTABLE={program}", f"-DARCH={_ARCH}"],
     }
 
-    def from_clean(side: str) -> float:
-        """Each turn has a new build folder and a new cache. Configuring is not timed."""
+    def from_clean(side: str) -> Times:
+        """Each turn of the ten files has a new build folder and a new cache. Configuring is not timed."""
         out = folder / f"{side}-{next(_edits)}"
         cmake = ["env", f"OPUSGEN_CACHE={out}-cache", "cmake"]
         tool_output([*cmake, "-S", folder, "-B", out, *common, *sides[side]])
-        return cpu_ms([*cmake, "--build", out])
+        return times_of([*cmake, "--build", out, "--parallel", str(os.cpu_count())])
 
     runs = [[from_clean(side) for side in sides] for _ in range(min(options.repeats, 3))]
-    theirs, ours = map(min, zip(*runs, strict=True))
-    print(f"CMake, ten files, from clean: {ours:.0f}, {theirs / ours:.2f}x faster than {theirs:.0f} on the reference")
+    theirs, ours = map(Times.best, zip(*runs, strict=True))
+    print(f"{name}: {ours}, {ours.against(theirs)} faster than {theirs} on the reference")

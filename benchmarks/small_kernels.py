@@ -4,6 +4,7 @@ from pathlib import Path
 
 _RUNTIME, _HALF, _OPUS = "<hip/hip_runtime.h>", "<hip/hip_fp16.h>", "<opus/opus.hpp>"
 _USUAL = (_RUNTIME, _OPUS)
+_ALL = (_RUNTIME, _HALF, "<cmath>", "<cstdint>", _OPUS)
 _KERNEL = """
 __global__ void {name}(float* x, int n) {{
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -26,9 +27,9 @@ _FILES = {
 }
 
 
-def write_small_kernels(folder: Path) -> dict[str, Path]:
-    """Each has one kernel, of its own name, that takes an array of floats and a count."""
+def write_small_kernels(folder: Path, *, alike: bool = False) -> dict[str, Path]:
+    """Each has one kernel, of its own name, that takes an array of floats and a count. `alike` ones include the same."""
     for name, (headers, body) in _FILES.items():
-        includes = "".join(f"#include {header}\n" for header in headers)
+        includes = "".join(f"#include {header}\n" for header in (_ALL if alike else headers))
         (folder / f"{name}.hip").write_text(f"// {name}\n{includes}{_KERNEL.format(name=name, body=body)}")
     return {name: folder / f"{name}.hip" for name in _FILES}
