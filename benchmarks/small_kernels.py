@@ -28,7 +28,7 @@ _FILES = {
 
 
 def write_small_kernels(folder: Path, *, alike: bool = False) -> dict[str, Path]:
-    """Each has one kernel, of its own name, that takes an array of floats and a count. `alike` ones include the same."""
+    """Each has one kernel, of its own name, that takes floats and a count. `alike` ones have the same includes."""
     for name, (headers, body) in _FILES.items():
         includes = "".join(f"#include {header}\n" for header in (_ALL if alike else headers))
         (folder / f"{name}.hip").write_text(f"// {name}\n{includes}{_KERNEL.format(name=name, body=body)}")
