@@ -13,6 +13,9 @@ _VALUE = re.compile(f"%{_NAME}")
 _DEFINITION = re.compile(rf"  (%{_NAME}) = ")
 _EFFECT = re.compile(r"  (store|fence|(\w+ )?call| *#dbg_\w+)\b")
 _CALL = re.compile(rf"  (%{_NAME} = )?(\w+ )?call ")
+# On gfx11, LLVM expands a trap into a loop, on which clang 22 can crash. The emulator stops at the instruction alone.
+_TRAP = re.compile(r"call void @llvm\.trap\(\)(?: #\d+)?")
+_PLAIN_TRAP = 'call void asm sideeffect "s_trap 2", ""()'
 _READ = re.compile(r"= (atomicrmw|cmpxchg|load(?![^,]*, ptr addrspace\(4\)))\b")  # 4 is constant memory
 
 
@@ -36,7 +39,7 @@ def slice_kernels(module: str) -> tuple[str, set[str]]:
             return function[0]
         return f"{head}{''.join(needed)}}}"
 
-    return _FUNCTION.sub(cut, module), kernels_with_rules
+    return _TRAP.sub(_PLAIN_TRAP, _FUNCTION.sub(cut, module)), kernels_with_rules
 
 
 def _pure_intrinsics(module: str) -> set[str]:

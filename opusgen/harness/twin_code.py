@@ -63,7 +63,7 @@ def _compile_ir(toolchain: Toolchain, text: str, flags: Sequence[str]) -> Path:
 
     def run() -> tuple[str, list[Path]]:
         with scratch_folder() as scratch:
-            tool_output([toolchain.clang, *options, "-o", scratch / "twin.co"])
+            tool_output([toolchain.clang, *options, "-fno-crash-diagnostics", "-o", scratch / "twin.co"])
             code_object = store("objects", (scratch / "twin.co").read_bytes(), ".co")
         return str(code_object), [code_object, toolchain.clang]
 

@@ -185,3 +185,17 @@ def test_a_build_for_a_launch_prepares_the_twin_that_its_source_needed_before(tm
     assert x[0] == 2
     with pytest.raises(KernelFault, match="must not be negative"):
         kernel.launch(1, 1, [x, np.int32(-16)])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
+def test_a_twin_stops_at_a_trap_of_the_kernels_own_and_not_before(arch):
+    body = """KERNEL k(float* x, int n, int at) {
+        if (thread_id_x() == at) __builtin_trap();
+        make_gmem(x, n).store<1>(1.f, 0);
+    }"""
+    kernel, x = build_kernels(body, arch).kernel("k"), np.zeros(4, np.float32)
+    for size, at, kind in ((-16, 99, "contract"), (-16, 0, "trap"), (16, 0, "trap")):
+        with pytest.raises(KernelFault) as caught:
+            kernel.launch(1, 1, [x, np.int32(size), np.int32(at)])
+        assert caught.value.kind == kind

@@ -199,3 +199,8 @@ def test_packing_on_the_host(name):
     packed = dsl.NumberType(name).pack(values)
     assert_array_equal(packed, stored(values, name, "gfx950"))
     assert_allclose(dsl.NumberType(name).unpack(packed).astype(float), values, rtol=0)
+
+
+@pytest.mark.filterwarnings("error:the contracts")
+def test_the_checked_twin_builds_where_llvms_own_trap_would_crash_it():
+    run("gfx1100", Form("u4 i4", (32, 32, 128)))
