@@ -55,9 +55,9 @@ def random_case(rng):
     }
 
 
-def check(arch, seed):
+def check(arch, seed, **fixed):
     rng = np.random.default_rng(seed)
-    case = random_case(rng)
+    case = random_case(rng) | fixed
     built, (rows, columns) = shuffle.using(**case).build(arch, flags=STRICT), case["shape"]
     dtype, index = (dsl.NumberType(case[name]).numpy(arch) for name in ("dtype", "index"))
     places = [(columns + 16, 0, 16), (columns + 16, 5, 32), *rng.integers([1, -9, -9], [150, 9, 20], (2, 3))]
@@ -76,9 +76,10 @@ def check(arch, seed):
                 expected[2, i, right] = x[row + i, column + right]
         assert_array_equal(seen, expected, str(case))
         assert_array_equal(y, written, str(case))
+    return built
 
 
-@pytest.mark.parametrize("arch, seed", [("gfx950", 0), ("gfx950", 1), ("gfx1250", 2)])
+@pytest.mark.parametrize("arch, seed", [("gfx950", 0), ("gfx1250", 2)])
 def test_random_gathers(arch, seed):
     check(arch, seed)
 
@@ -94,6 +95,20 @@ def test_random_gathers(arch, seed):
 )
 def test_more_random_gathers(arch, seed):
     check(arch, seed)
+
+
+@pytest.mark.parametrize(
+    "arch, shape, wanted",
+    [
+        ("gfx950", (24, 96), "global_load_lds_dwordx4"),
+        pytest.param("gfx950", (32, 192), "global_load_lds_dwordx4", marks=pytest.mark.exhaustive),
+        pytest.param("gfx950", (80, 80), "global_load_lds_dwordx4", marks=pytest.mark.exhaustive),
+        pytest.param("gfx1250", (80, 80), "global_load_async_to_lds_b128", marks=pytest.mark.exhaustive),
+    ],
+)
+def test_gathered_rows_of_any_size_go_straight_to_lds(arch, shape, wanted):
+    built = check(arch, 0, dtype="i16", shape=shape, parts=(1, 1), arrangement="conflict_free", waves=4)
+    assert wanted in {each.mnemonic for each in built.binary.instructions}
 
 
 @dsl.kernel

@@ -12,7 +12,14 @@ from tests.support.host import STRICT
 
 @dsl.kernel
 def add_blocks(
-    x: dsl.Matrix[dsl.i32], y: dsl.Matrix[dsl.i32], out: dsl.Matrix[dsl.i32], *, stages=4, excess=0, waves=2
+    x: dsl.Matrix[dsl.i32],
+    y: dsl.Matrix[dsl.i32],
+    out: dsl.Matrix[dsl.i32],
+    *,
+    stages=4,
+    excess=0,
+    gathers=True,
+    waves=2,
 ):
     """A group has a gathered tile and a small plain one, which take different routes on gfx1250."""
     large, small = (
@@ -22,7 +29,7 @@ def add_blocks(
     total, backwards = dsl.var(dsl.fill((1, 32), 0)), 15 - dsl.row_index((16, 1))
 
     def fetch(i):
-        return dsl.fetch(large[i % stages], x.at(16 * i, 0).at(backwards, 0)), dsl.fetch(
+        return dsl.fetch(large[i % stages], x.at(16 * i, 0).at(backwards if gathers else 0, 0)), dsl.fetch(
             small[i % stages], y.at(4 * i, 0)
         )
 
@@ -83,8 +90,10 @@ def test_neither_a_barrier_nor_a_reduction_drains(arch, drains):
 
 @archs("gfx950", "gfx1250", among=("gfx90a", "gfx942"))
 def test_a_count_that_is_too_high_is_a_fault(arch):
+    """Before gfx950 a gather passes through registers, and the wait for it would finish the earlier groups."""
+    kernel = add_blocks.using(excess=1, gathers=arch in ("gfx950", "gfx1250"))
     with pytest.raises(KernelFault, match="missing-wait"):
-        launch_blocks(add_blocks.using(excess=1).build(arch), 6)
+        launch_blocks(kernel.build(arch), 6)
 
 
 @dsl.kernel

@@ -2042,6 +2042,15 @@ constexpr bit_layout in_bands(int rows, int waves) {
     return layout;
 }
 
+// A single column, all of which each wave holds, with neighbouring rows in neighbouring lanes.
+constexpr bit_layout in_every_wave(int rows, int waves) {
+    bit_layout layout{lane_bits + log2(waves), 0, {}};
+    for (int b = 0; b < layout.lane_bits; ++b)
+        append(layout, b < least(lane_bits, bits_for(rows)) ? row_axis + b : copy);
+    for (int b = lane_bits; b < bits_for(rows); ++b) append(layout, row_axis + b);
+    return layout;
+}
+
 // Marks indices that the compiler knows to be the same in all lanes.
 template <int Rows, int Waves> struct scalar_bands : made<in_bands, Rows, Waves>::type {};
 
@@ -2070,6 +2079,8 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
     using direct =
         typename made<in_address_order, Rows, columns, Waves, width / sizeof(cell), neighbours ? turns : 1>::type;
 
+    using all_rows = trimmed<typename made<in_every_wave, Rows, Waves>::type, Rows, 1>;
+
     static constexpr int band = (Rows - 1) / Waves + 1;
     // Tensor DMA pads only after a power of two. Other rows are copied wider than they are, which fills the gap.
     static constexpr int copied_columns = is_power_of_two(row_bytes) ? columns : Shared::pitch / sizeof(cell);
@@ -2086,7 +2097,6 @@ struct copy_plan<Waves, shared_part<Shared, Rows, Columns>> {
         const bool has_bands = !gathers || is_power_of_two(Rows);
         if (whole_rows && !Shared::swizzled_bits && (!Shared::padding || pads) && has_bands) return int(route::tensor);
 #endif
-        if (gathers && !is_binary) return int(route::registers);
         if (Rows * row_bytes < impl::wave_lanes * width || sizeof(cell) > width) return int(route::registers);
         return int(OPUS_HAS_ASYNC_LOAD_LDS || (whole_rows && !Shared::padding) ? route::direct : route::registers);
     }
@@ -2111,11 +2121,10 @@ OPUS_TILE_D void copy_at_once(const Part& to, const tile<Cell, Layout>& cells) {
     }
 }
 
-#if OPUS_HAS_BUFFER_LOAD_LDS_WIDE
 // As impl::buffer_load_to_lds, from an address for each lane. The builtin takes no template argument as its width.
-OPUS_D_EXTERN void pointer_load_to_lds(__attribute__((address_space(1))) void* from, OPUS_LDS_ADDR void* to, int bytes,
-                                       int shift, int aux) __asm("llvm.amdgcn.global.load.lds");
-#endif
+using global_bytes = __attribute__((address_space(1))) void*;
+OPUS_D_EXTERN void pointer_load_to_lds(global_bytes from, OPUS_LDS_ADDR void* to, int bytes, int shift,
+                                       int aux) __asm("llvm.amdgcn.global.load.lds");
 
 // The LDS address behind which the hardware places the lanes of this wave's first copy.
 template <typename Plan, int turns, typename Part> OPUS_TILE_D unsigned first_target(const Part& to) {
@@ -2166,17 +2175,16 @@ OPUS_TILE_D void start_copies(const Part& to, const window<Cell, Fast>& from, [[
 }
 
 template <typename Plan, typename Layout, typename Part, typename Cell, bool Fast>
-OPUS_TILE_D void start_copies([[maybe_unused]] const Part& to, const own_rows<Layout, Cell, Fast>& from,
-                              bool is_empty) {
-    using G [[maybe_unused]] = geometry<Layout>;
-    [[maybe_unused]] constexpr int width = Plan::width, run = width / sizeof(Cell);
-    [[maybe_unused]] const auto own = from.emptied(is_empty);
+OPUS_TILE_D void start_copies(const Part& to, const own_rows<Layout, Cell, Fast>& from, bool is_empty) {
+    using G = geometry<Layout>;
+    constexpr int width = Plan::width, run = width / sizeof(Cell);
+    const auto own = from.emptied(is_empty);
 #if OPUS_HAS_ASYNC_LOAD_LDS
     OPUS_UNROLL for (int slot = 0; slot < G::slots; slot += run) {
         const int column = G::thread_column() + G::slot_column(slot);
         load_async<Plan, Layout>(to, slot, run_source(own.row(G::slot_row(slot)), column));
     }
-#elif OPUS_HAS_BUFFER_LOAD_LDS_WIDE
+#else
     const unsigned first = first_target<Plan, Plan::turns>(to);
     opus::static_for<Plan::turns>([&](auto i) OPUS_INLINE {
         constexpr int slot = i.value * run, target = i.value * impl::wave_lanes * width;
@@ -2184,8 +2192,7 @@ OPUS_TILE_D void start_copies([[maybe_unused]] const Part& to, const own_rows<La
         const int column =
             placed_column<Plan>(to, G::thread_row() + G::slot_row(slot), G::thread_column() + G::slot_column(slot));
         const char* source = run_source(own.row(G::slot_row(slot)), column, shift);
-        pointer_load_to_lds((__attribute__((address_space(1))) void*)source,
-                            impl::lds_pointer<void>(first + target - shift), width, shift, 0);
+        pointer_load_to_lds((global_bytes)source, impl::lds_pointer<void>(first + target - shift), width, shift, 0);
     });
 #endif
 }
@@ -2213,9 +2220,25 @@ OPUS_TILE_D void copy_direct(const Part& to, const gathered<Cell, Rows, Fast>& f
     }
 }
 
+// Moved down to a row that each lane chooses. Gathered rows have the layout all_rows.
+template <typename Cell, bool Fast> OPUS_TILE_D auto lanes_row(const window<Cell, Fast>& from, unsigned row) {
+    return from.at(row, 0);
+}
+template <typename Cell, typename Rows, bool Fast>
+OPUS_TILE_D auto lanes_row(const gathered<Cell, Rows, Fast>& from, unsigned row) {
+    int index = -1;
+    OPUS_UNROLL for (int slot = 0; slot < Rows::elements; ++slot) {
+        if (!geometry<Rows>::is_used(slot)) continue;
+        const int offered = wave::shuffle(from.indices.values[slot], row % impl::wave_lanes);
+        index = int(row / impl::wave_lanes) == slot ? offered : +index;
+    }
+    return row_at(from.matrix, index);
+}
+
 // The same for a part of any size. The last copies step back to end with it, and so repeat some of the others.
-template <typename Plan, typename Part, typename Cell, bool Fast>
-OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast>& from) {
+template <typename Plan, typename Part, typename View>
+OPUS_TILE_D void copy_direct_by_division(const Part& to, const View& from) {
+    using Cell = typename Plan::cell;
     constexpr int width = Plan::width, run = width / sizeof(Cell);
     constexpr unsigned runs_in_row = Plan::columns / run, last = Plan::rows * runs_in_row - impl::wave_lanes;
     struct place {
@@ -2227,19 +2250,27 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
         const unsigned row = (first + lane) / runs_in_row, column = (first + lane) % runs_in_row * run;
         return place{first, row, unsigned(placed_column<Plan>(to, row, column))};
     };
-    const bool in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
+    bool in_runs;
+    if constexpr (is_gathered<View>) in_runs = takes_gathered_runs<run, Plan::columns>(from.matrix);
+    else in_runs = takes_runs<run, Plan::rows, Plan::columns>(from);
     unsigned lane = thread() % impl::wave_lanes;
     if (Plan::always_copies || in_runs) {
         OPUS_UNROLL for (int turn = 0; turn < Plan::turns; ++turn) {
             const place own = place_in(turn, lane);
 #if OPUS_HAS_ASYNC_LOAD_LDS
-            impl::async_load_to_lds<width, 0, 0>(source_or_zeros(from, own.row, own.column),
+            impl::async_load_to_lds<width, 0, 0>(source_or_zeros(lanes_row(from, own.row), 0, own.column),
                                                  lds_address_of(to, own.row, own.column));
 #else
-            const run_buffer<Plan::rows, window<Cell, Fast>> runs(from, !in_runs);
-            const unsigned target = to.base + to.row * Plan::lds::pitch + wave::uniform(own.first_run * width);
-            impl::buffer_load_to_lds(runs.buffer, impl::lds_pointer<void>(target), width,
-                                     runs.offset(own.row, own.column), runs.wave_offset, 0, 0);
+            const auto target =
+                impl::lds_pointer<void>(to.base + to.row * Plan::lds::pitch + wave::uniform(own.first_run * width));
+            if constexpr (is_gathered<View>) {
+                const char* source = source_or_zeros(lanes_row(from, own.row), 0, own.column);
+                pointer_load_to_lds((global_bytes)(in_runs ? source : impl::zero_bytes), target, width, 0, 0);
+            } else {
+                const run_buffer<Plan::rows, View> runs(from, !in_runs);
+                impl::buffer_load_to_lds(runs.buffer, target, width, runs.offset(own.row, own.column), runs.wave_offset,
+                                         0, 0);
+            }
 #endif
         }
     }
@@ -2249,8 +2280,9 @@ OPUS_TILE_D void copy_direct_by_division(const Part& to, const window<Cell, Fast
     opus::s_wait_asynccnt<impl::none_left<run>>();
     _Pragma("nounroll") for (int turn = 0; turn < Plan::turns; ++turn) {
         const place own = place_in(turn, lane);
+        const auto row = lanes_row(from, own.row);
         Cell cells[run];
-        OPUS_UNROLL for (int i = 0; i < run; ++i) cells[i] = from.get(own.row, own.column + i);
+        OPUS_UNROLL for (int i = 0; i < run; ++i) cells[i] = row.get(0, own.column + i);
         write_word<width>(impl::lds_pointer<char>(lds_address_of(to, own.row, own.column)),
                           piece<impl::word<width>>(cells, 0));
     }
@@ -2396,6 +2428,8 @@ OPUS_TILE_D auto indices_for_fetch(const Indices& indices) {
     constexpr int way = detail::way_of<Plan, Route, true>;
     using Scalars = tile<int, detail::scalar_bands<Plan::rows, Waves>>;
     if constexpr (way == int(route::registers)) return tiles::indices_for<typename Plan::in_registers>(indices);
+    else if constexpr (way == int(route::direct) && !Plan::is_binary)
+        return tiles::indices_for<typename Plan::all_rows>(indices);
     else if constexpr (way == int(route::direct))
         return tiles::indices_for<typename Plan::template direct<true>>(indices);
     else if constexpr (__is_same(Indices, Scalars)) return indices;
@@ -2424,7 +2458,9 @@ template <int Waves, route Route = route::best, typename Lds, typename Memory>
                 to.cells(), detail::read<Layout>(from.cells())};
         } else if constexpr (way == int(route::direct)) {
             if constexpr (Plan::is_binary) detail::copy_direct<Plan>(to.cells(), from.cells());
-            else detail::copy_direct_by_division<Plan>(to.cells(), from.cells());
+            else
+                detail::copy_direct_by_division<Plan>(to.cells(),
+                                                      detail::with_indices_for<typename Plan::all_rows>(from).cells());
             return detail::copies_in_flight<Plan::turns, 0>{};
         }
 #if OPUS_HAS_TDM

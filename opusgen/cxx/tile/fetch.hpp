@@ -42,6 +42,8 @@ OPUS_TILE_D auto indices_for_fetch(const Indices& indices) {
     constexpr int way = detail::way_of<Plan, Route, true>;
     using Scalars = tile<int, detail::scalar_bands<Plan::rows, Waves>>;
     if constexpr (way == int(route::registers)) return tiles::indices_for<typename Plan::in_registers>(indices);
+    else if constexpr (way == int(route::direct) && !Plan::is_binary)
+        return tiles::indices_for<typename Plan::all_rows>(indices);
     else if constexpr (way == int(route::direct))
         return tiles::indices_for<typename Plan::template direct<true>>(indices);
     else if constexpr (__is_same(Indices, Scalars)) return indices;
@@ -70,7 +72,9 @@ template <int Waves, route Route = route::best, typename Lds, typename Memory>
                 to.cells(), detail::read<Layout>(from.cells())};
         } else if constexpr (way == int(route::direct)) {
             if constexpr (Plan::is_binary) detail::copy_direct<Plan>(to.cells(), from.cells());
-            else detail::copy_direct_by_division<Plan>(to.cells(), from.cells());
+            else
+                detail::copy_direct_by_division<Plan>(to.cells(),
+                                                      detail::with_indices_for<typename Plan::all_rows>(from).cells());
             return detail::copies_in_flight<Plan::turns, 0>{};
         }
 #if OPUS_HAS_TDM
