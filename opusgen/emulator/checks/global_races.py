@@ -237,7 +237,8 @@ class GlobalRaces:
         return Touch(waves, self._base + visit.offsets, latest)
 
     def _are_foreign(self, w: Running, visit: Visit, events: Array) -> Array:
-        own = visit.by_lane(w.seats.astype(np.int64) + w.clocks.first_wave)[:, None]
+        first_wave = w.clocks.first_wave
+        own = visit.by_lane(w.seats.astype(np.int64) + first_wave if first_wave else w.seats)[:, None]
         return np.asarray((events > 0) & (self._grid.timeline.waves(np.abs(events)) != own))
 
     def _judge(

@@ -11,9 +11,11 @@ class Timeline:
     Waves are numbered through the launch, workgroup by workgroup in the order in which those start.
     """
 
-    def __init__(self, batch_waves: int) -> None:
+    def __init__(self, batch_waves: int, *, has_one_batch: bool) -> None:
+        self._has_one_batch = has_one_batch
         self.now = 0
         self.seat_bits = (batch_waves - 1).bit_length()
+        self._seat_mask = np.array((1 << self.seat_bits) - 1, np.int32)
         self.origins: Array = np.zeros(1024, np.int32)  # the instruction's address, by time
         self._first_waves: Array = np.zeros(1024, np.int64)  # the number of the batch's first wave, by time
 
@@ -36,4 +38,5 @@ class Timeline:
 
     def waves(self, events: Array) -> Array:
         """The numbers of the waves that made these."""
-        return np.asarray(self._first_waves.take(events >> self.seat_bits) + (events & (1 << self.seat_bits) - 1))
+        seats: Array = events & self._seat_mask
+        return seats if self._has_one_batch else seats + self._first_waves.take(events >> self.seat_bits)

@@ -56,7 +56,7 @@ class LaunchPlan:
         self._batch_size = min(max(fitting // self.cluster_size, 1) * self.cluster_size, self.workgroups)
         self.checks_global_races = launch.check and self.width * self.workgroups > 1
         self.rules = Rules(launch, target, intents)
-        self.timeline = Timeline(self._batch_size * self.width)
+        self.timeline = Timeline(self._batch_size * self.width, has_one_batch=self._batch_size == self.workgroups)
         has_far_clocks = self.checks_global_races and (self.cluster_size > 1 or intents.observes(launch.kernel))
         self.buckets = has_far_clocks * min(self.workgroups, max(_CLOCKED_WAVES // self.width, 16))
         self.flags = Flags(self.buckets, self.width)

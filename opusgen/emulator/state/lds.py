@@ -19,10 +19,11 @@ class _Places:
         self._runs: list[Array] = []
 
     def add(self, places: Array) -> None:
-        run = np.unique(places)
+        run = places.ravel()
         while self._runs and len(self._runs[-1]) <= 2 * len(run):
-            run = np.union1d(self._runs.pop(), run)
-        self._runs.append(run)
+            run = np.concatenate([self._runs.pop(), run])
+        run = np.sort(run, kind="stable")  # it merges what is sorted, where np.unique would hash it all anew
+        self._runs.append(run[np.append(True, run[1:] != run[:-1])])
 
     def holds(self, places: Array) -> Array:
         found = (run.take(run.searchsorted(places), mode="clip") == places for run in self._runs)
