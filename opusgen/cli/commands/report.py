@@ -1,6 +1,5 @@
 """`opusgen report`."""
 
-import gc
 from pathlib import Path
 
 import click
@@ -18,8 +17,6 @@ from opusgen.model import Model
 def command(model: Model, arch_names: tuple[str, ...], out: Path | None) -> None:
     """Write archs, diffs and layouts as one HTML page."""
     archs = model.named_archs(arch_names) or list(model.archs.values())
-    gc.disable()  # the maps are many small tuples in no cycle, and looking for one would take a quarter of the time
-    click.get_current_context().call_on_close(gc.enable)
     write_out(out, render_report(model, archs))
     if out:
         click.echo(out)

@@ -1,9 +1,7 @@
 """Runs a launch batch by batch."""
 
-import gc
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from itertools import groupby, islice
 
@@ -42,7 +40,7 @@ def emulate(launch: Launch) -> Statistics | None:
         return WaveScheduler(batch, decoded, progress)
 
     try:
-        with np.errstate(all="ignore"), _without_collection():
+        with np.errstate(all="ignore"):
             for finished in _in_turn(map(start, plan.batches()), resident, memory):
                 printed += finished.printed()
                 progress.finished += finished.workgroups
@@ -56,18 +54,6 @@ def emulate(launch: Launch) -> Statistics | None:
         printed += (text for scheduler in resident for text in scheduler.batch.printed())
         _show(printed, launch)
     return tally.report(decoded.code, decoded.kinds) if tally else None
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Steps are many small objects in no cycle, and looking for one would take half the time of a first launch."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @cache
