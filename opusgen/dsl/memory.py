@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import NamedTuple, NoReturn, TypeGuard
 
-from opusgen.dsl.dtypes import NumberType, TypeParameter, boolean, i32, number_type
+from opusgen.dsl.dtypes import NumberType, TypeParameter, boolean, computed, i32, number_type
 from opusgen.dsl.layouts import Shape, extent, part_shape
 from opusgen.dsl.locations import KernelError
 from opusgen.dsl.syntax import Binding, Code, Node, Role, Use
@@ -35,7 +35,29 @@ def _is_tile(given: object) -> TypeGuard[Value]:
 def _as_indices(tile: Value) -> Value:
     if tile.dtype.is_float or tile.dtype == boolean or tile.dtype.bits < 8 or 1 not in tile.shape:
         raise KernelError(f"row indices are a single column or row of integers, not {tile!r}")
-    return tile.frozen()
+    if not isinstance(tile, Loaded):
+        return tile.frozen()
+    # The zeros that it holds past the end of its list would name row 0.
+    listed = current().define_after(tile.node, compose("tiles::where({}, {}, -1)", tile.inside, tile), hint="listed")
+    return Value(listed, computed(tile.dtype, i32), tile.layout)
+
+
+class Loaded(Value):
+    """A tile as it came from a matrix. `inside` is the mask of the elements that lay in that."""
+
+    def __init__(self, tile: Value, source: Matrix) -> None:
+        super().__init__(tile.node, tile.dtype, tile.layout)
+        self.inside = compose("tiles::inside<{}>({})", tile.layout.code, source)
+        self._source = source
+
+    @property
+    def T(self) -> Value:
+        """The transposed tile, in the same registers."""
+        return Loaded(super().T, self._source.T)
+
+    def to(self, dtype: NumberType | str, *, saturate: bool = False) -> Value:
+        """The tile in another type."""
+        return Loaded(super().to(dtype, saturate=saturate), self._source)
 
 
 class Element(Value):

@@ -3,7 +3,7 @@
 from opusgen.dsl.dtypes import NumberType, boolean, i32, number_type
 from opusgen.dsl.layouts import Layout, Shape, extent, layout_of, text_of, wave_count
 from opusgen.dsl.locations import KernelError
-from opusgen.dsl.memory import Matrix, Shared
+from opusgen.dsl.memory import Loaded, Matrix, Shared
 from opusgen.dsl.operations import where
 from opusgen.dsl.syntax import Code, Role
 from opusgen.dsl.trace import call, compose, current
@@ -38,15 +38,17 @@ def load(
 
 
 def _padded(tile: Value, source: Matrix | Shared, pad: object) -> Value:
-    if pad is None:
-        return tile
-    layout, dtype = tile.layout, tile.dtype
-    padding = value_of(pad, dtype)
     if not isinstance(source, Matrix):
+        if pad is None:
+            return tile
         raise KernelError("an LDS tile does not know where the matrix ended; mask it with dsl.where and its indices")
-    if padding.dtype.is_float and not dtype.is_float:
-        raise KernelError(f"a tile of {dtype} is padded with an integer, not {pad!r}")
-    return where(result(compose("tiles::inside<{}>({})", layout.code, source), boolean, layout), tile, padding)
+    loaded = Loaded(tile, source)
+    if pad is None:
+        return loaded
+    padding = value_of(pad, tile.dtype)
+    if padding.dtype.is_float and not tile.dtype.is_float:
+        raise KernelError(f"a tile of {tile.dtype} is padded with an integer, not {pad!r}")
+    return where(result(loaded.inside, boolean, tile.layout), tile, padding)
 
 
 def store(destination: Matrix | Shared, tile: Value) -> None:

@@ -184,3 +184,22 @@ def test_rows_may_lie_more_than_4_gib_apart(arch):
     far_rows.launch(1, [x, listed, out], arch=arch, check=False)
     assert_array_equal(out, 2 * values)
     assert_array_equal(x[listed, :32], 2 * values)
+
+
+@dsl.kernel
+def place_rows(x: dsl.Matrix[dsl.i32], listed: dsl.Matrix[Index], out: dsl.Batch[dsl.i32]):
+    for start in dsl.range(0, x.rows, 8):
+        tile, rows = dsl.load(x.at(start, 0), (8, 16)), dsl.load(listed.at(0, start), (1, 8))
+        dsl.store(out[0].at(rows, 0), tile)
+        dsl.store(out[1].at(rows.T.to(dsl.i64), 0), tile)
+        dsl.store(out[2].at(start, 0), dsl.load(x.at(rows, 0), (8, 16)))
+
+
+@pytest.mark.parametrize("index", [np.uint8, np.uint32, np.int64])
+def test_an_index_from_past_the_end_of_its_list_names_no_row(index):
+    x, listed = np.arange(1, 15 * 16 + 1, dtype=np.int32).reshape(15, 16), np.arange(15, dtype=index)[::-1].copy()
+    out = np.full((3, 300, 16), -7, np.int32)
+    place_rows.launch(1, [x, listed, out], arch="gfx942", flags=STRICT)
+    expected = np.full_like(out, -7)
+    expected[:, :15], expected[2, 15] = x[::-1], 0
+    assert_array_equal(out, expected)
