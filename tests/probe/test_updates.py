@@ -52,6 +52,7 @@ def test_every_command_reads_specs(tmp_path):
     needed["exec"] = "--arch gfx950 true"
     commands = [line.split()[0] for line in output("--help").partition("Commands:\n")[2].split("\n\n")[0].splitlines()]
     assert {"build", "diff", "import", "include-dir", "schema"} <= set(commands)
+    commands.remove("compile")  # it only runs a compiler, and reads no table
     for command in commands:
         assert "t.yaml:2:" in run(f"{command} --specs {bad} {needed.get(command, '')}").stderr, command
 
