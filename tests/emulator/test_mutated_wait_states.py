@@ -1,5 +1,6 @@
 """Takes one wait state from one nop at a time. `pytest -m exhaustive -s` prints the shares caught."""
 
+import itertools
 import os
 import re
 
@@ -22,8 +23,10 @@ SPARE = {
     "clang takes inline assembly, even empty, for a shifted result": rf"{NO_MFMA}{PLAIN}{PLAIN}\n@{PLAIN}",
     "clang takes the destination of a DPP move for a source": r"\nv_\w+ (v\d+),.*\n(.*\n)?@\nv_mov_b32_dpp \1, (?!\1 )",
     "a load overwrites an MFMA's register, which the guides allow": r"v_mfma(?s:.*)@\n(ds_read|\w+_load)",
-    "a detour after its WMMA is long enough": rf"s_branch.*(\n(?!v_wmma|v_({TRANS})).*){{0,6}}\n(v_nop\n@|@\nv_nop)",
 }
+# A v_nop soon after a branch, with no WMMA or transcendental between, is for the shortest of the ways there.
+AFTER_A_BRANCH = rf"s_branch.*(\n(?!v_wmma|v_({TRANS})).*){{0,7}}\n@"
+PADDING = 8  # the v_nops that tile.hpp puts before transcendentals under clang 22
 
 
 def around(code, listed):
@@ -39,11 +42,27 @@ def around(code, listed):
     return "\n".join(["", *earlier, "@", *[text for text in later if not text.startswith("s_nop")][:2]])
 
 
+def nops_in_a_row(code, listed):
+    def reach(step):
+        neighbours = (code.instructions.get(at) for at in itertools.count(listed.address + step, step))
+        return len(list(itertools.takewhile(lambda one: one and one.mnemonic == "v_nop", neighbours)))
+
+    return reach(-4) + 1 + reach(4)
+
+
+def why_spare(code, listed):
+    context = around(code, listed)
+    if listed.mnemonic == "v_nop" and nops_in_a_row(code, listed) >= PADDING:
+        return "tile.hpp pads for the slowest WMMA, whether one came before or not"
+    if listed.mnemonic == "v_nop" and re.search(AFTER_A_BRANCH, context):
+        return "the way that is taken from its WMMA is long enough"
+    return next((why for why, pattern in SPARE.items() if re.search(pattern, context)), "needed")
+
+
 def shortenings(target, code, listed):
     if listed.mnemonic not in ("s_nop", "v_nop"):
         return
-    context = around(code, listed)
-    note = next((why for why, pattern in SPARE.items() if re.search(pattern, context)), "needed")
+    note = why_spare(code, listed)
     if listed.mnemonic == "s_nop" and (count := listed.words[0] & 0x7F):
         yield Mutant("s_nop", [listed._replace(operands=str(count - 1), words=(listed.words[0] - 1,))], note)
     elif before := next(filter(None, (code.instructions.get(listed.address - 4 * n) for n in range(1, 6))), None):
